@@ -47,7 +47,7 @@ export function listAlerts(
   const { sql, params } = where(
     { ...query },
     {
-      state: `{state:String} IN ('all', if(resolved_at IS NULL, 'open', 'ended'))`,
+      state: `has(['all', if(resolved_at IS NULL, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
       id: 'id = {id:String}',
       rule: 'rule = {rule:String}',

@@ -15,8 +15,9 @@ export const recordsNamed = (db: Database, name: string): Promise<StatusRecord[]
     recordSchema,
     `SELECT ${RECORD_COLUMNS} FROM stored_names WHERE (site, id) IN (
       SELECT site, id FROM stored_names
-      WHERE {name:String} IN (id, concat(site, ':', id)) OR lowerUTF8({name:String}) IN (
-        lowerUTF8(name), lowerUTF8(instance_id), hostname, splitByChar('.', hostname)[1], lowerUTF8(concat(scope, '/', name)))
+      WHERE has([id, concat(site, ':', id)], {name:String}) OR has(
+        [lowerUTF8(name), lowerUTF8(instance_id), hostname, splitByChar('.', hostname)[1], lowerUTF8(concat(scope, '/', name))],
+        lowerUTF8({name:String}))
         OR (kind = 'job' AND name = concat(scope, '/', {name:String}))
         OR (kind IN ('allocation', 'deployment', 'machine') AND system = 'nomad' AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))

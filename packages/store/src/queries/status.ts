@@ -148,7 +148,7 @@ export async function listFleet(
   const page = await selectPage(db, fleetSchema.shape.items.element.omit({ records: true }), {
     sql: `SELECT site, subject, title AS name, ${phase},
         concatWithSeparator(' ', toString(rank + 10), ${naturally('title')}, site, subject) AS sort_key
-      FROM (${subjects}) WHERE {phase:String} IN ('', phase)`,
+      FROM (${subjects}) WHERE has(['', phase], {phase:String})`,
     params,
     paging: query,
   });
