@@ -83,7 +83,7 @@ function read(log, after, onRead = () => {}) {
 describe.each([
   ['embedded', embedded, true],
   ['Kafka', kafka, hasKafka()],
-])('the %s log', (_, start, available) => {
+])('the %s log', (name, start, available) => {
   let backend;
   beforeAll(async () => void (backend = available && (await start())));
   afterAll(() => backend && backend.stop());
@@ -164,6 +164,30 @@ describe.each([
       { type: 'rejected', reason: expect.stringContaining('no event that this version knows') },
       { type: 'event' },
     ]);
+  });
+
+  it('tells a listener of the new events of one type and its sites, until it stops', async () => {
+    const { log, writeRaw } = await withEvents(ticks(1, 'old'));
+    const stop = new AbortController();
+    const heard = [];
+    const hear = (event) => {
+      heard.push(event);
+      throw new Error('a fault of the listener');
+    };
+    const listening = log.listen({ sites: ['old', 'a', 'b'], type: 'tick' }, hear, stop.signal);
+    await vi.waitUntil(() => log.append(ticks(1, 'a')).then(() => heard.length), 60_000);
+
+    const other = new Writer('b', 'w').stamp({ type: 'forgotten', ids: [], author: 'tick' }, 1);
+    const wanted = ticks(3, 'b');
+    await log.append([...ticks(1, 'c'), other, wanted[0]]);
+    if (name === 'Kafka') await writeRaw('b', '{"type":"tick","site":"b"}');
+    await log.append(wanted.slice(1));
+    await expect.poll(() => heard.filter(({ site }) => site !== 'a')).toEqual(wanted);
+
+    stop.abort();
+    await listening;
+    await log.append(ticks(1, 'b'));
+    expect(heard.at(-1)).toEqual(wanted[2]);
   });
 
   it("ends with a reader's failure, and closes the reader either way", async () => {

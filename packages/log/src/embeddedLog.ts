@@ -1,6 +1,15 @@
 import type { Event } from '@stallwatch/core';
-import { Bell, describeFault, faultOf, persist, Queue, type Logger } from '@stallwatch/runtime';
+import {
+  aborted,
+  Bell,
+  describeFault,
+  faultOf,
+  persist,
+  Queue,
+  type Logger,
+} from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
+import { listenerFor } from './listener.ts';
 import type { Log, LogRecord, Partition, Reader } from './log.ts';
 
 /** Durable rows in order of offset. */
@@ -19,6 +28,7 @@ const RECENT_BYTES = 8 * 2 ** 20;
 export class EmbeddedLog implements Log {
   readonly #writes = new Queue();
   readonly #bells = new Set<Bell>();
+  readonly #listeners = new Set<(event: Event) => void>();
   /** Unknown at first and after a failed write, which may have been stored all the same. */
   #end: number | undefined;
   /** The newest records, so that a reader that keeps up never has to query. */
@@ -71,6 +81,17 @@ export class EmbeddedLog implements Log {
     }
   }
 
+  async listen(
+    options: { sites: string[]; type: string },
+    onEvent: (event: Event) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const listener = listenerFor(options, onEvent, this.logger);
+    this.#listeners.add(listener);
+    await aborted(signal);
+    this.#listeners.delete(listener);
+  }
+
   async ping(): Promise<void> {
     await this.table.end();
   }
@@ -97,6 +118,7 @@ export class EmbeddedLog implements Log {
     while (this.#recentBytes > RECENT_BYTES)
       this.#recentBytes -= this.#recent.shift()?.body.length ?? 0;
     for (const bell of this.#bells) bell.ring();
+    for (const listener of this.#listeners) for (const event of events) listener(event);
   }
 
   async #from(cursor: Cursor): Promise<LogRecord[]> {

@@ -1,39 +1,90 @@
 import { createRequire } from 'node:module';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 import { SECOND } from '@stallwatch/core';
 import { tlsOptions, type Logger } from '@stallwatch/runtime';
-import kafkajs, { type Kafka, type SASLOptions } from 'kafkajs';
+import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaConfig } from './kafkaConfig.ts';
+import './kafkaPatches.ts';
 
-interface RequestQueue {
-  pending: unknown[];
-  scheduleCheckPendingRequests: (this: RequestQueue) => void;
-}
+const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/index.js') as new (
+  options: object,
+) => Cluster;
 
-// kafkajs 2.2.4 arms a 1 ms timer over and over on every idle connection, at 5% of a core each.
-// The timer is needed only while requests wait.
-const { prototype } = createRequire(import.meta.url)(
-  'kafkajs/src/network/requestQueue/index.js',
-) as {
-  prototype: RequestQueue;
-};
-const schedule = prototype.scheduleCheckPendingRequests;
-prototype.scheduleCheckPendingRequests = function () {
-  if (this.pending.length > 0) schedule.call(this);
-};
+/** Connections to Kafka that can be cut. kafkajs alone waits minutes for a broker that hangs. */
+export class KafkaClient {
+  readonly kafka: Kafka;
+  readonly #options: kafkajs.KafkaConfig;
+  readonly #sockets = new Set<Socket>();
+  readonly #closed = new AbortController();
 
-export function kafkaClient({ brokers, tls, sasl }: KafkaConfig, logger: Logger): Kafka {
-  return new kafkajs.Kafka({
-    clientId: 'stallwatch',
-    brokers,
-    ssl: tls && tlsOptions(tls),
-    sasl: sasl as SASLOptions | undefined,
-    connectionTimeout: 5 * SECOND,
-    // Few and quick: every caller has its own way of trying again.
-    retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
-    logLevel: kafkajs.logLevel.WARN,
-    logCreator:
-      () =>
-      ({ namespace, log }) =>
-        logger.debug({ part: namespace, error: log.error as unknown }, `kafkajs: ${log.message}`),
-  });
+  constructor({ brokers, tls, sasl }: KafkaConfig, logger: Logger) {
+    // kafkajs starts with the first broker, and does not move on from one that hangs.
+    const first = Math.floor(Math.random() * brokers.length);
+    this.#options = {
+      clientId: 'stallwatch',
+      brokers: [...brokers.slice(first), ...brokers.slice(0, first)],
+      ssl: tls && tlsOptions(tls),
+      sasl: sasl as SASLOptions | undefined,
+      socketFactory: this.#connect,
+      connectionTimeout: 5 * SECOND,
+      // Few and quick: every caller has its own way of trying again.
+      retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
+      logLevel: kafkajs.logLevel.WARN,
+      logCreator:
+        () =>
+        ({ namespace, log }) =>
+          logger.debug({ part: namespace, error: log.error as unknown }, `kafkajs: ${log.message}`),
+    };
+    this.kafka = new kafkajs.Kafka(this.#options);
+  }
+
+  get closed(): boolean {
+    return this.#closed.signal.aborted;
+  }
+
+  /** kafkajs's internal client, for requests that its public ones do not offer. */
+  async cluster(topic: string): Promise<Cluster> {
+    const cluster = new InternalCluster({
+      ...this.#options,
+      logger: this.kafka.logger(),
+      allowAutoTopicCreation: false,
+      metadataMaxAge: Infinity,
+    });
+    await cluster.connect();
+    await cluster.addTargetTopic(topic);
+    return cluster;
+  }
+
+  /** Runs `work`. If that takes over `ms`, closes the client and fails. */
+  async within<T>(ms: number, work: () => Promise<T>): Promise<T> {
+    const { signal } = this.#closed;
+    signal.throwIfAborted();
+    const timer = setTimeout(() => this.close(new Error(`no answer in ${ms / SECOND}s`)), ms);
+    const done = new AbortController();
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        signal.addEventListener('abort', () => reject(signal.reason as Error), done);
+        work().then(resolve, reject);
+      });
+    } finally {
+      clearTimeout(timer);
+      done.abort();
+    }
+  }
+
+  /** Fails every request that is under way, and any later one. */
+  close(reason = new Error('the connection was closed')): void {
+    this.#closed.abort(reason);
+    for (const socket of this.#sockets) socket.destroy(reason);
+  }
+
+  readonly #connect: ISocketFactory = ({ host, port, ssl, onConnect }) => {
+    this.#closed.signal.throwIfAborted();
+    const socket = this.#options.ssl
+      ? connectTls({ host, port, ...(!isIP(host) && { servername: host }), ...ssl }, onConnect)
+      : connect({ host, port }, onConnect);
+    this.#sockets.add(socket);
+    return socket.setKeepAlive(true, 60 * SECOND).on('close', () => this.#sockets.delete(socket));
+  };
 }

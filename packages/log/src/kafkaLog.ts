@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { chunks, messageOf, UserError, type Event } from '@stallwatch/core';
 import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
 import kafkajs, { type Admin, type Kafka, type Producer } from 'kafkajs';
-import { kafkaClient } from './kafkaClient.ts';
+import { KafkaClient } from './kafkaClient.ts';
 import type { KafkaConfig } from './kafkaConfig.ts';
+import { listenTo } from './kafkaListener.ts';
 import { KafkaSubscription } from './kafkaSubscription.ts';
 import { ensureTopic } from './kafkaTopic.ts';
+import { listenerFor } from './listener.ts';
 import type { Log, Partition, Reader } from './log.ts';
 
 /** Under the broker's default limit for a batch, even if nothing compresses. */
@@ -25,7 +27,7 @@ export class KafkaLog implements Log {
     private readonly config: KafkaConfig,
     private readonly logger: Logger,
   ) {
-    this.#kafka = kafkaClient(config, logger);
+    this.#kafka = new KafkaClient(config, logger).kafka;
     // Not idempotent: after a failed send, kafkajs can have a different batch dropped as a
     // duplicate. The projection skips real duplicates by writer and number instead.
     this.#producer = this.#kafka.producer({
@@ -76,6 +78,26 @@ export class KafkaLog implements Log {
         holds: (site) => partitionOf(site, partitions) === number,
       }),
     }).run(signal);
+  }
+
+  listen(
+    options: { sites: string[]; type: string },
+    onEvent: (event: Event) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { config, logger } = this;
+    const partitions = new Set(options.sites.map((site) => partitionOf(site, config.partitions)));
+    return listenTo(
+      {
+        config,
+        logger,
+        partitions: [...partitions],
+        type: options.type,
+        prepare: () => this.#checkTopic(),
+        onEvent: listenerFor(options, onEvent, logger),
+      },
+      signal,
+    );
   }
 
   async ping(): Promise<void> {

@@ -35,6 +35,15 @@ export interface Log {
     open: (partition: Partition) => Promise<Reader>,
     signal: AbortSignal,
   ): Promise<void>;
+  /**
+   * Calls `onEvent` with each event of one type that is appended for these sites from now on, until
+   * `signal` aborts. It never fails, and misses what is appended while it connects or cannot read.
+   */
+  listen(
+    options: { sites: string[]; type: string },
+    onEvent: (event: Event) => void,
+    signal: AbortSignal,
+  ): Promise<void>;
   /** Fails if the log cannot be reached. */
   ping(): Promise<void>;
   close(): Promise<void>;

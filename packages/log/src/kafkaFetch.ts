@@ -1,0 +1,84 @@
+import { groupBy } from '@stallwatch/core';
+import type { Cluster } from 'kafkajs';
+
+/** As much as a consumer asks for. */
+const BYTES_PER_PARTITION = 2 ** 20;
+
+export interface Place {
+  partition: number;
+  offset: number;
+}
+
+export interface FetchedRecord extends Place {
+  /** -1 if it has none. */
+  timestamp: number;
+  value: Buffer | null;
+}
+
+interface FetchResponse {
+  responses: {
+    partitions: {
+      partition: number;
+      messages: { offset: string; timestamp: string; value: Buffer | null }[];
+    }[];
+  }[];
+}
+
+/** Reads a topic's partitions straight from their leaders, as a member of no consumer group. */
+export class Fetcher {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly topic: string,
+  ) {}
+
+  /** The offset of each partition's oldest record, or the one after its newest. */
+  async offsets(partitions: number[], side: 'start' | 'end'): Promise<Place[]> {
+    const [found] = await this.cluster.fetchTopicsOffset([
+      {
+        topic: this.topic,
+        partitions: partitions.map((partition) => ({ partition })),
+        fromBeginning: side === 'start',
+      },
+    ]);
+    return (found?.partitions ?? []).map(({ partition, offset }) => ({
+      partition,
+      offset: Number(offset),
+    }));
+  }
+
+  /** The places, in groups that one broker leads. */
+  byLeader(places: Place[]): Place[][] {
+    return [...groupBy(places, (place) => this.#leaderOf(place)).values()];
+  }
+
+  /** Some records from each place on. All must have one leader, which waits `waitMs` for news. */
+  async fetch(places: Place[], waitMs = 0): Promise<FetchedRecord[]> {
+    if (!places[0]) return [];
+    const broker = await this.cluster.findBroker({ nodeId: this.#leaderOf(places[0]) });
+    const partitions = places.map(({ partition, offset }) => ({
+      partition,
+      fetchOffset: String(offset),
+      maxBytes: BYTES_PER_PARTITION,
+    }));
+    const { responses } = (await broker.fetch({
+      maxWaitTime: waitMs,
+      topics: [{ topic: this.topic, partitions }],
+    })) as FetchResponse;
+    const fetched = responses.flatMap((response) => response.partitions);
+    return places.flatMap(({ partition, offset: from }) =>
+      (fetched.find((some) => some.partition === partition)?.messages ?? [])
+        // A batch comes whole, even if the offset is in its middle.
+        .filter(({ offset }) => Number(offset) >= from)
+        .map(({ offset, timestamp, value }) => ({
+          partition,
+          offset: Number(offset),
+          timestamp: Number(timestamp),
+          value,
+        })),
+    );
+  }
+
+  #leaderOf({ partition }: Place): string {
+    return Object.keys(this.cluster.findLeaderForPartitions(this.topic, [partition]))[0] ?? '';
+  }
+}
