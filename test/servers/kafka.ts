@@ -96,7 +96,7 @@ async function startInDocker() {
   return { brokers: [`127.0.0.1:${port}`], stop: () => container.stop() };
 }
 
-/** Also lets a test kill the broker and start it again. `more` may add to its settings. */
+/** Also lets a test freeze the broker, or kill it and start it again. `more` may add to its settings. */
 export async function startFromJars(more = (settings) => settings) {
   const scratch = scratchDirectory();
   const port = await freePort();
@@ -130,6 +130,8 @@ export async function startFromJars(more = (settings) => settings) {
       broker = java('kafka.Kafka', file);
       await broker.until(() => broker.output.includes('Kafka Server started'));
     },
+    freeze: () => broker.child.kill('SIGSTOP'),
+    thaw: () => broker.child.kill('SIGCONT'),
     kill: () => broker.stop('SIGKILL'),
     stop: () => kafka.kill().then(scratch.remove),
   };

@@ -1,5 +1,6 @@
 import type { Logger } from '@stallwatch/runtime';
 import type { KafkaConfig } from './kafkaConfig.ts';
+import type { KafkaFinding } from './kafkaDoctor.ts';
 import type { Log } from './log.ts';
 
 export { EmbeddedLog } from './embeddedLog.ts';
@@ -10,4 +11,12 @@ export type { Entry, Log } from './log.ts';
 export async function openKafkaLog(config: KafkaConfig, logger: Logger): Promise<Log> {
   const { KafkaLog } = await import('./kafkaLog.ts');
   return new KafkaLog(config, logger);
+}
+
+/** What stands in the way of writing the log, and of reading it as each of `groups`. */
+export async function examineKafkaLog(
+  config: KafkaConfig,
+  groups: string[],
+): Promise<KafkaFinding[]> {
+  return (await import('./kafkaDoctor.ts')).examine(config, groups);
 }

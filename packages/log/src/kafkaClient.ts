@@ -5,11 +5,21 @@ import { SECOND } from '@stallwatch/core';
 import { tlsOptions, type Logger } from '@stallwatch/runtime';
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaConfig } from './kafkaConfig.ts';
-import './kafkaPatches.ts';
+import { patchKafkajs } from './kafkaPatches.ts';
+import { unlessAborted } from './kafkaWaiting.ts';
+
+patchKafkajs();
+
+/** How long a broker may take over one step, before it counts as hanging. */
+const PATIENCE = 10 * SECOND;
 
 const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/index.js') as new (
   options: object,
 ) => Cluster;
+
+export class KafkaHangs extends Error {
+  override message = `no answer in ${PATIENCE / SECOND}s`;
+}
 
 /** Connections to Kafka that can be cut. kafkajs alone waits minutes for a broker that hangs. */
 export class KafkaClient {
@@ -56,21 +66,20 @@ export class KafkaClient {
     return cluster;
   }
 
-  /** Runs `work`. If that takes over `ms`, closes the client and fails. */
-  async within<T>(ms: number, work: () => Promise<T>): Promise<T> {
+  /** Runs `work`. If that hangs, closes the client and fails with a `KafkaHangs`. */
+  async step<T>(work: () => Promise<T>): Promise<T> {
     const { signal } = this.#closed;
     signal.throwIfAborted();
-    const timer = setTimeout(() => this.close(new Error(`no answer in ${ms / SECOND}s`)), ms);
-    const done = new AbortController();
-    try {
-      return await new Promise<T>((resolve, reject) => {
-        signal.addEventListener('abort', () => reject(signal.reason as Error), done);
-        work().then(resolve, reject);
-      });
-    } finally {
-      clearTimeout(timer);
-      done.abort();
-    }
+    const timer = setTimeout(() => this.close(new KafkaHangs()), PATIENCE);
+    const result = work();
+    await unlessAborted(result, signal).finally(() => clearTimeout(timer));
+    signal.throwIfAborted();
+    return result;
+  }
+
+  /** Runs `work` as the client's only step. */
+  once<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
+    return this.step(() => work(this)).finally(() => this.close());
   }
 
   /** Fails every request that is under way, and any later one. */

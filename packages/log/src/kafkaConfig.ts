@@ -25,3 +25,5 @@ export const kafkaConfigSchema = z.strictObject({
     .optional(),
 });
 export type KafkaConfig = z.infer<typeof kafkaConfigSchema>;
+
+export const groupIdOf = ({ topic }: KafkaConfig, group: string): string => `${topic}-${group}`;

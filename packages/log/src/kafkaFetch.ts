@@ -46,13 +46,31 @@ export class Fetcher {
     }));
   }
 
+  /** The offsets of the newest record and of the oldest (`start`), in each partition that has any. */
+  async newest(): Promise<{ partition: number; start: number; offset: number }[]> {
+    const all = this.cluster.findTopicPartitionMetadata(this.topic).map((one) => one.partitionId);
+    const starts = await this.offsets(all, 'start');
+    return (await this.offsets(all, 'end'))
+      .map(({ partition, offset }) => ({
+        partition,
+        start: starts.find((place) => place.partition === partition)?.offset ?? 0,
+        offset: offset - 1,
+      }))
+      .filter(({ start, offset }) => offset >= start);
+  }
+
+  /** Some records from each place on, without waiting for news. */
+  async read(places: Place[]): Promise<FetchedRecord[]> {
+    return (await Promise.all(this.byLeader(places).map((some) => this.fetch(some, 0)))).flat();
+  }
+
   /** The places, in groups that one broker leads. */
   byLeader(places: Place[]): Place[][] {
     return [...groupBy(places, (place) => this.#leaderOf(place)).values()];
   }
 
   /** Some records from each place on. All must have one leader, which waits `waitMs` for news. */
-  async fetch(places: Place[], waitMs = 0): Promise<FetchedRecord[]> {
+  async fetch(places: Place[], waitMs: number): Promise<FetchedRecord[]> {
     if (!places[0]) return [];
     const broker = await this.cluster.findBroker({ nodeId: this.#leaderOf(places[0]) });
     const partitions = places.map(({ partition, offset }) => ({

@@ -10,7 +10,9 @@ import {
 } from '@stallwatch/runtime';
 import { KafkaClient } from './kafkaClient.ts';
 import type { KafkaConfig } from './kafkaConfig.ts';
+import { explain } from './kafkaErrors.ts';
 import { Fetcher, type FetchedRecord, type Place } from './kafkaFetch.ts';
+import { unlessAborted } from './kafkaWaiting.ts';
 
 const LONG_POLL = 10 * SECOND;
 
@@ -27,8 +29,7 @@ interface Options {
 /** Follows the end of some partitions for events of one type. After a failure it skips to the end. */
 export async function listenTo(options: Options, signal: AbortSignal): Promise<void> {
   const { config, logger, partitions, type, onEvent } = options;
-  const stopped = aborted(signal);
-  if (partitions.length === 0) return stopped;
+  if (partitions.length === 0) return aborted(signal);
   // Nearly all records are of other types, and a search costs far less than parsing.
   const mark = Buffer.from(JSON.stringify(type));
   let failures = 0;
@@ -40,16 +41,15 @@ export async function listenTo(options: Options, signal: AbortSignal): Promise<v
   };
 
   while (!signal.aborted) {
-    const client = new KafkaClient(config, logger);
     try {
-      await Promise.race([stopped, tail(client, options, onRecord)]);
+      const client = new KafkaClient(config, logger);
+      await unlessAborted(tail(client, options, onRecord), signal).finally(() => client.close());
     } catch (error) {
       if (++failures === 1) {
-        const reason = describeFault(faultOf(error));
+        const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));
         logger.warn({}, `Cannot listen for ${type} events, trying again: ${reason}`);
       }
     }
-    client.close();
     await pause(backoff(failures), signal);
   }
 }

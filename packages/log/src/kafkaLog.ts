@@ -1,83 +1,85 @@
 import { createHash } from 'node:crypto';
-import { chunks, messageOf, UserError, type Event } from '@stallwatch/core';
+import type { Event } from '@stallwatch/core';
 import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
-import kafkajs, { type Admin, type Kafka, type Producer } from 'kafkajs';
-import { KafkaClient } from './kafkaClient.ts';
-import type { KafkaConfig } from './kafkaConfig.ts';
+import { KafkaClient, KafkaHangs } from './kafkaClient.ts';
+import { groupIdOf, type KafkaConfig } from './kafkaConfig.ts';
+import { explain } from './kafkaErrors.ts';
+import { GroupHealth } from './kafkaGroupHealth.ts';
 import { listenTo } from './kafkaListener.ts';
+import { KafkaProducer } from './kafkaProducer.ts';
 import { KafkaSubscription } from './kafkaSubscription.ts';
-import { ensureTopic } from './kafkaTopic.ts';
+import { ensureTopic, type TopicSettings } from './kafkaTopic.ts';
 import { listenerFor } from './listener.ts';
 import type { Log, Partition, Reader } from './log.ts';
-
-/** Under the broker's default limit for a batch, even if nothing compresses. */
-const BYTES_PER_SEND = 900_000;
 
 const partitionOf = (site: string, partitions: number): number =>
   createHash('sha256').update(site).digest().readUInt32BE() % partitions;
 
 /** One topic, keyed by site. It connects on first use, so that a service can start while Kafka is down. */
 export class KafkaLog implements Log {
-  readonly #kafka: Kafka;
-  readonly #producer: Producer;
+  readonly #producer: KafkaProducer;
   readonly #sends = new Queue();
-  #checked: Promise<void> | undefined;
+  readonly #subscriptions = new Set<GroupHealth>();
+  /** Those of the pings and checks under way. */
+  readonly #clients = new Set<KafkaClient>();
+  #checked: Promise<TopicSettings | undefined> | undefined;
+  #lastHang: Error | undefined;
 
   constructor(
     private readonly config: KafkaConfig,
     private readonly logger: Logger,
   ) {
-    this.#kafka = new KafkaClient(config, logger).kafka;
-    // Not idempotent: after a failed send, kafkajs can have a different batch dropped as a
-    // duplicate. The projection skips real duplicates by writer and number instead.
-    this.#producer = this.#kafka.producer({
-      allowAutoTopicCreation: false,
-      createPartitioner: kafkajs.Partitioners.DefaultPartitioner,
-    });
+    this.#producer = new KafkaProducer(config, logger);
   }
 
   append(events: Event[]): Promise<void> {
+    const before = this.#lastHang;
     return this.#sends.run(async () => {
-      await this.#checkTopic();
+      // Appends that queued behind a broker that hangs fail together, not one timeout after another.
+      if (this.#lastHang && this.#lastHang !== before) throw this.#lastHang;
       const messages = events.map((event) => ({
         key: event.site,
         partition: partitionOf(event.site, this.config.partitions),
         value: Buffer.from(JSON.stringify(event)),
       }));
-      await this.#explain(async () => {
-        await this.#producer.connect();
-        for (const batch of chunks(messages, BYTES_PER_SEND, ({ value }) => value.length + 100)) {
-          await this.#producer.send({
-            topic: this.config.topic,
-            acks: -1,
-            compression: kafkajs.CompressionTypes.GZIP,
-            messages: batch,
-          });
-        }
-      });
+      try {
+        await this.#producer.send(messages, await this.#checkTopic());
+      } catch (error) {
+        const failure = explain(error, this.config, { operation: 'Write' });
+        if (failure.cause instanceof KafkaHangs) this.#lastHang = failure;
+        throw failure;
+      }
     });
   }
 
-  subscribe(
+  async subscribe(
     group: string,
     open: (partition: Partition) => Promise<Reader>,
     signal: AbortSignal,
   ): Promise<void> {
-    const { topic, partitions, sessionTimeout } = this.config;
-    return new KafkaSubscription({
-      kafka: this.#kafka,
-      logger: this.logger,
-      topic,
-      groupId: `${topic}-${group}`,
-      sessionTimeout,
-      open,
-      prepare: () => this.#checkTopic(),
-      partitionAt: (number) => ({
-        topic,
-        partitions,
-        holds: (site) => partitionOf(site, partitions) === number,
-      }),
-    }).run(signal);
+    const { config, logger } = this;
+    const { topic, partitions, sessionTimeout } = config;
+    const groupId = groupIdOf(config, group);
+    const health = new GroupHealth(groupId, sessionTimeout);
+    this.#subscriptions.add(health);
+    await new KafkaSubscription(
+      {
+        config,
+        logger,
+        groupId,
+        health,
+        open,
+        prepare: () => this.#checkTopic(),
+        partitionAt: (number) => ({
+          topic,
+          partitions,
+          holds: (site) => partitionOf(site, partitions) === number,
+        }),
+      },
+      signal,
+    )
+      .run()
+      .finally(() => this.#subscriptions.delete(health));
   }
 
   listen(
@@ -102,15 +104,19 @@ export class KafkaLog implements Log {
 
   async ping(): Promise<void> {
     await this.#checkTopic();
-    await this.#asAdmin((admin) => admin.fetchTopicMetadata({ topics: [this.config.topic] }));
+    await this.#ask((client) => client.cluster(this.config.topic));
+    for (const { fault } of this.#subscriptions)
+      if (fault) throw new RemoteError(fault.error, fault.hint);
   }
 
-  close(): Promise<void> {
-    return this.#sends.run(() => this.#producer.disconnect());
+  async close(): Promise<void> {
+    await this.#sends.idle();
+    this.#producer.close();
+    for (const client of this.#clients) client.close();
   }
 
-  #checkTopic(): Promise<void> {
-    return (this.#checked ??= this.#asAdmin((admin) => ensureTopic(admin, this.config)).catch(
+  #checkTopic(): Promise<TopicSettings | undefined> {
+    return (this.#checked ??= this.#ask((client) => ensureTopic(client, this.config)).catch(
       (error: unknown) => {
         this.#checked = undefined;
         throw error;
@@ -118,28 +124,15 @@ export class KafkaLog implements Log {
     ));
   }
 
-  #asAdmin<T>(work: (admin: Admin) => Promise<T>): Promise<T> {
-    const admin = this.#kafka.admin();
-    return this.#explain(async () => {
-      await admin.connect();
-      return work(admin);
-    }).finally(() => void admin.disconnect());
-  }
-
-  async #explain<T>(work: () => Promise<T>): Promise<T> {
+  async #ask<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
+    const client = new KafkaClient(this.config, this.logger);
+    this.#clients.add(client);
     try {
-      return await work();
+      return await client.once(work);
     } catch (error) {
-      if (error instanceof UserError) throw error;
-      if (/SASL .*(authentication failed|mechanism)/i.test(messageOf(error))) {
-        throw new UserError(
-          'Kafka refused the login. Check `mechanism`, `username` and `password` under `kafka.sasl`.',
-        );
-      }
-      throw new RemoteError(
-        `Kafka at ${this.config.brokers.join(', ')} cannot be used: ${messageOf(error)}`,
-        'Check that the brokers are up, and `brokers`, `tls` and `sasl` under `kafka`.',
-      );
+      throw explain(error, this.config, { operation: 'Describe' });
+    } finally {
+      this.#clients.delete(client);
     }
   }
 }

@@ -8,91 +8,121 @@ import {
   Queue,
   type Logger,
 } from '@stallwatch/runtime';
-import type { Consumer, EachBatchPayload, Kafka } from 'kafkajs';
+import type { Consumer, EachBatchPayload } from 'kafkajs';
 import { Cursor } from './cursor.ts';
+import { KafkaClient } from './kafkaClient.ts';
+import type { KafkaConfig } from './kafkaConfig.ts';
+import { explain } from './kafkaErrors.ts';
+import { REBALANCE_TIMEOUT, type GroupHealth } from './kafkaGroupHealth.ts';
+import { atMost, unlessAborted } from './kafkaWaiting.ts';
 import type { Partition, Reader } from './log.ts';
 
+/** How long a partition's next reader is kept waiting for the last one to save its state. */
+const HANDOVER = 5 * SECOND;
+/** How long to spend on leaving the group. If that fails, the session timeout does it. */
+const LEAVING = 3 * SECOND;
+/** How much longer the readers then have to save their state. */
+const LAST_SAVE = 10 * SECOND;
+
 interface Options {
-  kafka: Kafka;
+  config: KafkaConfig;
   logger: Logger;
-  topic: string;
   groupId: string;
-  sessionTimeout: number;
+  health: GroupHealth;
   /** Makes sure of the topic. */
-  prepare: () => Promise<void>;
+  prepare: () => Promise<unknown>;
   partitionAt: (number: number) => Partition;
   open: (partition: Partition) => Promise<Reader>;
 }
 
 /**
  * Membership of a consumer group. The group only shares out partitions: where to read is each
- * reader's own business, and offsets are committed just so that Kafka's tools can show the lag.
+ * reader's own business, and offsets are committed just so that tools can show the lag.
  */
 export class KafkaSubscription {
   readonly #held = new Map<number, { reader: Reader; cursor: Cursor }>();
   readonly #opening = new Map<number, Promise<void>>();
+  readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
   #member: { consumer: Consumer; assigned: number[] } | undefined;
   /** Batches and changes of assignment take turns here. */
   readonly #turns = new Queue();
   readonly #failed = new AbortController();
+  readonly #stop: AbortSignal;
 
-  constructor(private readonly options: Options) {}
+  constructor(
+    private readonly options: Options,
+    signal: AbortSignal,
+  ) {
+    this.#stop = AbortSignal.any([signal, this.#failed.signal]);
+  }
 
-  async run(signal: AbortSignal): Promise<void> {
-    const stop = AbortSignal.any([signal, this.#failed.signal]);
-    for (let failures = 1; !stop.aborted; failures++) {
+  async run(): Promise<void> {
+    const { config, logger, groupId, health, prepare } = this.options;
+    const stop = this.#stop;
+    while (!stop.aborted) {
       try {
-        await this.#consume(stop, () => (failures = 1));
+        await unlessAborted(prepare(), stop);
+        await this.#consume(stop);
       } catch (error) {
         if (error instanceof UserError) this.#failed.abort(error);
-        else
-          this.options.logger.warn(
-            {},
-            `Cannot read the log, trying again: ${describeFault(faultOf(error))}`,
-          );
-        await pause(backoff(failures, SECOND / 4, 5 * SECOND), stop);
+        else {
+          const fault = faultOf(explain(error, config, { operation: 'Read', group: groupId }));
+          health.failed(fault);
+          logger.warn({}, `Cannot read the log, trying again: ${describeFault(fault)}`);
+        }
+        await pause(backoff(health.failures, SECOND / 4, 5 * SECOND), stop);
       }
     }
-    this.#member = undefined;
-    await this.#turns.run(() => this.#release([]));
+    const released = Promise.all(this.#opening.values()).then(() => this.#releaseAll());
+    if (!(await atMost(LAST_SAVE, Promise.all([this.#releaseAll(), released]))))
+      logger.warn({}, 'Stopping before a snapshot is saved. The next start reads more of the log');
     this.#failed.signal.throwIfAborted();
-    await Promise.all(this.#opening.values());
   }
 
   /** One consumer's life. Readers outlast it, so a broker's restart costs no state. */
-  async #consume(stop: AbortSignal, onJoin: () => void): Promise<void> {
-    const { kafka, topic, groupId, sessionTimeout } = this.options;
-    await this.options.prepare();
-    const consumer = kafka.consumer({
+  async #consume(stop: AbortSignal): Promise<void> {
+    if (stop.aborted) return;
+    const { config, logger, groupId, health } = this.options;
+    const { topic, sessionTimeout } = config;
+    const client = new KafkaClient(config, logger);
+    const consumer = client.kafka.consumer({
       groupId,
       sessionTimeout,
+      rebalanceTimeout: REBALANCE_TIMEOUT,
       heartbeatInterval: Math.min(3 * SECOND, sessionTimeout / 4),
       maxWaitTimeInMs: Math.min(SECOND, sessionTimeout / 4),
       allowAutoTopicCreation: false,
       retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
     });
     const crashed = new AbortController();
+    const ended = AbortSignal.any([stop, crashed.signal]);
     consumer.on(consumer.events.CRASH, ({ payload }) => crashed.abort(payload.error));
+    consumer.on(consumer.events.HEARTBEAT, () => health.beat());
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
-      onJoin();
+      if (ended.aborted) return;
+      health.joined();
       this.#reassign(consumer, payload.memberAssignment[topic] ?? []);
     });
-    try {
-      await consumer.connect();
-      // With `false`, an expired offset would jump to the end and skip what is still there.
-      await consumer.subscribe({ topic, fromBeginning: true });
-      await consumer.run({
-        autoCommit: false,
-        eachBatchAutoResolve: false,
-        eachBatch: (batch) => this.#handle(batch),
-      });
-      await aborted(AbortSignal.any([stop, crashed.signal]));
-      crashed.signal.throwIfAborted();
-    } finally {
-      // Readers save their state before the partitions are given up, for the next owner to find.
-      if (stop.aborted) await this.#turns.run(() => this.#release([]));
-      await consumer.disconnect();
-    }
+    const started = this.#start(consumer).catch((error: unknown) => crashed.abort(error));
+    await aborted(ended);
+    const hasCrashed = crashed.signal.aborted;
+    // Readers save their state before the partitions are given up, for the next owner to find.
+    if (!hasCrashed) await atMost(HANDOVER, this.#releaseAll());
+    const left = started.then(() => consumer.disconnect()).catch(() => undefined);
+    await atMost(LEAVING, left);
+    client.close();
+    if (hasCrashed) throw crashed.signal.reason;
+  }
+
+  async #start(consumer: Consumer): Promise<void> {
+    await consumer.connect();
+    // With `false`, an expired offset would jump to the end and skip what is still there.
+    await consumer.subscribe({ topic: this.options.config.topic, fromBeginning: true });
+    await consumer.run({
+      autoCommit: false,
+      eachBatchAutoResolve: false,
+      eachBatch: (batch) => this.#handle(batch),
+    });
   }
 
   /**
@@ -101,25 +131,29 @@ export class KafkaSubscription {
    */
   #reassign(consumer: Consumer, assigned: number[]): void {
     this.#member = { consumer, assigned };
-    const settle = async (): Promise<void> => {
-      await this.#release(assigned);
+    const settle = (): void => {
+      this.#release(assigned);
       for (const number of assigned) {
         this.#steer(number);
         if (this.#held.has(number) || this.#opening.has(number)) continue;
-        const opened = this.#open(number).catch((error: unknown) => this.#failed.abort(error));
+        const opened = this.#open(number).catch((error: unknown) => {
+          if (!this.#stop.aborted) this.#failed.abort(error);
+        });
         this.#opening.set(number, opened);
       }
     };
-    void this.#turns.run(settle).catch((error: unknown) => this.#failed.abort(error));
+    void this.#inTurn(settle);
   }
 
   /** Out of turn, because it may wait for a database that the partitions already held can do without. */
   async #open(number: number): Promise<void> {
     const partition = this.options.partitionAt(number);
+    const closing = [...this.#closing].find((one) => one.number === number);
+    if (closing) await atMost(HANDOVER, closing.closed);
     const reader = await this.options.open(partition);
-    await this.#turns.run(async () => {
+    await this.#inTurn(() => {
       this.#opening.delete(number);
-      if (!this.#member?.assigned.includes(number)) return reader.close();
+      if (!this.#member?.assigned.includes(number)) return this.#close(number, reader);
       this.#held.set(number, { reader, cursor: new Cursor(reader.after, partition) });
       this.#steer(number);
     });
@@ -127,7 +161,7 @@ export class KafkaSubscription {
 
   /** Fetches a partition from where its reader is, or not at all while it has none. */
   #steer(partition: number): void {
-    const { topic } = this.options;
+    const { topic } = this.options.config;
     const consumer = this.#member?.consumer;
     const cursor = this.#held.get(partition)?.cursor;
     try {
@@ -145,8 +179,8 @@ export class KafkaSubscription {
     // kafkajs sends no heartbeat of its own while a batch is being handled.
     const beat = setInterval(
       () => void payload.heartbeat().catch(() => undefined),
-      this.options.sessionTimeout / 4,
-    );
+      this.options.config.sessionTimeout / 4,
+    ).unref();
     const taken = await this.#turns
       .run(async () => {
         const held = this.#held.get(partition);
@@ -170,9 +204,31 @@ export class KafkaSubscription {
     });
   }
 
-  async #release(keep: number[]): Promise<void> {
-    const leaving = [...this.#held].filter(([number]) => !keep.includes(number));
-    for (const [number] of leaving) this.#held.delete(number);
-    await Promise.all(leaving.map(([, { reader }]) => reader.close()));
+  #inTurn(job: () => void): Promise<void> {
+    return this.#turns
+      .run(() => Promise.resolve(job()))
+      .catch((error: unknown) => this.#failed.abort(error));
+  }
+
+  #release(keep: number[]): void {
+    for (const [number, { reader }] of this.#held) {
+      if (keep.includes(number)) continue;
+      this.#held.delete(number);
+      this.#close(number, reader);
+    }
+  }
+
+  /** Nothing waits for this in turn: a reader saves its state, to a database that may hang. */
+  #close(number: number, reader: Reader): void {
+    const closed = reader.close().catch((error: unknown) => this.#failed.abort(error));
+    const closing = { number, closed };
+    this.#closing.add(closing);
+    void closed.then(() => this.#closing.delete(closing));
+  }
+
+  async #releaseAll(): Promise<void> {
+    this.#member = undefined;
+    await this.#inTurn(() => this.#release([]));
+    await Promise.all([...this.#closing].map(({ closed }) => closed));
   }
 }

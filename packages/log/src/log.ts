@@ -44,7 +44,7 @@ export interface Log {
     onEvent: (event: Event) => void,
     signal: AbortSignal,
   ): Promise<void>;
-  /** Fails if the log cannot be reached. */
+  /** Fails if the log cannot be reached, or while a subscription cannot join its group or read. */
   ping(): Promise<void>;
   close(): Promise<void>;
 }

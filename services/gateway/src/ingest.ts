@@ -6,6 +6,8 @@ import { Refusal, type Context } from './route.ts';
 
 const MOST_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
+/** With the wait for a flush, well within the 10 s after which an agent gives up. */
+const LOG_PATIENCE = 4 * SECOND;
 const CHARACTERS_PER_EVENT = 300_000;
 
 interface Batch {
@@ -111,18 +113,22 @@ export class Ingest {
     const { site, context, logger } = this.options;
     const batch = this.#batch;
     this.#batch = emptyBatch();
+    const refuse = (reason: string): void => {
+      if (this.#available)
+        logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
+      this.#available = false;
+      uptime.interrupt();
+      for (const resolve of [...batch.waiting, ...this.#batch.waiting]) resolve(false);
+    };
+    // The append is still awaited after this, so that no more pile up behind it.
+    const late = setTimeout(refuse, LOG_PATIENCE, 'it does not answer. Run `stallwatch doctor`');
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#available = true;
     } catch (error) {
-      if (this.#available)
-        logger.error(
-          { site },
-          `Refusing heartbeats until the log is back: ${describeFault(faultOf(error))}`,
-        );
-      this.#available = false;
-      uptime.interrupt();
+      refuse(describeFault(faultOf(error)));
     }
+    clearTimeout(late);
     for (const resolve of batch.waiting) resolve(this.#available);
   }
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { problemsIn, Watcher } from '@stallwatch/collector';
 import { count, formatDuration, groupBy, listOf, plain, UserError } from '@stallwatch/core';
-import { openKafkaLog } from '@stallwatch/log';
+import { examineKafkaLog } from '@stallwatch/log';
 import { Courier, type ReceiverConfig } from '@stallwatch/notify';
-import { createLogger, describeFault, faultOf, shutdownSignal } from '@stallwatch/runtime';
+import { describeFault, faultOf, shutdownSignal } from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
 import { checkWritable, type Activity } from '@stallwatch/store';
 import { withApi } from '../api.ts';
@@ -136,17 +136,8 @@ async function examineStore(
 
 async function examineKafka({ kafka }: Config): Promise<Finding[]> {
   if (!kafka) return [];
-  const log = await openKafkaLog(kafka, createLogger('silent'));
-  const finding = await log.ping().then(
-    (): Finding => ({ subject: 'kafka', level: 'ok', text: `The topic ${kafka.topic} is there.` }),
-    (error: unknown): Finding => ({
-      subject: 'kafka',
-      level: 'problem',
-      text: describeFault(faultOf(error)),
-    }),
-  );
-  await log.close();
-  return [finding];
+  const findings = await examineKafkaLog(kafka, ['projector', 'alerter']);
+  return findings.map((finding) => ({ subject: 'kafka', ...finding }));
 }
 
 function lastDelivery({ name: subject }: ReceiverConfig, deliveries: Activity[]): Finding {
