@@ -26,8 +26,8 @@ export function playDemo(start, each = () => {}) {
 }
 
 /** A store that holds a scenario's events, and the alerts that the alerter would have logged. */
-export async function storeOf(s, dataDir) {
-  const db = await openStore({ dataDir });
+export async function storeOf(s, settings) {
+  const db = await openStore(settings);
   const log = new EmbeddedLog(logTable(db), silent);
   const fold = new Fold('default');
   const writer = new Writer('default', 'alerter');

@@ -1,7 +1,20 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { freePort, hasDocker, launch, ROOT, scratchDirectory } from './process.ts';
+import {
+  available,
+  CACHE,
+  freePort,
+  hasDocker,
+  launch,
+  ROOT,
+  scratchDirectory,
+} from './process.ts';
 
 const PASSWORD = 'clickhouse-test-password';
+/** The release of PyPI's chdb that has ClickHouse 25.8, the oldest that stallwatch supports. */
+const OLDEST_CHDB = '3.7.2';
+const OLDEST = join(CACHE, `chdb-${OLDEST_CHDB}`);
 
 /** A real server where Docker runs. Elsewhere, the test-only HTTP front on chDB. */
 export const startClickHouse = () => (hasDocker() ? startInDocker() : startFront());
@@ -25,7 +38,7 @@ async function startInDocker() {
   };
 }
 
-/** Also lets a test kill it and start it again. */
+/** Also lets a test freeze it, or kill it and start it again. */
 export async function startFront(certificate) {
   const scratch = scratchDirectory();
   const port = await freePort();
@@ -47,9 +60,41 @@ export async function startFront(certificate) {
       ]);
       await front.until(() => front.stdout.includes('listening'));
     },
+    freeze: () => front.child.kill('SIGSTOP'),
+    thaw: () => front.child.kill('SIGCONT'),
     kill: () => front.stop('SIGKILL'),
     stop: () => server.kill().then(scratch.remove),
   };
   await server.start();
   return server;
+}
+
+function fetchOldest() {
+  if (existsSync(OLDEST)) return true;
+  mkdirSync(CACHE, { recursive: true });
+  const partial = `${OLDEST}.${process.pid}`;
+  const install = ['install', '-q', '--no-deps', '--only-binary=:all:', `chdb==${OLDEST_CHDB}`];
+  const fetched =
+    spawnSync('python3', ['-m', 'venv', partial]).status === 0 &&
+    spawnSync(join(partial, 'bin/python'), ['-m', 'pip', ...install]).status === 0;
+  // Another test file may be fetching it too.
+  if (fetched && !existsSync(OLDEST)) renameSync(partial, OLDEST);
+  rmSync(partial, { recursive: true, force: true });
+  return existsSync(OLDEST);
+}
+
+export const hasOldestClickHouse = () =>
+  available(fetchOldest(), 'ClickHouse 25.8 needs Python 3 with its venv module, and PyPI.');
+
+/** A test-only HTTP front on the engine of ClickHouse 25.8. */
+export async function startOldestClickHouse() {
+  const scratch = scratchDirectory();
+  const port = await freePort();
+  const script = join(ROOT, 'test/servers/clickhouseFront.py');
+  const front = launch(join(OLDEST, 'bin/python'), [script, String(port), scratch.path]);
+  await front.until(() => front.stdout.includes('listening'));
+  return {
+    config: { url: `http://127.0.0.1:${port}` },
+    stop: () => front.stop('SIGKILL').then(scratch.remove),
+  };
 }

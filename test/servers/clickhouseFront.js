@@ -46,6 +46,7 @@ async function execute(search, body) {
 }
 
 async function handle(request, response) {
+  if (request.url === '/ping') return response.end('Ok.\n');
   const body = await buffer(request).catch(() => undefined);
   const [, given] = Buffer.from(request.headers.authorization?.slice(6) ?? '', 'base64')
     .toString()

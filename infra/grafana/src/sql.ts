@@ -8,7 +8,8 @@ export const variable = (name: string): string => `decodeURLComponent('\${${name
 
 export const oneOf = (words: readonly string[]): string => `('${words.join("', '")}')`;
 
-export const IN_SITE = `${variable('site')} IN ('*', site)`;
+// ClickHouse 25.8 takes no column in the list of an IN.
+export const IN_SITE = `has(['*', site], ${variable('site')})`;
 export const IS_MACHINE = `kind IN ('machine', 'container')`;
 
 export const BAD: Phase[] = ['failed', 'lost', 'blocked', 'suspended'];

@@ -5,7 +5,7 @@ import type { Fetcher } from './kafkaFetch.ts';
 const NONE = -1;
 
 /**
- * Chooses records' timestamps, which stallwatch never reads. But unless the topic has
+ * Chooses records' timestamps, which no fold reads. But unless the topic has
  * LogAppendTime, Kafka refuses one that is ahead and expires a segment by the newest in it.
  *
  * So we send none, unless the topic already holds some: their segment would then expire by those,

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { select, type Database } from './database.ts';
 import { tables } from './migrations/001-tables.ts';
 import { views } from './migrations/002-views.ts';
+import { checkVersion } from './version.ts';
 
 /**
  * Never change one that has been released. Every statement must be safe to repeat: that is what
@@ -11,6 +12,7 @@ import { views } from './migrations/002-views.ts';
 const MIGRATIONS = [tables, views];
 
 export async function migrate(db: Database): Promise<void> {
+  await checkVersion(db);
   await db.command(
     'CREATE TABLE IF NOT EXISTS stored_migrations (number UInt32) ENGINE = ReplacingMergeTree ORDER BY number',
   );

@@ -10,10 +10,13 @@ import { MINUTE, SECOND, UserError } from '@stallwatch/core';
 import { faultOf, RemoteError, tlsOptions } from '@stallwatch/runtime';
 import { EXPLORE_SETTINGS, SETTINGS, tableOf, type Database } from './database.ts';
 import { encodeRows } from './encode.ts';
+import { HangWatch } from './hangWatch.ts';
 import type { ClickHouseConfig } from './serverConfig.ts';
 
 const UNKNOWN_DATABASE = '81';
 const LOGIN_REFUSED = new Set(['192', '194', '516']);
+
+type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 /** A ClickHouse server, over HTTP. Nothing is sent until the first call. */
 export function openServer({ url, database, username, password, tls }: ClickHouseConfig): Database {
@@ -30,18 +33,27 @@ export function openServer({ url, database, username, password, tls }: ClickHous
       log: { level: ClickHouseLogLevel.OFF },
     });
   const client = connect(database);
+  // An abort signal ends a call only until its reply begins. Closing drops the sockets, and the
+  // client makes new ones.
+  const watch = new HangWatch(url, tls && tlsOptions(tls), () => void client.close());
 
   /** Creates the database only when it is missed, so that an account need not be allowed to. */
-  async function run<T>(work: () => Promise<T>): Promise<T> {
+  async function withDatabase<T>(work: Work<T>, abort_signal: AbortSignal): Promise<T> {
     try {
-      return await work().catch(async (error: unknown) => {
-        if (!(error instanceof ClickHouseError && error.code === UNKNOWN_DATABASE)) throw error;
-        const bootstrap = connect('system');
-        await bootstrap
-          .command({ query: `CREATE DATABASE IF NOT EXISTS ${database}` })
-          .finally(() => void bootstrap.close());
-        return work();
-      });
+      return await work(abort_signal);
+    } catch (error) {
+      if (!(error instanceof ClickHouseError && error.code === UNKNOWN_DATABASE)) throw error;
+      const bootstrap = connect('system');
+      await bootstrap
+        .command({ query: `CREATE DATABASE IF NOT EXISTS ${database}`, abort_signal })
+        .finally(() => void bootstrap.close());
+      return work(abort_signal);
+    }
+  }
+
+  async function run<T>(work: Work<T>): Promise<T> {
+    try {
+      return await watch.over((signal) => withDatabase(work, signal));
     } catch (error) {
       const { host } = new URL(url);
       if (error instanceof ClickHouseError && LOGIN_REFUSED.has(error.code)) {
@@ -60,40 +72,56 @@ export function openServer({ url, database, username, password, tls }: ClickHous
     batchBytes: 32 * 2 ** 20,
     query: (query, params) =>
       // Row by row, which is how the client notices an error that follows a 200.
-      run(async () =>
-        (await client.query({ query, query_params: params, format: 'JSONEachRow' })).json(),
+      run(async (abort_signal) =>
+        (
+          await client.query({ query, query_params: params, format: 'JSONEachRow', abort_signal })
+        ).json(),
       ),
     async command(query, params) {
-      await run(() =>
+      await run((abort_signal) =>
         client.command({
           query,
           query_params: params,
           clickhouse_settings: { wait_end_of_query: 1 },
+          abort_signal,
         }),
       );
     },
     async insert(table, rows) {
       const { format, runs } = encodeRows(rows);
-      await run(async () => {
+      await run(async (abort_signal) => {
         const { stream } = await client.exec({
           query: `INSERT INTO ${table} FORMAT ${format}`,
           values: Readable.from(runs, { objectMode: false }),
+          abort_signal,
         });
         await stream.toArray();
       });
     },
     async *dump(query) {
-      const result = await run(() => client.query({ query, format: 'JSONEachRow' }));
-      for await (const rows of result.stream())
-        yield Buffer.from(rows.map(({ text }) => `${text}\n`).join(''));
+      const result = await run((abort_signal) =>
+        client.query({ query, format: 'JSONEachRow', abort_signal }),
+      );
+      const stream = result.stream();
+      const runs = stream[Symbol.asyncIterator]();
+      try {
+        for (;;) {
+          const next = await run(() => runs.next());
+          if (next.done) return;
+          yield Buffer.from(next.value.map(({ text }) => `${text}\n`).join(''));
+        }
+      } finally {
+        stream.destroy();
+      }
     },
     explore: (query) =>
-      run(async () => {
+      run(async (abort_signal) => {
         const settings = { ...EXPLORE_SETTINGS, wait_end_of_query: 1, readonly: '1' } as const;
         const result = await client.query({
           query,
           format: 'JSONCompactEachRowWithNames',
           clickhouse_settings: settings,
+          abort_signal,
         });
         return tableOf(await result.text());
       }),

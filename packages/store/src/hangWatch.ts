@@ -1,0 +1,74 @@
+import { get } from 'node:http';
+import { get as getTls } from 'node:https';
+import { SECOND } from '@stallwatch/core';
+import { pause, RemoteError, type TlsOptions } from '@stallwatch/runtime';
+
+const PROBE_EVERY = 2 * SECOND;
+const PROBE_TIMEOUT = 2.5 * SECOND;
+
+/**
+ * Tells a server that hangs from one that works on a slow query: while calls are out, it must
+ * answer `/ping`. If it misses two in a row, the calls fail.
+ */
+export class HangWatch {
+  readonly #calls = new Set<AbortController>();
+  /** Aborts when no call is out. */
+  #busy = new AbortController();
+  /** Kept between calls, so that one made after a hang is failed sooner. */
+  #misses = 0;
+
+  constructor(
+    private readonly url: string,
+    private readonly tls: TlsOptions | undefined,
+    private readonly onHang: () => void,
+  ) {}
+
+  async over<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const call = new AbortController();
+    if (this.#calls.size === 0) void this.#watch((this.#busy = new AbortController()).signal);
+    this.#calls.add(call);
+    try {
+      const result = await new Promise<T>((resolve, reject) => {
+        call.signal.addEventListener('abort', () => reject(call.signal.reason as Error));
+        work(call.signal).then(resolve, reject);
+      });
+      this.#misses = 0;
+      return result;
+    } finally {
+      this.#calls.delete(call);
+      if (this.#calls.size === 0) this.#busy.abort();
+    }
+  }
+
+  async #watch(busy: AbortSignal): Promise<void> {
+    while (await pause(this.#misses > 0 ? SECOND / 4 : PROBE_EVERY, busy)) {
+      const answered = await this.#ping(busy);
+      if (busy.aborted) return;
+      this.#misses = answered ? 0 : this.#misses + 1;
+      // One miss may be our own fault, if this process was frozen meanwhile.
+      if (this.#misses < 2) continue;
+      const hang = new RemoteError(
+        'it does not answer, not even at /ping',
+        'Check the server for overload or a stuck disk, and the network on the way.',
+      );
+      for (const call of this.#calls) call.abort(hang);
+      this.onHang();
+    }
+  }
+
+  /** On a connection of its own, since slow queries may hold all of the client's. Any status will do. */
+  #ping(signal: AbortSignal): Promise<boolean> {
+    const url = new URL('/ping', this.url);
+    return new Promise((resolve) => {
+      const options = { ...this.tls, agent: false, signal };
+      const request = (url.protocol === 'https:' ? getTls : get)(url, options);
+      const timer = setTimeout(() => end(false), PROBE_TIMEOUT);
+      const end = (answered: boolean): void => {
+        clearTimeout(timer);
+        request.destroy();
+        resolve(answered);
+      };
+      request.on('response', () => end(true)).on('error', () => end(false));
+    });
+  }
+}
