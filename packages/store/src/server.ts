@@ -5,6 +5,7 @@ import {
   ClickHouseLogLevel,
   createClient,
   type ClickHouseClient,
+  type Row,
 } from '@clickhouse/client';
 import { MINUTE, SECOND, UserError } from '@stallwatch/core';
 import { faultOf, RemoteError, tlsOptions } from '@stallwatch/runtime';
@@ -103,7 +104,7 @@ export function openServer({ url, database, username, password, tls }: ClickHous
         client.query({ query, format: 'JSONEachRow', abort_signal }),
       );
       const stream = result.stream();
-      const runs = stream[Symbol.asyncIterator]();
+      const runs: AsyncIterator<Row[]> = stream[Symbol.asyncIterator]();
       try {
         for (;;) {
           const next = await run(() => runs.next());
