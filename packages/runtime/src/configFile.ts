@@ -1,16 +1,11 @@
 import { listOf, UserError } from '@stallwatch/core';
-import {
-  isMap,
-  isNode,
-  isScalar,
-  LineCounter,
-  parseDocument,
-  visit,
-  type Document,
-  type Node,
-} from 'yaml';
+import { isMap, isNode, isScalar, visit, type Document, type Node } from 'yaml';
 import { z } from 'zod';
 import { nearest } from './nearest.ts';
+import { lineAt } from './textFile.ts';
+import { BadYaml, parseYaml, yamlValue } from './yaml.ts';
+
+const MOST_COMPLAINTS = 50;
 
 export type Environment = Record<string, string | undefined>;
 
@@ -33,51 +28,43 @@ interface Complaint {
  * Reads YAML against `schema`, with `${NAME}` taken from `env`. A mistake is reported by its key and
  * line, and never by its value, which may be a secret.
  */
-export function parseConfig<T>(
-  schema: z.ZodType<T>,
-  { name, text, env, unneeded = [], lenient }: ConfigFile,
-): T {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
-  const reject = (complaints: Complaint[]): void => {
-    if (complaints.length === 0) return;
-    const lines = complaints
-      .toSorted((a, b) => a.offset - b.offset)
-      .map(({ offset, text }) => `${name}, line ${lineCounter.linePos(offset).line}: ${text}`);
-    throw new UserError(lines.join('\n'));
-  };
+export function parseConfig<T>(schema: z.ZodType<T>, file: ConfigFile): T {
+  try {
+    return interpret(schema, parseYaml(file.text), file);
+  } catch (error) {
+    if (!(error instanceof BadYaml)) throw error;
+    const advice =
+      error.kind === 'limit' ? '. Check that it is the right file, or simplify it.' : '';
+    throw rejection(file, [{ offset: error.offset, text: error.message + advice }]);
+  }
+}
 
-  reject(
-    document.errors
-      .slice(0, 1)
-      .map(({ pos, code }) => ({ offset: pos[0], text: syntaxAdvice(code) })),
-  );
+function interpret<T>(schema: z.ZodType<T>, document: Document, file: ConfigFile): T {
+  const { env, unneeded = [], lenient } = file;
   for (const key of isMap(document.contents) ? unneeded : []) {
     const section = document.get(key, true);
     if (isNode(section) && substitute(section.clone() as Node, env).length > 0)
       document.delete(key);
   }
   const unset = substitute(document, env);
-  if (!lenient) reject(unset);
-  const result = schema.safeParse(toPlain(document, name) ?? {}, { reportInput: true });
+  if (!lenient && unset.length > 0) throw rejection(file, unset);
+  // A key with nothing after it, such as `rules:` above commented lines, means the default.
+  const value = yamlValue(document, (_, one) => one ?? undefined) ?? {};
+  const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
-  reject(result.error.issues.flatMap((issue) => complaintsOf(issue, document, schema)));
-  throw result.error;
+  const issues = result.error.issues.slice(0, MOST_COMPLAINTS);
+  throw rejection(
+    file,
+    issues.flatMap((issue) => complaintsOf(issue, { document, schema, value })),
+  );
 }
 
-function toPlain(document: Document, name: string): unknown {
-  try {
-    // A key with nothing after it, such as `rules:` above commented lines, means the default.
-    return document.toJS({ reviver: (_, value) => value ?? undefined });
-  } catch {
-    throw new UserError(`${name}: a value starts with * but names no anchor. Put it in quotes.`);
-  }
-}
-
-function syntaxAdvice(code: string): string {
-  if (code === 'DUPLICATE_KEY') return 'this key is given twice. Remove one.';
-  if (code === 'TAB_AS_INDENT') return 'YAML does not allow tabs here. Indent with spaces.';
-  return 'this is not valid YAML. Check the indentation, and quote values that hold any of : { } [ ] , # *';
+function rejection({ name, text }: ConfigFile, complaints: Complaint[]): UserError {
+  const lines = complaints
+    .toSorted((a, b) => a.offset - b.offset)
+    .slice(0, MOST_COMPLAINTS)
+    .map((complaint) => `${name}, line ${lineAt(text, complaint.offset)}: ${complaint.text}`);
+  return new UserError(lines.join('\n'));
 }
 
 function substitute(root: Document | Node, env: Environment): Complaint[] {
@@ -100,7 +87,10 @@ function substitute(root: Document | Node, env: Environment): Complaint[] {
   return complaints;
 }
 
-function complaintsOf(issue: z.core.$ZodIssue, document: Document, schema: z.ZodType): Complaint[] {
+function complaintsOf(
+  issue: z.core.$ZodIssue,
+  { document, schema, value }: { document: Document; schema: z.ZodType; value: unknown },
+): Complaint[] {
   const at = (path: PropertyKey[], text: string): Complaint => ({
     offset: offsetOf(document, path),
     text:
@@ -109,14 +99,16 @@ function complaintsOf(issue: z.core.$ZodIssue, document: Document, schema: z.Zod
         : text,
   });
   if (issue.code === 'unrecognized_keys') {
-    const known = keysAt(schema, document.toJS(), issue.path);
+    const known = keysAt(schema, value, issue.path);
     const choice = known.length <= 6 ? ` The keys here are ${listOf(known, 6)}.` : '';
-    return issue.keys.map((key) =>
-      at(
-        [...issue.path, key],
-        `unknown key. Did you mean "${nearest(key, known) ?? ''}"?${choice}`,
-      ),
-    );
+    return issue.keys
+      .slice(0, MOST_COMPLAINTS)
+      .map((key) =>
+        at(
+          [...issue.path, key],
+          `unknown key. Did you mean "${nearest(key, known) ?? ''}"?${choice}`,
+        ),
+      );
   }
   if (issue.code === 'invalid_type' && issue.input === undefined)
     return [at(issue.path, 'this key is missing. Add it.')];

@@ -1,15 +1,31 @@
-import { formatDuration, HOUR, SECOND } from '@stallwatch/core';
-import type { Agent } from 'undici';
-import { RemoteError } from './network.ts';
-import { gunzip } from './textFile.ts';
-import { tlsOptions, type TlsConfig } from './tls.ts';
+import { setMaxListeners } from 'node:events';
+import { HOUR, messageOf, SECOND } from '@stallwatch/core';
+import type { Agent, Dispatcher } from 'undici';
+import { unlessAborted, withDeadline } from './deadline.ts';
+import { dial } from './dial.ts';
+import { isSecure } from './noProxy.ts';
+import { proxyHeaders } from './proxy.ts';
+import { readBody } from './replyBody.ts';
+import {
+  proxyRefusal,
+  routeFailed,
+  RouteFailed,
+  Routes,
+  type Route,
+  type RouteOptions,
+} from './routes.ts';
+import { basicAuth } from './secrets.ts';
+import { tlsOptions, type TlsConfig, type TlsOptions } from './tls.ts';
 import { currentTrace } from './tracing.ts';
 
-export interface HttpOptions {
+export interface HttpOptions extends RouteOptions {
+  /** For a request on one route. */
   timeout: number;
   tls?: TlsConfig;
   socketPath?: string;
   maxReplyBytes?: number;
+  /** The status is the answer, so a body that is cut, damaged or too large is no failure. */
+  bodyOptional?: boolean;
 }
 
 interface HttpRequest {
@@ -23,95 +39,149 @@ export interface Reply {
   status: number;
   text: string;
   header(name: string): string | undefined;
+  /** The proxy that forwarded the request, and so may have answered in the server's place. */
+  via?: string;
 }
 
 /** Under the longest string that Node can hold. */
 const MAX_REPLY_BYTES = 500 * 2 ** 20;
+const CONNECT_TIMEOUT = 10 * SECOND;
 
 /** Requests with a deadline and a bounded reply. It never follows a redirect, which could carry a secret off. */
 export class Http {
-  readonly #connect;
-  #agent: Promise<Agent> | undefined;
+  readonly #tls: TlsOptions;
+  readonly #routes: Routes;
+  /** The connections of each route. */
+  readonly #agents = new Map<string, Agent>();
+  readonly #closed = new AbortController();
 
   constructor(private readonly options: HttpOptions) {
-    this.#connect = { ...tlsOptions(options.tls), socketPath: options.socketPath };
+    this.#tls = tlsOptions(options.tls);
+    this.#routes = new Routes(options.socketPath ? { proxy: false } : options);
+    setMaxListeners(0, this.#closed.signal);
   }
 
-  async send(
-    target: string | URL,
-    { method = 'GET', headers, body, signal }: HttpRequest = {},
-  ): Promise<Reply> {
-    // Loaded on first use, so that commands which only read files start quickly.
-    this.#agent ??= import('undici').then(
-      ({ Agent }) => new Agent({ connect: this.#connect, headersTimeout: 0, bodyTimeout: 0 }),
-    );
-    const agent = await this.#agent;
+  async send(target: string | URL, request: HttpRequest = {}): Promise<Reply> {
     const url = new URL(target);
-    const stop = new AbortController();
-    const abort = (): void => stop.abort();
-    const timer = setTimeout(() => stop.abort(this.#tooSlow(url)), this.options.timeout);
-    signal?.throwIfAborted();
-    signal?.addEventListener('abort', abort);
-    try {
-      const reply = await agent.request({
-        origin: url.origin,
-        path: url.pathname + url.search,
-        method,
-        headers: {
-          'user-agent': 'stallwatch',
-          'accept-encoding': 'gzip',
-          traceparent: currentTrace(),
-          ...basicAuth(url),
-          ...headers,
+    const deadline = {
+      host: url.host,
+      timeout: this.options.timeout,
+      hint: 'Check the server and the way to it, or raise `timeout`.',
+      signal: request.signal,
+    };
+    let directFailure: string | undefined;
+    const attempt = (route: Route): Promise<Reply> =>
+      withDeadline(deadline, (stop) => this.#exchange(url, route, request, stop)).catch(
+        (error: unknown) => {
+          if (route === 'direct') directFailure = messageOf(error);
+          throw error;
         },
-        body,
-        signal: stop.signal,
-      });
-      const header = (name: string): string | undefined => [reply.headers[name] ?? []].flat()[0];
-      const zipped = header('content-encoding') === 'gzip';
-      const text = await this.#read(zipped ? gunzip(reply.body) : reply.body);
-      return { status: reply.statusCode, text, header };
-    } catch (error) {
-      throw stop.signal.reason instanceof RemoteError ? stop.signal.reason : error;
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', abort);
-    }
+      );
+    const reply = await this.#routes.take(url, attempt, mayBeTheProxys);
+    // A proxy's page about a server that is down must not hide that it is down.
+    return reply.via && directFailure
+      ? { ...reply, via: `${reply.via} (directly: ${directFailure})` }
+      : reply;
   }
 
   async close(): Promise<void> {
-    await (await this.#agent)?.destroy();
+    this.#closed.abort();
+    await Promise.all([...this.#agents.values()].map((agent) => agent.destroy()));
   }
 
-  async #read(body: AsyncIterable<Buffer>): Promise<string> {
-    const limit = this.options.maxReplyBytes ?? MAX_REPLY_BYTES;
-    const pieces: Buffer[] = [];
-    let size = 0;
-    for await (const piece of body) {
-      size += piece.length;
-      if (size > limit)
-        throw new RemoteError(
-          `the reply is over ${limit} bytes`,
-          'Check that the URL is the right one.',
-        );
-      pieces.push(piece);
-    }
-    return Buffer.concat(pieces).toString();
+  async #exchange(url: URL, route: Route, request: HttpRequest, stop: AbortSignal): Promise<Reply> {
+    // Plain HTTP is forwarded, because Squid refuses CONNECT to port 80.
+    const forwarder = route === 'direct' || isSecure(url) ? undefined : route;
+    const sent = (await this.#agentFor(route)).request({
+      origin: url.origin,
+      path: (forwarder ? url.origin : '') + url.pathname + url.search,
+      method: request.method ?? 'GET',
+      headers: {
+        'user-agent': 'stallwatch',
+        'accept-encoding': 'gzip',
+        traceparent: currentTrace(),
+        authorization: basicAuth(url),
+        ...(forwarder && proxyHeaders(forwarder)),
+        ...request.headers,
+      },
+      body: request.body,
+      signal: stop,
+    });
+    // undici notices an abort only once it has a connection.
+    const response = await unlessAborted(sent, request.signal).catch((error: unknown) => {
+      request.signal?.throwIfAborted();
+      // When a forwarded request gets no reply, the proxy cannot be told from the server.
+      throw forwarder && !(error instanceof RouteFailed) ? routeFailed(route, url, error) : error;
+    });
+    const reply = { ...(await this.#read(response, stop)), via: forwarder?.name };
+    if (forwarder && isTheProxys(reply))
+      throw routeFailed(route, url, proxyRefusal(forwarder, reply.status));
+    return reply;
   }
 
-  #tooSlow(url: URL): RemoteError {
-    return new RemoteError(
-      `${url.host} did not answer within ${formatDuration(this.options.timeout)}`,
-      'Check the server and the way to it, or raise `timeout`.',
-    );
+  async #read(
+    { statusCode: status, headers, body }: Dispatcher.ResponseData,
+    stop: AbortSignal,
+  ): Promise<Reply> {
+    const header = (name: string): string | undefined => [headers[name] ?? []].flat()[0];
+    const text = await readBody(body, {
+      encoding: header('content-encoding') ?? '',
+      limit: this.options.maxReplyBytes ?? MAX_REPLY_BYTES,
+      // A 401 is a 401 whatever follows it.
+      lenient: this.options.bodyOptional === true || status >= 300,
+    }).catch((error: unknown) => {
+      throw stop.aborted ? stop.reason : error;
+    });
+    return { status, text, header };
+  }
+
+  async #agentFor(route: Route): Promise<Agent> {
+    // Loaded on first use, so that commands which only read files start quickly.
+    const { Agent } = await import('undici');
+    const { signal } = this.#closed;
+    signal.throwIfAborted();
+    const { socketPath } = this.options;
+    const timeout = Math.min(this.options.timeout, CONNECT_TIMEOUT);
+    const key = route === 'direct' ? route : route.setting;
+    const agent =
+      this.#agents.get(key) ??
+      new Agent({
+        headersTimeout: 0,
+        bodyTimeout: 0,
+        connect: ({ protocol, host = '' }, done) =>
+          void dial(new URL(`${protocol}//${host}`), {
+            route,
+            tls: this.#tls,
+            socketPath,
+            timeout,
+            signal,
+          }).then(
+            (socket) => done(null, socket),
+            (error: unknown) => done(error as Error, null),
+          ),
+      });
+    this.#agents.set(key, agent);
+    return agent;
   }
 }
 
-function basicAuth({ username, password }: URL): { authorization?: string } {
-  if (!username) return {};
-  const pair = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
-  return { authorization: `Basic ${Buffer.from(pair).toString('base64')}` };
-}
+/** A demand to log in to the proxy, or an error page that Squid or Tinyproxy has marked as its own. */
+const isTheProxys = (reply: Reply): boolean =>
+  reply.status === 407 ||
+  (reply.status >= 400 &&
+    (reply.header('x-squid-error') !== undefined ||
+      /^tinyproxy/.test(reply.header('server') ?? '')));
+
+/** Other proxies refuse with an unmarked page or a redirect. JSON and 429 are the server's. */
+const mayBeTheProxys = (reply: Reply): boolean =>
+  reply.via !== undefined &&
+  reply.status >= 300 &&
+  reply.status !== 429 &&
+  !reply.header('content-type')?.includes('json');
+
+/** `answered 503`, with the proxy that may have been the one to say so. */
+export const answered = ({ status, via }: Reply): string =>
+  `answered ${status}${via ? ` through the proxy ${via}` : ''}`;
 
 /** How long a reply asks us to stay away, up to an hour. */
 export function retryAfter(reply: Reply): number | undefined {

@@ -1,8 +1,69 @@
-/** The JSON in `text`, or nothing if it holds none. */
+/** Deeper than any vendor nests, and far from what overflows the stack of code that walks a value. */
+export const DEEPEST = 64;
+
+// Size alone does not bound memory: the three bytes of `{},` take about sixty once parsed.
+const MOST_VALUES = 20_000_000;
+const MOST_COLLECTIONS = 4_000_000;
+const MOST_ENTRIES = 1_000_000;
+
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const BACKSLASH = 0x5c;
+const opens = (code: number): boolean => code === 0x5b || code === 0x7b;
+const closes = (code: number): boolean => code === 0x5d || code === 0x7d;
+
+/** The JSON in `text`, or nothing if it holds none, or is past a limit that `excessIn` names. */
 export function jsonIn(text: string): unknown {
+  if (excessIn([text])) return undefined;
   try {
     return JSON.parse(text);
   } catch {
     return undefined;
   }
+}
+
+/** The limit that these JSON texts are past together, if any, found without building their values. */
+export function excessIn(texts: string[]): string | undefined {
+  let values = 0;
+  let collections = 0;
+  for (const text of texts) {
+    const outerEntries: number[] = [];
+    let entries = 1;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code === QUOTE) at = endOfString(text, at);
+      else if (closes(code)) entries = outerEntries.pop() ?? 1;
+      else if (code === COMMA) {
+        if (++values > MOST_VALUES) return hasOver(MOST_VALUES, 'values');
+        if (++entries > MOST_ENTRIES) return hasOver(MOST_ENTRIES, 'entries in one list or object');
+      } else if (opens(code)) {
+        if (++collections > MOST_COLLECTIONS) return hasOver(MOST_COLLECTIONS, 'lists and objects');
+        if (outerEntries.push(entries) > DEEPEST) return `nests over ${DEEPEST} levels deep`;
+        values++;
+        entries = 1;
+      }
+    }
+  }
+  return undefined;
+}
+
+export const hasOver = (limit: number, what: string): string =>
+  `has over ${limit.toLocaleString('en')} ${what}`;
+
+/** Just past the bracket that closes the list or object at `start`, or else the end of `text`. */
+export function endOfJson(text: string, start: number): number {
+  for (let at = start, depth = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = endOfString(text, at);
+    else if (opens(code)) depth++;
+    else if (closes(code) && --depth === 0) return at + 1;
+  }
+  return text.length;
+}
+
+function endOfString(text: string, start: number): number {
+  let at = start + 1;
+  for (let code; at < text.length && (code = text.charCodeAt(at)) !== QUOTE;)
+    at += code === BACKSLASH ? 2 : 1;
+  return at;
 }

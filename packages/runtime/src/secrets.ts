@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { z } from 'zod';
 
 /** Scrubbing anything shorter would mangle ordinary words. */
@@ -15,6 +16,22 @@ export function redact(text: string): string {
   let clean = text;
   for (const secret of secrets) clean = clean.replaceAll(secret, '[secret]');
   return clean;
+}
+
+/**
+ * The first of `phrases` that a server's refusal holds. Say this in place of the refusal, which may quote
+ * a secret that `redact` has never seen: MAAS answers a mistyped key with the true one.
+ */
+export function phraseIn(refusal: string, phrases: readonly string[]): string | undefined {
+  const start = refusal.slice(0, 4000).toLowerCase();
+  return phrases.find((phrase) => start.includes(phrase.toLowerCase()));
+}
+
+/** The header value for a URL's `user:password@`, if it has one. */
+export function basicAuth({ username, password }: URL): string | undefined {
+  if (!username) return undefined;
+  const pair = `${unescape(username)}:${keepSecret(unescape(password))}`;
+  return `Basic ${keepSecret(Buffer.from(pair).toString('base64'))}`;
 }
 
 export const secretSchema = z.string().min(1).transform(keepSecret);

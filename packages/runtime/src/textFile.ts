@@ -1,68 +1,104 @@
-import { createReadStream } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { createGunzip, gunzipSync, type Gunzip } from 'node:zlib';
 import { codeOf, messageOf, UserError } from '@stallwatch/core';
+import { bytesOf } from './fileBytes.ts';
+
+/** For a file that is read whole, and for one line of a file that is not. Once decompressed. */
+const LARGEST_MIB = 256;
+const LARGEST = LARGEST_MIB * 2 ** 20;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path',
   EISDIR: 'it is a directory. Name the files in it',
   EACCES: 'permission was denied. Check its owner and mode',
+  Z_BUF_ERROR: 'its gzip data is cut short. Copy or save it again',
+  Z_DATA_ERROR: 'its gzip data is damaged. Copy or save it again',
 };
 
-const cannotRead = (path: string, error: unknown): UserError =>
-  new UserError(`Cannot read ${path}: ${REASONS[codeOf(error) ?? ''] ?? messageOf(error)}.`);
+/** A gzip file ends before its data does, as when its writer was killed or a copy broke off. */
+export class CutShort extends UserError {}
 
-const isGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+function cannotRead(path: string, error: unknown): UserError {
+  const code = codeOf(error) ?? '';
+  const name = path === '-' ? 'standard input' : path;
+  const message = `Cannot read ${name}: ${REASONS[code] ?? messageOf(error)}.`;
+  return code === 'Z_BUF_ERROR' ? new CutShort(message) : new UserError(message);
+}
 
-export const gunzip = (stream: Readable): Readable => stream.compose<Gunzip>(createGunzip());
+/** A file's text as people save it: any common encoding, any line ending. `-` is standard input. */
+export async function readText(path: string): Promise<string> {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const piece of bytesOf(path)) {
+      size += piece.length;
+      if (size > LARGEST)
+        throw new UserError(
+          `it holds over ${LARGEST_MIB} MiB. Check that it is the right file, or split it into several`,
+        );
+      pieces.push(piece);
+    }
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
+  const decodeAs = (encoding: string): string =>
+    [...pieces, undefined].map(decoder(encoding, { fatal: true })).join('');
+  try {
+    return decodeAs(encodingOf(pieces[0]));
+  } catch {
+    return decodeAs('windows-1252');
+  }
+}
+
+/**
+ * A file's lines, gzipped or not. `-` is standard input. Of a gzip file that is cut short, it gives
+ * every whole line and then throws `CutShort`.
+ */
+export async function* readLines(path: string): AsyncIterable<string> {
+  let decode: Decode | undefined;
+  let unfinished = '';
+  try {
+    for await (const piece of bytesOf(path)) {
+      decode ??= decoder(encodingOf(piece), { fatal: false });
+      const [first = '', ...others] = decode(piece).split('\n');
+      if (unfinished.length + first.length > LARGEST)
+        throw new UserError(
+          `one of its lines holds over ${LARGEST_MIB} MiB. Check that it is the right file`,
+        );
+      const lines = [unfinished + first, ...others];
+      unfinished = lines.pop() ?? '';
+      yield* lines;
+    }
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
+  if (unfinished) yield unfinished;
+}
+
+/** The number of the line that `offset` is in. */
+export function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = 0; at < offset; at++) if (text[at] === '\n') line++;
+  return line;
+}
 
 /** The encoding that a file's first bytes show. PowerShell's `>` writes UTF-16. */
-function encodingOf([first, second]: Buffer): string {
+function encodingOf([first, second]: Buffer = Buffer.alloc(0)): string {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
   return 'utf-8';
 }
 
-/** A file's text as people save it: any common encoding, any line ending. `-` is standard input. */
-export async function readText(path: string): Promise<string> {
-  try {
-    const raw = await (path === '-' ? buffer(process.stdin) : readFile(path));
-    const bytes = isGzip(raw) ? gunzipSync(raw) : raw;
-    return decode(bytes).replace(/\r+\n?/g, '\n');
-  } catch (error) {
-    throw cannotRead(path, error);
-  }
-}
+/** Takes a file's pieces in order, and then `undefined`. */
+type Decode = (piece: Buffer | undefined) => string;
 
-function decode(bytes: Buffer): string {
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder('windows-1252').decode(bytes);
-  }
-}
-
-/** A file's lines, gzipped or not. `-` is standard input. */
-export async function* readLines(path: string): AsyncIterable<string> {
-  try {
-    const raw = await peek(path === '-' ? process.stdin : createReadStream(path));
-    const bytes = isGzip(raw.head) ? await peek(gunzip(raw.stream)) : raw;
-    const decoder = new TextDecoder(encodingOf(bytes.head));
-    const input = bytes.stream.map((piece: Buffer) => decoder.decode(piece, { stream: true }));
-    yield* createInterface({ input, crlfDelay: Infinity });
-  } catch (error) {
-    throw cannotRead(path, error);
-  }
-}
-
-async function peek(source: AsyncIterable<Buffer>): Promise<{ head: Buffer; stream: Readable }> {
-  const pieces = source[Symbol.asyncIterator]();
-  const first = await pieces.next();
-  async function* all(): AsyncIterable<Buffer> {
-    for (let next = first; !next.done; next = await pieces.next()) yield next.value;
-  }
-  return { head: first.done ? Buffer.alloc(0) : first.value, stream: Readable.from(all()) };
+/** Makes every line end in `\n`. One replacement over a whole file would hold all its matches at once. */
+function decoder(encoding: string, options: { fatal: boolean }): Decode {
+  const bytes = new TextDecoder(encoding, options);
+  let afterReturn = false;
+  return (piece) => {
+    const raw = (afterReturn ? '\r' : '') + bytes.decode(piece, { stream: piece !== undefined });
+    // A line ending that began in the last piece has been given already.
+    const text = raw.replace(/\r+\n?/g, '\n').slice(afterReturn ? 1 : 0);
+    afterReturn = raw.endsWith('\r');
+    return text;
+  };
 }

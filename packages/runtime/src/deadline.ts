@@ -1,0 +1,43 @@
+import { formatDuration } from '@stallwatch/core';
+import { RemoteError } from './network.ts';
+
+interface Deadline {
+  /** Whom we wait for. */
+  host: string;
+  timeout: number;
+  hint: string;
+  signal?: AbortSignal;
+}
+
+/**
+ * Gives `work` a signal that aborts with a `RemoteError` after `timeout`, or when `signal` does. However
+ * that ends, no timer is left to keep the process alive.
+ */
+export async function withDeadline<T>(
+  { host, timeout, hint, signal }: Deadline,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(signal?.reason);
+  const expire = (): void =>
+    stop.abort(new RemoteError(`${host} did not answer within ${formatDuration(timeout)}`, hint));
+  const timer = setTimeout(expire, timeout);
+  signal?.addEventListener('abort', abort);
+  try {
+    return await work(stop.signal);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+/** Stops waiting for `work` when `signal` aborts, for work that takes no notice of it. */
+export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason as Error);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

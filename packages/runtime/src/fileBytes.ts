@@ -1,0 +1,64 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { UserError } from '@stallwatch/core';
+
+type Bytes = AsyncIterable<Buffer>;
+
+/** gzip reaches about 1030 to 1, and comes near that only on a few bytes repeated. */
+const HIGHEST_RATIO = 800;
+const ALWAYS_TAKEN = 16 * 2 ** 20;
+
+/**
+ * A file's bytes, decompressed if it is gzip. `-` is standard input. The first piece has at least two
+ * bytes if the file does, which is enough to tell its encoding.
+ */
+export async function* bytesOf(path: string): Bytes {
+  const input: Readable = path === '-' ? process.stdin : createReadStream(path);
+  try {
+    const { head, bytes } = await peek(input);
+    const isGzip = head[0] === 0x1f && head[1] === 0x8b;
+    yield* isGzip ? (await peek(gunzip(bytes))).bytes : bytes;
+  } finally {
+    // A pipe that its writer holds open would keep the process alive after a refusal.
+    input.destroy();
+  }
+}
+
+async function* gunzip(source: Bytes): Bytes {
+  const output = createGunzip({ chunkSize: 2 ** 16 });
+  // A failure of either end destroys `output`, and so reaches the loop below.
+  pipeline(source, output, () => undefined);
+  let size = 0;
+  try {
+    for await (const piece of output as Bytes) {
+      size += piece.length;
+      if (size > ALWAYS_TAKEN && size > HIGHEST_RATIO * output.bytesWritten)
+        throw new UserError(
+          `it expands over ${HIGHEST_RATIO} times, as no real output does. Check that it is the right file`,
+        );
+      yield piece;
+    }
+  } catch (error) {
+    // A stream's iterator drops what is buffered when it fails: here, the last lines before a cut.
+    for (let rest; (rest = output.read() as Buffer | null);) yield rest;
+    throw error;
+  }
+}
+
+async function peek(source: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {
+  const pieces = source[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  // A pipe may hand over a single byte.
+  for (let next; head.length < 2 && !(next = await pieces.next()).done;)
+    head = Buffer.concat([head, next.value]);
+  async function* all(): Bytes {
+    try {
+      yield head;
+      yield* { [Symbol.asyncIterator]: () => pieces };
+    } finally {
+      await pieces.return?.();
+    }
+  }
+  return { head, bytes: all() };
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import type { Environment } from './configFile.ts';
+import { bypassesProxy, isSecure, portOf } from './noProxy.ts';
+import { basicAuth } from './secrets.ts';
+
+const ADVICE = 'write a URL such as http://proxy.example:3128, or false for none';
+
+/** The `proxy` key, which wins over the environment. */
+export const proxySchema = z.union(
+  [
+    z.literal(false),
+    // A bare word, such as "none", is more likely a mistake than a host.
+    z.string().refine((text) => text.includes(':') && proxyUrl(text) !== undefined, ADVICE),
+  ],
+  { error: ADVICE },
+);
+export type ProxyConfig = z.infer<typeof proxySchema>;
+
+export interface Proxy {
+  url: URL;
+  /** For messages, so without credentials. */
+  name: string;
+  /** Where the operator set it: the key, or a variable. */
+  setting: string;
+}
+
+function proxyUrl(text: string): URL | undefined {
+  const full = text.includes('://') ? text : `http://${text}`;
+  if (!URL.canParse(full)) return undefined;
+  const url = new URL(full);
+  // After a raw / or # in a password, the start of it would be taken for the port, and be shown.
+  const isMisread = (url.pathname + url.search + url.hash).includes('@');
+  return /^https?:$/.test(url.protocol) && !isMisread ? url : undefined;
+}
+
+/** Nothing, if `text` is not the address of an HTTP proxy. */
+export function parseProxy(text: string, setting: string): Proxy | undefined {
+  const url = proxyUrl(text.trim());
+  return url && { url, name: `${url.hostname}:${portOf(url)}`, setting };
+}
+
+/** The variable that sets a proxy for `target`, if one does. Lower case wins, as it does for curl. */
+export function proxyVariable(target: URL, env: Environment): string | undefined {
+  const lower = isSecure(target) ? 'https_proxy' : 'http_proxy';
+  const variable = [lower, lower.toUpperCase()].find((name) => env[name]?.trim());
+  return variable && !bypassesProxy(target, env.no_proxy || env.NO_PROXY || '')
+    ? variable
+    : undefined;
+}
+
+export function proxyHeaders({ url }: Proxy): Record<string, string> {
+  const login = basicAuth(url);
+  return login ? { 'proxy-authorization': login } : {};
+}

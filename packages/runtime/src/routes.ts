@@ -1,0 +1,95 @@
+import type { Environment } from './configFile.ts';
+import { faultOf, RemoteError } from './network.ts';
+import { parseProxy, proxyVariable, type Proxy, type ProxyConfig } from './proxy.ts';
+
+/** The way to a server: through this proxy, or directly. */
+export type Route = Proxy | 'direct';
+
+export interface RouteOptions {
+  proxy?: ProxyConfig;
+  /** Which to try first when only the environment names a proxy. Default: direct. */
+  prefer?: 'proxy' | 'direct';
+  env?: Environment;
+}
+
+/** The server was not reached this way, so another may be tried. */
+export class RouteFailed extends RemoteError {}
+
+/** What went wrong on `route`, in words that name its proxy. */
+export function routeFailed(route: Route, target: URL, error: unknown): RouteFailed {
+  const { error: text, hint } = faultOf(error);
+  if (route === 'direct') return new RouteFailed(text, hint);
+  return new RouteFailed(
+    `could not reach ${target.host} through the proxy ${route.name}: ${text}`,
+    hint ?? `Check the proxy, and its address in ${route.setting}.`,
+  );
+}
+
+/** A status that the proxy gave in the server's place. */
+export function proxyRefusal({ setting }: Proxy, status: number): RemoteError {
+  // Tinyproxy answers a wrong password with 401.
+  const hint =
+    status === 407 || status === 401
+      ? `The proxy wants a login. Check the user:password@ in ${setting}.`
+      : status < 500
+        ? 'Have the proxy allow that host and port, or set `proxy: false`.'
+        : 'Check that the server is up and that the proxy can reach it, or set `proxy: false`.';
+  return new RemoteError(`it answered ${status}`, hint);
+}
+
+/** Chooses the way to each server, and keeps to the one that worked. */
+export class Routes {
+  /** By origin. */
+  readonly #worked = new Map<string, 'proxy' | 'direct'>();
+
+  constructor(private readonly options: RouteOptions) {}
+
+  /**
+   * Calls `attempt` with one route after another, while it throws `RouteFailed`. A result that may be
+   * the proxy's own (`isDoubtful`) is given only if no other route does better.
+   */
+  async take<T>(
+    target: URL,
+    attempt: (route: Route) => Promise<T>,
+    isDoubtful: (result: T) => boolean = () => false,
+  ): Promise<T> {
+    const { routes, remark } = this.#routesTo(target);
+    const failures: RouteFailed[] = [];
+    let doubtful: T | undefined;
+    for (const route of routes) {
+      try {
+        const result = await attempt(route);
+        if (!isDoubtful(result)) {
+          this.#worked.set(target.origin, route === 'direct' ? route : 'proxy');
+          return result;
+        }
+        doubtful = result;
+      } catch (error) {
+        if (!(error instanceof RouteFailed)) throw error;
+        // In a fixed order, so that the message stays the same from one poll to the next.
+        if ((route === 'direct') === (this.options.prefer === 'proxy')) failures.push(error);
+        else failures.unshift(error);
+      }
+    }
+    if (doubtful !== undefined) return doubtful;
+    const hints = [...failures.map(({ hint }) => hint), remark].filter(Boolean);
+    throw new RemoteError(
+      failures.map(({ message }) => message).join('; and on the other route, '),
+      failures.length > 1 ? hints[0] : hints.join(' ') || undefined,
+    );
+  }
+
+  #routesTo(target: URL): { routes: Route[]; remark?: string } {
+    const { proxy: key, prefer = 'direct', env = process.env } = this.options;
+    if (key !== undefined) return { routes: [(key && parseProxy(key, '`proxy`')) || 'direct'] };
+    const variable = proxyVariable(target, env);
+    if (!variable) return { routes: ['direct'] };
+    const proxy = parseProxy(env[variable] ?? '', variable);
+    if (!proxy) {
+      const remark = `${variable} was not used. If a proxy is needed, write it as http://host:port.`;
+      return { routes: ['direct'], remark };
+    }
+    const first = this.#worked.get(target.origin) ?? prefer;
+    return { routes: first === 'proxy' ? [proxy, 'direct'] : ['direct', proxy] };
+  }
+}
