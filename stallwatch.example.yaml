@@ -33,6 +33,7 @@ receivers:
   #   type: slack
   #   url: ${SLACK_WEBHOOK_URL}
   #   except: { model: dev-* }
+  #   proxy: http://squid.example:3128 # or false. Without it, HTTPS_PROXY applies
   # - name: pager
   #   type: pagerduty
   #   routingKey: ${PAGERDUTY_ROUTING_KEY}

@@ -1,7 +1,24 @@
 import { formatDuration, plain, truncate } from '@stallwatch/core';
-import { describeFault, faultOf, Http, redact, retryAfter, type Reply } from '@stallwatch/runtime';
+import {
+  answered,
+  describeFault,
+  faultOf,
+  Http,
+  phraseIn,
+  redact,
+  retryAfter,
+  type Reply,
+} from '@stallwatch/runtime';
 import type { Habits, Notice, Notification, Outcome, ReceiverType, Request } from './receiver.ts';
 import { receiverType, type ReceiverConfig } from './registry.ts';
+
+/** All that we repeat of a refused login, whose body may quote the true secret. */
+const LOGIN_REFUSALS = [
+  'invalid_token',
+  'action_prohibited',
+  'team_disabled',
+  'Invalid Webhook Token',
+];
 
 /** Makes single attempts to deliver to one receiver. */
 export class Courier {
@@ -17,7 +34,15 @@ export class Courier {
   ) {
     this.#type = receiverType(config.type);
     this.habits = this.#type.habits(config);
-    this.#http = new Http({ timeout: config.timeout, tls: config.tls, maxReplyBytes: 2 ** 20 });
+    this.#http = new Http({
+      timeout: config.timeout,
+      tls: config.tls,
+      proxy: config.proxy,
+      prefer: 'proxy',
+      maxReplyBytes: 2 ** 20,
+      // A receiver that answers 2xx has the message. Trying again would post it without end.
+      bodyOptional: true,
+    });
   }
 
   async send(message: Notification | Notice, signal?: AbortSignal): Promise<Outcome> {
@@ -64,10 +89,10 @@ export class Courier {
 }
 
 function byStatus(reply: Reply): Outcome {
-  const { status, text } = reply;
+  const { status } = reply;
   if (status >= 200 && status < 300) return { result: 'sent' };
-  const said = text.trimStart().startsWith('<') ? '' : truncate(redact(text).trim(), 200);
-  const error = `answered ${status}${said && `: ${said}`}`;
+  const said = reasonIn(reply);
+  const error = `${answered(reply)}${said && `: ${said}`}`;
   if (status === 408 || status === 429 || status >= 500)
     return { result: 'retry', error, restMs: retryAfter(reply) };
   const advice =
@@ -75,4 +100,9 @@ function byStatus(reply: Reply): Outcome {
       ? 'Redirects are not followed: set `url` to the final address'
       : "Check the receiver's `url` and credentials";
   return { result: 'refused', error: `${error}. ${advice}.` };
+}
+
+function reasonIn({ status, text }: Reply): string {
+  if ([401, 403, 407].includes(status)) return phraseIn(text, LOGIN_REFUSALS) ?? '';
+  return text.trimStart().startsWith('<') ? '' : truncate(redact(text).trim(), 200);
 }

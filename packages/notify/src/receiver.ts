@@ -5,7 +5,7 @@ import {
   type NotificationKind,
   type Severity,
 } from '@stallwatch/core';
-import { tlsSchema, type Reply } from '@stallwatch/runtime';
+import { proxySchema, tlsSchema, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 
 /** The keys that every receiver has, with its type's defaults. */
@@ -29,6 +29,7 @@ export const commonKeys = (defaults: {
   remindEvery: durationSchema.prefault(defaults.remindEvery ?? '0s'),
   timeout: durationSchema.prefault('15s'),
   tls: tlsSchema.optional(),
+  proxy: proxySchema.optional(),
 });
 
 export const chatKeys = commonKeys({ groupWait: '10s', digestWait: '30m', remindEvery: '4h' });

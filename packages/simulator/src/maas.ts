@@ -179,8 +179,8 @@ export class SimulatedMaas extends Simulator {
     if (path === 'describe/') return { body: this.#describe() };
     const handler = HANDLERS.find((one) => one.path === path);
     if (!handler) return { status: 404, body: 'Not Found' };
-    if (!this.#isSigned(headers.authorization ?? ''))
-      return { status: 401, body: 'Authorization Error: Invalid API key.' };
+    const refusal = this.#refusalOf(headers.authorization ?? '');
+    if (refusal) return { status: 401, body: `Authorization Error: ${refusal}` };
     if (method !== 'GET') return { status: 403, body: 'The simulator can only be read.' };
     if (query.get('op') !== handler.op)
       return {
@@ -238,21 +238,24 @@ export class SimulatedMaas extends Simulator {
     }));
   }
 
-  #isSigned(header: string): boolean {
+  /** Why MAAS would not take this signature, in its words. */
+  #refusalOf(header: string): string | undefined {
     const field = (name: string): string =>
       decodeURIComponent(new RegExp(`oauth_${name}="([^"]*)"`).exec(header)?.[1] ?? '');
-    const fresh =
-      !this.#nonces.has(field('nonce')) &&
-      Math.abs(Number(field('timestamp')) - Date.now() / 1000) < 300;
+    const isReplayed = this.#nonces.has(field('nonce'));
     if (this.#nonces.size > 10_000) this.#nonces.clear();
     this.#nonces.add(field('nonce'));
     const [consumer, token, secret = ''] = this.apiKey.split(':');
-    const expected = {
-      consumer_key: consumer,
-      token,
-      signature_method: 'PLAINTEXT',
-      signature: `&${encodeURIComponent(secret)}`,
-    };
-    return fresh && Object.entries(expected).every(([name, value]) => field(name) === value);
+    const signature = `&${encodeURIComponent(secret)}`;
+    const isTimely = Math.abs(Number(field('timestamp')) - Date.now() / 1000) < 300;
+    if (field('consumer_key') !== consumer || field('signature_method') !== 'PLAINTEXT')
+      return 'Invalid API key.';
+    if (field('token') !== token) return `'Invalid access token: ${field('token')}'`;
+    if (!isTimely) return `'Expired timestamp: given ${field('timestamp')}'`;
+    if (isReplayed) return `'Nonce already used: ${field('nonce')}'`;
+    // The real one gives the true secret away too.
+    if (field('signature') !== signature)
+      return `'Invalid signature. Expected signature base string: ${signature}'`;
+    return undefined;
   }
 }

@@ -1,26 +1,46 @@
-import { truncate } from '@stallwatch/core';
-import { jsonIn, RemoteError, retryAfter, type Reply } from '@stallwatch/runtime';
+import {
+  answered,
+  excessIn,
+  jsonIn,
+  phraseIn,
+  RemoteError,
+  retryAfter,
+  type Reply,
+} from '@stallwatch/runtime';
 
 /** No source gets more requests at a time than this. */
 export const CONCURRENCY = 4;
 
-/** The JSON of a good reply. Any other becomes an error, with the vendor's hint for its status. */
-export function jsonOf(reply: Reply, what: string, hints: Record<number, string> = {}): unknown {
+/** How to put a vendor's refusals to the operator. */
+export interface Refusals {
+  /** All that we ever repeat of an error's body, which may hold a secret. */
+  phrases: string[];
+  /** What to do, by phrase, or else by status. */
+  hints: Record<string | number, string>;
+}
+
+/** The JSON of a good reply. Any other becomes an error, in fixed words. */
+export function jsonOf(reply: Reply, what: string, { phrases, hints }: Refusals): unknown {
   if (reply.status >= 200 && reply.status < 300) {
     const json = jsonIn(reply.text);
     if (json !== undefined) return json;
     throw new RemoteError(
-      `${what} did not answer with JSON`,
+      `${what} ${faultIn(reply.text)}`,
       'Check that `url` is the API, and not a login page or a proxy.',
     );
   }
-  const body = reply.text.trimStart().startsWith('<') ? '' : truncate(reply.text.trim(), 200);
-  const hint = hints[reply.status] ?? generalHint(reply.status);
+  const phrase = phraseIn(reply.text, phrases);
   throw new RemoteError(
-    `${what} answered ${reply.status}${body && `: ${body}`}`,
-    hint,
+    `${what} ${answered(reply)}${phrase ? `: ${phrase}` : ''}`,
+    hints[phrase ?? ''] ?? hints[reply.status] ?? generalHint(reply.status),
     retryAfter(reply),
   );
+}
+
+function faultIn(body: string): string {
+  if (body === '') return 'answered with an empty body';
+  const excess = excessIn([body]);
+  return excess ? `answered with JSON that ${excess}` : 'did not answer with JSON';
 }
 
 function generalHint(status: number): string {

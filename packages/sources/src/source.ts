@@ -1,5 +1,5 @@
 import { durationSchema, SECOND, type Witness } from '@stallwatch/core';
-import { tlsSchema, type Environment } from '@stallwatch/runtime';
+import { proxySchema, tlsSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { Survey } from './survey.ts';
 
@@ -19,6 +19,7 @@ export const commonKeys = (defaults: { interval: string; timeout: string }) => (
   include: z.array(z.string()).optional(),
   exclude: z.array(z.string()).optional(),
   tls: tlsSchema.optional(),
+  proxy: proxySchema.optional(),
 });
 
 export type CommonConfig = z.infer<z.ZodObject<ReturnType<typeof commonKeys>>>;
@@ -50,6 +51,8 @@ export interface SourceType<Config = unknown, Data = unknown> {
   discover(env: Environment): object | undefined;
   /** The part of a poll that a saved document holds, if it is this vendor's. */
   recognise(document: unknown): Record<string, unknown[]> | undefined;
+  /** How many records a saved document holds within it, if it is this vendor's and is not a list. */
+  nestedIn?(document: unknown): number;
   /** Fills in what the saved documents leave out. */
   complete?(saved: Record<string, unknown[]>): object;
   /** What an account that does not see everything misses, and how to mend that. */

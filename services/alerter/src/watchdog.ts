@@ -13,6 +13,7 @@ interface WatchdogOptions {
   after: number;
   /** A dead man's switch, and how often to ping it. */
   url?: string;
+  proxy?: string | false;
   interval: number;
 }
 
@@ -66,7 +67,13 @@ export async function watchOver(
 
   async function ping(stop: AbortSignal): Promise<void> {
     if (!url) return;
-    const http = new Http({ timeout: 10 * SECOND, maxReplyBytes: 2 ** 20 });
+    const http = new Http({
+      timeout: 10 * SECOND,
+      proxy: options.proxy,
+      prefer: 'proxy',
+      maxReplyBytes: 2 ** 20,
+      bodyOptional: true,
+    });
     for (let pingedAt = 0; await pause(interval, stop);) {
       if ((flowedAt() ?? 0) <= pingedAt) continue;
       pingedAt = Date.now();

@@ -18,6 +18,7 @@ import { receiverConfigSchema } from '@stallwatch/notify';
 import { RULE_NAMES } from '@stallwatch/rules';
 import {
   parseConfig,
+  proxySchema,
   readText,
   secretUrlSchema,
   urlSchema,
@@ -92,6 +93,7 @@ export const configSchema = tuningSchema.extend({
     .strictObject({
       after: positive.prefault('3m'),
       url: secretUrlSchema.optional(),
+      proxy: proxySchema.optional(),
       interval: positive.prefault('1m'),
     })
     .prefault({}),

@@ -4,7 +4,9 @@ import {
   mapLimited,
   pause,
   RemoteError,
+  Routes,
   tlsOptions,
+  type Environment,
   type TlsOptions,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
@@ -41,6 +43,7 @@ interface Request {
 
 export class JujuClient implements Client {
   readonly #tls: TlsOptions;
+  readonly #routes: Routes;
   #endpoints: string[];
   #version = '3.6.0';
   /** Models whose last read failed. They are tried again on the side, so as to hold up no other. */
@@ -50,7 +53,9 @@ export class JujuClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly login: Login,
+    env: Environment,
   ) {
+    this.#routes = new Routes({ proxy: config.proxy, env });
     this.#tls = tlsOptions(login.tls);
     this.#endpoints = login.endpoints;
   }
@@ -133,7 +138,7 @@ export class JujuClient implements Client {
     const claimed = this.#version;
     const answer = await converse(
       url,
-      { tls: this.#tls, timeout: this.config.timeout, signal },
+      { routes: this.#routes, tls: this.#tls, timeout: this.config.timeout, signal },
       async (call) => {
         const session = sessionSchema.parse(
           await call('Admin', 3, 'Login', {

@@ -1,8 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { listOf, messageOf, UserError } from '@stallwatch/core';
-import { keepSecret, secretSchema, type Environment, type TlsConfig } from '@stallwatch/runtime';
-import { parse } from 'yaml';
+import {
+  keepSecret,
+  parseYaml,
+  secretSchema,
+  yamlValue,
+  type Environment,
+  type TlsConfig,
+} from '@stallwatch/runtime';
 import { z } from 'zod';
 import { commonKeys } from '../source.ts';
 import { lookUp, text } from '../wire.ts';
@@ -54,10 +60,13 @@ function clientFile<T>(env: Environment, name: string, schema: z.ZodType<T>): T 
   const path = join(clientFolder(env), name);
   try {
     return schema.parse(
-      existsSync(path) ? (parse(readFileSync(path, 'utf8'), { prettyErrors: false }) ?? {}) : {},
+      existsSync(path) ? (yamlValue(parseYaml(readFileSync(path, 'utf8'))) ?? {}) : {},
     );
   } catch (error) {
-    const reason = error instanceof z.ZodError ? 'it is not in the usual format' : messageOf(error);
+    const reason =
+      error instanceof z.ZodError
+        ? 'it is not in the usual format'
+        : messageOf(error).replace(/\.$/, '');
     throw new UserError(
       `Cannot read ${path}: ${reason}. Mend it, or give the source \`endpoints\`, \`user\` and \`password\`.`,
     );

@@ -1,6 +1,16 @@
 import { once } from 'node:events';
-import { formatDuration } from '@stallwatch/core';
-import { jsonIn, RemoteError, type TlsOptions } from '@stallwatch/runtime';
+import type { Socket } from 'node:net';
+import { SECOND } from '@stallwatch/core';
+import {
+  dial,
+  excessIn,
+  jsonIn,
+  phraseIn,
+  RemoteError,
+  withDeadline,
+  type Routes,
+  type TlsOptions,
+} from '@stallwatch/runtime';
 import WebSocket from 'ws';
 import { z } from 'zod';
 import { text } from '../wire.ts';
@@ -12,19 +22,36 @@ const frameSchema = z.object({
   'error-code': text,
 });
 
-const HINTS: [RegExp, string][] = [
-  [/invalid entity name or password/, 'Check `user` and `password`.'],
-  [/permission denied/, 'Grant the user access: `juju grant USER read MODEL`.'],
-  [/(maintenance|upgrade|migration) in progress/, 'This should pass when Juju has finished that.'],
-  [/redirection required/, 'The model has moved to another controller. Add that one as a source.'],
-];
+const WAIT = 'This should pass when Juju has finished that.';
+const GONE = 'This should pass when Juju has finished removing the model.';
+const UNSUPPORTED = 'Check that stallwatch supports this release of Juju.';
+const SEE_LOG = "Run `juju status` as that user to see why, or look at the controller's own log.";
+
+/** All that we ever repeat of a refusal, which may hold a secret, and what to do about each. */
+const REFUSALS: Record<string, string> = {
+  'invalid entity name or password': 'Check `user` and `password`.',
+  'permission denied': 'Grant the user access: `juju grant USER read MODEL`.',
+  'maintenance in progress': WAIT,
+  'upgrade in progress': WAIT,
+  'migration in progress': WAIT,
+  'redirection required': 'The model has moved to another controller. Add that one as a source.',
+  'model not found': GONE,
+  'unknown model': GONE,
+  'client incompatible with server': UNSUPPORTED,
+  'not implemented': UNSUPPORTED,
+  'unauthorized access': 'Check `user` and `password`, and what the user has been granted.',
+};
+
+/** ws would wait 30 s for a controller that never answers our goodbye, and hold the process so long. */
+const CLOSE_WITHIN = SECOND;
 
 /** The controller answered, and said no. Its other addresses would say the same. */
 export class Refused extends RemoteError {}
 
 export interface Dial {
+  routes: Routes;
   tls: TlsOptions;
-  /** For the whole conversation. */
+  /** For connecting, and again for the whole conversation. */
   timeout: number;
   signal: AbortSignal;
 }
@@ -38,24 +65,38 @@ export type Call = (
 
 /** Opens a socket, lets `talk` make calls on it one at a time, and closes it however that ends. */
 export async function converse<T>(
-  url: string,
-  { tls, timeout, signal }: Dial,
+  address: string,
+  { routes, tls, timeout, signal }: Dial,
   talk: (call: Call) => Promise<T>,
 ): Promise<T> {
-  signal.throwIfAborted();
-  const socket = new WebSocket(url, { ...tls, maxPayload: 256 * 2 ** 20 });
+  const url = new URL(address);
+  const connection = await routes.take(url, (route) => dial(url, { route, tls, timeout, signal }));
+  const hint = 'Check the controller, or raise `timeout`.';
+  try {
+    return await withDeadline({ host: url.host, timeout, hint, signal }, (stop) =>
+      talkOver(connection, url, talk, stop),
+    );
+  } finally {
+    setTimeout(() => connection.destroy(), CLOSE_WITHIN).unref();
+  }
+}
+
+async function talkOver<T>(
+  connection: Socket,
+  url: URL,
+  talk: (call: Call) => Promise<T>,
+  stop: AbortSignal,
+): Promise<T> {
+  const socket = new WebSocket(url, {
+    createConnection: () => connection,
+    maxPayload: 256 * 2 ** 20,
+  });
   const ended = new AbortController();
   const end = (reason: unknown): void => ended.abort(reason);
-  const { host } = new URL(url);
-  const tooSlow = new RemoteError(
-    `${host} did not answer within ${formatDuration(timeout)}`,
-    'Check the controller, or raise `timeout`.',
-  );
-  const timer = setTimeout(end, timeout, tooSlow);
-  signal.addEventListener('abort', end);
+  stop.addEventListener('abort', () => end(stop.reason));
   socket.on('error', end);
   socket.on('close', () =>
-    end(new RemoteError(`${host} closed the connection`, "Look at the controller's own log.")),
+    end(new RemoteError(`${url.host} closed the connection`, "Look at the controller's own log.")),
   );
 
   // An id of 0 would select Juju's legacy framing.
@@ -65,13 +106,16 @@ export async function converse<T>(
     socket.send(JSON.stringify({ 'request-id': id, type, version, request, params }));
     const [data] = (await once(socket, 'message', { signal: ended.signal })) as [Buffer];
     const frame = frameSchema.safeParse(jsonIn(data.toString())).data;
-    if (frame?.['request-id'] !== id)
-      throw new RemoteError(`${host} does not speak Juju's API`, 'Check `endpoints`.');
+    if (frame?.['request-id'] !== id) {
+      const excess = excessIn([data.toString()]);
+      const fault = excess ? `answered with JSON that ${excess}` : "does not speak Juju's API";
+      throw new RemoteError(`${url.host} ${fault}`, 'Check `endpoints`.');
+    }
     if (!frame.error) return frame.response;
-    const said = `${frame.error} ${frame['error-code'] ?? ''}`;
+    const phrase = phraseIn(`${frame['error-code'] ?? ''} ${frame.error}`, Object.keys(REFUSALS));
     throw new Refused(
-      `${request} was refused: ${frame.error}`,
-      HINTS.find(([pattern]) => pattern.test(said))?.[1],
+      `${request} was refused${phrase ? `: ${phrase}` : ''}`,
+      REFUSALS[phrase ?? ''] ?? SEE_LOG,
     );
   };
 
@@ -81,9 +125,6 @@ export async function converse<T>(
   } catch (error) {
     throw ended.signal.aborted && !(error instanceof RemoteError) ? ended.signal.reason : error;
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', end);
-    if (ended.signal.aborted) socket.terminate();
-    else socket.close();
+    socket.close();
   }
 }

@@ -38,6 +38,17 @@ export function recognise(document: unknown): { models: unknown[] } | undefined 
   return { models: [{ summary, status: { model: { name }, machines, applications } }] };
 }
 
+const NESTS = ['machines', 'containers', 'applications', 'services', 'units', 'subordinates'];
+
+/** How many machines, applications and units a status holds. */
+export function nestedIn(document: unknown): number {
+  const entity = fields(fields(document).response ?? document);
+  let total = 0;
+  for (const key of NESTS)
+    for (const inner of Object.values(fields(entity[key]))) total += 1 + nestedIn(inner);
+  return total;
+}
+
 function cliStatus(value: unknown): Fields | undefined {
   if (!isObject(value)) return undefined;
   if ('status-error' in value) return {};

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, iso, unique } from '@stallwatch/core';
-import { Http, keepSecret, mapLimited } from '@stallwatch/runtime';
+import { Http, keepSecret, mapLimited, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
+import { asList, CONCURRENCY, joinUrl, jsonOf, type Refusals } from '../rest.ts';
 import type { Client, Peers } from '../source.ts';
 import { admits } from '../survey.ts';
 import { isMalformed, jujuOwner } from '../wire.ts';
@@ -13,10 +13,22 @@ import { labelsOf, statusOf } from './statuses.ts';
 
 const BAD_KEY =
   'Check `apiKey`, and that this machine’s clock is within five minutes of the server’s.';
-const HINTS = {
-  401: BAD_KEY,
-  403: BAD_KEY,
-  404: 'Check `url`. It usually ends in :5240/MAAS, and the server must be MAAS 2.0 or later.',
+const REFUSALS: Refusals = {
+  phrases: [
+    'Invalid API key',
+    'Invalid access token',
+    'Invalid signature',
+    'Expired timestamp',
+    'Unrecognised signature',
+  ],
+  hints: {
+    'Invalid access token': 'Check `apiKey`: its second part is wrong, or the key was deleted.',
+    'Invalid signature': 'Check `apiKey`: its third part is wrong.',
+    'Expired timestamp': 'Set this machine’s clock to within five minutes of the server’s.',
+    401: BAD_KEY,
+    403: BAD_KEY,
+    404: 'Check `url`. It usually ends in :5240/MAAS, and the server must be MAAS 2.0 or later.',
+  },
 };
 const MOST_DATED = 200;
 const MOVING = new Set(['provisioning', 'operating', 'removing']);
@@ -33,8 +45,9 @@ export class MaasClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly peers: Peers,
+    env: Environment,
   ) {
-    this.#http = new Http(config);
+    this.#http = new Http({ ...config, env });
   }
 
   async poll(signal: AbortSignal): Promise<unknown> {
@@ -147,7 +160,7 @@ export class MaasClient implements Client {
     return jsonOf(
       await this.#http.send(joinUrl(base, `api/2.0/${path}`), { headers, signal }),
       'MAAS',
-      HINTS,
+      REFUSALS,
     );
   }
 }

@@ -11,7 +11,7 @@ export const maas = {
   configSchema,
   dataSchema,
   translate,
-  connect: (config, { peers }) => Promise.resolve(new MaasClient(config, peers)),
+  connect: (config, { peers, env }) => Promise.resolve(new MaasClient(config, peers, env)),
   discover: ({ MAAS_API_URL: url, MAAS_API_KEY: apiKey }) =>
     url || apiKey ? { type: 'maas', name: 'maas', url, apiKey } : undefined,
   recognise(document): Record<string, unknown[]> | undefined {

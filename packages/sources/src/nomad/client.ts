@@ -1,4 +1,12 @@
-import { faultOf, Http, jsonIn, mapLimited, RemoteError, type Reply } from '@stallwatch/runtime';
+import {
+  faultOf,
+  Http,
+  jsonIn,
+  mapLimited,
+  RemoteError,
+  type Environment,
+  type Reply,
+} from '@stallwatch/runtime';
 import { z } from 'zod';
 import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
 import type { Client } from '../source.ts';
@@ -12,15 +20,26 @@ const HINTS = {
   500: 'Check that the cluster has a leader (`nomad server members`), that `region` exists and that `token` is a UUID.',
 };
 const NO_TOKEN = { ...HINTS, 403: 'No token was sent. Set `token`, or NOMAD_TOKEN.' };
+const PHRASES = [
+  'Permission denied',
+  'ACL token not found',
+  'ACL token expired',
+  'No cluster leader',
+  'No path to region',
+  'HTTP request to an HTTPS server',
+];
 const LISTS = ['jobs', 'deployments', 'allocations', 'evaluations'];
 
 export class NomadClient implements Client {
   readonly #http: Http;
   readonly #base: string;
 
-  constructor(private readonly config: Config) {
+  constructor(
+    private readonly config: Config,
+    env: Environment,
+  ) {
     const socketPath = /^unix:\/\/(.*)/.exec(config.url)?.[1];
-    this.#http = new Http({ ...config, socketPath });
+    this.#http = new Http({ ...config, socketPath, env });
     this.#base = socketPath ? 'http://localhost' : config.url;
   }
 
@@ -107,7 +126,10 @@ export class NomadClient implements Client {
   ): Promise<unknown[]> {
     const reply = await this.#get(path, query, signal);
     const list = asList(
-      jsonOf(reply, `Nomad's list of ${path}`, this.config.token ? HINTS : NO_TOKEN),
+      jsonOf(reply, `Nomad's list of ${path}`, {
+        phrases: PHRASES,
+        hints: this.config.token ? HINTS : NO_TOKEN,
+      }),
       'Nomad',
     );
     if (reply.header('x-nomad-knownleader') === 'false')

@@ -2,20 +2,25 @@ import { secretSchema, urlSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { commonKeys } from '../source.ts';
 
-export const configSchema = z.strictObject({
-  type: z.literal('nomad'),
-  ...commonKeys({ interval: '15s', timeout: '30s' }),
-  url: z
-    .string()
-    .regex(
-      /^(https?|unix):\/\//,
-      'start it with http://, https:// or unix://, as in http://127.0.0.1:4646',
-    )
-    .pipe(z.union([urlSchema, z.string().startsWith('unix://')], { error: 'write a valid URL' }))
-    .default('http://127.0.0.1:4646'),
-  token: secretSchema.optional(),
-  region: z.string().optional(),
-});
+export const configSchema = z
+  .strictObject({
+    type: z.literal('nomad'),
+    ...commonKeys({ interval: '15s', timeout: '30s' }),
+    url: z
+      .string()
+      .regex(
+        /^(https?|unix):\/\//,
+        'start it with http://, https:// or unix://, as in http://127.0.0.1:4646',
+      )
+      .pipe(z.union([urlSchema, z.string().startsWith('unix://')], { error: 'write a valid URL' }))
+      .default('http://127.0.0.1:4646'),
+    token: secretSchema.optional(),
+    region: z.string().optional(),
+  })
+  .refine(({ url, proxy }) => !(proxy && url.startsWith('unix://')), {
+    path: ['proxy'],
+    error: 'no proxy can reach a unix socket. Remove this key',
+  });
 export type Config = z.infer<typeof configSchema>;
 
 export function discover(env: Environment): object | undefined {

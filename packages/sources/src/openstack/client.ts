@@ -1,7 +1,14 @@
 import { unique } from '@stallwatch/core';
-import { Http, jsonIn, mapLimited, RemoteError, type Reply } from '@stallwatch/runtime';
+import {
+  Http,
+  jsonIn,
+  mapLimited,
+  RemoteError,
+  type Environment,
+  type Reply,
+} from '@stallwatch/runtime';
 import { z } from 'zod';
-import { CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
+import { CONCURRENCY, joinUrl, jsonOf, type Refusals } from '../rest.ts';
 import type { Client, Peers } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import type { Cloud, Config } from './config.ts';
@@ -13,9 +20,16 @@ const MICROVERSION = 69;
 const MOST_LOOKUPS = 500;
 const MOST_PAGES = 5000;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const HINTS = {
-  401: 'Nova refuses a fresh token. If the credential has access rules, they must allow GET on /v2.1/ and /v2.1/servers/*, and Nova must set `service_type` under [keystone_authtoken].',
-  403: 'Check the roles of the user. `allProjects` needs an administrator.',
+const REFUSALS: Refusals = {
+  phrases: [
+    "Policy doesn't allow",
+    'The request you have made requires authentication',
+    'Unexpected API Error',
+  ],
+  hints: {
+    401: 'Nova refuses a fresh token. If the credential has access rules, they must allow GET on /v2.1/ and /v2.1/servers/*, and Nova must set `service_type` under [keystone_authtoken].',
+    403: 'Check the roles of the user. `allProjects` needs an administrator.',
+  },
 };
 
 const pageSchema = z.object({
@@ -37,8 +51,9 @@ export class OpenStackClient implements Client {
     private readonly config: Config,
     cloud: Cloud,
     private readonly peers: Peers,
+    env: Environment,
   ) {
-    this.#http = new Http({ timeout: config.timeout, tls: cloud.tls });
+    this.#http = new Http({ timeout: config.timeout, tls: cloud.tls, proxy: config.proxy, env });
     this.#keystone = new Keystone(cloud, this.#http);
   }
 
@@ -57,7 +72,7 @@ export class OpenStackClient implements Client {
   }
 
   async #negotiate(signal: AbortSignal): Promise<number> {
-    const json = jsonOf(await this.#get('', signal), 'Nova', HINTS);
+    const json = jsonOf(await this.#get('', signal), 'Nova', REFUSALS);
     const newest = z.object({ version: z.object({ version: z.string() }) }).safeParse(json).data
       ?.version.version;
     return Math.min(MICROVERSION, Number(newest?.split('.')[1] ?? 1));
@@ -75,7 +90,7 @@ export class OpenStackClient implements Client {
       const reply = await this.#get(`servers/detail?${query.toString()}`, signal);
       // The marker's server was archived in mid-walk.
       if (marker && reply.status === 400 && restarts > 0) return this.#list(signal, restarts - 1);
-      const page = pageSchema.safeParse(jsonOf(reply, "Nova's list of servers", HINTS)).data;
+      const page = pageSchema.safeParse(jsonOf(reply, "Nova's list of servers", REFUSALS)).data;
       if (!page) break;
       for (const server of page.servers) servers.set(server.id ?? server, server);
       // Behind a proxy the link may name the wrong host, so only its marker is used.

@@ -1,14 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, listOf, UserError } from '@stallwatch/core';
+import { codeOf, listOf, messageOf, UserError } from '@stallwatch/core';
 import {
   keepSecret,
+  parseYaml,
   secretSchema,
   urlSchema,
+  yamlValue,
   type Environment,
   type TlsConfig,
 } from '@stallwatch/runtime';
-import { parse } from 'yaml';
 import { z } from 'zod';
 import { commonKeys } from '../source.ts';
 import { isObject } from '../wire.ts';
@@ -127,15 +128,11 @@ function cloudsIn(
   if (!path) return {};
   try {
     // Every value as text, so that a password of digits keeps its zeros.
-    const file: unknown = parse(readFileSync(path, 'utf8'), {
-      schema: 'failsafe',
-      merge: true,
-      logLevel: 'error',
-    });
+    const file = yamlValue(parseYaml(readFileSync(path, 'utf8'), { schema: 'failsafe' }));
     return isObject(file) && isObject(file.clouds) ? file.clouds : {};
   } catch (error) {
     throw new UserError(
-      `Cannot read ${path} (${codeOf(error) ?? 'unknown error'}). Check that it is readable, and valid YAML.`,
+      `Cannot read ${path} (${codeOf(error) ?? messageOf(error).replace(/\.$/, '')}). Check that it is readable, and valid YAML.`,
     );
   }
 }

@@ -1,14 +1,26 @@
 import { listOf, MINUTE, unique } from '@stallwatch/core';
 import { RemoteError, type Http } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { joinUrl, jsonOf } from '../rest.ts';
+import { joinUrl, jsonOf, type Refusals } from '../rest.ts';
 import { instant, text } from '../wire.ts';
 import type { Cloud, Settings } from './config.ts';
 
 const BAD_LOGIN = 'Check the user, password, domains and project, or the application credential.';
-const HINTS = {
-  401: BAD_LOGIN,
-  404: 'Check `auth_url`, and the id of the application credential.',
+const REFUSALS: Refusals = {
+  phrases: [
+    'The request you have made requires authentication',
+    'The account is locked',
+    'The account is disabled',
+    'The password is expired',
+    'Could not find Application Credential',
+  ],
+  hints: {
+    'The account is locked': 'Check the password, and have an administrator unlock the user.',
+    'The account is disabled': 'Have an administrator enable the user.',
+    'The password is expired': 'Set a new password, or use an application credential.',
+    401: BAD_LOGIN,
+    404: 'Check `auth_url`, and the id of the application credential.',
+  },
 };
 /** Keystone may lock an account after a few failed logins. */
 const REST_AFTER_REFUSAL = 15 * MINUTE;
@@ -65,7 +77,7 @@ export class Keystone {
     });
     let json: unknown;
     try {
-      json = jsonOf(reply, 'Keystone', HINTS);
+      json = jsonOf(reply, 'Keystone', REFUSALS);
     } catch (error) {
       if (reply.status === 401) this.#refusal = { error, until: Date.now() + REST_AFTER_REFUSAL };
       throw error;

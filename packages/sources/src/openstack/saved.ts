@@ -11,6 +11,9 @@ export function recognise(document: unknown): { servers: unknown[] } | undefined
   return { servers: (document as unknown[]).map((row) => (isObject(row) ? fromClient(row) : row)) };
 }
 
+export const nestedIn = (document: unknown): number =>
+  isObject(document) && Array.isArray(document.servers) ? document.servers.length : 0;
+
 /** Of two records of one server the later counts, so those that have a fault go last. */
 export function complete({ servers = [] }: Record<string, unknown[]>): object {
   const rank = (server: unknown): number => Number(isObject(server) && isObject(server.fault));

@@ -1,0 +1,245 @@
+import dns from 'node:dns';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { Courier, receiverConfigSchema } from '@stallwatch/notify';
+import { describeFault, faultOf, Http, proxySchema, redact } from '@stallwatch/runtime';
+import { Fleet } from '@stallwatch/simulator';
+import { sourceConfigSchema } from '@stallwatch/sources';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { proxyVariable } from '../../packages/runtime/src/proxy.ts';
+import { certificateFor } from '../../packages/simulator/src/server.ts';
+import { Inbox } from '../support/inbox.ts';
+import { during, Product } from '../support/product.ts';
+import { silentServer, TestProxy } from '../support/proxy.ts';
+import { watch } from '../support/watch.ts';
+
+/** The proxy knows every name. We know only this one, and no lookup leaves the process. */
+const NEAR = 'near.invalid';
+const FAR = 'chat.invalid';
+let lookups;
+
+beforeEach(() => {
+  const { lookup } = dns;
+  lookups = [];
+  vi.spyOn(dns, 'lookup').mockImplementation((host, ...rest) => {
+    lookups.push(host);
+    if (host === NEAR || host === '127.0.0.1') return lookup('127.0.0.1', ...rest);
+    const error = Object.assign(new Error(`getaddrinfo ENOTFOUND ${host}`), { code: 'ENOTFOUND' });
+    process.nextTick(rest.at(-1), error);
+  });
+});
+afterEach(() => {
+  vi.restoreAllMocks();
+  vi.unstubAllEnvs();
+});
+
+const startProxy = async (more) => during(await Object.assign(new TestProxy(), more).listen());
+const both = (proxy) => ({ http_proxy: proxy, https_proxy: proxy, no_proxy: 'other.invalid' });
+const notice = { id: 'n', kind: 'test', key: 'n', at: 0, title: 'a', text: 'b' };
+
+async function deadProxy() {
+  const proxy = await new TestProxy().listen();
+  proxy.close();
+  return proxy;
+}
+
+/** A receiver at `host`, and a function that sends it a message. */
+async function chat(scheme, host, { env = {}, ...keys } = {}) {
+  const certificate = scheme === 'https' ? await certificateFor(host) : undefined;
+  const inbox = during(await new Inbox().listen(certificate));
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const url = `${scheme}://${host}:${inbox.port}/hook`;
+  const config = inbox.receiver({ url, tls: { ca: certificate?.cert }, ...keys });
+  const courier = during(new Courier(receiverConfigSchema.parse(config), 'https://us.example'));
+  return { inbox, send: () => courier.send(notice) };
+}
+
+describe.each(['http', 'https'])('a receiver on %s', (scheme) => {
+  test("is reached through the environment's proxy, which alone learns its login", async () => {
+    const proxy = await startProxy({ login: 'us:p@ss/100%' });
+    const env = both(`us:p%40ss%2F100%@127.0.0.1:${proxy.port}`);
+    const { inbox, send } = await chat(scheme, FAR, { env });
+    expect(await send()).toEqual({ result: 'sent' });
+    const authority = `${FAR}:${inbox.port}`;
+    expect(proxy.asked).toEqual([
+      scheme === 'http' ? `POST http://${authority}/hook` : `CONNECT ${authority}`,
+    ]);
+    expect(inbox.calls[0].headers.host).toBe(authority);
+    expect(inbox.calls[0].headers).not.toHaveProperty('proxy-authorization');
+    expect(redact(`p@ss/100% ${btoa(proxy.login)}`)).toBe('[secret] [secret]');
+  });
+
+  test.each([
+    ['is dead', deadProxy],
+    ['never answers', async () => during(await silentServer())],
+    ['is SOCKS', () => ({ origin: 'socks5://127.0.0.1:1080' })],
+    ['is no URL', () => ({ origin: 'http://[' })],
+    ['wants a login', () => startProxy({ login: 'a:b' })],
+    ...[302, 401, 403, 404, 500, 503].map((status) => [
+      `answers ${status}`,
+      () => startProxy({ refusal: { status } }),
+    ]),
+  ])("is reached directly if the environment's proxy %s, and keeps to that", async (_, start) => {
+    const proxy = await start();
+    const { inbox, send } = await chat(scheme, NEAR, { env: both(proxy.origin), timeout: '2s' });
+    expect([await send(), await send()]).toEqual([{ result: 'sent' }, { result: 'sent' }]);
+    expect(inbox.messages).toHaveLength(2);
+    expect(proxy.sockets?.size ?? 0).toBeLessThan(3);
+    expect(proxy.asked?.length ?? 0).toBeLessThan(2);
+  });
+
+  test('uses only the proxy of its key, and says what is wrong with that', async () => {
+    const [proxy, other] = [await startProxy({ login: 'a:b' }), await startProxy()];
+    const { inbox, send } = await chat(scheme, NEAR, {
+      env: both(other.origin),
+      proxy: `http://us:mistyped-password@127.0.0.1:${proxy.port}`,
+    });
+    expect(await send()).toEqual({
+      result: 'retry',
+      error: `could not reach ${NEAR}:${inbox.port} through the proxy 127.0.0.1:${proxy.port}: it answered 407. The proxy wants a login. Check the user:password@ in \`proxy\`.`,
+    });
+    expect([inbox.calls, other.asked]).toEqual([[], []]);
+  });
+
+  test('uses no proxy with `proxy: false`', async () => {
+    const proxy = await startProxy();
+    const { send } = await chat(scheme, NEAR, { env: both(proxy.origin), proxy: false });
+    expect([await send(), proxy.asked]).toEqual([{ result: 'sent' }, []]);
+  });
+
+  test('that no route reaches is tried again, and the error names both', async () => {
+    const { origin, port } = await deadProxy();
+    const { send } = await chat(scheme, FAR, { env: both(origin) });
+    const { result, error } = await send();
+    expect(result).toBe('retry');
+    expect(error).toMatch(new RegExp(`proxy 127.0.0.1:${port}: .*ECONNREFUSED.*ENOTFOUND`));
+    expect(error).toContain(`Check the address in ${scheme}_proxy`);
+  });
+});
+
+test("a forwarded message is retried after Squid's own refusal, but not after the receiver's", async () => {
+  const proxy = await startProxy({ refusal: { status: 403, headers: { 'x-squid-error': 'X 0' } } });
+  const { inbox, send } = await chat('http', FAR, { env: both(proxy.origin) });
+  expect(await send()).toMatchObject({ result: 'retry' });
+  proxy.refusal = undefined;
+  inbox.intercept = () => ({ status: 404, body: 'no_service' });
+  expect(await send()).toEqual({
+    result: 'refused',
+    error: expect.stringMatching(`404 through the proxy 127.0.0.1:${proxy.port} .*: no_service`),
+  });
+});
+
+test("a tunnel checks the server's certificate against the server's name", async () => {
+  const proxy = await startProxy();
+  const certificate = await certificateFor('localhost');
+  const inbox = during(await new Inbox().listen(certificate));
+  const send = (tls) =>
+    during(new Http({ timeout: 10_000, proxy: proxy.origin, tls }))
+      .send(inbox.origin, { method: 'POST', body: '{}' })
+      .then(
+        ({ status }) => status,
+        (error) => describeFault(faultOf(error)),
+      );
+  expect(await send({})).toContain('`tls.ca`');
+  expect(await send({ ca: certificate.cert })).toContain('`tls.serverName`');
+  expect(await send({ ca: certificate.cert, serverName: 'localhost' })).toBe(200);
+});
+
+describe.each(['juju', 'maas', 'nomad', 'openstack'])('the source %s', (type) => {
+  async function sourceAt(host) {
+    const simulator = during(await new Fleet().listen())[type];
+    return JSON.parse(JSON.stringify(simulator.source()).replaceAll('127.0.0.1', host));
+  }
+
+  test.each([NEAR, '127.0.0.1'])("at %s does not use the environment's proxy", async (host) => {
+    const proxy = await startProxy();
+    const [poll] = await watch([await sourceAt(host)], both(proxy.origin));
+    expect([(await poll()).fault, proxy.asked]).toEqual([undefined, []]);
+  });
+
+  test('uses it when there is no other way, and keeps to it', async () => {
+    const proxy = await startProxy();
+    const [poll] = await watch([await sourceAt(FAR)], both(proxy.origin));
+    expect((await poll()).fault).toBeUndefined();
+    lookups = [];
+    expect((await poll()).fault).toBeUndefined();
+    expect(lookups).not.toContain(FAR);
+  });
+
+  test('uses the proxy of its key even on loopback, and no other way', async () => {
+    const proxy = await startProxy();
+    const [poll] = await watch([{ ...(await sourceAt('127.0.0.1')), proxy: proxy.origin }]);
+    expect((await poll()).fault).toBeUndefined();
+    proxy.refusal = { status: 403 };
+    expect((await poll()).fault.error).toContain(`through the proxy 127.0.0.1:${proxy.port}`);
+  });
+});
+
+test("a source that was down is not left with a proxy's error page", async () => {
+  const proxy = await startProxy({ refusal: { status: 404 } });
+  const { maas } = during(await new Fleet().listen());
+  const source = { ...maas.source(), url: `http://${NEAR}:${maas.port}/MAAS` };
+  const [poll] = await watch([source], both(proxy.origin));
+  await maas.close();
+  expect((await poll()).fault.error).toContain('ECONNREFUSED');
+  await maas.listen();
+  expect((await poll()).fault).toBeUndefined();
+});
+
+test('a variable that cannot be used is named when the server is not reached', async () => {
+  const http = during(new Http({ timeout: 10_000, env: { HTTP_PROXY: 'socks5://a:b@c:1080' } }));
+  const { hint } = await http.send(`http://${FAR}`).catch(faultOf);
+  expect(hint).toContain('HTTP_PROXY was not used');
+});
+
+test('a unix socket takes no proxy', async () => {
+  const socketPath = join(during(new Product()).path, 'socket');
+  during(createServer((_, response) => response.end('here')).listen(socketPath));
+  const proxy = await startProxy();
+  const options = { timeout: 10_000, socketPath, prefer: 'proxy', env: both(proxy.origin) };
+  expect((await during(new Http(options)).send(`http://${FAR}`)).text).toBe('here');
+  const source = { name: 'n', type: 'nomad', url: `unix://${socketPath}`, proxy: proxy.origin };
+  expect(sourceConfigSchema.safeParse(source).error.message).toContain('unix socket');
+});
+
+test.each([
+  ['http://a.example', '', true],
+  ['http://a.example', '*', false],
+  ['http://a.example', 'b.example, A.Example', false],
+  ['http://a.example.', 'example', false],
+  ['http://a.example', '.example', false],
+  ['http://a.example', '*.example', false],
+  ['http://a.example', '.a.example', false],
+  ['http://ba.example', 'a.example', true],
+  ['http://a.example', 'a.example:80', false],
+  ['wss://a.example', 'a.example:443', false],
+  ['http://a.example:81', 'a.example:80', true],
+  ['http://192.0.2.7', '192.0.2.7', false],
+  ['http://192.0.2.7', '2.7', true],
+  ['http://192.0.2.7', '192.0.2.0/29', false],
+  ['http://192.0.2.8', '192.0.2.0/29', true],
+  ['http://192.0.2.7', '192.0.2.0/99,/,.,:,[]', true],
+  ['http://[2001:db8::7]', '2001:db8:0::7', false],
+  ['http://[2001:db8::7]', '2001:db8::/32', false],
+  ['http://[2001:db8::7]:81', '[2001:db8::7]:81', false],
+  ['http://[2001:db8::7]', '[2001:db8::7]:81', true],
+  ['http://localhost', '', false],
+  ['http://127.8.0.1', '', false],
+  ['http://[::1]', '', false],
+  ['http://[::ffff:127.0.0.1]', '', false],
+])('%s with NO_PROXY=%s is proxied: %s', (url, list, proxied) => {
+  const env = { HTTP_PROXY: 'p:1', HTTPS_PROXY: 'p:1', NO_PROXY: list };
+  expect(proxyVariable(new URL(url), env) !== undefined).toBe(proxied);
+});
+
+test('each scheme has its own variable, and lower case wins unless it is empty', () => {
+  const secure = new URL('https://a.example');
+  expect(proxyVariable(secure, { HTTP_PROXY: 'p:1' })).toBeUndefined();
+  expect(proxyVariable(secure, { https_proxy: 'p:1', HTTPS_PROXY: 'q:1' })).toBe('https_proxy');
+  expect(proxyVariable(secure, { https_proxy: '', HTTPS_PROXY: 'q:1' })).toBe('HTTPS_PROXY');
+});
+
+test.each([true, '', 'none', 'socks5://p:1080', 'http://us:12#34@p:3128'])(
+  '`proxy: %s` is refused',
+  (value) => expect(proxySchema.safeParse(value).error.issues[0].message).toContain('or false'),
+);
