@@ -1,7 +1,17 @@
 import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '@stallwatch/core';
-import { jsonIn } from '@stallwatch/runtime';
-import { parseDocument } from 'yaml';
+import {
+  BadYaml,
+  endOfJson,
+  excessIn,
+  jsonIn,
+  lineAt,
+  parseYaml,
+  yamlValue,
+} from '@stallwatch/runtime';
+
+const MOST_DOCUMENTS = 100_000;
+const ESCAPE = '\u001B';
 
 /** The vendors' tables, which leave out what we need, and how to get the data instead. */
 const TABLES: [RegExp, string][] = [
@@ -14,12 +24,12 @@ const TABLES: [RegExp, string][] = [
     /^ID\s+(Namespace|Type|Node Pool|DC|Job ID|Node ID|Priority)/m,
     "nomad operator api '/v1/jobs?namespace=*' (and likewise nodes, deployments, allocations and evaluations)",
   ],
-  [/Hostname\s.*Power\s.*Status/, 'maas PROFILE machines read'],
+  [/Hostname\s.{0,200}Power\s.{0,200}Status/, 'maas PROFILE machines read'],
 ];
 
 /** The documents in a saved file, without the prompts, banners and warnings around them. */
 export function documentsIn(name: string, saved: string): unknown[] {
-  const text = stripVTControlCharacters(saved).replace(/^\uFEFF/, '');
+  const text = withoutColour(saved).replace(/^\uFEFF/, '');
   if (text.trim() === '')
     throw new UserError(`${name} is empty. Check that the command which wrote it succeeded.`);
   const whole = jsonIn(text);
@@ -31,7 +41,8 @@ export function documentsIn(name: string, saved: string): unknown[] {
   const jsonStart = text.search(JSON_START);
   if (jsonStart >= 0 && (yamlStart < 0 || jsonStart < yamlStart)) return jsonDocuments(name, text);
   if (yamlStart >= 0) return [yamlDocument(name, text, yamlStart)];
-  const command = TABLES.find(([pattern]) => pattern.test(text))?.[1];
+  refuseExcess(name, /^\s*\[/.test(text) ? [text] : []);
+  const command = TABLES.find(([pattern]) => pattern.test(text.slice(0, 2 ** 16)))?.[1];
   throw new UserError(
     command
       ? `${name} is a table, which leaves out too much. Save the output of: ${command}`
@@ -43,44 +54,67 @@ export function documentsIn(name: string, saved: string): unknown[] {
 const JSON_START = /^[ \t]*(?:\{\s*["}]|\[\s*[{\]])/m;
 
 function jsonDocuments(name: string, text: string): unknown[] {
-  const documents = [];
+  const spans: { start: number; json: string }[] = [];
   for (let from = 0, found; (found = text.slice(from).search(JSON_START)) >= 0;) {
     const start = from + found;
     from = endOfJson(text, start);
-    const document = jsonIn(text.slice(start, from));
-    if (document === undefined) {
-      throw new UserError(
-        `${name}: the JSON that starts on line ${lineAt(text, start)} is cut short or damaged. Save it again, straight to a file with >.`,
-      );
-    }
-    documents.push(document);
+    if (spans.push({ start, json: text.slice(start, from) }) > MOST_DOCUMENTS)
+      throw tooMuch(name, `has over ${MOST_DOCUMENTS.toLocaleString('en')} documents`);
   }
-  return documents;
+  refuseExcess(
+    name,
+    spans.map(({ json }) => json),
+  );
+  return spans.map(({ start, json }) => {
+    const document = jsonIn(json);
+    if (document !== undefined) return document;
+    throw new UserError(
+      `${name}: the JSON that starts on line ${lineAt(text, start)} is cut short or damaged. Save it again, straight to a file with >.`,
+    );
+  });
 }
 
-function endOfJson(text: string, start: number): number {
-  const token = /"(?:[^"\\\n]+|\\.)*"?|[[\]{}]/g;
-  token.lastIndex = start;
-  for (let depth = 0, match; (match = token.exec(text));) {
-    if (match[0] === '[' || match[0] === '{') depth++;
-    else if ((match[0] === ']' || match[0] === '}') && --depth === 0) return token.lastIndex;
-  }
-  return text.length;
+function refuseExcess(name: string, texts: string[]): void {
+  const excess = excessIn(texts);
+  if (excess) throw tooMuch(name, excess);
 }
+
+const tooMuch = (name: string, excess: string): UserError =>
+  new UserError(
+    `${name}: the JSON ${excess}. Check that it is the right file, or split it into several.`,
+  );
 
 function yamlDocument(name: string, text: string, start: number): unknown {
   // It ends at the first line that is neither indented, nor a key, an item or a comment.
   const length = text.slice(start).search(/^(?![ \t#]|$|- |["']?[\w-]+["']?:(?:\s|$)|\.\.\.$)/m);
-  const rest = length < 0 ? '' : text.slice(start + length);
-  const document = parseDocument(text.slice(start, length < 0 ? undefined : start + length), {
-    prettyErrors: false,
-    merge: true,
-  });
-  const broken = document.errors[0]?.pos[0] ?? (/^ +[\w"-]+:/m.test(rest) ? length : undefined);
-  if (broken === undefined) return document.toJS({ maxAliasCount: 10_000 });
-  throw new UserError(
-    `${name}: the YAML is damaged at line ${lineAt(text, start + broken)}. Save it again, straight to a file with >.`,
-  );
+  const end = length < 0 ? text.length : start + length;
+  const damagedAt = (offset: number): UserError =>
+    new UserError(
+      `${name}: the YAML is damaged at line ${lineAt(text, offset)}. Save it again, straight to a file with >.`,
+    );
+  try {
+    const document = parseYaml(text.slice(start, end));
+    if (/^ +[\w"-]+:/m.test(text.slice(end))) throw damagedAt(end);
+    return yamlValue(document);
+  } catch (error) {
+    if (!(error instanceof BadYaml)) throw error;
+    if (error.kind === 'syntax') throw damagedAt(start + error.offset);
+    throw new UserError(
+      `${name}: ${error.message}. Check that it is the right file, or save it as JSON.`,
+    );
+  }
 }
 
-const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
+/** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
+function withoutColour(text: string): string {
+  if (!text.includes(ESCAPE)) return text;
+  const pieces = [];
+  for (let from = 0, to; from < text.length; from = to) {
+    to = from + 2 ** 16;
+    // Cut before a sequence, and not within it.
+    const last = text.slice(to - 256, to).lastIndexOf(ESCAPE);
+    if (last >= 0) to += last - 256;
+    pieces.push(stripVTControlCharacters(text.slice(from, to)));
+  }
+  return pieces.join('');
+}

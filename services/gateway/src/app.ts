@@ -44,6 +44,7 @@ export function createApp({ doorkeeper, logger, https }: Guard): FastifyInstance
   const app = (https ? Fastify({ ...options, https }) : Fastify(options)) as FastifyInstance;
   // A form on another site can post plain text without asking first.
   app.removeContentTypeParser('text/plain');
+  parseJson(app);
   app.addHook('onRequest', (request, reply, done) => {
     void reply.headers(HEADERS);
     doorkeeper?.checkOrigin(request.headers, request.method);
@@ -69,6 +70,23 @@ export function createApp({ doorkeeper, logger, https }: Guard): FastifyInstance
     return reply.code(status).send({ error: message, ...details });
   });
   return app;
+}
+
+/**
+ * Fastify refuses a whole body for one `__proto__` or `constructor.prototype`. A list of heartbeats comes
+ * from many machines, so there such a key is dropped, like any other that we do not know.
+ */
+function parseJson(app: FastifyInstance): void {
+  const refusing = app.getDefaultJsonParser('error', 'error');
+  const dropping = app.getDefaultJsonParser('remove', 'remove');
+  app.addContentTypeParser<string>(
+    'application/json',
+    { parseAs: 'string' },
+    (request, body, done) => {
+      const parse = request.routeOptions.url === '/v1/heartbeats' ? dropping : refusing;
+      void parse(request, body, done);
+    },
+  );
 }
 
 function refusalFor(error: FastifyError): Refusal {

@@ -10,12 +10,17 @@ import { remark } from '../terminal.ts';
 
 type Lists = Record<string, unknown[]>;
 
+const MOST_RECORDS = 250_000;
+
 export async function check(files: string[], flags: ConfigFlags & FormatFlags): Promise<number> {
   const config = await loadConfig(flags, { secrets: false });
   const saved = new Map<SourceType, Lists>();
+  let records = 0;
   for (const file of files) {
     const name = file === '-' ? 'Standard input' : file;
     for (const document of documentsIn(name, await readText(file))) {
+      records += recordsIn(document);
+      if (records > MOST_RECORDS) throw tooMany(name);
       if (Array.isArray(document) && document.length === 0)
         remark(`${name} holds an empty list. Check that its account sees what it should.`);
       else gather(saved, name, document);
@@ -40,6 +45,17 @@ export async function check(files: string[], flags: ConfigFlags & FormatFlags): 
   return alerts.length > 0 ? 1 : 0;
 }
 
+/** Counted before they are translated, which takes kilobytes for each, however little it holds. */
+function recordsIn(document: unknown): number {
+  if (Array.isArray(document)) return document.length;
+  return SOURCE_TYPES.reduce((total, type) => total + (type.nestedIn?.(document) ?? 0), 1);
+}
+
+const tooMany = (name: string): UserError =>
+  new UserError(
+    `${name} brings the records to over ${MOST_RECORDS.toLocaleString('en')}. Check that it is the right file, or check fewer at a time.`,
+  );
+
 /** Says what could not be judged, so that "nothing is wrong" is never a misreading. */
 function reportGaps(system: string, { observed, coverage }: Reading): void {
   const skipped = count(coverage.malformed, `malformed ${system} record`);
@@ -59,8 +75,10 @@ function gather(saved: Map<SourceType, Lists>, name: string, document: unknown):
     const found = type.recognise(document);
     if (!found) continue;
     const lists = saved.get(type) ?? {};
-    for (const [key, items] of Object.entries(found))
-      lists[key] = [...(lists[key] ?? []), ...items];
+    for (const [key, items] of Object.entries(found)) {
+      const list = (lists[key] ??= []);
+      for (const item of items) list.push(item);
+    }
     saved.set(type, lists);
     return;
   }
