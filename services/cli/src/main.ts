@@ -13,6 +13,3 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else process.exitCode = (await import('./failure.ts')).reportFailure(error);
 }
-
-// The command has closed all that it opened, but a library's stray timer must not keep us alive.
-process.stdout.write('', () => setTimeout(() => process.exit(), 3000).unref());
