@@ -56,6 +56,7 @@ resolveAfter: 2m
 ## How long without a heartbeat makes a machine silent. See docs/sources/heartbeats.md.
 heartbeats:
   silentAfter: 2m
+  forgetAfter: 1d
 
 ## The page, the API and heartbeats. Any address but loopback needs `tokens`.
 listen: 127.0.0.1:9470

@@ -1,14 +1,16 @@
-import { parseDuration } from '@stallwatch/core';
+import { parseDuration, project, Site, Writer } from '@stallwatch/core';
 import { Courier, Outbox, plan, receiverConfigSchema } from '@stallwatch/notify';
 import { describe, expect, test } from 'vitest';
 
 /** An outbox on a clock of its own, whose one receiver takes everything at once. */
 class Desk {
   now = 1_000_000_000;
-  outbox = new Outbox();
+  site = new Site('default');
+  outbox = new Outbox(this.site);
   pending = [];
   sent = [];
   #alerts = new Map();
+  #writer = new Writer('default', 'desk');
 
   constructor(type, more = {}) {
     const secrets =
@@ -20,7 +22,8 @@ class Desk {
   }
 
   log(payload) {
-    this.outbox.apply({ site: 'default', at: this.now, ...payload });
+    const event = this.#writer.stamp(payload, this.now, { id: '00000000', uptime: this.now });
+    this.outbox.apply(project(this.site, event));
     return this;
   }
 
@@ -63,7 +66,7 @@ class Desk {
 
   /** Lets time pass, through a snapshot, and gives `kind ids` for each message sent meanwhile. */
   wait(length) {
-    this.outbox = new Outbox(JSON.parse(JSON.stringify(this.outbox.save())));
+    this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
     const [from, until] = [this.sent.length, this.now + parseDuration(length)];
     for (;;) {
       const { due, nextAt } = plan(this.outbox, this.courier, {

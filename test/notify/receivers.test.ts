@@ -289,7 +289,7 @@ test("Discord's title is outside the embed, where escapes work", async () => {
 });
 
 test('Teams is sent no more than its flow can post', async () => {
-  vi.useFakeTimers({ toFake: ['Date'] });
+  vi.useFakeTimers({ toFake: ['Date', 'performance'] });
   onTestFinished(() => vi.useRealTimers());
   const { inbox, courier } = await receiver('teams');
   for (let n = 0; n < 25; n++) await courier.send(notice('test'));

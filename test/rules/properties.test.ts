@@ -1,5 +1,6 @@
 import { eventSchema, repeatedBy } from '@stallwatch/core';
 import { follow } from '@stallwatch/log';
+import { Problems } from '@stallwatch/runtime';
 import { Engine, Fold } from '@stallwatch/rules';
 import { churn, DEMO_SETTINGS, stageIncidents } from '@stallwatch/simulator';
 import { read, SOURCE_TYPES } from '@stallwatch/sources';
@@ -108,9 +109,14 @@ describe('the fold', () => {
           const engine = new Engine(site);
           return { apply: (step) => changes.push(...engine.react(step)) };
         };
-        const snapshots = { latest: async () => [], save: async () => {} };
+        const snapshots = { list: async () => [], save: async () => {} };
+        const around = {
+          archive: { sites: async () => [] },
+          problems: new Problems(),
+          logger: console,
+        };
         await follow(
-          { log, snapshots, logger: console, followers: [{ name: 'test', attach }], sites: [] },
+          { log, snapshots, ...around, followers: [{ name: 'test', attach }], sites: [] },
           new AbortController().signal,
         );
         expect(viaJson(changes)).toEqual(expected.changes);

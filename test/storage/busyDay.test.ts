@@ -57,6 +57,6 @@ test('a busy site gets a baseline within the day, across a restart, and every in
     }
   }
   await verify();
-  await rebuildProjection(db, console, () => {});
+  await rebuildProjection(db, { logger: console });
   await verify();
 });

@@ -177,7 +177,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
       await db.command(
         `INSERT INTO stored_status (site, id, kind, at) VALUES ('default', 'invented', 'machine', now())`,
       );
-      await rebuildProjection(db, console, () => {});
+      await rebuildProjection(db, { logger: console });
       expect(await everything()).toEqual(before);
     });
 
@@ -247,7 +247,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
     test('after expiry, a rebuild starts from the oldest snapshot', async () => {
       const [present, [, ...history]] = [await ask('status'), await everything()];
       await db.command('TRUNCATE TABLE stored_status');
-      await rebuildProjection(db, console, () => {});
+      await rebuildProjection(db, { logger: console });
       expect(await ask('status')).toEqual(present);
       expect((await everything()).slice(1)).toEqual(history);
     });

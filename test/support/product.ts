@@ -1,5 +1,6 @@
-import { writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { freePort, launch, ROOT, scratchDirectory } from '../servers/process.ts';
 
@@ -32,6 +33,15 @@ export class Product {
     this.url = `http://${this.listen}`;
     this.write('stallwatch.yaml', { listen: this.listen, ...config });
     return this;
+  }
+
+  /** Sets the wall clock of the processes that get the variables which it gives, running ones too. */
+  setClock(offsetMs, name = 'clock') {
+    const file = join(this.path, name);
+    writeFileSync(`${file}.new`, String(offsetMs));
+    renameSync(`${file}.new`, file);
+    const preload = join(ROOT, 'test/support/steppedClock.js');
+    return { NODE_OPTIONS: `--import=${pathToFileURL(preload)}`, CLOCK_OFFSET_FILE: file };
   }
 
   spawn(args, env = {}) {

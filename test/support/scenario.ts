@@ -77,6 +77,7 @@ export class Scenario extends Fleet {
       writer: 'operator',
       seq: this.events.length + 1,
       at: this.now,
+      clock: { id: '00000000', uptime: this.now },
       ...payload,
     });
     return this;

@@ -74,10 +74,8 @@ function wasTaken(site: Site, record: Resource, source: SourceState): boolean {
 }
 
 /** What a malformed record contains goes missing along with it. */
-function isBelow(site: Site, record: Resource, ids: Set<string>): boolean {
-  const parent = ids.size > 0 ? site.get(record.parent) : undefined;
-  return parent !== undefined && (ids.has(parent.id) || isBelow(site, parent, ids));
-}
+const isBelow = (site: Site, { parent }: Resource, ids: Set<string>): boolean =>
+  ids.size > 0 && site.ancestors(parent).some(({ id }) => ids.has(id));
 
 /** An instance that an orchestrator still counts on, or a model for which one is still held. */
 function isStillReferredTo(site: Site, record: Resource): boolean {
@@ -96,6 +94,7 @@ function isStillReferredTo(site: Site, record: Resource): boolean {
 function isUnansweredFailure(site: Site, record: Resource, leaving: Set<string>): boolean {
   const job = site.get(record.parent);
   if (job?.kind !== 'job' || job.phase === 'stopped' || !hasFailed(site, record)) return false;
+  if (site.ancestors(job.id).includes(record)) return false;
   if (leaving.has(job.id) && !isUnansweredFailure(site, job, leaving)) return false;
   const later = site
     .dependents(job.id, record.kind)

@@ -21,10 +21,14 @@ export class Edit {
 
   constructor(readonly site: Site) {}
 
-  /** `seenAt` is when we last knew the record to be as it was, so a new state began after that. */
+  /**
+   * `seenAt` is the last poll that showed the record otherwise, or not at all. Whatever the vendor's
+   * clock says, a new state began after that. The observation's `since` is a site time.
+   */
   observe(source: Origin, observation: Observation, seenAt = 0): void {
     const { now } = this.site;
     const before = this.site.get(observation.id);
+    if (observation.parent !== before?.parent) this.#refuseCircle(observation);
     const claimed = Math.min(observation.since ?? now, now);
     const unmoved =
       before?.phase === observation.phase &&
@@ -37,7 +41,7 @@ export class Edit {
       subject: before?.subject ?? observation.id,
       ...observation,
       id: before?.id ?? observation.id,
-      since: unmoved ? before.since : Math.max(claimed, before ? seenAt : 0),
+      since: unmoved ? before.since : Math.max(claimed, seenAt),
     });
   }
 
@@ -75,6 +79,11 @@ export class Edit {
     }
     this.#unlinked.clear();
     return [...this.#changes.values()].filter(({ before, after }) => differ(before, after));
+  }
+
+  #refuseCircle({ id, parent }: Observation): void {
+    for (const above of [parent, ...this.site.ancestors(parent).map((one) => one.parent)])
+      if (above === id) throw new Error(`the record ${id} would be its own ancestor`);
   }
 
   #unlinkAround(resource: Resource): void {

@@ -3,6 +3,11 @@ export class UserError extends Error {
   override name = 'UserError';
 }
 
+/** Stored data is not as it was written. A fold can do without it, and a command cannot. */
+export class DamagedStore extends Error {
+  override name = 'DamagedStore';
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && error.message === '') return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

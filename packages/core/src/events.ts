@@ -7,6 +7,18 @@ import { instantSchema } from './time.ts';
 
 export const EVENT_VERSION = 1;
 
+/** A monotonic clock, which no setting of the time can move. `id` names one boot of one machine. */
+export const uptimeSchema = z.object({
+  id: z.string().regex(/^[0-9a-f]{8,64}$/),
+  uptime: z.int().min(0),
+});
+
+/** When something happened, by its producer's two clocks. */
+export interface Stamp {
+  at: number;
+  clock?: z.infer<typeof uptimeSchema>;
+}
+
 const envelope = z.object({
   v: z.literal(EVENT_VERSION),
   site: z.string().min(1),
@@ -14,6 +26,7 @@ const envelope = z.object({
   writer: z.string(),
   seq: z.int().min(1),
   at: instantSchema,
+  clock: uptimeSchema.optional(),
   /** A W3C traceparent, while tracing is on. */
   trace: z.string().optional(),
 });
@@ -57,7 +70,7 @@ const poller = {
   source: z.string(),
   system: z.string(),
   witness: witnessSchema,
-  /** When this collector started. Of two that overlap, the later one is believed. */
+  /** When this collector started, by its own clock. */
   startedAt: instantSchema,
   tookMs: z.int().min(0),
   /** When to expect the next poll. */
@@ -105,6 +118,17 @@ const notification = {
   alerts: ids,
 };
 
+const receiverFailureSchema = z.object({
+  since: instantSchema,
+  error: z.string(),
+  /** The error in a word, such as `503` or `ECONNREFUSED`. */
+  reason: z.string(),
+  /** How many alerts it has yet to hear of, and the first of them. */
+  waiting: z.int().min(0),
+  alert: z.string(),
+});
+export type ReceiverFailure = z.infer<typeof receiverFailureSchema>;
+
 export const eventSchema = z.discriminatedUnion('type', [
   /** A piece of a large poll. It does nothing until the `poll` that closes it. */
   event('poll-part', { source: z.string(), ...contents }),
@@ -120,6 +144,11 @@ export const eventSchema = z.discriminatedUnion('type', [
     incomplete: z.boolean().optional(),
   }),
   event('poll-failed', { ...poller, ...faultSchema.shape }),
+  /** A fold had to ignore this poll, since it lacks the one before. Its collector sends all it knows. */
+  event('full-poll-wanted', {
+    source: z.string(),
+    ignored: z.object({ writer: z.string(), seq: z.int() }),
+  }),
   event('heartbeats', {
     /** Since when the gateway has been taking heartbeats without a break. */
     upSince: instantSchema,
@@ -147,6 +176,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     thread: z.string().optional(),
   }),
   event('notification-refused', { ...notification, error: z.string() }),
+  /** Without `failure`, the receiver takes messages again. */
+  event('receiver-status', { receiver: z.string(), failure: receiverFailureSchema.optional() }),
 ]);
 
 export type Event = z.infer<typeof eventSchema>;
@@ -155,7 +186,7 @@ export type PollContents = Pick<EventOf<'poll'>, keyof typeof contents>;
 
 /** An event before a writer has put it in its envelope. */
 export type Payload<E = Event> = E extends Event
-  ? Omit<E, 'v' | 'site' | 'writer' | 'seq' | 'at'>
+  ? Omit<E, 'v' | 'site' | 'writer' | 'seq' | 'at' | 'clock'>
   : never;
 
 /** Numbers the events of one producer, which must append them in that order. */
@@ -171,7 +202,8 @@ export class Writer {
     return this.#seq;
   }
 
-  stamp(payload: Payload, at: number): Event {
-    return { v: EVENT_VERSION, site: this.site, writer: this.id, seq: ++this.#seq, at, ...payload };
+  stamp(payload: Payload, at: number, clock?: Stamp['clock']): Event {
+    const { site, id: writer } = this;
+    return { v: EVENT_VERSION, site, writer, seq: ++this.#seq, at, clock, ...payload };
   }
 }

@@ -1,6 +1,7 @@
 import { same } from './collections.ts';
 import type { Change, Edit } from './edit.ts';
 import { heartbeatSchema, type EventOf, type Heartbeat } from './events.ts';
+import { FORGET_AFTER } from './policy.ts';
 import { isMachine, resourceId, type Observation, type Resource } from './resource.ts';
 import type { Presence } from './roll.ts';
 import type { Site, Uptime } from './site.ts';
@@ -23,16 +24,16 @@ type Batch = EventOf<'heartbeats'>;
 const isFull = (site: Site): boolean => site.countOfSource(HEARTBEATS.name) > site.policy.maxAgents;
 
 /** Replicas take over from each other, so a stretch goes on while any of them reports. */
-export function extendUptime(uptime: Uptime | undefined, upSince: number, now: number): Uptime {
-  const unbroken = uptime !== undefined && upSince <= uptime.until + SECOND;
-  return { since: unbroken ? uptime.since : Math.min(upSince, now), until: now };
+export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Uptime {
+  if (!uptime || reported.since > uptime.until + SECOND) return reported;
+  return { since: uptime.since, until: Math.max(uptime.until, reported.until) };
 }
 
 /** Applies a batch, and gives it back with only its edges, which fold to the same records. */
-export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch): Batch {
+export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, up: Uptime): Batch {
   const { site } = edit;
-  const gateway = extendUptime(site.clocks.gateway, batch.upSince, site.now);
-  site.clocks.gateway = gateway;
+  const gateway = extendUptime(site.services.gateway, up);
+  site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
     return { ...batch, silent: [] };
 
@@ -51,13 +52,28 @@ export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch): 
   reportHealth(edit, source, isFull(site) ? FULL : LISTENING);
 
   const silent = batch.silent ?? fallenSilent(site, gateway);
-  for (const { id, since } of silent) {
+  for (const { id, since: wall } of silent) {
+    const since = Math.min(site.clock.wall.toSite(wall), site.now);
     const agent = site.get(id);
     if (!agent) continue;
     if (site.records(agent.subject).some(isGivenUp)) edit.remove(id);
     else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
   }
   return { ...batch, beats, silent };
+}
+
+/** Nothing else will ever say that a machine which only heartbeats tell of is gone for good. */
+export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
+  const { site } = edit;
+  const { forgetAfter = FORGET_AFTER } = site.policy;
+  const sweepEvery = Math.min(10 * MINUTE, forgetAfter / 10);
+  if (Math.floor(site.now / sweepEvery) === Math.floor(lastEventAt / sweepEvery)) return;
+  if (site.countOfSource(HEARTBEATS.name) - 1 <= site.heard.size) return;
+  for (const { id, phase, since, subject } of site.ofSource(HEARTBEATS.name)) {
+    if (phase !== 'lost' || site.now - since < forgetAfter) continue;
+    if (site.records(subject).every(({ witness }) => witness === 'agent'))
+      edit.remove(id, { retired: true });
+  }
 }
 
 /** A machine that was released or removed owes no more heartbeats. */
@@ -144,6 +160,9 @@ function fallenSilent(site: Site, gateway: Uptime): { id: string; since: number 
   if (gateway.since > limit) return [];
   return site.heard
     .unheardAfter(limit, site.now)
-    .map(({ agent, heardAt }) => ({ id: agent.id, since: Math.max(heardAt, gateway.since) }))
+    .map(({ agent, heardAt }) => ({
+      id: agent.id,
+      since: site.wallTime(Math.max(heardAt, gateway.since)),
+    }))
     .sort((a, b) => compareText(a.id, b.id));
 }

@@ -19,3 +19,4 @@ export { finishedStage, usualTime, type FinishedStage } from './stageTimes.ts';
 export * from './text.ts';
 export * from './time.ts';
 export * from './typedTime.ts';
+export { TOLERANCE, type ClockStep, type Excursion } from './wallClock.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { severitySchema } from './alert.ts';
 import { matchSchema } from './match.ts';
 import { witnessSchema } from './resource.ts';
-import { MINUTE } from './time.ts';
+import { DAY, MINUTE } from './time.ts';
 
 const settings = z
   .object({ after: z.int().min(0), severity: severitySchema, enabled: z.boolean() })
@@ -17,6 +17,8 @@ export const policySchema = z.object({
   resolveAfter: z.int().min(0),
   /** How long a machine may send no heartbeat before it counts as silent. */
   silentAfter: z.int().min(0),
+  /** How long a machine that no source lists may be silent before it is dropped. */
+  forgetAfter: z.int().min(0).optional(),
   /** How many machines may send heartbeats. */
   maxAgents: z.int().min(0),
   /** The sources that should report. Absent in a replay, which takes whatever is recorded. */
@@ -27,6 +29,8 @@ export const policySchema = z.object({
     .optional(),
 });
 export type Policy = z.infer<typeof policySchema>;
+
+export const FORGET_AFTER = DAY;
 
 export const DEFAULT_POLICY: Policy = {
   rules: {},

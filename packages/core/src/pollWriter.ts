@@ -1,5 +1,5 @@
 import { chunks, same } from './collections.ts';
-import type { Coverage, Event, Fault, PollContents, Writer } from './events.ts';
+import type { Coverage, Event, Fault, PollContents, Stamp, Writer } from './events.ts';
 import type { Observation, Witness } from './resource.ts';
 import { HOUR } from './time.ts';
 
@@ -16,8 +16,7 @@ export interface Poller {
   startedAt: number;
 }
 
-export interface Timing {
-  at: number;
+export interface Timing extends Stamp {
   tookMs: number;
   nextInMs: number;
 }
@@ -35,7 +34,9 @@ export class PollWriter {
   /** What the last full poll could not see. The log may hold records there that we do not know. */
   #blindSpots: string[] = [];
   #lastPoll: number | undefined;
-  #fullAt = 0;
+  #full = { seq: 0, at: 0 };
+  /** The last poll, unless it failed. Its records are the known ones, so it costs little to keep. */
+  #last: { reading: Reading; timing: Timing } | undefined;
 
   constructor(
     private readonly writer: Writer,
@@ -47,18 +48,29 @@ export class PollWriter {
     this.#lastPoll = undefined;
   }
 
-  failed(fault: Fault, { at, ...timing }: Timing): Event[] {
-    return [this.writer.stamp({ type: 'poll-failed', ...this.poller, ...timing, ...fault }, at)];
+  /** Answers a fold that had to ignore a poll: the last one again, in full, at no cost to the vendor. */
+  resend(ignored: { writer: string; seq: number }): Event[] {
+    if (ignored.writer !== this.writer.id || ignored.seq < this.#full.seq) return [];
+    this.startAfresh();
+    return this.#last ? this.read(this.#last.reading, this.#last.timing) : [];
   }
 
-  read(reading: Reading, { at, ...timing }: Timing): Event[] {
+  failed(fault: Fault, { at, clock, ...timing }: Timing): Event[] {
+    this.#last = undefined;
+    const payload = { type: 'poll-failed', ...this.poller, ...timing, ...fault } as const;
+    return [this.writer.stamp(payload, at, clock)];
+  }
+
+  read(reading: Reading, stamped: Timing): Event[] {
+    const { at, clock, ...timing } = stamped;
+    const time = clock?.uptime ?? at;
     const blindSpots = blindSpotsOf(reading);
     const full =
       this.#lastPoll === undefined ||
-      at - this.#fullAt >= FULL_POLL_EVERY ||
+      time - this.#full.at >= FULL_POLL_EVERY ||
       this.#blindSpots.some((spot) => !blindSpots.has(spot));
     if (full) {
-      this.#fullAt = at;
+      this.#full = { seq: this.writer.seq + 1, at: time };
       this.#known.clear();
       this.#excluded.clear();
       this.#blindSpots = [...blindSpots];
@@ -67,7 +79,7 @@ export class PollWriter {
     const closing = parts.pop() ?? NOTHING;
     const { source } = this.poller;
     const events = parts.map((part) =>
-      this.writer.stamp({ type: 'poll-part', source, ...part }, at),
+      this.writer.stamp({ type: 'poll-part', source, ...part }, at, clock),
     );
     events.push(
       this.writer.stamp(
@@ -82,9 +94,12 @@ export class PollWriter {
           incomplete: reading.incomplete || undefined,
         },
         at,
+        clock,
       ),
     );
     this.#lastPoll = this.writer.seq;
+    const observed = reading.observed.map((one) => this.#known.get(one.id) ?? one);
+    this.#last = { reading: { ...reading, observed }, timing: stamped };
     return events;
   }
 

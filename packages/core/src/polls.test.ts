@@ -29,7 +29,10 @@ function collector(id, startedAt) {
       },
       { at, tookMs: 0, nextInMs: 60 },
     );
-  return Object.assign(poll, { startAfresh: () => writer.startAfresh() });
+  return Object.assign(poll, {
+    startAfresh: () => writer.startAfresh(),
+    resend: (ignored) => writer.resend(ignored),
+  });
 }
 
 function fold(...batches) {
@@ -115,4 +118,25 @@ test('what was deleted in a part that a new collector could not read goes once i
   ];
   expect(fold(...blind)).toEqual(['a Deployed', 'b Deployed']);
   expect(fold(...blind, young(120, [inModel('a')]))).toEqual(['a Deployed']);
+});
+
+test('a poll that is out of step is answered with the last one in full, once', () => {
+  const poll = collector('a', 0);
+  const site = new Site('default');
+  const apply = (events) => events.map((event) => project(site, event)).at(-1);
+  apply(poll(0, [machine('a')]));
+  poll(60, [machine('a', 'Failed deployment')]);
+  const { event, outOfStep } = apply(poll(120, [machine('a', 'Failed deployment')]));
+  expect(outOfStep).toBe(true);
+  expect(poll.resend({ writer: 'another', seq: event.seq })).toEqual([]);
+  expect(apply(poll.resend(event)).changes[0].after.status).toBe('Failed deployment');
+  expect(poll.resend(event)).toEqual([]);
+});
+
+test("a new record did not begin before the last poll that lacked it, whatever its vendor's clock says", () => {
+  const poll = collector('a', 0);
+  const site = new Site('default');
+  for (const event of [...poll(50_000, []), ...poll(60_000, [{ ...machine('a'), since: 1 }])])
+    project(site, event);
+  expect(site.get('maas/machine/a').since).toBe(50_000);
 });

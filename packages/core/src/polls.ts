@@ -9,21 +9,29 @@ import { ensureSource, lastRead, reportCoverage, reportHealth } from './sourceHe
 type Poll = EventOf<'poll'>;
 
 /** Applies a poll and its parts, unless it is incomplete or continues one that we do not hold. */
-export function applyPoll(edit: Edit, poll: Poll, staged: EventOf<'poll-part'>[]): boolean {
+export function applyPoll(
+  edit: Edit,
+  poll: Poll,
+  staged: EventOf<'poll-part'>[],
+): { applied: boolean; outOfStep?: boolean } {
   const { site } = edit;
   const parts = staged.filter(({ seq }) => seq >= poll.seq - poll.parts);
   const source = believedSource(site, poll);
-  if (!source || parts.length !== poll.parts) return false;
+  if (!source) return { applied: false };
   const full = poll.continues === undefined;
   const { writer, lastPoll } = source.collector ?? {};
-  if (!full && (writer !== poll.writer || lastPoll !== poll.continues)) return false;
+  const follows = full || (writer === poll.writer && lastPoll === poll.continues);
+  source.outOfStep = !follows || parts.length !== poll.parts || undefined;
+  if (source.outOfStep) return { applied: false, outOfStep: true };
 
   const contents = parts.length > 0 ? join([...parts, poll]) : poll;
   for (const one of contents.observed) {
+    const { id, scope, since } = one;
+    const began = since && site.clock.wall.toSite(since);
     edit.observe(
       source,
-      one,
-      lastRead(site, { id: one.id, scope: one.scope, source: source.name }),
+      began === since ? one : { ...one, since: began },
+      lastRead(site, { id, scope, source: source.name }),
     );
   }
 
@@ -34,7 +42,7 @@ export function applyPoll(edit: Edit, poll: Poll, staged: EventOf<'poll-part'>[]
     (scope) => source.unreadSince[scope] === 0 && !unread.has(scope),
   );
   Object.assign(source, {
-    collector: { writer: poll.writer, startedAt: poll.startedAt, lastPoll: poll.seq },
+    collector: { writer: poll.writer, lastPoll: poll.seq },
     heardAt: site.now,
     nextInMs: poll.nextInMs,
     failing: false,
@@ -54,15 +62,13 @@ export function applyPoll(edit: Edit, poll: Poll, staged: EventOf<'poll-part'>[]
   const absent = candidates.length > 0 ? unlistedOf(candidates, contents) : [];
   settleAbsences(edit, source, { absent, demoted });
   reportCoverage(edit, source);
-  return true;
+  return { applied: true };
 }
 
 export function applyFailedPoll(edit: Edit, poll: EventOf<'poll-failed'>): boolean {
   const source = believedSource(edit.site, poll);
   if (!source) return false;
-  if (source.collector?.writer !== poll.writer) {
-    source.collector = { writer: poll.writer, startedAt: poll.startedAt };
-  }
+  if (source.collector?.writer !== poll.writer) source.collector = { writer: poll.writer };
   source.heardAt = edit.site.now;
   source.nextInMs = poll.nextInMs;
   source.failing = true;
@@ -71,16 +77,18 @@ export function applyFailedPoll(edit: Edit, poll: EventOf<'poll-failed'>): boole
   return true;
 }
 
-/** Of two collectors on one source, the newer is believed for as long as it keeps reporting. */
+/**
+ * Of two collectors on one source, one that can read it is believed over one that cannot, and
+ * otherwise the newer. The other takes over as soon as the believed one has missed a poll.
+ */
 function believedSource(site: Site, poll: Poll | EventOf<'poll-failed'>): SourceState | undefined {
   const source = ensureSource(site, { ...poll, name: poll.source }, poll.nextInMs);
-  const { collector } = source;
-  const outranked =
-    collector !== undefined &&
-    collector.writer !== poll.writer &&
-    collector.startedAt > poll.startedAt &&
-    Math.abs(poll.at - source.heardAt) <= 2 * source.nextInMs;
-  return outranked ? undefined : source;
+  const { collector, failing, heardAt, nextInMs } = source;
+  if (!collector || collector.writer === poll.writer || site.now - heardAt > nextInMs)
+    return source;
+  if (failing !== (poll.type === 'poll-failed')) return failing ? source : undefined;
+  const firstSeen = (writer: string): number => site.writers.get(writer)?.since ?? 0;
+  return firstSeen(poll.writer) >= firstSeen(collector.writer) ? source : undefined;
 }
 
 function unlistedOf(ids: string[], { observed, unknown }: PollContents): string[] {

@@ -1,13 +1,15 @@
 import { Edit, type Change } from './edit.ts';
-import type { Event, EventOf } from './events.ts';
-import { applyHeartbeats, extendUptime, releaseAgents } from './heartbeats.ts';
+import type { Event, EventOf, Silence } from './events.ts';
+import { applyHeartbeats, extendUptime, forgetSilentAgents, releaseAgents } from './heartbeats.ts';
 import type { Policy } from './policy.ts';
 import { applyFailedPoll, applyPoll } from './polls.ts';
 import { isForgettable } from './resource.ts';
+import { applySilences } from './silences.ts';
 import type { Site } from './site.ts';
 import { ensureSource, reportCoverage, reportHealth, reportQuietSources } from './sourceHealth.ts';
 import { noteStageTimes } from './stageTimes.ts';
 import { DAY } from './time.ts';
+import type { ClockStep } from './wallClock.ts';
 
 /** What one event did to a site. */
 export interface Step {
@@ -15,40 +17,60 @@ export interface Step {
   event: Event;
   /** False for a poll that was ignored, and for a part of one. */
   applied: boolean;
+  /** The poll was ignored for want of the one before, and only a full one can mend that. */
+  outOfStep?: boolean;
   changes: Change[];
+  /** The silences that it set or moved. */
+  silences: Silence[];
+  clockStep?: ClockStep;
 }
+
+export const isDuplicate = (site: Site, { writer, seq }: Event): boolean =>
+  seq <= (site.writers.get(writer)?.seq ?? 0);
 
 /** The projection: folds one event into the site. Gives nothing for an event it has seen before. */
 export function project(site: Site, event: Event): Step | undefined {
+  if (isDuplicate(site, event)) return undefined;
+  const before = site.now;
+  const timed = site.clock.advance(event);
+  const { time, clockStep } = timed;
+  const silences = applySilences(site, event, timed);
   const writer = site.writers.get(event.writer);
-  if (writer && event.seq <= writer.seq) return undefined;
-  site.clocks.now = Math.max(site.now, event.at);
   const staged = writer?.parts ?? [];
   const parts = event.type === 'poll-part' ? [...staged, event] : [];
-  site.writers.set(event.writer, { seq: event.seq, at: site.now, parts });
+  const since = writer ? writer.since : site.now;
+  site.writers.set(event.writer, { seq: event.seq, since, at: site.now, parts });
 
   const edit = new Edit(site);
-  const outcome = apply(edit, event, staged);
+  const outcome = apply(edit, event, { staged, time });
+  forgetSilentAgents(edit, before);
   releaseAgents(edit, edit.settle());
   const changes = edit.settle();
   noteStageTimes(site, changes);
-  return { event, applied: true, ...outcome, changes };
+  return { event, applied: true, clockStep, silences, ...outcome, changes };
 }
 
-function apply(edit: Edit, event: Event, staged: EventOf<'poll-part'>[]): Partial<Step> {
+function apply(
+  edit: Edit,
+  event: Event,
+  { staged, time }: { staged: EventOf<'poll-part'>[]; time: number },
+): Partial<Step> {
   const { site } = edit;
+  // `upSince` is by the producer's clock, so only its distance from the stamp means anything.
+  const upFor = 'upSince' in event ? Math.max(0, event.at - event.upSince) : 0;
+  const up = { since: time - upFor, until: time };
   switch (event.type) {
     case 'poll-part':
       return { applied: false };
     case 'poll':
-      return { applied: applyPoll(edit, event, staged) };
+      return applyPoll(edit, event, staged);
     case 'poll-failed':
       return { applied: applyFailedPoll(edit, event) };
     case 'heartbeats':
-      return { event: applyHeartbeats(edit, event) };
+      return { event: applyHeartbeats(edit, event, up) };
     case 'tick':
-      site.clocks.alerter = extendUptime(site.clocks.alerter, event.upSince, site.now);
-      reportQuietSources(edit, site.clocks.alerter.since);
+      site.services.alerter = extendUptime(site.services.alerter, up);
+      reportQuietSources(edit, site.services.alerter.since);
       // A collector may report a source before the configuration names it, or for a while after.
       retireSources(edit, (name) => site.sourceRecord(name)?.phase === 'lost');
       for (const [id, { at }] of site.writers) if (site.now - at > DAY) site.writers.delete(id);
@@ -66,9 +88,9 @@ function apply(edit: Edit, event: Event, staged: EventOf<'poll-part'>[]): Partia
 
 function configure(edit: Edit, policy: Policy): void {
   const { site } = edit;
-  const before = site.clocks.configuredAt === undefined ? [] : site.policy.sources;
+  const before = site.services.configuredAt === undefined ? [] : site.policy.sources;
   site.policy = policy;
-  site.clocks.configuredAt = site.now;
+  site.services.configuredAt = site.now;
   retireSources(edit, (name) => before?.some((source) => source.name === name) ?? true);
   for (const source of policy.sources?.filter(({ name }) => !site.sources.has(name)) ?? []) {
     const state = ensureSource(site, source, source.interval);

@@ -34,6 +34,10 @@ export class Roll {
     this.#present.delete(agentKey(agent));
   }
 
+  hearAll(now: number): void {
+    for (const presence of this.#present.values()) presence.heardAt = now;
+  }
+
   /** Those that have not been heard after `time`. */
   unheardAfter(time: number, now: number): Presence[] {
     if (time < this.#earliest) return [];

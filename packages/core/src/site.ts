@@ -1,5 +1,6 @@
+import { SiteClock } from './clock.ts';
 import { same } from './collections.ts';
-import type { Coverage, EventOf } from './events.ts';
+import type { Coverage, EventOf, Silence } from './events.ts';
 import { Index } from './idIndex.ts';
 import { linkKeys, sameKeys } from './linkKeys.ts';
 import { DEFAULT_POLICY, type Policy } from './policy.ts';
@@ -12,7 +13,9 @@ export interface SourceState {
   system: string;
   witness: Witness;
   /** The collector that we believe, and its last poll. */
-  collector?: { writer: string; startedAt: number; lastPoll?: number };
+  collector?: { writer: string; lastPoll?: number };
+  /** Polls arrive, and are ignored since one before them was lost. */
+  outOfStep?: boolean;
   /** The last poll, good or bad, or when the source was configured. */
   heardAt: number;
   nextInMs: number;
@@ -42,9 +45,8 @@ export interface Uptime {
   until: number;
 }
 
-interface Clocks {
-  /** Log time: the latest `at` so far. */
-  now: number;
+/** What the log has shown of our own services. */
+interface Services {
   /** Until a configuration has been logged, nobody knows which alerts are wanted. */
   configuredAt?: number;
   alerter?: Uptime;
@@ -53,16 +55,20 @@ interface Clocks {
 
 interface WriterState {
   seq: number;
+  /** When its first and its last event came. */
+  since?: number;
   at: number;
   parts: EventOf<'poll-part'>[];
 }
 
-/** Everything that the witnesses of one site have said, as of one place in the log. */
+/** Everything that the witnesses of one site have said, as of one place in the log. Times are site times. */
 export class Site {
-  clocks: Clocks = { now: 0 };
+  clock = new SiteClock();
+  services: Services = {};
   policy: Policy = DEFAULT_POLICY;
   readonly sources = new Map<string, SourceState>();
   readonly writers = new Map<string, WriterState>();
+  readonly silences = new Map<string, Silence>();
   readonly heard = new Roll();
   /** How long recent machines took over each stage, by source and stage. */
   readonly stageTimes = new Map<string, number[]>();
@@ -77,7 +83,12 @@ export class Site {
   constructor(readonly name: string) {}
 
   get now(): number {
-    return this.clocks.now;
+    return this.clock.now;
+  }
+
+  /** A site time as people are shown it. */
+  wallTime(time = this.now): number {
+    return this.clock.wall.toWall(time);
   }
 
   get size(): number {
@@ -111,6 +122,14 @@ export class Site {
   dependents(id: string, kind?: Kind): Resource[] {
     const found = this.#lookUp(this.#dependents, id);
     return kind ? found.filter((resource) => resource.kind === kind) : found;
+  }
+
+  /** The record `id`, its parent, and so on up. It ends even on a circle, which 0.1 could store. */
+  ancestors(id: string | undefined): Resource[] {
+    const found: Resource[] = [];
+    for (let one = this.get(id); one && !found.includes(one); one = this.get(one.parent))
+      found.push(one);
+    return found;
   }
 
   withKey(key: string): Resource[] {
@@ -152,10 +171,12 @@ export class Site {
 
   save(): Sections {
     return {
-      clocks: [this.clocks],
+      clock: [this.clock.save()],
+      clocks: [this.services],
       policy: [this.policy],
       sources: [...this.sources],
       writers: [...this.writers],
+      silences: [...this.silences],
       heard: this.heard.save(),
       stageTimes: [...this.stageTimes],
       resources: [...this.#resources.values()],
@@ -164,9 +185,17 @@ export class Site {
 
   static restore(name: string, saved: Sections): Site {
     const site = new Site(name);
-    site.clocks = (saved.clocks?.[0] as Clocks | undefined) ?? site.clocks;
+    const { now, ...services } = (saved.clocks?.[0] ?? {}) as Services & { now?: number };
+    site.services = services;
     site.policy = (saved.policy?.[0] as Policy | undefined) ?? site.policy;
     refill(site.sources, saved.sources);
+    const servedAt = Math.max(
+      services.alerter?.until ?? 0,
+      services.gateway?.until ?? 0,
+      ...[...site.sources.values()].map(({ heardAt }) => heardAt),
+    );
+    site.clock = now ? SiteClock.ofRelease01(now, servedAt) : new SiteClock(saved.clock?.[0]);
+    refill(site.silences, saved.silences);
     refill(site.writers, saved.writers);
     refill(site.stageTimes, saved.stageTimes);
     for (const resource of (saved.resources ?? []) as Resource[]) site.set(resource);

@@ -15,7 +15,7 @@ export interface Bookmark extends Position {
 }
 
 /** Rises whenever the saved form of any state changes. */
-export const SNAPSHOT_VERSION = 1;
+export const SNAPSHOT_VERSION = 2;
 
 /** Saved state: named lists of JSON values. */
 export type Sections = Record<string, unknown[]>;
@@ -27,9 +27,9 @@ export interface Snapshot {
   topic: string;
   partitions: number;
   position: Bookmark;
-  /** Log time. */
+  /** Wall time. */
   at: number;
-  /** The last state of a day. It is kept for as long as the history that follows it. */
+  /** The last state of a recorded day. It is kept for as long as the history that follows it. */
   daily: boolean;
   /** JSON texts, each a section's name and some of its items. */
   pieces: Iterable<string>;

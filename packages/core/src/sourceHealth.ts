@@ -79,6 +79,16 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
 const HIDDEN_HINT =
   'Give the account its access back. If what it lost sight of is really gone, run `stallwatch forget NAME`.';
 
+const NO_POLL = {
+  error: 'no poll has arrived from its collector',
+  hint: 'Check that the collector is running and can reach the log.',
+};
+
+const OUT_OF_STEP = {
+  error: 'a poll was lost or set aside, and those after it cannot be used without it',
+  hint: 'Restart its collector, which then sends a full poll.',
+};
+
 /** Marks the sources from which no poll has come, though the alerter was there to hear one. */
 export function reportQuietSources(edit: Edit, awakeSince: number): void {
   for (const source of edit.site.sources.values()) {
@@ -89,8 +99,7 @@ export function reportQuietSources(edit: Edit, awakeSince: number): void {
       phase: 'lost',
       status: 'not reporting',
       since: due,
-      error: 'no poll has arrived from its collector',
-      hint: 'Check that the collector is running and can reach the log.',
+      ...(source.outOfStep ? OUT_OF_STEP : NO_POLL),
     });
   }
 }

@@ -45,8 +45,12 @@ export const durationSchema = z.string({ error: DURATION_HINT }).transform((text
   return ms ?? z.NEVER;
 });
 
+const LAST_INSTANT = Date.UTC(2100, 0);
+
 /** Milliseconds since 1970, within the years that ClickHouse can store. */
-export const instantSchema = z.int().min(0).max(Date.UTC(2100, 0));
+export const instantSchema = z.int().min(0).max(LAST_INSTANT);
+
+export const storable = (ms: number): number => Math.min(Math.max(ms, 0), LAST_INSTANT);
 
 export const iso = (ms: number): string => new Date(ms).toISOString();
 

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { chunks, compiled, eventSchema, truncate, type Bookmark } from '@stallwatch/core';
-import { jsonIn } from '@stallwatch/runtime';
+import { ownJsonIn } from '@stallwatch/runtime';
 import type { Entry, LogRecord, Partition, Reader } from './log.ts';
 
 const CHARACTERS_PER_TURN = 100_000;
@@ -77,7 +77,7 @@ export class Cursor {
 
   #decode(site: string, body: string, position: Bookmark): Entry {
     const reject = (reason: string): Entry => ({ type: 'rejected', position, site, reason, body });
-    const json = jsonIn(body);
+    const json = ownJsonIn(body);
     if (json === undefined) return reject('it is not JSON');
     const { data: event, error } = parseEvent(json);
     if (!event)

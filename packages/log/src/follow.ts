@@ -1,100 +1,56 @@
-import {
-  SNAPSHOT_VERSION,
-  UserError,
-  type Position,
-  type Sections,
-  type Site,
-  type Snapshot,
-  type SnapshotInfo,
-  type Step,
-} from '@stallwatch/core';
-import { describeFault, faultOf, persist, type Logger } from '@stallwatch/runtime';
-import type { Entry, Log, Partition, Reader } from './log.ts';
+import { UserError } from '@stallwatch/core';
+import { describeFault, faultOf, persist } from '@stallwatch/runtime';
+import { groupOf, type Following } from './follower.ts';
+import type { Partition, Reader } from './log.ts';
 import { PartitionFold } from './partitionFold.ts';
-
-export interface Snapshots {
-  /** Each site's newest complete snapshot by this follower. */
-  latest(follower: string): Promise<SnapshotInfo[]>;
-  load(info: SnapshotInfo): Promise<Sections>;
-  /** All of them become valid together, once they are completely written. */
-  save(followers: string[], snapshots: Snapshot[]): Promise<void>;
-}
-
-/** A service's part in one site, for as long as this process owns the site. */
-export interface SiteHandler {
-  /** `body` is the step's event as JSON, if the log has it so. */
-  apply(step: Step, position: Position, body?: string): void;
-  /** Called on the last state of a day in log time, before the next day's first event. */
-  endDay?(nextDay: number, position: Position): void;
-  save?(): Sections;
-  run?(signal: AbortSignal): Promise<void>;
-}
-
-/** A service that folds the log. */
-export interface Follower {
-  name: string;
-  attach(site: Site, saved: Sections): SiteHandler;
-  setAside?(entry: Exclude<Entry, { type: 'event' }>): void;
-  /** Resolves when there is room for more. */
-  ready?(): Promise<void>;
-  /** Resolves once all that it was given is durable, so that a snapshot may follow. */
-  flush?(): Promise<void>;
-}
-
-export interface Following {
-  log: Log;
-  snapshots: Snapshots;
-  logger: Logger;
-  /** They share one projection. The last one's name is the group's. */
-  followers: Follower[];
-  /** Sites to attach even before they have an event. */
-  sites: string[];
-  /** Holds the state of each site for as long as it is folded here. */
-  folded?: Map<string, Site>;
-  /** Told how far the fold has come, after each batch. */
-  onProgress?: (position: Position) => void;
-}
+import { MOST_SET_ASIDE, withQuarantine, type Quarantine } from './quarantine.ts';
+import { loadStart } from './resume.ts';
 
 /** Folds the log for `followers` until `signal` aborts, resuming from snapshots and leaving new ones. */
-export async function follow(following: Following, signal: AbortSignal): Promise<void> {
-  const { log, snapshots, logger, followers } = following;
-  const group = followers.at(-1)?.name ?? '';
+export function follow(following: Following, signal: AbortSignal): Promise<void> {
+  return withQuarantine((quarantine) => {
+    reportHalted(following, quarantine);
+    return subscribe(following, quarantine, signal);
+  });
+}
+
+async function subscribe(
+  following: Following,
+  quarantine: Quarantine,
+  signal: AbortSignal,
+): Promise<void> {
+  const { log, logger, problems } = following;
+  const group = groupOf(following);
   const failed = new AbortController();
   const stop = AbortSignal.any([signal, failed.signal]);
+  const subject = `${group} state`;
   const onError = (error: unknown): void => {
     if (error instanceof UserError) throw error;
-    logger.warn({}, `Cannot load the saved state, trying again: ${describeFault(faultOf(error))}`);
+    const text = describeFault(faultOf(error));
+    logger.warn({}, `Cannot load the saved state, trying again: ${text}`);
+    problems.raise({ subject, kind: 'outage', title: `cannot start its ${group}`, text });
   };
-  const open = (partition: Partition): Promise<Reader> =>
-    persist(
-      async () => {
-        const held = (await snapshots.latest(group)).filter((info) =>
-          partition.holds(checkSnapshot(info, partition).site),
-        );
-        const saved = [];
-        for (const info of held) saved.push({ info, sections: await snapshots.load(info) });
-        return new PartitionFold(following, partition, saved, failed);
-      },
-      { signal: stop, onError },
-    );
+  const open = async (partition: Partition): Promise<Reader> => {
+    const start = await persist(() => loadStart(following, partition), { signal: stop, onError });
+    problems.clear(subject);
+    return new PartitionFold(following, { partition, start, quarantine, stop, failed });
+  };
   await log.subscribe(group, open, stop).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
   failed.signal.throwIfAborted();
 }
 
-/** Refuses saved state from which we cannot safely go on. */
-export function checkSnapshot(
-  info: SnapshotInfo,
-  { topic, partitions }: Omit<Partition, 'holds'>,
-): SnapshotInfo {
-  if (info.version > SNAPSHOT_VERSION) {
-    throw new UserError('The saved state was written by a newer stallwatch. Upgrade this one.');
+function reportHalted(following: Following, { halted }: Quarantine): void {
+  const group = groupOf(following);
+  for (const [site, reason] of halted) {
+    const text = `Its ${group} set aside over ${MOST_SET_ASIDE} events in an hour, the last because ${reason}. The rest wait in the log. Report this fault with the rows of the view \`rejected\`, and restart to try again.`;
+    following.logger.error({ site }, `Stopped following site ${site}. ${text}`);
+    following.problems.raise({
+      subject: `${group} of ${site}`,
+      kind: 'fault',
+      title: `has stopped following site ${site}`,
+      text,
+    });
   }
-  if (info.topic === topic && info.partitions !== partitions) {
-    throw new UserError(
-      `The topic ${topic} had ${info.partitions} partitions and now has ${partitions}, which would reorder each site's events. Stop all services, set \`kafka.topic\` to a new name, and start them again.`,
-    );
-  }
-  return info;
 }

@@ -4,9 +4,13 @@ import type { KafkaFinding } from './kafkaDoctor.ts';
 import type { Log } from './log.ts';
 
 export { EmbeddedLog } from './embeddedLog.ts';
-export { checkSnapshot, follow, type Follower, type SiteHandler } from './follow.ts';
+export { follow } from './follow.ts';
+export type { Follower, Following, SiteHandler } from './follower.ts';
 export { kafkaConfigSchema } from './kafkaConfig.ts';
 export type { Entry, Log } from './log.ts';
+export { blaming, withQuarantine, type Quarantine } from './quarantine.ts';
+export { checkSnapshot } from './resume.ts';
+export { SiteFold } from './siteFold.ts';
 
 export async function openKafkaLog(config: KafkaConfig, logger: Logger): Promise<Log> {
   const { KafkaLog } = await import('./kafkaLog.ts');

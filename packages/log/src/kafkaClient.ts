@@ -6,7 +6,7 @@ import { tlsOptions, type Logger } from '@stallwatch/runtime';
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaConfig } from './kafkaConfig.ts';
 import { patchKafkajs } from './kafkaPatches.ts';
-import { unlessAborted } from './kafkaWaiting.ts';
+import { untilAborted } from './kafkaWaiting.ts';
 
 patchKafkajs();
 
@@ -72,7 +72,7 @@ export class KafkaClient {
     signal.throwIfAborted();
     const timer = setTimeout(() => this.close(new KafkaHangs()), PATIENCE);
     const result = work();
-    await unlessAborted(result, signal).finally(() => clearTimeout(timer));
+    await untilAborted(result, signal).finally(() => clearTimeout(timer));
     signal.throwIfAborted();
     return result;
   }

@@ -12,7 +12,7 @@ import { KafkaClient } from './kafkaClient.ts';
 import type { KafkaConfig } from './kafkaConfig.ts';
 import { explain } from './kafkaErrors.ts';
 import { Fetcher, type FetchedRecord, type Place } from './kafkaFetch.ts';
-import { unlessAborted } from './kafkaWaiting.ts';
+import { untilAborted } from './kafkaWaiting.ts';
 
 const LONG_POLL = 10 * SECOND;
 
@@ -43,7 +43,7 @@ export async function listenTo(options: Options, signal: AbortSignal): Promise<v
   while (!signal.aborted) {
     try {
       const client = new KafkaClient(config, logger);
-      await unlessAborted(tail(client, options, onRecord), signal).finally(() => client.close());
+      await untilAborted(tail(client, options, onRecord), signal).finally(() => client.close());
     } catch (error) {
       if (++failures === 1) {
         const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));

@@ -14,7 +14,7 @@ import { KafkaClient } from './kafkaClient.ts';
 import type { KafkaConfig } from './kafkaConfig.ts';
 import { explain } from './kafkaErrors.ts';
 import { REBALANCE_TIMEOUT, type GroupHealth } from './kafkaGroupHealth.ts';
-import { atMost, unlessAborted } from './kafkaWaiting.ts';
+import { atMost, untilAborted } from './kafkaWaiting.ts';
 import type { Partition, Reader } from './log.ts';
 
 /** How long a partition's next reader is kept waiting for the last one to save its state. */
@@ -61,7 +61,7 @@ export class KafkaSubscription {
     const stop = this.#stop;
     while (!stop.aborted) {
       try {
-        await unlessAborted(prepare(), stop);
+        await untilAborted(prepare(), stop);
         await this.#consume(stop);
       } catch (error) {
         if (error instanceof UserError) this.#failed.abort(error);

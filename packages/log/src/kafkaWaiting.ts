@@ -1,5 +1,5 @@
 /** Waits for `work`, or until `signal` aborts. The work itself goes on. */
-export function unlessAborted(work: Promise<unknown>, signal: AbortSignal): Promise<void> {
+export function untilAborted(work: Promise<unknown>, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     const done = (): void => resolve();
     if (signal.aborted) done();
@@ -12,6 +12,6 @@ export function unlessAborted(work: Promise<unknown>, signal: AbortSignal): Prom
 export async function atMost(ms: number, work: Promise<unknown>): Promise<boolean> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), ms);
-  await unlessAborted(work, late.signal).finally(() => clearTimeout(timer));
+  await untilAborted(work, late.signal).finally(() => clearTimeout(timer));
   return !late.signal.aborted;
 }

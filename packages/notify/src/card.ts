@@ -42,6 +42,8 @@ const NOTICE_TONES: Record<Notice['kind'], Card['tone']> = {
   test: 'info',
   'log-lost': 'critical',
   'log-back': 'good',
+  impaired: 'critical',
+  repaired: 'good',
 };
 
 const RULES_LISTED = 8;
@@ -53,8 +55,9 @@ export const runbookUrl = (externalUrl: string, { rule }: Alert): string =>
 
 export function cardOf(message: Message): Card {
   if (isNotice(message)) {
-    const { title, kind, text } = message;
-    return { title, tone: NOTICE_TONES[kind], lead: text, facts: [], commands: [], links: [] };
+    const { title, kind, text, problem } = message;
+    const tone = kind === 'impaired' && problem ? problem.severity : NOTICE_TONES[kind];
+    return { title: plain(title), tone, lead: plain(text), facts: [], commands: [], links: [] };
   }
   const first = message.alerts.find(({ resolvedAt }) => !resolvedAt) ?? message.alerts[0];
   if (!first) throw new Error('a notification has no alert');

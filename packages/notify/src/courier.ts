@@ -1,4 +1,4 @@
-import { formatDuration, plain, truncate } from '@stallwatch/core';
+import { codeOf, formatDuration, plain, truncate } from '@stallwatch/core';
 import {
   answered,
   describeFault,
@@ -57,7 +57,8 @@ export class Courier {
       if (outcome.result !== 'sent')
         return { ...outcome, error: truncate(plain(redact(outcome.error)), 400) };
     }
-    if (this.#sentAt.push(Date.now()) > (this.habits.quota?.messages ?? 0)) this.#sentAt.shift();
+    if (this.#sentAt.push(performance.now()) > (this.habits.quota?.messages ?? 0))
+      this.#sentAt.shift();
     return outcome;
   }
 
@@ -68,9 +69,9 @@ export class Courier {
   #heldByQuota(): Outcome | undefined {
     if (!this.habits.quota) return undefined;
     const { messages, per } = this.habits.quota;
-    const restMs = (this.#sentAt.at(-messages) ?? -Infinity) + per - Date.now();
+    const restMs = (this.#sentAt.at(-messages) ?? -Infinity) + per - performance.now();
     const error = `takes only ${messages} messages in ${formatDuration(per)}. Raise \`groupWait\`, or route less to it.`;
-    return restMs > 0 ? { result: 'retry', error, restMs } : undefined;
+    return restMs > 0 ? { result: 'retry', error, restMs, reason: 'quota' } : undefined;
   }
 
   async #post(request: Request, signal?: AbortSignal): Promise<Outcome> {
@@ -81,9 +82,10 @@ export class Courier {
     };
     try {
       const reply = await this.#http.send(request.url, { method: 'POST', headers, body, signal });
-      return this.#type.judge?.(reply, this.config) ?? byStatus(reply);
+      const outcome = this.#type.judge?.(reply, this.config) ?? byStatus(reply);
+      return outcome.result === 'retry' ? { ...outcome, reason: String(reply.status) } : outcome;
     } catch (error) {
-      return { result: 'retry', error: describeFault(faultOf(error)) };
+      return { result: 'retry', error: describeFault(faultOf(error)), reason: codeOf(error) };
     }
   }
 }

@@ -6,12 +6,14 @@ import {
   unique,
   type Alert,
   type AlertChange,
-  type Event,
   type EventOf,
   type NotificationKind,
   type Payload,
+  type ReceiverFailure,
   type Sections,
   type Severity,
+  type Site,
+  type Step,
 } from '@stallwatch/core';
 import type { Ack, Notification } from './receiver.ts';
 import { Silences } from './silences.ts';
@@ -56,20 +58,33 @@ export const gistOf = ({ severity, evidence }: Alert): string =>
 export const announces = (kind: NotificationKind): boolean =>
   kind === 'opened' || kind === 'digest';
 
-/** Who has been told what, and what is on its way: a fold over logged events, and nothing else. */
+export interface Queued extends Notification {
+  queuedAt: number;
+}
+
+/** Who has been told what, and what is on its way: a fold over logged events, in site time. */
 export class Outbox {
   readonly entries = new Map<string, Entry>();
   readonly acks = new Map<string, Ack & { at: number }>();
-  readonly silences = new Silences();
+  readonly silences: Silences;
+  /** The receivers that have taken nothing since an attempt failed. */
+  readonly failing = new Map<string, ReceiverFailure>();
   /** The open alerts, by the message that announced them. */
   readonly #announced = new Index();
-  #queue: Notification[];
+  #queue: Queued[];
 
-  constructor(saved: Sections = {}) {
+  constructor(
+    private readonly site: Site,
+    saved: Sections = {},
+  ) {
+    this.silences = new Silences(site);
+    refill(this.failing, saved.failing);
     refill(this.entries, saved.outbox);
     refill(this.acks, saved.acks);
-    refill(this.silences.byId, saved.silences);
-    this.#queue = (saved.notifications ?? []) as Notification[];
+    this.#queue = ((saved.notifications ?? []) as Notification[]).map((one) => ({
+      queuedAt: site.now,
+      ...one,
+    }));
     for (const entry of this.entries.values()) this.#index(entry);
   }
 
@@ -77,27 +92,35 @@ export class Outbox {
     return {
       outbox: [...this.entries],
       acks: [...this.acks],
-      silences: [...this.silences.byId],
       notifications: this.#queue,
+      failing: [...this.failing],
     };
   }
 
   /** The oldest notification that this receiver has yet to get. */
-  next(receiver: string): Notification | undefined {
+  next(receiver: string): Queued | undefined {
     return this.#queue.find((notification) => notification.receiver === receiver);
   }
 
+  /** The ids of the alerts in the notifications that this receiver has yet to get. */
+  queuedFor(receiver: string): string[] {
+    return this.#queue
+      .filter((notification) => notification.receiver === receiver)
+      .flatMap(({ alerts }) => alerts.map(({ id }) => id));
+  }
+
   /** Says whether the event was one of ours. */
-  apply(event: Event): boolean {
+  apply({ event, silences }: Step): boolean {
+    if (silences.length > 0) this.silences.refresh();
+    const { now } = this.site;
     switch (event.type) {
       case 'alert':
         this.#noteAlert(event);
         return true;
       case 'acknowledged':
-        this.acks.set(event.alert, { author: event.author, comment: event.comment, at: event.at });
+        this.acks.set(event.alert, { author: event.author, comment: event.comment, at: now });
         return true;
       case 'silenced':
-        this.silences.set(event.silence);
         return true;
       case 'notification-queued':
         this.#enqueue(event);
@@ -106,6 +129,10 @@ export class Outbox {
       case 'notification-refused':
         this.#dequeue(event);
         return true;
+      case 'receiver-status':
+        if (event.failure) this.failing.set(event.receiver, event.failure);
+        else this.failing.delete(event.receiver);
+        return false;
       default:
         return false;
     }
@@ -132,9 +159,14 @@ export class Outbox {
     ];
   }
 
-  /** Drops what can lead to no more notifications, given the receivers that there now are. */
-  prune(receivers: string[], isOwed: (entry: Entry) => boolean, now: number): void {
+  /** Drops what is queued for receivers that the configuration no longer has. */
+  keepReceivers(receivers: string[]): void {
     this.#queue = this.#queue.filter(({ receiver }) => receivers.includes(receiver));
+  }
+
+  /** Drops what can lead to no more notifications. */
+  prune(isOwed: (entry: Entry) => boolean): void {
+    const { now } = this.site;
     for (const [id, entry] of this.entries) {
       // Kept for a while, so that an old owner's late copy of the event is known for a duplicate.
       const age = entry.alert.resolvedAt ? now - entry.changedAt : 0;
@@ -142,10 +174,10 @@ export class Outbox {
     }
     for (const [id, { at }] of this.acks)
       if (now - at > DAY && !this.entries.has(id)) this.acks.delete(id);
-    this.silences.prune(now);
   }
 
-  #noteAlert({ alert, revision, at, replayed = false }: EventOf<'alert'>): void {
+  #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {
+    const at = this.site.now;
     const known = this.entries.get(alert.id);
     if (known && revision <= known.revision) return;
     const endedInSilence =
@@ -166,7 +198,8 @@ export class Outbox {
   }
 
   #enqueue(event: EventOf<'notification-queued'>): void {
-    const { id, receiver, kind, site, at } = event;
+    const { id, receiver, kind, site } = event;
+    const at = this.site.now;
     // Two owners may plan the same thing during a handover. The second plan finds it done.
     const entries = event.alerts
       .flatMap((one) => this.entries.get(one) ?? [])
@@ -177,14 +210,15 @@ export class Outbox {
     const { key = first.alert.id, thread } = first.told[receiver] ?? {};
     const alerts = entries.map(({ alert }) => alert);
     const context = this.#contextOf(entries, receiver);
-    this.#queue.push({ id, receiver, kind, site, at, alerts, key, thread, ...context });
+    const times = { at: this.site.wallTime(), queuedAt: at };
+    this.#queue.push({ id, receiver, kind, site, ...times, alerts, key, thread, ...context });
 
     for (const entry of entries) {
       const { alert, told } = entry;
       const before = told[receiver];
       const acknowledged = this.acks.has(alert.id);
       told[receiver] = before
-        ? { ...before, ...newsIn(event, alert) }
+        ? { ...before, ...newsIn(kind, alert, at) }
         : { key, at, ...stateOf(alert), acknowledged, ended: false };
       if (!before) this.#index(entry);
     }
@@ -227,7 +261,7 @@ const stateOf = (alert: Alert): Pick<Told, 'severity' | 'gist'> => ({
 });
 
 /** What a follow-up adds to what its receiver knows. */
-function newsIn({ kind, at }: EventOf<'notification-queued'>, alert: Alert): Partial<Told> {
+function newsIn(kind: NotificationKind, alert: Alert, at: number): Partial<Told> {
   switch (kind) {
     case 'acknowledged':
       return { acknowledged: true };

@@ -3,7 +3,7 @@ import { chunks, groupBy, matches, type NotificationKind, type Payload } from '@
 import { announces, gistOf, type Entry, type Outbox, type Told } from './outbox.ts';
 import type { CommonConfig, Habits } from './receiver.ts';
 
-interface Audience {
+export interface Audience {
   config: CommonConfig;
   habits: Habits;
 }

@@ -64,7 +64,9 @@ export interface Notification {
 /** Word from stallwatch about itself. It does not pass through the log. */
 export interface Notice {
   id: string;
-  kind: 'test' | 'log-lost' | 'log-back';
+  kind: 'test' | 'log-lost' | 'log-back' | 'impaired' | 'repaired';
+  /** What is impaired or repaired, and how bad that is or was. */
+  problem?: { subject: string; severity: Severity };
   key: string;
   at: number;
   title: string;
@@ -91,7 +93,8 @@ export interface Request {
 
 export type Outcome =
   | { result: 'sent'; thread?: string; restMs?: number }
-  | { result: 'retry'; error: string; restMs?: number }
+  /** `reason` is the error in a word, for a metric's label: `503`, `ECONNREFUSED`. */
+  | { result: 'retry'; error: string; restMs?: number; reason?: string }
   | { result: 'refused'; error: string };
 
 /** Which notifications a receiver gets, and in what shape. */

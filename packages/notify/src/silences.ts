@@ -1,13 +1,14 @@
-import { covers, DAY, type Alert, type Silence } from '@stallwatch/core';
+import { covers, type Alert, type Silence, type Site } from '@stallwatch/core';
 
-/** The silences of one site, past and future ones included. */
+/** Says which of a site's silences cover an alert. Its times are site times. */
 export class Silences {
-  readonly byId = new Map<string, Silence>();
   /** Every plan asks about every open alert, and the answer seldom changes. */
   #covering = new WeakMap<Alert, Silence[]>();
 
-  set(silence: Silence): void {
-    this.byId.set(silence.id, silence);
+  constructor(private readonly site: Site) {}
+
+  /** Call when the site's silences have changed. */
+  refresh(): void {
     this.#covering = new WeakMap();
   }
 
@@ -15,19 +16,20 @@ export class Silences {
   until(alert: Alert, now: number): number | undefined {
     let covering = this.#covering.get(alert);
     if (!covering) {
-      covering = [...this.byId.values()].filter((silence) => covers(silence, alert));
+      covering = [...this.site.silences.values()].filter((silence) => covers(silence, alert));
       this.#covering.set(alert, covering);
     }
+    const { offset } = this.site.clock.wall;
     const ends = covering
-      .filter(({ startsAt, endsAt }) => startsAt <= now && now < endsAt)
-      .map(({ endsAt }) => endsAt);
+      .filter(({ startsAt, endsAt }) => startsAt <= now + offset && now + offset < endsAt)
+      .map(({ endsAt }) => endsAt - offset);
     return ends.length > 0 ? Math.max(...ends) : undefined;
   }
 
   /** The silences that must be widened for each heir to be as quiet as the alert that it supersedes. */
   widenedFor(successions: { old: Alert; heir: Alert }[], now: number): Silence[] {
-    return [...this.byId.values()].flatMap((silence) => {
-      if (silence.endsAt <= now) return [];
+    return [...this.site.silences.values()].flatMap((silence) => {
+      if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
       const named = new Set(silence.alerts);
       const byMatch = { ...silence, alerts: [] };
       const isCovered = (alert: Alert): boolean => named.has(alert.id) || covers(byMatch, alert);
@@ -35,9 +37,5 @@ export class Silences {
         if (isCovered(old) && !isCovered(heir)) named.add(heir.id);
       return named.size > silence.alerts.length ? [{ ...silence, alerts: [...named] }] : [];
     });
-  }
-
-  prune(now: number): void {
-    for (const [id, { endsAt }] of this.byId) if (now - endsAt > DAY) this.byId.delete(id);
   }
 }

@@ -56,9 +56,10 @@ export class Engine {
 
   /** Call with every step of the site's projection, in order. */
   react(step: Step): AlertChange[] {
-    if (!step.applied || !WITNESSED.has(step.event.type)) return [];
     const { site } = this;
     this.#changes = [];
+    if (step.clockStep) this.#redate();
+    if (!step.applied || !WITNESSED.has(step.event.type)) return this.#changes;
     this.#retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
@@ -75,6 +76,26 @@ export class Engine {
     for (const id of agenda) this.#judge(id, agenda);
     for (const trouble of homeless) this.#advance(trouble, undefined, []);
     return this.#changes;
+  }
+
+  /** Gives the open alerts the times that the clock now shows for them. */
+  #redate(): void {
+    const { site } = this;
+    const shown = (time: number): string => iso(site.wallTime(time));
+    for (const trouble of this.#troubles.all()) {
+      const { alert } = trouble;
+      if (!alert) continue;
+      // In release 0.1, site time was wall time.
+      const { since, at } = (trouble.opened ??= {
+        since: Date.parse(alert.since ?? alert.openedAt),
+        at: Date.parse(alert.openedAt),
+      });
+      const evidence = alert.evidence.map((one) => {
+        const record = site.get(one.id);
+        return record?.status === one.status ? { ...one, since: shown(record.since) } : one;
+      });
+      this.#publish(trouble, { ...alert, since: shown(since), openedAt: shown(at), evidence });
+    }
   }
 
   /** Adds the subjects whose verdict may have changed though their records have not. */
@@ -180,7 +201,7 @@ export class Engine {
     const { site } = this;
     const deadline = since + verdict.after;
     const ripe =
-      site.clocks.configuredAt !== undefined &&
+      site.services.configuredAt !== undefined &&
       (verdict.finding.confirmedAt ?? site.now) >= deadline &&
       borneOut(site, trouble, since, deadline);
     if (!ripe) trouble.lookAt ??= deadline;
@@ -196,7 +217,7 @@ export class Engine {
   /** Opens the trouble's alert, in place of any that it had. */
   #open(trouble: Trouble, verdict: Verdict, since: number): void {
     const described = verdict.describe();
-    const openedAt = iso(this.site.now);
+    const openedAt = iso(this.site.wallTime());
     const id = createHash('sha256')
       .update(JSON.stringify([described.site, described.rule, described.subject.id, openedAt]))
       .digest('hex')
@@ -205,7 +226,7 @@ export class Engine {
     const alert = {
       id,
       ...described,
-      since: iso(since),
+      since: iso(this.site.wallTime(since)),
       openedAt,
       preexisting: trouble.preexisting,
       resolvedAt: null,
@@ -214,6 +235,7 @@ export class Engine {
     };
     this.#endAlert(trouble, 'superseded', alert);
     trouble.revision = 0;
+    trouble.opened = { since, at: this.site.now };
     this.#publish(trouble, alert);
   }
 
@@ -225,7 +247,7 @@ export class Engine {
 
   #endAlert(trouble: Trouble, endReason: Alert['endReason'], successor?: Alert): void {
     if (!trouble.alert) return;
-    const resolvedAt = iso(this.site.now);
+    const resolvedAt = iso(this.site.wallTime());
     this.#publish(trouble, {
       ...trouble.alert,
       resolvedAt,

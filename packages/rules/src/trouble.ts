@@ -41,6 +41,8 @@ export interface Trouble {
   /** When to look again if nothing changes. */
   lookAt?: number;
   alert?: Alert;
+  /** The alert's `since` and `openedAt` in site time, to date them again if the clock is put right. */
+  opened?: { since: number; at: number };
   revision: number;
 }
 

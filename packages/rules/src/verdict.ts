@@ -93,7 +93,7 @@ export class Verdict {
       site: this.site.name,
       rule: this.rule.name,
       subject: { id, name, kind, source, scope: this.site.scopeName(lead) ?? null },
-      evidence: shown.slice(0, MOST_EVIDENCE).map(evidenceOf),
+      evidence: shown.slice(0, MOST_EVIDENCE).map((record) => evidenceOf(this.site, record)),
     };
   }
 
@@ -106,16 +106,8 @@ export class Verdict {
   }
 }
 
-function evidenceOf({
-  source,
-  name,
-  status,
-  message = '',
-  since,
-  id,
-  kind,
-  witness,
-  phase,
-}: Resource): Evidence {
-  return { source, name, status, message, since: iso(since), id, kind, witness, phase };
+function evidenceOf(site: Site, record: Resource): Evidence {
+  const { source, name, status, message = '', id, kind, witness, phase } = record;
+  const since = iso(site.wallTime(record.since));
+  return { source, name, status, message, since, id, kind, witness, phase };
 }

@@ -1,14 +1,16 @@
+export * from './clock.ts';
 export * from './configFile.ts';
 export { withDeadline } from './deadline.ts';
 export { dial } from './dial.ts';
 export * from './http.ts';
-export { endOfJson, excessIn, jsonIn } from './json.ts';
+export { endOfJson, excessIn, jsonIn, ownJsonIn } from './json.ts';
 export * from './lifecycle.ts';
 export * from './logger.ts';
 export * from './nearest.ts';
 export * from './network.ts';
 export { proxySchema, type ProxyConfig } from './proxy.ts';
 export { Routes } from './routes.ts';
+export * from './problems.ts';
 export * from './secrets.ts';
 export { CutShort, lineAt, readLines, readText } from './textFile.ts';
 export * from './tls.ts';

@@ -14,7 +14,11 @@ const closes = (code: number): boolean => code === 0x5d || code === 0x7d;
 
 /** The JSON in `text`, or nothing if it holds none, or is past a limit that `excessIn` names. */
 export function jsonIn(text: string): unknown {
-  if (excessIn([text])) return undefined;
+  return excessIn([text]) ? undefined : ownJsonIn(text);
+}
+
+/** The same without the limits, for what stallwatch itself wrote and has bounded. */
+export function ownJsonIn(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

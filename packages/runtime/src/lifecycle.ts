@@ -7,8 +7,8 @@ export function shutdownSignal(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
       // npm passes on a Ctrl-C that the terminal has already sent us.
-      if (stop.signal.aborted && Date.now() - firstAt > 1000) process.exit(130);
-      firstAt ||= Date.now();
+      if (stop.signal.aborted && performance.now() - firstAt > 1000) process.exit(130);
+      firstAt ||= performance.now();
       stop.abort();
     });
   }
@@ -35,24 +35,4 @@ export async function together(tasks: Task[], signal: AbortSignal): Promise<void
   );
   signal.removeEventListener('abort', abort);
   if (failures.length > 0) throw failures[0];
-}
-
-/** Since when a service has done its job without a break: no failure, no frozen process. */
-export class UptimeClock {
-  #since = Date.now();
-  #lastBeat = Date.now();
-
-  constructor(private readonly longestGap: number) {}
-
-  /** Call on each round of work. Gives the start of the present stretch. */
-  beat(now: number): number {
-    if (now - this.#lastBeat > this.longestGap) this.#since = now;
-    this.#lastBeat = now;
-    return this.#since;
-  }
-
-  /** The next beat begins a new stretch. */
-  interrupt(): void {
-    this.#lastBeat = 0;
-  }
 }

@@ -46,7 +46,7 @@ export const metrics = {
   refusals: counter('refused_requests_total', 'Requests that were answered with an error', [
     'status',
   ]),
-  setAside: counter('set_aside_messages_total', 'Messages in the log that were no event', [
+  setAside: counter('set_aside_messages_total', 'Messages in the log that could not be folded', [
     'service',
   ]),
   lost: counter('lost_events_total', 'Events that expired from the log unread', ['service']),
@@ -54,6 +54,16 @@ export const metrics = {
     'receiver',
     'result',
   ]),
+  failingSince: sampled(
+    'receiver_failing_since_timestamp_seconds',
+    'Since when a receiver has taken nothing, and why',
+    ['site', 'receiver', 'reason'],
+  ),
+  waiting: sampled('receiver_waiting_alerts', 'Alerts that a failing receiver has yet to hear of', [
+    'site',
+    'receiver',
+  ]),
+  problems: sampled('problems', 'What is wrong with stallwatch itself', ['subject', 'kind']),
   lag: sampled('lag_seconds', 'Age of the newest event that was folded', ['service', 'site']),
   resources: sampled('resources', 'Records that sources list', ['site', 'source', 'kind', 'phase']),
   openAlerts: sampled('open_alerts', 'Alerts that have not ended', ['site', 'rule', 'severity']),

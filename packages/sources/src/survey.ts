@@ -53,8 +53,14 @@ export class Survey {
     };
     const parsed = parseObservation(Object.assign({}, observation, tidied));
     const fits = parsed.success && JSON.stringify(parsed.data).length <= LARGEST_OBSERVATION;
-    if (fits) this.#observed.set(observation.id, parsed.data);
+    if (fits && !this.#isOwnAncestor(observation)) this.#observed.set(observation.id, parsed.data);
     else this.malformed(observation.id);
+  }
+
+  #isOwnAncestor({ id, parent }: Observation): boolean {
+    let above = parent;
+    while (above !== undefined && above !== id) above = this.#observed.get(above)?.parent;
+    return above === id;
   }
 
   /** A record that cannot be understood. Without its id, any that is missing could be that one. */

@@ -1,39 +1,49 @@
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
+import { whileCopying } from './integrity.ts';
 
 const SNAPSHOTS = 'stored_snapshots';
 const TABLES = `SELECT name FROM system.tables
   WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND startsWith(name, 'stored_') AND name != 'stored_migrations'
-  ORDER BY name != 'stored_snapshot_pieces', name`;
+  ORDER BY name != '${SNAPSHOTS}', name != 'stored_snapshot_pieces', name = 'stored_log', name`;
 
-const tablesOf = (db: Database): Promise<string[]> =>
+/** A table's rows, as runs of whole rows in JSONEachRow. */
+export type RowSource = (table: string) => AsyncIterable<Buffer>;
+
+/**
+ * In the order in which to read a store that is in use. The snapshots come first, so that the copy
+ * has every row that they take for granted, and the log last, so that it has every event behind a row.
+ */
+export const storedTables = (db: Database): Promise<string[]> =>
   select(
     db,
     z.object({ name: z.string().regex(/^\w+$/) }).transform(({ name }) => name),
     TABLES,
   );
 
+export const rowsIn =
+  (db: Database): RowSource =>
+  (table) =>
+    db.dump(
+      `SELECT * FROM ${table} SETTINGS date_time_output_format = 'simple', output_format_json_quote_64bit_integers = 1, max_threads = 1, max_block_size = 1000`,
+    );
+
 export async function isEmpty(db: Database): Promise<boolean> {
-  for (const table of await tablesOf(db)) {
+  for (const table of await storedTables(db)) {
     if ((await db.query(`SELECT 1 FROM ${table} LIMIT 1`)).length > 0) return false;
   }
   return true;
 }
 
 /**
- * Copies every row, telling `onProgress` how many bytes. The list of snapshots is read first, so that
- * a copy of a store in use holds every row that they take for granted. It is written last, so that a
- * copy which was cut short has none.
+ * Copies every row, telling `onProgress` how many bytes. The list of snapshots is written last, so
+ * that a copy which was cut short has none.
  */
 export async function copyStore(
-  from: Database,
+  rowsOf: RowSource,
   to: Database,
   onProgress: (bytes: number) => void,
 ): Promise<void> {
-  const rowsOf = (table: string): AsyncIterable<Buffer> =>
-    from.dump(
-      `SELECT * FROM ${table} SETTINGS date_time_output_format = 'simple', output_format_json_quote_64bit_integers = 1`,
-    );
   let copied = 0;
   async function write(table: string, rows: AsyncIterable<Buffer> | Buffer[]): Promise<void> {
     const runs: Buffer[] = [];
@@ -51,9 +61,11 @@ export async function copyStore(
     if (size > 0) await flush();
   }
 
-  const snapshots: Buffer[] = [];
-  for await (const run of rowsOf(SNAPSHOTS)) snapshots.push(run);
-  for (const table of await tablesOf(from))
-    if (table !== SNAPSHOTS) await write(table, rowsOf(table));
-  await write(SNAPSHOTS, snapshots);
+  await whileCopying(to, async () => {
+    const snapshots: Buffer[] = [];
+    for await (const run of rowsOf(SNAPSHOTS)) snapshots.push(run);
+    for (const table of await storedTables(to))
+      if (table !== SNAPSHOTS) await write(table, rowsOf(table));
+    await write(SNAPSHOTS, snapshots);
+  });
 }

@@ -58,7 +58,18 @@ export const SETTINGS = {
   max_partitions_per_insert_block: '0',
 } as const;
 
-export const EXPLORE_SETTINGS = { max_execution_time: 120, max_result_rows: '1000000' } as const;
+const LARGEST_RESULT = 32 * 2 ** 20;
+
+/** A user's query may share a process with the alerter, which must outlive it. */
+export const EXPLORE_SETTINGS = {
+  max_execution_time: 30,
+  max_memory_usage: String(256 * 2 ** 20),
+  max_threads: 2,
+  max_result_rows: '1000000',
+  max_result_bytes: String(LARGEST_RESULT),
+} as const;
+
+export const EXPLORE_LIMITS = '30 s and 256 MiB, and give a million rows or 32 MiB';
 
 export const lines = (text: string): unknown[] =>
   text
@@ -67,7 +78,10 @@ export const lines = (text: string): unknown[] =>
     .map((line): unknown => JSON.parse(line));
 
 /** Reads the format JSONCompactEachRowWithNames. */
-export function tableOf(text: string): Table {
+export function tableOf(result: Uint8Array): Table {
+  // The engine counts a value in its own compact form, which can be a tenth of its JSON.
+  if (result.length > LARGEST_RESULT) throw new Error('(TOO_MANY_ROWS_OR_BYTES)');
+  const text = new TextDecoder().decode(result);
   const [columns = [], ...rows] = lines(text) as unknown[][];
   return { columns: columns.map(String), rows };
 }

@@ -1,7 +1,8 @@
-import { accessSync, constants, existsSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
+import { devNull } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { codeOf, messageOf, UserError } from '@stallwatch/core';
+import { codeOf, DamagedStore, messageOf, UserError } from '@stallwatch/core';
 import { Queue, RemoteError } from '@stallwatch/runtime';
 import type { Session } from 'chdb';
 import { EXPLORE_SETTINGS, lines, SETTINGS, tableOf, type Database } from './database.ts';
@@ -47,6 +48,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
     );
   });
 
+  closeStandardInput();
   const sessions: Session[] = [];
   const open = (extra: object = {}): Session => {
     const session = connect(() => new chdb.Session(path), dataDir);
@@ -58,17 +60,28 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
     session.query(`SET ${settings.join(', ')}`);
     return session;
   };
+  const close = (session: Session): void => {
+    sessions.splice(sessions.indexOf(session), 1);
+    session.close();
+  };
   /** A session runs one call at a time, and each that waits inside it would hold a thread of Node's. */
   const lane = (extra?: object): (<T>(work: (session: Session) => Promise<T>) => Promise<T>) => {
-    const session = open(extra);
+    let session = open(extra);
     const queue = new Queue();
     return (work) =>
-      queue.run(() => work(session).catch((error: unknown) => explain(error, dataDir)));
+      queue.run(() =>
+        work(session).catch((error: unknown) => {
+          // What a failed query had written would come out ahead of the next one's rows.
+          const spoiled = session;
+          session = open(extra);
+          close(spoiled);
+          return explain(error, dataDir);
+        }),
+      );
   };
   // Appends to the log have a lane of their own, so they never wait for a review query.
   const [logLane, writeLane, readLane] = [lane(ONE_THREAD), lane(ONE_THREAD), lane()];
   let exploreLane: typeof readLane | undefined;
-  let dumpSession: Session | undefined;
 
   return {
     batchBytes: 4 * 2 ** 20,
@@ -88,14 +101,19 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       );
     },
     async *dump(sql) {
-      dumpSession ??= open();
-      for await (const run of dumpSession.queryStream(sql, { format: 'JSONEachRow' }))
-        yield Buffer.from(run.raw());
+      // A stream holds its session until it ends, and two backups may overlap.
+      const session = open();
+      try {
+        for await (const run of session.queryStream(sql, { format: 'JSONEachRow' }))
+          yield Buffer.from(run.raw());
+      } finally {
+        close(session);
+      }
     },
     explore(sql) {
       exploreLane ??= lane({ ...EXPLORE_SETTINGS, readonly: 1 });
       return exploreLane(async (session) =>
-        tableOf((await session.queryAsync(sql, { format: 'JSONCompactEachRowWithNames' })).text()),
+        tableOf((await session.queryAsync(sql, { format: 'JSONCompactEachRowWithNames' })).bytes()),
       );
     },
     async close() {
@@ -107,13 +125,34 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   };
 }
 
+let hasStandardInput = true;
+
+/** The engine takes whatever waits on standard input as more rows for an insert. Read yours first. */
+function closeStandardInput(): void {
+  if (!hasStandardInput) return;
+  hasStandardInput = false;
+  closeSync(0);
+  // This takes the lowest free descriptor, so no other file can become standard input.
+  openSync(devNull, 'r');
+}
+
+/** chDB gives no reason for a failure, but removes its own lock file. If one remains, another process has the directory. */
 function connect(open: () => Session, dataDir: string): Session {
-  try {
-    return open();
-  } catch {
-    throw new DirectoryInUse(
-      `Cannot open the data directory ${dataDir}. Another stallwatch is probably using it: stop that one, or choose another directory.`,
-    );
+  for (let attempts = 1; ; attempts++) {
+    try {
+      return open();
+    } catch {
+      if (existsSync(join(enginePath(dataDir), 'status'))) {
+        throw new DirectoryInUse(
+          `Cannot open the data directory ${dataDir}. Another stallwatch is probably using it: stop that one, or choose another directory.`,
+        );
+      }
+      // The first time, whoever had it may have just let go.
+      if (attempts < 2) continue;
+      throw new DamagedStore(
+        `Cannot open the data directory ${dataDir}, which is damaged or cannot be written to. The lines above have the engine's reason. Check the disk, or restore a backup.`,
+      );
+    }
   }
 }
 

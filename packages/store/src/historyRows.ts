@@ -10,10 +10,13 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { timeValue } from './database.ts';
+import type { Misdated } from './redate.ts';
 import { versionOf, type Row } from './rows.ts';
 
 /** With a new baseline after this many changes, a past instant costs the same however busy the day. */
 export const changesPerBaseline = (records: number): number => Math.max(100_000, 4 * records);
+
+const MOST_STEPS = 200;
 
 interface Baseline {
   at: number;
@@ -31,36 +34,60 @@ interface Stamp {
 /** Makes one site's history: each change, and baselines that copy every record. The status follows from it. */
 export class HistoryRows {
   #baseline: Baseline;
+  /** The site time of each recent step of the clock, and the version of the first row after it. */
+  #steps: [time: number, version: string][];
 
   constructor(
     private readonly site: Site,
     saved: Sections,
   ) {
-    // State that the alerter saved tells of no baseline, and so needs a new one, as a new epoch does.
+    // A rebuild restores the site without its baseline. Epoch -1 is no event's, so the first makes one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined };
     this.#baseline = (saved.baseline?.[0] as Baseline | undefined) ?? none;
+    this.#steps = (saved.clockSteps ?? []) as [number, string][];
   }
 
   save(): Sections {
-    return { baseline: [this.#baseline] };
+    return { baseline: [this.#baseline], clockSteps: this.#steps };
   }
 
-  /** Every record as it stands at `at`. `position` is that of the next event. */
-  *baseline(at: number, position: Position): Iterable<Row> {
+  /** The rows so far that this step shows to have been dated by a wrong clock. */
+  misdated({ clockStep }: Step, position: Position): Misdated | undefined {
+    const excursion = clockStep?.undoes;
+    if (!excursion) return undefined;
+    const from = this.#steps.find(([time]) => time === excursion.began)?.[1];
+    if (!from && excursion.began !== undefined) return undefined;
+    const versions = { from, before: versionOf(position, 0) };
+    return { ...excursion, site: this.site.name, versions };
+  }
+
+  /** Every record as it stands at the wall time `at`. `position` is that of the next event. */
+  *baseline(at: number, position: Position, tables = ['stored_history']): Iterable<Row> {
     this.#baseline = { at, changesSince: 0, epoch: position.epoch };
     const stamp = this.#stamp(at, versionOf(position, 0));
-    for (const resource of this.site.all())
-      yield ['stored_history', this.#row(resource, stamp, 'baseline')];
+    for (const resource of this.site.all()) {
+      const row = this.#row(resource, stamp, 'baseline');
+      for (const table of tables) yield [table, row];
+    }
     // Last, so that no query uses a baseline that is partly written.
-    yield ['stored_baselines', { site: this.site.name, at: stamp.baseline }];
+    yield [
+      'stored_baselines',
+      { site: this.site.name, at: stamp.baseline, version: stamp.version },
+    ];
   }
 
-  *changes({ changes }: Step, position: Position): Iterable<Row> {
+  *changes({ changes, clockStep }: Step, position: Position): Iterable<Row> {
     const { site } = this;
-    const stamp = this.#stamp(site.now, versionOf(position, 1));
+    if (clockStep) {
+      this.#steps = [...this.#steps.slice(-MOST_STEPS), [site.now, versionOf(position, 0)]];
+      // Unless time only moved on, the `since` of records that have not changed reads differently now.
+      if (clockStep.by < 0 || clockStep.undoes)
+        yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
+    }
+    const stamp = this.#stamp(site.wallTime(), versionOf(position, 1));
     if (this.#baseline.epoch === undefined) {
       this.#baseline.epoch = position.epoch;
-      yield ['stored_baselines', { site: site.name, at: stamp.baseline }];
+      yield ['stored_baselines', { site: site.name, at: stamp.baseline, version: '0' }];
     }
     const goneScopes = new Map<string | undefined, string>();
     for (const { before, after } of changes)
@@ -80,13 +107,13 @@ export class HistoryRows {
     this.#baseline.changesSince += changes.length;
     const { changesSince, epoch } = this.#baseline;
     if (changesSince >= changesPerBaseline(site.size) || epoch !== position.epoch)
-      yield* this.baseline(site.now, { ...position, offset: position.offset + 1 });
+      yield* this.baseline(site.wallTime(), { ...position, offset: position.offset + 1 });
   }
 
   /** The records of a snapshot whose own history has expired. Any row that they still have wins. */
   *inherited(): Iterable<Row> {
     for (const resource of this.site.all()) {
-      const row = this.#row(resource, this.#stamp(resource.since, '0'), '');
+      const row = this.#row(resource, this.#stamp(this.site.wallTime(resource.since), '0'), '');
       yield ['stored_status', row];
       yield ['stored_names', row];
     }
@@ -112,7 +139,7 @@ export class HistoryRows {
       phase: resource.phase,
       status: resource.status,
       message: resource.message,
-      since: timeValue(resource.since),
+      since: timeValue(this.site.wallTime(resource.since)),
       instance_id: resource.instanceId,
       hostname: resource.hostname,
       unlisted: resource.unlisted ?? false,

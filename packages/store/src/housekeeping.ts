@@ -1,6 +1,15 @@
-import { chunks, HOUR, startOfDay, type SnapshotInfo } from '@stallwatch/core';
+import {
+  chunks,
+  comparePositions,
+  DAY,
+  HOUR,
+  startOfDay,
+  type SnapshotInfo,
+} from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from './database.ts';
+import { detachedParts, dropDetached, SNAPSHOT_TABLES } from './integrity.ts';
+import { EVENT_VERSION_SQL, versionOf } from './rows.ts';
 import { SnapshotStore } from './snapshots.ts';
 
 /** Drops snapshots that newer ones have replaced, and the part of the embedded log behind them. */
@@ -32,6 +41,9 @@ export async function tidy(db: Database, now: number): Promise<void> {
     await db.command('ALTER TABLE stored_snapshot_pieces DROP PARTITION {id:String}', { id });
   }
 
+  for (const part of await detachedParts(db))
+    if (SNAPSHOT_TABLES.includes(part.table)) await dropDetached(db, part);
+
   const [needed = 0] = await column(
     z.number(),
     `SELECT min(if(topic = '', offset, 0)) AS value FROM (${recent})`,
@@ -41,48 +53,66 @@ export async function tidy(db: Database, now: number): Promise<void> {
 }
 
 /**
- * Deletes history older than `retention` in log time. It goes by whole days, and only behind a daily
- * snapshot and its baseline, so the state of what has not changed for longer than that survives.
+ * Of one site's daily snapshots, oldest first, the last behind which history may go. It must be older
+ * than `retention` by its date, and be followed by that many recorded days.
  */
+export const lastExpired = <T extends { at: number }>(
+  daily: T[],
+  { now, retention }: { now: number; retention: number },
+): T | undefined =>
+  daily
+    .slice(0, -Math.ceil(retention / DAY))
+    .findLast(({ at }) => at < startOfDay(now - retention));
+
+/** Deletes old history, only behind a daily snapshot, so that the state of what has not changed survives. */
 export async function expire(db: Database, retention: number): Promise<void> {
   const snapshots = new SnapshotStore(db);
+  const daily = await Promise.all(['projector', 'alerter'].map((name) => snapshots.daily(name)));
   for (const { site, at } of await snapshots.latest('projector')) {
-    const horizon = startOfDay(at - retention);
-    const starts = await Promise.all(
-      ['projector', 'alerter'].map((follower) => snapshots.dailyBefore(follower, horizon)),
+    const [projector, alerter] = daily.map((infos) =>
+      lastExpired(
+        infos.filter((info) => info.site === site),
+        { now: at, retention },
+      ),
     );
-    const [projector, alerter] = starts.map((infos) => infos.find((info) => info.site === site));
-    if (projector && alerter)
-      await expireBefore(db, projector.at < alerter.at ? projector : alerter);
+    if (!projector || !alerter) continue;
+    // Without these, what remains could be neither rebuilt nor backtested.
+    if (!(await snapshots.isWhole(projector)) || !(await snapshots.isWhole(alerter))) continue;
+    const isEarlier = comparePositions(projector.position, alerter.position) < 0;
+    await expireUpTo(db, isEarlier ? projector : alerter);
   }
 }
 
-async function expireBefore(db: Database, { site, at }: SnapshotInfo): Promise<void> {
-  const params = { site, time: at };
-  const time = timeParam('time');
+/** Rows go by their place in the log wherever they have one, since a wrong clock may have dated them. */
+async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): Promise<void> {
+  const params = { site, time: at, version: versionOf(position, 1) };
+  const [ofSite, time] = ['site = {site:String}', timeParam('time')];
+  const old = 'version <= {version:UInt64}';
+  const oldEvent = `${EVENT_VERSION_SQL} <= {version:UInt64}`;
   const [left] = await select(
     db,
     z.object({ rows: z.number() }),
-    `SELECT count() AS rows FROM stored_events WHERE site = {site:String} AND at <= ${time}`,
+    `SELECT count() AS rows FROM stored_events WHERE ${ofSite} AND ${oldEvent}`,
     params,
   );
   if (!left?.rows) return;
 
-  const ofSite = 'site = {site:String}';
-  const expiredAlerts = `SELECT id FROM stored_alerts WHERE ${ofSite} AND resolved_at <= ${time}`;
+  const expiredAlerts = `SELECT id FROM stored_alerts WHERE ${ofSite} AND resolved_at <= ${time} AND id NOT IN (
+    SELECT JSONExtractString(body, 'alert', 'id') FROM stored_events WHERE ${ofSite} AND type = 'alert' AND ${EVENT_VERSION_SQL} > {version:UInt64})`;
   const deletions = {
-    stored_history: `at <= ${time}`,
-    stored_status: `removed = 1 AND at <= ${time}`,
-    stored_names: `at <= ${time} AND id NOT IN (SELECT id FROM status WHERE ${ofSite})`,
+    stored_history: old,
+    stored_status: `removed = 1 AND ${old}`,
+    stored_names: `at <= ${time} AND id NOT IN (SELECT id FROM stored_history WHERE ${ofSite} AND change != 'baseline')
+      AND id NOT IN (SELECT id FROM status WHERE ${ofSite})`,
     stored_activity: `alert IN (${expiredAlerts})`,
     stored_alerts: `id IN (${expiredAlerts})`,
-    stored_silences: `ends_at <= ${time}`,
-    stored_polls: `at <= ${time}`,
-    stored_stages: `at <= ${time}`,
-    stored_rejected: `at <= ${time}`,
-    stored_snapshots: `daily AND at < ${time}`,
+    stored_silences: `ends_at <= ${time} AND ${old}`,
+    stored_polls: old,
+    stored_stages: old,
+    stored_rejected: oldEvent,
+    stored_snapshots: `daily AND ${EVENT_VERSION_SQL} + 1 < {version:UInt64}`,
     // Last, because it is what shows whether there is anything left to do.
-    stored_events: `at <= ${time}`,
+    stored_events: oldEvent,
   };
   // A tombstone may go only once the rows that it hides have been merged away.
   await db.command('OPTIMIZE TABLE stored_status FINAL');
@@ -101,9 +131,10 @@ const DERIVED = [
   'silences',
   'polls',
   'stages',
+  'receivers',
 ];
 
-/** Deletes the rows that a site's archived events after `time` gave, so that they can be derived again. */
+/** Deletes the rows that a site's archived events gave after the wall time `time`, so that they can be derived again. */
 export async function clearDerived(db: Database, site: string, time: number): Promise<void> {
   for (const table of DERIVED) {
     await db.command(

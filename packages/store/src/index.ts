@@ -1,15 +1,27 @@
-export { copyStore, isEmpty } from './copy.ts';
-export type { Database, Table } from './database.ts';
+export { Archive } from './archive.ts';
+export { copyStore, isEmpty, rowsIn, storedTables, type RowSource } from './copy.ts';
+export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';
 export { checkWritable, DirectoryInUse, enginePath } from './embedded.ts';
 export { RowBuffer } from './encode.ts';
-export { clearDerived, expire, tidy } from './housekeeping.ts';
+export { clearDerived, expire, lastExpired, tidy } from './housekeeping.ts';
+export {
+  CHECKED_UP_TO,
+  CHECKSUMS,
+  corruptParts,
+  findDamage,
+  requireCompleteCopy,
+  whileRebuilding,
+  type Damage,
+} from './integrity.ts';
 export { logTable } from './logTable.ts';
 export { openStore } from './open.ts';
 export * from './queries/alerts.ts';
+export * from './queries/deliveries.ts';
 export * from './queries/history.ts';
 export { pageSchema, pagingSchema } from './queries/paging.ts';
 export * from './queries/status.ts';
 export { changesPerBaseline, HistoryRows } from './historyRows.ts';
+export { redate, type Misdated } from './redate.ts';
 export { eventRow, rejectedRow, reportRows, type Row } from './rows.ts';
 export { clickhouseConfigSchema } from './serverConfig.ts';
 export { SnapshotStore } from './snapshots.ts';

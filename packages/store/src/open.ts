@@ -1,5 +1,6 @@
 import type { Database } from './database.ts';
 import { openEmbedded } from './embedded.ts';
+import { explainCorruption } from './integrity.ts';
 import { migrate } from './migrate.ts';
 import type { ClickHouseConfig } from './serverConfig.ts';
 
@@ -22,7 +23,10 @@ export async function openStore({
     }));
   return {
     batchBytes: db.batchBytes,
-    query: (sql, params) => ready().then(() => db.query(sql, params)),
+    query: (sql, params) =>
+      ready()
+        .then(() => db.query(sql, params))
+        .catch(explainCorruption),
     command: (sql, params) => ready().then(() => db.command(sql, params)),
     insert: (table, rows) => ready().then(() => db.insert(table, rows)),
     async *dump(sql) {

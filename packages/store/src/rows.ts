@@ -1,8 +1,10 @@
 import {
+  iso,
   truncate,
   type Event,
   type EventOf,
   type Position,
+  type Silence,
   type Site,
   type Step,
 } from '@stallwatch/core';
@@ -15,6 +17,9 @@ export type Row = [table: string, row: object];
 export const versionOf = ({ epoch, offset }: Position, step: 0 | 1): string =>
   String((BigInt(epoch) << 48n) + BigInt(offset * 2 + step));
 
+/** The lower of those versions, for a row of the archive. */
+export const EVENT_VERSION_SQL = '(bitShiftLeft(toUInt64(epoch), 48) + offset * 2)';
+
 export const eventRow = (
   site: Site,
   event: Event,
@@ -22,15 +27,22 @@ export const eventRow = (
   body = JSON.stringify(event),
 ): Row => [
   'stored_events',
-  { site: site.name, epoch, offset, at: timeValue(site.now), type: event.type, body },
+  { site: site.name, epoch, offset, at: timeValue(site.wallTime()), type: event.type, body },
 ];
 
 /** What an event adds to the query tables, apart from its changes to records. */
 export function reportRows(site: Site, step: Step, position: Position): Row[] {
-  const stamp = { site: site.name, at: timeValue(site.now), version: versionOf(position, 1) };
-  return step.applied
-    ? eventRows(step.event, step).map(([table, row]) => [table, { ...stamp, ...row }])
-    : [];
+  const at = timeValue(site.wallTime());
+  const stamp = { site: site.name, at, version: versionOf(position, 1) };
+  return [...(step.applied ? eventRows(site, step) : []), ...step.silences.map(silenceRow)].map(
+    ([table, row]) => [table, { ...stamp, ...row }],
+  );
+}
+
+function silenceRow(silence: Silence): Row {
+  const { id, startsAt, endsAt, author, comment } = silence;
+  const times = { starts_at: timeValue(startsAt), ends_at: timeValue(endsAt) };
+  return ['stored_silences', { id, ...times, author, comment, body: JSON.stringify(silence) }];
 }
 
 function pollRow(event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): object {
@@ -45,7 +57,8 @@ function pollRow(event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): obj
   };
 }
 
-function eventRows(event: Event, step: Step): Row[] {
+function eventRows(site: Site, step: Step): Row[] {
+  const { event } = step;
   const activity = (alerts: string[], type: string, actor: string, detail: string): Row[] =>
     alerts.map((alert) => ['stored_activity', { alert, type, actor, detail }]);
   switch (event.type) {
@@ -53,29 +66,37 @@ function eventRows(event: Event, step: Step): Row[] {
     case 'poll-failed':
       return [['stored_polls', pollRow(event, step)]];
     case 'alert':
-      return [['stored_alerts', alertRow(event)]];
+      return [['stored_alerts', alertRow(event, (time) => Math.min(time, site.wallTime()))]];
     case 'acknowledged':
       return activity([event.alert], 'acknowledged', event.author, event.comment);
     case 'notification-sent':
       return activity(event.alerts, 'delivered', event.receiver, event.kind);
     case 'notification-refused':
       return activity(event.alerts, 'refused', event.receiver, `${event.kind}: ${event.error}`);
-    case 'silenced': {
-      const { id, startsAt, endsAt, author, comment } = event.silence;
-      const body = JSON.stringify(event.silence);
-      return [
-        [
-          'stored_silences',
-          { id, starts_at: timeValue(startsAt), ends_at: timeValue(endsAt), author, comment, body },
-        ],
-      ];
+    case 'receiver-status': {
+      const { receiver, failure } = event;
+      const { since = 0, error = '', waiting = 0, alert = '' } = failure ?? {};
+      const failing = failure !== undefined;
+      const row = { receiver, failing, since: timeValue(since), error, waiting, alert };
+      return [['stored_receivers', row]];
     }
     default:
       return [];
   }
 }
 
-function alertRow({ alert, revision }: EventOf<'alert'>): object {
+/** `correct` may change the alert's times, where a wrong clock gave them. */
+export function alertRow(event: EventOf<'alert'>, correct: (time: number) => number): object {
+  const { revision, alert: logged } = event;
+  const fix = <T extends string | null>(text: T): T | string =>
+    text && iso(correct(Date.parse(text)));
+  const alert = {
+    ...logged,
+    evidence: logged.evidence.map((one) => ({ ...one, since: fix(one.since) })),
+    since: fix(logged.since),
+    openedAt: fix(logged.openedAt),
+    resolvedAt: fix(logged.resolvedAt),
+  };
   const { id, rule, severity, summary, cause, affected, preexisting, subject, evidence } = alert;
   const time = (text: string): string => timeValue(Date.parse(text));
   return {

@@ -124,7 +124,7 @@ export function openServer({ url, database, username, password, tls }: ClickHous
           clickhouse_settings: settings,
           abort_signal,
         });
-        return tableOf(await result.text());
+        return tableOf(Buffer.from(await result.text()));
       }),
     close: () => client.close(),
   };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Sections, Snapshot, SnapshotInfo } from '@stallwatch/core';
+import { DamagedStore, type Sections, type Snapshot, type SnapshotInfo } from '@stallwatch/core';
 import { z } from 'zod';
-import { select, timeParam, timeValue, type Database } from './database.ts';
+import { select, timeValue, type Database } from './database.ts';
 
 const PIECES_PER_CALL = 4;
 
@@ -28,25 +28,40 @@ const infoSchema = z
 export class SnapshotStore {
   constructor(private readonly db: Database) {}
 
-  latest(follower: string): Promise<SnapshotInfo[]> {
-    return this.#newest('follower = {follower:String}', { follower });
-  }
-
-  /** Each site's last daily snapshot before `time`. */
-  dailyBefore(follower: string, time: number): Promise<SnapshotInfo[]> {
-    return this.#newest(`follower = {follower:String} AND daily AND at < ${timeParam('time')}`, {
-      follower,
-      time,
-    });
-  }
-
-  daily(follower: string): Promise<SnapshotInfo[]> {
-    const sql =
-      'SELECT * FROM stored_snapshots WHERE follower = {follower:String} AND daily ORDER BY site, epoch, offset';
+  /** Each site's newest first. */
+  list(follower: string): Promise<SnapshotInfo[]> {
+    const sql = `SELECT * FROM stored_snapshots WHERE follower = {follower:String}
+      ORDER BY site, epoch DESC, offset DESC, id DESC`;
     return select(this.db, infoSchema, sql, { follower });
   }
 
-  async load({ id, pieces, site }: SnapshotInfo): Promise<Sections> {
+  async latest(follower: string): Promise<SnapshotInfo[]> {
+    const all = await this.list(follower);
+    return all.filter(({ site }, index) => all[index - 1]?.site !== site);
+  }
+
+  /** Oldest first. A day that was folded again has two snapshots, and counts once. */
+  daily(follower: string): Promise<SnapshotInfo[]> {
+    const sql = `SELECT * FROM stored_snapshots WHERE follower = {follower:String} AND daily
+      ORDER BY site, epoch, offset, id DESC LIMIT 1 BY site, epoch, offset`;
+    return select(this.db, infoSchema, sql, { follower });
+  }
+
+  async isWhole({ id, pieces }: SnapshotInfo): Promise<boolean> {
+    const [row] = await select(
+      this.db,
+      z.object({ found: z.number() }),
+      // To read the bodies is to have their checksums tested.
+      'SELECT uniqExactIf(piece, cityHash64(body) != 0) AS found FROM stored_snapshot_pieces WHERE id = {id:String}',
+      { id },
+    ).catch((error: unknown) => {
+      if (error instanceof DamagedStore) return [];
+      throw error;
+    });
+    return row?.found === pieces;
+  }
+
+  async load({ id, pieces }: SnapshotInfo): Promise<Sections> {
     const sections: Sections = {};
     for (let from = 0; from < pieces; from += PIECES_PER_CALL) {
       const to = Math.min(pieces, from + PIECES_PER_CALL);
@@ -57,7 +72,7 @@ export class SnapshotStore {
         WHERE id = {id:String} AND piece >= {from:UInt32} AND piece < {to:UInt32} ORDER BY piece LIMIT 1 BY piece`,
         { id, from, to },
       );
-      if (rows.length !== to - from) throw new Error(`the snapshot of site ${site} is incomplete`);
+      if (rows.length !== to - from) throw new DamagedStore('some of it is missing');
       for (const { body } of rows) {
         const [name, items] = JSON.parse(body) as [string, unknown[]];
         (sections[name] ??= []).push(...items);
@@ -83,10 +98,5 @@ export class SnapshotStore {
       listing.push(...followers.map((follower) => ({ ...row, follower })));
     }
     await this.db.insert('stored_snapshots', listing);
-  }
-
-  #newest(where: string, params: Record<string, string | number>): Promise<SnapshotInfo[]> {
-    const sql = `SELECT * FROM stored_snapshots WHERE ${where} ORDER BY site, epoch DESC, offset DESC LIMIT 1 BY site`;
-    return select(this.db, infoSchema, sql, params);
   }
 }

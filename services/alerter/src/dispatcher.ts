@@ -1,16 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, MINUTE, SECOND, type Payload } from '@stallwatch/core';
-import { KEPT_FOR, plan, type Courier, type Notification, type Outbox } from '@stallwatch/notify';
+import { KEPT_FOR, plan, type Courier, type Notification, type Queued } from '@stallwatch/notify';
 import { backoff, Bell, failTrace, pause, traced, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import type { Publisher } from './publisher.ts';
+import { ReceiverStatus, type Reporting } from './receiverStatus.ts';
 
 /** How long a request under way may go on once we are told to stop, which spares a duplicate. */
 const GRACE = 3 * SECOND;
 
-interface Surroundings {
-  outbox: Outbox;
-  publisher: Publisher;
+interface Surroundings extends Reporting {
   logger: Logger;
   /** When more preexisting trouble may get its alert. */
   pending: () => number[];
@@ -24,28 +22,32 @@ interface Surroundings {
  */
 export class Dispatcher {
   readonly bell = new Bell();
-  #resentAt = 0;
+  readonly #status: ReceiverStatus;
+  #resentAt = -Infinity;
 
   constructor(
     private readonly courier: Courier,
     private readonly site: Surroundings,
-  ) {}
+  ) {
+    this.#status = new ReceiverStatus(courier, site);
+  }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { outbox, publisher, pending } = this.site;
+    const { outbox, publisher, now, pending } = this.site;
+    await this.#status.start(signal);
     while (!signal.aborted) {
       const next = outbox.next(this.courier.config.name);
       if (next) {
         await this.#deliver(next, signal);
         continue;
       }
-      const { due, nextAt } = plan(outbox, this.courier, { now: Date.now(), pending });
+      const { due, nextAt } = plan(outbox, this.courier, { now: now(), pending });
       if (due.length > 0) await publisher.publish(due, signal);
-      else await this.bell.wait(signal, Math.min(nextAt, await this.#resend(signal)) - Date.now());
+      else await this.bell.wait(signal, Math.min(nextAt, await this.#resend(signal)) - now());
     }
   }
 
-  async #deliver(notification: Notification, signal: AbortSignal): Promise<void> {
+  async #deliver(notification: Queued, signal: AbortSignal): Promise<void> {
     const { id, receiver, kind } = notification;
     const { publisher, logger } = this.site;
     const about = { id, receiver, kind, alerts: notification.alerts.map((alert) => alert.id) };
@@ -55,21 +57,24 @@ export class Dispatcher {
       const outcome = await this.#attempt(notification, signal);
       if (outcome.result === 'sent') {
         await record({ type: 'notification-sent', ...about, thread: outcome.thread });
+        await this.#status.works(signal);
         if (outcome.restMs) await pause(Math.min(outcome.restMs, MINUTE), signal);
         return;
       }
-      if (outcome.result === 'refused' || Date.now() - notification.at > KEPT_FOR) {
+      if (outcome.result === 'refused' || this.site.now() - notification.queuedAt > KEPT_FOR) {
         logger.error(
           { receiver },
           `Gave up on a notification to ${receiver}, which ${outcome.error}`,
         );
-        return record({ type: 'notification-refused', ...about, error: outcome.error });
+        await record({ type: 'notification-refused', ...about, error: outcome.error });
+        return this.#status.refused(outcome.error, signal);
       }
       if (signal.aborted) return;
       logger.warn(
         { receiver, failures },
         `Could not notify ${receiver}, trying again: ${outcome.error}`,
       );
+      await this.#status.fails(outcome, signal);
       const rest = Math.max(outcome.restMs ?? 0, backoff(failures));
       // Another owner may have got it through in the meantime.
       if (!(await pause(rest, signal)) || this.site.outbox.next(receiver) !== notification) return;
@@ -91,9 +96,8 @@ export class Dispatcher {
   async #resend(signal: AbortSignal): Promise<number> {
     const { config, habits } = this.courier;
     if (!habits.resendEvery) return Infinity;
-    const at = Date.now();
-    if (at >= this.#resentAt + habits.resendEvery) {
-      this.#resentAt = at;
+    if (this.site.now() >= this.#resentAt + habits.resendEvery) {
+      this.#resentAt = this.site.now();
       const open = [...this.site.outbox.entries.values()].flatMap(({ alert, told }) => {
         const heard = told[config.name];
         return heard && !alert.resolvedAt ? { ...alert, severity: heard.severity } : [];
@@ -107,14 +111,25 @@ export class Dispatcher {
           formerSeverity: {},
         };
         const outcome = await this.courier.send(
-          { ...blank, id, key: id, receiver: config.name, kind: 'reminder', at, alerts },
+          {
+            ...blank,
+            id,
+            key: id,
+            receiver: config.name,
+            kind: 'reminder',
+            at: Date.now(),
+            alerts,
+          },
           signal,
         );
-        if (outcome.result !== 'sent' && !signal.aborted)
+        if (outcome.result === 'sent') await this.#status.works(signal);
+        else if (!signal.aborted) {
           this.site.logger.warn(
             { receiver: config.name },
             `Could not repeat open alerts to ${config.name}: ${outcome.error}`,
           );
+          await this.#status.fails(outcome, signal, alerts[0]?.id);
+        }
       }
     }
     return this.#resentAt + habits.resendEvery;

@@ -1,2 +1,4 @@
-export { Alerter } from './alerter.ts';
+export { Alerter, passiveAlerter } from './alerter.ts';
+export { AlertState } from './alertState.ts';
+export { announceProblems } from './notices.ts';
 export { watchOver } from './watchdog.ts';

@@ -1,12 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { Writer, type Event, type Payload } from '@stallwatch/core';
+import { Writer, type Event, type Payload, type Stamp } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
-import { describeFault, faultOf, persist, Queue, type Logger } from '@stallwatch/runtime';
+import {
+  describeFault,
+  faultOf,
+  monotonic,
+  persist,
+  Queue,
+  stampNow,
+  type Logger,
+} from '@stallwatch/runtime';
 
 /** Appends the alerter's own events for one site, and sees them come back through the fold. */
 export class Publisher {
-  /** When an event of ours last made the whole round trip. */
+  /** When an event of ours last made the whole round trip, by the monotonic clock. */
   echoedAt = 0;
   readonly #writer: Writer;
   readonly #appends = new Queue();
@@ -22,14 +30,21 @@ export class Publisher {
   }
 
   /** Resolves once the events are folded, and so is everything before them. Throws only if stopped. */
-  async publish(payloads: Payload[], signal: AbortSignal): Promise<void> {
+  async publish(
+    payloads: Payload[] | ((stamp: Stamp) => Payload[]),
+    signal: AbortSignal,
+  ): Promise<void> {
     const onError = (error: unknown): void =>
       this.logger.warn(
         {},
         `Cannot write to the log, trying again: ${describeFault(faultOf(error))}`,
       );
     const last = await this.#appends.run(async () => {
-      const events = payloads.map((payload) => this.#writer.stamp(payload, Date.now()));
+      const { at, clock } = stampNow();
+      const events = (Array.isArray(payloads) ? payloads : payloads({ at })).map((payload) =>
+        this.#writer.stamp(payload, at, clock),
+      );
+      if (events.length === 0) return 0;
       // A repeat has the same numbers, so the fold drops whatever did get through.
       await persist(() => this.log.append(events), { signal, onError });
       return this.#writer.seq;
@@ -41,7 +56,7 @@ export class Publisher {
   saw({ writer, seq }: Event): void {
     if (writer !== this.#writer.id) return;
     this.#echoed = seq;
-    this.echoedAt = Date.now();
+    this.echoedAt = monotonic();
     this.#echoes.emit('echo');
   }
 }

@@ -1,6 +1,8 @@
 import {
   MINUTE,
   same,
+  SECOND,
+  TOLERANCE,
   type AlertChange,
   type Payload,
   type Policy,
@@ -9,16 +11,26 @@ import {
   type Step,
 } from '@stallwatch/core';
 import type { Log, SiteHandler } from '@stallwatch/log';
-import { Outbox, owed, type Courier } from '@stallwatch/notify';
-import { Engine } from '@stallwatch/rules';
-import { Bell, currentTrace, pause, together, UptimeClock, type Logger } from '@stallwatch/runtime';
+import type { Courier } from '@stallwatch/notify';
+import {
+  Bell,
+  currentTrace,
+  monotonic,
+  pause,
+  together,
+  UptimeClock,
+  type Logger,
+  type Problems,
+} from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
+import { AlertState } from './alertState.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Publisher } from './publisher.ts';
 
 export interface AlerterOptions {
   log: Log;
   logger: Logger;
+  problems: Problems;
   couriers: Courier[];
   policyFor: (site: string) => Policy;
   tickEvery: number;
@@ -26,37 +38,33 @@ export interface AlerterOptions {
   onAlert?: (change: AlertChange) => void;
 }
 
-const ALERTS_PER_APPEND = 2000;
-
 /** Runs the rules for one site, logs what they decide, and delivers what is logged. */
 export class SiteAlerter implements SiteHandler {
   readonly publisher: Publisher;
-  readonly #engine: Engine;
-  readonly #outbox: Outbox;
+  readonly #state: AlertState;
   readonly #dispatchers: Dispatcher[];
-  /** Decided, and not yet seen in the log. After a restart the log may turn out to have them. */
-  readonly #unlogged: Map<string, AlertChange>;
   readonly #decided = new Bell();
   /** While tracing is on: the span in which each alert last changed. */
   readonly #traces = new Map<string, string>();
   #awaitsDigest = false;
+  /** The site's time when it last moved, and ours. Notifications fall due between events too. */
+  #moved = { to: 0, at: 0 };
 
   constructor(
     private readonly site: Site,
     saved: Sections,
     private readonly options: AlerterOptions,
   ) {
-    const { log, logger, couriers } = options;
+    const { log, logger, problems, couriers } = options;
     this.publisher = new Publisher(site.name, log, logger);
-    this.#engine = new Engine(site, saved);
-    this.#outbox = new Outbox(saved);
-    this.#unlogged = new Map(
-      ((saved.unlogged ?? []) as AlertChange[]).map((change) => [keyOf(change), change]),
-    );
+    this.#state = new AlertState(site, saved, couriers);
     const surroundings = {
-      outbox: this.#outbox,
+      name: site.name,
+      outbox: this.#state.outbox,
       publisher: this.publisher,
       logger,
+      problems,
+      now: () => this.#moved.to + monotonic() - this.#moved.at,
       pending: () => this.#pendingPreexisting(),
       traces: this.#traces,
     };
@@ -65,103 +73,100 @@ export class SiteAlerter implements SiteHandler {
 
   apply(step: Step): void {
     const { event } = step;
-    const changes = this.#engine.react(step);
+    if (this.site.now !== this.#moved.to) this.#moved = { to: this.site.now, at: monotonic() };
+    const { changes, forReceivers } = this.#state.apply(step);
     const trace = event.trace && currentTrace();
-    for (const change of changes) {
-      this.#unlogged.set(keyOf(change), change);
-      if (trace) this.#traces.set(change.alert.id, trace);
-    }
-    if (changes.length > 0) this.#decided.ring();
-    if (event.type === 'alert') this.#unlogged.delete(keyOf(event));
+    if (trace) for (const { alert } of changes) this.#traces.set(alert.id, trace);
+    if (this.#state.hasUnlogged) this.#decided.ring();
     // A poll or a tick can show that the digest has nothing more to wait for.
-    const matters =
-      this.#outbox.apply(event) ||
-      event.type === 'tick' ||
-      (event.type === 'poll' && this.#awaitsDigest);
-    if (matters) for (const { bell } of this.#dispatchers) bell.ring();
+    if (forReceivers || event.type === 'tick' || (event.type === 'poll' && this.#awaitsDigest))
+      for (const { bell } of this.#dispatchers) bell.ring();
     this.publisher.saw(event);
   }
 
   save(): Sections {
-    return {
-      ...this.#engine.save(),
-      ...this.#outbox.save(),
-      unlogged: [...this.#unlogged.values()],
-    };
+    return this.#state.save();
   }
 
   async run(signal: AbortSignal): Promise<void> {
     metrics.openAlerts(signal, (gauge) => {
-      for (const { site, rule, severity } of this.#engine.openAlerts())
+      for (const { site, rule, severity } of this.#state.engine.openAlerts())
         gauge.inc({ site, rule, severity });
     });
     const uptime = new UptimeClock(this.options.tickEvery + MINUTE);
-    const tick = (): Promise<void> =>
-      this.publisher.publish([{ type: 'tick', upSince: uptime.beat(Date.now()) }], signal);
     try {
       // Once this comes back we have read the whole log, and know what is already done.
-      await tick();
-      const policy = this.options.policyFor(this.site.name);
-      if (this.site.clocks.configuredAt === undefined || !same(policy, this.site.policy)) {
-        await this.publisher.publish([{ type: 'configured', policy }], signal);
-      }
-      const ticking = async (stop: AbortSignal): Promise<void> => {
-        while (await pause(this.options.tickEvery, stop)) await tick().then(() => this.#prune());
-      };
+      const first = await this.#tick(uptime, signal);
+      await this.publisher.publish(this.#configuration(), signal);
       const dispatching = this.#dispatchers.map(
         (dispatcher) => (stop: AbortSignal) => dispatcher.run(stop),
       );
-      await together([ticking, (stop) => this.#logDecisions(stop), ...dispatching], signal);
+      await together(
+        [
+          (stop) => this.#keepTime(uptime, first, stop),
+          (stop) => this.#logDecisions(stop),
+          ...dispatching,
+        ],
+        signal,
+      );
     } catch (error) {
       if (!signal.aborted) throw error;
     }
   }
 
+  /** The events that bring the log up to date with the rule settings and receivers that we have. */
+  #configuration(): Payload[] {
+    const { site, options } = this;
+    const policy = options.policyFor(site.name);
+    const isNew = site.services.configuredAt === undefined || !same(policy, site.policy);
+    const removed = [...this.#state.outbox.failing.keys()].filter(
+      (name) => !options.couriers.some(({ config }) => config.name === name),
+    );
+    return [
+      ...(isNew ? [{ type: 'configured', policy } as const] : []),
+      ...removed.map((receiver) => ({ type: 'receiver-status', receiver }) as const),
+    ];
+  }
+
+  /** Gives how far our wall clock was ahead of our monotonic one. */
+  async #tick(uptime: UptimeClock, signal: AbortSignal): Promise<number> {
+    const offset = Date.now() - monotonic();
+    await this.publisher.publish(({ at }) => [{ type: 'tick', upSince: uptime.beat(at) }], signal);
+    this.#state.retireOrphans();
+    if (this.#state.hasUnlogged) this.#decided.ring();
+    for (const id of this.#traces.keys())
+      if (!this.#state.outbox.entries.has(id)) this.#traces.delete(id);
+    return offset;
+  }
+
+  /** Ticks at intervals, and at once when our clock steps, since the site's follows it. */
+  async #keepTime(uptime: UptimeClock, firstOffset: number, signal: AbortSignal): Promise<void> {
+    const { tickEvery } = this.options;
+    let [offset, due] = [firstOffset, monotonic() + tickEvery];
+    while (await pause(Math.max(1, Math.min(SECOND, due - monotonic())), signal)) {
+      if (monotonic() < due && Math.abs(Date.now() - monotonic() - offset) <= TOLERANCE) continue;
+      offset = await this.#tick(uptime, signal);
+      due = monotonic() + tickEvery;
+    }
+  }
+
   async #logDecisions(signal: AbortSignal): Promise<void> {
     do {
-      while (this.#unlogged.size > 0) {
-        const changes = [...this.#unlogged.values()].slice(0, ALERTS_PER_APPEND);
-        const alerts = changes.map((change): Payload => ({
-          type: 'alert',
-          ...change,
-          trace: this.#traces.get(change.alert.id),
-        }));
-        await this.publisher.publish(
-          [...this.#outbox.bequests(changes, Date.now()), ...alerts],
-          signal,
+      while (this.#state.hasUnlogged) {
+        const batch = this.#state.toLog();
+        const payloads = batch.payloads.map((one) =>
+          one.type === 'alert' ? { ...one, trace: this.#traces.get(one.alert.id) } : one,
         );
-        for (const change of changes) {
-          this.#unlogged.delete(keyOf(change));
-          this.options.onAlert?.(change);
-        }
+        await this.publisher.publish(payloads, signal);
+        this.#state.logged(batch.changes);
+        for (const change of batch.changes) this.options.onAlert?.(change);
       }
     } while (await this.#decided.wait(signal));
   }
 
   #pendingPreexisting(): number[] {
-    const unpolled = [...this.site.sources.keys()].some(
-      (name) => this.site.sourceRecord(name)?.phase === 'unknown',
-    );
-    const pending = [
-      ...this.#engine.preexistingDeadlines(),
-      ...(unpolled || this.#unlogged.size > 0 ? [0] : []),
-    ];
+    const pending = this.#state.pendingPreexisting();
     this.#awaitsDigest = pending.length > 0;
     return pending;
   }
-
-  #prune(): void {
-    const { couriers } = this.options;
-    const now = Date.now();
-    const names = couriers.map(({ config }) => config.name);
-    this.#outbox.prune(
-      names,
-      (entry) => couriers.some((courier) => owed(this.#outbox, entry, courier, now)),
-      now,
-    );
-    for (const id of this.#traces.keys())
-      if (!this.#outbox.entries.has(id)) this.#traces.delete(id);
-  }
 }
-
-const keyOf = ({ alert, revision }: AlertChange): string => `${alert.id}/${revision}`;

@@ -1,13 +1,21 @@
-import { randomUUID } from 'node:crypto';
 import { formatDuration, SECOND } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
-import type { Courier, Notice } from '@stallwatch/notify';
-import { describeFault, faultOf, Http, pause, together, type Logger } from '@stallwatch/runtime';
+import {
+  describeFault,
+  faultOf,
+  Http,
+  monotonic,
+  pause,
+  together,
+  type Logger,
+  type Problems,
+} from '@stallwatch/runtime';
+import { LOG } from './notices.ts';
 
 interface WatchdogOptions {
   log: Log;
   logger: Logger;
-  couriers: Courier[];
+  problems: Problems;
   tickEvery: number;
   /** How long the log may be out of use before the receivers are told. */
   after: number;
@@ -26,44 +34,43 @@ export async function watchOver(
   flowedAt: () => number | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log, logger, couriers, tickEvery, after, url, interval } = options;
-  let usedAt = Date.now();
-  let notice: Notice | undefined;
+  const { log, logger, problems, tickEvery, after, url, interval } = options;
+  let usedAt = monotonic();
+  /** Why the log cannot be used, if it says. */
+  let reason: string | undefined;
 
   /** A replica that owns no site has no events of its own to go by. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (await pause(tickEvery, stop)) {
-      if (flowedAt() === undefined)
-        await log.ping().then(
-          () => (usedAt = Date.now()),
-          () => undefined,
-        );
+      const flows = monotonic() - (flowedAt() ?? -Infinity) < 2 * tickEvery;
+      try {
+        if (!flows) await log.ping();
+        reason = undefined;
+        if (flowedAt() === undefined) usedAt = monotonic();
+      } catch (error) {
+        reason = describeFault(faultOf(error));
+      }
     }
   }
 
   async function judge(stop: AbortSignal): Promise<void> {
-    for (let checkedAt = Date.now(); await pause(tickEvery, stop); checkedAt = Date.now()) {
-      const now = Date.now();
+    let wasLost = false;
+    for (let checkedAt = monotonic(); await pause(tickEvery, stop); checkedAt = monotonic()) {
+      const now = monotonic();
       // A process that was frozen has not tried the log in that time.
       const frozen = now - checkedAt > tickEvery + after / 2;
-      usedAt = Math.max(usedAt, flowedAt() ?? 0, frozen && notice?.kind !== 'log-lost' ? now : 0);
+      usedAt = Math.max(usedAt, flowedAt() ?? 0, frozen && !wasLost ? now : 0);
       const lost = now - usedAt >= after;
-      if (lost === (notice?.kind === 'log-lost')) continue;
-      notice = lost ? logLost(now, now - usedAt) : logBack(now, notice?.key ?? '');
-      logger[lost ? 'error' : 'info']({}, notice.title);
+      if (lost) {
+        const advice = reason ?? 'Check Kafka, or in embedded mode the disk.';
+        const text = `The alerter has not been able to use its log for ${formatDuration(now - usedAt)}, so no alert can be raised or ended. ${advice} Then run: stallwatch doctor`;
+        problems.raise({ subject: LOG, kind: 'fault', title: 'has lost its log', text });
+      } else problems.clear(LOG);
+      if (lost && !wasLost) logger.error({}, 'stallwatch has lost its log');
+      if (wasLost && !lost) logger.info({}, 'stallwatch has its log back');
+      wasLost = lost;
     }
   }
-
-  const tell = (courier: Courier) =>
-    async function (stop: AbortSignal): Promise<void> {
-      let told: Notice | undefined;
-      while (await pause(tickEvery, stop)) {
-        const news = notice;
-        if (!news || news === told || (news.kind === 'log-back' && told?.kind !== 'log-lost'))
-          continue;
-        if ((await courier.send(news, stop)).result !== 'retry') told = news;
-      }
-    };
 
   async function ping(stop: AbortSignal): Promise<void> {
     if (!url) return;
@@ -76,7 +83,7 @@ export async function watchOver(
     });
     for (let pingedAt = 0; await pause(interval, stop);) {
       if ((flowedAt() ?? 0) <= pingedAt) continue;
-      pingedAt = Date.now();
+      pingedAt = monotonic();
       const problem = await http.send(url, { signal: stop }).then(
         ({ status }) =>
           status < 300 ? undefined : `it answered ${status}. Check \`watchdog.url\``,
@@ -88,22 +95,5 @@ export async function watchOver(
     await http.close();
   }
 
-  await together([probe, judge, ping, ...couriers.map(tell)], signal);
-}
-
-function logLost(at: number, forMs: number): Notice {
-  const id = randomUUID();
-  const text = `The alerter has not been able to use its log for ${formatDuration(forMs)}, so no alert can be raised or ended. Check Kafka, or in embedded mode the disk, and then run: stallwatch doctor`;
-  return { id, key: id, kind: 'log-lost', at, title: 'stallwatch has lost its log', text };
-}
-
-function logBack(at: number, key: string): Notice {
-  return {
-    id: randomUUID(),
-    key,
-    kind: 'log-back',
-    at,
-    title: 'stallwatch has its log back',
-    text: 'Events flow again, and alerting has resumed.',
-  };
+  await together([probe, judge, ping], signal);
 }

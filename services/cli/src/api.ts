@@ -1,6 +1,6 @@
 import { HOUR, UserError } from '@stallwatch/core';
 import {
-  parseInput,
+  callRoute,
   Refusal,
   ROUTES,
   socketPath,
@@ -13,7 +13,7 @@ import {
   describeFault,
   faultOf,
   Http,
-  jsonIn,
+  ownJsonIn,
   urlSchema,
   type HttpOptions,
 } from '@stallwatch/runtime';
@@ -96,8 +96,7 @@ function local(config: Config, backend: Backend): Connection {
     return backend.context.append(site, payloads);
   };
   return {
-    call: (route, input) =>
-      route.handle(parseInput(route.input, input), { ...backend.context, append }),
+    call: (route, input) => callRoute(route, input, { ...backend.context, append }),
     async close() {
       if (appended && !config.kafka) await catchUp(backend, createLogger('error'));
       await backend.close();
@@ -126,7 +125,7 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
       const reply = await http.send(url, { method, headers, body }).catch((error: unknown) => {
         throw new UserError(`Cannot reach stallwatch: ${describeFault(faultOf(error))}`);
       });
-      const json = jsonIn(reply.text);
+      const json = ownJsonIn(reply.text);
       if (reply.status === 200 && json !== undefined) return json;
       const { error, ...details } = z.looseObject({ error: z.string() }).safeParse(json).data ?? {
         error: `${base} answered ${reply.status}, and not as stallwatch does. Check --url.`,

@@ -1,19 +1,13 @@
 import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
-import { setTimeout } from 'node:timers/promises';
-import { Alerter } from '@stallwatch/alerter';
-import {
-  DEFAULT_POLICY,
-  SECOND,
-  UserError,
-  type Position,
-  type SnapshotInfo,
-} from '@stallwatch/core';
+import { passiveAlerter } from '@stallwatch/alerter';
+import { SECOND, UserError, type Position, type SnapshotInfo } from '@stallwatch/core';
 import { appenderFor, parseInput, socketPath, type Context } from '@stallwatch/gateway';
 import { EmbeddedLog, follow, openKafkaLog, type Log } from '@stallwatch/log';
 import { Projector } from '@stallwatch/projector';
-import type { Logger } from '@stallwatch/runtime';
+import { pause, Problems, type Logger } from '@stallwatch/runtime';
 import {
+  Archive,
   DirectoryInUse,
   enginePath,
   logTable,
@@ -60,9 +54,16 @@ function isServing(dataDir: string): Promise<boolean> {
   });
 }
 
-/** Gives nothing if a running instance has the data directory. */
-export async function openBackend(config: Config, logger: Logger): Promise<Backend | undefined> {
-  const db = await openUnlessServed(config);
+/**
+ * Gives nothing if a running instance has the data directory. A command that has it is waited for,
+ * until `patience` aborts.
+ */
+export async function openBackend(
+  config: Config,
+  logger: Logger,
+  patience = AbortSignal.timeout(PATIENCE),
+): Promise<Backend | undefined> {
+  const db = await openUnlessServed(config, logger, patience);
   if (!db) return undefined;
   const log = config.kafka
     ? await openKafkaLog(config.kafka, logger)
@@ -71,19 +72,44 @@ export async function openBackend(config: Config, logger: Logger): Promise<Backe
   return {
     db,
     log,
-    context: { db, append: appenderFor(log), sites: sitesOf(config), policyOf },
+    context: {
+      db,
+      append: appenderFor(log),
+      problems: new Problems(),
+      live: config.clickhouse !== undefined,
+      sites: sitesOf(config),
+      policyOf,
+    },
     close: () => log.close().finally(() => db.close()),
   };
 }
 
+/** Uses a store that no running instance has open. */
+export async function withBackend<T>(
+  config: Config,
+  logger: Logger,
+  use: (backend: Backend) => Promise<T>,
+): Promise<T> {
+  const backend = await openBackend(config, logger);
+  if (!backend)
+    throw new UserError(`A running stallwatch has ${config.dataDir} open. Stop it first.`);
+  return use(backend).finally(() => backend.close());
+}
+
 /** The lock may be a short command's, or that of an instance which is still starting. */
-async function openUnlessServed(config: Config): Promise<Database | undefined> {
-  for (const deadline = Date.now() + PATIENCE; ; await setTimeout(SECOND / 2)) {
+async function openUnlessServed(
+  config: Config,
+  logger: Logger,
+  patience: AbortSignal,
+): Promise<Database | undefined> {
+  for (let attempts = 1; ; attempts++) {
     if (!config.kafka && (await isServing(config.dataDir))) return undefined;
     try {
       return await openStore(config);
     } catch (error) {
-      if (!(error instanceof DirectoryInUse) || Date.now() > deadline) throw error;
+      if (!(error instanceof DirectoryInUse) || !(await pause(SECOND / 2, patience))) throw error;
+      if (attempts % 120 === 1)
+        logger.warn({}, `Waiting for another stallwatch command to finish with ${config.dataDir}`);
     }
   }
 }
@@ -96,15 +122,8 @@ export async function catchUp({ db, log }: Backend, logger: Logger): Promise<voi
     topic === '' && position.offset + 1 >= end;
   if (end === 0 || (folded.length > 0 && folded.every(isFolded))) return;
   const done = new AbortController();
-  const projector = new Projector(db, logger, AbortSignal.abort());
-  const alerter = new Alerter({
-    log,
-    logger,
-    couriers: [],
-    policyFor: () => DEFAULT_POLICY,
-    tickEvery: 0,
-    passive: true,
-  });
+  const problems = new Problems();
+  const projector = new Projector({ db, logger, problems, stopping: AbortSignal.abort() });
   const onProgress = ({ offset }: Position): void => {
     if (offset + 1 >= end) done.abort();
   };
@@ -112,8 +131,10 @@ export async function catchUp({ db, log }: Backend, logger: Logger): Promise<voi
     {
       log,
       logger,
+      problems,
       snapshots: new SnapshotStore(db),
-      followers: [projector, alerter],
+      archive: new Archive(db),
+      followers: [passiveAlerter, projector],
       sites: [],
       onProgress,
     },

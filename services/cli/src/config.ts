@@ -51,6 +51,7 @@ export const tuningSchema = z.strictObject({
   heartbeats: z
     .strictObject({
       silentAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').prefault('2m'),
+      forgetAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').prefault('1d'),
       maxAgents: z.int().min(1).default(DEFAULT_POLICY.maxAgents),
     })
     .prefault({}),

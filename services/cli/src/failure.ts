@@ -1,10 +1,10 @@
-import { UserError } from '@stallwatch/core';
+import { DamagedStore, UserError } from '@stallwatch/core';
 import { describeFault, faultOf, redact, RemoteError } from '@stallwatch/runtime';
 import { remark } from './terminal.ts';
 
 /** Tells the user what stopped a command, and gives the exit status. */
 export function reportFailure(error: unknown): number {
-  if (error instanceof UserError || error instanceof RemoteError) {
+  if (error instanceof UserError || error instanceof RemoteError || error instanceof DamagedStore) {
     remark(
       `stallwatch: ${redact(error instanceof UserError ? error.message : describeFault(faultOf(error)))}`,
     );

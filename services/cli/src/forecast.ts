@@ -13,6 +13,9 @@ import type { SourceType } from '@stallwatch/sources';
 
 type Sighting = { name: string; type: SourceType } & ({ reading: Reading } | { fault: Fault });
 
+/** Time passes here only because we say so, and the fold must count it. */
+const CLOCK = '00000000';
+
 /** The alerts that would open at one site, if its sources went on saying what they said `at`. */
 export function forecast(
   sightings: Sighting[],
@@ -32,7 +35,7 @@ export function forecast(
       startedAt: at,
     });
     return (time: number): void => {
-      const timing = { at: time, tookMs: 0, nextInMs: 0 };
+      const timing = { at: time, clock: { id: CLOCK, uptime: time }, tookMs: 0, nextInMs: 0 };
       const events =
         'fault' in sighting
           ? writer.failed(sighting.fault, timing)

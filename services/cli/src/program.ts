@@ -6,11 +6,12 @@ const load = {
   agent: () => import('./commands/agent.ts'),
   alerts: () => import('./commands/alerts.ts'),
   backtest: () => import('./commands/backtest.ts'),
+  backup: () => import('./commands/backup.ts'),
   check: () => import('./commands/check.ts'),
   demo: () => import('./commands/demo.ts'),
   doctor: () => import('./commands/doctor.ts'),
-  maintain: () => import('./commands/maintain.ts'),
   operate: () => import('./commands/operate.ts'),
+  rebuild: () => import('./commands/rebuild.ts'),
   record: () => import('./commands/record.ts'),
   replay: () => import('./commands/replay.ts'),
   review: () => import('./commands/review.ts'),
@@ -207,21 +208,19 @@ export function createProgram(): Command {
     .action(action(load.agent, 'agent'));
 
   program.commandsGroup('Maintain:');
-  add(
-    'rebuild',
-    'derive status and history again from the archived events',
-    config,
-    dataDir,
-  ).action(action(load.maintain, 'rebuild'));
+  add('rebuild', 'derive status and history again from the archived events', config, dataDir)
+    .option('--accept-loss', 'go on without archived events that are damaged')
+    .action(action(load.rebuild, 'rebuild'));
   add(
     'backup <dir>',
-    'copy everything on the ClickHouse server into a new data directory',
+    'copy all that is stored into a new data directory, while everything runs',
     config,
-  ).action(action(load.maintain, 'backup'));
+    dataDir,
+  ).action(action(load.backup, 'backup'));
   add(
     'restore <dir>',
     'copy a data directory into an empty database on the ClickHouse server',
     config,
-  ).action(action(load.maintain, 'restore'));
+  ).action(action(load.backup, 'restore'));
   return program;
 }

@@ -1,21 +1,25 @@
 import {
   instantSchema,
-  MINUTE,
   PollWriter,
   SECOND,
+  uptimeSchema,
   Writer,
   type Event,
+  type Payload,
   type Policy,
+  type Stamp,
 } from '@stallwatch/core';
 import { readHeartbeats } from '@stallwatch/gateway';
-import { faultOf, jsonIn } from '@stallwatch/runtime';
+import { excessIn, faultOf, jsonIn } from '@stallwatch/runtime';
 import { read, SOURCE_TYPES, sourceType } from '@stallwatch/sources';
 import { z } from 'zod';
 import type { SourceOutline } from './config.ts';
+import { LONGEST_GAP, RecordingClock } from './recordingClock.ts';
 
 const lineSchema = z
   .object({
     at: z.iso.datetime({ offset: true }).transform(Date.parse).pipe(instantSchema),
+    clock: uptimeSchema.optional(),
     source: z.string().min(1).max(200),
     type: z.enum([...SOURCE_TYPES.map(({ system }) => system), 'heartbeat']),
     site: z.string().min(1).optional(),
@@ -31,28 +35,25 @@ const lineSchema = z
   );
 type Line = z.infer<typeof lineSchema>;
 
-/** With no line for longer than this, the recorder was not running. */
-const LONGEST_GAP = 10 * MINUTE;
-
 /** Turns a recording's lines into the events that the running services would have logged. */
 export class Playback {
-  /** Why lines were skipped, by line number. */
-  readonly skipped = new Map<number, string>();
+  /** How many lines were skipped, and why the first few were. */
+  readonly skipped = { lines: 0, reasons: [] as string[] };
   /** The most malformed records that one poll had, by source. */
   readonly malformed = new Map<string, number>();
   polls = 0;
   readonly #sites = new Map<string, { writer: Writer; listening: boolean }>();
-  readonly #pollers = new Map<string, { writer: PollWriter; at: number }>();
+  readonly #pollers = new Map<string, { writer: PollWriter; uptime: number }>();
+  readonly #clock = new RecordingClock();
   #number = 0;
-  #at = 0;
-  #upSince = 0;
 
   constructor(
     private readonly policy: Policy,
     private readonly sources: SourceOutline[] = [],
   ) {}
 
-  eventsFor(text: string): Event[] {
+  /** The next lines, if given, help to tell a line with a wrong time from a gap in the recording. */
+  eventsFor(text: string, upcoming: string[] = []): Event[] {
     this.#number++;
     if (text.trim() === '') return [];
     const json = jsonIn(text);
@@ -60,12 +61,12 @@ export class Playback {
     if (!line)
       return this.#skip(
         json === undefined
-          ? 'it is not JSON'
+          ? `it ${excessIn([text]) ?? 'is not JSON'}`
           : error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '),
       );
-    if (line.at < this.#at - MINUTE) return this.#skip('it is earlier than the line before');
-    if (line.at - this.#at > LONGEST_GAP) this.#upSince = line.at;
-    this.#at = Math.max(this.#at, line.at);
+    const placed = this.#clock.place(line, upcoming);
+    if (!placed) return this.#skip('it is earlier than the line before');
+    const { at, clock, upSince, stepped } = placed;
     this.polls++;
 
     const configured = this.sources.find(({ name }) => name === line.source);
@@ -73,26 +74,32 @@ export class Playback {
     const known = this.#sites.get(name);
     const site = known ?? { writer: new Writer(name, 'replay'), listening: false };
     this.#sites.set(name, site);
-    const events = known
-      ? []
-      : [site.writer.stamp({ type: 'configured', policy: this.policy }, line.at)];
-    const upSince = this.#upSince;
+    const stamp = (payload: Payload, { writer } = site): Event => writer.stamp(payload, at, clock);
+    // A site's wall clock follows only its ticks.
+    const events = stepped
+      ? [...this.#sites.values()].map((one) => stamp({ type: 'tick', upSince }, one))
+      : [];
+    if (!known) events.push(stamp({ type: 'configured', policy: this.policy }));
 
     if (line.type === 'heartbeat') {
       const { beats, errors } = readHeartbeats(line.data);
       this.#noteMalformed(line.source, errors.length);
       site.listening = true;
-      events.push(site.writer.stamp({ type: 'heartbeats', upSince, beats }, line.at));
+      events.push(stamp({ type: 'heartbeats', upSince, beats }));
     } else {
-      events.push(...this.#poll(name, line, configured));
-      if (site.listening)
-        events.push(site.writer.stamp({ type: 'heartbeats', upSince, beats: [] }, line.at));
+      events.push(...this.#poll(name, { ...line, at, clock }, configured));
+      if (site.listening) events.push(stamp({ type: 'heartbeats', upSince, beats: [] }));
     }
-    return [...events, site.writer.stamp({ type: 'tick', upSince }, line.at)];
+    return [...events, stamp({ type: 'tick', upSince })];
   }
 
-  #poll(site: string, line: Line, configured: SourceOutline | undefined): Event[] {
-    const { source, at } = line;
+  #poll(
+    site: string,
+    line: Line & Required<Stamp>,
+    configured: SourceOutline | undefined,
+  ): Event[] {
+    const { source, at, clock } = line;
+    const { uptime } = clock;
     const type = sourceType(line.type);
     const id = `replay ${site} ${source}`;
     const last = this.#pollers.get(id);
@@ -104,10 +111,12 @@ export class Playback {
         witness: type.witness,
         startedAt: at,
       });
-    this.#pollers.set(id, { writer, at });
+    this.#pollers.set(id, { writer, uptime });
     // A recording that does not give its pace shows it.
-    const pace = last ? Math.min(Math.max(at - last.at, 15 * SECOND), LONGEST_GAP) : LONGEST_GAP;
-    const timing = { at, tookMs: 0, nextInMs: line.nextInMs ?? pace };
+    const pace = last
+      ? Math.min(Math.max(uptime - last.uptime, 15 * SECOND), LONGEST_GAP)
+      : LONGEST_GAP;
+    const timing = { at, clock, tookMs: 0, nextInMs: line.nextInMs ?? pace };
     if (typeof line.error === 'string')
       return writer.failed({ error: line.error.slice(0, 2000), hint: line.hint }, timing);
     try {
@@ -125,7 +134,7 @@ export class Playback {
   }
 
   #skip(reason: string): [] {
-    this.skipped.set(this.#number, reason);
+    if (++this.skipped.lines <= 5) this.skipped.reasons.push(`line ${this.#number}: ${reason}`);
     return [];
   }
 }

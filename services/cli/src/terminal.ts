@@ -86,13 +86,14 @@ export async function showProgress<T>(
   status = (): string => 'Working',
 ): Promise<T> {
   if (!process.stderr.isTTY) return work;
-  const started = Date.now();
+  const started = performance.now();
   const timer = setInterval(
-    () => process.stderr.write(`\r${status()}… ${formatDuration(Date.now() - started)}\u001B[K`),
+    () =>
+      process.stderr.write(`\r${status()}… ${formatDuration(performance.now() - started)}\u001B[K`),
     SECOND,
   );
   return work.finally(() => {
     clearInterval(timer);
-    if (Date.now() - started >= SECOND) process.stderr.write('\r\u001B[K');
+    if (performance.now() - started >= SECOND) process.stderr.write('\r\u001B[K');
   });
 }

@@ -1,5 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { count, PollWriter, SECOND, Writer } from '@stallwatch/core';
+import {
+  count,
+  PollWriter,
+  SECOND,
+  unique,
+  Writer,
+  type Event,
+  type EventOf,
+} from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import {
   currentTrace,
@@ -20,45 +28,78 @@ export function collect(
   signal: AbortSignal,
 ): Promise<void> {
   const startedAt = Date.now();
-  const tasks = watchers.map((watcher, index) => {
-    const { name: source, site } = watcher.config;
-    const { system, witness } = watcher.type;
-    const writer = new PollWriter(new Writer(site, randomUUID()), {
-      source,
-      system,
-      witness,
-      startedAt,
-    });
-    let reported: string | undefined;
-
-    async function publish(poll: Poll): Promise<void> {
-      const problems = problemsIn(poll).join('; ');
-      if (problems !== reported) {
-        if (problems) logger.warn({ source }, `Source ${source}: ${problems}`);
-        else logger.info({ source }, `Source ${source} is being read`);
-      }
-      reported = problems;
-      measure(source, poll);
-      const events = poll.fault
-        ? writer.failed(poll.fault, poll.timing)
-        : writer.read(poll.reading, poll.timing);
-      try {
-        await traced('append', {}, () =>
-          log.append(events.map((event) => ({ ...event, trace: currentTrace() }))),
-        );
-      } catch (error) {
-        writer.startAfresh();
-        logger.error(
-          { source },
-          `Could not log a poll, so the next will be sent in full: ${describeFault(faultOf(error))}`,
-        );
-      }
-    }
+  const feeds = watchers.map((watcher) => new Feed(watcher, { log, logger, startedAt }));
+  const polling = feeds.map((feed, index) => {
+    const { watcher } = feed;
     // Out of step, so that no reply waits while all the others are translated.
     const delay = index * Math.min(SECOND, watcher.config.interval / watchers.length);
-    return (stop: AbortSignal) => pause(delay, stop).then(() => watcher.watch(publish, stop));
+    return (stop: AbortSignal) =>
+      pause(delay, stop).then(() => watcher.watch((poll) => feed.publish(poll), stop));
   });
-  return together(tasks, signal);
+  const sites = unique(watchers.map(({ config }) => config.site));
+  const onRequest = (event: Event): void => {
+    if (event.type === 'full-poll-wanted') for (const feed of feeds) void feed.resend(event);
+  };
+  const listening = (stop: AbortSignal): Promise<void> =>
+    log.listen({ sites, type: 'full-poll-wanted' }, onRequest, stop);
+  return together(sites.length > 0 ? [listening, ...polling] : [], signal);
+}
+
+/** One source's polls on their way into the log. */
+class Feed {
+  readonly #writer: PollWriter;
+  #reported: string | undefined;
+
+  constructor(
+    readonly watcher: Watcher,
+    private readonly to: { log: Log; logger: Logger; startedAt: number },
+  ) {
+    const { name: source, site } = watcher.config;
+    const { system, witness } = watcher.type;
+    const poller = { source, system, witness, startedAt: to.startedAt };
+    this.#writer = new PollWriter(new Writer(site, randomUUID()), poller);
+  }
+
+  publish(poll: Poll): Promise<void> {
+    const { logger } = this.to;
+    const source = this.watcher.config.name;
+    const problems = problemsIn(poll).join('; ');
+    if (problems !== this.#reported) {
+      if (problems) logger.warn({ source }, `Source ${source}: ${problems}`);
+      else logger.info({ source }, `Source ${source} is being read`);
+    }
+    this.#reported = problems;
+    measure(source, poll);
+    return this.#append(
+      poll.fault
+        ? this.#writer.failed(poll.fault, poll.timing)
+        : this.#writer.read(poll.reading, poll.timing),
+    );
+  }
+
+  async resend({ source, ignored }: EventOf<'full-poll-wanted'>): Promise<void> {
+    const events = this.#writer.resend(ignored);
+    if (events.length === 0) return;
+    this.to.logger.info(
+      { source },
+      `Sending source ${source} in full, since a poll was lost or another collector had taken over`,
+    );
+    await this.#append(events);
+  }
+
+  async #append(events: Event[]): Promise<void> {
+    try {
+      await traced('append', {}, () =>
+        this.to.log.append(events.map((event) => ({ ...event, trace: currentTrace() }))),
+      );
+    } catch (error) {
+      this.#writer.startAfresh();
+      this.to.logger.error(
+        { source: this.watcher.config.name },
+        `Could not log a poll, so the next will be sent in full: ${describeFault(faultOf(error))}`,
+      );
+    }
+  }
 }
 
 function measure(source: string, poll: Poll): void {

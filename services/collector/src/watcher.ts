@@ -1,9 +1,11 @@
-import { MINUTE, type Fault, type Reading, type Timing } from '@stallwatch/core';
+import { MINUTE, type Fault, type Reading, type Stamp, type Timing } from '@stallwatch/core';
 import {
   failTrace,
   faultOf,
+  monotonic,
   pause,
   RemoteError,
+  stampNow,
   traced,
   type Environment,
 } from '@stallwatch/runtime';
@@ -49,18 +51,18 @@ export class Watcher {
   }
 
   async poll(signal: AbortSignal): Promise<Poll> {
-    const started = Date.now();
+    const started = monotonic();
     try {
       const data = await this.client.poll(signal);
-      const at = Date.now();
-      const reading = read(this.type, data, { ...this.config, at });
+      const stamp = stampNow();
+      const reading = read(this.type, data, { ...this.config, at: stamp.at });
       this.#failures = 0;
       this.#remember(reading);
-      return { data, reading, timing: this.#timing(started, at) };
+      return { data, reading, timing: this.#timing(started, stamp) };
     } catch (error) {
       this.#failures++;
       const wanted = error instanceof RemoteError ? error.retryAfterMs : undefined;
-      return { fault: faultOf(error), timing: this.#timing(started, Date.now(), wanted) };
+      return { fault: faultOf(error), timing: this.#timing(started, stampNow(), wanted) };
     }
   }
 
@@ -68,24 +70,25 @@ export class Watcher {
   async watch(use: (poll: Poll) => Promise<void>, signal: AbortSignal): Promise<void> {
     const attributes = { source: this.config.name, site: this.config.site };
     for (;;) {
-      const { at, nextInMs, tookMs } = await traced('poll', { attributes }, async () => {
+      const started = monotonic();
+      const { nextInMs } = await traced('poll', { attributes }, async () => {
         const poll = await this.poll(signal);
         if (poll.fault) failTrace(poll.fault.error);
         if (!signal.aborted) await use(poll);
         return poll.timing;
       });
-      if (!(await pause(Math.max(0, at + nextInMs - tookMs - Date.now()), signal))) break;
+      if (!(await pause(Math.max(0, started + nextInMs - monotonic()), signal))) break;
     }
     await this.client.close();
   }
 
-  #timing(started: number, at: number, retryAfter = 0): Timing {
+  #timing(started: number, stamp: Required<Stamp>, retryAfter = 0): Timing {
     const { interval } = this.config;
-    const tookMs = Math.max(0, at - started);
+    const tookMs = stamp.clock.uptime - started;
     const slowest = Math.max(interval, Math.min(4 * interval, 2 * MINUTE));
     const period = Math.min(interval * 2 ** Math.max(0, this.#failures - 1), slowest);
     const rest = Math.max(period - tookMs, tookMs, retryAfter);
-    return { at, tookMs, nextInMs: rest + tookMs };
+    return { ...stamp, tookMs, nextInMs: rest + tookMs };
   }
 
   #remember({ observed }: Reading): void {

@@ -1,8 +1,11 @@
+import { Readable } from 'node:stream';
 import { listOf } from '@stallwatch/core';
+import { rowsIn, storedTables } from '@stallwatch/store';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import type { Doorkeeper } from './access.ts';
 import { needs } from './app.ts';
+import { callRoute, requireWhole } from './callRoute.ts';
 import type { Ingest } from './ingest.ts';
 import { openApiDocument } from './openapi.ts';
 import { parseInput, Refusal, type Context, type Route } from './route.ts';
@@ -17,11 +20,29 @@ export function serveApi(app: FastifyInstance, context: Context, doorkeeper?: Do
       url: route.path,
       handler({ method, query, body, params }) {
         const input = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
-        return route.handle(parseInput(route.input, input), context);
+        return callRoute(route, input, context);
       },
     });
   }
   app.get('/openapi.json', openApiDocument);
+}
+
+/** For `backup`, which cannot open a data directory that we hold. Only for the socket. */
+export function serveRows(app: FastifyInstance, { db }: Context): void {
+  app.get<{ Params: { table: string } }>(
+    '/v1/rows/:table',
+    async ({ params: { table } }, reply) => {
+      await requireWhole(db);
+      if (!(await storedTables(db)).includes(table))
+        throw new Refusal(
+          404,
+          'There is no such table. Use `backup` from the release that is running.',
+        );
+      return reply
+        .type('application/x-ndjson')
+        .send(Readable.from(rowsIn(db)(table), { objectMode: false }));
+    },
+  );
 }
 
 const siteQuery = z.object({ site: z.string().optional() });

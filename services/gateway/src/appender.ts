@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Writer, type Payload } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
+import { stampNow } from '@stallwatch/runtime';
 
 /** Appends payloads as this process's events, with a writer for each site. */
 export function appenderFor(log: Log): (site: string, payloads: Payload[]) => Promise<void> {
@@ -8,6 +9,7 @@ export function appenderFor(log: Log): (site: string, payloads: Payload[]) => Pr
   return (site, payloads) => {
     const writer = writers.get(site) ?? new Writer(site, randomUUID());
     writers.set(site, writer);
-    return log.append(payloads.map((payload) => writer.stamp(payload, Date.now())));
+    const { at, clock } = stampNow();
+    return log.append(payloads.map((payload) => writer.stamp(payload, at, clock)));
   };
 }

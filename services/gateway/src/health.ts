@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '@stallwatch/core';
-import { describeFault, faultOf, type Logger } from '@stallwatch/runtime';
-import { measureProcess, registry } from '@stallwatch/runtime/metrics';
+import { describeFault, faultOf, isSevere, type Logger, type Problems } from '@stallwatch/runtime';
+import { measureProcess, metrics, registry } from '@stallwatch/runtime/metrics';
 import type { FastifyInstance } from 'fastify';
 import type { Doorkeeper } from './access.ts';
 import { needs } from './app.ts';
@@ -12,13 +12,14 @@ const PATIENCE = 3 * SECOND;
 export interface Health {
   /** What the process cannot work without, by name. Each fails if it cannot be reached. */
   probes: Record<string, () => Promise<unknown>>;
+  problems: Problems;
   logger: Logger;
 }
 
 /** `/healthz`, `/readyz` and `/metrics`, which every service has. */
 export function serveHealth(
   app: FastifyInstance,
-  { probes, logger }: Health,
+  { probes, problems, logger }: Health,
   doorkeeper: Doorkeeper,
 ): void {
   const checks = Object.entries(probes).map(([name, probe]) => {
@@ -45,11 +46,19 @@ export function serveHealth(
   app.get('/healthz', () => ({ status: 'ok' }));
   app.get('/readyz', async () => {
     const missing = (await Promise.all(checks.map((check) => check()))).flat();
-    if (missing.length === 0) return { status: 'ok' };
-    throw new Refusal(
-      503,
-      `Cannot reach the ${missing.join(' or the ')}. Run \`stallwatch doctor\`.`,
-    );
+    // Anyone may ask, so a problem is named only by its title.
+    const severe = problems.list().find(isSevere);
+    const why =
+      missing.length > 0
+        ? `Cannot use the ${missing.join(' or the ')}`
+        : severe && `stallwatch ${severe.title}`;
+    if (why) throw new Refusal(503, `${why}. Run \`stallwatch doctor\`.`);
+    return { status: 'ok' };
+  });
+  const closed = new AbortController();
+  app.addHook('onClose', () => closed.abort());
+  metrics.problems(closed.signal, (gauge) => {
+    for (const { subject, kind } of problems.list()) gauge.set({ subject, kind }, 1);
   });
   measureProcess();
   app.get('/metrics', needs('read', doorkeeper), async (_, reply) =>

@@ -1,5 +1,6 @@
 export { hasTokens, isLoopback, tokensSchema } from './access.ts';
 export { appenderFor } from './appender.ts';
+export { callRoute, requireWhole } from './callRoute.ts';
 export { readHeartbeats } from './heartbeatBody.ts';
 export type { Listener } from './listener.ts';
 export type { Timeline } from './review/timeline.ts';

@@ -5,7 +5,7 @@ import { codeOf, messageOf, SECOND, UserError, type Site } from '@stallwatch/cor
 import { aborted, tlsOptions, together, type Task, type TlsConfig } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import { Doorkeeper, type Tokens } from './access.ts';
-import { serveApi, serveIngest } from './api.ts';
+import { serveApi, serveIngest, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type Health } from './health.ts';
 import { Ingest } from './ingest.ts';
@@ -66,6 +66,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   if (gateway?.dataDir) {
     const local = createApp({ logger });
     serveApi(local, gateway.context);
+    serveRows(local, gateway.context);
     apps.push(local);
     await listenOnSocket(local, gateway.dataDir).catch(async (error: unknown) => {
       await network.close();

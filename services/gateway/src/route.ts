@@ -1,4 +1,5 @@
 import { parseTime, TIME_HINT, UserError, type Payload, type Policy } from '@stallwatch/core';
+import type { Problems } from '@stallwatch/runtime';
 import type { Database } from '@stallwatch/store';
 import { z } from 'zod';
 
@@ -9,6 +10,10 @@ export interface Context {
   db: Database;
   /** Resolves once the events are in the log. */
   append(site: string, payloads: Payload[]): Promise<void>;
+  /** What is wrong with the process that serves. */
+  problems: Problems;
+  /** Services should be writing to the store now, which is not so of a directory at rest. */
+  live: boolean;
   /** The sites in the configuration. */
   sites: string[];
   /** Reads the rule settings of a configuration file, for a backtest. */
@@ -21,6 +26,8 @@ export interface Route<Input = unknown, Output = unknown> {
   path: string;
   summary: string;
   access: Access;
+  /** It does its job even if the tables are damaged. Other routes then refuse, and do not mislead. */
+  despiteDamage?: boolean;
   input: z.ZodType<Input>;
   output: z.ZodType<Output>;
   handle(input: Input, context: Context): Promise<Output>;

@@ -2,9 +2,11 @@ import {
   SECOND,
   sumBy,
   UserError,
+  type Position,
   type Resource,
   type Sections,
   type Site,
+  type Step,
 } from '@stallwatch/core';
 import type { Entry, Follower, SiteHandler } from '@stallwatch/log';
 import {
@@ -15,15 +17,18 @@ import {
   persist,
   Queue,
   type Logger,
+  type Problems,
 } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import {
   eventRow,
   HistoryRows,
+  redate,
   rejectedRow,
   RowBuffer,
   reportRows,
   type Database,
+  type Misdated,
   type Row,
 } from '@stallwatch/store';
 
@@ -36,7 +41,19 @@ const BY_HAND = new Set(['acknowledged', 'silenced', 'forgotten']);
 interface Batch {
   tables: Map<string, RowBuffer>;
   bytes: number;
+  /** Rows of earlier batches that must be dated again before this one is written. */
+  misdated?: Misdated;
 }
+
+interface Options {
+  db: Database;
+  logger: Logger;
+  problems: Problems;
+  /** Once it aborts, a failed write is no longer tried again. */
+  stopping: AbortSignal;
+}
+
+const SUBJECT = 'database';
 
 /** Writes the projection to ClickHouse. While that is down it holds its rows, and then the log. */
 export class Projector implements Follower {
@@ -49,19 +66,14 @@ export class Projector implements Follower {
   readonly #sites = new Set<Site>();
   #filling: Batch | undefined;
 
-  constructor(
-    private readonly db: Database,
-    private readonly logger: Logger,
-    /** Once it aborts, a failed write is no longer tried again. */
-    private readonly stopping: AbortSignal,
-  ) {}
+  constructor(private readonly options: Options) {}
 
   attach(site: Site, saved: Sections): SiteHandler {
     const history = new HistoryRows(site, saved);
     return {
       apply: (step, position, body) => {
-        this.add(history.changes(step, position));
-        this.add([...reportRows(site, step, position), eventRow(site, step.event, position, body)]);
+        this.derive({ site, history }, step, position);
+        this.add([eventRow(site, step.event, position, body)]);
         if (BY_HAND.has(step.event.type)) this.#hurry.ring();
       },
       endDay: (nextDay, position) => this.add(history.baseline(nextDay, position)),
@@ -75,6 +87,18 @@ export class Projector implements Follower {
     };
   }
 
+  /** Adds all that a step gives the query tables. */
+  derive(
+    { site, history }: { site: Site; history: HistoryRows },
+    step: Step,
+    position: Position,
+  ): void {
+    const misdated = history.misdated(step, position);
+    if (misdated) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0, misdated }));
+    this.add(history.changes(step, position));
+    this.add(reportRows(site, step, position));
+  }
+
   setAside(entry: Exclude<Entry, { type: 'event' }>): void {
     const what =
       entry.type === 'gap'
@@ -85,7 +109,7 @@ export class Projector implements Follower {
 
   /** The fold goes on while a batch is written, but gets no more than two ahead. */
   async ready(): Promise<void> {
-    while (sumBy(this.#batches, ({ bytes }) => bytes) >= 3 * this.db.batchBytes)
+    while (sumBy(this.#batches, ({ bytes }) => bytes) >= 3 * this.options.db.batchBytes)
       await this.#write(this.#batches[0]);
   }
 
@@ -111,7 +135,7 @@ export class Projector implements Follower {
       const buffer = tables.get(table) ?? new RowBuffer(row);
       tables.set(table, buffer);
       this.#filling.bytes += buffer.add(row);
-      if (this.#filling.bytes < this.db.batchBytes) continue;
+      if (this.#filling.bytes < this.options.db.batchBytes) continue;
       this.#filling = undefined;
       // If this fails the batch stays, and the next flush says so.
       this.#write(this.#batches.at(-1)).catch(() => undefined);
@@ -121,24 +145,29 @@ export class Projector implements Follower {
 
   /** Writes the batches up to `last`, unless that has been done. */
   #write(last: Batch | undefined): Promise<void> {
-    const retrying = { signal: this.stopping, onError: (error: unknown) => this.#complain(error) };
+    const { db, problems, stopping } = this.options;
+    const retrying = { signal: stopping, onError: (error: unknown) => this.#complain(error) };
     return this.#writes.run(async () => {
-      for (const { tables } of this.#batches.slice(0, last ? this.#batches.indexOf(last) + 1 : 0)) {
+      for (const batch of this.#batches.slice(0, last ? this.#batches.indexOf(last) + 1 : 0)) {
+        const { tables, misdated } = batch;
+        if (misdated) await persist(() => redate(db, misdated), retrying);
+        batch.misdated = undefined;
         for (const [table, buffer] of tables) {
-          await persist(() => this.db.insert(table, buffer.encode()), retrying);
+          await persist(() => db.insert(table, buffer.encode()), retrying);
           tables.delete(table);
         }
         this.#batches.shift();
+        problems.clear(SUBJECT);
       }
     });
   }
 
   #complain(error: unknown): void {
     if (error instanceof UserError) throw error;
-    this.logger.error(
-      {},
-      `Cannot write to the database, trying again: ${describeFault(faultOf(error))}`,
-    );
+    const { logger, problems } = this.options;
+    const text = describeFault(faultOf(error));
+    logger.error({}, `Cannot write to the database, trying again: ${text}`);
+    problems.raise({ subject: SUBJECT, kind: 'outage', title: 'cannot store its history', text });
   }
 }
 

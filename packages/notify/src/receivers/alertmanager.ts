@@ -46,11 +46,12 @@ function alertOf(
   };
 }
 
-function noticeOf({ kind, at, title, text }: Notice): object {
-  const lasts = { test: MINUTE, 'log-lost': DAY, 'log-back': 0 }[kind];
+function noticeOf({ kind, at, title, text, problem }: Notice): object {
+  const lasts = { test: MINUTE, 'log-lost': DAY, 'log-back': 0, impaired: DAY, repaired: 0 }[kind];
   return {
-    labels:
-      kind === 'test'
+    labels: problem
+      ? { alertname: 'stallwatch-impaired', ...problem }
+      : kind === 'test'
         ? { alertname: 'stallwatch-test', severity: 'info' }
         : { alertname: 'stallwatch-log-lost', severity: 'critical' },
     annotations: { summary: title, description: text },

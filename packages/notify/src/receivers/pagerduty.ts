@@ -22,6 +22,8 @@ const NOTICE_ACTIONS: Record<Notice['kind'], string[]> = {
   test: ['trigger', 'resolve'],
   'log-lost': ['trigger'],
   'log-back': ['resolve'],
+  impaired: ['trigger'],
+  repaired: ['resolve'],
 };
 
 /** A group of alerts is one incident, which is acknowledged or resolved when the last of them is. */

@@ -35,7 +35,7 @@ export const agentLost: Rule = {
       about: silent,
       witnesses: instance ? [silent, instance] : [silent],
       since: silent.since,
-      notBefore: Math.max(site.clocks.gateway?.since ?? 0, instance?.since ?? 0),
+      notBefore: Math.max(site.services.gateway?.since ?? 0, instance?.since ?? 0),
       covers: ['agent-lost'],
       explain: () => ({
         summary: `${title(subject, site)} has stopped sending heartbeats.`,

@@ -16,7 +16,7 @@ export const sourceUnreachable: Rule = {
 
 function cannotBeRead(site: Site, source: Resource): Finding {
   const state = site.sources.get(source.source);
-  const { since = 0, until = 0 } = site.clocks.alerter ?? {};
+  const { since = 0, until = 0 } = site.services.alerter ?? {};
   const quiet = source.phase === 'lost';
   const whole = quiet || state?.failing;
   const lastReads = Object.values(state?.unreadSince ?? {}).filter((readAt) => readAt > 0);
@@ -50,7 +50,7 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
   return {
     about: source,
     since: silent[Math.floor((silent.length + alive) / 2)]?.since,
-    notBefore: site.clocks.gateway?.since,
+    notBefore: site.services.gateway?.since,
     covers: ['agent-lost'],
     coversDuring: spanOf(silent),
     explain: () => ({

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { chunks, iso, unique } from '@stallwatch/core';
-import { Http, keepSecret, mapLimited, type Environment } from '@stallwatch/runtime';
+import { chunks, iso, MINUTE, unique } from '@stallwatch/core';
+import { Http, keepSecret, mapLimited, type Environment, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { asList, CONCURRENCY, joinUrl, jsonOf, type Refusals } from '../rest.ts';
 import type { Client, Peers } from '../source.ts';
@@ -35,6 +35,8 @@ const MOVING = new Set(['provisioning', 'operating', 'removing']);
 
 export class MaasClient implements Client {
   readonly #http: Http;
+  /** How far the server's clock is ahead of ours, once that has mattered. */
+  #clockOffset = 0;
   #admin: boolean | undefined;
   #bootResources: unknown;
   /** The status of each machine when we first saw it, and when its events say that began. */
@@ -156,12 +158,18 @@ export class MaasClient implements Client {
 
   async #get(path: string, signal: AbortSignal): Promise<unknown> {
     const base = this.config.url.replace(/\/api\/2\.0\/?$/, '');
-    const headers = { authorization: oauthHeader(this.config.apiKey), accept: 'application/json' };
-    return jsonOf(
-      await this.#http.send(joinUrl(base, `api/2.0/${path}`), { headers, signal }),
-      'MAAS',
-      REFUSALS,
-    );
+    const send = (): Promise<Reply> => {
+      const authorization = oauthHeader(this.config.apiKey, Date.now() + this.#clockOffset);
+      const headers = { authorization, accept: 'application/json' };
+      return this.#http.send(joinUrl(base, `api/2.0/${path}`), { headers, signal });
+    };
+    const signedWith = this.#clockOffset;
+    const reply = await send();
+    // MAAS refuses a request whose time is five minutes off its own, so we take up its clock.
+    const offset = Date.parse(reply.header('date') ?? '') - Date.now();
+    const isClocks = reply.status === 401 && Math.abs(offset - signedWith) > MINUTE;
+    if (isClocks) this.#clockOffset = offset;
+    return jsonOf(isClocks ? await send() : reply, 'MAAS', REFUSALS);
   }
 }
 
@@ -172,7 +180,7 @@ function eventZone(reply: unknown): string | undefined {
   return major > 3 || (major === 3 && minor >= 6) ? 'UTC' : undefined;
 }
 
-function oauthHeader(apiKey: string): string {
+function oauthHeader(apiKey: string, now: number): string {
   const [consumer = '', token = '', secret = ''] = apiKey.split(':');
   const fields = {
     version: '1.0',
@@ -182,7 +190,7 @@ function oauthHeader(apiKey: string): string {
     // OAuth encodes the secret once in the signature, and again in the header.
     signature: `&${keepSecret(encodeURIComponent(secret))}`,
     nonce: randomUUID(),
-    timestamp: String(Math.floor(Date.now() / 1000)),
+    timestamp: String(Math.floor(now / 1000)),
   };
   const pairs = Object.entries(fields).map(
     ([name, value]) => `oauth_${name}="${encodeURIComponent(value)}"`,

@@ -1,5 +1,5 @@
 import { listOf, MINUTE, unique } from '@stallwatch/core';
-import { RemoteError, type Http } from '@stallwatch/runtime';
+import { monotonic, RemoteError, type Http } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { joinUrl, jsonOf, type Refusals } from '../rest.ts';
 import { instant, text } from '../wire.ts';
@@ -45,6 +45,7 @@ const tokenSchema = z.object({
 export interface Session {
   token: string;
   computeUrl: string;
+  /** By the monotonic clock, since ours need not agree with Keystone's. */
   expiresAt: number;
 }
 
@@ -60,13 +61,13 @@ export class Keystone {
   /** A session that is good for a while yet. Pass one that Nova has rejected to get another. */
   async session(signal: AbortSignal, rejected?: Session): Promise<Session> {
     const held = this.#session;
-    if (held && held !== rejected && held.expiresAt - Date.now() > 2 * MINUTE) return held;
+    if (held && held !== rejected && held.expiresAt - monotonic() > 2 * MINUTE) return held;
     this.#session = await this.#logIn(signal);
     return this.#session;
   }
 
   async #logIn(signal: AbortSignal): Promise<Session> {
-    if (this.#refusal && Date.now() < this.#refusal.until) throw this.#refusal.error;
+    if (this.#refusal && monotonic() < this.#refusal.until) throw this.#refusal.error;
     const url = joinUrl(this.cloud.authUrl.replace(/\/(v3|v2\.0)\/?$/, ''), 'v3/auth/tokens');
     const body = JSON.stringify({ auth: credentials(this.cloud.settings) });
     const reply = await this.http.send(url, {
@@ -79,7 +80,7 @@ export class Keystone {
     try {
       json = jsonOf(reply, 'Keystone', REFUSALS);
     } catch (error) {
-      if (reply.status === 401) this.#refusal = { error, until: Date.now() + REST_AFTER_REFUSAL };
+      if (reply.status === 401) this.#refusal = { error, until: monotonic() + REST_AFTER_REFUSAL };
       throw error;
     }
 
@@ -94,7 +95,10 @@ export class Keystone {
     return {
       token,
       computeUrl: withVersion(this.#choose(endpoints)),
-      expiresAt: instant(details.expires_at) ?? 0,
+      expiresAt:
+        monotonic() +
+        (instant(details.expires_at) ?? 0) -
+        (instant(reply.header('date')) ?? Date.now()),
     };
   }
 

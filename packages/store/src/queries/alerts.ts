@@ -134,14 +134,6 @@ export async function activityOf(db: Database, alerts: Alert[]): Promise<Activit
   return found.flat();
 }
 
-/** For each receiver, the last thing that became of a notification. */
-export const lastDeliveries = (db: Database): Promise<Activity[]> =>
-  select(
-    db,
-    activitySchema,
-    `SELECT * FROM activity WHERE type != 'acknowledged' ORDER BY at DESC, version DESC LIMIT 1 BY actor`,
-  );
-
 export interface SiteSilence extends Silence {
   site: string;
 }

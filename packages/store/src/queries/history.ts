@@ -1,4 +1,3 @@
-import { chunks, eventSchema, type Event, type Position } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
@@ -66,54 +65,40 @@ export const historySpanSchema = z.object({
   to: z.iso.datetime().nullable(),
 });
 
-/** From when to when there is history, in log time. */
+/** From when to when there is history. It ends at the last event, even if the clock was once further on. */
 export async function historySpan(db: Database): Promise<z.infer<typeof historySpanSchema>> {
   const [span] = await select(
     db,
     historySpanSchema,
-    'SELECT minOrNull(at) AS `from`, maxOrNull(at) AS `to` FROM stored_events',
+    `SELECT minOrNull(earliest) AS \`from\`, maxOrNull(latest) AS \`to\` FROM (
+      SELECT min(at) AS earliest, argMax(at, (epoch, offset)) AS latest FROM stored_events GROUP BY site)`,
   );
   return span ?? { from: null, to: null };
 }
 
-/** Each site that has history, and the time of its oldest event. */
-export const archivedSites = (db: Database): Promise<{ site: string; from: number }[]> =>
+/** For each site, when the alerter last showed that it runs (or else the first event), and when the last event of any kind came. */
+export const lastTicks = (
+  db: Database,
+): Promise<{ site: string; tickAt: number; eventAt: number }[]> =>
   select(
     db,
-    z.object({ site: z.string(), from: z.string().transform(Date.parse) }),
-    'SELECT site, min(at) AS `from` FROM stored_events GROUP BY site ORDER BY site',
+    z.object({ site: z.string(), tickAt: z.number(), eventAt: z.number() }),
+    `SELECT site, toUnixTimestamp64Milli(ifNull(argMaxOrNullIf(at, (epoch, offset), type = 'tick'), min(at))) AS tickAt,
+      toUnixTimestamp64Milli(argMax(at, (epoch, offset))) AS eventAt FROM stored_events GROUP BY site ORDER BY site`,
   );
 
-const BYTES_PER_PAGE = 16 * 2 ** 20;
-const NEXT_EVENTS = `FROM stored_events WHERE site = {site:String}
-  AND (epoch > {epoch:Int64} OR (epoch = {epoch:Int64} AND offset > {offset:Int64}))
-  ORDER BY site, epoch, offset LIMIT {limit:UInt32}`;
-
-/** A site's archived events after a position, in order. */
-export async function* archivedEvents(
+/** How many messages were set aside or lost since `from`, and why the last was. */
+export async function rejectedSince(
   db: Database,
-  site: string,
-  after?: Position,
-): AsyncIterable<{ event: Event; position: Position }> {
-  const schema = z.object({ epoch: z.number(), offset: z.number(), body: z.string() });
-  for (let last = after ?? { epoch: -1, offset: -1 }; ;) {
-    const params = { site, epoch: last.epoch, offset: last.offset };
-    const sizes = await select(db, z.object({ bytes: z.number() }), `SELECT bytes ${NEXT_EVENTS}`, {
-      ...params,
-      limit: 1000,
-    });
-    const limit = chunks(sizes, BYTES_PER_PAGE, ({ bytes }) => bytes)[0]?.length ?? 0;
-    const rows = await select(db, schema, `SELECT epoch, offset, body ${NEXT_EVENTS}`, {
-      ...params,
-      limit,
-    });
-    if (rows.length === 0) return;
-    for (const { epoch, offset, body } of rows) {
-      if (epoch === last.epoch && offset === last.offset) continue;
-      last = { epoch, offset };
-      yield { event: eventSchema.parse(JSON.parse(body)), position: last };
-    }
-  }
+  from: number,
+): Promise<{ messages: number; reason: string } | undefined> {
+  const [row] = await select(
+    db,
+    z.object({ messages: z.number(), reason: z.string() }),
+    `SELECT count() AS messages, argMax(reason, (epoch, offset)) AS reason FROM rejected WHERE at >= ${timeParam('from')}`,
+    { from },
+  );
+  return row?.messages ? row : undefined;
 }
 
 export const groupingSchema = z.enum(['source', 'pool', 'zone', 'image']);
@@ -159,7 +144,8 @@ export const lastPolls = (db: Database, at: number): Promise<z.infer<typeof poll
   select(
     db,
     pollSummarySchema,
-    `SELECT site, source, max(at) AS lastPollAt, maxOrNullIf(at, ok) AS lastGoodPollAt, argMax(took_ms, at) AS tookMs
+    `SELECT site, source, argMax(at, version) AS lastPollAt, argMaxOrNullIf(at, version, ok) AS lastGoodPollAt,
+      argMax(took_ms, version) AS tookMs
     FROM stored_polls WHERE at <= ${timeParam('at')} GROUP BY site, source`,
     { at },
   );

@@ -5,7 +5,7 @@ import { examineKafkaLog } from '@stallwatch/log';
 import { Courier, type ReceiverConfig } from '@stallwatch/notify';
 import { describeFault, faultOf, shutdownSignal } from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
-import { checkWritable, type Activity } from '@stallwatch/store';
+import { checkWritable, type Delivery } from '@stallwatch/store';
 import { withApi } from '../api.ts';
 import { hasData } from '../backend.ts';
 import { externalUrlOf, loadConfig, sourcesOf, type Config, type ConfigFlags } from '../config.ts';
@@ -110,7 +110,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
 async function examineStore(
   config: Config,
   flags: ConfigFlags,
-): Promise<{ findings: Finding[]; deliveries: Activity[] }> {
+): Promise<{ findings: Finding[]; deliveries: Delivery[] }> {
   const subject = 'store';
   try {
     if (!hasData(config)) {
@@ -119,10 +119,15 @@ async function examineStore(
       return { findings: [{ subject, level: 'ok', text }], deliveries: [] };
     }
     return await withApi({ ...flags, dataDir: config.dataDir }, async (api) => {
+      const findings = (await api('health')).items
+        // Receivers have lines of their own.
+        .filter((one) => !one.subject.startsWith('receiver '))
+        .map(({ ongoing, ...one }): Finding => ({ ...one, level: ongoing ? 'problem' : 'note' }));
+      if (findings.some((one) => one.subject === subject)) return { findings, deliveries: [] };
       const { to } = (await api('sources')).history;
       const text = to ? `The history goes up to ${localTime(to)}.` : 'It holds no history yet.';
       return {
-        findings: [{ subject, level: 'ok', text }],
+        findings: [{ subject, level: 'ok', text }, ...findings],
         deliveries: (await api('deliveries')).items,
       };
     });
@@ -140,13 +145,19 @@ async function examineKafka({ kafka }: Config): Promise<Finding[]> {
   return findings.map((finding) => ({ subject: 'kafka', ...finding }));
 }
 
-function lastDelivery({ name: subject }: ReceiverConfig, deliveries: Activity[]): Finding {
+function lastDelivery({ name: subject }: ReceiverConfig, deliveries: Delivery[]): Finding {
   const last = deliveries.find(({ actor }) => actor === subject);
   if (!last)
     return {
       subject,
       level: 'note',
       text: 'Nothing has been delivered to it yet. `stallwatch doctor --notify` sends a test.',
+    };
+  if (last.failingSince)
+    return {
+      subject,
+      level: 'problem',
+      text: `It has been failing since ${localTime(last.failingSince)}, with ${count(last.waiting, 'alert')} waiting: ${last.detail}`,
     };
   return last.type === 'refused'
     ? {

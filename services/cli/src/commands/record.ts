@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { gzipSync } from 'node:zlib';
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
-import { Queue, redact, shutdownSignal, together } from '@stallwatch/runtime';
+import { Queue, redact, shutdownSignal, stampNow, together } from '@stallwatch/runtime';
 import { chosenFields } from '@stallwatch/sources';
 import { loadConfig, sourcesOf, type ConfigFlags } from '../config.ts';
 import { remark } from '../terminal.ts';
@@ -25,8 +25,10 @@ export async function record(
   function write({ config, type }: Watcher, poll: Poll): Promise<void> {
     for (const problem of problemsIn(poll)) remark(`${config.name}: ${problem}`);
     // Stamped as it is queued, so that lines are in time order.
+    const { at, clock } = stampNow();
     const head = {
-      at: iso(Date.now()),
+      at: iso(at),
+      clock,
       source: config.name,
       type: config.type,
       site: config.site,

@@ -1,17 +1,38 @@
+import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { count, UserError, Writer, type Event } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
-import { createLogger, readLines } from '@stallwatch/runtime';
+import { createLogger, CutShort, readLines } from '@stallwatch/runtime';
 import { historySpan, logTable } from '@stallwatch/store';
 import { printAlerts } from '../alertText.ts';
 import { catchUp, embeddedIn, openBackend, type Backend } from '../backend.ts';
 import { loadConfig, tuningOf, type Config, type ConfigFlags } from '../config.ts';
 import { Playback } from '../recording.ts';
+import { LOOKAHEAD } from '../recordingClock.ts';
 import type { FormatFlags } from '../table.ts';
 import { remark, showProgress } from '../terminal.ts';
 
 const EVENTS_PER_APPEND = 500;
 
-export async function replay(file: string, flags: ConfigFlags & FormatFlags): Promise<void> {
+type Flags = ConfigFlags & FormatFlags;
+
+export async function replay(file: string, flags: Flags): Promise<void> {
+  if (!['-', '/dev/stdin', '/dev/fd/0'].includes(file) || flags.dataDir === undefined)
+    return replayFile(file, file, flags);
+  // To open a data directory is to close standard input.
+  const folder = mkdtempSync(join(tmpdir(), 'stallwatch-'));
+  try {
+    const path = join(folder, 'recording');
+    await pipeline(process.stdin, createWriteStream(path));
+    await replayFile(path, file, flags);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function replayFile(path: string, file: string, flags: Flags): Promise<void> {
   const config = await loadConfig(flags, { secrets: false });
   const playback = new Playback(tuningOf(config), config.outline?.sources);
   const sites = new Map<string, { fold: Fold; writer: Writer }>();
@@ -28,15 +49,15 @@ export async function replay(file: string, flags: ConfigFlags & FormatFlags): Pr
     return [
       event,
       ...changes.map((change) =>
-        site.writer.stamp({ type: 'alert', ...change, replayed: true }, event.at),
+        site.writer.stamp({ type: 'alert', ...change, replayed: true }, event.at, event.clock),
       ),
     ];
   }
 
   async function play(): Promise<void> {
     const unwritten: Event[] = [];
-    for await (const line of readLines(file)) {
-      unwritten.push(...playback.eventsFor(line).flatMap(apply));
+    for await (const [line = '', ...upcoming] of withLookahead(path, file)) {
+      unwritten.push(...playback.eventsFor(line, upcoming).flatMap(apply));
       if (unwritten.length < EVENTS_PER_APPEND) continue;
       const batch = unwritten.splice(0);
       await backend?.log.append(batch);
@@ -60,6 +81,22 @@ export async function replay(file: string, flags: ConfigFlags & FormatFlags): Pr
   });
 }
 
+/** Each line, followed by the next few. */
+async function* withLookahead(path: string, name: string): AsyncIterable<string[]> {
+  const window: string[] = [];
+  try {
+    for await (const line of readLines(path)) {
+      if (window.push(line) <= LOOKAHEAD) continue;
+      yield window;
+      window.shift();
+    }
+  } catch (error) {
+    if (!(error instanceof CutShort) || window.length === 0) throw error;
+    remark(`${name} is cut short, so only the lines before the cut are replayed.`);
+  }
+  for (; window.length > 0; window.shift()) yield window;
+}
+
 /** Always embedded, whatever the configuration says: a replay must not reach a live log. */
 async function openEmpty(config: Config): Promise<Backend> {
   const backend = await openBackend(embeddedIn(config.dataDir, config), createLogger('error'));
@@ -72,15 +109,15 @@ async function openEmpty(config: Config): Promise<Backend> {
 }
 
 function reportSkipped(file: string, { skipped, malformed, polls }: Playback): void {
-  const reasons = [...skipped].slice(0, 5).map(([line, reason]) => `line ${line}: ${reason}`);
+  const { lines, reasons } = skipped;
   if (polls === 0) {
     throw new UserError(
       `${file} holds no poll${reasons[0] ? ` (${reasons[0]})` : ''}. \`stallwatch record\` writes recordings; for saved vendor output use \`stallwatch check\`.`,
     );
   }
-  if (skipped.size > 0)
+  if (lines > 0)
     remark(
-      `Skipped ${count(skipped.size, 'malformed line')} of ${file}, and used the rest:\n  ${reasons.join('\n  ')}`,
+      `Skipped ${count(lines, 'malformed line')} of ${file}, and used the rest:\n  ${reasons.join('\n  ')}`,
     );
   for (const [source, records] of malformed)
     remark(

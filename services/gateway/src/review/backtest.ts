@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import {
   alertSchema,
+  comparePositions,
   groupBy,
   iso,
   MINUTE,
@@ -8,9 +9,11 @@ import {
   type Alert,
   type Event,
   type Policy,
+  type Position,
 } from '@stallwatch/core';
+import { blaming, withQuarantine, type Quarantine } from '@stallwatch/log';
 import { Fold } from '@stallwatch/rules';
-import { archivedEvents, archivedSites, SnapshotStore, type Database } from '@stallwatch/store';
+import { Archive, SnapshotStore, type Database } from '@stallwatch/store';
 import { z } from 'zod';
 import { overlaps } from './spans.ts';
 
@@ -40,8 +43,10 @@ export async function backtest(db: Database, trial: Trial): Promise<Backtest> {
   const window = { from: iso(trial.from ?? 0), to: iso(trial.to ?? Date.UTC(2100, 0)) };
   const inWindow = ({ openedAt, resolvedAt }: Alert): boolean =>
     overlaps({ from: openedAt, to: resolvedAt }, window);
-  for (const site of await archivedSites(db)) {
-    const { logged, raised, events } = await refold(db, site, trial);
+  for (const site of await new Archive(db).sites()) {
+    const { logged, raised, events } = await withQuarantine((quarantine) =>
+      refold(db, { ...site, quarantine }, trial),
+    );
     result.events += events;
     compare(logged.filter(inWindow), raised.filter(inWindow), result);
   }
@@ -50,13 +55,13 @@ export async function backtest(db: Database, trial: Trial): Promise<Backtest> {
 
 async function refold(
   db: Database,
-  { site, from: archivedFrom }: { site: string; from: number },
+  { site, first, quarantine }: { site: string; first: Position; quarantine: Quarantine },
   { from = 0, to = Infinity, policy }: Trial,
 ): Promise<{ logged: Alert[]; raised: Alert[]; events: number }> {
   const snapshots = new SnapshotStore(db);
   const daily = (await snapshots.daily('alerter')).filter((info) => info.site === site);
   // Once history has expired, the oldest snapshot is as far back as anything can start.
-  const oldest = daily.find(({ at }) => at < archivedFrom);
+  const oldest = daily.findLast(({ position }) => comparePositions(position, first) < 0);
   const start = daily.findLast(({ at }) => at <= from) ?? oldest;
 
   const fold = new Fold(site, start && (await snapshots.load(start)));
@@ -79,20 +84,21 @@ async function refold(
     );
 
   let events = 0;
-  for await (const { event } of archivedEvents(db, site, start?.position)) {
+  for await (const { event, at } of new Archive(db).events(site, start?.position)) {
+    if (quarantine.reasonFor(event)) continue;
     // An alert is logged a moment after the poll that decided it, which may be after `to`.
-    if (event.at > to + LOGGING_DELAY) break;
+    if (at > to + LOGGING_DELAY) break;
     if (event.type === 'alert') {
       const { openedAt, resolvedAt } = event.alert;
-      const decidedAt = resolvedAt ?? (event.revision === 1 ? openedAt : iso(event.at));
+      const decidedAt = resolvedAt ?? (event.revision === 1 ? openedAt : iso(at));
       if (
         Date.parse(decidedAt) <= to &&
         event.revision > (logged.get(event.alert.id)?.revision ?? 0)
       )
         logged.set(event.alert.id, event);
     }
-    if (event.at > to) continue;
-    fold.apply(retune(event));
+    if (at > to) continue;
+    blaming(event, () => fold.apply(retune(event)));
     // The live pipeline may share this process.
     if (++events % 50 === 0) await setImmediate();
   }

@@ -37,7 +37,7 @@ const OPENING = 'prod/1 (cedar) has failed: MAAS says Failed deployment, while J
 const scratch = scratchDirectory();
 let db;
 beforeAll(async () => {
-  db = await storeOf(s, scratch.path);
+  db = await storeOf(s, { dataDir: scratch.path });
 });
 afterAll(() => db.close().then(scratch.remove));
 const ask = (name, input) => ROUTES[name].handle(parseInput(ROUTES[name].input, input), { db });

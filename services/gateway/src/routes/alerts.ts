@@ -5,6 +5,7 @@ import {
   activityOf,
   activitySchema,
   alertFilterSchema,
+  deliverySchema,
   historySpan,
   lastDeliveries,
   listAlerts,
@@ -104,10 +105,10 @@ export const alert = route({
 export const deliveries = route({
   method: 'GET',
   path: '/v1/deliveries',
-  summary: 'What became of the last notification to each receiver',
+  summary: 'For each receiver, that it is failing, or what became of its last notification',
   access: 'read',
   input: z.strictObject({}),
-  output: z.object({ items: z.array(activitySchema) }),
+  output: z.object({ items: z.array(deliverySchema) }),
   handle: async (_, { db }) => ({ items: await lastDeliveries(db) }),
 });
 

@@ -19,7 +19,9 @@ import {
   type Silence,
 } from '@stallwatch/core';
 import { RULE_NAMES } from '@stallwatch/rules';
+import { RemoteError } from '@stallwatch/runtime';
 import {
+  EXPLORE_LIMITS,
   listAlerts,
   listSilences,
   presentRecords,
@@ -126,6 +128,7 @@ export const silence = route({
   path: '/v1/silences',
   summary: 'Keep one alert, or all that match, from being announced for a while',
   access: 'admin',
+  despiteDamage: true,
   input: z
     .strictObject({
       match: matchSchema.optional(),
@@ -245,10 +248,18 @@ export const sql = route({
   output: z.object({ columns: z.array(z.string()), rows: z.array(z.array(z.unknown())) }),
   handle: ({ query }, { db }) =>
     db.explore(query.replace(/[\s;]+$/, '')).catch((error: unknown) => {
-      const reason =
-        error instanceof SyntaxError
-          ? 'leave out the FORMAT clause, and use --json or --csv'
-          : truncate(messageOf(error), 1000);
-      throw new Refusal(400, `The query failed: ${reason}. docs/sql.md describes the views.`);
+      if (error instanceof RemoteError) throw error;
+      throw new Refusal(400, `The query failed: ${whyItFailed(error)}.`);
     }),
 });
+
+/** Both engines give the code of an error only within its message. */
+const OVER_A_LIMIT = /\((MEMORY_LIMIT_EXCEEDED|TIMEOUT_EXCEEDED|TOO_SLOW|TOO_MANY_ROWS_OR_BYTES)\)/;
+
+function whyItFailed(error: unknown): string {
+  if (error instanceof SyntaxError) return 'leave out the FORMAT clause, and use --json or --csv';
+  const limit = OVER_A_LIMIT.exec(messageOf(error))?.[1];
+  return limit
+    ? `${limit}. A query may take ${EXPLORE_LIMITS}. Narrow it with WHERE or LIMIT`
+    : `${truncate(messageOf(error), 1000)}. docs/sql.md describes the views`;
+}

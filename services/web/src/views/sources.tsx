@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE, plain, SECOND } from '@stallwatch/core';
+import { count, formatDuration, MINUTE, plain, SECOND } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { alertLink, param, timelineLink } from '../address.ts';
@@ -81,16 +81,19 @@ function Receivers(): JSX.Element | null {
           </tr>
         </thead>
         <tbody>
-          {items.map(({ actor, type, detail, at, alert }) => (
+          {items.map(({ actor, type, detail, at, alert, failingSince, waiting }) => (
             <tr key={actor}>
               <th scope="row">{actor}</th>
               <td class="wraps">
-                <Status phase={type === 'refused' ? 'failed' : 'finished'} text={type} />{' '}
-                <small>{plain(detail)}</small>
+                <Status phase={type === 'delivered' ? 'finished' : 'failed'} text={type} />{' '}
+                <small>
+                  {failingSince && `${count(waiting, 'alert')} waiting: `}
+                  {plain(detail)}
+                </small>
               </td>
               <td>
                 <a href={alertLink(alert)}>
-                  <Time at={at} />
+                  <Time at={failingSince ?? at} />
                 </a>
               </td>
             </tr>

@@ -1,0 +1,49 @@
+import { HOUR } from '@stallwatch/core';
+import { monotonic } from './clock.ts';
+
+/**
+ * | Kind     | `/readyz` | People are told            | It ends              |
+ * | -------- | --------- | -------------------------- | -------------------- |
+ * | fault    | fails     | at once                    | when it is cleared   |
+ * | outage   | fails     | if it does not soon pass   | when it is cleared   |
+ * | warning  | passes    | if it does not soon pass   | when it is cleared   |
+ * | mishap   | passes    | at once                    | after an hour's calm |
+ */
+type Kind = 'fault' | 'outage' | 'warning' | 'mishap';
+
+export interface Problem {
+  /** What it is about, such as `store`. There is one problem at a time about each. */
+  subject: string;
+  kind: Kind;
+  /** Completes "stallwatch …". */
+  title: string;
+  /** Why, and what to do. */
+  text: string;
+}
+
+export const isSevere = ({ kind }: Problem): boolean => kind === 'fault' || kind === 'outage';
+
+/** What is wrong with this process itself. The watchdog, `/readyz` and `doctor` all report from here. */
+export class Problems {
+  readonly #open = new Map<string, { problem: Problem; since: number; lastAt: number }>();
+
+  raise(problem: Problem): void {
+    const lastAt = monotonic();
+    const { since = lastAt } = this.#open.get(problem.subject) ?? {};
+    this.#open.set(problem.subject, { problem, since, lastAt });
+  }
+
+  clear(subject: string): void {
+    this.#open.delete(subject);
+  }
+
+  /** Leaves out those that may yet pass, until they have lasted for `patience`. */
+  list(patience = 0): Problem[] {
+    const now = monotonic();
+    return [...this.#open.values()]
+      .filter(({ problem: { kind }, since, lastAt }) =>
+        kind === 'mishap' ? now - lastAt < HOUR : kind === 'fault' || now - since >= patience,
+      )
+      .map(({ problem }) => problem);
+  }
+}

@@ -1,0 +1,165 @@
+import { count, DamagedStore, groupBy, listOf, UserError } from '@stallwatch/core';
+import { RemoteError } from '@stallwatch/runtime';
+import { z } from 'zod';
+import { select, type Database } from './database.ts';
+
+/** A table that exists only while a rebuild is under way. */
+const REBUILDING = 'stored_rebuild_under_way';
+/** And one that exists only while a backup or a restore is being written. */
+const COPYING = 'stored_copy_under_way';
+/** What these hold cannot be worked out from anything else. */
+const ORIGINALS = ['stored_events', 'stored_log'];
+/** A fold does without a snapshot that is damaged, and housekeeping drops it. */
+export const SNAPSHOT_TABLES = ['stored_snapshots', 'stored_snapshot_pieces'];
+/** Checksums are tested unasked only in tables that are smaller than this. */
+export const CHECKED_UP_TO = 2 ** 30;
+
+/** The subject of the problem that is raised when a query meets a wrong checksum. */
+export const CHECKSUMS = 'checksums';
+
+export interface Part {
+  table: string;
+  name: string;
+}
+
+export interface Damage {
+  /** What is damaged, and how to mend it. */
+  text: string;
+  /** Queries would give wrong answers. */
+  misleads: boolean;
+}
+
+const partSchema = z.object({ table: z.string().regex(/^\w+$/), name: z.string() });
+
+/**
+ * At start, ClickHouse sets aside any part that it finds broken, and goes on without a word. Other
+ * reasons for detaching a part, such as a merge that was cut short, lose no row.
+ */
+export const detachedParts = (db: Database): Promise<(Part & { byHand: boolean })[]> =>
+  select(
+    db,
+    partSchema.extend({ byHand: z.coerce.boolean() }),
+    `SELECT table, name, reason = '' AS byHand FROM (
+      SELECT table, name, ifNull(reason, '') AS reason FROM system.detached_parts WHERE database = currentDatabase())
+    WHERE startsWith(table, 'stored_') AND table != 'stored_migrations' AND (reason = '' OR startsWith(reason, 'broken'))`,
+  ).catch((error: unknown) => {
+    // An account need not be allowed to read system tables.
+    if (error instanceof Error && 'type' in error && error.type === 'ACCESS_DENIED') return [];
+    throw error;
+  });
+
+/** The parts whose checksums are wrong. It reads each table that has at most `bytes`. */
+export async function corruptParts(db: Database, bytes = Number.MAX_SAFE_INTEGER): Promise<Part[]> {
+  const tables = await select(
+    db,
+    z.object({ name: partSchema.shape.table }),
+    `SELECT name FROM system.tables WHERE database = currentDatabase() AND startsWith(name, 'stored_')
+      AND engine LIKE '%MergeTree' AND total_bytes <= {bytes:UInt64}`,
+    { bytes },
+  );
+  const parts = [];
+  for (const { name: table } of tables) {
+    const checked = await select(
+      db,
+      z.object({ part_path: z.string(), is_passed: z.number() }),
+      `CHECK TABLE ${table} SETTINGS check_query_single_value_result = 0`,
+    );
+    parts.push(...checked.flatMap((row) => (row.is_passed ? [] : { table, name: row.part_path })));
+  }
+  return parts;
+}
+
+/** What is missing from the store. `corrupt` adds the parts that a fuller check has found. */
+export async function findDamage(db: Database, corrupt: Part[] = []): Promise<Damage[]> {
+  const parts = [...(await detachedParts(db)), ...corrupt].filter(
+    ({ table }) => !SNAPSHOT_TABLES.includes(table),
+  );
+  const damage = [...groupBy(parts, ({ table }) => table)].map(([table, some]) => ({
+    text: `The table ${table} has ${count(some.length, 'damaged or detached part')} (${listOf(some.map(({ name }) => name))}). ${ORIGINALS.includes(table) ? MEND_ORIGINAL : MEND}`,
+    misleads: table !== 'stored_log',
+  }));
+  const marks = await marksIn(db);
+  return [...marks.map((mark) => ({ text: UNFINISHED[mark], misleads: true })), ...damage];
+}
+
+const marksIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]> =>
+  select(
+    db,
+    z.object({ name: z.enum([COPYING, REBUILDING]) }).transform(({ name }) => name),
+    `SELECT name FROM system.tables WHERE database = currentDatabase() AND name IN ('${COPYING}', '${REBUILDING}') ORDER BY name`,
+  );
+
+/** The mark stays if `work` fails or is killed. */
+async function marked(db: Database, mark: string, work: () => Promise<void>): Promise<void> {
+  await db.command(`CREATE TABLE IF NOT EXISTS ${mark} (unused UInt8) ENGINE = Null`);
+  await work();
+  await db.command(`DROP TABLE IF EXISTS ${mark} SYNC`);
+}
+
+export const whileCopying = (db: Database, copy: () => Promise<void>): Promise<void> =>
+  marked(db, COPYING, copy);
+
+/** To go on from half a copy would announce open alerts again, and write over its history. */
+export async function requireCompleteCopy(db: Database): Promise<void> {
+  if ((await marksIn(db)).includes(COPYING)) throw new UserError(UNFINISHED[COPYING]);
+}
+
+const MEND = 'Stop stallwatch (in a cluster, the projectors), and run: stallwatch rebuild';
+const MEND_ORIGINAL =
+  'Its events are kept nowhere else, so restore a backup. To go on without them, stop stallwatch and run: stallwatch rebuild --accept-loss';
+
+const UNFINISHED = {
+  [REBUILDING]: `A rebuild has not finished, so the tables are incomplete. Unless one is still running: ${MEND}`,
+  [COPYING]:
+    'This is a backup or a restore that was cut short. Delete it, and use another or make it again.',
+};
+
+/** Codes for data that is not as it was written. Both engines give them only within their messages. */
+const CORRUPTION =
+  /\((CHECKSUM_DOESNT_MATCH|CORRUPTED_DATA|CANNOT_READ_ALL_DATA|CANNOT_DECOMPRESS|UNKNOWN_CODEC|TOO_LARGE_SIZE_COMPRESSED|ATTEMPT_TO_READ_AFTER_EOF|FILE_DOESNT_EXIST|NO_FILE_IN_DATA_PART|BAD_SIZE_OF_FILE_IN_DATA_PART|TOO_MANY_UNEXPECTED_DATA_PARTS)\)/;
+
+/** Says what to do about a query that met damaged data. */
+export function explainCorruption(error: unknown): never {
+  const code = error instanceof Error && CORRUPTION.exec(error.message)?.[1];
+  if (!code || error instanceof RemoteError) throw error;
+  throw new DamagedStore(
+    `Stored data is damaged (${code}). \`stallwatch doctor\` says where. ${MEND}`,
+    { cause: error },
+  );
+}
+
+/** Clears the way for `rebuild`, and marks the tables as incomplete until it has finished. */
+export async function whileRebuilding(
+  db: Database,
+  { acceptLoss }: { acceptLoss: boolean },
+  rebuild: () => Promise<void>,
+): Promise<void> {
+  const alter = ({ table, name }: Part, action: string): Promise<void> =>
+    db.command(`ALTER TABLE ${table} ${action} PART ${partName(name)}`);
+  await requireCompleteCopy(db);
+  const isOriginal = ({ table }: Part): boolean => ORIGINALS.includes(table);
+  for (const part of await detachedParts(db))
+    if (part.byHand && isOriginal(part)) await alter(part, 'ATTACH').catch(() => undefined);
+
+  const corrupt = await corruptParts(db);
+  const lost = [...(await detachedParts(db)), ...corrupt].filter(isOriginal);
+  if (lost.length > 0 && !acceptLoss) {
+    throw new UserError(
+      `Nothing was changed, because a rebuild would lack the events in ${listOf(lost.map(({ table, name }) => `${table} ${name}`))}. ${MEND_ORIGINAL}`,
+    );
+  }
+
+  await marked(db, REBUILDING, async () => {
+    for (const part of corrupt) await alter(part, 'DETACH');
+    await rebuild();
+    for (const part of await detachedParts(db)) await dropDetached(db, part);
+  });
+}
+
+/** These statements take no parameter in its place. */
+const partName = (name: string): string => `'${name.replace(/[^\w-]/g, '')}'`;
+
+export const dropDetached = (db: Database, { table, name }: Part): Promise<void> =>
+  db.command(
+    `ALTER TABLE ${table} DROP DETACHED PART ${partName(name)} SETTINGS allow_drop_detached = 1`,
+  );

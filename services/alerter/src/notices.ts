@@ -1,0 +1,65 @@
+import { randomUUID } from 'node:crypto';
+import type { Courier, Notice } from '@stallwatch/notify';
+import { isSevere, pause, together, type Problem, type Problems } from '@stallwatch/runtime';
+
+export const LOG = 'log';
+export const receiverSubject = (receiver: string, site: string): string =>
+  `receiver ${receiver} of ${site}`;
+
+interface Options {
+  problems: Problems;
+  couriers: Courier[];
+  /** How long a problem that may pass is kept to ourselves. */
+  after: number;
+  tickEvery: number;
+}
+
+/** Tells each receiver of stallwatch's own problems, and of their end. It needs neither the log nor the store. */
+export function announceProblems(options: Options, signal: AbortSignal): Promise<void> {
+  const tasks = options.couriers.map((one) => (stop: AbortSignal) => tell(one, options, stop));
+  return together(tasks, signal);
+}
+
+async function tell(
+  courier: Courier,
+  { problems, after, tickEvery }: Options,
+  signal: AbortSignal,
+): Promise<void> {
+  const told = new Map<string, { notice: Notice; problem: Problem; arrived: boolean }>();
+  const aboutItself = receiverSubject(courier.config.name, '');
+  const send = async (notice: Notice): Promise<boolean> =>
+    (await courier.send(notice, signal)).result !== 'retry';
+
+  while (await pause(Math.min(tickEvery, 2000), signal)) {
+    for (const problem of problems.list(after)) {
+      if (told.has(problem.subject) || problem.subject.startsWith(aboutItself)) continue;
+      told.set(problem.subject, { notice: opening(problem), problem, arrived: false });
+    }
+    for (const [subject, news] of told) {
+      const lasts = problems.list().some((problem) => problem.subject === subject);
+      if (lasts) news.arrived ||= await send(news.notice);
+      else if (!news.arrived || (await send(closing(news.notice, news.problem))))
+        told.delete(subject);
+    }
+    if ([...told.values()].some(({ arrived }) => !arrived)) await pause(tickEvery, signal);
+  }
+}
+
+function opening(problem: Problem): Notice {
+  const { subject, text } = problem;
+  const id = randomUUID();
+  const notice = { id, key: id, at: Date.now(), title: `stallwatch ${problem.title}`, text };
+  if (subject === LOG) return { ...notice, kind: 'log-lost' };
+  const severity = isSevere(problem) ? 'critical' : 'warning';
+  return { ...notice, kind: 'impaired', problem: { subject, severity } };
+}
+
+function closing(opened: Notice, { subject, kind }: Problem): Notice {
+  const notice = { ...opened, id: randomUUID(), at: Date.now() };
+  if (subject === LOG) {
+    const text = 'Events flow again, and alerting has resumed.';
+    return { ...notice, kind: 'log-back', title: 'stallwatch has its log back', text };
+  }
+  const text = kind === 'mishap' ? 'It has not happened again for an hour.' : 'It works again.';
+  return { ...notice, kind: 'repaired', title: `Over: ${opened.title}`, text };
+}

@@ -1,0 +1,63 @@
+import { DAY, MINUTE } from '@stallwatch/core';
+import type { Log } from '@stallwatch/log';
+import {
+  describeFault,
+  faultOf,
+  monotonic,
+  pause,
+  type Logger,
+  type Problems,
+} from '@stallwatch/runtime';
+import {
+  CHECKED_UP_TO,
+  CHECKSUMS,
+  corruptParts,
+  findDamage,
+  type Damage,
+  type Database,
+} from '@stallwatch/store';
+
+const SUBJECT = 'store';
+
+/**
+ * Looks every minute for parts that ClickHouse has detached as broken, since no query would tell. It
+ * tests checksums daily, and whenever there is reason to.
+ */
+export async function watchForDamage(
+  { db, logger, problems }: { db: Database; logger: Logger; problems: Problems },
+  signal: AbortSignal,
+): Promise<void> {
+  let reported = '';
+  let readAt = monotonic();
+  const look = async (): Promise<Damage[]> => {
+    const suspect = reported !== '' || problems.list().some(({ subject }) => subject === CHECKSUMS);
+    if (!suspect && monotonic() - readAt < DAY) return findDamage(db);
+    readAt = monotonic();
+    return findDamage(db, await corruptParts(db, CHECKED_UP_TO));
+  };
+  do {
+    // A database that is down is reported by whatever writes to it.
+    const damage = await look().catch(() => undefined);
+    if (!damage) continue;
+    const text = damage.map((one) => one.text).join('. ');
+    const kind = damage.some(({ misleads }) => misleads) ? 'fault' : 'warning';
+    if (text) problems.raise({ subject: SUBJECT, kind, title: 'has damaged history', text });
+    else problems.clear(SUBJECT);
+    if (text && text !== reported) logger.error({}, text);
+    reported = text;
+  } while (await pause(MINUTE, signal));
+}
+
+/** A projector that Kafka shuts out stores nothing, though the alerter's own events may still flow. */
+export async function watchLog(
+  { log, problems, tickEvery }: { log: Log; problems: Problems; tickEvery: number },
+  signal: AbortSignal,
+): Promise<void> {
+  const problem = { subject: 'history', kind: 'warning', title: 'is storing no history' } as const;
+  while (await pause(4 * tickEvery, signal)) {
+    await log.ping().then(
+      () => problems.clear(problem.subject),
+      (error: unknown) => problems.raise({ ...problem, text: describeFault(faultOf(error)) }),
+    );
+  }
+}

@@ -1,0 +1,87 @@
+import { join } from 'node:path';
+import { PollWriter, Writer } from '@stallwatch/core';
+import { EmbeddedLog } from '@stallwatch/log';
+import { Fleet } from '@stallwatch/simulator';
+import { logTable, openStore } from '@stallwatch/store';
+import { expect, test } from 'vitest';
+import { Inbox } from '../support/inbox.ts';
+import { during, Product, quickly, silent } from '../support/product.ts';
+
+/** A poll with a record that is its own parent. */
+function poison(site, writer) {
+  const poller = { source: 'odd', system: 'nomad', witness: 'orchestrator', startedAt: 0 };
+  const job = {
+    id: 'odd/job/a',
+    parent: 'odd/job/a',
+    kind: 'job',
+    name: 'a',
+    phase: 'failed',
+    status: 'dead',
+  };
+  const reading = {
+    observed: [job],
+    unknown: [],
+    excluded: [],
+    coverage: { unread: [], malformed: 0 },
+  };
+  return new PollWriter(new Writer(site, writer), poller).read(reading, {
+    at: Date.now(),
+    tookMs: 0,
+    nextInMs: 0,
+  });
+}
+
+async function poisoned(events) {
+  const { maas } = during(await new Fleet().listen());
+  maas.add('alder');
+  const inbox = during(await new Inbox().listen());
+  const product = await during(new Product()).configure({
+    sources: [quickly(maas)],
+    receivers: [inbox.receiver()],
+    rules: { 'provider-failed': { after: '0s' } },
+  });
+  const db = await openStore({ dataDir: join(product.path, 'stallwatch-data') });
+  await new EmbeddedLog(logTable(db), silent).append(events);
+  await db.close();
+
+  const run = await product.start();
+  await product.polled(run, 1);
+  maas.set('alder', 'Failed deployment');
+  const notices = () =>
+    inbox.messages
+      .filter(({ type }) => type === 'stallwatch.impaired')
+      .map(({ data }) => data.title);
+  await run.until(() => inbox.heard.includes('opened alder') && notices().length > 0);
+  return {
+    product,
+    run,
+    notices,
+    ready: async () => (await fetch(`${product.url}/readyz`)).status,
+  };
+}
+
+test('an event on which the fold throws is set aside once, people are told, and alerting goes on', async () => {
+  const { product, run, notices, ready } = await poisoned(poison('default', 'one'));
+  expect(notices()).toEqual(['stallwatch has set an event aside']);
+  expect(await ready()).toBe(200);
+  await run.stop('SIGKILL');
+
+  const again = await product.start();
+  await product.polled(again, 1);
+  expect(again.stderr).not.toContain('Set aside');
+  expect(await product.json('sql', 'SELECT reason FROM rejected')).toEqual([
+    { reason: expect.stringContaining('would be its own ancestor') },
+  ]);
+  expect((await product.command(['doctor'])).stdout).toMatch(/note +rejected: 1 message/);
+});
+
+test('past the cap, that site is no longer followed, which is a fault, and the others go on', async () => {
+  const events = Array.from({ length: 25 }, (_, n) => poison('other', `writer ${n}`)).flat();
+  const { product, notices, ready } = await poisoned(events);
+  await expect.poll(notices).toContain('stallwatch has stopped following site other');
+  expect(await ready()).toBe(503);
+  expect(await product.command(['doctor'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('set aside over 20 events in an hour'),
+  });
+});
