@@ -1,0 +1,195 @@
+// The real poll writer, fold, rules and outbox, each in a loop that runs on simulated time.
+import { AlertState } from '@stallwatch/alerter';
+import {
+  DAY,
+  DEFAULT_POLICY,
+  MINUTE,
+  piecesOf,
+  PollWriter,
+  same,
+  SECOND,
+  TOLERANCE,
+  Writer,
+} from '@stallwatch/core';
+import { SiteFold } from '@stallwatch/log';
+import { Courier, plan, receiverConfigSchema } from '@stallwatch/notify';
+import { read, sourceType } from '@stallwatch/sources';
+import { lastExpired } from '@stallwatch/store';
+
+export const SOURCES = ['juju', 'maas', 'nomad'];
+export const RETENTION = DAY;
+export const INTERVAL = MINUTE;
+const TICK_EVERY = 15 * SECOND;
+
+const POLICY = {
+  ...DEFAULT_POLICY,
+  sources: SOURCES.map((name) => ({
+    name,
+    system: name,
+    witness: sourceType(name).witness,
+    interval: INTERVAL,
+  })),
+};
+const WEBHOOK = new Courier(
+  receiverConfigSchema.parse({ name: 'ops', type: 'webhook', url: 'http://127.0.0.1/unused' }),
+  '',
+);
+
+class Service {
+  running = true;
+
+  constructor(estate, host) {
+    Object.assign(this, { estate, host, world: estate.world, log: estate.log });
+    this.writer = new Writer('default', this.world.newId());
+    this.startedAt = host.uptime;
+    this.log.readers.add((this.reader = (event) => this.hear?.(event)));
+  }
+
+  /** `payloadsFor` is given the start of this run, by the host's wall clock. */
+  append(payloadsFor) {
+    const { at, clock } = this.host.stamp();
+    const payloads = payloadsFor(at - (clock.uptime - this.startedAt));
+    this.log.append(payloads.map((payload) => this.writer.stamp(payload, at, clock)));
+  }
+
+  stop() {
+    this.running = false;
+    this.log.readers.delete(this.reader);
+  }
+}
+
+export class Collector extends Service {
+  constructor(estate, host, source) {
+    super(estate, host);
+    const { system, witness } = (this.type = sourceType(source));
+    const poller = { source, system, witness, startedAt: this.world.now + host.skew };
+    this.polls = new PollWriter(this.writer, poller);
+    // Sources answer in any order.
+    this.world.after(this.world.between(0, 5 * SECOND), () => {
+      if (this.running) this.poll(source);
+      this.world.every(INTERVAL, this, () => this.poll(source));
+    });
+  }
+
+  poll(source) {
+    const timing = { ...this.host.stamp(), tookMs: 0, nextInMs: INTERVAL };
+    const { fleet, unreachable } = this.estate;
+    this.log.append(
+      unreachable.has(source)
+        ? this.polls.failed({ error: 'timed out' }, timing)
+        : this.polls.read(
+            read(this.type, fleet[source].data(), { name: source, at: timing.at }),
+            timing,
+          ),
+    );
+  }
+
+  hear({ type, ignored }) {
+    if (type === 'full-poll-wanted') this.log.append(this.polls.resend(ignored));
+  }
+}
+
+export class Gateway extends Service {
+  constructor(estate, host) {
+    super(estate, host);
+    this.world.every(TICK_EVERY, this, () => {
+      const beats = [...estate.beating].map((hostname) => ({ hostname }));
+      this.append((upSince) => [{ type: 'heartbeats', upSince, beats }]);
+    });
+  }
+}
+
+/** Also stands in for the projector, as far as daily snapshots and expiry go. */
+export class Alerter extends Service {
+  #echoed = 0;
+  #movedAt = 0;
+
+  constructor(estate, host, snapshot = { offset: 0, pieces: [] }) {
+    super(estate, host);
+    const sections = {};
+    for (const [name, items] of snapshot.pieces.map((piece) => JSON.parse(piece)))
+      (sections[name] ??= []).push(...items);
+    const follower = {
+      attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK])),
+    };
+    const note = (_, text) => this.live && this.world.tell(`log: ${text}`);
+    const following = { followers: [follower], logger: { info: note, warn: note } };
+    this.fold = new SiteFold(following, { name: 'default', sections });
+    this.offset = snapshot.offset;
+    for (const event of this.log.events.slice(this.offset)) this.hear(event);
+
+    this.#tick();
+    this.live = true;
+    this.world.every(TICK_EVERY, this, () => this.#tick());
+    this.world.every(5 * MINUTE, this, () => estate.snapshots.push(this.#snapshot()));
+    this.world.every(10 * MINUTE, this, () => this.#expire());
+  }
+
+  /** The real one looks for a step of its clock every second. */
+  clockStepped(by) {
+    if (Math.abs(by) > TOLERANCE) this.world.after(SECOND, () => this.running && this.#tick());
+  }
+
+  hear(event) {
+    const { fold, estate } = this;
+    const position = { epoch: 0, offset: this.offset };
+    if (fold.endDay(event, position) && !estate.daily.some(({ offset }) => offset >= this.offset))
+      estate.daily.push({
+        offset: this.offset,
+        at: fold.site.wallTime(),
+        trulyAt: estate.lastArrival(this.offset),
+      });
+    const before = fold.site.now;
+    const step = fold.apply(event, position);
+    this.offset++;
+    if (fold.site.now !== before) this.#movedAt = this.host.uptime;
+    if (step && event.writer === this.writer.id) this.#echoed = event.seq;
+    if (step?.outOfStep) {
+      const { source, writer, seq } = event;
+      this.append(() => [{ type: 'full-poll-wanted', source, ignored: { writer, seq } }]);
+    }
+    if (this.live && this.#echoed === this.writer.seq) this.#act();
+  }
+
+  #tick() {
+    this.append((upSince) => [{ type: 'tick', upSince }]);
+  }
+
+  /** Called when all that we logged has come back, which is what each of the real loops waits for. */
+  #act() {
+    const { state, fold } = this;
+    const payloads = same(fold.site.policy, POLICY) ? [] : [{ type: 'configured', policy: POLICY }];
+    state.retireOrphans();
+    if (state.hasUnlogged) payloads.push(...state.toLog().payloads);
+    const next = state.outbox.next('ops');
+    if (next) {
+      this.estate.receive(next);
+      const { id, receiver, kind, alerts } = next;
+      payloads.push({
+        type: 'notification-sent',
+        id,
+        receiver,
+        kind,
+        alerts: alerts.map((one) => one.id),
+      });
+    } else {
+      const now = fold.site.now + this.host.uptime - this.#movedAt;
+      payloads.push(
+        ...plan(state.outbox, WEBHOOK, { now, pending: () => state.pendingPreexisting() }).due,
+      );
+    }
+    if (payloads.length > 0) this.append(() => payloads);
+  }
+
+  #snapshot() {
+    return { offset: this.offset, pieces: [...piecesOf(this.fold.save())] };
+  }
+
+  #expire() {
+    const last = lastExpired(this.estate.daily, {
+      now: this.fold.site.wallTime(),
+      retention: RETENTION,
+    });
+    if (last) this.estate.expire(last);
+  }
+}

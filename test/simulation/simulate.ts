@@ -1,0 +1,82 @@
+import { DAY, HOUR, MINUTE } from '@stallwatch/core';
+import { Estate } from './estate.ts';
+import { FAILURES, ROUTINE } from './incidents.ts';
+import { MISHAPS } from './mishaps.ts';
+import { World } from './world.ts';
+
+const STEADY = 6;
+
+/** One run, all of which follows from the seed. */
+export function simulate(seed) {
+  const world = new World(seed);
+  const estate = new Estate(world);
+  const { fleet, checker } = estate;
+
+  let machines = 0;
+  function machine({ wasRunning }) {
+    const number = String(machines++);
+    const one = { number, name: `prod/${number}`, host: `node-${number}` };
+    if (wasRunning) fleet.running(one.name, one.host);
+    if (wasRunning) estate.beating.add(one.host);
+    return one;
+  }
+  const several = (least, most, items) =>
+    Array.from({ length: world.between(least, most) }, () => world.pick(items));
+  for (let n = 0; n < STEADY; n++) machine({ wasRunning: true });
+  const failures = several(1, 4, FAILURES).map((failure) => [failure, machine(failure)]);
+  const routine = several(3, 8, ROUTINE).map((event) => [event, machine(event)]);
+  const mishaps = several(2, 10, MISHAPS);
+
+  // Earlier days, so that there is history to lose. We run for a little of each.
+  for (const name of estate.names) estate.start(name);
+  for (let days = world.between(0, 3); days > 0; days--) {
+    world.pass(3 * MINUTE);
+    for (const name of estate.names) estate.restart(name, { after: DAY, reboot: false });
+    world.pass(DAY);
+  }
+  world.pass(10 * MINUTE);
+
+  const sometime = (action) => world.after(world.between(0, HOUR), action);
+  for (const [failure, one] of failures)
+    sometime(() => {
+      world.tell(`${one.name} begins to fail, for ${failure.rule}`);
+      checker.failure(failure, [one.name, one.host], world.chance(0.2) ? silence(estate, one) : 0);
+      failure.begin(estate, one);
+    });
+  for (const [event, one] of routine)
+    sometime(() => {
+      world.tell(`${one.name} ${event.what}`);
+      event.begin(estate, one);
+    });
+  for (const mishap of mishaps) sometime(() => mishap(estate));
+  world.pass(2.25 * HOUR);
+
+  const violations = checker.finish();
+  const counts = {
+    failures: failures.length,
+    mishaps: mishaps.length,
+    events: estate.log.events.length,
+    expiries: checker.expiries.size,
+    slowest: checker.slowest,
+  };
+  return { violations, story: world.story, counts };
+}
+
+/** Somebody silences the machine through the gateway, by that one's clock. Gives the true end. */
+function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, { name, host }) {
+  // In the first moments of a gateway, nothing has yet shown how far its clock is off.
+  if (!gateway.running || !alerter.running || gateway.host.uptime - gateway.startedAt < 2 * MINUTE)
+    return 0;
+  if (world.now - clockDisturbedAt < MINUTE) return 0;
+  const startsAt = world.now + gateway.host.skew;
+  const made = {
+    id: name,
+    match: { name: [name, host] },
+    alerts: [],
+    startsAt,
+    endsAt: startsAt + 20 * MINUTE,
+  };
+  gateway.append(() => [{ type: 'silenced', silence: { ...made, author: '', comment: '' } }]);
+  world.tell(`${name} is silenced for 20m`);
+  return world.now + 20 * MINUTE;
+}
