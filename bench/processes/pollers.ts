@@ -8,7 +8,10 @@ import { serve } from '../worker.ts';
 serve({
   async start(sources, logUrl) {
     const configs = sources.map((source) => sourceConfigSchema.parse(source));
-    const log = { append: (events) => post(logUrl, JSON.stringify(events)) };
+    const log = {
+      listen: async () => {},
+      append: (events) => post(logUrl, JSON.stringify(events)),
+    };
     const watchers = await Watcher.forAll(configs, {});
     void collect({ watchers, log, logger: createLogger('warn') }, new AbortController().signal);
   },
