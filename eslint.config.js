@@ -4,14 +4,15 @@ import ts from 'typescript-eslint';
 
 const source = ['{packages,services}/*/src/**/*.{ts,tsx}'];
 const tests = ['**/*.test.ts'];
-const packages = ['core', 'runtime', 'rules', 'sources', 'log', 'store', 'notify'];
+const libraries = ['core', 'runtime', 'rules', 'sources', 'log', 'store', 'notify'];
+const services = ['collector', 'gateway', 'projector', 'alerter'];
 
 /** Lets the source under `folder` import only the named workspaces, and nothing in `banned`. */
 function boundary(folder, allowed, banned = []) {
   const patterns = [
     {
       group: ['@stallwatch/*', ...allowed.map((name) => `!@stallwatch/${name}`)],
-      message: 'Imports point one way: services, then packages, then core.',
+      message: 'Imports point one way: see the layout in CONTRIBUTING.md.',
     },
     { regex: '^(\\.\\./)+.*\\bsrc/', message: 'Import another workspace by its name.' },
     ...banned,
@@ -70,10 +71,12 @@ export default defineConfig(
       ],
     },
   },
-  boundary('services/*', packages, [kafka]),
+  boundary('services/*', [...libraries, 'review'], [kafka]),
   boundary('services/cli', ['*'], [kafka]),
-  boundary('services/web', ['core', 'gateway'], browser),
+  boundary('services/web', ['core', 'gateway', 'review'], browser),
   boundary('packages/*', ['core', 'runtime'], [kafka]),
+  boundary('packages/app', [...libraries, ...services], [kafka]),
+  boundary('packages/review', libraries, [kafka]),
   boundary('packages/log', ['core', 'runtime']),
   boundary('packages/runtime', ['core'], [kafka]),
   boundary('packages/rules', ['core'], [io]),

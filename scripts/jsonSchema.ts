@@ -1,9 +1,9 @@
 // The JSON Schema of the configuration file, for editors. It may let through what the parser
 // refuses, but must not flag what the parser takes.
+import { configSchema } from '@stallwatch/app';
 import { durationSchema, matchSchema } from '@stallwatch/core';
 import { tlsSchema, urlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { configSchema } from '../services/cli/src/config.ts';
 
 const VARIABLE = String.raw`\$\{\w+(:-[^}]*)?\}`;
 

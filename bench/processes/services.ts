@@ -2,11 +2,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { configSchema, openBackend, runServices } from '@stallwatch/app';
 import { sumBy } from '@stallwatch/core';
 import { createLogger } from '@stallwatch/runtime';
-import { openBackend } from '../../services/cli/src/backend.ts';
-import { configSchema } from '../../services/cli/src/config.ts';
-import { runServices } from '../../services/cli/src/instance.ts';
 import { serve } from '../worker.ts';
 
 const GROWING = ['events', 'history', 'alerts', 'activity', 'polls', 'stages'];

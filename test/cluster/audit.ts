@@ -1,5 +1,6 @@
 import { eventSchema, project, Site } from '@stallwatch/core';
 import { Engine } from '@stallwatch/rules';
+import { VENDORS } from '@stallwatch/sources';
 import { expect } from 'vitest';
 import { hostOf } from './estate.ts';
 
@@ -18,7 +19,7 @@ function undisturbed(records) {
   const alerts = new Map();
   for (const { offset, body } of records) {
     const event = eventSchema.parse(JSON.parse(body));
-    const site = sites.get(event.site)?.site ?? new Site(event.site);
+    const site = sites.get(event.site)?.site ?? new Site(event.site, VENDORS);
     const engine = sites.get(event.site)?.engine ?? new Engine(site);
     sites.set(event.site, { site, engine });
     const step = project(site, event);

@@ -374,7 +374,7 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
 });
 
 test('a member that no longer sends heartbeats is not ready, even if nothing failed', async () => {
-  const { GroupHealth } = await import('../../packages/log/src/kafkaGroupHealth.ts');
+  const { GroupHealth } = await import('../../packages/log/src/kafka/groupHealth.ts');
   vi.useFakeTimers({ toFake: ['performance'] });
   onTestFinished(() => vi.useRealTimers());
   const health = new GroupHealth('stallwatch-alerter', 30_000);

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { eventSchema } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
+import { VENDORS } from '@stallwatch/sources';
 import { expect, test } from 'vitest';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product, quickly, ROOT } from '../support/product.ts';
@@ -57,7 +58,7 @@ test('a run resumes from a 0.1 data directory, and ends its open alert without a
 test('every type of event from 0.1 is read whole, and folds to the same records', () => {
   const logged = linesOf('events.ndjson');
   expect(new Set(logged.map(({ type }) => type)).size).toBe(13);
-  const fold = new Fold('default');
+  const fold = new Fold('default', VENDORS);
   for (const event of logged) {
     expect(eventSchema.parse(event)).toMatchObject(event);
     fold.apply(eventSchema.parse(event));

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { configSchema } from '@stallwatch/app';
 import { alertSchema, eventSchema } from '@stallwatch/core';
 import { ROUTES } from '@stallwatch/gateway';
 import { parseConfig } from '@stallwatch/runtime';
@@ -7,7 +8,6 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { registry } from '../../packages/runtime/src/metrics.ts';
-import { configSchema } from '../../services/cli/src/config.ts';
 import { createProgram } from '../../services/cli/src/program.ts';
 import { openApiDocument } from '../../services/gateway/src/openapi.ts';
 import { ROOT } from '../servers/process.ts';

@@ -1,9 +1,10 @@
+import { catchUp } from '@stallwatch/app';
 import { Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
 import { Fold } from '@stallwatch/rules';
 import { churn, DEMO_SETTINGS, stageIncidents } from '@stallwatch/simulator';
+import { VENDORS } from '@stallwatch/sources';
 import { logTable, openStore } from '@stallwatch/store';
-import { catchUp } from '../../services/cli/src/backend.ts';
 import { silent } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
 
@@ -29,7 +30,7 @@ export function playDemo(start, each = () => {}) {
 export async function storeOf(s, settings) {
   const db = await openStore(settings);
   const log = new EmbeddedLog(logTable(db), silent);
-  const fold = new Fold('default');
+  const fold = new Fold('default', VENDORS);
   const writer = new Writer('default', 'alerter');
   await log.append(
     s.events.flatMap((event) => [

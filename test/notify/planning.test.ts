@@ -1,11 +1,12 @@
 import { parseDuration, project, Site, Writer } from '@stallwatch/core';
-import { Courier, Outbox, plan, receiverConfigSchema } from '@stallwatch/notify';
+import { Outbox, plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
+import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 
 /** An outbox on a clock of its own, whose one receiver takes everything at once. */
 class Desk {
   now = 1_000_000_000;
-  site = new Site('default');
+  site = new Site('default', VENDORS);
   outbox = new Outbox(this.site);
   pending = [];
   sent = [];
@@ -15,7 +16,7 @@ class Desk {
   constructor(type, more = {}) {
     const secrets =
       type === 'pagerduty' ? { routingKey: 'k'.repeat(32) } : { url: 'http://127.0.0.1/hook' };
-    this.courier = new Courier(
+    this.sender = new Sender(
       receiverConfigSchema.parse({ name: 'ops', type, ...secrets, ...more }),
       '',
     );
@@ -48,7 +49,7 @@ class Desk {
       inherits,
     };
     this.#alerts.set(id, change);
-    for (const payload of this.outbox.bequests([change], this.now)) this.log(payload);
+    for (const payload of this.outbox.carryOver([change], this.now)) this.log(payload);
     return this.log({ type: 'alert', ...change });
   }
 
@@ -69,7 +70,7 @@ class Desk {
     this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
     const [from, until] = [this.sent.length, this.now + parseDuration(length)];
     for (;;) {
-      const { due, nextAt } = plan(this.outbox, this.courier, {
+      const { due, nextAt } = plan(this.outbox, this.sender, {
         now: this.now,
         pending: () => this.pending,
       });
@@ -123,7 +124,7 @@ describe('grouping', () => {
     const desk = new Desk('pagerduty', { groupWait: '0s' });
     for (let n = 0; n < 30; n++) desk.alert(`m${n}`).wait('1s');
     for (let n = 0; n < 30; n++) desk.end(`m${n}`);
-    const { due } = plan(desk.outbox, desk.courier, { now: desk.now, pending: () => [] });
+    const { due } = plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] });
     for (const payload of due) desk.log(payload);
     const sent = desk.alert('new').wait('1s');
     expect(sent).toHaveLength(31);
@@ -132,7 +133,7 @@ describe('grouping', () => {
 
   test('a duplicate event, or the same plan from another owner, sends nothing twice', () => {
     const desk = new Desk('webhook').alert('a');
-    const { due } = plan(desk.outbox, desk.courier, { now: desk.now, pending: () => [] });
+    const { due } = plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] });
     expect(desk.log(due[0]).log(due[0]).wait('1s')).toEqual(['opened a']);
     expect(
       desk
@@ -310,8 +311,10 @@ describe('silences', () => {
   test('pass, with the ack, down a line of alerts that are logged together', () => {
     const desk = new Desk('slack').silence({ name: 'a' }, '1h').alert('a');
     desk.log({ type: 'acknowledged', alert: 'a', author: 'kim' });
-    const heir = (id, old) => ({ alert: { id, subject: {}, evidence: [] }, inherits: [old] });
-    expect(desk.outbox.bequests([heir('b', 'a'), heir('c', 'b')], desk.now)).toMatchObject([
+    const successor = (id, old) => ({ alert: { id, subject: {}, evidence: [] }, inherits: [old] });
+    expect(
+      desk.outbox.carryOver([successor('b', 'a'), successor('c', 'b')], desk.now),
+    ).toMatchObject([
       { alert: 'b', author: 'kim' },
       { alert: 'c', author: 'kim' },
       { silence: { alerts: ['b', 'c'] } },
@@ -320,7 +323,7 @@ describe('silences', () => {
 
   test('take effect, and end, when they are replaced', () => {
     const desk = new Desk('webhook').silence({ name: 'b' }, '1h').alert('a');
-    const due = () => plan(desk.outbox, desk.courier, { now: desk.now, pending: () => [] }).due;
+    const due = () => plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] }).due;
     expect(due()).toHaveLength(1);
     desk.silence({ name: 'a' }, '1h');
     expect(due()).toEqual([]);

@@ -1,5 +1,5 @@
 import { createHmac, randomUUID } from 'node:crypto';
-import { Courier, receiverConfigSchema } from '@stallwatch/notify';
+import { receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { signature } from '../../packages/notify/src/receivers/webhook.ts';
 import { hasAlertmanager, startAlertmanager } from '../servers/alertmanager.ts';
@@ -41,10 +41,10 @@ const altered = (base, fields) => ({
 
 async function receiver(type, more) {
   const inbox = during(await new Inbox(type).listen());
-  const courier = during(
-    new Courier(receiverConfigSchema.parse(inbox.receiver(more)), 'https://stallwatch.example'),
+  const sender = during(
+    new Sender(receiverConfigSchema.parse(inbox.receiver(more)), 'https://stallwatch.example'),
   );
-  return { inbox, courier };
+  return { inbox, sender };
 }
 
 function textsIn(value) {
@@ -54,8 +54,8 @@ function textsIn(value) {
 
 /** All the text that `type` is sent for a message, without Markdown's escapes. */
 async function shown(type, message) {
-  const { inbox, courier } = await receiver(type);
-  await courier.send(message);
+  const { inbox, sender } = await receiver(type);
+  await sender.send(message);
   return textsIn(inbox.messages).join('\n').replaceAll('\\', '');
 }
 
@@ -63,8 +63,8 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
   const one = notification(1);
 
   test('says what is stuck, what each witness says, the cause and the command', async () => {
-    const { inbox, courier } = await receiver(type);
-    expect(await courier.send(one)).toMatchObject({ result: 'sent' });
+    const { inbox, sender } = await receiver(type);
+    expect(await sender.send(one)).toMatchObject({ result: 'sent' });
     const text = textsIn(inbox.messages).join('\n').replaceAll('\\', '');
     for (const part of [
       'prod/0',
@@ -86,7 +86,7 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
   test.each(['<&>_*'.repeat(500), '漢😀'.repeat(900)])(
     'fits the limits with long text of every kind, in every kind of message (%#)',
     async (text) => {
-      const { inbox, courier } = await receiver(type);
+      const { inbox, sender } = await receiver(type);
       const wordy = (base) =>
         altered(base, {
           summary: text.repeat(2),
@@ -98,17 +98,17 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
         });
       for (const size of [1, 40]) {
         const base = wordy(notification(size, text, text.slice(0, 250)));
-        for (const kind of courier.habits.kinds)
-          await courier.send({ ...base, id: randomUUID(), kind });
+        for (const kind of sender.capabilities.kinds)
+          await sender.send({ ...base, id: randomUUID(), kind });
       }
-      for (const kind of ['test', 'log-lost', 'log-back']) await courier.send(notice(kind));
+      for (const kind of ['test', 'log-lost', 'log-back']) await sender.send(notice(kind));
       expect(inbox.refusals).toEqual([]);
       expect(inbox.messages.length).toBeGreaterThan(8);
     },
   );
 
   test('retries what may pass, gives up on what will not, and follows no redirect', async () => {
-    const { inbox, courier } = await receiver(type);
+    const { inbox, sender } = await receiver(type);
     const elsewhere = during(await new Inbox().listen());
     const outcome = (status, headers) => {
       inbox.intercept = ({ url }) => ({
@@ -116,7 +116,7 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
         headers,
         body: `no such hook: ${url.href.replace(/\?.*/, '')}`,
       });
-      return courier.send(one);
+      return sender.send(one);
     };
     expect(await outcome(429, { 'retry-after': '7' })).toMatchObject({
       result: 'retry',
@@ -129,7 +129,7 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
     expect((await outcome(307, { location: elsewhere.origin })).result).toBe('refused');
     expect(elsewhere.calls).toEqual([]);
     await inbox.close();
-    expect(await courier.send(one)).toMatchObject({
+    expect(await sender.send(one)).toMatchObject({
       result: 'retry',
       error: expect.not.stringContaining('a-secret-path'),
     });
@@ -137,9 +137,9 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
 });
 
 test.each(CHATS)('in %s, vendor text pings nobody and forms no link', async (type) => {
-  const { inbox, courier } = await receiver(type);
-  for (const kind of courier.habits.kinds)
-    await courier.send({ ...notification(1, HOSTILE, HOSTILE), id: kind, kind });
+  const { inbox, sender } = await receiver(type);
+  for (const kind of sender.capabilities.kinds)
+    await sender.send({ ...notification(1, HOSTILE, HOSTILE), id: kind, kind });
   const text = textsIn(inbox.messages).join('\n');
   expect(text).toContain('evil');
   expect(text).not.toMatch(
@@ -150,16 +150,16 @@ test.each(CHATS)('in %s, vendor text pings nobody and forms no link', async (typ
 });
 
 test.each(CHATS)('in %s, 500 failures are one message that gives the count', async (type) => {
-  const { inbox, courier } = await receiver(type);
-  await courier.send(notification(500));
+  const { inbox, sender } = await receiver(type);
+  await sender.send(notification(500));
   expect(textsIn(inbox.messages).join()).toContain('500 × provider-failed in prod');
 });
 
 test('services that answer in their own way are understood', async () => {
   const answered = async (type, answer, more) => {
-    const { inbox, courier } = await receiver(type, more);
+    const { inbox, sender } = await receiver(type, more);
     inbox.intercept = () => answer;
-    return courier.send(notification(1));
+    return sender.send(notification(1));
   };
   const bot = { token: 'xoxb-test-token', channel: 'C1' };
   expect(await answered('mattermost', { status: 501, body: '' })).toMatchObject({
@@ -193,8 +193,8 @@ test('a webhook is signed as Standard Webhooks asks', async () => {
   };
   expect(signature(secret, signed)).toBe('v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=');
 
-  const { inbox, courier } = await receiver('webhook', { secret });
-  await courier.send(notification(1));
+  const { inbox, sender } = await receiver('webhook', { secret });
+  await sender.send(notification(1));
   const [{ headers, body }] = inbox.calls;
   const digest = createHmac('sha256', Buffer.from(secret.slice(6), 'base64')).update(
     `message-1.${headers['webhook-timestamp']}.${body}`,
@@ -206,10 +206,10 @@ test('a webhook is signed as Standard Webhooks asks', async () => {
 });
 
 test("a webhook's own headers replace ours, whatever their case", async () => {
-  const { inbox, courier } = await receiver('webhook', {
+  const { inbox, sender } = await receiver('webhook', {
     headers: { 'User-Agent': 'night-shift' },
   });
-  await courier.send(notice('test'));
+  await sender.send(notice('test'));
   expect(inbox.calls[0].headers['user-agent']).toBe('night-shift');
 });
 
@@ -261,8 +261,8 @@ describe('threads', () => {
   ];
 
   test('Slack shows a reminder or an escalation in the channel too', async () => {
-    const { inbox, courier } = await receiver('slack', { token: 'xoxb-test-token', channel: 'C1' });
-    for (const message of followUps) await courier.send(message);
+    const { inbox, sender } = await receiver('slack', { token: 'xoxb-test-token', channel: 'C1' });
+    for (const message of followUps) await sender.send(message);
     expect(inbox.messages).toMatchObject([
       { thread_ts: '1.1', reply_broadcast: false },
       { thread_ts: '1.1', reply_broadcast: true },
@@ -271,8 +271,8 @@ describe('threads', () => {
   });
 
   test('Google Chat gives them threads of their own, and shows a repeat once', async () => {
-    const { inbox, courier } = await receiver('googlechat');
-    for (const message of [...followUps, ...followUps]) await courier.send(message);
+    const { inbox, sender } = await receiver('googlechat');
+    for (const message of [...followUps, ...followUps]) await sender.send(message);
     expect(inbox.messages.map(({ thread }) => thread.threadKey)).toEqual([
       one.key,
       'reminder',
@@ -282,8 +282,8 @@ describe('threads', () => {
 });
 
 test("Discord's title is outside the embed, where escapes work", async () => {
-  const { inbox, courier } = await receiver('discord');
-  await courier.send({ ...notice('test'), title: 'db_1' });
+  const { inbox, sender } = await receiver('discord');
+  await sender.send({ ...notice('test'), title: 'db_1' });
   expect(inbox.messages[0].content).toBe('**db\\_1**');
   expect(inbox.messages[0].embeds[0].title).toBeUndefined();
 });
@@ -291,20 +291,20 @@ test("Discord's title is outside the embed, where escapes work", async () => {
 test('Teams is sent no more than its flow can post', async () => {
   vi.useFakeTimers({ toFake: ['Date', 'performance'] });
   onTestFinished(() => vi.useRealTimers());
-  const { inbox, courier } = await receiver('teams');
-  for (let n = 0; n < 25; n++) await courier.send(notice('test'));
-  expect(await courier.send(notice('test'))).toMatchObject({ result: 'retry', restMs: 300_000 });
+  const { inbox, sender } = await receiver('teams');
+  for (let n = 0; n < 25; n++) await sender.send(notice('test'));
+  expect(await sender.send(notice('test'))).toMatchObject({ result: 'retry', restMs: 300_000 });
   vi.advanceTimersByTime(300_000);
-  await courier.send(notice('test'));
+  await sender.send(notice('test'));
   expect(inbox.refusals).toEqual([]);
   expect(inbox.messages).toHaveLength(26);
 });
 
 test('PagerDuty is left alone for 30s once its rate limit is reached', async () => {
-  const { inbox, courier } = await receiver('pagerduty');
+  const { inbox, sender } = await receiver('pagerduty');
   inbox.now = () => 0;
-  for (let n = 0; n < 120; n++) await courier.send(notice('log-lost'));
-  expect(await courier.send(notice('log-lost'))).toMatchObject({ result: 'retry', restMs: 30_000 });
+  for (let n = 0; n < 120; n++) await sender.send(notice('log-lost'));
+  expect(await sender.send(notice('log-lost'))).toMatchObject({ result: 'retry', restMs: 30_000 });
 });
 
 test.each([
@@ -314,8 +314,8 @@ test.each([
   ['recovered', { open: 1, unacknowledged: 0 }, ['acknowledge']],
   ['closed', { open: 0, unacknowledged: 0 }, ['resolve']],
 ])("a group's PagerDuty incident: one is %s, with others %j", async (kind, others, actions) => {
-  const { inbox, courier } = await receiver('pagerduty');
-  await courier.send({ ...notification(1), kind, others });
+  const { inbox, sender } = await receiver('pagerduty');
+  await sender.send({ ...notification(1), kind, others });
   expect(inbox.messages.map((event) => event.event_action)).toEqual(actions);
 });
 
@@ -325,9 +325,9 @@ test.skipIf(!hasAlertmanager())(
     const { url, alerts, stop } = await startAlertmanager();
     onTestFinished(stop);
     const config = receiverConfigSchema.parse({ name: 'am', type: 'alertmanager', url });
-    const courier = during(new Courier(config, 'https://stallwatch.example'));
+    const sender = during(new Sender(config, 'https://stallwatch.example'));
     const firingAfter = async (message) => {
-      expect(await courier.send(message)).toMatchObject({ result: 'sent' });
+      expect(await sender.send(message)).toMatchObject({ result: 'sent' });
       return (await alerts()).map(({ labels }) => `${labels.alertname} ${labels.severity}`);
     };
     expect(await firingAfter(notice('log-lost'))).toEqual(['stallwatch-log-lost critical']);

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { configSchema } from '@stallwatch/app';
 import { parseConfig } from '@stallwatch/runtime';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { jsonSchema } from '../../scripts/jsonSchema.ts';
-import { configSchema } from '../../services/cli/src/config.ts';
 import { ROOT } from '../support/product.ts';
 
 const read = (name) => readFileSync(join(ROOT, name), 'utf8');

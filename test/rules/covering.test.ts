@@ -1,4 +1,5 @@
 import { Fold } from '@stallwatch/rules';
+import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../support/scenario.ts';
 
@@ -6,9 +7,9 @@ const viaJson = (value) => JSON.parse(JSON.stringify(value));
 
 /** The scenario gives the same alerts with a restart before every event. */
 function expectToSurviveRestarts(s) {
-  let fold = new Fold('default');
+  let fold = new Fold('default', VENDORS);
   const changes = s.events.flatMap((event) => {
-    fold = new Fold('default', viaJson(fold.save()));
+    fold = new Fold('default', VENDORS, viaJson(fold.save()));
     return fold.apply(event);
   });
   expect(viaJson(changes)).toEqual(viaJson(s.changes));

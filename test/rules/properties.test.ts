@@ -1,9 +1,9 @@
 import { eventSchema, repeatedBy } from '@stallwatch/core';
 import { follow } from '@stallwatch/log';
-import { Problems } from '@stallwatch/runtime';
 import { Engine, Fold } from '@stallwatch/rules';
+import { Problems } from '@stallwatch/runtime';
 import { churn, DEMO_SETTINGS, stageIncidents } from '@stallwatch/simulator';
-import { read, SOURCE_TYPES } from '@stallwatch/sources';
+import { read, SOURCE_TYPES, VENDORS } from '@stallwatch/sources';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../support/scenario.ts';
@@ -46,7 +46,7 @@ describe('the fold', () => {
     const property = fc.property(
       fc.array(fc.tuple(index, index), { minLength: 1, maxLength: 60 }),
       (repeats) => {
-        const fold = new Fold('default');
+        const fold = new Fold('default', VENDORS);
         const changes = events.flatMap((event, at) => {
           const again = repeats
             .filter(([a, b]) => Math.max(a, b) === at)
@@ -60,7 +60,7 @@ describe('the fold', () => {
   });
 
   test('is not changed by logging only the key of a heartbeat that repeats the last', () => {
-    const fold = new Fold('default');
+    const fold = new Fold('default', VENDORS);
     let shortened = 0;
     const changes = events.flatMap((event) => {
       if (event.type !== 'heartbeats') return fold.apply(event);
@@ -75,9 +75,9 @@ describe('the fold', () => {
 
   test('is not changed by a restart from a snapshot at any point', () => {
     const property = fc.property(fc.array(index, { minLength: 1, maxLength: 40 }), (restarts) => {
-      let fold = new Fold('default');
+      let fold = new Fold('default', VENDORS);
       const changes = events.flatMap((event, at) => {
-        if (restarts.includes(at)) fold = new Fold('default', viaJson(fold.save()));
+        if (restarts.includes(at)) fold = new Fold('default', VENDORS, viaJson(fold.save()));
         return fold.apply(event);
       });
       expect({ changes: viaJson(changes), state: stateOf(fold) }).toEqual(expected);
@@ -113,6 +113,7 @@ describe('the fold', () => {
         const around = {
           archive: { sites: async () => [] },
           problems: new Problems(),
+          vendors: VENDORS,
           logger: console,
         };
         await follow(

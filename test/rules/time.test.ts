@@ -1,5 +1,6 @@
 import { AlertState } from '@stallwatch/alerter';
 import { DAY, HOUR, iso, MINUTE, project, Site, Writer } from '@stallwatch/core';
+import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 import { during, Product } from '../support/product.ts';
 import { Scenario, START } from '../support/scenario.ts';
@@ -64,7 +65,7 @@ describe('machines that have been silent for a day', () => {
   test("leave a replay's outbox an hour after their alerts end", () => {
     const s = silentForADay();
     s.now += 2 * HOUR;
-    const site = new Site('default');
+    const site = new Site('default', VENDORS);
     const [state, writer] = [new AlertState(site, {}), new Writer('default', 'alerts')];
     for (const event of s.poll().events) {
       for (const change of state.apply(project(site, event)).changes) {

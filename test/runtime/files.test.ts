@@ -6,7 +6,7 @@ import { UserError } from '@stallwatch/core';
 import { CutShort, excessIn, jsonIn, parseConfig, readLines, readText } from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { documentsIn } from '../../services/cli/src/savedFiles.ts';
+import { documentsIn } from '../../packages/sources/src/savedFiles.ts';
 import { during, Product } from '../support/product.ts';
 
 function saved(content) {

@@ -1,7 +1,7 @@
 import dns from 'node:dns';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { Courier, receiverConfigSchema } from '@stallwatch/notify';
+import { receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { describeFault, faultOf, Http, proxySchema, redact } from '@stallwatch/runtime';
 import { Fleet } from '@stallwatch/simulator';
 import { sourceConfigSchema } from '@stallwatch/sources';
@@ -50,8 +50,8 @@ async function chat(scheme, host, { env = {}, ...keys } = {}) {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   const url = `${scheme}://${host}:${inbox.port}/hook`;
   const config = inbox.receiver({ url, tls: { ca: certificate?.cert }, ...keys });
-  const courier = during(new Courier(receiverConfigSchema.parse(config), 'https://us.example'));
-  return { inbox, send: () => courier.send(notice) };
+  const sender = during(new Sender(receiverConfigSchema.parse(config), 'https://us.example'));
+  return { inbox, send: () => sender.send(notice) };
 }
 
 describe.each(['http', 'https'])('a receiver on %s', (scheme) => {

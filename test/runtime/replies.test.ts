@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
-import { Courier, receiverConfigSchema } from '@stallwatch/notify';
+import { receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { Http } from '@stallwatch/runtime';
 import { expect, test } from 'vitest';
 import { during } from '../support/product.ts';
@@ -27,8 +27,8 @@ async function serve(answer) {
 
 async function deliver(answer, keys = { type: 'webhook' }) {
   const config = { name: 'chat', url: await serve(answer), timeout: '2s', ...keys };
-  const courier = during(new Courier(receiverConfigSchema.parse(config), 'https://us.example'));
-  return courier.send({ id: 'n', kind: 'test', key: 'n', at: 0, title: 'a', text: 'b' });
+  const sender = during(new Sender(receiverConfigSchema.parse(config), 'https://us.example'));
+  return sender.send({ id: 'n', kind: 'test', key: 'n', at: 0, title: 'a', text: 'b' });
 }
 
 async function faultOfPoll(answer) {

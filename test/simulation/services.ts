@@ -12,8 +12,8 @@ import {
   Writer,
 } from '@stallwatch/core';
 import { SiteFold } from '@stallwatch/log';
-import { Courier, plan, receiverConfigSchema } from '@stallwatch/notify';
-import { read, sourceType } from '@stallwatch/sources';
+import { plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
+import { read, sourceType, VENDORS } from '@stallwatch/sources';
 import { lastExpired } from '@stallwatch/store';
 
 export const SOURCES = ['juju', 'maas', 'nomad'];
@@ -30,7 +30,7 @@ const POLICY = {
     interval: INTERVAL,
   })),
 };
-const WEBHOOK = new Courier(
+const WEBHOOK = new Sender(
   receiverConfigSchema.parse({ name: 'ops', type: 'webhook', url: 'http://127.0.0.1/unused' }),
   '',
 );
@@ -113,7 +113,11 @@ export class Alerter extends Service {
       attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK])),
     };
     const note = (_, text) => this.live && this.world.tell(`log: ${text}`);
-    const following = { followers: [follower], logger: { info: note, warn: note } };
+    const following = {
+      followers: [follower],
+      vendors: VENDORS,
+      logger: { info: note, warn: note },
+    };
     this.fold = new SiteFold(following, { name: 'default', sections });
     this.offset = snapshot.offset;
     for (const event of this.log.events.slice(this.offset)) this.hear(event);

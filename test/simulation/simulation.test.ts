@@ -1,7 +1,7 @@
 // `npm run simulate` runs the seeds. These show that it repeats, and that it can fail.
 import { PollWriter } from '@stallwatch/core';
 import { afterEach, expect, test, vi } from 'vitest';
-import { SiteClock } from '../../packages/core/src/clock.ts';
+import { SiteClock } from '../../packages/core/src/fold/clock.ts';
 import { simulate } from './simulate.ts';
 
 afterEach(() => vi.restoreAllMocks());

@@ -1,9 +1,10 @@
+import { catchUp } from '@stallwatch/app';
 import { iso, MINUTE, PollWriter, Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
 import { rebuildProjection } from '@stallwatch/projector';
+import { VENDORS } from '@stallwatch/sources';
 import { logTable, openStore } from '@stallwatch/store';
 import { expect, onTestFinished, test } from 'vitest';
-import { catchUp } from '../../services/cli/src/backend.ts';
 import { scratchDirectory } from '../servers/process.ts';
 import { silent } from '../support/product.ts';
 import { START } from '../support/scenario.ts';
@@ -57,6 +58,6 @@ test('a busy site gets a baseline within the day, across a restart, and every in
     }
   }
   await verify();
-  await rebuildProjection(db, { logger: console });
+  await rebuildProjection(db, { vendors: VENDORS, logger: console });
   await verify();
 });

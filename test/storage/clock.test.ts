@@ -1,8 +1,8 @@
+import { catchUp } from '@stallwatch/app';
 import { DAY, HOUR, iso, MINUTE, PollWriter, Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
 import { expire, findDamage, logTable, openStore } from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { catchUp } from '../../services/cli/src/backend.ts';
 import { engines } from '../servers/stores.ts';
 import { silent } from '../support/product.ts';
 import { START } from '../support/scenario.ts';

@@ -202,7 +202,7 @@ describe.each([
 });
 
 test('an idle Kafka connection arms no timer', async () => {
-  await import('../../packages/log/src/kafkaClient.ts');
+  await import('../../packages/log/src/kafka/client.ts');
   const { default: RequestQueue } = await import('kafkajs/src/network/requestQueue/index.js');
   const queue = new RequestQueue({ logger: silent });
   queue.scheduleCheckPendingRequests();

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { DAY, HOUR, iso, Writer } from '@stallwatch/core';
-import { parseInput, ROUTES } from '@stallwatch/gateway';
+import { catchUp, tuningOf, tuningSchema } from '@stallwatch/app';
+import { DAY, HOUR, iso, parseInput, Writer } from '@stallwatch/core';
+import { ROUTES } from '@stallwatch/gateway';
 import { EmbeddedLog } from '@stallwatch/log';
-import { expire, logTable, openStore, SnapshotStore, tidy } from '@stallwatch/store';
 import { rebuildProjection } from '@stallwatch/projector';
+import { VENDORS } from '@stallwatch/sources';
+import { expire, logTable, openStore, SnapshotStore, tidy } from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { catchUp } from '../../services/cli/src/backend.ts';
-import { tuningOf, tuningSchema } from '../../services/cli/src/config.ts';
 import { engines, server } from '../servers/stores.ts';
 import { silent } from '../support/product.ts';
 import { Scenario, START } from '../support/scenario.ts';
@@ -177,7 +177,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
       await db.command(
         `INSERT INTO stored_status (site, id, kind, at) VALUES ('default', 'invented', 'machine', now())`,
       );
-      await rebuildProjection(db, { logger: console });
+      await rebuildProjection(db, { vendors: VENDORS, logger: console });
       expect(await everything()).toEqual(before);
     });
 
@@ -247,7 +247,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
     test('after expiry, a rebuild starts from the oldest snapshot', async () => {
       const [present, [, ...history]] = [await ask('status'), await everything()];
       await db.command('TRUNCATE TABLE stored_status');
-      await rebuildProjection(db, { logger: console });
+      await rebuildProjection(db, { vendors: VENDORS, logger: console });
       expect(await ask('status')).toEqual(present);
       expect((await everything()).slice(1)).toEqual(history);
     });

@@ -1,8 +1,9 @@
+import { tuningOf, tuningSchema } from '@stallwatch/app';
 import { iso, parseDuration } from '@stallwatch/core';
+import { Playback } from '@stallwatch/review';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
-import { tuningOf, tuningSchema } from '../../services/cli/src/config.ts';
-import { Playback } from '../../services/cli/src/recording.ts';
+import { VENDORS } from '@stallwatch/sources';
 
 export const START = Date.parse('2026-12-01T09:00:00Z');
 
@@ -12,7 +13,7 @@ export const START = Date.parse('2026-12-01T09:00:00Z');
  */
 export class Scenario extends Fleet {
   now = START;
-  fold = new Fold('default');
+  fold = new Fold('default', VENDORS);
   /** The recording so far, and the events that it made. */
   lines = [];
   events = [];

@@ -1,9 +1,8 @@
-import type { Witness } from '@stallwatch/core';
+import { BAD_PHASES, TRANSIENT_PHASES, type Witness } from '@stallwatch/core';
 import { dashboard } from './dashboard.ts';
 import { graph, stat, table } from './panels.ts';
 import {
   ALERTS,
-  BAD,
   history,
   IS_MACHINE,
   oneOf,
@@ -11,7 +10,6 @@ import {
   secondsSince,
   STATUS,
   STILL_OPEN,
-  UNDER_WAY,
 } from './sql.ts';
 
 const machines = (condition: string): string =>
@@ -83,7 +81,7 @@ export const fleet = dashboard('fleet', {
       sql: `
       SELECT site AS Site, source AS Source, kind AS Kind, count() AS Total,
         countIf(phase = 'running') AS Running, countIf(phase = 'spare') AS Spare,
-        countIf(phase IN ${oneOf(UNDER_WAY)}) AS "Under way", countIf(phase IN ${oneOf(BAD)}) AS "In trouble"
+        countIf(phase IN ${oneOf(TRANSIENT_PHASES)}) AS "Under way", countIf(phase IN ${oneOf(BAD_PHASES)}) AS "In trouble"
       FROM ${STATUS} WHERE kind IN ('machine', 'container', 'unit', 'job')
       GROUP BY site, source, kind ORDER BY site, source, kind`,
       empty: 'No poll has been stored yet',
@@ -96,7 +94,7 @@ export const fleet = dashboard('fleet', {
       sql: `
       SELECT name AS Machine, source AS Source, phase AS Phase, status AS Status,
         ${secondsSince('since')} AS "For", message AS Message
-      FROM ${STATUS} WHERE ${IS_MACHINE} AND phase IN ${oneOf(BAD)} ORDER BY since DESC, name LIMIT 500`,
+      FROM ${STATUS} WHERE ${IS_MACHINE} AND phase IN ${oneOf(BAD_PHASES)} ORDER BY since DESC, name LIMIT 500`,
       seconds: ['For'],
       empty: 'None',
     }),

@@ -4,9 +4,8 @@ import { PanelBuilder as Stat } from '@grafana/grafana-foundation-sdk/stat';
 import { PanelBuilder as StateTimeline } from '@grafana/grafana-foundation-sdk/statetimeline';
 import { PanelBuilder as Table } from '@grafana/grafana-foundation-sdk/table';
 import { PanelBuilder as TimeSeries } from '@grafana/grafana-foundation-sdk/timeseries';
-import { PHASES, type Phase } from '@stallwatch/core';
+import { BAD_PHASES, PHASES, TRANSIENT_PHASES, type Phase } from '@stallwatch/core';
 import { DATASOURCE, target } from './plugin.ts';
-import { BAD, UNDER_WAY } from './sql.ts';
 
 interface Panel {
   title: string;
@@ -17,8 +16,8 @@ interface Panel {
 }
 
 function colourOf(phase: Phase): string {
-  if (BAD.includes(phase)) return phase === 'failed' ? 'red' : 'purple';
-  if (UNDER_WAY.includes(phase)) return phase === 'provisioning' ? 'yellow' : 'orange';
+  if (BAD_PHASES.includes(phase)) return phase === 'failed' ? 'red' : 'purple';
+  if (TRANSIENT_PHASES.includes(phase)) return phase === 'provisioning' ? 'yellow' : 'orange';
   return phase === 'running' ? 'green' : phase === 'spare' ? 'blue' : '#8e8e8e';
 }
 

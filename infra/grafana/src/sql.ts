@@ -1,5 +1,3 @@
-import type { Phase } from '@stallwatch/core';
-
 /**
  * A variable's value as SQL text. Values can come from a link, and Grafana's own quoting leaves
  * backslashes alone, by which one could end the literal.
@@ -11,9 +9,6 @@ export const oneOf = (words: readonly string[]): string => `('${words.join("', '
 // ClickHouse 25.8 takes no column in the list of an IN.
 export const IN_SITE = `has(['*', site], ${variable('site')})`;
 export const IS_MACHINE = `kind IN ('machine', 'container')`;
-
-export const BAD: Phase[] = ['failed', 'lost', 'blocked', 'suspended'];
-export const UNDER_WAY: Phase[] = ['allocated', 'provisioning', 'operating', 'waiting', 'removing'];
 
 // The plugin's times are in the server's zone, which a view's parameter would lose.
 export const FROM = `toDateTime64($__fromTime_ms, 3, 'UTC')`;

@@ -1,4 +1,5 @@
-import { CONTRADICTIONS } from '../../../services/gateway/src/review/spans.ts';
+import { TRANSIENT_PHASES } from '@stallwatch/core';
+import { CONTRADICTIONS } from '@stallwatch/review';
 import { dashboard } from './dashboard.ts';
 import { graph, table } from './panels.ts';
 import {
@@ -11,7 +12,6 @@ import {
   secondsSince,
   STATUS,
   STILL_OPEN,
-  UNDER_WAY,
 } from './sql.ts';
 
 const AT_ODDS = CONTRADICTIONS.map((claims) =>
@@ -62,7 +62,7 @@ export const stalls = dashboard('stalls', {
       sql: `
       SELECT name AS Name, kind AS Kind, source AS Source, scope AS Scope, phase AS Phase, status AS Status,
         ${secondsSince('since')} AS "For", message AS Message
-      FROM ${STATUS} WHERE phase IN ${oneOf([...UNDER_WAY, 'blocked'])} AND kind != 'application'
+      FROM ${STATUS} WHERE phase IN ${oneOf([...TRANSIENT_PHASES, 'blocked'])} AND kind != 'application'
       ORDER BY since, name LIMIT 100`,
       seconds: ['For'],
       empty: 'None',

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { chunks, compiled, eventSchema, truncate, type Bookmark } from '@stallwatch/core';
 import { ownJsonIn } from '@stallwatch/runtime';
-import type { Entry, LogRecord, Partition, Reader } from './log.ts';
+import type { LogEntry, LogRecord, Partition, Reader } from './log.ts';
 
 const CHARACTERS_PER_TURN = 100_000;
 const parseEvent = compiled(eventSchema);
@@ -46,8 +46,8 @@ export class Cursor {
     return true;
   }
 
-  #take(records: Fetched[]): Entry[] | undefined {
-    const entries: Entry[] = [];
+  #take(records: Fetched[]): LogEntry[] | undefined {
+    const entries: LogEntry[] = [];
     for (const record of records) {
       const last = this.#last;
       const body = record.body.toString();
@@ -75,8 +75,14 @@ export class Cursor {
     this.#last = undefined;
   }
 
-  #decode(site: string, body: string, position: Bookmark): Entry {
-    const reject = (reason: string): Entry => ({ type: 'rejected', position, site, reason, body });
+  #decode(site: string, body: string, position: Bookmark): LogEntry {
+    const reject = (reason: string): LogEntry => ({
+      type: 'rejected',
+      position,
+      site,
+      reason,
+      body,
+    });
     const json = ownJsonIn(body);
     if (json === undefined) return reject('it is not JSON');
     const { data: event, error } = parseEvent(json);

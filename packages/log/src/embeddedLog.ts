@@ -1,11 +1,11 @@
 import type { Event } from '@stallwatch/core';
 import {
   aborted,
-  Bell,
   describeFault,
   faultOf,
-  persist,
   Queue,
+  retry,
+  Wakeup,
   type Logger,
 } from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
@@ -27,7 +27,7 @@ const RECENT_BYTES = 8 * 2 ** 20;
 /** The log of a single process: one partition, kept in a table. */
 export class EmbeddedLog implements Log {
   readonly #writes = new Queue();
-  readonly #bells = new Set<Bell>();
+  readonly #wakeups = new Set<Wakeup>();
   readonly #listeners = new Set<(event: Event) => void>();
   /** Unknown at first and after a failed write, which may have been stored all the same. */
   #end: number | undefined;
@@ -62,21 +62,19 @@ export class EmbeddedLog implements Log {
   ): Promise<void> {
     const reader = await open(EVERYTHING);
     const cursor = new Cursor(reader.after, EVERYTHING);
-    const bell = new Bell();
+    const wakeup = new Wakeup();
     const onError = (error: unknown): void =>
       this.logger.warn({}, `Cannot read the log, trying again: ${describeFault(faultOf(error))}`);
-    this.#bells.add(bell);
+    this.#wakeups.add(wakeup);
     try {
       while (!signal.aborted) {
-        const records = await persist(() => this.#from(cursor), { signal, onError }).catch(
-          () => [],
-        );
+        const records = await retry(() => this.#from(cursor), { signal, onError }).catch(() => []);
         const before = cursor.offset;
         if ((await cursor.feed(records, reader)) && cursor.offset === before)
-          await bell.wait(signal);
+          await wakeup.wait(signal);
       }
     } finally {
-      this.#bells.delete(bell);
+      this.#wakeups.delete(wakeup);
       await reader.close();
     }
   }
@@ -117,7 +115,7 @@ export class EmbeddedLog implements Log {
     }
     while (this.#recentBytes > RECENT_BYTES)
       this.#recentBytes -= this.#recent.shift()?.body.length ?? 0;
-    for (const bell of this.#bells) bell.ring();
+    for (const wakeup of this.#wakeups) wakeup.wake();
     for (const listener of this.#listeners) for (const event of events) listener(event);
   }
 

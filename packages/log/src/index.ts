@@ -1,19 +1,19 @@
 import type { Logger } from '@stallwatch/runtime';
-import type { KafkaConfig } from './kafkaConfig.ts';
-import type { KafkaFinding } from './kafkaDoctor.ts';
+import type { KafkaConfig } from './kafka/config.ts';
+import type { KafkaDiagnosis } from './kafka/doctor.ts';
 import type { Log } from './log.ts';
 
 export { EmbeddedLog } from './embeddedLog.ts';
-export { follow } from './follow.ts';
-export type { Follower, Following, SiteHandler } from './follower.ts';
-export { kafkaConfigSchema } from './kafkaConfig.ts';
-export type { Entry, Log } from './log.ts';
-export { blaming, withQuarantine, type Quarantine } from './quarantine.ts';
-export { checkSnapshot } from './resume.ts';
-export { SiteFold } from './siteFold.ts';
+export { follow } from './fold/follow.ts';
+export type { Follower, FollowOptions, SiteHandler } from './fold/follower.ts';
+export { kafkaConfigSchema } from './kafka/config.ts';
+export type { Log, LogEntry, RejectedEntry } from './log.ts';
+export { catchPoison, withQuarantine, type Quarantine } from './fold/quarantine.ts';
+export { checkSnapshot } from './fold/resume.ts';
+export { SiteFold } from './fold/siteFold.ts';
 
 export async function openKafkaLog(config: KafkaConfig, logger: Logger): Promise<Log> {
-  const { KafkaLog } = await import('./kafkaLog.ts');
+  const { KafkaLog } = await import('./kafka/log.ts');
   return new KafkaLog(config, logger);
 }
 
@@ -21,6 +21,7 @@ export async function openKafkaLog(config: KafkaConfig, logger: Logger): Promise
 export async function examineKafkaLog(
   config: KafkaConfig,
   groups: string[],
-): Promise<KafkaFinding[]> {
-  return (await import('./kafkaDoctor.ts')).examine(config, groups);
+): Promise<KafkaDiagnosis[]> {
+  return (await import('./kafka/doctor.ts')).examine(config, groups);
 }
+export { appenderFor } from './appender.ts';

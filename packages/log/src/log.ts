@@ -1,11 +1,13 @@
 import type { Bookmark, Event, Position } from '@stallwatch/core';
 
-export type Entry =
+export type LogEntry =
   | { type: 'event'; position: Bookmark; event: Event; body: string }
   /** A record that is no event of ours. */
   | { type: 'rejected'; position: Bookmark; site: string; reason: string; body: string }
   /** Records expired before they were read. `position` is that of the last one lost. */
   | { type: 'gap'; position: Position; lost: number };
+
+export type RejectedEntry = Extract<LogEntry, { type: 'rejected' }>;
 
 /** A share of the sites, which one member of a group reads at a time. */
 export interface Partition {
@@ -19,7 +21,7 @@ export interface Reader {
   /** Reading resumes after this. Without it, or at offset -1, it starts from the oldest record. */
   after: Bookmark | undefined;
   /** May take as long as it needs. A failure ends the subscription. */
-  read(entries: Entry[]): Promise<void>;
+  read(entries: LogEntry[]): Promise<void>;
   close(): Promise<void>;
 }
 

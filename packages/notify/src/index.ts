@@ -1,5 +1,5 @@
-export { Courier } from './courier.ts';
+export { Sender } from './sender.ts';
 export { KEPT_FOR, Outbox, type Queued } from './outbox.ts';
-export { owed, plan, type Audience } from './plan.ts';
+export { owed, plan, type Receiver } from './plan.ts';
 export type { Notice, Notification } from './receiver.ts';
 export { receiverConfigSchema, type ReceiverConfig } from './registry.ts';

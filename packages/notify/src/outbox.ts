@@ -34,7 +34,7 @@ export interface Told {
 }
 
 /** A logged alert. */
-export interface Entry {
+export interface TrackedAlert {
   alert: Alert;
   revision: number;
   /** When it was first logged. */
@@ -47,7 +47,7 @@ export interface Entry {
 }
 
 /** What makes an update worth a message. A new attempt number does not. */
-export const gistOf = ({ severity, evidence }: Alert): string =>
+export const fingerprintOf = ({ severity, evidence }: Alert): string =>
   JSON.stringify([
     severity,
     ...evidence
@@ -64,7 +64,7 @@ export interface Queued extends Notification {
 
 /** Who has been told what, and what is on its way: a fold over logged events, in site time. */
 export class Outbox {
-  readonly entries = new Map<string, Entry>();
+  readonly entries = new Map<string, TrackedAlert>();
   readonly acks = new Map<string, Ack & { at: number }>();
   readonly silences: Silences;
   /** The receivers that have taken nothing since an attempt failed. */
@@ -139,17 +139,17 @@ export class Outbox {
   }
 
   /** The events that pass acks and silences on to alerts which supersede others. Log them first. */
-  bequests(changes: AlertChange[], now: number): Payload[] {
+  carryOver(changes: AlertChange[], now: number): Payload[] {
     const unlogged = new Map(changes.map(({ alert }) => [alert.id, alert]));
-    const successions = changes.flatMap(({ alert: heir, inherits = [] }) =>
+    const successions = changes.flatMap(({ alert: successor, inherits = [] }) =>
       inherits
         .flatMap((id) => this.entries.get(id)?.alert ?? unlogged.get(id) ?? [])
-        .map((old) => ({ old, heir })),
+        .map((old) => ({ old, successor })),
     );
     const acks = new Map<string, Ack>();
-    for (const { old, heir } of successions) {
+    for (const { old, successor } of successions) {
       const ack = this.acks.get(old.id) ?? acks.get(old.id);
-      if (ack) acks.set(heir.id, { author: ack.author, comment: ack.comment });
+      if (ack) acks.set(successor.id, { author: ack.author, comment: ack.comment });
     }
     return [
       ...[...acks].map(([alert, ack]): Payload => ({ type: 'acknowledged', alert, ...ack })),
@@ -165,7 +165,7 @@ export class Outbox {
   }
 
   /** Drops what can lead to no more notifications. */
-  prune(isOwed: (entry: Entry) => boolean): void {
+  prune(isOwed: (entry: TrackedAlert) => boolean): void {
     const { now } = this.site;
     for (const [id, entry] of this.entries) {
       // Kept for a while, so that an old owner's late copy of the event is known for a duplicate.
@@ -183,14 +183,15 @@ export class Outbox {
     const endedInSilence =
       alert.resolvedAt !== null && this.silences.until(alert, at) !== undefined;
     const muted = known?.muted === true || replayed || endedInSilence;
-    const isNews = !known || alert.resolvedAt !== null || gistOf(alert) !== gistOf(known.alert);
+    const isNews =
+      !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = isNews ? at : known.changedAt;
     const entry = { openedAt: at, told: {}, ...known, alert, revision, changedAt, muted };
     this.entries.set(alert.id, entry);
     if (alert.resolvedAt) this.#index(entry);
   }
 
-  #index({ alert, told }: Entry): void {
+  #index({ alert, told }: TrackedAlert): void {
     for (const [receiver, { key }] of Object.entries(told)) {
       if (alert.resolvedAt) this.#announced.delete(`${receiver} ${key}`, alert.id);
       else this.#announced.add(`${receiver} ${key}`, alert.id);
@@ -226,7 +227,7 @@ export class Outbox {
 
   /** What a notification needs to know besides its alerts. */
   #contextOf(
-    entries: Entry[],
+    entries: TrackedAlert[],
     receiver: string,
   ): Pick<Notification, 'others' | 'acks' | 'formerSeverity'> {
     const acks: Notification['acks'] = {};
@@ -257,7 +258,7 @@ export class Outbox {
 
 const stateOf = (alert: Alert): Pick<Told, 'severity' | 'gist'> => ({
   severity: alert.severity,
-  gist: gistOf(alert),
+  gist: fingerprintOf(alert),
 });
 
 /** What a follow-up adds to what its receiver knows. */

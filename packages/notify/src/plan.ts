@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import { chunks, groupBy, matches, type NotificationKind, type Payload } from '@stallwatch/core';
-import { announces, gistOf, type Entry, type Outbox, type Told } from './outbox.ts';
-import type { CommonConfig, Habits } from './receiver.ts';
+import { announces, fingerprintOf, type Outbox, type Told, type TrackedAlert } from './outbox.ts';
+import type { Capabilities, CommonConfig } from './receiver.ts';
 
-export interface Audience {
+export interface Receiver {
   config: CommonConfig;
-  habits: Habits;
+  capabilities: Capabilities;
 }
 
 /** A message that a receiver is owed about one alert, and from when. */
 interface Debt {
-  entry: Entry;
+  entry: TrackedAlert;
   kind: NotificationKind;
   from: number;
 }
@@ -42,8 +42,8 @@ const MOST_QUEUED = 10;
 /** What `audience` is owed about one alert, if anything. */
 export function owed(
   outbox: Outbox,
-  entry: Entry,
-  audience: Audience,
+  entry: TrackedAlert,
+  audience: Receiver,
   now: number,
 ): Debt | undefined {
   const told = entry.told[audience.config.name];
@@ -51,18 +51,19 @@ export function owed(
   if (!debt) return undefined;
   const ended = entry.alert.resolvedAt !== null;
   // Whatever a silence says, a pager's incident must still be acknowledged and closed.
-  if (told && !audience.habits.chat && (ended || debt.kind === 'acknowledged')) return debt;
+  if (told && !audience.capabilities.chat && (ended || debt.kind === 'acknowledged')) return debt;
   if (entry.muted) return undefined;
   if (ended) return debt;
   return { ...debt, from: Math.max(debt.from, outbox.silences.until(entry.alert, now) ?? 0) };
 }
 
-function announcement(entry: Entry, { config, habits }: Audience): Debt | undefined {
+function announcement(entry: TrackedAlert, { config, capabilities }: Receiver): Debt | undefined {
   const { alert } = entry;
   const kind = alert.preexisting ? 'digest' : 'opened';
   // To a person, an alert that has already given way is only noise.
   const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind === 'digest');
-  if (!habits.kinds.includes(kind) || (stale && (habits.chat || habits.threaded))) return undefined;
+  if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
+    return undefined;
   if (config.match && !matches(config.match, alert)) return undefined;
   if (config.except && matches(config.except, alert)) return undefined;
   return { entry, kind, from: entry.openedAt };
@@ -70,12 +71,12 @@ function announcement(entry: Entry, { config, habits }: Audience): Debt | undefi
 
 function followUp(
   outbox: Outbox,
-  entry: Entry,
+  entry: TrackedAlert,
   told: Told,
-  { config, habits }: Audience,
+  { config, capabilities }: Receiver,
 ): Debt | undefined {
   const { alert, changedAt } = entry;
-  const takes = (kind: NotificationKind): boolean => habits.kinds.includes(kind);
+  const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
   if (told.ended) return undefined;
   if (alert.resolvedAt) {
     const kind = alert.endReason === 'recovered' ? 'recovered' : 'closed';
@@ -86,8 +87,9 @@ function followUp(
   if (ack && !told.acknowledged && takes('acknowledged'))
     return { entry, kind: 'acknowledged', from: ack.at };
   // Chat that takes no updates must still hear that a warning has become critical.
-  const escalated = habits.chat && alert.severity === 'critical' && told.severity !== 'critical';
-  if (escalated || (takes('updated') && gistOf(alert) !== told.gist))
+  const escalated =
+    capabilities.chat && alert.severity === 'critical' && told.severity !== 'critical';
+  if (escalated || (takes('updated') && fingerprintOf(alert) !== told.gist))
     return { entry, kind: 'updated', from: changedAt };
   if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
     return { entry, kind: 'reminder', from: told.at + config.remindEvery };
@@ -95,7 +97,7 @@ function followUp(
 }
 
 /** The notifications to queue for a receiver now. Once they are through, plan again. */
-export function plan(outbox: Outbox, audience: Audience, moment: Moment): Plan {
+export function plan(outbox: Outbox, audience: Receiver, moment: Moment): Plan {
   const { now } = moment;
   let nextAt = Infinity;
   const hasCome = (time: number): boolean => {
@@ -110,16 +112,16 @@ export function plan(outbox: Outbox, audience: Audience, moment: Moment): Plan {
     // New trouble goes ahead of follow-ups.
     .sort((a, b) => Number(announces(b.kind)) - Number(announces(a.kind)))
     .flatMap(({ kind, debts }) =>
-      chunks(debts, audience.habits.mostAlerts).map((some) => ({ kind, debts: some })),
+      chunks(debts, audience.capabilities.mostAlerts).map((some) => ({ kind, debts: some })),
     )
     .slice(0, MOST_QUEUED)
     .map((group) => queued(audience.config.name, group));
   return { due, nextAt };
 }
 
-function groupsOf(debts: Debt[], { config, habits }: Audience): Group[] {
+function groupsOf(debts: Debt[], { config, capabilities }: Receiver): Group[] {
   const topicOf = ({ entry: { alert, told } }: Debt): string =>
-    JSON.stringify([alert.rule, habits.threaded && told[config.name]?.key]);
+    JSON.stringify([alert.rule, capabilities.threaded && told[config.name]?.key]);
   const placeOf = ({ entry: { alert } }: Debt): string =>
     JSON.stringify([alert.subject.source, alert.subject.scope]);
   const byPlace = (topic: Debt[]): Debt[][] => {

@@ -98,7 +98,7 @@ export type Outcome =
   | { result: 'refused'; error: string };
 
 /** Which notifications a receiver gets, and in what shape. */
-export interface Habits {
+export interface Capabilities {
   kinds: readonly NotificationKind[];
   /** People read it, so it stays quiet during a silence even about a recovery. */
   chat?: boolean;
@@ -114,12 +114,12 @@ export interface Habits {
 /** A card names only a few alerts, but the ids of all go into one event. */
 export const MOST_IN_A_CARD = 10_000;
 
-export const CHAT: Habits = {
+export const CHAT: Capabilities = {
   kinds: ['opened', 'digest', 'reminder', 'recovered'],
   chat: true,
   mostAlerts: MOST_IN_A_CARD,
 };
-export const THREADED_CHAT: Habits = {
+export const THREADED_CHAT: Capabilities = {
   ...CHAT,
   kinds: [...CHAT.kinds, 'updated', 'acknowledged'],
   threaded: true,
@@ -129,7 +129,7 @@ export const THREADED_CHAT: Habits = {
 export interface ReceiverType<Config = unknown> {
   type: string;
   configSchema: z.ZodType<Config>;
-  habits(config: Config): Habits;
+  capabilities(config: Config): Capabilities;
   /** The requests that deliver the message, in order. */
   requests(config: Config, message: Message): Request[];
   /** Reads a reply for which the status alone is not enough. */

@@ -26,15 +26,15 @@ export class Silences {
     return ends.length > 0 ? Math.max(...ends) : undefined;
   }
 
-  /** The silences that must be widened for each heir to be as quiet as the alert that it supersedes. */
-  widenedFor(successions: { old: Alert; heir: Alert }[], now: number): Silence[] {
+  /** The silences that must be widened for each successor to be as quiet as the alert that it supersedes. */
+  widenedFor(successions: { old: Alert; successor: Alert }[], now: number): Silence[] {
     return [...this.site.silences.values()].flatMap((silence) => {
       if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
       const named = new Set(silence.alerts);
       const byMatch = { ...silence, alerts: [] };
       const isCovered = (alert: Alert): boolean => named.has(alert.id) || covers(byMatch, alert);
-      for (const { old, heir } of successions)
-        if (isCovered(old) && !isCovered(heir)) named.add(heir.id);
+      for (const { old, successor } of successions)
+        if (isCovered(old) && !isCovered(successor)) named.add(successor.id);
       return named.size > silence.alerts.length ? [{ ...silence, alerts: [...named] }] : [];
     });
   }

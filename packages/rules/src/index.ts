@@ -1,3 +1,3 @@
 export { RULE_NAMES, RULES } from './catalogue.ts';
-export { Engine } from './engine.ts';
-export { Fold } from './fold.ts';
+export { Engine } from './engine/engine.ts';
+export { Fold } from './engine/fold.ts';

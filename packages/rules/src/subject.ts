@@ -84,8 +84,8 @@ const inPhase = ({ phase }: Resource, phases: Phase[]): boolean =>
   phases.length === 0 || phases.includes(phase);
 
 /**
- * Whether trouble with one record of a machine touches what runs under another. A lost Nomad agent
- * does not explain a failing unit while Juju's own agent is connected.
+ * Whether trouble with one record of a machine touches what runs under another. Where two
+ * orchestrators share a machine, one's lost agent does not explain the other's failing workload.
  */
 export const bearsOn = (troubled: Resource, host: Resource): boolean =>
   troubled.witness !== 'orchestrator' ||

@@ -1,17 +1,11 @@
 import { isMachine, truncate, type Resource, type Site } from '@stallwatch/core';
 import type { Subject } from './subject.ts';
 
-const SYSTEMS: Record<string, string> = {
-  juju: 'Juju',
-  maas: 'MAAS',
-  nomad: 'Nomad',
-  openstack: 'OpenStack',
-};
-
-export const vendor = ({ system }: Resource): string => SYSTEMS[system] ?? system;
+export const vendor = (site: Site, { system }: Resource): string =>
+  site.vendors.get(system)?.name ?? system;
 
 /** `prod/1 (alder)`, `db/0 in prod`: a subject by the names that people know. */
-export function title(subject: Subject, site: Site): string {
+export function title(site: Site, subject: Subject): string {
   const { lead } = subject;
   const other = subject.provider()?.name;
   if (isMachine(lead)) return other && other !== lead.name ? `${lead.name} (${other})` : lead.name;
@@ -21,15 +15,15 @@ export function title(subject: Subject, site: Site): string {
     : lead.name;
 }
 
-/** `Juju says pending` */
-export const says = (record: Resource): string =>
+/** `VENDOR says pending` */
+export const says = (site: Site, record: Resource): string =>
   record.phase === 'gone'
-    ? `${vendor(record)} no longer lists it`
-    : `${vendor(record)} says ${record.status}`;
+    ? `${vendor(site, record)} no longer lists it`
+    : `${vendor(site, record)} says ${record.status}`;
 
-/** `, while Juju says pending`, or nothing where there is no such witness. */
-export const whereas = (record: Resource | undefined): string =>
-  record ? `, while ${says(record)}` : '';
+/** `, while VENDOR says pending`, or nothing where there is no such witness. */
+export const whereas = (site: Site, record: Resource | undefined): string =>
+  record ? `, while ${says(site, record)}` : '';
 
 /** Joins those of the sentences that there are. */
 export function sentences(...texts: (string | false | undefined)[]): string | undefined {
@@ -40,9 +34,9 @@ export function sentences(...texts: (string | false | undefined)[]): string | un
   return ended.join(' ') || undefined;
 }
 
-/** `MAAS: Installing OS` */
-export const quote = (record: Resource | undefined): string | undefined =>
-  record?.message ? `${vendor(record)}: ${record.message}` : undefined;
+/** `VENDOR: Installing OS` */
+export const quote = (site: Site, record: Resource | undefined): string | undefined =>
+  record?.message ? `${vendor(site, record)}: ${record.message}` : undefined;
 
 export const healthyOf = ({ replicas }: Resource): string =>
   `${replicas?.healthy ?? 0} of ${replicas?.wanted ?? 0}`;

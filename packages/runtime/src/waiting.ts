@@ -23,7 +23,7 @@ export function backoff(failures: number, first = SECOND / 4, longest = MINUTE /
 }
 
 /** Tries `work` until it succeeds. Once `signal` has aborted, a failure is thrown. */
-export async function persist<T>(
+export async function retry<T>(
   work: () => Promise<T>,
   { signal, onError }: { signal: AbortSignal; onError: (error: unknown) => void | Promise<void> },
 ): Promise<T> {
@@ -38,11 +38,11 @@ export async function persist<T>(
 }
 
 /** Lets a loop sleep until there is something to do. A ring while it is busy is not lost. */
-export class Bell {
+export class Wakeup {
   #rung = false;
   #wake: (() => void) | undefined;
 
-  ring(): void {
+  wake(): void {
     this.#rung = true;
     this.#wake?.();
   }

@@ -35,7 +35,7 @@ interface Stage {
 }
 
 export interface DemoFleet {
-  sources: object[];
+  sources: { type: string }[];
   play(stage: Stage, signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }

@@ -48,7 +48,7 @@ export class SimulatedJuju extends Simulator {
     };
   }
 
-  source(name = 'juju'): object {
+  source(name = 'juju'): { type: string; [key: string]: unknown } {
     const { user, password } = this;
     return {
       name,

@@ -155,7 +155,7 @@ export class SimulatedMaas extends Simulator {
     );
   }
 
-  source(name = 'maas'): object {
+  source(name = 'maas'): { type: string; [key: string]: unknown } {
     return { name, type: 'maas', url: `${this.origin}/MAAS`, apiKey: this.apiKey };
   }
 

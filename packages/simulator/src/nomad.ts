@@ -102,7 +102,7 @@ export class SimulatedNomad extends Simulator {
     });
   }
 
-  source(name = 'nomad'): object {
+  source(name = 'nomad'): { type: string; [key: string]: unknown } {
     return { name, type: 'nomad', url: this.origin, token: this.token };
   }
 

@@ -73,7 +73,7 @@ export class SimulatedOpenStack extends Simulator {
     return this;
   }
 
-  source(name = 'openstack'): object {
+  source(name = 'openstack'): { type: string; [key: string]: unknown } {
     return {
       name,
       type: 'openstack',

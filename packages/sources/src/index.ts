@@ -1,2 +1,3 @@
 export * from './registry.ts';
-export { nameSchema, type Client, type Peers, type SourceType } from './source.ts';
+export { nameSchema, type Client, type Peers, type SourceType, type UserData } from './source.ts';
+export { readSaved } from './readSaved.ts';

@@ -1,4 +1,4 @@
-import type { Reading } from '@stallwatch/core';
+import type { Reading, Vendors } from '@stallwatch/core';
 import { RemoteError } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { juju } from './juju/index.ts';
@@ -11,6 +11,8 @@ import { Survey, type Filter } from './survey.ts';
 const REGISTERED = [juju, maas, openstack, nomad];
 
 export const SOURCE_TYPES: readonly SourceType[] = REGISTERED;
+
+export const VENDORS: Vendors = new Map(REGISTERED.map(({ system, vendor }) => [system, vendor]));
 
 type ConfigSchema = (typeof REGISTERED)[number]['configSchema'];
 

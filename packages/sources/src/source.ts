@@ -1,4 +1,4 @@
-import { durationSchema, SECOND, type Witness } from '@stallwatch/core';
+import { durationSchema, SECOND, type Vendor, type Witness } from '@stallwatch/core';
 import { proxySchema, tlsSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { Survey } from './survey.ts';
@@ -38,10 +38,35 @@ export interface Client {
   close(): Promise<void>;
 }
 
+/** How `check` reads output that somebody has saved from the vendor's own tools. */
+export interface SavedOutput {
+  /** The command whose output to save. */
+  command: string;
+  /** Matches the vendor's table format, which leaves out too much. */
+  table: RegExp;
+  /** Matches the line on which its YAML begins. */
+  yamlStart?: RegExp;
+  /** The part of a poll that a document holds, if it is this vendor's. */
+  recognise(document: unknown): Record<string, unknown[]> | undefined;
+  /** How many records a document holds within it, if it is this vendor's and is not a list. */
+  nestedIn?(document: unknown): number;
+  /** Fills in what the documents leave out. */
+  complete?(saved: Record<string, unknown[]>): object;
+}
+
+/** How `stallwatch agent` gets the heartbeat agent onto new machines. */
+export interface UserData {
+  /** What to do with the file. */
+  usage: string;
+  /** Gives the file's text, if that is not plain `#cloud-config`. */
+  render?(steps: { files: object[]; commands: string[] }, yaml: (value: object) => string): string;
+}
+
 /** Everything that stallwatch knows of one vendor. */
 export interface SourceType<Config = unknown, Data = unknown> {
   system: string;
   witness: Witness;
+  vendor: Vendor;
   configSchema: z.ZodType<Config>;
   /** The fields of a poll that we use. Nothing else is kept, since raw replies can hold secrets. */
   dataSchema: z.ZodType<Data>;
@@ -49,12 +74,11 @@ export interface SourceType<Config = unknown, Data = unknown> {
   connect(config: Config, context: { peers: Peers; env: Environment }): Promise<Client>;
   /** A source's configuration, if the vendor's own settings point at one. */
   discover(env: Environment): object | undefined;
-  /** The part of a poll that a saved document holds, if it is this vendor's. */
-  recognise(document: unknown): Record<string, unknown[]> | undefined;
-  /** How many records a saved document holds within it, if it is this vendor's and is not a list. */
-  nestedIn?(document: unknown): number;
-  /** Fills in what the saved documents leave out. */
-  complete?(saved: Record<string, unknown[]>): object;
+  /** What to do so that `discover` finds one. It completes "There is nothing to watch. You can …". */
+  howToDiscover: string;
+  saved: SavedOutput;
+  /** Set if it can run cloud-init on the machines that it makes. */
+  userData?: UserData;
   /** What an account that does not see everything misses, and how to mend that. */
   limitedSight: string;
 }

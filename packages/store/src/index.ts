@@ -10,6 +10,7 @@ export {
   corruptParts,
   findDamage,
   requireCompleteCopy,
+  requireWhole,
   whileRebuilding,
   type Damage,
 } from './integrity.ts';

@@ -1,5 +1,5 @@
-import { count, DamagedStore, groupBy, listOf, UserError } from '@stallwatch/core';
-import { RemoteError } from '@stallwatch/runtime';
+import { count, DamagedStore, groupBy, listOf, SECOND, UserError } from '@stallwatch/core';
+import { monotonic, RemoteError } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
 
@@ -163,3 +163,15 @@ export const dropDetached = (db: Database, { table, name }: Part): Promise<void>
   db.command(
     `ALTER TABLE ${table} DROP DETACHED PART ${partName(name)} SETTINGS allow_drop_detached = 1`,
   );
+
+/** A page makes many requests at once, and one look at the tables does for them all. */
+const TRUSTED_FOR = 5 * SECOND;
+const foundWholeAt = new WeakMap<Database, number>();
+
+/** Refuses a store whose damage would make queries give wrong answers. */
+export async function requireWhole(db: Database): Promise<void> {
+  if (monotonic() - (foundWholeAt.get(db) ?? -Infinity) < TRUSTED_FOR) return;
+  const damage = (await findDamage(db)).find(({ misleads }) => misleads);
+  if (damage) throw new DamagedStore(damage.text);
+  foundWholeAt.set(db, monotonic());
+}

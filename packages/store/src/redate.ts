@@ -1,10 +1,10 @@
-import { eventSchema, type Excursion } from '@stallwatch/core';
+import { eventSchema, type MisdatedPeriod } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, timeValue, type Database } from './database.ts';
 import { alertRow, EVENT_VERSION_SQL } from './rows.ts';
 
 /** The rows of one site that a wrong clock dated. */
-export interface Misdated extends Excursion {
+export interface Misdated extends MisdatedPeriod {
   site: string;
   /** Their versions. Without `from`, they begin at the first event that has the wrong time. */
   versions: { from?: string; before: string };

@@ -7,7 +7,7 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { Outbox, owed, type Audience } from '@stallwatch/notify';
+import { Outbox, owed, type Receiver } from '@stallwatch/notify';
 import { Engine } from '@stallwatch/rules';
 
 const ALERTS_PER_APPEND = 2000;
@@ -24,7 +24,7 @@ export class AlertState {
   constructor(
     private readonly site: Site,
     saved: Sections,
-    private readonly audiences?: Audience[],
+    private readonly audiences?: Receiver[],
   ) {
     this.engine = new Engine(site, saved);
     this.outbox = new Outbox(site, saved);
@@ -52,7 +52,7 @@ export class AlertState {
   toLog(): { payloads: Payload[]; changes: AlertChange[] } {
     const changes = [...this.#unlogged.values()].slice(0, ALERTS_PER_APPEND);
     const payloads = [
-      ...this.outbox.bequests(changes, this.site.now),
+      ...this.outbox.carryOver(changes, this.site.now),
       ...changes.map((change): Payload => ({ type: 'alert', ...change })),
     ];
     return { payloads, changes };

@@ -1,5 +1,5 @@
 import type { Sections, Site } from '@stallwatch/core';
-import type { Follower, SiteHandler } from '@stallwatch/log';
+import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import { AlertState } from './alertState.ts';
 import { SiteAlerter, type AlerterOptions } from './siteAlerter.ts';
 
@@ -19,6 +19,10 @@ export class Alerter implements Follower {
         await alerter.run(signal).finally(() => this.#running.delete(alerter));
       },
     };
+  }
+
+  setAside(entry: LogEntry): void {
+    if (entry.type === 'rejected') this.options.onSetAside?.(entry);
   }
 
   /** When events last flowed for every site that this process owns, if it owns any. By the monotonic clock. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, MINUTE, SECOND, type Payload } from '@stallwatch/core';
-import { KEPT_FOR, plan, type Courier, type Notification, type Queued } from '@stallwatch/notify';
-import { backoff, Bell, failTrace, pause, traced, type Logger } from '@stallwatch/runtime';
+import { KEPT_FOR, plan, type Notification, type Queued, type Sender } from '@stallwatch/notify';
+import { backoff, failTrace, pause, traced, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { ReceiverStatus, type Reporting } from './receiverStatus.ts';
 
@@ -21,29 +21,29 @@ interface Surroundings extends Reporting {
  * again after, and no more are planned until it is through, so a backlog is grouped when it goes.
  */
 export class Dispatcher {
-  readonly bell = new Bell();
+  readonly wakeup = new Wakeup();
   readonly #status: ReceiverStatus;
   #resentAt = -Infinity;
 
   constructor(
-    private readonly courier: Courier,
+    private readonly sender: Sender,
     private readonly site: Surroundings,
   ) {
-    this.#status = new ReceiverStatus(courier, site);
+    this.#status = new ReceiverStatus(sender, site);
   }
 
   async run(signal: AbortSignal): Promise<void> {
     const { outbox, publisher, now, pending } = this.site;
     await this.#status.start(signal);
     while (!signal.aborted) {
-      const next = outbox.next(this.courier.config.name);
+      const next = outbox.next(this.sender.config.name);
       if (next) {
         await this.#deliver(next, signal);
         continue;
       }
-      const { due, nextAt } = plan(outbox, this.courier, { now: now(), pending });
+      const { due, nextAt } = plan(outbox, this.sender, { now: now(), pending });
       if (due.length > 0) await publisher.publish(due, signal);
-      else await this.bell.wait(signal, Math.min(nextAt, await this.#resend(signal)) - now());
+      else await this.wakeup.wait(signal, Math.min(nextAt, await this.#resend(signal)) - now());
     }
   }
 
@@ -81,11 +81,11 @@ export class Dispatcher {
     }
   }
 
-  #attempt(notification: Notification, signal: AbortSignal): ReturnType<Courier['send']> {
+  #attempt(notification: Notification, signal: AbortSignal): ReturnType<Sender['send']> {
     const { receiver, kind, alerts } = notification;
     const parent = this.site.traces.get(alerts[0]?.id ?? '');
     return traced('deliver', { parent, attributes: { receiver, kind } }, async () => {
-      const outcome = await withGrace(signal, (late) => this.courier.send(notification, late));
+      const outcome = await withGrace(signal, (late) => this.sender.send(notification, late));
       metrics.deliveries.inc({ receiver, result: outcome.result });
       if (outcome.result !== 'sent') failTrace(outcome.error);
       return outcome;
@@ -94,15 +94,15 @@ export class Dispatcher {
 
   /** Repeats the open alerts to a receiver that would forget them. Gives the time of the next round. */
   async #resend(signal: AbortSignal): Promise<number> {
-    const { config, habits } = this.courier;
-    if (!habits.resendEvery) return Infinity;
-    if (this.site.now() >= this.#resentAt + habits.resendEvery) {
+    const { config, capabilities } = this.sender;
+    if (!capabilities.resendEvery) return Infinity;
+    if (this.site.now() >= this.#resentAt + capabilities.resendEvery) {
       this.#resentAt = this.site.now();
       const open = [...this.site.outbox.entries.values()].flatMap(({ alert, told }) => {
         const heard = told[config.name];
         return heard && !alert.resolvedAt ? { ...alert, severity: heard.severity } : [];
       });
-      for (const alerts of chunks(open, habits.mostAlerts)) {
+      for (const alerts of chunks(open, capabilities.mostAlerts)) {
         const id = randomUUID();
         const blank = {
           site: '',
@@ -110,7 +110,7 @@ export class Dispatcher {
           acks: {},
           formerSeverity: {},
         };
-        const outcome = await this.courier.send(
+        const outcome = await this.sender.send(
           {
             ...blank,
             id,
@@ -132,7 +132,7 @@ export class Dispatcher {
         }
       }
     }
-    return this.#resentAt + habits.resendEvery;
+    return this.#resentAt + capabilities.resendEvery;
   }
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Courier, Notice } from '@stallwatch/notify';
+import type { Notice, Sender } from '@stallwatch/notify';
 import { isSevere, pause, together, type Problem, type Problems } from '@stallwatch/runtime';
 
 export const LOG = 'log';
@@ -8,7 +8,7 @@ export const receiverSubject = (receiver: string, site: string): string =>
 
 interface Options {
   problems: Problems;
-  couriers: Courier[];
+  senders: Sender[];
   /** How long a problem that may pass is kept to ourselves. */
   after: number;
   tickEvery: number;
@@ -16,19 +16,19 @@ interface Options {
 
 /** Tells each receiver of stallwatch's own problems, and of their end. It needs neither the log nor the store. */
 export function announceProblems(options: Options, signal: AbortSignal): Promise<void> {
-  const tasks = options.couriers.map((one) => (stop: AbortSignal) => tell(one, options, stop));
+  const tasks = options.senders.map((one) => (stop: AbortSignal) => tell(one, options, stop));
   return together(tasks, signal);
 }
 
 async function tell(
-  courier: Courier,
+  sender: Sender,
   { problems, after, tickEvery }: Options,
   signal: AbortSignal,
 ): Promise<void> {
   const told = new Map<string, { notice: Notice; problem: Problem; arrived: boolean }>();
-  const aboutItself = receiverSubject(courier.config.name, '');
+  const aboutItself = receiverSubject(sender.config.name, '');
   const send = async (notice: Notice): Promise<boolean> =>
-    (await courier.send(notice, signal)).result !== 'retry';
+    (await sender.send(notice, signal)).result !== 'retry';
 
   while (await pause(Math.min(tickEvery, 2000), signal)) {
     for (const problem of problems.list(after)) {

@@ -6,8 +6,8 @@ import {
   describeFault,
   faultOf,
   monotonic,
-  persist,
   Queue,
+  retry,
   stampNow,
   type Logger,
 } from '@stallwatch/runtime';
@@ -46,7 +46,7 @@ export class Publisher {
       );
       if (events.length === 0) return 0;
       // A repeat has the same numbers, so the fold drops whatever did get through.
-      await persist(() => this.log.append(events), { signal, onError });
+      await retry(() => this.log.append(events), { signal, onError });
       return this.#writer.seq;
     });
     while (this.#echoed < last) await once(this.#echoes, 'echo', { signal });

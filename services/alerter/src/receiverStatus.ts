@@ -1,5 +1,5 @@
 import { count, iso, SECOND, unique, type ReceiverFailure } from '@stallwatch/core';
-import { owed, type Courier, type Outbox } from '@stallwatch/notify';
+import { owed, type Outbox, type Sender } from '@stallwatch/notify';
 import type { Problems } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { receiverSubject } from './notices.ts';
@@ -20,10 +20,10 @@ export class ReceiverStatus {
   readonly #subject: string;
 
   constructor(
-    private readonly courier: Courier,
+    private readonly sender: Sender,
     private readonly site: Reporting,
   ) {
-    this.#receiver = courier.config.name;
+    this.#receiver = sender.config.name;
     this.#subject = receiverSubject(this.#receiver, site.name);
   }
 
@@ -85,7 +85,7 @@ export class ReceiverStatus {
     const { outbox } = this.site;
     const now = this.site.now();
     const due = [...outbox.entries.values()].filter(
-      (entry) => (owed(outbox, entry, this.courier, now)?.from ?? Infinity) <= now,
+      (entry) => (owed(outbox, entry, this.sender, now)?.from ?? Infinity) <= now,
     );
     return unique([...outbox.queuedFor(this.#receiver), ...due.map(({ alert }) => alert.id)]);
   }

@@ -10,15 +10,15 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import type { Log, SiteHandler } from '@stallwatch/log';
-import type { Courier } from '@stallwatch/notify';
+import type { Log, RejectedEntry, SiteHandler } from '@stallwatch/log';
+import type { Sender } from '@stallwatch/notify';
 import {
-  Bell,
   currentTrace,
   monotonic,
   pause,
   together,
   UptimeClock,
+  Wakeup,
   type Logger,
   type Problems,
 } from '@stallwatch/runtime';
@@ -31,11 +31,12 @@ export interface AlerterOptions {
   log: Log;
   logger: Logger;
   problems: Problems;
-  couriers: Courier[];
+  senders: Sender[];
   policyFor: (site: string) => Policy;
   tickEvery: number;
   /** Called once a change to an alert is in the log. */
   onAlert?: (change: AlertChange) => void;
+  onSetAside?: (entry: RejectedEntry) => void;
 }
 
 /** Runs the rules for one site, logs what they decide, and delivers what is logged. */
@@ -43,7 +44,7 @@ export class SiteAlerter implements SiteHandler {
   readonly publisher: Publisher;
   readonly #state: AlertState;
   readonly #dispatchers: Dispatcher[];
-  readonly #decided = new Bell();
+  readonly #decided = new Wakeup();
   /** While tracing is on: the span in which each alert last changed. */
   readonly #traces = new Map<string, string>();
   #awaitsDigest = false;
@@ -55,9 +56,9 @@ export class SiteAlerter implements SiteHandler {
     saved: Sections,
     private readonly options: AlerterOptions,
   ) {
-    const { log, logger, problems, couriers } = options;
+    const { log, logger, problems, senders } = options;
     this.publisher = new Publisher(site.name, log, logger);
-    this.#state = new AlertState(site, saved, couriers);
+    this.#state = new AlertState(site, saved, senders);
     const surroundings = {
       name: site.name,
       outbox: this.#state.outbox,
@@ -68,7 +69,7 @@ export class SiteAlerter implements SiteHandler {
       pending: () => this.#pendingPreexisting(),
       traces: this.#traces,
     };
-    this.#dispatchers = couriers.map((courier) => new Dispatcher(courier, surroundings));
+    this.#dispatchers = senders.map((sender) => new Dispatcher(sender, surroundings));
   }
 
   apply(step: Step): void {
@@ -77,10 +78,10 @@ export class SiteAlerter implements SiteHandler {
     const { changes, forReceivers } = this.#state.apply(step);
     const trace = event.trace && currentTrace();
     if (trace) for (const { alert } of changes) this.#traces.set(alert.id, trace);
-    if (this.#state.hasUnlogged) this.#decided.ring();
+    if (this.#state.hasUnlogged) this.#decided.wake();
     // A poll or a tick can show that the digest has nothing more to wait for.
     if (forReceivers || event.type === 'tick' || (event.type === 'poll' && this.#awaitsDigest))
-      for (const { bell } of this.#dispatchers) bell.ring();
+      for (const { wakeup } of this.#dispatchers) wakeup.wake();
     this.publisher.saw(event);
   }
 
@@ -120,7 +121,7 @@ export class SiteAlerter implements SiteHandler {
     const policy = options.policyFor(site.name);
     const isNew = site.services.configuredAt === undefined || !same(policy, site.policy);
     const removed = [...this.#state.outbox.failing.keys()].filter(
-      (name) => !options.couriers.some(({ config }) => config.name === name),
+      (name) => !options.senders.some(({ config }) => config.name === name),
     );
     return [
       ...(isNew ? [{ type: 'configured', policy } as const] : []),
@@ -133,7 +134,7 @@ export class SiteAlerter implements SiteHandler {
     const offset = Date.now() - monotonic();
     await this.publisher.publish(({ at }) => [{ type: 'tick', upSince: uptime.beat(at) }], signal);
     this.#state.retireOrphans();
-    if (this.#state.hasUnlogged) this.#decided.ring();
+    if (this.#state.hasUnlogged) this.#decided.wake();
     for (const id of this.#traces.keys())
       if (!this.#state.outbox.entries.has(id)) this.#traces.delete(id);
     return offset;

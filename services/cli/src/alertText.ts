@@ -2,14 +2,14 @@ import {
   count,
   formatDuration,
   listOf,
+  localTime,
   plain,
   SECOND,
   truncate,
   type Alert,
 } from '@stallwatch/core';
-import type { Column, FormatFlags } from './table.ts';
-import { printRows, timeColumn } from './table.ts';
-import { localTime, paint, print, styleOf, type Style } from './terminal.ts';
+import { printRows, timeColumn, type Column, type FormatFlags } from './table.ts';
+import { paint, print, styleOf, type Style } from './terminal.ts';
 
 const INDENT = ' '.repeat(12);
 

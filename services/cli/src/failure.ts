@@ -6,7 +6,7 @@ import { remark } from './terminal.ts';
 export function reportFailure(error: unknown): number {
   if (error instanceof UserError || error instanceof RemoteError || error instanceof DamagedStore) {
     remark(
-      `stallwatch: ${redact(error instanceof UserError ? error.message : describeFault(faultOf(error)))}`,
+      `stallwatch: ${redact(error instanceof RemoteError ? describeFault(faultOf(error)) : error.message)}`,
     );
     return 2;
   }

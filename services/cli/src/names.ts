@@ -1,5 +1,4 @@
 import { plain, UserError } from '@stallwatch/core';
-import { Refusal } from '@stallwatch/gateway';
 import { nearest } from '@stallwatch/runtime';
 import { z } from 'zod';
 
@@ -27,7 +26,7 @@ const candidatesSchema = z.object({
 
 /** Adds to an ambiguous name's refusal the things that it could mean. */
 export function listCandidates(error: unknown): never {
-  const found = error instanceof Refusal && candidatesSchema.safeParse(error.details).data;
+  const found = error instanceof UserError && candidatesSchema.safeParse(error.details).data;
   if (!found) throw error;
   const lines = found.candidates.map(
     ({ id, name, kind, source, scope }) =>

@@ -62,9 +62,7 @@ const listen: Flags = (command) =>
 
 export function createProgram(): Command {
   const program = new Command('stallwatch')
-    .description(
-      'Tells you when provisioning stalls in Juju, MAAS, OpenStack or Nomad, why, and what to run.',
-    )
+    .description(`${manifest.description}.`)
     .version(manifest.version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
@@ -199,7 +197,7 @@ export function createProgram(): Command {
     .action(action(load.doctor, 'doctor'));
   add(
     'agent <via>',
-    'print the cloud-init that installs the heartbeat agent through juju, maas or openstack',
+    "print what installs the heartbeat agent; <via> is a source's type, or shell",
     config,
   )
     .option('--url <url>', "the gateway's address as the machines see it (default: externalUrl)")

@@ -1,5 +1,5 @@
-import { plain, truncate } from '@stallwatch/core';
-import { localTime, paint, print, printJson, remark, type Style } from './terminal.ts';
+import { localTime, plain, truncate } from '@stallwatch/core';
+import { paint, print, printJson, remark, type Style } from './terminal.ts';
 
 export interface FormatFlags {
   json?: boolean;

@@ -1,10 +1,12 @@
 import {
+  BAD_PHASES,
   formatDuration,
   iso,
   parseTime,
   plain,
   SECOND,
   TIME_HINT,
+  TRANSIENT_PHASES,
   UserError,
   type Phase,
 } from '@stallwatch/core';
@@ -18,9 +20,8 @@ export const paint = (style: Style | undefined, text: string): string =>
   colourful && style ? `\u001B[${CODES[style]}m${text}\u001B[0m` : text;
 
 export function styleOf(phase: Phase): Style | undefined {
-  if (['failed', 'lost', 'blocked', 'suspended', 'gone'].includes(phase)) return 'red';
-  if (['allocated', 'provisioning', 'operating', 'waiting', 'removing'].includes(phase))
-    return 'yellow';
+  if (BAD_PHASES.includes(phase) || phase === 'gone') return 'red';
+  if (TRANSIENT_PHASES.includes(phase)) return 'yellow';
   return phase === 'running' ? 'green' : undefined;
 }
 
@@ -46,16 +47,6 @@ export function printJson(value: unknown): void {
       (control) => `\\u00${control.charCodeAt(0).toString(16)}`,
     ),
   );
-}
-
-/** `2026-12-01 09:12:00 +01:00`, in this machine's zone. It can be given back to any command. */
-export function localTime(time: string | number): string {
-  const date = new Date(time);
-  const offset = -date.getTimezoneOffset();
-  const wall = iso(date.getTime() + offset * 60_000)
-    .slice(0, 19)
-    .replace('T', ' ');
-  return `${wall} ${offset === 0 ? 'UTC' : `${offset < 0 ? '-' : '+'}${iso(Math.abs(offset) * 60_000).slice(11, 16)}`}`;
 }
 
 /** Reads a flag's time here, where the user's zone is known, and gives it in RFC 3339. */

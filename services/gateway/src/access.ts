@@ -2,7 +2,8 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { secretSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { Refusal, type Access } from './route.ts';
+import { HttpError } from './httpError.ts';
+import type { Access } from './route.ts';
 
 const token = secretSchema.refine(
   (text) => /^[\w.~+/=-]{16,}$/.test(text),
@@ -37,7 +38,7 @@ export const hasTokens = (tokens: Tokens): boolean => Object.values(tokens).some
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 /** Decides who may do what over the network. With no token configured, anyone on this machine may. */
-export class Doorkeeper {
+export class Authorizer {
   constructor(
     private readonly tokens: Tokens,
     private readonly externalUrl: string,
@@ -48,7 +49,7 @@ export class Doorkeeper {
     const external = new URL(this.externalUrl);
     const hostname = host.replace(/:\d+$/, '').toLowerCase();
     if (!hasTokens(this.tokens) && !isLoopback(hostname) && hostname !== external.hostname) {
-      throw new Refusal(
+      throw new HttpError(
         403,
         'This gateway does not answer to that host name. Use localhost, or set `externalUrl` to it.',
       );
@@ -59,7 +60,7 @@ export class Doorkeeper {
       origin !== external.origin &&
       origin.replace(/^https?:\/\//, '') !== host
     ) {
-      throw new Refusal(
+      throw new HttpError(
         403,
         'Requests from other sites are refused. If this is your own address, set `externalUrl` to it.',
       );
@@ -80,7 +81,7 @@ export class Doorkeeper {
       if (match) return match[0];
     } else if (is(admin) || (access === 'read' && is(read))) return undefined;
     const status = is(read) || is(admin) ? 403 : 401;
-    throw new Refusal(
+    throw new HttpError(
       status,
       `This needs the token that is set as \`tokens.${access}\`. Send it as "Authorization: Bearer TOKEN".`,
     );

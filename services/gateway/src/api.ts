@@ -1,21 +1,22 @@
 import { Readable } from 'node:stream';
-import { listOf } from '@stallwatch/core';
-import { rowsIn, storedTables } from '@stallwatch/store';
+import { listOf, parseInput } from '@stallwatch/core';
+import { requireWhole, rowsIn, storedTables } from '@stallwatch/store';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import type { Doorkeeper } from './access.ts';
+import type { Authorizer } from './access.ts';
 import { needs } from './app.ts';
-import { callRoute, requireWhole } from './callRoute.ts';
+import { callRoute } from './callRoute.ts';
+import { HttpError } from './httpError.ts';
 import type { Ingest } from './ingest.ts';
 import { openApiDocument } from './openapi.ts';
-import { parseInput, Refusal, type Context, type Route } from './route.ts';
+import type { Context, Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 
-export function serveApi(app: FastifyInstance, context: Context, doorkeeper?: Doorkeeper): void {
+export function serveApi(app: FastifyInstance, context: Context, authorizer?: Authorizer): void {
   for (const route of Object.values<Route>(ROUTES)) {
-    if (route.access === 'socket' && doorkeeper) continue;
+    if (route.access === 'socket' && authorizer) continue;
     app.route({
-      ...needs(route.access, doorkeeper),
+      ...needs(route.access, authorizer),
       method: route.method,
       url: route.path,
       handler({ method, query, body, params }) {
@@ -34,7 +35,7 @@ export function serveRows(app: FastifyInstance, { db }: Context): void {
     async ({ params: { table } }, reply) => {
       await requireWhole(db);
       if (!(await storedTables(db)).includes(table))
-        throw new Refusal(
+        throw new HttpError(
           404,
           'There is no such table. Use `backup` from the release that is running.',
         );
@@ -50,19 +51,19 @@ const siteQuery = z.object({ site: z.string().optional() });
 export function serveIngest(
   app: FastifyInstance,
   ingests: Map<string, Ingest>,
-  doorkeeper: Doorkeeper,
+  authorizer: Authorizer,
 ): void {
   const sites = [...ingests.keys()];
-  app.post('/v1/heartbeats', needs('ingest', doorkeeper), async (request, reply) => {
+  app.post('/v1/heartbeats', needs('ingest', authorizer), async (request, reply) => {
     const asked = parseInput(siteQuery, request.query).site;
-    const owned = doorkeeper.admit(request.headers, 'ingest');
+    const owned = authorizer.admit(request.headers, 'ingest');
     if (owned && asked && owned !== asked)
-      throw new Refusal(403, "That token is another site's. Leave `site` out of the URL.");
+      throw new HttpError(403, "That token is another site's. Leave `site` out of the URL.");
     const ingest = ingests.get(
       owned ?? asked ?? (sites.length === 1 ? (sites[0] ?? '') : 'default'),
     );
     if (!ingest)
-      throw new Refusal(404, `Add ?site=NAME to the URL, with one of: ${listOf(sites, 20)}.`);
+      throw new HttpError(404, `Add ?site=NAME to the URL, with one of: ${listOf(sites, 20)}.`);
     return reply.code(202).send(await ingest.take(request.body));
   });
 }

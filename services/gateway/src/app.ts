@@ -1,5 +1,5 @@
 import type { ServerOptions } from 'node:https';
-import { MINUTE, UserError } from '@stallwatch/core';
+import { DamagedStore, MINUTE, UserError } from '@stallwatch/core';
 import { describeFault, faultOf, RemoteError, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import Fastify, {
@@ -7,8 +7,9 @@ import Fastify, {
   type FastifyInstance,
   type RouteShorthandOptions,
 } from 'fastify';
-import type { Doorkeeper } from './access.ts';
-import { Refusal, type Access } from './route.ts';
+import type { Authorizer } from './access.ts';
+import { HttpError, STATUS_OF } from './httpError.ts';
+import type { Access } from './route.ts';
 
 const LARGEST_BODY = 8 * 2 ** 20;
 const DEEPEST = 16;
@@ -29,13 +30,13 @@ const ADVICE: Record<number, string> = {
 
 interface Guard {
   /** Without one this is the data directory's socket, whose file mode is its guard. */
-  doorkeeper?: Doorkeeper;
+  authorizer?: Authorizer;
   logger: Logger;
   https?: ServerOptions;
 }
 
 /** A server with no routes yet, and with the limits, headers and errors that all of ours share. */
-export function createApp({ doorkeeper, logger, https }: Guard): FastifyInstance {
+export function createApp({ authorizer, logger, https }: Guard): FastifyInstance {
   const options = {
     bodyLimit: LARGEST_BODY,
     requestTimeout: MINUTE,
@@ -47,23 +48,23 @@ export function createApp({ doorkeeper, logger, https }: Guard): FastifyInstance
   parseJson(app);
   app.addHook('onRequest', (request, reply, done) => {
     void reply.headers(HEADERS);
-    doorkeeper?.checkOrigin(request.headers, request.method);
+    authorizer?.checkOrigin(request.headers, request.method);
     done();
   });
   app.addHook('preValidation', ({ body }, _, done) => {
     if (nestsDeeper(body, DEEPEST))
-      throw new Refusal(
+      throw new HttpError(
         400,
         `The body nests over ${DEEPEST} levels deep. Send it flat, as /openapi.json shows.`,
       );
     done();
   });
   app.setNotFoundHandler(() => {
-    throw new Refusal(404, "There is no such route. The gateway's /openapi.json lists them.");
+    throw new HttpError(404, "There is no such route. The gateway's /openapi.json lists them.");
   });
   app.setErrorHandler((error: FastifyError, request, reply) => {
-    const { status, message, details } = refusalFor(error);
-    if (status >= 500 && !(error instanceof Refusal))
+    const { status, message, details } = httpErrorFor(error);
+    if (status >= 500 && !(error instanceof HttpError || error instanceof DamagedStore))
       logger.error({ route: request.routeOptions.url }, message);
     if (status === 503) void reply.header('retry-after', '5');
     metrics.refusals.inc({ status });
@@ -89,15 +90,17 @@ function parseJson(app: FastifyInstance): void {
   );
 }
 
-function refusalFor(error: FastifyError): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof UserError) return new Refusal(400, error.message);
+function httpErrorFor(error: FastifyError): HttpError {
+  if (error instanceof HttpError) return error;
+  if (error instanceof UserError)
+    return new HttpError(STATUS_OF[error.code], error.message, { details: error.details });
+  if (error instanceof DamagedStore) return new HttpError(503, error.message);
   const status = error.statusCode ?? 500;
-  if (status < 500) return new Refusal(status, ADVICE[status] ?? error.message);
+  if (status < 500) return new HttpError(status, ADVICE[status] ?? error.message);
   const reason = describeFault(faultOf(error));
   return error instanceof RemoteError
-    ? new Refusal(503, reason)
-    : new Refusal(500, `${reason}. Run \`stallwatch doctor\`.`);
+    ? new HttpError(503, reason)
+    : new HttpError(500, `${reason}. Run \`stallwatch doctor\`.`);
 }
 
 function nestsDeeper(value: unknown, levels: number): boolean {
@@ -110,10 +113,10 @@ function nestsDeeper(value: unknown, levels: number): boolean {
 /** Route options that check the token before the body is read. */
 export const needs = (
   access: Access,
-  doorkeeper: Doorkeeper | undefined,
+  authorizer: Authorizer | undefined,
 ): RouteShorthandOptions => ({
   onRequest(request, _, done) {
-    doorkeeper?.admit(request.headers, access);
+    authorizer?.admit(request.headers, access);
     done();
   },
 });

@@ -3,9 +3,9 @@ import { SECOND } from '@stallwatch/core';
 import { describeFault, faultOf, isSevere, type Logger, type Problems } from '@stallwatch/runtime';
 import { measureProcess, metrics, registry } from '@stallwatch/runtime/metrics';
 import type { FastifyInstance } from 'fastify';
-import type { Doorkeeper } from './access.ts';
+import type { Authorizer } from './access.ts';
 import { needs } from './app.ts';
-import { Refusal } from './route.ts';
+import { HttpError } from './httpError.ts';
 
 const PATIENCE = 3 * SECOND;
 
@@ -20,7 +20,7 @@ export interface Health {
 export function serveHealth(
   app: FastifyInstance,
   { probes, problems, logger }: Health,
-  doorkeeper: Doorkeeper,
+  authorizer: Authorizer,
 ): void {
   const checks = Object.entries(probes).map(([name, probe]) => {
     // Anyone may ask, so requests share a probe, and the reason goes only to our own log.
@@ -52,7 +52,7 @@ export function serveHealth(
       missing.length > 0
         ? `Cannot use the ${missing.join(' or the ')}`
         : severe && `stallwatch ${severe.title}`;
-    if (why) throw new Refusal(503, `${why}. Run \`stallwatch doctor\`.`);
+    if (why) throw new HttpError(503, `${why}. Run \`stallwatch doctor\`.`);
     return { status: 'ok' };
   });
   const closed = new AbortController();
@@ -61,7 +61,7 @@ export function serveHealth(
     for (const { subject, kind } of problems.list()) gauge.set({ subject, kind }, 1);
   });
   measureProcess();
-  app.get('/metrics', needs('read', doorkeeper), async (_, reply) =>
+  app.get('/metrics', needs('read', authorizer), async (_, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
   );
 }

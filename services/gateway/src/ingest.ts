@@ -1,8 +1,24 @@
-import { chunks, DAY, SECOND, type Heartbeat, type Payload, type Site } from '@stallwatch/core';
-import { Bell, describeFault, faultOf, pause, UptimeClock, type Logger } from '@stallwatch/runtime';
+import {
+  chunks,
+  DAY,
+  readHeartbeats,
+  SECOND,
+  type Heartbeat,
+  type Payload,
+  type Site,
+} from '@stallwatch/core';
+import {
+  describeFault,
+  faultOf,
+  pause,
+  UptimeClock,
+  Wakeup,
+  type Logger,
+} from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import { readHeartbeats, type Receipt } from './heartbeatBody.ts';
-import { Refusal, type Context } from './route.ts';
+import { MOST_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
+import { HttpError } from './httpError.ts';
+import type { Context } from './route.ts';
 
 const MOST_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
@@ -31,7 +47,7 @@ const keyOf = ({ instanceId, hostname }: Heartbeat): string => instanceId || hos
 
 /** Logs one site's heartbeats in batches, and acknowledges each only once its batch is logged. */
 export class Ingest {
-  readonly #bell = new Bell();
+  readonly #wakeup = new Wakeup();
   /** When each agent last reported, until it has been silent for a day. */
   readonly #agents = new Map<string, { at: number }>();
   #sweptAt = Date.now();
@@ -41,6 +57,8 @@ export class Ingest {
   constructor(private readonly options: Options) {}
 
   async take(body: unknown): Promise<Receipt> {
+    if (Array.isArray(body) && body.length > MOST_PER_REQUEST)
+      throw new HttpError(413, `Send at most ${MOST_PER_REQUEST} heartbeats in one request.`);
     const { site, maxAgents, folded } = this.options;
     const { beats: sound, repeats, errors } = readHeartbeats(body, folded.get(site));
     const now = Date.now();
@@ -50,14 +68,17 @@ export class Ingest {
     const tooMany = `site ${site} already has ${maxAgents} agents. Raise \`heartbeats.maxAgents\``;
     const rejected = errors.length + surplus;
     metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
-    if (accepted === 0 && surplus > 0) throw new Refusal(429, `Not taken: ${tooMany}.`);
+    if (accepted === 0 && surplus > 0) throw new HttpError(429, `Not taken: ${tooMany}.`);
     if (accepted === 0 && errors[0])
-      throw new Refusal(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
+      throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
 
     const logged = await this.#log(beats, repeats);
     metrics.heartbeats.inc({ site, result: logged ? 'accepted' : 'unlogged' }, accepted);
     if (!logged)
-      throw new Refusal(503, 'Heartbeats cannot be logged just now. Send them again in a moment.');
+      throw new HttpError(
+        503,
+        'Heartbeats cannot be logged just now. Send them again in a moment.',
+      );
     return {
       accepted,
       rejected,
@@ -73,7 +94,7 @@ export class Ingest {
       await this.#flush(uptime);
       this.#sweep(Date.now());
       await pause(Math.min(FLUSH_EVERY, idleEvery), signal);
-    } while (await this.#bell.wait(signal, idleEvery - FLUSH_EVERY));
+    } while (await this.#wakeup.wait(signal, idleEvery - FLUSH_EVERY));
     if (this.#batch.waiting.length > 0) await this.#flush(uptime);
     this.#available = false;
     for (const resolve of this.#batch.waiting) resolve(false);
@@ -82,11 +103,11 @@ export class Ingest {
   #admit(key: string, at: number): boolean {
     const { site, maxAgents, folded } = this.options;
     // Agents that only repeat themselves never come here, but the fold has them.
-    const heard = folded.get(site)?.heard;
-    const count = Math.max(this.#agents.size, heard?.size ?? 0);
+    const live = folded.get(site)?.liveAgents;
+    const count = Math.max(this.#agents.size, live?.size ?? 0);
     const known = this.#agents.get(key);
     if (known) known.at = at;
-    else if (count < maxAgents || heard?.get(key)) this.#agents.set(key, { at });
+    else if (count < maxAgents || live?.get(key)) this.#agents.set(key, { at });
     else return false;
     return true;
   }
@@ -100,7 +121,7 @@ export class Ingest {
   /** Says whether the beats reached the log. */
   #log(beats: Heartbeat[], repeats: string[]): Promise<boolean> {
     const batch = this.#batch;
-    this.#bell.ring();
+    this.#wakeup.wake();
     const held = batch.beats.size + batch.repeats.length + batch.waiting.length;
     if (!this.#available || held + beats.length + repeats.length > MOST_WAITING)
       return Promise.resolve(false);

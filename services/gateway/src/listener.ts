@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { codeOf, messageOf, SECOND, UserError, type Site } from '@stallwatch/core';
 import { aborted, tlsOptions, together, type Task, type TlsConfig } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
-import { Doorkeeper, type Tokens } from './access.ts';
+import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveIngest, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type Health } from './health.ts';
@@ -37,21 +37,21 @@ export interface Listener {
 /** Starts listening, so that a port in use is known before anything else begins. */
 export async function openListener(options: ListenerOptions): Promise<Listener> {
   const { logger, listen, gateway } = options;
-  const doorkeeper = new Doorkeeper(options.tokens, options.externalUrl);
+  const authorizer = new Authorizer(options.tokens, options.externalUrl);
   const { cert, key } = tlsOptions(options.tls);
-  const network = createApp({ doorkeeper, logger, https: cert ? { cert, key } : undefined });
+  const network = createApp({ authorizer, logger, https: cert ? { cert, key } : undefined });
   const apps = [network];
   const ingests = new Map<string, Ingest>();
 
-  serveHealth(network, options, doorkeeper);
+  serveHealth(network, options, authorizer);
   if (gateway) {
     const { context, heartbeats, pageFolder } = gateway;
     if (heartbeats) {
       for (const site of context.sites)
         ingests.set(site, new Ingest({ site, context, logger, ...heartbeats }));
-      serveIngest(network, ingests, doorkeeper);
+      serveIngest(network, ingests, authorizer);
     }
-    serveApi(network, context, doorkeeper);
+    serveApi(network, context, authorizer);
     servePage(network, pageFolder);
   }
   await network.listen(listen).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-import { parseTime, TIME_HINT, UserError, type Payload, type Policy } from '@stallwatch/core';
+import { parseTime, TIME_HINT, type Payload, type Policy } from '@stallwatch/core';
 import type { Problems } from '@stallwatch/runtime';
 import type { Database } from '@stallwatch/store';
 import { z } from 'zod';
@@ -36,17 +36,6 @@ export interface Route<Input = unknown, Output = unknown> {
 export const route = <Input, Output>(definition: Route<Input, Output>): Route<Input, Output> =>
   definition;
 
-/** A request that cannot be met, with the HTTP status that says so. */
-export class Refusal extends UserError {
-  constructor(
-    readonly status: number,
-    message: string,
-    readonly details: object = {},
-  ) {
-    super(message);
-  }
-}
-
 export const timeSchema = z
   .string()
   .transform((text, context) => {
@@ -57,12 +46,3 @@ export const timeSchema = z
   .describe('RFC 3339, or a phrase such as "2h ago"');
 
 export const periodKeys = { from: timeSchema.optional(), to: timeSchema.optional() };
-
-export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
-  const { data, error } = schema.safeParse(input);
-  if (!error) return data;
-  const problems = error.issues
-    .slice(0, 5)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
-  throw new Refusal(400, `${problems.join('; ')}.`);
-}

@@ -3,7 +3,7 @@ import { describeFault, faultOf, pause, type Logger } from '@stallwatch/runtime'
 import { expire, tidy, type Database } from '@stallwatch/store';
 
 /** Every hour, drops replaced snapshots and expired history. Replicas may all do so at once. */
-export async function keepHouse(
+export async function runHousekeeping(
   { db, logger, retention }: { db: Database; logger: Logger; retention: number },
   signal: AbortSignal,
 ): Promise<void> {

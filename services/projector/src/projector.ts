@@ -8,14 +8,14 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import type { Entry, Follower, SiteHandler } from '@stallwatch/log';
+import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import {
   aborted,
-  Bell,
   describeFault,
   faultOf,
-  persist,
   Queue,
+  retry,
+  Wakeup,
   type Logger,
   type Problems,
 } from '@stallwatch/runtime';
@@ -25,8 +25,8 @@ import {
   HistoryRows,
   redate,
   rejectedRow,
-  RowBuffer,
   reportRows,
+  RowBuffer,
   type Database,
   type Misdated,
   type Row,
@@ -59,8 +59,8 @@ const SUBJECT = 'database';
 export class Projector implements Follower {
   readonly name = 'projector';
   readonly #writes = new Queue();
-  readonly #bell = new Bell();
-  readonly #hurry = new Bell();
+  readonly #wakeup = new Wakeup();
+  readonly #hurry = new Wakeup();
   /** Rows by table. They leave only once written, so that no snapshot can follow a failed write. */
   readonly #batches: Batch[] = [];
   readonly #sites = new Set<Site>();
@@ -74,7 +74,7 @@ export class Projector implements Follower {
       apply: (step, position, body) => {
         this.derive({ site, history }, step, position);
         this.add([eventRow(site, step.event, position, body)]);
-        if (BY_HAND.has(step.event.type)) this.#hurry.ring();
+        if (BY_HAND.has(step.event.type)) this.#hurry.wake();
       },
       endDay: (nextDay, position) => this.add(history.baseline(nextDay, position)),
       save: () => history.save(),
@@ -99,7 +99,7 @@ export class Projector implements Follower {
     this.add(reportRows(site, step, position));
   }
 
-  setAside(entry: Exclude<Entry, { type: 'event' }>): void {
+  setAside(entry: Exclude<LogEntry, { type: 'event' }>): void {
     const what =
       entry.type === 'gap'
         ? { site: '', reason: `gap: ${entry.lost} events expired unread`, body: '' }
@@ -119,7 +119,7 @@ export class Projector implements Follower {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    while (await this.#bell.wait(signal)) {
+    while (await this.#wakeup.wait(signal)) {
       await this.flush().catch((error: unknown) => {
         if (!signal.aborted) throw error;
       });
@@ -140,7 +140,7 @@ export class Projector implements Follower {
       // If this fails the batch stays, and the next flush says so.
       this.#write(this.#batches.at(-1)).catch(() => undefined);
     }
-    this.#bell.ring();
+    this.#wakeup.wake();
   }
 
   /** Writes the batches up to `last`, unless that has been done. */
@@ -150,10 +150,10 @@ export class Projector implements Follower {
     return this.#writes.run(async () => {
       for (const batch of this.#batches.slice(0, last ? this.#batches.indexOf(last) + 1 : 0)) {
         const { tables, misdated } = batch;
-        if (misdated) await persist(() => redate(db, misdated), retrying);
+        if (misdated) await retry(() => redate(db, misdated), retrying);
         batch.misdated = undefined;
         for (const [table, buffer] of tables) {
-          await persist(() => db.insert(table, buffer.encode()), retrying);
+          await retry(() => db.insert(table, buffer.encode()), retrying);
           tables.delete(table);
         }
         this.#batches.shift();

@@ -6,8 +6,9 @@ import {
   UserError,
   type Position,
   type SnapshotInfo,
+  type Vendors,
 } from '@stallwatch/core';
-import { blaming, withQuarantine, type Quarantine } from '@stallwatch/log';
+import { catchPoison, withQuarantine, type Quarantine } from '@stallwatch/log';
 import { Problems, type Logger } from '@stallwatch/runtime';
 import {
   Archive,
@@ -20,6 +21,7 @@ import {
 import { Projector } from './projector.ts';
 
 interface Options {
+  vendors: Vendors;
   logger: Logger;
   onEvent?: () => void;
   /** Go on even though some of the archive is damaged. */
@@ -56,7 +58,7 @@ async function startFor(
 async function rebuildSite(
   db: Database,
   { site: name, start, quarantine }: { site: string; start?: SnapshotInfo; quarantine: Quarantine },
-  { logger, onEvent }: Options,
+  { vendors, logger, onEvent }: Options,
 ): Promise<void> {
   const projector = new Projector({
     db,
@@ -64,7 +66,7 @@ async function rebuildSite(
     problems: new Problems(),
     stopping: AbortSignal.abort(),
   });
-  const site = Site.restore(name, start ? await new SnapshotStore(db).load(start) : {});
+  const site = Site.restore(name, vendors, start ? await new SnapshotStore(db).load(start) : {});
   await clearDerived(db, name, start?.at ?? -1);
   const history = new HistoryRows(site, {});
   projector.add(history.inherited());
@@ -75,7 +77,7 @@ async function rebuildSite(
       await projector.ready();
       const midnight = site.clock.midnightBefore(event);
       if (midnight) projector.add(history.baseline(midnight.at, position));
-      blaming(event, () => {
+      catchPoison(event, () => {
         const step = project(site, event);
         if (step) projector.derive({ site, history }, step, position);
       });

@@ -63,7 +63,7 @@ function noticeOf({ kind, at, title, text, problem }: Notice): object {
 export const alertmanager = {
   type: 'alertmanager',
   configSchema,
-  habits: ({ resendEvery }) => ({
+  capabilities: ({ resendEvery }) => ({
     kinds: ['opened', 'digest', 'updated', 'recovered', 'closed'],
     resendEvery,
     mostAlerts: 200,

@@ -17,7 +17,7 @@ const LONGEST = 950;
 export const discord = {
   type: 'discord',
   configSchema,
-  habits: () => CHAT,
+  capabilities: () => CHAT,
   requests(config, message) {
     const card = cardOf(message);
     const url = new URL(config.url);

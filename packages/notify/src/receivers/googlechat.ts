@@ -19,7 +19,7 @@ const paragraph = (text: string): object => ({ textParagraph: { text } });
 export const googlechat = {
   type: 'googlechat',
   configSchema,
-  habits: () => THREADED_CHAT,
+  capabilities: () => THREADED_CHAT,
   requests(config, message) {
     const card = cardOf(message);
     const url = new URL(config.url);

@@ -14,7 +14,7 @@ const configSchema = z.strictObject({
 export const mattermost = {
   type: 'mattermost',
   configSchema,
-  habits: () => CHAT,
+  capabilities: () => CHAT,
   requests({ url, channel }, message) {
     const card = cardOf(message);
     const title = within(300, card.title, escapeMarkdown);

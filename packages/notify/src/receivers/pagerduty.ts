@@ -59,7 +59,7 @@ function trigger(message: Message): object {
 export const pagerduty = {
   type: 'pagerduty',
   configSchema,
-  habits: () => ({
+  capabilities: () => ({
     kinds: ['opened', 'acknowledged', 'recovered', 'closed'],
     threaded: true,
     mostAlerts: MOST_IN_A_CARD,

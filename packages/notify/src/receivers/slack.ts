@@ -59,7 +59,7 @@ function blocksOf(card: Card): object[] {
 export const slack = {
   type: 'slack',
   configSchema,
-  habits: ({ token }) => (token ? THREADED_CHAT : CHAT),
+  capabilities: ({ token }) => (token ? THREADED_CHAT : CHAT),
   requests({ url = 'https://slack.com/api/chat.postMessage', token, channel }, message) {
     const card = cardOf(message);
     const body = {

@@ -31,7 +31,7 @@ export const teams = {
   type: 'teams',
   configSchema,
   // The webhook answers 202 before the flow posts, so the flow's own 429 never reaches us.
-  habits: () => ({ ...CHAT, quota: { messages: 25, per: 5 * MINUTE } }),
+  capabilities: () => ({ ...CHAT, quota: { messages: 25, per: 5 * MINUTE } }),
   requests({ url }, message) {
     const card = cardOf(message);
     const commands = commandsWithin(LONGEST, card.commands);

@@ -31,7 +31,10 @@ export function signature(
 export const webhook = {
   type: 'webhook',
   configSchema,
-  habits: ({ maxAlerts }) => ({ kinds: notificationKindSchema.options, mostAlerts: maxAlerts }),
+  capabilities: ({ maxAlerts }) => ({
+    kinds: notificationKindSchema.options,
+    mostAlerts: maxAlerts,
+  }),
   requests({ url, secret, headers }, message) {
     const { id, kind, at } = message;
     const content = isNotice(message)

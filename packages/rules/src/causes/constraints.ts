@@ -73,7 +73,11 @@ function testsOf(wanted: Constraints): Test[] {
 }
 
 /** Why no machine could be allocated: what excludes the Ready ones, and who has those that fit. */
-export function explainConstraints(site: Site, wanted: Constraints): string | undefined {
+export function explainConstraints(
+  site: Site,
+  wanted: Constraints,
+  provider = 'its provider',
+): string | undefined {
   const tests = testsOf(wanted);
   const asked = [...tests.map(({ label }) => label), ...(wanted.untested ?? [])].join(' ');
   const refused = asked ? `No available machine matches ${asked}` : 'No machine is available';
@@ -88,7 +92,7 @@ export function explainConstraints(site: Site, wanted: Constraints): string | un
       misses: tests.map((test) => test.miss(machine)).filter((miss) => miss !== false),
     }));
   if (fleet.length === 0)
-    return sentences(refused, 'Add MAAS as a source to see which constraint excludes what');
+    return sentences(refused, `Add ${provider} as a source to see which constraint excludes what`);
 
   const ready = fleet.filter(({ machine }) => machine.phase === 'spare');
   const fitting = fleet.filter(({ misses }) => misses.length === 0).map(({ machine }) => machine);

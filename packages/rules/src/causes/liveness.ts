@@ -15,7 +15,7 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
 
   const signs = [
     beating && `it still sends heartbeats${beating.message ? ` (${beating.message})` : ''}`,
-    connected && `its ${vendor(connected)} machine agent is connected`,
+    connected && `its ${vendor(site, connected)} machine agent is connected`,
     containers.length > 0 && `${count(containers.length, 'container')} on it still report`,
   ].filter((sign) => typeof sign === 'string');
   if (signs.length > 0) {
@@ -26,14 +26,14 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
   }
   if (instance?.hostDown) {
     return sentences(
-      `${vendor(instance)} says that the hypervisor under it is not reporting, so the host is probably down`,
+      `${vendor(site, instance)} says that the hypervisor under it is not reporting, so the host is probably down`,
     );
   }
   const silent = lost.witness !== 'agent' && host.agent('lost') !== undefined;
   return sentences(
     silent && 'Its heartbeats have stopped too, so the host is probably down or cut off',
     instance &&
-      `${vendor(instance)} says ${instance.status}${instance.phase === 'running' ? ', which shows power but not a working system' : ''}`,
+      `${vendor(site, instance)} says ${instance.status}${instance.phase === 'running' ? ', which shows power but not a working system' : ''}`,
     !silent && !instance && 'No other witness shows whether the host is alive',
   );
 }

@@ -1,4 +1,5 @@
 import { listOf, unique, type Resource, type Site } from '@stallwatch/core';
+import { refuserOf } from '../commands.ts';
 import { quote, sentences } from '../wording.ts';
 import { explainConstraints } from './constraints.ts';
 
@@ -7,7 +8,7 @@ export function explainRefusal(site: Site, machine: Resource): string | undefine
   const { refusal } = machine;
   switch (refusal?.type) {
     case 'constraints':
-      return explainConstraints(site, refusal.constraints);
+      return explainConstraints(site, refusal.constraints, refuserOf(site, machine)?.provider);
     case 'image':
       return missingImage(refusal.image ?? machine.image, [refusal.available, knownImages(site)]);
     case 'fault':
@@ -19,7 +20,7 @@ export function explainRefusal(site: Site, machine: Resource): string | undefine
         `The server was built, then deleted because it got no floating IP: ${refusal.text}`,
       );
     case undefined:
-      return sentences(quote(machine), absentImage(site, machine));
+      return sentences(quote(site, machine), absentImage(site, machine));
   }
 }
 

@@ -16,7 +16,7 @@ export const agentLost: Rule = {
       return {
         about: lost,
         explain: () => ({
-          summary: `${vendor(lost)} has lost the agent of ${title(subject, site)}.`,
+          summary: `${vendor(site, lost)} has lost the agent of ${title(site, subject)}.`,
           cause: explainLiveness(site, host, lost),
           suggestion: [
             command(site, lost, 'logs') ?? command(site, lost, 'inspect'),
@@ -38,7 +38,7 @@ export const agentLost: Rule = {
       notBefore: Math.max(site.services.gateway?.since ?? 0, instance?.since ?? 0),
       covers: ['agent-lost'],
       explain: () => ({
-        summary: `${title(subject, site)} has stopped sending heartbeats.`,
+        summary: `${title(site, subject)} has stopped sending heartbeats.`,
         cause: explainLiveness(site, subject, silent),
         suggestion: [
           command(site, instance, 'inspect'),

@@ -25,7 +25,7 @@ export const agentNeverStarted: Rule = {
       explain() {
         const agent = subject.agent();
         return {
-          summary: `${title(subject, site)} is up, but its ${vendor(machine)} agent has never connected.`,
+          summary: `${title(site, subject)} is up, but its ${vendor(site, machine)} agent has never connected.`,
           cause: agent
             ? sentences(
                 agent.message

@@ -15,7 +15,7 @@ export const allocatedNotDeployed: Rule = {
       about: instance,
       since: instance.since,
       explain: () => ({
-        summary: `${vendor(instance)} holds ${title(subject, site)} as ${instance.status}, and no deployment has started${whereas(machine)}.`,
+        summary: `${vendor(site, instance)} holds ${title(site, subject)} as ${instance.status}, and no deployment has started${whereas(site, machine)}.`,
         cause: sentences(whoHolds(site, instance), machine && absentImage(site, machine)),
         suggestion: [
           command(site, instance, 'history'),

@@ -1,6 +1,6 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { lostTogether, spanOf } from '../causes/together.ts';
-import { command } from '../commands.ts';
+import { command, only } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { Subject } from '../subject.ts';
 import { quote, sentences, vendor } from '../wording.ts';
@@ -21,11 +21,11 @@ const suspended = (site: Site, model: Resource): Finding => ({
   about: model,
   covers: ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'],
   explain: () => ({
-    summary: `Model ${model.name} is suspended, so ${vendor(model)} can neither add nor remove its machines.`,
-    cause: sentences(quote(model), 'Usually the cloud has rejected its credential'),
+    summary: `Model ${model.name} is suspended, so ${vendor(site, model)} can neither add nor remove its machines.`,
+    cause: sentences(quote(site, model), 'Usually the cloud has rejected its credential'),
     suggestion: [
       command(site, model, 'inspect'),
-      '# Then renew the credential: juju update-credential CLOUD NAME',
+      only('Then renew the credential', command(site, model, 'renewCredential')),
     ],
   }),
 });
@@ -49,7 +49,7 @@ function agentsLost(site: Site, plane: Resource): Finding | undefined {
       const powered = hosts.filter((host) => host?.provider('running')).length;
       const off = hosts.filter((host) => host?.provider('stopped')).length;
       return {
-        summary: `${vendor(plane)} lost ${lost.length} of the ${lost.length + up} machine agents of ${plane.name} together.`,
+        summary: `${vendor(site, plane)} lost ${lost.length} of the ${lost.length + up} machine agents of ${plane.name} together.`,
         cause: sentences(
           beating > 0 && `Still sending heartbeats: ${beating} of them`,
           powered > 0 && `Running, says the provider: ${powered} of them`,

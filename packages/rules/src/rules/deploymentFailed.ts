@@ -30,7 +30,7 @@ export const deploymentFailed: Rule = {
       worseSince: isNew ? failed.since : undefined,
       explain: () => ({
         summary: `A deployment of ${job.name} failed with ${healthyOf(failed)} replicas healthy${madeUpFor ? ', and a later one has succeeded' : ''}.`,
-        cause: sentences(quote(failed), lastEvent(allocation)),
+        cause: sentences(quote(site, failed), lastEvent(allocation)),
         suggestion: [command(site, job, 'inspect'), command(site, allocation, 'logs')],
       }),
     };

@@ -22,8 +22,8 @@ export const deploymentStalled: Rule = {
       explain: () => ({
         summary: `The deployment of ${job.name} is stuck at ${healthyOf(deployment)} replicas healthy, with ${placed} placed.`,
         cause:
-          sentences(lastEvent(allocation), quote(job)) ??
-          `${vendor(job)} gives no reason. ${placed > healthy ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
+          sentences(lastEvent(allocation), quote(site, job)) ??
+          `${vendor(site, job)} gives no reason. ${placed > healthy ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
         suggestion: [
           command(site, allocation ?? deployment, 'inspect'),
           allocation

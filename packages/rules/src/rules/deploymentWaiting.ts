@@ -18,7 +18,7 @@ export const deploymentWaiting: Rule = {
       stages: [deployment],
       explain: () => ({
         summary: `The deployment of ${job.name} ${paused ? 'is paused' : 'waits for someone to promote its canaries'}.`,
-        cause: sentences(quote(deployment)),
+        cause: sentences(quote(site, deployment)),
         suggestion: [
           command(site, deployment, 'inspect'),
           only('If it should go on', command(site, deployment, paused ? 'resume' : 'promote')),

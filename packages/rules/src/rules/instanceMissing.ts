@@ -23,9 +23,9 @@ export const instanceMissing: Rule = {
       attempt: fate === 'powered off' ? 'power' : 'release',
       doubtful: !fate,
       explain: () => ({
-        summary: `${vendor(machine)} counts on ${title(subject, site)}, but ${says(instance)}${!fate && instance.owner?.user ? ` for ${instance.owner.user}` : ''}.`,
+        summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}${!fate && instance.owner?.user ? ` for ${instance.owner.user}` : ''}.`,
         cause: sentences(
-          `The instance was ${fate || 'released and taken again'}, and ${vendor(machine)} was not told`,
+          `The instance was ${fate || 'released and taken again'}, and ${vendor(site, machine)} was not told`,
         ),
         suggestion: [
           command(site, instance, 'history') ?? command(site, machine, 'inspect'),

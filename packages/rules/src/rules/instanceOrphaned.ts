@@ -30,7 +30,7 @@ export const instanceOrphaned: Rule = {
       // What we could not understand may be the machine that claims it.
       doubtful: controller ? !listsEveryModel(controller) : maker.partial,
       explain: () => ({
-        summary: `${vendor(instance)} holds ${instance.name} for ${vendor(maker)}, but no machine claims it.`,
+        summary: `${vendor(site, instance)} holds ${instance.name} for ${vendor(site, maker)}, but no machine claims it.`,
         cause: sentences(
           `It was made for ${instance.owner?.machine ?? `model ${model?.name ?? uuid}`}`,
           model && model.phase !== 'gone'

@@ -25,7 +25,7 @@ export const instanceShared: Rule = {
         return {
           summary: `${listOf(claims.map(({ name }) => name))} claim the same instance, ${instance?.name ?? first.instanceId ?? ''}.`,
           cause: sentences(
-            instance && owner && `${vendor(instance)} holds it for ${owner}`,
+            instance && owner && `${vendor(site, instance)} holds it for ${owner}`,
             culprit &&
               `Probably it was released from ${culprit.name} behind the orchestrator's back, and allocated again`,
             'Removing either machine in the usual way releases the instance from under the other',

@@ -16,8 +16,8 @@ export const operationStalled: Rule = {
       after: instance.lengthy ? 24 * HOUR : undefined,
       covers: ['agent-lost'],
       explain: () => ({
-        summary: `An operation on ${title(subject, site)} does not end: ${says(instance)}.`,
-        cause: sentences(quote(instance)),
+        summary: `An operation on ${title(site, subject)} does not end: ${says(site, instance)}.`,
+        cause: sentences(quote(site, instance)),
         suggestion: [
           command(site, instance, 'history'),
           only('If it is not moving', command(site, instance, 'abort')),

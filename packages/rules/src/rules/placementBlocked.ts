@@ -17,8 +17,8 @@ export const placementBlocked: Rule = {
       since: blocked.since,
       score: subject.parts('allocation', 'running').length,
       explain: () => ({
-        summary: `${vendor(job)} cannot place all of job ${job.name}.`,
-        cause: sentences(blocked.message ?? `${vendor(job)} gives no reason`),
+        summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
+        cause: sentences(blocked.message ?? `${vendor(site, job)} gives no reason`),
         suggestion: [
           command(site, blocked, 'inspect'),
           '# Add capacity, or lower what the job asks for and submit it again',

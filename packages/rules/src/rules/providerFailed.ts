@@ -17,12 +17,12 @@ export const providerFailed: Rule = {
       about: instance,
       since: instance.since,
       explain: () => ({
-        summary: `${title(subject, site)} has failed: ${says(instance)}${whereas(machine)}.`,
+        summary: `${title(site, subject)} has failed: ${says(site, instance)}${whereas(site, machine)}.`,
         cause: sentences(
-          quote(instance) ?? `${vendor(instance)} gives no reason`,
+          quote(site, instance) ?? `${vendor(site, instance)} gives no reason`,
           instance.refusal && explainRefusal(site, instance),
           machine?.phase === 'provisioning' &&
-            `${vendor(machine)} has not noticed, and will go on waiting`,
+            `${vendor(site, machine)} has not noticed, and will go on waiting`,
         ),
         suggestion: [
           command(site, instance, 'history'),

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { explainRefusal } from '../causes/refusal.ts';
-import { REFUSAL_CHECKS, command, only } from '../commands.ts';
+import { command, only, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { title, vendor } from '../wording.ts';
 
@@ -15,12 +15,10 @@ export const provisioningFailed: Rule = {
       about: machine,
       since: machine.since,
       explain: () => ({
-        summary: `${vendor(machine)} gave up on ${machine.kind} ${title(subject, site)}, which never came up.`,
+        summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}, which never came up.`,
         cause: explainRefusal(site, machine),
         suggestion: [
-          machine.refusal
-            ? REFUSAL_CHECKS[machine.refusal.type]
-            : command(site, machine, 'history'),
+          refuserOf(site, machine)?.check ?? command(site, machine, 'history'),
           only('Once the cause is mended', command(site, machine, 'retry')) ??
             only(
               'Once the cause is mended, remove it and add it again',

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { explainRefusal } from '../causes/refusal.ts';
-import { REFUSAL_CHECKS, command } from '../commands.ts';
+import { command, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { hostUpSince } from '../subject.ts';
 import { quote, says, sentences, title } from '../wording.ts';
@@ -23,12 +23,12 @@ export const provisioningStalled: Rule = {
       notBefore: hostUp,
       stages: witnesses,
       explain: () => ({
-        summary: `${title(subject, site)} makes no progress on its way up: ${witnesses.map(says).join(', and ')}.`,
+        summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,
         cause:
-          sentences(machine && explainRefusal(site, machine), quote(instance)) ??
+          sentences(machine && explainRefusal(site, machine), quote(site, instance)) ??
           `Its last stage was ${about.stage ?? about.status}, and no witness gives a reason.`,
         suggestion: [
-          machine?.refusal && REFUSAL_CHECKS[machine.refusal.type],
+          refuserOf(site, machine)?.check,
           command(site, instance, 'history'),
           command(site, machine, 'history') ?? command(site, about, 'inspect'),
         ],

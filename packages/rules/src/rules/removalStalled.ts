@@ -31,9 +31,9 @@ export const removalStalled: Rule = {
           ({ name, status, message }) => `${name} (${message ?? status})`,
         );
         return {
-          summary: `The removal of ${first.kind} ${title(subject, site)} makes no progress: it stays ${first.status}.`,
+          summary: `The removal of ${first.kind} ${title(site, subject)} makes no progress: it stays ${first.status}.`,
           cause: sentences(
-            ...leaving.map(quote),
+            ...leaving.map((one) => quote(site, one)),
             obstacles.length > 0 && `Probably held up by ${listOf(described, 3)}`,
             left.length > 0 && `Still there: ${listOf(left.map(({ name }) => name))}`,
           ),

@@ -18,10 +18,10 @@ export const replicasMissing: Rule = {
       doubtful: about.partial,
       covers: [],
       explain: () => ({
-        summary: `${title(subject, site)} has ${placed} of ${wanted} replicas.`,
+        summary: `${title(site, subject)} has ${placed} of ${wanted} replicas.`,
         cause:
-          sentences(quote(about), lastEvent(tellingAllocation(subject))) ??
-          `${vendor(about)} gives no reason.`,
+          sentences(quote(site, about), lastEvent(tellingAllocation(subject))) ??
+          `${vendor(site, about)} gives no reason.`,
         suggestion: [
           command(site, about, 'inspect'),
           only('A new evaluation may place them', command(site, about, 'evaluate')),

@@ -31,7 +31,7 @@ function cannotBeRead(site: Site, source: Resource): Finding {
     confirmedAt: quiet ? until : state?.heardAt,
     covers: [],
     explain: () => ({
-      summary: `${whole ? '' : 'Part of '}${vendor(source)} source ${source.name} cannot be read, so trouble there goes unseen.`,
+      summary: `${whole ? '' : 'Part of '}${vendor(site, source)} source ${source.name} cannot be read, so trouble there goes unseen.`,
       cause: sentences(source.message, source.hint),
       suggestion: [shell`stallwatch doctor ${source.name}`],
       affected: whole ? [] : state?.coverage?.unread.map(({ name }) => name),
@@ -40,7 +40,7 @@ function cannotBeRead(site: Site, source: Resource): Finding {
 }
 
 function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
-  const alive = site.heard.size;
+  const alive = site.liveAgents.size;
   if (site.countOfSource(source.source) - 1 <= 2 * alive) return undefined;
   const expected = site
     .ofSource(source.source)

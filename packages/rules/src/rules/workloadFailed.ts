@@ -23,9 +23,11 @@ function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | un
     attempt: unit.attempt,
     retrying: unit.retrying,
     explain: () => ({
-      summary: `Unit ${title(subject, site)} keeps failing.`,
+      summary: `Unit ${title(site, subject)} keeps failing.`,
       cause: sentences(
-        unit.retrying ? `Its ${unit.attempt ?? ''} hook failed, and is running again` : quote(unit),
+        unit.retrying
+          ? `Its ${unit.attempt ?? ''} hook failed, and is running again`
+          : quote(site, unit),
       ),
       suggestion: [
         command(site, unit, 'logs'),

@@ -18,8 +18,8 @@ export const workloadStalled: Rule = {
         notBefore: hostUp,
         stages: [unit],
         explain: () => ({
-          summary: `Unit ${title(subject, site)} makes no progress: it stays ${unit.status}.`,
-          cause: sentences(quote(unit) ?? `${vendor(unit)} gives no reason`),
+          summary: `Unit ${title(site, subject)} makes no progress: it stays ${unit.status}.`,
+          cause: sentences(quote(site, unit) ?? `${vendor(site, unit)} gives no reason`),
           suggestion: [command(site, unit, 'inspect'), command(site, unit, 'logs')],
         }),
       };
@@ -35,7 +35,7 @@ export const workloadStalled: Rule = {
       notBefore: allocation.since,
       explain: () => ({
         summary: `Allocation ${allocation.name} of job ${job.name} never starts.`,
-        cause: sentences(lastEvent(allocation) ?? `${vendor(job)} gives no reason`),
+        cause: sentences(lastEvent(allocation) ?? `${vendor(site, job)} gives no reason`),
         suggestion: [command(site, allocation, 'inspect')],
       }),
     };

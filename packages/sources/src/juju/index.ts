@@ -3,16 +3,32 @@ import { configSchema, discover, loginFor, type Config } from './config.ts';
 import { nestedIn, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
+import { vendor } from './vendor.ts';
 
 export const juju = {
   system: 'juju',
   witness: 'orchestrator',
+  vendor,
   configSchema,
   dataSchema,
   translate,
   discover,
-  recognise,
-  nestedIn,
+  howToDiscover: "log in with Juju's client",
+  saved: {
+    command: 'juju status --format json',
+    table:
+      /^Model\s+Controller|^\[(Services|Machines|Units)\]|^(App\s+Version|Unit\s+Workload|Machine\s+State)/m,
+    yamlStart: /^["']?(?:model|environment|machines|applications|services)["']?:(?:\s|$)/m,
+    recognise,
+    nestedIn,
+  },
+  userData: {
+    usage:
+      'juju model-config --file FILE (Juju 2: without --file). It applies to machines added from then on, and replaces any cloudinit-userdata.',
+    // Juju keeps `runcmd` for itself. `preruncmd` runs first, so the agent reports even if Juju's set-up hangs.
+    render: ({ files, commands }, yaml) =>
+      yaml({ 'cloudinit-userdata': yaml({ write_files: files, preruncmd: commands }) }),
+  },
   async connect(config, { env }) {
     const { JujuClient } = await import('./client.ts');
     return new JujuClient(config, loginFor(config, env), env);

@@ -4,22 +4,33 @@ import { MaasClient } from './client.ts';
 import { configSchema, type Config } from './config.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
+import { vendor } from './vendor.ts';
 
 export const maas = {
   system: 'maas',
   witness: 'provider',
+  vendor,
   configSchema,
   dataSchema,
   translate,
   connect: (config, { peers, env }) => Promise.resolve(new MaasClient(config, peers, env)),
   discover: ({ MAAS_API_URL: url, MAAS_API_KEY: apiKey }) =>
     url || apiKey ? { type: 'maas', name: 'maas', url, apiKey } : undefined,
-  recognise(document): Record<string, unknown[]> | undefined {
-    const list = isObject(document) ? [document] : document;
-    if (isListOf(list, 'system_id', 'status')) return { machines: list };
-    return isListOf(list, 'name', 'architecture', 'type') ? { bootResources: list } : undefined;
+  howToDiscover: 'set MAAS_API_URL and MAAS_API_KEY',
+  saved: {
+    command: 'maas PROFILE machines read',
+    table: /Hostname\s.{0,200}Power\s.{0,200}Status/,
+    recognise(document): Record<string, unknown[]> | undefined {
+      const list = isObject(document) ? [document] : document;
+      if (isListOf(list, 'system_id', 'status')) return { machines: list };
+      return isListOf(list, 'name', 'architecture', 'type') ? { bootResources: list } : undefined;
+    },
+    complete: (saved) => ({ machines: [], ...saved }),
   },
-  complete: (saved) => ({ machines: [], ...saved }),
+  userData: {
+    usage:
+      'maas $PROFILE machine deploy SYSTEM_ID user_data="$(base64 -w0 FILE)". It displaces what MAAS adds for hardware sync, a VM host, a rack controller or an ephemeral deployment. For those, use `stallwatch agent shell`.',
+  },
   limitedSight:
     'The key is not an administrator’s, so MAAS silently leaves out machines that other users own. Use an administrator’s key, or one of the user that Juju uses.',
 } satisfies SourceType<Config, Data>;

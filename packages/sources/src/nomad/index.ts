@@ -4,16 +4,24 @@ import { configSchema, discover, type Config } from './config.ts';
 import { complete, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
+import { vendor } from './vendor.ts';
 
 export const nomad = {
   system: 'nomad',
   witness: 'orchestrator',
+  vendor,
   configSchema,
   dataSchema,
   translate,
   discover,
-  recognise,
-  complete,
+  howToDiscover: 'set NOMAD_ADDR',
+  saved: {
+    command:
+      "nomad operator api '/v1/jobs?namespace=*' (and likewise nodes, deployments, allocations and evaluations)",
+    table: /^ID\s+(Namespace|Type|Node Pool|DC|Job ID|Node ID|Priority)/m,
+    recognise,
+    complete,
+  },
   connect: (config, { env }) => Promise.resolve(new NomadClient(config, env)),
   limitedSight:
     'The token is not a management token, so Nomad silently leaves out namespaces that its policy does not cover. Write the policy for `namespace "*"`, or list the namespaces under `include` so that losing one is noticed.',

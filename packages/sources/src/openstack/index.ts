@@ -4,17 +4,26 @@ import { cloudFor, configSchema, discover, type Config } from './config.ts';
 import { complete, nestedIn, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
+import { vendor } from './vendor.ts';
 
 export const openstack = {
   system: 'openstack',
   witness: 'provider',
+  vendor,
   configSchema,
   dataSchema,
   translate,
   discover,
-  recognise,
-  nestedIn,
-  complete,
+  howToDiscover: 'set OS_CLOUD',
+  saved: {
+    command: 'openstack server list --long -f json',
+    table: /^\| ID\s+\| Name|^"ID","Name"/m,
+    yamlStart: /^- [\w ]+:/m,
+    recognise,
+    nestedIn,
+    complete,
+  },
+  userData: { usage: 'openstack server create --user-data FILE …' },
   connect: (config, { env, peers }) =>
     Promise.resolve(new OpenStackClient(config, cloudFor(config, env), peers, env)),
   limitedSight:

@@ -1,3 +1,4 @@
+import type { Vendors } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
@@ -8,7 +9,11 @@ const MOST_RECORDS = 500;
 const MOST_CHANGES = 20_000;
 
 /** Each record that has ever gone by `name`, once for each subject that it has belonged to. */
-export const recordsNamed = (db: Database, name: string): Promise<StatusRecord[]> =>
+export const recordsNamed = (
+  db: Database,
+  name: string,
+  vendors: Vendors,
+): Promise<StatusRecord[]> =>
   select(
     db,
     recordSchema,
@@ -18,10 +23,15 @@ export const recordsNamed = (db: Database, name: string): Promise<StatusRecord[]
         [lowerUTF8(name), lowerUTF8(instance_id), hostname, splitByChar('.', hostname)[1], lowerUTF8(concat(scope, '/', name))],
         lowerUTF8({name:String}))
         OR (kind = 'job' AND name = concat(scope, '/', {name:String}))
-        OR (kind IN ('allocation', 'deployment', 'machine') AND system = 'nomad' AND length({name:String}) >= 8
+        OR (has({shortIds:Array(String)}, concat(system, '/', kind)) AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))
     ORDER BY at DESC, id LIMIT ${MOST_RECORDS}`,
-    { name },
+    { name, shortIds: shortIdsOf(vendors) },
+  );
+
+const shortIdsOf = (vendors: Vendors): string[] =>
+  [...vendors].flatMap(([system, { shortIds = [] }]) =>
+    shortIds.map((kind) => `${system}/${kind}`),
   );
 
 /** The records that have belonged to any of `subjects`, newest first. */
@@ -64,9 +74,10 @@ export const historySpanSchema = z.object({
   from: z.iso.datetime().nullable(),
   to: z.iso.datetime().nullable(),
 });
+export type HistorySpan = z.infer<typeof historySpanSchema>;
 
 /** From when to when there is history. It ends at the last event, even if the clock was once further on. */
-export async function historySpan(db: Database): Promise<z.infer<typeof historySpanSchema>> {
+export async function historySpan(db: Database): Promise<HistorySpan> {
   const [span] = await select(
     db,
     historySpanSchema,

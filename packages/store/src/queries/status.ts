@@ -1,4 +1,4 @@
-import { KINDS, PHASES, witnessSchema } from '@stallwatch/core';
+import { BAD_PHASES, KINDS, PHASES, TRANSIENT_PHASES, witnessSchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database, type Params } from '../database.ts';
 import { selectPage, where, type Page, type Paging } from './paging.ts';
@@ -92,8 +92,10 @@ function recordsOfSubjects(db: Database, subjects: string[], at?: number): Promi
 
 /** A thing's phase is that of the witness with the worst news. */
 const WORST_FIRST = [
-  ...['failed', 'lost', 'blocked', 'suspended', 'gone', 'removing', 'allocated', 'provisioning'],
-  ...['waiting', 'operating', 'stopped', 'unknown', 'offline', 'spare', 'running', 'finished'],
+  ...BAD_PHASES,
+  'gone',
+  ...TRANSIENT_PHASES,
+  ...['stopped', 'unknown', 'offline', 'spare', 'running', 'finished'],
 ];
 
 export const fleetFilterSchema = z.object({

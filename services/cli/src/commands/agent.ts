@@ -1,18 +1,25 @@
 import { readFileSync } from 'node:fs';
-import { shell, UserError } from '@stallwatch/core';
+import {
+  externalUrlOf,
+  ingestTokenOf,
+  loadConfig,
+  sitesOf,
+  type ConfigFlags,
+} from '@stallwatch/app';
+import { listOf, shell, UserError } from '@stallwatch/core';
 import { hasTokens, isLoopback } from '@stallwatch/gateway';
 import { readText, urlSchema } from '@stallwatch/runtime';
+import { SOURCE_TYPES, type UserData } from '@stallwatch/sources';
 import { stringify } from 'yaml';
-import { externalUrlOf, ingestTokenOf, loadConfig, sitesOf, type ConfigFlags } from '../config.ts';
 import { requireKnown } from '../names.ts';
 import { print, remark } from '../terminal.ts';
 
-const HOW: Record<string, string> = {
-  juju: 'juju model-config --file FILE (Juju 2: without --file). It applies to machines added from then on, and replaces any cloudinit-userdata.',
-  maas: 'maas $PROFILE machine deploy SYSTEM_ID user_data="$(base64 -w0 FILE)". It displaces what MAAS adds for hardware sync, a VM host, a rack controller or an ephemeral deployment. For those, use `stallwatch agent shell`.',
-  openstack: 'openstack server create --user-data FILE …',
-  shell: 'sudo sh FILE on a running machine, or as the user data of a new one.',
-};
+const WAYS = new Map<string, UserData>([
+  ...SOURCE_TYPES.flatMap(({ system, userData }) =>
+    userData ? [[system, userData] as const] : [],
+  ),
+  ['shell', { usage: 'sudo sh FILE on a running machine, or as the user data of a new one.' }],
+]);
 
 interface File {
   path: string;
@@ -50,7 +57,11 @@ export async function agent(
   via: string,
   flags: ConfigFlags & { url?: string; site?: string; ca?: string },
 ): Promise<void> {
-  requireKnown('way to install', [via], Object.keys(HOW));
+  const way = WAYS.get(via);
+  if (!way)
+    throw new UserError(
+      `There is no way to install through "${via}". Choose from ${listOf([...WAYS.keys()], Infinity)}.`,
+    );
   const config = await loadConfig(flags);
   const base = flags.url ?? externalUrlOf(config);
   if (!urlSchema.safeParse(base).success)
@@ -106,10 +117,8 @@ export async function agent(
   // cloud-init reads YAML 1.1, in which an unquoted 0600 is a number.
   const yaml = (value: object): string => stringify(value, { version: '1.1', lineWidth: 0 });
 
-  // Juju keeps `runcmd` for itself. Going before it, we report even if its own set-up hangs.
-  if (via === 'juju')
-    print(yaml({ 'cloudinit-userdata': yaml({ write_files: files, preruncmd: commands }) }));
-  else if (via === 'shell') print(installer(files, commands));
+  if (via === 'shell') print(installer(files, commands));
+  else if (way.render) print(way.render({ files, commands }, yaml));
   else print(`#cloud-config\n${yaml({ write_files: files, runcmd: commands })}`);
-  remark(`Save this to a file, and use it with: ${HOW[via] ?? ''}`);
+  remark(`Save this to a file, and use it with: ${way.usage}`);
 }

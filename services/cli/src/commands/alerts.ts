@@ -1,9 +1,10 @@
-import { plain, type Alert } from '@stallwatch/core';
+import type { TargetFlags } from '@stallwatch/app';
+import { localTime, plain, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import { alertColumns, describeAlert } from '../alertText.ts';
-import { allOf, withApi, type TargetFlags } from '../api.ts';
+import { allOf, withApi } from '../api.ts';
 import { printRows, type FormatFlags } from '../table.ts';
-import { localTime, paint, periodFlags, print, remark, timeFlag } from '../terminal.ts';
+import { paint, periodFlags, print, remark, timeFlag } from '../terminal.ts';
 
 type Filter = 'at' | 'from' | 'to' | 'site' | 'rule' | 'severity';
 type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>> & { open?: boolean };

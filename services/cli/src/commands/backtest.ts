@@ -1,6 +1,6 @@
+import { loadConfig, tuningOf, type TargetFlags } from '@stallwatch/app';
 import { count, formatDuration, type Alert, type Policy } from '@stallwatch/core';
-import { withApi, type TargetFlags } from '../api.ts';
-import { loadConfig, tuningOf } from '../config.ts';
+import { withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { periodFlags, print } from '../terminal.ts';
 

@@ -2,13 +2,29 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import { formatDuration, plain, shell, UserError, type AlertChange } from '@stallwatch/core';
-import { parseInput } from '@stallwatch/gateway';
+import {
+  configSchema,
+  externalUrlOf,
+  ingestTokenOf,
+  loadConfig,
+  runInstance,
+  SERVICES,
+  sitesOf,
+  type Instance,
+} from '@stallwatch/app';
+import {
+  formatDuration,
+  listOf,
+  parseInput,
+  plain,
+  shell,
+  UserError,
+  type AlertChange,
+} from '@stallwatch/core';
 import { createLogger, shutdownSignal, together } from '@stallwatch/runtime';
 import { DEMO_SETTINGS, startDemoFleet, type DemoFleet, type Gateway } from '@stallwatch/simulator';
+import { sourceType } from '@stallwatch/sources';
 import { describeAlert } from '../alertText.ts';
-import { configSchema, externalUrlOf, ingestTokenOf, loadConfig, sitesOf } from '../config.ts';
-import { runInstance, SERVICES, type Instance } from '../instance.ts';
 import { paint, print } from '../terminal.ts';
 
 const USUAL_PORT = 9470;
@@ -23,11 +39,15 @@ interface Flags {
 
 export async function demo(flags: Flags): Promise<void> {
   const signal = shutdownSignal();
+  const fleet = await startDemoFleet();
+  const vendors = listOf(
+    fleet.sources.map(({ type }) => sourceType(type).vendor.name),
+    Infinity,
+  );
   print(
-    `${paint('bold', 'stallwatch demo')}: this fleet is simulated. Its Juju, MAAS, OpenStack and Nomad are small servers\n` +
+    `${paint('bold', 'stallwatch demo')}: this fleet is simulated. Its ${vendors} are small servers\n` +
       'on this machine, and its deadlines are seconds instead of minutes. The rest is the real pipeline.\n',
   );
-  const fleet = await startDemoFleet();
   await (flags.join ? joinCluster : standAlone)(fleet, flags, signal).finally(() => fleet.close());
   print('\nThe demo has stopped.');
 }

@@ -1,18 +1,20 @@
 import { userInfo } from 'node:os';
+import type { TargetFlags } from '@stallwatch/app';
 import {
   count,
   describeMatch,
   listOf,
+  localTime,
   matchSchema,
   plain,
   UserError,
   type Match,
 } from '@stallwatch/core';
 import { RULE_NAMES } from '@stallwatch/rules';
-import { withApi, type TargetFlags } from '../api.ts';
+import { withApi } from '../api.ts';
 import { listCandidates, requireKnown } from '../names.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
-import { localTime, print, printJson, timeFlag } from '../terminal.ts';
+import { print, printJson, timeFlag } from '../terminal.ts';
 
 type Flags = TargetFlags & FormatFlags & { author?: string; comment?: string };
 

@@ -1,8 +1,8 @@
+import { loadConfig, requireData, withBackend, type ConfigFlags } from '@stallwatch/app';
 import { count } from '@stallwatch/core';
 import { rebuildProjection } from '@stallwatch/projector';
 import { createLogger } from '@stallwatch/runtime';
-import { requireData, withBackend } from '../backend.ts';
-import { loadConfig, type ConfigFlags } from '../config.ts';
+import { VENDORS } from '@stallwatch/sources';
 import { print, showProgress } from '../terminal.ts';
 
 export async function rebuild(flags: ConfigFlags & { acceptLoss?: boolean }): Promise<void> {
@@ -10,7 +10,12 @@ export async function rebuild(flags: ConfigFlags & { acceptLoss?: boolean }): Pr
   requireData(config);
   let events = 0;
   const logger = createLogger('error');
-  const options = { logger, acceptLoss: flags.acceptLoss, onEvent: () => events++ };
+  const options = {
+    vendors: VENDORS,
+    logger,
+    acceptLoss: flags.acceptLoss,
+    onEvent: () => events++,
+  };
   const progress = (): string => `Rebuilt the tables from ${count(events, 'event')}`;
   await withBackend(config, logger, ({ db }) =>
     showProgress(rebuildProjection(db, options), progress),

@@ -1,10 +1,10 @@
 import { open } from 'node:fs/promises';
 import { gzipSync } from 'node:zlib';
+import { loadConfig, sourcesOf, type ConfigFlags } from '@stallwatch/app';
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
 import { Queue, redact, shutdownSignal, stampNow, together } from '@stallwatch/runtime';
 import { chosenFields } from '@stallwatch/sources';
-import { loadConfig, sourcesOf, type ConfigFlags } from '../config.ts';
 import { remark } from '../terminal.ts';
 
 export async function record(

@@ -2,26 +2,20 @@ import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { count, UserError, Writer, type Event } from '@stallwatch/core';
-import { Fold } from '@stallwatch/rules';
-import { createLogger, CutShort, readLines } from '@stallwatch/runtime';
-import { historySpan, logTable } from '@stallwatch/store';
+import { catchUp, loadConfig, openForReplay, tuningOf, type ConfigFlags } from '@stallwatch/app';
+import { count, UserError, type Alert } from '@stallwatch/core';
+import { Playback, replayRecording } from '@stallwatch/review';
+import { createLogger } from '@stallwatch/runtime';
 import { printAlerts } from '../alertText.ts';
-import { catchUp, embeddedIn, openBackend, type Backend } from '../backend.ts';
-import { loadConfig, tuningOf, type Config, type ConfigFlags } from '../config.ts';
-import { Playback } from '../recording.ts';
-import { LOOKAHEAD } from '../recordingClock.ts';
 import type { FormatFlags } from '../table.ts';
 import { remark, showProgress } from '../terminal.ts';
-
-const EVENTS_PER_APPEND = 500;
 
 type Flags = ConfigFlags & FormatFlags;
 
 export async function replay(file: string, flags: Flags): Promise<void> {
   if (!['-', '/dev/stdin', '/dev/fd/0'].includes(file) || flags.dataDir === undefined)
     return replayFile(file, file, flags);
-  // To open a data directory is to close standard input.
+  // Opening a data directory closes standard input, so that is saved to a file first.
   const folder = mkdtempSync(join(tmpdir(), 'stallwatch-'));
   try {
     const path = join(folder, 'recording');
@@ -35,77 +29,26 @@ export async function replay(file: string, flags: Flags): Promise<void> {
 async function replayFile(path: string, file: string, flags: Flags): Promise<void> {
   const config = await loadConfig(flags, { secrets: false });
   const playback = new Playback(tuningOf(config), config.outline?.sources);
-  const sites = new Map<string, { fold: Fold; writer: Writer }>();
-  const backend = flags.dataDir === undefined ? undefined : await openEmpty(config);
+  const backend = flags.dataDir === undefined ? undefined : await openForReplay(config);
 
-  /** The event, and the alerts that the alerter would have logged after it. */
-  function apply(event: Event): Event[] {
-    const site = sites.get(event.site) ?? {
-      fold: new Fold(event.site),
-      writer: new Writer(event.site, 'replay alerts'),
-    };
-    sites.set(event.site, site);
-    const changes = site.fold.apply(event);
-    return [
-      event,
-      ...changes.map((change) =>
-        site.writer.stamp({ type: 'alert', ...change, replayed: true }, event.at, event.clock),
-      ),
-    ];
+  async function play(): Promise<Alert[]> {
+    const alerts = await replayRecording(path, {
+      playback,
+      append: backend && ((events) => backend.log.append(events)),
+      onCutShort: () =>
+        remark(`${file} is cut short, so only the lines before the cut are replayed.`),
+    });
+    if (backend && playback.polls > 0) await catchUp(backend, createLogger('error'));
+    return alerts;
   }
-
-  async function play(): Promise<void> {
-    const unwritten: Event[] = [];
-    for await (const [line = '', ...upcoming] of withLookahead(path, file)) {
-      unwritten.push(...playback.eventsFor(line, upcoming).flatMap(apply));
-      if (unwritten.length < EVENTS_PER_APPEND) continue;
-      const batch = unwritten.splice(0);
-      await backend?.log.append(batch);
-    }
-    if (!backend || playback.polls === 0) return;
-    if (unwritten.length > 0) await backend.log.append(unwritten);
-    await catchUp(backend, createLogger('error'));
-  }
-  await showProgress(play(), () => `Replayed ${count(playback.polls, 'poll')}`).finally(() =>
-    backend?.close(),
-  );
-
+  const progress = (): string => `Replayed ${count(playback.polls, 'poll')}`;
+  const alerts = await showProgress(play(), progress).finally(() => backend?.close());
   reportSkipped(file, playback);
-  const alerts = [...sites.values()]
-    .flatMap(({ fold }) => fold.alerts)
-    .sort((a, b) => Date.parse(a.openedAt) - Date.parse(b.openedAt));
   printAlerts(alerts, {
     flags,
     times: true,
     empty: `No alert in ${count(playback.polls, 'poll')}.`,
   });
-}
-
-/** Each line, followed by the next few. */
-async function* withLookahead(path: string, name: string): AsyncIterable<string[]> {
-  const window: string[] = [];
-  try {
-    for await (const line of readLines(path)) {
-      if (window.push(line) <= LOOKAHEAD) continue;
-      yield window;
-      window.shift();
-    }
-  } catch (error) {
-    if (!(error instanceof CutShort) || window.length === 0) throw error;
-    remark(`${name} is cut short, so only the lines before the cut are replayed.`);
-  }
-  for (; window.length > 0; window.shift()) yield window;
-}
-
-/** Always embedded, whatever the configuration says: a replay must not reach a live log. */
-async function openEmpty(config: Config): Promise<Backend> {
-  const backend = await openBackend(embeddedIn(config.dataDir, config), createLogger('error'));
-  if (backend && (await logTable(backend.db).end()) === 0 && !(await historySpan(backend.db)).from)
-    return backend;
-  await backend?.close();
-  throw new UserError(
-    `${config.dataDir} already holds history, and a replay would be mixed into it. Give a new directory.`,
-  );
 }
 
 function reportSkipped(file: string, { skipped, malformed, polls }: Playback): void {

@@ -1,10 +1,11 @@
-import { formatDuration, SECOND, UserError } from '@stallwatch/core';
-import { Refusal, type Output } from '@stallwatch/gateway';
+import type { Api, TargetFlags } from '@stallwatch/app';
+import { formatDuration, localTime, SECOND, UserError } from '@stallwatch/core';
+import type { Output } from '@stallwatch/gateway';
 import { readText } from '@stallwatch/runtime';
-import { withApi, type Api, type TargetFlags } from '../api.ts';
+import { withApi } from '../api.ts';
 import { listCandidates } from '../names.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
-import { localTime, periodFlags, print, printJson } from '../terminal.ts';
+import { periodFlags, print, printJson } from '../terminal.ts';
 
 type Flags = TargetFlags & FormatFlags & { from?: string; to?: string };
 
@@ -13,7 +14,7 @@ async function storyOf(api: Api, name: string, period: object): Promise<Output<'
   try {
     return await api('timeline', { name, ...period });
   } catch (error) {
-    if (!(error instanceof Refusal && error.status === 404 && /^[0-9a-f]{6,}$/.test(name)))
+    if (!(error instanceof UserError && error.code === 'NOT_FOUND' && /^[0-9a-f]{6,}$/.test(name)))
       throw error;
     const { alert } = await api('alert', { id: name }).catch(() => Promise.reject(error));
     return api('timeline', { name: `${alert.site}:${alert.subject.id}`, ...period });

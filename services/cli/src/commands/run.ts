@@ -1,10 +1,17 @@
+import {
+  loadConfig,
+  runInstance,
+  SERVICES,
+  sourcesOf,
+  tuningOf,
+  type Config,
+  type ConfigFlags,
+} from '@stallwatch/app';
 import { pollOnce, problemsIn, Watcher } from '@stallwatch/collector';
 import { groupBy, listOf, UserError, type AlertChange } from '@stallwatch/core';
+import { forecast } from '@stallwatch/review';
 import { createLogger, shutdownSignal, type Logger } from '@stallwatch/runtime';
 import { printAlerts } from '../alertText.ts';
-import { loadConfig, sourcesOf, tuningOf, type Config, type ConfigFlags } from '../config.ts';
-import { forecast } from '../forecast.ts';
-import { runInstance, SERVICES } from '../instance.ts';
 import { requireKnown } from '../names.ts';
 import type { FormatFlags } from '../table.ts';
 import { remark } from '../terminal.ts';

@@ -1,9 +1,10 @@
-import { MINUTE } from '@stallwatch/core';
+import type { TargetFlags } from '@stallwatch/app';
+import { localTime, MINUTE } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { StatusRecord } from '@stallwatch/store';
-import { allOf, withApi, type TargetFlags } from '../api.ts';
+import { allOf, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
-import { localTime, remark, styleOf, timeFlag } from '../terminal.ts';
+import { remark, styleOf, timeFlag } from '../terminal.ts';
 
 type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'search';
 type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>>;

@@ -1,8 +1,14 @@
+import {
+  checkExposure,
+  externalUrlOf,
+  listen,
+  loadConfig,
+  openBackend,
+  requireData,
+  type ConfigFlags,
+} from '@stallwatch/app';
 import { UserError } from '@stallwatch/core';
 import { createLogger, shutdownSignal } from '@stallwatch/runtime';
-import { openBackend, requireData } from '../backend.ts';
-import { checkExposure, externalUrlOf, loadConfig, type ConfigFlags } from '../config.ts';
-import { listen } from '../instance.ts';
 import { paint, print } from '../terminal.ts';
 
 const readOnly = (): never => {

@@ -1,23 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import {
+  DAY,
   durationSchema,
   groupBy,
   instantSchema,
-  iso,
   isForgettable,
+  iso,
   listOf,
   matchesGlob,
   matchSchema,
   messageOf,
-  truncate,
-  DAY,
   severitySchema,
   silences as isSilencing,
+  truncate,
   unique,
   type Alert,
   type Match,
   type Silence,
 } from '@stallwatch/core';
+import { resolveAlert, resolveName } from '@stallwatch/review';
 import { RULE_NAMES } from '@stallwatch/rules';
 import { RemoteError } from '@stallwatch/runtime';
 import {
@@ -29,8 +30,8 @@ import {
   type SiteSilence,
 } from '@stallwatch/store';
 import { z } from 'zod';
-import { resolveAlert, resolveName } from '../review/resolve.ts';
-import { Refusal, route, timeSchema } from '../route.ts';
+import { HttpError } from '../httpError.ts';
+import { route, timeSchema } from '../route.ts';
 
 const author = z.string().trim().min(1).max(200);
 const comment = z.string().max(2000).default('');
@@ -66,7 +67,7 @@ const viewOf = ({
 async function openAlert(db: Database, id: string, verb: string): Promise<Alert> {
   const alert = await resolveAlert(db, id);
   if (!alert.resolvedAt) return alert;
-  throw new Refusal(
+  throw new HttpError(
     409,
     alert.supersededBy
       ? `That alert has given way to ${alert.supersededBy}, so ${verb} that one.`
@@ -80,7 +81,7 @@ function checkSpelling(match: Match): void {
   for (const key of ['rule', 'severity'] as const) {
     for (const pattern of [match[key] ?? []].flat()) {
       if (choices[key].some((name) => matchesGlob(pattern, name))) continue;
-      throw new Refusal(
+      throw new HttpError(
         400,
         `No ${key} fits "${truncate(pattern, 100)}". Choose from ${choices[key].join(', ')}.`,
       );
@@ -150,12 +151,12 @@ export const silence = route({
   }),
   async handle({ alert: alertId, duration, startsAt = Date.now(), match, ...who }, context) {
     if (startsAt + duration <= Date.now())
-      throw new Refusal(
+      throw new HttpError(
         400,
         'That silence would already be over. Give a later start, with its date, or a longer duration.',
       );
     if (!instantSchema.safeParse(startsAt + duration).success)
-      throw new Refusal(400, 'That silence would end after 2099. Give an earlier start.');
+      throw new HttpError(400, 'That silence would end after 2099. Give an earlier start.');
     if (match) checkSpelling(match);
     const alert = alertId ? await openAlert(context.db, alertId, 'silence') : undefined;
     const id = randomUUID().slice(0, 8);
@@ -191,7 +192,7 @@ export const unsilence = route({
     const now = Date.now();
     const copies = (await listSilences(context.db, { from: now })).filter((one) => one.id === id);
     if (copies.length === 0)
-      throw new Refusal(
+      throw new HttpError(
         404,
         `No silence ${id} is in force. \`stallwatch silence --list\` shows those that are.`,
       );
@@ -225,7 +226,7 @@ export const forget = route({
     const doomed = present.filter(isForgettable);
     if (doomed.length === 0) {
       const listers = listOf(unique(present.map(({ source }) => source)));
-      throw new Refusal(
+      throw new HttpError(
         409,
         listers
           ? `${listers} still lists ${lead.name}, so it would come straight back. Silence it, or add it to the source's \`exclude\`.`
@@ -249,7 +250,7 @@ export const sql = route({
   handle: ({ query }, { db }) =>
     db.explore(query.replace(/[\s;]+$/, '')).catch((error: unknown) => {
       if (error instanceof RemoteError) throw error;
-      throw new Refusal(400, `The query failed: ${whyItFailed(error)}.`);
+      throw new HttpError(400, `The query failed: ${whyItFailed(error)}.`);
     }),
 });
 

@@ -1,3 +1,4 @@
+import { resolveName, timelineOf, timelineSchema } from '@stallwatch/review';
 import {
   durationRowSchema,
   fleetFilterSchema,
@@ -16,8 +17,6 @@ import {
   statusFilterSchema,
 } from '@stallwatch/store';
 import { z } from 'zod';
-import { resolveName } from '../review/resolve.ts';
-import { timelineOf, timelineSchema } from '../review/timeline.ts';
 import { periodKeys, route, timeSchema } from '../route.ts';
 
 const at = timeSchema.optional();

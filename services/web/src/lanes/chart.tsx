@@ -1,5 +1,5 @@
 import { count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
-import type { Timeline } from '@stallwatch/gateway';
+import type { Timeline } from '@stallwatch/review';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { alertLink } from '../address.ts';

@@ -1,4 +1,4 @@
-import type { Timeline } from '@stallwatch/gateway';
+import type { Timeline } from '@stallwatch/review';
 import type { Testimony } from '../parts/witnesses.tsx';
 import type { Frame } from './scale.ts';
 

@@ -1,5 +1,5 @@
 import { count, parseDuration, plain, SECOND, unique } from '@stallwatch/core';
-import type { Timeline } from '@stallwatch/gateway';
+import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { alertLink, go, linkAt, linkHere, param } from '../address.ts';

@@ -1,5 +1,5 @@
 import { count, plain, type Alert } from '@stallwatch/core';
-import type { Hush } from '@stallwatch/gateway';
+import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { Failure, request } from '../api.ts';
 import { fullTime, useClock } from '../time.ts';
@@ -11,7 +11,7 @@ const DURATIONS = ['30m', '2h', '8h', '1d', '1w'];
 const MATCH_FIELDS = { name: 'Name', rule: 'Rule', source: 'Source', model: 'Model or namespace' };
 
 /** The past cannot be changed, so a rewound page has no actions. */
-export function AlertActions({ alert, hush }: { alert: Alert; hush?: Hush | null }) {
+export function AlertActions({ alert, hush }: { alert: Alert; hush?: Suppression | null }) {
   if (useClock().at !== undefined || alert.resolvedAt) return null;
   return (
     <>

@@ -1,5 +1,5 @@
 import { plain, type Alert, type Phase } from '@stallwatch/core';
-import type { Hush } from '@stallwatch/gateway';
+import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { clockOf, dayAndClock, dayOf, fullTime, useClock } from '../time.ts';
 import { Icon } from './icon.tsx';
@@ -39,7 +39,13 @@ export const SeverityBadge = ({ alert }: { alert: Alert }): JSX.Element => (
   </span>
 );
 
-export function StateBadges({ alert, hush }: { alert: Alert; hush?: Hush | null }): JSX.Element {
+export function StateBadges({
+  alert,
+  hush,
+}: {
+  alert: Alert;
+  hush?: Suppression | null;
+}): JSX.Element {
   return (
     <>
       {alert.endReason && (

@@ -1,5 +1,6 @@
 import { count, listOf, plain, type Alert } from '@stallwatch/core';
-import type { Hush, Output } from '@stallwatch/gateway';
+import type { Output } from '@stallwatch/gateway';
+import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { alertLink, linkHere, linkTo, param } from '../address.ts';
 import { useQuery } from '../api.ts';
@@ -97,7 +98,7 @@ function NoAlerts({ sources, filtered }: { sources: Sources | undefined; filtere
   );
 }
 
-function AlertCard({ alert, hush }: { alert: Alert; hush: Hush | undefined }): JSX.Element {
+function AlertCard({ alert, hush }: { alert: Alert; hush: Suppression | undefined }): JSX.Element {
   const { now } = useClock();
   const until = alert.resolvedAt ? Date.parse(alert.resolvedAt) : now;
   const name = plain(alert.subject.name);

@@ -1,5 +1,5 @@
 import { plain } from '@stallwatch/core';
-import type { Timeline } from '@stallwatch/gateway';
+import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { alertLink, linkHere, linkTo, param } from '../address.ts';
 import { useQuery, type Candidate } from '../api.ts';

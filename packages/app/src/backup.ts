@@ -1,0 +1,162 @@
+import { createReadStream, createWriteStream, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { get, type IncomingMessage } from 'node:http';
+import { join, resolve } from 'node:path';
+import { pipeline as pipe } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
+import { messageOf, UserError } from '@stallwatch/core';
+import { socketPath } from '@stallwatch/gateway';
+import { createLogger, jsonIn } from '@stallwatch/runtime';
+import {
+  checkWritable,
+  copyStore,
+  historySpan,
+  isEmpty,
+  openStore,
+  requireWhole,
+  rowsIn,
+  SnapshotStore,
+  storedTables,
+  type HistorySpan,
+  type RowSource,
+} from '@stallwatch/store';
+import { z } from 'zod';
+import {
+  catchUp,
+  embeddedIn,
+  openBackend,
+  requireData,
+  withBackend,
+  type Backend,
+} from './backend.ts';
+import type { Config } from './config/index.ts';
+
+const logger = createLogger('error');
+
+/** Told how many bytes have been copied. */
+type OnProgress = (bytes: number) => void;
+
+/** Copies all that is stored into a new data directory. Gives the span of its history. */
+export async function backUp(
+  config: Config,
+  dataDir: string,
+  onProgress: OnProgress,
+): Promise<HistorySpan> {
+  requireData(config);
+  const copyInto = (rows: RowSource): Promise<HistorySpan> =>
+    withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
+      if (!(await isEmpty(directory.db)))
+        throw new UserError(`${dataDir} already holds history. Give a new directory.`);
+      await copyStore(rows, directory.db, onProgress);
+      // An embedded log was read after the tables, and so may be ahead of them.
+      await catchUp(directory, logger);
+      return historySpan(directory.db);
+    });
+
+  if (config.clickhouse) {
+    const server = await openStore(config);
+    return requireWhole(server)
+      .then(() => copyInto(rowsIn(server)))
+      .finally(() => server.close());
+  }
+  if (resolve(dataDir) === resolve(config.dataDir))
+    throw new UserError(`${dataDir} is the data directory itself. Give a new directory.`);
+  const backend = await openBackend(config, logger);
+  return backend ? viaFiles(backend, dataDir, copyInto) : copyInto(rowsFromInstance(config));
+}
+
+/** chDB opens one directory at a time, so the rows of one at rest wait in files until it is closed. */
+async function viaFiles<T>(
+  backend: Backend,
+  dataDir: string,
+  use: (rows: RowSource) => Promise<T>,
+): Promise<T> {
+  let folder = '';
+  const pathOf = (table: string): string => join(folder, `${table}.gz`);
+  const writeFiles = async ({ db }: Backend): Promise<void> => {
+    await requireWhole(db);
+    checkWritable(dataDir);
+    mkdirSync(dataDir, { recursive: true });
+    folder = mkdtempSync(join(dataDir, 'incoming-'));
+    for (const table of await storedTables(db))
+      await pipeline(rowsIn(db)(table), createGzip({ level: 1 }), createWriteStream(pathOf(table)));
+  };
+  try {
+    await writeFiles(backend).finally(() => backend.close());
+    return await use((table) =>
+      wholeRows(pipe(createReadStream(pathOf(table)), createGunzip(), () => undefined)),
+    );
+  } finally {
+    if (folder) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+const rowsFromInstance = (config: Config): RowSource =>
+  async function* (table) {
+    try {
+      const reply = await new Promise<IncomingMessage>((done, fail) => {
+        const request = {
+          socketPath: socketPath(config.dataDir),
+          path: `/v1/rows/${table}`,
+          agent: false,
+        };
+        get(request, done).on('error', fail);
+      });
+      if (reply.statusCode === 200) {
+        yield* wholeRows(reply);
+        return;
+      }
+      const refusal = z.object({ error: z.string() }).safeParse(jsonIn(await text(reply))).data;
+      throw new Error(
+        reply.statusCode === 404 ? 'it is an older release. Restart it' : refusal?.error,
+      );
+    } catch (error) {
+      throw new UserError(
+        `Cannot read from the running stallwatch: ${messageOf(error)}. The backup is incomplete, so delete it.`,
+      );
+    }
+  };
+
+/** Cuts a stream of bytes only at the ends of lines. */
+async function* wholeRows(bytes: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  let held: Buffer[] = [];
+  for await (const piece of bytes) {
+    const end = piece.lastIndexOf('\n') + 1;
+    if (end > 0) yield Buffer.concat([...held, piece.subarray(0, end)]);
+    held = end > 0 ? [piece.subarray(end)] : [...held, piece];
+  }
+}
+
+/** Copies a data directory into an empty database on the server. Gives the span of its history. */
+export async function restoreFrom(
+  config: Config,
+  dataDir: string,
+  onProgress: OnProgress,
+): Promise<HistorySpan> {
+  if (!config.clickhouse) {
+    throw new UserError(
+      `No \`clickhouse\` is configured. A backup is a data directory, so to use it as it is, run with --data-dir ${dataDir}.`,
+    );
+  }
+  requireData(embeddedIn(dataDir, config));
+  const { database } = config.clickhouse;
+  const server = await openStore(config);
+  return withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
+    await requireWhole(directory.db);
+    // Kafka will not have the embedded log, so all of that must be in the snapshots.
+    await catchUp(directory, logger);
+    if ((await new SnapshotStore(directory.db).latest('projector')).length === 0) {
+      throw new UserError(
+        `${dataDir} holds no snapshot, so it is empty or its backup was cut short. Use another backup.`,
+      );
+    }
+    if (!(await isEmpty(server))) {
+      throw new UserError(
+        `The database ${database} already holds history. Drop it, or set \`clickhouse.database\` to a new name.`,
+      );
+    }
+    await copyStore(rowsIn(directory.db), server, onProgress);
+    return historySpan(server);
+  }).finally(() => server.close());
+}

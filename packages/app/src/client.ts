@@ -1,0 +1,117 @@
+import { HOUR, UserError } from '@stallwatch/core';
+import {
+  callRoute,
+  HttpError,
+  ROUTES,
+  socketPath,
+  type Output,
+  type Route,
+  type RouteName,
+} from '@stallwatch/gateway';
+import {
+  createLogger,
+  describeFault,
+  faultOf,
+  Http,
+  ownJsonIn,
+  urlSchema,
+  type HttpOptions,
+} from '@stallwatch/runtime';
+import { z } from 'zod';
+import { catchUp, openBackend, requireData, type Backend } from './backend.ts';
+import { loadConfig, type Config, type ConfigFlags } from './config/index.ts';
+
+export interface TargetFlags extends ConfigFlags {
+  url?: string;
+}
+
+type Input = Record<string, unknown>;
+
+/** The gateway's operations: over the network, through a data directory's socket, or right here. */
+export type Api = <Name extends RouteName>(name: Name, input?: Input) => Promise<Output<Name>>;
+
+interface Connection {
+  call(route: Route, input: Input): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** Reaches the data that `flags` point at, for as long as `use` runs. */
+export async function withClient<T>(flags: TargetFlags, use: (api: Api) => Promise<T>): Promise<T> {
+  const connection = await connect(flags);
+  const api: Api = async (name, input = {}) => {
+    const given = Object.fromEntries(
+      Object.entries(input).filter(([, value]) => value !== undefined),
+    );
+    return (await connection.call(ROUTES[name], given)) as Output<typeof name>;
+  };
+  return use(api).finally(() => connection.close());
+}
+
+async function connect(flags: TargetFlags): Promise<Connection> {
+  const url =
+    flags.url ?? ((flags.config ?? flags.dataDir) ? undefined : process.env.STALLWATCH_URL);
+  if (url) {
+    if (!urlSchema.safeParse(url).success)
+      throw new UserError('--url: write a URL such as http://127.0.0.1:9470.');
+    return remote(url.replace(/\/+$/, ''), {}, process.env.STALLWATCH_TOKEN);
+  }
+  const config = await loadConfig(flags, { secrets: false });
+  requireData(config);
+  const backend = await openBackend(config, createLogger('error'));
+  return backend
+    ? local(config, backend)
+    : remote('http://localhost', { socketPath: socketPath(config.dataDir) });
+}
+
+function local(config: Config, backend: Backend): Connection {
+  let appended = false;
+  const append: Backend['context']['append'] = (site, payloads) => {
+    if (config.clickhouse && !config.kafka) {
+      throw new UserError(
+        'Without Kafka only the running stallwatch may write to the log. Reach it with --url, or from its own machine.',
+      );
+    }
+    appended = true;
+    return backend.context.append(site, payloads);
+  };
+  return {
+    call: (route, input) => callRoute(route, input, { ...backend.context, append }),
+    async close() {
+      if (appended && !config.kafka) await catchUp(backend, createLogger('error'));
+      await backend.close();
+    },
+  };
+}
+
+function remote(base: string, options: Partial<HttpOptions>, token?: string): Connection {
+  const http = new Http({ timeout: HOUR, ...options });
+  return {
+    async call({ method, path, access }, input) {
+      if (access === 'socket' && !options.socketPath) {
+        throw new UserError(
+          'SQL is never taken over the network. Run this beside the data, with --data-dir or --config.',
+        );
+      }
+      const { id, ...rest } = input;
+      const url = new URL(base + path.replace(':id', encodeURIComponent(String(id))));
+      if (method !== 'POST')
+        url.search = new URLSearchParams(rest as Record<string, string>).toString();
+      const body = method === 'POST' ? JSON.stringify(rest) : undefined;
+      const headers = {
+        authorization: token && `Bearer ${token}`,
+        'content-type': body && 'application/json',
+      };
+      const reply = await http.send(url, { method, headers, body }).catch((error: unknown) => {
+        throw new UserError(`Cannot reach stallwatch: ${describeFault(faultOf(error))}`);
+      });
+      const json = ownJsonIn(reply.text);
+      if (reply.status === 200 && json !== undefined) return json;
+      const { error, ...details } = z.looseObject({ error: z.string() }).safeParse(json).data ?? {
+        error: `${base} answered ${reply.status}, and not as stallwatch does. Check --url.`,
+      };
+      const advice = /Bearer/.test(error) ? ' This command takes it from STALLWATCH_TOKEN.' : '';
+      throw new HttpError(reply.status, error + advice, { details });
+    },
+    close: () => http.close(),
+  };
+}

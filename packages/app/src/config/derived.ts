@@ -1,0 +1,50 @@
+import { unique, type Policy } from '@stallwatch/core';
+import { sourceType } from '@stallwatch/sources';
+import type { z } from 'zod';
+import type { Config, tuningSchema } from './schema.ts';
+
+export function sitesOf(config: Config): string[] {
+  const { sources = [], tokens } = config.outline ?? config;
+  const { ingest } = tokens;
+  const named = unique([
+    ...config.sites,
+    ...sources.map(({ site }) => site),
+    ...Object.keys((typeof ingest === 'object' && ingest) || {}),
+  ]);
+  return named.length > 0 ? named : ['default'];
+}
+
+export const ingestTokenOf = ({ tokens: { ingest } }: Config, site: string): string | undefined =>
+  typeof ingest === 'object' ? ingest[site] : ingest;
+
+export function tuningOf({
+  rules,
+  resolveAfter,
+  heartbeats,
+}: z.infer<typeof tuningSchema>): Policy {
+  const set = Object.entries(rules).flatMap(([name, value]) =>
+    value ? [[name, value] as const] : [],
+  );
+  return { rules: Object.fromEntries(set), resolveAfter, ...heartbeats };
+}
+
+export const policyOf = (config: Config, site: string): Policy => ({
+  ...tuningOf(config),
+  sources: (config.sources ?? [])
+    .filter((source) => source.site === site)
+    .map(({ name, type, interval }) => ({
+      name,
+      system: type,
+      witness: sourceType(type).witness,
+      interval,
+    })),
+});
+
+export function externalUrlOf({ externalUrl, tls, listen: { host, port } }: Config): string {
+  const name = /^(0\.0\.0\.0|::)$/.test(host)
+    ? 'localhost'
+    : host.includes(':')
+      ? `[${host}]`
+      : host;
+  return (externalUrl ?? `${tls ? 'https' : 'http'}://${name}:${port}`).replace(/\/+$/, '');
+}

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { UserError } from '@stallwatch/core';
+import { hasTokens, isLoopback } from '@stallwatch/gateway';
+import { parseConfig, readText } from '@stallwatch/runtime';
+import { configSchema, LISTEN_HINT, listenSchema, outlineSchema, type Config } from './schema.ts';
+
+const DEFAULT_FILE = 'stallwatch.yaml';
+
+export interface ConfigFlags {
+  config?: string;
+  dataDir?: string;
+  listen?: string;
+}
+
+/** With `secrets: false`, a command that only reads does not need the variables that hold credentials. */
+export async function loadConfig(flags: ConfigFlags, { secrets = true } = {}): Promise<Config> {
+  const path =
+    flags.config ??
+    (process.env.STALLWATCH_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
+  const file = {
+    name: path ?? 'defaults',
+    text: path ? await readText(path) : '',
+    env: process.env,
+  };
+  const unneeded = secrets ? [] : ['sources', 'receivers', 'tokens', 'watchdog'];
+  const config = parseConfig(configSchema, { ...file, unneeded });
+  const outline = secrets ? undefined : parseConfig(outlineSchema, { ...file, lenient: true });
+  const listen =
+    flags.listen === undefined ? config.listen : listenSchema.safeParse(flags.listen).data;
+  if (!listen) throw new UserError(`--listen: ${LISTEN_HINT}.`);
+  if (config.kafka && !config.clickhouse) {
+    throw new UserError(
+      'With `kafka`, the services share their state through a ClickHouse server. Set `clickhouse.url` too.',
+    );
+  }
+  const configured =
+    config.dataDir === undefined ? undefined : resolve(dirname(path ?? '.'), config.dataDir);
+  return { ...config, outline, listen, dataDir: flags.dataDir ?? configured ?? 'stallwatch-data' };
+}
+
+export function checkExposure({ listen, tokens }: Config): void {
+  if (isLoopback(listen.host) || hasTokens(tokens)) return;
+  throw new UserError(
+    `Listening on ${listen.host} lets the network in, so it needs tokens. Set \`tokens.ingest\`, \`tokens.read\` and \`tokens.admin\`, or listen on 127.0.0.1.`,
+  );
+}

@@ -1,0 +1,108 @@
+import {
+  DAY,
+  DEFAULT_POLICY,
+  durationSchema,
+  FORGET_AFTER,
+  formatDuration,
+  matchSchema,
+  SECOND,
+  severitySchema,
+} from '@stallwatch/core';
+import { tokensSchema } from '@stallwatch/gateway';
+import { kafkaConfigSchema } from '@stallwatch/log';
+import { receiverConfigSchema } from '@stallwatch/notify';
+import { RULE_NAMES } from '@stallwatch/rules';
+import { proxySchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
+import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
+import { clickhouseConfigSchema } from '@stallwatch/store';
+import { z } from 'zod';
+
+const settings = z
+  .strictObject({ after: durationSchema, severity: severitySchema, enabled: z.boolean() })
+  .partial();
+const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
+const rule = settings.extend({ overrides: z.array(override).optional() });
+
+/** The keys that decide alerts. */
+export const tuningSchema = z.strictObject({
+  rules: z
+    .strictObject(Object.fromEntries(RULE_NAMES.map((name) => [name, rule.optional()])))
+    .default({}),
+  resolveAfter: durationSchema.prefault('2m'),
+  heartbeats: z
+    .strictObject({
+      silentAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').prefault('2m'),
+      forgetAfter: durationSchema
+        .refine((ms) => ms >= SECOND, 'use at least 1s')
+        .prefault(formatDuration(FORGET_AFTER)),
+      maxAgents: z.int().min(1).default(DEFAULT_POLICY.maxAgents),
+    })
+    .prefault({}),
+});
+
+const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
+  z.array(item).superRefine((items, context) => {
+    for (const [index, { name }] of items.entries()) {
+      if (items.findIndex((other) => other.name === name) === index) continue;
+      context.addIssue({
+        code: 'custom',
+        path: [index, 'name'],
+        message: 'this name is already taken. Choose another',
+      });
+    }
+  });
+
+export const LISTEN_HINT = 'write host:port, such as 127.0.0.1:9470';
+export const listenSchema = z.string({ error: LISTEN_HINT }).transform((text, context) => {
+  const [, host = '', port = ''] = /^\[?(.+?)\]?:(\d+)$/.exec(text) ?? [];
+  if (!host || Number(port) > 65_535) context.addIssue({ code: 'custom', message: LISTEN_HINT });
+  return { host, port: Number(port) };
+});
+
+const positive = durationSchema.refine((ms) => ms > 0, 'use more than 0s');
+
+export const configSchema = tuningSchema.extend({
+  dataDir: z.string().optional(),
+  listen: listenSchema.prefault('127.0.0.1:9470'),
+  externalUrl: urlSchema.optional(),
+  tls: z.strictObject({ cert: z.string(), key: z.string() }).optional(),
+  tokens: tokensSchema.default({}),
+  logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
+  retention: durationSchema.refine((ms) => ms >= DAY, 'keep at least 1d').prefault('400d'),
+  /** Those that have heartbeats and no source. */
+  sites: z.array(nameSchema).default([]),
+  sources: namedList(sourceConfigSchema).optional(),
+  receivers: namedList(receiverConfigSchema).default([]),
+  watchdog: z
+    .strictObject({
+      after: positive.prefault('3m'),
+      url: secretUrlSchema.optional(),
+      proxy: proxySchema.optional(),
+      interval: positive.prefault('1m'),
+    })
+    .prefault({}),
+  kafka: kafkaConfigSchema.optional(),
+  clickhouse: clickhouseConfigSchema.optional(),
+});
+
+const patterns = z.array(z.string()).optional();
+
+/** What can be read of the sources and sites even when their credentials cannot. */
+export const outlineSchema = z.object({
+  sources: z
+    .array(
+      z.object({
+        name: z.string(),
+        site: nameSchema.default('default'),
+        include: patterns,
+        exclude: patterns,
+      }),
+    )
+    .default([]),
+  tokens: z.object({ ingest: z.unknown().optional() }).default({}),
+});
+
+export type Config = Omit<z.infer<typeof configSchema>, 'dataDir'> & {
+  dataDir: string;
+  outline?: z.infer<typeof outlineSchema>;
+};

@@ -1,0 +1,180 @@
+import { randomUUID } from 'node:crypto';
+import { problemsIn, Watcher } from '@stallwatch/collector';
+import { count, formatDuration, groupBy, listOf, localTime, UserError } from '@stallwatch/core';
+import { examineKafkaLog } from '@stallwatch/log';
+import { Sender, type ReceiverConfig } from '@stallwatch/notify';
+import { describeFault, faultOf } from '@stallwatch/runtime';
+import type { SourceConfig } from '@stallwatch/sources';
+import { checkWritable, type Delivery } from '@stallwatch/store';
+import { hasData } from './backend.ts';
+import { withClient } from './client.ts';
+import { externalUrlOf, type Config, type ConfigFlags } from './config/index.ts';
+
+export interface Diagnosis {
+  subject: string;
+  /** A note is worth knowing, and need not be wrong. */
+  level: 'ok' | 'note' | 'problem';
+  text: string;
+}
+
+interface Examination {
+  config: Config;
+  sources: SourceConfig[];
+  flags: ConfigFlags & { notify?: boolean };
+  /** The sources and receivers to try. Without any: all of them, the store and the log. */
+  names: string[];
+}
+
+/** Tries what the services depend on, and says what is wrong. */
+export async function diagnose(
+  { config, sources, flags, names }: Examination,
+  signal: AbortSignal,
+): Promise<Diagnosis[]> {
+  const chosen = ({ name }: { name: string }): boolean =>
+    names.length === 0 || names.includes(name);
+
+  const store = await examineStore(config, flags);
+  const diagnoses = [
+    ...(
+      await Promise.all(sources.filter(chosen).map((source) => examineSource(source, signal)))
+    ).flat(),
+    ...(names.length === 0 ? [...store.diagnoses, ...(await examineKafka(config))] : []),
+    ...(await Promise.all(
+      config.receivers
+        .filter(chosen)
+        .map((receiver) =>
+          flags.notify
+            ? sendTest(receiver, config)
+            : Promise.resolve(lastDelivery(receiver, store.deliveries)),
+        ),
+    )),
+  ];
+  if (sources.length === 0)
+    diagnoses.push({
+      subject: 'sources',
+      level: 'note',
+      text: 'There are none. Add `sources` to the configuration.',
+    });
+  if (config.receivers.length === 0)
+    diagnoses.push({
+      subject: 'receivers',
+      level: 'note',
+      text: 'There are none, so alerts are sent to nobody. Add `receivers` to the configuration.',
+    });
+  return diagnoses;
+}
+
+async function examineSource(source: SourceConfig, signal: AbortSignal): Promise<Diagnosis[]> {
+  const diagnosis =
+    (level: Diagnosis['level']) =>
+    (text: string): Diagnosis => ({ subject: source.name, level, text });
+  try {
+    const diagnoses: Diagnosis[] = [];
+    for (const watcher of await Watcher.forAll([source], process.env)) {
+      const poll = await watcher.poll(signal);
+      const hidden = poll.fault ? [] : ((await watcher.client.diagnose?.(signal)) ?? []);
+      await watcher.client.close();
+      if (!poll.fault) {
+        const { observed, coverage } = poll.reading;
+        const kinds = [...groupBy(observed, ({ kind }) => kind)].map(([kind, some]) =>
+          count(some.length, kind),
+        );
+        diagnoses.push(
+          diagnosis('ok')(
+            `Read ${listOf(kinds, 9) || 'nothing'} in ${poll.timing.tookMs < 1000 ? `${poll.timing.tookMs} ms` : formatDuration(poll.timing.tookMs)}.`,
+          ),
+        );
+        if (coverage.seesAll === false)
+          diagnoses.push(diagnosis('note')(watcher.type.limitedSight));
+      }
+      diagnoses.push(...[...problemsIn(poll), ...hidden].map(diagnosis('problem')));
+    }
+    return diagnoses;
+  } catch (error) {
+    return [
+      diagnosis('problem')(
+        error instanceof UserError ? error.message : describeFault(faultOf(error)),
+      ),
+    ];
+  }
+}
+
+async function examineStore(
+  config: Config,
+  flags: ConfigFlags,
+): Promise<{ diagnoses: Diagnosis[]; deliveries: Delivery[] }> {
+  const subject = 'store';
+  try {
+    if (!hasData(config)) {
+      checkWritable(config.dataDir);
+      const text = `${config.dataDir} will be created by \`stallwatch run\`.`;
+      return { diagnoses: [{ subject, level: 'ok', text }], deliveries: [] };
+    }
+    return await withClient({ ...flags, dataDir: config.dataDir }, async (api) => {
+      const diagnoses = (await api('health')).items
+        // Receivers have lines of their own.
+        .filter((one) => !one.subject.startsWith('receiver '))
+        .map(({ ongoing, ...one }): Diagnosis => ({ ...one, level: ongoing ? 'problem' : 'note' }));
+      if (diagnoses.some((one) => one.subject === subject)) return { diagnoses, deliveries: [] };
+      const { to } = (await api('sources')).history;
+      const text = to ? `The history goes up to ${localTime(to)}.` : 'It holds no history yet.';
+      return {
+        diagnoses: [{ subject, level: 'ok', text }, ...diagnoses],
+        deliveries: (await api('deliveries')).items,
+      };
+    });
+  } catch (error) {
+    return {
+      diagnoses: [{ subject, level: 'problem', text: describeFault(faultOf(error)) }],
+      deliveries: [],
+    };
+  }
+}
+
+async function examineKafka({ kafka }: Config): Promise<Diagnosis[]> {
+  if (!kafka) return [];
+  const diagnoses = await examineKafkaLog(kafka, ['projector', 'alerter']);
+  return diagnoses.map((diagnosis) => ({ subject: 'kafka', ...diagnosis }));
+}
+
+function lastDelivery({ name: subject }: ReceiverConfig, deliveries: Delivery[]): Diagnosis {
+  const last = deliveries.find(({ actor }) => actor === subject);
+  if (!last)
+    return {
+      subject,
+      level: 'note',
+      text: 'Nothing has been delivered to it yet. `stallwatch doctor --notify` sends a test.',
+    };
+  if (last.failingSince)
+    return {
+      subject,
+      level: 'problem',
+      text: `It has been failing since ${localTime(last.failingSince)}, with ${count(last.waiting, 'alert')} waiting: ${last.detail}`,
+    };
+  return last.type === 'refused'
+    ? {
+        subject,
+        level: 'problem',
+        text: `It refused the last notification, at ${localTime(last.at)} (${last.detail})`,
+      }
+    : { subject, level: 'ok', text: `It took the last notification, at ${localTime(last.at)}.` };
+}
+
+async function sendTest(receiver: ReceiverConfig, config: Config): Promise<Diagnosis> {
+  const subject = receiver.name;
+  const id = randomUUID();
+  const sender = new Sender(receiver, externalUrlOf(config));
+  const text = `This is a test from stallwatch doctor. Alerts for the receiver "${subject}" will arrive here.`;
+  const outcome = await sender.send({
+    id,
+    key: id,
+    kind: 'test',
+    at: Date.now(),
+    title: 'stallwatch test message',
+    text,
+  });
+  await sender.close();
+  return outcome.result === 'sent'
+    ? { subject, level: 'ok', text: 'It took a test message.' }
+    : { subject, level: 'problem', text: `The test message failed: ${outcome.error}` };
+}

@@ -1,0 +1,98 @@
+import type { Resource } from '../model/resource.ts';
+import type { Edit } from './edit.ts';
+import { key } from './linkKeys.ts';
+import type { Site, SourceState } from './site.ts';
+
+interface Absences {
+  /** Ids of records that the source no longer lists. */
+  absent: string[];
+  /** The account saw everything until this poll, and now does not. */
+  demoted: boolean;
+}
+
+/** Decides what it means that a record is no longer listed. Kept ones are looked at on every poll. */
+export function settleAbsences(
+  edit: Edit,
+  source: SourceState,
+  { absent, demoted }: Absences,
+): void {
+  const { site } = edit;
+  const records = absent.sort().flatMap((id) => site.get(id) ?? []);
+  const excluded = new Set(records.length > 0 ? source.excluded : []);
+  const hidden = hiddenAmong(records, source, demoted);
+  const unknown = new Set(source.unknown);
+  const vendor = site.vendors.get(source.system);
+  const unlisted = new Set(absent);
+  // Decided before anything is removed, since the answer for one record may depend on the others.
+  const fates = new Map(records.map((one) => [one, vendor?.whenUnlisted?.(one, site, unlisted)]));
+  const watched = records.filter(({ scope, id }) => !excluded.has(scope ?? id));
+  const obscured = new Set(
+    watched.filter((one) => isBelow(site, one, unknown)).map(({ id }) => id),
+  );
+  source.absent = [];
+  source.hidden = watched.filter(({ id }) => hidden.has(id)).map(({ id }) => id);
+  source.unknown = [...source.unknown, ...obscured];
+
+  for (const record of records) {
+    const asItWas =
+      obscured.has(record.id) || hidden.has(record.id) || fates.get(record) === 'keep';
+    if (excluded.has(record.scope ?? record.id)) {
+      edit.remove(record.id, { retired: true });
+    } else if (asItWas || (isStillReferredTo(site, record) && !wasTaken(site, record, source))) {
+      edit.put({ ...(asItWas ? record : tombstone(site, record)), unlisted: true });
+      source.absent.push(record.id);
+    } else {
+      edit.remove(record.id, { retired: fates.get(record) === 'retire' });
+    }
+  }
+}
+
+/** Vendors leave out what an account may not see, so to a limited one absence is no proof. */
+function hiddenAmong(records: Resource[], source: SourceState, demoted: boolean): Set<string> {
+  if (source.coverage?.seesAll !== false) return new Set();
+  if (source.witness === 'provider') {
+    const present = records.filter(({ phase }) => phase !== 'gone').map(({ id }) => id);
+    return new Set(demoted ? present : source.hidden);
+  }
+  // A model or namespace that is being deleted shows it first, or has nothing left running.
+  const busy = new Set(
+    records
+      .filter(({ kind, phase }) => (kind === 'machine' || kind === 'job') && phase === 'running')
+      .map(({ scope }) => scope),
+  );
+  const vanished = new Set(
+    records.filter(({ id, phase }) => busy.has(id) && phase !== 'removing').map(({ id }) => id),
+  );
+  return new Set(records.filter(({ scope }) => scope && vanished.has(scope)).map(({ id }) => id));
+}
+
+/** A limited account loses sight of a free machine as soon as another user allocates it. */
+function wasTaken(site: Site, record: Resource, source: SourceState): boolean {
+  if (source.coverage?.seesAll !== false || !record.released || record.owner) return false;
+  if (record.phase === 'gone') return false;
+  // A machine that is lost had it before it was free, and so is not the one that took it.
+  return !site.records(record.id).some(({ phase }) => phase === 'lost');
+}
+
+/** What a malformed record contains goes missing along with it. */
+const isBelow = (site: Site, { parent }: Resource, ids: Set<string>): boolean =>
+  ids.size > 0 && site.ancestors(parent).some(({ id }) => ids.has(id));
+
+/** An instance that an orchestrator still counts on, or a model for which one is still held. */
+function isStillReferredTo(site: Site, record: Resource): boolean {
+  if (record.kind === 'model') {
+    const holders = record.instanceId ? site.withKey(key.heldFor(record.instanceId)) : [];
+    return holders.some(({ witness, phase }) => witness === 'provider' && phase !== 'gone');
+  }
+  return (
+    record.witness === 'provider' &&
+    record.subject === record.id &&
+    site.records(record.id).some(({ witness }) => witness === 'orchestrator')
+  );
+}
+
+function tombstone(site: Site, record: Resource): Resource {
+  if (record.phase === 'gone') return record;
+  const gone = { phase: 'gone', status: 'no longer listed', since: site.now } as const;
+  return { ...record, ...gone, message: undefined, stage: undefined };
+}

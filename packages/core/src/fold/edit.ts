@@ -1,0 +1,108 @@
+import type { Observation, Resource } from '../model/resource.ts';
+import { same } from '../util/collections.ts';
+import { sameKeys } from './linkKeys.ts';
+import { neighbours, subjectOf } from './links.ts';
+import type { Site, SourceState } from './site.ts';
+
+/** One record before and after an event. It was added if there is no `before`. */
+export interface Change {
+  before?: Resource;
+  after?: Resource;
+  /** Removed because we stopped watching it, which is no recovery. */
+  retired?: boolean;
+}
+
+type Origin = Pick<SourceState, 'name' | 'system' | 'witness'>;
+
+/** The changes that one event makes to a site's records. */
+export class Edit {
+  readonly #changes = new Map<string, Change>();
+  readonly #unlinked = new Set<string>();
+
+  constructor(readonly site: Site) {}
+
+  /**
+   * `seenAt` is the last poll that showed the record otherwise, or not at all. Whatever the vendor's
+   * clock says, a new state began after that. The observation's `since` is a site time.
+   */
+  observe(source: Origin, observation: Observation, seenAt = 0): void {
+    const { now } = this.site;
+    const before = this.site.get(observation.id);
+    if (observation.parent !== before?.parent) this.#refuseCircle(observation);
+    const claimed = Math.min(observation.since ?? now, now);
+    const unmoved =
+      before?.phase === observation.phase &&
+      before.status === observation.status &&
+      before.stage === observation.stage;
+    this.put({
+      source: source.name,
+      system: source.system,
+      witness: source.witness,
+      subject: before?.subject ?? observation.id,
+      ...observation,
+      id: before?.id ?? observation.id,
+      since: unmoved ? before.since : Math.max(claimed, seenAt),
+    });
+  }
+
+  put(resource: Resource): void {
+    const before = this.site.get(resource.id);
+    if (!differ(before, resource)) return;
+    this.site.set(resource);
+    this.#record(resource.id, before, resource);
+    if (before && sameLinks(before, resource)) return;
+    this.#unlinked.add(resource.id);
+    this.#unlinkAround(resource);
+    if (before) this.#unlinkAround(before);
+  }
+
+  remove(id: string, { retired = false } = {}): void {
+    const before = this.site.get(id);
+    if (!before) return;
+    this.site.delete(id);
+    this.#record(id, before, undefined).retired = retired;
+    this.#unlinkAround(before);
+  }
+
+  /** Brings the links between witnesses up to date, and gives every change so far. */
+  settle(): Change[] {
+    // A set's iteration takes in what is added on the way, so a moved record pulls others along.
+    for (const id of this.#unlinked) {
+      const resource = this.site.get(id);
+      if (!resource) continue;
+      const subject = subjectOf(this.site, resource);
+      if (subject === resource.subject) continue;
+      const linked = { ...resource, subject };
+      this.site.set(linked);
+      this.#record(id, resource, linked);
+      this.#unlinkAround(resource);
+    }
+    this.#unlinked.clear();
+    return [...this.#changes.values()].filter(({ before, after }) => differ(before, after));
+  }
+
+  #refuseCircle({ id, parent }: Observation): void {
+    for (const above of [parent, ...this.site.ancestors(parent).map((one) => one.parent)])
+      if (above === id) throw new Error(`the record ${id} would be its own ancestor`);
+  }
+
+  #unlinkAround(resource: Resource): void {
+    for (const { id } of neighbours(this.site, resource)) this.#unlinked.add(id);
+  }
+
+  #record(id: string, before: Resource | undefined, after: Resource | undefined): Change {
+    const change = this.#changes.get(id) ?? { before };
+    change.after = after;
+    this.#changes.set(id, change);
+    return change;
+  }
+}
+
+const differ = (a: Resource | undefined, b: Resource | undefined): boolean =>
+  a?.phase !== b?.phase || !same(a, b);
+
+const sameLinks = (a: Resource, b: Resource): boolean =>
+  a.parent === b.parent &&
+  a.released === b.released &&
+  (a.phase === 'gone') === (b.phase === 'gone') &&
+  sameKeys(a, b);

@@ -1,0 +1,168 @@
+import { heartbeatSchema, type EventOf, type Heartbeat } from '../model/events.ts';
+import { FORGET_AFTER } from '../model/policy.ts';
+import { isMachine, resourceId, type Observation, type Resource } from '../model/resource.ts';
+import { same } from '../util/collections.ts';
+import { compareText } from '../util/text.ts';
+import { MINUTE, SECOND } from '../util/time.ts';
+import type { Change, Edit } from './edit.ts';
+import type { LiveAgent } from './liveAgents.ts';
+import type { Site, Uptime } from './site.ts';
+import { ensureSource, reportHealth } from './sourceHealth.ts';
+
+export const HEARTBEATS = { name: 'heartbeats', system: 'heartbeat', witness: 'agent' } as const;
+
+const LISTENING = { phase: 'running', status: 'listening' } as const;
+const FULL = {
+  ...LISTENING,
+  error: 'no new machine is being taken',
+  hint: 'Forget machines that are gone, or raise `heartbeats.maxAgents`.',
+};
+
+type Batch = EventOf<'heartbeats'>;
+
+/** One of the source's records is that of its own health. */
+const isFull = (site: Site): boolean => site.countOfSource(HEARTBEATS.name) > site.policy.maxAgents;
+
+/** Replicas take over from each other, so a stretch goes on while any of them reports. */
+export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Uptime {
+  if (!uptime || reported.since > uptime.until + SECOND) return reported;
+  return { since: uptime.since, until: Math.max(uptime.until, reported.until) };
+}
+
+/** Applies a batch, and gives it back with only its edges, which fold to the same records. */
+export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, up: Uptime): Batch {
+  const { site } = edit;
+  const gateway = extendUptime(site.services.gateway, up);
+  site.services.gateway = gateway;
+  if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
+    return { ...batch, silent: [] };
+
+  const source = ensureSource(site, HEARTBEATS, MINUTE);
+  source.firstReadAt ??= site.now;
+  source.readAt = source.heardAt = site.now;
+  if (!site.sourceRecord(source.name)) reportHealth(edit, source, LISTENING);
+  const returned: Heartbeat[] = [];
+  for (const key of repeats) {
+    const live = site.liveAgents.get(key);
+    const beat = live ? undefined : heartbeatSchema.safeParse(site.get(agentId(key))).data;
+    if (live) live.heardAt = site.now;
+    else if (beat) returned.push(beat);
+  }
+  const beats = [...returned, ...batch.beats].filter((beat) => hear(edit, beat));
+  reportHealth(edit, source, isFull(site) ? FULL : LISTENING);
+
+  const silent = batch.silent ?? fallenSilent(site, gateway);
+  for (const { id, since: wall } of silent) {
+    const since = Math.min(site.clock.wall.toSite(wall), site.now);
+    const agent = site.get(id);
+    if (!agent) continue;
+    if (site.records(agent.subject).some(isGivenUp)) edit.remove(id);
+    else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
+  }
+  return { ...batch, beats, silent };
+}
+
+/** Nothing else will ever say that a machine which only heartbeats tell of is gone for good. */
+export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
+  const { site } = edit;
+  const { forgetAfter = FORGET_AFTER } = site.policy;
+  const sweepEvery = Math.min(10 * MINUTE, forgetAfter / 10);
+  if (Math.floor(site.now / sweepEvery) === Math.floor(lastEventAt / sweepEvery)) return;
+  if (site.countOfSource(HEARTBEATS.name) - 1 <= site.liveAgents.size) return;
+  for (const { id, phase, since, subject } of site.ofSource(HEARTBEATS.name)) {
+    if (phase !== 'lost' || site.now - since < forgetAfter) continue;
+    if (site.records(subject).every(({ witness }) => witness === 'agent'))
+      edit.remove(id, { retired: true });
+  }
+}
+
+/** A machine that was released or removed owes no more heartbeats. */
+export function releaseAgents(edit: Edit, changes: Change[]): void {
+  const ended = new Set<string>();
+  for (const { before, after, retired } of changes) {
+    if (!before || !isMachine(before) || before.witness === 'agent' || retired) continue;
+    if (after ? isGivenUp(after) && !isGivenUp(before) : true) ended.add(before.subject);
+  }
+  const moved = changes.filter(({ before }) => before && ended.has(before.subject));
+  const agents = [
+    ...[...ended].flatMap((subject) => edit.site.records(subject)),
+    ...moved.flatMap(({ after }) => after ?? []),
+  ].filter(({ witness }) => witness === 'agent');
+
+  for (const { id, subject } of agents) {
+    const others = edit.site.records(subject).filter(({ witness }) => witness !== 'agent');
+    if (others.length === 0 || others.some(isGivenUp)) edit.remove(id);
+  }
+}
+
+const isGivenUp = ({ witness, released, phase }: Resource): boolean =>
+  witness === 'provider' && (released === true || phase === 'gone');
+
+const agentId = (key: string): string => resourceId(HEARTBEATS.name, 'machine', key);
+
+const hostnameOf = ({ hostname }: Heartbeat): string => hostname.toLowerCase().replace(/\.$/, '');
+
+const isAsSaid = ({ agent }: LiveAgent, hostname: string, beat: Heartbeat): boolean =>
+  agent.hostname === hostname && agent.bootId === beat.bootId && same(agent.checks, beat.checks);
+
+/**
+ * The key of the agent whose last beat `input` repeats, if it does. What equals a beat that was
+ * once checked needs no checking, and its key is all that the log needs.
+ */
+export function repeatedBy(site: Site, input: unknown): string | undefined {
+  const beat = input as Heartbeat | null;
+  if (typeof beat?.hostname !== 'string') return undefined;
+  const hostname = hostnameOf(beat);
+  const key: unknown = beat.instanceId === undefined ? hostname : beat.instanceId;
+  if (typeof key !== 'string') return undefined;
+  const live = site.liveAgents.get(key);
+  return live && isAsSaid(live, hostname, beat) ? key : undefined;
+}
+
+/** Whether the beat told us anything new. */
+function hear(edit: Edit, beat: Heartbeat): boolean {
+  const { site } = edit;
+  const hostname = hostnameOf(beat);
+  const key = beat.instanceId || hostname;
+  const live = site.liveAgents.get(key);
+  if (live) live.heardAt = site.now;
+  if (live && isAsSaid(live, hostname, beat)) return false;
+  const id = agentId(key);
+  const known = site.get(id);
+  if (!known && isFull(site)) return false;
+  // The same agent may have reported before it knew its instance id.
+  if (!known && id !== agentId(hostname)) edit.remove(agentId(hostname));
+  edit.observe(HEARTBEATS, observationOf(id, { ...beat, hostname }));
+  return true;
+}
+
+function observationOf(
+  id: string,
+  { hostname, instanceId, bootId, checks }: Heartbeat,
+): Observation {
+  const message = Object.entries(checks ?? {}).map(([name, status]) => `${name}: ${status}`);
+  return {
+    id,
+    kind: 'machine',
+    name: hostname,
+    phase: 'running',
+    status: 'alive',
+    message: message.sort().join(', ') || undefined,
+    instanceId: instanceId || undefined,
+    hostname,
+    bootId,
+    checks,
+  };
+}
+
+function fallenSilent(site: Site, gateway: Uptime): { id: string; since: number }[] {
+  const limit = site.now - site.policy.silentAfter;
+  if (gateway.since > limit) return [];
+  return site.liveAgents
+    .unheardAfter(limit, site.now)
+    .map(({ agent, heardAt }) => ({
+      id: agent.id,
+      since: site.wallTime(Math.max(heardAt, gateway.since)),
+    }))
+    .sort((a, b) => compareText(a.id, b.id));
+}

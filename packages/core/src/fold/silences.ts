@@ -1,0 +1,38 @@
+import type { Event } from '../model/events.ts';
+import type { Silence } from '../model/silence.ts';
+import { DAY, storable } from '../util/time.ts';
+import type { Timed } from './clock.ts';
+import type { Site } from './site.ts';
+import type { ClockStep } from './wallClock.ts';
+
+/** Long enough that a clock which comes up in the future, and is then put right, loses none. */
+const KEPT_AFTER_END = 7 * DAY;
+
+const shifted = (silence: Silence, by: number): Silence => ({
+  ...silence,
+  startsAt: storable(silence.startsAt + by),
+  endsAt: storable(silence.endsAt + by),
+});
+
+function moved(silence: Silence, { by, measured, undoes }: ClockStep): Silence[] {
+  // One that was made under the wrong clock goes all the way back with it.
+  const { from = Infinity, to = 0 } = undoes?.began === undefined ? {} : undoes.dated;
+  const shift = silence.startsAt >= from && silence.startsAt <= to ? by : measured;
+  return shift === 0 ? [] : [shifted(silence, shift)];
+}
+
+/**
+ * Keeps a site's silences, which are in wall time, and gives those that the event sets or moves.
+ * Each lasts as long as was meant, though its author's clock is off or the site's steps.
+ */
+export function applySilences(site: Site, event: Event, { skew, clockStep }: Timed): Silence[] {
+  const { silences } = site;
+  const changed = clockStep ? [...silences.values()].flatMap((one) => moved(one, clockStep)) : [];
+  if (event.type === 'silenced') changed.push(shifted(event.silence, -skew));
+  for (const silence of changed) silences.set(silence.id, silence);
+  if (event.type === 'tick') {
+    const horizon = site.wallTime(site.now - KEPT_AFTER_END);
+    for (const [id, { endsAt }] of silences) if (endsAt < horizon) silences.delete(id);
+  }
+  return changed;
+}

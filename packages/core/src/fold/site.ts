@@ -1,0 +1,253 @@
+import type { Coverage, EventOf } from '../model/events.ts';
+import { DEFAULT_POLICY, type Policy } from '../model/policy.ts';
+import { resourceId, type Kind, type Resource, type Witness } from '../model/resource.ts';
+import type { Silence } from '../model/silence.ts';
+import type { Vendors } from '../model/vendor.ts';
+import { same } from '../util/collections.ts';
+import { Index } from '../util/idIndex.ts';
+import { SiteClock } from './clock.ts';
+import { linkKeys, sameKeys } from './linkKeys.ts';
+import { LiveAgents } from './liveAgents.ts';
+import { refill, type Sections } from './snapshot.ts';
+
+export interface SourceState {
+  name: string;
+  system: string;
+  witness: Witness;
+  /** The collector that we believe, and its last poll. */
+  collector?: { writer: string; lastPoll?: number };
+  /** Polls arrive, and are ignored since one before them was lost. */
+  outOfStep?: boolean;
+  /** The last poll, good or bad, or when the source was configured. */
+  heardAt: number;
+  nextInMs: number;
+  /** The first and the last poll that succeeded. */
+  firstReadAt?: number;
+  readAt?: number;
+  failing: boolean;
+  coverage?: Coverage;
+  /** When each scope that cannot be read now was last read. */
+  unreadSince: Record<string, number>;
+  /** When each scope that the first poll could not read was read at last. */
+  lateReadAt?: Record<string, number>;
+  /** The last poll skipped a record without even learning its id. */
+  incomplete?: boolean;
+  /** Records that the last poll listed, but could not describe. */
+  unknown: readonly string[];
+  /** Records that polls no longer list, and which are kept all the same. */
+  absent: string[];
+  /** Of those, the ones that the account has probably lost sight of. */
+  hidden: readonly string[];
+  excluded: string[];
+}
+
+/** A stretch for which one of our own services was running without a break. */
+export interface Uptime {
+  since: number;
+  until: number;
+}
+
+/** What the log has shown of our own services. */
+interface Services {
+  /** Until a configuration has been logged, nobody knows which alerts are wanted. */
+  configuredAt?: number;
+  alerter?: Uptime;
+  gateway?: Uptime;
+}
+
+interface WriterState {
+  seq: number;
+  /** When its first and its last event came. */
+  since?: number;
+  at: number;
+  parts: EventOf<'poll-part'>[];
+}
+
+/** Everything that the witnesses of one site have said, as of one place in the log. Times are site times. */
+export class Site {
+  clock = new SiteClock();
+  services: Services = {};
+  policy: Policy = DEFAULT_POLICY;
+  readonly sources = new Map<string, SourceState>();
+  readonly writers = new Map<string, WriterState>();
+  readonly silences = new Map<string, Silence>();
+  readonly liveAgents = new LiveAgents();
+  /** How long recent machines took over each stage, by source and stage. */
+  readonly stageTimes = new Map<string, number[]>();
+
+  readonly #resources = new Map<string, Resource>();
+  readonly #bySource = new Index();
+  readonly #bySubject = new Index();
+  readonly #dependents = new Index();
+  readonly #byLinkKey = new Index();
+  #lastAdded: Resource | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly vendors: Vendors,
+  ) {}
+
+  get now(): number {
+    return this.clock.now;
+  }
+
+  /** A site time as people are shown it. */
+  wallTime(time = this.now): number {
+    return this.clock.wall.toWall(time);
+  }
+
+  get size(): number {
+    return this.#resources.size;
+  }
+
+  get(id: string | undefined): Resource | undefined {
+    return id === undefined ? undefined : this.#resources.get(id);
+  }
+
+  all(): Iterable<Resource> {
+    return this.#resources.values();
+  }
+
+  ofSource(source: string): Resource[] {
+    return this.#lookUp(this.#bySource, source);
+  }
+
+  countOfSource(source: string): number {
+    return this.#bySource.count(source);
+  }
+
+  /** The records that share a subject. */
+  records(subject: string): Resource[] {
+    const head = this.get(subject);
+    const rest = this.#lookUp(this.#bySubject, subject);
+    return head?.subject === subject ? [head, ...rest] : rest;
+  }
+
+  /** What has `id` as its parent or its host. */
+  dependents(id: string, kind?: Kind): Resource[] {
+    const found = this.#lookUp(this.#dependents, id);
+    return kind ? found.filter((resource) => resource.kind === kind) : found;
+  }
+
+  /** The record `id`, its parent, and so on up. It ends even on a circle, which 0.1 could store. */
+  ancestors(id: string | undefined): Resource[] {
+    const found: Resource[] = [];
+    for (let one = this.get(id); one && !found.includes(one); one = this.get(one.parent))
+      found.push(one);
+    return found;
+  }
+
+  withKey(key: string): Resource[] {
+    return this.#lookUp(this.#byLinkKey, key);
+  }
+
+  countWithKey(key: string): number {
+    return this.#byLinkKey.count(key);
+  }
+
+  /** The record that tells of a source's own health. */
+  sourceRecord(source: string): Resource | undefined {
+    return this.get(resourceId(source, 'source'));
+  }
+
+  scopeName(resource: Resource): string | undefined {
+    return this.get(resource.scope)?.name;
+  }
+
+  /** A record is never changed once it is here, only replaced. */
+  set(resource: Resource): void {
+    const before = this.#resources.get(resource.id);
+    shareParts(resource, before ?? this.#lastAdded);
+    this.#resources.set(resource.id, resource);
+    if (isAgent(resource)) this.liveAgents.note(resource, this.now);
+    if (!before) this.#lastAdded = resource;
+    else if (samePlace(before, resource)) return;
+    else this.#index(before, 'delete');
+    this.#index(resource, 'add');
+  }
+
+  delete(id: string): void {
+    const resource = this.#resources.get(id);
+    if (!resource) return;
+    if (isAgent(resource)) this.liveAgents.drop(resource);
+    this.#index(resource, 'delete');
+    this.#resources.delete(id);
+  }
+
+  save(): Sections {
+    return {
+      clock: [this.clock.save()],
+      clocks: [this.services],
+      policy: [this.policy],
+      sources: [...this.sources],
+      writers: [...this.writers],
+      silences: [...this.silences],
+      heard: this.liveAgents.save(),
+      stageTimes: [...this.stageTimes],
+      resources: [...this.#resources.values()],
+    };
+  }
+
+  static restore(name: string, vendors: Vendors, saved: Sections): Site {
+    const site = new Site(name, vendors);
+    const { now, ...services } = (saved.clocks?.[0] ?? {}) as Services & { now?: number };
+    site.services = services;
+    site.policy = (saved.policy?.[0] as Policy | undefined) ?? site.policy;
+    refill(site.sources, saved.sources);
+    const servedAt = Math.max(
+      services.alerter?.until ?? 0,
+      services.gateway?.until ?? 0,
+      ...[...site.sources.values()].map(({ heardAt }) => heardAt),
+    );
+    site.clock = now ? SiteClock.ofRelease01(now, servedAt) : new SiteClock(saved.clock?.[0]);
+    refill(site.silences, saved.silences);
+    refill(site.writers, saved.writers);
+    refill(site.stageTimes, saved.stageTimes);
+    for (const resource of (saved.resources ?? []) as Resource[]) site.set(resource);
+    site.liveAgents.restore(saved.heard);
+    return site;
+  }
+
+  #index(resource: Resource, action: 'add' | 'delete'): void {
+    const { id, source, subject, parent, host } = resource;
+    this.#bySource[action](source, id);
+    if (subject !== id) this.#bySubject[action](subject, id);
+    if (parent) this.#dependents[action](parent, id);
+    if (host) this.#dependents[action](host, id);
+    for (const key of linkKeys(resource)) this.#byLinkKey[action](key, id);
+  }
+
+  #lookUp(index: Index, key: string): Resource[] {
+    return index
+      .get(key)
+      .map((id) => this.#resources.get(id))
+      .filter((resource) => resource !== undefined);
+  }
+}
+
+const isAgent = ({ witness, kind }: Resource): boolean => witness === 'agent' && kind === 'machine';
+
+const samePlace = (a: Resource, b: Resource): boolean =>
+  a.source === b.source &&
+  a.subject === b.subject &&
+  a.parent === b.parent &&
+  a.host === b.host &&
+  sameKeys(a, b);
+
+/** Neighbours in a listing have much in common, which need be held only once. */
+function shareParts(resource: Resource, like: Resource | undefined): void {
+  if (!like) return;
+  const { parent, scope, image, owner, hardware, wants, checks } = like;
+  if (parent && parent === resource.parent) resource.parent = parent;
+  if (scope && scope === resource.scope) resource.scope = scope;
+  if (image && image === resource.image) resource.image = image;
+  if (hardware && same(hardware, resource.hardware)) resource.hardware = hardware;
+  if (wants && same(wants, resource.wants)) resource.wants = wants;
+  if (checks && same(checks, resource.checks)) resource.checks = checks;
+  if (owner && same(owner, resource.owner)) resource.owner = owner;
+  else if (owner?.model && owner.model === resource.owner?.model) {
+    resource.owner.model = owner.model;
+    if (owner.controller === resource.owner.controller)
+      resource.owner.controller = owner.controller;
+  }
+}

@@ -1,0 +1,154 @@
+import type { Fault } from '../model/events.ts';
+import { resourceId, type Phase, type Resource } from '../model/resource.ts';
+import { count, listOf, truncate } from '../util/text.ts';
+import { MINUTE } from '../util/time.ts';
+import type { Edit } from './edit.ts';
+import type { Site, SourceState } from './site.ts';
+
+type Identity = Pick<SourceState, 'name' | 'system' | 'witness'>;
+
+export function ensureSource(
+  site: Site,
+  { name, system, witness }: Identity,
+  nextInMs: number,
+): SourceState {
+  const source = site.sources.get(name) ?? {
+    name,
+    system,
+    witness,
+    heardAt: site.now,
+    nextInMs,
+    failing: false,
+    unreadSince: {},
+    unknown: [],
+    absent: [],
+    hidden: [],
+    excluded: [],
+  };
+  site.sources.set(name, Object.assign(source, { system, witness }));
+  return source;
+}
+
+interface Health extends Partial<Fault> {
+  phase: Phase;
+  status: string;
+  since?: number;
+}
+
+/** A source's health is a record like any other, so it has a status, a history and a rule. */
+export function reportHealth(
+  edit: Edit,
+  source: SourceState,
+  { error, hint, ...health }: Health,
+): void {
+  edit.observe(source, {
+    id: resourceId(source.name, 'source'),
+    kind: 'source',
+    name: source.name,
+    ...health,
+    message: error && truncate(error, 2000),
+    hint,
+  });
+}
+
+/** Reports how much of the source its latest good poll could read. */
+export function reportCoverage(edit: Edit, source: SourceState): void {
+  const unread = source.coverage?.unread ?? [];
+  const hidden = source.hidden
+    .flatMap((id) => edit.site.get(id) ?? [])
+    .filter(({ id, scope }) => (scope ?? id) === id)
+    .map(({ name }) => name);
+  const problems = unread.map(({ name, error }) => `${name}: ${error}`);
+  if (hidden.length > 0) problems.push(`the account no longer sees ${listOf(hidden)}`);
+
+  if (problems.length > 0) {
+    const hint = unread[0]?.hint ?? (hidden.length > 0 ? HIDDEN_HINT : undefined);
+    reportHealth(edit, source, {
+      phase: 'failed',
+      status: 'partly read',
+      error: problems.join('; '),
+      hint,
+    });
+    return;
+  }
+  const malformed = source.coverage?.malformed ?? 0;
+  const error = malformed > 0 ? `skipped ${count(malformed, 'malformed record')}` : undefined;
+  reportHealth(edit, source, { phase: 'running', status: 'read', error });
+}
+
+const HIDDEN_HINT =
+  'Give the account its access back. If what it lost sight of is really gone, run `stallwatch forget NAME`.';
+
+const NO_POLL = {
+  error: 'no poll has arrived from its collector',
+  hint: 'Check that the collector is running and can reach the log.',
+};
+
+const OUT_OF_STEP = {
+  error: 'a poll was lost or set aside, and those after it cannot be used without it',
+  hint: 'Restart its collector, which then sends a full poll.',
+};
+
+/** Marks the sources from which no poll has come, though the alerter was there to hear one. */
+export function reportQuietSources(edit: Edit, awakeSince: number): void {
+  for (const source of edit.site.sources.values()) {
+    if (source.witness === 'agent') continue;
+    const due = Math.max(source.heardAt, awakeSince) + source.nextInMs;
+    if (edit.site.now <= due + Math.min(source.nextInMs, MINUTE)) continue;
+    reportHealth(edit, source, {
+      phase: 'lost',
+      status: 'not reporting',
+      since: due,
+      ...(source.outOfStep ? OUT_OF_STEP : NO_POLL),
+    });
+  }
+}
+
+/** Where a record comes from. It outlasts the record, so that an alert can wait for the next poll. */
+export type Basis = Pick<Resource, 'id' | 'source' | 'scope'>;
+
+/** When the part of its source that holds the record was first read. */
+export function firstRead(site: Site, { source, scope, id }: Basis): number | undefined {
+  const state = site.sources.get(source);
+  return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
+}
+
+/** To use an id as a property's name is slow, and there is seldom anything to find. */
+const unreadSince = (state: SourceState, scope: string): number | undefined =>
+  state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
+
+/** When the record was last read, whether or not it can be now. */
+export function lastRead(site: Site, { source, scope, id }: Basis): number {
+  const state = site.sources.get(source);
+  return (state && unreadSince(state, scope ?? id)) ?? state?.readAt ?? 0;
+}
+
+/** Whether what we hold of the record is recent, and from a poll that could see it. */
+export function isCurrent(site: Site, { source, scope, id }: Basis): boolean {
+  const state = site.sources.get(source);
+  if (!state || !isFresh(site, state) || unreadSince(state, scope ?? id) !== undefined)
+    return false;
+  return !lists(state.unknown, id) && !lists(state.hidden, id);
+}
+
+/** The sources of which every record is current. */
+export const fullyCurrent = (site: Site): Set<string> =>
+  new Set(
+    [...site.sources.values()]
+      .filter((state) => isFresh(site, state) && Object.keys(state.unreadSince).length === 0)
+      .filter(({ unknown, hidden }) => unknown.length + hidden.length === 0)
+      .map(({ name }) => name),
+  );
+
+const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>
+  readAt !== undefined && !failing && site.now - readAt <= Math.max(2 * nextInMs, MINUTE / 2);
+
+const sets = new WeakMap<readonly string[], Set<string>>();
+
+/** A cell that is down makes these lists long. They are replaced and never changed, so a set keeps. */
+function lists(ids: readonly string[], id: string): boolean {
+  if (ids.length === 0) return false;
+  const set = sets.get(ids) ?? new Set(ids);
+  sets.set(ids, set);
+  return set.has(id);
+}

@@ -1,0 +1,197 @@
+import { z } from 'zod';
+import { instantSchema } from '../util/time.ts';
+import { alertChangeSchema } from './alert.ts';
+import { policySchema } from './policy.ts';
+import { observationSchema, witnessSchema } from './resource.ts';
+import { silenceSchema } from './silence.ts';
+
+export const EVENT_VERSION = 1;
+
+/** A monotonic clock, which no setting of the time can move. `id` names one boot of one machine. */
+export const uptimeSchema = z.object({
+  id: z.string().regex(/^[0-9a-f]{8,64}$/),
+  uptime: z.int().min(0),
+});
+
+/** When something happened, by its producer's two clocks. */
+export interface Stamp {
+  at: number;
+  clock?: z.infer<typeof uptimeSchema>;
+}
+
+const envelope = z.object({
+  v: z.literal(EVENT_VERSION),
+  site: z.string().min(1),
+  /** One run of one producer. With `seq`, which only rises, it identifies the event. */
+  writer: z.string(),
+  seq: z.int().min(1),
+  at: instantSchema,
+  clock: uptimeSchema.optional(),
+  /** A W3C traceparent, while tracing is on. */
+  trace: z.string().optional(),
+});
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<typeof envelope.shape & { type: z.ZodLiteral<Type> } & Shape> =>
+  z.object({ ...envelope.shape, type: z.literal(type), ...shape });
+
+const ids = z.array(z.string());
+
+/** Something that a poll could not read, and why. */
+const faultSchema = z.object({ error: z.string(), hint: z.string().optional() });
+export type Fault = z.infer<typeof faultSchema>;
+
+const coverageSchema = z.object({
+  /** Parts of the source that could not be read. `scope` is set for a model or a namespace. */
+  unread: z.array(faultSchema.extend({ name: z.string(), scope: z.string().optional() })),
+  malformed: z.int(),
+  /** Whether the account sees everything; absent where nobody can tell. */
+  seesAll: z.boolean().optional(),
+  /** An orchestrator's own id, as it marks the instances that it makes. */
+  controller: z.string().optional(),
+  /** The images that a provider can deploy. */
+  images: z.array(z.string()).optional(),
+});
+export type Coverage = z.infer<typeof coverageSchema>;
+
+const contents = {
+  observed: z.array(observationSchema),
+  /** In a poll of differences: what is no longer listed. */
+  removed: ids,
+  /** What is listed, but could not be understood. */
+  unknown: ids,
+  /** What the configuration leaves out. */
+  excluded: ids,
+};
+
+const poller = {
+  source: z.string(),
+  system: z.string(),
+  witness: witnessSchema,
+  /** When this collector started, by its own clock. */
+  startedAt: instantSchema,
+  tookMs: z.int().min(0),
+  /** When to expect the next poll. */
+  nextInMs: z.int().min(0),
+};
+
+export const heartbeatSchema = z.object({
+  hostname: z.string().trim().min(1).max(255),
+  instanceId: z.string().max(255).optional(),
+  bootId: z.string().max(255).optional(),
+  checks: z
+    .record(z.string().max(64), z.string().max(255))
+    .refine((checks) => Object.keys(checks).length <= 32, 'send at most 32 checks')
+    .optional(),
+});
+export type Heartbeat = z.infer<typeof heartbeatSchema>;
+
+export const notificationKindSchema = z.enum([
+  'opened',
+  'digest',
+  'updated',
+  'reminder',
+  'acknowledged',
+  'recovered',
+  'closed',
+]);
+export type NotificationKind = z.infer<typeof notificationKindSchema>;
+
+const notification = {
+  id: z.string(),
+  receiver: z.string(),
+  kind: notificationKindSchema,
+  alerts: ids,
+};
+
+const receiverFailureSchema = z.object({
+  since: instantSchema,
+  error: z.string(),
+  /** The error in a word, such as `503` or `ECONNREFUSED`. */
+  reason: z.string(),
+  /** How many alerts it has yet to hear of, and the first of them. */
+  waiting: z.int().min(0),
+  alert: z.string(),
+});
+export type ReceiverFailure = z.infer<typeof receiverFailureSchema>;
+
+export const eventSchema = z.discriminatedUnion('type', [
+  /** A piece of a large poll. It does nothing until the `poll` that closes it. */
+  event('poll-part', { source: z.string(), ...contents }),
+  event('poll', {
+    ...poller,
+    ...contents,
+    coverage: coverageSchema,
+    /** How many of this writer's events, just before this one, are its parts. */
+    parts: z.int().min(0),
+    /** The `seq` of the poll that these differences continue. Absent in a full poll. */
+    continues: z.int().optional(),
+    /** Something unidentifiable was skipped, so absence from this poll proves nothing. */
+    incomplete: z.boolean().optional(),
+  }),
+  event('poll-failed', { ...poller, ...faultSchema.shape }),
+  /** A fold had to ignore this poll, since it lacks the one before. Its collector sends all it knows. */
+  event('full-poll-wanted', {
+    source: z.string(),
+    ignored: z.object({ writer: z.string(), seq: z.int() }),
+  }),
+  event('heartbeats', {
+    /** Since when the gateway has been taking heartbeats without a break. */
+    upSince: instantSchema,
+    beats: z.array(heartbeatSchema),
+    /** Agents, by instance id or else host name, whose beat said only what was known of them. */
+    repeats: ids.optional(),
+    /** Set in the archive, which keeps only the beats that told something new. */
+    silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
+  }),
+  event('tick', { upSince: instantSchema }),
+  event('configured', { policy: policySchema }),
+  event('forgotten', { ids, author: z.string() }),
+  event('alert', {
+    ...alertChangeSchema.shape,
+    /** From a replay: history, of which nobody is told. */
+    replayed: z.boolean().optional(),
+  }),
+  event('acknowledged', { alert: z.string(), author: z.string(), comment: z.string() }),
+  /** Creates the silence with this id, or replaces it. */
+  event('silenced', { silence: silenceSchema }),
+  event('notification-queued', notification),
+  event('notification-sent', {
+    ...notification,
+    /** The receiver's id for the message, under which follow-ups go. */
+    thread: z.string().optional(),
+  }),
+  event('notification-refused', { ...notification, error: z.string() }),
+  /** Without `failure`, the receiver takes messages again. */
+  event('receiver-status', { receiver: z.string(), failure: receiverFailureSchema.optional() }),
+]);
+
+export type Event = z.infer<typeof eventSchema>;
+export type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
+export type PollContents = Pick<EventOf<'poll'>, keyof typeof contents>;
+
+/** An event before a writer has put it in its envelope. */
+export type Payload<E = Event> = E extends Event
+  ? Omit<E, 'v' | 'site' | 'writer' | 'seq' | 'at' | 'clock'>
+  : never;
+
+/** Numbers the events of one producer, which must append them in that order. */
+export class Writer {
+  #seq = 0;
+
+  constructor(
+    readonly site: string,
+    readonly id: string,
+  ) {}
+
+  get seq(): number {
+    return this.#seq;
+  }
+
+  stamp(payload: Payload, at: number, clock?: Stamp['clock']): Event {
+    const { site, id: writer } = this;
+    return { v: EVENT_VERSION, site, writer, seq: ++this.#seq, at, clock, ...payload };
+  }
+}

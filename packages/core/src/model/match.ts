@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { matchesGlob } from '../util/text.ts';
+import type { Alert } from './alert.ts';
+
+const patterns = z.union([z.string(), z.array(z.string()).min(1)], {
+  error: 'write a pattern such as "prod-*", or a list of them',
+});
+
+/** Every key that is given must match; of a list, any one pattern. */
+export const matchSchema = z
+  .strictObject({
+    rule: patterns,
+    severity: patterns,
+    site: patterns,
+    source: patterns,
+    model: patterns,
+    namespace: patterns,
+    kind: patterns,
+    name: patterns,
+    status: patterns,
+    message: patterns,
+  })
+  .partial();
+export type Match = z.infer<typeof matchSchema>;
+
+export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence'> &
+  Partial<Pick<Alert, 'severity'>>;
+
+const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefined)[]> = {
+  rule: (alert) => [alert.rule],
+  severity: (alert) => [alert.severity],
+  site: (alert) => [alert.site],
+  model: (alert) => [alert.subject.scope],
+  namespace: (alert) => [alert.subject.scope],
+  kind: (alert) => [alert.subject.kind],
+  // Any witness will do, so that `name: cedar` finds the alert on prod/1, which runs on cedar.
+  source: (alert) => [alert.subject, ...alert.evidence].map(({ source }) => source),
+  name: (alert) => [alert.subject, ...alert.evidence].map(({ name }) => name),
+  status: (alert) => alert.evidence.map(({ status }) => status),
+  message: (alert) => alert.evidence.map(({ message }) => message),
+};
+
+export function matches(match: Match, alert: Matchable): boolean {
+  return matchSchema.keyof().options.every((key) => {
+    const wanted = match[key];
+    if (wanted === undefined) return true;
+    const values = VALUES[key](alert).filter((value) => typeof value === 'string');
+    return [wanted].flat().some((pattern) => values.some((value) => matchesGlob(pattern, value)));
+  });
+}
+
+export const describeMatch = (match: Match): string =>
+  Object.entries(match)
+    .map(([key, wanted]) => `${key}=${[wanted].flat().join(',')}`)
+    .join(' ');

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { DAY, MINUTE } from '../util/time.ts';
+import { severitySchema } from './alert.ts';
+import { matchSchema } from './match.ts';
+import { witnessSchema } from './resource.ts';
+
+const settings = z
+  .object({ after: z.int().min(0), severity: severitySchema, enabled: z.boolean() })
+  .partial();
+
+/** The part of the configuration that decides alerts. It enters the log, and so holds no secret. */
+export const policySchema = z.object({
+  rules: z.record(
+    z.string(),
+    settings.extend({ overrides: z.array(settings.extend({ match: matchSchema })).optional() }),
+  ),
+  resolveAfter: z.int().min(0),
+  /** How long a machine may send no heartbeat before it counts as silent. */
+  silentAfter: z.int().min(0),
+  /** How long a machine that no source lists may be silent before it is dropped. */
+  forgetAfter: z.int().min(0).optional(),
+  /** How many machines may send heartbeats. */
+  maxAgents: z.int().min(0),
+  /** The sources that should report. Absent in a replay, which takes whatever is recorded. */
+  sources: z
+    .array(
+      z.object({ name: z.string(), system: z.string(), witness: witnessSchema, interval: z.int() }),
+    )
+    .optional(),
+});
+export type Policy = z.infer<typeof policySchema>;
+
+export const FORGET_AFTER = DAY;
+
+export const DEFAULT_POLICY: Policy = {
+  rules: {},
+  resolveAfter: 2 * MINUTE,
+  silentAfter: 2 * MINUTE,
+  maxAgents: 2_000_000,
+};

@@ -1,0 +1,183 @@
+import { z } from 'zod';
+import { instantSchema } from '../util/time.ts';
+
+export const witnessSchema = z.enum(['orchestrator', 'provider', 'agent']);
+export type Witness = z.infer<typeof witnessSchema>;
+
+/** From the top down: a kind depends only on those before it, or on its own. */
+export const KINDS = [
+  'source',
+  'cluster',
+  'model',
+  'namespace',
+  'application',
+  'machine',
+  'container',
+  'unit',
+  'job',
+  'deployment',
+  'allocation',
+] as const;
+export type Kind = (typeof KINDS)[number];
+
+export const PHASES = [
+  'spare', // ready to be allocated
+  'offline', // known to the provider, and out of service
+  'allocated', // set aside, with no deployment begun
+  'provisioning', // on its way up
+  'running',
+  'operating', // in another operation that should end: commissioning, reboot, migration
+  'waiting', // for a person, or for something else to happen
+  'blocked', // cannot be placed
+  'suspended',
+  'failed',
+  'lost', // was heard from, and no longer is
+  'stopped',
+  'removing',
+  'finished',
+  'gone', // no longer listed, though something still refers to it
+  'unknown',
+] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** The phases in which something is wrong. */
+export const BAD_PHASES: readonly Phase[] = ['failed', 'lost', 'blocked', 'suspended'];
+
+/** The phases that should soon give way to another. */
+export const TRANSIENT_PHASES: readonly Phase[] = [
+  'removing',
+  'allocated',
+  'provisioning',
+  'waiting',
+  'operating',
+];
+
+const strings = z.array(z.string());
+
+const constraintsSchema = z.object({
+  cores: z.number().optional(),
+  memoryMiB: z.number().optional(),
+  arch: z.string().optional(),
+  tags: strings.optional(),
+  notTags: strings.optional(),
+  zones: strings.optional(),
+  /** The zone of the last attempt, which the orchestrator may have chosen by itself. */
+  triedZone: z.string().optional(),
+  notZones: strings.optional(),
+  pool: z.string().optional(),
+  notPools: strings.optional(),
+  hostname: z.string().optional(),
+  instanceId: z.string().optional(),
+  /** Constraints that filter too, but which we cannot test: storage, networks. */
+  untested: strings.optional(),
+});
+export type Constraints = z.infer<typeof constraintsSchema>;
+
+/** Why a provider would not give an orchestrator its machine. */
+const refusalSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('constraints'), constraints: constraintsSchema }),
+  z.object({ type: z.literal('image'), image: z.string().optional(), available: strings }),
+  z.object({ type: z.enum(['fault', 'quota', 'floating-ip']), text: z.string() }),
+]);
+export type Refusal = z.infer<typeof refusalSchema>;
+
+/** What one witness says of one thing, in terms common to all vendors. */
+export const observationSchema = z.object({
+  id: z.string().min(1).max(1000),
+  kind: z.enum(KINDS),
+  name: z.string(),
+  /** What the vendor's own commands call it. */
+  ref: z.string().optional(),
+  parent: z.string().optional(),
+  /** The machine that a unit or an allocation runs on. */
+  host: z.string().optional(),
+  /** The model or namespace that it is read with. */
+  scope: z.string().optional(),
+
+  phase: z.enum(PHASES),
+  status: z.string(),
+  message: z.string().optional(),
+  /** How far it has come. Retries give the same stage. */
+  stage: z.string().optional(),
+  /** When this status and stage began, if the vendor reliably says. */
+  since: instantSchema.optional(),
+  /** What failed, or is being tried: a hook, a task group. */
+  attempt: z.string().optional(),
+  /** `attempt` is running again, and has not yet shown that it works. */
+  retrying: z.boolean().optional(),
+  /** Some of a model's machines, or of a job's allocations, could not be understood. */
+  partial: z.boolean().optional(),
+
+  /** The provider's id for a machine. For a model, its UUID. */
+  instanceId: z.string().optional(),
+  /** In lower case, with its domain if that is known. */
+  hostname: z.string().optional(),
+  /** An orchestrator's belief that the instance is up, ahead of its agent. */
+  instanceUp: z.boolean().optional(),
+  wants: constraintsSchema.optional(),
+  refusal: refusalSchema.optional(),
+  image: z.string().optional(),
+  /** Belongs to the orchestrator itself. */
+  controller: z.boolean().optional(),
+
+  /** Whom a provider holds the instance for. `machine` is `model name/number`. */
+  owner: z
+    .object({
+      user: z.string().optional(),
+      controller: z.string().optional(),
+      model: z.string().optional(),
+      machine: z.string().optional(),
+    })
+    .optional(),
+  /** The provider has taken it back from whoever had it. */
+  released: z.boolean().optional(),
+  /** The present operation takes many hours when all is well. */
+  lengthy: z.boolean().optional(),
+  /** The hypervisor under it is not reporting. */
+  hostDown: z.boolean().optional(),
+  hardware: z
+    .object({
+      cores: z.number().optional(),
+      memoryMiB: z.number().optional(),
+      arch: z.string().optional(),
+      tags: strings.optional(),
+      zone: z.string().optional(),
+      pool: z.string().optional(),
+    })
+    .optional(),
+
+  replicas: z.object({ wanted: z.number(), placed: z.number(), healthy: z.number() }).optional(),
+  /** Rises from one sibling to the next: deployments, allocations, runs of a job. */
+  order: z.number().optional(),
+
+  /** For a source that cannot be read: what to check. */
+  hint: z.string().optional(),
+
+  bootId: z.string().optional(),
+  checks: z.record(z.string(), z.string()).optional(),
+});
+export type Observation = z.infer<typeof observationSchema>;
+
+/** An observation, with what the projection knows around it. */
+export interface Resource extends Observation {
+  source: string;
+  /** Its source's `type` in the configuration, or `heartbeat`. */
+  system: string;
+  witness: Witness;
+  /** When this status and stage began: the vendor's word, or else our first sight of it. */
+  since: number;
+  /** Shared by the records that are one thing to an engineer, and so have one alert. */
+  subject: string;
+  /** Its source no longer lists it. */
+  unlisted?: boolean;
+}
+
+export const resourceId = (source: string, kind: Kind, key = ''): string =>
+  key === '' ? `${source}/${kind}` : `${source}/${kind}/${key}`;
+
+/** Anything else would come back with the next poll. */
+export const isForgettable = (resource: Pick<Resource, 'kind' | 'witness' | 'unlisted'>): boolean =>
+  resource.kind !== 'source' && (resource.witness === 'agent' || resource.unlisted === true);
+
+export const isMachine = ({ kind }: Observation): boolean =>
+  kind === 'machine' || kind === 'container';

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { instantSchema } from '../util/time.ts';
+import type { Alert } from './alert.ts';
+import { matches, matchSchema } from './match.ts';
+
+export const silenceSchema = z.object({
+  id: z.string(),
+  match: matchSchema.optional(),
+  /** Alerts that it covers whether or not they match. */
+  alerts: z.array(z.string()),
+  startsAt: instantSchema,
+  endsAt: instantSchema,
+  author: z.string(),
+  comment: z.string(),
+});
+export type Silence = z.infer<typeof silenceSchema>;
+
+export const covers = (silence: Silence, alert: Alert): boolean =>
+  silence.alerts.includes(alert.id) ||
+  (silence.match !== undefined && matches(silence.match, alert));
+
+export const silences = (silence: Silence, alert: Alert, at: number): boolean =>
+  silence.startsAt <= at && at < silence.endsAt && covers(silence, alert);

@@ -1,0 +1,56 @@
+import type { Kind, Refusal, Resource } from './resource.ts';
+
+/** What an alert may suggest doing to a resource. */
+export type Action =
+  | 'inspect'
+  | 'history'
+  | 'bootLog'
+  | 'logs'
+  | 'retry'
+  | 'release'
+  | 'remove'
+  | 'abort'
+  | 'powerOn'
+  | 'restartAgent'
+  | 'renewCredential'
+  | 'promote'
+  | 'resume'
+  | 'evaluate';
+
+/** Gives a shell command. `ref` is the vendor's name for the record, and `scope` for its model or namespace. */
+export type Command = (target: {
+  ref: string;
+  scope: string;
+  record: Resource;
+}) => string | undefined;
+
+/** Looks up the records around one. */
+export interface Records {
+  get(id: string | undefined): Resource | undefined;
+  dependents(id: string, kind?: Kind): Resource[];
+  ancestors(id: string | undefined): Resource[];
+}
+
+/** What the fold and the rules need to know of one vendor. Its functions are pure. */
+export interface Vendor {
+  /** As alerts call it. */
+  name: string;
+  commands: Partial<Record<Action, Command>>;
+  /** For each refusal that this orchestrator passes on: who refused, and a command that shows why. */
+  refusals?: Partial<Record<Refusal['type'], { provider: string; check: string }>>;
+  /** The kinds whose ids its own tools cut short, so that people type only their start. */
+  shortIds?: Kind[];
+  /**
+   * For a vendor that discards finished records by itself: what to do when `record` is no longer
+   * listed. `keep` holds it as it was, and `retire` drops it without calling that a recovery.
+   * `unlisted` has the ids of all that this poll lacks.
+   */
+  whenUnlisted?(
+    record: Resource,
+    records: Records,
+    unlisted: ReadonlySet<string>,
+  ): 'keep' | 'retire' | undefined;
+}
+
+/** By `system`. */
+export type Vendors = ReadonlyMap<string, Vendor>;

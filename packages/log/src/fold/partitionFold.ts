@@ -1,0 +1,213 @@
+import { setMaxListeners } from 'node:events';
+import {
+  comparePositions,
+  count,
+  MINUTE,
+  piecesOf,
+  SNAPSHOT_VERSION,
+  unique,
+  type Bookmark,
+  type Position,
+  type Snapshot,
+} from '@stallwatch/core';
+import { describeFault, faultOf, monotonic, Queue, together } from '@stallwatch/runtime';
+import { metrics } from '@stallwatch/runtime/metrics';
+import type { LogEntry, Partition, Reader, RejectedEntry } from '../log.ts';
+import type { FollowOptions } from './follower.ts';
+import type { Quarantine } from './quarantine.ts';
+import type { SiteStart, Start } from './resume.ts';
+import { SiteFold } from './siteFold.ts';
+
+const SNAPSHOT_EVERY = 5 * MINUTE;
+const MOST_SNAPSHOTS_WAITING = 4;
+
+interface Setting {
+  partition: Partition;
+  start: Start;
+  quarantine: Quarantine;
+  stop: AbortSignal;
+  failed: AbortController;
+}
+
+/** The sites of one partition, folded and saved together. */
+export class PartitionFold implements Reader {
+  readonly after: Bookmark | undefined;
+  readonly #folds = new Map<string, SiteFold>();
+  readonly #stop = new AbortController();
+  readonly #running: Promise<void>[] = [];
+  readonly #saves = new Queue();
+  /** The sites that the archive must bring up to the log's first record. */
+  #behind: string[];
+  #position: Bookmark | undefined;
+  #saved: { position?: Bookmark; at: number; waiting: number };
+  /** An event or the archive is half applied, so the state must not be saved. */
+  #torn = false;
+
+  constructor(
+    private readonly following: FollowOptions,
+    private readonly setting: Setting,
+  ) {
+    const { partition, start } = setting;
+    setMaxListeners(0, this.#stop.signal);
+    this.after = this.#position = start.after;
+    this.#behind = start.sites.filter(({ behind }) => behind).map(({ name }) => name);
+    const isSaved = start.sites.length > 0 && this.#behind.length === 0;
+    this.#saved = { position: this.after, at: isSaved ? monotonic() : -Infinity, waiting: 0 };
+    for (const site of start.sites) this.#foldOf(site.name, site);
+    for (const name of following.sites) if (partition.holds(name)) this.#foldOf(name);
+  }
+
+  async read(entries: LogEntry[]): Promise<void> {
+    const { followers } = this.following;
+    for (const follower of followers) await follower.ready?.();
+    if (this.#waitsForStore && this.#saved.waiting > 1) await this.#saves.idle();
+    for (const entry of entries) {
+      if (entry.type === 'gap') {
+        await this.#bridge(entry);
+        continue;
+      }
+      if (this.#behind.length > 0) {
+        const before = { ...entry.position, offset: entry.position.offset - 1 };
+        await this.#readArchive(this.#behind.splice(0), before);
+      }
+      if (entry.type === 'event') this.#fold(entry);
+      else this.#setAside(entry);
+      this.#position = entry.position;
+    }
+    if (this.#position) this.following.onProgress?.(this.#position);
+    if (monotonic() - this.#saved.at >= SNAPSHOT_EVERY) void this.#snapshot();
+  }
+
+  async close(): Promise<void> {
+    this.#stop.abort();
+    for (const name of this.#folds.keys()) this.following.folded?.delete(name);
+    await Promise.all(this.#running);
+    await this.#saves.idle();
+    if (this.#position !== this.#saved.position) await this.#snapshot();
+  }
+
+  /** The alerter alone goes on while the store is down, and does without its snapshots. */
+  get #waitsForStore(): boolean {
+    return this.following.followers.some((follower) => 'flush' in follower);
+  }
+
+  #fold({ event, position, body }: Extract<LogEntry, { type: 'event' }>): void {
+    const { quarantine } = this.setting;
+    const fold = this.#foldOf(event.site);
+    if (!fold || (fold.after && comparePositions(position, fold.after) <= 0)) return;
+    const reason = quarantine.reasonFor(event);
+    if (reason) {
+      this.#setAside({ type: 'rejected', position, site: event.site, reason, body });
+      // So that no restart has to meet it again.
+      this.#saved.at = -Infinity;
+      return;
+    }
+    if (fold.endDay(event, position)) void this.#snapshot(event.site);
+    this.#torn = true;
+    const step = fold.apply(event, position, body);
+    this.#torn = false;
+    if (step?.clockStep) this.#saved.at = -Infinity;
+    if (step?.outOfStep && event.type === 'poll' && !quarantine.distrusts(event.site, event.source))
+      this.following.onOutOfStep?.(event);
+  }
+
+  /** Events that have left the log are lost only if the archive lacks them too. */
+  async #bridge(gap: Extract<LogEntry, { type: 'gap' }>): Promise<void> {
+    const { archive, followers, logger, problems } = this.following;
+    const archived = (await archive.sites().catch(() => [])).filter(({ site }) =>
+      this.setting.partition.holds(site),
+    );
+    const sites = unique([...this.#behind.splice(0), ...archived.map(({ site }) => site)]);
+    await this.#readArchive(sites, gap.position);
+    if (archived.some(({ last }) => comparePositions(last, gap.position) >= 0)) return;
+
+    const text = `${count(gap.lost, 'event')} expired before they were read. Full polls will mend the present state, but not the history. Keep the topic for longer`;
+    logger.error({ offset: gap.position.offset }, `Gap in the log: ${text}`);
+    problems.raise({ subject: 'gap', kind: 'mishap', title: 'has lost events', text });
+    for (const follower of followers) {
+      metrics.lost.inc({ service: follower.name }, gap.lost);
+      follower.setAside?.(gap);
+    }
+  }
+
+  /** Folds what the archive has of these sites, from where each stands up to `last`. */
+  async #readArchive(sites: string[], last: Position): Promise<void> {
+    const { start } = this.setting;
+    const passed = this.#position === start.after ? undefined : this.#position;
+    this.#torn = true;
+    for (const fold of sites.flatMap((name) => this.#foldOf(name) ?? []))
+      await fold.readArchive({ after: later(fold.after, passed), last }, this.setting);
+    this.#torn = false;
+  }
+
+  #setAside(entry: RejectedEntry): void {
+    const { followers, logger, problems } = this.following;
+    const text = `Set aside a message because ${entry.reason}. The view \`rejected\` has it`;
+    logger.error({ offset: entry.position.offset }, text);
+    problems.raise({ subject: 'rejected', kind: 'mishap', title: 'has set an event aside', text });
+    for (const follower of followers) {
+      metrics.setAside.inc({ service: follower.name });
+      follower.setAside?.(entry);
+    }
+  }
+
+  /** The site's fold, which is begun if need be. A halted site has none, and keeps its old snapshot. */
+  #foldOf(name: string, start?: SiteStart): SiteFold | undefined {
+    const known = this.#folds.get(name);
+    if (known || this.setting.quarantine.halted.has(name)) return known;
+    const fold = new SiteFold(this.following, start ?? { name, sections: {} });
+    const tasks = fold.handlers.map((one) => async (signal: AbortSignal) => one.run?.(signal));
+    this.#running.push(
+      together(tasks, this.#stop.signal).catch((error: unknown) =>
+        this.setting.failed.abort(error),
+      ),
+    );
+    metrics.lag(this.#stop.signal, (gauge) => {
+      for (const { name: service } of fold.site.now > 0 ? this.following.followers : [])
+        gauge.set({ service, site: name }, fold.lagSeconds);
+    });
+    this.#folds.set(name, fold);
+    this.following.folded?.set(name, fold.site);
+    return fold;
+  }
+
+  /** Saves every site as of now, in the background. That of `daily` is kept for history to start from. */
+  async #snapshot(daily?: string): Promise<void> {
+    const position = this.#position;
+    if (!position || this.#torn || this.#behind.length > 0 || this.#folds.size === 0) return;
+    if (!daily && !this.#waitsForStore && this.#saved.waiting >= MOST_SNAPSHOTS_WAITING) return;
+    const { followers, snapshots, logger } = this.following;
+    const { topic, partitions } = this.setting.partition;
+    const taken = [...this.#folds.values()].map((fold): Snapshot => ({
+      site: fold.site.name,
+      version: SNAPSHOT_VERSION,
+      topic,
+      partitions,
+      position: later(fold.after, position) ?? position,
+      at: fold.site.wallTime(),
+      daily: fold.site.name === daily,
+      pieces: piecesOf(fold.save()),
+    }));
+    this.#saved = { position, at: monotonic(), waiting: this.#saved.waiting + 1 };
+    try {
+      await this.#saves.run(async () => {
+        for (const follower of followers) await follower.flush?.();
+        await snapshots.save(
+          followers.map(({ name }) => name),
+          taken,
+        );
+      });
+    } catch (error) {
+      this.#saved.position = undefined;
+      logger.warn(
+        {},
+        `Could not save a snapshot, so the next start will read more of the log: ${describeFault(faultOf(error))}`,
+      );
+    } finally {
+      this.#saved.waiting--;
+    }
+  }
+}
+
+const later = (a?: Bookmark, b?: Bookmark): Bookmark | undefined =>
+  a && (!b || comparePositions(a, b) > 0) ? a : b;

@@ -1,0 +1,66 @@
+import { HOUR, messageOf, type Event } from '@stallwatch/core';
+import { monotonic } from '@stallwatch/runtime';
+
+/** With more than this in an hour the fault is ours, and to go on would discard a site's whole log. */
+export const MOST_SET_ASIDE = 20;
+
+/** The fold threw on an event. Its state is half changed, and must be loaded again. */
+export class PoisonEvent extends Error {
+  constructor(
+    readonly event: Event,
+    cause: unknown,
+  ) {
+    super(`the fold cannot take this ${event.type} event (${messageOf(cause)})`, { cause });
+  }
+}
+
+/** Folds `event` by calling `fold`, and blames it for whatever that throws. */
+export function catchPoison<T>(event: Event, fold: () => T): T {
+  try {
+    return fold();
+  } catch (error) {
+    throw new PoisonEvent(event, error);
+  }
+}
+
+const keyOf = ({ site, writer, seq }: Event): string => `${seq} ${writer} ${site}`;
+
+/** The events that have made a fold throw, which it skips when it meets them again. */
+export class Quarantine {
+  /** The sites that are not folded any more, each with the last reason. */
+  readonly halted = new Map<string, string>();
+  readonly #held = new Map<string, { site: string; source?: string; reason: string; at: number }>();
+
+  add({ event, message: reason }: PoisonEvent): void {
+    const { site } = event;
+    const source = 'source' in event ? event.source : undefined;
+    this.#held.set(keyOf(event), { site, source, reason, at: monotonic() });
+    if (this.#recent(site).length > MOST_SET_ASIDE) this.halted.set(site, reason);
+  }
+
+  reasonFor(event: Event): string | undefined {
+    return this.#held.size > 0 ? this.#held.get(keyOf(event))?.reason : undefined;
+  }
+
+  /** Whether a full poll of this source would most likely be set aside, as the last ones were. */
+  distrusts(site: string, source: string): boolean {
+    return this.#recent(site).filter((one) => one.source === source).length >= 2;
+  }
+
+  #recent(site: string): { source?: string }[] {
+    const since = monotonic() - HOUR;
+    return [...this.#held.values()].filter((one) => one.site === site && one.at >= since);
+  }
+}
+
+/** Runs `fold`, and runs it afresh each time that it meets a poison event, which it must then skip. */
+export async function withQuarantine<T>(fold: (quarantine: Quarantine) => Promise<T>): Promise<T> {
+  for (const quarantine = new Quarantine(); ;) {
+    try {
+      return await fold(quarantine);
+    } catch (error) {
+      if (!(error instanceof PoisonEvent) || quarantine.halted.has(error.event.site)) throw error;
+      quarantine.add(error);
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import {
+  comparePositions,
+  DamagedStore,
+  groupBy,
+  iso,
+  SNAPSHOT_VERSION,
+  UserError,
+  type Bookmark,
+  type Sections,
+  type SnapshotInfo,
+} from '@stallwatch/core';
+import { faultOf } from '@stallwatch/runtime';
+import { ZodError } from 'zod';
+import type { Partition } from '../log.ts';
+import { groupOf, type FollowOptions } from './follower.ts';
+
+/** Where one site's fold goes on from. */
+export interface SiteStart {
+  name: string;
+  sections: Sections;
+  /** What `sections` already take in. */
+  after?: Bookmark;
+  /** The log may no longer hold all that follows, so the archive must be asked. */
+  behind: boolean;
+}
+
+export interface Start {
+  sites: SiteStart[];
+  after: Bookmark | undefined;
+}
+
+/** Refuses saved state from which we cannot safely go on. */
+export function checkSnapshot(
+  info: SnapshotInfo,
+  { topic, partitions }: Omit<Partition, 'holds'>,
+): SnapshotInfo {
+  if (info.version > SNAPSHOT_VERSION) {
+    throw new UserError('The saved state was written by a newer stallwatch. Upgrade this one.');
+  }
+  if (info.topic === topic && info.partitions !== partitions) {
+    throw new UserError(
+      `The topic ${topic} had ${info.partitions} partitions and now has ${partitions}, which would reorder each site's events. Stop all services, set \`kafka.topic\` to a new name, and start them again.`,
+    );
+  }
+  return info;
+}
+
+/** Gives nothing if the data is damaged. A store that is out of reach, or busy, is worth waiting for. */
+export async function unlessDamaged<T>(
+  { logger, problems }: FollowOptions,
+  what: string,
+  read: () => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await read();
+  } catch (error) {
+    if (![DamagedStore, SyntaxError, ZodError].some((type) => error instanceof type)) throw error;
+    const text = `Cannot read ${what} (${faultOf(error).error}), so the state is worked out from older data. Check the database's disk, and run: stallwatch doctor`;
+    logger.error({}, text);
+    problems.raise({ subject: 'snapshots', kind: 'mishap', title: 'found damaged state', text });
+    return undefined;
+  }
+}
+
+/** Loads each of a partition's sites from its newest snapshot that is whole. */
+export async function loadStart(following: FollowOptions, partition: Partition): Promise<Start> {
+  const { snapshots, archive } = following;
+  const listed = await unlessDamaged(following, 'the list of snapshots', () =>
+    snapshots.list(groupOf(following)),
+  );
+  const sites: SiteStart[] = [];
+  const newest: SnapshotInfo[] = [];
+  const bookmarks: Bookmark[] = [];
+
+  for (const [name, infos] of groupBy(listed ?? [], ({ site }) => site)) {
+    const [latest] = infos;
+    if (!latest || !partition.holds(name)) continue;
+    newest.push(checkSnapshot(latest, partition));
+    const { info, sections = {} } = await loadFirstWhole(following, infos);
+    sites.push({ name, sections, after: info?.position, behind: info !== latest });
+    const { epoch } = latest.position;
+    bookmarks.push(info?.position.epoch === epoch ? info.position : startOf(epoch));
+  }
+
+  const archived = await unlessDamaged(following, 'the archive', () => archive.sites());
+  const unlisted = (archived ?? []).filter(
+    ({ site }) => partition.holds(site) && !sites.some(({ name }) => name === site),
+  );
+  sites.push(...unlisted.map(({ site: name }) => ({ name, sections: {}, behind: true })));
+
+  const epoch = Math.max(...newest.map(({ position }) => position.epoch));
+  // After a move to another log no bookmark means anything, and the next epoch must follow them all.
+  if (newest.some(({ topic }) => topic !== partition.topic))
+    return { sites, after: startOf(epoch + 1) };
+  if (newest.length === 0 && unlisted.length > 0)
+    return { sites, after: startOf(Math.max(...unlisted.map(({ last }) => last.epoch))) };
+  return { sites, after: bookmarks.sort(comparePositions)[0] };
+}
+
+const startOf = (epoch: number): Bookmark => ({ epoch, offset: -1, mark: '' });
+
+async function loadFirstWhole(
+  following: FollowOptions,
+  infos: SnapshotInfo[],
+): Promise<{ info?: SnapshotInfo; sections?: Sections }> {
+  for (const info of infos) {
+    const what = `the snapshot of site ${info.site} from ${iso(info.at)}`;
+    const sections = await unlessDamaged(following, what, () => following.snapshots.load(info));
+    if (sections) return { info, sections };
+  }
+  return {};
+}

@@ -1,0 +1,99 @@
+import { createRequire } from 'node:module';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { SECOND } from '@stallwatch/core';
+import { tlsOptions, type Logger } from '@stallwatch/runtime';
+import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
+import type { KafkaConfig } from './config.ts';
+import { patchKafkajs } from './patches.ts';
+import { untilAborted } from './waiting.ts';
+
+patchKafkajs();
+
+/** How long a broker may take over one step, before it counts as hanging. */
+const PATIENCE = 10 * SECOND;
+
+const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/index.js') as new (
+  options: object,
+) => Cluster;
+
+export class KafkaHangs extends Error {
+  override message = `no answer in ${PATIENCE / SECOND}s`;
+}
+
+/** Connections to Kafka that can be cut. kafkajs alone waits minutes for a broker that hangs. */
+export class KafkaClient {
+  readonly kafka: Kafka;
+  readonly #options: kafkajs.KafkaConfig;
+  readonly #sockets = new Set<Socket>();
+  readonly #closed = new AbortController();
+
+  constructor({ brokers, tls, sasl }: KafkaConfig, logger: Logger) {
+    // kafkajs starts with the first broker, and does not move on from one that hangs.
+    const first = Math.floor(Math.random() * brokers.length);
+    this.#options = {
+      clientId: 'stallwatch',
+      brokers: [...brokers.slice(first), ...brokers.slice(0, first)],
+      ssl: tls && tlsOptions(tls),
+      sasl: sasl as SASLOptions | undefined,
+      socketFactory: this.#connect,
+      connectionTimeout: 5 * SECOND,
+      // Few and quick: every caller has its own way of trying again.
+      retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
+      logLevel: kafkajs.logLevel.WARN,
+      logCreator:
+        () =>
+        ({ namespace, log }) =>
+          logger.debug({ part: namespace, error: log.error as unknown }, `kafkajs: ${log.message}`),
+    };
+    this.kafka = new kafkajs.Kafka(this.#options);
+  }
+
+  get closed(): boolean {
+    return this.#closed.signal.aborted;
+  }
+
+  /** kafkajs's internal client, for requests that its public ones do not offer. */
+  async cluster(topic: string): Promise<Cluster> {
+    const cluster = new InternalCluster({
+      ...this.#options,
+      logger: this.kafka.logger(),
+      allowAutoTopicCreation: false,
+      metadataMaxAge: Infinity,
+    });
+    await cluster.connect();
+    await cluster.addTargetTopic(topic);
+    return cluster;
+  }
+
+  /** Runs `work`. If that hangs, closes the client and fails with a `KafkaHangs`. */
+  async step<T>(work: () => Promise<T>): Promise<T> {
+    const { signal } = this.#closed;
+    signal.throwIfAborted();
+    const timer = setTimeout(() => this.close(new KafkaHangs()), PATIENCE);
+    const result = work();
+    await untilAborted(result, signal).finally(() => clearTimeout(timer));
+    signal.throwIfAborted();
+    return result;
+  }
+
+  /** Runs `work` as the client's only step. */
+  once<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
+    return this.step(() => work(this)).finally(() => this.close());
+  }
+
+  /** Fails every request that is under way, and any later one. */
+  close(reason = new Error('the connection was closed')): void {
+    this.#closed.abort(reason);
+    for (const socket of this.#sockets) socket.destroy(reason);
+  }
+
+  readonly #connect: ISocketFactory = ({ host, port, ssl, onConnect }) => {
+    this.#closed.signal.throwIfAborted();
+    const socket = this.#options.ssl
+      ? connectTls({ host, port, ...(!isIP(host) && { servername: host }), ...ssl }, onConnect)
+      : connect({ host, port }, onConnect);
+    this.#sockets.add(socket);
+    return socket.setKeepAlive(true, 60 * SECOND).on('close', () => this.#sockets.delete(socket));
+  };
+}

@@ -1,0 +1,123 @@
+import { createLogger, describeFault, faultOf } from '@stallwatch/runtime';
+import type { Broker, Cluster } from 'kafkajs';
+import { KafkaClient } from './client.ts';
+import { groupIdOf, type KafkaConfig } from './config.ts';
+import { explain, findError, type Attempt } from './errors.ts';
+import { Fetcher, type Place } from './fetch.ts';
+import { ensureTopic, type TopicSettings } from './topic.ts';
+
+export interface KafkaDiagnosis {
+  level: 'ok' | 'note' | 'problem';
+  text: string;
+}
+
+/** kafkajs's types leave this out. */
+interface Member {
+  heartbeat(request: {
+    groupId: string;
+    groupGenerationId: number;
+    memberId: string;
+  }): Promise<unknown>;
+}
+
+const NO_SUCH_PARTITION = 2 ** 31 - 1;
+
+/** Tries all that the services do, without writing an event or disturbing a group. */
+export async function examine(config: KafkaConfig, groups: string[]): Promise<KafkaDiagnosis[]> {
+  const { topic } = config;
+  const problems = new Set<string>();
+  async function check<T>(attempt: Attempt, work: (client: KafkaClient) => Promise<T>) {
+    try {
+      return await new KafkaClient(config, createLogger('silent')).once(work);
+    } catch (error) {
+      problems.add(describeFault(faultOf(explain(error, config, attempt))));
+      return undefined;
+    }
+  }
+
+  const found = await check({ operation: 'Describe' }, async (client) => ({
+    settings: await ensureTopic(client, config),
+  }));
+  if (found) {
+    const groupIds = groups.map((group) => groupIdOf(config, group));
+    const checks: [Attempt, (cluster: Cluster) => Promise<void>][] = [
+      [{ operation: 'Write' }, (cluster) => tryWriting(cluster, topic)],
+      [{ operation: 'Read' }, (cluster) => tryReading(cluster, topic, groupIds)],
+    ];
+    for (const group of groupIds)
+      checks.push([{ operation: 'Read', group }, (cluster) => tryGroup(cluster, group)]);
+    for (const [attempt, work] of checks)
+      await check(attempt, async (client) => work(await client.cluster(topic)));
+  }
+  const diagnoses = [...problems].map((text): KafkaDiagnosis => ({ level: 'problem', text }));
+  if (problems.size === 0) diagnoses.push({ level: 'ok', text: `The topic ${topic} is there.` });
+  const note = found && noteOn(topic, found.settings);
+  return note ? [...diagnoses, { level: 'note', text: note }] : diagnoses;
+}
+
+function noteOn(topic: string, settings: TopicSettings | undefined): string | undefined {
+  if (!settings)
+    return `The settings of the topic ${topic} cannot be checked. Grant DescribeConfigs on it, or make sure that its cleanup.policy is delete and its compression.type is gzip.`;
+  if (settings['message.timestamp.type'] !== 'LogAppendTime')
+    return `The topic ${topic} keeps its producers' times. Set its message.timestamp.type to LogAppendTime, so that retention goes by the broker's clock alone.`;
+  return undefined;
+}
+
+const anyBroker = (cluster: Cluster): Promise<Broker> =>
+  cluster.findBroker({ nodeId: String(cluster.getNodeIds()[0]) });
+
+/** Kafka checks the ACL before it looks for the partition. */
+async function tryWriting(cluster: Cluster, topic: string): Promise<void> {
+  const partitions = [{ partition: NO_SUCH_PARTITION, messages: [{ value: '' }] }];
+  try {
+    await (await anyBroker(cluster)).produce({ topicData: [{ topic, partitions }] });
+  } catch (error) {
+    if (!findError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error;
+  }
+}
+
+/** Kafka checks the ACL before it looks for the member, or asks whether it is the coordinator. */
+async function tryGroup(cluster: Cluster, groupId: string): Promise<void> {
+  const broker = (await anyBroker(cluster)) as Broker & Member;
+  try {
+    await broker.heartbeat({ groupId, groupGenerationId: -1, memberId: 'stallwatch-doctor' });
+  } catch (error) {
+    const isAnswer = findError(error, 'KafkaJSProtocolError');
+    if (!isAnswer || findError(error, 'GROUP_AUTHORIZATION_FAILED')) throw error;
+  }
+}
+
+/** Reads the newest records, and those that each group comes to next, where it would be stuck. */
+async function tryReading(cluster: Cluster, topic: string, groupIds: string[]): Promise<void> {
+  const fetcher = new Fetcher(cluster, topic);
+  // This tries the ACL even if the topic is empty.
+  await fetcher.read(await fetcher.offsets([0], 'end'));
+  const newest = await fetcher.newest();
+  if (newest.length === 0) return;
+  await fetcher.read(newest);
+  for (const groupId of groupIds) {
+    // A group that cannot be asked is named by its own check.
+    const committed = await offsetsOf(cluster, topic, groupId, newest).catch(() => undefined);
+    if (!committed) continue;
+    const places = newest.map(({ partition, start, offset }) => ({
+      partition,
+      offset: Math.min(offset, Math.max(start, committed.get(partition) ?? start)),
+    }));
+    await fetcher.read(places);
+  }
+}
+
+async function offsetsOf(
+  cluster: Cluster,
+  topic: string,
+  groupId: string,
+  places: Place[],
+): Promise<Map<number, number>> {
+  const coordinator = await cluster.findGroupCoordinator({ groupId });
+  const { responses } = (await coordinator.offsetFetch({
+    groupId,
+    topics: [{ topic, partitions: places.map(({ partition }) => ({ partition, offset: '' })) }],
+  })) as { responses: { partitions: { partition: number; offset: string }[] }[] };
+  const partitions = responses[0]?.partitions ?? [];
+  return new Map(partitions.map(({ partition, offset }) => [partition, Number(offset)]));
+}

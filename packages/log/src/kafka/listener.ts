@@ -1,0 +1,75 @@
+import { eventSchema, SECOND, type Event } from '@stallwatch/core';
+import {
+  aborted,
+  backoff,
+  describeFault,
+  faultOf,
+  jsonIn,
+  pause,
+  type Logger,
+} from '@stallwatch/runtime';
+import { KafkaClient } from './client.ts';
+import type { KafkaConfig } from './config.ts';
+import { explain } from './errors.ts';
+import { Fetcher, type FetchedRecord, type Place } from './fetch.ts';
+import { untilAborted } from './waiting.ts';
+
+const LONG_POLL = 10 * SECOND;
+
+interface Options {
+  config: KafkaConfig;
+  logger: Logger;
+  partitions: number[];
+  type: string;
+  /** Makes sure of the topic. */
+  prepare: () => Promise<unknown>;
+  onEvent: (event: Event) => void;
+}
+
+/** Follows the end of some partitions for events of one type. After a failure it skips to the end. */
+export async function listenTo(options: Options, signal: AbortSignal): Promise<void> {
+  const { config, logger, partitions, type, onEvent } = options;
+  if (partitions.length === 0) return aborted(signal);
+  // Nearly all records are of other types, and a search costs far less than parsing.
+  const mark = Buffer.from(JSON.stringify(type));
+  let failures = 0;
+  const onRecord = ({ value }: FetchedRecord): void => {
+    failures = 0;
+    if (signal.aborted || !value?.includes(mark)) return;
+    const { data: event } = eventSchema.safeParse(jsonIn(value.toString()));
+    if (event) onEvent(event);
+  };
+
+  while (!signal.aborted) {
+    try {
+      const client = new KafkaClient(config, logger);
+      await untilAborted(tail(client, options, onRecord), signal).finally(() => client.close());
+    } catch (error) {
+      if (++failures === 1) {
+        const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));
+        logger.warn({}, `Cannot listen for ${type} events, trying again: ${reason}`);
+      }
+    }
+    await pause(backoff(failures), signal);
+  }
+}
+
+async function tail(
+  client: KafkaClient,
+  { config: { topic }, partitions, prepare }: Options,
+  onRecord: (record: FetchedRecord) => void,
+): Promise<void> {
+  await prepare();
+  const fetcher = new Fetcher(await client.cluster(topic), topic);
+  const follow = async (places: Place[]): Promise<void> => {
+    while (!client.closed) {
+      const records = await fetcher.fetch(places, LONG_POLL);
+      for (const place of places) {
+        const last = records.findLast(({ partition }) => partition === place.partition);
+        if (last) place.offset = last.offset + 1;
+      }
+      records.forEach(onRecord);
+    }
+  };
+  await Promise.all(fetcher.byLeader(await fetcher.offsets(partitions, 'end')).map(follow));
+}

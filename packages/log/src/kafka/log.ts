@@ -1,0 +1,138 @@
+import { createHash } from 'node:crypto';
+import type { Event } from '@stallwatch/core';
+import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
+import { listenerFor } from '../listener.ts';
+import type { Log, Partition, Reader } from '../log.ts';
+import { KafkaClient, KafkaHangs } from './client.ts';
+import { groupIdOf, type KafkaConfig } from './config.ts';
+import { explain } from './errors.ts';
+import { GroupHealth } from './groupHealth.ts';
+import { listenTo } from './listener.ts';
+import { KafkaProducer } from './producer.ts';
+import { KafkaSubscription } from './subscription.ts';
+import { ensureTopic, type TopicSettings } from './topic.ts';
+
+const partitionOf = (site: string, partitions: number): number =>
+  createHash('sha256').update(site).digest().readUInt32BE() % partitions;
+
+/** One topic, keyed by site. It connects on first use, so that a service can start while Kafka is down. */
+export class KafkaLog implements Log {
+  readonly #producer: KafkaProducer;
+  readonly #sends = new Queue();
+  readonly #subscriptions = new Set<GroupHealth>();
+  /** Those of the pings and checks under way. */
+  readonly #clients = new Set<KafkaClient>();
+  #checked: Promise<TopicSettings | undefined> | undefined;
+  #lastHang: Error | undefined;
+
+  constructor(
+    private readonly config: KafkaConfig,
+    private readonly logger: Logger,
+  ) {
+    this.#producer = new KafkaProducer(config, logger);
+  }
+
+  append(events: Event[]): Promise<void> {
+    const before = this.#lastHang;
+    return this.#sends.run(async () => {
+      // Appends that queued behind a broker that hangs fail together, not one timeout after another.
+      if (this.#lastHang && this.#lastHang !== before) throw this.#lastHang;
+      const messages = events.map((event) => ({
+        key: event.site,
+        partition: partitionOf(event.site, this.config.partitions),
+        value: Buffer.from(JSON.stringify(event)),
+      }));
+      try {
+        await this.#producer.send(messages, await this.#checkTopic());
+      } catch (error) {
+        const failure = explain(error, this.config, { operation: 'Write' });
+        if (failure.cause instanceof KafkaHangs) this.#lastHang = failure;
+        throw failure;
+      }
+    });
+  }
+
+  async subscribe(
+    group: string,
+    open: (partition: Partition) => Promise<Reader>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { config, logger } = this;
+    const { topic, partitions, sessionTimeout } = config;
+    const groupId = groupIdOf(config, group);
+    const health = new GroupHealth(groupId, sessionTimeout);
+    this.#subscriptions.add(health);
+    await new KafkaSubscription(
+      {
+        config,
+        logger,
+        groupId,
+        health,
+        open,
+        prepare: () => this.#checkTopic(),
+        partitionAt: (number) => ({
+          topic,
+          partitions,
+          holds: (site) => partitionOf(site, partitions) === number,
+        }),
+      },
+      signal,
+    )
+      .run()
+      .finally(() => this.#subscriptions.delete(health));
+  }
+
+  listen(
+    options: { sites: string[]; type: string },
+    onEvent: (event: Event) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { config, logger } = this;
+    const partitions = new Set(options.sites.map((site) => partitionOf(site, config.partitions)));
+    return listenTo(
+      {
+        config,
+        logger,
+        partitions: [...partitions],
+        type: options.type,
+        prepare: () => this.#checkTopic(),
+        onEvent: listenerFor(options, onEvent, logger),
+      },
+      signal,
+    );
+  }
+
+  async ping(): Promise<void> {
+    await this.#checkTopic();
+    await this.#ask((client) => client.cluster(this.config.topic));
+    for (const { fault } of this.#subscriptions)
+      if (fault) throw new RemoteError(fault.error, fault.hint);
+  }
+
+  async close(): Promise<void> {
+    await this.#sends.idle();
+    this.#producer.close();
+    for (const client of this.#clients) client.close();
+  }
+
+  #checkTopic(): Promise<TopicSettings | undefined> {
+    return (this.#checked ??= this.#ask((client) => ensureTopic(client, this.config)).catch(
+      (error: unknown) => {
+        this.#checked = undefined;
+        throw error;
+      },
+    ));
+  }
+
+  async #ask<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
+    const client = new KafkaClient(this.config, this.logger);
+    this.#clients.add(client);
+    try {
+      return await client.once(work);
+    } catch (error) {
+      throw explain(error, this.config, { operation: 'Describe' });
+    } finally {
+      this.#clients.delete(client);
+    }
+  }
+}

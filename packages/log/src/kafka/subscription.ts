@@ -1,0 +1,234 @@
+import { SECOND, UserError } from '@stallwatch/core';
+import {
+  aborted,
+  backoff,
+  describeFault,
+  faultOf,
+  pause,
+  Queue,
+  type Logger,
+} from '@stallwatch/runtime';
+import type { Consumer, EachBatchPayload } from 'kafkajs';
+import { Cursor } from '../cursor.ts';
+import type { Partition, Reader } from '../log.ts';
+import { KafkaClient } from './client.ts';
+import type { KafkaConfig } from './config.ts';
+import { explain } from './errors.ts';
+import { REBALANCE_TIMEOUT, type GroupHealth } from './groupHealth.ts';
+import { atMost, untilAborted } from './waiting.ts';
+
+/** How long a partition's next reader is kept waiting for the last one to save its state. */
+const HANDOVER = 5 * SECOND;
+/** How long to spend on leaving the group. If that fails, the session timeout does it. */
+const LEAVING = 3 * SECOND;
+/** How much longer the readers then have to save their state. */
+const LAST_SAVE = 10 * SECOND;
+
+interface Options {
+  config: KafkaConfig;
+  logger: Logger;
+  groupId: string;
+  health: GroupHealth;
+  /** Makes sure of the topic. */
+  prepare: () => Promise<unknown>;
+  partitionAt: (number: number) => Partition;
+  open: (partition: Partition) => Promise<Reader>;
+}
+
+/**
+ * Membership of a consumer group. The group only shares out partitions: where to read is each
+ * reader's own business, and offsets are committed just so that tools can show the lag.
+ */
+export class KafkaSubscription {
+  readonly #held = new Map<number, { reader: Reader; cursor: Cursor }>();
+  readonly #opening = new Map<number, Promise<void>>();
+  readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
+  #member: { consumer: Consumer; assigned: number[] } | undefined;
+  /** Batches and changes of assignment take turns here. */
+  readonly #turns = new Queue();
+  readonly #failed = new AbortController();
+  readonly #stop: AbortSignal;
+
+  constructor(
+    private readonly options: Options,
+    signal: AbortSignal,
+  ) {
+    this.#stop = AbortSignal.any([signal, this.#failed.signal]);
+  }
+
+  async run(): Promise<void> {
+    const { config, logger, groupId, health, prepare } = this.options;
+    const stop = this.#stop;
+    while (!stop.aborted) {
+      try {
+        await untilAborted(prepare(), stop);
+        await this.#consume(stop);
+      } catch (error) {
+        if (error instanceof UserError) this.#failed.abort(error);
+        else {
+          const fault = faultOf(explain(error, config, { operation: 'Read', group: groupId }));
+          health.failed(fault);
+          logger.warn({}, `Cannot read the log, trying again: ${describeFault(fault)}`);
+        }
+        await pause(backoff(health.failures, SECOND / 4, 5 * SECOND), stop);
+      }
+    }
+    const released = Promise.all(this.#opening.values()).then(() => this.#releaseAll());
+    if (!(await atMost(LAST_SAVE, Promise.all([this.#releaseAll(), released]))))
+      logger.warn({}, 'Stopping before a snapshot is saved. The next start reads more of the log');
+    this.#failed.signal.throwIfAborted();
+  }
+
+  /** One consumer's life. Readers outlast it, so a broker's restart costs no state. */
+  async #consume(stop: AbortSignal): Promise<void> {
+    if (stop.aborted) return;
+    const { config, logger, groupId, health } = this.options;
+    const { topic, sessionTimeout } = config;
+    const client = new KafkaClient(config, logger);
+    const consumer = client.kafka.consumer({
+      groupId,
+      sessionTimeout,
+      rebalanceTimeout: REBALANCE_TIMEOUT,
+      heartbeatInterval: Math.min(3 * SECOND, sessionTimeout / 4),
+      maxWaitTimeInMs: Math.min(SECOND, sessionTimeout / 4),
+      allowAutoTopicCreation: false,
+      retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
+    });
+    const crashed = new AbortController();
+    const ended = AbortSignal.any([stop, crashed.signal]);
+    consumer.on(consumer.events.CRASH, ({ payload }) => crashed.abort(payload.error));
+    consumer.on(consumer.events.HEARTBEAT, () => health.beat());
+    consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+      if (ended.aborted) return;
+      health.joined();
+      this.#reassign(consumer, payload.memberAssignment[topic] ?? []);
+    });
+    const started = this.#start(consumer).catch((error: unknown) => crashed.abort(error));
+    await aborted(ended);
+    const hasCrashed = crashed.signal.aborted;
+    // Readers save their state before the partitions are given up, for the next owner to find.
+    if (!hasCrashed) await atMost(HANDOVER, this.#releaseAll());
+    const left = started.then(() => consumer.disconnect()).catch(() => undefined);
+    await atMost(LEAVING, left);
+    client.close();
+    if (hasCrashed) throw crashed.signal.reason;
+  }
+
+  async #start(consumer: Consumer): Promise<void> {
+    await consumer.connect();
+    // With `false`, an expired offset would jump to the end and skip what is still there.
+    await consumer.subscribe({ topic: this.options.config.topic, fromBeginning: true });
+    await consumer.run({
+      autoCommit: false,
+      eachBatchAutoResolve: false,
+      eachBatch: (batch) => this.#handle(batch),
+    });
+  }
+
+  /**
+   * kafkajs resets every position at each join, and fetches without waiting for its listeners.
+   * What it fetches meanwhile waits its turn, and is by then stale because of the seek.
+   */
+  #reassign(consumer: Consumer, assigned: number[]): void {
+    this.#member = { consumer, assigned };
+    const settle = (): void => {
+      this.#release(assigned);
+      for (const number of assigned) {
+        this.#steer(number);
+        if (this.#held.has(number) || this.#opening.has(number)) continue;
+        const opened = this.#open(number).catch((error: unknown) => {
+          if (!this.#stop.aborted) this.#failed.abort(error);
+        });
+        this.#opening.set(number, opened);
+      }
+    };
+    void this.#inTurn(settle);
+  }
+
+  /** Out of turn, because it may wait for a database that the partitions already held can do without. */
+  async #open(number: number): Promise<void> {
+    const partition = this.options.partitionAt(number);
+    const closing = [...this.#closing].find((one) => one.number === number);
+    if (closing) await atMost(HANDOVER, closing.closed);
+    const reader = await this.options.open(partition);
+    await this.#inTurn(() => {
+      this.#opening.delete(number);
+      if (!this.#member?.assigned.includes(number)) return this.#close(number, reader);
+      this.#held.set(number, { reader, cursor: new Cursor(reader.after, partition) });
+      this.#steer(number);
+    });
+  }
+
+  /** Fetches a partition from where its reader is, or not at all while it has none. */
+  #steer(partition: number): void {
+    const { topic } = this.options.config;
+    const consumer = this.#member?.consumer;
+    const cursor = this.#held.get(partition)?.cursor;
+    try {
+      if (!cursor) return consumer?.pause([{ topic, partitions: [partition] }]);
+      // An offset that has expired, as 0 may have, is answered from the oldest record.
+      consumer?.seek({ topic, partition, offset: String(cursor.offset ?? 0) });
+      consumer?.resume([{ topic, partitions: [partition] }]);
+    } catch {
+      // The consumer has stopped meanwhile. Its successor seeks when it joins.
+    }
+  }
+
+  async #handle(payload: EachBatchPayload): Promise<void> {
+    const { topic, partition, messages } = payload.batch;
+    // kafkajs sends no heartbeat of its own while a batch is being handled.
+    const beat = setInterval(
+      () => void payload.heartbeat().catch(() => undefined),
+      this.options.config.sessionTimeout / 4,
+    ).unref();
+    const taken = await this.#turns
+      .run(async () => {
+        const held = this.#held.get(partition);
+        if (!held || payload.isStale() || this.#failed.signal.aborted) return false;
+        const records = messages.map(({ offset, key, value }) => ({
+          offset: Number(offset),
+          site: key?.toString() ?? '',
+          body: value ?? '',
+        }));
+        const fed = await held.cursor.feed(records, held.reader);
+        if (!fed) this.#steer(partition);
+        return fed;
+      })
+      .catch((error: unknown) => this.#failed.abort(error))
+      .finally(() => clearInterval(beat));
+    if (!taken) return;
+    const last = payload.batch.lastOffset();
+    payload.resolveOffset(last);
+    await payload.commitOffsetsIfNecessary({
+      topics: [{ topic, partitions: [{ partition, offset: String(Number(last) + 1) }] }],
+    });
+  }
+
+  #inTurn(job: () => void): Promise<void> {
+    return this.#turns
+      .run(() => Promise.resolve(job()))
+      .catch((error: unknown) => this.#failed.abort(error));
+  }
+
+  #release(keep: number[]): void {
+    for (const [number, { reader }] of this.#held) {
+      if (keep.includes(number)) continue;
+      this.#held.delete(number);
+      this.#close(number, reader);
+    }
+  }
+
+  /** Nothing waits for this in turn: a reader saves its state, to a database that may hang. */
+  #close(number: number, reader: Reader): void {
+    const closed = reader.close().catch((error: unknown) => this.#failed.abort(error));
+    const closing = { number, closed };
+    this.#closing.add(closing);
+    void closed.then(() => this.#closing.delete(closing));
+  }
+
+  async #releaseAll(): Promise<void> {
+    this.#member = undefined;
+    await this.#inTurn(() => this.#release([]));
+    await Promise.all([...this.#closing].map(({ closed }) => closed));
+  }
+}

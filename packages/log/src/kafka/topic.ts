@@ -1,0 +1,112 @@
+import { setTimeout } from 'node:timers/promises';
+import { UserError } from '@stallwatch/core';
+import { RemoteError } from '@stallwatch/runtime';
+import kafkajs, { type Admin } from 'kafkajs';
+import type { KafkaClient } from './client.ts';
+import type { KafkaConfig } from './config.ts';
+import { findError, isTopicDenied } from './errors.ts';
+
+export type TopicSettings = Partial<Record<keyof typeof SETTINGS, string>>;
+
+const SETTINGS = {
+  // kafkajs reads no codec but gzip, whoever else may write to the topic.
+  'compression.type': 'gzip',
+  'cleanup.policy': 'delete',
+  // Retention then goes by the broker's clock, and not by any producer's.
+  'message.timestamp.type': 'LogAppendTime',
+};
+const READABLE = ['gzip', 'producer', 'uncompressed'];
+
+/**
+ * Creates the topic, or refuses one that would lose, reorder or hide a site's events. Gives its
+ * settings, unless the account may not see them.
+ */
+export async function ensureTopic(
+  client: KafkaClient,
+  config: KafkaConfig,
+): Promise<TopicSettings | undefined> {
+  const { topic, partitions } = config;
+  const admin = client.kafka.admin();
+  await admin.connect();
+  if (!(await admin.listTopics()).includes(topic)) {
+    const created = await create(admin, config);
+    await awaitLeaders(client, topic);
+    if (created) return SETTINGS;
+  }
+
+  const settings = await settingsOf(admin, topic);
+  if (settings?.['cleanup.policy']?.includes('compact')) {
+    throw new UserError(
+      `The topic ${topic} is compacted, which would keep one event per site. Set its cleanup.policy to delete.`,
+    );
+  }
+  const codec = settings?.['compression.type'];
+  if (codec && !READABLE.includes(codec)) {
+    throw new UserError(
+      `The topic ${topic} is compressed with ${codec}, which stallwatch cannot read. Set its compression.type to gzip.`,
+    );
+  }
+  const found = (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0]?.partitions.length;
+  if (found !== partitions) {
+    throw new UserError(
+      `The topic ${topic} has ${found ?? 0} partitions, and \`kafka.partitions\` is ${partitions}. If stallwatch has never used it, set the key to match. Otherwise a change would reorder each site's events: stop all services, and set \`kafka.topic\` to a new name.`,
+    );
+  }
+  return settings;
+}
+
+/** Says no if the topic is there already. A refusal is no `UserError`: brokers may be starting. */
+async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
+  const { topic, partitions, replicationFactor = -1 } = config;
+  const configEntries = Object.entries(SETTINGS).map(([name, value]) => ({ name, value }));
+  try {
+    return await admin.createTopics({
+      waitForLeaders: false,
+      topics: [{ topic, numPartitions: partitions, replicationFactor, configEntries }],
+    });
+  } catch (error) {
+    if (isTopicDenied(error)) {
+      throw new RemoteError(
+        `Kafka denies Create on the topic ${topic}, which is missing or hidden from this account.`,
+        'Grant Read, Write and DescribeConfigs on it with kafka-acls.sh, and either grant Create or create it yourself.',
+      );
+    }
+    const refusal = findError(error, 'KafkaJSCreateTopicError');
+    if (!refusal) throw error;
+    throw new RemoteError(
+      `Kafka would not create the topic ${topic}: ${refusal.message}`,
+      findError(error, 'INVALID_REPLICATION_FACTOR')
+        ? 'Start the missing brokers, or lower `kafka.replicationFactor`.'
+        : 'Change `kafka.partitions` or `kafka.replicationFactor` to suit, or create the topic yourself.',
+    );
+  }
+}
+
+/** The brokers learn of a new topic a moment after it is created. */
+async function awaitLeaders(client: KafkaClient, topic: string): Promise<void> {
+  for (;;) {
+    try {
+      await client.cluster(topic);
+      return;
+    } catch (error) {
+      if (!findError(error, 'UNKNOWN_TOPIC_OR_PARTITION', 'LEADER_NOT_AVAILABLE')) throw error;
+      await setTimeout(200);
+    }
+  }
+}
+
+async function settingsOf(admin: Admin, name: string): Promise<TopicSettings | undefined> {
+  const type = kafkajs.ConfigResourceTypes.TOPIC;
+  try {
+    const { resources } = await admin.describeConfigs({
+      includeSynonyms: false,
+      resources: [{ type, name, configNames: Object.keys(SETTINGS) }],
+    });
+    const entries = resources[0]?.configEntries ?? [];
+    return Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue]));
+  } catch (error) {
+    // An account need not be allowed to, and some services that speak Kafka's protocol cannot.
+    if (findError(error, 'KafkaJSProtocolError', 'KafkaJSServerDoesNotSupportApiKey')) return;
+    throw error;
+  }
+}

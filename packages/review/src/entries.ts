@@ -1,0 +1,123 @@
+import {
+  compareText,
+  covers,
+  describeMatch,
+  formatDuration,
+  groupBy,
+  iso,
+  unique,
+  type Alert,
+} from '@stallwatch/core';
+import type { Activity, Episode, HistoryRow, SiteSilence } from '@stallwatch/store';
+import { z } from 'zod';
+import { overlaps, type Outage } from './spans.ts';
+
+/** One line of a timeline. */
+export const timelineEntrySchema = z.object({
+  at: z.iso.datetime(),
+  type: z.enum(['status', 'source', 'alert', 'delivery', 'ack', 'silence']),
+  source: z.string().describe('The witness, rule, receiver or author'),
+  name: z.string(),
+  text: z.string(),
+  alert: z.string().nullable(),
+});
+export type TimelineEntry = z.infer<typeof timelineEntrySchema>;
+
+const said = (status: string, message: string): string =>
+  message && message !== status ? `${status}: ${message}` : status;
+
+/** The start of the vendor's id, which is how its own tools show an allocation or a server. */
+const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);
+
+export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
+  const ages = new Map(unique(points.map(({ id }) => id)).map((id, index) => [id, index]));
+  const ageOf = ({ id }: HistoryRow): number => ages.get(id) ?? 0;
+  const namesakes = groupBy(points, ({ source, name }) => `${source} ${name}`);
+  const shared = new Set(
+    [...namesakes.values()].filter((rows) => rows.some(({ id }) => id !== rows[0]?.id)).flat(),
+  );
+  // What is replaced within one poll goes before its replacement comes.
+  return points
+    .toSorted((a, b) => compareText(a.at, b.at) || ageOf(a) - ageOf(b))
+    .map((row) => ({
+      at: row.at,
+      type: 'status',
+      source: row.source,
+      name: shared.has(row) ? `${row.name} (${shortId(row.id)})` : row.name,
+      text: row.change === 'removed' ? 'no longer listed' : said(row.status, row.message),
+      alert: null,
+    }));
+}
+
+export function outageEntries(outage: Outage, all: Outage[]): TimelineEntry[] {
+  const { source, from, to, status, message } = outage;
+  const entry = { type: 'source', source, name: source, alert: null } as const;
+  const goesOn = all.some((next) => next.source === source && next.from === to);
+  return [
+    { ...entry, at: from, text: `source ${said(status, message)}` },
+    ...(to && !goesOn ? [{ ...entry, at: to, text: 'source can be read again' }] : []),
+  ];
+}
+
+export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[] {
+  const { id, rule, subject, openedAt, resolvedAt, endReason } = latest;
+  const entry = { type: 'alert', source: rule, name: subject.name, alert: id } as const;
+  const opened = {
+    ...entry,
+    at: openedAt,
+    text: `${first.severity} alert ${id.slice(0, 8)} opened: ${first.summary}`,
+  };
+  if (!resolvedAt) return [opened];
+  const openFor = formatDuration(Date.parse(resolvedAt) - Date.parse(openedAt));
+  return [
+    opened,
+    {
+      ...entry,
+      at: resolvedAt,
+      text: `alert ${id.slice(0, 8)} ${endReason ?? 'ended'} after ${openFor}`,
+    },
+  ];
+}
+
+export function activityEntry({ at, alert, type, actor, detail }: Activity): TimelineEntry {
+  const text = {
+    acknowledged: said('acknowledged', detail),
+    delivered: `notified (${detail})`,
+    refused: `refused a notification (${detail})`,
+  }[type];
+  return {
+    at,
+    type: type === 'acknowledged' ? 'ack' : 'delivery',
+    source: actor,
+    name: alert.slice(0, 8),
+    text,
+    alert,
+  };
+}
+
+export function silenceEntries(silence: SiteSilence, alerts: Alert[]): TimelineEntry[] {
+  const { startsAt, endsAt, author, comment, match } = silence;
+  const alert = alerts.find(
+    (one) =>
+      covers(silence, one) &&
+      overlaps(
+        { from: one.openedAt, to: one.resolvedAt },
+        { from: iso(startsAt), to: iso(endsAt) },
+      ),
+  );
+  if (!alert) return [];
+  const entry = {
+    type: 'silence',
+    source: author,
+    name: match ? describeMatch(match) : alert.id.slice(0, 8),
+    alert: alert.id,
+  } as const;
+  return [
+    {
+      ...entry,
+      at: iso(startsAt),
+      text: said(`silenced for ${formatDuration(endsAt - startsAt)}`, comment),
+    },
+    { ...entry, at: iso(endsAt), text: 'silence ended' },
+  ];
+}

@@ -1,0 +1,10 @@
+export { alertAt, suppressionSchema, suppressionsOf, type Suppression } from './alerts.ts';
+export { backtest, backtestSchema } from './backtest.ts';
+export { forecast } from './forecast.ts';
+export { problemSchema, problemsInStore } from './health.ts';
+export { Playback } from './playback.ts';
+export { replayRecording } from './replay.ts';
+export { writeReport } from './report.ts';
+export { resolveAlert, resolveName } from './resolve.ts';
+export { CONTRADICTIONS } from './spans.ts';
+export { timelineOf, timelineSchema, type Timeline } from './timeline.ts';
