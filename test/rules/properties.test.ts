@@ -28,11 +28,11 @@ for (let second = 1; second <= 110; second++) {
 
 const viaJson = (value) => JSON.parse(JSON.stringify(value));
 const events = eventful.events.map((event) => eventSchema.parse(viaJson(event)));
-const stateOf = (fold) =>
-  viaJson({
-    ...fold.save(),
-    resources: [...fold.site.all()].sort((a, b) => (a.id < b.id ? -1 : 1)),
-  });
+function stateOf(fold) {
+  const saved = viaJson(fold.save());
+  saved.site.sections.resources.sort((a, b) => (a.id < b.id ? -1 : 1));
+  return saved;
+}
 const expected = { changes: viaJson(eventful.changes), state: stateOf(eventful.fold) };
 const index = fc.nat(events.length - 1);
 

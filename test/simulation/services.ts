@@ -1,6 +1,7 @@
 // The real poll writer, fold, rules and outbox, each in a loop that runs on simulated time.
 import { AlertState } from '@stallwatch/alerter';
 import {
+  addPiece,
   DAY,
   DEFAULT_POLICY,
   MINUTE,
@@ -106,9 +107,8 @@ export class Alerter extends Service {
 
   constructor(estate, host, snapshot = { offset: 0, pieces: [] }) {
     super(estate, host);
-    const sections = {};
-    for (const [name, items] of snapshot.pieces.map((piece) => JSON.parse(piece)))
-      (sections[name] ??= []).push(...items);
+    const saved = {};
+    for (const piece of snapshot.pieces) addPiece(saved, piece);
     const follower = {
       attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK])),
     };
@@ -118,7 +118,7 @@ export class Alerter extends Service {
       vendors: VENDORS,
       logger: { info: note, warn: note },
     };
-    this.fold = new SiteFold(following, { name: 'default', sections });
+    this.fold = new SiteFold(following, { name: 'default', saved });
     this.offset = snapshot.offset;
     for (const event of this.log.events.slice(this.offset)) this.hear(event);
 

@@ -2,7 +2,6 @@ import {
   DAY,
   HOUR,
   Index,
-  refill,
   unique,
   type Alert,
   type AlertChange,
@@ -10,41 +9,21 @@ import {
   type NotificationKind,
   type Payload,
   type ReceiverFailure,
-  type Sections,
-  type Severity,
+  type SavedState,
   type Site,
   type Step,
 } from '@stallwatch/core';
+import {
+  outboxPart,
+  type Notified,
+  type QueuedNotification,
+  type TrackedAlert,
+} from './outboxState.ts';
 import type { Ack, Notification } from './receiver.ts';
 import { Silences } from './silences.ts';
 
 /** How long a receiver that is down is owed its backlog. */
 export const KEPT_FOR = 7 * DAY;
-
-/** What one receiver has been told of one alert. */
-export interface Told {
-  /** When it was announced, or last reminded of. */
-  at: number;
-  key: string;
-  thread?: string;
-  severity: Severity;
-  gist: string;
-  acknowledged: boolean;
-  ended: boolean;
-}
-
-/** A logged alert. */
-export interface TrackedAlert {
-  alert: Alert;
-  revision: number;
-  /** When it was first logged. */
-  openedAt: number;
-  /** When its gist last changed, or it ended. */
-  changedAt: number;
-  /** From a replay, or silenced when it ended. */
-  muted: boolean;
-  told: Record<string, Told>;
-}
 
 /** What makes an update worth a message. A new attempt number does not. */
 export const fingerprintOf = ({ severity, evidence }: Alert): string =>
@@ -58,47 +37,41 @@ export const fingerprintOf = ({ severity, evidence }: Alert): string =>
 export const announces = (kind: NotificationKind): boolean =>
   kind === 'opened' || kind === 'digest';
 
-export interface Queued extends Notification {
-  queuedAt: number;
-}
-
 /** Who has been told what, and what is on its way: a fold over logged events, in site time. */
 export class Outbox {
-  readonly entries = new Map<string, TrackedAlert>();
-  readonly acks = new Map<string, Ack & { at: number }>();
+  readonly entries: Map<string, TrackedAlert>;
+  readonly acks: Map<string, Ack & { at: number }>;
   readonly silences: Silences;
   /** The receivers that have taken nothing since an attempt failed. */
-  readonly failing = new Map<string, ReceiverFailure>();
+  readonly failing: Map<string, ReceiverFailure>;
   /** The open alerts, by the message that announced them. */
   readonly #announced = new Index();
-  #queue: Queued[];
+  #queue: QueuedNotification[];
 
   constructor(
     private readonly site: Site,
-    saved: Sections = {},
+    saved: SavedState = {},
   ) {
     this.silences = new Silences(site);
-    refill(this.failing, saved.failing);
-    refill(this.entries, saved.outbox);
-    refill(this.acks, saved.acks);
-    this.#queue = ((saved.notifications ?? []) as Notification[]).map((one) => ({
-      queuedAt: site.now,
-      ...one,
-    }));
+    const state = outboxPart.load(saved);
+    this.entries = new Map(state.alerts);
+    this.acks = new Map(state.acks);
+    this.failing = new Map(state.failing);
+    this.#queue = state.queue;
     for (const entry of this.entries.values()) this.#index(entry);
   }
 
-  save(): Sections {
-    return {
-      outbox: [...this.entries],
+  save(): SavedState {
+    return outboxPart.save({
+      alerts: [...this.entries],
       acks: [...this.acks],
-      notifications: this.#queue,
+      queue: this.#queue,
       failing: [...this.failing],
-    };
+    });
   }
 
   /** The oldest notification that this receiver has yet to get. */
-  next(receiver: string): Queued | undefined {
+  next(receiver: string): QueuedNotification | undefined {
     return this.#queue.find((notification) => notification.receiver === receiver);
   }
 
@@ -186,13 +159,13 @@ export class Outbox {
     const isNews =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = isNews ? at : known.changedAt;
-    const entry = { openedAt: at, told: {}, ...known, alert, revision, changedAt, muted };
+    const entry = { openedAt: at, notified: {}, ...known, alert, revision, changedAt, muted };
     this.entries.set(alert.id, entry);
     if (alert.resolvedAt) this.#index(entry);
   }
 
-  #index({ alert, told }: TrackedAlert): void {
-    for (const [receiver, { key }] of Object.entries(told)) {
+  #index({ alert, notified }: TrackedAlert): void {
+    for (const [receiver, { key }] of Object.entries(notified)) {
       if (alert.resolvedAt) this.#announced.delete(`${receiver} ${key}`, alert.id);
       else this.#announced.add(`${receiver} ${key}`, alert.id);
     }
@@ -204,21 +177,23 @@ export class Outbox {
     // Two owners may plan the same thing during a handover. The second plan finds it done.
     const entries = event.alerts
       .flatMap((one) => this.entries.get(one) ?? [])
-      .filter(({ told }) => (announces(kind) ? !told[receiver] : told[receiver]?.ended === false));
+      .filter(({ notified }) =>
+        announces(kind) ? !notified[receiver] : notified[receiver]?.ended === false,
+      );
     const [first] = entries;
     if (!first || this.#queue.some((queued) => queued.id === id)) return;
 
-    const { key = first.alert.id, thread } = first.told[receiver] ?? {};
+    const { key = first.alert.id, thread } = first.notified[receiver] ?? {};
     const alerts = entries.map(({ alert }) => alert);
     const context = this.#contextOf(entries, receiver);
     const times = { at: this.site.wallTime(), queuedAt: at };
     this.#queue.push({ id, receiver, kind, site, ...times, alerts, key, thread, ...context });
 
     for (const entry of entries) {
-      const { alert, told } = entry;
-      const before = told[receiver];
+      const { alert, notified } = entry;
+      const before = notified[receiver];
       const acknowledged = this.acks.has(alert.id);
-      told[receiver] = before
+      notified[receiver] = before
         ? { ...before, ...newsIn(kind, alert, at) }
         : { key, at, ...stateOf(alert), acknowledged, ended: false };
       if (!before) this.#index(entry);
@@ -232,14 +207,14 @@ export class Outbox {
   ): Pick<Notification, 'others' | 'acks' | 'formerSeverity'> {
     const acks: Notification['acks'] = {};
     const formerSeverity: Notification['formerSeverity'] = {};
-    for (const { alert, told } of entries) {
+    for (const { alert, notified } of entries) {
       const ack = this.acks.get(alert.id);
       if (ack) acks[alert.id] = { author: ack.author, comment: ack.comment };
-      const severity = told[receiver]?.severity;
+      const severity = notified[receiver]?.severity;
       if (severity && severity !== alert.severity) formerSeverity[alert.id] = severity;
     }
     const own = new Set(entries.map(({ alert }) => alert.id));
-    const others = unique(entries.flatMap(({ told }) => told[receiver]?.key ?? []))
+    const others = unique(entries.flatMap(({ notified }) => notified[receiver]?.key ?? []))
       .flatMap((key) => this.#announced.get(`${receiver} ${key}`))
       .filter((id) => !own.has(id));
     const unacknowledged = others.filter((id) => !this.acks.has(id)).length;
@@ -250,19 +225,19 @@ export class Outbox {
     this.#queue = this.#queue.filter(({ id }) => id !== event.id);
     if (event.type === 'notification-refused') return;
     for (const id of event.alerts) {
-      const told = this.entries.get(id)?.told[event.receiver];
-      if (told) told.thread ??= event.thread;
+      const notified = this.entries.get(id)?.notified[event.receiver];
+      if (notified) notified.thread ??= event.thread;
     }
   }
 }
 
-const stateOf = (alert: Alert): Pick<Told, 'severity' | 'gist'> => ({
+const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'fingerprint'> => ({
   severity: alert.severity,
-  gist: fingerprintOf(alert),
+  fingerprint: fingerprintOf(alert),
 });
 
 /** What a follow-up adds to what its receiver knows. */
-function newsIn(kind: NotificationKind, alert: Alert, at: number): Partial<Told> {
+function newsIn(kind: NotificationKind, alert: Alert, at: number): Partial<Notified> {
   switch (kind) {
     case 'acknowledged':
       return { acknowledged: true };

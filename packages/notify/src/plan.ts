@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chunks, groupBy, matches, type NotificationKind, type Payload } from '@stallwatch/core';
-import { announces, fingerprintOf, type Outbox, type Told, type TrackedAlert } from './outbox.ts';
+import { announces, fingerprintOf, type Outbox } from './outbox.ts';
+import type { Notified, TrackedAlert } from './outboxState.ts';
 import type { Capabilities, CommonConfig } from './receiver.ts';
 
 export interface Receiver {
@@ -46,12 +47,15 @@ export function owed(
   audience: Receiver,
   now: number,
 ): Debt | undefined {
-  const told = entry.told[audience.config.name];
-  const debt = told ? followUp(outbox, entry, told, audience) : announcement(entry, audience);
+  const notified = entry.notified[audience.config.name];
+  const debt = notified
+    ? followUp(outbox, entry, notified, audience)
+    : announcement(entry, audience);
   if (!debt) return undefined;
   const ended = entry.alert.resolvedAt !== null;
   // Whatever a silence says, a pager's incident must still be acknowledged and closed.
-  if (told && !audience.capabilities.chat && (ended || debt.kind === 'acknowledged')) return debt;
+  if (notified && !audience.capabilities.chat && (ended || debt.kind === 'acknowledged'))
+    return debt;
   if (entry.muted) return undefined;
   if (ended) return debt;
   return { ...debt, from: Math.max(debt.from, outbox.silences.until(entry.alert, now) ?? 0) };
@@ -72,27 +76,27 @@ function announcement(entry: TrackedAlert, { config, capabilities }: Receiver): 
 function followUp(
   outbox: Outbox,
   entry: TrackedAlert,
-  told: Told,
+  notified: Notified,
   { config, capabilities }: Receiver,
 ): Debt | undefined {
   const { alert, changedAt } = entry;
   const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
-  if (told.ended) return undefined;
+  if (notified.ended) return undefined;
   if (alert.resolvedAt) {
     const kind = alert.endReason === 'recovered' ? 'recovered' : 'closed';
     return takes(kind) ? { entry, kind, from: changedAt } : undefined;
   }
 
   const ack = outbox.acks.get(alert.id);
-  if (ack && !told.acknowledged && takes('acknowledged'))
+  if (ack && !notified.acknowledged && takes('acknowledged'))
     return { entry, kind: 'acknowledged', from: ack.at };
   // Chat that takes no updates must still hear that a warning has become critical.
   const escalated =
-    capabilities.chat && alert.severity === 'critical' && told.severity !== 'critical';
-  if (escalated || (takes('updated') && fingerprintOf(alert) !== told.gist))
+    capabilities.chat && alert.severity === 'critical' && notified.severity !== 'critical';
+  if (escalated || (takes('updated') && fingerprintOf(alert) !== notified.fingerprint))
     return { entry, kind: 'updated', from: changedAt };
   if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
-    return { entry, kind: 'reminder', from: told.at + config.remindEvery };
+    return { entry, kind: 'reminder', from: notified.at + config.remindEvery };
   return undefined;
 }
 
@@ -120,8 +124,8 @@ export function plan(outbox: Outbox, audience: Receiver, moment: Moment): Plan {
 }
 
 function groupsOf(debts: Debt[], { config, capabilities }: Receiver): Group[] {
-  const topicOf = ({ entry: { alert, told } }: Debt): string =>
-    JSON.stringify([alert.rule, capabilities.threaded && told[config.name]?.key]);
+  const topicOf = ({ entry: { alert, notified } }: Debt): string =>
+    JSON.stringify([alert.rule, capabilities.threaded && notified[config.name]?.key]);
   const placeOf = ({ entry: { alert } }: Debt): string =>
     JSON.stringify([alert.subject.source, alert.subject.scope]);
   const byPlace = (topic: Debt[]): Debt[][] => {
@@ -145,10 +149,10 @@ function readyAt({ kind, debts }: Group, config: CommonConfig, { now, pending }:
 /** Its id follows from the state that it reports, so whoever plans it gives it the same one. */
 function queued(receiver: string, { kind, debts }: Group): Payload {
   const entries = debts.map(({ entry }) => entry);
-  const state = entries.map(({ alert, revision, told }) => [
+  const state = entries.map(({ alert, revision, notified }) => [
     alert.id,
     revision,
-    told[receiver]?.at,
+    notified[receiver]?.at,
   ]);
   const id = createHash('sha256')
     .update(JSON.stringify([receiver, kind, state]))

@@ -1,7 +1,9 @@
 import {
+  alertSchema,
   durationSchema,
   matchSchema,
-  type Alert,
+  notificationKindSchema,
+  severitySchema,
   type NotificationKind,
   type Severity,
 } from '@stallwatch/core';
@@ -36,30 +38,32 @@ export const chatKeys = commonKeys({ groupWait: '10s', digestWait: '30m', remind
 
 export type CommonConfig = z.infer<z.ZodObject<typeof chatKeys>>;
 
-export interface Ack {
-  author: string;
-  comment: string;
-}
+export const ackSchema = z.object({
+  author: z.string(),
+  comment: z.string(),
+});
+export type Ack = z.infer<typeof ackSchema>;
 
 /** What to tell one receiver, once. */
-export interface Notification {
+export const notificationSchema = z.object({
   /** The same in every attempt, across restarts too. */
-  id: string;
-  receiver: string;
-  kind: NotificationKind;
-  site: string;
-  at: number;
-  alerts: Alert[];
+  id: z.string(),
+  receiver: z.string(),
+  kind: notificationKindSchema,
+  site: z.string(),
+  at: z.number(),
+  alerts: z.array(alertSchema),
   /** Shared by the message that announced these alerts and all that follow it up. */
-  key: string;
+  key: z.string(),
   /** The receiver's own id for that first message. */
-  thread?: string;
+  thread: z.string().optional(),
   /** How many other alerts that were announced with these are open, and how many of those nobody has acknowledged. */
-  others: { open: number; unacknowledged: number };
-  acks: Record<string, Ack>;
+  others: z.object({ open: z.number(), unacknowledged: z.number() }),
+  acks: z.record(z.string(), ackSchema),
   /** For an alert whose severity has changed, the one that this receiver last heard. */
-  formerSeverity: Record<string, Severity>;
-}
+  formerSeverity: z.record(z.string(), severitySchema),
+});
+export type Notification = z.infer<typeof notificationSchema>;
 
 /** Word from stallwatch about itself. It does not pass through the log. */
 export interface Notice {

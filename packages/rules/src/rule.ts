@@ -13,39 +13,58 @@ export interface Rule {
   check(subject: Subject, site: Site): Finding | undefined;
 }
 
+/** A rule's condition, as it holds on one subject now. */
 export interface Finding {
-  /** The record that carries the trouble. An alert follows it if the subject splits. */
+  /** The record that has the trouble. If the subject splits in two, the alert stays with this record. */
   about: Resource;
-  /** The records that the finding rests on, each of which must have been read. Default: `about`. */
+  /** The records that the finding rests on. Polls of all of them must confirm it. Default: `about`. */
   witnesses?: Resource[];
   /** The records to show. Default: every witness of a machine, else `about`. */
   evidence?: Resource[];
+  timing?: Timing;
+  progress?: Progress;
+  /** What failed, such as a hook. A `retrying` or `doubtful` finding counts only for the same attempt. */
+  attempt?: string;
+  certainty?: Certainty;
+  covers?: Covers;
+  /** Called only for an alert that opens or is open, so it may be costly. */
+  explain(): Explanation;
+}
+
+interface Timing {
   /** When the trouble began, if that may be before we noticed. */
   since?: number;
   /** The clock does not start before this. */
   notBefore?: number;
-  /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
-  confirmedAt?: number;
-  /** The clock restarts when one of these records reaches a stage not reached before… */
-  stages?: Resource[];
-  /** …or when this passes its best. */
-  score?: number;
-  /** What failed. While it is tried again, `retrying` keeps the same trouble going. */
-  attempt?: string;
-  retrying?: boolean;
-  /** Keeps an open alert open, but is not enough to open one. */
-  doubtful?: boolean;
-  /** When more went wrong than the first poll found. That part is not preexisting. */
-  worseSince?: number;
-  /** Holds for this poll only, even if nothing changes. */
-  fleeting?: boolean;
   /** A deadline that replaces the rule's. */
   after?: number;
-  /** The rules whose findings merely follow from this one, on what depends on the subject. */
-  covers?: readonly string[];
-  /** If set, they follow only on records whose state began within this time. */
-  coversDuring?: Span;
-  explain(): Explanation;
+  /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
+  confirmedAt?: number;
+  /** When more went wrong than the first poll found. That part is not preexisting. */
+  worseSince?: number;
+}
+
+/** What restarts the clock. */
+interface Progress {
+  /** One of these records reaching a stage that it has not reached before. */
+  stages?: Resource[];
+  /** This number passing its best so far. */
+  score?: number;
+}
+
+/**
+ * Left unset, the condition plainly holds.
+ * - `retrying`: what failed is being tried again. It continues a known trouble, and starts none.
+ * - `doubtful`: it keeps an open alert open, and opens none.
+ * - `fleeting`: it holds for this poll only, even if no record changes.
+ */
+type Certainty = 'retrying' | 'doubtful' | 'fleeting';
+
+/** The troubles that merely follow from this one, on what depends on its subject. */
+export interface Covers {
+  rules: string[];
+  /** Only on records whose state began within this time. */
+  during?: Span;
 }
 
 export interface Span {

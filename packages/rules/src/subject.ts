@@ -31,6 +31,11 @@ export class Subject {
     return isMachine(this.lead);
   }
 
+  /** The records that can have its troubles: each witness of a machine, but of a job only the job. */
+  get own(): Resource[] {
+    return this.isMachine ? this.records : [this.lead];
+  }
+
   /** The subject's own record, if it is of this kind and in one of these phases. */
   is(kind: Kind, ...phases: Phase[]): Resource | undefined {
     return this.lead.kind === kind && inPhase(this.lead, phases) ? this.lead : undefined;

@@ -1,14 +1,16 @@
 import {
   finishedStage,
   SECOND,
+  SnapshotPart,
   startOfDay,
   type FinishedStage,
   type Position,
   type Resource,
-  type Sections,
+  type SavedState,
   type Site,
   type Step,
 } from '@stallwatch/core';
+import { z } from 'zod';
 import { timeValue } from './database.ts';
 import type { Misdated } from './redate.ts';
 import { versionOf, type Row } from './rows.ts';
@@ -18,12 +20,20 @@ export const changesPerBaseline = (records: number): number => Math.max(100_000,
 
 const MOST_STEPS = 200;
 
-interface Baseline {
-  at: number;
-  changesSince: number;
+const baselineSchema = z.object({
+  at: z.number(),
+  changesSince: z.number(),
   /** Unset until a new site's first event. */
-  epoch?: number;
-}
+  epoch: z.number().optional(),
+});
+type Baseline = z.infer<typeof baselineSchema>;
+
+export const historyPart = new SnapshotPart(
+  'history',
+  { baseline: baselineSchema, clockSteps: z.tuple([z.number(), z.string()]) },
+  // Version 2 only added `clockSteps`.
+  [(sections) => sections],
+);
 
 interface Stamp {
   at: string;
@@ -39,16 +49,17 @@ export class HistoryRows {
 
   constructor(
     private readonly site: Site,
-    saved: Sections,
+    saved: SavedState,
   ) {
     // A rebuild restores the site without its baseline. Epoch -1 is no event's, so the first makes one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined };
-    this.#baseline = (saved.baseline?.[0] as Baseline | undefined) ?? none;
-    this.#steps = (saved.clockSteps ?? []) as [number, string][];
+    const { baseline, clockSteps } = historyPart.load(saved);
+    this.#baseline = baseline[0] ?? none;
+    this.#steps = clockSteps;
   }
 
-  save(): Sections {
-    return { baseline: [this.#baseline], clockSteps: this.#steps };
+  save(): SavedState {
+    return historyPart.save({ baseline: [this.#baseline], clockSteps: this.#steps });
   }
 
   /** The rows so far that this step shows to have been dated by a wrong clock. */

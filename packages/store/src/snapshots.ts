@@ -1,5 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { DamagedStore, type Sections, type Snapshot, type SnapshotInfo } from '@stallwatch/core';
+import {
+  addPiece,
+  DamagedStore,
+  type SavedState,
+  type Snapshot,
+  type SnapshotInfo,
+} from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database } from './database.ts';
 
@@ -61,8 +67,8 @@ export class SnapshotStore {
     return row?.found === pieces;
   }
 
-  async load({ id, pieces }: SnapshotInfo): Promise<Sections> {
-    const sections: Sections = {};
+  async load({ id, pieces }: SnapshotInfo): Promise<SavedState> {
+    const saved: SavedState = {};
     for (let from = 0; from < pieces; from += PIECES_PER_CALL) {
       const to = Math.min(pieces, from + PIECES_PER_CALL);
       const rows = await select(
@@ -73,12 +79,9 @@ export class SnapshotStore {
         { id, from, to },
       );
       if (rows.length !== to - from) throw new DamagedStore('some of it is missing');
-      for (const { body } of rows) {
-        const [name, items] = JSON.parse(body) as [string, unknown[]];
-        (sections[name] ??= []).push(...items);
-      }
+      for (const { body } of rows) addPiece(saved, body);
     }
-    return sections;
+    return saved;
   }
 
   async save(followers: string[], snapshots: Snapshot[]): Promise<void> {

@@ -1,16 +1,24 @@
 import {
+  alertChangeSchema,
   iso,
   MINUTE,
+  SnapshotPart,
   type AlertChange,
   type Payload,
-  type Sections,
+  type SavedState,
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { Outbox, owed, type Receiver } from '@stallwatch/notify';
-import { Engine } from '@stallwatch/rules';
+import { Outbox, outboxPart, owed, type Receiver } from '@stallwatch/notify';
+import { Engine, enginePart } from '@stallwatch/rules';
 
 const ALERTS_PER_APPEND = 2000;
+
+const unloggedPart = new SnapshotPart('unlogged', { changes: alertChangeSchema }, [
+  ({ unlogged = [] }) => ({ changes: unlogged }),
+]);
+
+export const ALERTER_PARTS = [enginePart, outboxPart, unloggedPart];
 
 /** What the alerter knows of one site: the rules' clocks, who was told what, and what is yet to be logged. Pure. */
 export class AlertState {
@@ -23,14 +31,13 @@ export class AlertState {
   /** Without `audiences` the receivers are not known, so only what nobody can be owed, such as a replay's alerts, is pruned early. */
   constructor(
     private readonly site: Site,
-    saved: Sections,
+    saved: SavedState,
     private readonly audiences?: Receiver[],
   ) {
     this.engine = new Engine(site, saved);
     this.outbox = new Outbox(site, saved);
-    this.#unlogged = new Map(
-      ((saved.unlogged ?? []) as AlertChange[]).map((change) => [keyOf(change), change]),
-    );
+    const { changes } = unloggedPart.load(saved);
+    this.#unlogged = new Map(changes.map((change) => [keyOf(change), change]));
   }
 
   get hasUnlogged(): boolean {
@@ -92,11 +99,11 @@ export class AlertState {
     }
   }
 
-  save(): Sections {
+  save(): SavedState {
     return {
       ...this.engine.save(),
       ...this.outbox.save(),
-      unlogged: [...this.#unlogged.values()],
+      ...unloggedPart.save({ changes: [...this.#unlogged.values()] }),
     };
   }
 

@@ -1,15 +1,16 @@
-import type { Sections, Site } from '@stallwatch/core';
+import type { SavedState, Site } from '@stallwatch/core';
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
-import { AlertState } from './alertState.ts';
+import { ALERTER_PARTS, AlertState } from './alertState.ts';
 import { SiteAlerter, type AlerterOptions } from './siteAlerter.ts';
 
 export class Alerter implements Follower {
   readonly name = 'alerter';
+  readonly parts = ALERTER_PARTS;
   readonly #running = new Set<SiteAlerter>();
 
   constructor(private readonly options: AlerterOptions) {}
 
-  attach(site: Site, saved: Sections): SiteHandler {
+  attach(site: Site, saved: SavedState): SiteHandler {
     const alerter = new SiteAlerter(site, saved, this.options);
     return {
       apply: (step) => alerter.apply(step),
@@ -35,5 +36,6 @@ export class Alerter implements Follower {
 /** Only folds: it neither writes to the log nor tells anybody anything. */
 export const passiveAlerter: Follower = {
   name: 'alerter',
+  parts: ALERTER_PARTS,
   attach: (site, saved) => new AlertState(site, saved),
 };

@@ -1,6 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, MINUTE, SECOND, type Payload } from '@stallwatch/core';
-import { KEPT_FOR, plan, type Notification, type Queued, type Sender } from '@stallwatch/notify';
+import {
+  KEPT_FOR,
+  plan,
+  type Notification,
+  type QueuedNotification,
+  type Sender,
+} from '@stallwatch/notify';
 import { backoff, failTrace, pause, traced, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { ReceiverStatus, type Reporting } from './receiverStatus.ts';
@@ -47,7 +53,7 @@ export class Dispatcher {
     }
   }
 
-  async #deliver(notification: Queued, signal: AbortSignal): Promise<void> {
+  async #deliver(notification: QueuedNotification, signal: AbortSignal): Promise<void> {
     const { id, receiver, kind } = notification;
     const { publisher, logger } = this.site;
     const about = { id, receiver, kind, alerts: notification.alerts.map((alert) => alert.id) };
@@ -98,8 +104,8 @@ export class Dispatcher {
     if (!capabilities.resendEvery) return Infinity;
     if (this.site.now() >= this.#resentAt + capabilities.resendEvery) {
       this.#resentAt = this.site.now();
-      const open = [...this.site.outbox.entries.values()].flatMap(({ alert, told }) => {
-        const heard = told[config.name];
+      const open = [...this.site.outbox.entries.values()].flatMap(({ alert, notified }) => {
+        const heard = notified[config.name];
         return heard && !alert.resolvedAt ? { ...alert, severity: heard.severity } : [];
       });
       for (const alerts of chunks(open, capabilities.mostAlerts)) {

@@ -6,7 +6,7 @@ import {
   type AlertChange,
   type Payload,
   type Policy,
-  type Sections,
+  type SavedState,
   type Site,
   type Step,
 } from '@stallwatch/core';
@@ -53,7 +53,7 @@ export class SiteAlerter implements SiteHandler {
 
   constructor(
     private readonly site: Site,
-    saved: Sections,
+    saved: SavedState,
     private readonly options: AlerterOptions,
   ) {
     const { log, logger, problems, senders } = options;
@@ -85,7 +85,7 @@ export class SiteAlerter implements SiteHandler {
     this.publisher.saw(event);
   }
 
-  save(): Sections {
+  save(): SavedState {
     return this.#state.save();
   }
 

@@ -2,11 +2,9 @@ import {
   SECOND,
   sumBy,
   UserError,
-  type Position,
   type Resource,
-  type Sections,
+  type SavedState,
   type Site,
-  type Step,
 } from '@stallwatch/core';
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import {
@@ -22,6 +20,7 @@ import {
 import { metrics } from '@stallwatch/runtime/metrics';
 import {
   eventRow,
+  historyPart,
   HistoryRows,
   redate,
   rejectedRow,
@@ -58,6 +57,7 @@ const SUBJECT = 'database';
 /** Writes the projection to ClickHouse. While that is down it holds its rows, and then the log. */
 export class Projector implements Follower {
   readonly name = 'projector';
+  readonly parts = [historyPart];
   readonly #writes = new Queue();
   readonly #wakeup = new Wakeup();
   readonly #hurry = new Wakeup();
@@ -68,16 +68,15 @@ export class Projector implements Follower {
 
   constructor(private readonly options: Options) {}
 
-  attach(site: Site, saved: Sections): SiteHandler {
-    const history = new HistoryRows(site, saved);
+  attach(site: Site, saved: SavedState): SiteHandler {
+    const derived = this.derive(site, new HistoryRows(site, saved));
     return {
+      ...derived,
       apply: (step, position, body) => {
-        this.derive({ site, history }, step, position);
+        derived.apply(step, position);
         this.add([eventRow(site, step.event, position, body)]);
         if (BY_HAND.has(step.event.type)) this.#hurry.wake();
       },
-      endDay: (nextDay, position) => this.add(history.baseline(nextDay, position)),
-      save: () => history.save(),
       run: async (signal) => {
         measure(site, signal);
         this.#sites.add(site);
@@ -87,16 +86,19 @@ export class Projector implements Follower {
     };
   }
 
-  /** Adds all that a step gives the query tables. */
-  derive(
-    { site, history }: { site: Site; history: HistoryRows },
-    step: Step,
-    position: Position,
-  ): void {
-    const misdated = history.misdated(step, position);
-    if (misdated) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0, misdated }));
-    this.add(history.changes(step, position));
-    this.add(reportRows(site, step, position));
+  /** Writes a site's query tables, and leaves its archive alone. */
+  derive(site: Site, history: HistoryRows): SiteHandler {
+    return {
+      apply: (step, position) => {
+        const misdated = history.misdated(step, position);
+        if (misdated)
+          this.#batches.push((this.#filling = { tables: new Map(), bytes: 0, misdated }));
+        this.add(history.changes(step, position));
+        this.add(reportRows(site, step, position));
+      },
+      endDay: (midnight, position) => this.add(history.baseline(midnight, position)),
+      save: () => history.save(),
+    };
   }
 
   setAside(entry: Exclude<LogEntry, { type: 'event' }>): void {

@@ -1,14 +1,15 @@
 import {
   comparePositions,
+  DamagedStore,
   isDuplicate,
-  project,
-  Site,
+  sitePart,
   UserError,
   type Position,
+  type Site,
   type SnapshotInfo,
   type Vendors,
 } from '@stallwatch/core';
-import { catchPoison, withQuarantine, type Quarantine } from '@stallwatch/log';
+import { SiteFold, withQuarantine, type Quarantine, type SiteHandler } from '@stallwatch/log';
 import { Problems, type Logger } from '@stallwatch/runtime';
 import {
   Archive,
@@ -48,11 +49,21 @@ async function startFor(
   const daily = (await snapshots.daily('projector')).filter((info) => info.site === site);
   const index = daily.findLastIndex(({ position }) => comparePositions(position, first) < 0);
   if (index < 0) return undefined;
-  for (const info of daily.slice(index)) if (await snapshots.isWhole(info)) return info;
+  for (const info of daily.slice(index)) if (await isUsable(snapshots, info)) return info;
   if (acceptLoss) return undefined;
   throw new UserError(
     `The snapshots from which the history of site ${site} goes on are all damaged. Restore a backup, or do without what they held: stallwatch rebuild --accept-loss`,
   );
+}
+
+async function isUsable(snapshots: SnapshotStore, info: SnapshotInfo): Promise<boolean> {
+  try {
+    sitePart.load(await snapshots.load(info));
+    return true;
+  } catch (error) {
+    if (error instanceof DamagedStore) return false;
+    throw error;
+  }
 }
 
 async function rebuildSite(
@@ -66,21 +77,24 @@ async function rebuildSite(
     problems: new Problems(),
     stopping: AbortSignal.abort(),
   });
-  const site = Site.restore(name, vendors, start ? await new SnapshotStore(db).load(start) : {});
+  const attach = (site: Site): SiteHandler => {
+    // The snapshot's baseline is about to be deleted, so history starts with a new one.
+    const history = new HistoryRows(site, {});
+    projector.add(history.inherited());
+    return projector.derive(site, history);
+  };
+  const saved = start ? await new SnapshotStore(db).load(start) : {};
   await clearDerived(db, name, start?.at ?? -1);
-  const history = new HistoryRows(site, {});
-  projector.add(history.inherited());
+  const fold = new SiteFold(
+    { followers: [{ name: projector.name, attach }], vendors, logger },
+    { name, saved },
+  );
 
   try {
     for await (const { event, position } of new Archive(db).events(name, start?.position)) {
-      if (quarantine.reasonFor(event) || isDuplicate(site, event)) continue;
+      if (quarantine.reasonFor(event) || isDuplicate(fold.site, event)) continue;
       await projector.ready();
-      const midnight = site.clock.midnightBefore(event);
-      if (midnight) projector.add(history.baseline(midnight.at, position));
-      catchPoison(event, () => {
-        const step = project(site, event);
-        if (step) projector.derive({ site, history }, step, position);
-      });
+      fold.applyArchived(event, position);
       onEvent?.();
     }
   } finally {

@@ -1,7 +1,8 @@
 import type { Resource } from '../model/resource.ts';
 import type { Edit } from './edit.ts';
 import { key } from './linkKeys.ts';
-import type { Site, SourceState } from './site.ts';
+import type { Site } from './site.ts';
+import type { SourceState } from './siteState.ts';
 
 interface Absences {
   /** Ids of records that the source no longer lists. */

@@ -83,9 +83,7 @@ test('a step is shown and not counted, and once it is taken back its times are t
   tick(2 * MINUTE, DAY);
   expect(times()).toEqual([2 * MINUTE, DAY + 2 * MINUTE]);
   expect(site.wallTime(START)).toBe(START);
-  const restored = started(
-    Site.restore('default', new Map(), JSON.parse(JSON.stringify(site.save()))),
-  );
+  const restored = started(new Site('default', new Map(), JSON.parse(JSON.stringify(site.save()))));
   const writer = new Writer('default', 'next');
   const clock = { id: 'aaaaaaaa', uptime: 3 * MINUTE };
   const back = writer.stamp({ type: 'tick', upSince: 0 }, START + 3 * MINUTE, clock);
@@ -98,7 +96,9 @@ test('a step is shown and not counted, and once it is taken back its times are t
 
 test('in a snapshot of 0.1, time that only a command vouches for has not passed', () => {
   const clocks = [{ now: START + 730 * DAY, alerter: { since: 0, until: START } }];
-  const { tick, times } = started(Site.restore('default', new Map(), { clocks }));
+  const { tick, times } = started(
+    new Site('default', new Map(), { '': { version: 1, sections: { clocks } } }),
+  );
   tick(HOUR);
   expect(times()).toEqual([1, HOUR]);
 });

@@ -1,6 +1,7 @@
+import { z } from 'zod';
 import type { Event } from '../model/events.ts';
 import { DAY, MINUTE, SECOND, startOfDay } from '../util/time.ts';
-import { TOLERANCE, WallClock, type ClockStep } from './wallClock.ts';
+import { eraSchema, TOLERANCE, WallClock, type ClockStep, type Evidence } from './wallClock.ts';
 
 /** Ticks come every 15 s at least, so on a running site no true stamp is further ahead than this. */
 const PLAUSIBLE = 20 * SECOND;
@@ -16,28 +17,33 @@ const DRIFT = 1e-4;
 const BY_HAND = new Set<Event['type']>(['silenced', 'acknowledged', 'forgotten']);
 
 /** One boot of one machine that producers run on. */
-interface Host {
+const hostSchema = z.object({
   /** Site time minus its monotonic clock. */
-  base: number;
+  base: z.number(),
   /** By its own wall clock, as of its last event. */
-  bootedAt: number;
-  seenAt: number;
+  bootedAt: z.number(),
+  seenAt: z.number(),
   /** Its first stamp was implausible, and no tick has yet shown whether it or the site was behind. */
-  unplaced?: boolean;
+  unplaced: z.boolean().optional(),
   /** Since when all its events have seemed late, by the site's time and by its own. */
-  lateSince?: { time: number; uptime: number };
-}
+  lateSince: z.object({ time: z.number(), uptime: z.number() }).optional(),
+});
+type Host = z.infer<typeof hostSchema>;
 
-interface State {
-  now: number;
-  hosts: Record<string, Host>;
+const stateSchema = z.object({
+  now: z.number(),
+  hosts: z.record(z.string(), hostSchema),
   /** The host of the last tick. */
-  keeper?: string;
+  tickHost: z.string().optional(),
   /** The site time of the last midnight that ended a recorded day. */
-  dayEndedAt?: number;
+  dayEndedAt: z.number().optional(),
   /** `now` comes from release 0.1, where one stamp could leave it in the future. */
-  unchecked?: boolean;
-}
+  unchecked: z.boolean().optional(),
+});
+type State = z.infer<typeof stateSchema>;
+
+export const savedClockSchema = stateSchema.extend({ eras: z.array(eraSchema) });
+type SavedClock = z.infer<typeof savedClockSchema>;
 
 /** Where an event falls in time. */
 interface Placement {
@@ -66,32 +72,20 @@ export class SiteClock {
   readonly wall: WallClock;
   readonly #state: State;
 
-  constructor(saved?: unknown) {
-    const { eras, ...state } = (saved ?? { now: 0, hosts: {} }) as State & Partial<WallClock>;
+  constructor({ eras, ...state }: SavedClock = { now: 0, hosts: {}, eras: [] }) {
     this.#state = state;
     this.wall = new WallClock(eras);
-  }
-
-  /**
-   * Release 0.1 saved only `now`, which any stamp could move. `servedAt` is the last time at which a
-   * service logged anything. A later `now` came from a command, and has passed no deadline yet.
-   */
-  static ofRelease01(now: number, servedAt: number): SiteClock {
-    const state = { now, hosts: {}, unchecked: true };
-    if (servedAt === 0 || now - servedAt <= PLAUSIBLE) return new SiteClock(state);
-    const from = servedAt + 1;
-    return new SiteClock({ ...state, now: from, eras: [{ from, offset: now - from, stepped: 0 }] });
   }
 
   get now(): number {
     return this.#state.now;
   }
 
-  get wallNow(): number {
+  get #wallNow(): number {
     return this.now + this.wall.offset;
   }
 
-  save(): unknown {
+  save(): SavedClock {
     return { ...this.#state, eras: this.wall.eras };
   }
 
@@ -110,21 +104,17 @@ export class SiteClock {
     const midnight = this.#midnightBefore(placement);
     // A host that was only put at `now` measures nothing about the time before that.
     const measured = how === 'measured' && !state.hosts[event.clock?.id ?? '']?.unplaced;
-    const wallBefore = this.wallNow;
+    const wallBefore = this.#wallNow;
     const frozen = state.unchecked && jump < 0;
 
     if (time > state.now || jump !== 0) state.unchecked = undefined;
     state.now = Math.max(state.now, time);
     if (midnight?.recorded) state.dayEndedAt = this.#siteTimeOf(midnight.at, state.now);
-    const evidence =
-      measured && event.clock?.id === state.keeper
-        ? 'measured'
-        : jump < 0 && !frozen
-          ? 'backward'
-          : 'none';
+    let evidence: Evidence = jump < 0 && !frozen ? 'backward' : 'none';
+    if (measured && event.clock?.id === state.tickHost) evidence = 'measured';
     const clockStep = jump === 0 ? undefined : this.wall.step(state.now, jump, evidence);
     if (clockStep && frozen) {
-      const [dated, truly] = [wallBefore, this.wallNow];
+      const [dated, truly] = [wallBefore, this.#wallNow];
       clockStep.undoes = { dated: { from: dated, to: dated }, truly: { from: truly, to: truly } };
     }
     this.#note(event, placement);
@@ -136,7 +126,7 @@ export class SiteClock {
   }
 
   #place(event: Event): Placement {
-    const { now, keeper } = this.#state;
+    const { now, tickHost } = this.#state;
     const stamped = event.at - this.wall.offset;
     if (now === 0) return { time: stamped, jump: 0, how: 'believed' };
 
@@ -149,9 +139,9 @@ export class SiteClock {
       return { time: measured, jump: ticks ? stamped - measured : 0, how: 'measured' };
     }
 
-    const plausible = keeper === undefined && !event.clock ? PLAUSIBLE_UNTICKED : PLAUSIBLE;
+    const plausible = tickHost === undefined && !event.clock ? PLAUSIBLE_UNTICKED : PLAUSIBLE;
     if (Math.abs(stamped - now) <= plausible) return { time: stamped, jump: 0, how: 'believed' };
-    if (!ticks && (keeper !== undefined || BY_HAND.has(event.type)))
+    if (!ticks && (tickHost !== undefined || BY_HAND.has(event.type)))
       return { time: now, jump: 0, how: 'guessed' };
     const time = stamped > now ? now + SHORTEST_GAP : now;
     return { time, jump: stamped - time, how: 'believed' };
@@ -188,8 +178,10 @@ export class SiteClock {
     const { now } = state;
     const { unplaced, lateSince = { time: now, uptime: clock.uptime } } =
       state.hosts[clock.id] ?? {};
-    // We skipped a break that nothing measured. Forget the other hosts, or the next would add it after all.
-    if (how === 'measured' ? jump !== 0 && unplaced : jump !== 0 || clock.id in state.hosts)
+    const jumpedUnmeasured = jump !== 0 && (how !== 'measured' || unplaced);
+    const hostOverruled = how !== 'measured' && clock.id in state.hosts;
+    // Site time has just skipped a break. Another host's uptime still spans it, and would add it back.
+    if (jumpedUnmeasured || hostOverruled)
       state.hosts = Object.fromEntries(
         Object.entries(state.hosts).filter(([, one]) => one.unplaced),
       );
@@ -201,7 +193,7 @@ export class SiteClock {
       lateSince: time < now - PLAUSIBLE ? lateSince : undefined,
     };
     if (type !== 'tick') return;
-    state.keeper = clock.id;
+    state.tickHost = clock.id;
     state.hosts = Object.fromEntries(
       Object.entries(state.hosts)
         .filter(([, { seenAt }]) => now - seenAt <= DAY)
@@ -213,7 +205,7 @@ export class SiteClock {
     const { now, dayEndedAt = -Infinity } = this.#state;
     const later = Math.max(now, time);
     const at = startOfDay(later + this.wall.offset + jump);
-    if (now === 0 || at <= this.wallNow) return undefined;
+    if (now === 0 || at <= this.#wallNow) return undefined;
     // A clock that returns from the past passes today's midnight, which already has its baseline.
     if (jump !== 0 && this.wall.isReturn(later, jump)) return undefined;
     return { at, recorded: this.#siteTimeOf(at, later) - dayEndedAt >= DAY - MINUTE };
@@ -222,4 +214,15 @@ export class SiteClock {
   #siteTimeOf(midnight: number, latest: number): number {
     return Math.min(midnight - this.wall.offset, latest);
   }
+}
+
+/**
+ * Release 0.1 saved only `now`, which any stamp could move. `servedAt` is the last time at which a
+ * service logged anything. A later `now` came from a command, and has passed no deadline yet.
+ */
+export function clockOfRelease01(now: number, servedAt: number): SavedClock {
+  const saved = { now, hosts: {}, unchecked: true, eras: [] };
+  if (servedAt === 0 || now - servedAt <= PLAUSIBLE) return saved;
+  const from = servedAt + 1;
+  return { ...saved, now: from, eras: [{ from, offset: now - from, stepped: 0 }] };
 }

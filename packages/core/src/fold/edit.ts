@@ -2,7 +2,8 @@ import type { Observation, Resource } from '../model/resource.ts';
 import { same } from '../util/collections.ts';
 import { sameKeys } from './linkKeys.ts';
 import { neighbours, subjectOf } from './links.ts';
-import type { Site, SourceState } from './site.ts';
+import type { Site } from './site.ts';
+import type { SourceState } from './siteState.ts';
 
 /** One record before and after an event. It was added if there is no `before`. */
 export interface Change {

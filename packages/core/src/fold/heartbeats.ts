@@ -6,7 +6,8 @@ import { compareText } from '../util/text.ts';
 import { MINUTE, SECOND } from '../util/time.ts';
 import type { Change, Edit } from './edit.ts';
 import type { LiveAgent } from './liveAgents.ts';
-import type { Site, Uptime } from './site.ts';
+import type { Site } from './site.ts';
+import type { Uptime } from './siteState.ts';
 import { ensureSource, reportHealth } from './sourceHealth.ts';
 
 export const HEARTBEATS = { name: 'heartbeats', system: 'heartbeat', witness: 'agent' } as const;

@@ -55,8 +55,8 @@ export class LiveAgents {
   }
 
   /** Call once the records are back. */
-  restore(saved: unknown[] = []): void {
-    for (const [key, heardAt] of saved as [string, number][]) {
+  restore(saved: [key: string, heardAt: number][]): void {
+    for (const [key, heardAt] of saved) {
       const live = this.#present.get(key);
       if (live) live.heardAt = heardAt;
     }

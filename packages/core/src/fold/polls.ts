@@ -3,7 +3,8 @@ import { unique } from '../util/collections.ts';
 import { settleAbsences } from './absence.ts';
 import type { Edit } from './edit.ts';
 import { unreadScopes } from './pollWriter.ts';
-import type { Site, SourceState } from './site.ts';
+import type { Site } from './site.ts';
+import type { SourceState } from './siteState.ts';
 import { ensureSource, lastRead, reportCoverage, reportHealth } from './sourceHealth.ts';
 
 type Poll = EventOf<'poll'>;

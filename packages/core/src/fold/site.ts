@@ -1,6 +1,5 @@
-import type { Coverage, EventOf } from '../model/events.ts';
 import { DEFAULT_POLICY, type Policy } from '../model/policy.ts';
-import { resourceId, type Kind, type Resource, type Witness } from '../model/resource.ts';
+import { resourceId, type Kind, type Resource } from '../model/resource.ts';
 import type { Silence } from '../model/silence.ts';
 import type { Vendors } from '../model/vendor.ts';
 import { same } from '../util/collections.ts';
@@ -8,84 +7,45 @@ import { Index } from '../util/idIndex.ts';
 import { SiteClock } from './clock.ts';
 import { linkKeys, sameKeys } from './linkKeys.ts';
 import { LiveAgents } from './liveAgents.ts';
-import { refill, type Sections } from './snapshot.ts';
-
-export interface SourceState {
-  name: string;
-  system: string;
-  witness: Witness;
-  /** The collector that we believe, and its last poll. */
-  collector?: { writer: string; lastPoll?: number };
-  /** Polls arrive, and are ignored since one before them was lost. */
-  outOfStep?: boolean;
-  /** The last poll, good or bad, or when the source was configured. */
-  heardAt: number;
-  nextInMs: number;
-  /** The first and the last poll that succeeded. */
-  firstReadAt?: number;
-  readAt?: number;
-  failing: boolean;
-  coverage?: Coverage;
-  /** When each scope that cannot be read now was last read. */
-  unreadSince: Record<string, number>;
-  /** When each scope that the first poll could not read was read at last. */
-  lateReadAt?: Record<string, number>;
-  /** The last poll skipped a record without even learning its id. */
-  incomplete?: boolean;
-  /** Records that the last poll listed, but could not describe. */
-  unknown: readonly string[];
-  /** Records that polls no longer list, and which are kept all the same. */
-  absent: string[];
-  /** Of those, the ones that the account has probably lost sight of. */
-  hidden: readonly string[];
-  excluded: string[];
-}
-
-/** A stretch for which one of our own services was running without a break. */
-export interface Uptime {
-  since: number;
-  until: number;
-}
-
-/** What the log has shown of our own services. */
-interface Services {
-  /** Until a configuration has been logged, nobody knows which alerts are wanted. */
-  configuredAt?: number;
-  alerter?: Uptime;
-  gateway?: Uptime;
-}
-
-interface WriterState {
-  seq: number;
-  /** When its first and its last event came. */
-  since?: number;
-  at: number;
-  parts: EventOf<'poll-part'>[];
-}
+import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
+import type { SavedState } from './snapshotPart.ts';
 
 /** Everything that the witnesses of one site have said, as of one place in the log. Times are site times. */
 export class Site {
-  clock = new SiteClock();
-  services: Services = {};
-  policy: Policy = DEFAULT_POLICY;
-  readonly sources = new Map<string, SourceState>();
-  readonly writers = new Map<string, WriterState>();
-  readonly silences = new Map<string, Silence>();
+  readonly clock: SiteClock;
+  readonly services: Services;
+  policy: Policy;
+  readonly sources: Map<string, SourceState>;
+  readonly writers: Map<string, WriterState>;
+  readonly silences: Map<string, Silence>;
   readonly liveAgents = new LiveAgents();
   /** How long recent machines took over each stage, by source and stage. */
-  readonly stageTimes = new Map<string, number[]>();
+  readonly stageTimes: Map<string, number[]>;
 
   readonly #resources = new Map<string, Resource>();
   readonly #bySource = new Index();
   readonly #bySubject = new Index();
   readonly #dependents = new Index();
   readonly #byLinkKey = new Index();
+  readonly #memos = new Map<string, unknown>();
   #lastAdded: Resource | undefined;
 
   constructor(
     readonly name: string,
     readonly vendors: Vendors,
-  ) {}
+    saved: SavedState = {},
+  ) {
+    const state = sitePart.load(saved);
+    this.clock = new SiteClock(state.clock[0]);
+    this.services = state.services[0] ?? {};
+    this.policy = state.policy[0] ?? DEFAULT_POLICY;
+    this.sources = new Map(state.sources);
+    this.writers = new Map(state.writers);
+    this.silences = new Map(state.silences);
+    this.stageTimes = new Map(state.stageTimes);
+    for (const resource of state.resources) this.set(resource);
+    this.liveAgents.restore(state.heard);
+  }
 
   get now(): number {
     return this.clock.now;
@@ -158,6 +118,7 @@ export class Site {
   set(resource: Resource): void {
     const before = this.#resources.get(resource.id);
     shareParts(resource, before ?? this.#lastAdded);
+    if (this.#memos.size > 0) this.#memos.clear();
     this.#resources.set(resource.id, resource);
     if (isAgent(resource)) this.liveAgents.note(resource, this.now);
     if (!before) this.#lastAdded = resource;
@@ -169,15 +130,16 @@ export class Site {
   delete(id: string): void {
     const resource = this.#resources.get(id);
     if (!resource) return;
+    this.#memos.clear();
     if (isAgent(resource)) this.liveAgents.drop(resource);
     this.#index(resource, 'delete');
     this.#resources.delete(id);
   }
 
-  save(): Sections {
-    return {
+  save(): SavedState {
+    return sitePart.save({
       clock: [this.clock.save()],
-      clocks: [this.services],
+      services: [this.services],
       policy: [this.policy],
       sources: [...this.sources],
       writers: [...this.writers],
@@ -185,27 +147,13 @@ export class Site {
       heard: this.liveAgents.save(),
       stageTimes: [...this.stageTimes],
       resources: [...this.#resources.values()],
-    };
+    });
   }
 
-  static restore(name: string, vendors: Vendors, saved: Sections): Site {
-    const site = new Site(name, vendors);
-    const { now, ...services } = (saved.clocks?.[0] ?? {}) as Services & { now?: number };
-    site.services = services;
-    site.policy = (saved.policy?.[0] as Policy | undefined) ?? site.policy;
-    refill(site.sources, saved.sources);
-    const servedAt = Math.max(
-      services.alerter?.until ?? 0,
-      services.gateway?.until ?? 0,
-      ...[...site.sources.values()].map(({ heardAt }) => heardAt),
-    );
-    site.clock = now ? SiteClock.ofRelease01(now, servedAt) : new SiteClock(saved.clock?.[0]);
-    refill(site.silences, saved.silences);
-    refill(site.writers, saved.writers);
-    refill(site.stageTimes, saved.stageTimes);
-    for (const resource of (saved.resources ?? []) as Resource[]) site.set(resource);
-    site.liveAgents.restore(saved.heard);
-    return site;
+  /** Shares the result of `compute` among all who ask for `key`, until a record changes. */
+  memo<T>(key: string, compute: () => T): T {
+    if (!this.#memos.has(key)) this.#memos.set(key, compute());
+    return this.#memos.get(key) as T;
   }
 
   #index(resource: Resource, action: 'add' | 'delete'): void {

@@ -1,24 +1,11 @@
+import { z } from 'zod';
+import type { Bookmark } from '../model/position.ts';
 import { chunks } from '../util/collections.ts';
+import { DamagedStore } from '../util/errors.ts';
+import { UNSPLIT, type SavedState } from './snapshotPart.ts';
 
-/** A place in the log. Offsets start again on a new topic, which begins a new epoch. */
-export interface Position {
-  epoch: number;
-  offset: number;
-}
-
-export const comparePositions = (a: Position, b: Position): number =>
-  a.epoch - b.epoch || a.offset - b.offset;
-
-/** A position, with a mark of the record there by which a replaced topic can be told from the old. */
-export interface Bookmark extends Position {
-  mark: string;
-}
-
-/** Rises whenever the saved form of any state changes. */
-export const SNAPSHOT_VERSION = 2;
-
-/** Saved state: named lists of JSON values. */
-export type Sections = Record<string, unknown[]>;
+/** How a snapshot is cut into pieces. What each part holds has a version of its own. */
+export const SNAPSHOT_VERSION = 3;
 
 /** A site's whole state as of one position. */
 export interface Snapshot {
@@ -31,7 +18,7 @@ export interface Snapshot {
   at: number;
   /** The last state of a recorded day. It is kept for as long as the history that follows it. */
   daily: boolean;
-  /** JSON texts, each a section's name and some of its items. */
+  /** JSON texts, each with some items of one section of one part. */
   pieces: Iterable<string>;
 }
 
@@ -39,19 +26,41 @@ export type SnapshotInfo = Omit<Snapshot, 'pieces'> & { id: string; pieces: numb
 
 const ITEMS_PER_PIECE = 2000;
 
-/** The pieces of a state as it is now. Its records never change, so they are written out only when asked for. */
-export function piecesOf({ resources = [], ...changing }: Sections): Iterable<string> {
-  function* write(name: string, items: unknown[]): Iterable<string> {
-    for (const some of chunks(items, ITEMS_PER_PIECE)) yield JSON.stringify([name, some]);
-  }
-  const written = Object.entries(changing).flatMap(([name, items]) => [...write(name, items)]);
+const itemsSchema = z.array(z.unknown());
+const pieceSchema = z.union([
+  z.object({ part: z.string(), version: z.int().min(1), section: z.string(), items: itemsSchema }),
+  z
+    .tuple([z.string(), itemsSchema])
+    .transform(([section, items]) => ({ part: UNSPLIT, version: 1, section, items })),
+]);
+
+/**
+ * The pieces of a state as it is now. Resources are never changed in place, so theirs are written
+ * only as they are asked for, which keeps a large fleet from being in memory twice.
+ */
+export function piecesOf(saved: SavedState): Iterable<string> {
+  const all = Object.entries(saved).flatMap(([part, { version, sections }]) =>
+    Object.entries(sections).flatMap(([section, items]) =>
+      chunks(items, ITEMS_PER_PIECE).map((some) => ({ part, version, section, items: some })),
+    ),
+  );
+  const pieces = all.map((one) => (one.section === 'resources' ? one : JSON.stringify(one)));
   return (function* () {
-    yield* written;
-    yield* write('resources', resources);
+    for (const piece of pieces) yield typeof piece === 'string' ? piece : JSON.stringify(piece);
   })();
 }
 
-/** Puts back the entries that `[...map]` saved. */
-export function refill<K, V>(map: Map<K, V>, saved: unknown[] = []): void {
-  for (const [key, value] of saved as [K, V][]) map.set(key, value);
+/** Adds one of a snapshot's pieces to those read so far. */
+export function addPiece(saved: SavedState, text: string): void {
+  const { part, version, section, items } = parsePiece(text);
+  const { sections } = (saved[part] ??= { version, sections: {} });
+  (sections[section] ??= []).push(...items);
+}
+
+function parsePiece(text: string): z.infer<typeof pieceSchema> {
+  try {
+    return pieceSchema.parse(JSON.parse(text));
+  } catch (cause) {
+    throw new DamagedStore('a piece of it is malformed', { cause });
+  }
 }

@@ -3,7 +3,8 @@ import { resourceId, type Phase, type Resource } from '../model/resource.ts';
 import { count, listOf, truncate } from '../util/text.ts';
 import { MINUTE } from '../util/time.ts';
 import type { Edit } from './edit.ts';
-import type { Site, SourceState } from './site.ts';
+import type { Site } from './site.ts';
+import type { SourceState } from './siteState.ts';
 
 type Identity = Pick<SourceState, 'name' | 'system' | 'witness'>;
 
@@ -104,11 +105,11 @@ export function reportQuietSources(edit: Edit, awakeSince: number): void {
   }
 }
 
-/** Where a record comes from. It outlasts the record, so that an alert can wait for the next poll. */
-export type Basis = Pick<Resource, 'id' | 'source' | 'scope'>;
+/** Enough of a record to tell when it was read, even after it has gone. */
+type Origin = Pick<Resource, 'id' | 'source' | 'scope'>;
 
 /** When the part of its source that holds the record was first read. */
-export function firstRead(site: Site, { source, scope, id }: Basis): number | undefined {
+export function firstRead(site: Site, { source, scope, id }: Origin): number | undefined {
   const state = site.sources.get(source);
   return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
 }
@@ -118,29 +119,26 @@ const unreadSince = (state: SourceState, scope: string): number | undefined =>
   state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
 
 /** When the record was last read, whether or not it can be now. */
-export function lastRead(site: Site, { source, scope, id }: Basis): number {
+export function lastRead(site: Site, { source, scope, id }: Origin): number {
   const state = site.sources.get(source);
   return (state && unreadSince(state, scope ?? id)) ?? state?.readAt ?? 0;
 }
 
 /** Whether what we hold of the record is recent, and from a poll that could see it. */
-export function isCurrent(site: Site, { source, scope, id }: Basis): boolean {
+export function isCurrent(site: Site, { source, scope, id }: Origin): boolean {
   const state = site.sources.get(source);
   if (!state || !isFresh(site, state) || unreadSince(state, scope ?? id) !== undefined)
     return false;
   return !lists(state.unknown, id) && !lists(state.hidden, id);
 }
 
-/** The sources of which every record is current. */
-export const fullyCurrent = (site: Site): Set<string> =>
-  new Set(
-    [...site.sources.values()]
-      .filter((state) => isFresh(site, state) && Object.keys(state.unreadSince).length === 0)
-      .filter(({ unknown, hidden }) => unknown.length + hidden.length === 0)
-      .map(({ name }) => name),
-  );
+/** Whether every record of the source is current. */
+export const isFullyCurrent = (site: Site, state: SourceState): boolean =>
+  isFresh(site, state) &&
+  Object.keys(state.unreadSince).length + state.unknown.length + state.hidden.length === 0;
 
-const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>
+/** Whether the source's last poll succeeded, and is recent. */
+export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>
   readAt !== undefined && !failing && site.now - readAt <= Math.max(2 * nextInMs, MINUTE / 2);
 
 const sets = new WeakMap<readonly string[], Set<string>>();

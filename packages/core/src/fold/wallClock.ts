@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { DAY, SECOND } from '../util/time.ts';
 
 /** A smaller difference between two clocks is jitter or slewing, and no step. */
@@ -7,18 +8,19 @@ const UNDO_WITHIN = 7 * DAY;
 const MOST_ERAS = 200;
 
 /** A stretch of site time during which the wall clock did not step. */
-interface Era {
-  from: number;
+export const eraSchema = z.object({
+  from: z.number(),
   /** Wall time minus site time. */
-  offset: number;
+  offset: z.number(),
   /** The part of `offset` that is known to come from steps, and not from downtime. */
-  stepped: number;
+  stepped: z.number(),
   /** Downtime may hide in the jump that began it. */
-  unmeasured?: boolean;
-}
+  unmeasured: z.boolean().optional(),
+});
+type Era = z.infer<typeof eraSchema>;
 
 /** Why a jump cannot be downtime: a monotonic clock ran through it, or it went back. */
-type Evidence = 'measured' | 'backward' | 'none';
+export type Evidence = 'measured' | 'backward' | 'none';
 
 /** A stretch that was dated by a wrong clock. Its times are wall times. */
 export interface MisdatedPeriod {

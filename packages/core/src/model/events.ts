@@ -43,7 +43,7 @@ const ids = z.array(z.string());
 const faultSchema = z.object({ error: z.string(), hint: z.string().optional() });
 export type Fault = z.infer<typeof faultSchema>;
 
-const coverageSchema = z.object({
+export const coverageSchema = z.object({
   /** Parts of the source that could not be read. `scope` is set for a model or a namespace. */
   unread: z.array(faultSchema.extend({ name: z.string(), scope: z.string().optional() })),
   malformed: z.int(),
@@ -106,7 +106,7 @@ const notification = {
   alerts: ids,
 };
 
-const receiverFailureSchema = z.object({
+export const receiverFailureSchema = z.object({
   since: instantSchema,
   error: z.string(),
   /** The error in a word, such as `503` or `ECONNREFUSED`. */
@@ -117,9 +117,11 @@ const receiverFailureSchema = z.object({
 });
 export type ReceiverFailure = z.infer<typeof receiverFailureSchema>;
 
+/** A piece of a large poll. It does nothing until the `poll` that closes it. */
+export const pollPartSchema = event('poll-part', { source: z.string(), ...contents });
+
 export const eventSchema = z.discriminatedUnion('type', [
-  /** A piece of a large poll. It does nothing until the `poll` that closes it. */
-  event('poll-part', { source: z.string(), ...contents }),
+  pollPartSchema,
   event('poll', {
     ...poller,
     ...contents,

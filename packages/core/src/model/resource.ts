@@ -159,18 +159,19 @@ export const observationSchema = z.object({
 export type Observation = z.infer<typeof observationSchema>;
 
 /** An observation, with what the projection knows around it. */
-export interface Resource extends Observation {
-  source: string;
+export const resourceSchema = observationSchema.extend({
+  source: z.string(),
   /** Its source's `type` in the configuration, or `heartbeat`. */
-  system: string;
-  witness: Witness;
+  system: z.string(),
+  witness: witnessSchema,
   /** When this status and stage began: the vendor's word, or else our first sight of it. */
-  since: number;
+  since: z.number(),
   /** Shared by the records that are one thing to an engineer, and so have one alert. */
-  subject: string;
+  subject: z.string(),
   /** Its source no longer lists it. */
-  unlisted?: boolean;
-}
+  unlisted: z.boolean().optional(),
+});
+export type Resource = z.infer<typeof resourceSchema>;
 
 export const resourceId = (source: string, kind: Kind, key = ''): string =>
   key === '' ? `${source}/${kind}` : `${source}/${kind}/${key}`;

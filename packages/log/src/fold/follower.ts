@@ -1,10 +1,11 @@
 import type {
   Event,
   Position,
-  Sections,
+  SavedState,
   Site,
   Snapshot,
   SnapshotInfo,
+  SnapshotPart,
   Step,
   Vendors,
 } from '@stallwatch/core';
@@ -14,7 +15,7 @@ import type { Log, LogEntry } from '../log.ts';
 export interface Snapshots {
   /** This follower's snapshots, each site's newest first. */
   list(follower: string): Promise<SnapshotInfo[]>;
-  load(info: SnapshotInfo): Promise<Sections>;
+  load(info: SnapshotInfo): Promise<SavedState>;
   /** All of them become valid together, once they are completely written. */
   save(followers: string[], snapshots: Snapshot[]): Promise<void>;
 }
@@ -32,14 +33,16 @@ export interface SiteHandler {
   apply(step: Step, position: Position, body?: string): void;
   /** Called on the last state of a day, before the next day's first event. */
   endDay?(midnight: number, position: Position): void;
-  save?(): Sections;
+  save?(): SavedState;
   run?(signal: AbortSignal): Promise<void>;
 }
 
 /** A service that folds the log. */
 export interface Follower {
   name: string;
-  attach(site: Site, saved: Sections): SiteHandler;
+  /** What its handlers save. A snapshot in which one of these is malformed is passed over. */
+  parts?: Pick<SnapshotPart, 'load'>[];
+  attach(site: Site, saved: SavedState): SiteHandler;
   setAside?(entry: Exclude<LogEntry, { type: 'event' }>): void;
   /** Resolves when there is room for more. */
   ready?(): Promise<void>;

@@ -15,6 +15,7 @@ import { metrics } from '@stallwatch/runtime/metrics';
 import type { LogEntry, Partition, Reader, RejectedEntry } from '../log.ts';
 import type { FollowOptions } from './follower.ts';
 import type { Quarantine } from './quarantine.ts';
+import { readArchive } from './readArchive.ts';
 import type { SiteStart, Start } from './resume.ts';
 import { SiteFold } from './siteFold.ts';
 
@@ -132,11 +133,16 @@ export class PartitionFold implements Reader {
 
   /** Folds what the archive has of these sites, from where each stands up to `last`. */
   async #readArchive(sites: string[], last: Position): Promise<void> {
-    const { start } = this.setting;
+    const { start, quarantine, stop } = this.setting;
     const passed = this.#position === start.after ? undefined : this.#position;
     this.#torn = true;
     for (const fold of sites.flatMap((name) => this.#foldOf(name) ?? []))
-      await fold.readArchive({ after: later(fold.after, passed), last }, this.setting);
+      await readArchive(this.following, fold, {
+        after: later(fold.after, passed),
+        last,
+        quarantine,
+        stop,
+      });
     this.#torn = false;
   }
 
@@ -155,7 +161,7 @@ export class PartitionFold implements Reader {
   #foldOf(name: string, start?: SiteStart): SiteFold | undefined {
     const known = this.#folds.get(name);
     if (known || this.setting.quarantine.halted.has(name)) return known;
-    const fold = new SiteFold(this.following, start ?? { name, sections: {} });
+    const fold = new SiteFold(this.following, start ?? { name, saved: {} });
     const tasks = fold.handlers.map((one) => async (signal: AbortSignal) => one.run?.(signal));
     this.#running.push(
       together(tasks, this.#stop.signal).catch((error: unknown) =>

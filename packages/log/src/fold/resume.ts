@@ -3,10 +3,12 @@ import {
   DamagedStore,
   groupBy,
   iso,
+  sitePart,
   SNAPSHOT_VERSION,
   UserError,
+  writtenByNewerRelease,
   type Bookmark,
-  type Sections,
+  type SavedState,
   type SnapshotInfo,
 } from '@stallwatch/core';
 import { faultOf } from '@stallwatch/runtime';
@@ -17,8 +19,8 @@ import { groupOf, type FollowOptions } from './follower.ts';
 /** Where one site's fold goes on from. */
 export interface SiteStart {
   name: string;
-  sections: Sections;
-  /** What `sections` already take in. */
+  saved: SavedState;
+  /** What `saved` already take in. */
   after?: Bookmark;
   /** The log may no longer hold all that follows, so the archive must be asked. */
   behind: boolean;
@@ -34,9 +36,7 @@ export function checkSnapshot(
   info: SnapshotInfo,
   { topic, partitions }: Omit<Partition, 'holds'>,
 ): SnapshotInfo {
-  if (info.version > SNAPSHOT_VERSION) {
-    throw new UserError('The saved state was written by a newer stallwatch. Upgrade this one.');
-  }
+  if (info.version > SNAPSHOT_VERSION) throw writtenByNewerRelease();
   if (info.topic === topic && info.partitions !== partitions) {
     throw new UserError(
       `The topic ${topic} had ${info.partitions} partitions and now has ${partitions}, which would reorder each site's events. Stop all services, set \`kafka.topic\` to a new name, and start them again.`,
@@ -76,8 +76,8 @@ export async function loadStart(following: FollowOptions, partition: Partition):
     const [latest] = infos;
     if (!latest || !partition.holds(name)) continue;
     newest.push(checkSnapshot(latest, partition));
-    const { info, sections = {} } = await loadFirstWhole(following, infos);
-    sites.push({ name, sections, after: info?.position, behind: info !== latest });
+    const { info, saved = {} } = await loadFirstWhole(following, infos);
+    sites.push({ name, saved, after: info?.position, behind: info !== latest });
     const { epoch } = latest.position;
     bookmarks.push(info?.position.epoch === epoch ? info.position : startOf(epoch));
   }
@@ -86,7 +86,7 @@ export async function loadStart(following: FollowOptions, partition: Partition):
   const unlisted = (archived ?? []).filter(
     ({ site }) => partition.holds(site) && !sites.some(({ name }) => name === site),
   );
-  sites.push(...unlisted.map(({ site: name }) => ({ name, sections: {}, behind: true })));
+  sites.push(...unlisted.map(({ site: name }) => ({ name, saved: {}, behind: true })));
 
   const epoch = Math.max(...newest.map(({ position }) => position.epoch));
   // After a move to another log no bookmark means anything, and the next epoch must follow them all.
@@ -102,11 +102,16 @@ const startOf = (epoch: number): Bookmark => ({ epoch, offset: -1, mark: '' });
 async function loadFirstWhole(
   following: FollowOptions,
   infos: SnapshotInfo[],
-): Promise<{ info?: SnapshotInfo; sections?: Sections }> {
+): Promise<{ info?: SnapshotInfo; saved?: SavedState }> {
+  const parts = [sitePart, ...following.followers.flatMap((one) => one.parts ?? [])];
   for (const info of infos) {
     const what = `the snapshot of site ${info.site} from ${iso(info.at)}`;
-    const sections = await unlessDamaged(following, what, () => following.snapshots.load(info));
-    if (sections) return { info, sections };
+    const saved = await unlessDamaged(following, what, async () => {
+      const loaded = await following.snapshots.load(info);
+      for (const part of parts) part.load(loaded);
+      return loaded;
+    });
+    if (saved) return { info, saved };
   }
   return {};
 }

@@ -1,22 +1,20 @@
 import {
-  comparePositions,
   formatDuration,
   isDuplicate,
   project,
   SECOND,
   Site,
-  UserError,
   type Bookmark,
   type ClockStep,
   type Event,
   type Position,
-  type Sections,
+  type SavedState,
   type Step,
 } from '@stallwatch/core';
-import { describeFault, faultOf, monotonic, retry, traced } from '@stallwatch/runtime';
+import { monotonic, traced } from '@stallwatch/runtime';
 import type { FollowOptions, SiteHandler } from './follower.ts';
-import { catchPoison, PoisonEvent, type Quarantine } from './quarantine.ts';
-import { unlessDamaged, type SiteStart } from './resume.ts';
+import { catchPoison } from './quarantine.ts';
+import type { SiteStart } from './resume.ts';
 
 /** One site's projection, with each follower's handler for it. */
 export class SiteFold {
@@ -27,11 +25,11 @@ export class SiteFold {
   #foldedAt = monotonic();
 
   constructor(
-    private readonly following: FollowOptions,
-    { name, sections, after }: Omit<SiteStart, 'behind'>,
+    private readonly options: Pick<FollowOptions, 'followers' | 'vendors' | 'logger'>,
+    { name, saved, after }: Omit<SiteStart, 'behind'>,
   ) {
-    this.site = Site.restore(name, following.vendors, sections);
-    this.handlers = following.followers.map((follower) => follower.attach(this.site, sections));
+    this.site = new Site(name, options.vendors, saved);
+    this.handlers = options.followers.map((follower) => follower.attach(this.site, saved));
     this.after = after;
   }
 
@@ -67,34 +65,13 @@ export class SiteFold {
     return step;
   }
 
-  /** Folds the archived events that follow `after`, up to `last`. */
-  async readArchive(
-    { after, last }: { after?: Position; last: Position },
-    { quarantine, stop }: { quarantine: Quarantine; stop: AbortSignal },
-  ): Promise<void> {
-    const { site, following } = this;
-    let reached = after;
-    const readOn = async (): Promise<void> => {
-      for await (const { event, position } of following.archive.events(site.name, reached)) {
-        if (comparePositions(position, last) > 0) return;
-        reached = position;
-        if (quarantine.reasonFor(event)) continue;
-        for (const follower of following.followers) await follower.ready?.();
-        this.endDay(event, position);
-        this.apply(event, position);
-      }
-    };
-    const onError = (error: unknown): void => {
-      if (error instanceof PoisonEvent || error instanceof UserError) throw error;
-      const reason = describeFault(faultOf(error));
-      following.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
-    };
-    await retry(() => unlessDamaged(following, 'the archive', readOn), { signal: stop, onError });
-    // The archive leaves out the beats that told nothing new.
-    if (reached !== after) site.liveAgents.hearAll(site.now);
+  /** Folds an event from the archive. The day that it ends, if any, has its snapshot already. */
+  applyArchived(event: Event, position: Position): void {
+    this.endDay(event, position);
+    this.apply(event, position);
   }
 
-  save(): Sections {
+  save(): SavedState {
     return this.handlers.reduce(
       (all, handler) => ({ ...all, ...handler.save?.() }),
       this.site.save(),
@@ -102,7 +79,7 @@ export class SiteFold {
   }
 
   #report({ by, measured, undoes }: ClockStep): void {
-    const { logger } = this.following;
+    const { logger } = this.options;
     const fields = { site: this.site.name, byMs: by };
     const moved = `The clock moved ${by < 0 ? 'back' : 'ahead'} by ${formatDuration(Math.abs(by))}`;
     if (undoes?.began !== undefined)

@@ -1,112 +1,64 @@
 import {
   compareText,
   count,
+  groupBy,
   listOf,
-  shortName,
+  sumBy,
   type Constraints,
   type Resource,
   type Site,
 } from '@stallwatch/core';
 import { Subject } from '../subject.ts';
 import { sentences } from '../wording.ts';
+import { testsOf, type Test } from './constraintTests.ts';
 
-interface Test {
-  label: string;
-  /** What the machine has instead, or nothing if it passes. */
-  miss(machine: Resource): string | false;
-}
-
-function testsOf(wanted: Constraints): Test[] {
-  const tests: Test[] = [];
-  const add = (
-    label: string,
-    miss: (has: NonNullable<Resource['hardware']>, machine: Resource) => string | false,
-  ): void => {
-    tests.push({ label, miss: (machine) => miss(machine.hardware ?? {}, machine) });
-  };
-  const { cores, memoryMiB, arch, zones, notZones, pool, notPools, hostname, instanceId } = wanted;
-  if (hostname)
-    add(
-      `name=${hostname}`,
-      (_, { name }) => shortName(name) !== shortName(hostname) && 'has another name',
-    );
-  if (instanceId)
-    add(`system_id=${instanceId}`, (_, it) => it.instanceId !== instanceId && 'has another id');
-  if (cores)
-    add(`cores>=${cores}`, ({ cores: has = 0 }) => has < cores && `has ${count(has, 'core')}`);
-  if (memoryMiB)
-    add(
-      `mem>=${memoryMiB}M`,
-      ({ memoryMiB: has = 0 }) => has < memoryMiB && `has ${has}M of memory`,
-    );
-  if (arch)
-    add(
-      `arch=${arch}`,
-      ({ arch: has = 'unknown' }) => !arch.split(',').includes(has) && `is ${has}`,
-    );
-  for (const tag of wanted.tags ?? []) {
-    add(
-      `tags=${tag}`,
-      ({ tags = [] }) =>
-        !tags.includes(tag) && `lacks tag ${tag} (has ${listOf(tags, 3) || 'none'})`,
-    );
-  }
-  for (const tag of wanted.notTags ?? [])
-    add(`tags=^${tag}`, ({ tags = [] }) => tags.includes(tag) && `has tag ${tag}`);
-  if (zones)
-    add(
-      `zones=${zones.join(',')}`,
-      ({ zone = '' }) => !zones.includes(zone) && `is in zone ${zone}`,
-    );
-  if (notZones)
-    add(
-      `not_in_zone=${notZones.join(',')}`,
-      ({ zone = '' }) => notZones.includes(zone) && `is in zone ${zone}`,
-    );
-  if (pool) add(`pool=${pool}`, ({ pool: has = '' }) => has !== pool && `is in pool ${has}`);
-  if (notPools)
-    add(
-      `not_in_pool=${notPools.join(',')}`,
-      ({ pool: has = '' }) => notPools.includes(has) && `is in pool ${has}`,
-    );
-  return tests;
-}
-
-/** Why no machine could be allocated: what excludes the Ready ones, and who has those that fit. */
-export function explainConstraints(
+/**
+ * Why no machine could be allocated: what excludes the Ready ones, and who has those that fit. It goes
+ * through the whole fleet, so all who asked for the same share one answer.
+ */
+export const explainConstraints = (
   site: Site,
   wanted: Constraints,
   provider = 'its provider',
-): string | undefined {
+): string | undefined =>
+  site.memo(JSON.stringify(['constraints', wanted, provider]), () =>
+    explain(site, wanted, provider),
+  );
+
+/** The providers' machines whose hardware is known, by name. */
+const fleetOf = (site: Site): Resource[] =>
+  site.memo('fleet', () =>
+    [...site.all()]
+      .filter(
+        ({ hardware, phase, witness }) =>
+          witness === 'provider' && hardware?.cores !== undefined && phase !== 'gone',
+      )
+      .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id)),
+  );
+
+function explain(site: Site, wanted: Constraints, provider: string): string | undefined {
   const tests = testsOf(wanted);
   const asked = [...tests.map(({ label }) => label), ...(wanted.untested ?? [])].join(' ');
   const refused = asked ? `No available machine matches ${asked}` : 'No machine is available';
-  const fleet = [...site.all()]
-    .filter(
-      ({ hardware, phase, witness }) =>
-        witness === 'provider' && hardware?.cores !== undefined && phase !== 'gone',
-    )
-    .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id))
-    .map((machine) => ({
-      machine,
-      misses: tests.map((test) => test.miss(machine)).filter((miss) => miss !== false),
-    }));
+  const fleet = fleetOf(site);
   if (fleet.length === 0)
     return sentences(refused, `Add ${provider} as a source to see which constraint excludes what`);
 
-  const ready = fleet.filter(({ machine }) => machine.phase === 'spare');
-  const fitting = fleet.filter(({ misses }) => misses.length === 0).map(({ machine }) => machine);
+  const fitting = fleet.filter((machine) => !tests.some((test) => test.fails(machine)));
   const free = fitting.filter(({ phase }) => phase === 'spare');
   if (free.length > 0) return sentences(refused, freeNow(free, wanted));
 
+  const ready = site.memo('ready, largest first', () =>
+    fleet.filter(({ phase }) => phase === 'spare').sort((a, b) => size(b) - size(a)),
+  );
   const exclusions = tests
-    .map((test) => ({ test, excluded: ready.filter(({ machine }) => test.miss(machine)).length }))
+    .map((test) => ({ test, excluded: sumBy(ready, (machine) => Number(test.fails(machine))) }))
     .filter(({ excluded }) => excluded > 0)
     .map(({ test, excluded }) => `${test.label} excludes ${excluded}`);
-  const nearest = ready
-    .toSorted((a, b) => a.misses.length - b.misses.length || size(b.machine) - size(a.machine))
-    .slice(0, 3)
-    .map(({ machine, misses }) => `${machine.name} ${misses.join(' and ')}`);
+  const nearest = nearestThree(ready, tests).map((machine) => {
+    const reasons = tests.filter((test) => test.fails(machine)).map((test) => test.why(machine));
+    return `${machine.name} ${reasons.join(' and ')}`;
+  });
   const holders = fitting.slice(0, 5).map((machine) => holderOf(site, machine, tests));
   if (fitting.length > holders.length) holders.push(`and ${fitting.length - holders.length} more`);
 
@@ -120,6 +72,17 @@ export function explainConstraints(
       ? `Those that ${wanted.untested ? 'may ' : ''}fit are taken: ${holders.join('; ')}`
       : 'No machine that we see fits, in any state',
   );
+}
+
+/** Those that fail the fewest tests; of equals, the first. */
+function nearestThree(machines: Resource[], tests: Test[]): Resource[] {
+  const byFailures = groupBy(machines, (machine) =>
+    sumBy(tests, (test) => Number(test.fails(machine))),
+  );
+  return [...byFailures]
+    .sort(([a], [b]) => a - b)
+    .flatMap(([, some]) => some.slice(0, 3))
+    .slice(0, 3);
 }
 
 const size = ({ hardware }: Resource): number =>
@@ -150,6 +113,6 @@ function holderOf(site: Site, machine: Resource, tests: Test[]): string {
     ...machine,
     hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.wants },
   };
-  const modest = tests.some((test) => test.miss(least));
+  const modest = tests.some((test) => test.fails(least));
   return `${machine.name} went to ${holder.name}${modest ? ', which asked for less' : ''}`;
 }

@@ -4,7 +4,7 @@ import {
   type Alert,
   type AlertChange,
   type Event,
-  type Sections,
+  type SavedState,
   type Vendors,
 } from '@stallwatch/core';
 import { Engine } from './engine.ts';
@@ -15,8 +15,8 @@ export class Fold {
   readonly #engine: Engine;
   readonly #alerts = new Map<string, Alert>();
 
-  constructor(site: string, vendors: Vendors, saved: Sections = {}) {
-    this.site = Site.restore(site, vendors, saved);
+  constructor(site: string, vendors: Vendors, saved: SavedState = {}) {
+    this.site = new Site(site, vendors, saved);
     this.#engine = new Engine(this.site, saved);
     for (const alert of this.#engine.openAlerts()) this.#alerts.set(alert.id, alert);
   }
@@ -33,7 +33,7 @@ export class Fold {
     return [...this.#alerts.values()];
   }
 
-  save(): Sections {
+  save(): SavedState {
     return { ...this.site.save(), ...this.#engine.save() };
   }
 }

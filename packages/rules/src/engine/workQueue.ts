@@ -1,7 +1,7 @@
 import { HEARTBEATS, key, KINDS, type Change, type Resource, type Site } from '@stallwatch/core';
 import { descendants } from '../subject.ts';
 
-/** The subjects that one event makes worth judging, given out from the top down. */
+/** The subjects that one event makes worth evaluating. Models come before machines and machines before units, since one may cover the next. */
 export class WorkQueue {
   readonly #byDepth = KINDS.map(() => new Set<string>());
 

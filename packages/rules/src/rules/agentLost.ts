@@ -34,9 +34,11 @@ export const agentLost: Rule = {
     return {
       about: silent,
       witnesses: instance ? [silent, instance] : [silent],
-      since: silent.since,
-      notBefore: Math.max(site.services.gateway?.since ?? 0, instance?.since ?? 0),
-      covers: ['agent-lost'],
+      timing: {
+        since: silent.since,
+        notBefore: Math.max(site.services.gateway?.since ?? 0, instance?.since ?? 0),
+      },
+      covers: { rules: ['agent-lost'] },
       explain: () => ({
         summary: `${title(site, subject)} has stopped sending heartbeats.`,
         cause: explainLiveness(site, subject, silent),

@@ -19,9 +19,11 @@ export const agentNeverStarted: Rule = {
     return {
       about: machine,
       witnesses: instance ? [machine, instance] : [machine],
-      // A machine adopted long after its instance came up has not been waiting all that time.
-      since: instance ? Math.max(instance.since, Math.min(upSince, site.now)) : upSince,
-      notBefore: hostUp,
+      timing: {
+        // A machine adopted long after its instance came up has not been waiting all that time.
+        since: instance ? Math.max(instance.since, Math.min(upSince, site.now)) : upSince,
+        notBefore: hostUp,
+      },
       explain() {
         const agent = subject.agent();
         return {

@@ -13,7 +13,7 @@ export const allocatedNotDeployed: Rule = {
     const machine = subject.orchestrator();
     return {
       about: instance,
-      since: instance.since,
+      timing: { since: instance.since },
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${title(site, subject)} as ${instance.status}, and no deployment has started${whereas(site, machine)}.`,
         cause: sentences(whoHolds(site, instance), machine && absentImage(site, machine)),

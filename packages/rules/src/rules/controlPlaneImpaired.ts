@@ -19,7 +19,7 @@ export const controlPlaneImpaired: Rule = {
 
 const suspended = (site: Site, model: Resource): Finding => ({
   about: model,
-  covers: ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'],
+  covers: { rules: ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'] },
   explain: () => ({
     summary: `Model ${model.name} is suspended, so ${vendor(site, model)} can neither add nor remove its machines.`,
     cause: sentences(quote(site, model), 'Usually the cloud has rejected its credential'),
@@ -41,8 +41,7 @@ function agentsLost(site: Site, plane: Resource): Finding | undefined {
   return {
     about: plane,
     evidence: [plane, ...lost.slice(0, 3)],
-    covers: ['agent-lost'],
-    coversDuring: spanOf(lost),
+    covers: { rules: ['agent-lost'], during: spanOf(lost) },
     explain() {
       const hosts = lost.map(({ subject }) => Subject.of(site, subject));
       const beating = hosts.filter((host) => host?.agent('running')).length;

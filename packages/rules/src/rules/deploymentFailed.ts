@@ -26,8 +26,8 @@ export const deploymentFailed: Rule = {
       about: job,
       witnesses: [job, failed],
       evidence: [job, failed, ...(allocation ? [allocation] : [])],
-      fleeting: madeUpFor,
-      worseSince: isNew ? failed.since : undefined,
+      certainty: madeUpFor ? 'fleeting' : undefined,
+      timing: { worseSince: isNew ? failed.since : undefined },
       explain: () => ({
         summary: `A deployment of ${job.name} failed with ${healthyOf(failed)} replicas healthy${madeUpFor ? ', and a later one has succeeded' : ''}.`,
         cause: sentences(quote(site, failed), lastEvent(allocation)),

@@ -17,8 +17,8 @@ export const deploymentStalled: Rule = {
     return {
       about: job,
       evidence: [job, deployment, ...(allocation ? [allocation] : [])],
-      since: deployment.since,
-      stages: [deployment],
+      timing: { since: deployment.since },
+      progress: { stages: [deployment] },
       explain: () => ({
         summary: `The deployment of ${job.name} is stuck at ${healthyOf(deployment)} replicas healthy, with ${placed} placed.`,
         cause:

@@ -14,8 +14,8 @@ export const deploymentWaiting: Rule = {
     return {
       about: job,
       evidence: [job, deployment],
-      since: deployment.since,
-      stages: [deployment],
+      timing: { since: deployment.since },
+      progress: { stages: [deployment] },
       explain: () => ({
         summary: `The deployment of ${job.name} ${paused ? 'is paused' : 'waits for someone to promote its canaries'}.`,
         cause: sentences(quote(site, deployment)),

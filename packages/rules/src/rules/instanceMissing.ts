@@ -21,7 +21,7 @@ export const instanceMissing: Rule = {
       about: machine,
       witnesses: [machine, instance],
       attempt: fate === 'powered off' ? 'power' : 'release',
-      doubtful: !fate,
+      certainty: fate ? undefined : 'doubtful',
       explain: () => ({
         summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}${!fate && instance.owner?.user ? ` for ${instance.owner.user}` : ''}.`,
         cause: sentences(

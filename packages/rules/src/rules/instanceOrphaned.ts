@@ -24,11 +24,12 @@ export const instanceOrphaned: Rule = {
     const controller = model ? undefined : allSeeingController(site, instance, uuid);
     const maker = model ?? (controller && site.sourceRecord(controller.name));
     if (!maker) return undefined;
+    // A malformed record that the poll skipped may be the machine that claims this instance.
+    const skippedSome = controller ? !listsEveryModel(controller) : maker.partial;
     return {
       about: instance,
       witnesses: [instance, maker],
-      // What we could not understand may be the machine that claims it.
-      doubtful: controller ? !listsEveryModel(controller) : maker.partial,
+      certainty: skippedSome ? 'doubtful' : undefined,
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${instance.name} for ${vendor(site, maker)}, but no machine claims it.`,
         cause: sentences(

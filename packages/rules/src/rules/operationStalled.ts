@@ -11,10 +11,9 @@ export const operationStalled: Rule = {
     if (!instance) return undefined;
     return {
       about: instance,
-      since: instance.since,
-      stages: [instance],
-      after: instance.lengthy ? 24 * HOUR : undefined,
-      covers: ['agent-lost'],
+      timing: { since: instance.since, after: instance.lengthy ? 24 * HOUR : undefined },
+      progress: { stages: [instance] },
+      covers: { rules: ['agent-lost'] },
       explain: () => ({
         summary: `An operation on ${title(site, subject)} does not end: ${says(site, instance)}.`,
         cause: sentences(quote(site, instance)),

@@ -14,8 +14,8 @@ export const placementBlocked: Rule = {
     return {
       about: job,
       evidence: deployment ? [blocked, deployment] : [blocked],
-      since: blocked.since,
-      score: subject.parts('allocation', 'running').length,
+      timing: { since: blocked.since },
+      progress: { score: subject.parts('allocation', 'running').length },
       explain: () => ({
         summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
         cause: sentences(blocked.message ?? `${vendor(site, job)} gives no reason`),

@@ -15,7 +15,7 @@ export const providerFailed: Rule = {
     const inUse = subject.orchestrator('running', 'lost') ?? subject.agent('running');
     return {
       about: instance,
-      since: instance.since,
+      timing: { since: instance.since },
       explain: () => ({
         summary: `${title(site, subject)} has failed: ${says(site, instance)}${whereas(site, machine)}.`,
         cause: sentences(

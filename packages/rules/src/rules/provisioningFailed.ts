@@ -13,7 +13,7 @@ export const provisioningFailed: Rule = {
     if (!machine) return undefined;
     return {
       about: machine,
-      since: machine.since,
+      timing: { since: machine.since },
       explain: () => ({
         summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}, which never came up.`,
         cause: explainRefusal(site, machine),

@@ -19,9 +19,8 @@ export const provisioningStalled: Rule = {
     return {
       about,
       witnesses,
-      since: Math.max(...witnesses.map(({ since }) => since)),
-      notBefore: hostUp,
-      stages: witnesses,
+      timing: { since: Math.max(...witnesses.map(({ since }) => since)), notBefore: hostUp },
+      progress: { stages: witnesses },
       explain: () => ({
         summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,
         cause:

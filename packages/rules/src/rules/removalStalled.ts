@@ -12,9 +12,7 @@ export const removalStalled: Rule = {
   after: 15 * MINUTE,
   endsOnProgress: true,
   check(subject, site) {
-    const leaving = (subject.isMachine ? subject.records : [subject.lead]).filter(
-      ({ phase }) => phase === 'removing',
-    );
+    const leaving = subject.own.filter(({ phase }) => phase === 'removing');
     const [first] = leaving;
     if (!first) return undefined;
     const left = descendants(site, first).filter(isLeft);
@@ -22,9 +20,8 @@ export const removalStalled: Rule = {
     return {
       about: first,
       witnesses: leaving,
-      since: Math.max(...leaving.map(({ since }) => since)),
-      stages: leaving,
-      score: -left.length,
+      timing: { since: Math.max(...leaving.map(({ since }) => since)) },
+      progress: { stages: leaving, score: -left.length },
       explain() {
         const obstacles = left.filter(({ phase }) => phase === 'failed' || phase === 'lost');
         const described = obstacles.map(

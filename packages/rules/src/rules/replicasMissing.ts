@@ -14,9 +14,9 @@ export const replicasMissing: Rule = {
     if (placed >= wanted) return undefined;
     return {
       about,
-      score: placed,
-      doubtful: about.partial,
-      covers: [],
+      progress: { score: placed },
+      certainty: about.partial ? 'doubtful' : undefined,
+      covers: { rules: [] },
       explain: () => ({
         summary: `${title(site, subject)} has ${placed} of ${wanted} replicas.`,
         cause:

@@ -25,11 +25,13 @@ function cannotBeRead(site: Site, source: Resource): Finding {
   return {
     about: source,
     witnesses: [],
-    worseSince: worsened.length > 0 ? Math.min(...worsened) : undefined,
-    since: source.since,
-    notBefore: quiet ? since + (state?.nextInMs ?? 0) : undefined,
-    confirmedAt: quiet ? until : state?.heardAt,
-    covers: [],
+    timing: {
+      worseSince: worsened.length > 0 ? Math.min(...worsened) : undefined,
+      since: source.since,
+      notBefore: quiet ? since + (state?.nextInMs ?? 0) : undefined,
+      confirmedAt: quiet ? until : state?.heardAt,
+    },
+    covers: { rules: [] },
     explain: () => ({
       summary: `${whole ? '' : 'Part of '}${vendor(site, source)} source ${source.name} cannot be read, so trouble there goes unseen.`,
       cause: sentences(source.message, source.hint),
@@ -49,10 +51,11 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
   if (!silent) return undefined;
   return {
     about: source,
-    since: silent[Math.floor((silent.length + alive) / 2)]?.since,
-    notBefore: site.services.gateway?.since,
-    covers: ['agent-lost'],
-    coversDuring: spanOf(silent),
+    timing: {
+      since: silent[Math.floor((silent.length + alive) / 2)]?.since,
+      notBefore: site.services.gateway?.since,
+    },
+    covers: { rules: ['agent-lost'], during: spanOf(silent) },
     explain: () => ({
       summary: `${silent.length} of ${count(silent.length + alive, 'machine')} stopped sending heartbeats together.`,
       cause:

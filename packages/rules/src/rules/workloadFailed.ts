@@ -19,9 +19,9 @@ function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | un
   if (unit.phase !== 'failed' && !unit.retrying) return undefined;
   return {
     about: unit,
-    since: unit.since,
+    timing: { since: unit.since },
     attempt: unit.attempt,
-    retrying: unit.retrying,
+    certainty: unit.retrying ? 'retrying' : undefined,
     explain: () => ({
       summary: `Unit ${title(site, subject)} keeps failing.`,
       cause: sentences(
@@ -53,11 +53,13 @@ function jobFailing(site: Site, subject: Subject, job: Resource): Finding | unde
   return {
     about: job,
     evidence: [job, allocation],
-    since: allocation.since,
+    timing: {
+      since: allocation.since,
+      // A task that is up again may stay up, so it takes another crash to open the alert.
+      confirmedAt: allocation.phase === 'running' ? 0 : undefined,
+    },
     attempt: allocation.attempt,
-    retrying: !failed,
-    // A task that is up again may stay up, so it takes another crash to open the alert.
-    confirmedAt: allocation.phase === 'running' ? 0 : undefined,
+    certainty: failed ? undefined : 'retrying',
     explain: () => ({
       summary:
         ended && failed?.parent === ended.id

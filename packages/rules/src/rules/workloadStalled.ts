@@ -14,9 +14,8 @@ export const workloadStalled: Rule = {
     if (unit && hostUp !== undefined) {
       return {
         about: unit,
-        since: unit.since,
-        notBefore: hostUp,
-        stages: [unit],
+        timing: { since: unit.since, notBefore: hostUp },
+        progress: { stages: [unit] },
         explain: () => ({
           summary: `Unit ${title(site, subject)} makes no progress: it stays ${unit.status}.`,
           cause: sentences(quote(site, unit) ?? `${vendor(site, unit)} gives no reason`),
@@ -31,8 +30,7 @@ export const workloadStalled: Rule = {
     return {
       about: job,
       evidence: [job, allocation],
-      since: allocation.since,
-      notBefore: allocation.since,
+      timing: { since: allocation.since, notBefore: allocation.since },
       explain: () => ({
         summary: `Allocation ${allocation.name} of job ${job.name} never starts.`,
         cause: sentences(lastEvent(allocation) ?? `${vendor(site, job)} gives no reason`),

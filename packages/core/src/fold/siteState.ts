@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { coverageSchema, pollPartSchema } from '../model/events.ts';
+import { policySchema } from '../model/policy.ts';
+import { resourceSchema, witnessSchema } from '../model/resource.ts';
+import { silenceSchema } from '../model/silence.ts';
+import { clockOfRelease01, savedClockSchema } from './clock.ts';
+import { entrySchema, SnapshotPart, type Sections } from './snapshotPart.ts';
+
+const sourceStateSchema = z.object({
+  name: z.string(),
+  system: z.string(),
+  witness: witnessSchema,
+  /** The collector that we believe, and its last poll. */
+  collector: z.object({ writer: z.string(), lastPoll: z.number().optional() }).optional(),
+  /** Polls arrive, and are ignored since one before them was lost. */
+  outOfStep: z.boolean().optional(),
+  /** The last poll, good or bad, or when the source was configured. */
+  heardAt: z.number(),
+  nextInMs: z.number(),
+  /** The first and the last poll that succeeded. */
+  firstReadAt: z.number().optional(),
+  readAt: z.number().optional(),
+  failing: z.boolean(),
+  coverage: coverageSchema.optional(),
+  /** When each scope that cannot be read now was last read. */
+  unreadSince: z.record(z.string(), z.number()),
+  /** When each scope that the first poll could not read was read at last. */
+  lateReadAt: z.record(z.string(), z.number()).optional(),
+  /** The last poll skipped a record without even learning its id. */
+  incomplete: z.boolean().optional(),
+  /** Records that the last poll listed, but could not describe. */
+  unknown: z.array(z.string()),
+  /** Records that polls no longer list, and which are kept all the same. */
+  absent: z.array(z.string()),
+  /** Of those, the ones that the account has probably lost sight of. */
+  hidden: z.array(z.string()),
+  excluded: z.array(z.string()),
+});
+export type SourceState = z.infer<typeof sourceStateSchema>;
+
+/** A stretch for which one of our own services was running without a break. */
+const uptimeSchema = z.object({
+  since: z.number(),
+  until: z.number(),
+});
+export type Uptime = z.infer<typeof uptimeSchema>;
+
+/** What the log has shown of our own services. */
+const servicesSchema = z.object({
+  /** Until a configuration has been logged, nobody knows which alerts are wanted. */
+  configuredAt: z.number().optional(),
+  alerter: uptimeSchema.optional(),
+  gateway: uptimeSchema.optional(),
+});
+export type Services = z.infer<typeof servicesSchema>;
+
+const writerStateSchema = z.object({
+  seq: z.number(),
+  /** When its first and its last event came. */
+  since: z.number().optional(),
+  at: z.number(),
+  parts: z.array(pollPartSchema),
+});
+export type WriterState = z.infer<typeof writerStateSchema>;
+
+export const sitePart = new SnapshotPart(
+  'site',
+  {
+    clock: savedClockSchema,
+    services: servicesSchema,
+    policy: policySchema,
+    sources: entrySchema(sourceStateSchema),
+    writers: entrySchema(writerStateSchema),
+    silences: entrySchema(silenceSchema),
+    /** When each live agent was last heard. */
+    heard: entrySchema(z.number()),
+    stageTimes: entrySchema(z.array(z.number())),
+    resources: resourceSchema,
+  },
+  [splitClocks],
+);
+
+/** Version 1 kept the site's time, as one number, in a section `clocks` with the services' uptimes. */
+function splitClocks({ clocks = [], ...sections }: Sections): Sections {
+  const { now, ...services } = servicesSchema
+    .extend({ now: z.number().optional() })
+    .parse(clocks[0] ?? {});
+  const sources = z.array(entrySchema(sourceStateSchema)).parse(sections.sources ?? []);
+  const servedAt = Math.max(
+    services.alerter?.until ?? 0,
+    services.gateway?.until ?? 0,
+    ...sources.map(([, { heardAt }]) => heardAt),
+  );
+  return { ...sections, services: [services], clock: now ? [clockOfRelease01(now, servedAt)] : [] };
+}

@@ -1,0 +1,40 @@
+import { comparePositions, UserError, type Position } from '@stallwatch/core';
+import { describeFault, faultOf, retry } from '@stallwatch/runtime';
+import type { FollowOptions } from './follower.ts';
+import { PoisonEvent, type Quarantine } from './quarantine.ts';
+import { unlessDamaged } from './resume.ts';
+import type { SiteFold } from './siteFold.ts';
+
+interface Range {
+  after?: Position;
+  last: Position;
+  quarantine: Quarantine;
+  stop: AbortSignal;
+}
+
+/** Folds a site's archived events that follow `after`, up to `last`. */
+export async function readArchive(
+  following: FollowOptions,
+  fold: SiteFold,
+  { after, last, quarantine, stop }: Range,
+): Promise<void> {
+  const { site } = fold;
+  let reached = after;
+  const readOn = async (): Promise<void> => {
+    for await (const { event, position } of following.archive.events(site.name, reached)) {
+      if (comparePositions(position, last) > 0) return;
+      reached = position;
+      if (quarantine.reasonFor(event)) continue;
+      for (const follower of following.followers) await follower.ready?.();
+      fold.applyArchived(event, position);
+    }
+  };
+  const onError = (error: unknown): void => {
+    if (error instanceof PoisonEvent || error instanceof UserError) throw error;
+    const reason = describeFault(faultOf(error));
+    following.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
+  };
+  await retry(() => unlessDamaged(following, 'the archive', readOn), { signal: stop, onError });
+  // The archive leaves out repeated heartbeats, so without this every agent would seem silent.
+  if (reached !== after) site.liveAgents.hearAll(site.now);
+}

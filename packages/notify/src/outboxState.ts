@@ -1,0 +1,68 @@
+import {
+  alertSchema,
+  entrySchema,
+  receiverFailureSchema,
+  severitySchema,
+  SnapshotPart,
+  type Sections,
+} from '@stallwatch/core';
+import { z } from 'zod';
+import { ackSchema, notificationSchema } from './receiver.ts';
+
+/** What one receiver has been told of one alert. */
+const notifiedSchema = z.object({
+  /** When it was announced, or last reminded of. */
+  at: z.number(),
+  key: z.string(),
+  thread: z.string().optional(),
+  severity: severitySchema,
+  fingerprint: z.string(),
+  acknowledged: z.boolean(),
+  ended: z.boolean(),
+});
+export type Notified = z.infer<typeof notifiedSchema>;
+
+/** A logged alert. */
+const trackedAlertSchema = z.object({
+  alert: alertSchema,
+  revision: z.number(),
+  /** When it was first logged. */
+  openedAt: z.number(),
+  /** When its fingerprint last changed, or it ended. */
+  changedAt: z.number(),
+  /** From a replay, or silenced when it ended. */
+  muted: z.boolean(),
+  notified: z.record(z.string(), notifiedSchema),
+});
+export type TrackedAlert = z.infer<typeof trackedAlertSchema>;
+
+const queuedSchema = notificationSchema.extend({ queuedAt: z.number() });
+export type QueuedNotification = z.infer<typeof queuedSchema>;
+
+export const outboxPart = new SnapshotPart(
+  'outbox',
+  {
+    alerts: entrySchema(trackedAlertSchema),
+    acks: entrySchema(ackSchema.extend({ at: z.number() })),
+    queue: queuedSchema,
+    failing: entrySchema(receiverFailureSchema),
+  },
+  [fromVersion1],
+);
+
+/** Version 1 had other names, and one time for both the message and its place in the queue. */
+function fromVersion1({ outbox = [], notifications = [], acks = [] }: Sections): Sections {
+  const told = z.record(z.string(), z.looseObject({ gist: z.string() }));
+  const entries = z.array(entrySchema(z.looseObject({ told }))).parse(outbox);
+  const alerts = entries.map(([id, { told, ...entry }]) => {
+    const notified = Object.entries(told).map(
+      ([receiver, { gist, ...rest }]) => [receiver, { ...rest, fingerprint: gist }] as const,
+    );
+    return [id, { ...entry, notified: Object.fromEntries(notified) }];
+  });
+  const queue = z
+    .array(notificationSchema)
+    .parse(notifications)
+    .map((one) => ({ ...one, queuedAt: one.at }));
+  return { alerts, acks, queue };
+}

@@ -1,0 +1,127 @@
+import type { AlertChange, Site } from '@stallwatch/core';
+import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
+import { suspendClock } from './clock.ts';
+import type { Evaluation } from './describe.ts';
+import type { Settings } from './settings.ts';
+import { transition, type Input, type State } from './state.ts';
+import type { Trouble } from './trouble.ts';
+import { lastReads } from './witnesses.ts';
+
+/** What surrounds a trouble at one moment. */
+export interface Circumstances {
+  /** Unset if the rule finds nothing. */
+  found?: Evaluation & Settings;
+  /** The troubles from which it merely follows. */
+  covers: Trouble[];
+  /** The ids of the records that this event has stopped us watching. */
+  retired: ReadonlySet<string>;
+}
+
+interface Outcome {
+  /** Unset if it is over. */
+  trouble?: Trouble;
+  changes: AlertChange[];
+}
+
+/** Runs one trouble through the state machine, and works out what that does to its alert. Changes nothing. */
+export function advance(site: Site, known: Trouble, circumstances: Circumstances): Outcome {
+  const { found, covers } = circumstances;
+  const coveringAlert = covers.find(({ open }) => open)?.open?.alert;
+  const trouble = {
+    ...known,
+    clock: suspendClock(known.clock, coveringAlert !== undefined, site.now),
+  };
+  const input = inputFor(site, trouble, circumstances);
+  const { state, ends, opens } = transition(trouble.state, input);
+
+  const before = trouble.open;
+  let { clock } = trouble;
+  let open = ends ? undefined : before;
+  if (found && opens) {
+    if (found.finding.timing?.worseSince !== undefined) clock = { ...clock, preexisting: false };
+    const since = nextAlertSince(trouble, found) ?? clock.since;
+    open = openAlert(site, found, {
+      severity: found.severity,
+      since,
+      preexisting: clock.preexisting,
+    });
+  } else if (found && open && state?.name === 'firing' && found.finding.certainty !== 'retrying') {
+    open = refreshAlert(site, open, found, found.severity);
+  }
+
+  const changes = [
+    ...(before && ends ? [endAlert(site, before, ends, coveringAlert ?? open?.alert)] : []),
+    ...(open && open !== before ? [changeOf(open)] : []),
+  ];
+  if (!state) return { changes };
+  const next = { ...trouble, state, clock, open, evaluatedAt: site.now };
+  return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
+}
+
+function inputFor(site: Site, trouble: Trouble, circumstances: Circumstances): Input {
+  const { found, covers } = circumstances;
+  const coveredBy = covers.some(({ open }) => open) ? 'alert' : 'trouble';
+  return {
+    now: site.now,
+    condition: conditionOf(site, trouble, circumstances),
+    cover: covers.length > 0 ? coveredBy : 'none',
+    due: found !== undefined && isDue(site, trouble, found),
+    readAt: lastReads(site, trouble)?.newest,
+    resolveAfter: site.policy.resolveAfter,
+  };
+}
+
+function conditionOf(
+  site: Site,
+  { anchor, witnesses, clock }: Trouble,
+  { found, covers, retired }: Circumstances,
+): Input['condition'] {
+  if (found) {
+    if (!found.enabled) return 'retired';
+    return found.rule.endsOnProgress && site.now < clock.since + found.after
+      ? 'progressing'
+      : 'holds';
+  }
+  if (retired.has(anchor) || witnesses.some(({ id }) => retired.has(id))) return 'retired';
+  // If a witness has gone, the machine was given up, and its new trouble is not the old one.
+  return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
+}
+
+/**
+ * From when the deadline of the trouble's next alert counts, if it can have one. Nobody is paged for
+ * a preexisting alert, so what has gone wrong since needs an alert of its own.
+ */
+function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): number | undefined {
+  if (!open) return clock.since;
+  const worseSince = finding.timing?.worseSince;
+  return open.alert.preexisting && worseSince !== undefined
+    ? Math.max(clock.since, worseSince)
+    : undefined;
+}
+
+/** Whether each witness has been polled since the trouble began, and one of them since its deadline. */
+function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings): boolean {
+  const since = nextAlertSince(trouble, found);
+  const reads = lastReads(site, trouble);
+  if (since === undefined || !reads || site.services.configuredAt === undefined) return false;
+  const confirmedAt = Math.min(reads.newest, found.finding.timing?.confirmedAt ?? Infinity);
+  return reads.oldest >= since && confirmedAt >= since + found.after;
+}
+
+function deadlinesOf(
+  trouble: Trouble,
+  { now, cover, resolveAfter }: Input,
+  found: Circumstances['found'],
+): number[] {
+  const { state, open } = trouble;
+  const deadlines = isEnding(state) ? [state.since + resolveAfter] : [];
+  if (!found) return deadlines;
+  // An alert that is clearing for its progress goes back to firing if no more comes.
+  const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
+  if (since !== undefined && (open || cover === 'none')) deadlines.push(since + found.after);
+  if (found.finding.certainty === 'fleeting') deadlines.push(now);
+  return deadlines;
+}
+
+const isEnding = (state: State): state is Extract<State, { name: 'clearing' | 'lapsed' }> =>
+  state.name === 'clearing' || state.name === 'lapsed';

@@ -1,0 +1,117 @@
+import { createHash } from 'node:crypto';
+import {
+  same,
+  unique,
+  usualTime,
+  type Alert,
+  type AlertChange,
+  type Severity,
+  type Site,
+} from '@stallwatch/core';
+import {
+  explain,
+  identify,
+  MOST_AFFECTED,
+  MOST_EVIDENCE,
+  runbookOf,
+  shown,
+  type Evaluation,
+} from './describe.ts';
+import type { OpenAlert } from './trouble.ts';
+
+export function openAlert(
+  site: Site,
+  evaluation: Evaluation,
+  { severity, since, preexisting }: { severity: Severity; since: number; preexisting: boolean },
+): OpenAlert {
+  const identity = identify(site, evaluation);
+  const openedAt = shown(site, site.now);
+  // Whoever folds the same events gives the alert the same id.
+  const id = createHash('sha256')
+    .update(JSON.stringify([identity.site, identity.rule, identity.subject.id, openedAt]))
+    .digest('hex')
+    .slice(0, 16);
+  const usual = evaluation.finding.progress?.stages?.map((record) => usualTime(site, record));
+  const alert = {
+    id,
+    ...identity,
+    severity,
+    ...explain(site, evaluation),
+    usual: usual?.findLast(Boolean) ?? null,
+    runbook: runbookOf(evaluation.rule),
+    since: shown(site, since),
+    openedAt,
+    preexisting,
+    resolvedAt: null,
+    endReason: null,
+    supersededBy: null,
+  };
+  return { alert, revision: 1, since, openedAt: site.now };
+}
+
+/** Brings an open alert up to date. It keeps the last word of a witness whose record has gone. */
+export function refreshAlert(
+  site: Site,
+  open: OpenAlert,
+  evaluation: Evaluation,
+  severity: Severity,
+): OpenAlert {
+  const { alert } = open;
+  const { evidence } = identify(site, evaluation);
+  const explanation = explain(site, evaluation);
+  const dropped = alert.evidence
+    .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
+    .map((one) => ({ ...one, phase: 'gone' as const }));
+  return revise(open, {
+    ...explanation,
+    severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
+    evidence: [...dropped, ...evidence].slice(0, MOST_EVIDENCE),
+    affected: unique([...alert.affected, ...explanation.affected]).slice(0, MOST_AFFECTED),
+  });
+}
+
+/** Gives an open alert the times that the wall clock shows for it after a step. */
+export function redateAlert(site: Site, open: OpenAlert): OpenAlert {
+  const evidence = open.alert.evidence.map((one) => {
+    const record = site.get(one.id);
+    return record?.status === one.status ? { ...one, since: shown(site, record.since) } : one;
+  });
+  return revise(open, {
+    since: shown(site, open.since),
+    openedAt: shown(site, open.openedAt),
+    evidence,
+  });
+}
+
+export function endAlert(
+  site: Site,
+  open: OpenAlert,
+  endReason: Alert['endReason'],
+  successor?: Alert,
+): AlertChange {
+  const resolvedAt = shown(site, site.now);
+  return changeOf(revise(open, { resolvedAt, endReason, supersededBy: successor?.id ?? null }));
+}
+
+export const changeOf = ({ alert, revision }: OpenAlert): AlertChange => ({ alert, revision });
+
+/** Gives `open` itself if nothing differs. */
+function revise(open: OpenAlert, fields: Partial<Alert>): OpenAlert {
+  const alert = { ...open.alert, ...fields };
+  return same(open.alert, alert) ? open : { ...open, alert, revision: open.revision + 1 };
+}
+
+/** Notes on each new alert of a subject which of its alerts it supersedes, and so takes acks and silences from. */
+export function withInheritance(changes: AlertChange[]): AlertChange[] {
+  return changes.map((change) => {
+    if (change.revision !== 1) return change;
+    const { id, rule, preexisting } = change.alert;
+    const inherits = changes
+      .map(({ alert }) => alert)
+      .filter(({ supersededBy }) => supersededBy === id)
+      // An ack on a failure that was there at the first poll must not hide a new one.
+      .filter((old) => !(old.rule === rule && old.preexisting && !preexisting))
+      .map((old) => old.id);
+    return inherits.length > 0 ? { ...change, inherits } : change;
+  });
+}

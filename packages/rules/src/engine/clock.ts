@@ -1,0 +1,49 @@
+import { firstRead, type Resource, type Site } from '@stallwatch/core';
+import type { Finding } from '../rule.ts';
+import type { Clock } from './trouble.ts';
+import { witnessesOf } from './witnesses.ts';
+
+const MOST_STAGES = 200;
+
+const stageOf = ({ system, status, stage = '' }: Resource): string =>
+  `${system}/${status}/${stage}`;
+
+/** Whether the poll being folded is the first that could read one of the finding's records. */
+const isFirstPoll = (site: Site, finding: Finding): boolean =>
+  [finding.about, ...witnessesOf(finding)].some((record) => firstRead(site, record) === site.now);
+
+export const startClock = (site: Site, finding: Finding): Clock => ({
+  since: Math.min(finding.timing?.since ?? site.now, site.now),
+  reached: (finding.progress?.stages ?? []).map(stageOf),
+  score: finding.progress?.score,
+  preexisting: isFirstPoll(site, finding),
+  suspended: false,
+});
+
+/** Restarts the clock if the finding shows progress. A stage that was reached before is a retry, and is none. */
+export function advanceClock(site: Site, clock: Clock, finding: Finding): Clock {
+  const { stages = [], score } = finding.progress ?? {};
+  const advanced = stages.filter((record) => !clock.reached.includes(stageOf(record)));
+  const improved = score !== undefined && score > (clock.score ?? -Infinity);
+  const since = Math.max(
+    clock.since,
+    finding.timing?.notBefore ?? 0,
+    improved ? site.now : 0,
+    ...advanced.map((record) => record.since),
+  );
+  return {
+    ...clock,
+    since,
+    reached: [...clock.reached, ...advanced.map(stageOf)].slice(-MOST_STAGES),
+    score: improved ? score : clock.score,
+    preexisting: clock.preexisting && (since === clock.since || isFirstPoll(site, finding)),
+  };
+}
+
+/** A unit gets its full time once its machine is mended, however long it had been waiting. */
+export function suspendClock(clock: Clock, suspended: boolean, now: number): Clock {
+  if (clock.suspended === suspended) return clock;
+  return suspended
+    ? { ...clock, suspended }
+    : { ...clock, suspended, since: now, preexisting: false };
+}

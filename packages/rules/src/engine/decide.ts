@@ -1,0 +1,80 @@
+import type { AlertChange, Site } from '@stallwatch/core';
+import { RULES } from '../catalogue.ts';
+import type { Finding } from '../rule.ts';
+import type { Subject } from '../subject.ts';
+import { advance } from './advance.ts';
+import { endAlert, withInheritance } from './alerts.ts';
+import { advanceClock, startClock } from './clock.ts';
+import { coversAbove } from './cover.ts';
+import type { Evaluation } from './describe.ts';
+import { settingsFor } from './settings.ts';
+import { isCovering, PENDING } from './state.ts';
+import type { Trouble } from './trouble.ts';
+import type { Troubles } from './troubles.ts';
+import { witnessesOf } from './witnesses.ts';
+
+/** A subject's troubles before and after, and what that does to its alerts. */
+export interface Decision {
+  before: Trouble[];
+  after: Trouble[];
+  changes: AlertChange[];
+}
+
+/** Evaluates every rule on one subject. It changes nothing: the engine applies what it gives. */
+export function decide(
+  site: Site,
+  subject: Subject,
+  { troubles, retired }: { troubles: Pick<Troubles, 'of' | 'at'>; retired: ReadonlySet<string> },
+): Decision {
+  const before = troubles.of(subject);
+  const after: Trouble[] = [];
+  const changes: AlertChange[] = [];
+
+  for (const rule of RULES) {
+    const finding = rule.check(subject, site);
+    if (!finding && before.length === 0) continue;
+    const [known, ...duplicates] = before.filter((trouble) => trouble.rule === rule.name);
+    const evaluation = finding && counts(finding, known) ? { rule, subject, finding } : undefined;
+    const trouble = evaluation ? withFinding(site, known, evaluation) : known;
+    if (!trouble) continue;
+    // Two records had the same trouble before they were linked as one machine.
+    for (const { open } of duplicates)
+      if (open) changes.push(endAlert(site, open, 'superseded', known?.open?.alert));
+
+    const found = evaluation && { ...evaluation, ...settingsFor(site, evaluation) };
+    const others =
+      found?.enabled === false ? [] : [...after, ...coversAbove(site, subject, trouble, troubles)];
+    const covers = others.filter(({ state }) => isCovering(state));
+    const outcome = advance(site, trouble, { found, covers, retired });
+    if (outcome.trouble) after.push(outcome.trouble);
+    changes.push(...outcome.changes);
+  }
+  return { before, after, changes: withInheritance(changes) };
+}
+
+function counts({ certainty, attempt }: Finding, known: Trouble | undefined): boolean {
+  if (certainty !== 'retrying' && certainty !== 'doubtful') return true;
+  if (!known || known.attempt !== attempt) return false;
+  return certainty === 'retrying' || known.open !== undefined;
+}
+
+/** The trouble with what the finding says of it. With none known, a new one. */
+function withFinding(
+  site: Site,
+  known: Trouble | undefined,
+  { rule, subject, finding }: Evaluation,
+): Trouble {
+  return {
+    rule: rule.name,
+    state: known?.state ?? PENDING,
+    clock: advanceClock(site, known?.clock ?? startClock(site, finding), finding),
+    open: known?.open,
+    anchor: finding.about.id,
+    members: subject.isMachine ? subject.records.map(({ id }) => id) : [],
+    witnesses: witnessesOf(finding).map(({ id, source, scope }) => ({ id, source, scope })),
+    attempt: finding.attempt,
+    covers: finding.covers,
+    evaluatedAt: site.now,
+    deadlines: [],
+  };
+}

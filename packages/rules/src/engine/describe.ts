@@ -1,0 +1,86 @@
+import {
+  iso,
+  truncate,
+  unique,
+  type Alert,
+  type Evidence,
+  type Matchable,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
+import type { Finding, Rule } from '../rule.ts';
+import { bearsOn, descendants, type Subject } from '../subject.ts';
+
+const RUNBOOK = 'docs/runbook.md';
+export const MOST_EVIDENCE = 10;
+export const MOST_AFFECTED = 500;
+
+/** A rule, and what it found on a subject. */
+export interface Evaluation {
+  rule: Rule;
+  subject: Subject;
+  finding: Finding;
+}
+
+/** A site time as an alert shows it. */
+export const shown = (site: Site, time: number): string => iso(site.wallTime(time));
+
+/** The fields of an alert that matchers look at. They are cheap to work out. */
+export function identify(
+  site: Site,
+  { rule, subject, finding }: Evaluation,
+): Omit<Matchable, 'severity'> {
+  const { lead, records, isMachine } = subject;
+  const evidence = finding.evidence ?? (isMachine ? records : [finding.about]);
+  const { id, name, kind, source } = lead;
+  return {
+    site: site.name,
+    rule: rule.name,
+    subject: { id, name, kind, source, scope: site.scopeName(lead) ?? null },
+    evidence: evidence.slice(0, MOST_EVIDENCE).map((record) => evidenceOf(site, record)),
+  };
+}
+
+/** The fields of an alert that say what is wrong, why, and what to run. */
+export function explain(
+  site: Site,
+  evaluation: Evaluation,
+): Pick<Alert, 'summary' | 'cause' | 'suggestion' | 'affected'> {
+  const {
+    summary,
+    cause,
+    suggestion = [],
+    affected = dependents(site, evaluation),
+  } = evaluation.finding.explain();
+  return {
+    summary,
+    cause: cause ? truncate(cause, 4000) : null,
+    suggestion: unique(suggestion.filter(Boolean)).join('\n') || null,
+    affected: affected.slice(0, MOST_AFFECTED),
+  };
+}
+
+export const runbookOf = ({ name }: Rule): string => `${RUNBOOK}#${name}`;
+
+function dependents(site: Site, { subject, finding }: Evaluation): string[] {
+  if (subject.is('job')) return [];
+  const below = subject.records
+    .filter((record) => bearsOn(finding.about, record))
+    .flatMap((record) => descendants(site, record));
+  return unique(below.filter(({ phase }) => phase !== 'finished').map(({ name }) => name));
+}
+
+function evidenceOf(site: Site, record: Resource): Evidence {
+  const { source, name, status, message = '', id, kind, witness, phase } = record;
+  return {
+    source,
+    name,
+    status,
+    message,
+    since: shown(site, record.since),
+    id,
+    kind,
+    witness,
+    phase,
+  };
+}
