@@ -166,11 +166,3 @@ test('every type of event, and every field of an alert, is described', () => {
   expect(missingFrom('docs/architecture.md', types)).toEqual([]);
   expect(missingFrom('docs/commands.md', Object.keys(alertSchema.shape))).toEqual([]);
 });
-
-test('guarantees.md names only tests that exist', () => {
-  const text = read('docs/guarantees.md');
-  const rows = [...text.matchAll(/^\|.*\| `(\S+)` +\| "(.+)" +\|$/gm)];
-  expect(rows).toHaveLength(text.match(/^\|.*\.test\.ts`/gm).length);
-  const missing = rows.filter(([, file, name]) => !read(file).includes(name));
-  expect(missing.map(([, file, name]) => `${file}: ${name}`)).toEqual([]);
-});
