@@ -33,14 +33,18 @@ function withRealOutput(page, product) {
   });
 }
 
-test.each(['review.md', 'sql.md'])(
-  '%s shows what its examples print (`--update` rewrites it)',
-  async (name) => {
-    const page = readFileSync(pathOf(name), 'utf8');
-    expect(page.match(EXAMPLE).length).toBeGreaterThan(8);
-    await expect(withRealOutput(page, during(new Product()))).toMatchFileSnapshot(pathOf(name));
-  },
-);
+// The guide's earlier steps need the reader's own servers.
+test.each([
+  ['guide.md', '## Tune'],
+  ['sql.md', '# SQL'],
+])('%s shows what its examples print (`--update` rewrites it)', async (name, heading) => {
+  const page = readFileSync(pathOf(name), 'utf8');
+  const start = page.indexOf(heading);
+  const runnable = page.slice(start);
+  expect(runnable.match(EXAMPLE).length).toBeGreaterThan(6);
+  const real = page.slice(0, start) + withRealOutput(runnable, during(new Product()));
+  await expect(real).toMatchFileSnapshot(pathOf(name));
+});
 
 describe('on the cedar incident', () => {
   const product = new Product();
@@ -52,10 +56,15 @@ describe('on the cedar incident', () => {
   test('sql.md lists exactly the views, with their columns and types, and every phase', async () => {
     const page = readFileSync(pathOf('sql.md'), 'utf8');
     const documented = Object.fromEntries(
-      [...page.matchAll(/^### `(\w+)`\n([^#]*)/gm)].map(([, view, text]) => [
-        view,
-        [...text.matchAll(/^\| `(\w+)` +\| (\S+)/gm)].map(([, name, type]) => `${name} ${type}`),
-      ]),
+      [...page.matchAll(/^### `(\w+)`\n([^]*?)(?=^#)/gm)].map(([, view, text]) => {
+        const [, columns = ''] = /^Columns: (?:those of `status`,)?([^.]+)/m.exec(text) ?? [];
+        return [
+          view,
+          [...columns.matchAll(/`(\w+)`\s*([\w()]*)/g)].map(
+            ([, name, type]) => `${name} ${type || 'String'}`,
+          ),
+        ];
+      }),
     );
     for (const view of ['status_at', 'status_history'])
       documented[view].unshift(...documented.status);
@@ -74,6 +83,64 @@ describe('on the cedar incident', () => {
 
     const phases = /^\| Phase .*\n.*\n((?:\|.*\n)+)/m.exec(page)[1].match(/(?<=^\| )[a-z, ]+/gm);
     expect(phases.join(',').split(/[, ]+/).filter(Boolean).sort()).toEqual(PHASES.toSorted());
+  });
+
+  test('a report has the cause, the witnesses, the commands and the timeline', async () => {
+    expect((await command('report', '7a6b6bc3')).stdout).toMatchInlineSnapshot(`
+      "# Incident: provider-failed on prod/3
+
+      1 alert, none still open at 2026-12-01 09:40:06 UTC.
+
+      | Alert | Rule | Subject | Trouble began | Time to detect | Time to recover |
+      | --- | --- | --- | --- | --- | --- |
+      | 7a6b6bc3 | provider-failed | prod/3 | 2026-12-01 09:12:06 UTC | 1m | 20m |
+
+      Both times count from when the trouble began, which is before its alert opened.
+
+      ## What was affected
+
+      Nothing beyond the subjects above.
+
+      ## provider-failed on prod/3
+
+      prod/3 (cedar) has failed: MAAS says Failed deployment, while Juju says pending.
+
+      - **Severity:** critical
+      - **Cause:** MAAS: Marking node failed - Installation failed (refer to the installation log for more information). Juju has not noticed, and will go on waiting.
+      - **Witnesses disagreed:** for 17m 54s
+
+      | Witness | Record | Said when it opened | Since |
+      | --- | --- | --- | --- |
+      | juju | prod/3 | pending: Deploying: Performing PXE boot | 2026-12-01 09:00:00 UTC |
+      | maas | cedar | Failed deployment: Marking node failed - Installation failed (refer to the installation log for more information). | 2026-12-01 09:12:06 UTC |
+
+      \`\`\`sh
+      maas $PROFILE events query id=nz9ngr limit=20
+      maas $PROFILE node-script-result download nz9ngr current-installation
+      # To give it up, once you know why: maas $PROFILE machine release nz9ngr
+      # And to drop the machine that waits for it: juju remove-machine -m admin/prod 3 --force --keep-instance
+      \`\`\`
+
+      ## Timeline
+
+      | Time | Who | About | What |
+      | --- | --- | --- | --- |
+      | 2026-12-01 09:00:00 UTC | juju | prod/3 | pending: Deploying: Performing PXE boot |
+      | 2026-12-01 09:00:06 UTC | maas | cedar | Deploying: Installing OS |
+      | 2026-12-01 09:12:06 UTC | maas | cedar | Failed deployment: Marking node failed - Installation failed (refer to the installation log for more information). |
+      | 2026-12-01 09:13:06 UTC | provider-failed | prod/3 | critical alert 7a6b6bc3 opened: prod/3 (cedar) has failed: MAAS says Failed deployment, while Juju says pending. |
+      | 2026-12-01 09:30:00 UTC | juju | prod/3 | no longer listed |
+      | 2026-12-01 09:30:06 UTC | maas | cedar | Ready |
+      | 2026-12-01 09:32:06 UTC | provider-failed | prod/3 | alert 7a6b6bc3 recovered after 19m |
+      "
+    `);
+  });
+
+  test('a backtest with no other settings reproduces the alerts', async () => {
+    expect(await command('backtest')).toMatchObject({
+      stdout: expect.stringContaining('2 alerts unchanged'),
+      stderr: 'No alert would differ.\n',
+    });
   });
 
   test('status says when the history had already ended', async () => {
