@@ -1,24 +1,18 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { DAY, HOUR, iso, MINUTE } from '@stallwatch/core';
-import { Fleet } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
-import { Inbox } from '../support/inbox.ts';
-import { during, Product, quickly, ROOT } from '../support/product.ts';
+import { alertingOn } from '../support/alerting.ts';
+import { ROOT } from '../support/product.ts';
 
 const YEAR = 365 * DAY;
+const rules = { 'provider-failed': { after: '1s' } };
 
 async function setUp() {
-  const fleet = during(await new Fleet().listen());
+  const { fleet, maas, inbox, product } = await alertingOn([], { rules });
   for (const [n, host] of ['slow', 'alder', 'birch', 'quiet'].entries())
     fleet.deploying(`prod/${n}`, host);
-  const inbox = during(await new Inbox().listen());
-  const product = await during(new Product()).configure({
-    sources: [quickly(fleet.maas)],
-    receivers: [inbox.receiver()],
-    rules: { 'provider-failed': { after: '1s' } },
-  });
-  return { maas: fleet.maas, inbox, product, began: Date.now() };
+  return { maas, inbox, product, began: Date.now() };
 }
 
 /** The earliest and the latest time in any of the views. */
@@ -107,14 +101,7 @@ test('a restart into the future opens no stall', async () => {
 
 // Release 0.1 wrote it: a silence stamped fifty years ahead, and then a failure of alder and a false alert on MAAS.
 test('a directory of 0.1 that holds a future stamp recovers by itself', async () => {
-  const { maas } = during(await new Fleet().listen());
-  const inbox = during(await new Inbox().listen());
-  const product = await during(new Product()).configure({
-    sources: [quickly(maas)],
-    receivers: [inbox.receiver()],
-    rules: { 'provider-failed': { after: '1s' } },
-    resolveAfter: '0s',
-  });
+  const { maas, inbox, product } = await alertingOn([], { rules, resolveAfter: '0s' });
   const sample = join(ROOT, 'test/compat/0.1-future/data.tar.gz');
   execFileSync('tar', ['-xzf', sample, '-C', product.path]);
   const count = async () => (await product.json('sql', 'SELECT count() AS n FROM events'))[0].n;

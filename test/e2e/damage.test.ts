@@ -7,20 +7,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { Fleet } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
-import { Inbox } from '../support/inbox.ts';
-import { during, Product, quickly } from '../support/product.ts';
+import { alertingOn } from '../support/alerting.ts';
 
 /** A directory with a snapshot from each of two runs, and an open alert on alder from the second. */
 async function withHistory() {
-  const { maas } = during(await new Fleet().listen());
-  for (const host of ['alder', 'birch']) maas.add(host);
-  const inbox = during(await new Inbox().listen());
-  const product = await during(new Product()).configure({
-    sources: [quickly(maas)],
-    receivers: [inbox.receiver()],
-    rules: { 'provider-failed': { after: '0s' } },
+  const { maas, inbox, product, notices } = await alertingOn(['alder', 'birch'], {
     resolveAfter: '0s',
   });
   let run = await product.start();
@@ -41,7 +33,6 @@ async function withHistory() {
       .map(({ path }) => join(path.startsWith('/') ? '' : product.path, path, 'data.bin'))
       .filter((file) => existsSync(file));
   }
-  const notices = () => inbox.messages.filter(({ type }) => type === 'stallwatch.impaired');
   return { maas, inbox, product, filesOf, notices };
 }
 
@@ -83,7 +74,7 @@ test('people are told of a damaged snapshot', async () => {
   (await filesOf('stored_snapshot_pieces', NEWEST)).forEach(cutShort);
   const run = await product.start();
   await run.until(() => notices().length > 0);
-  expect(notices()[0].data.text).toContain('Cannot read the snapshot of site default');
+  expect(notices()[0].text).toContain('Cannot read the snapshot of site default');
   expect((await product.command(['doctor'])).stdout).toMatch(/note +snapshots: .*damaged/);
 });
 
@@ -118,7 +109,7 @@ test('a running instance with a damaged table still alerts, says so, and is not 
   const run = await product.start();
   maas.set('birch', 'Failed deployment');
   await run.until(() => notices().length > 0 && inbox.heard.includes('opened birch'));
-  expect(notices()[0].data.text).toContain('stored_alerts');
+  expect(notices()[0].text).toContain('stored_alerts');
   for (const path of ['/readyz', '/v1/alerts'])
     expect((await fetch(product.url + path)).status).toBe(503);
 });
@@ -128,7 +119,7 @@ test('people are told when a query meets a wrong checksum', async () => {
   (await filesOf('stored_alerts')).forEach(scramble);
   const run = await product.start();
   expect((await fetch(`${product.url}/v1/alerts`)).status).toBe(503);
-  await run.until(() => notices().some(({ data }) => /damaged/.test(data.text)));
+  await run.until(() => notices().some(({ text }) => /damaged/.test(text)));
 });
 
 test('a rebuild changes nothing if the archive is damaged, unless the loss is accepted', async () => {

@@ -2,11 +2,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { Fleet } from '@stallwatch/simulator';
 import { copyStore, openStore } from '@stallwatch/store';
 import { expect, test } from 'vitest';
-import { Inbox } from '../support/inbox.ts';
-import { during, Product, quickly, ROOT } from '../support/product.ts';
+import { alertingOn } from '../support/alerting.ts';
+import { during, Product, ROOT } from '../support/product.ts';
 
 const CEDAR = readFileSync(join(ROOT, 'docs/examples/cedar.ndjson'), 'utf8');
 
@@ -51,15 +50,7 @@ test('replay uses the whole lines of a gzip file that is cut short, and says so'
 });
 
 test('backup copies an embedded instance, running or not, and alerting carries on from the copy', async () => {
-  const { maas } = during(await new Fleet().listen());
-  maas.add('alder');
-  const inbox = during(await new Inbox().listen());
-  const product = await during(new Product()).configure({
-    sources: [quickly(maas)],
-    receivers: [inbox.receiver()],
-    rules: { 'provider-failed': { after: '0s' } },
-    resolveAfter: '0s',
-  });
+  const { maas, inbox, product } = await alertingOn(['alder'], { resolveAfter: '0s' });
   const run = await product.start();
   await product.polled(run, 1);
   maas.set('alder', 'Failed deployment');

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { PollWriter, Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
-import { Fleet } from '@stallwatch/simulator';
 import { logTable, openStore } from '@stallwatch/store';
 import { expect, test } from 'vitest';
-import { Inbox } from '../support/inbox.ts';
-import { during, Product, quickly, silent } from '../support/product.ts';
+import { alertingOn } from '../support/alerting.ts';
+import { silent } from '../support/product.ts';
 
 /** A poll with a record that is its own parent. */
 function poison(site, writer) {
@@ -32,14 +31,7 @@ function poison(site, writer) {
 }
 
 async function poisoned(events) {
-  const { maas } = during(await new Fleet().listen());
-  maas.add('alder');
-  const inbox = during(await new Inbox().listen());
-  const product = await during(new Product()).configure({
-    sources: [quickly(maas)],
-    receivers: [inbox.receiver()],
-    rules: { 'provider-failed': { after: '0s' } },
-  });
+  const { maas, inbox, product, notices } = await alertingOn(['alder']);
   const db = await openStore({ dataDir: join(product.path, 'stallwatch-data') });
   await new EmbeddedLog(logTable(db), silent).append(events);
   await db.close();
@@ -47,15 +39,11 @@ async function poisoned(events) {
   const run = await product.start();
   await product.polled(run, 1);
   maas.set('alder', 'Failed deployment');
-  const notices = () =>
-    inbox.messages
-      .filter(({ type }) => type === 'stallwatch.impaired')
-      .map(({ data }) => data.title);
   await run.until(() => inbox.heard.includes('opened alder') && notices().length > 0);
   return {
     product,
     run,
-    notices,
+    notices: () => notices().map(({ title }) => title),
     ready: async () => (await fetch(`${product.url}/readyz`)).status,
   };
 }
