@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { PollWriter, Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
+import { Fleet } from '@stallwatch/simulator';
 import { logTable, openStore } from '@stallwatch/store';
 import { expect, test } from 'vitest';
 import { alertingOn } from '../support/alerting.ts';
-import { silent } from '../support/product.ts';
+import { during, quickly, silent } from '../support/product.ts';
 
 /** A poll with a record that is its own parent. */
 function poison(site, writer) {
@@ -72,4 +73,34 @@ test('past the cap, that site is no longer followed, which is a fault, and the o
     code: 1,
     stdout: expect.stringContaining('set aside over 20 events in an hour'),
   });
+});
+
+test('a source whose every full poll is set aside does not use up the cap, so the others still alert', async () => {
+  const { nomad } = during(await new Fleet().listen());
+  const [a, b] = [nomad.addJob('a', { Periodic: true }), nomad.addJob('b', { ParentID: 'a' })];
+  const { maas, inbox, product, notices } = await alertingOn(['alder'], {
+    sources: [quickly(nomad, { interval: '100ms' })],
+  });
+  const run = await product.start();
+  await product.polled(run, 2);
+
+  // A collector sends no poll that has a circle in it, but this makes one with what the fold holds.
+  Object.assign(a, { Periodic: false, ParentID: 'b' });
+  Object.assign(b, { Periodic: true, ParentID: '' });
+  await run.until(() => notices().length > 0);
+  // Each of these is out of step, and so a reason to ask for a full poll.
+  const polls = () => nomad.calls.filter(({ url }) => url.pathname === '/v1/jobs').length;
+  const enough = polls() + 25;
+  await run.until(() => polls() >= enough);
+
+  maas.set('alder', 'Failed deployment');
+  await run.until(() => inbox.heard.includes('opened alder') || notices().length > 1);
+  expect(notices().map(({ title }) => title)).toEqual(['stallwatch has set an event aside']);
+  // Once the alert is stored, so is all that came before it.
+  await run.until(async () =>
+    (await product.alerts()).some(({ subject }) => subject.name === 'alder'),
+  );
+  expect(await product.json('sql', 'SELECT reason FROM rejected')).toEqual(
+    Array(2).fill({ reason: expect.stringContaining('would be its own ancestor') }),
+  );
 });
