@@ -36,6 +36,17 @@ test('replay reads standard input into a data directory, and no other command ta
   expect(await product.json('sql', sql, '--data-dir', 'data')).toEqual([{ clean: 1 }]);
 });
 
+test('replay reads /dev/stdin into a data directory', async () => {
+  const product = during(new Product());
+  // Node gives a child a socket, which cannot be opened by name as a shell's pipe can.
+  product.wrapper = ['sh', '-c', 'cat | "$@"', 'sh'];
+  const args = ['--data-dir', 'data'];
+  const replayed = await product.command(['replay', '/dev/stdin', ...args], { input: CEDAR });
+  expect(replayed).toMatchObject({ code: 0, stdout: expect.stringContaining('provider-failed') });
+  const stored = await product.command(['alerts', ...args]);
+  expect(stored.stdout).toContain('provider-failed');
+});
+
 test('replay uses the whole lines of a gzip file that is cut short, and says so', async () => {
   const product = during(new Product());
   const lines = CEDAR.trimEnd()
