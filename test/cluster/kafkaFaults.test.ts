@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { startFront } from '../servers/clickhouse.ts';
 import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
+import { alertingOn } from '../support/alerting.ts';
 import { during, Product, silent } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
 
@@ -103,8 +104,10 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
     const warnings = [];
     const logger = { ...silent, warn: (_, message) => warnings.push(message) };
     const config = (other) => kafkaConfigSchema.parse({ ...given, ...other });
+    const backend = { kafka: given, clickhouse: { ...clickhouse.config, database: topic } };
     return {
       topic,
+      backend,
       warnings,
       open: async (other) => during(await openKafkaLog(config(other), logger)),
       doctor: async (other) =>
@@ -113,8 +116,7 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
         ),
       product: () =>
         during(new Product()).configure({
-          kafka: given,
-          clickhouse: { ...clickhouse.config, database: topic },
+          ...backend,
           sources: [],
           receivers: [{ name: 'r', type: 'webhook', url: 'http://127.0.0.1:1' }],
         }),
@@ -183,6 +185,32 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
     await run.until(async () => (await product.get('/v1/status?search=pine')).items.length === 1);
     expect((await product.command(['doctor'])).code).toBe(0);
     expect(await run.stop()).toBe(0);
+  });
+
+  test("when only the projector's group is denied, people are told that no history is stored, and alerts still flow", async () => {
+    const { topic, backend } = await place(login, {});
+    await grant('TOPIC', topic, 'READ', 'WRITE', 'DESCRIBE_CONFIGS');
+    await grant('GROUP', `${topic}-alerter`, 'READ');
+    const { maas, inbox, product, notices } = await alertingOn(['alder'], {
+      ...backend,
+      watchdog: { after: '2s' },
+    });
+    const run = await product.start();
+    await expect.poll(notices).toContainEqual(
+      expect.objectContaining({
+        title: 'stallwatch is storing no history',
+        text: expect.stringContaining(`denies Read on the group ${topic}-projector`),
+      }),
+    );
+    maas.set('alder', 'Failed deployment');
+    await run.until(() => inbox.heard.includes('opened alder'));
+    expect(await product.alerts()).toEqual([]);
+
+    await grant('GROUP', `${topic}-projector`, 'READ');
+    await expect.poll(() => product.alerts()).toHaveLength(1);
+    await expect
+      .poll(() => notices('repaired').map(({ title }) => title))
+      .toContain('Over: stallwatch is storing no history');
   });
 
   test('a member that may join but not read stays unready until it may', async () => {
