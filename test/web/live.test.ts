@@ -3,6 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Fleet } from '@stallwatch/simulator';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Inbox } from '../support/inbox.ts';
 import { Product, quickly, ROOT } from '../support/product.ts';
 import { button, expectText, hasChromium, link, useBrowser } from './browser.ts';
 
@@ -18,6 +19,7 @@ describe.runIf(hasChromium)('the page, live', () => {
   const product = new Product();
   const open = useBrowser(product);
   const fleet = new Fleet().deploying('prod/1', 'alder').deploying('prod/2', 'birch');
+  const inbox = new Inbox();
   const get = (path) => product.get(path, { authorization: `Bearer ${tokens.read}` });
 
   async function signIn(page, token) {
@@ -27,17 +29,18 @@ describe.runIf(hasChromium)('the page, live', () => {
   }
 
   beforeAll(async () => {
-    await fleet.listen();
+    await Promise.all([fleet.listen(), inbox.listen()]);
     await product.configure({
       tokens,
       sources: [quickly(fleet.juju), quickly(fleet.maas)],
+      receivers: [inbox.receiver({ name: 'on-call' })],
       rules: { 'provider-failed': { after: '0s' } },
       resolveAfter: '0s',
     });
     const running = await product.start();
     await running.until(async () => (await get('/v1/status?kind=machine')).items.length === 4);
   });
-  afterAll(() => Promise.all([product.close(), fleet.close()]));
+  afterAll(() => Promise.all([product.close(), fleet.close(), inbox.close()]));
 
   test('signing in leads to the view that was linked to, and signing out forgets the token', async () => {
     const page = await open('/timeline?name=alder');
@@ -89,6 +92,22 @@ describe.runIf(hasChromium)('the page, live', () => {
 
     fleet.deployed('prod/1', 'alder');
     await expectText(page.locator('main')).toContain('No open alerts');
+  });
+
+  test('a receiver that fails is shown as failing, with why, and not as delivered', async () => {
+    const receiver = async () => (await get('/v1/deliveries')).items[0];
+    fleet.maas.set('birch', 'Failed deployment');
+    await expect.poll(() => inbox.heard).toContain('opened prod/2');
+    await expect.poll(receiver).toMatchObject({ type: 'delivered' });
+    inbox.intercept = () => ({ status: 503, body: 'down' });
+    fleet.deployed('prod/2', 'birch');
+    await expect.poll(receiver).toMatchObject({ waiting: 1 });
+
+    const page = await signIn(await open('/sources'), tokens.read);
+    const row = page.getByRole('row', { name: /^on-call/ });
+    await expectText(row).toMatch(/^on-call failing 1 alert waiting: answered 503/);
+    expect(await row.innerText()).not.toContain('delivered');
+    inbox.intercept = undefined;
   });
 
   test('a reader is asked for the admin token to add a silence, and can then end it', async () => {
