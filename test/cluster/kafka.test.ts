@@ -175,40 +175,6 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
     await subscription;
   });
 
-  test('a collector catches up at once after a second one has left, and after its polls were lost', async () => {
-    const { maas } = during(await new Fleet().listen());
-    for (const host of ['alder', 'birch']) maas.add(host);
-    const inbox = during(await new Inbox().listen());
-    const { product, topic } = await cluster({
-      sources: [quickly(maas)],
-      receivers: [inbox.receiver()],
-    });
-    const start = (service) => product.start([service, '--listen', '127.0.0.1:0']);
-    const isReading = (collector) => collector.until(() => collector.stderr.includes('being read'));
-    const first = await start('collector');
-    let alerter = await start('alerter');
-    await isReading(first);
-    const second = await start('collector');
-    await isReading(second);
-    await second.stop();
-    maas.set('alder', 'Failed deployment');
-    await expect.poll(() => inbox.heard).toEqual(['opened alder']);
-    expect(first.stderr).toContain('Sending source maas in full');
-
-    await alerter.stop();
-    const end = async () => Number((await tools.admin.fetchTopicOffsets(topic))[0].high);
-    const before = await end();
-    maas.set('birch', 'Failed deployment');
-    await expect.poll(end).toBeGreaterThan(before + 3);
-    const partitions = [{ partition: 0, offset: String(before + 3) }];
-    await tools.admin.deleteTopicRecords({ topic, partitions });
-    alerter = await start('alerter');
-    await alerter.until(() => inbox.heard.includes('opened birch'));
-    await alerter.until(() =>
-      inbox.messages.some(({ data }) => data.title?.includes('lost events')),
-    );
-  });
-
   test('a compacted topic is refused', async () => {
     const { product, topic } = await cluster();
     await tools.admin.createTopics({

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { DAY, HOUR, Writer } from '@stallwatch/core';
+import { DAY, HOUR } from '@stallwatch/core';
 import { examineKafkaLog, kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
-import { describeFault, faultOf } from '@stallwatch/runtime';
 import kafkajs from 'kafkajs';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
 import { alertingOn } from '../support/alerting.ts';
+import { healthOf, listener, member, tick } from '../support/logClients.ts';
 import { during, Product, silent } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
 
@@ -29,16 +29,6 @@ const guarded = (port) => (settings) => ({
   'log.retention.check.interval.ms': 250,
 });
 
-const tick = (site = 'default') =>
-  new Writer(site, randomUUID()).stamp({ type: 'tick', upSince: 0 }, 1);
-
-/** What `ping` says. */
-const healthOf = (log) =>
-  log.ping().then(
-    () => 'ok',
-    (error) => describeFault(faultOf(error)),
-  );
-
 /** Steps this process's wall clock, until the test ends. */
 function stepClock(by) {
   const { now } = Date;
@@ -46,37 +36,6 @@ function stepClock(by) {
   const undo = () => void (Date.now = now);
   onTestFinished(undo);
   return undo;
-}
-
-/** Subscribes until the test ends. `held` has an entry for each partition that is open. */
-function member(log, { group = 'alerter', close = async () => {} } = {}) {
-  const stop = new AbortController();
-  const [entries, held] = [[], new Set()];
-  const open = async (partition) => {
-    held.add(partition);
-    return {
-      read: async (some) => void entries.push(...some),
-      close: () => [held.delete(partition), close()][1],
-    };
-  };
-  const done = log.subscribe(group, open, stop.signal);
-  const end = () => [stop.abort(), done][1];
-  onTestFinished(end);
-  return { entries, held, end };
-}
-
-function listener(log) {
-  const stop = new AbortController();
-  const heard = [];
-  const options = { sites: ['default'], type: 'tick' };
-  const done = log.listen(options, (event) => heard.push(event), stop.signal);
-  const end = () => [stop.abort(), done][1];
-  onTestFinished(end);
-  const hears = async (writer = log) => {
-    heard.length = 0;
-    await expect.poll(() => writer.append([tick()]).then(() => heard.length)).toBeGreaterThan(0);
-  };
-  return { hears, end };
 }
 
 describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
@@ -256,6 +215,33 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
     await first.end();
     await expect.poll(() => watching(() => second.held.size)).toBe(1);
     expect([[...seen], warnings]).toEqual([['ok'], []]);
+  });
+
+  test('a collector catches up at once after a second one has left, and after its polls were lost', async () => {
+    const { topic, backend } = await place();
+    const { maas, inbox, product, notices } = await alertingOn(['alder', 'birch'], backend);
+    const start = (service) => product.start([service, '--listen', '127.0.0.1:0']);
+    const isReading = (collector) => collector.until(() => collector.stderr.includes('being read'));
+    const first = await start('collector');
+    let alerter = await start('alerter');
+    await isReading(first);
+    const second = await start('collector');
+    await isReading(second);
+    await second.stop();
+    maas.set('alder', 'Failed deployment');
+    await expect.poll(() => inbox.heard).toEqual(['opened alder']);
+    expect(first.stderr).toContain('Sending source maas in full');
+
+    await alerter.stop();
+    const end = async () => (await rangeOf(topic))[1];
+    const before = await end();
+    maas.set('birch', 'Failed deployment');
+    await expect.poll(end).toBeGreaterThan(before + 3);
+    const partitions = [{ partition: 0, offset: String(before + 3) }];
+    await tools.admin.deleteTopicRecords({ topic, partitions });
+    alerter = await start('alerter');
+    await alerter.until(() => inbox.heard.includes('opened birch'));
+    await alerter.until(() => notices().some(({ title }) => title.includes('lost events')));
   });
 
   test.each(['lz4', 'snappy', 'zstd'])('a topic compressed with %s is refused', async (codec) => {
