@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
+import { noVendorNames } from './scripts/noVendorNames.js';
 
 const source = ['{packages,services}/*/src/**/*.{ts,tsx}'];
 const tests = ['**/*.test.ts'];
@@ -70,6 +71,12 @@ export default defineConfig(
         },
       ],
     },
+  },
+  {
+    files: ['packages/{core,rules,store}/src/**/*.ts'],
+    ignores: tests,
+    plugins: { stallwatch: { rules: { 'no-vendor-names': noVendorNames } } },
+    rules: { 'stallwatch/no-vendor-names': 'error' },
   },
   boundary('services/*', [...libraries, 'review'], [kafka]),
   boundary('services/cli', ['*'], [kafka]),

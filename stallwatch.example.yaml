@@ -8,7 +8,7 @@
 ## Lines with two hashes explain. Lines with one are settings: remove the "# " to use them.
 
 ## What to watch. Without this key, stallwatch looks where the vendors' own clients do.
-## docs/sources/ has a page for each type.
+## docs/sources.md has a section for each type.
 sources:
   - name: nomad
     type: nomad
@@ -53,7 +53,7 @@ rules:
 ## How long trouble must stay away before its alert resolves.
 resolveAfter: 2m
 
-## How long without a heartbeat makes a machine silent. See docs/sources/heartbeats.md.
+## How long without a heartbeat makes a machine silent. See docs/sources.md#heartbeats.
 heartbeats:
   silentAfter: 2m
   forgetAfter: 1d

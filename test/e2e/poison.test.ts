@@ -1,35 +1,29 @@
 import { join } from 'node:path';
 import { PollWriter, Writer } from '@stallwatch/core';
 import { EmbeddedLog } from '@stallwatch/log';
-import { Fleet } from '@stallwatch/simulator';
 import { logTable, openStore } from '@stallwatch/store';
 import { expect, test } from 'vitest';
 import { alertingOn } from '../support/alerting.ts';
-import { during, quickly, silent } from '../support/product.ts';
+import { silent } from '../support/product.ts';
 
-/** A poll with a record that is its own parent. */
-function poison(site, writer) {
-  const poller = { source: 'odd', system: 'nomad', witness: 'orchestrator', startedAt: 0 };
-  const job = {
-    id: 'odd/job/a',
-    parent: 'odd/job/a',
-    kind: 'job',
-    name: 'a',
-    phase: 'failed',
-    status: 'dead',
-  };
-  const reading = {
-    observed: [job],
-    unknown: [],
-    excluded: [],
-    coverage: { unread: [], malformed: 0 },
-  };
-  return new PollWriter(new Writer(site, writer), poller).read(reading, {
-    at: Date.now(),
-    tookMs: 0,
-    nextInMs: 0,
+const pollerOf = (site, writer, source) =>
+  new PollWriter(new Writer(site, writer), {
+    source,
+    system: 'nomad',
+    witness: 'orchestrator',
+    startedAt: 0,
   });
+
+const timing = () => ({ at: Date.now(), tookMs: 0, nextInMs: 0 });
+
+/** A reading with a record that is its own parent. */
+function selfParent(source) {
+  const id = `${source}/job/a`;
+  const job = { id, parent: id, kind: 'job', name: 'a', phase: 'failed', status: 'dead' };
+  return { observed: [job], unknown: [], excluded: [], coverage: { unread: [], malformed: 0 } };
 }
+
+const poison = (site, writer) => pollerOf(site, writer, 'odd').read(selfParent('odd'), timing());
 
 async function poisoned(events) {
   const { maas, inbox, product, notices } = await alertingOn(['alder']);
@@ -75,32 +69,15 @@ test('past the cap, that site is no longer followed, which is a fault, and the o
   });
 });
 
-test('a source whose every full poll is set aside does not use up the cap, so the others still alert', async () => {
-  const { nomad } = during(await new Fleet().listen());
-  const [a, b] = [nomad.addJob('a', { Periodic: true }), nomad.addJob('b', { ParentID: 'a' })];
-  const { maas, inbox, product, notices } = await alertingOn(['alder'], {
-    sources: [quickly(nomad, { interval: '100ms' })],
-  });
-  const run = await product.start();
-  await product.polled(run, 2);
-
-  // A collector sends no poll that has a circle in it, but this makes one with what the fold holds.
-  Object.assign(a, { Periodic: false, ParentID: 'b' });
-  Object.assign(b, { Periodic: true, ParentID: '' });
-  await run.until(() => notices().length > 0);
-  // Each of these is out of step, and so a reason to ask for a full poll.
-  const polls = () => nomad.calls.filter(({ url }) => url.pathname === '/v1/jobs').length;
-  const enough = polls() + 25;
-  await run.until(() => polls() >= enough);
-
-  maas.set('alder', 'Failed deployment');
-  await run.until(() => inbox.heard.includes('opened alder') || notices().length > 1);
-  expect(notices().map(({ title }) => title)).toEqual(['stallwatch has set an event aside']);
-  // Once the alert is stored, so is all that came before it.
-  await run.until(async () =>
-    (await product.alerts()).some(({ subject }) => subject.name === 'alder'),
-  );
-  expect(await product.json('sql', 'SELECT reason FROM rejected')).toEqual(
-    Array(2).fill({ reason: expect.stringContaining('would be its own ancestor') }),
-  );
+test('a source whose polls keep being set aside is not asked for more, which would use up the cap', async () => {
+  const polls = (source, poisoned) => {
+    const writer = pollerOf('default', source, source);
+    const poll = () => writer.read(selfParent(source), timing());
+    const full = Array.from({ length: poisoned }, () => (writer.startAfresh(), poll())).flat();
+    // The last has only differences, and cannot be used without the one before.
+    return [...full, ...poll()];
+  };
+  const { product } = await poisoned([...polls('twice', 2), ...polls('once', 1)]);
+  const asked = `SELECT DISTINCT JSONExtractString(body, 'source') AS source FROM events WHERE type = 'full-poll-wanted'`;
+  await expect.poll(() => product.json('sql', asked)).toEqual([{ source: 'once' }]);
 });

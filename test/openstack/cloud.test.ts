@@ -1,4 +1,4 @@
-// Opt-in: `npm run test:openstack` tries the cloud that the OS_* variables name. See docs/sources/openstack.md.
+// Opt-in: `npm run test:openstack` tries the cloud that the OS_* variables name. See docs/testing.md#opt-in-suites.
 import { execSync } from 'node:child_process';
 import { Http } from '@stallwatch/runtime';
 import { describe, expect, onTestFinished, test } from 'vitest';

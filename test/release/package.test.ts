@@ -82,7 +82,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
       'dist/main.js',
       'dist/web/index.html',
       'docs/runbook.md',
-      'docs/sources/nomad.md',
+      'docs/sources.md',
       'infra/clickhouse/grafana-user.xml',
       'infra/grafana/dashboards/fleet.json',
       'infra/grafana/provisioning/datasources/stallwatch.yaml',

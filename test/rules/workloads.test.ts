@@ -274,3 +274,14 @@ describe('replicas-missing', () => {
     expect(s.run('15m').open).toEqual(['replicas-missing db']);
   });
 });
+
+test('a job and its run that swap places between two polls are no circle', () => {
+  const s = new Scenario();
+  const [a, b] = [s.nomad.addJob('a', { Periodic: true }), s.nomad.addJob('b', { ParentID: 'a' })];
+  s.run('1m');
+  Object.assign(a, { Periodic: false, ParentID: 'b' });
+  Object.assign(b, { Periodic: true, ParentID: '' });
+  s.run('1m');
+  const jobs = [...s.fold.site.all()].filter(({ kind }) => kind === 'job');
+  expect(jobs.map(({ subject }) => s.fold.site.get(subject).name)).toEqual(['b', 'b']);
+});

@@ -72,7 +72,7 @@ export interface Span {
   to: number;
 }
 
-/** None of it may mention the time, which would change the alert at every poll. */
+/** None of it may mention the current time or a duration, which would revise the alert at every poll. */
 interface Explanation {
   summary: string;
   cause?: string;

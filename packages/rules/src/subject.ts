@@ -92,7 +92,7 @@ const inPhase = ({ phase }: Resource, phases: Phase[]): boolean =>
  * Whether trouble with one record of a machine touches what runs under another. Where two
  * orchestrators share a machine, one's lost agent does not explain the other's failing workload.
  */
-export const bearsOn = (troubled: Resource, host: Resource): boolean =>
+export const affects = (troubled: Resource, host: Resource): boolean =>
   troubled.witness !== 'orchestrator' ||
   troubled.system === host.system ||
   host.phase !== 'running';

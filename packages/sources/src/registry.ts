@@ -5,8 +5,8 @@ import { juju } from './juju/index.ts';
 import { maas } from './maas/index.ts';
 import { nomad } from './nomad/index.ts';
 import { openstack } from './openstack/index.ts';
+import { ReadingBuilder, type Filter } from './readingBuilder.ts';
 import type { SourceType } from './source.ts';
-import { Survey, type Filter } from './survey.ts';
 
 const REGISTERED = [juju, maas, openstack, nomad];
 
@@ -45,7 +45,7 @@ export function read(
   data: unknown,
   poll: Filter & { name: string; at: number },
 ): Reading {
-  const survey = new Survey(poll.name, poll.at, poll);
-  type.translate(chosenFields(type, data), survey);
-  return survey.finish();
+  const reading = new ReadingBuilder(poll.name, poll.at, poll);
+  type.translate(chosenFields(type, data), reading);
+  return reading.finish();
 }

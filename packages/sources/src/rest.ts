@@ -11,16 +11,16 @@ import {
 /** No source gets more requests at a time than this. */
 export const CONCURRENCY = 4;
 
-/** How to put a vendor's refusals to the operator. */
-export interface Refusals {
-  /** All that we ever repeat of an error's body, which may hold a secret. */
+/** How to explain a vendor's error replies to the operator. */
+export interface ErrorGuide {
+  /** The only phrases that may be quoted from an error's body, since the rest may hold a secret. */
   phrases: string[];
   /** What to do, by phrase, or else by status. */
   hints: Record<string | number, string>;
 }
 
 /** The JSON of a good reply. Any other becomes an error, in fixed words. */
-export function jsonOf(reply: Reply, what: string, { phrases, hints }: Refusals): unknown {
+export function jsonOf(reply: Reply, what: string, { phrases, hints }: ErrorGuide): unknown {
   if (reply.status >= 200 && reply.status < 300) {
     const json = jsonIn(reply.text);
     if (json !== undefined) return json;

@@ -44,7 +44,7 @@ export const whatToSave = (): string =>
     '\n  ',
   );
 
-/** A shell prompt or a log line may begin with a bracket too, but does not go on like this. */
+/** A prompt such as `[me@host]$` also begins with a bracket, so the next character is matched too. */
 const JSON_START = /^[ \t]*(?:\{\s*["}]|\[\s*[{\]])/m;
 
 function jsonDocuments(name: string, text: string): unknown[] {
@@ -105,7 +105,7 @@ function withoutColour(text: string): string {
   const pieces = [];
   for (let from = 0, to; from < text.length; from = to) {
     to = from + 2 ** 16;
-    // Cut before a sequence, and not within it.
+    // Never cut inside an escape sequence.
     const last = text.slice(to - 256, to).lastIndexOf(ESCAPE);
     if (last >= 0) to += last - 256;
     pieces.push(stripVTControlCharacters(text.slice(from, to)));

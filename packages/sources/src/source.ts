@@ -1,7 +1,7 @@
 import { durationSchema, SECOND, type Vendor, type Witness } from '@stallwatch/core';
 import { proxySchema, tlsSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
-import type { Survey } from './survey.ts';
+import type { ReadingBuilder } from './readingBuilder.ts';
 
 export const nameSchema = z
   .string()
@@ -70,7 +70,7 @@ export interface SourceType<Config = unknown, Data = unknown> {
   configSchema: z.ZodType<Config>;
   /** The fields of a poll that we use. Nothing else is kept, since raw replies can hold secrets. */
   dataSchema: z.ZodType<Data>;
-  translate(data: Data, survey: Survey): void;
+  translate(data: Data, reading: ReadingBuilder): void;
   connect(config: Config, context: { peers: Peers; env: Environment }): Promise<Client>;
   /** A source's configuration, if the vendor's own settings point at one. */
   discover(env: Environment): object | undefined;

@@ -11,7 +11,10 @@ interface Absences {
   demoted: boolean;
 }
 
-/** Decides what it means that a record is no longer listed. Kept ones are looked at on every poll. */
+/**
+ * Decides what to do with each record that a source no longer lists: remove it, keep it as it was, or
+ * keep it as `gone`. Those that are kept are decided again at every poll.
+ */
 export function settleAbsences(
   edit: Edit,
   source: SourceState,
@@ -48,14 +51,15 @@ export function settleAbsences(
   }
 }
 
-/** Vendors leave out what an account may not see, so to a limited one absence is no proof. */
+/** The records that may only be out of a limited account's sight. Vendors leave those out with no error. */
 function hiddenAmong(records: Resource[], source: SourceState, demoted: boolean): Set<string> {
   if (source.coverage?.seesAll !== false) return new Set();
   if (source.witness === 'provider') {
     const present = records.filter(({ phase }) => phase !== 'gone').map(({ id }) => id);
     return new Set(demoted ? present : source.hidden);
   }
-  // A model or namespace that is being deleted shows it first, or has nothing left running.
+  // A model or namespace that vanishes while things run in it, and was not being removed, has
+  // probably only had its access revoked.
   const busy = new Set(
     records
       .filter(({ kind, phase }) => (kind === 'machine' || kind === 'job') && phase === 'running')
@@ -71,11 +75,11 @@ function hiddenAmong(records: Resource[], source: SourceState, demoted: boolean)
 function wasTaken(site: Site, record: Resource, source: SourceState): boolean {
   if (source.coverage?.seesAll !== false || !record.released || record.owner) return false;
   if (record.phase === 'gone') return false;
-  // A machine that is lost had it before it was free, and so is not the one that took it.
+  // An orchestrator's lost machine used it before it was released. Keep the record, for that alert.
   return !site.records(record.id).some(({ phase }) => phase === 'lost');
 }
 
-/** What a malformed record contains goes missing along with it. */
+/** The units of a machine that could not be parsed are missing from the poll too, and are not deleted. */
 const isBelow = (site: Site, { parent }: Resource, ids: Set<string>): boolean =>
   ids.size > 0 && site.ancestors(parent).some(({ id }) => ids.has(id));
 

@@ -5,9 +5,9 @@ import { eraSchema, TOLERANCE, WallClock, type ClockStep, type Evidence } from '
 
 /** Ticks come every 15 s at least, so on a running site no true stamp is further ahead than this. */
 const PLAUSIBLE = 20 * SECOND;
-/** The same for a site that has had no tick with a monotonic reading, such as one of release 0.1. */
+/** The same limit for a site whose ticks carry no monotonic clock, as in events from release 0.1. */
 const PLAUSIBLE_UNTICKED = 10 * MINUTE;
-/** What a gap that nothing measured counts for: enough to show that our services had a break. */
+/** How far site time moves over a break of unknown length: enough to show that our services were down. */
 const SHORTEST_GAP = 5 * SECOND;
 
 /** How much two good clocks may drift apart over a long break. */
@@ -102,7 +102,7 @@ export class SiteClock {
     const placement = this.#place(event);
     const { time, jump, how } = placement;
     const midnight = this.#midnightBefore(placement);
-    // A host that was only put at `now` measures nothing about the time before that.
+    // A host whose first event was put at `now` by guess cannot tell how much time passed before it.
     const measured = how === 'measured' && !state.hosts[event.clock?.id ?? '']?.unplaced;
     const wallBefore = this.#wallNow;
     const frozen = state.unchecked && jump < 0;
@@ -117,7 +117,7 @@ export class SiteClock {
       const [dated, truly] = [wallBefore, this.#wallNow];
       clockStep.undoes = { dated: { from: dated, to: dated }, truly: { from: truly, to: truly } };
     }
-    this.#note(event, placement);
+    this.#trackHost(event, placement);
 
     // A stamp far ahead from a host that is new here may be right, if the site had been stopped.
     const skew = event.at - time - this.wall.offset;
@@ -155,13 +155,14 @@ export class SiteClock {
     const time = host.base + clock.uptime;
     const stampFits = Math.abs(stamped - now) <= PLAUSIBLE;
     if (time > now + PLAUSIBLE) {
-      // All was down for an hour, say, and a new host polled first. Its poll was put at the old `now`,
-      // so to add the hour would make whatever it saw an hour old.
+      // Example: everything was down for an hour, and a new host polled first. Its poll was put at the
+      // old `now`. Adding the hour now would make all that it saw an hour old, and open false alerts.
       const disputed = !host.unplaced && Object.values(hosts).some(({ unplaced }) => unplaced);
       return stampFits || disputed ? undefined : time;
     }
     if (time >= now - PLAUSIBLE) return time;
-    // A late event is late by both its clocks. Otherwise uptime went back, as in a restarted container.
+    // A delayed event is old by both of its clocks. If only its uptime is, that was reset, as when a
+    // container restarts.
     if (Math.abs(at - clock.uptime - host.bootedAt) > TOLERANCE) return undefined;
     // Late events come in a burst. A host that stays behind was placed wrongly, or has drifted.
     const { lateSince = { time: now, uptime: clock.uptime } } = host;
@@ -172,7 +173,7 @@ export class SiteClock {
     return staysBehind ? undefined : time;
   }
 
-  #note({ at, clock, type }: Event, { time, jump, how }: Placement): void {
+  #trackHost({ at, clock, type }: Event, { time, jump, how }: Placement): void {
     if (!clock) return;
     const state = this.#state;
     const { now } = state;

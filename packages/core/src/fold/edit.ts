@@ -19,6 +19,7 @@ type Origin = Pick<SourceState, 'name' | 'system' | 'witness'>;
 export class Edit {
   readonly #changes = new Map<string, Change>();
   readonly #unlinked = new Set<string>();
+  readonly #reparented: string[] = [];
 
   constructor(readonly site: Site) {}
 
@@ -29,7 +30,7 @@ export class Edit {
   observe(source: Origin, observation: Observation, seenAt = 0): void {
     const { now } = this.site;
     const before = this.site.get(observation.id);
-    if (observation.parent !== before?.parent) this.#refuseCircle(observation);
+    if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
     const claimed = Math.min(observation.since ?? now, now);
     const unmoved =
       before?.phase === observation.phase &&
@@ -67,6 +68,7 @@ export class Edit {
 
   /** Brings the links between witnesses up to date, and gives every change so far. */
   settle(): Change[] {
+    this.#refuseCircles();
     // A set's iteration takes in what is added on the way, so a moved record pulls others along.
     for (const id of this.#unlinked) {
       const resource = this.site.get(id);
@@ -82,9 +84,12 @@ export class Edit {
     return [...this.#changes.values()].filter(({ before, after }) => differ(before, after));
   }
 
-  #refuseCircle({ id, parent }: Observation): void {
-    for (const above of [parent, ...this.site.ancestors(parent).map((one) => one.parent)])
-      if (above === id) throw new Error(`the record ${id} would be its own ancestor`);
+  /** Only once a whole poll is in: half-way through, a parent and child that swap places form one. */
+  #refuseCircles(): void {
+    for (const id of this.#reparented.splice(0)) {
+      if (this.site.ancestors(id).some(({ parent }) => parent === id))
+        throw new Error(`the record ${id} would be its own ancestor`);
+    }
   }
 
   #unlinkAround(resource: Resource): void {

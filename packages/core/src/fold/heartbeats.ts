@@ -21,16 +21,16 @@ const FULL = {
 
 type Batch = EventOf<'heartbeats'>;
 
-/** One of the source's records is that of its own health. */
+/** The count includes the source's own health record, so this is `agents >= maxAgents`. */
 const isFull = (site: Site): boolean => site.countOfSource(HEARTBEATS.name) > site.policy.maxAgents;
 
-/** Replicas take over from each other, so a stretch goes on while any of them reports. */
+/** Joins the uptimes of a service's replicas: it is up for as long as any of them reports. */
 export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Uptime {
   if (!uptime || reported.since > uptime.until + SECOND) return reported;
   return { since: uptime.since, until: Math.max(uptime.until, reported.until) };
 }
 
-/** Applies a batch, and gives it back with only its edges, which fold to the same records. */
+/** Applies a batch. Gives it back, for the archive, with only the beats and silences that changed a record. */
 export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, up: Uptime): Batch {
   const { site } = edit;
   const gateway = extendUptime(site.services.gateway, up);
@@ -49,10 +49,10 @@ export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, u
     if (live) live.heardAt = site.now;
     else if (beat) returned.push(beat);
   }
-  const beats = [...returned, ...batch.beats].filter((beat) => hear(edit, beat));
+  const beats = [...returned, ...batch.beats].filter((beat) => applyBeat(edit, beat));
   reportHealth(edit, source, isFull(site) ? FULL : LISTENING);
 
-  const silent = batch.silent ?? fallenSilent(site, gateway);
+  const silent = batch.silent ?? newlySilent(site, gateway);
   for (const { id, since: wall } of silent) {
     const since = Math.min(site.clock.wall.toSite(wall), site.now);
     const agent = site.get(id);
@@ -63,7 +63,7 @@ export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, u
   return { ...batch, beats, silent };
 }
 
-/** Nothing else will ever say that a machine which only heartbeats tell of is gone for good. */
+/** Drops long-silent machines that no source lists. No poll will ever say that they were deleted. */
 export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
   const { site } = edit;
   const { forgetAfter = FORGET_AFTER } = site.policy;
@@ -77,7 +77,7 @@ export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
   }
 }
 
-/** A machine that was released or removed owes no more heartbeats. */
+/** Stops expecting heartbeats from machines that were released or removed. */
 export function releaseAgents(edit: Edit, changes: Change[]): void {
   const ended = new Set<string>();
   for (const { before, after, retired } of changes) {
@@ -103,12 +103,12 @@ const agentId = (key: string): string => resourceId(HEARTBEATS.name, 'machine', 
 
 const hostnameOf = ({ hostname }: Heartbeat): string => hostname.toLowerCase().replace(/\.$/, '');
 
-const isAsSaid = ({ agent }: LiveAgent, hostname: string, beat: Heartbeat): boolean =>
+const isRepeat = ({ agent }: LiveAgent, hostname: string, beat: Heartbeat): boolean =>
   agent.hostname === hostname && agent.bootId === beat.bootId && same(agent.checks, beat.checks);
 
 /**
- * The key of the agent whose last beat `input` repeats, if it does. What equals a beat that was
- * once checked needs no checking, and its key is all that the log needs.
+ * The agent's key, if `input` only repeats its last heartbeat. Such a beat needs no validation, and
+ * is logged as just that key.
  */
 export function repeatedBy(site: Site, input: unknown): string | undefined {
   const beat = input as Heartbeat | null;
@@ -117,17 +117,17 @@ export function repeatedBy(site: Site, input: unknown): string | undefined {
   const key: unknown = beat.instanceId === undefined ? hostname : beat.instanceId;
   if (typeof key !== 'string') return undefined;
   const live = site.liveAgents.get(key);
-  return live && isAsSaid(live, hostname, beat) ? key : undefined;
+  return live && isRepeat(live, hostname, beat) ? key : undefined;
 }
 
-/** Whether the beat told us anything new. */
-function hear(edit: Edit, beat: Heartbeat): boolean {
+/** Applies one heartbeat. Says whether it changed a record. */
+function applyBeat(edit: Edit, beat: Heartbeat): boolean {
   const { site } = edit;
   const hostname = hostnameOf(beat);
   const key = beat.instanceId || hostname;
   const live = site.liveAgents.get(key);
   if (live) live.heardAt = site.now;
-  if (live && isAsSaid(live, hostname, beat)) return false;
+  if (live && isRepeat(live, hostname, beat)) return false;
   const id = agentId(key);
   const known = site.get(id);
   if (!known && isFull(site)) return false;
@@ -156,7 +156,7 @@ function observationOf(
   };
 }
 
-function fallenSilent(site: Site, gateway: Uptime): { id: string; since: number }[] {
+function newlySilent(site: Site, gateway: Uptime): { id: string; since: number }[] {
   const limit = site.now - site.policy.silentAfter;
   if (gateway.since > limit) return [];
   return site.liveAgents

@@ -2,8 +2,8 @@ import { isMachine, type Resource } from '../model/resource.ts';
 import { joinKeys, key } from './linkKeys.ts';
 import type { Site } from './site.ts';
 
-/** A name that more records share (`ubuntu`, `localhost`) is ambiguous without a closer look. */
-const CROWD = 32;
+/** A host name that more records than this share (`ubuntu`, `localhost`) links none of them. */
+const MOST_NAMESAKES = 32;
 
 /**
  * The id of the subject that `resource` belongs to. Each record points to at most one other, and
@@ -29,9 +29,9 @@ export function subjectOf(site: Site, resource: Resource): string {
 /** The records whose subject may change when `resource` comes, changes or goes. */
 export function neighbours(site: Site, resource: Resource): Resource[] {
   if (resource.kind === 'job') return site.dependents(resource.id);
-  // One over the limit, so that the record which makes a crowd still unlinks the others.
+  // One over the limit, so that the record which passes it still has the others' links undone.
   return joinKeys(resource).flatMap((one) =>
-    site.countWithKey(one) > CROWD + 1 ? [] : site.withKey(one),
+    site.countWithKey(one) > MOST_NAMESAKES + 1 ? [] : site.withKey(one),
   );
 }
 
@@ -87,14 +87,14 @@ function awaitingMachine(site: Site, instance: Resource): Resource | undefined {
 }
 
 const named = (site: Site, name: string): Resource[] =>
-  site.countWithKey(name) > CROWD ? [] : site.withKey(name);
+  site.countWithKey(name) > MOST_NAMESAKES ? [] : site.withKey(name);
 
 const is =
   (witness: Resource['witness']) =>
   (resource: Resource): boolean =>
     resource.witness === witness;
 
-/** Who knows best which machine a name means. */
+/** A link by host name points from a lower rank to a higher: agent, then orchestrator, then provider. */
 function rank({ witness, instanceId, phase }: Resource): number {
   if (witness === 'provider') return phase === 'gone' ? 3 : 4;
   if (witness === 'orchestrator') return instanceId ? 2 : 1;

@@ -1,6 +1,6 @@
 import type { Resource } from '../model/resource.ts';
 
-/** What a heartbeat's sender goes by. */
+/** An agent is known by its instance id, or else by its host name. */
 const agentKey = (agent: Pick<Resource, 'instanceId' | 'hostname'>): string =>
   agent.instanceId || (agent.hostname ?? '');
 
@@ -12,7 +12,7 @@ export interface LiveAgent {
 /** The agents that are not silent, by key. A beat that tells nothing new touches only this. */
 export class LiveAgents {
   readonly #present = new Map<string, LiveAgent>();
-  /** Nobody was last heard before this, so there is seldom a need to look through them all. */
+  /** No agent's last beat is older than this, which spares most batches a scan of them all. */
   #earliest = 0;
 
   get size(): number {

@@ -43,12 +43,12 @@ export class PollWriter {
     private readonly poller: Poller,
   ) {}
 
-  /** Call when an append fails: nobody knows how much of it the log has. */
+  /** Makes the next poll a full one. Call when an append fails, since any part of it may be in the log. */
   startAfresh(): void {
     this.#lastPoll = undefined;
   }
 
-  /** Answers a fold that had to ignore a poll: the last one again, in full, at no cost to the vendor. */
+  /** Gives the last poll again in full, for a fold that had to ignore one. The vendor is not asked again. */
   resend(ignored: { writer: string; seq: number }): Event[] {
     if (ignored.writer !== this.writer.id || ignored.seq < this.#full.seq) return [];
     this.startAfresh();

@@ -18,7 +18,7 @@ export interface Step {
   event: Event;
   /** False for a poll that was ignored, and for a part of one. */
   applied: boolean;
-  /** The poll was ignored for want of the one before, and only a full one can mend that. */
+  /** The poll was ignored because the one before it is missing. A full poll is needed. */
   outOfStep?: boolean;
   changes: Change[];
   /** The silences that it set or moved. */

@@ -15,7 +15,8 @@ const shifted = (silence: Silence, by: number): Silence => ({
 });
 
 function moved(silence: Silence, { by, measured, undoes }: ClockStep): Silence[] {
-  // One that was made under the wrong clock goes all the way back with it.
+  // One that was made while the clock was wrong moves by the whole correction. Any other moves only
+  // by the part of the step that cannot have been downtime.
   const { from = Infinity, to = 0 } = undoes?.began === undefined ? {} : undoes.dated;
   const shift = silence.startsAt >= from && silence.startsAt <= to ? by : measured;
   return shift === 0 ? [] : [shifted(silence, shift)];

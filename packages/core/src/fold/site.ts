@@ -182,7 +182,7 @@ const samePlace = (a: Resource, b: Resource): boolean =>
   a.host === b.host &&
   sameKeys(a, b);
 
-/** Neighbours in a listing have much in common, which need be held only once. */
+/** Saves memory: records that follow each other in a listing share their equal strings and objects. */
 function shareParts(resource: Resource, like: Resource | undefined): void {
   if (!like) return;
   const { parent, scope, image, owner, hardware, wants, checks } = like;

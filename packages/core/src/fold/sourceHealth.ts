@@ -90,7 +90,7 @@ const OUT_OF_STEP = {
   hint: 'Restart its collector, which then sends a full poll.',
 };
 
-/** Marks the sources from which no poll has come, though the alerter was there to hear one. */
+/** Marks the sources whose poll is overdue. Time during which the alerter was down does not count. */
 export function reportQuietSources(edit: Edit, awakeSince: number): void {
   for (const source of edit.site.sources.values()) {
     if (source.witness === 'agent') continue;
@@ -114,7 +114,7 @@ export function firstRead(site: Site, { source, scope, id }: Origin): number | u
   return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
 }
 
-/** To use an id as a property's name is slow, and there is seldom anything to find. */
+/** Skips the lookup when every scope was read, as it nearly always is: a lookup by a long id is slow. */
 const unreadSince = (state: SourceState, scope: string): number | undefined =>
   state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
 
@@ -143,7 +143,7 @@ export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState):
 
 const sets = new WeakMap<readonly string[], Set<string>>();
 
-/** A cell that is down makes these lists long. They are replaced and never changed, so a set keeps. */
+/** `ids.includes(id)`, through a cached set: a partial outage can make the list long. It is never changed in place. */
 function lists(ids: readonly string[], id: string): boolean {
   if (ids.length === 0) return false;
   const set = sets.get(ids) ?? new Set(ids);

@@ -14,7 +14,7 @@ export const eraSchema = z.object({
   offset: z.number(),
   /** The part of `offset` that is known to come from steps, and not from downtime. */
   stepped: z.number(),
-  /** Downtime may hide in the jump that began it. */
+  /** No monotonic clock ran through the jump that began it, so part of that may have been downtime. */
   unmeasured: z.boolean().optional(),
 });
 type Era = z.infer<typeof eraSchema>;

@@ -134,7 +134,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     incomplete: z.boolean().optional(),
   }),
   event('poll-failed', { ...poller, ...faultSchema.shape }),
-  /** A fold had to ignore this poll, since it lacks the one before. Its collector sends all it knows. */
+  /** A fold had to ignore a poll, since it lacks the one before. That collector answers with a full poll. */
   event('full-poll-wanted', {
     source: z.string(),
     ignored: z.object({ writer: z.string(), seq: z.int() }),

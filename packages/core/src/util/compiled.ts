@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** `schema.safeParse`, for where it runs by the million. Compiling takes a while, so it waits for first use. */
+/** A faster `schema.safeParse`, for hot paths. It is compiled at first use, to keep start-up quick. */
 export function compiled<T>(schema: z.ZodType<T>): (input: unknown) => z.ZodSafeParseResult<T> {
   let quick: z.ZodType<T> | undefined;
   return (input) => (quick ??= z.compile(schema)).safeParse(input);

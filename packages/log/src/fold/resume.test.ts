@@ -1,9 +1,11 @@
-import { DamagedStore } from '@stallwatch/core';
+import { DamagedStore, SnapshotPart } from '@stallwatch/core';
 import { Problems } from '@stallwatch/runtime';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { loadStart } from './resume.ts';
 
 const partition = { topic: '', partitions: 1, holds: () => true };
+const part = new SnapshotPart('test', { counts: z.number() }, []);
 const snapshot = (offset) => ({
   site: 'default',
   version: 1,
@@ -13,22 +15,27 @@ const snapshot = (offset) => ({
   position: { epoch: 0, offset },
 });
 
-/** Starts from two snapshots, of which the newer fails to load with `error`. */
-const startDespite = (error) =>
+/** Starts from two snapshots, of which `load` gives the newer. */
+const startWith = (load) =>
   loadStart(
     {
-      followers: [{ name: 'alerter' }],
+      followers: [{ name: 'alerter', parts: [part] }],
       logger: { error() {} },
       problems: new Problems(),
       archive: { sites: async () => [] },
       snapshots: {
         list: async () => [snapshot(20), snapshot(10)],
-        load: ({ position }) =>
-          position.offset === 20 ? Promise.reject(error) : Promise.resolve({}),
+        load: async ({ position }) => (position.offset === 20 ? load() : {}),
       },
     },
     partition,
   );
+const startDespite = (error) => startWith(() => Promise.reject(error));
+
+test('a snapshot with a malformed part gives way to the one before', async () => {
+  const offsetWith = async (counts) => (await startWith(() => part.save({ counts }))).after.offset;
+  expect([await offsetWith([1]), await offsetWith(['one'])]).toEqual([20, 10]);
+});
 
 test('a damaged snapshot gives way to the one before', async () => {
   expect((await startDespite(new DamagedStore('cut'))).after.offset).toBe(10);

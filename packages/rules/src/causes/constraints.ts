@@ -108,7 +108,8 @@ function holderOf(site: Site, machine: Resource, tests: Test[]): string {
     return `${machine.name} is ${machine.status}${owner ? ` for ${owner}` : ''}`;
   }
   if (holder.controller) return `${machine.name} runs the controller (${holder.name})`;
-  // The least that its holder would have settled for.
+  // The smallest machine that would have satisfied its holder. If that fails our tests, the holder did
+  // not need this one.
   const least = {
     ...machine,
     hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.wants },

@@ -1,6 +1,6 @@
 import { HEARTBEATS, isMachine, MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { RULE_NAMES } from '../catalogue.ts';
-import { bearsOn, type Subject } from '../subject.ts';
+import { affects, type Subject } from '../subject.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
 import type { Troubles } from './troubles.ts';
@@ -33,7 +33,7 @@ function recordsAbove(site: Site, { own }: Subject, anchor: Resource | undefined
   for (const { parent, host } of found) {
     for (const record of [site.get(parent), site.get(host)]) {
       if (!record) continue;
-      for (const peer of site.records(record.subject)) if (bearsOn(peer, record)) found.add(peer);
+      for (const peer of site.records(record.subject)) if (affects(peer, record)) found.add(peer);
     }
   }
   return [...found].filter((record) => !own.includes(record));

@@ -9,7 +9,7 @@ import {
   type Site,
 } from '@stallwatch/core';
 import type { Finding, Rule } from '../rule.ts';
-import { bearsOn, descendants, type Subject } from '../subject.ts';
+import { affects, descendants, type Subject } from '../subject.ts';
 
 const RUNBOOK = 'docs/runbook.md';
 export const MOST_EVIDENCE = 10;
@@ -65,7 +65,7 @@ export const runbookOf = ({ name }: Rule): string => `${RUNBOOK}#${name}`;
 function dependents(site: Site, { subject, finding }: Evaluation): string[] {
   if (subject.is('job')) return [];
   const below = subject.records
-    .filter((record) => bearsOn(finding.about, record))
+    .filter((record) => affects(finding.about, record))
     .flatMap((record) => descendants(site, record));
   return unique(below.filter(({ phase }) => phase !== 'finished').map(({ name }) => name));
 }

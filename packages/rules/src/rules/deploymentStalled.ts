@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { lastEvent, tellingAllocation } from '../causes/tasks.ts';
+import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
 import { command, only } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { healthyOf, quote, sentences, vendor } from '../wording.ts';
@@ -13,7 +13,7 @@ export const deploymentStalled: Rule = {
     if (!deployment) return undefined;
     const job = subject.lead;
     const { placed = 0, healthy = 0 } = deployment.replicas ?? {};
-    const allocation = tellingAllocation(subject);
+    const allocation = unhealthyAllocation(subject);
     return {
       about: job,
       evidence: [job, deployment, ...(allocation ? [allocation] : [])],

@@ -14,7 +14,8 @@ export const instanceMissing: Rule = {
     // A link by name alone may be a coincidence, so there the agent must be lost as well.
     const linkedById = machine.instanceId === instance.instanceId;
     const fate = (linkedById || machine.phase === 'lost') && fateOf(site, instance, machine);
-    // Only the open alert remembers the release once a person has deployed the machine again.
+    // If somebody has since deployed the released machine, it looks healthy. That keeps an alert open,
+    // and is too little to open one.
     const mayBeReused = machine.phase === 'lost' && !instance.owner?.model;
     if (!fate && !mayBeReused) return undefined;
     return {

@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { lastEvent, tellingAllocation } from '../causes/tasks.ts';
+import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
 import { command, only } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
@@ -20,7 +20,7 @@ export const replicasMissing: Rule = {
       explain: () => ({
         summary: `${title(site, subject)} has ${placed} of ${wanted} replicas.`,
         cause:
-          sentences(quote(site, about), lastEvent(tellingAllocation(subject))) ??
+          sentences(quote(site, about), lastEvent(unhealthyAllocation(subject))) ??
           `${vendor(site, about)} gives no reason.`,
         suggestion: [
           command(site, about, 'inspect'),

@@ -20,7 +20,7 @@ function cannotBeRead(site: Site, source: Resource): Finding {
   const quiet = source.phase === 'lost';
   const whole = quiet || state?.failing;
   const lastReads = Object.values(state?.unreadSince ?? {}).filter((readAt) => readAt > 0);
-  // If all that is unread has never been read, nothing is worse than it was at the first poll.
+  // A model that has been unreadable since the first poll is preexisting trouble. One that was read is new.
   const worsened = whole || state?.hidden.length ? [source.since] : lastReads;
   return {
     about: source,

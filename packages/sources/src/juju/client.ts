@@ -10,9 +10,9 @@ import {
   type TlsOptions,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
 import type { Client } from '../source.ts';
-import { admits } from '../survey.ts';
 import { text } from '../wire.ts';
 import type { Config, Login } from './config.ts';
 import { converse, Refused } from './connection.ts';
@@ -46,7 +46,7 @@ export class JujuClient implements Client {
   readonly #routes: Routes;
   #endpoints: string[];
   #version = '3.6.0';
-  /** Models whose last read failed. They are tried again on the side, so as to hold up no other. */
+  /** Models whose last read failed. They are retried in the background, so that they do not delay the others. */
   readonly #ailing = new Map<string, Fault>();
   #nursing: Promise<void> | undefined;
 

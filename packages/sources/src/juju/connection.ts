@@ -27,8 +27,8 @@ const GONE = 'This should pass when Juju has finished removing the model.';
 const UNSUPPORTED = 'Check that stallwatch supports this release of Juju.';
 const SEE_LOG = "Run `juju status` as that user to see why, or look at the controller's own log.";
 
-/** All that we ever repeat of a refusal, which may hold a secret, and what to do about each. */
-const REFUSALS: Record<string, string> = {
+/** The only phrases that may be quoted from an error, since the rest may hold a secret, with advice for each. */
+const ERRORS: Record<string, string> = {
   'invalid entity name or password': 'Check `user` and `password`.',
   'permission denied': 'Grant the user access: `juju grant USER read MODEL`.',
   'maintenance in progress': WAIT,
@@ -42,10 +42,10 @@ const REFUSALS: Record<string, string> = {
   'unauthorized access': 'Check `user` and `password`, and what the user has been granted.',
 };
 
-/** ws would wait 30 s for a controller that never answers our goodbye, and hold the process so long. */
+/** ws would wait 30 s for a controller that never answers our close frame, and hold the process so long. */
 const CLOSE_WITHIN = SECOND;
 
-/** The controller answered, and said no. Its other addresses would say the same. */
+/** The controller answered with an error. Its other addresses would give the same, so they are not tried. */
 export class Refused extends RemoteError {}
 
 export interface Dial {
@@ -112,10 +112,10 @@ async function talkOver<T>(
       throw new RemoteError(`${url.host} ${fault}`, 'Check `endpoints`.');
     }
     if (!frame.error) return frame.response;
-    const phrase = phraseIn(`${frame['error-code'] ?? ''} ${frame.error}`, Object.keys(REFUSALS));
+    const phrase = phraseIn(`${frame['error-code'] ?? ''} ${frame.error}`, Object.keys(ERRORS));
     throw new Refused(
       `${request} was refused${phrase ? `: ${phrase}` : ''}`,
-      REFUSALS[phrase ?? ''] ?? SEE_LOG,
+      ERRORS[phrase ?? ''] ?? SEE_LOG,
     );
   };
 

@@ -76,14 +76,14 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
     phase: lookUp(AGENT_PHASES, agent.status) ?? 'unknown',
     status: agent.status,
     message: agent.info ?? undefined,
-    // "down" is laid over the stored status, and keeps that one's time.
+    // Juju reports "down" with the time of the status before it, which is not when the agent was lost.
     since: agent.status === 'down' ? undefined : instant(agent.since),
   };
 }
 
 function onItsWayUp(agent: Status, instance: Status): State {
   const info = instance.info ?? '';
-  // Each attempt rewrites the instance's time, so until one succeeds the agent's tells the age.
+  // Each provisioning attempt resets the instance status's time, so until one succeeds use the agent's.
   const trying =
     instance.status !== 'running' && /^(starting)?$|failed to start|retry|attempt/i.test(info);
   return {

@@ -1,5 +1,5 @@
 import type { Observation, Phase } from '@stallwatch/core';
-import type { Survey } from '../survey.ts';
+import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp, stageIn, type Malformed } from '../wire.ts';
 import { imageOf, isLeaving, machineState } from './machines.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
@@ -19,26 +19,26 @@ export function qualifiedName({ name, qualifier, 'owner-tag': ownerTag }: Summar
   return owner ? `${owner}/${name}` : name;
 }
 
-export function translate({ models, superuser }: Data, survey: Survey): void {
-  survey.coverage.seesAll = superuser ?? undefined;
+export function translate({ models, superuser }: Data, reading: ReadingBuilder): void {
+  reading.coverage.seesAll = superuser ?? undefined;
   for (const entry of models) {
     if (isMalformed(entry)) {
-      survey.malformed(undefined);
+      reading.malformed(undefined);
       continue;
     }
     const { summary, status, error, hint } = entry;
     if (isMalformed(summary)) {
-      survey.malformed(summary.uuid && survey.id('model', summary.uuid));
+      reading.malformed(summary.uuid && reading.id('model', summary.uuid));
       continue;
     }
-    survey.coverage.controller ??= summary['controller-uuid'] ?? undefined;
-    const model = new Model(survey, summary);
-    if (!survey.wants(model.id, [summary.name, qualifiedName(summary)])) continue;
-    survey.add(model.observation());
+    reading.coverage.controller ??= summary['controller-uuid'] ?? undefined;
+    const model = new Model(reading, summary);
+    if (!reading.wants(model.id, [summary.name, qualifiedName(summary)])) continue;
+    reading.add(model.observation());
     if (status && !isMalformed(status)) model.addContents(status);
     else {
       const reason = error ?? 'its status could not be understood';
-      survey.unread({
+      reading.unread({
         name: summary.name,
         scope: model.id,
         error: reason,
@@ -53,11 +53,11 @@ class Model {
   readonly #key: string;
 
   constructor(
-    private readonly survey: Survey,
+    private readonly reading: ReadingBuilder,
     private readonly summary: Summary,
   ) {
     this.#key = summary.uuid ?? [summary.controller, summary.name].filter(Boolean).join(':');
-    this.id = survey.id('model', this.#key);
+    this.id = reading.id('model', this.#key);
   }
 
   observation(): Observation {
@@ -80,21 +80,21 @@ class Model {
   }
 
   addContents({ machines, applications }: FullStatus): void {
-    const skipped = this.survey.coverage.malformed;
+    const skipped = this.reading.coverage.malformed;
     this.#addMachines(machines, this.id);
-    if (this.survey.coverage.malformed > skipped)
-      this.survey.add({ ...this.observation(), partial: true });
+    if (this.reading.coverage.malformed > skipped)
+      this.reading.add({ ...this.observation(), partial: true });
     const entries = Object.entries(applications ?? {});
-    const before = this.survey.coverage.malformed;
+    const before = this.reading.coverage.malformed;
     for (const [name, application] of entries) {
-      if (isMalformed(application)) this.survey.malformed(this.#id('application', name));
+      if (isMalformed(application)) this.reading.malformed(this.#id('application', name));
       else this.#addApplication(name, application);
     }
-    if (this.survey.coverage.malformed === before) return;
+    if (this.reading.coverage.malformed === before) return;
     // Subordinate units are listed only inside their principals, one of which was just skipped.
     for (const [name, application] of entries) {
       if (!isMalformed(application) && application['subordinate-to']?.length) {
-        this.survey.unknown(this.#id('application', name));
+        this.reading.unknown(this.#id('application', name));
       }
     }
   }
@@ -103,14 +103,14 @@ class Model {
     for (const [number, machine] of Object.entries(machines ?? {})) {
       const id = this.#id('machine', number);
       if (id === parent || isMalformed(machine)) {
-        this.survey.malformed(id);
+        this.reading.malformed(id);
         continue;
       }
       const isHost = parent === this.id;
       const state = machineState(machine);
       const onMaas = isHost && (this.summary['provider-type'] ?? 'maas') === 'maas';
       const inControllerModel = this.summary['is-controller'] ?? this.summary.name === 'controller';
-      this.survey.add({
+      this.reading.add({
         ...state,
         id,
         kind: isHost ? 'machine' : 'container',
@@ -136,7 +136,7 @@ class Model {
     const healthy = units.filter(
       ([, unit]) => !isMalformed(unit) && unitState(unit).phase === 'running',
     );
-    this.survey.add({
+    this.reading.add({
       id: this.#id('application', name),
       kind: 'application',
       name,
@@ -161,10 +161,10 @@ class Model {
   #addUnit(name: string, unit: Unit | Malformed, machine: string | null | undefined): void {
     const id = this.#id('unit', name);
     if (isMalformed(unit)) {
-      this.survey.malformed(id);
+      this.reading.malformed(id);
       return;
     }
-    this.survey.add({
+    this.reading.add({
       ...unitState(unit),
       id,
       kind: 'unit',
@@ -176,6 +176,6 @@ class Model {
   }
 
   #id(kind: 'machine' | 'application' | 'unit', key: string): string {
-    return this.survey.id(kind, `${this.#key}/${key}`);
+    return this.reading.id(kind, `${this.#key}/${key}`);
   }
 }

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { chunks, iso, MINUTE, unique } from '@stallwatch/core';
 import { Http, keepSecret, mapLimited, type Environment, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { asList, CONCURRENCY, joinUrl, jsonOf, type Refusals } from '../rest.ts';
+import { jujuOwner } from '../juju/tags.ts';
+import { admits } from '../readingBuilder.ts';
+import { asList, CONCURRENCY, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import type { Client, Peers } from '../source.ts';
-import { admits } from '../survey.ts';
-import { isMalformed, jujuOwner } from '../wire.ts';
+import { isMalformed } from '../wire.ts';
 import type { Config } from './config.ts';
 import { dateStatus } from './events.ts';
 import { dataSchema, type Machine } from './schema.ts';
@@ -13,7 +14,7 @@ import { labelsOf, statusOf } from './statuses.ts';
 
 const BAD_KEY =
   'Check `apiKey`, and that this machine’s clock is within five minutes of the server’s.';
-const REFUSALS: Refusals = {
+const ERRORS: ErrorGuide = {
   phrases: [
     'Invalid API key',
     'Invalid access token',
@@ -169,7 +170,7 @@ export class MaasClient implements Client {
     const offset = Date.parse(reply.header('date') ?? '') - Date.now();
     const isClocks = reply.status === 401 && Math.abs(offset - signedWith) > MINUTE;
     if (isClocks) this.#clockOffset = offset;
-    return jsonOf(isClocks ? await send() : reply, 'MAAS', REFUSALS);
+    return jsonOf(isClocks ? await send() : reply, 'MAAS', ERRORS);
   }
 }
 

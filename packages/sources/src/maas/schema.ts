@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { flag, jujuTagsSchema, lenient, number, text } from '../wire.ts';
+import { jujuTagsSchema } from '../juju/tags.ts';
+import { flag, lenient, number, text } from '../wire.ts';
 
 const named = z.object({ name: z.string() }).nullish();
 

@@ -4,7 +4,7 @@ import type { Machine } from './schema.ts';
 interface Status {
   name: string;
   phase: Phase;
-  /** Whoever had the machine has it no longer. */
+  /** The machine is no longer allocated to anybody. */
   released?: true;
   lengthy?: true;
 }

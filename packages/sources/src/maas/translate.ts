@@ -1,27 +1,28 @@
 import { shortName, type Observation } from '@stallwatch/core';
-import type { Survey } from '../survey.ts';
-import { instant, isMalformed, jujuOwner, lookUp, stageIn } from '../wire.ts';
+import { jujuOwner } from '../juju/tags.ts';
+import type { ReadingBuilder } from '../readingBuilder.ts';
+import { instant, isMalformed, lookUp, stageIn } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
 import type { Data, Machine } from './schema.ts';
 import { labelsOf, statusOf } from './statuses.ts';
 
-export function translate(data: Data, survey: Survey): void {
+export function translate(data: Data, reading: ReadingBuilder): void {
   const resources = data.bootResources?.flatMap((resource) =>
     isMalformed(resource) ? [] : resource.name,
   );
-  survey.coverage.images = resources && imagesIn(resources);
-  survey.coverage.seesAll = data.admin ?? undefined;
+  reading.coverage.images = resources && imagesIn(resources);
+  reading.coverage.seesAll = data.admin ?? undefined;
   const models = new Map(
     Object.entries(data.agentNames ?? {}).flatMap(([uuid, ids]) =>
       ids.map((id) => [id, uuid] as const),
     ),
   );
   for (const machine of data.machines) {
-    const id = machine.system_id ? survey.id('machine', machine.system_id) : undefined;
-    if (!id || isMalformed(machine)) survey.malformed(id);
-    else if (survey.wants(id, labelsOf(machine))) {
+    const id = machine.system_id ? reading.id('machine', machine.system_id) : undefined;
+    if (!id || isMalformed(machine)) reading.malformed(id);
+    else if (reading.wants(id, labelsOf(machine))) {
       const since = instant(lookUp(data.statusSince ?? {}, machine.system_id));
-      survey.add({ id, since, ...describe(machine, models.get(machine.system_id)) });
+      reading.add({ id, since, ...describe(machine, models.get(machine.system_id)) });
     }
   }
 }

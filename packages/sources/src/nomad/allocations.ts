@@ -7,7 +7,7 @@ type State = Pick<Observation, 'phase' | 'status' | 'message' | 'since' | 'attem
 
 /** A task that ran for longer than this before it died is not in a crash loop. */
 const LONG_RUN = 10 * MINUTE;
-/** A new attempt has shown nothing until it has run for this long. */
+/** A restarted task counts as healthy only once it has run for this long. */
 const SHORT_RUN = 30 * SECOND;
 
 const PHASES: Record<string, Phase> = {

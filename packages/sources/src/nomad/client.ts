@@ -8,9 +8,9 @@ import {
   type Reply,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { admits } from '../readingBuilder.ts';
 import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
 import type { Client } from '../source.ts';
-import { admits } from '../survey.ts';
 import type { Config } from './config.ts';
 
 const HINTS = {
@@ -61,7 +61,7 @@ export class NomadClient implements Client {
     return { ...nodes, jobs, deployments, allocations, evaluations, namespaces, management };
   }
 
-  /** Across namespaces Nomad drops what the token may not read. Asked by name, it says so. */
+  /** With `namespace=*` Nomad silently omits what the token may not read. Asked for one namespace, it answers 403. */
   async diagnose(signal: AbortSignal): Promise<string[]> {
     const watched = (await this.#namespaces(signal)).filter(
       ({ name, error }) => !error && admits(this.config, [name]),
@@ -118,7 +118,7 @@ export class NomadClient implements Client {
     );
   }
 
-  /** In one piece. Nomad compares its page tokens as text, so pages can repeat without end. */
+  /** Reads a list without paging. Nomad compares its page tokens as text, so pages can repeat without end. */
   async #list(
     path: string,
     query: Record<string, string>,

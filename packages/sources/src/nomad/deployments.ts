@@ -58,7 +58,7 @@ function awaitsPromotion({ TaskGroups }: Deployment): boolean {
 }
 
 function lastProgress(deployment: Deployment, allocations: Allocation[]): number | undefined {
-  // Nothing dates a promotion, but the placements that it sets off.
+  // Nomad gives no time for a promotion, so it is dated by the placements that follow it.
   const promoted = Object.values(deployment.TaskGroups ?? {}).some(({ Promoted }) => Promoted);
   let latest = millis(deployment.CreateTime);
   for (const { JobVersion, DeploymentStatus, CreateTime } of allocations) {

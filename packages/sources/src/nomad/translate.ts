@@ -1,5 +1,5 @@
 import { groupBy, maxBy, unique, type Kind, type Observation, type Phase } from '@stallwatch/core';
-import type { Survey } from '../survey.ts';
+import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { allocationState } from './allocations.ts';
 import { deploymentState, replicasOf } from './deployments.ts';
@@ -34,7 +34,7 @@ const jobsOf = (records: Malformed<'Namespace' | 'JobID'>[]): Set<string> =>
     ),
   );
 
-export function translate(data: Data, survey: Survey): void {
+export function translate(data: Data, reading: ReadingBuilder): void {
   /** The records that could be understood. The others are reported under their ids. */
   const sound = <T extends object>(
     kind: Kind,
@@ -44,22 +44,22 @@ export function translate(data: Data, survey: Survey): void {
       if (!isMalformed(record)) return true;
       const { ID, Namespace } = record;
       const key = kind === 'job' ? ID && Namespace && jobKey(Namespace, ID) : ID;
-      survey.malformed(key ? survey.id(kind, key) : undefined);
+      reading.malformed(key ? reading.id(kind, key) : undefined);
       return false;
     });
   const byJob = <T extends { Namespace: string; JobID: string }>(records: T[]): Map<string, T[]> =>
     groupBy(records, ({ Namespace, JobID }) => jobKey(Namespace, JobID));
 
-  survey.coverage.seesAll = data.management ?? undefined;
-  addNodes(survey, sound<Node>('machine', data.nodes), data.nodesFault);
+  reading.coverage.seesAll = data.management ?? undefined;
+  addNodes(reading, sound<Node>('machine', data.nodes), data.nodesFault);
 
   const jobs = sound<Job>('job', data.jobs);
-  const watched = addNamespaces(survey, data.namespaces ?? [], jobs);
+  const watched = addNamespaces(reading, data.namespaces ?? [], jobs);
   const deployments = byJob(sound<Deployment>('deployment', data.deployments));
   const allocations = byJob(sound<Allocation>('allocation', data.allocations));
   const evaluations = byJob(data.evaluations.filter((one): one is Evaluation => !isMalformed(one)));
   const skipped = data.evaluations.filter((one) => isMalformed(one));
-  survey.coverage.malformed += skipped.length;
+  reading.coverage.malformed += skipped.length;
   const mayBeHeldUp = jobsOf(skipped.filter(mayBeOpen));
   const partial = jobsOf(data.allocations.filter((one) => isMalformed(one)));
   const periodic = new Set(
@@ -79,28 +79,28 @@ export function translate(data: Data, survey: Survey): void {
       partial: partial.has(key) || partial.has(UNNAMED),
     };
     if (mayBeHeldUp.has(key) || (mayBeHeldUp.has(UNNAMED) && queuedIn(job) > 0))
-      survey.unknown(survey.id('job', key));
+      reading.unknown(reading.id('job', key));
     addJob(
-      survey,
+      reading,
       job,
       parts,
-      !job.Periodic && periodic.has(parentKey) ? survey.id('job', parentKey) : undefined,
+      !job.Periodic && periodic.has(parentKey) ? reading.id('job', parentKey) : undefined,
     );
   }
 }
 
-function addNodes(survey: Survey, nodes: Node[], fault: Data['nodesFault']): void {
-  const cluster = survey.id('cluster');
-  survey.add({
+function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFault']): void {
+  const cluster = reading.id('cluster');
+  reading.add({
     id: cluster,
     kind: 'cluster',
-    name: survey.source,
+    name: reading.source,
     scope: cluster,
     phase: 'running',
     status: 'running',
   });
   if (fault)
-    survey.unread({
+    reading.unread({
       name: 'nodes',
       scope: cluster,
       error: fault.error ?? '',
@@ -109,8 +109,8 @@ function addNodes(survey: Survey, nodes: Node[], fault: Data['nodesFault']): voi
   const upNames = new Set(nodes.filter(({ Status }) => Status !== 'down').map(({ Name }) => Name));
   for (const node of nodes) {
     const replaced = node.Status === 'down' && upNames.has(node.Name);
-    survey.add({
-      id: survey.id('machine', node.ID),
+    reading.add({
+      id: reading.id('machine', node.ID),
       kind: 'machine',
       name: node.Name,
       ref: node.ID,
@@ -132,7 +132,7 @@ function nodeState({
   const phase = lookUp(NODE_PHASES, Status) ?? 'unknown';
   if (Drain && phase === 'running')
     return { phase: 'removing', status: 'draining', since: instant(LastDrain?.StartedAt) };
-  // Emptied first and then shut down: somebody meant that.
+  // A node that was drained before it went down was shut down on purpose.
   const retired =
     phase === 'lost' && LastDrain?.Status === 'complete' && SchedulingEligibility === 'ineligible';
   return { phase: retired ? 'stopped' : phase, status: Status };
@@ -140,7 +140,7 @@ function nodeState({
 
 /** Gives the names of those whose jobs are to be added. */
 function addNamespaces(
-  survey: Survey,
+  reading: ReadingBuilder,
   listed: NonNullable<Data['namespaces']>,
   jobs: Job[],
 ): Set<string> {
@@ -149,12 +149,12 @@ function addNamespaces(
     ...listed.map((one) => one.name),
     ...jobs.map(({ Namespace }) => Namespace),
   ])) {
-    const id = survey.id('namespace', name);
-    if (!survey.wants(id, [name])) continue;
+    const id = reading.id('namespace', name);
+    if (!reading.wants(id, [name])) continue;
     const { error, hint } = listed.find((one) => one.name === name) ?? {};
-    if (error) survey.unread({ name, scope: id, error, hint: hint ?? undefined });
+    if (error) reading.unread({ name, scope: id, error, hint: hint ?? undefined });
     else {
-      survey.add({ id, kind: 'namespace', name, scope: id, phase: 'running', status: 'present' });
+      reading.add({ id, kind: 'namespace', name, scope: id, phase: 'running', status: 'present' });
       watched.add(name);
     }
   }
@@ -162,12 +162,17 @@ function addNamespaces(
 }
 
 /** `schedule` is the periodic job of which this one is a run. */
-function addJob(survey: Survey, job: Job, parts: JobParts, schedule: string | undefined): void {
-  const id = survey.id('job', jobKey(job.Namespace, job.ID));
-  const scope = survey.id('namespace', job.Namespace);
+function addJob(
+  reading: ReadingBuilder,
+  job: Job,
+  parts: JobParts,
+  schedule: string | undefined,
+): void {
+  const id = reading.id('job', jobKey(job.Namespace, job.ID));
+  const scope = reading.id('namespace', job.Namespace);
   const name = job.Namespace === 'default' ? job.ID : jobKey(job.Namespace, job.ID);
   const part = (kind: Kind, { ID }: { ID: string }) => ({
-    id: survey.id(kind, ID),
+    id: reading.id(kind, ID),
     kind,
     ref: ID,
     parent: id,
@@ -192,24 +197,24 @@ function addJob(survey: Survey, job: Job, parts: JobParts, schedule: string | un
     return {
       ...part('allocation', allocation),
       name: allocation.Name,
-      host: allocation.NodeID ? survey.id('machine', allocation.NodeID) : undefined,
+      host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
-      ...allocationState(allocation, { replaced, previous, at: survey.at }),
+      ...allocationState(allocation, { replaced, previous, at: reading.at }),
     };
   });
-  for (const allocation of allocations) survey.add(allocation);
+  for (const allocation of allocations) reading.add(allocation);
   for (const deployment of parts.deployments) {
-    survey.add({
+    reading.add({
       ...part('deployment', deployment),
       name: `${name} v${deployment.JobVersion ?? 0}`,
       ...deploymentState(deployment, parts.allocations),
     });
   }
 
-  const state = jobState(job, parts, allocations, survey.at);
+  const state = jobState(job, parts, allocations, reading.at);
   const over = state.phase === 'stopped' || state.phase === 'finished';
   const replicas = over ? undefined : jobReplicas(job, parts);
-  survey.add({
+  reading.add({
     id,
     kind: 'job',
     name,
@@ -234,7 +239,7 @@ function jobState(
   if (blocked) return { phase: 'blocked', status: 'blocked', ...blocked };
   if (job.Status !== 'dead') {
     const neglected = neglect(evaluations, at);
-    // A job that no scheduler has ever looked at has nothing else that could be seen to stall.
+    // A job that no scheduler has evaluated has no deployment or allocation, so the job itself shows the stall.
     if (neglected && !partial && allocations.length + deployments.length === 0)
       return { phase: 'blocked', status: job.Status, ...neglected };
     const phase = lookUp(JOB_PHASES, job.Status) ?? 'unknown';

@@ -8,19 +8,19 @@ import {
   type Reply,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { CONCURRENCY, joinUrl, jsonOf, type Refusals } from '../rest.ts';
+import { CONCURRENCY, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import type { Client, Peers } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import type { Cloud, Config } from './config.ts';
 import { Keystone } from './keystone.ts';
 import { dataSchema, serverSchema, type Data, type Server } from './schema.ts';
 
-/** The first that lists the servers of a cell that is down, as stubs. */
+/** The first microversion that lists the servers of a cell that is down, as stubs. */
 const MICROVERSION = 69;
 const MOST_LOOKUPS = 500;
 const MOST_PAGES = 5000;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const REFUSALS: Refusals = {
+const ERRORS: ErrorGuide = {
   phrases: [
     "Policy doesn't allow",
     'The request you have made requires authentication',
@@ -72,7 +72,7 @@ export class OpenStackClient implements Client {
   }
 
   async #negotiate(signal: AbortSignal): Promise<number> {
-    const json = jsonOf(await this.#get('', signal), 'Nova', REFUSALS);
+    const json = jsonOf(await this.#get('', signal), 'Nova', ERRORS);
     const newest = z.object({ version: z.object({ version: z.string() }) }).safeParse(json).data
       ?.version.version;
     return Math.min(MICROVERSION, Number(newest?.split('.')[1] ?? 1));
@@ -88,9 +88,9 @@ export class OpenStackClient implements Client {
         ...(marker && { marker }),
       });
       const reply = await this.#get(`servers/detail?${query.toString()}`, signal);
-      // The marker's server was archived in mid-walk.
+      // The server that marks the next page was archived between two pages.
       if (marker && reply.status === 400 && restarts > 0) return this.#list(signal, restarts - 1);
-      const page = pageSchema.safeParse(jsonOf(reply, "Nova's list of servers", REFUSALS)).data;
+      const page = pageSchema.safeParse(jsonOf(reply, "Nova's list of servers", ERRORS)).data;
       if (!page) break;
       for (const server of page.servers) servers.set(server.id ?? server, server);
       // Behind a proxy the link may name the wrong host, so only its marker is used.
@@ -104,7 +104,7 @@ export class OpenStackClient implements Client {
     );
   }
 
-  /** Absent is not deleted. Gives each missing server that Nova does not deny having, or its stub. */
+  /** A server can be missing from a listing and still exist. Asks for each, and gives those that Nova does not answer with 404. */
   async #confirmAbsences(listed: Data['servers'], signal: AbortSignal): Promise<Server[]> {
     const present = new Set(listed.map(({ id }) => id));
     const known = new Set(this.#lastIds);

@@ -1,12 +1,12 @@
 import { listOf, MINUTE, unique } from '@stallwatch/core';
 import { monotonic, RemoteError, type Http } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { joinUrl, jsonOf, type Refusals } from '../rest.ts';
+import { joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import { instant, text } from '../wire.ts';
 import type { Cloud, Settings } from './config.ts';
 
 const BAD_LOGIN = 'Check the user, password, domains and project, or the application credential.';
-const REFUSALS: Refusals = {
+const ERRORS: ErrorGuide = {
   phrases: [
     'The request you have made requires authentication',
     'The account is locked',
@@ -78,7 +78,7 @@ export class Keystone {
     });
     let json: unknown;
     try {
-      json = jsonOf(reply, 'Keystone', REFUSALS);
+      json = jsonOf(reply, 'Keystone', ERRORS);
     } catch (error) {
       if (reply.status === 401) this.#refusal = { error, until: monotonic() + REST_AFTER_REFUSAL };
       throw error;

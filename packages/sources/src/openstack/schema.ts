@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { flag, jujuTagsSchema, lenient, text } from '../wire.ts';
+import { jujuTagsSchema } from '../juju/tags.ts';
+import { flag, lenient, text } from '../wire.ts';
 
 /** No `updated`: it moves by itself. No `user_data`: it holds passwords. */
 export const serverSchema = z.object({
@@ -14,7 +15,7 @@ export const serverSchema = z.object({
   host_status: text,
   image: z.union([z.object({ id: text }), z.string()]).nullish(),
   metadata: jujuTagsSchema.nullish(),
-  /** One that cannot be read must not hide that the server has failed. */
+  /** A malformed fault is dropped, so that the server's ERROR status is still seen. */
   fault: z.object({ message: z.string(), created: text }).nullish().catch(undefined),
 });
 export type Server = z.infer<typeof serverSchema>;

@@ -1,6 +1,7 @@
 import { count, type Observation, type Phase } from '@stallwatch/core';
-import type { Survey } from '../survey.ts';
-import { instant, isMalformed, jujuOwner, lookUp } from '../wire.ts';
+import { jujuOwner } from '../juju/tags.ts';
+import type { ReadingBuilder } from '../readingBuilder.ts';
+import { instant, isMalformed, lookUp } from '../wire.ts';
 import type { Data, Server } from './schema.ts';
 
 const each = (phase: Phase, ...statuses: string[]): Record<string, Phase> =>
@@ -34,21 +35,21 @@ export const labelsOf = (server: Server): string[] => [
   `project:${server.tenant_id ?? ''}`,
 ];
 
-export function translate({ servers, allProjects }: Data, survey: Survey): void {
-  // One project is all that was asked for, so only the loss of the wider view counts as seeing less.
-  survey.coverage.seesAll = allProjects ?? undefined;
+export function translate({ servers, allProjects }: Data, reading: ReadingBuilder): void {
+  // An account that reads one project sees all that it asked for. Only a lost `allProjects` view is limited.
+  reading.coverage.seesAll = allProjects ?? undefined;
   let stubs = 0;
   for (const server of servers) {
-    const id = server.id ? survey.id('machine', server.id) : undefined;
-    if (!id || isMalformed(server)) survey.malformed(id);
+    const id = server.id ? reading.id('machine', server.id) : undefined;
+    if (!id || isMalformed(server)) reading.malformed(id);
     else if (isStub(server)) {
-      survey.unknown(id);
+      reading.unknown(id);
       stubs++;
-    } else if (server.status !== 'DELETED' && survey.wants(id, labelsOf(server)))
-      survey.add({ id, ...describe(server) });
+    } else if (server.status !== 'DELETED' && reading.wants(id, labelsOf(server)))
+      reading.add({ id, ...describe(server) });
   }
   if (stubs > 0) {
-    survey.unread({
+    reading.unread({
       name: count(stubs, 'server'),
       error: 'Nova cannot tell their state',
       hint: 'A cell is probably down. Check its database and message queue.',

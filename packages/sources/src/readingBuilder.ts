@@ -26,7 +26,7 @@ const LARGEST_OBSERVATION = 32_000;
 const parseObservation = compiled(observationSchema);
 
 /** Gathers what a translation finds in one poll. */
-export class Survey {
+export class ReadingBuilder {
   readonly coverage: Coverage = { unread: [], malformed: 0 };
   readonly #observed = new Map<string, Observation>();
   readonly #unknown: string[] = [];

@@ -1,0 +1,51 @@
+// Counts evaluations, and times nothing.
+import { RULES } from '@stallwatch/rules';
+import { afterEach, expect, test, vi } from 'vitest';
+import { Scenario } from '../support/scenario.ts';
+
+afterEach(() => vi.restoreAllMocks());
+
+/** The machines that are evaluated during `work`. */
+function evaluatedBy(work) {
+  const check = vi.spyOn(RULES[0], 'check');
+  work();
+  const subjects = check.mock.calls.map(([subject]) => subject);
+  check.mockRestore();
+  return subjects.filter(({ isMachine }) => isMachine).map(({ lead }) => lead.name);
+}
+
+test('a pending trouble is evaluated at its deadline, and then only when a witness is polled', () => {
+  const s = new Scenario()
+    .deploying('prod/0', 'alder')
+    .run('5m')
+    .deploying('prod/1', 'birch')
+    .run('1m');
+  expect(evaluatedBy(() => s.run('23m'))).toEqual([]);
+
+  s.now += 60_000;
+  expect(evaluatedBy(() => s.poll(['nomad']))).toEqual(['prod/0']);
+  expect(evaluatedBy(() => s.poll(['nomad', 'openstack']))).toEqual([]);
+  expect(s.open).toEqual([]);
+  expect(s.poll(['maas']).open).toEqual(['provisioning-stalled prod/0']);
+});
+
+test('machines that were refused together share one pass over the fleet, and a change renews it', () => {
+  const s = new Scenario();
+  const prod = s.juju.model('prod');
+  s.maas.add('alder');
+  s.run('1m');
+  for (const number of ['0', '1', '2', '3']) {
+    prod.addMachine(number);
+    prod.giveUp(number, "No available machine matches constraints: [('cpu_count', ['999'])]");
+  }
+  const passes = vi.spyOn(s.fold.site, 'all');
+  expect(s.run('1m').open).toHaveLength(4);
+  expect(passes).toHaveBeenCalledTimes(1);
+  expect(s.alert.cause).toContain('Of 1 Ready machine');
+
+  s.maas.add('birch');
+  s.poll();
+  prod.addMachine('4');
+  prod.giveUp('4', "No available machine matches constraints: [('cpu_count', ['999'])]");
+  expect(s.run('1m').alert.cause).toContain('Of 2 Ready machines');
+});
