@@ -1,20 +1,5 @@
 // Bundles the benchmark as the product is bundled, and runs it. docs/performance.md has the method.
-import { readFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { bundle } from '../scripts/bundle.js';
 
-const { dependencies, optionalDependencies, devDependencies } = JSON.parse(
-  readFileSync('package.json', 'utf8'),
-);
-
-await build({
-  entryPoints: ['bench/main.ts', 'bench/processes/*.ts'],
-  outdir: 'bench/dist',
-  entryNames: '[name]',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  external: Object.keys({ ...dependencies, ...optionalDependencies, ...devDependencies }),
-});
+await bundle(['bench/main.ts', 'bench/processes/*.ts'], 'bench/dist');
 await import('./dist/main.js');

@@ -1,8 +1,6 @@
-// Bundles the workspaces into dist/. Third-party packages stay outside, and are loaded on demand.
-import { readFileSync, rmSync } from 'node:fs';
-
-const [{ build }, { build: buildPage }] = await Promise.all([
-  import('esbuild'),
+// Builds the program and the page into dist/.
+const [{ bundle }, { build: buildPage }] = await Promise.all([
+  import('./bundle.js'),
   import('vite'),
 ]).catch((error) => {
   if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
@@ -14,19 +12,7 @@ const [{ build }, { build: buildPage }] = await Promise.all([
   process.exit(1);
 });
 
-const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-
-rmSync('dist', { recursive: true, force: true });
-await build({
-  entryPoints: ['services/cli/src/main.ts'],
-  outdir: 'dist',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
-});
+await bundle(['services/cli/src/main.ts'], 'dist');
 
 await buildPage({
   root: 'services/web',
