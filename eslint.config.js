@@ -32,7 +32,7 @@ const io = {
 };
 const browser = [
   {
-    regex: '^(?!\\.|@stallwatch/core$|preact(/hooks)?$)',
+    regex: '^(?!\\.|@stallwatch/core$|@preact/signals$|preact(/hooks)?$)',
     allowTypeImports: true,
     message: 'The page runs in a browser: take only types from there.',
   },

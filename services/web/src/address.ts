@@ -1,10 +1,10 @@
 // The address holds the whole state of a view, so that any view can be linked to.
+import { signal } from '@preact/signals';
 import { iso } from '@stallwatch/core';
-import { Cell } from './cell.ts';
 
 export type Params = Record<string, string | number | null | undefined>;
 
-export const address = new Cell(new URL(location.href));
+export const address = signal(new URL(location.href));
 
 export const param = (name: string): string | undefined =>
   address.value.searchParams.get(name) || undefined;
@@ -42,12 +42,12 @@ export const alertLink = (id: string): string => linkTo(`/alerts/${encodeURIComp
 
 export function go(href: string, { replace = false } = {}): void {
   history[replace ? 'replaceState' : 'pushState'](null, '', href);
-  address.set(new URL(location.href));
+  address.value = new URL(location.href);
 }
 
 /** Follows the page's own links, and the back button, without loading the document again. */
 export function followLinks(): void {
-  addEventListener('popstate', () => address.set(new URL(location.href)));
+  addEventListener('popstate', () => (address.value = new URL(location.href)));
   addEventListener('click', (event) => {
     const href = event.target instanceof Element && event.target.closest('a')?.getAttribute('href');
     if (!href || !href.startsWith('/') || event.metaKey || event.ctrlKey || event.shiftKey) return;

@@ -1,8 +1,8 @@
+import { signal } from '@preact/signals';
 import { SECOND } from '@stallwatch/core';
 import type { Output, RouteName } from '@stallwatch/gateway';
 import { useEffect, useState } from 'preact/hooks';
 import { withParams, type Params } from './address.ts';
-import { Cell, useCell } from './cell.ts';
 import { session, signOut } from './session.ts';
 
 const REFRESH_MS = 2 * SECOND;
@@ -65,10 +65,12 @@ export async function request<Name extends RouteName>(
   );
 }
 
-const refreshes = new Cell(0);
+const refreshes = signal(0);
 
 /** Makes every query ask again now. */
-export const refresh = (): void => refreshes.set(refreshes.value + 1);
+export function refresh(): void {
+  refreshes.value++;
+}
 
 document.addEventListener('visibilitychange', () => {
   if (!document.hidden) refresh();
@@ -91,7 +93,7 @@ export function useQuery<Name extends RouteName>(
   everyMs = params.at === undefined ? REFRESH_MS : 10 * REFRESH_MS,
 ): Query<Output<Name>> {
   const url = path ? withParams(path, params) : '';
-  const round = useCell(refreshes);
+  const round = refreshes.value;
   const [last, setLast] = useState<{ url?: string; data?: Output<Name>; failure?: Failure }>({});
 
   useEffect(() => {

@@ -4,7 +4,6 @@ import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useMemo, useRef } from 'preact/hooks';
 import { address, instantParam, linkAt, linkTo, param } from './address.ts';
 import { useQuery, type Query } from './api.ts';
-import { useCell } from './cell.ts';
 import { Dialogs } from './parts/dialog.tsx';
 import { Header } from './parts/header.tsx';
 import { Empty, Notice } from './parts/states.tsx';
@@ -24,11 +23,11 @@ import { TimelineView } from './views/timeline.tsx';
 const STALE_AFTER_MS = 3 * MINUTE;
 
 export function App(): JSX.Element {
-  return useCell(session).wanted ? <SignIn /> : <Shell />;
+  return session.value.wanted ? <SignIn /> : <Shell />;
 }
 
 function Shell(): JSX.Element {
-  const { pathname } = useCell(address);
+  const { pathname } = address.value;
   const asked = param('at');
   const at = useMemo(() => (asked ? readTime(asked, Date.now(), Date.now()) : undefined), [asked]);
   const sources = useQuery<'sources'>('/v1/sources', { at: at && instantParam(at) });

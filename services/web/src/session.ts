@@ -1,20 +1,20 @@
-import { Cell } from './cell.ts';
+import { signal } from '@preact/signals';
 
 const KEY = 'stallwatch.token';
 
 /** `wanted` is set once the gateway has turned away the token, or the lack of one. */
-export const session = new Cell({
+export const session = signal({
   token: sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
   wanted: false,
 });
 
 export function signIn(token: string, { remember }: { remember: boolean }): void {
   (remember ? localStorage : sessionStorage).setItem(KEY, token);
-  session.set({ token, wanted: false });
+  session.value = { token, wanted: false };
 }
 
 export function signOut(): void {
   sessionStorage.removeItem(KEY);
   localStorage.removeItem(KEY);
-  session.set({ token: null, wanted: true });
+  session.value = { token: null, wanted: true };
 }

@@ -1,28 +1,33 @@
+import { signal } from '@preact/signals';
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { failureOf, refresh } from '../api.ts';
-import { Cell, useCell } from '../cell.ts';
 import { session, signIn } from '../session.ts';
 import { Advice } from './states.tsx';
 
 const TOAST_MS = 6000;
 
 // Kept above the views, so that a live update cannot take away a form that is being filled in.
-const opened = new Cell<JSX.Element | null>(null);
-const toast = new Cell('');
+const opened = signal<JSX.Element | null>(null);
+const toast = signal('');
 
-export const openDialog = (dialog: JSX.Element): void => opened.set(dialog);
-export const announce = (text: string): void => toast.set(text);
+export function openDialog(dialog: JSX.Element): void {
+  opened.value = dialog;
+}
+
+export function announce(text: string): void {
+  toast.value = text;
+}
 
 export function Dialogs(): JSX.Element {
-  const text = useCell(toast);
+  const text = toast.value;
   useEffect(() => {
-    const timer = setTimeout(() => toast.set(''), TOAST_MS);
+    const timer = setTimeout(() => (toast.value = ''), TOAST_MS);
     return () => clearTimeout(timer);
   }, [text]);
   return (
     <>
-      {useCell(opened)}
+      {opened.value}
       <div class="toast" role="status">
         {text}
       </div>
@@ -34,7 +39,7 @@ export function Dialog(props: { title: string; children: ComponentChildren }): J
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-label={props.title} onClose={() => opened.set(null)}>
+    <dialog ref={dialog} aria-label={props.title} onClose={() => (opened.value = null)}>
       <h2>{props.title}</h2>
       {props.children}
       <button class="bare close" title="Close" onClick={() => dialog.current?.close()}>
