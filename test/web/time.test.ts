@@ -1,8 +1,8 @@
 import { DAY, HOUR, MINUTE } from '@stallwatch/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { frameAround, positionOf, scaleOf, timeAt } from '../../services/web/src/lanes/scale.ts';
-import { readTime } from '../../services/web/src/time.ts';
+import { rangeAround, positionOf, scaleOf, timeAt } from '../../services/web/src/lanes/scale.ts';
+import { parseLocalTime } from '../../services/web/src/time.ts';
 
 const instants = fc
   .uniqueArray(fc.oneof(fc.nat(HOUR), fc.nat(30 * DAY)), {
@@ -23,10 +23,10 @@ test('the axis fills the chart, and a position leads back to its time', () => {
   );
 });
 
-test('quiet weeks are folded, and an ordinary day is not', () => {
+test('quiet weeks are collapsed, and an ordinary day is not', () => {
   const incident = [0, 12, 30].map((minutes) => 20 * DAY + minutes * MINUTE);
   const scale = scaleOf({ from: 0, to: 30 * DAY }, incident);
-  expect(scale.map(({ folded }) => folded)).toEqual([false, true, false, true, false]);
+  expect(scale.map(({ collapsed }) => collapsed)).toEqual([false, true, false, true, false]);
   expect(positionOf(scale, incident[2]) - positionOf(scale, incident[0])).toBeGreaterThan(1 / 3);
   expect(
     scaleOf(
@@ -40,7 +40,7 @@ test('the first view of a long history holds the instant shown, and no more than
   fc.assert(
     fc.property(instants, fc.nat(), (times, pick) => {
       const anchor = times[pick % times.length];
-      const { from, to } = frameAround({ from: times[0], to: times.at(-1) }, times, anchor);
+      const { from, to } = rangeAround({ from: times[0], to: times.at(-1) }, times, anchor);
       expect(from <= anchor && anchor <= to).toBe(true);
       expect(times.filter((time) => time >= from && time < to).length).toBeLessThanOrEqual(40);
     }),
@@ -57,5 +57,5 @@ test.each([
   ...['', 'soon', '25:61', '2026-13-01', 'long ago'].map((typed) => [typed, undefined]),
 ])('reads the time "%s"', (typed, time) => {
   const [shown, present] = [Date.parse('2026-12-01T09:20Z'), Date.parse('2026-12-25T00:00Z')];
-  expect(readTime(typed, shown, present)).toBe(time && Date.parse(time));
+  expect(parseLocalTime(typed, shown, present)).toBe(time && Date.parse(time));
 });

@@ -2,7 +2,7 @@ import { signal } from '@preact/signals';
 import { SECOND } from '@stallwatch/core';
 import type { Output, RouteName } from '@stallwatch/gateway';
 import { useEffect, useState } from 'preact/hooks';
-import { withParams, type Params } from './address.ts';
+import { withParams, type Params } from './router.ts';
 import { session, signOut } from './session.ts';
 
 const REFRESH_MS = 2 * SECOND;
@@ -17,7 +17,7 @@ export interface Candidate {
 }
 
 /** Why a request failed. The status is 0 when the gateway gave no answer. */
-export class Failure extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -27,12 +27,12 @@ export class Failure extends Error {
   }
 }
 
-export const failureOf = (error: unknown): Failure =>
-  error instanceof Failure
+export const toApiError = (error: unknown): ApiError =>
+  error instanceof ApiError
     ? error
-    : new Failure(0, 'The gateway does not answer. Check that `stallwatch run` is running.');
+    : new ApiError(0, 'The gateway does not answer. Check that `stallwatch run` is running.');
 
-interface Call {
+interface RequestOptions {
   method?: 'POST' | 'DELETE';
   body?: object;
   token?: string | null;
@@ -40,7 +40,7 @@ interface Call {
 
 export async function request<Name extends RouteName>(
   url: string,
-  { method, body, token = session.value.token }: Call = {},
+  { method, body, token = session.value.token }: RequestOptions = {},
 ): Promise<Output<Name>> {
   const response = await fetch(url, {
     method,
@@ -52,24 +52,24 @@ export async function request<Name extends RouteName>(
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   if (response.ok) return (await response.json()) as Output<Name>;
-  // A proxy in front of the gateway answers in its own way.
+  // An error from a proxy in front of the gateway may not be JSON.
   const { error, candidates } = (await response.json().catch(() => ({}))) as {
     error?: string;
     candidates?: Candidate[];
   };
   if (response.status === 401 && token === session.value.token) signOut();
-  throw new Failure(
+  throw new ApiError(
     response.status,
     error ?? `The answer was HTTP ${response.status}. Check the gateway, and any proxy before it.`,
     candidates,
   );
 }
 
-const refreshes = signal(0);
+const refreshCount = signal(0);
 
-/** Makes every query ask again now. */
+/** Makes every query refetch now. */
 export function refresh(): void {
-  refreshes.value++;
+  refreshCount.value++;
 }
 
 document.addEventListener('visibilitychange', () => {
@@ -78,45 +78,48 @@ document.addEventListener('visibilitychange', () => {
 
 export interface Query<T> {
   data?: T;
-  failure?: Failure;
-  /** The data, if there is any, answers an earlier question. */
+  failure?: ApiError;
+  /** The URL has changed and its reply is pending. Any `data` is from the previous URL. */
   loading: boolean;
 }
 
 /**
- * Reads from the API, and keeps reading. The slower the answer, the longer it rests.
- * Without a path it asks nothing.
+ * Polls the API, less often when replies are slow or the tab is hidden, to spare the gateway.
+ * Without a path it makes no request.
  */
 export function useQuery<Name extends RouteName>(
   path: string | undefined,
   params: Params = {},
-  everyMs = params.at === undefined ? REFRESH_MS : 10 * REFRESH_MS,
+  intervalMs = params.at === undefined ? REFRESH_MS : 10 * REFRESH_MS,
 ): Query<Output<Name>> {
   const url = path ? withParams(path, params) : '';
-  const round = refreshes.value;
-  const [last, setLast] = useState<{ url?: string; data?: Output<Name>; failure?: Failure }>({});
+  const refreshed = refreshCount.value;
+  const [last, setLast] = useState<{ url?: string; data?: Output<Name>; failure?: ApiError }>({});
 
   useEffect(() => {
-    let wanted = true;
+    let active = true;
     let timer: number | undefined;
-    async function ask(): Promise<void> {
-      const began = performance.now();
-      const answer = await request<Name>(url).then(
+    async function poll(): Promise<void> {
+      const startedAt = performance.now();
+      const result = await request<Name>(url).then(
         (data) => ({ data, failure: undefined }),
-        (error: unknown) => ({ failure: failureOf(error) }),
+        (error: unknown) => ({ failure: toApiError(error) }),
       );
-      if (!wanted) return;
-      setLast((before) => ({ ...(before.url === url && before), url, ...answer }));
-      const restMs = Math.max(everyMs, answer.failure ? 0 : 5 * (performance.now() - began));
-      timer = window.setTimeout(() => void ask(), document.hidden ? 15 * restMs : restMs);
+      if (!active) return;
+      setLast((before) => ({ ...(before.url === url && before), url, ...result }));
+      const delayMs = Math.max(
+        intervalMs,
+        result.failure ? 0 : 5 * (performance.now() - startedAt),
+      );
+      timer = window.setTimeout(() => void poll(), document.hidden ? 15 * delayMs : delayMs);
     }
-    if (url) void ask();
+    if (url) void poll();
     else setLast({});
     return () => {
-      wanted = false;
+      active = false;
       clearTimeout(timer);
     };
-  }, [url, round, everyMs]);
+  }, [url, refreshed, intervalMs]);
 
   if (!url) return { loading: false };
   const loading = last.url !== url;

@@ -2,14 +2,14 @@ import { MINUTE } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useMemo, useRef } from 'preact/hooks';
-import { address, instantParam, linkAt, linkTo, param } from './address.ts';
 import { useQuery, type Query } from './api.ts';
-import { Dialogs } from './parts/dialog.tsx';
-import { Header } from './parts/header.tsx';
-import { Empty, Notice } from './parts/states.tsx';
-import { TimeBar } from './parts/timeBar.tsx';
+import { Dialogs } from './components/dialog.tsx';
+import { Header } from './components/header.tsx';
+import { Empty, Notice } from './components/states.tsx';
+import { TimeBar } from './components/timeBar.tsx';
+import { currentUrl, instantParam, linkAt, linkTo, param } from './router.ts';
 import { session } from './session.ts';
-import { ClockContext, fullTime, readTime, TIME_HINT } from './time.ts';
+import { ClockContext, fullTime, parseLocalTime, TIME_HINT } from './time.ts';
 import { AlertView } from './views/alert.tsx';
 import { AlertsView } from './views/alerts.tsx';
 import { FleetView } from './views/fleet.tsx';
@@ -19,22 +19,25 @@ import { SilencesView } from './views/silences.tsx';
 import { SourcesView } from './views/sources.tsx';
 import { TimelineView } from './views/timeline.tsx';
 
-/** Something is logged every few seconds while stallwatch runs. */
+/** A running stallwatch logs an event every few seconds, so a gap this long means trouble. */
 const STALE_AFTER_MS = 3 * MINUTE;
 
 export function App(): JSX.Element {
-  return session.value.wanted ? <SignIn /> : <Shell />;
+  return session.value.needsSignIn ? <SignIn /> : <Shell />;
 }
 
 function Shell(): JSX.Element {
-  const { pathname } = address.value;
-  const asked = param('at');
-  const at = useMemo(() => (asked ? readTime(asked, Date.now(), Date.now()) : undefined), [asked]);
+  const { pathname } = currentUrl.value;
+  const atParam = param('at');
+  const at = useMemo(
+    () => (atParam ? parseLocalTime(atParam, Date.now(), Date.now()) : undefined),
+    [atParam],
+  );
   const sources = useQuery<'sources'>('/v1/sources', { at: at && instantParam(at) });
   const present = sources.data ? Date.parse(sources.data.now) : Date.now();
   const page = `${pathname} ${param('name') ?? ''}`;
 
-  // A new view is announced from its top, as a new document would be.
+  // Reset focus and scroll as a page load would, so that screen readers start at the new view.
   const main = useRef<HTMLElement>(null);
   const first = useRef(page);
   useEffect(() => {
@@ -54,10 +57,10 @@ function Shell(): JSX.Element {
         <TimeBar history={sources.data?.history} present={present} offline={!!sources.failure} />
       </div>
       <main ref={main} tabIndex={-1}>
-        {asked && at === undefined && (
+        {atParam && at === undefined && (
           <Notice>The time in the address cannot be read, so this is live. {TIME_HINT}</Notice>
         )}
-        {sources.data && <Coverage sources={sources.data} at={at} />}
+        {sources.data && <HistoryNotice sources={sources.data} at={at} />}
         <View key={page} path={pathname} sources={sources} />
       </main>
       <Dialogs />
@@ -91,8 +94,8 @@ function View({ path, sources }: { path: string; sources: Query<Output<'sources'
   }
 }
 
-/** A quiet page must not pass for good news when nothing was recorded. */
-function Coverage({ sources, at }: { sources: Output<'sources'>; at: number | undefined }) {
+/** Warns when nothing was recorded at the time shown, where "no alerts" would mislead. */
+function HistoryNotice({ sources, at }: { sources: Output<'sources'>; at: number | undefined }) {
   const { from, to } = sources.history;
   if (!from || !to) return null;
   const [first, last] = [Date.parse(from), Date.parse(to)];

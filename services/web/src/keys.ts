@@ -10,7 +10,7 @@ export const SHORTCUTS = [
   ['?', 'This list'],
 ] as const;
 
-/** A key works the control that names it in `data-key`: the focused row's, or else the page's. */
+/** A key activates the last control with that `data-key`, ignoring those in unfocused rows. */
 export function listenForKeys(): void {
   addEventListener('keydown', (event) => {
     const { key, target } = event;

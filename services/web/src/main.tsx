@@ -1,7 +1,7 @@
 import { render } from 'preact';
-import { followLinks } from './address.ts';
 import { App } from './app.tsx';
 import { listenForKeys } from './keys.ts';
+import { interceptLinks } from './router.ts';
 import { restoreTheme } from './theme.ts';
 import './styles/base.css';
 import './styles/shell.css';
@@ -9,6 +9,6 @@ import './styles/views.css';
 import './styles/lanes.css';
 
 restoreTheme();
-followLinks();
+interceptLinks();
 listenForKeys();
 render(<App />, document.getElementById('app') ?? document.body);

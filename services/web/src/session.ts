@@ -2,19 +2,19 @@ import { signal } from '@preact/signals';
 
 const KEY = 'stallwatch.token';
 
-/** `wanted` is set once the gateway has turned away the token, or the lack of one. */
+/** `needsSignIn` is false until a 401 or a sign-out, since a gateway may need no token. */
 export const session = signal({
   token: sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
-  wanted: false,
+  needsSignIn: false,
 });
 
 export function signIn(token: string, { remember }: { remember: boolean }): void {
   (remember ? localStorage : sessionStorage).setItem(KEY, token);
-  session.value = { token, wanted: false };
+  session.value = { token, needsSignIn: false };
 }
 
 export function signOut(): void {
   sessionStorage.removeItem(KEY);
   localStorage.removeItem(KEY);
-  session.value = { token: null, wanted: true };
+  session.value = { token: null, needsSignIn: true };
 }

@@ -2,57 +2,57 @@ import { count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { alertLink } from '../address.ts';
-import { TONES } from '../parts/badges.tsx';
-import { Icon, type IconName } from '../parts/icon.tsx';
-import { roleOf } from '../parts/witnesses.tsx';
+import { TONES } from '../components/badges.tsx';
+import { Icon, type IconName } from '../components/icon.tsx';
+import { roleOf } from '../components/witnesses.tsx';
+import { alertLink } from '../router.ts';
 import { fullTime } from '../time.ts';
-import { endOf, isIn, pack, witnessRows, type Interval } from './rows.ts';
-import { positionOf, scaleOf, type Frame } from './scale.ts';
-import { place, Surface, type Place } from './surface.tsx';
+import { place, PlotArea, type Placement } from './plotArea.tsx';
+import { endOf, overlaps, packRows, witnessRows, type Interval } from './rows.ts';
+import { positionOf, scaleOf, type TimeRange } from './scale.ts';
 
-const ROWS_AT_FIRST = 10;
+const INITIAL_ROWS = 10;
 
 interface Props {
   timeline: Timeline;
-  frame: Frame;
+  range: TimeRange;
   changes: number[];
 }
 
-/** One lane for each witness, over the lanes for their disagreements and the alerts. */
-export function Chart({ timeline, frame, changes }: Props): JSX.Element {
+/** A lane for each witness, then lanes for outages, disagreements, alerts and responses. */
+export function Chart({ timeline, range, changes }: Props): JSX.Element {
   const [expanded, setExpanded] = useState(false);
-  const scale = scaleOf(frame, changes);
-  const rows = witnessRows(timeline.lanes, frame);
-  const disagreements = timeline.disagreements.filter(isIn(frame));
-  const outages = timeline.outages.filter(isIn(frame));
+  const scale = scaleOf(range, changes);
+  const rows = witnessRows(timeline.lanes, range);
+  const disagreements = timeline.disagreements.filter(overlaps(range));
+  const outages = timeline.outages.filter(overlaps(range));
   const alerts = timeline.alerts
     .map((alert) => ({ ...alert, from: alert.openedAt, to: alert.resolvedAt }))
-    .filter(isIn(frame));
-  const marks = timeline.entries.filter(({ at }) => isIn(frame)({ from: at, to: at }));
+    .filter(overlaps(range));
+  const marks = timeline.entries.filter(({ at }) => overlaps(range)({ from: at, to: at }));
 
-  const over = (interval: Interval): Place =>
+  const placementOf = (interval: Interval): Placement =>
     place(positionOf(scale, Date.parse(interval.from)), positionOf(scale, endOf(interval)));
-  const lasted = ({ from, to }: Interval): string =>
+  const durationOf = ({ from, to }: Interval): string =>
     formatDuration(Date.parse(to ?? timeline.to) - Date.parse(from));
   const bar = (interval: Interval, about: string) => ({
-    style: over(interval),
-    title: `${about}\nFrom ${fullTime(Date.parse(interval.from))}, for ${lasted(interval)}`,
+    style: placementOf(interval),
+    title: `${about}\nFrom ${fullTime(Date.parse(interval.from))}, for ${durationOf(interval)}`,
   });
 
   return (
     <>
-      <Surface
+      <PlotArea
         scale={scale}
-        behind={disagreements.map((interval) => (
-          <div class="band" style={over(interval)} />
+        background={disagreements.map((interval) => (
+          <div class="band" style={placementOf(interval)} />
         ))}
       >
-        {rows.slice(0, expanded ? undefined : ROWS_AT_FIRST).map(([first, ...others]) => {
+        {rows.slice(0, expanded ? undefined : INITIAL_ROWS).map(([first, ...others]) => {
           if (!first) return null;
           const names = unique([first, ...others].map(({ name }) => plain(name)));
           return (
-            <Row title={first.source} part={roleOf(first)} detail={listOf(names, 2)}>
+            <Row title={first.source} subtitle={roleOf(first)} detail={listOf(names, 2)}>
               {[first, ...others].flatMap(({ name, spans }) =>
                 spans.map((span) => (
                   <div
@@ -66,11 +66,11 @@ export function Chart({ timeline, frame, changes }: Props): JSX.Element {
             </Row>
           );
         })}
-        {pack(outages, ({ source }) => source).map((row) => (
+        {packRows(outages, ({ source }) => source).map((row) => (
           <Row title={`${row[0]?.source ?? ''} unread`} slim>
             {row.map((outage) => (
               <div class="bar outage" {...bar(outage, plain(outage.message))}>
-                <Label icon="unread" text={outage.status} more={lasted(outage)} />
+                <Label icon="unreadable" text={outage.status} more={durationOf(outage)} />
               </div>
             ))}
           </Row>
@@ -79,12 +79,12 @@ export function Chart({ timeline, frame, changes }: Props): JSX.Element {
           <Row title="Disagreement" slim>
             {disagreements.map((interval) => (
               <div class="bar disagree" {...bar(interval, 'The witnesses disagree')}>
-                <Label icon="disagree" text="Witnesses disagree" more={lasted(interval)} />
+                <Label icon="disagree" text="Witnesses disagree" more={durationOf(interval)} />
               </div>
             ))}
           </Row>
         )}
-        {pack(alerts, () => '').map((row, index) => (
+        {packRows(alerts, () => '').map((row, index) => (
           <Row title={index === 0 ? 'Alerts' : ''} slim>
             {row.map((alert) => (
               <a
@@ -92,7 +92,7 @@ export function Chart({ timeline, frame, changes }: Props): JSX.Element {
                 href={alertLink(alert.id)}
                 {...bar(alert, plain(alert.summary))}
               >
-                <Label icon={alert.severity} text={alert.rule} more={lasted(alert)} />
+                <Label icon={alert.severity} text={alert.rule} more={durationOf(alert)} />
               </a>
             ))}
           </Row>
@@ -105,7 +105,7 @@ export function Chart({ timeline, frame, changes }: Props): JSX.Element {
                   <span
                     class="mark"
                     title={plain(`${source}: ${text}`)}
-                    style={{ left: over({ from: at, to: at }).left }}
+                    style={{ left: placementOf({ from: at, to: at }).left }}
                   >
                     <Icon name={type} />
                   </span>
@@ -113,10 +113,10 @@ export function Chart({ timeline, frame, changes }: Props): JSX.Element {
             )}
           </Row>
         )}
-      </Surface>
-      {rows.length > ROWS_AT_FIRST && !expanded && (
+      </PlotArea>
+      {rows.length > INITIAL_ROWS && !expanded && (
         <button class="more" onClick={() => setExpanded(true)}>
-          Show {count(rows.length - ROWS_AT_FIRST, 'more lane')}
+          Show {count(rows.length - INITIAL_ROWS, 'more lane')}
         </button>
       )}
     </>
@@ -128,7 +128,7 @@ const isResponse = (type: string): type is 'delivery' | 'ack' | 'silence' =>
 
 function Row(props: {
   title: string;
-  part?: string;
+  subtitle?: string;
   detail?: string;
   slim?: boolean;
   children: ComponentChildren;
@@ -140,7 +140,7 @@ function Row(props: {
       aria-label={props.title || 'Alerts'}
     >
       <div class="name">
-        <b>{props.title}</b> {props.part && <small>{props.part}</small>}
+        <b>{props.title}</b> {props.subtitle && <small>{props.subtitle}</small>}
         {props.detail && <span title={props.detail}>{props.detail}</span>}
       </div>
       <div class="track">{props.children}</div>

@@ -1,6 +1,6 @@
 import type { Timeline } from '@stallwatch/review';
-import type { Testimony } from '../parts/witnesses.tsx';
-import type { Frame } from './scale.ts';
+import type { WitnessStatus } from '../components/witnesses.tsx';
+import type { TimeRange } from './scale.ts';
 
 type Lane = Timeline['lanes'][number];
 
@@ -11,14 +11,14 @@ export interface Interval {
 
 export const endOf = ({ to }: Interval): number => (to ? Date.parse(to) : Infinity);
 
-export const holds = (interval: Interval, time: number): boolean =>
+export const contains = (interval: Interval, time: number): boolean =>
   Date.parse(interval.from) <= time && time < endOf(interval);
 
-export const isIn = (frame: Frame) => (interval: Interval) =>
-  Date.parse(interval.from) <= frame.to && endOf(interval) > frame.from;
+export const overlaps = (range: TimeRange) => (interval: Interval) =>
+  Date.parse(interval.from) <= range.to && endOf(interval) > range.from;
 
 /** Puts each item in the first row of its kind that is free by the time it begins. */
-export function pack<T extends Interval>(items: T[], kindOf: (item: T) => string): T[][] {
+export function packRows<T extends Interval>(items: T[], kindOf: (item: T) => string): T[][] {
   const rows: { kind: string; end: number; items: T[] }[] = [];
   for (const item of items.toSorted((a, b) => Date.parse(a.from) - Date.parse(b.from))) {
     const kind = kindOf(item);
@@ -30,35 +30,37 @@ export function pack<T extends Interval>(items: T[], kindOf: (item: T) => string
   return rows.sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind)).map((row) => row.items);
 }
 
-/** One row for each witness. Records that follow one another, as Juju machines on a host do, share it. */
-export function witnessRows(lanes: Lane[], frame: Frame): Lane[][] {
-  const lives = lanes.flatMap((lane) => {
-    const spans = lane.spans.filter(isIn(frame));
+/** One row for each witness. Successive records, such as Juju machines on one host, share a row. */
+export function witnessRows(lanes: Lane[], range: TimeRange): Lane[][] {
+  const lifetimes = lanes.flatMap((lane) => {
+    const spans = lane.spans.filter(overlaps(range));
     const [first, last] = [spans[0], spans.at(-1)];
     return first && last ? [{ ...lane, spans, from: first.from, to: last.to }] : [];
   });
-  return pack(lives, ({ source, kind }) => `${source} ${kind}`);
+  return packRows(lifetimes, ({ source, kind }) => `${source} ${kind}`);
 }
 
-/** What each witness said at `time`. One that has dropped its record says so. */
-export function testimonyAt({ lanes, outages }: Timeline, time: number): Testimony[] {
-  const begun = lanes.filter(({ spans }) => spans.some(({ from }) => Date.parse(from) <= time));
-  const all = begun.map((lane): Testimony => {
-    const index = lane.spans.findIndex((one) => holds(one, time));
+/** Each witness's status at `time`. A source whose records were all removed shows once, as gone. */
+export function statusesAt({ lanes, outages }: Timeline, time: number): WitnessStatus[] {
+  const started = lanes.filter(({ spans }) => spans.some(({ from }) => Date.parse(from) <= time));
+  const all = started.map((lane): WitnessStatus => {
+    const index = lane.spans.findIndex((one) => contains(one, time));
     const span = lane.spans[index];
     if (!span) return { ...lane, phase: 'gone', status: '', message: '', since: null };
-    // A new message does not make it a new status.
+    // `since` is when the status last changed, so skip spans that changed only the message.
     const before = lane.spans.findLastIndex((one, at) => at < index && one.status !== span.status);
-    const unread = outages.some((outage) => outage.source === lane.source && holds(outage, time));
+    const inOutage = outages.some(
+      (outage) => outage.source === lane.source && contains(outage, time),
+    );
     return {
       ...{ ...lane, ...span, since: (lane.spans[before + 1] ?? span).from },
-      caveat: unread
+      caveat: inOutage
         ? `${lane.source} could not be fully read, so this may be out of date.`
         : undefined,
     };
   });
-  const speaksFor = ({ source }: Testimony): Testimony | undefined =>
+  const representativeOf = ({ source }: WitnessStatus): WitnessStatus | undefined =>
     all.find((one) => one.source === source && one.phase !== 'gone') ??
     all.find((one) => one.source === source);
-  return all.filter((one) => one.phase !== 'gone' || speaksFor(one) === one);
+  return all.filter((one) => one.phase !== 'gone' || representativeOf(one) === one);
 }

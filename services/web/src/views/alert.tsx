@@ -1,18 +1,20 @@
 import { formatDuration, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { alertLink, linkAt, linkTo, timelineLink, withParams } from '../address.ts';
-import { failureOf, request, useQuery } from '../api.ts';
-import { testimonyAt } from '../lanes/rows.ts';
-import type { Frame } from '../lanes/scale.ts';
-import { Events, frameOf, Swimlanes } from '../lanes/story.tsx';
-import { AlertActions } from '../parts/actions.tsx';
-import { SeverityBadge, StateBadges, Time } from '../parts/badges.tsx';
-import { Commands } from '../parts/commands.tsx';
-import { announce } from '../parts/dialog.tsx';
-import { Loaded, Notice, useTitle } from '../parts/states.tsx';
-import { Witnesses } from '../parts/witnesses.tsx';
-import { age, useAt, useClock } from '../time.ts';
+import { request, toApiError, useQuery } from '../api.ts';
+import { AlertActions } from '../components/actions.tsx';
+import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
+import { Commands } from '../components/commands.tsx';
+import { showToast } from '../components/dialog.tsx';
+import { Loaded, Notice, useTitle } from '../components/states.tsx';
+import { Witnesses } from '../components/witnesses.tsx';
+import { Events } from '../lanes/events.tsx';
+import { visibleRange } from '../lanes/range.ts';
+import { statusesAt } from '../lanes/rows.ts';
+import type { TimeRange } from '../lanes/scale.ts';
+import { Swimlanes } from '../lanes/swimlanes.tsx';
+import { alertLink, linkAt, linkTo, timelineLink, withParams } from '../router.ts';
+import { age, useAtParam, useClock } from '../time.ts';
 
 const AFFECTED_SHOWN = 20;
 
@@ -20,19 +22,19 @@ export function AlertView({ id }: { id: string }): JSX.Element {
   const latest = useQuery<'alert'>(`/v1/alerts/${id}`);
   const { rule = 'Alert', subject } = latest.data?.alert ?? {};
   useTitle(subject ? `${rule} ${plain(subject.name)}` : rule);
-  return <Loaded query={latest}>{(data) => <Episode latest={data} />}</Loaded>;
+  return <Loaded query={latest}>{(data) => <AlertDetails latest={data} />}</Loaded>;
 }
 
-function Episode({ latest }: { latest: Output<'alert'> }): JSX.Element {
+function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
   const { at, now } = useClock();
   const { id, site, subject, openedAt } = latest.alert;
-  const early = at !== undefined && at < Date.parse(openedAt);
-  const rewound = useAt();
-  const then = useQuery<'alert'>(rewound && !early ? `/v1/alerts/${id}` : undefined, {
+  const beforeOpening = at !== undefined && at < Date.parse(openedAt);
+  const rewound = useAtParam();
+  const past = useQuery<'alert'>(rewound && !beforeOpening ? `/v1/alerts/${id}` : undefined, {
     at: rewound,
   });
-  const story = useQuery<'timeline'>('/v1/timeline', { name: `${site}:${subject.id}` });
-  const { alert, hush } = then.data ?? latest;
+  const timelineQuery = useQuery<'timeline'>('/v1/timeline', { name: `${site}:${subject.id}` });
+  const { alert, hush: suppression } = past.data ?? latest;
 
   return (
     <>
@@ -42,17 +44,17 @@ function Episode({ latest }: { latest: Output<'alert'> }): JSX.Element {
           <a href={timelineLink(site, subject.id)}>{plain(subject.name)}</a>{' '}
           <span>{alert.rule}</span>
         </h1>
-        {!early && <StateBadges alert={alert} hush={hush} />}
+        {!beforeOpening && <StateBadges alert={alert} suppression={suppression} />}
         <div class="actions">
-          <AlertActions alert={alert} hush={hush} />
+          <AlertActions alert={alert} suppression={suppression} />
           <a class="button" href={linkTo(`/runbook/${alert.rule}`)}>
             Runbook
           </a>
           <button onClick={() => void downloadReport(id)}>Report</button>
         </div>
       </div>
-      {then.failure && <Notice>This is the alert as it is now. {then.failure.message}</Notice>}
-      {early ? (
+      {past.failure && <Notice>This is the alert as it is now. {past.failure.message}</Notice>}
+      {beforeOpening ? (
         <>
           <Notice>
             This alert had not opened yet.{' '}
@@ -61,7 +63,9 @@ function Episode({ latest }: { latest: Output<'alert'> }): JSX.Element {
             </a>
             , when it did.
           </Notice>
-          {story.data && <Witnesses all={testimonyAt(story.data, now)} until={now} />}
+          {timelineQuery.data && (
+            <Witnesses all={statusesAt(timelineQuery.data, now)} until={now} />
+          )}
         </>
       ) : (
         <>
@@ -77,25 +81,34 @@ function Episode({ latest }: { latest: Output<'alert'> }): JSX.Element {
           />
         </>
       )}
-      <Loaded query={story}>
+      <Loaded query={timelineQuery}>
         {(timeline) => (
-          <Swimlanes timeline={timeline} frame={frameOf(timeline, now, frameFor(latest.alert))} />
+          <Swimlanes
+            timeline={timeline}
+            range={visibleRange(timeline, now, rangeOfAlert(latest.alert))}
+          />
         )}
       </Loaded>
-      {!early && <Diagnosis alert={alert} />}
-      {story.data && (
-        <Events timeline={story.data} frame={frameOf(story.data, now, frameFor(latest.alert))} />
+      {!beforeOpening && <Diagnosis alert={alert} />}
+      {timelineQuery.data && (
+        <Events
+          timeline={timelineQuery.data}
+          range={visibleRange(timelineQuery.data, now, rangeOfAlert(latest.alert))}
+        />
       )}
     </>
   );
 }
 
-/** The episode, with what led up to it and a little of what followed. */
-function frameFor({ evidence, since, openedAt, resolvedAt }: Alert): Frame {
+/** The alert's lifetime, with some time before and after it for context. */
+function rangeOfAlert({ evidence, since, openedAt, resolvedAt }: Alert): TimeRange {
   const starts = [since, ...evidence.map((one) => one.since)];
   const from = Math.min(...starts.map((time) => Date.parse(time ?? openedAt)));
-  const lasted = Date.parse(resolvedAt ?? openedAt) - Date.parse(since ?? openedAt);
-  return { from: from - lasted, to: resolvedAt ? Date.parse(resolvedAt) + lasted / 4 : Infinity };
+  const duration = Date.parse(resolvedAt ?? openedAt) - Date.parse(since ?? openedAt);
+  return {
+    from: from - duration,
+    to: resolvedAt ? Date.parse(resolvedAt) + duration / 4 : Infinity,
+  };
 }
 
 function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
@@ -178,6 +191,6 @@ async function downloadReport(alert: string): Promise<void> {
     Object.assign(document.createElement('a'), { href, download: `incident-${alert}.md` }).click();
     URL.revokeObjectURL(href);
   } catch (error) {
-    announce(failureOf(error).message);
+    showToast(toApiError(error).message);
   }
 }

@@ -2,13 +2,13 @@ import { count, listOf, plain, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { alertLink, linkHere, linkTo, param } from '../address.ts';
 import { useQuery } from '../api.ts';
-import { AlertActions } from '../parts/actions.tsx';
-import { SeverityBadge, StateBadges, Time } from '../parts/badges.tsx';
-import { Empty, Loaded, Pager, Tabs, useTitle } from '../parts/states.tsx';
-import { Witnesses } from '../parts/witnesses.tsx';
-import { age, useAt, useClock } from '../time.ts';
+import { AlertActions } from '../components/actions.tsx';
+import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
+import { Empty, Loaded, Pager, Tabs, useTitle } from '../components/states.tsx';
+import { Witnesses } from '../components/witnesses.tsx';
+import { alertLink, linkHere, linkTo, param } from '../router.ts';
+import { age, useAtParam, useClock } from '../time.ts';
 import { NoSources } from './sources.tsx';
 
 type Sources = Output<'sources'>['items'];
@@ -20,7 +20,7 @@ export function AlertsView({ sources }: { sources: Sources | undefined }): JSX.E
     severity,
     cursor,
     limit: 100,
-    at: useAt(),
+    at: useAtParam(),
   });
   const title = state === 'open' ? 'Open alerts' : 'Ended alerts';
   useTitle(title);
@@ -52,7 +52,7 @@ export function AlertsView({ sources }: { sources: Sources | undefined }): JSX.E
         </div>
       </div>
       <Loaded query={query}>
-        {({ items, hushes, next }) => (
+        {({ items, hushes: suppressions, next }) => (
           <>
             {items.length === 0 && (
               <NoAlerts sources={sources} filtered={state !== 'open' || !!severity || !!cursor} />
@@ -60,7 +60,7 @@ export function AlertsView({ sources }: { sources: Sources | undefined }): JSX.E
             {items
               .toSorted((a, b) => rank(a) - rank(b))
               .map((alert) => (
-                <AlertCard key={alert.id} alert={alert} hush={hushes[alert.id]} />
+                <AlertCard key={alert.id} alert={alert} suppression={suppressions[alert.id]} />
               ))}
             <Pager next={next} />
           </>
@@ -79,12 +79,13 @@ function NoAlerts({ sources, filtered }: { sources: Sources | undefined; filtere
     );
   }
   if (sources?.length === 0) return <NoSources />;
-  const unread = sources?.filter(({ phase }) => phase !== 'running').map(({ name }) => name) ?? [];
+  const unreadable =
+    sources?.filter(({ phase }) => phase !== 'running').map(({ name }) => name) ?? [];
   return (
-    <Empty icon={unread.length > 0 ? 'unread' : 'good'} title="No open alerts">
-      {unread.length > 0 ? (
+    <Empty icon={unreadable.length > 0 ? 'unreadable' : 'good'} title="No open alerts">
+      {unreadable.length > 0 ? (
         <>
-          But {listOf(unread)} cannot be fully read. See the{' '}
+          But {listOf(unreadable)} cannot be fully read. See the{' '}
           <a href={linkTo('/sources')}>sources</a>.
         </>
       ) : (
@@ -98,7 +99,13 @@ function NoAlerts({ sources, filtered }: { sources: Sources | undefined; filtere
   );
 }
 
-function AlertCard({ alert, hush }: { alert: Alert; hush: Suppression | undefined }): JSX.Element {
+function AlertCard({
+  alert,
+  suppression,
+}: {
+  alert: Alert;
+  suppression: Suppression | undefined;
+}): JSX.Element {
   const { now } = useClock();
   const until = alert.resolvedAt ? Date.parse(alert.resolvedAt) : now;
   const name = plain(alert.subject.name);
@@ -106,7 +113,7 @@ function AlertCard({ alert, hush }: { alert: Alert; hush: Suppression | undefine
     <article
       data-row
       aria-label={`${alert.rule} ${name}`}
-      class={`panel card ${hush ? 'idle' : ''}`}
+      class={`panel card ${suppression ? 'idle' : ''}`}
     >
       <div class="heading">
         <SeverityBadge alert={alert} />
@@ -115,7 +122,7 @@ function AlertCard({ alert, hush }: { alert: Alert; hush: Suppression | undefine
             {name} <span>{alert.rule}</span>
           </a>
         </h2>
-        <StateBadges alert={alert} hush={hush} />
+        <StateBadges alert={alert} suppression={suppression} />
         <div class="actions">
           <span class="muted">
             {alert.resolvedAt ? (
@@ -126,7 +133,7 @@ function AlertCard({ alert, hush }: { alert: Alert; hush: Suppression | undefine
               `open for ${age(alert.openedAt, until)}`
             )}
           </span>
-          <AlertActions alert={alert} hush={hush} />
+          <AlertActions alert={alert} suppression={suppression} />
         </div>
       </div>
       <p>

@@ -2,16 +2,16 @@ import { plain, type Witness } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { go, linkHere, linkTo, param, timelineLink } from '../address.ts';
 import { useQuery } from '../api.ts';
-import { Status, TONES } from '../parts/badges.tsx';
-import { Icon } from '../parts/icon.tsx';
-import { Empty, Loaded, Pager, Tabs, useTitle } from '../parts/states.tsx';
-import { age, useAt, useClock } from '../time.ts';
+import { Status, TONES } from '../components/badges.tsx';
+import { Icon } from '../components/icon.tsx';
+import { Empty, Loaded, Pager, Tabs, useTitle } from '../components/states.tsx';
+import { linkHere, linkTo, navigate, param, timelineLink } from '../router.ts';
+import { age, useAtParam, useClock } from '../time.ts';
 
 type Fleet = Output<'fleet'>;
 
-const SETTLE_MS = 200;
+const DEBOUNCE_MS = 200;
 const COLUMNS: Record<Witness, string> = {
   orchestrator: 'Orchestrator',
   provider: 'Provider',
@@ -27,7 +27,7 @@ export function FleetView(): JSX.Element {
     search,
     cursor,
     limit: 50,
-    at: useAt(),
+    at: useAtParam(),
   });
   const witnesses: Witness[] = kind ? ['orchestrator'] : ['orchestrator', 'provider', 'agent'];
 
@@ -78,9 +78,9 @@ function Search({ search }: { search: string }): JSX.Element {
   useEffect(() => {
     if (typed === undefined) return;
     const timer = setTimeout(() => {
-      go(linkHere({ search: typed, cursor: null }), { replace: true });
+      navigate(linkHere({ search: typed, cursor: null }), { replace: true });
       setTyped((latest) => (latest === typed ? undefined : latest));
-    }, SETTLE_MS);
+    }, DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
   return (

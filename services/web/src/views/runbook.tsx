@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import runbook from '../../../../docs/runbook.md?raw';
-import { linkTo } from '../address.ts';
-import { Markdown } from '../parts/markdown.tsx';
-import { Empty, useTitle } from '../parts/states.tsx';
+import { Markdown } from '../components/markdown.tsx';
+import { Empty, useTitle } from '../components/states.tsx';
+import { linkTo } from '../router.ts';
 
 /** The sections that are named after a rule. */
 const SECTIONS = new Map(

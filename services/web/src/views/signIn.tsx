@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { failureOf, request } from '../api.ts';
+import { request, toApiError } from '../api.ts';
+import { readForm, TokenField } from '../components/dialog.tsx';
+import { TextWithCode, useTitle } from '../components/states.tsx';
 import logo from '../logo.svg';
-import { fieldsOf, TokenField } from '../parts/dialog.tsx';
-import { Advice, useTitle } from '../parts/states.tsx';
 import { signIn } from '../session.ts';
 
 const REFUSED = 'That token was refused. Check it against `tokens` in the configuration.';
@@ -13,12 +13,12 @@ export function SignIn(): JSX.Element {
   const [problem, setProblem] = useState('');
 
   async function submit(event: SubmitEvent): Promise<void> {
-    const { token = '', remember } = fieldsOf(event);
+    const { token = '', remember } = readForm(event);
     try {
       await request('/v1/deliveries', { token });
       signIn(token, { remember: remember !== undefined });
     } catch (error) {
-      const { status, message } = failureOf(error);
+      const { status, message } = toApiError(error);
       setProblem(status === 401 ? REFUSED : message);
     }
   }
@@ -29,7 +29,7 @@ export function SignIn(): JSX.Element {
         <img src={logo} alt="" width={36} height={36} />
         <h1>Sign in to stallwatch</h1>
         <p>
-          <Advice text="Use the token that is set as `tokens.read` to look, or `tokens.admin` to acknowledge and silence too." />
+          <TextWithCode text="Use the token that is set as `tokens.read` to look, or `tokens.admin` to acknowledge and silence too." />
         </p>
         <TokenField label="Token" />
         <label class="check">
@@ -38,7 +38,7 @@ export function SignIn(): JSX.Element {
         </label>
         {problem && (
           <p class="problem" role="alert">
-            <Advice text={problem} />
+            <TextWithCode text={problem} />
           </p>
         )}
         <button class="primary">Sign in</button>

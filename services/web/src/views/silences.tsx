@@ -1,17 +1,17 @@
 import { describeMatch, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { alertLink } from '../address.ts';
 import { useQuery } from '../api.ts';
-import { EndSilence, Silence } from '../parts/actions.tsx';
-import { Time } from '../parts/badges.tsx';
-import { openDialog } from '../parts/dialog.tsx';
-import { Empty, Loaded, useTitle } from '../parts/states.tsx';
-import { useAt, useClock } from '../time.ts';
+import { EndSilence, Silence } from '../components/actions.tsx';
+import { Time } from '../components/badges.tsx';
+import { openDialog } from '../components/dialog.tsx';
+import { Empty, Loaded, useTitle } from '../components/states.tsx';
+import { alertLink } from '../router.ts';
+import { useAtParam, useClock } from '../time.ts';
 
 export function SilencesView(): JSX.Element {
   useTitle('Silences');
-  const at = useAt();
+  const at = useAtParam();
   const query = useQuery<'silences'>('/v1/silences', { at });
   return (
     <>

@@ -1,11 +1,11 @@
 import { count, formatDuration, MINUTE, plain, SECOND } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { alertLink, param, timelineLink } from '../address.ts';
 import { useQuery, type Query } from '../api.ts';
-import { Status, Time } from '../parts/badges.tsx';
-import { Empty, Loaded, Tabs, useTitle } from '../parts/states.tsx';
-import { age, useAt, useClock } from '../time.ts';
+import { Status, Time } from '../components/badges.tsx';
+import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
+import { alertLink, param, timelineLink } from '../router.ts';
+import { age, useAtParam, useClock } from '../time.ts';
 
 export const NoSources = (): JSX.Element => (
   <Empty icon="idle" title="No source is being watched">
@@ -105,7 +105,11 @@ function Receivers(): JSX.Element | null {
 }
 
 function Durations(): JSX.Element {
-  const query = useQuery<'durations'>('/v1/durations', { by: param('by'), to: useAt() }, MINUTE);
+  const query = useQuery<'durations'>(
+    '/v1/durations',
+    { by: param('by'), to: useAtParam() },
+    MINUTE,
+  );
   return (
     <>
       <div class="heading">

@@ -1,20 +1,22 @@
 import { plain } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { alertLink, linkHere, linkTo, param } from '../address.ts';
 import { useQuery, type Candidate } from '../api.ts';
-import { holds, testimonyAt } from '../lanes/rows.ts';
-import { Events, frameOf, Swimlanes } from '../lanes/story.tsx';
-import { Icon } from '../parts/icon.tsx';
-import { Empty, Loaded, Notice, useTitle } from '../parts/states.tsx';
-import { Witnesses } from '../parts/witnesses.tsx';
+import { Icon } from '../components/icon.tsx';
+import { Empty, Loaded, Notice, useTitle } from '../components/states.tsx';
+import { Witnesses } from '../components/witnesses.tsx';
+import { Events } from '../lanes/events.tsx';
+import { visibleRange } from '../lanes/range.ts';
+import { contains, statusesAt } from '../lanes/rows.ts';
+import { Swimlanes } from '../lanes/swimlanes.tsx';
+import { alertLink, linkHere, linkTo, param } from '../router.ts';
 import { age, fullTime, useClock } from '../time.ts';
 
 const WITNESSES_SHOWN = 6;
 
 export function TimelineView(): JSX.Element {
   const name = param('name');
-  // The whole story is read even when rewound, so that what came next can be stepped to.
+  // No `at` here: a rewound page needs the later changes too, to step forward to them.
   const query = useQuery<'timeline'>(name && '/v1/timeline', { name });
   useTitle(plain(query.data?.subject.name ?? name ?? 'Timeline'));
 
@@ -28,18 +30,18 @@ export function TimelineView(): JSX.Element {
   }
   if (query.failure?.candidates.length)
     return <Candidates name={name} all={query.failure.candidates} />;
-  return <Loaded query={query}>{(timeline) => <Story timeline={timeline} />}</Loaded>;
+  return <Loaded query={query}>{(timeline) => <TimelineDetails timeline={timeline} />}</Loaded>;
 }
 
-function Story({ timeline }: { timeline: Timeline }): JSX.Element {
+function TimelineDetails({ timeline }: { timeline: Timeline }): JSX.Element {
   const { at = Infinity, now } = useClock();
   const { subject } = timeline;
   const time = Math.min(at, Date.parse(timeline.to));
-  const frame = frameOf(timeline, time);
-  const testimony = testimonyAt(timeline, time);
-  const disagreement = timeline.disagreements.find((interval) => holds(interval, time));
+  const range = visibleRange(timeline, time);
+  const statuses = statusesAt(timeline, time);
+  const disagreement = timeline.disagreements.find((interval) => contains(interval, time));
   const open = timeline.alerts.filter(({ openedAt, resolvedAt }) =>
-    holds({ from: openedAt, to: resolvedAt }, time),
+    contains({ from: openedAt, to: resolvedAt }, time),
   );
 
   return (
@@ -61,15 +63,15 @@ function Story({ timeline }: { timeline: Timeline }): JSX.Element {
           </span>
         )}
       </div>
-      {testimony.length > 0 ? (
-        <Witnesses all={testimony.slice(0, WITNESSES_SHOWN)} until={now} />
+      {statuses.length > 0 ? (
+        <Witnesses all={statuses.slice(0, WITNESSES_SHOWN)} until={now} />
       ) : (
         <Notice>
           It was first seen at {fullTime(Date.parse(timeline.from))}. Choose a later time.
         </Notice>
       )}
-      <Swimlanes timeline={timeline} frame={frame} />
-      <Events timeline={timeline} frame={frame} />
+      <Swimlanes timeline={timeline} range={range} />
+      <Events timeline={timeline} range={range} />
     </>
   );
 }

@@ -1,20 +1,24 @@
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { address, go, linkTo } from '../address.ts';
 import { useQuery } from '../api.ts';
 import { SHORTCUTS } from '../keys.ts';
 import logo from '../logo.svg';
+import { currentUrl, linkTo, navigate } from '../router.ts';
 import { session, signOut } from '../session.ts';
 import { switchTheme } from '../theme.ts';
-import { useAt } from '../time.ts';
-import { Dialog, fieldsOf, openDialog } from './dialog.tsx';
+import { useAtParam } from '../time.ts';
+import { Dialog, openDialog, readForm } from './dialog.tsx';
 import { Icon } from './icon.tsx';
 
 export function Header({ sources }: { sources: Output<'sources'>['items'] }): JSX.Element {
-  const open = useQuery<'alerts'>('/v1/alerts', { state: 'open', limit: 99, at: useAt() }).data;
+  const open = useQuery<'alerts'>('/v1/alerts', {
+    state: 'open',
+    limit: 99,
+    at: useAtParam(),
+  }).data;
   const critical = open?.items.some(({ severity }) => severity === 'critical');
-  const unread = sources.filter(({ phase }) => phase !== 'running').length;
-  const section = address.value.pathname.split('/')[1] ?? '';
+  const unreadable = sources.filter(({ phase }) => phase !== 'running').length;
+  const section = currentUrl.value.pathname.split('/')[1] ?? '';
   const current = (...sections: string[]) => (sections.includes(section) ? 'page' : undefined);
 
   return (
@@ -38,9 +42,9 @@ export function Header({ sources }: { sources: Output<'sources'>['items'] }): JS
         </a>
         <a href={linkTo('/sources')} data-key="3" aria-current={current('sources')}>
           Sources
-          {unread > 0 && (
+          {unreadable > 0 && (
             <span class="count critical" title="Cannot be read">
-              {unread}
+              {unreadable}
             </span>
           )}
         </a>
@@ -82,7 +86,7 @@ export function Header({ sources }: { sources: Output<'sources'>['items'] }): JS
 }
 
 function find(event: SubmitEvent): void {
-  go(linkTo('/timeline', { name: fieldsOf(event).name }));
+  navigate(linkTo('/timeline', { name: readForm(event).name }));
 }
 
 const Shortcuts = (): JSX.Element => (

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { announce } from './dialog.tsx';
+import { showToast } from './dialog.tsx';
 
 export function Commands({ text }: { text: string }): JSX.Element {
   const block = useRef<HTMLPreElement>(null);
@@ -8,11 +8,11 @@ export function Commands({ text }: { text: string }): JSX.Element {
   async function copy(): Promise<void> {
     try {
       await navigator.clipboard.writeText(text);
-      announce('Copied.');
+      showToast('Copied.');
     } catch {
       // Browsers offer the clipboard only over HTTPS and on localhost.
       if (block.current) getSelection()?.selectAllChildren(block.current);
-      announce('Selected. Press Ctrl+C to copy.');
+      showToast('Selected. Press Ctrl+C to copy.');
     }
   }
 

@@ -11,7 +11,7 @@ const PATHS = {
   critical: 'M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4ZM8 4.8v3.6M8 11v.1',
   warning: 'M8 2l6.5 11.5h-13ZM8 6.6v2.8M8 11.4v.1',
   disagree: 'M3 6h10M3 10h10M10.5 2.5l-5 11',
-  unread: `${RING}M3.6 3.6l8.8 8.8`,
+  unreadable: `${RING}M3.6 3.6l8.8 8.8`,
   ack: 'M8 2.5a2.6 2.6 0 1 0 0 5.2a2.6 2.6 0 0 0 0-5.2ZM3 13.5c.5-4.4 9.5-4.4 10 0',
   silence: 'M2 6v4h2.5L8 13V3L4.5 6ZM11 6l3.5 4M14.5 6L11 10',
   delivery: 'M14 2L2 7l4.8 2.2L9 14ZM14 2L6.8 9.2',

@@ -1,6 +1,6 @@
-// The little Markdown that the runbook uses, drawn as elements and never as HTML.
+// The subset of Markdown that the runbook uses, rendered as elements and never as raw HTML.
 import type { ComponentChildren, JSX } from 'preact';
-import { linkTo } from '../address.ts';
+import { linkTo } from '../router.ts';
 import { Commands } from './commands.tsx';
 
 const INLINE = /(`[^`]+`|\*\*[^*]+\*\*|\[[^\]]+\]\([^)]+\))/;
@@ -50,7 +50,7 @@ function inline(text: string): ComponentChildren {
     if (target.startsWith('#'))
       return <a href={linkTo(`/runbook/${target.slice(1)}`)}>{inline(label)}</a>;
     if (target.startsWith('https://')) return <a href={target}>{inline(label)}</a>;
-    // The other pages of the manual are not served.
+    // The gateway serves no other page of the docs, so name the file instead of linking to it.
     return (
       <>
         {inline(label)} (<code>docs/{target.replace(/#.*/, '')}</code>)

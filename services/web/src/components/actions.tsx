@@ -1,21 +1,27 @@
 import { count, plain, type Alert } from '@stallwatch/core';
 import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { Failure, request } from '../api.ts';
+import { ApiError, request } from '../api.ts';
 import { fullTime, useClock } from '../time.ts';
 import { ActionDialog, openDialog, type Fields } from './dialog.tsx';
 import { Icon } from './icon.tsx';
 
-const AUTHOR = 'stallwatch.author';
+const AUTHOR_KEY = 'stallwatch.author';
 const DURATIONS = ['30m', '2h', '8h', '1d', '1w'];
 const MATCH_FIELDS = { name: 'Name', rule: 'Rule', source: 'Source', model: 'Model or namespace' };
 
 /** The past cannot be changed, so a rewound page has no actions. */
-export function AlertActions({ alert, hush }: { alert: Alert; hush?: Suppression | null }) {
+export function AlertActions({
+  alert,
+  suppression,
+}: {
+  alert: Alert;
+  suppression?: Suppression | null;
+}) {
   if (useClock().at !== undefined || alert.resolvedAt) return null;
   return (
     <>
-      {!hush?.acknowledgedBy && (
+      {!suppression?.acknowledgedBy && (
         <button data-key="a" onClick={() => openDialog(<Acknowledge alert={alert} />)}>
           <Icon name="ack" />
           Acknowledge
@@ -29,13 +35,13 @@ export function AlertActions({ alert, hush }: { alert: Alert; hush?: Suppression
   );
 }
 
-const Signature = (): JSX.Element => (
+const AuthorFields = (): JSX.Element => (
   <>
     <label>
       Your name
       <input
         name="author"
-        defaultValue={localStorage.getItem(AUTHOR) ?? ''}
+        defaultValue={localStorage.getItem(AUTHOR_KEY) ?? ''}
         maxLength={200}
         required
       />
@@ -47,40 +53,41 @@ const Signature = (): JSX.Element => (
   </>
 );
 
-function signature({ author = '', comment }: Fields): object {
-  localStorage.setItem(AUTHOR, author);
+/** Gives the request's author and comment, and saves the name to prefill the next form. */
+function rememberAuthor({ author = '', comment }: Fields): object {
+  localStorage.setItem(AUTHOR_KEY, author);
   return { author, comment };
 }
 
 function Acknowledge({ alert }: { alert: Alert }): JSX.Element {
   const name = plain(alert.subject.name);
   async function perform(fields: Fields): Promise<string> {
-    const body = signature(fields);
+    const body = rememberAuthor(fields);
     await request(`/v1/alerts/${alert.id}/ack`, { method: 'POST', body, token: fields.token });
     return `Acknowledged ${name}.`;
   }
   return (
     <ActionDialog title={`Acknowledge ${name}`} verb="Acknowledge" perform={perform}>
       <p>This says that you are on it, and stops the reminders.</p>
-      <Signature />
+      <AuthorFields />
     </ActionDialog>
   );
 }
 
-/** Silences one alert, or without one whatever matches. */
+/** Silences `alert` or, without one, every alert that matches the fields filled in. */
 export function Silence({ alert }: { alert?: Alert }): JSX.Element {
   async function perform(fields: Fields): Promise<string> {
     const match = Object.entries(fields).filter(([name]) => name in MATCH_FIELDS);
     if (!alert && match.length === 0)
-      throw new Failure(400, 'Fill in at least one of name, rule, source and model.');
+      throw new ApiError(400, 'Fill in at least one of name, rule, source and model.');
     const target = alert ? { alert: alert.id } : { match: Object.fromEntries(match) };
-    const body = { ...target, duration: fields.duration, ...signature(fields) };
-    const made = await request<'silence'>('/v1/silences', {
+    const body = { ...target, duration: fields.duration, ...rememberAuthor(fields) };
+    const created = await request<'silence'>('/v1/silences', {
       method: 'POST',
       body,
       token: fields.token,
     });
-    return `Silenced until ${fullTime(Date.parse(made.endsAt))}. That covers ${count(made.openAlerts, 'open alert')}.`;
+    return `Silenced until ${fullTime(Date.parse(created.endsAt))}. That covers ${count(created.openAlerts, 'open alert')}.`;
   }
   return (
     <ActionDialog
@@ -111,7 +118,7 @@ export function Silence({ alert }: { alert?: Alert }): JSX.Element {
           ))}
         </datalist>
       </label>
-      <Signature />
+      <AuthorFields />
     </ActionDialog>
   );
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { linkHere, param } from '../address.ts';
 import { refresh, type Query } from '../api.ts';
+import { linkHere, param } from '../router.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 export function useTitle(title: string): void {
@@ -11,7 +11,7 @@ export function useTitle(title: string): void {
 }
 
 /** The gateway's messages put commands between backticks. */
-export const Advice = ({ text }: { text: string }): JSX.Element => (
+export const TextWithCode = ({ text }: { text: string }): JSX.Element => (
   <>{text.split('`').map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
 );
 
@@ -36,7 +36,7 @@ export function Empty(props: {
   );
 }
 
-/** Draws what a query gave, or says why there is nothing yet. */
+/** Renders a query's data, or else its loading or error state. */
 export function Loaded<T>({
   query: { data, failure, loading },
   children,
@@ -49,7 +49,7 @@ export function Loaded<T>({
       <div class="stack" aria-busy={loading}>
         {failure && (
           <Notice>
-            This may be out of date. <Advice text={failure.message} />
+            This may be out of date. <TextWithCode text={failure.message} />
           </Notice>
         )}
         {children(data)}
@@ -70,7 +70,7 @@ export function Loaded<T>({
   return (
     <Empty icon={missing ? 'search' : 'bad'} title={missing ? 'Not found' : 'Could not load this'}>
       <p role="alert">
-        <Advice text={failure.message} />
+        <TextWithCode text={failure.message} />
       </p>
       {!missing && <button onClick={refresh}>Try again</button>}
     </Empty>

@@ -3,8 +3,8 @@ import type { JSX } from 'preact';
 import { age } from '../time.ts';
 import { Status } from './badges.tsx';
 
-export type Testimony = Omit<Evidence, 'id'> & {
-  /** Why it may not be believed. */
+export type WitnessStatus = Omit<Evidence, 'id'> & {
+  /** Why the status may be out of date. */
   caveat?: string;
 };
 
@@ -12,7 +12,7 @@ export const roleOf = ({ witness, kind }: { witness: Witness; kind: string }): s
   kind === 'machine' || kind === 'container' ? witness : kind;
 
 /** What each witness says, side by side. Ages run up to `until`. */
-export function Witnesses({ all, until }: { all: Testimony[]; until: number }): JSX.Element {
+export function Witnesses({ all, until }: { all: WitnessStatus[]; until: number }): JSX.Element {
   return (
     <ul class="witnesses" aria-label="Witnesses">
       {all.map((one) => (

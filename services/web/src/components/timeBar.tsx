@@ -2,22 +2,22 @@ import { DAY, HOUR, iso, MINUTE, SECOND } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { go, linkAt } from '../address.ts';
 import { useQuery } from '../api.ts';
+import { linkAt, navigate } from '../router.ts';
 import {
-  clockOf,
-  dayAndClock,
+  dateAndTime,
   fullTime,
-  readTime,
-  shortDay,
+  parseLocalTime,
+  shortDate,
   TIME_HINT,
+  timeOfDay,
   useClock,
   zoneAt,
 } from '../time.ts';
 import { Icon } from './icon.tsx';
 
 const STEP_MS = 5 * MINUTE;
-const SETTLE_MS = 120;
+const DEBOUNCE_MS = 120;
 
 interface Props {
   history: Output<'sources'>['history'] | undefined;
@@ -29,13 +29,13 @@ interface Props {
 export function TimeBar({ history, present, offline }: Props): JSX.Element {
   const { at, now } = useClock();
   const rewind = (to: number, replace = false): void =>
-    go(linkAt(to < present ? to : undefined), { replace });
+    navigate(linkAt(to < present ? to : undefined), { replace });
   const mode = offline ? 'Offline' : at === undefined ? 'Live' : 'Rewound';
 
   return (
     <section class={`timebar ${mode.toLowerCase()}`} aria-label="Time">
       <span class="mode" role="status">
-        {mode === 'Live' ? <i /> : <Icon name={offline ? 'unread' : 'past'} />}
+        {mode === 'Live' ? <i /> : <Icon name={offline ? 'unreadable' : 'past'} />}
         {mode}
       </span>
       <div class="stepper">
@@ -75,7 +75,7 @@ function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JS
 
   function enter(field: HTMLInputElement): void {
     const typed = field.value.trim();
-    const time = typed === '' || typed === 'now' ? present : readTime(typed, now, present);
+    const time = typed === '' || typed === 'now' ? present : parseLocalTime(typed, now, present);
     if (time === undefined) {
       field.setCustomValidity(TIME_HINT);
       field.reportValidity();
@@ -92,7 +92,7 @@ function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JS
         title={TIME_HINT}
         data-key="t"
         enterkeyhint="go"
-        value={draft ?? dayAndClock(now)}
+        value={draft ?? dateAndTime(now)}
         onFocus={({ currentTarget }) => setDraft(currentTarget.value)}
         onBlur={() => setDraft(undefined)}
         onInput={({ currentTarget }) => {
@@ -108,7 +108,7 @@ function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JS
   );
 }
 
-/** Slides over one day of history: the last, or the earlier one that holds the instant shown. */
+/** A slider over 24 hours of history: the latest, or an earlier 24 if rewound further back. */
 function Scrubber({ first, last, rewind }: { first: number; last: number; rewind: Rewind }) {
   const { now } = useClock();
   const daysBack = Math.max(0, Math.ceil((last - Math.max(now, first)) / DAY) - 1);
@@ -123,12 +123,12 @@ function Scrubber({ first, last, rewind }: { first: number; last: number; rewind
     const timer = setTimeout(() => {
       rewind(dragged >= last ? Infinity : dragged, true);
       setDragged(undefined);
-    }, SETTLE_MS);
+    }, DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [dragged]);
 
   const length = Math.max(1, to - from);
-  const label = (ms: number): string => `${shortDay(ms)} ${clockOf(ms).slice(0, 5)}`;
+  const label = (ms: number): string => `${shortDate(ms)} ${timeOfDay(ms).slice(0, 5)}`;
   return (
     <div class="scrubber">
       <span>{label(from)}</span>

@@ -1,21 +1,21 @@
 import { signal } from '@preact/signals';
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { failureOf, refresh } from '../api.ts';
+import { refresh, toApiError } from '../api.ts';
 import { session, signIn } from '../session.ts';
-import { Advice } from './states.tsx';
+import { TextWithCode } from './states.tsx';
 
 const TOAST_MS = 6000;
 
-// Kept above the views, so that a live update cannot take away a form that is being filled in.
-const opened = signal<JSX.Element | null>(null);
+// Held outside the views, so that a live update cannot unmount a form that is being filled in.
+const currentDialog = signal<JSX.Element | null>(null);
 const toast = signal('');
 
 export function openDialog(dialog: JSX.Element): void {
-  opened.value = dialog;
+  currentDialog.value = dialog;
 }
 
-export function announce(text: string): void {
+export function showToast(text: string): void {
   toast.value = text;
 }
 
@@ -27,7 +27,7 @@ export function Dialogs(): JSX.Element {
   }, [text]);
   return (
     <>
-      {opened.value}
+      {currentDialog.value}
       <div class="toast" role="status">
         {text}
       </div>
@@ -39,7 +39,7 @@ export function Dialog(props: { title: string; children: ComponentChildren }): J
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-label={props.title} onClose={() => (opened.value = null)}>
+    <dialog ref={dialog} aria-label={props.title} onClose={() => (currentDialog.value = null)}>
       <h2>{props.title}</h2>
       {props.children}
       <button class="bare close" title="Close" onClick={() => dialog.current?.close()}>
@@ -51,8 +51,8 @@ export function Dialog(props: { title: string; children: ComponentChildren }): J
 
 export type Fields = Partial<Record<string, string>>;
 
-/** Keeps a form from being sent, and gives the fields that were filled in. */
-export function fieldsOf(event: SubmitEvent): Fields {
+/** Prevents the browser's own submit, and returns the fields that were filled in. */
+export function readForm(event: SubmitEvent): Fields {
   event.preventDefault();
   const entries = [...new FormData(event.target as HTMLFormElement)];
   return Object.fromEntries(
@@ -84,22 +84,22 @@ interface Action {
   children: ComponentChildren;
 }
 
-/** A form that changes something. It asks for the admin token if the present one only reads. */
+/** A form that changes something. It asks for the admin token if the current one is read-only. */
 export function ActionDialog({ title, verb, perform, children }: Action): JSX.Element {
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState('');
   const [needsToken, setNeedsToken] = useState(false);
 
   async function submit(event: SubmitEvent): Promise<void> {
-    const fields = fieldsOf(event);
+    const fields = readForm(event);
     setBusy(true);
     try {
-      announce(await perform(fields));
+      showToast(await perform(fields));
       if (fields.token) signIn(fields.token, { remember: false });
       (event.target as Element).closest('dialog')?.close();
       refresh();
     } catch (error) {
-      const { status, message } = failureOf(error);
+      const { status, message } = toApiError(error);
       const denied = status === 401 || (status === 403 && message.includes('tokens.admin'));
       if (denied && session.value.token) setNeedsToken(true);
       setProblem(denied ? 'This needs the token that is set as `tokens.admin`.' : message);
@@ -113,7 +113,7 @@ export function ActionDialog({ title, verb, perform, children }: Action): JSX.El
         {children}
         {problem && (
           <p class="problem" role="alert">
-            <Advice text={problem} />
+            <TextWithCode text={problem} />
           </p>
         )}
         {needsToken && <TokenField label="Admin token" />}

@@ -1,10 +1,10 @@
 import { plain, type Alert, type Phase } from '@stallwatch/core';
 import type { Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { clockOf, dayAndClock, dayOf, fullTime, useClock } from '../time.ts';
+import { dateAndTime, dateOf, fullTime, timeOfDay, useClock } from '../time.ts';
 import { Icon } from './icon.tsx';
 
-/** Each tone has a colour and a shape. */
+/** A tone is both a CSS class and an icon, so that no state is told by colour alone. */
 export const TONES = {
   running: 'good',
   finished: 'good',
@@ -24,7 +24,7 @@ export const TONES = {
   unknown: 'idle',
 } as const satisfies Record<Phase, string>;
 
-/** A vendor's own word for a state, marked with the phase that it amounts to. */
+/** The vendor's own status text, with the icon and colour of its phase. */
 export const Status = ({ phase, text }: { phase: Phase; text?: string }): JSX.Element => (
   <span class={`status ${TONES[phase]}`} title={phase}>
     <Icon name={TONES[phase]} />
@@ -41,10 +41,10 @@ export const SeverityBadge = ({ alert }: { alert: Alert }): JSX.Element => (
 
 export function StateBadges({
   alert,
-  hush,
+  suppression,
 }: {
   alert: Alert;
-  hush?: Suppression | null;
+  suppression?: Suppression | null;
 }): JSX.Element {
   return (
     <>
@@ -54,17 +54,17 @@ export function StateBadges({
         </span>
       )}
       {alert.preexisting && <span class="badge idle">there at the first poll</span>}
-      {hush?.acknowledgedBy && (
+      {suppression?.acknowledgedBy && (
         <span class="badge busy">
           <Icon name="ack" />
-          acknowledged by {plain(hush.acknowledgedBy)}
+          acknowledged by {plain(suppression.acknowledgedBy)}
         </span>
       )}
-      {hush?.silencedUntil && (
+      {suppression?.silencedUntil && (
         <span class="badge idle">
           <Icon name="silence" />
           <span>
-            silenced until <Time at={hush.silencedUntil} />
+            silenced until <Time at={suppression.silencedUntil} />
           </span>
         </span>
       )}
@@ -78,7 +78,7 @@ export function Time({ at }: { at: string }): JSX.Element {
   const ms = Date.parse(at);
   return (
     <time dateTime={at} title={fullTime(ms)}>
-      {dayOf(ms) === dayOf(now) ? clockOf(ms) : dayAndClock(ms)}
+      {dateOf(ms) === dateOf(now) ? timeOfDay(ms) : dateAndTime(ms)}
     </time>
   );
 }
