@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { available, freePort, launch, onPath, scratchDirectory } from './process.ts';
+import { available, freePort, launch, onPath, scratchDirectory, type Launched } from './process.ts';
 
 const findIt = () => onPath('prometheus-alertmanager') ?? onPath('alertmanager');
 
@@ -10,17 +10,17 @@ export const hasAlertmanager = () =>
 const SEND_NOWHERE = { route: { receiver: 'nobody' }, receivers: [{ name: 'nobody' }] };
 
 /** A real Alertmanager on loopback, with clustering off. */
-export async function startAlertmanager(config = SEND_NOWHERE) {
+export async function startAlertmanager(config: object = SEND_NOWHERE) {
   const scratch = scratchDirectory();
   const address = `127.0.0.1:${await freePort()}`;
   const file = join(scratch.path, 'config.yml');
   writeFileSync(file, JSON.stringify(config));
-  let server;
+  let server: Launched;
   const alertmanager = {
     url: `http://${address}`,
     alerts: async () => (await fetch(`http://${address}/api/v2/alerts`)).json(),
     async start() {
-      server = launch(findIt(), [
+      server = launch(findIt() ?? 'alertmanager', [
         `--config.file=${file}`,
         `--storage.path=${scratch.path}`,
         `--web.listen-address=${address}`,

@@ -9,6 +9,7 @@ import {
   launch,
   ROOT,
   scratchDirectory,
+  type Launched,
 } from './process.ts';
 
 const PASSWORD = 'clickhouse-test-password';
@@ -22,7 +23,7 @@ export const startClickHouse = () => (hasDocker() ? startInDocker() : startFront
 async function startInDocker() {
   const { GenericContainer, Wait } = await import('testcontainers');
   class OnLoopback extends GenericContainer {
-    async beforeContainerCreated() {
+    override async beforeContainerCreated() {
       this.hostConfig.PortBindings = { '8123/tcp': [{ HostIp: '127.0.0.1', HostPort: '0' }] };
     }
   }
@@ -39,11 +40,11 @@ async function startInDocker() {
 }
 
 /** Also lets a test freeze it, or kill it and start it again. */
-export async function startFront(certificate) {
+export async function startFront(certificate?: { cert: string; key: string }) {
   const scratch = scratchDirectory();
   const port = await freePort();
   const script = join(ROOT, 'test/servers/clickhouseFront.js');
-  let front;
+  let front: Launched;
   const server = {
     config: {
       url: `${certificate ? 'https' : 'http'}://127.0.0.1:${port}`,

@@ -10,6 +10,7 @@ import {
   onPath,
   ROOT,
   scratchDirectory,
+  type Launched,
 } from './process.ts';
 
 const VERSION = '4.3.1';
@@ -49,7 +50,7 @@ export const hasKafkaJars = () =>
 
 export const hasKafka = () => hasDocker() || hasKafkaJars();
 
-const settingsFor = (host, port, controllerPort) => ({
+const settingsFor = (host: string, port: number, controllerPort: number) => ({
   'node.id': 1,
   'process.roles': 'broker,controller',
   listeners: `PLAINTEXT://${host}:${port},CONTROLLER://127.0.0.1:${controllerPort}`,
@@ -75,7 +76,7 @@ async function startInDocker() {
   const port = await freePort();
   const settings = Object.entries(settingsFor('0.0.0.0', port, 9093));
   class OnLoopback extends GenericContainer {
-    async beforeContainerCreated() {
+    override async beforeContainerCreated() {
       this.hostConfig.PortBindings = {
         [`${port}/tcp`]: [{ HostIp: '127.0.0.1', HostPort: String(port) }],
       };
@@ -97,7 +98,7 @@ async function startInDocker() {
 }
 
 /** Also lets a test freeze the broker, or kill it and start it again. `more` may add to its settings. */
-export async function startFromJars(more = (settings) => settings) {
+export async function startFromJars(more = (settings: object) => settings) {
   const scratch = scratchDirectory();
   const port = await freePort();
   const file = join(scratch.path, 'server.properties');
@@ -111,7 +112,7 @@ export async function startFromJars(more = (settings) => settings) {
       .map(([key, value]) => `${key}=${value}\n`)
       .join(''),
   );
-  const java = (...args) =>
+  const java = (...args: string[]) =>
     launch('java', [
       '-Xmx512m',
       '-XX:TieredStopAtLevel=1',
@@ -123,7 +124,7 @@ export async function startFromJars(more = (settings) => settings) {
 
   const format = java('kafka.tools.StorageTool', 'format', '-t', CLUSTER_ID, '-c', file);
   if ((await format.exited) !== 0) throw new Error(format.output);
-  let broker;
+  let broker: Launched;
   const kafka = {
     brokers: [`127.0.0.1:${port}`],
     async start() {

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync, type SpawnOptionsWithoutStdio } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -12,12 +12,12 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** Where downloaded servers are kept between runs. */
 export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'stallwatch');
 
-export const onPath = (command) =>
+export const onPath = (command: string) =>
   spawnSync('sh', ['-c', `command -v ${command}`], { encoding: 'utf8' }).stdout?.trim() ||
   undefined;
 
 /** A program from PATH, or else from the conda-forge package `spec`, if micromamba is there to fetch it. */
-export function findProgram(name, spec) {
+export function findProgram(name: string, spec: string) {
   const prefix = join(CACHE, spec.replace('=', '-'));
   const cached = join(prefix, 'bin', name);
   if (!onPath(name) && !existsSync(cached) && onPath('micromamba')) {
@@ -29,7 +29,7 @@ export function findProgram(name, spec) {
 export const hasDocker = () => spawnSync('docker', ['info'], { timeout: 10_000 }).status === 0;
 
 /** Whether a real server can be had. If not, says how to get it, or fails where CI demands it. */
-export function available(found, advice) {
+export function available(found: unknown, advice: string) {
   if (found) return true;
   if (process.env.STALLWATCH_REQUIRE_REAL === '1')
     throw new Error(`A real server is required. ${advice}`);
@@ -57,9 +57,11 @@ export function scratchDirectory() {
 }
 
 /** A child process whose output is kept, for tests to read and failures to show. */
-export function launch(command, args, options = {}) {
+export function launch(command: string, args: string[], options: SpawnOptionsWithoutStdio = {}) {
   const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'pipe'], ...options });
-  const exited = once(child, 'close').then(([code, signal]) => code ?? signal);
+  const exited = once(child, 'close').then(
+    ([code, signal]): number | NodeJS.Signals => code ?? signal,
+  );
   const handle = {
     child,
     stdout: '',
@@ -68,12 +70,12 @@ export function launch(command, args, options = {}) {
     get output() {
       return this.stdout + this.stderr;
     },
-    stop(signal = 'SIGTERM') {
+    stop(signal: NodeJS.Signals = 'SIGTERM') {
       child.kill(signal);
       return exited;
     },
     /** Waits until `check` passes, and gives up at once if the process ends. */
-    async until(check) {
+    async until<T>(check: () => T | Promise<T>): Promise<T> {
       let last;
       const isRunning = () => child.exitCode === null && child.signalCode === null;
       for (const deadline = Date.now() + 90_000; isRunning() && Date.now() < deadline;) {
@@ -93,5 +95,7 @@ export function launch(command, args, options = {}) {
   process.once('exit', () => child.kill('SIGKILL'));
   return handle;
 }
+
+export type Launched = ReturnType<typeof launch>;
 
 process.setMaxListeners(0);

@@ -1,23 +1,28 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Output } from '@stallwatch/gateway';
 import { onTestFinished } from 'vitest';
-import { freePort, launch, ROOT, scratchDirectory } from '../servers/process.ts';
+import { freePort, launch, ROOT, scratchDirectory, type Launched } from '../servers/process.ts';
 
 export { ROOT };
 const BIN = join(ROOT, 'bin', 'stallwatch.js');
 
+type Strings = Record<string, string>;
+
 /** The built command, in a directory of its own, with none of this machine's settings. */
 export class Product {
   #scratch = scratchDirectory();
-  #started = [];
+  #started: Launched[] = [];
   path = this.#scratch.path;
   program = [process.execPath, BIN];
   /** A command to run it under. */
-  wrapper = [];
+  wrapper: string[] = [];
   env = { PATH: process.env.PATH, HOME: this.path, USER: 'tester', TZ: 'UTC' };
+  listen?: string;
+  url?: string;
 
-  write(name, content) {
+  write(name: string, content: unknown) {
     writeFileSync(
       join(this.path, name),
       typeof content === 'string' || Buffer.isBuffer(content)
@@ -28,7 +33,7 @@ export class Product {
   }
 
   /** Writes stallwatch.yaml, with a free port to listen on. */
-  async configure(config) {
+  async configure(config: object) {
     this.listen ??= `127.0.0.1:${await freePort()}`;
     this.url = `http://${this.listen}`;
     this.write('stallwatch.yaml', { listen: this.listen, ...config });
@@ -36,7 +41,7 @@ export class Product {
   }
 
   /** Sets the wall clock of the processes that get the variables which it gives, running ones too. */
-  setClock(offsetMs, name = 'clock') {
+  setClock(offsetMs: number, name = 'clock') {
     const file = join(this.path, name);
     writeFileSync(`${file}.new`, String(offsetMs));
     renameSync(`${file}.new`, file);
@@ -44,8 +49,8 @@ export class Product {
     return { NODE_OPTIONS: `--import=${pathToFileURL(preload)}`, CLOCK_OFFSET_FILE: file };
   }
 
-  spawn(args, env = {}) {
-    const [command, ...rest] = [...this.wrapper, ...this.program, ...args];
+  spawn(args: string[], env: Strings = {}) {
+    const [command = '', ...rest] = [...this.wrapper, ...this.program, ...args];
     const handle = launch(command, rest, {
       cwd: this.path,
       env: { ...this.env, ...env },
@@ -55,31 +60,31 @@ export class Product {
   }
 
   /** Runs a command to its end. */
-  async command(args, { env, input } = {}) {
+  async command(args: string[], { env, input }: { env?: Strings; input?: string | Buffer } = {}) {
     const handle = this.spawn(args, env);
     handle.child.stdin.end(input);
     const code = await handle.exited;
     return { code, stdout: handle.stdout, stderr: handle.stderr };
   }
 
-  async json(...args) {
+  async json(...args: string[]): Promise<unknown> {
     const { code, stdout, stderr } = await this.command([...args, '--json']);
-    if (code > 1) throw new Error(`exit ${code}: ${stderr}`);
+    if (Number(code) > 1) throw new Error(`exit ${code}: ${stderr}`);
     return JSON.parse(stdout);
   }
 
   /** Starts `stallwatch run`, and waits until it is running. */
-  async start(args = [], env = {}) {
+  async start(args: string[] = [], env: Strings = {}) {
     const handle = this.spawn(['run', ...args], env);
     await handle.until(() => handle.stderr.includes('"Running '));
     return handle;
   }
 
-  async get(path, headers) {
-    return (await fetch(this.url + path, { headers })).json();
+  async get<Reply>(path: string, headers?: Strings) {
+    return (await (await fetch(this.url + path, { headers })).json()) as Reply;
   }
 
-  post(path, body, headers) {
+  post(path: string, body: unknown, headers?: Strings) {
     return fetch(this.url + path, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...headers },
@@ -88,16 +93,16 @@ export class Product {
   }
 
   async alerts(state = 'all') {
-    return (await this.get(`/v1/alerts?state=${state}&limit=10000`)).items;
+    return (await this.get<Output<'alerts'>>(`/v1/alerts?state=${state}&limit=10000`)).items;
   }
 
   /** Waits until each source has been polled once more, after the call. */
-  async polled(handle, sources) {
+  async polled(handle: Launched, sources: number) {
     const since = new Date().toISOString();
-    const isFresh = ({ polls }) => polls?.lastPollAt > since;
-    await handle.until(
-      async () => (await this.get('/v1/sources')).items.filter(isFresh).length >= sources,
-    );
+    await handle.until(async () => {
+      const { items } = await this.get<Output<'sources'>>('/v1/sources');
+      return items.filter(({ polls }) => (polls?.lastPollAt ?? '') > since).length >= sources;
+    });
   }
 
   async close() {
@@ -107,12 +112,12 @@ export class Product {
 }
 
 /** Closes `resource` when the test ends. */
-export function during(resource) {
+export function during<T extends { close(): void | Promise<void> }>(resource: T) {
   onTestFinished(() => resource.close());
   return resource;
 }
 
-export const quickly = (simulator, more = {}) => ({
+export const quickly = (simulator: { source(): object }, more = {}) => ({
   ...simulator.source(),
   interval: '200ms',
   ...more,
