@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import type { Alert } from '@stallwatch/core';
 import { socketPath } from '@stallwatch/gateway';
 import { Http } from '@stallwatch/runtime';
 import { scratchDirectory } from '../test/servers/process.ts';
-import { eventually, percentile, timed, withResources } from './support.ts';
+import type { Size } from './size.ts';
+import { defined, eventually, percentile, timed, withResources } from './support.ts';
 import { watch, Webhook } from './watch.ts';
 import { cpuOf, peakOf, startWorker } from './worker.ts';
 
@@ -15,13 +17,17 @@ const LAG = "SELECT dateDiff('second', max(at), now()) FROM stored_events";
 const LINKED = `SELECT count() FROM (SELECT uniqExact(witness) AS witnesses FROM status WHERE kind = 'machine' GROUP BY subject) WHERE witnesses = 3`;
 
 /** An alert of another rule is a false alarm, and fails the check by its name. */
-const hostsIn = ({ data }) =>
+const hostsIn = ({ data }: { data: { alerts: Alert[] } }) =>
   data.alerts.map(({ rule, evidence }) =>
-    rule === 'provider-failed' ? evidence.find(({ witness }) => witness === 'provider').name : rule,
+    rule === 'provider-failed'
+      ? defined(evidence.find(({ witness }) => witness === 'provider')).name
+      : rule,
   );
 
+type Options = Size & { pollers?: boolean; heapMb?: number };
+
 /** stallwatch in embedded mode. With `pollers: false` the generator logs their events itself. */
-export const measureOurs = ({ pollers = true, heapMb, ...options }) =>
+export const measureOurs = ({ pollers = true, heapMb, ...options }: Options) =>
   withResources(async (keep) => {
     const dataDir = keep(scratchDirectory()).path;
     const webhook = keep(await new Webhook(hostsIn).listen());
@@ -36,17 +42,20 @@ export const measureOurs = ({ pollers = true, heapMb, ...options }) =>
       rules: { 'provider-failed': { after: '0s' } },
       receivers: [{ name: 'hook', type: 'webhook', url: webhook.origin, digestWait: '0s' }],
     });
-    const collector = pollers && keep(startWorker('pollers'));
-    await (pollers ? collector.call('start', sources, logUrl) : generator.call('logPolls', logUrl));
+    const collector = pollers ? keep(startWorker('pollers')) : undefined;
+    await (collector
+      ? collector.call('start', sources, logUrl)
+      : generator.call('logPolls', logUrl));
     if (options.machines > 0) await generator.call('beat', `${url}/v1/heartbeats`);
 
     const http = keep(new Http({ timeout: 300_000, socketPath: socketPath(dataDir) }));
-    async function row(query) {
+    async function row(query: string): Promise<number[]> {
       const headers = { 'content-type': 'application/json' };
-      const request = { method: 'POST', headers, body: JSON.stringify({ query }) };
-      return JSON.parse((await http.send('http://localhost/v1/sql', request)).text).rows[0];
+      const request = { method: 'POST', headers, body: JSON.stringify({ query }) } as const;
+      const { text } = await http.send('http://localhost/v1/sql', request);
+      return defined((JSON.parse(text) as { rows: number[][] }).rows[0]);
     }
-    const hasLoaded = async () => assert.ok((await row(ADDED))[0] >= 3 * options.machines);
+    const hasLoaded = async () => assert.ok(defined((await row(ADDED))[0]) >= 3 * options.machines);
     const loaded = await timed(() =>
       eventually(SECONDS_TO_LOAD, hasLoaded, options.interval / 5).then(
         () => true,
@@ -57,25 +66,32 @@ export const measureOurs = ({ pollers = true, heapMb, ...options }) =>
       assert.ok(!pollers, 'The fleet was not taken in. Only the tenfold one may fail to be.');
       const [[records], [lagSeconds]] = [await row(ADDED), await row(LAG)];
       const cpuPerMinute = (cpuOf(services.pid) * 60) / loaded.seconds;
-      return { keptUp: false, records, lagSeconds, cpuPerMinute, peakMb: peakOf(services.pid) };
+      return {
+        keptUp: false as const,
+        records,
+        lagSeconds,
+        cpuPerMinute,
+        peakMb: peakOf(services.pid),
+      };
     }
 
-    const pids = [services, collector].filter(Boolean).map(({ pid }) => pid);
+    const pids = collector ? [services.pid, collector.pid] : [services.pid];
     const { processes, window, latency, acknowledgements } = await watch(
       { generator, webhook, pids, census: () => row(CENSUS) },
       options,
     );
     assert.deepEqual(await row(LINKED), [options.machines]);
+    const waits = acknowledgements.filter((ms): ms is number => Boolean(ms));
     const perDay = await services.call('bytesPerDay', window);
     return {
-      keptUp: true,
-      ...processes[0],
+      keptUp: true as const,
+      ...defined(processes[0]),
       loadSeconds: loaded.seconds,
       pollers: processes[1],
       latency,
       heartbeats: {
         refusedPosts: acknowledgements.filter((ms) => ms === null).length,
-        p99: percentile(acknowledgements.filter(Boolean), 0.99) / 1000,
+        p99: (percentile(waits, 0.99) ?? NaN) / 1000,
       },
       bytesPerMachineDay: perDay / options.machines,
     };

@@ -1,19 +1,25 @@
-import { groupBy, PollWriter, Writer } from '@stallwatch/core';
+import { groupBy, PollWriter, Writer, type Event } from '@stallwatch/core';
+import type { Fleet } from '@stallwatch/simulator';
 import { read, sourceType } from '@stallwatch/sources';
-import { FAILED, regionOf, systemId } from './workload.ts';
+import { defined } from './support.ts';
+import { FAILED, regionOf, systemId, type Workload } from './workload.ts';
+
+const SYSTEMS = ['juju', 'maas'] as const;
 
 /** The events that collectors would log for a workload, made by translating only what has changed. */
 export class PollEvents {
-  #writers = new Map();
+  #writers = new Map<string, Writer>();
+  readonly workload: Workload;
+  readonly timing: { tookMs: number; nextInMs: number };
 
-  constructor(workload, interval) {
+  constructor(workload: Workload, interval: number) {
     this.workload = workload;
     this.timing = { tookMs: 0, nextInMs: interval };
   }
 
-  full(region, at) {
+  full(region: number, at: number): Event[] {
     const fleet = this.workload.fleetOf(this.workload.machinesOf(region));
-    return ['juju', 'maas'].flatMap((system) => {
+    return SYSTEMS.flatMap((system) => {
       const { poller, reading } = this.#read(system, region, fleet, at);
       const writer = new Writer('default', poller.source);
       this.#writers.set(poller.source, writer);
@@ -22,7 +28,7 @@ export class PollEvents {
   }
 
   /** A poll of each source, which finds that these machines have changed. */
-  differences(changed, at) {
+  differences(changed: number[], at: number): Event[] {
     const byRegion = groupBy(changed, regionOf);
     return Array.from({ length: this.workload.regions }).flatMap((_, region) => {
       const machines = byRegion.get(region) ?? [];
@@ -30,12 +36,12 @@ export class PollEvents {
       // Juju never learns of a failure.
       const failed = machines.filter((n) => this.workload.states[n] === FAILED);
       const unnoticed = new Set(failed.map(systemId));
-      return ['juju', 'maas'].map((system) => {
+      return SYSTEMS.map((system) => {
         const { poller, reading } = this.#read(system, region, fleet, at);
-        const writer = this.#writers.get(poller.source);
+        const writer = defined(this.#writers.get(poller.source));
         const observed = reading.observed.filter(
           ({ kind, instanceId }) =>
-            kind === 'machine' && (system === 'maas' || !unnoticed.has(instanceId)),
+            kind === 'machine' && (system === 'maas' || !unnoticed.has(instanceId ?? '')),
         );
         const contents = { observed, removed: [], unknown: [], excluded: [] };
         const place = { coverage: reading.coverage, parts: 0, continues: writer.seq };
@@ -44,7 +50,7 @@ export class PollEvents {
     });
   }
 
-  #read(system, region, fleet, at) {
+  #read(system: (typeof SYSTEMS)[number], region: number, fleet: Fleet, at: number) {
     const type = sourceType(system);
     const source = `${system}-${region}`;
     return {

@@ -2,11 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startAlertmanager } from '../test/servers/alertmanager.ts';
 import { freePort, launch, scratchDirectory } from '../test/servers/process.ts';
-import { withResources } from './support.ts';
+import type { Size } from './size.ts';
+import { defined, withResources } from './support.ts';
 import { watch, Webhook } from './watch.ts';
 import { startWorker } from './worker.ts';
 
-const maas = (status) => `maas_machine_status == ${status}`;
+const maas = (status: number) => `maas_machine_status == ${status}`;
 const [PENDING, STARTED] = ['juju_machine_started == 0', 'juju_machine_started == 1'];
 
 /** Each joins two witnesses, and has our deadline. That of the first is zero on both sides. */
@@ -23,13 +24,21 @@ const RULES = [
   expr: `(${left}) and on (id) (${right})`,
 }));
 
-const hostsIn = ({ alerts }) =>
+interface Vector {
+  result: { value: [time: number, value: string] }[];
+}
+
+interface Notification {
+  alerts: { labels: { alertname: string; host: string } }[];
+}
+
+const hostsIn = ({ alerts }: Notification) =>
   alerts.map(({ labels }) =>
-    labels.alertname === RULES[0].alert ? labels.host : labels.alertname,
+    labels.alertname === RULES[0]?.alert ? labels.host : labels.alertname,
   );
 
 /** Prometheus, with Alertmanager, on the same workload. */
-export const measurePrometheus = (options) =>
+export const measurePrometheus = (options: Size) =>
   withResources(async (keep) => {
     const { path } = keep(scratchDirectory());
     const webhook = keep(await new Webhook(hostsIn).listen());
@@ -43,7 +52,8 @@ export const measurePrometheus = (options) =>
       }),
     );
 
-    const write = (name, content) => writeFileSync(join(path, name), JSON.stringify(content));
+    const write = (name: string, content: object) =>
+      writeFileSync(join(path, name), JSON.stringify(content));
     const every = `${options.interval}ms`;
     write('rules.yml', { groups: [{ name: 'provisioning', rules: RULES }] });
     write('prometheus.yml', {
@@ -64,15 +74,17 @@ export const measurePrometheus = (options) =>
       launch('prometheus', [...flags, `--web.listen-address=${address}`], { cwd: path }),
     );
 
-    const api = async (route) =>
-      (await (await fetch(`http://${address}/api/v1/${route}`)).json()).data;
-    const countOf = async (status) =>
-      Number((await api(`query?query=count(${maas(status)})`)).result[0]?.value[1] ?? 0);
-    const { version } = await server.until(() => api('status/buildinfo'));
+    async function api<Data>(route: string): Promise<Data> {
+      const reply = await fetch(`http://${address}/api/v1/${route}`);
+      return ((await reply.json()) as { data: Data }).data;
+    }
+    const countOf = async (status: number) =>
+      Number((await api<Vector>(`query?query=count(${maas(status)})`)).result[0]?.value[1] ?? 0);
+    const { version } = await server.until(() => api<{ version: string }>('status/buildinfo'));
     const census = () => Promise.all([6, 9, 11].map(countOf));
     const { processes, latency } = await watch(
-      { generator, webhook, census, pids: [server.child.pid] },
+      { generator, webhook, census, pids: [defined(server.child.pid)] },
       options,
     );
-    return { ...processes[0], latency, version };
+    return { ...defined(processes[0]), latency, version };
   });

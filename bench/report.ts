@@ -1,73 +1,79 @@
-/** Each ratio: the parts that it needs, how it follows from them, and its target. */
-const RATIOS = {
+import type { Figures } from './parts.ts';
+
+interface Ratio {
+  /** Undefined unless every part that it needs was run. */
+  of(figures: Figures): number | undefined;
+  /** The target, as an upper or a lower bound. */
+  most?: number;
+  least?: number;
+}
+
+const RATIOS: Record<string, Ratio> = {
   cpuVsPrometheus: {
-    parts: ['ours', 'prometheus'],
-    of: (ours, theirs) => ours.cpuPerMinute / theirs.cpuPerMinute,
+    of: ({ ours, prometheus }) => ours && prometheus && ours.cpuPerMinute / prometheus.cpuPerMinute,
     most: 0.33,
   },
   memoryVsPrometheus: {
-    parts: ['ours', 'prometheus'],
-    of: (ours, theirs) => ours.peakMb / theirs.peakMb,
+    of: ({ ours, prometheus }) => ours && prometheus && ours.peakMb / prometheus.peakMb,
     most: 0.6,
   },
   latencyVsPrometheus: {
-    parts: ['ours', 'prometheus'],
-    of: (ours, theirs) => ours.latency.p99 / theirs.latency.p99,
+    of: ({ ours, prometheus }) =>
+      ours?.keptUp && prometheus
+        ? (ours.latency.p99 ?? NaN) / (prometheus.latency.p99 ?? NaN)
+        : undefined,
     most: 0.1,
   },
   throughputVsCeiling: {
-    parts: ['throughput'],
-    of: ({ ceilingSeconds, projectorSeconds }) => ceilingSeconds / projectorSeconds,
+    of: ({ throughput }) => throughput && throughput.ceilingSeconds / throughput.projectorSeconds,
     least: 0.4,
   },
   asOfVsScan: {
-    parts: ['history'],
-    of: ({ asOfSeconds, scanSeconds }) => asOfSeconds / scanSeconds,
+    of: ({ history }) => history && history.asOfSeconds / history.scanSeconds,
     most: 0.2,
   },
   costAtTenTimes: {
-    parts: ['ours', 'tenth', 'empty'],
-    // Ten times the machines make ten times the events.
-    of: (ours, tenth, empty) =>
-      Math.max(
-        ...['cpuPerMinute', 'peakMb'].map(
-          (cost) => (ours[cost] - empty[cost]) / (10 * (tenth[cost] - empty[cost])),
-        ),
-      ),
+    of({ ours, tenth, empty }) {
+      if (!ours || !tenth || !empty) return undefined;
+      // Ten times the machines make ten times the events.
+      const growth = (cost: 'cpuPerMinute' | 'peakMb') =>
+        (ours[cost] - empty[cost]) / (10 * (tenth[cost] - empty[cost]));
+      return Math.max(growth('cpuPerMinute'), growth('peakMb'));
+    },
     most: 1.3,
   },
 };
 
-export const ratiosOf = (figures) =>
-  Object.fromEntries(
-    Object.entries(RATIOS)
-      .filter(([, { parts }]) =>
-        parts.every((part) => figures[part] && figures[part].keptUp !== false),
-      )
-      .map(([name, { parts, of }]) => [name, of(...parts.map((part) => figures[part]))]),
-  );
+const measuredRatios = (figures: Figures) =>
+  Object.entries(RATIOS).flatMap(([name, { of, ...target }]) => {
+    const ratio = of(figures);
+    return ratio === undefined ? [] : [{ name, ratio, ...target }];
+  });
 
-const rounded = (value) =>
+export const ratiosOf = (figures: Figures) =>
+  Object.fromEntries(measuredRatios(figures).map(({ name, ratio }) => [name, ratio]));
+
+const rounded = (value: unknown) =>
   typeof value === 'number' ? Number(value < 1000 ? value.toPrecision(3) : value.toFixed()) : value;
 
-const flattened = (value, path) =>
+const flattened = (value: unknown, path: string[]): [string, unknown][] =>
   typeof value === 'object' && value !== null
     ? Object.entries(value).flatMap(([key, inner]) => flattened(inner, [...path, key]))
     : [[path.join('.'), value]];
 
-export function printTables(result) {
-  console.log(result.hardware);
-  const figures = flattened(result.figures, []).filter(([, value]) => value || value === false);
-  console.table(Object.fromEntries(figures.map(([name, value]) => [name, rounded(value)])));
-  const ratios = Object.entries(RATIOS)
-    .filter(([name]) => name in result)
-    .map(([name, { most = Infinity, least = -Infinity }]) => [
+export function printTables(hardware: string, figures: Figures): void {
+  console.log(hardware);
+  const rows = flattened(figures, []).filter(([, value]) => value || value === false);
+  console.table(Object.fromEntries(rows.map(([name, value]) => [name, rounded(value)])));
+  const ratios = measuredRatios(figures).map(
+    ({ name, ratio, most = Infinity, least = -Infinity }) => [
       name,
       {
-        ratio: rounded(result[name]),
+        ratio: rounded(ratio),
         target: most < Infinity ? `at most ${most}` : `at least ${least}`,
-        met: result[name] >= least && result[name] <= most,
+        met: ratio >= least && ratio <= most,
       },
-    ]);
+    ],
+  );
   if (ratios.length > 0) console.table(Object.fromEntries(ratios));
 }

@@ -1,24 +1,43 @@
+import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 
-export const percentile = (values, share) =>
+/** For a value that is missing only if the benchmark is broken. */
+export function defined<T>(value: T | null | undefined): T {
+  assert.ok(value !== undefined && value !== null);
+  return value;
+}
+
+export const percentile = (values: number[], share: number): number | undefined =>
   values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
-export async function timed(work) {
+export async function timed<T>(work: () => Promise<T>) {
   const started = performance.now();
   const result = await work();
   return { result, seconds: (performance.now() - started) / 1000 };
 }
 
 /** Times each of `works` in turn, so that a slow spell of the machine falls on all alike. */
-export async function medianSeconds(runs, works) {
-  const times = Object.entries(works).map(([name, work]) => ({ name, work, seconds: [] }));
+export async function medianSeconds<Name extends string>(
+  runs: number,
+  works: Record<Name, () => Promise<unknown>>,
+): Promise<Record<Name, number>> {
+  const times = Object.entries<() => Promise<unknown>>(works).map(([name, work]) => ({
+    name,
+    work,
+    seconds: new Array<number>(),
+  }));
   for (let run = 0; run < runs; run++)
     for (const { work, seconds } of times) seconds.push((await timed(work)).seconds);
-  return Object.fromEntries(times.map(({ name, seconds }) => [name, percentile(seconds, 0.5)]));
+  const medians = times.map(({ name, seconds }) => [name, defined(percentile(seconds, 0.5))]);
+  return Object.fromEntries(medians) as Record<Name, number>;
 }
 
 /** Tries `check` until it stops throwing. After `seconds`, its failure is the benchmark's. */
-export async function eventually(seconds, check, everyMs = 500) {
+export async function eventually<T>(
+  seconds: number,
+  check: () => Promise<T>,
+  everyMs = 500,
+): Promise<T> {
   for (const deadline = Date.now() + seconds * 1000; ; await setTimeout(everyMs)) {
     try {
       return await check();
@@ -28,17 +47,23 @@ export async function eventually(seconds, check, everyMs = 500) {
   }
 }
 
+type Resource = { close(): unknown } | { stop(): unknown } | { remove(): unknown };
+export type Keep = <R extends Resource>(resource: R) => R;
+
+const release = (one: Resource) =>
+  'close' in one ? one.close() : 'stop' in one ? one.stop() : one.remove();
+
 /** Runs `work`, and then closes whatever it has passed to `keep`, newest first. */
-export async function withResources(work) {
-  const resources = [];
+export async function withResources<T>(work: (keep: Keep) => Promise<T>): Promise<T> {
+  const resources: Resource[] = [];
   try {
     return await work((resource) => (resources.push(resource), resource));
   } finally {
-    for (const one of resources.reverse()) await (one.close ?? one.stop ?? one.remove).call(one);
+    for (const one of resources.reverse()) await release(one);
   }
 }
 
-export async function post(url, body) {
+export async function post(url: string, body: string | Buffer): Promise<string> {
   const headers = { 'content-type': 'application/json' };
   const reply = await fetch(url, { method: 'POST', headers, body });
   const text = await reply.text();

@@ -1,29 +1,40 @@
 import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import { Simulator } from '@stallwatch/simulator';
-import { eventually, percentile } from './support.ts';
-import { cpuOf, peakOf } from './worker.ts';
+import type { Size } from './size.ts';
+import { defined, eventually, percentile } from './support.ts';
+import { cpuOf, peakOf, type Generator } from './worker.ts';
 
 /** Notes when it first hears of each host. `hostsIn` finds them in a message. */
-export class Webhook extends Simulator {
-  heard = {};
+export class Webhook<Message> extends Simulator {
+  heard: Record<string, number> = {};
 
-  constructor(hostsIn) {
+  constructor(readonly hostsIn: (message: Message) => string[]) {
     super();
-    this.hostsIn = hostsIn;
   }
 
-  answer({ body }) {
-    for (const host of this.hostsIn(JSON.parse(body))) this.heard[host] ??= Date.now();
+  answer({ body }: { body: string }) {
+    for (const host of this.hostsIn(JSON.parse(body) as Message)) this.heard[host] ??= Date.now();
     return { body: 'ok' };
   }
+}
+
+interface Setup {
+  generator: Generator;
+  webhook: { heard: Record<string, number> };
+  /** The monitor's count of machines in each state. */
+  census(): Promise<number[]>;
+  pids: number[];
 }
 
 /**
  * Plays the workload to a monitor that has taken in the fleet, and measures its processes. It must
  * end with the right count of machines in each state, having announced each failure and nothing else.
  */
-export async function watch({ generator, webhook, census, pids }, { interval, rounds }) {
+export async function watch(
+  { generator, webhook, census, pids }: Setup,
+  { interval, rounds }: Size,
+) {
   const agrees = async () => {
     const truth = await generator.call('truth');
     assert.deepEqual(await census(), truth.census);
@@ -40,7 +51,7 @@ export async function watch({ generator, webhook, census, pids }, { interval, ro
   await setTimeout(rounds * interval);
   const minutes = (Date.now() - startedAt) / 60_000;
   const processes = pids.map((pid, n) => ({
-    cpuPerMinute: (cpuOf(pid) - before[n]) / minutes,
+    cpuPerMinute: (cpuOf(pid) - defined(before[n])) / minutes,
     peakMb: peakOf(pid),
   }));
   await generator.call('freeze');
@@ -49,7 +60,7 @@ export async function watch({ generator, webhook, census, pids }, { interval, ro
   const { shown, acknowledgements } = await eventually(30 + interval / 100, agrees, interval / 3);
   const delays = Object.entries(shown)
     .filter(([, at]) => at > startedAt)
-    .map(([host, at]) => (webhook.heard[host] - at) / 1000);
+    .map(([host, at]) => (defined(webhook.heard[host]) - at) / 1000);
   const latency = { p99: percentile(delays, 0.99), p50: percentile(delays, 0.5) };
   return {
     processes,

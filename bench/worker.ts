@@ -1,19 +1,46 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import type { Reply } from './serve.ts';
+import { defined } from './support.ts';
+
+/** What each file of processes/ serves. */
+interface Workers {
+  ceiling: typeof import('./processes/ceiling.ts').methods;
+  generator: typeof import('./processes/generator.ts').methods;
+  history: typeof import('./processes/history.ts').methods;
+  largeSource: typeof import('./processes/largeSource.ts').methods;
+  pollers: typeof import('./processes/pollers.ts').methods;
+  producer: typeof import('./processes/producer.ts').methods;
+  services: typeof import('./processes/services.ts').methods;
+}
+
+interface Worker<Methods> {
+  pid: number;
+  call<Name extends keyof Methods>(
+    method: Name,
+    ...args: Methods[Name] extends (...args: infer Args) => unknown ? Args : never
+  ): Promise<Methods[Name] extends (...args: never) => infer Result ? Awaited<Result> : never>;
+  close(): Promise<void>;
+}
+
+export type Generator = Worker<Workers['generator']>;
 
 /** CPU-seconds that a process has used, in all its threads. */
-export function cpuOf(pid) {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+export function cpuOf(pid: number): number {
+  const fields = defined(readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]).split(' ');
   return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
 /** The most megabytes that a process has had resident. */
-export const peakOf = (pid) =>
-  Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1000;
+export const peakOf = (pid: number): number =>
+  Number(defined(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8')))[1]) / 1000;
 
 /** Starts a file of processes/. Its `call` runs one of the functions that the file serves. */
-export function startWorker(name, { heapMb } = {}) {
+export function startWorker<Name extends keyof Workers>(
+  name: Name,
+  { heapMb }: { heapMb?: number } = {},
+) {
   const child = fork(`bench/dist/${name}.js`, {
     execArgv: [
       ...(heapMb ? [`--max-old-space-size=${heapMb}`] : []),
@@ -22,13 +49,13 @@ export function startWorker(name, { heapMb } = {}) {
     stdio: ['ignore', 2, 2, 'ipc'],
   });
   const exited = once(child, 'exit');
-  const waiting = new Map();
+  const waiting = new Map<number, (result: unknown) => void>();
   let calls = 0;
-  child.on('message', ({ id, result }) => waiting.get(id)(result));
+  child.on('message', ({ id, result }: Reply) => waiting.get(id)?.(result));
   const died = () => exited.then(() => Promise.reject(new Error(`The ${name} process ended.`)));
   return {
-    pid: child.pid,
-    call(method, ...args) {
+    pid: defined(child.pid),
+    call(method: string, ...args: unknown[]) {
       const id = calls++;
       child.send({ id, method, args });
       return Promise.race([new Promise((resolve) => waiting.set(id, resolve)), died()]);
@@ -39,13 +66,5 @@ export function startWorker(name, { heapMb } = {}) {
       else child.kill('SIGKILL');
       await exited;
     },
-  };
-}
-
-/** The other end. The process ends when the benchmark lets go of it, or when a function fails. */
-export function serve(methods) {
-  process.on('message', async ({ id, method, args }) =>
-    process.send({ id, result: await methods[method](...args) }),
-  );
-  process.on('disconnect', () => process.exit());
+  } as Worker<Workers[Name]>;
 }

@@ -3,20 +3,27 @@ import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { createClient } from '@clickhouse/client';
 import kafkajs from 'kafkajs';
-import { serve } from '../worker.ts';
+import { serve } from '../serve.ts';
+import { defined } from '../support.ts';
+import type { Topic } from './producer.ts';
 
 const BYTES_PER_INSERT = 16 * 2 ** 20;
 const NEWLINE = Buffer.from('\n');
 
-serve({
-  async copy({ kafka: { brokers, topic }, clickhouse }, messages) {
+interface Servers {
+  kafka: Topic;
+  clickhouse: { url: string; username: string; password: string };
+}
+
+export const methods = serve({
+  async copy({ kafka: { brokers, topic }, clickhouse }: Servers, messages: number) {
     const client = createClient(clickhouse);
     // As durable and as compressed as our archive.
     await client.command({
       query: `CREATE TABLE raw (body String CODEC(ZSTD(1))) ENGINE = MergeTree ORDER BY ()
         SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
     });
-    async function insert(pieces) {
+    async function insert(pieces: Buffer[]) {
       const values = Readable.from([Buffer.concat(pieces)], { objectMode: false });
       // The quickest format, and these messages hold nothing that it would need escaped.
       const query = 'INSERT INTO raw FORMAT TabSeparated';
@@ -26,11 +33,14 @@ serve({
     const kafka = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.NOTHING });
     const consumer = kafka.consumer({ groupId: randomUUID() });
     await consumer.subscribe({ topic, fromBeginning: true });
-    let [pieces, bytes, read, inserted] = [[], 0, 0];
+    let pieces: Buffer[] = [];
+    let inserted: Promise<void> | undefined;
+    let [bytes, read] = [0, 0];
     await new Promise((done) =>
       consumer.run({
         async eachBatch({ batch }) {
-          for (const { value } of batch.messages) {
+          for (const message of batch.messages) {
+            const value = defined(message.value);
             pieces.push(value, NEWLINE);
             bytes += value.length;
             if (++read < messages && bytes < BYTES_PER_INSERT) continue;

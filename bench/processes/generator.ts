@@ -2,10 +2,11 @@
 import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { chunks } from '@stallwatch/core';
-import { Simulator } from '@stallwatch/simulator';
+import { Simulator, type Fleet } from '@stallwatch/simulator';
 import { PollEvents } from '../pollEvents.ts';
-import { post } from '../support.ts';
-import { serve } from '../worker.ts';
+import { serve } from '../serve.ts';
+import type { Size } from '../size.ts';
+import { defined, post } from '../support.ts';
 import {
   FAILED,
   hostname,
@@ -19,19 +20,22 @@ import {
 
 const BEATS_PER_POST = 1000;
 
-let workload, interval, regions;
-let onTick = () => {};
+let workload: Workload;
+let interval: number;
+let regions: number[];
+let onTick: (changed: number[]) => void = () => {};
 let playing = false;
 /** When a reply first showed each failure, by host name. */
-const shown = {};
-const acknowledgements = [];
+const shown: Record<string, number> = {};
+/** How many milliseconds each post of heartbeats took, or null if it was refused. */
+const acknowledgements: (number | null)[] = [];
 
-function noteFailures(region) {
+function noteFailures(region: number) {
   for (const n of workload.machinesOf(region))
     if (workload.states[n] === FAILED) shown[hostname(n)] ??= Date.now();
 }
 
-async function every(period, work, goesOn = () => true) {
+async function every(period: number, work: (round: number) => unknown, goesOn = () => true) {
   for (let due = Date.now(), round = 0; goesOn(); due += period) {
     await work(round++);
     await setTimeout(Math.max(0, due + period - Date.now()));
@@ -40,37 +44,37 @@ async function every(period, work, goesOn = () => true) {
 
 /** Each state is a value and not a label, which spares Prometheus any churn of series. */
 class Exporter extends Simulator {
-  answer({ url }) {
+  answer({ url }: { url: URL }) {
     const region = Number(url.searchParams.get('region'));
     const machines = workload.machinesOf(region);
     const now = Math.floor(Date.now() / 1000);
-    const series = (name, label, value) =>
+    const series = (name: string, label: (n: number) => string, value: (n: number) => number) =>
       machines.map((n) => `${name}{id="${systemId(n)}",${label(n)}} ${value(n)}\n`).join('');
-    const host = (n) => `host="${hostname(n)}"`;
-    const started = (n) => Number(workload.states[n] === RUNNING);
+    const host = (n: number) => `host="${hostname(n)}"`;
+    const started = (n: number) => Number(workload.states[n] === RUNNING);
     const body =
       series('juju_machine_started', (n) => `machine="${jujuName(n)}"`, started) +
-      series('maas_machine_status', host, (n) => [6, 9, 11][workload.states[n]]) +
+      series('maas_machine_status', host, (n) => defined([6, 9, 11][defined(workload.states[n])])) +
       series('heartbeat_time_seconds', host, () => now);
     noteFailures(region);
     return { body };
   }
 }
 
-const beatOf = (n) => ({
+const beatOf = (n: number) => ({
   hostname: hostname(n),
   instanceId: systemId(n),
   bootId: createHash('md5').update(String(n)).digest('hex'),
   checks: { 'cloud-init': 'done', jujud: 'active' },
 });
 
-const sourcesOf = (fleets) =>
+const sourcesOf = (fleets: Fleet[]) =>
   fleets
     .flatMap(({ juju, maas }, n) => [juju.source(`juju-${n}`), maas.source(`maas-${n}`)])
     .map((source) => ({ ...source, interval: `${interval}ms` }));
 
-serve({
-  prepare(options) {
+export const methods = serve({
+  prepare(options: Size) {
     workload = new Workload(options.machines, options.seed);
     interval = options.interval;
     regions = Array.from({ length: workload.regions }, (_, region) => region);
@@ -79,7 +83,7 @@ serve({
   /** Gives the sources to configure. */
   async serveVendors() {
     const fleets = regions.map((region) => workload.fleetOf(workload.machinesOf(region)));
-    onTick = (changed) => changed.forEach((n) => workload.show(fleets[regionOf(n)], n));
+    onTick = (changed) => changed.forEach((n) => workload.show(defined(fleets[regionOf(n)]), n));
     for (const [region, { juju, maas }] of fleets.entries()) {
       await Promise.all([juju.listen(), maas.listen()]);
       maas.intercept = ({ url }) => {
@@ -99,9 +103,9 @@ serve({
   },
 
   /** Stands in for the collectors, where the fleet is too large for them to share this machine. */
-  async logPolls(url) {
+  async logPolls(url: string) {
     const polls = new PollEvents(workload, interval);
-    const changed = new Set();
+    const changed = new Set<number>();
     for (const region of regions) await post(url, JSON.stringify(polls.full(region, Date.now())));
     onTick = (some) => some.forEach((n) => changed.add(n));
     void every(interval, () => {
@@ -113,13 +117,13 @@ serve({
   },
 
   /** Every machine's heartbeat, once in each interval. */
-  beat(url) {
+  beat(url: string) {
     const bodies = chunks(workload.states.keys(), BEATS_PER_POST).map((some) =>
       Buffer.from(JSON.stringify(some.map(beatOf))),
     );
     void every(interval / bodies.length, (round) => {
       const sentAt = Date.now();
-      void post(url, bodies[round % bodies.length]).then(
+      void post(url, defined(bodies[round % bodies.length])).then(
         () => acknowledgements.push(Date.now() - sentAt),
         () => acknowledgements.push(null),
       );

@@ -1,15 +1,18 @@
 // Fills the real tables with days of the workload's history, and queries them.
 import assert from 'node:assert/strict';
-import { ROUTES } from '@stallwatch/gateway';
-import { changesPerBaseline, openStore } from '@stallwatch/store';
+import { ROUTES, type Context, type Route } from '@stallwatch/gateway';
+import { Problems } from '@stallwatch/runtime';
+import { changesPerBaseline, openStore, type Database } from '@stallwatch/store';
+import { numberOf } from '../query.ts';
+import { serve } from '../serve.ts';
+import type { Size } from '../size.ts';
 import { eventually, medianSeconds } from '../support.ts';
-import { serve } from '../worker.ts';
 
 const START = Date.UTC(2026, 0, 5) / 1000;
 const DAY = 86_400;
 
 /** Rows for record `r`, of which a machine has three, in `state` at `second`. */
-const rows = (numbers) => `
+const rows = (numbers: string) => `
   SELECT 'default' AS site, intDiv(r, 3) AS n, ['juju', 'maas', 'heartbeat'][r % 3 + 1] AS system,
     concat(system, '-', toString(intDiv(n, 10000))) AS source, lower(hex(n + 1048576)) AS instance_id,
     concat(source, '/machine/', instance_id) AS id, 'machine' AS kind,
@@ -24,21 +27,21 @@ const rows = (numbers) => `
   FROM (${numbers})`;
 const COLUMNS = `site, id, kind, name, source, system, witness, subject, phase, status, message, since,
   instance_id, hostname, at`;
-const time = (second) => `toDateTime64(${second}, 3, 'UTC')`;
-const statusAt = (second) =>
+const time = (second: number) => `toDateTime64(${second}, 3, 'UTC')`;
+const statusAt = (second: number) =>
   `status_at(time = '${new Date(second * 1000).toISOString().slice(0, 19)}')`;
-const checksum = (status) =>
+const checksum = (status: string) =>
   `SELECT count() AS records, toString(sum(cityHash64(site, id, phase, status, since))) AS sum FROM ${status}`;
 
 /** Gives the instant that is worst for us: the last before a new baseline, near the end. */
-async function fill(db, { machines, historyRows, seed }) {
+async function fill(db: Database, { machines, historyRows, seed }: Size) {
   const records = 3 * machines;
   // 1% of the machines change each minute, in Juju and in MAAS.
   const perSecond = (0.01 * machines * 2) / 60;
   let [second, version, left, worst] = [START, 0, historyRows, START];
   while (left > 0) {
     const baseline = time(second);
-    const insert = (select) =>
+    const insert = (select: string) =>
       db.command(`INSERT INTO stored_history (${COLUMNS}, day, baseline, version, change)
         SELECT ${COLUMNS}, toDate(at), ${baseline}, version, change FROM (${select})`);
     await insert(
@@ -65,8 +68,20 @@ async function fill(db, { machines, historyRows, seed }) {
   return worst;
 }
 
-serve({
-  async measure(options) {
+function readOnlyContext(db: Database): Context {
+  const unused = () => assert.fail('The routes that are timed only read the store.');
+  return {
+    db,
+    problems: new Problems(),
+    live: false,
+    sites: ['default'],
+    append: unused,
+    policyOf: unused,
+  };
+}
+
+export const methods = serve({
+  async measure(options: Size & { dataDir: string }) {
     const db = await openStore(options);
     const second = await fill(db, options);
     const merges = 'SELECT * FROM system.merges';
@@ -74,20 +89,26 @@ serve({
     const scan = `(SELECT site, id, argMax(phase, version) AS phase, argMax(status, version) AS status,
       argMax(since, version) AS since FROM stored_history WHERE at <= ${time(second)}
       GROUP BY site, id HAVING NOT argMax(change = 'removed', version))`;
-    const [ours, theirs] = [statusAt(second), scan].map((table) => () => db.query(checksum(table)));
+    const ours = () => db.query(checksum(statusAt(second)));
+    const theirs = () => db.query(checksum(scan));
     assert.deepEqual(await ours(), await theirs());
-    assert.equal((await ours())[0].records, 3 * options.machines);
+    assert.equal(
+      await numberOf(db, `SELECT count() FROM ${statusAt(second)}`),
+      3 * options.machines,
+    );
 
-    const ask = (name, input) => ROUTES[name].handle(ROUTES[name].input.parse(input), { db });
-    const timeline = () => ask('timeline', { name: 'node-7', to: 'now' });
+    const context = readOnlyContext(db);
+    const ask = <Input, Output>(route: Route<Input, Output>, input: object) =>
+      route.handle(route.input.parse(input), context);
+    const timeline = () => ask(ROUTES.timeline, { name: 'node-7', to: 'now' });
     assert.equal((await timeline()).lanes.length, 3);
     const figures = {
-      ...(await db.query('SELECT count() AS rows FROM stored_history'))[0],
+      rows: await numberOf(db, 'SELECT count() FROM stored_history'),
       ...(await medianSeconds(9, {
         asOfSeconds: ours,
         scanSeconds: theirs,
         timelineSeconds: timeline,
-        fleetPageSeconds: () => ask('fleet', {}),
+        fleetPageSeconds: () => ask(ROUTES.fleet, {}),
       })),
     };
     await db.close();

@@ -1,14 +1,14 @@
 // One large MAAS or Nomad. Its reply is made once, so that serving it takes no CPU from the product.
 import { Fleet } from '@stallwatch/simulator';
-import { serve } from '../worker.ts';
+import { serve } from '../serve.ts';
 import { Workload } from '../workload.ts';
 
 const MACHINE_BYTES = 10_000;
 const ALLOCATIONS_PER_JOB = 50;
 
 /** A real machine's bulk is its disks and interfaces: many small objects, none of which we use. */
-function withDevices(machine) {
-  const device = (id) => ({
+function withDevices(machine: { system_id: string }) {
+  const device = (id: number) => ({
     id,
     name: `eth${id}`,
     mac_address: `52:54:00:${machine.system_id}:${id}`,
@@ -23,12 +23,12 @@ function withDevices(machine) {
 }
 
 const BUILDERS = {
-  maas(size) {
+  maas(size: number) {
     const workload = new Workload(size, 1);
     const { maas } = workload.fleetOf(workload.states.keys());
-    return [maas, '/machines/', [...maas.machines.values()].map(withDevices)];
+    return [maas, '/machines/', [...maas.machines.values()].map(withDevices)] as const;
   },
-  nomad(size) {
+  nomad(size: number) {
     const { nomad } = new Fleet();
     nomad.addNode('worker');
     for (let job = 0; job < size / ALLOCATIONS_PER_JOB; job++) {
@@ -39,16 +39,16 @@ const BUILDERS = {
           nomad.taskEvent(allocation, 'running', { Type, DisplayMessage: `${Type} by client` });
       }
     }
-    return [nomad, '/allocations', nomad.lists.allocations];
+    return [nomad, '/allocations', nomad.lists.allocations] as const;
   },
 };
 
 /** The reply is held back until the product is at rest. */
-let open;
-const opened = new Promise((resolve) => (open = resolve));
+let open: () => void;
+const opened = new Promise<void>((resolve) => (open = resolve));
 
-serve({
-  async start(system, size) {
+export const methods = serve({
+  async start(system: keyof typeof BUILDERS, size: number) {
     const [simulator, path, records] = BUILDERS[system](size);
     const body = JSON.stringify(records);
     simulator.intercept = async ({ url }) => {

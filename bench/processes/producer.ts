@@ -1,23 +1,36 @@
 // Fills a topic with the workload's polls.
-import { sumBy } from '@stallwatch/core';
+import { sumBy, type Event } from '@stallwatch/core';
 import { kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
 import { createLogger } from '@stallwatch/runtime';
 import { PollEvents } from '../pollEvents.ts';
-import { serve } from '../worker.ts';
+import { serve } from '../serve.ts';
+import type { Size } from '../size.ts';
 import { TICKS_PER_INTERVAL, Workload } from '../workload.ts';
 
 const INTERVAL = 15_000;
 
-serve({
-  async fill({ kafka, machines, changes: wanted, seed }) {
+export interface Topic {
+  brokers: string[];
+  topic: string;
+}
+
+export interface Filled {
+  messages: number;
+  changes: number;
+  /** How many machines end in each state. */
+  census: readonly number[];
+}
+
+export const methods = serve({
+  async fill({ kafka, machines, changes: wanted, seed }: Size & { kafka: Topic }): Promise<Filled> {
     const log = await openKafkaLog(kafkaConfigSchema.parse(kafka), createLogger('error'));
     const workload = new Workload(machines, seed);
     const polls = new PollEvents(workload, INTERVAL);
     const total = { messages: 0, changes: 0 };
-    let appended;
-    async function append(events) {
+    let appended: Promise<void> | undefined;
+    async function append(events: Event[]) {
       total.messages += events.length;
-      total.changes += sumBy(events, ({ observed }) => observed.length);
+      total.changes += sumBy(events, (event) => ('observed' in event ? event.observed.length : 0));
       await appended;
       appended = log.append(events);
     }

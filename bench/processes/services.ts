@@ -1,58 +1,66 @@
 // The product in embedded mode, without its pollers: their events are posted to a port of its own.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { configSchema, openBackend, runServices } from '@stallwatch/app';
-import { sumBy } from '@stallwatch/core';
+import { configSchema, openBackend, runServices, type Instance } from '@stallwatch/app';
+import { sumBy, type Event } from '@stallwatch/core';
 import { createLogger } from '@stallwatch/runtime';
-import { serve } from '../worker.ts';
+import type { Database } from '@stallwatch/store';
+import { numberOf } from '../query.ts';
+import { serve } from '../serve.ts';
+import { defined } from '../support.ts';
 
 const GROWING = ['events', 'history', 'alerts', 'activity', 'polls', 'stages'];
 
-let db;
+let db: Database;
 
-async function mergedSize(table) {
+async function mergedSize(table: string): Promise<number> {
   await db.command(`OPTIMIZE TABLE stored_${table} FINAL`);
-  const [{ bytes }] = await db.query(
+  return numberOf(
+    db,
     `SELECT sum(bytes_on_disk) AS bytes FROM system.parts WHERE active AND table = 'stored_${table}'`,
   );
-  return bytes;
 }
 
-serve({
+export const methods = serve({
   /** What a day like the window would add to the disk. This destroys the window's history. */
-  async bytesPerDay({ startedAt, minutes }) {
-    const [first, added] = [{}, {}];
+  async bytesPerDay({ startedAt, minutes }: { startedAt: number; minutes: number }) {
+    const first: Record<string, number> = {};
+    const added: Record<string, number> = {};
     for (const table of GROWING) {
       const whole = await mergedSize(table);
       await db.command(`ALTER TABLE stored_${table} DELETE WHERE at >= ${startedAt / 1000}`);
       first[table] = await mergedSize(table);
       added[table] = ((whole - first[table]) / minutes) * 1440;
     }
-    const [{ snapshot }] = await db.query(`SELECT max(bytes) AS snapshot FROM (
+    const snapshot = await numberOf(
+      db,
+      `SELECT max(bytes) AS snapshot FROM (
       SELECT sum(bytes_on_disk) AS bytes FROM system.parts
-      WHERE active AND table = 'stored_snapshot_pieces' GROUP BY partition)`);
+      WHERE active AND table = 'stored_snapshot_pieces' GROUP BY partition)`,
+    );
     // A day also has 24 full polls, a snapshot and, at this rate of change, 3 baselines.
-    const periodic = 24 * first.events + snapshot + 3 * first.history;
+    const periodic = 24 * defined(first.events) + snapshot + 3 * defined(first.history);
     return sumBy(Object.values(added), Number) + periodic;
   },
 
-  async start(settings) {
-    const config = configSchema.parse(settings);
+  async start(settings: { dataDir: string; [key: string]: unknown }) {
+    const config = { ...configSchema.parse(settings), dataDir: settings.dataDir };
     const logger = createLogger('error');
-    const backend = await openBackend(config, logger);
+    const backend = defined(await openBackend(config, logger));
     db = backend.db;
     const inlet = createServer(async (request, response) => {
-      await backend.log.append(await json(request));
+      await backend.log.append((await json(request)) as Event[]);
       response.end();
     });
     inlet.keepAliveTimeout = 0;
     await once(inlet.listen(0, '127.0.0.1'), 'listening');
-    const url = await new Promise((onReady) => {
-      const services = ['gateway', 'projector', 'alerter'];
-      const instance = { config, services, logger, onReady, onAlert() {} };
+    const url = await new Promise<string>((onReady) => {
+      const services = ['gateway', 'projector', 'alerter'] as const;
+      const instance: Instance = { config, services, logger, onReady, onAlert() {} };
       void runServices(instance, backend, [], new AbortController().signal);
     });
-    return { url, logUrl: `http://127.0.0.1:${inlet.address().port}` };
+    return { url, logUrl: `http://127.0.0.1:${(inlet.address() as AddressInfo).port}` };
   },
 });
