@@ -3,14 +3,13 @@ import {
   count,
   groupBy,
   listOf,
-  sumBy,
   type Constraints,
   type Resource,
   type Site,
 } from '@stallwatch/core';
 import { Subject } from '../subject.ts';
 import { sentences } from '../wording.ts';
-import { testsOf, type Test } from './constraintTests.ts';
+import { candidateOf, testsOf, type Candidate, type Test } from './constraintTests.ts';
 
 /**
  * Why no machine could be allocated: what excludes the Ready ones, and who has those that fit. It goes
@@ -25,39 +24,39 @@ export const explainConstraints = (
     explain(site, wanted, provider),
   );
 
-/** The providers' machines whose hardware is known, by name. */
-const fleetOf = (site: Site): Resource[] =>
-  site.memo('fleet', () =>
-    [...site.all()]
+/** The providers' machines whose hardware is known, by name, and the Ready ones, largest first. */
+const fleetOf = (site: Site): { all: Candidate[]; ready: Candidate[] } =>
+  site.memo('fleet', () => {
+    const all = [...site.all()]
       .filter(
         ({ hardware, phase, witness }) =>
           witness === 'provider' && hardware?.cores !== undefined && phase !== 'gone',
       )
-      .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id)),
-  );
+      .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id))
+      .map(candidateOf);
+    const ready = all.filter(({ machine }) => machine.phase === 'spare');
+    return { all, ready: ready.sort((a, b) => size(b) - size(a)) };
+  });
 
 function explain(site: Site, wanted: Constraints, provider: string): string | undefined {
   const tests = testsOf(wanted);
   const asked = [...tests.map(({ label }) => label), ...(wanted.untested ?? [])].join(' ');
   const refused = asked ? `No available machine matches ${asked}` : 'No machine is available';
-  const fleet = fleetOf(site);
-  if (fleet.length === 0)
+  const { all, ready } = fleetOf(site);
+  if (all.length === 0)
     return sentences(refused, `Add ${provider} as a source to see which constraint excludes what`);
 
-  const fitting = fleet.filter((machine) => !tests.some((test) => test.fails(machine)));
+  const fitting = all.filter((one) => failures(one, tests) === 0).map(({ machine }) => machine);
   const free = fitting.filter(({ phase }) => phase === 'spare');
   if (free.length > 0) return sentences(refused, freeNow(free, wanted));
 
-  const ready = site.memo('ready, largest first', () =>
-    fleet.filter(({ phase }) => phase === 'spare').sort((a, b) => size(b) - size(a)),
-  );
   const exclusions = tests
-    .map((test) => ({ test, excluded: sumBy(ready, (machine) => Number(test.fails(machine))) }))
+    .map(({ label, fails }) => ({ label, excluded: ready.filter(fails).length }))
     .filter(({ excluded }) => excluded > 0)
-    .map(({ test, excluded }) => `${test.label} excludes ${excluded}`);
-  const nearest = nearestThree(ready, tests).map((machine) => {
-    const reasons = tests.filter((test) => test.fails(machine)).map((test) => test.why(machine));
-    return `${machine.name} ${reasons.join(' and ')}`;
+    .map(({ label, excluded }) => `${label} excludes ${excluded}`);
+  const nearest = nearestThree(ready, tests).map((one) => {
+    const reasons = tests.filter(({ fails }) => fails(one)).map(({ why }) => why(one));
+    return `${one.machine.name} ${reasons.join(' and ')}`;
   });
   const holders = fitting.slice(0, 5).map((machine) => holderOf(site, machine, tests));
   if (fitting.length > holders.length) holders.push(`and ${fitting.length - holders.length} more`);
@@ -74,19 +73,20 @@ function explain(site: Site, wanted: Constraints, provider: string): string | un
   );
 }
 
+function failures(candidate: Candidate, tests: Test[]): number {
+  let failed = 0;
+  for (const { fails } of tests) if (fails(candidate)) failed++;
+  return failed;
+}
+
 /** Those that fail the fewest tests; of equals, the first. */
-function nearestThree(machines: Resource[], tests: Test[]): Resource[] {
-  const byFailures = groupBy(machines, (machine) =>
-    sumBy(tests, (test) => Number(test.fails(machine))),
-  );
-  return [...byFailures]
+const nearestThree = (candidates: Candidate[], tests: Test[]): Candidate[] =>
+  [...groupBy(candidates, (one) => failures(one, tests))]
     .sort(([a], [b]) => a - b)
     .flatMap(([, some]) => some.slice(0, 3))
     .slice(0, 3);
-}
 
-const size = ({ hardware }: Resource): number =>
-  (hardware?.cores ?? 0) + (hardware?.memoryMiB ?? 0) / 1024;
+const size = ({ cores, memoryMiB }: Candidate): number => cores + memoryMiB / 1024;
 
 function freeNow(free: Resource[], { untested, triedZone }: Constraints): string {
   const names = listOf(
@@ -114,6 +114,6 @@ function holderOf(site: Site, machine: Resource, tests: Test[]): string {
     ...machine,
     hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.wants },
   };
-  const modest = tests.some((test) => test.fails(least));
+  const modest = tests.some((test) => test.fails(candidateOf(least)));
   return `${machine.name} went to ${holder.name}${modest ? ', which asked for less' : ''}`;
 }
