@@ -133,6 +133,7 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
       result: 'retry',
       error: expect.not.stringContaining('a-secret-path'),
     });
+    expect((await sender.send(one)).reason).toBe('ECONNREFUSED');
   });
 });
 

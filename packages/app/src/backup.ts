@@ -114,6 +114,7 @@ const rowsFromInstance = (config: Config): RowSource =>
     } catch (error) {
       throw new UserError(
         `Cannot read from the running stallwatch: ${messageOf(error)}. The backup is incomplete, so delete it.`,
+        { cause: error },
       );
     }
   };

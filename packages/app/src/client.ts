@@ -102,7 +102,9 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
         'content-type': body && 'application/json',
       };
       const reply = await http.send(url, { method, headers, body }).catch((error: unknown) => {
-        throw new UserError(`Cannot reach stallwatch: ${describeFault(faultOf(error))}`);
+        throw new UserError(`Cannot reach stallwatch: ${describeFault(faultOf(error))}`, {
+          cause: error,
+        });
       });
       const json = ownJsonIn(reply.text);
       if (reply.status === 200 && json !== undefined) return json;

@@ -34,8 +34,10 @@ export function parseConfig<T>(schema: z.ZodType<T>, file: ConfigFile): T {
   } catch (error) {
     if (!(error instanceof BadYaml)) throw error;
     const advice =
-      error.kind === 'limit' ? '. Check that it is the right file, or simplify it.' : '';
-    throw rejection(file, [{ offset: error.offset, text: error.message + advice }]);
+      error.code === 'YAML_LIMIT' ? '. Check that it is the right file, or simplify it.' : '';
+    throw rejection(file, [{ offset: error.offset, text: error.message + advice }], {
+      cause: error,
+    });
   }
 }
 
@@ -52,6 +54,7 @@ function interpret<T>(schema: z.ZodType<T>, document: Document, file: ConfigFile
   const value = yamlValue(document, (_, one) => one ?? undefined) ?? {};
   const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
+  // Zod's error holds the values, secrets included, so it is not kept as the cause.
   const issues = result.error.issues.slice(0, MOST_COMPLAINTS);
   throw rejection(
     file,
@@ -59,12 +62,16 @@ function interpret<T>(schema: z.ZodType<T>, document: Document, file: ConfigFile
   );
 }
 
-function rejection({ name, text }: ConfigFile, complaints: Complaint[]): UserError {
+function rejection(
+  { name, text }: ConfigFile,
+  complaints: Complaint[],
+  options?: ErrorOptions,
+): UserError {
   const lines = complaints
     .toSorted((a, b) => a.offset - b.offset)
     .slice(0, MOST_COMPLAINTS)
     .map((complaint) => `${name}, line ${lineAt(text, complaint.offset)}: ${complaint.text}`);
-  return new UserError(lines.join('\n'));
+  return new UserError(lines.join('\n'), options);
 }
 
 function substitute(root: Document | Node, env: Environment): Complaint[] {

@@ -19,7 +19,7 @@ interface DialOptions {
 
 /**
  * A connection on which to send requests for `target`. Through a proxy that is a tunnel if the target
- * uses TLS, and otherwise the connection to the proxy itself. Throws `RouteFailed` if there is none.
+ * uses TLS, and otherwise the connection to the proxy itself. Throws `ROUTE_FAILED` if there is none.
  */
 export async function dial(target: URL, options: DialOptions): Promise<Socket> {
   const { route, tls, socketPath, timeout, signal } = options;
@@ -87,6 +87,7 @@ async function openProxy(proxy: Proxy, target: URL, signal: AbortSignal): Promis
     throw new RemoteError(
       faultOf(error).error,
       `Check the address in ${proxy.setting}, and that the proxy is up.`,
+      { cause: error },
     );
   }
 }

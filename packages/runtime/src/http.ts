@@ -7,9 +7,9 @@ import { isSecure } from './noProxy.ts';
 import { proxyHeaders } from './proxy.ts';
 import { readBody } from './replyBody.ts';
 import {
+  isRouteFailure,
   proxyRefusal,
   routeFailed,
-  RouteFailed,
   Routes,
   type Route,
   type RouteOptions,
@@ -111,7 +111,7 @@ export class Http {
     const response = await unlessAborted(sent, request.signal).catch((error: unknown) => {
       request.signal?.throwIfAborted();
       // When a forwarded request gets no reply, the proxy cannot be told from the server.
-      throw forwarder && !(error instanceof RouteFailed) ? routeFailed(route, url, error) : error;
+      throw forwarder && !isRouteFailure(error) ? routeFailed(route, url, error) : error;
     });
     const reply = { ...(await this.#read(response, stop)), via: forwarder?.name };
     if (forwarder && isTheProxys(reply))

@@ -1,16 +1,26 @@
-import { codeOf, messageOf, plain, truncate, type Fault } from '@stallwatch/core';
+import { codeOf, messageOf, plain, StallwatchError, truncate, type Fault } from '@stallwatch/core';
 import { redact } from './secrets.ts';
 
+/** `ROUTE_FAILED`: the server was not reached on this route, so another may be tried. */
+type RemoteErrorCode = 'REMOTE_FAILED' | 'ROUTE_FAILED';
+
+interface RemoteErrorOptions extends ErrorOptions {
+  code?: RemoteErrorCode;
+  /** How long the server asked us to wait. */
+  retryAfterMs?: number;
+}
+
 /** Something that a server did or failed to do, with what the operator should check. */
-export class RemoteError extends Error {
-  override name = 'RemoteError';
+export class RemoteError extends StallwatchError<RemoteErrorCode> {
+  readonly retryAfterMs: number | undefined;
 
   constructor(
     message: string,
     readonly hint?: string,
-    readonly retryAfterMs?: number,
+    { code = 'REMOTE_FAILED', retryAfterMs, ...options }: RemoteErrorOptions = {},
   ) {
-    super(message);
+    super(code, message, options);
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -44,6 +54,8 @@ const HINTS: [RegExp, string][] = [
 export function faultOf(error: unknown): Fault {
   const text = truncate(plain(redact(messageOf(error))), 500);
   if (error instanceof RemoteError) return { error: text, hint: error.hint };
+  // Our messages say what to do. A hint for the cause could mislead: ENOENT may be a missing file.
+  if (error instanceof StallwatchError) return { error: text };
   const code = codeOf(error) ?? '';
   return { error: text || code, hint: HINTS.find(([pattern]) => pattern.test(code))?.[1] };
 }

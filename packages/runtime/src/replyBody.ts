@@ -23,8 +23,12 @@ const DECODERS = new Map([
 
 const HINT = "If this goes on, look at the server's own log, and at any proxy in front of it.";
 
-const tooLarge = (limit: number): RemoteError =>
-  new RemoteError(`the reply is over ${limit} bytes`, 'Check that the URL is the right one.');
+const tooLarge = (limit: number, options?: ErrorOptions): RemoteError =>
+  new RemoteError(
+    `the reply is over ${limit} bytes`,
+    'Check that the URL is the right one.',
+    options,
+  );
 
 export async function readBody(body: AsyncIterable<Buffer>, options: BodyOptions): Promise<string> {
   const { limit, lenient } = options;
@@ -38,7 +42,9 @@ export async function readBody(body: AsyncIterable<Buffer>, options: BodyOptions
     }
   } catch (error) {
     if (!lenient)
-      throw error instanceof RemoteError ? error : new RemoteError('the reply was cut short', HINT);
+      throw error instanceof RemoteError
+        ? error
+        : new RemoteError('the reply was cut short', HINT, { cause: error });
   }
   try {
     return (await decompress(Buffer.concat(pieces), options)).toString();
@@ -65,8 +71,8 @@ async function decompress(raw: Buffer, { encoding, limit, lenient }: BodyOptions
     const partly = lenient ? { finishFlush: decoder.flush } : {};
     return await decoder.decode(raw, { maxOutputLength: limit, ...partly });
   } catch (error) {
-    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(limit);
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(limit, { cause: error });
     const fault = codeOf(error) === 'Z_BUF_ERROR' ? 'cut short' : 'damaged';
-    throw new RemoteError(`the reply's ${name} data is ${fault}`, HINT);
+    throw new RemoteError(`the reply's ${name} data is ${fault}`, HINT, { cause: error });
   }
 }

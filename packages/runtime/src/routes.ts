@@ -12,16 +12,18 @@ export interface RouteOptions {
   env?: Environment;
 }
 
-/** The server was not reached this way, so another may be tried. */
-export class RouteFailed extends RemoteError {}
+export const isRouteFailure = (error: unknown): error is RemoteError =>
+  error instanceof RemoteError && error.code === 'ROUTE_FAILED';
 
 /** What went wrong on `route`, in words that name its proxy. */
-export function routeFailed(route: Route, target: URL, error: unknown): RouteFailed {
-  const { error: text, hint } = faultOf(error);
-  if (route === 'direct') return new RouteFailed(text, hint);
-  return new RouteFailed(
+export function routeFailed(route: Route, target: URL, cause: unknown): RemoteError {
+  const { error: text, hint } = faultOf(cause);
+  const options = { code: 'ROUTE_FAILED', cause } as const;
+  if (route === 'direct') return new RemoteError(text, hint, options);
+  return new RemoteError(
     `could not reach ${target.host} through the proxy ${route.name}: ${text}`,
     hint ?? `Check the proxy, and its address in ${route.setting}.`,
+    options,
   );
 }
 
@@ -45,7 +47,7 @@ export class Routes {
   constructor(private readonly options: RouteOptions) {}
 
   /**
-   * Calls `attempt` with one route after another, while it throws `RouteFailed`. A result that may be
+   * Calls `attempt` with one route after another, while it throws `ROUTE_FAILED`. A result that may be
    * the proxy's own (`isDoubtful`) is given only if no other route does better.
    */
   async take<T>(
@@ -54,7 +56,7 @@ export class Routes {
     isDoubtful: (result: T) => boolean = () => false,
   ): Promise<T> {
     const { routes, remark } = this.#routesTo(target);
-    const failures: RouteFailed[] = [];
+    const failures: RemoteError[] = [];
     let doubtful: T | undefined;
     for (const route of routes) {
       try {
@@ -65,7 +67,7 @@ export class Routes {
         }
         doubtful = result;
       } catch (error) {
-        if (!(error instanceof RouteFailed)) throw error;
+        if (!isRouteFailure(error)) throw error;
         // In a fixed order, so that the message stays the same from one poll to the next.
         if ((route === 'direct') === (this.options.prefer === 'proxy')) failures.push(error);
         else failures.unshift(error);
@@ -76,6 +78,7 @@ export class Routes {
     throw new RemoteError(
       failures.map(({ message }) => message).join('; and on the other route, '),
       failures.length > 1 ? hints[0] : hints.join(' ') || undefined,
+      { cause: failures[0] },
     );
   }
 

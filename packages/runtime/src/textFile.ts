@@ -16,11 +16,13 @@ const REASONS: Record<string, string> = {
 /** A gzip file ends before its data does, as when its writer was killed or a copy broke off. */
 export class CutShort extends UserError {}
 
-function cannotRead(path: string, error: unknown): UserError {
-  const code = codeOf(error) ?? '';
+function cannotRead(path: string, cause: unknown): UserError {
+  const code = codeOf(cause) ?? '';
   const name = path === '-' ? 'standard input' : path;
-  const message = `Cannot read ${name}: ${REASONS[code] ?? messageOf(error)}.`;
-  return code === 'Z_BUF_ERROR' ? new CutShort(message) : new UserError(message);
+  const message = `Cannot read ${name}: ${REASONS[code] ?? messageOf(cause)}.`;
+  return code === 'Z_BUF_ERROR'
+    ? new CutShort(message, { cause })
+    : new UserError(message, { cause });
 }
 
 /** A file's text as people save it: any common encoding, any line ending. `-` is standard input. */

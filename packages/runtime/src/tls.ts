@@ -37,7 +37,8 @@ function readPem(pathOrText: string): string {
   try {
     return readFileSync(pathOrText, 'utf8');
   } catch (error) {
-    // What is no path may be a key that was pasted wrongly.
+    // A long value may be a private key that was pasted wrongly. Node's error quotes it, and so is
+    // not kept as the cause.
     const name = pathOrText.length < 200 ? pathOrText : 'the value given';
     throw new UserError(
       `Cannot read ${name} (${codeOf(error) ?? messageOf(error)}). Under \`tls\`, give a readable PEM file or PEM text.`,

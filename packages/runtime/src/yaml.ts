@@ -1,3 +1,4 @@
+import { StallwatchError } from '@stallwatch/core';
 import {
   Composer,
   CST,
@@ -25,16 +26,14 @@ const MOST_ALIASES = 10_000;
 
 type Options = DocumentOptions & SchemaOptions;
 
-/** YAML that is not taken. The message never quotes it, since it may hold a secret. */
-export class BadYaml extends Error {
-  override name = 'BadYaml';
-
+/** Rejected YAML. It may hold a secret, so the parser's error, which quotes it, is not the cause. */
+export class BadYaml extends StallwatchError<'YAML_SYNTAX' | 'YAML_LIMIT'> {
   constructor(
-    readonly kind: 'syntax' | 'limit',
+    code: BadYaml['code'],
     message: string,
     readonly offset = 0,
   ) {
-    super(message);
+    super(code, message);
   }
 }
 
@@ -44,7 +43,7 @@ const NO_ANCHOR = 'a value starts with * but names no anchor. Put it in quotes.'
 const TOO_DEEP = `nests over ${DEEPEST} levels deep`;
 
 const tooMuch = (excess: string, offset?: number): BadYaml =>
-  new BadYaml('limit', `the YAML ${excess}`, offset);
+  new BadYaml('YAML_LIMIT', `the YAML ${excess}`, offset);
 
 /** One document, which is known to take bounded time and memory to expand. Throws `BadYaml`. */
 export function parseYaml(text: string, options: Options = {}): Document {
@@ -52,9 +51,13 @@ export function parseYaml(text: string, options: Options = {}): Document {
   const [document, second] = compose(text, options);
   const error = document?.errors[0];
   if (error?.code === 'TAB_AS_INDENT')
-    throw new BadYaml('syntax', 'YAML does not allow tabs here. Indent with spaces.', error.pos[0]);
+    throw new BadYaml(
+      'YAML_SYNTAX',
+      'YAML does not allow tabs here. Indent with spaces.',
+      error.pos[0],
+    );
   if (!document || error || second)
-    throw new BadYaml('syntax', NOT_YAML, error?.pos[0] ?? second?.range[0]);
+    throw new BadYaml('YAML_SYNTAX', NOT_YAML, error?.pos[0] ?? second?.range[0]);
   checkKeys(document);
   checkExpansion(document, targetsIn(document));
   return document;
@@ -69,7 +72,7 @@ export function yamlValue(
     // `parseYaml` has bounded the aliases. The library's count walks the document for each one.
     return document.toJS({ maxAliasCount: -1, reviver });
   } catch (error) {
-    throw new BadYaml('syntax', error instanceof ReferenceError ? NO_ANCHOR : NOT_YAML);
+    throw new BadYaml('YAML_SYNTAX', error instanceof ReferenceError ? NO_ANCHOR : NOT_YAML);
   }
 }
 
@@ -100,7 +103,7 @@ function* tokensOf(text: string): Iterable<CST.Token> {
     if (/^[&*]/.test(lexeme) && ++marks > MOST_ALIASES)
       throw tooMuch(hasOver(MOST_ALIASES, 'anchors and aliases'), parser.offset);
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') throw new BadYaml('syntax', NOT_YAML, token.offset);
+      if (token.type === 'error') throw new BadYaml('YAML_SYNTAX', NOT_YAML, token.offset);
       yield token;
     }
     // The stack also holds the document, and the scalar being read.
@@ -116,7 +119,7 @@ function checkKeys(document: Document): void {
       for (const { key } of items) {
         if (!isScalar(key)) continue;
         if (seen.has(key.value))
-          throw new BadYaml('syntax', 'this key is given twice. Remove one.', key.range?.[0]);
+          throw new BadYaml('YAML_SYNTAX', 'this key is given twice. Remove one.', key.range?.[0]);
         seen.add(key.value);
       }
     },
@@ -133,10 +136,10 @@ function targetsIn(document: Document): Map<Alias, Node> {
     },
     Alias(_, alias, path) {
       const target = anchors.get(alias.source);
-      if (!target) throw new BadYaml('syntax', NO_ANCHOR, alias.range?.[0]);
+      if (!target) throw new BadYaml('YAML_SYNTAX', NO_ANCHOR, alias.range?.[0]);
       if (path.includes(target))
         throw new BadYaml(
-          'syntax',
+          'YAML_SYNTAX',
           'this alias is inside its own anchor. Remove it.',
           alias.range?.[0],
         );

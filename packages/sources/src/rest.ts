@@ -33,7 +33,7 @@ export function jsonOf(reply: Reply, what: string, { phrases, hints }: ErrorGuid
   throw new RemoteError(
     `${what} ${answered(reply)}${phrase ? `: ${phrase}` : ''}`,
     hints[phrase ?? ''] ?? hints[reply.status] ?? generalHint(reply.status),
-    retryAfter(reply),
+    { retryAfterMs: retryAfter(reply) },
   );
 }
 

@@ -92,7 +92,7 @@ function yamlDocument(name: string, text: string, start: number): unknown {
     return yamlValue(document);
   } catch (error) {
     if (!(error instanceof BadYaml)) throw error;
-    if (error.kind === 'syntax') throw damagedAt(start + error.offset);
+    if (error.code === 'YAML_SYNTAX') throw damagedAt(start + error.offset);
     throw new UserError(
       `${name}: ${error.message}. Check that it is the right file, or save it as JSON.`,
     );

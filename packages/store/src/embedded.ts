@@ -30,9 +30,10 @@ export function checkWritable(dataDir: string): void {
   }
 }
 
-const cannotWrite = (dataDir: string, error: unknown): UserError =>
+const cannotWrite = (dataDir: string, cause: unknown): UserError =>
   new UserError(
-    `Cannot write to the data directory ${dataDir} (${codeOf(error) ?? messageOf(error)}). Check its owner and mode, or choose another with \`dataDir\` or --data-dir.`,
+    `Cannot write to the data directory ${dataDir} (${codeOf(cause) ?? messageOf(cause)}). Check its owner and mode, or choose another with \`dataDir\` or --data-dir.`,
+    { cause },
   );
 
 /** chDB, in this process. */
@@ -45,6 +46,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   const chdb = await import('chdb').catch((error: unknown) => {
     throw new UserError(
       `The embedded database cannot be loaded here (${messageOf(error).split('\n')[0] ?? ''}). It needs macOS, or Linux with glibc. Elsewhere, set \`clickhouse.url\` to a ClickHouse server.`,
+      { cause: error },
     );
   });
 
@@ -141,16 +143,18 @@ function connect(open: () => Session, dataDir: string): Session {
   for (let attempts = 1; ; attempts++) {
     try {
       return open();
-    } catch {
+    } catch (cause) {
       if (existsSync(join(enginePath(dataDir), 'status'))) {
         throw new DirectoryInUse(
           `Cannot open the data directory ${dataDir}. Another stallwatch is probably using it: stop that one, or choose another directory.`,
+          { code: 'CONFLICT', cause },
         );
       }
       // The first time, whoever had it may have just let go.
       if (attempts < 2) continue;
       throw new DamagedStore(
         `Cannot open the data directory ${dataDir}, which is damaged or cannot be written to. The lines above have the engine's reason. Check the disk, or restore a backup.`,
+        { cause },
       );
     }
   }
@@ -161,5 +165,6 @@ function explain(error: unknown, dataDir: string): never {
   throw new RemoteError(
     `the disk that holds ${dataDir} is full`,
     'Free some space, or lower `retention`. Nothing acknowledged is lost.',
+    { cause: error },
   );
 }

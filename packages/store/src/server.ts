@@ -60,12 +60,15 @@ export function openServer({ url, database, username, password, tls }: ClickHous
       if (error instanceof ClickHouseError && LOGIN_REFUSED.has(error.code)) {
         throw new UserError(
           `ClickHouse at ${host} refused the login. Check \`username\` and \`password\` under \`clickhouse\`.`,
+          { cause: error },
         );
       }
       if (error instanceof ClickHouseError) throw error;
       const { error: reason, hint = 'Check `clickhouse.url`, and that the server is up.' } =
         faultOf(error);
-      throw new RemoteError(`ClickHouse at ${host} cannot be used: ${reason}`, hint);
+      throw new RemoteError(`ClickHouse at ${host} cannot be used: ${reason}`, hint, {
+        cause: error,
+      });
     }
   }
 

@@ -32,5 +32,5 @@ export function listCandidates(error: unknown): never {
     ({ id, name, kind, source, scope }) =>
       `  ${plain(`${id} (${kind} ${name}${scope && ` in ${scope}`}, from ${source})`)}`,
   );
-  throw new UserError([error.message, ...lines].join('\n'));
+  throw new UserError([error.message, ...lines].join('\n'), { cause: error });
 }

@@ -61,6 +61,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
         : messageOf(error);
     throw new UserError(
       `Cannot listen on ${listen.host}:${listen.port}: ${why}. Choose another address with \`listen\` or --listen.`,
+      { cause: error },
     );
   });
   if (gateway?.dataDir) {
@@ -102,6 +103,7 @@ async function listenOnSocket(app: FastifyInstance, dataDir: string): Promise<vo
   } catch (error) {
     throw new UserError(
       `Cannot offer the socket ${path}: ${messageOf(error)}. Choose a data directory on a local disk.`,
+      { cause: error },
     );
   }
 }

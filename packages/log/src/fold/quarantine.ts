@@ -1,16 +1,17 @@
-import { HOUR, messageOf, type Event } from '@stallwatch/core';
+import { HOUR, messageOf, StallwatchError, type Event } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
 
 /** With more than this in an hour the fault is ours, and to go on would discard a site's whole log. */
 export const MOST_SET_ASIDE = 20;
 
 /** The fold threw on an event. Its state is half changed, and must be loaded again. */
-export class PoisonEvent extends Error {
+export class PoisonEvent extends StallwatchError<'POISON_EVENT'> {
   constructor(
     readonly event: Event,
     cause: unknown,
   ) {
-    super(`the fold cannot take this ${event.type} event (${messageOf(cause)})`, { cause });
+    const message = `the fold cannot take this ${event.type} event (${messageOf(cause)})`;
+    super('POISON_EVENT', message, { cause });
   }
 }
 

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { SECOND } from '@stallwatch/core';
+import { SECOND, StallwatchError } from '@stallwatch/core';
 import { tlsOptions, type Logger } from '@stallwatch/runtime';
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaConfig } from './config.ts';
@@ -17,8 +17,10 @@ const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/inde
   options: object,
 ) => Cluster;
 
-export class KafkaHangs extends Error {
-  override message = `no answer in ${PATIENCE / SECOND}s`;
+export class KafkaTimeout extends StallwatchError<'KAFKA_TIMEOUT'> {
+  constructor() {
+    super('KAFKA_TIMEOUT', `no answer in ${PATIENCE / SECOND}s`);
+  }
 }
 
 /** Connections to Kafka that can be cut. kafkajs alone waits minutes for a broker that hangs. */
@@ -66,11 +68,11 @@ export class KafkaClient {
     return cluster;
   }
 
-  /** Runs `work`. If that hangs, closes the client and fails with a `KafkaHangs`. */
+  /** Runs `work`. If that hangs, closes the client and fails with a `KafkaTimeout`. */
   async step<T>(work: () => Promise<T>): Promise<T> {
     const { signal } = this.#closed;
     signal.throwIfAborted();
-    const timer = setTimeout(() => this.close(new KafkaHangs()), PATIENCE);
+    const timer = setTimeout(() => this.close(new KafkaTimeout()), PATIENCE);
     const result = work();
     await untilAborted(result, signal).finally(() => clearTimeout(timer));
     signal.throwIfAborted();

@@ -42,22 +42,21 @@ export interface Attempt {
 }
 
 /** Puts a failure in the operator's terms. A missing ACL is no `UserError`: it may yet be granted. */
-export function explain(error: unknown, config: KafkaConfig, attempt: Attempt): Error {
+export function explain(error: unknown, config: KafkaConfig, { operation, group }: Attempt): Error {
   if (error instanceof UserError || error instanceof RemoteError) return error;
-  return Object.assign(translate(error, config, attempt), { cause: error });
-}
-
-function translate(error: unknown, config: KafkaConfig, { operation, group }: Attempt): Error {
+  const options = { cause: error };
   const { brokers, topic, sasl } = config;
   if (isLoginRefused(error)) {
     return new UserError(
       'Kafka refused the login. Check `mechanism`, `username` and `password` under `kafka.sasl`.',
+      options,
     );
   }
   const denied = (needed: string, kind: string, name: string): Error =>
     new RemoteError(
       `Kafka denies ${needed} on the ${kind} ${name}.`,
       `Grant it with kafka-acls.sh --add --allow-principal User:${sasl?.username ?? 'NAME'} --operation ${needed} --${kind} ${name}`,
+      options,
     );
   if (group && findError(error, 'GROUP_AUTHORIZATION_FAILED'))
     return denied('Read', 'group', group);
@@ -66,11 +65,13 @@ function translate(error: unknown, config: KafkaConfig, { operation, group }: At
     return new RemoteError(
       `The topic ${topic} holds records in a codec that stallwatch cannot read (${messageOf(error)}).`,
       'Set its compression.type to gzip. Then drop those records with kafka-delete-records.sh, or set `kafka.topic` to a new name.',
+      options,
     );
   }
   const known = Object.entries(ADVICE).find(([type]) => findError(error, type));
   return new RemoteError(
     `Kafka at ${brokers.join(', ')} cannot be used: ${messageOf(error)}`,
     known?.[1] ?? 'Check that the brokers are up, and `brokers`, `tls` and `sasl` under `kafka`.',
+    options,
   );
 }

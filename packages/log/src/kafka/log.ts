@@ -3,7 +3,7 @@ import type { Event } from '@stallwatch/core';
 import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
 import { listenerFor } from '../listener.ts';
 import type { Log, Partition, Reader } from '../log.ts';
-import { KafkaClient, KafkaHangs } from './client.ts';
+import { KafkaClient, KafkaTimeout } from './client.ts';
 import { groupIdOf, type KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
 import { GroupHealth } from './groupHealth.ts';
@@ -46,7 +46,7 @@ export class KafkaLog implements Log {
         await this.#producer.send(messages, await this.#checkTopic());
       } catch (error) {
         const failure = explain(error, this.config, { operation: 'Write' });
-        if (failure.cause instanceof KafkaHangs) this.#lastHang = failure;
+        if (failure.cause instanceof KafkaTimeout) this.#lastHang = failure;
         throw failure;
       }
     });

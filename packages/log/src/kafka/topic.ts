@@ -69,6 +69,7 @@ async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
       throw new RemoteError(
         `Kafka denies Create on the topic ${topic}, which is missing or hidden from this account.`,
         'Grant Read, Write and DescribeConfigs on it with kafka-acls.sh, and either grant Create or create it yourself.',
+        { cause: error },
       );
     }
     const refusal = findError(error, 'KafkaJSCreateTopicError');
@@ -78,6 +79,7 @@ async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
       findError(error, 'INVALID_REPLICATION_FACTOR')
         ? 'Start the missing brokers, or lower `kafka.replicationFactor`.'
         : 'Change `kafka.partitions` or `kafka.replicationFactor` to suit, or create the topic yourself.',
+      { cause: error },
     );
   }
 }

@@ -64,5 +64,6 @@ const create = (file: string) =>
       codeOf(error) === 'EEXIST'
         ? `${file} exists already. Choose another name.`
         : `Cannot write ${file}: ${messageOf(error)}. Choose another place.`,
+      { cause: error },
     );
   });

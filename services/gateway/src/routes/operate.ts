@@ -250,7 +250,7 @@ export const sql = route({
   handle: ({ query }, { db }) =>
     db.explore(query.replace(/[\s;]+$/, '')).catch((error: unknown) => {
       if (error instanceof RemoteError) throw error;
-      throw new HttpError(400, `The query failed: ${whyItFailed(error)}.`);
+      throw new HttpError(400, `The query failed: ${whyItFailed(error)}.`, { cause: error });
     }),
 });
 
