@@ -1,6 +1,7 @@
 import { iso } from '@stallwatch/core';
 import type { z } from 'zod';
 import type { Encoded } from './encode.ts';
+import { QueryError } from './queryError.ts';
 
 export type Params = Record<string, string | number | string[]>;
 
@@ -9,7 +10,7 @@ export interface Table {
   rows: unknown[][];
 }
 
-/** A ClickHouse engine, embedded or on a server. Both are given the very same SQL. */
+/** A ClickHouse engine, embedded or on a server. Both get the same SQL, and throw `QueryError`. */
 export interface Database {
   /** How much to insert at a time. More is quicker, and takes memory where the engine is. */
   batchBytes: number;
@@ -80,7 +81,8 @@ export const lines = (text: string): unknown[] =>
 /** Reads the format JSONCompactEachRowWithNames. */
 export function tableOf(result: Uint8Array): Table {
   // The engine counts a value in its own compact form, which can be a tenth of its JSON.
-  if (result.length > LARGEST_RESULT) throw new Error('(TOO_MANY_ROWS_OR_BYTES)');
+  if (result.length > LARGEST_RESULT)
+    throw new QueryError('TOO_MANY_ROWS_OR_BYTES', `the result is over ${LARGEST_RESULT} bytes`);
   const text = new TextDecoder().decode(result);
   const [columns = [], ...rows] = lines(text) as unknown[][];
   return { columns: columns.map(String), rows };

@@ -7,6 +7,7 @@ import { Queue, RemoteError } from '@stallwatch/runtime';
 import type { Session } from 'chdb';
 import { EXPLORE_SETTINGS, lines, SETTINGS, tableOf, type Database } from './database.ts';
 import { encodeRows } from './encode.ts';
+import { QueryError } from './queryError.ts';
 
 export const DATABASE = 'stallwatch';
 
@@ -77,7 +78,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
           const spoiled = session;
           session = open(extra);
           close(spoiled);
-          return explain(error, dataDir);
+          throw translate(error, dataDir);
         }),
       );
   };
@@ -160,11 +161,22 @@ function connect(open: () => Session, dataDir: string): Session {
   }
 }
 
-function explain(error: unknown, dataDir: string): never {
-  if (!/NOT_ENOUGH_SPACE|No space left on device/.test(messageOf(error))) throw error;
-  throw new RemoteError(
-    `the disk that holds ${dataDir} is full`,
-    'Free some space, or lower `retention`. Nothing acknowledged is lost.',
-    { cause: error },
-  );
+/**
+ * chDB's errors have the code's name only in their text, as in "… exceeded. (TIMEOUT_EXCEEDED)".
+ * Where one exception wraps another, the first name is the root cause's.
+ */
+const CODE_IN_MESSAGE = /\. \(([A-Z][A-Z\d_]+)\)/;
+
+function translate(cause: unknown, dataDir: string): unknown {
+  const message = messageOf(cause);
+  const code = CODE_IN_MESSAGE.exec(message)?.[1];
+  // A write that fails with ENOSPC has no code of its own, only the system's text.
+  if (code === 'NOT_ENOUGH_SPACE' || message.includes('No space left on device')) {
+    return new RemoteError(
+      `the disk that holds ${dataDir} is full`,
+      'Free some space, or lower `retention`. Nothing acknowledged is lost.',
+      { cause },
+    );
+  }
+  return code ? new QueryError(code, message, { cause }) : cause;
 }

@@ -22,6 +22,7 @@ export * from './queries/history.ts';
 export { pageSchema, pagingSchema } from './queries/paging.ts';
 export * from './queries/status.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';
+export { queryErrorCode } from './queryError.ts';
 export { redate, type Misdated } from './redate.ts';
 export { eventRow, rejectedRow, reportRows, type Row } from './rows.ts';
 export { clickhouseConfigSchema } from './serverConfig.ts';

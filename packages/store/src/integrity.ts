@@ -1,7 +1,8 @@
 import { count, DamagedStore, groupBy, listOf, SECOND, UserError } from '@stallwatch/core';
-import { monotonic, RemoteError } from '@stallwatch/runtime';
+import { monotonic } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
+import { queryErrorCode } from './queryError.ts';
 
 /** A table that exists only while a rebuild is under way. */
 const REBUILDING = 'stored_rebuild_under_way';
@@ -44,7 +45,7 @@ export const detachedParts = (db: Database): Promise<(Part & { byHand: boolean }
     WHERE startsWith(table, 'stored_') AND table != 'stored_migrations' AND (reason = '' OR startsWith(reason, 'broken'))`,
   ).catch((error: unknown) => {
     // An account need not be allowed to read system tables.
-    if (error instanceof Error && 'type' in error && error.type === 'ACCESS_DENIED') return [];
+    if (queryErrorCode(error, ['ACCESS_DENIED'])) return [];
     throw error;
   });
 
@@ -114,14 +115,25 @@ const UNFINISHED = {
     'This is a backup or a restore that was cut short. Delete it, and use another or make it again.',
 };
 
-/** Codes for data that is not as it was written. Both engines give them only within their messages. */
-const CORRUPTION =
-  /\((CHECKSUM_DOESNT_MATCH|CORRUPTED_DATA|CANNOT_READ_ALL_DATA|CANNOT_DECOMPRESS|UNKNOWN_CODEC|TOO_LARGE_SIZE_COMPRESSED|ATTEMPT_TO_READ_AFTER_EOF|FILE_DOESNT_EXIST|NO_FILE_IN_DATA_PART|BAD_SIZE_OF_FILE_IN_DATA_PART|TOO_MANY_UNEXPECTED_DATA_PARTS)\)/;
+/** ClickHouse's codes for data that is not as it was written. */
+const CORRUPTION = [
+  'CHECKSUM_DOESNT_MATCH',
+  'CORRUPTED_DATA',
+  'CANNOT_READ_ALL_DATA',
+  'CANNOT_DECOMPRESS',
+  'UNKNOWN_CODEC',
+  'TOO_LARGE_SIZE_COMPRESSED',
+  'ATTEMPT_TO_READ_AFTER_EOF',
+  'FILE_DOESNT_EXIST',
+  'NO_FILE_IN_DATA_PART',
+  'BAD_SIZE_OF_FILE_IN_DATA_PART',
+  'TOO_MANY_UNEXPECTED_DATA_PARTS',
+];
 
 /** Says what to do about a query that met damaged data. */
 export function explainCorruption(error: unknown): never {
-  const code = error instanceof Error && CORRUPTION.exec(error.message)?.[1];
-  if (!code || error instanceof RemoteError) throw error;
+  const code = queryErrorCode(error, CORRUPTION);
+  if (!code) throw error;
   throw new DamagedStore(
     `Stored data is damaged (${code}). \`stallwatch doctor\` says where. ${MEND}`,
     { cause: error },

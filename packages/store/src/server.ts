@@ -12,6 +12,7 @@ import { faultOf, RemoteError, tlsOptions } from '@stallwatch/runtime';
 import { EXPLORE_SETTINGS, SETTINGS, tableOf, type Database } from './database.ts';
 import { encodeRows } from './encode.ts';
 import { HangWatch } from './hangWatch.ts';
+import { QueryError } from './queryError.ts';
 import type { ClickHouseConfig } from './serverConfig.ts';
 
 const UNKNOWN_DATABASE = '81';
@@ -63,7 +64,9 @@ export function openServer({ url, database, username, password, tls }: ClickHous
           { cause: error },
         );
       }
-      if (error instanceof ClickHouseError) throw error;
+      if (error instanceof ClickHouseError)
+        throw new QueryError(error.type ?? error.code, error.message, { cause: error });
+      if (error instanceof QueryError) throw error;
       const { error: reason, hint = 'Check `clickhouse.url`, and that the server is up.' } =
         faultOf(error);
       throw new RemoteError(`ClickHouse at ${host} cannot be used: ${reason}`, hint, {

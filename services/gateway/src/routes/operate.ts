@@ -26,6 +26,7 @@ import {
   listAlerts,
   listSilences,
   presentRecords,
+  queryErrorCode,
   type Database,
   type SiteSilence,
 } from '@stallwatch/store';
@@ -254,12 +255,16 @@ export const sql = route({
     }),
 });
 
-/** Both engines give the code of an error only within its message. */
-const OVER_A_LIMIT = /\((MEMORY_LIMIT_EXCEEDED|TIMEOUT_EXCEEDED|TOO_SLOW|TOO_MANY_ROWS_OR_BYTES)\)/;
+const OVER_A_LIMIT = [
+  'MEMORY_LIMIT_EXCEEDED',
+  'TIMEOUT_EXCEEDED',
+  'TOO_SLOW',
+  'TOO_MANY_ROWS_OR_BYTES',
+];
 
 function whyItFailed(error: unknown): string {
   if (error instanceof SyntaxError) return 'leave out the FORMAT clause, and use --json or --csv';
-  const limit = OVER_A_LIMIT.exec(messageOf(error))?.[1];
+  const limit = queryErrorCode(error, OVER_A_LIMIT);
   return limit
     ? `${limit}. A query may take ${EXPLORE_LIMITS}. Narrow it with WHERE or LIMIT`
     : `${truncate(messageOf(error), 1000)}. docs/sql.md describes the views`;
