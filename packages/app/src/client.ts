@@ -111,7 +111,8 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
       const { error, ...details } = z.looseObject({ error: z.string() }).safeParse(json).data ?? {
         error: `${base} answered ${reply.status}, and not as stallwatch does. Check --url.`,
       };
-      const advice = /Bearer/.test(error) ? ' This command takes it from STALLWATCH_TOKEN.' : '';
+      const needsToken = reply.header('www-authenticate') === 'Bearer';
+      const advice = needsToken ? ' This command takes it from STALLWATCH_TOKEN.' : '';
       throw new HttpError(reply.status, error + advice, { details });
     },
     close: () => http.close(),

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isReceiverSubject } from '@stallwatch/alerter';
 import { problemsIn, Watcher } from '@stallwatch/collector';
 import { count, formatDuration, groupBy, listOf, localTime, UserError } from '@stallwatch/core';
 import { examineKafkaLog } from '@stallwatch/log';
@@ -113,7 +114,7 @@ async function examineStore(
     return await withClient({ ...flags, dataDir: config.dataDir }, async (api) => {
       const diagnoses = (await api('health')).items
         // Receivers have lines of their own.
-        .filter((one) => !one.subject.startsWith('receiver '))
+        .filter((one) => !isReceiverSubject(one.subject))
         .map(({ ongoing, ...one }): Diagnosis => ({ ...one, level: ongoing ? 'problem' : 'note' }));
       if (diagnoses.some((one) => one.subject === subject)) return { diagnoses, deliveries: [] };
       const { to } = (await api('sources')).history;

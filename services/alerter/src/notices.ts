@@ -3,8 +3,12 @@ import type { Notice, Sender } from '@stallwatch/notify';
 import { isSevere, pause, together, type Problem, type Problems } from '@stallwatch/runtime';
 
 export const LOG = 'log';
+const RECEIVER = 'receiver ';
+
+/** The subject of a problem with one receiver, for one site. */
 export const receiverSubject = (receiver: string, site: string): string =>
-  `receiver ${receiver} of ${site}`;
+  `${RECEIVER}${receiver} of ${site}`;
+export const isReceiverSubject = (subject: string): boolean => subject.startsWith(RECEIVER);
 
 interface Options {
   problems: Problems;

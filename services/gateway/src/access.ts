@@ -84,6 +84,7 @@ export class Authorizer {
     throw new HttpError(
       status,
       `This needs the token that is set as \`tokens.${access}\`. Send it as "Authorization: Bearer TOKEN".`,
+      { headers: { 'www-authenticate': 'Bearer' } },
     );
   }
 }

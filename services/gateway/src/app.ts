@@ -63,12 +63,15 @@ export function createApp({ authorizer, logger, https }: Guard): FastifyInstance
     throw new HttpError(404, "There is no such route. The gateway's /openapi.json lists them.");
   });
   app.setErrorHandler((error: FastifyError, request, reply) => {
-    const { status, message, details } = httpErrorFor(error);
+    const { status, message, details, headers } = httpErrorFor(error);
     if (status >= 500 && !(error instanceof HttpError || error instanceof DamagedStore))
       logger.error({ route: request.routeOptions.url }, message);
     if (status === 503) void reply.header('retry-after', '5');
     metrics.refusals.inc({ status });
-    return reply.code(status).send({ error: message, ...details });
+    return reply
+      .code(status)
+      .headers(headers)
+      .send({ error: message, ...details });
   });
   return app;
 }

@@ -8,13 +8,21 @@ export const STATUS_OF: Record<UserErrorCode, number> = {
 
 const CODES = Object.keys(STATUS_OF) as UserErrorCode[];
 
+interface HttpErrorOptions extends ErrorOptions {
+  details?: object;
+  headers?: Record<string, string>;
+}
+
 /** A request that cannot be met, with the HTTP status that says so. */
 export class HttpError extends UserError {
+  readonly headers: Record<string, string>;
+
   constructor(
     readonly status: number,
     message: string,
-    options: ErrorOptions & { details?: object } = {},
+    { headers = {}, ...options }: HttpErrorOptions = {},
   ) {
     super(message, { ...options, code: CODES.find((code) => STATUS_OF[code] === status) });
+    this.headers = headers;
   }
 }
