@@ -41,3 +41,11 @@ export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promis
     void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
   });
 }
+
+/** Waits for `work` for at most `ms`, and returns whether it finished. It is not cancelled. */
+export function waitAtMost(ms: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, ms, false);
+    void work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,6 +1,6 @@
 export * from './clock.ts';
 export * from './configFile.ts';
-export { withDeadline } from './deadline.ts';
+export { unlessAborted, waitAtMost, withDeadline } from './deadline.ts';
 export { dial } from './dial.ts';
 export * from './http.ts';
 export { endOfJson, excessIn, jsonIn, ownJsonIn } from './json.ts';

@@ -1,7 +1,7 @@
 import { get } from 'node:http';
 import { get as getTls } from 'node:https';
 import { SECOND } from '@stallwatch/core';
-import { pause, RemoteError, type TlsOptions } from '@stallwatch/runtime';
+import { pause, RemoteError, unlessAborted, type TlsOptions } from '@stallwatch/runtime';
 
 const PROBE_EVERY = 2 * SECOND;
 const PROBE_TIMEOUT = 2.5 * SECOND;
@@ -28,10 +28,7 @@ export class HangWatch {
     if (this.#calls.size === 0) void this.#watch((this.#busy = new AbortController()).signal);
     this.#calls.add(call);
     try {
-      const result = await new Promise<T>((resolve, reject) => {
-        call.signal.addEventListener('abort', () => reject(call.signal.reason as Error));
-        work(call.signal).then(resolve, reject);
-      });
+      const result = await unlessAborted(work(call.signal), call.signal);
       this.#misses = 0;
       return result;
     } finally {

@@ -2,11 +2,10 @@ import { createRequire } from 'node:module';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { SECOND, StallwatchError } from '@stallwatch/core';
-import { tlsOptions, type Logger } from '@stallwatch/runtime';
+import { tlsOptions, unlessAborted, type Logger } from '@stallwatch/runtime';
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaConfig } from './config.ts';
 import { patchKafkajs } from './patches.ts';
-import { untilAborted } from './waiting.ts';
 
 patchKafkajs();
 
@@ -73,10 +72,7 @@ export class KafkaClient {
     const { signal } = this.#closed;
     signal.throwIfAborted();
     const timer = setTimeout(() => this.close(new KafkaTimeout()), PATIENCE);
-    const result = work();
-    await untilAborted(result, signal).finally(() => clearTimeout(timer));
-    signal.throwIfAborted();
-    return result;
+    return unlessAborted(work(), signal).finally(() => clearTimeout(timer));
   }
 
   /** Runs `work` as the client's only step. */

@@ -6,13 +6,13 @@ import {
   faultOf,
   jsonIn,
   pause,
+  unlessAborted,
   type Logger,
 } from '@stallwatch/runtime';
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
 import { Fetcher, type FetchedRecord, type Place } from './fetch.ts';
-import { untilAborted } from './waiting.ts';
 
 const LONG_POLL = 10 * SECOND;
 
@@ -39,16 +39,18 @@ export async function listenTo(options: Options, signal: AbortSignal): Promise<v
     const { data: event } = eventSchema.safeParse(jsonIn(value.toString()));
     if (event) onEvent(event);
   };
+  const onError = (error: unknown): void => {
+    if (signal.aborted || ++failures > 1) return;
+    const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));
+    logger.warn({}, `Cannot listen for ${type} events, trying again: ${reason}`);
+  };
 
   while (!signal.aborted) {
     try {
       const client = new KafkaClient(config, logger);
-      await untilAborted(tail(client, options, onRecord), signal).finally(() => client.close());
+      await unlessAborted(tail(client, options, onRecord), signal).finally(() => client.close());
     } catch (error) {
-      if (++failures === 1) {
-        const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));
-        logger.warn({}, `Cannot listen for ${type} events, trying again: ${reason}`);
-      }
+      onError(error);
     }
     await pause(backoff(failures), signal);
   }

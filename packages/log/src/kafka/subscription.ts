@@ -6,6 +6,8 @@ import {
   faultOf,
   pause,
   Queue,
+  unlessAborted,
+  waitAtMost,
   type Logger,
 } from '@stallwatch/runtime';
 import type { Consumer, EachBatchPayload } from 'kafkajs';
@@ -15,7 +17,6 @@ import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
 import { REBALANCE_TIMEOUT, type GroupHealth } from './groupHealth.ts';
-import { atMost, untilAborted } from './waiting.ts';
 
 /** How long a partition's next reader is kept waiting for the last one to save its state. */
 const HANDOVER = 5 * SECOND;
@@ -61,7 +62,9 @@ export class KafkaSubscription {
     const stop = this.#stop;
     while (!stop.aborted) {
       try {
-        await untilAborted(prepare(), stop);
+        await unlessAborted(prepare(), stop).catch((error: unknown) => {
+          if (!stop.aborted) throw error;
+        });
         await this.#consume(stop);
       } catch (error) {
         if (error instanceof UserError) this.#failed.abort(error);
@@ -74,7 +77,7 @@ export class KafkaSubscription {
       }
     }
     const released = Promise.all(this.#opening.values()).then(() => this.#releaseAll());
-    if (!(await atMost(LAST_SAVE, Promise.all([this.#releaseAll(), released]))))
+    if (!(await waitAtMost(LAST_SAVE, Promise.all([this.#releaseAll(), released]))))
       logger.warn({}, 'Stopping before a snapshot is saved. The next start reads more of the log');
     this.#failed.signal.throwIfAborted();
   }
@@ -107,9 +110,9 @@ export class KafkaSubscription {
     await aborted(ended);
     const hasCrashed = crashed.signal.aborted;
     // Readers save their state before the partitions are given up, for the next owner to find.
-    if (!hasCrashed) await atMost(HANDOVER, this.#releaseAll());
+    if (!hasCrashed) await waitAtMost(HANDOVER, this.#releaseAll());
     const left = started.then(() => consumer.disconnect()).catch(() => undefined);
-    await atMost(LEAVING, left);
+    await waitAtMost(LEAVING, left);
     client.close();
     if (hasCrashed) throw crashed.signal.reason;
   }
@@ -149,7 +152,7 @@ export class KafkaSubscription {
   async #open(number: number): Promise<void> {
     const partition = this.options.partitionAt(number);
     const closing = [...this.#closing].find((one) => one.number === number);
-    if (closing) await atMost(HANDOVER, closing.closed);
+    if (closing) await waitAtMost(HANDOVER, closing.closed);
     const reader = await this.options.open(partition);
     await this.#inTurn(() => {
       this.#opening.delete(number);
