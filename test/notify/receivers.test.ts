@@ -170,6 +170,10 @@ test('services that answer in their own way are understood', async () => {
     result: 'retry',
     restMs: 1500,
   });
+  expect(await answered('discord', { status: 429, body: { retry_after: 1e9 } })).toMatchObject({
+    result: 'retry',
+    restMs: 3_600_000,
+  });
   expect(
     await answered('discord', {
       headers: { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset-after': '2' },

@@ -183,10 +183,13 @@ const mayBeTheProxys = (reply: Reply): boolean =>
 export const answered = ({ status, via }: Reply): string =>
   `answered ${status}${via ? ` through the proxy ${via}` : ''}`;
 
-/** How long a reply asks us to stay away, up to an hour. */
+/** The longest wait that a server can ask of us, so that one bad reply cannot stop us for days. */
+export const MAX_RETRY_AFTER = HOUR;
+
+/** The reply's Retry-After in milliseconds, up to `MAX_RETRY_AFTER`. */
 export function retryAfter(reply: Reply): number | undefined {
   const value = reply.header('retry-after');
   if (!value) return undefined;
   const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * SECOND;
-  return Number.isNaN(ms) ? undefined : Math.min(Math.max(0, Math.ceil(ms)), HOUR);
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER);
 }

@@ -1,5 +1,5 @@
 import { SECOND } from '@stallwatch/core';
-import { jsonIn, secretUrlSchema } from '@stallwatch/runtime';
+import { jsonIn, MAX_RETRY_AFTER, secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { cardOf, COLOURS } from '../card.ts';
 import { commandsWithin, escapeMarkdown, markdownLinks, within } from '../markup.ts';
@@ -42,8 +42,10 @@ export const discord = {
   judge(reply) {
     const wait = z.object({ retry_after: z.number() }).safeParse(jsonIn(reply.text))
       .data?.retry_after;
-    if (reply.status === 429 && wait)
-      return { result: 'retry', error: 'answered 429', restMs: wait * SECOND };
+    if (reply.status === 429 && wait) {
+      const restMs = Math.min(wait * SECOND, MAX_RETRY_AFTER);
+      return { result: 'retry', error: 'answered 429', restMs };
+    }
     if (reply.status >= 300 || reply.header('x-ratelimit-remaining') !== '0') return undefined;
     return {
       result: 'sent',
