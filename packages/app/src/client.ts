@@ -10,8 +10,7 @@ import {
 } from '@stallwatch/gateway';
 import {
   createLogger,
-  describeFault,
-  faultOf,
+  describeError,
   Http,
   ownJsonIn,
   urlSchema,
@@ -102,7 +101,7 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
         'content-type': body && 'application/json',
       };
       const reply = await http.send(url, { method, headers, body }).catch((error: unknown) => {
-        throw new UserError(`Cannot reach stallwatch: ${describeFault(faultOf(error))}`, {
+        throw new UserError(`Cannot reach stallwatch: ${describeError(error)}`, {
           cause: error,
         });
       });

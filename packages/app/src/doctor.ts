@@ -4,7 +4,7 @@ import { problemsIn, Watcher } from '@stallwatch/collector';
 import { count, formatDuration, groupBy, listOf, localTime, UserError } from '@stallwatch/core';
 import { examineKafkaLog } from '@stallwatch/log';
 import { Sender, type ReceiverConfig } from '@stallwatch/notify';
-import { describeFault, faultOf } from '@stallwatch/runtime';
+import { describeError } from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
 import { checkWritable, type Delivery } from '@stallwatch/store';
 import { hasData } from './backend.ts';
@@ -93,9 +93,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
     return diagnoses;
   } catch (error) {
     return [
-      diagnosis('problem')(
-        error instanceof UserError ? error.message : describeFault(faultOf(error)),
-      ),
+      diagnosis('problem')(error instanceof UserError ? error.message : describeError(error)),
     ];
   }
 }
@@ -126,7 +124,7 @@ async function examineStore(
     });
   } catch (error) {
     return {
-      diagnoses: [{ subject, level: 'problem', text: describeFault(faultOf(error)) }],
+      diagnoses: [{ subject, level: 'problem', text: describeError(error) }],
       deliveries: [],
     };
   }

@@ -1,13 +1,5 @@
 import type { Event } from '@stallwatch/core';
-import {
-  aborted,
-  describeFault,
-  faultOf,
-  Queue,
-  retry,
-  Wakeup,
-  type Logger,
-} from '@stallwatch/runtime';
+import { aborted, describeError, Queue, retry, Wakeup, type Logger } from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
 import { listenerFor } from './listener.ts';
 import type { Log, LogRecord, Partition, Reader } from './log.ts';
@@ -64,7 +56,7 @@ export class EmbeddedLog implements Log {
     const cursor = new Cursor(reader.after, EVERYTHING);
     const wakeup = new Wakeup();
     const onError = (error: unknown): void =>
-      this.logger.warn({}, `Cannot read the log, trying again: ${describeFault(faultOf(error))}`);
+      this.logger.warn({}, `Cannot read the log, trying again: ${describeError(error)}`);
     this.#wakeups.add(wakeup);
     try {
       while (!signal.aborted) {

@@ -1,8 +1,7 @@
 import { codeOf, formatDuration, plain, truncate } from '@stallwatch/core';
 import {
   answered,
-  describeFault,
-  faultOf,
+  describeError,
   Http,
   phraseIn,
   redact,
@@ -92,7 +91,7 @@ export class Sender {
       const outcome = this.#type.judge?.(reply, this.config) ?? byStatus(reply);
       return outcome.result === 'retry' ? { ...outcome, reason: String(reply.status) } : outcome;
     } catch (error) {
-      return { result: 'retry', error: describeFault(faultOf(error)), reason: codeOf(error) };
+      return { result: 'retry', error: describeError(error), reason: codeOf(error) };
     }
   }
 }

@@ -62,3 +62,6 @@ export function faultOf(error: unknown): Fault {
 
 export const describeFault = ({ error, hint }: Fault): string =>
   hint ? `${error.replace(/\.$/, '')}. ${hint}` : error;
+
+/** Any failure as one line for the operator: what happened, and what to do. */
+export const describeError = (error: unknown): string => describeFault(faultOf(error));

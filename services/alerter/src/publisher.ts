@@ -2,15 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { Writer, type Event, type Payload, type Stamp } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
-import {
-  describeFault,
-  faultOf,
-  monotonic,
-  Queue,
-  retry,
-  stampNow,
-  type Logger,
-} from '@stallwatch/runtime';
+import { describeError, monotonic, Queue, retry, stampNow, type Logger } from '@stallwatch/runtime';
 
 /** Appends the alerter's own events for one site, and sees them come back through the fold. */
 export class Publisher {
@@ -35,10 +27,7 @@ export class Publisher {
     signal: AbortSignal,
   ): Promise<void> {
     const onError = (error: unknown): void =>
-      this.logger.warn(
-        {},
-        `Cannot write to the log, trying again: ${describeFault(faultOf(error))}`,
-      );
+      this.logger.warn({}, `Cannot write to the log, trying again: ${describeError(error)}`);
     const last = await this.#appends.run(async () => {
       const { at, clock } = stampNow();
       const events = (Array.isArray(payloads) ? payloads : payloads({ at })).map((payload) =>

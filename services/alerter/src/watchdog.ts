@@ -1,8 +1,7 @@
 import { formatDuration, SECOND } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import {
-  describeFault,
-  faultOf,
+  describeError,
   Http,
   monotonic,
   pause,
@@ -48,7 +47,7 @@ export async function watchOver(
         reason = undefined;
         if (flowedAt() === undefined) usedAt = monotonic();
       } catch (error) {
-        reason = describeFault(faultOf(error));
+        reason = describeError(error);
       }
     }
   }
@@ -87,7 +86,7 @@ export async function watchOver(
       const problem = await http.send(url, { signal: stop }).then(
         ({ status }) =>
           status < 300 ? undefined : `it answered ${status}. Check \`watchdog.url\``,
-        (error: unknown) => describeFault(faultOf(error)),
+        (error: unknown) => describeError(error),
       );
       if (problem && !stop.aborted)
         logger.warn({}, `Could not ping the dead man's switch: ${problem}`);

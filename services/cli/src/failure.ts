@@ -1,12 +1,12 @@
 import { DamagedStore, UserError } from '@stallwatch/core';
-import { describeFault, faultOf, redact, RemoteError } from '@stallwatch/runtime';
+import { describeError, redact, RemoteError } from '@stallwatch/runtime';
 import { remark } from './terminal.ts';
 
 /** Tells the user what stopped a command, and gives the exit status. */
 export function reportFailure(error: unknown): number {
   if (error instanceof UserError || error instanceof RemoteError || error instanceof DamagedStore) {
     remark(
-      `stallwatch: ${redact(error instanceof RemoteError ? describeFault(faultOf(error)) : error.message)}`,
+      `stallwatch: ${redact(error instanceof RemoteError ? describeError(error) : error.message)}`,
     );
     return 2;
   }

@@ -11,8 +11,8 @@ import {
 import type { Log } from '@stallwatch/log';
 import {
   currentTrace,
+  describeError,
   describeFault,
-  faultOf,
   pause,
   redact,
   together,
@@ -96,7 +96,7 @@ class Feed {
       this.#writer.startAfresh();
       this.to.logger.error(
         { source: this.watcher.config.name },
-        `Could not log a poll, so the next will be sent in full: ${describeFault(faultOf(error))}`,
+        `Could not log a poll, so the next will be sent in full: ${describeError(error)}`,
       );
     }
   }

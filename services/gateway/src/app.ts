@@ -1,6 +1,6 @@
 import type { ServerOptions } from 'node:https';
 import { DamagedStore, MINUTE, UserError } from '@stallwatch/core';
-import { describeFault, faultOf, RemoteError, type Logger } from '@stallwatch/runtime';
+import { describeError, RemoteError, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import Fastify, {
   type FastifyError,
@@ -100,7 +100,7 @@ function httpErrorFor(error: FastifyError): HttpError {
   if (error instanceof DamagedStore) return new HttpError(503, error.message);
   const status = error.statusCode ?? 500;
   if (status < 500) return new HttpError(status, ADVICE[status] ?? error.message);
-  const reason = describeFault(faultOf(error));
+  const reason = describeError(error);
   return error instanceof RemoteError
     ? new HttpError(503, reason)
     : new HttpError(500, `${reason}. Run \`stallwatch doctor\`.`);

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '@stallwatch/core';
-import { describeFault, faultOf, isSevere, type Logger, type Problems } from '@stallwatch/runtime';
+import { describeError, isSevere, type Logger, type Problems } from '@stallwatch/runtime';
 import { measureProcess, metrics, registry } from '@stallwatch/runtime/metrics';
 import type { FastifyInstance } from 'fastify';
 import type { Authorizer } from './access.ts';
@@ -30,7 +30,7 @@ export function serveHealth(
         .then(
           () => true,
           (error: unknown) => {
-            logger.warn({}, `Not ready: ${describeFault(faultOf(error))}`);
+            logger.warn({}, `Not ready: ${describeError(error)}`);
             return false;
           },
         )

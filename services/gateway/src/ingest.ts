@@ -7,14 +7,7 @@ import {
   type Payload,
   type Site,
 } from '@stallwatch/core';
-import {
-  describeFault,
-  faultOf,
-  pause,
-  UptimeClock,
-  Wakeup,
-  type Logger,
-} from '@stallwatch/runtime';
+import { describeError, pause, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { MOST_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
@@ -147,7 +140,7 @@ export class Ingest {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#available = true;
     } catch (error) {
-      refuse(describeFault(faultOf(error)));
+      refuse(describeError(error));
     }
     clearTimeout(late);
     for (const resolve of batch.waiting) resolve(this.#available);

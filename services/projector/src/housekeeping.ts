@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '@stallwatch/core';
-import { describeFault, faultOf, pause, type Logger } from '@stallwatch/runtime';
+import { describeError, pause, type Logger } from '@stallwatch/runtime';
 import { expire, tidy, type Database } from '@stallwatch/store';
 
 /** Every hour, drops replaced snapshots and expired history. Replicas may all do so at once. */
@@ -14,7 +14,7 @@ export async function runHousekeeping(
     } catch (error) {
       logger.warn(
         {},
-        `Could not expire old history, and will try again in an hour: ${describeFault(faultOf(error))}`,
+        `Could not expire old history, and will try again in an hour: ${describeError(error)}`,
       );
     }
   }

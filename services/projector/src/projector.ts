@@ -9,8 +9,7 @@ import {
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import {
   aborted,
-  describeFault,
-  faultOf,
+  describeError,
   Queue,
   retry,
   Wakeup,
@@ -167,7 +166,7 @@ export class Projector implements Follower {
   #complain(error: unknown): void {
     if (error instanceof UserError) throw error;
     const { logger, problems } = this.options;
-    const text = describeFault(faultOf(error));
+    const text = describeError(error);
     logger.error({}, `Cannot write to the database, trying again: ${text}`);
     problems.raise({ subject: SUBJECT, kind: 'outage', title: 'cannot store its history', text });
   }

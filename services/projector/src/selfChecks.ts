@@ -1,13 +1,6 @@
 import { DAY, MINUTE } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
-import {
-  describeFault,
-  faultOf,
-  monotonic,
-  pause,
-  type Logger,
-  type Problems,
-} from '@stallwatch/runtime';
+import { describeError, monotonic, pause, type Logger, type Problems } from '@stallwatch/runtime';
 import {
   CHECKED_UP_TO,
   CHECKSUMS,
@@ -57,7 +50,7 @@ export async function watchLog(
   while (await pause(4 * tickEvery, signal)) {
     await log.ping().then(
       () => problems.clear(problem.subject),
-      (error: unknown) => problems.raise({ ...problem, text: describeFault(faultOf(error)) }),
+      (error: unknown) => problems.raise({ ...problem, text: describeError(error) }),
     );
   }
 }

@@ -1,5 +1,5 @@
 import { UserError } from '@stallwatch/core';
-import { describeFault, faultOf, retry } from '@stallwatch/runtime';
+import { describeError, retry } from '@stallwatch/runtime';
 import type { Partition, Reader } from '../log.ts';
 import { groupOf, type FollowOptions } from './follower.ts';
 import { PartitionFold } from './partitionFold.ts';
@@ -26,7 +26,7 @@ async function subscribe(
   const subject = `${group} state`;
   const onError = (error: unknown): void => {
     if (error instanceof UserError) throw error;
-    const text = describeFault(faultOf(error));
+    const text = describeError(error);
     logger.warn({}, `Cannot load the saved state, trying again: ${text}`);
     problems.raise({ subject, kind: 'outage', title: `cannot start its ${group}`, text });
   };

@@ -10,7 +10,7 @@ import {
   type Position,
   type Snapshot,
 } from '@stallwatch/core';
-import { describeFault, faultOf, monotonic, Queue, together } from '@stallwatch/runtime';
+import { describeError, monotonic, Queue, together } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import type { LogEntry, Partition, Reader, RejectedEntry } from '../log.ts';
 import type { FollowOptions } from './follower.ts';
@@ -207,7 +207,7 @@ export class PartitionFold implements Reader {
       this.#saved.position = undefined;
       logger.warn(
         {},
-        `Could not save a snapshot, so the next start will read more of the log: ${describeFault(faultOf(error))}`,
+        `Could not save a snapshot, so the next start will read more of the log: ${describeError(error)}`,
       );
     } finally {
       this.#saved.waiting--;

@@ -1,5 +1,5 @@
 import { comparePositions, UserError, type Position } from '@stallwatch/core';
-import { describeFault, faultOf, retry } from '@stallwatch/runtime';
+import { describeError, retry } from '@stallwatch/runtime';
 import type { FollowOptions } from './follower.ts';
 import { PoisonEvent, type Quarantine } from './quarantine.ts';
 import { unlessDamaged } from './resume.ts';
@@ -31,7 +31,7 @@ export async function readArchive(
   };
   const onError = (error: unknown): void => {
     if (error instanceof PoisonEvent || error instanceof UserError) throw error;
-    const reason = describeFault(faultOf(error));
+    const reason = describeError(error);
     following.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
   };
   await retry(() => unlessDamaged(following, 'the archive', readOn), { signal: stop, onError });

@@ -1,5 +1,5 @@
 import { problemSchema, problemsInStore } from '@stallwatch/review';
-import { describeFault, faultOf } from '@stallwatch/runtime';
+import { describeError } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { route } from '../route.ts';
 
@@ -18,7 +18,7 @@ export const health = route({
       ongoing: kind !== 'mishap',
     }));
     const stored = await problemsInStore(db, live ? sites : []).catch((error: unknown) => [
-      { subject: 'store', text: describeFault(faultOf(error)), ongoing: true },
+      { subject: 'store', text: describeError(error), ongoing: true },
     ]);
     const isNew = ({ subject }: { subject: string }): boolean =>
       !stored.some((one) => one.subject === subject);
