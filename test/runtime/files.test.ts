@@ -3,7 +3,14 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { UserError } from '@stallwatch/core';
-import { CutShort, excessIn, jsonIn, parseConfig, readLines, readText } from '@stallwatch/runtime';
+import {
+  CutShort,
+  exceededJsonLimit,
+  tryParseJson,
+  parseConfig,
+  readLines,
+  readText,
+} from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { documentsIn } from '../../packages/sources/src/savedFiles.ts';
@@ -90,13 +97,13 @@ test.each([
   ['has over 20,000,000 values', () => list(list(1, 900_000), 23)],
 ])('JSON that %s is not parsed', (excess, make) => {
   const text = make();
-  expect([excessIn([text]), jsonIn(text)]).toEqual([excess, undefined]);
+  expect([exceededJsonLimit([text]), tryParseJson(text)]).toEqual([excess, undefined]);
   expect(() => documentsIn('file', text)).toThrow(`file: the JSON ${excess}. Check`);
 });
 
 test('JSON at a limit is parsed, and brackets in a string do not count', () => {
-  expect(jsonIn(nested(64))).toBeDefined();
-  expect(jsonIn(JSON.stringify(['\\', `"${'['.repeat(100)}`]))).toHaveLength(2);
+  expect(tryParseJson(nested(64))).toBeDefined();
+  expect(tryParseJson(JSON.stringify(['\\', `"${'['.repeat(100)}`]))).toHaveLength(2);
 });
 
 test('the limits are for all the documents of a file together', () => {

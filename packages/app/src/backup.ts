@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { messageOf, UserError } from '@stallwatch/core';
 import { socketPath } from '@stallwatch/gateway';
-import { createLogger, jsonIn } from '@stallwatch/runtime';
+import { createLogger, tryParseJson } from '@stallwatch/runtime';
 import {
   checkWritable,
   copyStore,
@@ -107,7 +107,9 @@ const rowsFromInstance = (config: Config): RowSource =>
         yield* wholeRows(reply);
         return;
       }
-      const refusal = z.object({ error: z.string() }).safeParse(jsonIn(await text(reply))).data;
+      const refusal = z
+        .object({ error: z.string() })
+        .safeParse(tryParseJson(await text(reply))).data;
       throw new Error(
         reply.statusCode === 404 ? 'it is an older release. Restart it' : refusal?.error,
       );

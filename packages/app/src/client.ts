@@ -12,7 +12,7 @@ import {
   createLogger,
   describeError,
   Http,
-  ownJsonIn,
+  tryParseTrustedJson,
   urlSchema,
   type HttpOptions,
 } from '@stallwatch/runtime';
@@ -105,7 +105,7 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
           cause: error,
         });
       });
-      const json = ownJsonIn(reply.text);
+      const json = tryParseTrustedJson(reply.text);
       if (reply.status === 200 && json !== undefined) return json;
       const { error, ...details } = z.looseObject({ error: z.string() }).safeParse(json).data ?? {
         error: `${base} answered ${reply.status}, and not as stallwatch does. Check --url.`,

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { chunks, compiled, eventSchema, truncate, type Bookmark } from '@stallwatch/core';
-import { ownJsonIn } from '@stallwatch/runtime';
+import { tryParseTrustedJson } from '@stallwatch/runtime';
 import type { LogEntry, LogRecord, Partition, Reader } from './log.ts';
 
 const CHARACTERS_PER_TURN = 100_000;
@@ -83,7 +83,7 @@ export class Cursor {
       reason,
       body,
     });
-    const json = ownJsonIn(body);
+    const json = tryParseTrustedJson(body);
     if (json === undefined) return reject('it is not JSON');
     const { data: event, error } = parseEvent(json);
     if (!event)

@@ -3,7 +3,7 @@ import {
   answered,
   describeError,
   Http,
-  phraseIn,
+  findKnownPhrase,
   redact,
   retryAfter,
   type Reply,
@@ -111,6 +111,6 @@ function byStatus(reply: Reply): Outcome {
 }
 
 function reasonIn({ status, text }: Reply): string {
-  if ([401, 403, 407].includes(status)) return phraseIn(text, LOGIN_REFUSALS) ?? '';
+  if ([401, 403, 407].includes(status)) return findKnownPhrase(text, LOGIN_REFUSALS) ?? '';
   return text.trimStart().startsWith('<') ? '' : truncate(redact(text).trim(), 200);
 }

@@ -10,7 +10,7 @@ import {
   type Policy,
   type Stamp,
 } from '@stallwatch/core';
-import { excessIn, faultOf, jsonIn } from '@stallwatch/runtime';
+import { exceededJsonLimit, faultOf, tryParseJson } from '@stallwatch/runtime';
 import { read, SOURCE_TYPES, sourceType } from '@stallwatch/sources';
 import { z } from 'zod';
 import { LONGEST_GAP, RecordingClock } from './recordingClock.ts';
@@ -63,12 +63,12 @@ export class Playback {
   eventsFor(text: string, upcoming: string[] = []): Event[] {
     this.#number++;
     if (text.trim() === '') return [];
-    const json = jsonIn(text);
+    const json = tryParseJson(text);
     const { data: line, error } = lineSchema.safeParse(json);
     if (!line)
       return this.#skip(
         json === undefined
-          ? `it ${excessIn([text]) ?? 'is not JSON'}`
+          ? `it ${exceededJsonLimit([text]) ?? 'is not JSON'}`
           : error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '),
       );
     const placed = this.#clock.place(line, upcoming);

@@ -12,13 +12,13 @@ const BACKSLASH = 0x5c;
 const opens = (code: number): boolean => code === 0x5b || code === 0x7b;
 const closes = (code: number): boolean => code === 0x5d || code === 0x7d;
 
-/** The JSON in `text`, or nothing if it holds none, or is past a limit that `excessIn` names. */
-export function jsonIn(text: string): unknown {
-  return excessIn([text]) ? undefined : ownJsonIn(text);
+/** The JSON in `text`, or nothing if it holds none, or is past a limit that `exceededJsonLimit` names. */
+export function tryParseJson(text: string): unknown {
+  return exceededJsonLimit([text]) ? undefined : tryParseTrustedJson(text);
 }
 
 /** The same without the limits, for what stallwatch itself wrote and has bounded. */
-export function ownJsonIn(text: string): unknown {
+export function tryParseTrustedJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -27,7 +27,7 @@ export function ownJsonIn(text: string): unknown {
 }
 
 /** The limit that these JSON texts are past together, if any, found without building their values. */
-export function excessIn(texts: string[]): string | undefined {
+export function exceededJsonLimit(texts: string[]): string | undefined {
   let values = 0;
   let collections = 0;
   for (const text of texts) {

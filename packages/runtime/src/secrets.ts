@@ -22,7 +22,7 @@ export function redact(text: string): string {
  * The first of `phrases` that a server's refusal holds. Say this in place of the refusal, which may quote
  * a secret that `redact` has never seen: MAAS answers a mistyped key with the true one.
  */
-export function phraseIn(refusal: string, phrases: readonly string[]): string | undefined {
+export function findKnownPhrase(refusal: string, phrases: readonly string[]): string | undefined {
   const start = refusal.slice(0, 4000).toLowerCase();
   return phrases.find((phrase) => start.includes(phrase.toLowerCase()));
 }

@@ -1,8 +1,8 @@
 import {
   answered,
-  excessIn,
-  jsonIn,
-  phraseIn,
+  exceededJsonLimit,
+  tryParseJson,
+  findKnownPhrase,
   RemoteError,
   retryAfter,
   type Reply,
@@ -22,14 +22,14 @@ export interface ErrorGuide {
 /** The JSON of a good reply. Any other becomes an error, in fixed words. */
 export function jsonOf(reply: Reply, what: string, { phrases, hints }: ErrorGuide): unknown {
   if (reply.status >= 200 && reply.status < 300) {
-    const json = jsonIn(reply.text);
+    const json = tryParseJson(reply.text);
     if (json !== undefined) return json;
     throw new RemoteError(
       `${what} ${faultIn(reply.text)}`,
       'Check that `url` is the API, and not a login page or a proxy.',
     );
   }
-  const phrase = phraseIn(reply.text, phrases);
+  const phrase = findKnownPhrase(reply.text, phrases);
   throw new RemoteError(
     `${what} ${answered(reply)}${phrase ? `: ${phrase}` : ''}`,
     hints[phrase ?? ''] ?? hints[reply.status] ?? generalHint(reply.status),
@@ -39,7 +39,7 @@ export function jsonOf(reply: Reply, what: string, { phrases, hints }: ErrorGuid
 
 function faultIn(body: string): string {
   if (body === '') return 'answered with an empty body';
-  const excess = excessIn([body]);
+  const excess = exceededJsonLimit([body]);
   return excess ? `answered with JSON that ${excess}` : 'did not answer with JSON';
 }
 

@@ -3,8 +3,8 @@ import { UserError } from '@stallwatch/core';
 import {
   BadYaml,
   endOfJson,
-  excessIn,
-  jsonIn,
+  exceededJsonLimit,
+  tryParseJson,
   lineAt,
   parseYaml,
   yamlValue,
@@ -19,7 +19,7 @@ export function documentsIn(name: string, content: string): unknown[] {
   const text = withoutColour(content).replace(/^\uFEFF/, '');
   if (text.trim() === '')
     throw new UserError(`${name} is empty. Check that the command which wrote it succeeded.`);
-  const whole = jsonIn(text);
+  const whole = tryParseJson(text);
   if (whole !== undefined) return [whole];
 
   const yamlStarts = SOURCE_TYPES.map(({ saved: { yamlStart } }) =>
@@ -60,7 +60,7 @@ function jsonDocuments(name: string, text: string): unknown[] {
     spans.map(({ json }) => json),
   );
   return spans.map(({ start, json }) => {
-    const document = jsonIn(json);
+    const document = tryParseJson(json);
     if (document !== undefined) return document;
     throw new UserError(
       `${name}: the JSON that starts on line ${lineAt(text, start)} is cut short or damaged. Save it again, straight to a file with >.`,
@@ -69,7 +69,7 @@ function jsonDocuments(name: string, text: string): unknown[] {
 }
 
 function refuseExcess(name: string, texts: string[]): void {
-  const excess = excessIn(texts);
+  const excess = exceededJsonLimit(texts);
   if (excess) throw tooMuch(name, excess);
 }
 

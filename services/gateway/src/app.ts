@@ -45,7 +45,7 @@ export function createApp({ authorizer, logger, https }: Guard): FastifyInstance
   const app = (https ? Fastify({ ...options, https }) : Fastify(options)) as FastifyInstance;
   // A form on another site can post plain text without asking first.
   app.removeContentTypeParser('text/plain');
-  parseJson(app);
+  addJsonParser(app);
   app.addHook('onRequest', (request, reply, done) => {
     void reply.headers(HEADERS);
     authorizer?.checkOrigin(request.headers, request.method);
@@ -80,7 +80,7 @@ export function createApp({ authorizer, logger, https }: Guard): FastifyInstance
  * Fastify refuses a whole body for one `__proto__` or `constructor.prototype`. A list of heartbeats comes
  * from many machines, so there such a key is dropped, like any other that we do not know.
  */
-function parseJson(app: FastifyInstance): void {
+function addJsonParser(app: FastifyInstance): void {
   const refusing = app.getDefaultJsonParser('error', 'error');
   const dropping = app.getDefaultJsonParser('remove', 'remove');
   app.addContentTypeParser<string>(

@@ -4,7 +4,7 @@ import {
   backoff,
   describeFault,
   faultOf,
-  jsonIn,
+  tryParseJson,
   pause,
   unlessAborted,
   type Logger,
@@ -36,7 +36,7 @@ export async function listenTo(options: Options, signal: AbortSignal): Promise<v
   const onRecord = ({ value }: FetchedRecord): void => {
     failures = 0;
     if (signal.aborted || !value?.includes(mark)) return;
-    const { data: event } = eventSchema.safeParse(jsonIn(value.toString()));
+    const { data: event } = eventSchema.safeParse(tryParseJson(value.toString()));
     if (event) onEvent(event);
   };
   const onError = (error: unknown): void => {

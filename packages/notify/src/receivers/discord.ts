@@ -1,5 +1,5 @@
 import { SECOND } from '@stallwatch/core';
-import { jsonIn, MAX_RETRY_AFTER, secretUrlSchema } from '@stallwatch/runtime';
+import { tryParseJson, MAX_RETRY_AFTER, secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { cardOf, COLOURS } from '../card.ts';
 import { commandsWithin, escapeMarkdown, markdownLinks, within } from '../markup.ts';
@@ -40,7 +40,7 @@ export const discord = {
     return [{ url, body: { content, embeds: [embed], allowed_mentions: { parse: [] } } }];
   },
   judge(reply) {
-    const wait = z.object({ retry_after: z.number() }).safeParse(jsonIn(reply.text))
+    const wait = z.object({ retry_after: z.number() }).safeParse(tryParseJson(reply.text))
       .data?.retry_after;
     if (reply.status === 429 && wait) {
       const restMs = Math.min(wait * SECOND, MAX_RETRY_AFTER);

@@ -1,4 +1,4 @@
-import { jsonIn, retryAfter, secretSchema, secretUrlSchema } from '@stallwatch/runtime';
+import { tryParseJson, retryAfter, secretSchema, secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { cardOf, type Card } from '../card.ts';
 import { commandsWithin, defang, escapeHtml, inert, within } from '../markup.ts';
@@ -84,7 +84,9 @@ export const slack = {
   judge(reply, { token }) {
     // The Web API answers 200 whatever happened.
     const answer =
-      token && reply.status === 200 ? replySchema.safeParse(jsonIn(reply.text)).data : undefined;
+      token && reply.status === 200
+        ? replySchema.safeParse(tryParseJson(reply.text)).data
+        : undefined;
     if (!answer) return undefined;
     if (answer.ok) return { result: 'sent', thread: answer.ts };
     const error = `answered ${answer.error}`;

@@ -3,9 +3,9 @@ import type { Socket } from 'node:net';
 import { SECOND } from '@stallwatch/core';
 import {
   dial,
-  excessIn,
-  jsonIn,
-  phraseIn,
+  exceededJsonLimit,
+  tryParseJson,
+  findKnownPhrase,
   RemoteError,
   withDeadline,
   type Routes,
@@ -105,14 +105,17 @@ async function talkOver<T>(
     const id = ++lastId;
     socket.send(JSON.stringify({ 'request-id': id, type, version, request, params }));
     const [data] = (await once(socket, 'message', { signal: ended.signal })) as [Buffer];
-    const frame = frameSchema.safeParse(jsonIn(data.toString())).data;
+    const frame = frameSchema.safeParse(tryParseJson(data.toString())).data;
     if (frame?.['request-id'] !== id) {
-      const excess = excessIn([data.toString()]);
+      const excess = exceededJsonLimit([data.toString()]);
       const fault = excess ? `answered with JSON that ${excess}` : "does not speak Juju's API";
       throw new RemoteError(`${url.host} ${fault}`, 'Check `endpoints`.');
     }
     if (!frame.error) return frame.response;
-    const phrase = phraseIn(`${frame['error-code'] ?? ''} ${frame.error}`, Object.keys(ERRORS));
+    const phrase = findKnownPhrase(
+      `${frame['error-code'] ?? ''} ${frame.error}`,
+      Object.keys(ERRORS),
+    );
     throw new Refused(
       `${request} was refused${phrase ? `: ${phrase}` : ''}`,
       ERRORS[phrase ?? ''] ?? SEE_LOG,

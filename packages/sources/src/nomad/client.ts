@@ -1,7 +1,7 @@
 import {
   faultOf,
   Http,
-  jsonIn,
+  tryParseJson,
   mapLimited,
   RemoteError,
   type Environment,
@@ -110,7 +110,7 @@ export class NomadClient implements Client {
     const token = z
       .object({ Type: z.string(), AccessorID: z.string() })
       .partial()
-      .safeParse(jsonIn(reply.text)).data;
+      .safeParse(tryParseJson(reply.text)).data;
     return (
       token?.Type === 'management' ||
       token?.AccessorID === 'acls-disabled' ||

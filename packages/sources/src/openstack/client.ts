@@ -1,7 +1,7 @@
 import { unique } from '@stallwatch/core';
 import {
   Http,
-  jsonIn,
+  tryParseJson,
   mapLimited,
   RemoteError,
   type Environment,
@@ -152,7 +152,8 @@ export class OpenStackClient implements Client {
     );
     // A proxy that has lost its backend says 404 too, but not in Nova's words.
     if (reply?.status === 404 && reply.text.includes('itemNotFound')) return 'deleted';
-    return z.object({ server: serverSchema }).safeParse(jsonIn(reply?.text ?? '')).data?.server;
+    return z.object({ server: serverSchema }).safeParse(tryParseJson(reply?.text ?? '')).data
+      ?.server;
   }
 
   /** The empty path is the version document. */
