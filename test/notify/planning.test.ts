@@ -72,7 +72,7 @@ class Desk {
     for (;;) {
       const { due, nextAt } = plan(this.outbox, this.sender, {
         now: this.now,
-        pending: () => this.pending,
+        preexistingDeadlines: () => this.pending,
       });
       for (const payload of due) this.log(payload);
       for (let next; (next = this.outbox.next('ops')); this.sent.push(next)) {
@@ -124,7 +124,10 @@ describe('grouping', () => {
     const desk = new Desk('pagerduty', { groupWait: '0s' });
     for (let n = 0; n < 30; n++) desk.alert(`m${n}`).wait('1s');
     for (let n = 0; n < 30; n++) desk.end(`m${n}`);
-    const { due } = plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] });
+    const { due } = plan(desk.outbox, desk.sender, {
+      now: desk.now,
+      preexistingDeadlines: () => [],
+    });
     for (const payload of due) desk.log(payload);
     const sent = desk.alert('new').wait('1s');
     expect(sent).toHaveLength(31);
@@ -133,7 +136,10 @@ describe('grouping', () => {
 
   test('a duplicate event, or the same plan from another owner, sends nothing twice', () => {
     const desk = new Desk('webhook').alert('a');
-    const { due } = plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] });
+    const { due } = plan(desk.outbox, desk.sender, {
+      now: desk.now,
+      preexistingDeadlines: () => [],
+    });
     expect(desk.log(due[0]).log(due[0]).wait('1s')).toEqual(['opened a']);
     expect(
       desk
@@ -323,7 +329,8 @@ describe('silences', () => {
 
   test('take effect, and end, when they are replaced', () => {
     const desk = new Desk('webhook').silence({ name: 'b' }, '1h').alert('a');
-    const due = () => plan(desk.outbox, desk.sender, { now: desk.now, pending: () => [] }).due;
+    const due = () =>
+      plan(desk.outbox, desk.sender, { now: desk.now, preexistingDeadlines: () => [] }).due;
     expect(due()).toHaveLength(1);
     desk.silence({ name: 'a' }, '1h');
     expect(due()).toEqual([]);

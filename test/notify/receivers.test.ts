@@ -120,7 +120,7 @@ describe.each(RECEIVER_TYPES)('%s', (type) => {
     };
     expect(await outcome(429, { 'retry-after': '7' })).toMatchObject({
       result: 'retry',
-      restMs: 7000,
+      waitMs: 7000,
     });
     for (const status of [408, 500, 503]) expect((await outcome(status)).result).toBe('retry');
     for (const status of [400, 403, 404, 410])
@@ -168,18 +168,18 @@ test('services that answer in their own way are understood', async () => {
   });
   expect(await answered('discord', { status: 429, body: { retry_after: 1.5 } })).toMatchObject({
     result: 'retry',
-    restMs: 1500,
+    waitMs: 1500,
   });
   expect(await answered('discord', { status: 429, body: { retry_after: 1e9 } })).toMatchObject({
     result: 'retry',
-    restMs: 3_600_000,
+    waitMs: 3_600_000,
   });
   expect(
     await answered('discord', {
       headers: { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset-after': '2' },
       body: {},
     }),
-  ).toEqual({ result: 'sent', restMs: 2000 });
+  ).toEqual({ result: 'sent', waitMs: 2000 });
   expect(
     await answered('slack', { body: { ok: false, error: 'channel_not_found' } }, bot),
   ).toMatchObject({ result: 'refused' });
@@ -298,7 +298,7 @@ test('Teams is sent no more than its flow can post', async () => {
   onTestFinished(() => vi.useRealTimers());
   const { inbox, sender } = await receiver('teams');
   for (let n = 0; n < 25; n++) await sender.send(notice('test'));
-  expect(await sender.send(notice('test'))).toMatchObject({ result: 'retry', restMs: 300_000 });
+  expect(await sender.send(notice('test'))).toMatchObject({ result: 'retry', waitMs: 300_000 });
   vi.advanceTimersByTime(300_000);
   await sender.send(notice('test'));
   expect(inbox.refusals).toEqual([]);
@@ -309,7 +309,7 @@ test('PagerDuty is left alone for 30s once its rate limit is reached', async () 
   const { inbox, sender } = await receiver('pagerduty');
   inbox.now = () => 0;
   for (let n = 0; n < 120; n++) await sender.send(notice('log-lost'));
-  expect(await sender.send(notice('log-lost'))).toMatchObject({ result: 'retry', restMs: 30_000 });
+  expect(await sender.send(notice('log-lost'))).toMatchObject({ result: 'retry', waitMs: 30_000 });
 });
 
 test.each([

@@ -77,7 +77,7 @@ describe('machines that have been silent for a day', () => {
         state.apply(project(site, logged));
       }
     }
-    expect([...state.outbox.entries.values()].map(({ alert }) => alert.subject.name)).toEqual([
+    expect([...state.outbox.tracked.values()].map(({ alert }) => alert.subject.name)).toEqual([
       'prod/0',
     ]);
   });

@@ -179,7 +179,10 @@ export class Alerter extends Service {
     } else {
       const now = fold.site.now + this.host.uptime - this.#movedAt;
       payloads.push(
-        ...plan(state.outbox, WEBHOOK, { now, pending: () => state.pendingPreexisting() }).due,
+        ...plan(state.outbox, WEBHOOK, {
+          now,
+          preexistingDeadlines: () => state.pendingPreexisting(),
+        }).due,
       );
     }
     if (payloads.length > 0) this.append(() => payloads);

@@ -5,7 +5,13 @@ import { ROUTES } from '@stallwatch/gateway';
 import { EmbeddedLog } from '@stallwatch/log';
 import { rebuildProjection } from '@stallwatch/projector';
 import { VENDORS } from '@stallwatch/sources';
-import { expire, logTable, openStore, SnapshotStore, tidy } from '@stallwatch/store';
+import {
+  expire,
+  logTable,
+  openStore,
+  SnapshotStore,
+  pruneSnapshotsAndLog,
+} from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { engines, server } from '../servers/stores.ts';
 import { silent } from '../support/product.ts';
@@ -203,7 +209,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
     test('tidying drops every replaced snapshot, however many', async () => {
       await db.command(`INSERT INTO stored_snapshots (follower, site, offset, id, topic)
       SELECT 'other', 'crowded', number, concat('1-', toString(number)), 'topic' FROM numbers(1200)`);
-      await tidy(db, Date.now());
+      await pruneSnapshotsAndLog(db, Date.now());
       const left = await db.query(
         `SELECT offset FROM stored_snapshots WHERE site = 'crowded' ORDER BY offset`,
       );
@@ -214,7 +220,7 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
     test('expiry drops old history, and never the state of what has not changed since', async () => {
       const [present, recent] = [await states(), await states({ at: iso(START + 3 * DAY) })];
       await expire(db, 2 * DAY);
-      await tidy(db, Date.now() + 2 * HOUR);
+      await pruneSnapshotsAndLog(db, Date.now() + 2 * HOUR);
       expect(await states({ at: iso(START + HOUR) })).toEqual([]);
       expect((await ask('alerts')).items).toHaveLength(1);
       expect([await states(), await states({ at: iso(START + 3 * DAY) })]).toEqual([

@@ -27,7 +27,7 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-const PATIENCE = 10 * SECOND;
+const LOCK_TIMEOUT = 10 * SECOND;
 
 export const hasData = (config: Config): boolean =>
   config.clickhouse !== undefined || existsSync(enginePath(config.dataDir));
@@ -63,9 +63,9 @@ function isServing(dataDir: string): Promise<boolean> {
 export async function openBackend(
   config: Config,
   logger: Logger,
-  patience = AbortSignal.timeout(PATIENCE),
+  stopWaiting = AbortSignal.timeout(LOCK_TIMEOUT),
 ): Promise<Backend | undefined> {
-  const db = await openUnlessServed(config, logger, patience);
+  const db = await openUnlessServed(config, logger, stopWaiting);
   if (!db) return undefined;
   const log = config.kafka
     ? await openKafkaLog(config.kafka, logger)
@@ -102,14 +102,15 @@ export async function withBackend<T>(
 async function openUnlessServed(
   config: Config,
   logger: Logger,
-  patience: AbortSignal,
+  stopWaiting: AbortSignal,
 ): Promise<Database | undefined> {
   for (let attempts = 1; ; attempts++) {
     if (!config.kafka && (await isServing(config.dataDir))) return undefined;
     try {
       return await openStore(config);
     } catch (error) {
-      if (!(error instanceof DirectoryInUse) || !(await pause(SECOND / 2, patience))) throw error;
+      if (!(error instanceof DirectoryInUse) || !(await pause(SECOND / 2, stopWaiting)))
+        throw error;
       if (attempts % 120 === 1)
         logger.warn({}, `Waiting for another stallwatch command to finish with ${config.dataDir}`);
     }

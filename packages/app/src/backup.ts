@@ -14,7 +14,7 @@ import {
   historySpan,
   isEmpty,
   openStore,
-  requireWhole,
+  requireUndamaged,
   rowsIn,
   SnapshotStore,
   storedTables,
@@ -56,7 +56,7 @@ export async function backUp(
 
   if (config.clickhouse) {
     const server = await openStore(config);
-    return requireWhole(server)
+    return requireUndamaged(server)
       .then(() => copyInto(rowsIn(server)))
       .finally(() => server.close());
   }
@@ -75,7 +75,7 @@ async function viaFiles<T>(
   let folder = '';
   const pathOf = (table: string): string => join(folder, `${table}.gz`);
   const writeFiles = async ({ db }: Backend): Promise<void> => {
-    await requireWhole(db);
+    await requireUndamaged(db);
     checkWritable(dataDir);
     mkdirSync(dataDir, { recursive: true });
     folder = mkdtempSync(join(dataDir, 'incoming-'));
@@ -107,11 +107,11 @@ const rowsFromInstance = (config: Config): RowSource =>
         yield* wholeRows(reply);
         return;
       }
-      const refusal = z
+      const failure = z
         .object({ error: z.string() })
         .safeParse(tryParseJson(await text(reply))).data;
       throw new Error(
-        reply.statusCode === 404 ? 'it is an older release. Restart it' : refusal?.error,
+        reply.statusCode === 404 ? 'it is an older release. Restart it' : failure?.error,
       );
     } catch (error) {
       throw new UserError(
@@ -146,7 +146,7 @@ export async function restoreFrom(
   const { database } = config.clickhouse;
   const server = await openStore(config);
   return withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
-    await requireWhole(directory.db);
+    await requireUndamaged(directory.db);
     // Kafka will not have the embedded log, so all of that must be in the snapshots.
     await catchUp(directory, logger);
     if ((await new SnapshotStore(directory.db).latest('projector')).length === 0) {

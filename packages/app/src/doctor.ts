@@ -18,7 +18,7 @@ export interface Diagnosis {
   text: string;
 }
 
-interface Examination {
+interface DoctorOptions {
   config: Config;
   sources: SourceConfig[];
   flags: ConfigFlags & { notify?: boolean };
@@ -28,7 +28,7 @@ interface Examination {
 
 /** Tries what the services depend on, and says what is wrong. */
 export async function diagnose(
-  { config, sources, flags, names }: Examination,
+  { config, sources, flags, names }: DoctorOptions,
   signal: AbortSignal,
 ): Promise<Diagnosis[]> {
   const chosen = ({ name }: { name: string }): boolean =>

@@ -1,9 +1,9 @@
-import { Alerter, announceProblems, watchOver } from '@stallwatch/alerter';
+import { Alerter, announceProblems, runWatchdog } from '@stallwatch/alerter';
 import { SECOND, type Site } from '@stallwatch/core';
 import { follow, type Follower, type FollowOptions, type RejectedEntry } from '@stallwatch/log';
 import { Sender } from '@stallwatch/notify';
 import { Projector, runHousekeeping, watchForDamage, watchLog } from '@stallwatch/projector';
-import { aborted, together, type Task } from '@stallwatch/runtime';
+import { aborted, runTasks, type Task } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, rejectedRow, SnapshotStore, type Database } from '@stallwatch/store';
 import type { Backend } from './backend.ts';
@@ -36,7 +36,9 @@ export async function runFolds(
       onSetAside: config.kafka && ((entry) => storeRejected(db, entry)),
     });
     followers.push(alerter);
-    tasks.push((stop) => watchOver({ ...watchdog, ...shared }, () => alerter.flowedAt(), stop));
+    tasks.push((stop) =>
+      runWatchdog({ ...watchdog, ...shared }, () => alerter.lastRoundTripAt(), stop),
+    );
   }
   if (services.includes('projector')) {
     const stopping = new AbortController();
@@ -51,32 +53,32 @@ export async function runFolds(
     );
   }
 
-  const following = {
+  const followOptions = {
     ...shared,
     snapshots: new SnapshotStore(db),
     archive: new Archive(db),
     vendors: VENDORS,
     sites: sitesOf(config),
     folded,
-    onOutOfStep: fullPollAsker(context),
+    onOutOfStep: fullPollRequester(context),
   };
   // On Kafka each folds for itself, so that a database that is down holds up no alert.
   for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
-    tasks.push((stop) => follow({ ...following, followers: group }, stop));
-  await together(tasks, signal).finally(() => Promise.all(senders.map((sender) => sender.close())));
+    tasks.push((stop) => follow({ ...followOptions, followers: group }, stop));
+  await runTasks(tasks, signal).finally(() => Promise.all(senders.map((sender) => sender.close())));
 }
 
 /** Asks a collector for a full poll. A backlog can hold many polls that are out of step, and one request does for all. */
-function fullPollAsker(context: Backend['context']): FollowOptions['onOutOfStep'] {
-  const asking = new Set<string>();
+function fullPollRequester(context: Backend['context']): FollowOptions['onOutOfStep'] {
+  const requesting = new Set<string>();
   return ({ site, source, writer, seq }) => {
-    if (asking.has(writer)) return;
-    asking.add(writer);
+    if (requesting.has(writer)) return;
+    requesting.add(writer);
     // If this is lost too, the next poll brings another.
     void context
       .append(site, [{ type: 'full-poll-wanted', source, ignored: { writer, seq } }])
       .catch(() => undefined)
-      .finally(() => asking.delete(writer));
+      .finally(() => requesting.delete(writer));
   };
 }
 

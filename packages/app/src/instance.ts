@@ -4,7 +4,7 @@ import { collect, Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
 import { loadListener, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
-import { startTracing, together } from '@stallwatch/runtime';
+import { startTracing, runTasks } from '@stallwatch/runtime';
 import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/store';
 import { openBackend, type Backend } from './backend.ts';
 import { checkExposure, externalUrlOf } from './config/index.ts';
@@ -53,7 +53,7 @@ export async function runServices(
   // Left to itself, V8 lets the heap grow to four times what is in use. A cluster's services would
   // pay for less with much slower catching up.
   if (!config.kafka) setFlagsFromString('--heap-growing-percent=25');
-  await refuseMistakes(instance, backend);
+  await failIfMisconfigured(instance, backend);
   // Only a tick moves a site's wall clock. After a reboot, a poll ahead of it would be dated too early.
   for (const site of config.kafka ? [] : backend.context.sites)
     backend.context.append(site, [{ type: 'tick', upSince: Date.now() }]).catch(() => undefined);
@@ -62,7 +62,7 @@ export async function runServices(
   const { port, run } = await listen(instance, backend, config.kafka ? new Map() : folded);
   const url = externalUrlOf({ ...config, listen: { ...config.listen, port } });
   instance.onReady(url);
-  await together(
+  await runTasks(
     [
       run,
       (stop) => collect({ watchers, log: backend.log, logger }, stop),
@@ -73,7 +73,10 @@ export async function runServices(
 }
 
 /** A wrong password, schema or topic stops us now. A server that is down may yet come back. */
-async function refuseMistakes({ config, services }: Instance, { db, log }: Backend): Promise<void> {
+async function failIfMisconfigured(
+  { config, services }: Instance,
+  { db, log }: Backend,
+): Promise<void> {
   const checkStore = async (): Promise<void> => {
     await requireCompleteCopy(db);
     for (const info of await new SnapshotStore(db).latest('alerter'))

@@ -3,7 +3,7 @@ import { chunks, compiled, eventSchema, truncate, type Bookmark } from '@stallwa
 import { tryParseTrustedJson } from '@stallwatch/runtime';
 import type { LogEntry, LogRecord, Partition, Reader } from './log.ts';
 
-const CHARACTERS_PER_TURN = 100_000;
+const CHARACTERS_PER_BATCH = 100_000;
 const parseEvent = compiled(eventSchema);
 
 type Fetched = Omit<LogRecord, 'body'> & { body: string | Buffer };
@@ -37,8 +37,8 @@ export class Cursor {
    * answered meanwhile. If it says no, the log has been replaced: seek again.
    */
   async feed(records: Fetched[], reader: Reader): Promise<boolean> {
-    for (const some of chunks(records, CHARACTERS_PER_TURN, ({ body }) => body.length)) {
-      const entries = this.#take(some);
+    for (const some of chunks(records, CHARACTERS_PER_BATCH, ({ body }) => body.length)) {
+      const entries = this.#toEntries(some);
       if (!entries) return false;
       if (entries.length > 0) await reader.read(entries);
       await setImmediate();
@@ -46,7 +46,7 @@ export class Cursor {
     return true;
   }
 
-  #take(records: Fetched[]): LogEntry[] | undefined {
+  #toEntries(records: Fetched[]): LogEntry[] | undefined {
     const entries: LogEntry[] = [];
     for (const record of records) {
       const last = this.#last;
@@ -54,7 +54,7 @@ export class Cursor {
       const position = { epoch: this.#epoch, offset: record.offset, mark: markOf(body) };
       if (last && record.offset <= last.offset) {
         if (record.offset === last.offset && position.mark === last.mark) continue;
-        this.startAgain();
+        this.startNewEpoch();
         return undefined;
       }
       const lost = last ? record.offset - last.offset - 1 : 0;
@@ -70,7 +70,7 @@ export class Cursor {
     return entries;
   }
 
-  startAgain(): void {
+  startNewEpoch(): void {
     this.#epoch++;
     this.#last = undefined;
   }

@@ -13,7 +13,7 @@ interface LogTable {
   read(offset: number): Promise<LogRecord[]>;
 }
 
-const EVERYTHING: Partition = { topic: '', partitions: 1, holds: () => true };
+const ONLY_PARTITION: Partition = { topic: '', partitions: 1, holds: () => true };
 const RECENT_BYTES = 8 * 2 ** 20;
 
 /** The log of a single process: one partition, kept in a table. */
@@ -52,15 +52,17 @@ export class EmbeddedLog implements Log {
     open: (partition: Partition) => Promise<Reader>,
     signal: AbortSignal,
   ): Promise<void> {
-    const reader = await open(EVERYTHING);
-    const cursor = new Cursor(reader.after, EVERYTHING);
+    const reader = await open(ONLY_PARTITION);
+    const cursor = new Cursor(reader.after, ONLY_PARTITION);
     const wakeup = new Wakeup();
     const onError = (error: unknown): void =>
       this.logger.warn({}, `Cannot read the log, trying again: ${describeError(error)}`);
     this.#wakeups.add(wakeup);
     try {
       while (!signal.aborted) {
-        const records = await retry(() => this.#from(cursor), { signal, onError }).catch(() => []);
+        const records = await retry(() => this.#readFrom(cursor), { signal, onError }).catch(
+          () => [],
+        );
         const before = cursor.offset;
         if ((await cursor.feed(records, reader)) && cursor.offset === before)
           await wakeup.wait(signal);
@@ -111,14 +113,14 @@ export class EmbeddedLog implements Log {
     for (const listener of this.#listeners) for (const event of events) listener(event);
   }
 
-  async #from(cursor: Cursor): Promise<LogRecord[]> {
+  async #readFrom(cursor: Cursor): Promise<LogRecord[]> {
     const offset = cursor.offset ?? 0;
     const skip = offset - (this.#recent[0]?.offset ?? Infinity);
     if (skip >= 0 && skip < this.#recent.length) return this.#recent.slice(skip);
     const records = await this.table.read(offset);
     if (records.length > 0 || cursor.offset === undefined) return records;
     // The bookmark lies beyond the end, so it was made on another log.
-    cursor.startAgain();
+    cursor.startNewEpoch();
     return this.table.read(0);
   }
 }

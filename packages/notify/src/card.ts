@@ -29,7 +29,7 @@ interface Fact {
 }
 
 /** A notification, with the alert that stands for the rest. */
-type Story = Notification & { externalUrl: string; first: Alert };
+type CardInput = Notification & { externalUrl: string; first: Alert };
 
 export const COLOURS: Record<Card['tone'], string> = {
   critical: '#d1242f',
@@ -73,25 +73,25 @@ export function cardOf(message: Message): Card {
   };
 }
 
-function draft(story: Story): Card {
-  switch (story.kind) {
+function draft(input: CardInput): Card {
+  switch (input.kind) {
     case 'digest':
-      return digest(story);
+      return digestCard(input);
     case 'acknowledged':
-      return acknowledgement(story);
+      return ackCard(input);
     case 'recovered':
-      return recovery(story);
+      return recoveryCard(input);
     default:
-      return trouble(story);
+      return alertCard(input);
   }
 }
 
-function trouble(story: Story): Card {
-  const { alerts, first, externalUrl } = story;
+function alertCard(input: CardInput): Card {
+  const { alerts, first, externalUrl } = input;
   const tone = alerts.some(({ severity }) => severity === 'critical') ? 'critical' : 'warning';
   const witnesses = {
     label: 'Witnesses',
-    lines: first.evidence.map((evidence) => testimony(evidence, story.at)),
+    lines: first.evidence.map((evidence) => describeEvidence(evidence, input.at)),
   };
   const cause = {
     label: alerts.every(({ cause }) => cause === first.cause) ? 'Cause' : 'Cause of the first',
@@ -102,13 +102,13 @@ function trouble(story: Story): Card {
     lines: first.affected.length > 0 ? [listOf(first.affected, 10)] : [],
   };
   const card: Card = {
-    title: `${headingOf(story, tone)}: ${subjectOf(story)}`,
+    title: `${headingOf(input, tone)}: ${subjectOf(input)}`,
     tone,
-    lead: account(story),
+    lead: leadOf(input),
     facts: [witnesses, cause, affected],
     // A remedy could harm a machine that has since recovered.
     commands: first.resolvedAt ? [] : (first.suggestion?.split('\n') ?? []),
-    links: [linkTo(story), { label: 'Runbook', url: runbookUrl(externalUrl, first) }],
+    links: [linkTo(input), { label: 'Runbook', url: runbookUrl(externalUrl, first) }],
   };
   if (alerts.length === 1) return card;
   return {
@@ -118,67 +118,67 @@ function trouble(story: Story): Card {
   };
 }
 
-function digest(story: Story): Card {
-  const lines = [...groupBy(story.alerts, ({ rule }) => rule)]
+function digestCard(input: CardInput): Card {
+  const lines = [...groupBy(input.alerts, ({ rule }) => rule)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([rule, some]) => `${some.length} × ${rule}: ${namesOf(some, 3)}`);
   const unlisted = lines.splice(RULES_LISTED).length;
   if (unlisted > 0) lines.push(`and ${count(unlisted, 'more rule')}`);
   return {
-    title: `ALREADY THERE: ${count(story.alerts.length, 'problem')}`,
+    title: `ALREADY THERE: ${count(input.alerts.length, 'problem')}`,
     tone: 'info',
     lead: 'This trouble was there before stallwatch began to watch. It pages nobody, and there will be no reminders.',
     facts: [{ label: 'Found', lines }],
     commands: [],
-    links: [linkTo(story)],
+    links: [linkTo(input)],
   };
 }
 
-function acknowledgement(story: Story): Card {
+function ackCard(input: CardInput): Card {
   const said = unique(
-    Object.values(story.acks).map(
+    Object.values(input.acks).map(
       ({ author, comment }) => `${author} is on it${comment ? `: ${comment}` : ''}.`,
     ),
   );
   return {
-    title: `ACKNOWLEDGED: ${subjectOf(story)}`,
+    title: `ACKNOWLEDGED: ${subjectOf(input)}`,
     tone: 'info',
-    lead: [...said, `There will be no more reminders for ${namesOf(story.alerts)}.`].join(' '),
+    lead: [...said, `There will be no more reminders for ${namesOf(input.alerts)}.`].join(' '),
     facts: [],
     commands: [],
-    links: [linkTo(story)],
+    links: [linkTo(input)],
   };
 }
 
-function recovery(story: Story): Card {
-  const { alerts, first, others, at } = story;
+function recoveryCard(input: CardInput): Card {
+  const { alerts, first, others, at } = input;
   const spans = alerts.map((alert) => lasted(alert, at));
   const span = unique([Math.min(...spans), Math.max(...spans)].map(formatDuration)).join(' to ');
   const rest = others.open > 0 ? ` Still open from the same message: ${others.open}.` : '';
   return {
-    title: `RECOVERED: ${subjectOf(story)}`,
+    title: `RECOVERED: ${subjectOf(input)}`,
     tone: 'good',
     lead: `${namesOf(alerts)} recovered after ${span}.${rest}`,
     facts: alerts.length === 1 ? [{ label: 'It was', lines: [first.summary] }] : [],
     commands: [],
-    links: [linkTo(story)],
+    links: [linkTo(input)],
   };
 }
 
-function headingOf(story: Story, severity: string): string {
-  if (story.kind === 'opened') return severity.toUpperCase();
-  if (escalates(story)) return 'NOW CRITICAL';
-  return story.kind === 'reminder' ? 'STILL OPEN' : story.kind.toUpperCase();
+function headingOf(input: CardInput, severity: string): string {
+  if (input.kind === 'opened') return severity.toUpperCase();
+  if (escalates(input)) return 'NOW CRITICAL';
+  return input.kind === 'reminder' ? 'STILL OPEN' : input.kind.toUpperCase();
 }
 
-function subjectOf({ alerts, first }: Story): string {
+function subjectOf({ alerts, first }: CardInput): string {
   if (alerts.length === 1) return `${first.rule} on ${first.subject.name}`;
   const places = unique(alerts.map(({ subject }) => subject.scope ?? subject.source));
   return `${alerts.length} × ${first.rule} in ${listOf(places, 3)}`;
 }
 
 /** What is wrong with the first alert, and for how long. */
-function account({ first, at, acks }: Story): string {
+function leadOf({ first, at, acks }: CardInput): string {
   const { summary, usual, resolvedAt } = first;
   const span = formatDuration(lasted(first, at));
   const ack = acks[first.id];
@@ -192,7 +192,7 @@ function account({ first, at, acks }: Story): string {
   return sentences.filter(Boolean).join(' ');
 }
 
-function testimony({ source, name, status, since, phase }: Evidence, at: number): string {
+function describeEvidence({ source, name, status, since, phase }: Evidence, at: number): string {
   if (phase === 'gone') return `${source}: ${name} is no longer listed`;
   const span = since ? `, for ${formatDuration(at - Date.parse(since))}` : '';
   return `${source}: ${name} is ${status}${span}`;
@@ -206,7 +206,7 @@ function namesOf(alerts: Alert[], most = 12): string {
   return listOf(names, most);
 }
 
-const linkTo = ({ alerts, first, externalUrl }: Story): Card['links'][number] => ({
+const linkTo = ({ alerts, first, externalUrl }: CardInput): Card['links'][number] => ({
   // The id is what `stallwatch ack` and `stallwatch silence` take.
   label: alerts.length === 1 ? `Open ${first.id.slice(0, 8)} in stallwatch` : 'Open in stallwatch',
   url: alerts.length === 1 ? alertUrl(externalUrl, first) : `${externalUrl}/`,

@@ -23,7 +23,7 @@ import type { Ack, Notification } from './receiver.ts';
 import { Silences } from './silences.ts';
 
 /** How long a receiver that is down is owed its backlog. */
-export const KEPT_FOR = 7 * DAY;
+export const BACKLOG_RETENTION = 7 * DAY;
 
 /** What makes an update worth a message. A new attempt number does not. */
 export const fingerprintOf = ({ severity, evidence }: Alert): string =>
@@ -39,7 +39,7 @@ export const announces = (kind: NotificationKind): boolean =>
 
 /** Who has been told what, and what is on its way: a fold over logged events, in site time. */
 export class Outbox {
-  readonly entries: Map<string, TrackedAlert>;
+  readonly tracked: Map<string, TrackedAlert>;
   readonly acks: Map<string, Ack & { at: number }>;
   readonly silences: Silences;
   /** The receivers that have taken nothing since an attempt failed. */
@@ -54,16 +54,16 @@ export class Outbox {
   ) {
     this.silences = new Silences(site);
     const state = outboxPart.load(saved);
-    this.entries = new Map(state.alerts);
+    this.tracked = new Map(state.alerts);
     this.acks = new Map(state.acks);
     this.failing = new Map(state.failing);
     this.#queue = state.queue;
-    for (const entry of this.entries.values()) this.#index(entry);
+    for (const tracked of this.tracked.values()) this.#index(tracked);
   }
 
   save(): SavedState {
     return outboxPart.save({
-      alerts: [...this.entries],
+      alerts: [...this.tracked],
       acks: [...this.acks],
       queue: this.#queue,
       failing: [...this.failing],
@@ -116,7 +116,7 @@ export class Outbox {
     const unlogged = new Map(changes.map(({ alert }) => [alert.id, alert]));
     const successions = changes.flatMap(({ alert: successor, inherits = [] }) =>
       inherits
-        .flatMap((id) => this.entries.get(id)?.alert ?? unlogged.get(id) ?? [])
+        .flatMap((id) => this.tracked.get(id)?.alert ?? unlogged.get(id) ?? [])
         .map((old) => ({ old, successor })),
     );
     const acks = new Map<string, Ack>();
@@ -138,30 +138,30 @@ export class Outbox {
   }
 
   /** Drops what can lead to no more notifications. */
-  prune(isOwed: (entry: TrackedAlert) => boolean): void {
+  prune(hasPending: (tracked: TrackedAlert) => boolean): void {
     const { now } = this.site;
-    for (const [id, entry] of this.entries) {
+    for (const [id, tracked] of this.tracked) {
       // Kept for a while, so that an old owner's late copy of the event is known for a duplicate.
-      const age = entry.alert.resolvedAt ? now - entry.changedAt : 0;
-      if (age > KEPT_FOR || (age > HOUR && !isOwed(entry))) this.entries.delete(id);
+      const age = tracked.alert.resolvedAt ? now - tracked.changedAt : 0;
+      if (age > BACKLOG_RETENTION || (age > HOUR && !hasPending(tracked))) this.tracked.delete(id);
     }
     for (const [id, { at }] of this.acks)
-      if (now - at > DAY && !this.entries.has(id)) this.acks.delete(id);
+      if (now - at > DAY && !this.tracked.has(id)) this.acks.delete(id);
   }
 
   #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {
     const at = this.site.now;
-    const known = this.entries.get(alert.id);
+    const known = this.tracked.get(alert.id);
     if (known && revision <= known.revision) return;
     const endedInSilence =
       alert.resolvedAt !== null && this.silences.until(alert, at) !== undefined;
     const muted = known?.muted === true || replayed || endedInSilence;
-    const isNews =
+    const hasChanged =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
-    const changedAt = isNews ? at : known.changedAt;
-    const entry = { openedAt: at, notified: {}, ...known, alert, revision, changedAt, muted };
-    this.entries.set(alert.id, entry);
-    if (alert.resolvedAt) this.#index(entry);
+    const changedAt = hasChanged ? at : known.changedAt;
+    const tracked = { openedAt: at, notified: {}, ...known, alert, revision, changedAt, muted };
+    this.tracked.set(alert.id, tracked);
+    if (alert.resolvedAt) this.#index(tracked);
   }
 
   #index({ alert, notified }: TrackedAlert): void {
@@ -175,46 +175,46 @@ export class Outbox {
     const { id, receiver, kind, site } = event;
     const at = this.site.now;
     // Two owners may plan the same thing during a handover. The second plan finds it done.
-    const entries = event.alerts
-      .flatMap((one) => this.entries.get(one) ?? [])
+    const included = event.alerts
+      .flatMap((one) => this.tracked.get(one) ?? [])
       .filter(({ notified }) =>
         announces(kind) ? !notified[receiver] : notified[receiver]?.ended === false,
       );
-    const [first] = entries;
+    const [first] = included;
     if (!first || this.#queue.some((queued) => queued.id === id)) return;
 
     const { key = first.alert.id, thread } = first.notified[receiver] ?? {};
-    const alerts = entries.map(({ alert }) => alert);
-    const context = this.#contextOf(entries, receiver);
+    const alerts = included.map(({ alert }) => alert);
+    const context = this.#contextOf(included, receiver);
     const times = { at: this.site.wallTime(), queuedAt: at };
     this.#queue.push({ id, receiver, kind, site, ...times, alerts, key, thread, ...context });
 
-    for (const entry of entries) {
-      const { alert, notified } = entry;
+    for (const tracked of included) {
+      const { alert, notified } = tracked;
       const before = notified[receiver];
       const acknowledged = this.acks.has(alert.id);
       notified[receiver] = before
-        ? { ...before, ...newsIn(kind, alert, at) }
+        ? { ...before, ...updateFor(kind, alert, at) }
         : { key, at, ...stateOf(alert), acknowledged, ended: false };
-      if (!before) this.#index(entry);
+      if (!before) this.#index(tracked);
     }
   }
 
   /** What a notification needs to know besides its alerts. */
   #contextOf(
-    entries: TrackedAlert[],
+    included: TrackedAlert[],
     receiver: string,
   ): Pick<Notification, 'others' | 'acks' | 'formerSeverity'> {
     const acks: Notification['acks'] = {};
     const formerSeverity: Notification['formerSeverity'] = {};
-    for (const { alert, notified } of entries) {
+    for (const { alert, notified } of included) {
       const ack = this.acks.get(alert.id);
       if (ack) acks[alert.id] = { author: ack.author, comment: ack.comment };
       const severity = notified[receiver]?.severity;
       if (severity && severity !== alert.severity) formerSeverity[alert.id] = severity;
     }
-    const own = new Set(entries.map(({ alert }) => alert.id));
-    const others = unique(entries.flatMap(({ notified }) => notified[receiver]?.key ?? []))
+    const own = new Set(included.map(({ alert }) => alert.id));
+    const others = unique(included.flatMap(({ notified }) => notified[receiver]?.key ?? []))
       .flatMap((key) => this.#announced.get(`${receiver} ${key}`))
       .filter((id) => !own.has(id));
     const unacknowledged = others.filter((id) => !this.acks.has(id)).length;
@@ -225,7 +225,7 @@ export class Outbox {
     this.#queue = this.#queue.filter(({ id }) => id !== event.id);
     if (event.type === 'notification-refused') return;
     for (const id of event.alerts) {
-      const notified = this.entries.get(id)?.notified[event.receiver];
+      const notified = this.tracked.get(id)?.notified[event.receiver];
       if (notified) notified.thread ??= event.thread;
     }
   }
@@ -237,7 +237,7 @@ const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'fingerprint'> => ({
 });
 
 /** What a follow-up adds to what its receiver knows. */
-function newsIn(kind: NotificationKind, alert: Alert, at: number): Partial<Notified> {
+function updateFor(kind: NotificationKind, alert: Alert, at: number): Partial<Notified> {
   switch (kind) {
     case 'acknowledged':
       return { acknowledged: true };

@@ -10,8 +10,8 @@ export interface Receiver {
 }
 
 /** A message that a receiver is owed about one alert, and from when. */
-interface Debt {
-  entry: TrackedAlert;
+interface PendingMessage {
+  tracked: TrackedAlert;
   kind: NotificationKind;
   from: number;
 }
@@ -19,13 +19,13 @@ interface Debt {
 /** Debts that one message can settle. */
 interface Group {
   kind: NotificationKind;
-  debts: Debt[];
+  messages: PendingMessage[];
 }
 
-interface Moment {
+interface PlanContext {
   now: number;
   /** The times at which more preexisting trouble may get its alert, for which the digest waits. */
-  pending: () => number[];
+  preexistingDeadlines: () => number[];
 }
 
 interface Plan {
@@ -35,34 +35,40 @@ interface Plan {
 }
 
 /** With more places than this in trouble at once, they share one message. */
-const MOST_PLACES = 3;
+const MAX_PLACES = 3;
 
 /** What is queued cannot be silenced, regrouped or overtaken, so a backlog is queued a little at a time. */
-const MOST_QUEUED = 10;
+const MAX_QUEUED = 10;
 
 /** What `audience` is owed about one alert, if anything. */
-export function owed(
+export function pendingMessage(
   outbox: Outbox,
-  entry: TrackedAlert,
-  audience: Receiver,
+  tracked: TrackedAlert,
+  receiver: Receiver,
   now: number,
-): Debt | undefined {
-  const notified = entry.notified[audience.config.name];
-  const debt = notified
-    ? followUp(outbox, entry, notified, audience)
-    : announcement(entry, audience);
-  if (!debt) return undefined;
-  const ended = entry.alert.resolvedAt !== null;
+): PendingMessage | undefined {
+  const notified = tracked.notified[receiver.config.name];
+  const message = notified
+    ? followUp(outbox, tracked, notified, receiver)
+    : announcement(tracked, receiver);
+  if (!message) return undefined;
+  const ended = tracked.alert.resolvedAt !== null;
   // Whatever a silence says, a pager's incident must still be acknowledged and closed.
-  if (notified && !audience.capabilities.chat && (ended || debt.kind === 'acknowledged'))
-    return debt;
-  if (entry.muted) return undefined;
-  if (ended) return debt;
-  return { ...debt, from: Math.max(debt.from, outbox.silences.until(entry.alert, now) ?? 0) };
+  if (notified && !receiver.capabilities.chat && (ended || message.kind === 'acknowledged'))
+    return message;
+  if (tracked.muted) return undefined;
+  if (ended) return message;
+  return {
+    ...message,
+    from: Math.max(message.from, outbox.silences.until(tracked.alert, now) ?? 0),
+  };
 }
 
-function announcement(entry: TrackedAlert, { config, capabilities }: Receiver): Debt | undefined {
-  const { alert } = entry;
+function announcement(
+  tracked: TrackedAlert,
+  { config, capabilities }: Receiver,
+): PendingMessage | undefined {
+  const { alert } = tracked;
   const kind = alert.preexisting ? 'digest' : 'opened';
   // To a person, an alert that has already given way is only noise.
   const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind === 'digest');
@@ -70,86 +76,92 @@ function announcement(entry: TrackedAlert, { config, capabilities }: Receiver): 
     return undefined;
   if (config.match && !matches(config.match, alert)) return undefined;
   if (config.except && matches(config.except, alert)) return undefined;
-  return { entry, kind, from: entry.openedAt };
+  return { tracked, kind, from: tracked.openedAt };
 }
 
 function followUp(
   outbox: Outbox,
-  entry: TrackedAlert,
+  tracked: TrackedAlert,
   notified: Notified,
   { config, capabilities }: Receiver,
-): Debt | undefined {
-  const { alert, changedAt } = entry;
+): PendingMessage | undefined {
+  const { alert, changedAt } = tracked;
   const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
   if (notified.ended) return undefined;
   if (alert.resolvedAt) {
     const kind = alert.endReason === 'recovered' ? 'recovered' : 'closed';
-    return takes(kind) ? { entry, kind, from: changedAt } : undefined;
+    return takes(kind) ? { tracked, kind, from: changedAt } : undefined;
   }
 
   const ack = outbox.acks.get(alert.id);
   if (ack && !notified.acknowledged && takes('acknowledged'))
-    return { entry, kind: 'acknowledged', from: ack.at };
+    return { tracked, kind: 'acknowledged', from: ack.at };
   // Chat that takes no updates must still hear that a warning has become critical.
   const escalated =
     capabilities.chat && alert.severity === 'critical' && notified.severity !== 'critical';
   if (escalated || (takes('updated') && fingerprintOf(alert) !== notified.fingerprint))
-    return { entry, kind: 'updated', from: changedAt };
+    return { tracked, kind: 'updated', from: changedAt };
   if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
-    return { entry, kind: 'reminder', from: notified.at + config.remindEvery };
+    return { tracked, kind: 'reminder', from: notified.at + config.remindEvery };
   return undefined;
 }
 
 /** The notifications to queue for a receiver now. Once they are through, plan again. */
-export function plan(outbox: Outbox, audience: Receiver, moment: Moment): Plan {
-  const { now } = moment;
+export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): Plan {
+  const { now } = context;
   let nextAt = Infinity;
   const hasCome = (time: number): boolean => {
     if (time > now) nextAt = Math.min(nextAt, time);
     return time <= now;
   };
-  const debts = [...outbox.entries.values()]
-    .flatMap((entry) => owed(outbox, entry, audience, now) ?? [])
+  const messages = [...outbox.tracked.values()]
+    .flatMap((tracked) => pendingMessage(outbox, tracked, receiver, now) ?? [])
     .filter(({ from }) => hasCome(from));
-  const due = groupsOf(debts, audience)
-    .filter((group) => hasCome(readyAt(group, audience.config, moment)))
+  const due = groupsOf(messages, receiver)
+    .filter((group) => hasCome(readyAt(group, receiver.config, context)))
     // New trouble goes ahead of follow-ups.
     .sort((a, b) => Number(announces(b.kind)) - Number(announces(a.kind)))
-    .flatMap(({ kind, debts }) =>
-      chunks(debts, audience.capabilities.mostAlerts).map((some) => ({ kind, debts: some })),
+    .flatMap(({ kind, messages }) =>
+      chunks(messages, receiver.capabilities.maxAlerts).map((some) => ({ kind, messages: some })),
     )
-    .slice(0, MOST_QUEUED)
-    .map((group) => queued(audience.config.name, group));
+    .slice(0, MAX_QUEUED)
+    .map((group) => queued(receiver.config.name, group));
   return { due, nextAt };
 }
 
-function groupsOf(debts: Debt[], { config, capabilities }: Receiver): Group[] {
-  const topicOf = ({ entry: { alert, notified } }: Debt): string =>
+function groupsOf(messages: PendingMessage[], { config, capabilities }: Receiver): Group[] {
+  const topicOf = ({ tracked: { alert, notified } }: PendingMessage): string =>
     JSON.stringify([alert.rule, capabilities.threaded && notified[config.name]?.key]);
-  const placeOf = ({ entry: { alert } }: Debt): string =>
+  const placeOf = ({ tracked: { alert } }: PendingMessage): string =>
     JSON.stringify([alert.subject.source, alert.subject.scope]);
-  const byPlace = (topic: Debt[]): Debt[][] => {
+  const byPlace = (topic: PendingMessage[]): PendingMessage[][] => {
     const places = [...groupBy(topic, placeOf).values()];
-    return places.length > MOST_PLACES ? [topic] : places;
+    return places.length > MAX_PLACES ? [topic] : places;
   };
-  return [...groupBy(debts, ({ kind }) => kind)].flatMap(([kind, all]) => {
+  return [...groupBy(messages, ({ kind }) => kind)].flatMap(([kind, all]) => {
     const groups = kind === 'digest' ? [all] : [...groupBy(all, topicOf).values()].flatMap(byPlace);
-    return groups.map((some) => ({ kind, debts: some }));
+    return groups.map((some) => ({ kind, messages: some }));
   });
 }
 
-function readyAt({ kind, debts }: Group, config: CommonConfig, { now, pending }: Moment): number {
-  const first = debts.reduce((earliest, { from }) => Math.min(earliest, from), now);
+function readyAt(
+  { kind, messages }: Group,
+  config: CommonConfig,
+  { now, preexistingDeadlines }: PlanContext,
+): number {
+  const first = messages.reduce((earliest, { from }) => Math.min(earliest, from), now);
   const latest = first + config.digestWait;
   const waitsForMore =
-    kind === 'digest' && now < latest && pending().some((deadline) => deadline <= latest);
+    kind === 'digest' &&
+    now < latest &&
+    preexistingDeadlines().some((deadline) => deadline <= latest);
   return waitsForMore ? latest : first + config.groupWait;
 }
 
 /** Its id follows from the state that it reports, so whoever plans it gives it the same one. */
-function queued(receiver: string, { kind, debts }: Group): Payload {
-  const entries = debts.map(({ entry }) => entry);
-  const state = entries.map(({ alert, revision, notified }) => [
+function queued(receiver: string, { kind, messages }: Group): Payload {
+  const included = messages.map(({ tracked }) => tracked);
+  const state = included.map(({ alert, revision, notified }) => [
     alert.id,
     revision,
     notified[receiver]?.at,
@@ -158,6 +170,6 @@ function queued(receiver: string, { kind, debts }: Group): Payload {
     .update(JSON.stringify([receiver, kind, state]))
     .digest('hex')
     .slice(0, 24);
-  const alerts = entries.map(({ alert }) => alert.id);
+  const alerts = included.map(({ alert }) => alert.id);
   return { type: 'notification-queued', id, receiver, kind, alerts };
 }

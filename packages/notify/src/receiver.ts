@@ -86,7 +86,7 @@ export const escalates = ({ kind, formerSeverity }: Notification): boolean =>
   kind === 'updated' && Object.values(formerSeverity).includes('warning');
 
 /** Whether a follow-up must be seen by people who do not follow its thread. */
-export const isLoud = (message: Message): boolean =>
+export const shouldBroadcast = (message: Message): boolean =>
   !isNotice(message) && (message.kind === 'reminder' || escalates(message));
 
 export interface Request {
@@ -96,9 +96,9 @@ export interface Request {
 }
 
 export type Outcome =
-  | { result: 'sent'; thread?: string; restMs?: number }
+  | { result: 'sent'; thread?: string; waitMs?: number }
   /** `reason` is the error in a word, for a metric's label: `503`, `ECONNREFUSED`. */
-  | { result: 'retry'; error: string; restMs?: number; reason?: string }
+  | { result: 'retry'; error: string; waitMs?: number; reason?: string }
   | { result: 'refused'; error: string };
 
 /** Which notifications a receiver gets, and in what shape. */
@@ -112,16 +112,16 @@ export interface Capabilities {
   resendEvery?: number;
   /** A rate limit that it enforces by dropping messages which it has accepted. */
   quota?: { messages: number; per: number };
-  mostAlerts: number;
+  maxAlerts: number;
 }
 
 /** A card names only a few alerts, but the ids of all go into one event. */
-export const MOST_IN_A_CARD = 10_000;
+export const MAX_ALERTS_PER_CARD = 10_000;
 
 export const CHAT: Capabilities = {
   kinds: ['opened', 'digest', 'reminder', 'recovered'],
   chat: true,
-  mostAlerts: MOST_IN_A_CARD,
+  maxAlerts: MAX_ALERTS_PER_CARD,
 };
 export const THREADED_CHAT: Capabilities = {
   ...CHAT,
@@ -137,5 +137,5 @@ export interface ReceiverType<Config = unknown> {
   /** The requests that deliver the message, in order. */
   requests(config: Config, message: Message): Request[];
   /** Reads a reply for which the status alone is not enough. */
-  judge?(reply: Reply, config: Config): Outcome | undefined;
+  interpretReply?(reply: Reply, config: Config): Outcome | undefined;
 }

@@ -19,7 +19,7 @@ import type {
 import { receiverType, type ReceiverConfig } from './registry.ts';
 
 /** All that we repeat of a refused login, whose body may quote the true secret. */
-const LOGIN_REFUSALS = [
+const AUTH_ERRORS = [
   'invalid_token',
   'action_prohibited',
   'team_disabled',
@@ -75,9 +75,9 @@ export class Sender {
   #heldByQuota(): Outcome | undefined {
     if (!this.capabilities.quota) return undefined;
     const { messages, per } = this.capabilities.quota;
-    const restMs = (this.#sentAt.at(-messages) ?? -Infinity) + per - performance.now();
+    const waitMs = (this.#sentAt.at(-messages) ?? -Infinity) + per - performance.now();
     const error = `takes only ${messages} messages in ${formatDuration(per)}. Raise \`groupWait\`, or route less to it.`;
-    return restMs > 0 ? { result: 'retry', error, restMs, reason: 'quota' } : undefined;
+    return waitMs > 0 ? { result: 'retry', error, waitMs, reason: 'quota' } : undefined;
   }
 
   async #post(request: Request, signal?: AbortSignal): Promise<Outcome> {
@@ -88,7 +88,7 @@ export class Sender {
     };
     try {
       const reply = await this.#http.send(request.url, { method: 'POST', headers, body, signal });
-      const outcome = this.#type.judge?.(reply, this.config) ?? byStatus(reply);
+      const outcome = this.#type.interpretReply?.(reply, this.config) ?? byStatus(reply);
       return outcome.result === 'retry' ? { ...outcome, reason: String(reply.status) } : outcome;
     } catch (error) {
       return { result: 'retry', error: describeError(error), reason: codeOf(error) };
@@ -102,7 +102,7 @@ function byStatus(reply: Reply): Outcome {
   const said = reasonIn(reply);
   const error = `${answered(reply)}${said && `: ${said}`}`;
   if (status === 408 || status === 429 || status >= 500)
-    return { result: 'retry', error, restMs: retryAfter(reply) };
+    return { result: 'retry', error, waitMs: retryAfter(reply) };
   const advice =
     status < 400
       ? 'Redirects are not followed: set `url` to the final address'
@@ -111,6 +111,6 @@ function byStatus(reply: Reply): Outcome {
 }
 
 function reasonIn({ status, text }: Reply): string {
-  if ([401, 403, 407].includes(status)) return findKnownPhrase(text, LOGIN_REFUSALS) ?? '';
+  if ([401, 403, 407].includes(status)) return findKnownPhrase(text, AUTH_ERRORS) ?? '';
   return text.trimStart().startsWith('<') ? '' : truncate(redact(text).trim(), 200);
 }

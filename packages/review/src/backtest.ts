@@ -31,7 +31,7 @@ export type Backtest = z.infer<typeof backtestSchema>;
 
 const LOGGING_DELAY = MINUTE;
 
-interface Trial {
+interface BacktestOptions {
   from?: number;
   to?: number;
   /** Takes the place of every logged configuration. Without it, those apply. */
@@ -39,14 +39,14 @@ interface Trial {
 }
 
 /** Runs the live rules over the archive, and compares what they raise with what was logged. */
-export async function backtest(db: Database, trial: Trial): Promise<Backtest> {
+export async function backtest(db: Database, options: BacktestOptions): Promise<Backtest> {
   const result: Backtest = { events: 0, unchanged: [], appeared: [], vanished: [], moved: [] };
-  const window = { from: iso(trial.from ?? 0), to: iso(trial.to ?? Date.UTC(2100, 0)) };
+  const window = { from: iso(options.from ?? 0), to: iso(options.to ?? Date.UTC(2100, 0)) };
   const inWindow = ({ openedAt, resolvedAt }: Alert): boolean =>
     overlaps({ from: openedAt, to: resolvedAt }, window);
   for (const site of await new Archive(db).sites()) {
     const { logged, raised, events } = await withQuarantine((quarantine) =>
-      refold(db, { ...site, quarantine }, trial),
+      refold(db, { ...site, quarantine }, options),
     );
     result.events += events;
     compare(logged.filter(inWindow), raised.filter(inWindow), result);
@@ -57,7 +57,7 @@ export async function backtest(db: Database, trial: Trial): Promise<Backtest> {
 async function refold(
   db: Database,
   { site, first, quarantine }: { site: string; first: Position; quarantine: Quarantine },
-  { from = 0, to = Infinity, policy }: Trial,
+  { from = 0, to = Infinity, policy }: BacktestOptions,
 ): Promise<{ logged: Alert[]; raised: Alert[]; events: number }> {
   const snapshots = new SnapshotStore(db);
   const daily = (await snapshots.daily('alerter')).filter((info) => info.site === site);

@@ -23,7 +23,7 @@ export const timelineEntrySchema = z.object({
 });
 export type TimelineEntry = z.infer<typeof timelineEntrySchema>;
 
-const said = (status: string, message: string): string =>
+const withDetail = (status: string, message: string): string =>
   message && message !== status ? `${status}: ${message}` : status;
 
 /** The start of the vendor's id, which is how its own tools show an allocation or a server. */
@@ -44,7 +44,7 @@ export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
       type: 'status',
       source: row.source,
       name: shared.has(row) ? `${row.name} (${shortId(row.id)})` : row.name,
-      text: row.change === 'removed' ? 'no longer listed' : said(row.status, row.message),
+      text: row.change === 'removed' ? 'no longer listed' : withDetail(row.status, row.message),
       alert: null,
     }));
 }
@@ -54,7 +54,7 @@ export function outageEntries(outage: Outage, all: Outage[]): TimelineEntry[] {
   const entry = { type: 'source', source, name: source, alert: null } as const;
   const goesOn = all.some((next) => next.source === source && next.from === to);
   return [
-    { ...entry, at: from, text: `source ${said(status, message)}` },
+    { ...entry, at: from, text: `source ${withDetail(status, message)}` },
     ...(to && !goesOn ? [{ ...entry, at: to, text: 'source can be read again' }] : []),
   ];
 }
@@ -81,7 +81,7 @@ export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[
 
 export function activityEntry({ at, alert, type, actor, detail }: Activity): TimelineEntry {
   const text = {
-    acknowledged: said('acknowledged', detail),
+    acknowledged: withDetail('acknowledged', detail),
     delivered: `notified (${detail})`,
     refused: `refused a notification (${detail})`,
   }[type];
@@ -116,7 +116,7 @@ export function silenceEntries(silence: SiteSilence, alerts: Alert[]): TimelineE
     {
       ...entry,
       at: iso(startsAt),
-      text: said(`silenced for ${formatDuration(endsAt - startsAt)}`, comment),
+      text: withDetail(`silenced for ${formatDuration(endsAt - startsAt)}`, comment),
     },
     { ...entry, at: iso(endsAt), text: 'silence ended' },
   ];

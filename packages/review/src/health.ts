@@ -1,6 +1,6 @@
 import { count, DAY, formatDuration, MINUTE } from '@stallwatch/core';
 import {
-  CHECKED_UP_TO,
+  MAX_CHECKED_BYTES,
   corruptParts,
   findDamage,
   lastTicks,
@@ -20,7 +20,7 @@ type Problem = z.infer<typeof problemSchema>;
 
 /** What the store shows to be wrong with stallwatch itself. `liveSites` should be getting events now. */
 export async function problemsInStore(db: Database, liveSites: string[]): Promise<Problem[]> {
-  const damage = await findDamage(db, await corruptParts(db, CHECKED_UP_TO));
+  const damage = await findDamage(db, await corruptParts(db, MAX_CHECKED_BYTES));
   if (damage.length > 0)
     return damage.map(({ text }) => ({ subject: 'store', text, ongoing: true }));
   const found = await stoppedServices(db, liveSites);

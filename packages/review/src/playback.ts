@@ -13,7 +13,7 @@ import {
 import { exceededJsonLimit, faultOf, tryParseJson } from '@stallwatch/runtime';
 import { read, SOURCE_TYPES, sourceType } from '@stallwatch/sources';
 import { z } from 'zod';
-import { LONGEST_GAP, RecordingClock } from './recordingClock.ts';
+import { MAX_GAP, RecordingClock } from './recordingClock.ts';
 
 const lineSchema = z
   .object({
@@ -120,9 +120,7 @@ export class Playback {
       });
     this.#pollers.set(id, { writer, uptime });
     // A recording that does not give its pace shows it.
-    const pace = last
-      ? Math.min(Math.max(uptime - last.uptime, 15 * SECOND), LONGEST_GAP)
-      : LONGEST_GAP;
+    const pace = last ? Math.min(Math.max(uptime - last.uptime, 15 * SECOND), MAX_GAP) : MAX_GAP;
     const timing = { at, clock, tookMs: 0, nextInMs: line.nextInMs ?? pace };
     if (typeof line.error === 'string')
       return writer.failed({ error: line.error.slice(0, 2000), hint: line.hint }, timing);

@@ -1,7 +1,7 @@
 import { MINUTE, TOLERANCE, type Stamp } from '@stallwatch/core';
 
 /** With no line for longer than this, the recorder was not running. */
-export const LONGEST_GAP = 10 * MINUTE;
+export const MAX_GAP = 10 * MINUTE;
 /** How many lines ahead to look for a sign that a line's time is wrong. */
 export const LOOKAHEAD = 8;
 
@@ -34,14 +34,14 @@ export class RecordingClock {
       const next = timesIn(upcoming);
       if (next.length === 0 || next.some((time) => time >= last.at - MINUTE)) return undefined;
       step = at - last.at - 1;
-    } else if (this.#last && at > last.at + LONGEST_GAP) {
+    } else if (this.#last && at > last.at + MAX_GAP) {
       const isBack = (time: number): boolean =>
-        time >= last.at - MINUTE && time < line.at - LONGEST_GAP;
+        time >= last.at - MINUTE && time < line.at - MAX_GAP;
       if (timesIn(upcoming).some(isBack)) at = last.at;
     }
 
     this.#offset += step;
-    this.#upSince = at - step - last.at > LONGEST_GAP ? at : Math.max(0, this.#upSince + step);
+    this.#upSince = at - step - last.at > MAX_GAP ? at : Math.max(0, this.#upSince + step);
     if (at >= last.at || step !== 0) this.#last = { at, clock: line.clock };
     const clock = { id: ID, uptime: at - this.#offset };
     return { at, clock, upSince: this.#upSince, stepped: step !== 0 };

@@ -25,10 +25,10 @@ import { resolveAlert, resolveName } from './resolve.ts';
 import type { Interval } from './spans.ts';
 import { timelineOf, type Timeline } from './timeline.ts';
 
-const MOST_ALERTS = 2000;
+const MAX_ALERTS = 2000;
 /** Each needs queries of its own, and a reader needs no more. */
-const MOST_DETAILED = 25;
-const MOST_ENTRIES = 500;
+const MAX_DETAILED = 25;
+const MAX_ENTRIES = 500;
 const LEAD_IN = 30 * MINUTE;
 const LEAD_OUT = 5 * MINUTE;
 
@@ -53,10 +53,10 @@ export async function writeReport(
     const title = `Incident: ${alert.rule} on ${alert.subject.name}`;
     return reportOn(db, [alert], { title, from, to });
   }
-  const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MOST_ALERTS });
+  const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MAX_ALERTS });
   if (next)
     throw new UserError(
-      `More than ${MOST_ALERTS} alerts were open in that period. Choose a shorter one.`,
+      `More than ${MAX_ALERTS} alerts were open in that period. Choose a shorter one.`,
     );
   const title = `Incidents from ${utc(iso(from ?? 0))} to ${utc(iso(to))}`;
   return reportOn(db, items, { title, from, to });
@@ -72,7 +72,7 @@ async function reportOn(
   const episodes = await episodesOf(db, alerts, to);
   if (episodes.length === 0) return `${heading}\n\nNo alert was open in this period.\n`;
   const ordered = episodes.map(({ latest }) => latest);
-  const detailed = episodes.slice(0, MOST_DETAILED);
+  const detailed = episodes.slice(0, MAX_DETAILED);
   const timelines: (Timeline | undefined)[] = [];
   for (const { latest } of detailed) timelines.push(await timelineAround(db, latest, { from, to }));
 
@@ -106,7 +106,7 @@ async function reportOn(
       ...detailed.flatMap((episode, index) => details(episode, timelines[index], iso(to))),
       ...(ordered.length > detailed.length
         ? [
-            `Only the first ${MOST_DETAILED} alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
+            `Only the first ${MAX_DETAILED} alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
           ]
         : []),
       '## Timeline',
@@ -120,7 +120,7 @@ async function timelineAround(
   alert: Alert,
   { from, to }: { from?: number; to: number },
 ): Promise<Timeline | undefined> {
-  const thing = await resolveName(db, `${alert.site}:${alert.subject.id}`).catch(
+  const named = await resolveName(db, `${alert.site}:${alert.subject.id}`).catch(
     (error: unknown) => {
       // The subject's history may have expired, and the alert can be told without it.
       if (error instanceof UserError) return undefined;
@@ -129,8 +129,8 @@ async function timelineAround(
   );
   const ended = from === undefined && alert.resolvedAt ? Date.parse(alert.resolvedAt) : Infinity;
   return (
-    thing &&
-    timelineOf(db, thing, {
+    named &&
+    timelineOf(db, named, {
       from: Math.min(from ?? Date.parse(began(alert)) - LEAD_IN, Date.parse(began(alert))),
       to: Math.min(to, ended + LEAD_OUT),
     })
@@ -189,7 +189,7 @@ function timelineTable(entries: TimelineEntry[]): string {
     ...new Map(entries.map((entry) => [JSON.stringify(entry), entry])).values(),
   ].sort((a, b) => compareText(a.at, b.at));
   const rows = distinct
-    .slice(0, MOST_ENTRIES)
+    .slice(0, MAX_ENTRIES)
     .map(({ at, source, name, text }) => [utc(at), md(source), md(name), md(text)]);
   const rest = distinct.length - rows.length;
   return (

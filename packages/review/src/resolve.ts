@@ -46,12 +46,12 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
   const linked = await recordsEverIn(db, lead.site, unique(cluster.map(({ subject }) => subject)));
   // A provider's machine serves one orchestrator machine after another. Each of those is its own
   // story, and the hardware's name asks for them all.
-  const ownStory =
+  const isOneTenant =
     lead.witness === 'orchestrator' &&
     (lead.kind === 'machine' || lead.kind === 'container') &&
     !cluster.some(({ witness }) => witness === 'provider');
   const others = linked.filter(
-    ({ id, system }) => ownStory && system === lead.system && id !== lead.id,
+    ({ id, system }) => isOneTenant && system === lead.system && id !== lead.id,
   );
   const records = linked.filter((record) => !others.includes(record));
   return { lead, records: records.toSorted(byWitness), others };

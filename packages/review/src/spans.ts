@@ -19,7 +19,7 @@ export const outageSchema = spanSchema.extend({ source: z.string() });
 export type Outage = z.infer<typeof outageSchema>;
 
 /** The rows at which a record's state really changed. Baselines and new links change nothing. */
-export function turningPoints(history: HistoryRow[]): HistoryRow[] {
+export function stateChanges(history: HistoryRow[]): HistoryRow[] {
   const last = new Map<string, string>();
   return history.filter(({ id, phase, status, message, change }) => {
     const state = JSON.stringify(change === 'removed' ? null : [phase, status, message]);
@@ -74,12 +74,12 @@ export function disagreements(history: HistoryRow[]): Interval[] {
       else present.set(row.id, row);
     }
     const subjects = unique([...present.values()].map(({ subject }) => subject));
-    const atOdds = subjects.some((subject) =>
+    const isContradicted = subjects.some((subject) =>
       disagree([...present.values()].filter((row) => row.subject === subject)),
     );
     const open = intervals.find(({ to }) => to === null);
-    if (atOdds && !open) intervals.push({ from: at, to: null });
-    if (!atOdds && open) open.to = at;
+    if (isContradicted && !open) intervals.push({ from: at, to: null });
+    if (!isContradicted && open) open.to = at;
   }
   return intervals;
 }

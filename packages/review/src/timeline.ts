@@ -36,7 +36,7 @@ import {
   overlaps,
   spanSchema,
   spansOf,
-  turningPoints,
+  stateChanges,
   type Outage,
 } from './spans.ts';
 
@@ -68,22 +68,22 @@ export type Timeline = z.infer<typeof timelineSchema>;
 /** Everything that happened to one thing, across its witnesses. */
 export async function timelineOf(
   db: Database,
-  thing: NamedSubject,
+  named: NamedSubject,
   period: Period,
 ): Promise<Timeline> {
-  const { lead, records } = thing;
+  const { lead, records } = named;
   const { site } = lead;
-  const { from, to } = await periodOf(db, thing, period);
+  const { from, to } = await periodOf(db, named, period);
   const ids = records.map(({ id }) => id);
   const history = await historyOf(db, { site, ids, to });
-  const points = turningPoints(history);
+  const points = stateChanges(history);
   const window = { from: from === undefined ? (points[0]?.at ?? iso(to)) : iso(from), to: iso(to) };
 
   const about = await alertsAbout(db, { site, ids, name: lead.name, scope: lead.scope });
   const alerts = about.filter(({ openedAt, resolvedAt }) =>
     overlaps({ from: openedAt, to: resolvedAt }, window),
   );
-  const outages = (await outagesOf(db, thing, to)).filter((outage) => overlaps(outage, window));
+  const outages = (await outagesOf(db, named, to)).filter((outage) => overlaps(outage, window));
   const silences = await listSilences(db, { from: Date.parse(window.from), to });
   const byRecord = groupBy(points, ({ id }) => id);
   const held = [...byRecord.values()]
@@ -148,7 +148,7 @@ async function outagesOf(
   const ids = unique(
     records.flatMap(({ kind, source }) => (kind === 'source' ? [] : resourceId(source, 'source'))),
   );
-  const health = turningPoints(await historyOf(db, { site: lead.site, ids, to }));
+  const health = stateChanges(await historyOf(db, { site: lead.site, ids, to }));
   return [...groupBy(health, ({ source }) => source)].flatMap(([source, rows]) =>
     spansOf(rows)
       .filter(({ phase }) => BAD_PHASES.includes(phase))

@@ -5,7 +5,7 @@ import { nearest } from './nearest.ts';
 import { lineAt } from './textFile.ts';
 import { BadYaml, parseYaml, yamlValue } from './yaml.ts';
 
-const MOST_COMPLAINTS = 50;
+const MAX_COMPLAINTS = 50;
 
 export type Environment = Record<string, string | undefined>;
 
@@ -55,10 +55,10 @@ function interpret<T>(schema: z.ZodType<T>, document: Document, file: ConfigFile
   const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
   // Zod's error holds the values, secrets included, so it is not kept as the cause.
-  const issues = result.error.issues.slice(0, MOST_COMPLAINTS);
+  const issues = result.error.issues.slice(0, MAX_COMPLAINTS);
   throw rejection(
     file,
-    issues.flatMap((issue) => complaintsOf(issue, { document, schema, value })),
+    issues.flatMap((issue) => describeIssue(issue, { document, schema, value })),
   );
 }
 
@@ -69,7 +69,7 @@ function rejection(
 ): UserError {
   const lines = complaints
     .toSorted((a, b) => a.offset - b.offset)
-    .slice(0, MOST_COMPLAINTS)
+    .slice(0, MAX_COMPLAINTS)
     .map((complaint) => `${name}, line ${lineAt(text, complaint.offset)}: ${complaint.text}`);
   return new UserError(lines.join('\n'), options);
 }
@@ -94,7 +94,7 @@ function substitute(root: Document | Node, env: Environment): Complaint[] {
   return complaints;
 }
 
-function complaintsOf(
+function describeIssue(
   issue: z.core.$ZodIssue,
   { document, schema, value }: { document: Document; schema: z.ZodType; value: unknown },
 ): Complaint[] {
@@ -109,7 +109,7 @@ function complaintsOf(
     const known = keysAt(schema, value, issue.path);
     const choice = known.length <= 6 ? ` The keys here are ${listOf(known, 6)}.` : '';
     return issue.keys
-      .slice(0, MOST_COMPLAINTS)
+      .slice(0, MAX_COMPLAINTS)
       .map((key) =>
         at(
           [...issue.path, key],

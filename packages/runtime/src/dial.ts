@@ -6,7 +6,7 @@ import { withDeadline } from './deadline.ts';
 import { faultOf, RemoteError } from './network.ts';
 import { hostOf, isSecure, portOf } from './noProxy.ts';
 import { proxyHeaders, type Proxy } from './proxy.ts';
-import { proxyRefusal, routeFailed, type Route } from './routes.ts';
+import { proxyError, routeFailed, type Route } from './routes.ts';
 import type { TlsOptions } from './tls.ts';
 
 interface DialOptions {
@@ -44,7 +44,7 @@ export async function dial(target: URL, options: DialOptions): Promise<Socket> {
 
 async function open(url: URL, signal: AbortSignal, path?: string): Promise<Socket> {
   const socket = connect(path ? { path } : { host: hostOf(url), port: portOf(url) });
-  await until(socket, once(socket, 'connect', { signal }), signal);
+  await awaitStep(socket, once(socket, 'connect', { signal }), signal);
   return socket.setNoDelay().setKeepAlive(true, MINUTE);
 }
 
@@ -66,7 +66,7 @@ async function secure(
       ALPNProtocols: ['http/1.1'],
       ...options,
     });
-    await until(socket, once(socket, 'secureConnect', { signal }), signal);
+    await awaitStep(socket, once(socket, 'secureConnect', { signal }), signal);
     return socket;
   } catch (error) {
     // `tls.connect` throws at once for a key that it cannot read.
@@ -107,14 +107,14 @@ async function tunnel(
     createConnection: () => socket,
   });
   const answered = once(asked.on('error', ignore).end(), 'connect', { signal });
-  const [{ statusCode = 0 }] = (await until(socket, answered, signal)) as [IncomingMessage];
+  const [{ statusCode = 0 }] = (await awaitStep(socket, answered, signal)) as [IncomingMessage];
   if (statusCode >= 200 && statusCode < 300) return;
   socket.destroy();
-  throw proxyRefusal(proxy, statusCode);
+  throw proxyError(proxy, statusCode);
 }
 
 /** Waits for a step in setting `socket` up, and closes it if that fails. */
-async function until<T>(socket: Socket, step: Promise<T>, signal: AbortSignal): Promise<T> {
+async function awaitStep<T>(socket: Socket, step: Promise<T>, signal: AbortSignal): Promise<T> {
   // Between steps nobody listens, and an error that nobody hears ends the process.
   socket.on('error', ignore);
   try {

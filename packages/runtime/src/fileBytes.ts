@@ -6,8 +6,8 @@ import { UserError } from '@stallwatch/core';
 type Bytes = AsyncIterable<Buffer>;
 
 /** gzip reaches about 1030 to 1, and comes near that only on a few bytes repeated. */
-const HIGHEST_RATIO = 800;
-const ALWAYS_TAKEN = 16 * 2 ** 20;
+const MAX_RATIO = 800;
+const RATIO_CHECKED_ABOVE = 16 * 2 ** 20;
 
 /**
  * A file's bytes, decompressed if it is gzip. `-` is standard input. The first piece has at least two
@@ -33,9 +33,9 @@ async function* gunzip(source: Bytes): Bytes {
   try {
     for await (const piece of output as Bytes) {
       size += piece.length;
-      if (size > ALWAYS_TAKEN && size > HIGHEST_RATIO * output.bytesWritten)
+      if (size > RATIO_CHECKED_ABOVE && size > MAX_RATIO * output.bytesWritten)
         throw new UserError(
-          `it expands over ${HIGHEST_RATIO} times, as no real output does. Check that it is the right file`,
+          `it expands over ${MAX_RATIO} times, as no real output does. Check that it is the right file`,
         );
       yield piece;
     }

@@ -8,7 +8,7 @@ import { proxyHeaders } from './proxy.ts';
 import { readBody } from './replyBody.ts';
 import {
   isRouteFailure,
-  proxyRefusal,
+  proxyError,
   routeFailed,
   Routes,
   type Route,
@@ -77,7 +77,7 @@ export class Http {
           throw error;
         },
       );
-    const reply = await this.#routes.take(url, attempt, mayBeTheProxys);
+    const reply = await this.#routes.take(url, attempt, mayBeProxyError);
     // A proxy's page about a server that is down must not hide that it is down.
     return reply.via && directFailure
       ? { ...reply, via: `${reply.via} (directly: ${directFailure})` }
@@ -114,8 +114,8 @@ export class Http {
       throw forwarder && !isRouteFailure(error) ? routeFailed(route, url, error) : error;
     });
     const reply = { ...(await this.#read(response, stop)), via: forwarder?.name };
-    if (forwarder && isTheProxys(reply))
-      throw routeFailed(route, url, proxyRefusal(forwarder, reply.status));
+    if (forwarder && isProxyError(reply))
+      throw routeFailed(route, url, proxyError(forwarder, reply.status));
     return reply;
   }
 
@@ -166,14 +166,14 @@ export class Http {
 }
 
 /** A demand to log in to the proxy, or an error page that Squid or Tinyproxy has marked as its own. */
-const isTheProxys = (reply: Reply): boolean =>
+const isProxyError = (reply: Reply): boolean =>
   reply.status === 407 ||
   (reply.status >= 400 &&
     (reply.header('x-squid-error') !== undefined ||
       /^tinyproxy/.test(reply.header('server') ?? '')));
 
 /** Other proxies refuse with an unmarked page or a redirect. JSON and 429 are the server's. */
-const mayBeTheProxys = (reply: Reply): boolean =>
+const mayBeProxyError = (reply: Reply): boolean =>
   reply.via !== undefined &&
   reply.status >= 300 &&
   reply.status !== 429 &&

@@ -1,10 +1,10 @@
 /** Deeper than any vendor nests, and far from what overflows the stack of code that walks a value. */
-export const DEEPEST = 64;
+export const MAX_DEPTH = 64;
 
 // Size alone does not bound memory: the three bytes of `{},` take about sixty once parsed.
-const MOST_VALUES = 20_000_000;
-const MOST_COLLECTIONS = 4_000_000;
-const MOST_ENTRIES = 1_000_000;
+const MAX_VALUES = 20_000_000;
+const MAX_COLLECTIONS = 4_000_000;
+const MAX_ENTRIES = 1_000_000;
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -38,11 +38,11 @@ export function exceededJsonLimit(texts: string[]): string | undefined {
       if (code === QUOTE) at = endOfString(text, at);
       else if (closes(code)) entries = outerEntries.pop() ?? 1;
       else if (code === COMMA) {
-        if (++values > MOST_VALUES) return hasOver(MOST_VALUES, 'values');
-        if (++entries > MOST_ENTRIES) return hasOver(MOST_ENTRIES, 'entries in one list or object');
+        if (++values > MAX_VALUES) return hasOver(MAX_VALUES, 'values');
+        if (++entries > MAX_ENTRIES) return hasOver(MAX_ENTRIES, 'entries in one list or object');
       } else if (opens(code)) {
-        if (++collections > MOST_COLLECTIONS) return hasOver(MOST_COLLECTIONS, 'lists and objects');
-        if (outerEntries.push(entries) > DEEPEST) return `nests over ${DEEPEST} levels deep`;
+        if (++collections > MAX_COLLECTIONS) return hasOver(MAX_COLLECTIONS, 'lists and objects');
+        if (outerEntries.push(entries) > MAX_DEPTH) return `nests over ${MAX_DEPTH} levels deep`;
         values++;
         entries = 1;
       }

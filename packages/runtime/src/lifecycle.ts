@@ -18,7 +18,7 @@ export function shutdownSignal(): AbortSignal {
 export type Task = (signal: AbortSignal) => Promise<void>;
 
 /** Runs tasks side by side until `signal` aborts. If one fails, the others stop and it is thrown. */
-export async function together(tasks: Task[], signal: AbortSignal): Promise<void> {
+export async function runTasks(tasks: Task[], signal: AbortSignal): Promise<void> {
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   setMaxListeners(0, stop.signal);

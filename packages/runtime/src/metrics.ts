@@ -43,7 +43,7 @@ export const metrics = {
     'site',
     'result',
   ]),
-  refusals: counter('refused_requests_total', 'Requests that were answered with an error', [
+  refusedRequests: counter('refused_requests_total', 'Requests that were answered with an error', [
     'status',
   ]),
   setAside: counter('set_aside_messages_total', 'Messages in the log that could not be folded', [

@@ -38,11 +38,11 @@ export class Problems {
   }
 
   /** Leaves out those that may yet pass, until they have lasted for `patience`. */
-  list(patience = 0): Problem[] {
+  list(minAgeMs = 0): Problem[] {
     const now = monotonic();
     return [...this.#open.values()]
       .filter(({ problem: { kind }, since, lastAt }) =>
-        kind === 'mishap' ? now - lastAt < HOUR : kind === 'fault' || now - since >= patience,
+        kind === 'mishap' ? now - lastAt < HOUR : kind === 'fault' || now - since >= minAgeMs,
       )
       .map(({ problem }) => problem);
   }

@@ -28,7 +28,7 @@ export function routeFailed(route: Route, target: URL, cause: unknown): RemoteEr
 }
 
 /** A status that the proxy gave in the server's place. */
-export function proxyRefusal({ setting }: Proxy, status: number): RemoteError {
+export function proxyError({ setting }: Proxy, status: number): RemoteError {
   // Tinyproxy answers a wrong password with 401.
   const hint =
     status === 407 || status === 401
@@ -53,19 +53,19 @@ export class Routes {
   async take<T>(
     target: URL,
     attempt: (route: Route) => Promise<T>,
-    isDoubtful: (result: T) => boolean = () => false,
+    mayBeProxyError: (result: T) => boolean = () => false,
   ): Promise<T> {
-    const { routes, remark } = this.#routesTo(target);
+    const { routes, note } = this.#routesTo(target);
     const failures: RemoteError[] = [];
-    let doubtful: T | undefined;
+    let fallback: T | undefined;
     for (const route of routes) {
       try {
         const result = await attempt(route);
-        if (!isDoubtful(result)) {
+        if (!mayBeProxyError(result)) {
           this.#worked.set(target.origin, route === 'direct' ? route : 'proxy');
           return result;
         }
-        doubtful = result;
+        fallback = result;
       } catch (error) {
         if (!isRouteFailure(error)) throw error;
         // In a fixed order, so that the message stays the same from one poll to the next.
@@ -73,8 +73,8 @@ export class Routes {
         else failures.unshift(error);
       }
     }
-    if (doubtful !== undefined) return doubtful;
-    const hints = [...failures.map(({ hint }) => hint), remark].filter(Boolean);
+    if (fallback !== undefined) return fallback;
+    const hints = [...failures.map(({ hint }) => hint), note].filter(Boolean);
     throw new RemoteError(
       failures.map(({ message }) => message).join('; and on the other route, '),
       failures.length > 1 ? hints[0] : hints.join(' ') || undefined,
@@ -82,15 +82,15 @@ export class Routes {
     );
   }
 
-  #routesTo(target: URL): { routes: Route[]; remark?: string } {
+  #routesTo(target: URL): { routes: Route[]; note?: string } {
     const { proxy: key, prefer = 'direct', env = process.env } = this.options;
     if (key !== undefined) return { routes: [(key && parseProxy(key, '`proxy`')) || 'direct'] };
     const variable = proxyVariable(target, env);
     if (!variable) return { routes: ['direct'] };
     const proxy = parseProxy(env[variable] ?? '', variable);
     if (!proxy) {
-      const remark = `${variable} was not used. If a proxy is needed, write it as http://host:port.`;
-      return { routes: ['direct'], remark };
+      const note = `${variable} was not used. If a proxy is needed, write it as http://host:port.`;
+      return { routes: ['direct'], note };
     }
     const first = this.#worked.get(target.origin) ?? prefer;
     return { routes: first === 'proxy' ? [proxy, 'direct'] : ['direct', proxy] };

@@ -2,13 +2,13 @@ import { unescape } from 'node:querystring';
 import { z } from 'zod';
 
 /** Scrubbing anything shorter would mangle ordinary words. */
-const SHORTEST = 6;
+const MIN_LENGTH = 6;
 
 const secrets = new Set<string>();
 
 /** Notes a value that `redact` must hide, since servers and libraries echo what they are sent. */
 export function keepSecret(value: string): string {
-  if (value.length >= SHORTEST) secrets.add(value).add(encodeURIComponent(value));
+  if (value.length >= MIN_LENGTH) secrets.add(value).add(encodeURIComponent(value));
   return value;
 }
 
@@ -22,8 +22,8 @@ export function redact(text: string): string {
  * The first of `phrases` that a server's refusal holds. Say this in place of the refusal, which may quote
  * a secret that `redact` has never seen: MAAS answers a mistyped key with the true one.
  */
-export function findKnownPhrase(refusal: string, phrases: readonly string[]): string | undefined {
-  const start = refusal.slice(0, 4000).toLowerCase();
+export function findKnownPhrase(body: string, phrases: readonly string[]): string | undefined {
+  const start = body.slice(0, 4000).toLowerCase();
   return phrases.find((phrase) => start.includes(phrase.toLowerCase()));
 }
 

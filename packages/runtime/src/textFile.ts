@@ -2,8 +2,8 @@ import { codeOf, messageOf, UserError } from '@stallwatch/core';
 import { bytesOf } from './fileBytes.ts';
 
 /** For a file that is read whole, and for one line of a file that is not. Once decompressed. */
-const LARGEST_MIB = 256;
-const LARGEST = LARGEST_MIB * 2 ** 20;
+const MAX_MIB = 256;
+const MAX_SIZE = MAX_MIB * 2 ** 20;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path',
@@ -32,9 +32,9 @@ export async function readText(path: string): Promise<string> {
   try {
     for await (const piece of bytesOf(path)) {
       size += piece.length;
-      if (size > LARGEST)
+      if (size > MAX_SIZE)
         throw new UserError(
-          `it holds over ${LARGEST_MIB} MiB. Check that it is the right file, or split it into several`,
+          `it holds over ${MAX_MIB} MiB. Check that it is the right file, or split it into several`,
         );
       pieces.push(piece);
     }
@@ -61,9 +61,9 @@ export async function* readLines(path: string): AsyncIterable<string> {
     for await (const piece of bytesOf(path)) {
       decode ??= decoder(encodingOf(piece), { fatal: false });
       const [first = '', ...others] = decode(piece).split('\n');
-      if (unfinished.length + first.length > LARGEST)
+      if (unfinished.length + first.length > MAX_SIZE)
         throw new UserError(
-          `one of its lines holds over ${LARGEST_MIB} MiB. Check that it is the right file`,
+          `one of its lines holds over ${MAX_MIB} MiB. Check that it is the right file`,
         );
       const lines = [unfinished + first, ...others];
       unfinished = lines.pop() ?? '';

@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { MINUTE, SECOND } from '@stallwatch/core';
 
-const LONGEST_TIMER = 2 ** 31 - 1;
+const MAX_TIMER = 2 ** 31 - 1;
 
 /** Waits for `ms`, or until `signal` aborts. Says whether to go on. */
 export async function pause(ms: number, signal: AbortSignal): Promise<boolean> {
-  await setTimeout(Math.min(ms, LONGEST_TIMER), undefined, { signal }).catch(() => undefined);
+  await setTimeout(Math.min(ms, MAX_TIMER), undefined, { signal }).catch(() => undefined);
   return !signal.aborted;
 }
 
@@ -39,17 +39,17 @@ export async function retry<T>(
 
 /** Lets a loop sleep until there is something to do. A ring while it is busy is not lost. */
 export class Wakeup {
-  #rung = false;
+  #woken = false;
   #wake: (() => void) | undefined;
 
   wake(): void {
-    this.#rung = true;
+    this.#woken = true;
     this.#wake?.();
   }
 
   /** Resolves at the next ring, after `ms`, or when `signal` aborts. Says whether to go on. */
-  async wait(signal: AbortSignal, ms = LONGEST_TIMER): Promise<boolean> {
-    if (!this.#rung && !signal.aborted) {
+  async wait(signal: AbortSignal, ms = MAX_TIMER): Promise<boolean> {
+    if (!this.#woken && !signal.aborted) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
           clearTimeout(timer);
@@ -57,12 +57,12 @@ export class Wakeup {
           this.#wake = undefined;
           resolve();
         };
-        const timer = globalThis.setTimeout(wake, Math.max(0, Math.min(ms, LONGEST_TIMER)));
+        const timer = globalThis.setTimeout(wake, Math.max(0, Math.min(ms, MAX_TIMER)));
         signal.addEventListener('abort', wake);
         this.#wake = wake;
       });
     }
-    this.#rung = false;
+    this.#woken = false;
     return !signal.aborted;
   }
 }
@@ -92,7 +92,7 @@ export async function mapLimited<T, R>(
   const results: R[] = [];
   const failures: unknown[] = [];
   const todo = items.entries();
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     for (const [index, item] of todo) {
       if (failures.length > 0) return;
       await work(item).then(
@@ -101,7 +101,7 @@ export async function mapLimited<T, R>(
       );
     }
   };
-  await Promise.all(Array.from({ length: limit }, lane));
+  await Promise.all(Array.from({ length: limit }, worker));
   if (failures.length > 0) throw failures[0];
   return results;
 }

@@ -15,14 +15,14 @@ import {
   type Node,
   type SchemaOptions,
 } from 'yaml';
-import { DEEPEST, hasOver } from './json.ts';
+import { MAX_DEPTH, hasOver } from './json.ts';
 
 // The parser takes hundreds of bytes for each token, so YAML's limits are far below JSON's.
-const LARGEST_MIB = 8;
-const LARGEST = LARGEST_MIB * 2 ** 20;
-const MOST_TOKENS = 1_500_000;
-const MOST_VALUES = 1_000_000;
-const MOST_ALIASES = 10_000;
+const MAX_MIB = 8;
+const MAX_SIZE = MAX_MIB * 2 ** 20;
+const MAX_TOKENS = 1_500_000;
+const MAX_VALUES = 1_000_000;
+const MAX_ALIASES = 10_000;
 
 type Options = DocumentOptions & SchemaOptions;
 
@@ -40,14 +40,14 @@ export class BadYaml extends StallwatchError<'YAML_SYNTAX' | 'YAML_LIMIT'> {
 const NOT_YAML =
   'this is not valid YAML. Check the indentation, and quote values that hold any of : { } [ ] , # *';
 const NO_ANCHOR = 'a value starts with * but names no anchor. Put it in quotes.';
-const TOO_DEEP = `nests over ${DEEPEST} levels deep`;
+const TOO_DEEP = `nests over ${MAX_DEPTH} levels deep`;
 
 const tooMuch = (excess: string, offset?: number): BadYaml =>
   new BadYaml('YAML_LIMIT', `the YAML ${excess}`, offset);
 
 /** One document, which is known to take bounded time and memory to expand. Throws `BadYaml`. */
 export function parseYaml(text: string, options: Options = {}): Document {
-  if (text.length > LARGEST) throw tooMuch(`is over ${LARGEST_MIB} MiB`);
+  if (text.length > MAX_SIZE) throw tooMuch(`is over ${MAX_MIB} MiB`);
   const [document, second] = compose(text, options);
   const error = document?.errors[0];
   if (error?.code === 'TAB_AS_INDENT')
@@ -98,16 +98,16 @@ function* tokensOf(text: string): Iterable<CST.Token> {
   let marks = 0;
   for (const lexeme of new Lexer().lex(text)) {
     // This one only announces a scalar, and is not in the text.
-    if (lexeme !== CST.SCALAR && ++tokens > MOST_TOKENS)
-      throw tooMuch(hasOver(MOST_TOKENS, 'tokens'), parser.offset);
-    if (/^[&*]/.test(lexeme) && ++marks > MOST_ALIASES)
-      throw tooMuch(hasOver(MOST_ALIASES, 'anchors and aliases'), parser.offset);
+    if (lexeme !== CST.SCALAR && ++tokens > MAX_TOKENS)
+      throw tooMuch(hasOver(MAX_TOKENS, 'tokens'), parser.offset);
+    if (/^[&*]/.test(lexeme) && ++marks > MAX_ALIASES)
+      throw tooMuch(hasOver(MAX_ALIASES, 'anchors and aliases'), parser.offset);
     for (const token of parser.next(lexeme)) {
       if (token.type === 'error') throw new BadYaml('YAML_SYNTAX', NOT_YAML, token.offset);
       yield token;
     }
     // The stack also holds the document, and the scalar being read.
-    if (parser.stack.length > DEEPEST + 2) throw tooMuch(TOO_DEEP, parser.offset);
+    if (parser.stack.length > MAX_DEPTH + 2) throw tooMuch(TOO_DEEP, parser.offset);
   }
   yield* parser.end();
 }
@@ -158,18 +158,18 @@ function checkExpansion(document: Document, targets: Map<Alias, Node>): void {
   function walk(node: unknown, depth: number): void {
     if (isAlias(node)) {
       offset = Math.max(offset, node.range?.[0] ?? 0);
-      if (++aliases > MOST_ALIASES) refuse(hasOver(MOST_ALIASES, 'aliases'));
+      if (++aliases > MAX_ALIASES) refuse(hasOver(MAX_ALIASES, 'aliases'));
       walk(targets.get(node), depth);
     } else if (isPair(node)) {
       walk(node.key, depth);
       walk(node.value, depth);
-    } else if (++values > MOST_VALUES) {
-      refuse(hasOver(MOST_VALUES, 'keys and values'));
+    } else if (++values > MAX_VALUES) {
+      refuse(hasOver(MAX_VALUES, 'keys and values'));
     } else if (isCollection(node)) {
-      if (depth === DEEPEST) refuse(TOO_DEEP);
+      if (depth === MAX_DEPTH) refuse(TOO_DEEP);
       for (const item of node.items) walk(item, depth + 1);
-    } else if (isScalar(node) && (size += node.source?.length ?? 0) > LARGEST) {
-      refuse(`is over ${LARGEST_MIB} MiB`);
+    } else if (isScalar(node) && (size += node.source?.length ?? 0) > MAX_SIZE) {
+      refuse(`is over ${MAX_MIB} MiB`);
     }
   }
   walk(document.contents, 0);

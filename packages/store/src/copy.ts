@@ -46,16 +46,16 @@ export async function copyStore(
 ): Promise<void> {
   let copied = 0;
   async function write(table: string, rows: AsyncIterable<Buffer> | Buffer[]): Promise<void> {
-    const runs: Buffer[] = [];
+    const buffers: Buffer[] = [];
     let size = 0;
     const flush = async (): Promise<void> => {
-      await to.insert(table, { format: 'JSONEachRow', runs: runs.splice(0) });
+      await to.insert(table, { format: 'JSONEachRow', buffers: buffers.splice(0) });
       onProgress((copied += size));
       size = 0;
     };
-    for await (const run of rows) {
-      runs.push(run);
-      size += run.length;
+    for await (const buffer of rows) {
+      buffers.push(buffer);
+      size += buffer.length;
       if (size >= to.batchBytes) await flush();
     }
     if (size > 0) await flush();
@@ -63,7 +63,7 @@ export async function copyStore(
 
   await whileCopying(to, async () => {
     const snapshots: Buffer[] = [];
-    for await (const run of rowsOf(SNAPSHOTS)) snapshots.push(run);
+    for await (const buffer of rowsOf(SNAPSHOTS)) snapshots.push(buffer);
     for (const table of await storedTables(to))
       if (table !== SNAPSHOTS) await write(table, rowsOf(table));
     await write(SNAPSHOTS, snapshots);

@@ -59,7 +59,7 @@ export const SETTINGS = {
   max_partitions_per_insert_block: '0',
 } as const;
 
-const LARGEST_RESULT = 32 * 2 ** 20;
+const MAX_RESULT_BYTES = 32 * 2 ** 20;
 
 /** A user's query may share a process with the alerter, which must outlive it. */
 export const EXPLORE_SETTINGS = {
@@ -67,7 +67,7 @@ export const EXPLORE_SETTINGS = {
   max_memory_usage: String(256 * 2 ** 20),
   max_threads: 2,
   max_result_rows: '1000000',
-  max_result_bytes: String(LARGEST_RESULT),
+  max_result_bytes: String(MAX_RESULT_BYTES),
 } as const;
 
 export const EXPLORE_LIMITS = '30 s and 256 MiB, and give a million rows or 32 MiB';
@@ -81,8 +81,8 @@ export const lines = (text: string): unknown[] =>
 /** Reads the format JSONCompactEachRowWithNames. */
 export function tableOf(result: Uint8Array): Table {
   // The engine counts a value in its own compact form, which can be a tenth of its JSON.
-  if (result.length > LARGEST_RESULT)
-    throw new QueryError('TOO_MANY_ROWS_OR_BYTES', `the result is over ${LARGEST_RESULT} bytes`);
+  if (result.length > MAX_RESULT_BYTES)
+    throw new QueryError('TOO_MANY_ROWS_OR_BYTES', `the result is over ${MAX_RESULT_BYTES} bytes`);
   const text = new TextDecoder().decode(result);
   const [columns = [], ...rows] = lines(text) as unknown[][];
   return { columns: columns.map(String), rows };

@@ -75,9 +75,9 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       queue.run(() =>
         work(session).catch((error: unknown) => {
           // What a failed query had written would come out ahead of the next one's rows.
-          const spoiled = session;
+          const failed = session;
           session = open(extra);
-          close(spoiled);
+          close(failed);
           throw translate(error, dataDir);
         }),
       );
@@ -98,17 +98,17 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       );
     },
     async insert(table, rows) {
-      const { format, runs } = encodeRows(rows);
+      const { format, buffers } = encodeRows(rows);
       await (table === 'stored_log' ? logLane : writeLane)((session) =>
-        session.insert({ table, format, values: Buffer.concat(runs) }),
+        session.insert({ table, format, values: Buffer.concat(buffers) }),
       );
     },
     async *dump(sql) {
       // A stream holds its session until it ends, and two backups may overlap.
       const session = open();
       try {
-        for await (const run of session.queryStream(sql, { format: 'JSONEachRow' }))
-          yield Buffer.from(run.raw());
+        for await (const chunk of session.queryStream(sql, { format: 'JSONEachRow' }))
+          yield Buffer.from(chunk.raw());
       } finally {
         close(session);
       }

@@ -1,7 +1,7 @@
 /** Rows as an insert takes them. */
 export interface Encoded {
   format: 'JSONEachRow' | 'TabSeparatedWithNames';
-  runs: Buffer[];
+  buffers: Buffer[];
 }
 
 const SPECIAL = /[\\\t\n\r']/g;
@@ -22,7 +22,7 @@ export class RowBuffer {
   readonly #header: Buffer;
   /** Fits a line in which nothing needs escaping, as nearly all do. Lists and nulls always need more. */
   readonly #plain: RegExp | undefined;
-  readonly #runs: Buffer[] = [];
+  readonly #buffers: Buffer[] = [];
   #lines: string[] = [];
 
   constructor(example: object) {
@@ -39,20 +39,20 @@ export class RowBuffer {
     const values = Object.values(row);
     const line = values.join('\t');
     this.#lines.push(this.#plain?.test(line) ? line : values.map(cell).join('\t'));
-    if (this.#lines.length >= 100) this.#settle();
+    if (this.#lines.length >= 100) this.#flushLines();
     return line.length;
   }
 
   encode(): Encoded {
-    this.#settle();
+    this.#flushLines();
     return {
       format: 'TabSeparatedWithNames',
-      runs: [this.#header, ...this.#runs],
+      buffers: [this.#header, ...this.#buffers],
     };
   }
 
-  #settle(): void {
-    if (this.#lines.length > 0) this.#runs.push(Buffer.from(`${this.#lines.join('\n')}\n`));
+  #flushLines(): void {
+    if (this.#lines.length > 0) this.#buffers.push(Buffer.from(`${this.#lines.join('\n')}\n`));
     this.#lines = [];
   }
 }

@@ -23,7 +23,7 @@ export class HangWatch {
     private readonly onHang: () => void,
   ) {}
 
-  async over<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async guard<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const call = new AbortController();
     if (this.#calls.size === 0) void this.#watch((this.#busy = new AbortController()).signal);
     this.#calls.add(call);

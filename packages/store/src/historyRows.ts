@@ -18,7 +18,7 @@ import { versionOf, type Row } from './rows.ts';
 /** With a new baseline after this many changes, a past instant costs the same however busy the day. */
 export const changesPerBaseline = (records: number): number => Math.max(100_000, 4 * records);
 
-const MOST_STEPS = 200;
+const MAX_STEPS = 200;
 
 const baselineSchema = z.object({
   at: z.number(),
@@ -35,7 +35,7 @@ export const historyPart = new SnapshotPart(
   [(sections) => sections],
 );
 
-interface Stamp {
+interface RowStamp {
   at: string;
   baseline: string;
   version: string;
@@ -90,7 +90,7 @@ export class HistoryRows {
   *changes({ changes, clockStep }: Step, position: Position): Iterable<Row> {
     const { site } = this;
     if (clockStep) {
-      this.#steps = [...this.#steps.slice(-MOST_STEPS), [site.now, versionOf(position, 0)]];
+      this.#steps = [...this.#steps.slice(-MAX_STEPS), [site.now, versionOf(position, 0)]];
       // Unless time only moved on, the `since` of records that have not changed reads differently now.
       if (clockStep.by < 0 || clockStep.undoes)
         yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
@@ -130,13 +130,13 @@ export class HistoryRows {
     }
   }
 
-  #stamp(at: number, version: string): Stamp {
+  #stamp(at: number, version: string): RowStamp {
     const baseline = timeValue(Math.max(this.#baseline.at, startOfDay(at)));
     return { at: timeValue(at), baseline, version };
   }
 
   /** The other tables of records take from it the columns that they have. */
-  #row(resource: Resource, stamp: Stamp, change: string, scope?: string): object {
+  #row(resource: Resource, stamp: RowStamp, change: string, scope?: string): object {
     return {
       site: this.site.name,
       id: resource.id,
@@ -173,7 +173,7 @@ function stageRow(
   site: Site,
   { id, name, source, subject }: Resource,
   { resource, stage, tookMs }: FinishedStage,
-  { at, version }: Stamp,
+  { at, version }: RowStamp,
 ): object {
   const records = site.records(subject);
   const { pool, zone } = records.find(({ hardware }) => hardware)?.hardware ?? {};

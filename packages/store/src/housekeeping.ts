@@ -13,7 +13,7 @@ import { EVENT_VERSION_SQL, versionOf } from './rows.ts';
 import { SnapshotStore } from './snapshots.ts';
 
 /** Drops snapshots that newer ones have replaced, and the part of the embedded log behind them. */
-export async function tidy(db: Database, now: number): Promise<void> {
+export async function pruneSnapshotsAndLog(db: Database, now: number): Promise<void> {
   const column = <T>(schema: z.ZodType<T>, sql: string): Promise<T[]> =>
     select(
       db,
@@ -77,7 +77,7 @@ export async function expire(db: Database, retention: number): Promise<void> {
     );
     if (!projector || !alerter) continue;
     // Without these, what remains could be neither rebuilt nor backtested.
-    if (!(await snapshots.isWhole(projector)) || !(await snapshots.isWhole(alerter))) continue;
+    if (!(await snapshots.isIntact(projector)) || !(await snapshots.isIntact(alerter))) continue;
     const isEarlier = comparePositions(projector.position, alerter.position) < 0;
     await expireUpTo(db, isEarlier ? projector : alerter);
   }

@@ -3,14 +3,14 @@ export { copyStore, isEmpty, rowsIn, storedTables, type RowSource } from './copy
 export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';
 export { checkWritable, DirectoryInUse, enginePath } from './embedded.ts';
 export { RowBuffer } from './encode.ts';
-export { clearDerived, expire, lastExpired, tidy } from './housekeeping.ts';
+export { clearDerived, expire, lastExpired, pruneSnapshotsAndLog } from './housekeeping.ts';
 export {
-  CHECKED_UP_TO,
-  CHECKSUMS,
+  MAX_CHECKED_BYTES,
+  CHECKSUM_SUBJECT,
   corruptParts,
   findDamage,
   requireCompleteCopy,
-  requireWhole,
+  requireUndamaged,
   whileRebuilding,
   type Damage,
 } from './integrity.ts';

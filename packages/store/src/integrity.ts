@@ -9,14 +9,14 @@ const REBUILDING = 'stored_rebuild_under_way';
 /** And one that exists only while a backup or a restore is being written. */
 const COPYING = 'stored_copy_under_way';
 /** What these hold cannot be worked out from anything else. */
-const ORIGINALS = ['stored_events', 'stored_log'];
+const EVENT_TABLES = ['stored_events', 'stored_log'];
 /** A fold does without a snapshot that is damaged, and housekeeping drops it. */
 export const SNAPSHOT_TABLES = ['stored_snapshots', 'stored_snapshot_pieces'];
 /** Checksums are tested unasked only in tables that are smaller than this. */
-export const CHECKED_UP_TO = 2 ** 30;
+export const MAX_CHECKED_BYTES = 2 ** 30;
 
 /** The subject of the problem that is raised when a query meets a wrong checksum. */
-export const CHECKSUMS = 'checksums';
+export const CHECKSUM_SUBJECT = 'checksums';
 
 export interface Part {
   table: string;
@@ -27,7 +27,7 @@ export interface Damage {
   /** What is damaged, and how to mend it. */
   text: string;
   /** Queries would give wrong answers. */
-  misleads: boolean;
+  affectsQueries: boolean;
 }
 
 const partSchema = z.object({ table: z.string().regex(/^\w+$/), name: z.string() });
@@ -76,14 +76,17 @@ export async function findDamage(db: Database, corrupt: Part[] = []): Promise<Da
     ({ table }) => !SNAPSHOT_TABLES.includes(table),
   );
   const damage = [...groupBy(parts, ({ table }) => table)].map(([table, some]) => ({
-    text: `The table ${table} has ${count(some.length, 'damaged or detached part')} (${listOf(some.map(({ name }) => name))}). ${ORIGINALS.includes(table) ? MEND_ORIGINAL : MEND}`,
-    misleads: table !== 'stored_log',
+    text: `The table ${table} has ${count(some.length, 'damaged or detached part')} (${listOf(some.map(({ name }) => name))}). ${EVENT_TABLES.includes(table) ? RESTORE_ADVICE : REBUILD_ADVICE}`,
+    affectsQueries: table !== 'stored_log',
   }));
-  const marks = await marksIn(db);
-  return [...marks.map((mark) => ({ text: UNFINISHED[mark], misleads: true })), ...damage];
+  const markers = await markersIn(db);
+  return [
+    ...markers.map((marker) => ({ text: UNFINISHED[marker], affectsQueries: true })),
+    ...damage,
+  ];
 }
 
-const marksIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]> =>
+const markersIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]> =>
   select(
     db,
     z.object({ name: z.enum([COPYING, REBUILDING]) }).transform(({ name }) => name),
@@ -91,26 +94,27 @@ const marksIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]> 
   );
 
 /** The mark stays if `work` fails or is killed. */
-async function marked(db: Database, mark: string, work: () => Promise<void>): Promise<void> {
-  await db.command(`CREATE TABLE IF NOT EXISTS ${mark} (unused UInt8) ENGINE = Null`);
+async function withMarker(db: Database, marker: string, work: () => Promise<void>): Promise<void> {
+  await db.command(`CREATE TABLE IF NOT EXISTS ${marker} (unused UInt8) ENGINE = Null`);
   await work();
-  await db.command(`DROP TABLE IF EXISTS ${mark} SYNC`);
+  await db.command(`DROP TABLE IF EXISTS ${marker} SYNC`);
 }
 
 export const whileCopying = (db: Database, copy: () => Promise<void>): Promise<void> =>
-  marked(db, COPYING, copy);
+  withMarker(db, COPYING, copy);
 
 /** To go on from half a copy would announce open alerts again, and write over its history. */
 export async function requireCompleteCopy(db: Database): Promise<void> {
-  if ((await marksIn(db)).includes(COPYING)) throw new UserError(UNFINISHED[COPYING]);
+  if ((await markersIn(db)).includes(COPYING)) throw new UserError(UNFINISHED[COPYING]);
 }
 
-const MEND = 'Stop stallwatch (in a cluster, the projectors), and run: stallwatch rebuild';
-const MEND_ORIGINAL =
+const REBUILD_ADVICE =
+  'Stop stallwatch (in a cluster, the projectors), and run: stallwatch rebuild';
+const RESTORE_ADVICE =
   'Its events are kept nowhere else, so restore a backup. To go on without them, stop stallwatch and run: stallwatch rebuild --accept-loss';
 
 const UNFINISHED = {
-  [REBUILDING]: `A rebuild has not finished, so the tables are incomplete. Unless one is still running: ${MEND}`,
+  [REBUILDING]: `A rebuild has not finished, so the tables are incomplete. Unless one is still running: ${REBUILD_ADVICE}`,
   [COPYING]:
     'This is a backup or a restore that was cut short. Delete it, and use another or make it again.',
 };
@@ -135,7 +139,7 @@ export function explainCorruption(error: unknown): never {
   const code = queryErrorCode(error, CORRUPTION);
   if (!code) throw error;
   throw new DamagedStore(
-    `Stored data is damaged (${code}). \`stallwatch doctor\` says where. ${MEND}`,
+    `Stored data is damaged (${code}). \`stallwatch doctor\` says where. ${REBUILD_ADVICE}`,
     { cause: error },
   );
 }
@@ -149,19 +153,19 @@ export async function whileRebuilding(
   const alter = ({ table, name }: Part, action: string): Promise<void> =>
     db.command(`ALTER TABLE ${table} ${action} PART ${partName(name)}`);
   await requireCompleteCopy(db);
-  const isOriginal = ({ table }: Part): boolean => ORIGINALS.includes(table);
+  const holdsEvents = ({ table }: Part): boolean => EVENT_TABLES.includes(table);
   for (const part of await detachedParts(db))
-    if (part.byHand && isOriginal(part)) await alter(part, 'ATTACH').catch(() => undefined);
+    if (part.byHand && holdsEvents(part)) await alter(part, 'ATTACH').catch(() => undefined);
 
   const corrupt = await corruptParts(db);
-  const lost = [...(await detachedParts(db)), ...corrupt].filter(isOriginal);
+  const lost = [...(await detachedParts(db)), ...corrupt].filter(holdsEvents);
   if (lost.length > 0 && !acceptLoss) {
     throw new UserError(
-      `Nothing was changed, because a rebuild would lack the events in ${listOf(lost.map(({ table, name }) => `${table} ${name}`))}. ${MEND_ORIGINAL}`,
+      `Nothing was changed, because a rebuild would lack the events in ${listOf(lost.map(({ table, name }) => `${table} ${name}`))}. ${RESTORE_ADVICE}`,
     );
   }
 
-  await marked(db, REBUILDING, async () => {
+  await withMarker(db, REBUILDING, async () => {
     for (const part of corrupt) await alter(part, 'DETACH');
     await rebuild();
     for (const part of await detachedParts(db)) await dropDetached(db, part);
@@ -177,13 +181,13 @@ export const dropDetached = (db: Database, { table, name }: Part): Promise<void>
   );
 
 /** A page makes many requests at once, and one look at the tables does for them all. */
-const TRUSTED_FOR = 5 * SECOND;
-const foundWholeAt = new WeakMap<Database, number>();
+const RECHECK_AFTER = 5 * SECOND;
+const lastCheckedAt = new WeakMap<Database, number>();
 
 /** Refuses a store whose damage would make queries give wrong answers. */
-export async function requireWhole(db: Database): Promise<void> {
-  if (monotonic() - (foundWholeAt.get(db) ?? -Infinity) < TRUSTED_FOR) return;
-  const damage = (await findDamage(db)).find(({ misleads }) => misleads);
+export async function requireUndamaged(db: Database): Promise<void> {
+  if (monotonic() - (lastCheckedAt.get(db) ?? -Infinity) < RECHECK_AFTER) return;
+  const damage = (await findDamage(db)).find(({ affectsQueries }) => affectsQueries);
   if (damage) throw new DamagedStore(damage.text);
-  foundWholeAt.set(db, monotonic());
+  lastCheckedAt.set(db, monotonic());
 }

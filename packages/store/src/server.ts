@@ -55,7 +55,7 @@ export function openServer({ url, database, username, password, tls }: ClickHous
 
   async function run<T>(work: Work<T>): Promise<T> {
     try {
-      return await watch.over((signal) => withDatabase(work, signal));
+      return await watch.guard((signal) => withDatabase(work, signal));
     } catch (error) {
       const { host } = new URL(url);
       if (error instanceof ClickHouseError && LOGIN_REFUSED.has(error.code)) {
@@ -95,11 +95,11 @@ export function openServer({ url, database, username, password, tls }: ClickHous
       );
     },
     async insert(table, rows) {
-      const { format, runs } = encodeRows(rows);
+      const { format, buffers } = encodeRows(rows);
       await run(async (abort_signal) => {
         const { stream } = await client.exec({
           query: `INSERT INTO ${table} FORMAT ${format}`,
-          values: Readable.from(runs, { objectMode: false }),
+          values: Readable.from(buffers, { objectMode: false }),
           abort_signal,
         });
         await stream.toArray();
@@ -110,10 +110,10 @@ export function openServer({ url, database, username, password, tls }: ClickHous
         client.query({ query, format: 'JSONEachRow', abort_signal }),
       );
       const stream = result.stream();
-      const runs: AsyncIterator<Row[]> = stream[Symbol.asyncIterator]();
+      const batches: AsyncIterator<Row[]> = stream[Symbol.asyncIterator]();
       try {
         for (;;) {
-          const next = await run(() => runs.next());
+          const next = await run(() => batches.next());
           if (next.done) return;
           yield Buffer.from(next.value.map(({ text }) => `${text}\n`).join(''));
         }

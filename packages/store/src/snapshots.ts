@@ -53,7 +53,7 @@ export class SnapshotStore {
     return select(this.db, infoSchema, sql, { follower });
   }
 
-  async isWhole({ id, pieces }: SnapshotInfo): Promise<boolean> {
+  async isIntact({ id, pieces }: SnapshotInfo): Promise<boolean> {
     const [row] = await select(
       this.db,
       z.object({ found: z.number() }),

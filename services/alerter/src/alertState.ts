@@ -9,7 +9,7 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { Outbox, outboxPart, owed, type Receiver } from '@stallwatch/notify';
+import { Outbox, outboxPart, pendingMessage, type Receiver } from '@stallwatch/notify';
 import { Engine, enginePart } from '@stallwatch/rules';
 
 const ALERTS_PER_APPEND = 2000;
@@ -32,7 +32,7 @@ export class AlertState {
   constructor(
     private readonly site: Site,
     saved: SavedState,
-    private readonly audiences?: Receiver[],
+    private readonly receivers?: Receiver[],
   ) {
     this.engine = new Engine(site, saved);
     this.outbox = new Outbox(site, saved);
@@ -91,7 +91,7 @@ export class AlertState {
       ...[...this.#unlogged.values()].map((one) => one.alert),
     ];
     const ids = new Set(known.map(({ id }) => id));
-    for (const { alert, revision } of this.outbox.entries.values()) {
+    for (const { alert, revision } of this.outbox.tracked.values()) {
       if (alert.resolvedAt || ids.has(alert.id)) continue;
       const ended = { resolvedAt: iso(this.site.wallTime()), endReason: 'retired' } as const;
       const change = { alert: { ...alert, ...ended }, revision: revision + 1 };
@@ -108,11 +108,12 @@ export class AlertState {
   }
 
   #prune(): void {
-    const { audiences, outbox, site } = this;
+    const { receivers, outbox, site } = this;
     this.#prunedAt = site.now;
-    if (audiences) outbox.keepReceivers(audiences.map(({ config }) => config.name));
+    if (receivers) outbox.keepReceivers(receivers.map(({ config }) => config.name));
     outbox.prune(
-      (entry) => audiences?.some((one) => owed(outbox, entry, one, site.now)) ?? !entry.muted,
+      (tracked) =>
+        receivers?.some((one) => pendingMessage(outbox, tracked, one, site.now)) ?? !tracked.muted,
     );
   }
 }

@@ -27,8 +27,8 @@ export class Alerter implements Follower {
   }
 
   /** When events last flowed for every site that this process owns, if it owns any. By the monotonic clock. */
-  flowedAt(): number | undefined {
-    const times = [...this.#running].map(({ publisher }) => publisher.echoedAt);
+  lastRoundTripAt(): number | undefined {
+    const times = [...this.#running].map(({ publisher }) => publisher.lastRoundTripAt);
     return times.length > 0 ? Math.min(...times) : undefined;
   }
 }

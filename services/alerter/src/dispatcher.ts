@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, MINUTE, SECOND, type Payload } from '@stallwatch/core';
 import {
-  KEPT_FOR,
+  BACKLOG_RETENTION,
   plan,
   type Notification,
   type QueuedNotification,
@@ -9,15 +9,15 @@ import {
 } from '@stallwatch/notify';
 import { backoff, failTrace, pause, traced, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import { ReceiverStatus, type Reporting } from './receiverStatus.ts';
+import { ReceiverStatus, type SiteContext } from './receiverStatus.ts';
 
 /** How long a request under way may go on once we are told to stop, which spares a duplicate. */
 const GRACE = 3 * SECOND;
 
-interface Surroundings extends Reporting {
+interface DispatchContext extends SiteContext {
   logger: Logger;
   /** When more preexisting trouble may get its alert. */
-  pending: () => number[];
+  preexistingDeadlines: () => number[];
   /** The span in which an alert last changed, by its id. */
   traces: ReadonlyMap<string, string>;
 }
@@ -33,13 +33,13 @@ export class Dispatcher {
 
   constructor(
     private readonly sender: Sender,
-    private readonly site: Surroundings,
+    private readonly context: DispatchContext,
   ) {
-    this.#status = new ReceiverStatus(sender, site);
+    this.#status = new ReceiverStatus(sender, context);
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { outbox, publisher, now, pending } = this.site;
+    const { outbox, publisher, now, preexistingDeadlines } = this.context;
     await this.#status.start(signal);
     while (!signal.aborted) {
       const next = outbox.next(this.sender.config.name);
@@ -47,7 +47,7 @@ export class Dispatcher {
         await this.#deliver(next, signal);
         continue;
       }
-      const { due, nextAt } = plan(outbox, this.sender, { now: now(), pending });
+      const { due, nextAt } = plan(outbox, this.sender, { now: now(), preexistingDeadlines });
       if (due.length > 0) await publisher.publish(due, signal);
       else await this.wakeup.wait(signal, Math.min(nextAt, await this.#resend(signal)) - now());
     }
@@ -55,7 +55,7 @@ export class Dispatcher {
 
   async #deliver(notification: QueuedNotification, signal: AbortSignal): Promise<void> {
     const { id, receiver, kind } = notification;
-    const { publisher, logger } = this.site;
+    const { publisher, logger } = this.context;
     const about = { id, receiver, kind, alerts: notification.alerts.map((alert) => alert.id) };
     const record = (payload: Payload): Promise<void> => publisher.publish([payload], signal);
 
@@ -63,33 +63,37 @@ export class Dispatcher {
       const outcome = await this.#attempt(notification, signal);
       if (outcome.result === 'sent') {
         await record({ type: 'notification-sent', ...about, thread: outcome.thread });
-        await this.#status.works(signal);
-        if (outcome.restMs) await pause(Math.min(outcome.restMs, MINUTE), signal);
+        await this.#status.markWorking(signal);
+        if (outcome.waitMs) await pause(Math.min(outcome.waitMs, MINUTE), signal);
         return;
       }
-      if (outcome.result === 'refused' || this.site.now() - notification.queuedAt > KEPT_FOR) {
+      if (
+        outcome.result === 'refused' ||
+        this.context.now() - notification.queuedAt > BACKLOG_RETENTION
+      ) {
         logger.error(
           { receiver },
           `Gave up on a notification to ${receiver}, which ${outcome.error}`,
         );
         await record({ type: 'notification-refused', ...about, error: outcome.error });
-        return this.#status.refused(outcome.error, signal);
+        return this.#status.markRefused(outcome.error, signal);
       }
       if (signal.aborted) return;
       logger.warn(
         { receiver, failures },
         `Could not notify ${receiver}, trying again: ${outcome.error}`,
       );
-      await this.#status.fails(outcome, signal);
-      const rest = Math.max(outcome.restMs ?? 0, backoff(failures));
+      await this.#status.markFailing(outcome, signal);
+      const delay = Math.max(outcome.waitMs ?? 0, backoff(failures));
       // Another owner may have got it through in the meantime.
-      if (!(await pause(rest, signal)) || this.site.outbox.next(receiver) !== notification) return;
+      if (!(await pause(delay, signal)) || this.context.outbox.next(receiver) !== notification)
+        return;
     }
   }
 
   #attempt(notification: Notification, signal: AbortSignal): ReturnType<Sender['send']> {
     const { receiver, kind, alerts } = notification;
-    const parent = this.site.traces.get(alerts[0]?.id ?? '');
+    const parent = this.context.traces.get(alerts[0]?.id ?? '');
     return traced('deliver', { parent, attributes: { receiver, kind } }, async () => {
       const outcome = await withGrace(signal, (late) => this.sender.send(notification, late));
       metrics.deliveries.inc({ receiver, result: outcome.result });
@@ -102,13 +106,13 @@ export class Dispatcher {
   async #resend(signal: AbortSignal): Promise<number> {
     const { config, capabilities } = this.sender;
     if (!capabilities.resendEvery) return Infinity;
-    if (this.site.now() >= this.#resentAt + capabilities.resendEvery) {
-      this.#resentAt = this.site.now();
-      const open = [...this.site.outbox.entries.values()].flatMap(({ alert, notified }) => {
-        const heard = notified[config.name];
-        return heard && !alert.resolvedAt ? { ...alert, severity: heard.severity } : [];
+    if (this.context.now() >= this.#resentAt + capabilities.resendEvery) {
+      this.#resentAt = this.context.now();
+      const open = [...this.context.outbox.tracked.values()].flatMap(({ alert, notified }) => {
+        const sent = notified[config.name];
+        return sent && !alert.resolvedAt ? { ...alert, severity: sent.severity } : [];
       });
-      for (const alerts of chunks(open, capabilities.mostAlerts)) {
+      for (const alerts of chunks(open, capabilities.maxAlerts)) {
         const id = randomUUID();
         const blank = {
           site: '',
@@ -128,13 +132,13 @@ export class Dispatcher {
           },
           signal,
         );
-        if (outcome.result === 'sent') await this.#status.works(signal);
+        if (outcome.result === 'sent') await this.#status.markWorking(signal);
         else if (!signal.aborted) {
-          this.site.logger.warn(
+          this.context.logger.warn(
             { receiver: config.name },
             `Could not repeat open alerts to ${config.name}: ${outcome.error}`,
           );
-          await this.#status.fails(outcome, signal, alerts[0]?.id);
+          await this.#status.markFailing(outcome, signal, alerts[0]?.id);
         }
       }
     }

@@ -1,4 +1,4 @@
 export { Alerter, passiveAlerter } from './alerter.ts';
 export { AlertState } from './alertState.ts';
 export { announceProblems, isReceiverSubject } from './notices.ts';
-export { watchOver } from './watchdog.ts';
+export { runWatchdog } from './watchdog.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Notice, Sender } from '@stallwatch/notify';
-import { isSevere, pause, together, type Problem, type Problems } from '@stallwatch/runtime';
+import { isSevere, pause, runTasks, type Problem, type Problems } from '@stallwatch/runtime';
 
 export const LOG = 'log';
 const RECEIVER = 'receiver ';
@@ -20,32 +20,35 @@ interface Options {
 
 /** Tells each receiver of stallwatch's own problems, and of their end. It needs neither the log nor the store. */
 export function announceProblems(options: Options, signal: AbortSignal): Promise<void> {
-  const tasks = options.senders.map((one) => (stop: AbortSignal) => tell(one, options, stop));
-  return together(tasks, signal);
+  const tasks = options.senders.map((one) => (stop: AbortSignal) => announceTo(one, options, stop));
+  return runTasks(tasks, signal);
 }
 
-async function tell(
+async function announceTo(
   sender: Sender,
   { problems, after, tickEvery }: Options,
   signal: AbortSignal,
 ): Promise<void> {
-  const told = new Map<string, { notice: Notice; problem: Problem; arrived: boolean }>();
+  const announced = new Map<string, { notice: Notice; problem: Problem; delivered: boolean }>();
   const aboutItself = receiverSubject(sender.config.name, '');
   const send = async (notice: Notice): Promise<boolean> =>
     (await sender.send(notice, signal)).result !== 'retry';
 
   while (await pause(Math.min(tickEvery, 2000), signal)) {
     for (const problem of problems.list(after)) {
-      if (told.has(problem.subject) || problem.subject.startsWith(aboutItself)) continue;
-      told.set(problem.subject, { notice: opening(problem), problem, arrived: false });
+      if (announced.has(problem.subject) || problem.subject.startsWith(aboutItself)) continue;
+      announced.set(problem.subject, { notice: opening(problem), problem, delivered: false });
     }
-    for (const [subject, news] of told) {
-      const lasts = problems.list().some((problem) => problem.subject === subject);
-      if (lasts) news.arrived ||= await send(news.notice);
-      else if (!news.arrived || (await send(closing(news.notice, news.problem))))
-        told.delete(subject);
+    for (const [subject, announcement] of announced) {
+      const isOpen = problems.list().some((problem) => problem.subject === subject);
+      if (isOpen) announcement.delivered ||= await send(announcement.notice);
+      else if (
+        !announcement.delivered ||
+        (await send(closing(announcement.notice, announcement.problem)))
+      )
+        announced.delete(subject);
     }
-    if ([...told.values()].some(({ arrived }) => !arrived)) await pause(tickEvery, signal);
+    if ([...announced.values()].some(({ delivered }) => !delivered)) await pause(tickEvery, signal);
   }
 }
 

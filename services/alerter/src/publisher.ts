@@ -7,11 +7,11 @@ import { describeError, monotonic, Queue, retry, stampNow, type Logger } from '@
 /** Appends the alerter's own events for one site, and sees them come back through the fold. */
 export class Publisher {
   /** When an event of ours last made the whole round trip, by the monotonic clock. */
-  echoedAt = 0;
+  lastRoundTripAt = 0;
   readonly #writer: Writer;
   readonly #appends = new Queue();
-  readonly #echoes = new EventEmitter().setMaxListeners(0);
-  #echoed = 0;
+  readonly #folds = new EventEmitter().setMaxListeners(0);
+  #foldedSeq = 0;
 
   constructor(
     site: string,
@@ -38,14 +38,14 @@ export class Publisher {
       await retry(() => this.log.append(events), { signal, onError });
       return this.#writer.seq;
     });
-    while (this.#echoed < last) await once(this.#echoes, 'echo', { signal });
+    while (this.#foldedSeq < last) await once(this.#folds, 'folded', { signal });
   }
 
   /** Call with every event that is folded. */
-  saw({ writer, seq }: Event): void {
+  onFolded({ writer, seq }: Event): void {
     if (writer !== this.#writer.id) return;
-    this.#echoed = seq;
-    this.echoedAt = monotonic();
-    this.#echoes.emit('echo');
+    this.#foldedSeq = seq;
+    this.lastRoundTripAt = monotonic();
+    this.#folds.emit('folded');
   }
 }

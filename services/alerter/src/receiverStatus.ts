@@ -1,11 +1,11 @@
 import { count, iso, SECOND, unique, type ReceiverFailure } from '@stallwatch/core';
-import { owed, type Outbox, type Sender } from '@stallwatch/notify';
+import { pendingMessage, type Outbox, type Sender } from '@stallwatch/notify';
 import type { Problems } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { receiverSubject } from './notices.ts';
 import type { Publisher } from './publisher.ts';
 
-export interface Reporting {
+export interface SiteContext {
   name: string;
   outbox: Outbox;
   publisher: Publisher;
@@ -21,18 +21,18 @@ export class ReceiverStatus {
 
   constructor(
     private readonly sender: Sender,
-    private readonly site: Reporting,
+    private readonly context: SiteContext,
   ) {
     this.#receiver = sender.config.name;
-    this.#subject = receiverSubject(this.#receiver, site.name);
+    this.#subject = receiverSubject(this.#receiver, context.name);
   }
 
   get #failure(): ReceiverFailure | undefined {
-    return this.site.outbox.failing.get(this.#receiver);
+    return this.context.outbox.failing.get(this.#receiver);
   }
 
   async start(signal: AbortSignal): Promise<void> {
-    const labels = { site: this.site.name, receiver: this.#receiver };
+    const labels = { site: this.context.name, receiver: this.#receiver };
     metrics.failingSince(signal, (gauge) => {
       const { reason, since } = this.#failure ?? {};
       if (since !== undefined) gauge.set({ ...labels, reason }, since / SECOND);
@@ -41,11 +41,11 @@ export class ReceiverStatus {
       gauge.set(labels, this.#failure ? this.#waiting().length : 0),
     );
     // The site's next owner will find out for itself.
-    signal.addEventListener('abort', () => this.site.problems.clear(this.#subject));
-    if (!this.site.outbox.next(this.#receiver)) await this.works(signal);
+    signal.addEventListener('abort', () => this.context.problems.clear(this.#subject));
+    if (!this.context.outbox.next(this.#receiver)) await this.markWorking(signal);
   }
 
-  async fails(
+  async markFailing(
     { error, reason = 'no answer' }: { error: string; reason?: string },
     signal: AbortSignal,
     about = '',
@@ -53,27 +53,27 @@ export class ReceiverStatus {
     const [receiver, logged, ids] = [this.#receiver, this.#failure, this.#waiting()];
     const { since = Date.now() } = logged ?? {};
     const failure = { since, error, reason, waiting: ids.length, alert: ids[0] ?? about };
-    this.site.problems.raise({
+    this.context.problems.raise({
       subject: this.#subject,
       kind: 'warning',
       title: `cannot reach the receiver ${receiver}`,
       text: `It has failed since ${iso(since)}, with ${count(ids.length, 'alert')} waiting: ${error}`,
     });
     if (logged?.reason === reason && logged.waiting === failure.waiting) return;
-    await this.site.publisher.publish([{ type: 'receiver-status', receiver, failure }], signal);
+    await this.context.publisher.publish([{ type: 'receiver-status', receiver, failure }], signal);
   }
 
-  async works(signal: AbortSignal): Promise<void> {
-    this.site.problems.clear(this.#subject);
+  async markWorking(signal: AbortSignal): Promise<void> {
+    this.context.problems.clear(this.#subject);
     if (!this.#failure) return;
     const receiver = this.#receiver;
-    await this.site.publisher.publish([{ type: 'receiver-status', receiver }], signal);
+    await this.context.publisher.publish([{ type: 'receiver-status', receiver }], signal);
   }
 
   /** Nothing waits any more, but what was refused is lost. */
-  async refused(error: string, signal: AbortSignal): Promise<void> {
-    await this.works(signal);
-    this.site.problems.raise({
+  async markRefused(error: string, signal: AbortSignal): Promise<void> {
+    await this.markWorking(signal);
+    this.context.problems.raise({
       subject: `${this.#subject}, refusals`,
       kind: 'mishap',
       title: `gave up on a notification to ${this.#receiver}`,
@@ -82,10 +82,10 @@ export class ReceiverStatus {
   }
 
   #waiting(): string[] {
-    const { outbox } = this.site;
-    const now = this.site.now();
-    const due = [...outbox.entries.values()].filter(
-      (entry) => (owed(outbox, entry, this.sender, now)?.from ?? Infinity) <= now,
+    const { outbox } = this.context;
+    const now = this.context.now();
+    const due = [...outbox.tracked.values()].filter(
+      (tracked) => (pendingMessage(outbox, tracked, this.sender, now)?.from ?? Infinity) <= now,
     );
     return unique([...outbox.queuedFor(this.#receiver), ...due.map(({ alert }) => alert.id)]);
   }

@@ -16,7 +16,7 @@ import {
   currentTrace,
   monotonic,
   pause,
-  together,
+  runTasks,
   UptimeClock,
   Wakeup,
   type Logger,
@@ -59,17 +59,17 @@ export class SiteAlerter implements SiteHandler {
     const { log, logger, problems, senders } = options;
     this.publisher = new Publisher(site.name, log, logger);
     this.#state = new AlertState(site, saved, senders);
-    const surroundings = {
+    const context = {
       name: site.name,
       outbox: this.#state.outbox,
       publisher: this.publisher,
       logger,
       problems,
       now: () => this.#moved.to + monotonic() - this.#moved.at,
-      pending: () => this.#pendingPreexisting(),
+      preexistingDeadlines: () => this.#pendingPreexisting(),
       traces: this.#traces,
     };
-    this.#dispatchers = senders.map((sender) => new Dispatcher(sender, surroundings));
+    this.#dispatchers = senders.map((sender) => new Dispatcher(sender, context));
   }
 
   apply(step: Step): void {
@@ -82,7 +82,7 @@ export class SiteAlerter implements SiteHandler {
     // A poll or a tick can show that the digest has nothing more to wait for.
     if (forReceivers || event.type === 'tick' || (event.type === 'poll' && this.#awaitsDigest))
       for (const { wakeup } of this.#dispatchers) wakeup.wake();
-    this.publisher.saw(event);
+    this.publisher.onFolded(event);
   }
 
   save(): SavedState {
@@ -102,9 +102,9 @@ export class SiteAlerter implements SiteHandler {
       const dispatching = this.#dispatchers.map(
         (dispatcher) => (stop: AbortSignal) => dispatcher.run(stop),
       );
-      await together(
+      await runTasks(
         [
-          (stop) => this.#keepTime(uptime, first, stop),
+          (stop) => this.#tickLoop(uptime, first, stop),
           (stop) => this.#logDecisions(stop),
           ...dispatching,
         ],
@@ -136,12 +136,12 @@ export class SiteAlerter implements SiteHandler {
     this.#state.retireOrphans();
     if (this.#state.hasUnlogged) this.#decided.wake();
     for (const id of this.#traces.keys())
-      if (!this.#state.outbox.entries.has(id)) this.#traces.delete(id);
+      if (!this.#state.outbox.tracked.has(id)) this.#traces.delete(id);
     return offset;
   }
 
   /** Ticks at intervals, and at once when our clock steps, since the site's follows it. */
-  async #keepTime(uptime: UptimeClock, firstOffset: number, signal: AbortSignal): Promise<void> {
+  async #tickLoop(uptime: UptimeClock, firstOffset: number, signal: AbortSignal): Promise<void> {
     const { tickEvery } = this.options;
     let [offset, due] = [firstOffset, monotonic() + tickEvery];
     while (await pause(Math.max(1, Math.min(SECOND, due - monotonic())), signal)) {

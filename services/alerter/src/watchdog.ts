@@ -5,7 +5,7 @@ import {
   Http,
   monotonic,
   pause,
-  together,
+  runTasks,
   type Logger,
   type Problems,
 } from '@stallwatch/runtime';
@@ -28,9 +28,9 @@ interface WatchdogOptions {
  * Watches the alerter itself. `flowedAt` gives when an event last made the round trip for every
  * site that this process owns, or nothing if it owns none.
  */
-export async function watchOver(
+export async function runWatchdog(
   options: WatchdogOptions,
-  flowedAt: () => number | undefined,
+  lastRoundTripAt: () => number | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const { log, logger, problems, tickEvery, after, url, interval } = options;
@@ -41,24 +41,24 @@ export async function watchOver(
   /** A replica that owns no site has no events of its own to go by. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (await pause(tickEvery, stop)) {
-      const flows = monotonic() - (flowedAt() ?? -Infinity) < 2 * tickEvery;
+      const flows = monotonic() - (lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
       try {
         if (!flows) await log.ping();
         reason = undefined;
-        if (flowedAt() === undefined) usedAt = monotonic();
+        if (lastRoundTripAt() === undefined) usedAt = monotonic();
       } catch (error) {
         reason = describeError(error);
       }
     }
   }
 
-  async function judge(stop: AbortSignal): Promise<void> {
+  async function checkLog(stop: AbortSignal): Promise<void> {
     let wasLost = false;
     for (let checkedAt = monotonic(); await pause(tickEvery, stop); checkedAt = monotonic()) {
       const now = monotonic();
       // A process that was frozen has not tried the log in that time.
       const frozen = now - checkedAt > tickEvery + after / 2;
-      usedAt = Math.max(usedAt, flowedAt() ?? 0, frozen && !wasLost ? now : 0);
+      usedAt = Math.max(usedAt, lastRoundTripAt() ?? 0, frozen && !wasLost ? now : 0);
       const lost = now - usedAt >= after;
       if (lost) {
         const advice = reason ?? 'Check Kafka, or in embedded mode the disk.';
@@ -81,7 +81,7 @@ export async function watchOver(
       bodyOptional: true,
     });
     for (let pingedAt = 0; await pause(interval, stop);) {
-      if ((flowedAt() ?? 0) <= pingedAt) continue;
+      if ((lastRoundTripAt() ?? 0) <= pingedAt) continue;
       pingedAt = monotonic();
       const problem = await http.send(url, { signal: stop }).then(
         ({ status }) =>
@@ -94,5 +94,5 @@ export async function watchOver(
     await http.close();
   }
 
-  await together([probe, judge, ping], signal);
+  await runTasks([probe, checkLog, ping], signal);
 }

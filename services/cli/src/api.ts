@@ -10,10 +10,10 @@ export async function allOf<Name extends 'status' | 'alerts'>(
   api: Api,
   name: Name,
   input: Record<string, unknown>,
-  most = Infinity,
+  limit = Infinity,
 ): Promise<Output<Name>[]> {
   const pages: Output<Name>[] = [];
-  let left = most;
+  let left = limit;
   do {
     const page = await api(name, {
       ...input,

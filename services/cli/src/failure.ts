@@ -1,16 +1,18 @@
 import { DamagedStore, UserError } from '@stallwatch/core';
 import { describeError, redact, RemoteError } from '@stallwatch/runtime';
-import { remark } from './terminal.ts';
+import { printNote } from './terminal.ts';
 
 /** Tells the user what stopped a command, and gives the exit status. */
 export function reportFailure(error: unknown): number {
   if (error instanceof UserError || error instanceof RemoteError || error instanceof DamagedStore) {
-    remark(
+    printNote(
       `stallwatch: ${redact(error instanceof RemoteError ? describeError(error) : error.message)}`,
     );
     return 2;
   }
   const details = error instanceof Error ? (error.stack ?? error.message) : String(error);
-  remark(`stallwatch has hit a fault of its own. Please report it, with this:\n${redact(details)}`);
+  printNote(
+    `stallwatch has hit a fault of its own. Please report it, with this:\n${redact(details)}`,
+  );
   return 70;
 }

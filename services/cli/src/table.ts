@@ -1,5 +1,5 @@
 import { localTime, plain, truncate } from '@stallwatch/core';
-import { paint, print, printJson, remark, type Style } from './terminal.ts';
+import { paint, print, printJson, printNote, type Style } from './terminal.ts';
 
 export interface FormatFlags {
   json?: boolean;
@@ -53,7 +53,7 @@ export function printRows<Row>(
     for (const row of rows) print(columns.map((column) => csvCell(column.value(row))).join(','));
     return;
   }
-  if (rows.length === 0) return remark(empty);
+  if (rows.length === 0) return printNote(empty);
 
   const last = columns.length - 1;
   const cells = rows.map((row) =>

@@ -30,7 +30,7 @@ export function print(text = ''): void {
 }
 
 /** For remarks that are no part of a command's data. */
-export function remark(text: string): void {
+export function printNote(text: string): void {
   process.stderr.write(
     `${text
       .split('\n')

@@ -15,7 +15,7 @@ import {
   describeFault,
   pause,
   redact,
-  together,
+  runTasks,
   traced,
   type Logger,
 } from '@stallwatch/runtime';
@@ -42,7 +42,7 @@ export function collect(
   };
   const listening = (stop: AbortSignal): Promise<void> =>
     log.listen({ sites, type: 'full-poll-wanted' }, onRequest, stop);
-  return together(sites.length > 0 ? [listening, ...polling] : [], signal);
+  return runTasks(sites.length > 0 ? [listening, ...polling] : [], signal);
 }
 
 /** One source's polls on their way into the log. */

@@ -87,8 +87,8 @@ export class Watcher {
     const tookMs = stamp.clock.uptime - started;
     const slowest = Math.max(interval, Math.min(4 * interval, 2 * MINUTE));
     const period = Math.min(interval * 2 ** Math.max(0, this.#failures - 1), slowest);
-    const rest = Math.max(period - tookMs, tookMs, retryAfter);
-    return { ...stamp, tookMs, nextInMs: rest + tookMs };
+    const waitMs = Math.max(period - tookMs, tookMs, retryAfter);
+    return { ...stamp, tookMs, nextInMs: waitMs + tookMs };
   }
 
   #remember({ observed }: Reading): void {

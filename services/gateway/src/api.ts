@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import { listOf, parseInput } from '@stallwatch/core';
-import { requireWhole, rowsIn, storedTables } from '@stallwatch/store';
+import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import type { Authorizer } from './access.ts';
-import { needs } from './app.ts';
+import { requireAccess } from './app.ts';
 import { callRoute } from './callRoute.ts';
 import { HttpError } from './httpError.ts';
 import type { Ingest } from './ingest.ts';
@@ -16,7 +16,7 @@ export function serveApi(app: FastifyInstance, context: Context, authorizer?: Au
   for (const route of Object.values<Route>(ROUTES)) {
     if (route.access === 'socket' && authorizer) continue;
     app.route({
-      ...needs(route.access, authorizer),
+      ...requireAccess(route.access, authorizer),
       method: route.method,
       url: route.path,
       handler({ method, query, body, params }) {
@@ -33,7 +33,7 @@ export function serveRows(app: FastifyInstance, { db }: Context): void {
   app.get<{ Params: { table: string } }>(
     '/v1/rows/:table',
     async ({ params: { table } }, reply) => {
-      await requireWhole(db);
+      await requireUndamaged(db);
       if (!(await storedTables(db)).includes(table))
         throw new HttpError(
           404,
@@ -54,7 +54,7 @@ export function serveIngest(
   authorizer: Authorizer,
 ): void {
   const sites = [...ingests.keys()];
-  app.post('/v1/heartbeats', needs('ingest', authorizer), async (request, reply) => {
+  app.post('/v1/heartbeats', requireAccess('ingest', authorizer), async (request, reply) => {
     const asked = parseInput(siteQuery, request.query).site;
     const owned = authorizer.admit(request.headers, 'ingest');
     if (owned && asked && owned !== asked)

@@ -11,8 +11,8 @@ import type { Authorizer } from './access.ts';
 import { HttpError, STATUS_OF } from './httpError.ts';
 import type { Access } from './route.ts';
 
-const LARGEST_BODY = 8 * 2 ** 20;
-const DEEPEST = 16;
+const MAX_BODY_BYTES = 8 * 2 ** 20;
+const MAX_DEPTH = 16;
 
 const HEADERS = {
   'content-security-policy':
@@ -24,11 +24,11 @@ const HEADERS = {
 
 const ADVICE: Record<number, string> = {
   400: 'The body is not valid JSON. Check its quoting.',
-  413: `The body is over ${LARGEST_BODY} bytes. Send less at a time.`,
+  413: `The body is over ${MAX_BODY_BYTES} bytes. Send less at a time.`,
   415: 'Send JSON, with "Content-Type: application/json".',
 };
 
-interface Guard {
+interface AppOptions {
   /** Without one this is the data directory's socket, whose file mode is its guard. */
   authorizer?: Authorizer;
   logger: Logger;
@@ -36,9 +36,9 @@ interface Guard {
 }
 
 /** A server with no routes yet, and with the limits, headers and errors that all of ours share. */
-export function createApp({ authorizer, logger, https }: Guard): FastifyInstance {
+export function createApp({ authorizer, logger, https }: AppOptions): FastifyInstance {
   const options = {
-    bodyLimit: LARGEST_BODY,
+    bodyLimit: MAX_BODY_BYTES,
     requestTimeout: MINUTE,
     forceCloseConnections: 'idle',
   } as const;
@@ -52,10 +52,10 @@ export function createApp({ authorizer, logger, https }: Guard): FastifyInstance
     done();
   });
   app.addHook('preValidation', ({ body }, _, done) => {
-    if (nestsDeeper(body, DEEPEST))
+    if (nestsDeeper(body, MAX_DEPTH))
       throw new HttpError(
         400,
-        `The body nests over ${DEEPEST} levels deep. Send it flat, as /openapi.json shows.`,
+        `The body nests over ${MAX_DEPTH} levels deep. Send it flat, as /openapi.json shows.`,
       );
     done();
   });
@@ -67,7 +67,7 @@ export function createApp({ authorizer, logger, https }: Guard): FastifyInstance
     if (status >= 500 && !(error instanceof HttpError || error instanceof DamagedStore))
       logger.error({ route: request.routeOptions.url }, message);
     if (status === 503) void reply.header('retry-after', '5');
-    metrics.refusals.inc({ status });
+    metrics.refusedRequests.inc({ status });
     return reply
       .code(status)
       .headers(headers)
@@ -114,7 +114,7 @@ function nestsDeeper(value: unknown, levels: number): boolean {
 }
 
 /** Route options that check the token before the body is read. */
-export const needs = (
+export const requireAccess = (
   access: Access,
   authorizer: Authorizer | undefined,
 ): RouteShorthandOptions => ({

@@ -1,17 +1,22 @@
 import { DamagedStore, parseInput } from '@stallwatch/core';
-import { CHECKSUMS, requireWhole } from '@stallwatch/store';
+import { CHECKSUM_SUBJECT, requireUndamaged } from '@stallwatch/store';
 import type { Context, Route } from './route.ts';
 
 /** Runs a route, unless damaged tables would have it say that there are no alerts when there are. */
 export async function callRoute(route: Route, input: unknown, context: Context): Promise<unknown> {
   const parsed = parseInput(route.input, input);
-  if (!route.despiteDamage) await requireWhole(context.db);
+  if (!route.despiteDamage) await requireUndamaged(context.db);
   try {
     return await route.handle(parsed, context);
   } catch (error) {
     if (!(error instanceof DamagedStore)) throw error;
     const text = error.message;
-    context.problems.raise({ subject: CHECKSUMS, kind: 'mishap', title: 'met damaged data', text });
+    context.problems.raise({
+      subject: CHECKSUM_SUBJECT,
+      kind: 'mishap',
+      title: 'met damaged data',
+      text,
+    });
     throw error;
   }
 }

@@ -4,10 +4,10 @@ import { describeError, isSevere, type Logger, type Problems } from '@stallwatch
 import { measureProcess, metrics, registry } from '@stallwatch/runtime/metrics';
 import type { FastifyInstance } from 'fastify';
 import type { Authorizer } from './access.ts';
-import { needs } from './app.ts';
+import { requireAccess } from './app.ts';
 import { HttpError } from './httpError.ts';
 
-const PATIENCE = 3 * SECOND;
+const PROBE_TIMEOUT = 3 * SECOND;
 
 export interface Health {
   /** What the process cannot work without, by name. Each fails if it cannot be reached. */
@@ -38,7 +38,7 @@ export function serveHealth(
           () => void setTimeout(SECOND, undefined, { ref: false }).then(() => (answer = undefined)),
         );
     return async (): Promise<string[]> =>
-      (await Promise.race([(answer ??= ask()), setTimeout(PATIENCE, false, { ref: false })]))
+      (await Promise.race([(answer ??= ask()), setTimeout(PROBE_TIMEOUT, false, { ref: false })]))
         ? []
         : [name];
   });
@@ -61,7 +61,7 @@ export function serveHealth(
     for (const { subject, kind } of problems.list()) gauge.set({ subject, kind }, 1);
   });
   measureProcess();
-  app.get('/metrics', needs('read', authorizer), async (_, reply) =>
+  app.get('/metrics', requireAccess('read', authorizer), async (_, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
   );
 }

@@ -1,11 +1,11 @@
 import { heartbeatSchema } from '@stallwatch/core';
 import { z } from 'zod';
 
-export const MOST_PER_REQUEST = 10_000;
+export const MAX_PER_REQUEST = 10_000;
 
 export const heartbeatBodySchema = z.union([
   heartbeatSchema,
-  z.array(heartbeatSchema).max(MOST_PER_REQUEST),
+  z.array(heartbeatSchema).max(MAX_PER_REQUEST),
 ]);
 
 export const receiptSchema = z.object({

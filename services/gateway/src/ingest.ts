@@ -9,14 +9,14 @@ import {
 } from '@stallwatch/core';
 import { describeError, pause, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import { MOST_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
+import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
 import type { Context } from './route.ts';
 
-const MOST_WAITING = 200_000;
+const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
-const LOG_PATIENCE = 4 * SECOND;
+const APPEND_TIMEOUT = 4 * SECOND;
 const CHARACTERS_PER_EVENT = 300_000;
 
 interface Batch {
@@ -50,14 +50,14 @@ export class Ingest {
   constructor(private readonly options: Options) {}
 
   async take(body: unknown): Promise<Receipt> {
-    if (Array.isArray(body) && body.length > MOST_PER_REQUEST)
-      throw new HttpError(413, `Send at most ${MOST_PER_REQUEST} heartbeats in one request.`);
+    if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
+      throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
     const { site, maxAgents, folded } = this.options;
-    const { beats: sound, repeats, errors } = readHeartbeats(body, folded.get(site));
+    const { beats: valid, repeats, errors } = readHeartbeats(body, folded.get(site));
     const now = Date.now();
-    const beats = sound.filter((beat) => this.#admit(keyOf(beat), now));
+    const beats = valid.filter((beat) => this.#admit(keyOf(beat), now));
     const accepted = beats.length + repeats.length;
-    const surplus = sound.length - beats.length;
+    const surplus = valid.length - beats.length;
     const tooMany = `site ${site} already has ${maxAgents} agents. Raise \`heartbeats.maxAgents\``;
     const rejected = errors.length + surplus;
     metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
@@ -116,7 +116,7 @@ export class Ingest {
     const batch = this.#batch;
     this.#wakeup.wake();
     const held = batch.beats.size + batch.repeats.length + batch.waiting.length;
-    if (!this.#available || held + beats.length + repeats.length > MOST_WAITING)
+    if (!this.#available || held + beats.length + repeats.length > MAX_WAITING)
       return Promise.resolve(false);
     batch.repeats.push(...repeats);
     for (const beat of beats) batch.beats.set(keyOf(beat), beat);
@@ -135,7 +135,7 @@ export class Ingest {
       for (const resolve of [...batch.waiting, ...this.#batch.waiting]) resolve(false);
     };
     // The append is still awaited after this, so that no more pile up behind it.
-    const late = setTimeout(refuse, LOG_PATIENCE, 'it does not answer. Run `stallwatch doctor`');
+    const late = setTimeout(refuse, APPEND_TIMEOUT, 'it does not answer. Run `stallwatch doctor`');
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#available = true;

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, SECOND, UserError, type Site } from '@stallwatch/core';
-import { aborted, tlsOptions, together, type Task, type TlsConfig } from '@stallwatch/runtime';
+import { aborted, tlsOptions, runTasks, type Task, type TlsConfig } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveIngest, serveRows } from './api.ts';
@@ -81,7 +81,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
       const ingesting = [...ingests.values()].map(
         (ingest) => (stop: AbortSignal) => ingest.run(stop),
       );
-      await together([aborted, ...ingesting], signal);
+      await runTasks([aborted, ...ingesting], signal);
       const cutOff = setTimeout(
         () => apps.forEach(({ server }) => server.closeAllConnections()),
         SECOND,

@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 /** The longest path that a Unix socket may have on macOS, which allows less than Linux. */
-const LONGEST = 100;
+const MAX_LENGTH = 100;
 
 /** Where commands reach the instance that has `dataDir` open. Only its owner can enter the folder. */
 export function socketPath(dataDir: string): string {
   const path = resolve(dataDir, 'run', 'api.sock');
-  if (Buffer.byteLength(path) <= LONGEST) return path;
+  if (Buffer.byteLength(path) <= MAX_LENGTH) return path;
   const digest = createHash('sha256').update(path).digest('hex').slice(0, 16);
   return join(tmpdir(), `stallwatch-${digest}`, 'api.sock');
 }

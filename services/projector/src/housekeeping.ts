@@ -1,6 +1,6 @@
 import { HOUR, MINUTE } from '@stallwatch/core';
 import { describeError, pause, type Logger } from '@stallwatch/runtime';
-import { expire, tidy, type Database } from '@stallwatch/store';
+import { expire, pruneSnapshotsAndLog, type Database } from '@stallwatch/store';
 
 /** Every hour, drops replaced snapshots and expired history. Replicas may all do so at once. */
 export async function runHousekeeping(
@@ -10,7 +10,7 @@ export async function runHousekeeping(
   for (let wait = MINUTE; await pause(wait, signal); wait = HOUR) {
     try {
       await expire(db, retention);
-      await tidy(db, Date.now());
+      await pruneSnapshotsAndLog(db, Date.now());
     } catch (error) {
       logger.warn(
         {},

@@ -31,10 +31,10 @@ import {
 } from '@stallwatch/store';
 
 /** A large fleet changes all the time, and an insert costs much the same however few rows it has. */
-const REST = { least: SECOND / 2, most: 5 * SECOND, perRecord: 0.05 };
+const FLUSH_INTERVAL = { min: SECOND / 2, max: 5 * SECOND, perRecord: 0.05 };
 
 /** What a person has just done shows at once. */
-const BY_HAND = new Set(['acknowledged', 'silenced', 'forgotten']);
+const OPERATOR_EVENTS = new Set(['acknowledged', 'silenced', 'forgotten']);
 
 interface Batch {
   tables: Map<string, RowBuffer>;
@@ -59,7 +59,7 @@ export class Projector implements Follower {
   readonly parts = [historyPart];
   readonly #writes = new Queue();
   readonly #wakeup = new Wakeup();
-  readonly #hurry = new Wakeup();
+  readonly #flushNow = new Wakeup();
   /** Rows by table. They leave only once written, so that no snapshot can follow a failed write. */
   readonly #batches: Batch[] = [];
   readonly #sites = new Set<Site>();
@@ -74,7 +74,7 @@ export class Projector implements Follower {
       apply: (step, position, body) => {
         derived.apply(step, position);
         this.add([eventRow(site, step.event, position, body)]);
-        if (BY_HAND.has(step.event.type)) this.#hurry.wake();
+        if (OPERATOR_EVENTS.has(step.event.type)) this.#flushNow.wake();
       },
       run: async (signal) => {
         measure(site, signal);
@@ -125,7 +125,10 @@ export class Projector implements Follower {
         if (!signal.aborted) throw error;
       });
       const records = sumBy(this.#sites, ({ size }) => size);
-      await this.#hurry.wait(signal, Math.min(REST.most, REST.least + REST.perRecord * records));
+      await this.#flushNow.wait(
+        signal,
+        Math.min(FLUSH_INTERVAL.max, FLUSH_INTERVAL.min + FLUSH_INTERVAL.perRecord * records),
+      );
     }
   }
 
@@ -147,7 +150,7 @@ export class Projector implements Follower {
   /** Writes the batches up to `last`, unless that has been done. */
   #write(last: Batch | undefined): Promise<void> {
     const { db, problems, stopping } = this.options;
-    const retrying = { signal: stopping, onError: (error: unknown) => this.#complain(error) };
+    const retrying = { signal: stopping, onError: (error: unknown) => this.#reportFailure(error) };
     return this.#writes.run(async () => {
       for (const batch of this.#batches.slice(0, last ? this.#batches.indexOf(last) + 1 : 0)) {
         const { tables, misdated } = batch;
@@ -163,7 +166,7 @@ export class Projector implements Follower {
     });
   }
 
-  #complain(error: unknown): void {
+  #reportFailure(error: unknown): void {
     if (error instanceof UserError) throw error;
     const { logger, problems } = this.options;
     const text = describeError(error);

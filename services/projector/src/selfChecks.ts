@@ -2,8 +2,8 @@ import { DAY, MINUTE } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import { describeError, monotonic, pause, type Logger, type Problems } from '@stallwatch/runtime';
 import {
-  CHECKED_UP_TO,
-  CHECKSUMS,
+  MAX_CHECKED_BYTES,
+  CHECKSUM_SUBJECT,
   corruptParts,
   findDamage,
   type Damage,
@@ -23,17 +23,18 @@ export async function watchForDamage(
   let reported = '';
   let readAt = monotonic();
   const look = async (): Promise<Damage[]> => {
-    const suspect = reported !== '' || problems.list().some(({ subject }) => subject === CHECKSUMS);
+    const suspect =
+      reported !== '' || problems.list().some(({ subject }) => subject === CHECKSUM_SUBJECT);
     if (!suspect && monotonic() - readAt < DAY) return findDamage(db);
     readAt = monotonic();
-    return findDamage(db, await corruptParts(db, CHECKED_UP_TO));
+    return findDamage(db, await corruptParts(db, MAX_CHECKED_BYTES));
   };
   do {
     // A database that is down is reported by whatever writes to it.
     const damage = await look().catch(() => undefined);
     if (!damage) continue;
     const text = damage.map((one) => one.text).join('. ');
-    const kind = damage.some(({ misleads }) => misleads) ? 'fault' : 'warning';
+    const kind = damage.some(({ affectsQueries }) => affectsQueries) ? 'fault' : 'warning';
     if (text) problems.raise({ subject: SUBJECT, kind, title: 'has damaged history', text });
     else problems.clear(SUBJECT);
     if (text && text !== reported) logger.error({}, text);

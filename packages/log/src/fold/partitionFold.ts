@@ -10,7 +10,7 @@ import {
   type Position,
   type Snapshot,
 } from '@stallwatch/core';
-import { describeError, monotonic, Queue, together } from '@stallwatch/runtime';
+import { describeError, monotonic, Queue, runTasks } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import type { LogEntry, Partition, Reader, RejectedEntry } from '../log.ts';
 import type { FollowOptions } from './follower.ts';
@@ -20,9 +20,9 @@ import type { SiteStart, Start } from './resume.ts';
 import { SiteFold } from './siteFold.ts';
 
 const SNAPSHOT_EVERY = 5 * MINUTE;
-const MOST_SNAPSHOTS_WAITING = 4;
+const MAX_SNAPSHOTS_WAITING = 4;
 
-interface Setting {
+interface PartitionContext {
   partition: Partition;
   start: Start;
   quarantine: Quarantine;
@@ -42,29 +42,29 @@ export class PartitionFold implements Reader {
   #position: Bookmark | undefined;
   #saved: { position?: Bookmark; at: number; waiting: number };
   /** An event or the archive is half applied, so the state must not be saved. */
-  #torn = false;
+  #halfApplied = false;
 
   constructor(
-    private readonly following: FollowOptions,
-    private readonly setting: Setting,
+    private readonly options: FollowOptions,
+    private readonly context: PartitionContext,
   ) {
-    const { partition, start } = setting;
+    const { partition, start } = context;
     setMaxListeners(0, this.#stop.signal);
     this.after = this.#position = start.after;
     this.#behind = start.sites.filter(({ behind }) => behind).map(({ name }) => name);
     const isSaved = start.sites.length > 0 && this.#behind.length === 0;
     this.#saved = { position: this.after, at: isSaved ? monotonic() : -Infinity, waiting: 0 };
     for (const site of start.sites) this.#foldOf(site.name, site);
-    for (const name of following.sites) if (partition.holds(name)) this.#foldOf(name);
+    for (const name of options.sites) if (partition.holds(name)) this.#foldOf(name);
   }
 
   async read(entries: LogEntry[]): Promise<void> {
-    const { followers } = this.following;
+    const { followers } = this.options;
     for (const follower of followers) await follower.ready?.();
     if (this.#waitsForStore && this.#saved.waiting > 1) await this.#saves.idle();
     for (const entry of entries) {
       if (entry.type === 'gap') {
-        await this.#bridge(entry);
+        await this.#fillGap(entry);
         continue;
       }
       if (this.#behind.length > 0) {
@@ -75,13 +75,13 @@ export class PartitionFold implements Reader {
       else this.#setAside(entry);
       this.#position = entry.position;
     }
-    if (this.#position) this.following.onProgress?.(this.#position);
+    if (this.#position) this.options.onProgress?.(this.#position);
     if (monotonic() - this.#saved.at >= SNAPSHOT_EVERY) void this.#snapshot();
   }
 
   async close(): Promise<void> {
     this.#stop.abort();
-    for (const name of this.#folds.keys()) this.following.folded?.delete(name);
+    for (const name of this.#folds.keys()) this.options.folded?.delete(name);
     await Promise.all(this.#running);
     await this.#saves.idle();
     if (this.#position !== this.#saved.position) await this.#snapshot();
@@ -89,11 +89,11 @@ export class PartitionFold implements Reader {
 
   /** The alerter alone goes on while the store is down, and does without its snapshots. */
   get #waitsForStore(): boolean {
-    return this.following.followers.some((follower) => 'flush' in follower);
+    return this.options.followers.some((follower) => 'flush' in follower);
   }
 
   #fold({ event, position, body }: Extract<LogEntry, { type: 'event' }>): void {
-    const { quarantine } = this.setting;
+    const { quarantine } = this.context;
     const fold = this.#foldOf(event.site);
     if (!fold || (fold.after && comparePositions(position, fold.after) <= 0)) return;
     const reason = quarantine.reasonFor(event);
@@ -104,19 +104,23 @@ export class PartitionFold implements Reader {
       return;
     }
     if (fold.endDay(event, position)) void this.#snapshot(event.site);
-    this.#torn = true;
+    this.#halfApplied = true;
     const step = fold.apply(event, position, body);
-    this.#torn = false;
+    this.#halfApplied = false;
     if (step?.clockStep) this.#saved.at = -Infinity;
-    if (step?.outOfStep && event.type === 'poll' && !quarantine.distrusts(event.site, event.source))
-      this.following.onOutOfStep?.(event);
+    if (
+      step?.outOfStep &&
+      event.type === 'poll' &&
+      !quarantine.isPoisonSource(event.site, event.source)
+    )
+      this.options.onOutOfStep?.(event);
   }
 
   /** Events that have left the log are lost only if the archive lacks them too. */
-  async #bridge(gap: Extract<LogEntry, { type: 'gap' }>): Promise<void> {
-    const { archive, followers, logger, problems } = this.following;
+  async #fillGap(gap: Extract<LogEntry, { type: 'gap' }>): Promise<void> {
+    const { archive, followers, logger, problems } = this.options;
     const archived = (await archive.sites().catch(() => [])).filter(({ site }) =>
-      this.setting.partition.holds(site),
+      this.context.partition.holds(site),
     );
     const sites = unique([...this.#behind.splice(0), ...archived.map(({ site }) => site)]);
     await this.#readArchive(sites, gap.position);
@@ -133,21 +137,21 @@ export class PartitionFold implements Reader {
 
   /** Folds what the archive has of these sites, from where each stands up to `last`. */
   async #readArchive(sites: string[], last: Position): Promise<void> {
-    const { start, quarantine, stop } = this.setting;
+    const { start, quarantine, stop } = this.context;
     const passed = this.#position === start.after ? undefined : this.#position;
-    this.#torn = true;
+    this.#halfApplied = true;
     for (const fold of sites.flatMap((name) => this.#foldOf(name) ?? []))
-      await readArchive(this.following, fold, {
+      await readArchive(this.options, fold, {
         after: later(fold.after, passed),
         last,
         quarantine,
         stop,
       });
-    this.#torn = false;
+    this.#halfApplied = false;
   }
 
   #setAside(entry: RejectedEntry): void {
-    const { followers, logger, problems } = this.following;
+    const { followers, logger, problems } = this.options;
     const text = `Set aside a message because ${entry.reason}. The view \`rejected\` has it`;
     logger.error({ offset: entry.position.offset }, text);
     problems.raise({ subject: 'rejected', kind: 'mishap', title: 'has set an event aside', text });
@@ -160,30 +164,30 @@ export class PartitionFold implements Reader {
   /** The site's fold, which is begun if need be. A halted site has none, and keeps its old snapshot. */
   #foldOf(name: string, start?: SiteStart): SiteFold | undefined {
     const known = this.#folds.get(name);
-    if (known || this.setting.quarantine.halted.has(name)) return known;
-    const fold = new SiteFold(this.following, start ?? { name, saved: {} });
+    if (known || this.context.quarantine.halted.has(name)) return known;
+    const fold = new SiteFold(this.options, start ?? { name, saved: {} });
     const tasks = fold.handlers.map((one) => async (signal: AbortSignal) => one.run?.(signal));
     this.#running.push(
-      together(tasks, this.#stop.signal).catch((error: unknown) =>
-        this.setting.failed.abort(error),
+      runTasks(tasks, this.#stop.signal).catch((error: unknown) =>
+        this.context.failed.abort(error),
       ),
     );
     metrics.lag(this.#stop.signal, (gauge) => {
-      for (const { name: service } of fold.site.now > 0 ? this.following.followers : [])
+      for (const { name: service } of fold.site.now > 0 ? this.options.followers : [])
         gauge.set({ service, site: name }, fold.lagSeconds);
     });
     this.#folds.set(name, fold);
-    this.following.folded?.set(name, fold.site);
+    this.options.folded?.set(name, fold.site);
     return fold;
   }
 
   /** Saves every site as of now, in the background. That of `daily` is kept for history to start from. */
   async #snapshot(daily?: string): Promise<void> {
     const position = this.#position;
-    if (!position || this.#torn || this.#behind.length > 0 || this.#folds.size === 0) return;
-    if (!daily && !this.#waitsForStore && this.#saved.waiting >= MOST_SNAPSHOTS_WAITING) return;
-    const { followers, snapshots, logger } = this.following;
-    const { topic, partitions } = this.setting.partition;
+    if (!position || this.#halfApplied || this.#behind.length > 0 || this.#folds.size === 0) return;
+    if (!daily && !this.#waitsForStore && this.#saved.waiting >= MAX_SNAPSHOTS_WAITING) return;
+    const { followers, snapshots, logger } = this.options;
+    const { topic, partitions } = this.context.partition;
     const taken = [...this.#folds.values()].map((fold): Snapshot => ({
       site: fold.site.name,
       version: SNAPSHOT_VERSION,

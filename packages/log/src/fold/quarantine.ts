@@ -2,7 +2,7 @@ import { HOUR, messageOf, StallwatchError, type Event } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
 
 /** With more than this in an hour the fault is ours, and to go on would discard a site's whole log. */
-export const MOST_SET_ASIDE = 20;
+export const MAX_SET_ASIDE = 20;
 
 /** The fold threw on an event. Its state is half changed, and must be loaded again. */
 export class PoisonEvent extends StallwatchError<'POISON_EVENT'> {
@@ -36,7 +36,7 @@ export class Quarantine {
     const { site } = event;
     const source = 'source' in event ? event.source : undefined;
     this.#held.set(keyOf(event), { site, source, reason, at: monotonic() });
-    if (this.#recent(site).length > MOST_SET_ASIDE) this.halted.set(site, reason);
+    if (this.#recent(site).length > MAX_SET_ASIDE) this.halted.set(site, reason);
   }
 
   reasonFor(event: Event): string | undefined {
@@ -44,7 +44,7 @@ export class Quarantine {
   }
 
   /** Whether a full poll of this source would most likely be set aside, as the last ones were. */
-  distrusts(site: string, source: string): boolean {
+  isPoisonSource(site: string, source: string): boolean {
     return this.#recent(site).filter((one) => one.source === source).length >= 2;
   }
 

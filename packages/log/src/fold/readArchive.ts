@@ -14,27 +14,27 @@ interface Range {
 
 /** Folds a site's archived events that follow `after`, up to `last`. */
 export async function readArchive(
-  following: FollowOptions,
+  options: FollowOptions,
   fold: SiteFold,
   { after, last, quarantine, stop }: Range,
 ): Promise<void> {
   const { site } = fold;
   let reached = after;
   const readOn = async (): Promise<void> => {
-    for await (const { event, position } of following.archive.events(site.name, reached)) {
+    for await (const { event, position } of options.archive.events(site.name, reached)) {
       if (comparePositions(position, last) > 0) return;
       reached = position;
       if (quarantine.reasonFor(event)) continue;
-      for (const follower of following.followers) await follower.ready?.();
+      for (const follower of options.followers) await follower.ready?.();
       fold.applyArchived(event, position);
     }
   };
   const onError = (error: unknown): void => {
     if (error instanceof PoisonEvent || error instanceof UserError) throw error;
     const reason = describeError(error);
-    following.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
+    options.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
   };
-  await retry(() => unlessDamaged(following, 'the archive', readOn), { signal: stop, onError });
+  await retry(() => unlessDamaged(options, 'the archive', readOn), { signal: stop, onError });
   // The archive leaves out repeated heartbeats, so without this every agent would seem silent.
   if (reached !== after) site.liveAgents.hearAll(site.now);
 }

@@ -63,10 +63,10 @@ export async function unlessDamaged<T>(
 }
 
 /** Loads each of a partition's sites from its newest snapshot that is whole. */
-export async function loadStart(following: FollowOptions, partition: Partition): Promise<Start> {
-  const { snapshots, archive } = following;
-  const listed = await unlessDamaged(following, 'the list of snapshots', () =>
-    snapshots.list(groupOf(following)),
+export async function loadStart(options: FollowOptions, partition: Partition): Promise<Start> {
+  const { snapshots, archive } = options;
+  const listed = await unlessDamaged(options, 'the list of snapshots', () =>
+    snapshots.list(groupOf(options)),
   );
   const sites: SiteStart[] = [];
   const newest: SnapshotInfo[] = [];
@@ -76,13 +76,13 @@ export async function loadStart(following: FollowOptions, partition: Partition):
     const [latest] = infos;
     if (!latest || !partition.holds(name)) continue;
     newest.push(checkSnapshot(latest, partition));
-    const { info, saved = {} } = await loadFirstWhole(following, infos);
+    const { info, saved = {} } = await loadFirstIntact(options, infos);
     sites.push({ name, saved, after: info?.position, behind: info !== latest });
     const { epoch } = latest.position;
     bookmarks.push(info?.position.epoch === epoch ? info.position : startOf(epoch));
   }
 
-  const archived = await unlessDamaged(following, 'the archive', () => archive.sites());
+  const archived = await unlessDamaged(options, 'the archive', () => archive.sites());
   const unlisted = (archived ?? []).filter(
     ({ site }) => partition.holds(site) && !sites.some(({ name }) => name === site),
   );
@@ -99,15 +99,15 @@ export async function loadStart(following: FollowOptions, partition: Partition):
 
 const startOf = (epoch: number): Bookmark => ({ epoch, offset: -1, mark: '' });
 
-async function loadFirstWhole(
-  following: FollowOptions,
+async function loadFirstIntact(
+  options: FollowOptions,
   infos: SnapshotInfo[],
 ): Promise<{ info?: SnapshotInfo; saved?: SavedState }> {
-  const parts = [sitePart, ...following.followers.flatMap((one) => one.parts ?? [])];
+  const parts = [sitePart, ...options.followers.flatMap((one) => one.parts ?? [])];
   for (const info of infos) {
     const what = `the snapshot of site ${info.site} from ${iso(info.at)}`;
-    const saved = await unlessDamaged(following, what, async () => {
-      const loaded = await following.snapshots.load(info);
+    const saved = await unlessDamaged(options, what, async () => {
+      const loaded = await options.snapshots.load(info);
       for (const part of parts) part.load(loaded);
       return loaded;
     });

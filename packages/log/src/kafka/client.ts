@@ -10,7 +10,7 @@ import { patchKafkajs } from './patches.ts';
 patchKafkajs();
 
 /** How long a broker may take over one step, before it counts as hanging. */
-const PATIENCE = 10 * SECOND;
+const STEP_TIMEOUT = 10 * SECOND;
 
 const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/index.js') as new (
   options: object,
@@ -18,7 +18,7 @@ const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/inde
 
 export class KafkaTimeout extends StallwatchError<'KAFKA_TIMEOUT'> {
   constructor() {
-    super('KAFKA_TIMEOUT', `no answer in ${PATIENCE / SECOND}s`);
+    super('KAFKA_TIMEOUT', `no answer in ${STEP_TIMEOUT / SECOND}s`);
   }
 }
 
@@ -71,7 +71,7 @@ export class KafkaClient {
   async step<T>(work: () => Promise<T>): Promise<T> {
     const { signal } = this.#closed;
     signal.throwIfAborted();
-    const timer = setTimeout(() => this.close(new KafkaTimeout()), PATIENCE);
+    const timer = setTimeout(() => this.close(new KafkaTimeout()), STEP_TIMEOUT);
     return unlessAborted(work(), signal).finally(() => clearTimeout(timer));
   }
 

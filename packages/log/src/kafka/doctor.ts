@@ -3,7 +3,7 @@ import type { Broker, Cluster } from 'kafkajs';
 import { KafkaClient } from './client.ts';
 import { groupIdOf, type KafkaConfig } from './config.ts';
 import { explain, findError, type Attempt } from './errors.ts';
-import { Fetcher, type Place } from './fetch.ts';
+import { Fetcher, type PartitionOffset } from './fetch.ts';
 import { ensureTopic, type TopicSettings } from './topic.ts';
 
 export interface KafkaDiagnosis {
@@ -99,11 +99,11 @@ async function tryReading(cluster: Cluster, topic: string, groupIds: string[]): 
     // A group that cannot be asked is named by its own check.
     const committed = await offsetsOf(cluster, topic, groupId, newest).catch(() => undefined);
     if (!committed) continue;
-    const places = newest.map(({ partition, start, offset }) => ({
+    const offsets = newest.map(({ partition, start, offset }) => ({
       partition,
       offset: Math.min(offset, Math.max(start, committed.get(partition) ?? start)),
     }));
-    await fetcher.read(places);
+    await fetcher.read(offsets);
   }
 }
 
@@ -111,12 +111,12 @@ async function offsetsOf(
   cluster: Cluster,
   topic: string,
   groupId: string,
-  places: Place[],
+  offsets: PartitionOffset[],
 ): Promise<Map<number, number>> {
   const coordinator = await cluster.findGroupCoordinator({ groupId });
   const { responses } = (await coordinator.offsetFetch({
     groupId,
-    topics: [{ topic, partitions: places.map(({ partition }) => ({ partition, offset: '' })) }],
+    topics: [{ topic, partitions: offsets.map(({ partition }) => ({ partition, offset: '' })) }],
   })) as { responses: { partitions: { partition: number; offset: string }[] }[] };
   const partitions = responses[0]?.partitions ?? [];
   return new Map(partitions.map(({ partition, offset }) => [partition, Number(offset)]));

@@ -4,12 +4,12 @@ import type { Cluster } from 'kafkajs';
 /** As much as a consumer asks for. */
 const BYTES_PER_PARTITION = 2 ** 20;
 
-export interface Place {
+export interface PartitionOffset {
   partition: number;
   offset: number;
 }
 
-export interface FetchedRecord extends Place {
+export interface FetchedRecord extends PartitionOffset {
   /** -1 if it has none. */
   timestamp: number;
   value: Buffer | null;
@@ -32,7 +32,7 @@ export class Fetcher {
   ) {}
 
   /** The offset of each partition's oldest record, or the one after its newest. */
-  async offsets(partitions: number[], side: 'start' | 'end'): Promise<Place[]> {
+  async offsets(partitions: number[], side: 'start' | 'end'): Promise<PartitionOffset[]> {
     const [found] = await this.cluster.fetchTopicsOffset([
       {
         topic: this.topic,
@@ -53,27 +53,27 @@ export class Fetcher {
     return (await this.offsets(all, 'end'))
       .map(({ partition, offset }) => ({
         partition,
-        start: starts.find((place) => place.partition === partition)?.offset ?? 0,
+        start: starts.find((one) => one.partition === partition)?.offset ?? 0,
         offset: offset - 1,
       }))
       .filter(({ start, offset }) => offset >= start);
   }
 
   /** Some records from each place on, without waiting for news. */
-  async read(places: Place[]): Promise<FetchedRecord[]> {
-    return (await Promise.all(this.byLeader(places).map((some) => this.fetch(some, 0)))).flat();
+  async read(offsets: PartitionOffset[]): Promise<FetchedRecord[]> {
+    return (await Promise.all(this.byLeader(offsets).map((some) => this.fetch(some, 0)))).flat();
   }
 
   /** The places, in groups that one broker leads. */
-  byLeader(places: Place[]): Place[][] {
-    return [...groupBy(places, (place) => this.#leaderOf(place)).values()];
+  byLeader(offsets: PartitionOffset[]): PartitionOffset[][] {
+    return [...groupBy(offsets, (one) => this.#leaderOf(one)).values()];
   }
 
   /** Some records from each place on. All must have one leader, which waits `waitMs` for news. */
-  async fetch(places: Place[], waitMs: number): Promise<FetchedRecord[]> {
-    if (!places[0]) return [];
-    const broker = await this.cluster.findBroker({ nodeId: this.#leaderOf(places[0]) });
-    const partitions = places.map(({ partition, offset }) => ({
+  async fetch(offsets: PartitionOffset[], waitMs: number): Promise<FetchedRecord[]> {
+    if (!offsets[0]) return [];
+    const broker = await this.cluster.findBroker({ nodeId: this.#leaderOf(offsets[0]) });
+    const partitions = offsets.map(({ partition, offset }) => ({
       partition,
       fetchOffset: String(offset),
       maxBytes: BYTES_PER_PARTITION,
@@ -83,7 +83,7 @@ export class Fetcher {
       topics: [{ topic: this.topic, partitions }],
     })) as FetchResponse;
     const fetched = responses.flatMap((response) => response.partitions);
-    return places.flatMap(({ partition, offset: from }) =>
+    return offsets.flatMap(({ partition, offset: from }) =>
       (fetched.find((some) => some.partition === partition)?.messages ?? [])
         // A batch comes whole, even if the offset is in its middle.
         .filter(({ offset }) => Number(offset) >= from)
@@ -96,7 +96,7 @@ export class Fetcher {
     );
   }
 
-  #leaderOf({ partition }: Place): string {
+  #leaderOf({ partition }: PartitionOffset): string {
     return Object.keys(this.cluster.findLeaderForPartitions(this.topic, [partition]))[0] ?? '';
   }
 }

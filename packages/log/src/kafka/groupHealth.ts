@@ -3,7 +3,7 @@ import { MINUTE, SECOND, type Fault } from '@stallwatch/core';
 /** How long the broker waits for a group's members to join again. */
 export const REBALANCE_TIMEOUT = MINUTE;
 /** Longer than the longest pause between attempts, so that replicas that fail in turn stay failed. */
-const LONGEST_PROBATION = 10 * SECOND;
+const MAX_PROBATION = 10 * SECOND;
 
 /** Whether a subscription does its job. Being a standby or in a rebalance counts as doing it. */
 export class GroupHealth {
@@ -44,7 +44,7 @@ export class GroupHealth {
   /** The group's coordinator has taken a heartbeat. */
   beat(): void {
     this.#heardAt = performance.now();
-    const probation = Math.min(LONGEST_PROBATION, this.sessionTimeout);
+    const probation = Math.min(MAX_PROBATION, this.sessionTimeout);
     if (this.#heardAt - (this.#joinedAt ?? Infinity) < probation) return;
     this.failures = 0;
     this.#fault = undefined;

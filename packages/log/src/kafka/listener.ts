@@ -12,7 +12,7 @@ import {
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
-import { Fetcher, type FetchedRecord, type Place } from './fetch.ts';
+import { Fetcher, type FetchedRecord, type PartitionOffset } from './fetch.ts';
 
 const LONG_POLL = 10 * SECOND;
 
@@ -63,12 +63,12 @@ async function tail(
 ): Promise<void> {
   await prepare();
   const fetcher = new Fetcher(await client.cluster(topic), topic);
-  const follow = async (places: Place[]): Promise<void> => {
+  const follow = async (offsets: PartitionOffset[]): Promise<void> => {
     while (!client.closed) {
-      const records = await fetcher.fetch(places, LONG_POLL);
-      for (const place of places) {
-        const last = records.findLast(({ partition }) => partition === place.partition);
-        if (last) place.offset = last.offset + 1;
+      const records = await fetcher.fetch(offsets, LONG_POLL);
+      for (const next of offsets) {
+        const last = records.findLast(({ partition }) => partition === next.partition);
+        if (last) next.offset = last.offset + 1;
       }
       records.forEach(onRecord);
     }

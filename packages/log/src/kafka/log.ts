@@ -23,7 +23,7 @@ export class KafkaLog implements Log {
   /** Those of the pings and checks under way. */
   readonly #clients = new Set<KafkaClient>();
   #checked: Promise<TopicSettings | undefined> | undefined;
-  #lastHang: Error | undefined;
+  #lastTimeout: Error | undefined;
 
   constructor(
     private readonly config: KafkaConfig,
@@ -33,10 +33,10 @@ export class KafkaLog implements Log {
   }
 
   append(events: Event[]): Promise<void> {
-    const before = this.#lastHang;
+    const before = this.#lastTimeout;
     return this.#sends.run(async () => {
       // Appends that queued behind a broker that hangs fail together, not one timeout after another.
-      if (this.#lastHang && this.#lastHang !== before) throw this.#lastHang;
+      if (this.#lastTimeout && this.#lastTimeout !== before) throw this.#lastTimeout;
       const messages = events.map((event) => ({
         key: event.site,
         partition: partitionOf(event.site, this.config.partitions),
@@ -46,7 +46,7 @@ export class KafkaLog implements Log {
         await this.#producer.send(messages, await this.#checkTopic());
       } catch (error) {
         const failure = explain(error, this.config, { operation: 'Write' });
-        if (failure.cause instanceof KafkaTimeout) this.#lastHang = failure;
+        if (failure.cause instanceof KafkaTimeout) this.#lastTimeout = failure;
         throw failure;
       }
     });
@@ -104,7 +104,7 @@ export class KafkaLog implements Log {
 
   async ping(): Promise<void> {
     await this.#checkTopic();
-    await this.#ask((client) => client.cluster(this.config.topic));
+    await this.#withClient((client) => client.cluster(this.config.topic));
     for (const { fault } of this.#subscriptions)
       if (fault) throw new RemoteError(fault.error, fault.hint);
   }
@@ -116,7 +116,7 @@ export class KafkaLog implements Log {
   }
 
   #checkTopic(): Promise<TopicSettings | undefined> {
-    return (this.#checked ??= this.#ask((client) => ensureTopic(client, this.config)).catch(
+    return (this.#checked ??= this.#withClient((client) => ensureTopic(client, this.config)).catch(
       (error: unknown) => {
         this.#checked = undefined;
         throw error;
@@ -124,7 +124,7 @@ export class KafkaLog implements Log {
     ));
   }
 
-  async #ask<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
+  async #withClient<T>(work: (client: KafkaClient) => Promise<T>): Promise<T> {
     const client = new KafkaClient(this.config, this.logger);
     this.#clients.add(client);
     try {

@@ -6,7 +6,7 @@ const prototypeOf = (path: string): object => (load(path) as { prototype: object
 /** Mends faults of kafkajs 2.2.4, which is unmaintained. The version is pinned for this. Call once. */
 export function patchKafkajs(): void {
   stopIdleTimer();
-  keepRefusals();
+  keepBrokerErrors();
   keepCreationReasons();
   // After a step back it would send no heartbeat, stay throttled and keep stale metadata until the
   // clock had caught up. After a step ahead it would time out every request under way.
@@ -51,24 +51,26 @@ function followClockSteps(path: string, field: string): void {
   });
 }
 
-type Ask = (broker: unknown) => Promise<unknown>;
+type Request = (broker: unknown) => Promise<unknown>;
 
 /**
  * When every broker refuses a request it drops their reasons, so that a missing ACL on a group
  * reads "Failed to find group coordinator".
  */
-function keepRefusals(): void {
-  const pool = prototypeOf('cluster/brokerPool') as { withBroker: (ask: Ask) => Promise<unknown> };
+function keepBrokerErrors(): void {
+  const pool = prototypeOf('cluster/brokerPool') as {
+    withBroker: (request: Request) => Promise<unknown>;
+  };
   const { withBroker } = pool;
-  pool.withBroker = async function (ask) {
-    let refusal: unknown;
+  pool.withBroker = async function (request) {
+    let lastError: unknown;
     const answer = await withBroker.call(this, (broker) =>
-      ask(broker).catch((error: unknown) => {
-        refusal = error;
+      request(broker).catch((error: unknown) => {
+        lastError = error;
         throw error;
       }),
     );
-    if (answer === null) throw refusal;
+    if (answer === null) throw lastError;
     return answer;
   };
 }

@@ -4,7 +4,7 @@ import kafkajs, { type Producer } from 'kafkajs';
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { Fetcher } from './fetch.ts';
-import { Stamps } from './stamps.ts';
+import { RecordTimestamps } from './timestamps.ts';
 import type { TopicSettings } from './topic.ts';
 
 /** Under the broker's default limit for a batch, even if nothing compresses. */
@@ -19,7 +19,7 @@ interface Message {
 /** Writes to the topic, one call at a time. If a broker hangs, it drops its connections. */
 export class KafkaProducer {
   #connection: { client: KafkaClient; producer: Producer };
-  #stamps: Stamps | undefined;
+  #timestamps: RecordTimestamps | undefined;
 
   constructor(
     private readonly config: KafkaConfig,
@@ -32,9 +32,10 @@ export class KafkaProducer {
     if (this.#connection.client.closed) this.#connection = this.#connect();
     const { client, producer } = this.#connection;
     const { topic } = this.config;
-    if (settings?.['message.timestamp.type'] === 'LogAppendTime') this.#stamps ??= Stamps.none();
-    const stamps = (this.#stamps ??= await new KafkaClient(this.config, this.logger).once(
-      async (one) => Stamps.after(new Fetcher(await one.cluster(topic), topic)),
+    if (settings?.['message.timestamp.type'] === 'LogAppendTime')
+      this.#timestamps ??= RecordTimestamps.none();
+    const timestamps = (this.#timestamps ??= await new KafkaClient(this.config, this.logger).once(
+      async (one) => RecordTimestamps.after(new Fetcher(await one.cluster(topic), topic)),
     ));
     await client.step(() => producer.connect());
     for (const batch of chunks(messages, BYTES_PER_SEND, ({ value }) => value.length + 100)) {
@@ -45,7 +46,7 @@ export class KafkaProducer {
           compression: kafkajs.CompressionTypes.GZIP,
           messages: batch.map((message) => ({ ...message, timestamp: String(timestamp) })),
         });
-      await client.step(() => stamps.use(send));
+      await client.step(() => timestamps.use(send));
     }
   }
 

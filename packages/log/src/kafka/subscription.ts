@@ -19,11 +19,11 @@ import { explain } from './errors.ts';
 import { REBALANCE_TIMEOUT, type GroupHealth } from './groupHealth.ts';
 
 /** How long a partition's next reader is kept waiting for the last one to save its state. */
-const HANDOVER = 5 * SECOND;
+const HANDOVER_TIMEOUT = 5 * SECOND;
 /** How long to spend on leaving the group. If that fails, the session timeout does it. */
-const LEAVING = 3 * SECOND;
+const LEAVE_TIMEOUT = 3 * SECOND;
 /** How much longer the readers then have to save their state. */
-const LAST_SAVE = 10 * SECOND;
+const FINAL_SAVE_TIMEOUT = 10 * SECOND;
 
 interface Options {
   config: KafkaConfig;
@@ -46,7 +46,7 @@ export class KafkaSubscription {
   readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
   #member: { consumer: Consumer; assigned: number[] } | undefined;
   /** Batches and changes of assignment take turns here. */
-  readonly #turns = new Queue();
+  readonly #queue = new Queue();
   readonly #failed = new AbortController();
   readonly #stop: AbortSignal;
 
@@ -77,7 +77,7 @@ export class KafkaSubscription {
       }
     }
     const released = Promise.all(this.#opening.values()).then(() => this.#releaseAll());
-    if (!(await waitAtMost(LAST_SAVE, Promise.all([this.#releaseAll(), released]))))
+    if (!(await waitAtMost(FINAL_SAVE_TIMEOUT, Promise.all([this.#releaseAll(), released]))))
       logger.warn({}, 'Stopping before a snapshot is saved. The next start reads more of the log');
     this.#failed.signal.throwIfAborted();
   }
@@ -110,9 +110,9 @@ export class KafkaSubscription {
     await aborted(ended);
     const hasCrashed = crashed.signal.aborted;
     // Readers save their state before the partitions are given up, for the next owner to find.
-    if (!hasCrashed) await waitAtMost(HANDOVER, this.#releaseAll());
+    if (!hasCrashed) await waitAtMost(HANDOVER_TIMEOUT, this.#releaseAll());
     const left = started.then(() => consumer.disconnect()).catch(() => undefined);
-    await waitAtMost(LEAVING, left);
+    await waitAtMost(LEAVE_TIMEOUT, left);
     client.close();
     if (hasCrashed) throw crashed.signal.reason;
   }
@@ -137,7 +137,7 @@ export class KafkaSubscription {
     const settle = (): void => {
       this.#release(assigned);
       for (const number of assigned) {
-        this.#steer(number);
+        this.#seekOrPause(number);
         if (this.#held.has(number) || this.#opening.has(number)) continue;
         const opened = this.#open(number).catch((error: unknown) => {
           if (!this.#stop.aborted) this.#failed.abort(error);
@@ -145,25 +145,25 @@ export class KafkaSubscription {
         this.#opening.set(number, opened);
       }
     };
-    void this.#inTurn(settle);
+    void this.#enqueue(settle);
   }
 
   /** Out of turn, because it may wait for a database that the partitions already held can do without. */
   async #open(number: number): Promise<void> {
     const partition = this.options.partitionAt(number);
     const closing = [...this.#closing].find((one) => one.number === number);
-    if (closing) await waitAtMost(HANDOVER, closing.closed);
+    if (closing) await waitAtMost(HANDOVER_TIMEOUT, closing.closed);
     const reader = await this.options.open(partition);
-    await this.#inTurn(() => {
+    await this.#enqueue(() => {
       this.#opening.delete(number);
       if (!this.#member?.assigned.includes(number)) return this.#close(number, reader);
       this.#held.set(number, { reader, cursor: new Cursor(reader.after, partition) });
-      this.#steer(number);
+      this.#seekOrPause(number);
     });
   }
 
   /** Fetches a partition from where its reader is, or not at all while it has none. */
-  #steer(partition: number): void {
+  #seekOrPause(partition: number): void {
     const { topic } = this.options.config;
     const consumer = this.#member?.consumer;
     const cursor = this.#held.get(partition)?.cursor;
@@ -184,7 +184,7 @@ export class KafkaSubscription {
       () => void payload.heartbeat().catch(() => undefined),
       this.options.config.sessionTimeout / 4,
     ).unref();
-    const taken = await this.#turns
+    const taken = await this.#queue
       .run(async () => {
         const held = this.#held.get(partition);
         if (!held || payload.isStale() || this.#failed.signal.aborted) return false;
@@ -194,7 +194,7 @@ export class KafkaSubscription {
           body: value ?? '',
         }));
         const fed = await held.cursor.feed(records, held.reader);
-        if (!fed) this.#steer(partition);
+        if (!fed) this.#seekOrPause(partition);
         return fed;
       })
       .catch((error: unknown) => this.#failed.abort(error))
@@ -207,8 +207,8 @@ export class KafkaSubscription {
     });
   }
 
-  #inTurn(job: () => void): Promise<void> {
-    return this.#turns
+  #enqueue(job: () => void): Promise<void> {
+    return this.#queue
       .run(() => Promise.resolve(job()))
       .catch((error: unknown) => this.#failed.abort(error));
   }
@@ -231,7 +231,7 @@ export class KafkaSubscription {
 
   async #releaseAll(): Promise<void> {
     this.#member = undefined;
-    await this.#inTurn(() => this.#release([]));
+    await this.#enqueue(() => this.#release([]));
     await Promise.all([...this.#closing].map(({ closed }) => closed));
   }
 }

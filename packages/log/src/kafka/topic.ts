@@ -72,10 +72,10 @@ async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
         { cause: error },
       );
     }
-    const refusal = findError(error, 'KafkaJSCreateTopicError');
-    if (!refusal) throw error;
+    const rejection = findError(error, 'KafkaJSCreateTopicError');
+    if (!rejection) throw error;
     throw new RemoteError(
-      `Kafka would not create the topic ${topic}: ${refusal.message}`,
+      `Kafka would not create the topic ${topic}: ${rejection.message}`,
       findError(error, 'INVALID_REPLICATION_FACTOR')
         ? 'Start the missing brokers, or lower `kafka.replicationFactor`.'
         : 'Change `kafka.partitions` or `kafka.replicationFactor` to suit, or create the topic yourself.',

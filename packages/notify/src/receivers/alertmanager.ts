@@ -66,7 +66,7 @@ export const alertmanager = {
   capabilities: ({ resendEvery }) => ({
     kinds: ['opened', 'digest', 'updated', 'recovered', 'closed'],
     resendEvery,
-    mostAlerts: 200,
+    maxAlerts: 200,
   }),
   requests(config, message) {
     const url = `${config.url.replace(/\/(api\/v2\/alerts\/?)?$/, '')}/api/v2/alerts`;

@@ -12,7 +12,7 @@ const configSchema = z.strictObject({
 });
 
 /** With the links, five of these stay under the limit of 6000 for the whole. */
-const LONGEST = 950;
+const MAX_LENGTH = 950;
 
 export const discord = {
   type: 'discord',
@@ -23,14 +23,14 @@ export const discord = {
     const url = new URL(config.url);
     // Without this the answer is 204 even if the message was not saved.
     url.searchParams.set('wait', 'true');
-    const commands = commandsWithin(LONGEST, card.commands);
+    const commands = commandsWithin(MAX_LENGTH, card.commands);
     const embed = {
       color: parseInt(COLOURS[card.tone].slice(1), 16),
-      description: `${within(LONGEST, card.lead, escapeMarkdown)}\n${markdownLinks(card.links)}`,
+      description: `${within(MAX_LENGTH, card.lead, escapeMarkdown)}\n${markdownLinks(card.links)}`,
       fields: [
         ...card.facts.map(({ label, lines }) => ({
           name: label,
-          value: within(LONGEST, lines.join('\n'), escapeMarkdown),
+          value: within(MAX_LENGTH, lines.join('\n'), escapeMarkdown),
         })),
         ...(commands ? [{ name: 'Run', value: `\`\`\`sh\n${commands}\n\`\`\`` }] : []),
       ],
@@ -39,17 +39,17 @@ export const discord = {
     const content = `**${within(300, card.title, escapeMarkdown)}**`;
     return [{ url, body: { content, embeds: [embed], allowed_mentions: { parse: [] } } }];
   },
-  judge(reply) {
+  interpretReply(reply) {
     const wait = z.object({ retry_after: z.number() }).safeParse(tryParseJson(reply.text))
       .data?.retry_after;
     if (reply.status === 429 && wait) {
-      const restMs = Math.min(wait * SECOND, MAX_RETRY_AFTER);
-      return { result: 'retry', error: 'answered 429', restMs };
+      const waitMs = Math.min(wait * SECOND, MAX_RETRY_AFTER);
+      return { result: 'retry', error: 'answered 429', waitMs };
     }
     if (reply.status >= 300 || reply.header('x-ratelimit-remaining') !== '0') return undefined;
     return {
       result: 'sent',
-      restMs: (Number(reply.header('x-ratelimit-reset-after')) || 1) * SECOND,
+      waitMs: (Number(reply.header('x-ratelimit-reset-after')) || 1) * SECOND,
     };
   },
 } satisfies ReceiverType<z.infer<typeof configSchema>>;

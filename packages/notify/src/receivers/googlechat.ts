@@ -2,7 +2,7 @@ import { secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { cardOf, COLOURS } from '../card.ts';
 import { commandsWithin, defang, escapeHtml, inert, within } from '../markup.ts';
-import { chatKeys, isLoud, THREADED_CHAT, type ReceiverType } from '../receiver.ts';
+import { chatKeys, shouldBroadcast, THREADED_CHAT, type ReceiverType } from '../receiver.ts';
 
 const configSchema = z.strictObject({
   type: z.literal('googlechat'),
@@ -11,7 +11,7 @@ const configSchema = z.strictObject({
 });
 
 /** Six texts of this length, at three bytes a character, stay under the limit of 32,000 bytes. */
-const LONGEST = 1200;
+const MAX_LENGTH = 1200;
 
 const html = (text: string): string => escapeHtml(defang(text)).replaceAll('\n', '<br>');
 const paragraph = (text: string): object => ({ textParagraph: { text } });
@@ -26,7 +26,7 @@ export const googlechat = {
     url.searchParams.set('messageReplyOption', 'REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD');
     // A second request with this id makes no second message.
     url.searchParams.set('requestId', message.id);
-    const commands = commandsWithin(LONGEST, card.commands, escapeHtml).replaceAll('\n', '<br>');
+    const commands = commandsWithin(MAX_LENGTH, card.commands, escapeHtml).replaceAll('\n', '<br>');
     const buttons = card.links.map((link) => ({
       text: link.label,
       onClick: { openLink: { url: link.url } },
@@ -36,9 +36,9 @@ export const googlechat = {
       paragraph(
         `<b><font color="${COLOURS[card.tone]}">${within(300, card.title, html)}</font></b>`,
       ),
-      paragraph(within(LONGEST, card.lead, html)),
+      paragraph(within(MAX_LENGTH, card.lead, html)),
       ...card.facts.map(({ label, lines }) =>
-        paragraph(`<b>${label}</b><br>${within(LONGEST, lines.join('\n'), html)}`),
+        paragraph(`<b>${label}</b><br>${within(MAX_LENGTH, lines.join('\n'), html)}`),
       ),
       ...(commands ? [paragraph(`<b>Run</b><br>${commands}`)] : []),
       ...(buttons.length > 0 ? [{ buttonList: { buttons } }] : []),
@@ -47,7 +47,7 @@ export const googlechat = {
       fallbackText: within(300, card.title, inert),
       cardsV2: [{ cardId: message.id, card: { sections: [{ widgets }] } }],
       // A reply cannot also be sent to the space, so what all must see starts a thread of its own.
-      thread: { threadKey: isLoud(message) ? message.id : message.key },
+      thread: { threadKey: shouldBroadcast(message) ? message.id : message.key },
     };
     return [{ url, body }];
   },

@@ -34,7 +34,7 @@ export const mattermost = {
     };
     return [{ url, body: { channel, text: `**${title}**`, attachments: [attachment] } }];
   },
-  judge: ({ status }) =>
+  interpretReply: ({ status }) =>
     status === 501
       ? {
           result: 'refused',

@@ -5,7 +5,7 @@ import { cardOf } from '../card.ts';
 import {
   commonKeys,
   isNotice,
-  MOST_IN_A_CARD,
+  MAX_ALERTS_PER_CARD,
   type Message,
   type Notice,
   type ReceiverType,
@@ -62,7 +62,7 @@ export const pagerduty = {
   capabilities: () => ({
     kinds: ['opened', 'acknowledged', 'recovered', 'closed'],
     threaded: true,
-    mostAlerts: MOST_IN_A_CARD,
+    maxAlerts: MAX_ALERTS_PER_CARD,
   }),
   requests: ({ url, routingKey }, message) =>
     actionsFor(message).map((action) => ({
@@ -75,8 +75,8 @@ export const pagerduty = {
       },
     })),
   // The limit is counted over a minute, and PagerDuty asks for this long between attempts.
-  judge: (reply) =>
+  interpretReply: (reply) =>
     reply.status === 429
-      ? { result: 'retry', error: 'answered 429', restMs: retryAfter(reply) ?? 30 * SECOND }
+      ? { result: 'retry', error: 'answered 429', waitMs: retryAfter(reply) ?? 30 * SECOND }
       : undefined,
 } satisfies ReceiverType<z.infer<typeof configSchema>>;

@@ -2,7 +2,14 @@ import { tryParseJson, retryAfter, secretSchema, secretUrlSchema } from '@stallw
 import { z } from 'zod';
 import { cardOf, type Card } from '../card.ts';
 import { commandsWithin, defang, escapeHtml, inert, within } from '../markup.ts';
-import { CHAT, chatKeys, isLoud, isNotice, THREADED_CHAT, type ReceiverType } from '../receiver.ts';
+import {
+  CHAT,
+  chatKeys,
+  shouldBroadcast,
+  isNotice,
+  THREADED_CHAT,
+  type ReceiverType,
+} from '../receiver.ts';
 
 const configSchema = z
   .strictObject({
@@ -23,7 +30,8 @@ const replySchema = z.object({
   ts: z.string().optional(),
   error: z.string().default(''),
 });
-const PASSING = /^(rate_?limited|service_unavailable|internal_error|fatal_error|request_timeout)$/;
+const TRANSIENT_ERRORS =
+  /^(rate_?limited|service_unavailable|internal_error|fatal_error|request_timeout)$/;
 const ICONS: Record<Card['tone'], string> = {
   critical: '🔴',
   warning: '🟠',
@@ -32,7 +40,7 @@ const ICONS: Record<Card['tone'], string> = {
 };
 
 /** Besides 3000 for each text, chat.postMessage refuses blocks that pass about 11,000 in all. */
-const LONGEST = 1500;
+const MAX_LENGTH = 1500;
 
 const plainText = (limit: number, text: string): object => ({
   type: 'plain_text',
@@ -42,14 +50,14 @@ const plainText = (limit: number, text: string): object => ({
 const markup = (text: string): object => ({ type: 'mrkdwn', text, verbatim: true });
 
 function blocksOf(card: Card): object[] {
-  const commands = commandsWithin(LONGEST, card.commands, escapeHtml);
+  const commands = commandsWithin(MAX_LENGTH, card.commands, escapeHtml);
   const links = card.links.map(({ label, url }) => `<${escapeHtml(url)}|${label}>`).join(' · ');
   return [
     { type: 'header', text: plainText(150, `${ICONS[card.tone]} ${card.title}`) },
-    { type: 'section', text: plainText(LONGEST, card.lead) },
+    { type: 'section', text: plainText(MAX_LENGTH, card.lead) },
     ...card.facts.flatMap(({ label, lines }) => [
       { type: 'context', elements: [markup(`*${label}*`)] },
-      { type: 'section', text: plainText(LONGEST, lines.join('\n')) },
+      { type: 'section', text: plainText(MAX_LENGTH, lines.join('\n')) },
     ]),
     ...(commands ? [{ type: 'section', text: markup(`\`\`\`\n${commands}\n\`\`\``) }] : []),
     ...(links ? [{ type: 'context', elements: [markup(links)] }] : []),
@@ -72,7 +80,7 @@ export const slack = {
     };
     if (!token) return [{ url, body }];
     const thread = isNotice(message) ? undefined : message.thread;
-    const placing = thread ? { thread_ts: thread, reply_broadcast: isLoud(message) } : {};
+    const placing = thread ? { thread_ts: thread, reply_broadcast: shouldBroadcast(message) } : {};
     return [
       {
         url,
@@ -81,7 +89,7 @@ export const slack = {
       },
     ];
   },
-  judge(reply, { token }) {
+  interpretReply(reply, { token }) {
     // The Web API answers 200 whatever happened.
     const answer =
       token && reply.status === 200
@@ -90,7 +98,8 @@ export const slack = {
     if (!answer) return undefined;
     if (answer.ok) return { result: 'sent', thread: answer.ts };
     const error = `answered ${answer.error}`;
-    if (PASSING.test(answer.error)) return { result: 'retry', error, restMs: retryAfter(reply) };
+    if (TRANSIENT_ERRORS.test(answer.error))
+      return { result: 'retry', error, waitMs: retryAfter(reply) };
     return {
       result: 'refused',
       error: `${error}. Check that \`token\` has the scope chat:write, and that the bot is in \`channel\`.`,

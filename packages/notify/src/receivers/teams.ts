@@ -19,7 +19,7 @@ const COLOURS: Record<Card['tone'], string> = {
 };
 
 /** Five texts of this length, at three bytes a character, leave Teams room to add to them within its 28 KB. */
-const LONGEST = 1100;
+const MAX_LENGTH = 1100;
 
 /** A TextRun, unlike a TextBlock, has no Markdown. */
 const run = (text: string, style: object = {}): object => ({
@@ -34,7 +34,7 @@ export const teams = {
   capabilities: () => ({ ...CHAT, quota: { messages: 25, per: 5 * MINUTE } }),
   requests({ url }, message) {
     const card = cardOf(message);
-    const commands = commandsWithin(LONGEST, card.commands);
+    const commands = commandsWithin(MAX_LENGTH, card.commands);
     const content = {
       $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
       type: 'AdaptiveCard',
@@ -46,10 +46,10 @@ export const teams = {
           size: 'medium',
           color: COLOURS[card.tone],
         }),
-        run(within(LONGEST, card.lead, inert)),
+        run(within(MAX_LENGTH, card.lead, inert)),
         ...card.facts.flatMap(({ label, lines }) => [
           run(label, { weight: 'bolder' }),
-          run(within(LONGEST, lines.join('\n'), inert)),
+          run(within(MAX_LENGTH, lines.join('\n'), inert)),
         ]),
         ...(commands ? [run(commands, { fontType: 'monospace' })] : []),
       ],

@@ -33,7 +33,7 @@ export const webhook = {
   configSchema,
   capabilities: ({ maxAlerts }) => ({
     kinds: notificationKindSchema.options,
-    mostAlerts: maxAlerts,
+    maxAlerts,
   }),
   requests({ url, secret, headers }, message) {
     const { id, kind, at } = message;

@@ -5,8 +5,8 @@ import type { Period } from './alerts.ts';
 import { where } from './paging.ts';
 import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 
-const MOST_RECORDS = 500;
-const MOST_CHANGES = 20_000;
+const MAX_RECORDS = 500;
+const MAX_CHANGES = 20_000;
 
 /** Each record that has ever gone by `name`, once for each subject that it has belonged to. */
 export const recordsNamed = (
@@ -25,7 +25,7 @@ export const recordsNamed = (
         OR (kind = 'job' AND name = concat(scope, '/', {name:String}))
         OR (has({shortIds:Array(String)}, concat(system, '/', kind)) AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))
-    ORDER BY at DESC, id LIMIT ${MOST_RECORDS}`,
+    ORDER BY at DESC, id LIMIT ${MAX_RECORDS}`,
     { name, shortIds: shortIdsOf(vendors) },
   );
 
@@ -44,7 +44,7 @@ export const recordsEverIn = (
     db,
     recordSchema,
     `SELECT ${RECORD_COLUMNS} FROM stored_names WHERE site = {site:String} AND subject IN {subjects:Array(String)}
-    ORDER BY kind = 'allocation', at DESC, id LIMIT 1 BY id LIMIT ${MOST_RECORDS}`,
+    ORDER BY kind = 'allocation', at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
     { site, subjects },
   );
 
@@ -64,7 +64,7 @@ export async function historyOf(
     changeSchema,
     `SELECT ${RECORD_COLUMNS}, at, change FROM stored_history
     WHERE site = {site:String} AND id IN {ids:Array(String)} AND at <= ${timeParam('to')}
-    ORDER BY version DESC, id DESC LIMIT 1 BY id, version LIMIT ${MOST_CHANGES}`,
+    ORDER BY version DESC, id DESC LIMIT 1 BY id, version LIMIT ${MAX_CHANGES}`,
     query,
   );
   return rows.reverse();

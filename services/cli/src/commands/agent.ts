@@ -12,9 +12,9 @@ import { readText, urlSchema } from '@stallwatch/runtime';
 import { SOURCE_TYPES, type UserData } from '@stallwatch/sources';
 import { stringify } from 'yaml';
 import { requireKnown } from '../names.ts';
-import { print, remark } from '../terminal.ts';
+import { print, printNote } from '../terminal.ts';
 
-const WAYS = new Map<string, UserData>([
+const INSTALL_METHODS = new Map<string, UserData>([
   ...SOURCE_TYPES.flatMap(({ system, userData }) =>
     userData ? [[system, userData] as const] : [],
   ),
@@ -57,17 +57,19 @@ export async function agent(
   via: string,
   flags: ConfigFlags & { url?: string; site?: string; ca?: string },
 ): Promise<void> {
-  const way = WAYS.get(via);
-  if (!way)
+  const method = INSTALL_METHODS.get(via);
+  if (!method)
     throw new UserError(
-      `There is no way to install through "${via}". Choose from ${listOf([...WAYS.keys()], Infinity)}.`,
+      `There is no way to install through "${via}". Choose from ${listOf([...INSTALL_METHODS.keys()], Infinity)}.`,
     );
   const config = await loadConfig(flags);
   const base = flags.url ?? externalUrlOf(config);
   if (!urlSchema.safeParse(base).success)
     throw new UserError('--url: write a URL such as https://stallwatch.example.');
   if (isLoopback(new URL(base).hostname))
-    remark('Warning: other machines cannot reach this address. Set `externalUrl`, or give --url.');
+    printNote(
+      'Warning: other machines cannot reach this address. Set `externalUrl`, or give --url.',
+    );
   const sites = sitesOf(config);
   const site = flags.site ?? (sites.length === 1 ? sites[0] : undefined);
   if (site === undefined)
@@ -118,7 +120,7 @@ export async function agent(
   const yaml = (value: object): string => stringify(value, { version: '1.1', lineWidth: 0 });
 
   if (via === 'shell') print(installer(files, commands));
-  else if (way.render) print(way.render({ files, commands }, yaml));
+  else if (method.render) print(method.render({ files, commands }, yaml));
   else print(`#cloud-config\n${yaml({ write_files: files, runcmd: commands })}`);
-  remark(`Save this to a file, and use it with: ${way.usage}`);
+  printNote(`Save this to a file, and use it with: ${method.usage}`);
 }

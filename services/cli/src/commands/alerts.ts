@@ -4,7 +4,7 @@ import type { Output } from '@stallwatch/gateway';
 import { alertColumns, describeAlert } from '../alertText.ts';
 import { allOf, withApi } from '../api.ts';
 import { printRows, type FormatFlags } from '../table.ts';
-import { paint, periodFlags, print, remark, timeFlag } from '../terminal.ts';
+import { paint, periodFlags, print, printNote, timeFlag } from '../terminal.ts';
 
 type Filter = 'at' | 'from' | 'to' | 'site' | 'rule' | 'severity';
 type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>> & { open?: boolean };
@@ -21,17 +21,21 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
     if (!forPeople) return allOf(api, 'alerts', { ...query, state: flags.open ? 'open' : 'all' });
     const open = await allOf(api, 'alerts', { ...query, state: 'open' });
     if (open[0]?.items.length === 0 && (await api('sources')).items.length === 0)
-      remark('Nothing is being watched here. Start `stallwatch run`, or point at its data.');
+      printNote('Nothing is being watched here. Start `stallwatch run`, or point at its data.');
     return flags.open
       ? open
       : [...open, ...(await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE))];
   });
-  const hushes = new Map(pages.flatMap((page) => Object.entries(page.hushes)));
+  const suppressions = new Map(pages.flatMap((page) => Object.entries(page.hushes)));
   const stateOf = (alert: Alert): string => {
-    const hush = hushes.get(alert.id);
+    const suppression = suppressions.get(alert.id);
     return (
       alert.endReason ??
-      (hush?.silencedUntil ? 'silenced' : hush?.acknowledgedBy ? 'acknowledged' : 'open')
+      (suppression?.silencedUntil
+        ? 'silenced'
+        : suppression?.acknowledgedBy
+          ? 'acknowledged'
+          : 'open')
     );
   };
   // Data comes oldest first, as from `replay`. People see what is open first.
@@ -45,7 +49,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
         : 'There are no alerts.',
   });
   if (forPeople && pages.at(-1)?.next)
-    remark('Older alerts are left out. Use --from and --to, or --csv, for those.');
+    printNote('Older alerts are left out. Use --from and --to, or --csv, for those.');
 }
 
 function showAlert({ alert, activity }: Output<'alert'>, flags: FormatFlags): void {

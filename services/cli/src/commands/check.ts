@@ -4,12 +4,12 @@ import { forecast } from '@stallwatch/review';
 import { readSaved } from '@stallwatch/sources';
 import { printAlerts } from '../alertText.ts';
 import type { FormatFlags } from '../table.ts';
-import { remark } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 
 export async function check(files: string[], flags: ConfigFlags & FormatFlags): Promise<number> {
   const config = await loadConfig(flags, { secrets: false });
   const at = Date.now();
-  const saved = await readSaved(files, { at, warn: remark });
+  const saved = await readSaved(files, { at, warn: printNote });
   const polls = saved.map((one) => ({ name: one.type.system, ...one }));
   const alerts = forecast(polls, { site: 'default', policy: tuningOf(config), at });
   const seen = polls.map(({ name, reading }) => count(reading.observed.length, `${name} record`));

@@ -21,7 +21,7 @@ import {
   UserError,
   type AlertChange,
 } from '@stallwatch/core';
-import { createLogger, shutdownSignal, together } from '@stallwatch/runtime';
+import { createLogger, shutdownSignal, runTasks } from '@stallwatch/runtime';
 import { DEMO_SETTINGS, startDemoFleet, type DemoFleet, type Gateway } from '@stallwatch/simulator';
 import { sourceType } from '@stallwatch/sources';
 import { describeAlert } from '../alertText.ts';
@@ -56,16 +56,16 @@ async function standAlone(fleet: DemoFleet, flags: Flags, signal: AbortSignal): 
   const listen = flags.listen ?? `127.0.0.1:${(await isFree(USUAL_PORT)) ? USUAL_PORT : 0}`;
   const settings = parseInput(configSchema, { ...DEMO_SETTINGS, listen, sources: fleet.sources });
   const dataDir = flags.dataDir ?? mkdtempSync(join(tmpdir(), 'stallwatch-demo-'));
-  const invite = (url: string): Gateway => {
+  const onReady = (url: string): Gateway => {
     print(`Open ${paint('cyan', url)}, or in another terminal try:`);
     print(shell`  node ${relative('', process.argv[1] ?? '')} timeline cedar --url ${url}`);
     print('Things will start to go wrong in a few seconds. Ctrl-C stops it.\n');
     return { url };
   };
-  await perform(
+  await runDemo(
     fleet,
     { config: { ...settings, dataDir }, services: SERVICES },
-    invite,
+    onReady,
     signal,
   ).finally(() => {
     if (!flags.dataDir) rmSync(dataDir, { recursive: true, force: true });
@@ -87,7 +87,7 @@ async function joinCluster(fleet: DemoFleet, flags: Flags, signal: AbortSignal):
     site: JOINED_SITE,
     token: ingestTokenOf(cluster, JOINED_SITE),
   };
-  await perform(
+  await runDemo(
     fleet,
     { config: { ...cluster, sources }, services: ['collector'] },
     () => gateway,
@@ -96,7 +96,7 @@ async function joinCluster(fleet: DemoFleet, flags: Flags, signal: AbortSignal):
 }
 
 /** Runs the services, and once they are ready, the fleet's incidents. */
-function perform(
+function runDemo(
   fleet: DemoFleet,
   instance: Pick<Instance, 'config' | 'services'>,
   gatewayAt: (url: string) => Gateway,
@@ -105,7 +105,7 @@ function perform(
   let gateway: Gateway | undefined;
   const onReady = (url: string): void => void (gateway = gatewayAt(url));
   const narrate = (text: string): void => print(paint('dim', `(simulator) ${text}\n`));
-  return together(
+  return runTasks(
     [
       (stop) =>
         runInstance({ ...instance, logger: createLogger('error'), onReady, onAlert: show }, stop),

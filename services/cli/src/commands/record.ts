@@ -3,9 +3,9 @@ import { gzipSync } from 'node:zlib';
 import { loadConfig, sourcesOf, type ConfigFlags } from '@stallwatch/app';
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
-import { Queue, redact, shutdownSignal, stampNow, together } from '@stallwatch/runtime';
+import { Queue, redact, shutdownSignal, stampNow, runTasks } from '@stallwatch/runtime';
 import { chosenFields } from '@stallwatch/sources';
-import { remark } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 
 export async function record(
   file: string | undefined,
@@ -23,7 +23,7 @@ export async function record(
   let polls = 0;
 
   function write({ config, type }: Watcher, poll: Poll): Promise<void> {
-    for (const problem of problemsIn(poll)) remark(`${config.name}: ${problem}`);
+    for (const problem of problemsIn(poll)) printNote(`${config.name}: ${problem}`);
     // Stamped as it is queued, so that lines are in time order.
     const { at, clock } = stampNow();
     const head = {
@@ -43,16 +43,16 @@ export async function record(
     });
   }
 
-  remark(`Recording ${count(watchers.length, 'source')}${length ? '' : ' until Ctrl-C'}.`);
+  printNote(`Recording ${count(watchers.length, 'source')}${length ? '' : ' until Ctrl-C'}.`);
   const timeUp = new AbortController();
   if (length) setTimeout(() => timeUp.abort(), Math.min(length, 2 ** 31 - 1)).unref();
   const tasks = watchers.map(
     (watcher) => (stop: AbortSignal) => watcher.watch((poll) => write(watcher, poll), stop),
   );
-  await together(tasks, AbortSignal.any([shutdownSignal(), timeUp.signal])).finally(() =>
+  await runTasks(tasks, AbortSignal.any([shutdownSignal(), timeUp.signal])).finally(() =>
     output?.close(),
   );
-  remark(`Recorded ${count(polls, 'poll')}.`);
+  printNote(`Recorded ${count(polls, 'poll')}.`);
 }
 
 const hideSecrets = (_: string, value: unknown): unknown =>

@@ -8,7 +8,7 @@ import { Playback, replayRecording } from '@stallwatch/review';
 import { createLogger } from '@stallwatch/runtime';
 import { printAlerts } from '../alertText.ts';
 import type { FormatFlags } from '../table.ts';
-import { remark, showProgress } from '../terminal.ts';
+import { printNote, showProgress } from '../terminal.ts';
 
 type Flags = ConfigFlags & FormatFlags;
 
@@ -36,7 +36,7 @@ async function replayFile(path: string, file: string, flags: Flags): Promise<voi
       playback,
       append: backend && ((events) => backend.log.append(events)),
       onCutShort: () =>
-        remark(`${file} is cut short, so only the lines before the cut are replayed.`),
+        printNote(`${file} is cut short, so only the lines before the cut are replayed.`),
     });
     if (backend && playback.polls > 0) await catchUp(backend, createLogger('error'));
     return alerts;
@@ -59,11 +59,11 @@ function reportSkipped(file: string, { skipped, malformed, polls }: Playback): v
     );
   }
   if (lines > 0)
-    remark(
+    printNote(
       `Skipped ${count(lines, 'malformed line')} of ${file}, and used the rest:\n  ${reasons.join('\n  ')}`,
     );
   for (const [source, records] of malformed)
-    remark(
+    printNote(
       `Skipped up to ${count(records, 'malformed record')} in a poll of ${source}, and used the rest.`,
     );
 }

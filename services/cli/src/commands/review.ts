@@ -10,7 +10,7 @@ import { periodFlags, print, printJson } from '../terminal.ts';
 type Flags = TargetFlags & FormatFlags & { from?: string; to?: string };
 
 /** The timeline of what is called `name`, or else of the subject of the alert with that id. */
-async function storyOf(api: Api, name: string, period: object): Promise<Output<'timeline'>> {
+async function findTimeline(api: Api, name: string, period: object): Promise<Output<'timeline'>> {
   try {
     return await api('timeline', { name, ...period });
   } catch (error) {
@@ -23,8 +23,10 @@ async function storyOf(api: Api, name: string, period: object): Promise<Output<'
 
 export async function timeline(name: string, flags: Flags): Promise<void> {
   const period = periodFlags(flags);
-  const story = await withApi(flags, (api) => storyOf(api, name, period)).catch(listCandidates);
-  const columns: Column<(typeof story.entries)[number]>[] = [
+  const result = await withApi(flags, (api) => findTimeline(api, name, period)).catch(
+    listCandidates,
+  );
+  const columns: Column<(typeof result.entries)[number]>[] = [
     timeColumn('at', ({ at }) => at),
     {
       name: 'type',
@@ -35,15 +37,15 @@ export async function timeline(name: string, flags: Flags): Promise<void> {
     { name: 'about', value: (entry) => entry.name },
     { name: 'what', value: ({ text }) => text },
   ];
-  printRows([...story.earlier, ...story.entries], columns, {
+  printRows([...result.earlier, ...result.entries], columns, {
     flags,
-    json: story,
+    json: result,
     empty: 'Nothing happened to it in that period.',
   });
   if (flags.json ?? flags.csv) return;
-  if (story.disagreements.length > 0) print();
-  for (const { from, to } of story.disagreements) {
-    const lasted = formatDuration(Date.parse(to ?? story.to) - Date.parse(from));
+  if (result.disagreements.length > 0) print();
+  for (const { from, to } of result.disagreements) {
+    const lasted = formatDuration(Date.parse(to ?? result.to) - Date.parse(from));
     print(
       `The witnesses disagreed for ${lasted} from ${localTime(from)}${to ? '' : ', and still did when the period ended'}.`,
     );

@@ -14,7 +14,7 @@ import { createLogger, shutdownSignal, type Logger } from '@stallwatch/runtime';
 import { printAlerts } from '../alertText.ts';
 import { requireKnown } from '../names.ts';
 import type { FormatFlags } from '../table.ts';
-import { remark } from '../terminal.ts';
+import { printNote } from '../terminal.ts';
 
 type Flags = ConfigFlags & FormatFlags & { dryRun?: boolean; source?: string[] };
 
@@ -73,11 +73,11 @@ async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promis
   );
   if (signal.aborted) return;
   for (const { watcher, poll } of polls)
-    for (const problem of problemsIn(poll)) remark(`${watcher.config.name}: ${problem}`);
+    for (const problem of problemsIn(poll)) printNote(`${watcher.config.name}: ${problem}`);
 
   const alerts = [...groupBy(polls, ({ watcher }) => watcher.config.site)].flatMap(
     ([site, some]) => {
-      const sightings = some.map(
+      const results = some.map(
         ({
           watcher: {
             config: { name },
@@ -86,7 +86,7 @@ async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promis
           poll,
         }) => ({ name, type, ...(poll.fault ? { fault: poll.fault } : { reading: poll.reading }) }),
       );
-      return forecast(sightings, { site, policy: tuningOf(config), at: Date.now() });
+      return forecast(results, { site, policy: tuningOf(config), at: Date.now() });
     },
   );
   printAlerts(alerts, { flags, times: false, empty: 'Nothing would fire.' });

@@ -4,7 +4,7 @@ import type { Output } from '@stallwatch/gateway';
 import type { StatusRecord } from '@stallwatch/store';
 import { allOf, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
-import { remark, styleOf, timeFlag } from '../terminal.ts';
+import { printNote, styleOf, timeFlag } from '../terminal.ts';
 
 type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'search';
 type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>>;
@@ -42,7 +42,7 @@ export async function status(flags: Flags): Promise<void> {
       ? `The history runs from ${localTime(from)} to ${localTime(to)}.`
       : 'No poll has been stored yet.';
   printRows(records, columns, { flags, empty: `Nothing matches. ${span}` });
-  for (const caveat of caveats(records, sources, query.at)) remark(caveat);
+  for (const caveat of caveats(records, sources, query.at)) printNote(caveat);
 }
 
 /** Why these records may not be the truth about that time. */

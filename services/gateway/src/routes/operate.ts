@@ -224,8 +224,8 @@ export const forget = route({
       lead.site,
       records.map(({ id }) => id),
     );
-    const doomed = present.filter(isForgettable);
-    if (doomed.length === 0) {
+    const forgettable = present.filter(isForgettable);
+    if (forgettable.length === 0) {
       const listers = listOf(unique(present.map(({ source }) => source)));
       throw new HttpError(
         409,
@@ -235,9 +235,9 @@ export const forget = route({
       );
     }
     await context.append(lead.site, [
-      { type: 'forgotten', ids: doomed.map(({ id }) => id), author },
+      { type: 'forgotten', ids: forgettable.map(({ id }) => id), author },
     ]);
-    return { forgotten: doomed.map(({ source, name }) => ({ source, name })) };
+    return { forgotten: forgettable.map(({ source, name }) => ({ source, name })) };
   },
 });
 

@@ -12,30 +12,30 @@ const NONE = -1;
  * and take our newer records with it. There, we never stamp earlier than the topic's newest record
  * plus the time that has really passed since we read it.
  */
-export class Stamps {
+export class RecordTimestamps {
   /** The least that a stamp should be, less `performance.now()`. */
   #floor: number | undefined;
 
   private constructor(
-    private readonly isStamped: boolean,
+    private readonly sendsTimestamps: boolean,
     newest?: number,
   ) {
     if (newest !== undefined) this.#floor = newest - performance.now();
   }
 
-  static none(): Stamps {
-    return new Stamps(false);
+  static none(): RecordTimestamps {
+    return new RecordTimestamps(false);
   }
 
   /** Goes on from the newest records of the topic. */
-  static async after(fetcher: Fetcher): Promise<Stamps> {
+  static async after(fetcher: Fetcher): Promise<RecordTimestamps> {
     try {
       const records = await fetcher.read(await fetcher.newest());
       const newest = records.reduce((most, { timestamp }) => Math.max(most, timestamp), NONE);
-      return newest === NONE ? Stamps.none() : new Stamps(true, newest);
+      return newest === NONE ? RecordTimestamps.none() : new RecordTimestamps(true, newest);
     } catch (error) {
       // An account that may only write has just its own clock to go by.
-      if (isTopicDenied(error) || isUnreadable(error)) return new Stamps(true);
+      if (isTopicDenied(error) || isUnreadable(error)) return new RecordTimestamps(true);
       throw error;
     }
   }
@@ -43,11 +43,11 @@ export class Stamps {
   /** Calls `send` with the latest stamp that the broker takes. */
   async use(send: (timestamp: number) => Promise<unknown>): Promise<void> {
     const floor = this.#floor === undefined ? [] : [Math.round(this.#floor + performance.now())];
-    const stamps = this.isStamped ? [Date.now(), ...floor].sort((a, b) => b - a) : [];
-    for (const stamp of stamps) {
-      const offset = stamp - performance.now();
+    const candidates = this.sendsTimestamps ? [Date.now(), ...floor].sort((a, b) => b - a) : [];
+    for (const timestamp of candidates) {
+      const offset = timestamp - performance.now();
       try {
-        await send(stamp);
+        await send(timestamp);
         this.#floor = offset;
         return;
       } catch (error) {
