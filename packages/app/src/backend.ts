@@ -32,7 +32,10 @@ const LOCK_TIMEOUT = 10 * SECOND;
 export const hasData = (config: Config): boolean =>
   config.clickhouse !== undefined || existsSync(enginePath(config.dataDir));
 
-/** For commands that only use history, since to open a store would make an empty one. */
+/**
+ * For commands that need existing history. Opening a store that is missing would create an empty
+ * one.
+ */
 export function requireData(config: Config): void {
   if (hasData(config)) return;
   throw new UserError(
@@ -57,8 +60,8 @@ function isServing(dataDir: string): Promise<boolean> {
 }
 
 /**
- * Gives nothing if a running instance has the data directory. A command that has it is waited for,
- * until `patience` aborts.
+ * Returns undefined if a running instance has the data directory. If another command has it, waits
+ * until `stopWaiting` aborts.
  */
 export async function openBackend(
   config: Config,
@@ -117,7 +120,10 @@ async function openUnlessServed(
   }
 }
 
-/** Folds an embedded log to its end, with no instance running: the tables change, and nobody is told. */
+/**
+ * Folds an embedded log to its end while no instance runs. It updates the tables, and sends no
+ * notification.
+ */
 export async function catchUp({ db, log }: Backend, logger: Logger): Promise<void> {
   const end = await logTable(db).end();
   const folded = await new SnapshotStore(db).latest('alerter');

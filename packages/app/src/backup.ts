@@ -34,10 +34,10 @@ import type { Config } from './config/index.ts';
 
 const logger = createLogger('error');
 
-/** Told how many bytes have been copied. */
+/** Called with the number of bytes copied so far. */
 type OnProgress = (bytes: number) => void;
 
-/** Copies all that is stored into a new data directory. Gives the span of its history. */
+/** Copies all that is stored into a new data directory. Returns the span of its history. */
 export async function backUp(
   config: Config,
   dataDir: string,
@@ -66,7 +66,10 @@ export async function backUp(
   return backend ? viaFiles(backend, dataDir, copyInto) : copyInto(rowsFromInstance(config));
 }
 
-/** chDB opens one directory at a time, so the rows of one at rest wait in files until it is closed. */
+/**
+ * chDB can open only one directory per process, so this dumps the source to files and closes it
+ * before `use` opens the target.
+ */
 async function viaFiles<T>(
   backend: Backend,
   dataDir: string,
@@ -131,7 +134,9 @@ async function* wholeRows(bytes: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   }
 }
 
-/** Copies a data directory into an empty database on the server. Gives the span of its history. */
+/**
+ * Copies a data directory into an empty database on the server. Returns the span of its history.
+ */
 export async function restoreFrom(
   config: Config,
   dataDir: string,

@@ -26,7 +26,9 @@ export interface TargetFlags extends ConfigFlags {
 
 type Input = Record<string, unknown>;
 
-/** The gateway's operations: over the network, through a data directory's socket, or right here. */
+/**
+ * Calls the gateway's routes: over the network, through a data directory's socket, or in process.
+ */
 export type Api = <Name extends RouteName>(name: Name, input?: Input) => Promise<Output<Name>>;
 
 interface Connection {

@@ -62,7 +62,7 @@ export async function runFolds(
     folded,
     onOutOfStep: fullPollRequester(context),
   };
-  // On Kafka each folds for itself, so that a database that is down holds up no alert.
+  // On Kafka each follower has its own consumer group, so that a database outage delays no alert.
   for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
     tasks.push((stop) => follow({ ...followOptions, followers: group }, stop));
   await runTasks(tasks, signal).finally(() => Promise.all(senders.map((sender) => sender.close())));
@@ -82,7 +82,7 @@ function fullPollRequester(context: Backend['context']): FollowOptions['onOutOfS
   };
 }
 
-/** A failure is ignored: the event is in the log, and people have been told. */
+/** A failure is ignored: the event is still in the log, and the problem has been raised. */
 function storeRejected(db: Database, entry: RejectedEntry): void {
   const [table, row] = rejectedRow(entry.position, entry, Date.now());
   db.insert(table, [row]).catch(() => undefined);

@@ -19,7 +19,8 @@ export async function runInstance(instance: Instance, signal: AbortSignal): Prom
     ? (config.sources ?? []).filter(({ name }) => only?.includes(name) ?? true)
     : [];
   const watchers = await Watcher.forAll(sources, process.env);
-  // To give up would be exit status 2, after which systemd does not start us again.
+  // Wait for the lock until we are stopped. Giving up would exit with status 2, after which systemd
+  // does not restart us.
   const backend = await openBackend(config, logger, signal).catch((error: unknown) => {
     if (!(error instanceof DirectoryInUse)) throw error;
   });
@@ -50,15 +51,16 @@ export async function runServices(
   signal: AbortSignal,
 ): Promise<void> {
   const { config, logger } = instance;
-  // Left to itself, V8 lets the heap grow to four times what is in use. A cluster's services would
-  // pay for less with much slower catching up.
+  // By default V8 lets the heap grow to four times what is in use. The limit is for embedded mode
+  // only, because it makes catching up on Kafka much slower.
   if (!config.kafka) setFlagsFromString('--heap-growing-percent=25');
   await failIfMisconfigured(instance, backend);
-  // Only a tick moves a site's wall clock. After a reboot, a poll ahead of it would be dated too early.
+  // Tick first: only a tick moves a site's wall clock, so after a reboot a poll logged before the
+  // first tick would be dated too early.
   for (const site of config.kafka ? [] : backend.context.sites)
     backend.context.append(site, [{ type: 'tick', upSince: Date.now() }]).catch(() => undefined);
   const folded = new Map<string, Site>();
-  // A fold that follows Kafka may be far behind, and no guide to what a heartbeat repeats.
+  // On Kafka the fold may lag far behind, so it cannot be used to recognize repeated heartbeats.
   const { port, run } = await listen(instance, backend, config.kafka ? new Map() : folded);
   const url = externalUrlOf({ ...config, listen: { ...config.listen, port } });
   instance.onReady(url);
@@ -72,7 +74,9 @@ export async function runServices(
   );
 }
 
-/** A wrong password, schema or topic stops us now. A server that is down may yet come back. */
+/**
+ * Fails at start on a wrong password, schema or topic. A server that is only down is retried later.
+ */
 async function failIfMisconfigured(
   { config, services }: Instance,
   { db, log }: Backend,

@@ -8,7 +8,9 @@ const parseEvent = compiled(eventSchema);
 
 type Fetched = Omit<LogRecord, 'body'> & { body: string | Buffer };
 
-/** Long enough to take in an event's writer and number. */
+/**
+ * Identifies a record by its start, which is long enough to include the writer and sequence number.
+ */
 const markOf = (body: string): string => truncate(body, 200);
 
 /**
@@ -27,14 +29,14 @@ export class Cursor {
     this.#last = after && after.offset >= 0 ? after : undefined;
   }
 
-  /** Where to seek to. Nothing means the oldest record. */
+  /** Where to seek to. Undefined means the oldest record. */
   get offset(): number | undefined {
     return this.#last?.offset;
   }
 
   /**
-   * Gives the records to a reader, a few at a time so that they are soon garbage and requests are
-   * answered meanwhile. If it says no, the log has been replaced: seek again.
+   * Passes the records to `reader` in small batches, to keep memory low and the event loop free.
+   * Returns false if the log has been replaced, and the caller must seek again.
    */
   async feed(records: Fetched[], reader: Reader): Promise<boolean> {
     for (const some of chunks(records, CHARACTERS_PER_BATCH, ({ body }) => body.length)) {

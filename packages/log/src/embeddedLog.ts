@@ -21,7 +21,9 @@ export class EmbeddedLog implements Log {
   readonly #writes = new Queue();
   readonly #wakeups = new Set<Wakeup>();
   readonly #listeners = new Set<(event: Event) => void>();
-  /** Unknown at first and after a failed write, which may have been stored all the same. */
+  /**
+   * The next offset. Unknown at first, and after a failed write, which may still have been stored.
+   */
   #end: number | undefined;
   /** The newest records, so that a reader that keeps up never has to query. */
   #recent: LogRecord[] = [];

@@ -17,7 +17,7 @@ export async function openKafkaLog(config: KafkaConfig, logger: Logger): Promise
   return new KafkaLog(config, logger);
 }
 
-/** What stands in the way of writing the log, and of reading it as each of `groups`. */
+/** Checks that the log can be written, and read as each of `groups`. */
 export async function examineKafkaLog(
   config: KafkaConfig,
   groups: string[],

@@ -2,7 +2,7 @@ import type { Bookmark, Event, Position } from '@stallwatch/core';
 
 export type LogEntry =
   | { type: 'event'; position: Bookmark; event: Event; body: string }
-  /** A record that is no event of ours. */
+  /** A record that is not a valid event. */
   | { type: 'rejected'; position: Bookmark; site: string; reason: string; body: string }
   /** Records expired before they were read. `position` is that of the last one lost. */
   | { type: 'gap'; position: Position; lost: number };

@@ -28,7 +28,7 @@ interface Fact {
   lines: string[];
 }
 
-/** A notification, with the alert that stands for the rest. */
+/** A notification, with the alert whose details the card shows. */
 type CardInput = Notification & { externalUrl: string; first: Alert };
 
 export const COLOURS: Record<Card['tone'], string> = {

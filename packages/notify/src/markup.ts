@@ -2,17 +2,23 @@ import { truncate } from '@stallwatch/core';
 
 const BREAK = '\u200B';
 
-/** The start of a mention, a link or a template, up to where a break disarms it. */
+/** The start of a mention, link or template, up to where a zero-width space disables it. */
 const LIVE =
   /@|:(?=\/\/)|\bwww\d{0,3}(?=\.)|\b(?:mailto|tel)(?=:)|\.(?=[a-z]{2,}\/[a-z])|\](?=\()|\{(?=\{)/gi;
 
-/** What would be live even in a code block, or end one. An `@` inside a word, as in `kim@external/prod`, is not. */
+/**
+ * Text that chat services act on even in a code block, or that ends the block. An `@` inside a
+ * word, as in `kim@external/prod`, is safe.
+ */
 const LIVE_IN_CODE = /[<`]|(?<![a-z\d])@|:\/\/|\bwww\d{0,3}\.|\]\(|\{\{/i;
 
 /** Puts an invisible break in whatever a chat service would turn into a mention or a link by itself. */
 export const defang = (text: string): string => text.replace(LIVE, (start) => start + BREAK);
 
-/** Services rewrite `<!channel>` and `<url|label>` before they look at any escape or code span. */
+/**
+ * `defang`, with `<` replaced too: services expand `<!channel>` and `<url|label>` before they apply
+ * any escape or code span.
+ */
 export const inert = (text: string): string => defang(text.replaceAll('<', '‹'));
 
 export const escapeHtml = (text: string): string =>
@@ -32,7 +38,7 @@ export function within(limit: number, text: string, escape: (text: string) => st
 }
 
 /**
- * As many commands as fit. One that is cut or disarmed could do something else when it is pasted, so
+ * As many commands as fit. A truncated or defanged command could do something else when pasted, so
  * each is shown exactly or not at all.
  */
 export function commandsWithin(

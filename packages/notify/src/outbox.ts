@@ -22,10 +22,12 @@ import {
 import type { Ack, Notification } from './receiver.ts';
 import { Silences } from './silences.ts';
 
-/** How long a receiver that is down is owed its backlog. */
+/** How long notifications are kept for a receiver that is down. */
 export const BACKLOG_RETENTION = 7 * DAY;
 
-/** What makes an update worth a message. A new attempt number does not. */
+/**
+ * An alert is worth an update only when this changes. It leaves out details such as a retry count.
+ */
 export const fingerprintOf = ({ severity, evidence }: Alert): string =>
   JSON.stringify([
     severity,
@@ -37,12 +39,15 @@ export const fingerprintOf = ({ severity, evidence }: Alert): string =>
 export const announces = (kind: NotificationKind): boolean =>
   kind === 'opened' || kind === 'digest';
 
-/** Who has been told what, and what is on its way: a fold over logged events, in site time. */
+/**
+ * What each receiver has been sent, and what is queued for it. It is a fold over logged events, and
+ * its times are site times.
+ */
 export class Outbox {
   readonly tracked: Map<string, TrackedAlert>;
   readonly acks: Map<string, Ack & { at: number }>;
   readonly silences: Silences;
-  /** The receivers that have taken nothing since an attempt failed. */
+  /** The receivers with no successful delivery since their last failure. */
   readonly failing: Map<string, ReceiverFailure>;
   /** The open alerts, by the message that announced them. */
   readonly #announced = new Index();
@@ -82,7 +87,7 @@ export class Outbox {
       .flatMap(({ alerts }) => alerts.map(({ id }) => id));
   }
 
-  /** Says whether the event was one of ours. */
+  /** Returns whether the event may change what is due to a receiver. */
   apply({ event, silences }: Step): boolean {
     if (silences.length > 0) this.silences.refresh();
     const { now } = this.site;
@@ -111,7 +116,10 @@ export class Outbox {
     }
   }
 
-  /** The events that pass acks and silences on to alerts which supersede others. Log them first. */
+  /**
+   * Events that copy acks and silences from superseded alerts to their successors. Log them before
+   * the alerts, so that no notification goes out in between.
+   */
   carryOver(changes: AlertChange[], now: number): Payload[] {
     const unlogged = new Map(changes.map(({ alert }) => [alert.id, alert]));
     const successions = changes.flatMap(({ alert: successor, inherits = [] }) =>
@@ -141,7 +149,8 @@ export class Outbox {
   prune(hasPending: (tracked: TrackedAlert) => boolean): void {
     const { now } = this.site;
     for (const [id, tracked] of this.tracked) {
-      // Kept for a while, so that an old owner's late copy of the event is known for a duplicate.
+      // Keep an ended alert for an hour, to recognize a late duplicate from the site's previous
+      // owner.
       const age = tracked.alert.resolvedAt ? now - tracked.changedAt : 0;
       if (age > BACKLOG_RETENTION || (age > HOUR && !hasPending(tracked))) this.tracked.delete(id);
     }
@@ -174,7 +183,7 @@ export class Outbox {
   #enqueue(event: EventOf<'notification-queued'>): void {
     const { id, receiver, kind, site } = event;
     const at = this.site.now;
-    // Two owners may plan the same thing during a handover. The second plan finds it done.
+    // During a handover two processes may queue the same notification. This drops the second.
     const included = event.alerts
       .flatMap((one) => this.tracked.get(one) ?? [])
       .filter(({ notified }) =>
@@ -236,7 +245,7 @@ const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'fingerprint'> => ({
   fingerprint: fingerprintOf(alert),
 });
 
-/** What a follow-up adds to what its receiver knows. */
+/** What to record as sent to the receiver, after a follow-up of this kind. */
 function updateFor(kind: NotificationKind, alert: Alert, at: number): Partial<Notified> {
   switch (kind) {
     case 'acknowledged':

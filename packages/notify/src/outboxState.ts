@@ -9,7 +9,7 @@ import {
 import { z } from 'zod';
 import { ackSchema, notificationSchema } from './receiver.ts';
 
-/** What one receiver has been told of one alert. */
+/** What one receiver has been sent about one alert. */
 const notifiedSchema = z.object({
   /** When it was announced, or last reminded of. */
   at: z.number(),

@@ -9,14 +9,14 @@ export interface Receiver {
   capabilities: Capabilities;
 }
 
-/** A message that a receiver is owed about one alert, and from when. */
+/** A message about one alert that a receiver has yet to get. It is due from the time `from`. */
 interface PendingMessage {
   tracked: TrackedAlert;
   kind: NotificationKind;
   from: number;
 }
 
-/** Debts that one message can settle. */
+/** Pending messages that can be sent as one notification. */
 interface Group {
   kind: NotificationKind;
   messages: PendingMessage[];
@@ -24,7 +24,7 @@ interface Group {
 
 interface PlanContext {
   now: number;
-  /** The times at which more preexisting trouble may get its alert, for which the digest waits. */
+  /** When more preexisting problems may become alerts. The digest waits for them. */
   preexistingDeadlines: () => number[];
 }
 
@@ -34,13 +34,16 @@ interface Plan {
   nextAt: number;
 }
 
-/** With more places than this in trouble at once, they share one message. */
+/** A place is a source and a scope. Each gets its own message, unless there are more than this. */
 const MAX_PLACES = 3;
 
-/** What is queued cannot be silenced, regrouped or overtaken, so a backlog is queued a little at a time. */
+/**
+ * A queued notification can no longer be silenced, regrouped or reordered, so a backlog is queued a
+ * few at a time.
+ */
 const MAX_QUEUED = 10;
 
-/** What `audience` is owed about one alert, if anything. */
+/** The next message for `receiver` about one alert, if any. */
 export function pendingMessage(
   outbox: Outbox,
   tracked: TrackedAlert,
@@ -70,7 +73,8 @@ function announcement(
 ): PendingMessage | undefined {
   const { alert } = tracked;
   const kind = alert.preexisting ? 'digest' : 'opened';
-  // To a person, an alert that has already given way is only noise.
+  // An alert that ended before it was announced is noise to a person, unless it is a new one that
+  // really recovered.
   const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind === 'digest');
   if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
     return undefined;
@@ -106,7 +110,7 @@ function followUp(
   return undefined;
 }
 
-/** The notifications to queue for a receiver now. Once they are through, plan again. */
+/** The notifications to queue for a receiver now. Call again once they have been delivered. */
 export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): Plan {
   const { now } = context;
   let nextAt = Infinity;
@@ -158,7 +162,7 @@ function readyAt(
   return waitsForMore ? latest : first + config.groupWait;
 }
 
-/** Its id follows from the state that it reports, so whoever plans it gives it the same one. */
+/** The id is a hash of the state reported, so two processes that plan it give it the same id. */
 function queued(receiver: string, { kind, messages }: Group): Payload {
   const included = messages.map(({ tracked }) => tracked);
   const state = included.map(({ alert, revision, notified }) => [

@@ -65,7 +65,7 @@ export const notificationSchema = z.object({
 });
 export type Notification = z.infer<typeof notificationSchema>;
 
-/** Word from stallwatch about itself. It does not pass through the log. */
+/** A message about stallwatch itself. It bypasses the log, which may be what has failed. */
 export interface Notice {
   id: string;
   kind: 'test' | 'log-lost' | 'log-back' | 'impaired' | 'repaired';
@@ -85,7 +85,7 @@ export const isNotice = (message: Notification | Notice): message is Notice => '
 export const escalates = ({ kind, formerSeverity }: Notification): boolean =>
   kind === 'updated' && Object.values(formerSeverity).includes('warning');
 
-/** Whether a follow-up must be seen by people who do not follow its thread. */
+/** Whether a follow-up must reach the whole channel, not only its thread. */
 export const shouldBroadcast = (message: Message): boolean =>
   !isNotice(message) && (message.kind === 'reminder' || escalates(message));
 
@@ -104,18 +104,20 @@ export type Outcome =
 /** Which notifications a receiver gets, and in what shape. */
 export interface Capabilities {
   kinds: readonly NotificationKind[];
-  /** People read it, so it stays quiet during a silence even about a recovery. */
+  /** People read it, so a silence also suppresses its recovery messages. */
   chat?: boolean;
   /** Follow-ups go under the first message, so alerts from different ones are never mixed. */
   threaded?: boolean;
-  /** It forgets an alert that is not sent again this often. */
+  /** The receiver expires an alert that is not sent again this often. */
   resendEvery?: number;
   /** A rate limit that it enforces by dropping messages which it has accepted. */
   quota?: { messages: number; per: number };
   maxAlerts: number;
 }
 
-/** A card names only a few alerts, but the ids of all go into one event. */
+/**
+ * A card names only a few alerts, but all their ids go into one log event, whose size this bounds.
+ */
 export const MAX_ALERTS_PER_CARD = 10_000;
 
 export const CHAT: Capabilities = {
@@ -136,6 +138,6 @@ export interface ReceiverType<Config = unknown> {
   capabilities(config: Config): Capabilities;
   /** The requests that deliver the message, in order. */
   requests(config: Config, message: Message): Request[];
-  /** Reads a reply for which the status alone is not enough. */
+  /** For a service whose status code is not enough. Return undefined to go by the status. */
   interpretReply?(reply: Reply, config: Config): Outcome | undefined;
 }

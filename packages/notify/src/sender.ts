@@ -18,7 +18,7 @@ import type {
 } from './receiver.ts';
 import { receiverType, type ReceiverConfig } from './registry.ts';
 
-/** All that we repeat of a refused login, whose body may quote the true secret. */
+/** The only text that we quote from a 401, 403 or 407, whose body may contain the real secret. */
 const AUTH_ERRORS = [
   'invalid_token',
   'action_prohibited',
@@ -31,7 +31,7 @@ export class Sender {
   readonly capabilities: Capabilities;
   readonly #type: ReceiverType;
   readonly #http: Http;
-  /** When the latest messages went, as many as the quota allows. */
+  /** When the latest messages were sent, for enforcing the quota. */
   readonly #sentAt: number[] = [];
 
   constructor(

@@ -1,8 +1,8 @@
 import { covers, type Alert, type Silence, type Site } from '@stallwatch/core';
 
-/** Says which of a site's silences cover an alert. Its times are site times. */
+/** Finds which of a site's silences cover an alert. Its times are site times. */
 export class Silences {
-  /** Every plan asks about every open alert, and the answer seldom changes. */
+  /** A cache: every plan asks about every open alert, and the answer seldom changes. */
   #covering = new WeakMap<Alert, Silence[]>();
 
   constructor(private readonly site: Site) {}
@@ -12,7 +12,7 @@ export class Silences {
     this.#covering = new WeakMap();
   }
 
-  /** When the silences now over `alert` end, if there are any. */
+  /** When the last active silence that covers `alert` ends, if there is one. */
   until(alert: Alert, now: number): number | undefined {
     let covering = this.#covering.get(alert);
     if (!covering) {
@@ -26,7 +26,7 @@ export class Silences {
     return ends.length > 0 ? Math.max(...ends) : undefined;
   }
 
-  /** The silences that must be widened for each successor to be as quiet as the alert that it supersedes. */
+  /** The silences that cover a superseded alert but not its successor, with the successor added. */
   widenedFor(successions: { old: Alert; successor: Alert }[], now: number): Silence[] {
     return [...this.site.silences.values()].flatMap((silence) => {
       if (silence.endsAt <= now + this.site.clock.wall.offset) return [];

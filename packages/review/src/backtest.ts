@@ -34,7 +34,7 @@ const LOGGING_DELAY = MINUTE;
 interface BacktestOptions {
   from?: number;
   to?: number;
-  /** Takes the place of every logged configuration. Without it, those apply. */
+  /** Replaces the policy in every `configured` event. Default: the logged policies. */
   policy?: Omit<Policy, 'sources'>;
 }
 
@@ -100,7 +100,7 @@ async function refold(
     }
     if (at > to) continue;
     catchPoison(event, () => fold.apply(retune(event)));
-    // The live pipeline may share this process.
+    // Yield to the event loop, since the live pipeline may share this process.
     if (++events % 50 === 0) await setImmediate();
   }
   return { logged: [...logged.values()].map(({ alert }) => alert), raised: fold.alerts, events };

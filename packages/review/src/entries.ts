@@ -36,7 +36,7 @@ export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
   const shared = new Set(
     [...namesakes.values()].filter((rows) => rows.some(({ id }) => id !== rows[0]?.id)).flat(),
   );
-  // What is replaced within one poll goes before its replacement comes.
+  // Within one poll, older records come first, so that a removal precedes its replacement.
   return points
     .toSorted((a, b) => compareText(a.at, b.at) || ageOf(a) - ageOf(b))
     .map((row) => ({

@@ -13,10 +13,13 @@ import { VENDORS, type SourceType } from '@stallwatch/sources';
 
 type SourcePoll = { name: string; type: SourceType } & ({ reading: Reading } | { fault: Fault });
 
-/** Time passes here only because we say so, and the fold must count it. */
+/**
+ * Both polls share this monotonic clock, so that the jump between them counts as elapsed time and
+ * not as a clock step.
+ */
 const CLOCK = '00000000';
 
-/** The alerts that would open at one site, if its sources went on saying what they said `at`. */
+/** The alerts that would open at one site if its sources kept reporting what they did at `at`. */
 export function forecast(
   polls: SourcePoll[],
   { site, policy, at }: { site: string; policy: Policy; at: number },
@@ -42,7 +45,7 @@ export function forecast(
     };
   });
 
-  // No alert opens before the configuration, so every witness is heard first.
+  // No alert opens before `configured`, so poll first, and the rules see all sources at once.
   for (const poll of pollers) poll(at);
   fold.apply(operator.stamp({ type: 'configured', policy }, at));
   const deadlines = Object.values(policy.rules).flatMap((rule) =>

@@ -1,6 +1,6 @@
 import { plain } from '@stallwatch/core';
 
-/** Vendor text stays text: no link, image, tag, mention or table cell comes of it. */
+/** Escapes vendor text, so that it cannot form a link, image, tag, mention or table cell. */
 export const md = (text: string): string =>
   plain(text)
     .replace(/[\\`*_[\]<>|#~&]/g, '\\$&')

@@ -119,7 +119,7 @@ export class Playback {
         startedAt: at,
       });
     this.#pollers.set(id, { writer, uptime });
-    // A recording that does not give its pace shows it.
+    // If the line has no `nextInMs`, estimate the poll interval from the gap since the last one.
     const pace = last ? Math.min(Math.max(uptime - last.uptime, 15 * SECOND), MAX_GAP) : MAX_GAP;
     const timing = { at, clock, tookMs: 0, nextInMs: line.nextInMs ?? pace };
     if (typeof line.error === 'string')

@@ -16,13 +16,15 @@ interface Placed extends Required<Stamp> {
 
 /** Works out how much time really passed between a recording's lines. */
 export class RecordingClock {
-  /** The newest line's two times. */
+  /** The newest line's wall time and monotonic time. */
   #last: Stamp | undefined;
   /** Wall time minus the time that has really passed. */
   #offset = 0;
   #upSince = 0;
 
-  /** `upcoming` has the text of the next lines. Gives nothing for a line that is out of order. */
+  /**
+   * `upcoming` has the text of the next lines. Returns undefined for a line that is out of order.
+   */
   place(line: Stamp, upcoming: string[]): Placed | undefined {
     const last = this.#last ?? { at: 0 };
     let { at } = line;
@@ -48,7 +50,7 @@ export class RecordingClock {
   }
 }
 
-/** A line can be many megabytes, so it is not parsed for this. */
+/** Finds each line's `at` without parsing it, since a line can be many megabytes. */
 const timesIn = (lines: string[]): number[] =>
   lines
     .map((text) => Date.parse(/"at"\s*:\s*"([^"]+)"/.exec(text)?.[1] ?? ''))

@@ -15,7 +15,7 @@ interface Options {
   onCutShort: () => void;
 }
 
-/** Runs a recording through the rules, and gives its alerts, oldest first. */
+/** Runs a recording through the rules, and returns its alerts, oldest first. */
 export async function replayRecording(
   path: string,
   { playback, append, onCutShort }: Options,

@@ -62,7 +62,7 @@ export async function writeReport(
   return reportOn(db, items, { title, from, to });
 }
 
-/** It tells nothing that happened after `to`. */
+/** Leaves out everything that happened after `to`. */
 async function reportOn(
   db: Database,
   alerts: Alert[],
@@ -122,7 +122,7 @@ async function timelineAround(
 ): Promise<Timeline | undefined> {
   const named = await resolveName(db, `${alert.site}:${alert.subject.id}`).catch(
     (error: unknown) => {
-      // The subject's history may have expired, and the alert can be told without it.
+      // The subject's history may have expired. The alert is then reported without a timeline.
       if (error instanceof UserError) return undefined;
       throw error;
     },

@@ -8,11 +8,13 @@ import {
   type StatusRecord,
 } from '@stallwatch/store';
 
-/** One thing, and every record that has been a witness to it. */
+/** A machine, unit or job, with every record that has described it. */
 export interface NamedSubject {
   lead: StatusRecord;
   records: StatusRecord[];
-  /** Other orchestrator machines that have had the same hardware, whose stories these are not. */
+  /**
+   * Other orchestrator machines that have run on the same hardware. They are left out of `records`.
+   */
   others: StatusRecord[];
 }
 
@@ -44,8 +46,8 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
   }
 
   const linked = await recordsEverIn(db, lead.site, unique(cluster.map(({ subject }) => subject)));
-  // A provider's machine serves one orchestrator machine after another. Each of those is its own
-  // story, and the hardware's name asks for them all.
+  // A MAAS machine hosts one Juju machine after another. The Juju name selects only that one, and
+  // the MAAS name selects them all.
   const isOneTenant =
     lead.witness === 'orchestrator' &&
     (lead.kind === 'machine' || lead.kind === 'container') &&

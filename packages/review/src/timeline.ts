@@ -65,7 +65,7 @@ export const timelineSchema = z.object({
 });
 export type Timeline = z.infer<typeof timelineSchema>;
 
-/** Everything that happened to one thing, across its witnesses. */
+/** Everything that happened to one subject, across its witnesses. */
 export async function timelineOf(
   db: Database,
   named: NamedSubject,
@@ -117,7 +117,9 @@ export async function timelineOf(
   };
 }
 
-/** With no period given, a machine's story leaves out the turns that others had on its hardware. */
+/**
+ * By default a machine's timeline covers only its own time on hardware that others have also used.
+ */
 async function periodOf(
   db: Database,
   { lead, others }: NamedSubject,

@@ -9,13 +9,13 @@ let id: string | undefined;
 /** Milliseconds since this machine booted. Use it for every duration: setting the time does not move it. */
 export const monotonic = (): number => Math.round(startedAt + performance.now());
 
-/** The present by both clocks, for an event. */
+/** The current wall time and monotonic time, to stamp an event with. */
 export const stampNow = (): Required<Stamp> => ({
   at: Date.now(),
   clock: { id: (id ??= bootId().replaceAll('-', '').slice(0, 12)), uptime: monotonic() },
 });
 
-/** Processes that share it can measure the time between their events, even across a restart. */
+/** Processes with the same boot id can compare monotonic times, even across a restart. */
 function bootId(): string {
   try {
     return readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
@@ -24,14 +24,14 @@ function bootId(): string {
   }
 }
 
-/** Since when a service has done its job without a break: no failure, no frozen process. */
+/** Tracks how long a service has worked without a failure or a freeze of the process. */
 export class UptimeClock {
   #since = monotonic();
   #lastBeat = monotonic();
 
   constructor(private readonly longestGap: number) {}
 
-  /** Call on each round of work. Gives the start of the present stretch, by the clock that says `now`. */
+  /** Call once per loop. Returns when the unbroken period began, on the same clock as `now`. */
   beat(now: number): number {
     const time = monotonic();
     if (time - this.#lastBeat > this.longestGap) this.#since = time;
@@ -39,7 +39,7 @@ export class UptimeClock {
     return Math.max(0, now - (time - this.#since));
   }
 
-  /** The next beat begins a new stretch. */
+  /** Records a failure: the next beat starts a new period. */
   interrupt(): void {
     this.#lastBeat = -Infinity;
   }

@@ -127,7 +127,7 @@ function describeIssue(
   ];
 }
 
-/** Where the key at `path` is written, or else the nearest thing around it. */
+/** The offset in the file of the key at `path`, or of its nearest parent if it is missing. */
 function offsetOf(document: Document, path: PropertyKey[]): number {
   if (path.length === 0) return 0;
   const parent = document.getIn(path.slice(0, -1), true);

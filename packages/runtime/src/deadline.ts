@@ -2,7 +2,7 @@ import { formatDuration } from '@stallwatch/core';
 import { RemoteError } from './network.ts';
 
 interface Deadline {
-  /** Whom we wait for. */
+  /** Named in the error message. */
   host: string;
   timeout: number;
   hint: string;
@@ -10,8 +10,8 @@ interface Deadline {
 }
 
 /**
- * Gives `work` a signal that aborts with a `RemoteError` after `timeout`, or when `signal` does. However
- * that ends, no timer is left to keep the process alive.
+ * Passes `work` a signal that aborts with a `RemoteError` after `timeout`, or when `signal` does.
+ * The timer is always cleared, so it cannot keep the process alive.
  */
 export async function withDeadline<T>(
   { host, timeout, hint, signal }: Deadline,
@@ -32,7 +32,7 @@ export async function withDeadline<T>(
   }
 }
 
-/** Stops waiting for `work` when `signal` aborts, for work that takes no notice of it. */
+/** Rejects with the signal's reason when it aborts. For work that cannot be cancelled. */
 export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason as Error);

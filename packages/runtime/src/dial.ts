@@ -36,7 +36,8 @@ export async function dial(target: URL, options: DialOptions): Promise<Socket> {
     });
   } catch (error) {
     signal.throwIfAborted();
-    // A server whose TLS we do not accept has been reached. A proxy may have put its own in between.
+    // A TLS failure on a direct connection means that the server was reached, so no other route is
+    // tried. Through a proxy, the bad certificate may be the proxy's own.
     const wasReached = route === 'direct' && /CERT|SSL|TLS|VERIFY|EPROTO/.test(codeOf(error) ?? '');
     throw wasReached ? error : routeFailed(route, target, error);
   }
@@ -83,7 +84,7 @@ async function openProxy(proxy: Proxy, target: URL, signal: AbortSignal): Promis
     return socket;
   } catch (error) {
     if (error instanceof RemoteError) throw error;
-    // The usual hints are about the server and its `tls`, which play no part yet.
+    // The usual hints are about the server and its `tls` settings, but here the proxy failed.
     throw new RemoteError(
       faultOf(error).error,
       `Check the address in ${proxy.setting}, and that the proxy is up.`,
@@ -115,7 +116,7 @@ async function tunnel(
 
 /** Waits for a step in setting `socket` up, and closes it if that fails. */
 async function awaitStep<T>(socket: Socket, step: Promise<T>, signal: AbortSignal): Promise<T> {
-  // Between steps nobody listens, and an error that nobody hears ends the process.
+  // An 'error' event between steps would have no listener, and would crash the process.
   socket.on('error', ignore);
   try {
     return await step;

@@ -5,7 +5,7 @@ import { UserError } from '@stallwatch/core';
 
 type Bytes = AsyncIterable<Buffer>;
 
-/** gzip reaches about 1030 to 1, and comes near that only on a few bytes repeated. */
+/** Guards against gzip bombs. The format's maximum is about 1030:1, which real data never nears. */
 const MAX_RATIO = 800;
 const RATIO_CHECKED_ABOVE = 16 * 2 ** 20;
 
@@ -20,7 +20,7 @@ export async function* bytesOf(path: string): Bytes {
     const isGzip = head[0] === 0x1f && head[1] === 0x8b;
     yield* isGzip ? (await peek(gunzip(bytes))).bytes : bytes;
   } finally {
-    // A pipe that its writer holds open would keep the process alive after a refusal.
+    // If we stop reading early, a pipe that its writer holds open would keep the process alive.
     input.destroy();
   }
 }
@@ -40,7 +40,8 @@ async function* gunzip(source: Bytes): Bytes {
       yield piece;
     }
   } catch (error) {
-    // A stream's iterator drops what is buffered when it fails: here, the last lines before a cut.
+    // A stream's iterator drops buffered data on an error. In a truncated file, that is the last
+    // good lines.
     for (let rest; (rest = output.read() as Buffer | null);) yield rest;
     throw error;
   }

@@ -24,7 +24,7 @@ export interface HttpOptions extends RouteOptions {
   tls?: TlsConfig;
   socketPath?: string;
   maxReplyBytes?: number;
-  /** The status is the answer, so a body that is cut, damaged or too large is no failure. */
+  /** Only the status matters, so a truncated, damaged or oversized body is not an error. */
   bodyOptional?: boolean;
 }
 
@@ -47,7 +47,10 @@ export interface Reply {
 const MAX_REPLY_BYTES = 500 * 2 ** 20;
 const CONNECT_TIMEOUT = 10 * SECOND;
 
-/** Requests with a deadline and a bounded reply. It never follows a redirect, which could carry a secret off. */
+/**
+ * An HTTP client with a timeout and a limit on reply size. It never follows a redirect, which could
+ * send a secret to another host.
+ */
 export class Http {
   readonly #tls: TlsOptions;
   readonly #routes: Routes;
@@ -78,7 +81,7 @@ export class Http {
         },
       );
     const reply = await this.#routes.take(url, attempt, mayBeProxyError);
-    // A proxy's page about a server that is down must not hide that it is down.
+    // The reply may be the proxy's error page, so keep the reason why the direct route failed.
     return reply.via && directFailure
       ? { ...reply, via: `${reply.via} (directly: ${directFailure})` }
       : reply;
@@ -110,7 +113,7 @@ export class Http {
     // undici notices an abort only once it has a connection.
     const response = await unlessAborted(sent, request.signal).catch((error: unknown) => {
       request.signal?.throwIfAborted();
-      // When a forwarded request gets no reply, the proxy cannot be told from the server.
+      // With no reply at all, either the proxy or the server may be at fault. Try the other route.
       throw forwarder && !isRouteFailure(error) ? routeFailed(route, url, error) : error;
     });
     const reply = { ...(await this.#read(response, stop)), via: forwarder?.name };
@@ -127,7 +130,7 @@ export class Http {
     const text = await readBody(body, {
       encoding: header('content-encoding') ?? '',
       limit: this.options.maxReplyBytes ?? MAX_REPLY_BYTES,
-      // A 401 is a 401 whatever follows it.
+      // An error status is still worth reporting when its body cannot be read.
       lenient: this.options.bodyOptional === true || status >= 300,
     }).catch((error: unknown) => {
       throw stop.aborted ? stop.reason : error;
@@ -172,7 +175,10 @@ const isProxyError = (reply: Reply): boolean =>
     (reply.header('x-squid-error') !== undefined ||
       /^tinyproxy/.test(reply.header('server') ?? '')));
 
-/** Other proxies refuse with an unmarked page or a redirect. JSON and 429 are the server's. */
+/**
+ * Other proxies deny a request with an unmarked page or a redirect. A JSON body or a 429 is taken
+ * to come from the server.
+ */
 const mayBeProxyError = (reply: Reply): boolean =>
   reply.via !== undefined &&
   reply.status >= 300 &&

@@ -12,12 +12,12 @@ const BACKSLASH = 0x5c;
 const opens = (code: number): boolean => code === 0x5b || code === 0x7b;
 const closes = (code: number): boolean => code === 0x5d || code === 0x7d;
 
-/** The JSON in `text`, or nothing if it holds none, or is past a limit that `exceededJsonLimit` names. */
+/** Parses untrusted JSON. Returns undefined if it is invalid, or over a limit of size or depth. */
 export function tryParseJson(text: string): unknown {
   return exceededJsonLimit([text]) ? undefined : tryParseTrustedJson(text);
 }
 
-/** The same without the limits, for what stallwatch itself wrote and has bounded. */
+/** As `tryParseJson` without the limits, for JSON that stallwatch itself wrote. */
 export function tryParseTrustedJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -26,7 +26,7 @@ export function tryParseTrustedJson(text: string): unknown {
   }
 }
 
-/** The limit that these JSON texts are past together, if any, found without building their values. */
+/** Describes the first limit that these texts exceed in total, if any, without parsing them. */
 export function exceededJsonLimit(texts: string[]): string | undefined {
   let values = 0;
   let collections = 0;
@@ -54,7 +54,7 @@ export function exceededJsonLimit(texts: string[]): string | undefined {
 export const hasOver = (limit: number, what: string): string =>
   `has over ${limit.toLocaleString('en')} ${what}`;
 
-/** Just past the bracket that closes the list or object at `start`, or else the end of `text`. */
+/** The index after the bracket that closes the list or object at `start`, or the end of `text`. */
 export function endOfJson(text: string, start: number): number {
   for (let at = start, depth = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);

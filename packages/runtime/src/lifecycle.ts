@@ -6,7 +6,8 @@ export function shutdownSignal(): AbortSignal {
   let firstAt = 0;
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
-      // npm passes on a Ctrl-C that the terminal has already sent us.
+      // Under npm one Ctrl-C arrives twice, from the terminal and from npm. That is not a second
+      // signal.
       if (stop.signal.aborted && performance.now() - firstAt > 1000) process.exit(130);
       firstAt ||= performance.now();
       stop.abort();

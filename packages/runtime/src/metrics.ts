@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 
-// Every metric is here, so that none gains a label per machine unnoticed.
+// All metrics are defined here, so that a high-cardinality label is easy to spot in review.
 export const registry = new Registry();
 
 const settings = <Label extends string>(name: string, help: string, labelNames: Label[]) => ({
@@ -16,7 +16,10 @@ const counter = <Label extends string>(name: string, help: string, labels: Label
 const gauge = <Label extends string>(name: string, help: string, labels: Label[]) =>
   new Gauge(settings(name, help, labels));
 
-/** A gauge that is worked out at each scrape, by whoever owns a part of it until `signal` aborts. */
+/**
+ * A gauge that is computed at each scrape. Returns a function that adds a sampler for some of its
+ * labels, until `signal` aborts.
+ */
 function sampled<Label extends string>(name: string, help: string, labels: Label[]) {
   const samplers = new Set<(gauge: Gauge<Label>) => void>();
   new Gauge({

@@ -1,4 +1,4 @@
-/** How many letters must be added, dropped, changed or swapped with the next. */
+/** Edit distance, in which swapping two adjacent letters counts as one edit. */
 function distance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   let twoAbove = above;

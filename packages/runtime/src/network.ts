@@ -50,7 +50,7 @@ const HINTS: [RegExp, string][] = [
   ],
 ];
 
-/** Puts any failure in the operator's terms, with no secret in it. */
+/** Turns any error into a message and a hint for the operator, with secrets redacted. */
 export function faultOf(error: unknown): Fault {
   const text = truncate(plain(redact(messageOf(error))), 500);
   if (error instanceof RemoteError) return { error: text, hint: error.hint };

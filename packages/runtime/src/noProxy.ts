@@ -16,7 +16,7 @@ export function bypassesProxy(url: URL, noProxy: string): boolean {
     .toLowerCase()
     .split(/[\s,]+/)
     .some((entry) => {
-      // The colons of a bare IPv6 address are no port.
+      // In a bare IPv6 address, the last colon does not introduce a port.
       const [, pattern = entry, port] =
         /^\[(.+)\](?::(\d+))?$/.exec(entry) ?? /^([^:]+):(\d+)$/.exec(entry) ?? [];
       if (port && Number(port) !== portOf(url)) return false;

@@ -37,7 +37,9 @@ export class Problems {
     this.#open.delete(subject);
   }
 
-  /** Leaves out those that may yet pass, until they have lasted for `patience`. */
+  /**
+   * Leaves out outages and warnings younger than `minAgeMs`, since they may clear by themselves.
+   */
   list(minAgeMs = 0): Problem[] {
     const now = monotonic();
     return [...this.#open.values()]

@@ -28,12 +28,12 @@ function proxyUrl(text: string): URL | undefined {
   const full = text.includes('://') ? text : `http://${text}`;
   if (!URL.canParse(full)) return undefined;
   const url = new URL(full);
-  // After a raw / or # in a password, the start of it would be taken for the port, and be shown.
+  // An unescaped / or # in a password makes its first part parse as the port, which messages show.
   const isMisread = (url.pathname + url.search + url.hash).includes('@');
   return /^https?:$/.test(url.protocol) && !isMisread ? url : undefined;
 }
 
-/** Nothing, if `text` is not the address of an HTTP proxy. */
+/** Returns undefined if `text` is not the address of an HTTP proxy. */
 export function parseProxy(text: string, setting: string): Proxy | undefined {
   const url = proxyUrl(text.trim());
   return url && { url, name: `${url.hostname}:${portOf(url)}`, setting };

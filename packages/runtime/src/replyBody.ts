@@ -9,11 +9,11 @@ interface BodyOptions {
   encoding: string;
   /** In bytes, as sent and once decompressed. */
   limit: number;
-  /** Give what can be read of a bad body, and never throw. */
+  /** Return whatever can be read of a bad body, and never throw. */
   lenient: boolean;
 }
 
-/** We ask only for gzip, but what stands before a server does not always listen. */
+/** We ask only for gzip, but some reverse proxies send another encoding anyway. */
 const DECODERS = new Map([
   ['gzip', { decode: promisify(gunzip), flush: constants.Z_SYNC_FLUSH }],
   ['x-gzip', { decode: promisify(gunzip), flush: constants.Z_SYNC_FLUSH }],

@@ -27,7 +27,7 @@ export function routeFailed(route: Route, target: URL, cause: unknown): RemoteEr
   );
 }
 
-/** A status that the proxy gave in the server's place. */
+/** The error for a status that came from the proxy itself, not from the server. */
 export function proxyError({ setting }: Proxy, status: number): RemoteError {
   // Tinyproxy answers a wrong password with 401.
   const hint =
@@ -39,7 +39,7 @@ export function proxyError({ setting }: Proxy, status: number): RemoteError {
   return new RemoteError(`it answered ${status}`, hint);
 }
 
-/** Chooses the way to each server, and keeps to the one that worked. */
+/** Chooses between proxy and direct for each server, and remembers which worked. */
 export class Routes {
   /** By origin. */
   readonly #worked = new Map<string, 'proxy' | 'direct'>();
@@ -47,8 +47,8 @@ export class Routes {
   constructor(private readonly options: RouteOptions) {}
 
   /**
-   * Calls `attempt` with one route after another, while it throws `ROUTE_FAILED`. A result that may be
-   * the proxy's own (`isDoubtful`) is given only if no other route does better.
+   * Calls `attempt` with each route in turn, while it throws `ROUTE_FAILED`. A result that may be
+   * the proxy's own error page is returned only if no other route works.
    */
   async take<T>(
     target: URL,

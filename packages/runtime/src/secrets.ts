@@ -6,7 +6,7 @@ const MIN_LENGTH = 6;
 
 const secrets = new Set<string>();
 
-/** Notes a value that `redact` must hide, since servers and libraries echo what they are sent. */
+/** Registers a value for `redact` to hide, since servers and libraries echo what they are sent. */
 export function keepSecret(value: string): string {
   if (value.length >= MIN_LENGTH) secrets.add(value).add(encodeURIComponent(value));
   return value;
@@ -19,8 +19,8 @@ export function redact(text: string): string {
 }
 
 /**
- * The first of `phrases` that a server's refusal holds. Say this in place of the refusal, which may quote
- * a secret that `redact` has never seen: MAAS answers a mistyped key with the true one.
+ * The first of `phrases` in an error's body. Show this instead of the body, which may quote a
+ * secret that `redact` has never seen: MAAS answers a mistyped key with the real one.
  */
 export function findKnownPhrase(body: string, phrases: readonly string[]): string | undefined {
   const start = body.slice(0, 4000).toLowerCase();
@@ -43,7 +43,7 @@ export const urlSchema = z
     return url;
   });
 
-/** A URL that is its own password, as a chat service's webhook is. */
+/** A URL whose path or query is a credential, such as a chat service's webhook. */
 export const secretUrlSchema = urlSchema.transform((url) => {
   const { pathname, search } = new URL(url);
   keepSecret(url);

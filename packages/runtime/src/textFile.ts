@@ -1,7 +1,7 @@
 import { codeOf, messageOf, UserError } from '@stallwatch/core';
 import { bytesOf } from './fileBytes.ts';
 
-/** For a file that is read whole, and for one line of a file that is not. Once decompressed. */
+/** The limit, after decompression, on a file for `readText` and on one line for `readLines`. */
 const MAX_MIB = 256;
 const MAX_SIZE = MAX_MIB * 2 ** 20;
 
@@ -13,7 +13,7 @@ const REASONS: Record<string, string> = {
   Z_DATA_ERROR: 'its gzip data is damaged. Copy or save it again',
 };
 
-/** A gzip file ends before its data does, as when its writer was killed or a copy broke off. */
+/** A gzip file is truncated, as when its writer was killed or a copy was interrupted. */
 export class CutShort extends UserError {}
 
 function cannotRead(path: string, cause: unknown): UserError {
@@ -51,8 +51,8 @@ export async function readText(path: string): Promise<string> {
 }
 
 /**
- * A file's lines, gzipped or not. `-` is standard input. Of a gzip file that is cut short, it gives
- * every whole line and then throws `CutShort`.
+ * A file's lines, gzipped or not. `-` is standard input. For a truncated gzip file, it yields every
+ * complete line and then throws `CutShort`.
  */
 export async function* readLines(path: string): AsyncIterable<string> {
   let decode: Decode | undefined;
@@ -92,13 +92,16 @@ function encodingOf([first, second]: Buffer = Buffer.alloc(0)): string {
 /** Takes a file's pieces in order, and then `undefined`. */
 type Decode = (piece: Buffer | undefined) => string;
 
-/** Makes every line end in `\n`. One replacement over a whole file would hold all its matches at once. */
+/**
+ * Decodes, and turns every line ending into `\n`. It works piece by piece, because one `replace`
+ * over a large file would hold all its matches in memory.
+ */
 function decoder(encoding: string, options: { fatal: boolean }): Decode {
   const bytes = new TextDecoder(encoding, options);
   let afterReturn = false;
   return (piece) => {
     const raw = (afterReturn ? '\r' : '') + bytes.decode(piece, { stream: piece !== undefined });
-    // A line ending that began in the last piece has been given already.
+    // If the last piece ended in \r, its line ending has been returned already.
     const text = raw.replace(/\r+\n?/g, '\n').slice(afterReturn ? 1 : 0);
     afterReturn = raw.endsWith('\r');
     return text;

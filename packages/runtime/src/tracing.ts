@@ -14,7 +14,7 @@ function isWanted(env: Environment): boolean {
   );
 }
 
-/** Exports traces if the OTEL_* variables ask for it. Gives a function that sends the last ones. */
+/** Exports traces if the OTEL_* variables ask for it. Returns a function that flushes and stops. */
 export async function startTracing(
   service: string,
   env: Environment,
@@ -45,7 +45,7 @@ interface SpanOptions {
   attributes?: Record<string, string | number>;
 }
 
-/** Does `work` in a span, which ends when its result is there. */
+/** Runs `work` in a span, which ends when it returns or its promise settles. */
 export function traced<T>(name: string, { parent, attributes }: SpanOptions, work: () => T): T {
   if (!api) return work();
   const context = api.propagation.extract(api.context.active(), { traceparent: parent });

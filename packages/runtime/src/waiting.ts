@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '@stallwatch/core';
 
 const MAX_TIMER = 2 ** 31 - 1;
 
-/** Waits for `ms`, or until `signal` aborts. Says whether to go on. */
+/** Waits for `ms`, or until `signal` aborts. Returns false if it has aborted. */
 export async function pause(ms: number, signal: AbortSignal): Promise<boolean> {
   await setTimeout(Math.min(ms, MAX_TIMER), undefined, { signal }).catch(() => undefined);
   return !signal.aborted;
@@ -16,13 +16,16 @@ export function aborted(signal: AbortSignal): Promise<void> {
   });
 }
 
-/** Doubles with each failure, with jitter so that many clients do not return together. */
+/** Exponential backoff, with jitter so that many clients do not retry at once. */
 export function backoff(failures: number, first = SECOND / 4, longest = MINUTE / 2): number {
   const ceiling = Math.min(longest, first * 2 ** Math.min(failures - 1, 30));
   return Math.round(ceiling * (0.8 + 0.2 * Math.random()));
 }
 
-/** Tries `work` until it succeeds. Once `signal` has aborted, a failure is thrown. */
+/**
+ * Retries `work` until it succeeds, `onError` throws or `signal` aborts. It always makes one
+ * attempt, so a last write can be tried during shutdown.
+ */
 export async function retry<T>(
   work: () => Promise<T>,
   { signal, onError }: { signal: AbortSignal; onError: (error: unknown) => void | Promise<void> },
@@ -37,7 +40,7 @@ export async function retry<T>(
   }
 }
 
-/** Lets a loop sleep until there is something to do. A ring while it is busy is not lost. */
+/** Lets a loop sleep until there is work. A `wake` while the loop is busy ends its next wait. */
 export class Wakeup {
   #woken = false;
   #wake: (() => void) | undefined;
@@ -47,7 +50,10 @@ export class Wakeup {
     this.#wake?.();
   }
 
-  /** Resolves at the next ring, after `ms`, or when `signal` aborts. Says whether to go on. */
+  /**
+   * Resolves at the next `wake`, after `ms`, or when `signal` aborts. Returns false if it has
+   * aborted.
+   */
   async wait(signal: AbortSignal, ms = MAX_TIMER): Promise<boolean> {
     if (!this.#woken && !signal.aborted) {
       await new Promise<void>((resolve) => {
@@ -83,7 +89,10 @@ export class Queue {
   }
 }
 
-/** Maps `items` with at most `limit` calls under way, and starts no more after a failure. */
+/**
+ * Maps `items` with at most `limit` calls at a time. After a failure it starts no more, waits for
+ * those under way, and throws.
+ */
 export async function mapLimited<T, R>(
   items: T[],
   limit: number,

@@ -97,7 +97,7 @@ function* tokensOf(text: string): Iterable<CST.Token> {
   let tokens = 0;
   let marks = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    // This one only announces a scalar, and is not in the text.
+    // The lexer emits this marker before each scalar. It is not part of the text.
     if (lexeme !== CST.SCALAR && ++tokens > MAX_TOKENS)
       throw tooMuch(hasOver(MAX_TOKENS, 'tokens'), parser.offset);
     if (/^[&*]/.test(lexeme) && ++marks > MAX_ALIASES)
@@ -149,7 +149,7 @@ function targetsIn(document: Document): Map<Alias, Node> {
   return targets;
 }
 
-/** Walks the document as if each alias were written out, since a few lines can stand for billions. */
+/** Applies the limits as if every alias were expanded, against "billion laughs" documents. */
 function checkExpansion(document: Document, targets: Map<Alias, Node>): void {
   let [values, aliases, size, offset] = [0, 0, 0, 0];
   const refuse = (excess: string): never => {

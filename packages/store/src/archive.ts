@@ -5,7 +5,7 @@ import { select, type Database } from './database.ts';
 export interface Archived {
   event: Event;
   position: Position;
-  /** When it happened by the site's clock, which its own stamp may not tell. */
+  /** Its time by the site's corrected clock, which can differ from `event.at`. */
   at: number;
 }
 

@@ -7,12 +7,13 @@ const TABLES = `SELECT name FROM system.tables
   WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND startsWith(name, 'stored_') AND name != 'stored_migrations'
   ORDER BY name != '${SNAPSHOTS}', name != 'stored_snapshot_pieces', name = 'stored_log', name`;
 
-/** A table's rows, as runs of whole rows in JSONEachRow. */
+/** A table's rows in JSONEachRow, in chunks that end at a row's end. */
 export type RowSource = (table: string) => AsyncIterable<Buffer>;
 
 /**
- * In the order in which to read a store that is in use. The snapshots come first, so that the copy
- * has every row that they take for granted, and the log last, so that it has every event behind a row.
+ * The tables, in the order that gives a consistent copy of a live store. Snapshots come first, so
+ * that every row written before them is copied. The log comes last, so that it has the event for
+ * every copied row.
  */
 export const storedTables = (db: Database): Promise<string[]> =>
   select(
@@ -36,8 +37,8 @@ export async function isEmpty(db: Database): Promise<boolean> {
 }
 
 /**
- * Copies every row, telling `onProgress` how many bytes. The list of snapshots is written last, so
- * that a copy which was cut short has none.
+ * Copies every row, and reports the bytes so far to `onProgress`. The list of snapshots is written
+ * last, so that an interrupted copy has none.
  */
 export async function copyStore(
   rowsOf: RowSource,

@@ -18,9 +18,9 @@ export interface Database {
   query(sql: string, params?: Params): Promise<unknown[]>;
   command(sql: string, params?: Params): Promise<void>;
   insert(table: string, rows: object[] | Encoded): Promise<void>;
-  /** A result of any size, as runs of whole rows in JSONEachRow. */
+  /** Streams a result of any size in JSONEachRow, in chunks that end at a row's end. */
   dump(sql: string): AsyncIterable<Buffer>;
-  /** Runs a user's own SQL, which may read and nothing else. */
+  /** Runs a user's own SQL, read-only and within `EXPLORE_SETTINGS`. */
   explore(sql: string): Promise<Table>;
   close(): Promise<void>;
 }
@@ -34,10 +34,10 @@ export async function select<T>(
   return (await db.query(sql, params)).map((row) => schema.parse(row));
 }
 
-/** Rows come in runs of the same time. */
+/** A one-item cache, since consecutive rows usually have the same time. */
 let last = { ms: NaN, text: '' };
 
-/** Servers of different releases read a bare number in different units, but agree on this. */
+/** A time as text. ClickHouse releases disagree on the unit of a bare number, but not on this. */
 export function timeValue(ms: number): string {
   if (ms !== last.ms) last = { ms, text: iso(ms).slice(0, 23).replace('T', ' ') };
   return last.text;
@@ -61,7 +61,7 @@ export const SETTINGS = {
 
 const MAX_RESULT_BYTES = 32 * 2 ** 20;
 
-/** A user's query may share a process with the alerter, which must outlive it. */
+/** A user's query may run in the alerter's process, and must not exhaust its memory or CPU. */
 export const EXPLORE_SETTINGS = {
   max_execution_time: 30,
   max_memory_usage: String(256 * 2 ** 20),
@@ -80,7 +80,7 @@ export const lines = (text: string): unknown[] =>
 
 /** Reads the format JSONCompactEachRowWithNames. */
 export function tableOf(result: Uint8Array): Table {
-  // The engine counts a value in its own compact form, which can be a tenth of its JSON.
+  // `max_result_bytes` counts the engine's binary form, which can be a tenth the size of the JSON.
   if (result.length > MAX_RESULT_BYTES)
     throw new QueryError('TOO_MANY_ROWS_OR_BYTES', `the result is over ${MAX_RESULT_BYTES} bytes`);
   const text = new TextDecoder().decode(result);

@@ -67,14 +67,18 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
     sessions.splice(sessions.indexOf(session), 1);
     session.close();
   };
-  /** A session runs one call at a time, and each that waits inside it would hold a thread of Node's. */
+  /**
+   * A lane is a session with a queue. A session runs one call at a time, and each call waiting
+   * inside it would block a thread of Node's pool.
+   */
   const lane = (extra?: object): (<T>(work: (session: Session) => Promise<T>) => Promise<T>) => {
     let session = open(extra);
     const queue = new Queue();
     return (work) =>
       queue.run(() =>
         work(session).catch((error: unknown) => {
-          // What a failed query had written would come out ahead of the next one's rows.
+          // Replace the session, or the failed query's partial output would precede the next one's
+          // rows.
           const failed = session;
           session = open(extra);
           close(failed);
@@ -130,7 +134,10 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
 
 let hasStandardInput = true;
 
-/** The engine takes whatever waits on standard input as more rows for an insert. Read yours first. */
+/**
+ * chDB reads any data on standard input as extra rows for an insert, so this replaces it with
+ * /dev/null. A command that needs its input must read it first.
+ */
 function closeStandardInput(): void {
   if (!hasStandardInput) return;
   hasStandardInput = false;
@@ -139,7 +146,10 @@ function closeStandardInput(): void {
   openSync(devNull, 'r');
 }
 
-/** chDB gives no reason for a failure, but removes its own lock file. If one remains, another process has the directory. */
+/**
+ * chDB does not say why it could not open a directory. It removes its own lock file on failure, so
+ * one that remains belongs to another process.
+ */
 function connect(open: () => Session, dataDir: string): Session {
   for (let attempts = 1; ; attempts++) {
     try {
@@ -151,7 +161,7 @@ function connect(open: () => Session, dataDir: string): Session {
           { code: 'CONFLICT', cause },
         );
       }
-      // The first time, whoever had it may have just let go.
+      // Retry once: another process may have released the lock just after our attempt.
       if (attempts < 2) continue;
       throw new DamagedStore(
         `Cannot open the data directory ${dataDir}, which is damaged or cannot be written to. The lines above have the engine's reason. Check the disk, or restore a backup.`,

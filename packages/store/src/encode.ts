@@ -15,12 +15,17 @@ function cell(value: unknown): string {
 }
 
 /**
- * Gathers rows for one table as tab-separated bytes, which cost both sides far less than JSON and
- * leave the heap at once. Every row must have the same keys, in the same order, and unless they hold a list may leave only text unset.
+ * Buffers one table's rows as TSV, which is much cheaper than JSON to write and parse, and is kept
+ * off the JavaScript heap.
+ *
+ * Every row must have the same keys in the same order. Unless the rows have an array column, only
+ * text columns may be undefined, since the fast path writes that as an empty cell.
  */
 export class RowBuffer {
   readonly #header: Buffer;
-  /** Fits a line in which nothing needs escaping, as nearly all do. Lists and nulls always need more. */
+  /**
+   * The fast path: matches a line that needs no escaping. Unset if the rows have an array column.
+   */
   readonly #plain: RegExp | undefined;
   readonly #buffers: Buffer[] = [];
   #lines: string[] = [];
@@ -34,7 +39,7 @@ export class RowBuffer {
       : new RegExp(`^${columns.map(() => text).join('\t')}$`);
   }
 
-  /** Gives the row's length. */
+  /** Returns the row's approximate size. */
   add(row: object): number {
     const values = Object.values(row);
     const line = values.join('\t');

@@ -7,14 +7,14 @@ const PROBE_EVERY = 2 * SECOND;
 const PROBE_TIMEOUT = 2.5 * SECOND;
 
 /**
- * Tells a server that hangs from one that works on a slow query: while calls are out, it must
- * answer `/ping`. If it misses two in a row, the calls fail.
+ * Distinguishes a hung server from a slow query. While calls are in flight the server must answer
+ * `/ping`, and if it misses two in a row they all fail.
  */
 export class HangWatch {
   readonly #calls = new Set<AbortController>();
-  /** Aborts when no call is out. */
+  /** Aborts when no call is in flight. */
   #busy = new AbortController();
-  /** Kept between calls, so that one made after a hang is failed sooner. */
+  /** Kept between calls, so that a call made during a hang fails sooner. */
   #misses = 0;
 
   constructor(

@@ -15,7 +15,10 @@ import { timeValue } from './database.ts';
 import type { Misdated } from './redate.ts';
 import { versionOf, type Row } from './rows.ts';
 
-/** With a new baseline after this many changes, a past instant costs the same however busy the day. */
+/**
+ * A query for a past instant reads from the last baseline. Writing a new one after this many
+ * changes bounds that cost on a busy day.
+ */
 export const changesPerBaseline = (records: number): number => Math.max(100_000, 4 * records);
 
 const MAX_STEPS = 200;
@@ -41,7 +44,10 @@ interface RowStamp {
   version: string;
 }
 
-/** Makes one site's history: each change, and baselines that copy every record. The status follows from it. */
+/**
+ * Produces one site's history rows: one for each change, and baselines, which are full copies of
+ * every record. The `status` table is derived from them.
+ */
 export class HistoryRows {
   #baseline: Baseline;
   /** The site time of each recent step of the clock, and the version of the first row after it. */
@@ -51,7 +57,8 @@ export class HistoryRows {
     private readonly site: Site,
     saved: SavedState,
   ) {
-    // A rebuild restores the site without its baseline. Epoch -1 is no event's, so the first makes one.
+    // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
+    // will trigger one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined };
     const { baseline, clockSteps } = historyPart.load(saved);
     this.#baseline = baseline[0] ?? none;
@@ -62,7 +69,7 @@ export class HistoryRows {
     return historyPart.save({ baseline: [this.#baseline], clockSteps: this.#steps });
   }
 
-  /** The rows so far that this step shows to have been dated by a wrong clock. */
+  /** If this step shows that the clock had been wrong, the rows whose times must be corrected. */
   misdated({ clockStep }: Step, position: Position): Misdated | undefined {
     const excursion = clockStep?.undoes;
     if (!excursion) return undefined;
@@ -91,7 +98,8 @@ export class HistoryRows {
     const { site } = this;
     if (clockStep) {
       this.#steps = [...this.#steps.slice(-MAX_STEPS), [site.now, versionOf(position, 0)]];
-      // Unless time only moved on, the `since` of records that have not changed reads differently now.
+      // A step back or a correction shifts the wall time of every record's `since`, so rewrite them
+      // all.
       if (clockStep.by < 0 || clockStep.undoes)
         yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
     }
@@ -121,7 +129,10 @@ export class HistoryRows {
       yield* this.baseline(site.wallTime(), { ...position, offset: position.offset + 1 });
   }
 
-  /** The records of a snapshot whose own history has expired. Any row that they still have wins. */
+  /**
+   * Rows for the records in the snapshot that a rebuild starts from, whose history has expired.
+   * They have version 0, so any real row replaces them.
+   */
   *inherited(): Iterable<Row> {
     for (const resource of this.site.all()) {
       const row = this.#row(resource, this.#stamp(this.site.wallTime(resource.since), '0'), '');
@@ -135,7 +146,7 @@ export class HistoryRows {
     return { at: timeValue(at), baseline, version };
   }
 
-  /** The other tables of records take from it the columns that they have. */
+  /** One shape for all the tables of records. Each ignores the columns that it lacks. */
   #row(resource: Resource, stamp: RowStamp, change: string, scope?: string): object {
     return {
       site: this.site.name,

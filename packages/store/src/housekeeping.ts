@@ -12,7 +12,7 @@ import { detachedParts, dropDetached, SNAPSHOT_TABLES } from './integrity.ts';
 import { EVENT_VERSION_SQL, versionOf } from './rows.ts';
 import { SnapshotStore } from './snapshots.ts';
 
-/** Drops snapshots that newer ones have replaced, and the part of the embedded log behind them. */
+/** Drops superseded snapshots, and the embedded log up to the oldest snapshot still in use. */
 export async function pruneSnapshotsAndLog(db: Database, now: number): Promise<void> {
   const column = <T>(schema: z.ZodType<T>, sql: string): Promise<T[]> =>
     select(
@@ -53,8 +53,9 @@ export async function pruneSnapshotsAndLog(db: Database, now: number): Promise<v
 }
 
 /**
- * Of one site's daily snapshots, oldest first, the last behind which history may go. It must be older
- * than `retention` by its date, and be followed by that many recorded days.
+ * The newest of a site's daily snapshots (given oldest first) up to which history may be deleted.
+ * It must be older than `retention` both by date and by the count of snapshots after it, so that a
+ * clock that jumps ahead cannot expire everything.
  */
 export const lastExpired = <T extends { at: number }>(
   daily: T[],
@@ -64,7 +65,10 @@ export const lastExpired = <T extends { at: number }>(
     .slice(0, -Math.ceil(retention / DAY))
     .findLast(({ at }) => at < startOfDay(now - retention));
 
-/** Deletes old history, only behind a daily snapshot, so that the state of what has not changed survives. */
+/**
+ * Deletes history past `retention`, but only up to a daily snapshot, which preserves the state of
+ * records that have not changed since.
+ */
 export async function expire(db: Database, retention: number): Promise<void> {
   const snapshots = new SnapshotStore(db);
   const daily = await Promise.all(['projector', 'alerter'].map((name) => snapshots.daily(name)));
@@ -83,7 +87,9 @@ export async function expire(db: Database, retention: number): Promise<void> {
   }
 }
 
-/** Rows go by their place in the log wherever they have one, since a wrong clock may have dated them. */
+/**
+ * Deletes by log position where a table has one, since a row's time may come from a wrong clock.
+ */
 async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): Promise<void> {
   const params = { site, time: at, version: versionOf(position, 1) };
   const [ofSite, time] = ['site = {site:String}', timeParam('time')];
@@ -111,7 +117,7 @@ async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): P
     stored_stages: old,
     stored_rejected: oldEvent,
     stored_snapshots: `daily AND ${EVENT_VERSION_SQL} + 1 < {version:UInt64}`,
-    // Last, because it is what shows whether there is anything left to do.
+    // Last, so that the check above makes an interrupted run start again.
     stored_events: oldEvent,
   };
   // A tombstone may go only once the rows that it hides have been merged away.
@@ -134,7 +140,7 @@ const DERIVED = [
   'receivers',
 ];
 
-/** Deletes the rows that a site's archived events gave after the wall time `time`, so that they can be derived again. */
+/** Deletes a site's derived rows after the wall time `time`, for a rebuild to write again. */
 export async function clearDerived(db: Database, site: string, time: number): Promise<void> {
   for (const table of DERIVED) {
     await db.command(

@@ -8,11 +8,14 @@ import { queryErrorCode } from './queryError.ts';
 const REBUILDING = 'stored_rebuild_under_way';
 /** And one that exists only while a backup or a restore is being written. */
 const COPYING = 'stored_copy_under_way';
-/** What these hold cannot be worked out from anything else. */
+/** The source of truth: these cannot be rebuilt from any other table. */
 const EVENT_TABLES = ['stored_events', 'stored_log'];
-/** A fold does without a snapshot that is damaged, and housekeeping drops it. */
+/**
+ * Damage here is not reported: a fold falls back to an older snapshot, and housekeeping drops the
+ * part.
+ */
 export const SNAPSHOT_TABLES = ['stored_snapshots', 'stored_snapshot_pieces'];
-/** Checksums are tested unasked only in tables that are smaller than this. */
+/** Routine checksum tests skip tables larger than this. */
 export const MAX_CHECKED_BYTES = 2 ** 30;
 
 /** The subject of the problem that is raised when a query meets a wrong checksum. */
@@ -24,7 +27,7 @@ export interface Part {
 }
 
 export interface Damage {
-  /** What is damaged, and how to mend it. */
+  /** What is damaged, and how to repair it. */
   text: string;
   /** Queries would give wrong answers. */
   affectsQueries: boolean;
@@ -33,8 +36,8 @@ export interface Damage {
 const partSchema = z.object({ table: z.string().regex(/^\w+$/), name: z.string() });
 
 /**
- * At start, ClickHouse sets aside any part that it finds broken, and goes on without a word. Other
- * reasons for detaching a part, such as a merge that was cut short, lose no row.
+ * Parts that were detached by hand, or by ClickHouse, which silently detaches broken ones at start.
+ * Parts detached for other reasons, such as an interrupted merge, lose no rows.
  */
 export const detachedParts = (db: Database): Promise<(Part & { byHand: boolean })[]> =>
   select(
@@ -44,7 +47,7 @@ export const detachedParts = (db: Database): Promise<(Part & { byHand: boolean }
       SELECT table, name, ifNull(reason, '') AS reason FROM system.detached_parts WHERE database = currentDatabase())
     WHERE startsWith(table, 'stored_') AND table != 'stored_migrations' AND (reason = '' OR startsWith(reason, 'broken'))`,
   ).catch((error: unknown) => {
-    // An account need not be allowed to read system tables.
+    // The account may not be allowed to read system tables.
     if (queryErrorCode(error, ['ACCESS_DENIED'])) return [];
     throw error;
   });
@@ -93,7 +96,7 @@ const markersIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]
     `SELECT name FROM system.tables WHERE database = currentDatabase() AND name IN ('${COPYING}', '${REBUILDING}') ORDER BY name`,
   );
 
-/** The mark stays if `work` fails or is killed. */
+/** Creates a marker table for the duration of `work`. It stays if `work` fails or is killed. */
 async function withMarker(db: Database, marker: string, work: () => Promise<void>): Promise<void> {
   await db.command(`CREATE TABLE IF NOT EXISTS ${marker} (unused UInt8) ENGINE = Null`);
   await work();
@@ -103,7 +106,10 @@ async function withMarker(db: Database, marker: string, work: () => Promise<void
 export const whileCopying = (db: Database, copy: () => Promise<void>): Promise<void> =>
   withMarker(db, COPYING, copy);
 
-/** To go on from half a copy would announce open alerts again, and write over its history. */
+/**
+ * Rejects an interrupted backup or restore. Running on it would announce open alerts again, and
+ * overwrite its history.
+ */
 export async function requireCompleteCopy(db: Database): Promise<void> {
   if ((await markersIn(db)).includes(COPYING)) throw new UserError(UNFINISHED[COPYING]);
 }
@@ -134,7 +140,7 @@ const CORRUPTION = [
   'TOO_MANY_UNEXPECTED_DATA_PARTS',
 ];
 
-/** Says what to do about a query that met damaged data. */
+/** Rethrows an error about corrupt data as `DamagedStore`, with what to do. */
 export function explainCorruption(error: unknown): never {
   const code = queryErrorCode(error, CORRUPTION);
   if (!code) throw error;
@@ -144,7 +150,9 @@ export function explainCorruption(error: unknown): never {
   );
 }
 
-/** Clears the way for `rebuild`, and marks the tables as incomplete until it has finished. */
+/**
+ * Detaches damaged parts, then runs `rebuild`, with the tables marked as incomplete until it ends.
+ */
 export async function whileRebuilding(
   db: Database,
   { acceptLoss }: { acceptLoss: boolean },
@@ -172,7 +180,7 @@ export async function whileRebuilding(
   });
 }
 
-/** These statements take no parameter in its place. */
+/** ALTER … PART does not accept a query parameter, so the name is sanitized and quoted. */
 const partName = (name: string): string => `'${name.replace(/[^\w-]/g, '')}'`;
 
 export const dropDetached = (db: Database, { table, name }: Part): Promise<void> =>
@@ -180,11 +188,11 @@ export const dropDetached = (db: Database, { table, name }: Part): Promise<void>
     `ALTER TABLE ${table} DROP DETACHED PART ${partName(name)} SETTINGS allow_drop_detached = 1`,
   );
 
-/** A page makes many requests at once, and one look at the tables does for them all. */
+/** The web page makes many requests at once, and one check is enough for them all. */
 const RECHECK_AFTER = 5 * SECOND;
 const lastCheckedAt = new WeakMap<Database, number>();
 
-/** Refuses a store whose damage would make queries give wrong answers. */
+/** Throws `DamagedStore` if damage would make queries give wrong answers. */
 export async function requireUndamaged(db: Database): Promise<void> {
   if (monotonic() - (lastCheckedAt.get(db) ?? -Infinity) < RECHECK_AFTER) return;
   const damage = (await findDamage(db)).find(({ affectsQueries }) => affectsQueries);

@@ -19,7 +19,7 @@ export const logTable = (db: Database) => ({
   },
 
   write(records: LogRecord[]): Promise<void> {
-    // If a write that was given up on lands late, the one that took its offsets wins.
+    // A timed-out write may land after another has reused its offsets. The later `written` wins.
     const written = Date.now();
     return db.insert(
       'stored_log',
@@ -31,7 +31,7 @@ export const logTable = (db: Database) => ({
     select(
       db,
       recordSchema,
-      // A page must get past its first row, which the reader has seen.
+      // A page has at least two rows however large, because the reader has already seen the first.
       `WITH (SELECT min(offset) FROM stored_log WHERE offset >= {from:UInt64}) AS first,
         (SELECT max(offset) FROM (
           SELECT offset, sum(bytes) OVER (ORDER BY offset) AS total FROM stored_log

@@ -4,7 +4,10 @@ import { explainCorruption } from './integrity.ts';
 import { migrate } from './migrate.ts';
 import type { ClickHouseConfig } from './serverConfig.ts';
 
-/** The store, migrated before its first use. A server that is down is no reason not to start. */
+/**
+ * Opens the store. Migrations run on first use, so that a service can start while the server is
+ * down.
+ */
 export async function openStore({
   dataDir,
   clickhouse,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { select, timeParam, timeValue, type Database } from './database.ts';
 import { alertRow, EVENT_VERSION_SQL } from './rows.ts';
 
-/** The rows of one site that a wrong clock dated. */
+/** One site's rows that were written while the clock was wrong. */
 export interface Misdated extends MisdatedPeriod {
   site: string;
   /** Their versions. Without `from`, they begin at the first event that has the wrong time. */
@@ -17,14 +17,16 @@ const isWrong = (column: string): string => `${column} NOT BETWEEN ${FROM} AND $
 const AT = `if(${isWrong('at')}, ${corrected('at')}, at) AS at`;
 
 /**
- * Gives rows the times that they should have had. Each is written anew before the old one goes, and
- * only those outside the true period are touched, so this is safe to cut short and to repeat.
+ * Corrects the times of rows that were written while the clock was wrong. Each row is inserted
+ * again before the old one is deleted, and rows already within the true period are left alone, so
+ * it is safe to interrupt and to repeat.
  */
 export async function redate(db: Database, misdated: Misdated): Promise<void> {
   const { site, dated, truly, versions } = misdated;
   const first = versions.from ?? (await firstVersionAt(db, site, dated.from));
   if (first === undefined) return;
-  // Where the two periods overlap, a row that was shifted could not be told from one that was not.
+  // If the wrong and true periods overlap, a repeat could not tell shifted rows from the rest. So
+  // times are then only clamped to the true period, not shifted.
   const by = dated.from > truly.to || dated.to < truly.from ? truly.to - dated.to : 0;
   const params = { site, ...truly, by, first, before: versions.before };
   const during = (version = 'version'): string =>

@@ -13,11 +13,14 @@ import { timeValue } from './database.ts';
 /** A table's name, and a row for it. */
 export type Row = [table: string, row: object];
 
-/** Orders rows as the log orders events. Each event has two, the lower for the baseline before it. */
+/**
+ * A row version that sorts in log order. Each event has two: step 0 for a baseline written before
+ * it, and step 1 for its own rows.
+ */
 export const versionOf = ({ epoch, offset }: Position, step: 0 | 1): string =>
   String((BigInt(epoch) << 48n) + BigInt(offset * 2 + step));
 
-/** The lower of those versions, for a row of the archive. */
+/** SQL for `versionOf(position, 0)`, in tables that have `epoch` and `offset`. */
 export const EVENT_VERSION_SQL = '(bitShiftLeft(toUInt64(epoch), 48) + offset * 2)';
 
 export const eventRow = (

@@ -35,11 +35,13 @@ export function openServer({ url, database, username, password, tls }: ClickHous
       log: { level: ClickHouseLogLevel.OFF },
     });
   const client = connect(database);
-  // An abort signal ends a call only until its reply begins. Closing drops the sockets, and the
-  // client makes new ones.
+  // An abort signal has no effect once a reply has begun, so on a hang we close the client. That
+  // drops its sockets, and it opens new ones on the next call.
   const watch = new HangWatch(url, tls && tlsOptions(tls), () => void client.close());
 
-  /** Creates the database only when it is missed, so that an account need not be allowed to. */
+  /**
+   * Creates the database only if it is missing, so that an account without CREATE DATABASE works.
+   */
   async function withDatabase<T>(work: Work<T>, abort_signal: AbortSignal): Promise<T> {
     try {
       return await work(abort_signal);
@@ -78,7 +80,7 @@ export function openServer({ url, database, username, password, tls }: ClickHous
   return {
     batchBytes: 32 * 2 ** 20,
     query: (query, params) =>
-      // Row by row, which is how the client notices an error that follows a 200.
+      // With JSONEachRow the client detects an error that the server sends after a 200 status.
       run(async (abort_signal) =>
         (
           await client.query({ query, query_params: params, format: 'JSONEachRow', abort_signal })

@@ -57,7 +57,7 @@ export class SnapshotStore {
     const [row] = await select(
       this.db,
       z.object({ found: z.number() }),
-      // To read the bodies is to have their checksums tested.
+      // Hashing the bodies forces ClickHouse to read them, and so to verify their checksums.
       'SELECT uniqExactIf(piece, cityHash64(body) != 0) AS found FROM stored_snapshot_pieces WHERE id = {id:String}',
       { id },
     ).catch((error: unknown) => {

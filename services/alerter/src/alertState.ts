@@ -20,15 +20,24 @@ const unloggedPart = new SnapshotPart('unlogged', { changes: alertChangeSchema }
 
 export const ALERTER_PARTS = [enginePart, outboxPart, unloggedPart];
 
-/** What the alerter knows of one site: the rules' clocks, who was told what, and what is yet to be logged. Pure. */
+/**
+ * One site's alerting state: the rule engine, the outbox, and alert changes not yet logged. It does
+ * no I/O.
+ */
 export class AlertState {
   readonly outbox: Outbox;
   readonly engine: Engine;
-  /** Decided, and not yet seen in the log. After a restart the log may turn out to have them. */
+  /**
+   * Changes that the rules decided and the fold has not yet read back. After a restart, some may
+   * already be further on in the log.
+   */
   readonly #unlogged: Map<string, AlertChange>;
   #prunedAt = 0;
 
-  /** Without `audiences` the receivers are not known, so only what nobody can be owed, such as a replay's alerts, is pruned early. */
+  /**
+   * Without `receivers` we cannot tell what is pending, so only muted alerts, such as a replay's,
+   * are pruned early.
+   */
   constructor(
     private readonly site: Site,
     saved: SavedState,
@@ -44,7 +53,7 @@ export class AlertState {
     return this.#unlogged.size > 0;
   }
 
-  /** Gives the changes to alerts that the step decides, and whether it may change what a receiver is owed. */
+  /** Returns the alert changes that the step causes, and whether notifications may now be due. */
   apply(step: Step): { changes: AlertChange[]; forReceivers: boolean } {
     const { event } = step;
     const changes = this.engine.react(step);
@@ -65,12 +74,12 @@ export class AlertState {
     return { payloads, changes };
   }
 
-  /** Drops even what the fold had to set aside, which would otherwise be logged for ever. */
+  /** Also drops changes that the fold set aside, which would otherwise be logged again for ever. */
   logged(changes: AlertChange[]): void {
     for (const change of changes) this.#unlogged.delete(keyOf(change));
   }
 
-  /** The times at which more preexisting trouble may get its alert. */
+  /** When more preexisting problems may become alerts. 0 stands for "at any moment". */
   pendingPreexisting(): number[] {
     const unpolled = [...this.site.sources.keys()].some(
       (name) => this.site.sourceRecord(name)?.phase === 'unknown',

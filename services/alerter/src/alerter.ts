@@ -26,14 +26,19 @@ export class Alerter implements Follower {
     if (entry.type === 'rejected') this.options.onSetAside?.(entry);
   }
 
-  /** When events last flowed for every site that this process owns, if it owns any. By the monotonic clock. */
+  /**
+   * The oldest of each owned site's last round trips through the log, by the monotonic clock.
+   * Undefined if this process owns no site.
+   */
   lastRoundTripAt(): number | undefined {
     const times = [...this.#running].map(({ publisher }) => publisher.lastRoundTripAt);
     return times.length > 0 ? Math.min(...times) : undefined;
   }
 }
 
-/** Only folds: it neither writes to the log nor tells anybody anything. */
+/**
+ * Keeps the alerter's state up to date, but writes nothing to the log and sends no notification.
+ */
 export const passiveAlerter: Follower = {
   name: 'alerter',
   parts: ALERTER_PARTS,

@@ -11,12 +11,15 @@ import { backoff, failTrace, pause, traced, Wakeup, type Logger } from '@stallwa
 import { metrics } from '@stallwatch/runtime/metrics';
 import { ReceiverStatus, type SiteContext } from './receiverStatus.ts';
 
-/** How long a request under way may go on once we are told to stop, which spares a duplicate. */
+/**
+ * At shutdown, how long a request in flight may take to finish. Aborting it could cause a
+ * duplicate.
+ */
 const GRACE = 3 * SECOND;
 
 interface DispatchContext extends SiteContext {
   logger: Logger;
-  /** When more preexisting trouble may get its alert. */
+  /** When more preexisting problems may become alerts. */
   preexistingDeadlines: () => number[];
   /** The span in which an alert last changed, by its id. */
   traces: ReadonlyMap<string, string>;
@@ -24,7 +27,8 @@ interface DispatchContext extends SiteContext {
 
 /**
  * Delivers one site's notifications to one receiver, in order. Each is logged before it is sent and
- * again after, and no more are planned until it is through, so a backlog is grouped when it goes.
+ * again after. No more are planned until the queue is empty, so alerts that pile up during an
+ * outage are grouped.
  */
 export class Dispatcher {
   readonly wakeup = new Wakeup();
@@ -85,7 +89,7 @@ export class Dispatcher {
       );
       await this.#status.markFailing(outcome, signal);
       const delay = Math.max(outcome.waitMs ?? 0, backoff(failures));
-      // Another owner may have got it through in the meantime.
+      // The site's previous owner may have delivered it in the meantime.
       if (!(await pause(delay, signal)) || this.context.outbox.next(receiver) !== notification)
         return;
     }
@@ -102,7 +106,9 @@ export class Dispatcher {
     });
   }
 
-  /** Repeats the open alerts to a receiver that would forget them. Gives the time of the next round. */
+  /**
+   * Resends open alerts to a receiver that would expire them. Returns when the next round is due.
+   */
   async #resend(signal: AbortSignal): Promise<number> {
     const { config, capabilities } = this.sender;
     if (!capabilities.resendEvery) return Infinity;

@@ -13,7 +13,7 @@ export const isReceiverSubject = (subject: string): boolean => subject.startsWit
 interface Options {
   problems: Problems;
   senders: Sender[];
-  /** How long a problem that may pass is kept to ourselves. */
+  /** How long an outage or a warning must last before it is announced. */
   after: number;
   tickEvery: number;
 }

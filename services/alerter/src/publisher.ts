@@ -4,7 +4,7 @@ import { Writer, type Event, type Payload, type Stamp } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import { describeError, monotonic, Queue, retry, stampNow, type Logger } from '@stallwatch/runtime';
 
-/** Appends the alerter's own events for one site, and sees them come back through the fold. */
+/** Appends the alerter's own events for one site, and waits for the fold to read them back. */
 export class Publisher {
   /** When an event of ours last made the whole round trip, by the monotonic clock. */
   lastRoundTripAt = 0;
@@ -34,7 +34,7 @@ export class Publisher {
         this.#writer.stamp(payload, at, clock),
       );
       if (events.length === 0) return 0;
-      // A repeat has the same numbers, so the fold drops whatever did get through.
+      // A retry reuses the sequence numbers, so the fold drops any duplicates.
       await retry(() => this.log.append(events), { signal, onError });
       return this.#writer.seq;
     });

@@ -14,7 +14,10 @@ export interface SiteContext {
   now: () => number;
 }
 
-/** Makes it known, in the log, the metrics and to other receivers, that one receiver is failing a site. */
+/**
+ * Reports whether one receiver is failing for one site: in the log, in metrics and to the other
+ * receivers.
+ */
 export class ReceiverStatus {
   readonly #receiver: string;
   readonly #subject: string;
@@ -40,7 +43,7 @@ export class ReceiverStatus {
     metrics.waiting(signal, (gauge) =>
       gauge.set(labels, this.#failure ? this.#waiting().length : 0),
     );
-    // The site's next owner will find out for itself.
+    // When we give up the site, its next owner reports the receiver's state.
     signal.addEventListener('abort', () => this.context.problems.clear(this.#subject));
     if (!this.context.outbox.next(this.#receiver)) await this.markWorking(signal);
   }
@@ -70,7 +73,7 @@ export class ReceiverStatus {
     await this.context.publisher.publish([{ type: 'receiver-status', receiver }], signal);
   }
 
-  /** Nothing waits any more, but what was refused is lost. */
+  /** The receiver is no longer blocked, but the notification is lost. */
   async markRefused(error: string, signal: AbortSignal): Promise<void> {
     await this.markWorking(signal);
     this.context.problems.raise({

@@ -48,7 +48,10 @@ export class SiteAlerter implements SiteHandler {
   /** While tracing is on: the span in which each alert last changed. */
   readonly #traces = new Map<string, string>();
   #awaitsDigest = false;
-  /** The site's time when it last moved, and ours. Notifications fall due between events too. */
+  /**
+   * The site's time at its last change, and the monotonic time then. Together they give the site's
+   * time between events, when notifications also fall due.
+   */
   #moved = { to: 0, at: 0 };
 
   constructor(
@@ -96,7 +99,8 @@ export class SiteAlerter implements SiteHandler {
     });
     const uptime = new UptimeClock(this.options.tickEvery + MINUTE);
     try {
-      // Once this comes back we have read the whole log, and know what is already done.
+      // Once this tick is read back we have caught up with the log, and will not repeat earlier
+      // work.
       const first = await this.#tick(uptime, signal);
       await this.publisher.publish(this.#configuration(), signal);
       const dispatching = this.#dispatchers.map(
@@ -129,7 +133,7 @@ export class SiteAlerter implements SiteHandler {
     ];
   }
 
-  /** Gives how far our wall clock was ahead of our monotonic one. */
+  /** Logs a tick. Returns the wall clock's offset from the monotonic clock, for detecting steps. */
   async #tick(uptime: UptimeClock, signal: AbortSignal): Promise<number> {
     const offset = Date.now() - monotonic();
     await this.publisher.publish(({ at }) => [{ type: 'tick', upSince: uptime.beat(at) }], signal);
@@ -140,7 +144,10 @@ export class SiteAlerter implements SiteHandler {
     return offset;
   }
 
-  /** Ticks at intervals, and at once when our clock steps, since the site's follows it. */
+  /**
+   * Ticks at intervals, and at once when our wall clock steps, since the site's clock follows
+   * ticks.
+   */
   async #tickLoop(uptime: UptimeClock, firstOffset: number, signal: AbortSignal): Promise<void> {
     const { tickEvery } = this.options;
     let [offset, due] = [firstOffset, monotonic() + tickEvery];

@@ -25,8 +25,8 @@ interface WatchdogOptions {
 }
 
 /**
- * Watches the alerter itself. `flowedAt` gives when an event last made the round trip for every
- * site that this process owns, or nothing if it owns none.
+ * Reports a log that cannot be used, and pings the dead man's switch while it can.
+ * `lastRoundTripAt` is as on `Alerter`.
  */
 export async function runWatchdog(
   options: WatchdogOptions,
@@ -35,10 +35,10 @@ export async function runWatchdog(
 ): Promise<void> {
   const { log, logger, problems, tickEvery, after, url, interval } = options;
   let usedAt = monotonic();
-  /** Why the log cannot be used, if it says. */
+  /** Why the last ping of the log failed, if it did. */
   let reason: string | undefined;
 
-  /** A replica that owns no site has no events of its own to go by. */
+  /** Pings the log when none of our own events come back, as on a standby that owns no site. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (await pause(tickEvery, stop)) {
       const flows = monotonic() - (lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
@@ -56,7 +56,7 @@ export async function runWatchdog(
     let wasLost = false;
     for (let checkedAt = monotonic(); await pause(tickEvery, stop); checkedAt = monotonic()) {
       const now = monotonic();
-      // A process that was frozen has not tried the log in that time.
+      // Time during which this process was frozen does not count as an outage of the log.
       const frozen = now - checkedAt > tickEvery + after / 2;
       usedAt = Math.max(usedAt, lastRoundTripAt() ?? 0, frozen && !wasLost ? now : 0);
       const lost = now - usedAt >= after;

@@ -2,7 +2,7 @@ import { DamagedStore, UserError } from '@stallwatch/core';
 import { describeError, redact, RemoteError } from '@stallwatch/runtime';
 import { printNote } from './terminal.ts';
 
-/** Tells the user what stopped a command, and gives the exit status. */
+/** Tells the user what stopped a command, and returns the exit status. */
 export function reportFailure(error: unknown): number {
   if (error instanceof UserError || error instanceof RemoteError || error instanceof DamagedStore) {
     printNote(

@@ -24,7 +24,7 @@ const candidatesSchema = z.object({
   ),
 });
 
-/** Adds to an ambiguous name's refusal the things that it could mean. */
+/** Rethrows the error for an ambiguous name, with the candidates listed in its message. */
 export function listCandidates(error: unknown): never {
   const found = error instanceof UserError && candidatesSchema.safeParse(error.details).data;
   if (!found) throw error;

@@ -20,7 +20,7 @@ const load = {
   view: () => import('./commands/view.ts'),
 };
 
-/** The function `name` of a module, as an action. A number that it gives is the exit status. */
+/** Wraps a module's function as a commander action. A number that it returns is the exit status. */
 function action<Module>(
   module: () => Promise<Module>,
   name: keyof Module,

@@ -29,7 +29,7 @@ export function print(text = ''): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** For remarks that are no part of a command's data. */
+/** Prints to standard error, for text that is not part of a command's data. */
 export function printNote(text: string): void {
   process.stderr.write(
     `${text
@@ -49,7 +49,7 @@ export function printJson(value: unknown): void {
   );
 }
 
-/** Reads a flag's time here, where the user's zone is known, and gives it in RFC 3339. */
+/** Reads a flag's time here, where the user's zone is known, and returns it in RFC 3339. */
 export function timeFlag(flag: string, text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   const time = parseTime(text, Date.now());

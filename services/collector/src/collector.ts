@@ -31,7 +31,7 @@ export function collect(
   const feeds = watchers.map((watcher) => new Feed(watcher, { log, logger, startedAt }));
   const polling = feeds.map((feed, index) => {
     const { watcher } = feed;
-    // Out of step, so that no reply waits while all the others are translated.
+    // Stagger the sources, so that no reply waits while all the others are translated.
     const delay = index * Math.min(SECOND, watcher.config.interval / watchers.length);
     return (stop: AbortSignal) =>
       pause(delay, stop).then(() => watcher.watch((poll) => feed.publish(poll), stop));
@@ -45,7 +45,7 @@ export function collect(
   return runTasks(sites.length > 0 ? [listening, ...polling] : [], signal);
 }
 
-/** One source's polls on their way into the log. */
+/** Appends one source's polls to the log. */
 class Feed {
   readonly #writer: PollWriter;
   #reported: string | undefined;

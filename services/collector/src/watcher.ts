@@ -22,7 +22,7 @@ export type Poll = { timing: Timing } & (
   { data: unknown; reading: Reading; fault?: undefined } | { fault: Fault }
 );
 
-/** Polls one source, gently and never twice at once. */
+/** Polls one source, never twice at once, and backs off when it is slow or failing. */
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
   #listed = { models: [] as string[], instances: [] as string[] };

@@ -44,7 +44,7 @@ export class Authorizer {
     private readonly externalUrl: string,
   ) {}
 
-  /** Refuses what a web page elsewhere could make a browser send. */
+  /** Guards against DNS rebinding and cross-site requests from a browser. */
   checkOrigin({ host = '', origin }: IncomingHttpHeaders, method: string): void {
     const external = new URL(this.externalUrl);
     const hostname = host.replace(/:\d+$/, '').toLowerCase();
@@ -67,7 +67,7 @@ export class Authorizer {
     }
   }
 
-  /** Gives the site that the token belongs to, if it belongs to one. */
+  /** Throws unless the token grants `access`. Returns the token's site, if it is for one site. */
   admit({ authorization = '' }: IncomingHttpHeaders, access: Access): string | undefined {
     if (!hasTokens(this.tokens)) return undefined;
     const given = digest(authorization.replace(/^Bearer +/i, ''));

@@ -29,7 +29,7 @@ const ADVICE: Record<number, string> = {
 };
 
 interface AppOptions {
-  /** Without one this is the data directory's socket, whose file mode is its guard. */
+  /** Absent for the data directory's socket, which is protected by file permissions. */
   authorizer?: Authorizer;
   logger: Logger;
   https?: ServerOptions;
@@ -43,7 +43,7 @@ export function createApp({ authorizer, logger, https }: AppOptions): FastifyIns
     forceCloseConnections: 'idle',
   } as const;
   const app = (https ? Fastify({ ...options, https }) : Fastify(options)) as FastifyInstance;
-  // A form on another site can post plain text without asking first.
+  // A form on another site can post text/plain without a CORS preflight.
   app.removeContentTypeParser('text/plain');
   addJsonParser(app);
   app.addHook('onRequest', (request, reply, done) => {

@@ -2,7 +2,9 @@ import { DamagedStore, parseInput } from '@stallwatch/core';
 import { CHECKSUM_SUBJECT, requireUndamaged } from '@stallwatch/store';
 import type { Context, Route } from './route.ts';
 
-/** Runs a route, unless damaged tables would have it say that there are no alerts when there are. */
+/**
+ * Runs a route, unless the tables are damaged: it could then report no alerts when there are some.
+ */
 export async function callRoute(route: Route, input: unknown, context: Context): Promise<unknown> {
   const parsed = parseInput(route.input, input);
   if (!route.despiteDamage) await requireUndamaged(context.db);

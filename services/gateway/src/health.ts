@@ -23,7 +23,7 @@ export function serveHealth(
   authorizer: Authorizer,
 ): void {
   const checks = Object.entries(probes).map(([name, probe]) => {
-    // Anyone may ask, so requests share a probe, and the reason goes only to our own log.
+    // This route needs no token, so requests share one probe, and the reason goes only to our log.
     let answer: Promise<boolean> | undefined;
     const ask = (): Promise<boolean> =>
       probe()
@@ -46,7 +46,7 @@ export function serveHealth(
   app.get('/healthz', () => ({ status: 'ok' }));
   app.get('/readyz', async () => {
     const missing = (await Promise.all(checks.map((check) => check()))).flat();
-    // Anyone may ask, so a problem is named only by its title.
+    // This route needs no token, so it gives only a problem's title.
     const severe = problems.list().find(isSevere);
     const why =
       missing.length > 0

@@ -80,7 +80,8 @@ export class Ingest {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    // With nothing to log we still say that we are listening, so that silence can count.
+    // Log an empty batch even when idle. An agent counts as silent only while a gateway is known to
+    // be listening.
     const idleEvery = Math.min(15 * SECOND, this.options.silentAfter / 2);
     const uptime = new UptimeClock(idleEvery + 30 * SECOND);
     do {
@@ -95,7 +96,7 @@ export class Ingest {
 
   #admit(key: string, at: number): boolean {
     const { site, maxAgents, folded } = this.options;
-    // Agents that only repeat themselves never come here, but the fold has them.
+    // Repeated heartbeats skip this method, so also count the agents that the fold knows.
     const live = folded.get(site)?.liveAgents;
     const count = Math.max(this.#agents.size, live?.size ?? 0);
     const known = this.#agents.get(key);
@@ -111,7 +112,7 @@ export class Ingest {
     for (const [key, { at }] of this.#agents) if (now - at > DAY) this.#agents.delete(key);
   }
 
-  /** Says whether the beats reached the log. */
+  /** Resolves to whether the heartbeats reached the log. */
   #log(beats: Heartbeat[], repeats: string[]): Promise<boolean> {
     const batch = this.#batch;
     this.#wakeup.wake();

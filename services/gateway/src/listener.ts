@@ -97,7 +97,7 @@ async function listenOnSocket(app: FastifyInstance, dataDir: string): Promise<vo
   try {
     mkdirSync(dirname(path), { recursive: true });
     chmodSync(dirname(path), 0o700);
-    // Whoever left it is gone, since we hold the directory's lock.
+    // Any socket here is stale, since we hold the directory's lock.
     rmSync(path, { force: true });
     await app.listen({ path });
   } catch (error) {

@@ -12,7 +12,10 @@ export interface Context {
   append(site: string, payloads: Payload[]): Promise<void>;
   /** What is wrong with the process that serves. */
   problems: Problems;
-  /** Services should be writing to the store now, which is not so of a directory at rest. */
+  /**
+   * Whether services should be writing to the store now. False for a directory that no instance has
+   * open.
+   */
   live: boolean;
   /** The sites in the configuration. */
   sites: string[];
@@ -26,7 +29,7 @@ export interface Route<Input = unknown, Output = unknown> {
   path: string;
   summary: string;
   access: Access;
-  /** It does its job even if the tables are damaged. Other routes then refuse, and do not mislead. */
+  /** The route runs even if the tables are damaged. Others then fail with 503. */
   despiteDamage?: boolean;
   input: z.ZodType<Input>;
   output: z.ZodType<Output>;

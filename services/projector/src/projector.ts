@@ -30,10 +30,13 @@ import {
   type Row,
 } from '@stallwatch/store';
 
-/** A large fleet changes all the time, and an insert costs much the same however few rows it has. */
+/**
+ * The pause between flushes grows with the fleet, since an insert costs much the same however few
+ * rows it has.
+ */
 const FLUSH_INTERVAL = { min: SECOND / 2, max: 5 * SECOND, perRecord: 0.05 };
 
-/** What a person has just done shows at once. */
+/** These are flushed at once, so that a person sees the effect of what they just did. */
 const OPERATOR_EVENTS = new Set(['acknowledged', 'silenced', 'forgotten']);
 
 interface Batch {
@@ -53,14 +56,17 @@ interface Options {
 
 const SUBJECT = 'database';
 
-/** Writes the projection to ClickHouse. While that is down it holds its rows, and then the log. */
+/**
+ * Writes the projection to ClickHouse. During an outage it buffers rows, and then stops reading the
+ * log.
+ */
 export class Projector implements Follower {
   readonly name = 'projector';
   readonly parts = [historyPart];
   readonly #writes = new Queue();
   readonly #wakeup = new Wakeup();
   readonly #flushNow = new Wakeup();
-  /** Rows by table. They leave only once written, so that no snapshot can follow a failed write. */
+  /** A batch is removed only once written, so that no snapshot is saved ahead of its rows. */
   readonly #batches: Batch[] = [];
   readonly #sites = new Set<Site>();
   #filling: Batch | undefined;
@@ -108,7 +114,7 @@ export class Projector implements Follower {
     this.add([rejectedRow(entry.position, what, Date.now())]);
   }
 
-  /** The fold goes on while a batch is written, but gets no more than two ahead. */
+  /** Backpressure: the fold may run up to two batches ahead of the one being written. */
   async ready(): Promise<void> {
     while (sumBy(this.#batches, ({ bytes }) => bytes) >= 3 * this.options.db.batchBytes)
       await this.#write(this.#batches[0]);

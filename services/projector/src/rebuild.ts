@@ -29,7 +29,10 @@ interface Options {
   acceptLoss?: boolean;
 }
 
-/** Derives the query tables again from the archive. Alerts are copied from it, and nobody is told. */
+/**
+ * Derives the query tables again from the archive. Alerts are copied as logged, and nothing is
+ * sent.
+ */
 export function rebuildProjection(db: Database, options: Options): Promise<void> {
   return whileRebuilding(db, { acceptLoss: options.acceptLoss ?? false }, async () => {
     for (const { site, first } of await new Archive(db).sites()) {
@@ -39,7 +42,10 @@ export function rebuildProjection(db: Database, options: Options): Promise<void>
   });
 }
 
-/** Once history has expired, the archive goes on from a daily snapshot. If that is damaged, the next will do. */
+/**
+ * If old events have expired, the rebuild starts from the daily snapshot before the archive's first
+ * event, or the next one that is not damaged.
+ */
 async function startFor(
   db: Database,
   { site, first }: { site: string; first: Position },

@@ -13,8 +13,8 @@ import {
 const SUBJECT = 'store';
 
 /**
- * Looks every minute for parts that ClickHouse has detached as broken, since no query would tell. It
- * tests checksums daily, and whenever there is reason to.
+ * Checks every minute for parts that ClickHouse has detached as broken, since queries silently skip
+ * them. It verifies checksums daily, and whenever damage has been seen.
  */
 export async function watchForDamage(
   { db, logger, problems }: { db: Database; logger: Logger; problems: Problems },
@@ -42,7 +42,10 @@ export async function watchForDamage(
   } while (await pause(MINUTE, signal));
 }
 
-/** A projector that Kafka shuts out stores nothing, though the alerter's own events may still flow. */
+/**
+ * Warns if the projector cannot read Kafka, as with a missing ACL on its group. The alerter's
+ * watchdog would miss that, since its own events still flow.
+ */
 export async function watchLog(
   { log, problems, tickEvery }: { log: Log; problems: Problems; tickEvery: number },
   signal: AbortSignal,

@@ -23,7 +23,7 @@ const settings = z
 const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
 const rule = settings.extend({ overrides: z.array(override).optional() });
 
-/** The keys that decide alerts. */
+/** The keys that affect which alerts open and end. */
 export const tuningSchema = z.strictObject({
   rules: z
     .strictObject(Object.fromEntries(RULE_NAMES.map((name) => [name, rule.optional()])))
@@ -69,7 +69,7 @@ export const configSchema = tuningSchema.extend({
   tokens: tokensSchema.default({}),
   logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   retention: durationSchema.refine((ms) => ms >= DAY, 'keep at least 1d').prefault('400d'),
-  /** Those that have heartbeats and no source. */
+  /** Sites that only receive heartbeats, and so are named by no source. */
   sites: z.array(nameSchema).default([]),
   sources: namedList(sourceConfigSchema).optional(),
   receivers: namedList(receiverConfigSchema).default([]),
@@ -87,7 +87,7 @@ export const configSchema = tuningSchema.extend({
 
 const patterns = z.array(z.string()).optional();
 
-/** What can be read of the sources and sites even when their credentials cannot. */
+/** The source and site settings that can be read even when credential variables are not set. */
 export const outlineSchema = z.object({
   sources: z
     .array(

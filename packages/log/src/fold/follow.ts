@@ -6,7 +6,10 @@ import { PartitionFold } from './partitionFold.ts';
 import { MAX_SET_ASIDE, withQuarantine, type Quarantine } from './quarantine.ts';
 import { loadStart } from './resume.ts';
 
-/** Folds the log for `followers` until `signal` aborts, resuming from snapshots and leaving new ones. */
+/**
+ * Folds the log for `followers` until `signal` aborts. It resumes from snapshots and saves new
+ * ones.
+ */
 export function follow(options: FollowOptions, signal: AbortSignal): Promise<void> {
   return withQuarantine((quarantine) => {
     reportHalted(options, quarantine);

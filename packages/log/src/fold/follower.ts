@@ -20,16 +20,16 @@ export interface Snapshots {
   save(followers: string[], snapshots: Snapshot[]): Promise<void>;
 }
 
-/** The events that have been folded before, which outlast the log. */
+/** Events that the projector has stored. They are kept for longer than the log keeps them. */
 export interface Archive {
   /** Each site, with the position of its last event. */
   sites(): Promise<{ site: string; last: Position }[]>;
   events(site: string, after?: Position): AsyncIterable<{ event: Event; position: Position }>;
 }
 
-/** A service's part in one site, for as long as this process owns the site. */
+/** Handles one site for one service, for as long as this process owns the site. */
 export interface SiteHandler {
-  /** `body` is the step's event as JSON, if the log has it so. */
+  /** `body` is the event's JSON from the log, if available, which saves serializing it again. */
   apply(step: Step, position: Position, body?: string): void;
   /** Called on the last state of a day, before the next day's first event. */
   endDay?(midnight: number, position: Position): void;
@@ -40,11 +40,13 @@ export interface SiteHandler {
 /** A service that folds the log. */
 export interface Follower {
   name: string;
-  /** What its handlers save. A snapshot in which one of these is malformed is passed over. */
+  /**
+   * The snapshot parts that its handlers save. A snapshot is skipped if one of them is malformed.
+   */
   parts?: Pick<SnapshotPart, 'load'>[];
   attach(site: Site, saved: SavedState): SiteHandler;
   setAside?(entry: Exclude<LogEntry, { type: 'event' }>): void;
-  /** Resolves when there is room for more. */
+  /** Backpressure: resolves when it can take more events. */
   ready?(): Promise<void>;
   /** Resolves once all that it was given is durable, so that a snapshot may follow. */
   flush?(): Promise<void>;
@@ -57,15 +59,21 @@ export interface FollowOptions {
   vendors: Vendors;
   logger: Logger;
   problems: Problems;
-  /** They share one projection, and get each step in this order. The first one's name is the group's. */
+  /**
+   * They share one projection, and get each step in this order. The consumer group is named after
+   * the first.
+   */
   followers: Follower[];
   /** Sites to attach even before they have an event. */
   sites: string[];
   /** Holds the state of each site for as long as it is folded here. */
   folded?: Map<string, Site>;
-  /** Told how far the fold has come, after each batch. */
+  /** Called after each batch, with its last position. */
   onProgress?: (position: Position) => void;
-  /** Told of a poll that had to be ignored, and that only a full one can make up for. */
+  /**
+   * Called for a delta poll that was ignored because it does not follow the last one folded. Only a
+   * full poll can repair that.
+   */
   onOutOfStep?: (poll: Extract<Event, { type: 'poll' }>) => void;
 }
 

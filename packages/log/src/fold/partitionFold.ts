@@ -37,11 +37,11 @@ export class PartitionFold implements Reader {
   readonly #stop = new AbortController();
   readonly #running: Promise<void>[] = [];
   readonly #saves = new Queue();
-  /** The sites that the archive must bring up to the log's first record. */
+  /** Sites with a missing or old snapshot, which must catch up from the archive before the log. */
   #behind: string[];
   #position: Bookmark | undefined;
   #saved: { position?: Bookmark; at: number; waiting: number };
-  /** An event or the archive is half applied, so the state must not be saved. */
+  /** True while an event or an archive read is partly applied, when the state must not be saved. */
   #halfApplied = false;
 
   constructor(
@@ -87,7 +87,9 @@ export class PartitionFold implements Reader {
     if (this.#position !== this.#saved.position) await this.#snapshot();
   }
 
-  /** The alerter alone goes on while the store is down, and does without its snapshots. */
+  /**
+   * False when only the alerter follows: it keeps going while the store is down, without snapshots.
+   */
   get #waitsForStore(): boolean {
     return this.options.followers.some((follower) => 'flush' in follower);
   }
@@ -99,7 +101,7 @@ export class PartitionFold implements Reader {
     const reason = quarantine.reasonFor(event);
     if (reason) {
       this.#setAside({ type: 'rejected', position, site: event.site, reason, body });
-      // So that no restart has to meet it again.
+      // Take a snapshot after this batch, so that a restart does not hit the same event.
       this.#saved.at = -Infinity;
       return;
     }
@@ -116,7 +118,10 @@ export class PartitionFold implements Reader {
       this.options.onOutOfStep?.(event);
   }
 
-  /** Events that have left the log are lost only if the archive lacks them too. */
+  /**
+   * Replaces expired records with archived events. They are lost only if the archive lacks them
+   * too.
+   */
   async #fillGap(gap: Extract<LogEntry, { type: 'gap' }>): Promise<void> {
     const { archive, followers, logger, problems } = this.options;
     const archived = (await archive.sites().catch(() => [])).filter(({ site }) =>
@@ -135,7 +140,7 @@ export class PartitionFold implements Reader {
     }
   }
 
-  /** Folds what the archive has of these sites, from where each stands up to `last`. */
+  /** Folds these sites' archived events, from each site's current position up to `last`. */
   async #readArchive(sites: string[], last: Position): Promise<void> {
     const { start, quarantine, stop } = this.context;
     const passed = this.#position === start.after ? undefined : this.#position;
@@ -161,7 +166,7 @@ export class PartitionFold implements Reader {
     }
   }
 
-  /** The site's fold, which is begun if need be. A halted site has none, and keeps its old snapshot. */
+  /** Gets or creates the site's fold. A halted site has none, and keeps its old snapshot. */
   #foldOf(name: string, start?: SiteStart): SiteFold | undefined {
     const known = this.#folds.get(name);
     if (known || this.context.quarantine.halted.has(name)) return known;
@@ -181,7 +186,10 @@ export class PartitionFold implements Reader {
     return fold;
   }
 
-  /** Saves every site as of now, in the background. That of `daily` is kept for history to start from. */
+  /**
+   * Captures every site now, and saves in the background. The snapshot of the site named by `daily`
+   * is kept long term, as a starting point for rebuilds and backtests.
+   */
   async #snapshot(daily?: string): Promise<void> {
     const position = this.#position;
     if (!position || this.#halfApplied || this.#behind.length > 0 || this.#folds.size === 0) return;

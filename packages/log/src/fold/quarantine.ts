@@ -1,7 +1,10 @@
 import { HOUR, messageOf, StallwatchError, type Event } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
 
-/** With more than this in an hour the fault is ours, and to go on would discard a site's whole log. */
+/**
+ * More poison events than this in an hour point to a bug of ours. The site is then halted, because
+ * going on could discard its whole log.
+ */
 export const MAX_SET_ASIDE = 20;
 
 /** The fold threw on an event. Its state is half changed, and must be loaded again. */
@@ -15,7 +18,7 @@ export class PoisonEvent extends StallwatchError<'POISON_EVENT'> {
   }
 }
 
-/** Folds `event` by calling `fold`, and blames it for whatever that throws. */
+/** Runs `fold`, and wraps anything that it throws in a `PoisonEvent` for `event`. */
 export function catchPoison<T>(event: Event, fold: () => T): T {
   try {
     return fold();
@@ -43,7 +46,10 @@ export class Quarantine {
     return this.#held.size > 0 ? this.#held.get(keyOf(event))?.reason : undefined;
   }
 
-  /** Whether a full poll of this source would most likely be set aside, as the last ones were. */
+  /**
+   * Whether this source's recent events were poison, so that asking for a full poll would only
+   * bring another.
+   */
   isPoisonSource(site: string, source: string): boolean {
     return this.#recent(site).filter((one) => one.source === source).length >= 2;
   }
@@ -54,7 +60,9 @@ export class Quarantine {
   }
 }
 
-/** Runs `fold`, and runs it afresh each time that it meets a poison event, which it must then skip. */
+/**
+ * Runs `fold`, and restarts it after each poison event. `fold` must skip the quarantined events.
+ */
 export async function withQuarantine<T>(fold: (quarantine: Quarantine) => Promise<T>): Promise<T> {
   for (const quarantine = new Quarantine(); ;) {
     try {

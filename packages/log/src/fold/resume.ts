@@ -16,13 +16,13 @@ import { ZodError } from 'zod';
 import type { Partition } from '../log.ts';
 import { groupOf, type FollowOptions } from './follower.ts';
 
-/** Where one site's fold goes on from. */
+/** Where one site's fold resumes. */
 export interface SiteStart {
   name: string;
   saved: SavedState;
-  /** What `saved` already take in. */
+  /** The last position that `saved` includes. */
   after?: Bookmark;
-  /** The log may no longer hold all that follows, so the archive must be asked. */
+  /** The log may have expired some events after it, so the archive must be read first. */
   behind: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface Start {
   after: Bookmark | undefined;
 }
 
-/** Refuses saved state from which we cannot safely go on. */
+/** Throws if the snapshot is from a newer release, or the topic's partition count has changed. */
 export function checkSnapshot(
   info: SnapshotInfo,
   { topic, partitions }: Omit<Partition, 'holds'>,
@@ -45,7 +45,10 @@ export function checkSnapshot(
   return info;
 }
 
-/** Gives nothing if the data is damaged. A store that is out of reach, or busy, is worth waiting for. */
+/**
+ * Reports damaged data and returns undefined. Other errors are thrown, so that the caller retries
+ * when the store is only busy or down.
+ */
 export async function unlessDamaged<T>(
   { logger, problems }: FollowOptions,
   what: string,
@@ -62,7 +65,7 @@ export async function unlessDamaged<T>(
   }
 }
 
-/** Loads each of a partition's sites from its newest snapshot that is whole. */
+/** Loads each of a partition's sites from its newest intact snapshot. */
 export async function loadStart(options: FollowOptions, partition: Partition): Promise<Start> {
   const { snapshots, archive } = options;
   const listed = await unlessDamaged(options, 'the list of snapshots', () =>
@@ -89,7 +92,8 @@ export async function loadStart(options: FollowOptions, partition: Partition): P
   sites.push(...unlisted.map(({ site: name }) => ({ name, saved: {}, behind: true })));
 
   const epoch = Math.max(...newest.map(({ position }) => position.epoch));
-  // After a move to another log no bookmark means anything, and the next epoch must follow them all.
+  // The log has changed, as from embedded to Kafka, so the saved offsets mean nothing. Read from
+  // its start, in an epoch after all of theirs.
   if (newest.some(({ topic }) => topic !== partition.topic))
     return { sites, after: startOf(epoch + 1) };
   if (newest.length === 0 && unlisted.length > 0)

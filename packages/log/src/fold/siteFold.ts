@@ -20,7 +20,7 @@ import type { SiteStart } from './resume.ts';
 export class SiteFold {
   readonly site: Site;
   readonly handlers: SiteHandler[];
-  /** What its snapshot already takes in. */
+  /** The last position that its snapshot includes. */
   readonly after: Bookmark | undefined;
   #foldedAt = monotonic();
 
@@ -33,12 +33,17 @@ export class SiteFold {
     this.after = after;
   }
 
-  /** By the monotonic clock too, so that a site whose time is ahead of ours cannot seem fresh. */
+  /**
+   * The larger of wall and monotonic lag, so that a site whose clock is ahead cannot look fresh.
+   */
   get lagSeconds(): number {
     return Math.max(Date.now() - this.site.wallTime(), monotonic() - this.#foldedAt) / SECOND;
   }
 
-  /** Call before each event. Says whether the state as it stands is the last of a recorded day. */
+  /**
+   * Call before each event, to close the day if the event is past midnight. Returns whether a daily
+   * snapshot is due.
+   */
   endDay(event: Event, position: Position): boolean {
     const midnight = !isDuplicate(this.site, event) && this.site.clock.midnightBefore(event);
     if (midnight) for (const handler of this.handlers) handler.endDay?.(midnight.at, position);
@@ -65,7 +70,10 @@ export class SiteFold {
     return step;
   }
 
-  /** Folds an event from the archive. The day that it ends, if any, has its snapshot already. */
+  /**
+   * Folds an archived event. If it ends a day, that day's snapshot was taken when it was first
+   * folded.
+   */
   applyArchived(event: Event, position: Position): void {
     this.endDay(event, position);
     this.apply(event, position);

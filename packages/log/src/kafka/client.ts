@@ -22,7 +22,9 @@ export class KafkaTimeout extends StallwatchError<'KAFKA_TIMEOUT'> {
   }
 }
 
-/** Connections to Kafka that can be cut. kafkajs alone waits minutes for a broker that hangs. */
+/**
+ * A Kafka client whose sockets we can destroy. kafkajs alone waits minutes for a broker that hangs.
+ */
 export class KafkaClient {
   readonly kafka: Kafka;
   readonly #options: kafkajs.KafkaConfig;
@@ -39,7 +41,7 @@ export class KafkaClient {
       sasl: sasl as SASLOptions | undefined,
       socketFactory: this.#connect,
       connectionTimeout: 5 * SECOND,
-      // Few and quick: every caller has its own way of trying again.
+      // Few and short retries, since every caller has a retry loop of its own.
       retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
       logLevel: kafkajs.logLevel.WARN,
       logCreator:

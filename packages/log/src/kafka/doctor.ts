@@ -66,7 +66,10 @@ function noteOn(topic: string, settings: TopicSettings | undefined): string | un
 const anyBroker = (cluster: Cluster): Promise<Broker> =>
   cluster.findBroker({ nodeId: String(cluster.getNodeIds()[0]) });
 
-/** Kafka checks the ACL before it looks for the partition. */
+/**
+ * Writes to a partition that does not exist. Kafka checks the ACL first, so this tests it and
+ * stores nothing.
+ */
 async function tryWriting(cluster: Cluster, topic: string): Promise<void> {
   const partitions = [{ partition: NO_SUCH_PARTITION, messages: [{ value: '' }] }];
   try {
@@ -76,7 +79,10 @@ async function tryWriting(cluster: Cluster, topic: string): Promise<void> {
   }
 }
 
-/** Kafka checks the ACL before it looks for the member, or asks whether it is the coordinator. */
+/**
+ * Sends a heartbeat as an unknown member. Kafka checks the ACL first, so any other error means that
+ * access is allowed.
+ */
 async function tryGroup(cluster: Cluster, groupId: string): Promise<void> {
   const broker = (await anyBroker(cluster)) as Broker & Member;
   try {
@@ -87,7 +93,10 @@ async function tryGroup(cluster: Cluster, groupId: string): Promise<void> {
   }
 }
 
-/** Reads the newest records, and those that each group comes to next, where it would be stuck. */
+/**
+ * Reads the newest records, and those at each group's offset, where an unreadable one would block
+ * it.
+ */
 async function tryReading(cluster: Cluster, topic: string, groupIds: string[]): Promise<void> {
   const fetcher = new Fetcher(cluster, topic);
   // This tries the ACL even if the topic is empty.
@@ -96,7 +105,7 @@ async function tryReading(cluster: Cluster, topic: string, groupIds: string[]): 
   if (newest.length === 0) return;
   await fetcher.read(newest);
   for (const groupId of groupIds) {
-    // A group that cannot be asked is named by its own check.
+    // If the group's offsets cannot be read, `tryGroup` reports why.
     const committed = await offsetsOf(cluster, topic, groupId, newest).catch(() => undefined);
     if (!committed) continue;
     const offsets = newest.map(({ partition, start, offset }) => ({

@@ -30,7 +30,10 @@ export const isUnreadable = (error: unknown): boolean =>
 export const isTopicDenied = (error: unknown): boolean =>
   findError(error, 'TOPIC_AUTHORIZATION_FAILED') !== undefined;
 
-/** kafkajs reports a connection that broke during a login as a refusal, and keeps only its words. */
+/**
+ * kafkajs reports a connection lost during SASL as an authentication error, and keeps only the
+ * original's message. Text is the only way to tell the two apart.
+ */
 const isLoginRefused = (error: unknown): boolean =>
   findError(error, 'KafkaJSSASLAuthenticationError', 'UNSUPPORTED_SASL_MECHANISM') !== undefined &&
   !/Closed connection|Connection error|Not connected|timed out/.test(messageOf(error));
@@ -41,7 +44,10 @@ export interface Attempt {
   group?: string;
 }
 
-/** Puts a failure in the operator's terms. A missing ACL is no `UserError`: it may yet be granted. */
+/**
+ * Translates a kafkajs error for the operator. A missing ACL is not a `UserError`, which would end
+ * retries, because it can be granted while we run.
+ */
 export function explain(error: unknown, config: KafkaConfig, { operation, group }: Attempt): Error {
   if (error instanceof UserError || error instanceof RemoteError) return error;
   const options = { cause: error };

@@ -59,17 +59,19 @@ export class Fetcher {
       .filter(({ start, offset }) => offset >= start);
   }
 
-  /** Some records from each place on, without waiting for news. */
+  /** Fetches from each offset, without waiting for new records. */
   async read(offsets: PartitionOffset[]): Promise<FetchedRecord[]> {
     return (await Promise.all(this.byLeader(offsets).map((some) => this.fetch(some, 0)))).flat();
   }
 
-  /** The places, in groups that one broker leads. */
+  /** Groups the offsets by their partition's leader. */
   byLeader(offsets: PartitionOffset[]): PartitionOffset[][] {
     return [...groupBy(offsets, (one) => this.#leaderOf(one)).values()];
   }
 
-  /** Some records from each place on. All must have one leader, which waits `waitMs` for news. */
+  /**
+   * Fetches from each offset. All must share a leader, which waits up to `waitMs` for new records.
+   */
   async fetch(offsets: PartitionOffset[], waitMs: number): Promise<FetchedRecord[]> {
     if (!offsets[0]) return [];
     const broker = await this.cluster.findBroker({ nodeId: this.#leaderOf(offsets[0]) });

@@ -2,15 +2,18 @@ import { MINUTE, SECOND, type Fault } from '@stallwatch/core';
 
 /** How long the broker waits for a group's members to join again. */
 export const REBALANCE_TIMEOUT = MINUTE;
-/** Longer than the longest pause between attempts, so that replicas that fail in turn stay failed. */
+/**
+ * How long a member must stay joined before its fault is cleared. It exceeds the longest retry
+ * delay, so that replicas which take turns to fail do not look healthy.
+ */
 const MAX_PROBATION = 10 * SECOND;
 
-/** Whether a subscription does its job. Being a standby or in a rebalance counts as doing it. */
+/** Whether a subscription is healthy. A standby, or a member in a rebalance, counts as healthy. */
 export class GroupHealth {
   /** How many consumers have failed since the last one that worked. */
   failures = 0;
   #fault: Fault | undefined;
-  /** A consumer that cannot read can still join, so only reading for a while shows it mended. */
+  /** A consumer that cannot read can still join, so after such a failure a join proves nothing. */
   #failedAsMember = false;
   #joinedAt: number | undefined;
   #heardAt = performance.now();
@@ -41,7 +44,7 @@ export class GroupHealth {
     if (!this.#failedAsMember) this.#fault = undefined;
   }
 
-  /** The group's coordinator has taken a heartbeat. */
+  /** Call when the group's coordinator accepts a heartbeat. */
   beat(): void {
     this.#heardAt = performance.now();
     const probation = Math.min(MAX_PROBATION, this.sessionTimeout);

@@ -21,7 +21,7 @@ interface Options {
   logger: Logger;
   partitions: number[];
   type: string;
-  /** Makes sure of the topic. */
+  /** Creates or checks the topic. */
   prepare: () => Promise<unknown>;
   onEvent: (event: Event) => void;
 }

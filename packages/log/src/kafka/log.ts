@@ -20,7 +20,7 @@ export class KafkaLog implements Log {
   readonly #producer: KafkaProducer;
   readonly #sends = new Queue();
   readonly #subscriptions = new Set<GroupHealth>();
-  /** Those of the pings and checks under way. */
+  /** The clients of pings and topic checks under way, for `close` to end. */
   readonly #clients = new Set<KafkaClient>();
   #checked: Promise<TopicSettings | undefined> | undefined;
   #lastTimeout: Error | undefined;

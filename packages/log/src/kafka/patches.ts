@@ -3,13 +3,15 @@ import { createRequire } from 'node:module';
 const load = (path: string): unknown => createRequire(import.meta.url)(`kafkajs/src/${path}.js`);
 const prototypeOf = (path: string): object => (load(path) as { prototype: object }).prototype;
 
-/** Mends faults of kafkajs 2.2.4, which is unmaintained. The version is pinned for this. Call once. */
+/**
+ * Works around bugs in kafkajs 2.2.4, which is unmaintained and pinned for this reason. Call once.
+ */
 export function patchKafkajs(): void {
   stopIdleTimer();
   keepBrokerErrors();
   keepCreationReasons();
-  // After a step back it would send no heartbeat, stay throttled and keep stale metadata until the
-  // clock had caught up. After a step ahead it would time out every request under way.
+  // kafkajs measures time with the wall clock. If that steps back, it sends no heartbeat, stays
+  // throttled and keeps stale metadata. If it steps ahead, every request under way times out.
   followClockSteps('consumer/consumerGroup', 'lastRequest');
   followClockSteps('network/requestQueue/index', 'throttledUntil');
   followClockSteps('cluster/brokerPool', 'metadataExpireAt');
@@ -22,7 +24,7 @@ interface RequestQueue {
 }
 
 /**
- * It arms a 1 ms timer over and over on every idle connection, at 5% of a core each. The timer is
+ * kafkajs keeps re-arming a 1 ms timer on every idle connection, at 5% of a core each. The timer is
  * needed only while requests wait.
  */
 function stopIdleTimer(): void {
@@ -54,7 +56,7 @@ function followClockSteps(path: string, field: string): void {
 type Request = (broker: unknown) => Promise<unknown>;
 
 /**
- * When every broker refuses a request it drops their reasons, so that a missing ACL on a group
+ * When a request fails on every broker kafkajs drops their errors, so that a missing ACL on a group
  * reads "Failed to find group coordinator".
  */
 function keepBrokerErrors(): void {
@@ -79,7 +81,9 @@ interface CreateTopicsResponse {
   parse: (data: { topicErrors: { errorMessage: string | null }[] }) => Promise<unknown>;
 }
 
-/** It drops the broker's words for why a topic was not created, such as which policy forbids it. */
+/**
+ * kafkajs drops the broker's reason for not creating a topic, such as the policy that forbids it.
+ */
 function keepCreationReasons(): void {
   const createTopics = load('protocol/requests/createTopics/v3/response') as CreateTopicsResponse;
   const { parse } = createTopics;

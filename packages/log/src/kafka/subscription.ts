@@ -30,22 +30,22 @@ interface Options {
   logger: Logger;
   groupId: string;
   health: GroupHealth;
-  /** Makes sure of the topic. */
+  /** Creates or checks the topic. */
   prepare: () => Promise<unknown>;
   partitionAt: (number: number) => Partition;
   open: (partition: Partition) => Promise<Reader>;
 }
 
 /**
- * Membership of a consumer group. The group only shares out partitions: where to read is each
- * reader's own business, and offsets are committed just so that tools can show the lag.
+ * Membership of a consumer group, used only to assign partitions. Each reader resumes from its own
+ * snapshot. Offsets are committed just so that Kafka's tools can show the lag.
  */
 export class KafkaSubscription {
   readonly #held = new Map<number, { reader: Reader; cursor: Cursor }>();
   readonly #opening = new Map<number, Promise<void>>();
   readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
   #member: { consumer: Consumer; assigned: number[] } | undefined;
-  /** Batches and changes of assignment take turns here. */
+  /** Serializes batches and changes of assignment. */
   readonly #queue = new Queue();
   readonly #failed = new AbortController();
   readonly #stop: AbortSignal;
@@ -82,7 +82,10 @@ export class KafkaSubscription {
     this.#failed.signal.throwIfAborted();
   }
 
-  /** One consumer's life. Readers outlast it, so a broker's restart costs no state. */
+  /**
+   * Runs one consumer until it crashes or we stop. Readers outlive it, so a broker's restart does
+   * not reload their state.
+   */
   async #consume(stop: AbortSignal): Promise<void> {
     if (stop.aborted) return;
     const { config, logger, groupId, health } = this.options;
@@ -129,8 +132,8 @@ export class KafkaSubscription {
   }
 
   /**
-   * kafkajs resets every position at each join, and fetches without waiting for its listeners.
-   * What it fetches meanwhile waits its turn, and is by then stale because of the seek.
+   * kafkajs resets every offset at each join, and starts fetching without waiting for its
+   * listeners. Such a batch queues behind this job, whose seek marks it as stale.
    */
   #reassign(consumer: Consumer, assigned: number[]): void {
     this.#member = { consumer, assigned };
@@ -148,7 +151,9 @@ export class KafkaSubscription {
     void this.#enqueue(settle);
   }
 
-  /** Out of turn, because it may wait for a database that the partitions already held can do without. */
+  /**
+   * Opens outside the queue, so that a slow database does not block the partitions already held.
+   */
   async #open(number: number): Promise<void> {
     const partition = this.options.partitionAt(number);
     const closing = [...this.#closing].find((one) => one.number === number);
@@ -221,7 +226,7 @@ export class KafkaSubscription {
     }
   }
 
-  /** Nothing waits for this in turn: a reader saves its state, to a database that may hang. */
+  /** Not awaited in the queue, because a closing reader saves to a database that may hang. */
   #close(number: number, reader: Reader): void {
     const closed = reader.close().catch((error: unknown) => this.#failed.abort(error));
     const closing = { number, closed };

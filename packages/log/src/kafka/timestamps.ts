@@ -5,15 +5,16 @@ import type { Fetcher } from './fetch.ts';
 const NONE = -1;
 
 /**
- * Chooses records' timestamps, which no fold reads. But unless the topic has
- * LogAppendTime, Kafka refuses one that is ahead and expires a segment by the newest in it.
+ * Chooses record timestamps. We never read them, but on a topic without LogAppendTime Kafka rejects
+ * one that is in the future, and expires a segment by its newest. A wrong clock could thus block
+ * writes or expire records early.
  *
- * So we send none, unless the topic already holds some: their segment would then expire by those,
- * and take our newer records with it. There, we never stamp earlier than the topic's newest record
- * plus the time that has really passed since we read it.
+ * So we send none, unless the topic already has some: that segment would expire by the old
+ * timestamps, and take our newer records with it. In that case we send at least the topic's newest
+ * timestamp plus the monotonic time since we read it.
  */
 export class RecordTimestamps {
-  /** The least that a stamp should be, less `performance.now()`. */
+  /** The lowest safe timestamp, minus `performance.now()`. */
   #floor: number | undefined;
 
   private constructor(
@@ -27,20 +28,20 @@ export class RecordTimestamps {
     return new RecordTimestamps(false);
   }
 
-  /** Goes on from the newest records of the topic. */
+  /** Continues from the timestamps of the topic's newest records. */
   static async after(fetcher: Fetcher): Promise<RecordTimestamps> {
     try {
       const records = await fetcher.read(await fetcher.newest());
       const newest = records.reduce((most, { timestamp }) => Math.max(most, timestamp), NONE);
       return newest === NONE ? RecordTimestamps.none() : new RecordTimestamps(true, newest);
     } catch (error) {
-      // An account that may only write has just its own clock to go by.
+      // If the topic cannot be read, as with a write-only account, use our own clock.
       if (isTopicDenied(error) || isUnreadable(error)) return new RecordTimestamps(true);
       throw error;
     }
   }
 
-  /** Calls `send` with the latest stamp that the broker takes. */
+  /** Calls `send` with each candidate, latest first, until the broker accepts one. */
   async use(send: (timestamp: number) => Promise<unknown>): Promise<void> {
     const floor = this.#floor === undefined ? [] : [Math.round(this.#floor + performance.now())];
     const candidates = this.sendsTimestamps ? [Date.now(), ...floor].sort((a, b) => b - a) : [];

@@ -18,8 +18,8 @@ const SETTINGS = {
 const READABLE = ['gzip', 'producer', 'uncompressed'];
 
 /**
- * Creates the topic, or refuses one that would lose, reorder or hide a site's events. Gives its
- * settings, unless the account may not see them.
+ * Creates the topic, or rejects an existing one whose settings would lose, reorder or hide events.
+ * Returns its settings, if the account may read them.
  */
 export async function ensureTopic(
   client: KafkaClient,
@@ -55,7 +55,10 @@ export async function ensureTopic(
   return settings;
 }
 
-/** Says no if the topic is there already. A refusal is no `UserError`: brokers may be starting. */
+/**
+ * Returns false if the topic exists already. A failure is not a `UserError`, which would end
+ * retries, because brokers may still be starting.
+ */
 async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
   const { topic, partitions, replicationFactor = -1 } = config;
   const configEntries = Object.entries(SETTINGS).map(([name, value]) => ({ name, value }));
@@ -107,7 +110,7 @@ async function settingsOf(admin: Admin, name: string): Promise<TopicSettings | u
     const entries = resources[0]?.configEntries ?? [];
     return Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue]));
   } catch (error) {
-    // An account need not be allowed to, and some services that speak Kafka's protocol cannot.
+    // The account may lack DescribeConfigs, and some Kafka-compatible services do not support it.
     if (findError(error, 'KafkaJSProtocolError', 'KafkaJSServerDoesNotSupportApiKey')) return;
     throw error;
   }

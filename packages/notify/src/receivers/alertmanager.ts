@@ -17,7 +17,8 @@ function alertOf(
 ): object {
   const { id, rule, site, subject, preexisting } = alert;
   return {
-    // The labels are its identity, so nothing that changes may be among them but the severity.
+    // Alertmanager identifies an alert by its labels, so they must not change. Severity can, and
+    // `requests` then ends the alert with the old label.
     labels: {
       alertname: rule,
       severity: preexisting ? 'info' : alert.severity,

@@ -11,7 +11,7 @@ const configSchema = z.strictObject({
   url: secretUrlSchema,
 });
 
-/** With the links, five of these stay under the limit of 6000 for the whole. */
+/** Five texts of this length, plus the links, stay under Discord's 6000 characters per embed. */
 const MAX_LENGTH = 950;
 
 export const discord = {

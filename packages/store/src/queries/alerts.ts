@@ -67,7 +67,10 @@ export const alertsById = (db: Database, prefix: string): Promise<Alert[]> =>
     prefix,
   });
 
-/** Alerts that any of `ids` was a witness in, or that list `name` in `scope` as affected. Oldest first. */
+/**
+ * Alerts with any of `ids` as subject or evidence, or that list `name` in `scope` as affected.
+ * Oldest first.
+ */
 export const alertsAbout = (
   db: Database,
   about: { site: string; ids: string[]; name: string; scope: string },
@@ -82,7 +85,7 @@ export const alertsAbout = (
     about,
   );
 
-/** An alert's first and last words. What it says changes as witnesses come and go. */
+/** An alert's first and latest revisions. Its summary and cause change as evidence does. */
 export interface Episode {
   opened: Alert;
   latest: Alert;
@@ -91,7 +94,7 @@ export interface Episode {
 const alertJson = z.string().transform((body) => alertSchema.parse(JSON.parse(body)));
 const episodeRow = z.object({ opened: alertJson, latest: alertJson });
 
-/** The course of each alert up to `to`, oldest first. Those that opened later are left out. */
+/** Each alert's episode as of `to`, oldest first. Those that opened later are left out. */
 export async function episodesOf(db: Database, alerts: Alert[], to: number): Promise<Episode[]> {
   const found = [];
   for (const some of chunks(alerts, IDS_PER_QUERY)) {

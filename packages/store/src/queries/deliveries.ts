@@ -10,7 +10,7 @@ export const deliverySchema = activitySchema.extend({
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
-/** For each receiver, that it is failing, or else what became of its last notification. */
+/** Each receiver's current failure, or else the outcome of its last notification. */
 export async function lastDeliveries(db: Database): Promise<Delivery[]> {
   const failing = await select(
     db,

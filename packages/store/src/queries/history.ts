@@ -87,7 +87,10 @@ export async function historySpan(db: Database): Promise<HistorySpan> {
   return span ?? { from: null, to: null };
 }
 
-/** For each site, when the alerter last showed that it runs (or else the first event), and when the last event of any kind came. */
+/**
+ * For each site, the time of the alerter's last tick (or of the first event, if it never ticked),
+ * and of the last event.
+ */
 export const lastTicks = (
   db: Database,
 ): Promise<{ site: string; tickAt: number; eventAt: number }[]> =>

@@ -46,7 +46,7 @@ const statusAt = (at: number | undefined): { table: string; params: Params } =>
 
 const FOUND = `positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' ', instance_id), {search:String}) > 0`;
 
-/** So that machine 2 comes before machine 10. */
+/** A natural sort key, with numbers padded so that machine 2 comes before machine 10. */
 const naturally = (name: string): string =>
   `replaceRegexpAll(replaceRegexpAll(${name}, '(\\\\d+)', '000000\\\\1'), '0*(\\\\d{6,})', '\\\\1')`;
 
@@ -90,7 +90,7 @@ function recordsOfSubjects(db: Database, subjects: string[], at?: number): Promi
   return select(db, recordSchema, sql, { ...params, subjects });
 }
 
-/** A thing's phase is that of the witness with the worst news. */
+/** When a subject's witnesses disagree, it is shown in whichever phase comes first here. */
 const WORST_FIRST = [
   ...BAD_PHASES,
   'gone',

@@ -37,7 +37,7 @@ export async function record(
     const line = `${JSON.stringify({ ...head, ...(poll.fault ?? { data: chosenFields(type, poll.data) }) }, hideSecrets)}\n`;
     polls++;
     return writes.run(async () => {
-      // Each line is a gzip member of its own, so a recording that is cut off is whole up to there.
+      // Each line is its own gzip member, so an interrupted recording is still readable.
       if (output) await output.appendFile(file?.endsWith('.gz') ? gzipSync(line) : line);
       else process.stdout.write(line);
     });

@@ -45,7 +45,7 @@ export async function status(flags: Flags): Promise<void> {
   for (const caveat of caveats(records, sources, query.at)) printNote(caveat);
 }
 
-/** Why these records may not be the truth about that time. */
+/** Reasons why these records may be out of date. */
 function caveats(
   records: StatusRecord[],
   { history, items }: Output<'sources'>,

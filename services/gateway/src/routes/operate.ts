@@ -171,7 +171,7 @@ export const silence = route({
     };
     for (const site of alert ? [alert.site] : context.sites)
       await context.append(site, [{ type: 'silenced', silence: made }]);
-    // The silence stands even if the database is down and cannot count.
+    // The silence is logged already, so a database outage must only lose the count.
     const open = await listAlerts(context.db, { state: 'open', limit: 10_000 }).catch(() => ({
       items: [],
     }));
