@@ -142,6 +142,12 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
       await expect(ask('sql', { query: 'SET readonly = 0' })).rejects.toThrow(/readonly|Syntax/i);
     });
 
+    test("names the limit that a user's SQL is over", async () => {
+      await expect(ask('sql', { query: 'SELECT * FROM numbers(2000000)' })).rejects.toThrow(
+        'TOO_MANY_ROWS_OR_BYTES. A query may take',
+      );
+    });
+
     test('a backtest reproduces the stored alerts exactly, from the start or from a snapshot', async () => {
       const stored = (await ask('alerts')).items.reverse();
       expect(await ask('backtest')).toMatchObject({
