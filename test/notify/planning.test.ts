@@ -1,7 +1,36 @@
-import { parseDuration, project, Site, Writer } from '@stallwatch/core';
+import { iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
 import { Outbox, plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
+
+/** What a snapshot requires of an alert, and these tests do not look at. */
+const BLANK = {
+  summary: '',
+  cause: null,
+  suggestion: null,
+  evidence: [],
+  affected: [],
+  usual: null,
+  runbook: '',
+  since: null,
+  openedAt: iso(0),
+  preexisting: false,
+  resolvedAt: null,
+  endReason: null,
+  supersededBy: null,
+};
+
+const FAILED = {
+  id: 'a',
+  name: 'a',
+  kind: 'machine',
+  source: 'juju',
+  witness: 'orchestrator',
+  phase: 'failed',
+  status: 'error',
+  message: '',
+  since: null,
+};
 
 /** An outbox on a clock of its own, whose one receiver takes everything at once. */
 class Desk {
@@ -29,8 +58,8 @@ class Desk {
   }
 
   /** Opens the alert `id`, or changes it. */
-  alert(id, { scope = 'prod', inherits, ...fields } = {}) {
-    const subject = { name: id, source: 'juju', scope };
+  alert(id, { scope = 'prod', inherits, replayed, ...fields } = {}) {
+    const subject = { id, name: id, kind: 'machine', source: 'juju', scope };
     const before = this.#alerts.get(id) ?? {
       revision: 0,
       alert: {
@@ -39,14 +68,14 @@ class Desk {
         rule: 'provider-failed',
         severity: 'critical',
         subject,
-        evidence: [],
-        resolvedAt: null,
+        ...BLANK,
       },
     };
     const change = {
       alert: { ...before.alert, ...fields },
       revision: before.revision + 1,
       inherits,
+      replayed,
     };
     this.#alerts.set(id, change);
     for (const payload of this.outbox.carryOver([change], this.now)) this.log(payload);
@@ -54,7 +83,7 @@ class Desk {
   }
 
   end(id, endReason = 'recovered') {
-    return this.alert(id, { resolvedAt: 'then', endReason });
+    return this.alert(id, { resolvedAt: iso(this.now), endReason });
   }
 
   silence(match, length, delay = '0s') {
@@ -169,7 +198,9 @@ describe('following up', () => {
   test('reminds at an interval until somebody acknowledges', () => {
     const desk = new Desk('slack', { remindEvery: '1h' }).alert('a');
     expect(desk.wait('150m')).toEqual(['opened a', 'reminder a', 'reminder a']);
-    expect(desk.log({ type: 'acknowledged', alert: 'a', author: 'kim' }).wait('9h')).toEqual([]);
+    expect(
+      desk.log({ type: 'acknowledged', alert: 'a', author: 'kim', comment: '' }).wait('9h'),
+    ).toEqual([]);
     expect(desk.end('a').wait('1m')).toEqual(['recovered a']);
   });
 
@@ -187,7 +218,7 @@ describe('following up', () => {
     const desk = new Desk('slack', { token: 'xoxb-token', channel: 'C1' }).alert('a');
     desk.wait('1m');
     expect(desk.alert('a', { cause: 'attempt 2' }).wait('1m')).toEqual([]);
-    desk.alert('a', { evidence: [{ source: 'juju', phase: 'failed' }] }).wait('1m');
+    desk.alert('a', { evidence: [FAILED] }).wait('1m');
     desk.end('a').wait('1m');
     expect(desk.sent.map(({ kind, thread }) => [kind, thread])).toEqual([
       ['opened', undefined],
@@ -199,9 +230,7 @@ describe('following up', () => {
   test('plain chat hears of no update but a warning that becomes critical', () => {
     const desk = new Desk('discord').alert('a', { severity: 'warning' });
     desk.wait('1m');
-    expect(desk.alert('a', { evidence: [{ source: 'juju', phase: 'failed' }] }).wait('1m')).toEqual(
-      [],
-    );
+    expect(desk.alert('a', { evidence: [FAILED] }).wait('1m')).toEqual([]);
     expect(desk.alert('a', { severity: 'critical' }).wait('1m')).toEqual(['updated a']);
   });
 
@@ -217,7 +246,9 @@ describe('following up', () => {
   test('an ack does not swallow an escalation that comes with it', () => {
     const desk = new Desk('googlechat').alert('a', { severity: 'warning' });
     desk.wait('1m');
-    desk.alert('a', { severity: 'critical' }).log({ type: 'acknowledged', alert: 'a' });
+    desk
+      .alert('a', { severity: 'critical' })
+      .log({ type: 'acknowledged', alert: 'a', author: 'kim', comment: '' });
     expect(desk.wait('1m')).toEqual(['acknowledged a', 'updated a']);
   });
 
@@ -245,11 +276,7 @@ describe('following up', () => {
 
   test('nobody is told of a replay', () => {
     const desk = new Desk('webhook');
-    expect(
-      desk
-        .log({ type: 'alert', revision: 1, replayed: true, alert: { id: 'a', resolvedAt: null } })
-        .wait('1h'),
-    ).toEqual([]);
+    expect(desk.alert('a', { replayed: true }).wait('1h')).toEqual([]);
   });
 });
 
@@ -306,7 +333,7 @@ describe('silences', () => {
       .silence({ rule: 'provisioning-stalled' }, '1h')
       .alert('old', { rule: 'provisioning-stalled' });
     desk
-      .log({ type: 'acknowledged', alert: 'old', author: 'kim' })
+      .log({ type: 'acknowledged', alert: 'old', author: 'kim', comment: '' })
       .alert('new', { inherits: ['old'] })
       .end('old', 'superseded');
     expect(desk.wait('59m')).toEqual([]);
@@ -316,7 +343,7 @@ describe('silences', () => {
 
   test('pass, with the ack, down a line of alerts that are logged together', () => {
     const desk = new Desk('slack').silence({ name: 'a' }, '1h').alert('a');
-    desk.log({ type: 'acknowledged', alert: 'a', author: 'kim' });
+    desk.log({ type: 'acknowledged', alert: 'a', author: 'kim', comment: '' });
     const successor = (id, old) => ({ alert: { id, subject: {}, evidence: [] }, inherits: [old] });
     expect(
       desk.outbox.carryOver([successor('b', 'a'), successor('c', 'b')], desk.now),

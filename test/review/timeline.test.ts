@@ -94,8 +94,8 @@ describe('a timeline', () => {
 });
 
 test('a name that fits several things gives ids that each fit one', async () => {
-  const { status, details } = await ask('timeline', { name: 'twin' }).catch((error) => error);
-  expect(status).toBe(409);
+  const { code, details } = await ask('timeline', { name: 'twin' }).catch((error) => error);
+  expect(code).toBe('CONFLICT');
   const stories = await Promise.all(
     details.candidates.map(({ id }) => ask('timeline', { name: id })),
   );
