@@ -111,7 +111,7 @@ describe('check', () => {
     ['Model  Controller  Cloud/Region\nprod   lab         maas', 'juju status --format json'],
     ['+----+\n| ID | Name | Status |', 'openstack server list --long -f json'],
     [machines.slice(0, -40), 'cut short'],
-    ['{"some": "thing"}', 'is not a Juju status'],
+    ['{"some": "thing"}', 'maas PROFILE machines read'],
     ['', 'is empty'],
     [s.lines.join('\n'), 'stallwatch replay'],
   ])('says what to do about a file that it cannot use (%#)', async (content, advice) => {

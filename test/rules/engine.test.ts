@@ -209,3 +209,30 @@ describe('bad replies', () => {
     expect(s.alerts).toEqual([]);
   });
 });
+
+describe('no alert stays open for ever', () => {
+  test('though its record is deleted, and then its source leaves the configuration', () => {
+    const s = new Scenario();
+    const id = s.maas.add('alder');
+    const source = { name: 'maas', system: 'maas', witness: 'provider', interval: 60_000 };
+    s.send({ type: 'configured', policy: { ...s.policy, sources: [source] } });
+    s.maas.set('alder', 'Failed deployment');
+    expect(s.run('1m').open).toEqual(['provider-failed alder']);
+    s.tamper = (_, data) => ({
+      ...data,
+      machines: data.machines.filter((one) => one.system_id !== id),
+    });
+    s.poll(['maas']).send({ type: 'configured', policy: { ...s.policy, sources: [] } });
+    expect(s.ended).toEqual(['provider-failed alder: retired']);
+  });
+
+  test('though its job turns out to be a run of a periodic one', () => {
+    const s = new Scenario();
+    const job = s.nomad.addJob('cron/periodic-1', { ParentID: 'cron' });
+    const run = s.nomad.place(job, 0, { ClientStatus: 'pending' });
+    expect(s.run('31m').open).toEqual(['workload-stalled cron/periodic-1']);
+    s.nomad.addJob('cron', { Periodic: true });
+    run.ClientStatus = 'running';
+    expect(s.run('5m').ended).toEqual(['workload-stalled cron/periodic-1: recovered']);
+  });
+});

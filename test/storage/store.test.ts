@@ -9,8 +9,8 @@ import {
   expire,
   logTable,
   openStore,
-  SnapshotStore,
   pruneSnapshotsAndLog,
+  SnapshotStore,
 } from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { engines, server } from '../servers/stores.ts';
@@ -210,6 +210,19 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
       };
       await expect(new SnapshotStore(dying).save(['alerter'], [newer])).rejects.toThrow('killed');
       expect(await snapshots.latest('alerter')).toEqual([good]);
+    });
+
+    test('a snapshot that does not fit its schema is none to expire or rebuild from', async () => {
+      const snapshots = new SnapshotStore(db);
+      const [good] = await snapshots.latest('alerter');
+      const piece = { part: 'site', version: 2, section: 'resources', items: [{ id: 7 }] };
+      await snapshots.save(['other'], [{ ...good, pieces: [JSON.stringify(piece)] }]);
+      const [bad] = await snapshots.latest('other');
+      expect([await snapshots.isIntact(good), await snapshots.isIntact(bad)]).toEqual([
+        true,
+        false,
+      ]);
+      await db.command(`ALTER TABLE stored_snapshots DELETE WHERE follower = 'other'`);
     });
 
     test('tidying drops every replaced snapshot, however many', async () => {

@@ -86,7 +86,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
           ),
         );
         if (coverage.seesAll === false)
-          diagnoses.push(diagnosis('note')(watcher.type.limitedSight));
+          diagnoses.push(diagnosis('note')(watcher.type.limitedAccountHint));
       }
       diagnoses.push(...[...problemsIn(poll), ...hidden].map(diagnosis('problem')));
     }

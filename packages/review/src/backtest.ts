@@ -129,5 +129,5 @@ function compare(logged: Alert[], raised: Alert[], result: Backtest): void {
     else result.moved.push({ before, after });
     if (before) unmatched.delete(before);
   }
-  result.vanished.push(...unmatched);
+  for (const alert of unmatched) result.vanished.push(alert);
 }

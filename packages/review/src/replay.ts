@@ -40,7 +40,7 @@ export async function replayRecording(
 
   const unwritten: Event[] = [];
   for await (const [line = '', ...upcoming] of withLookahead(path, onCutShort)) {
-    unwritten.push(...playback.eventsFor(line, upcoming).flatMap(apply));
+    for (const event of playback.eventsFor(line, upcoming).flatMap(apply)) unwritten.push(event);
     if (unwritten.length < EVENTS_PER_APPEND) continue;
     const batch = unwritten.splice(0);
     await append?.(batch);

@@ -13,7 +13,7 @@ export function command(
 }
 
 /** A step that a person must decide on. It stays in a comment, so pasting the block is safe. */
-export const only = (condition: string, step: string | undefined): string | undefined =>
+export const commentedOut = (condition: string, step: string | undefined): string | undefined =>
   step && `# ${condition}: ${step}`;
 
 /** Who refused `machine` its instance, and a command that shows why, if its vendor can tell. */

@@ -57,7 +57,7 @@ export class Subject {
   }
 
   /** The record of an orchestrator that wants this machine to exist. */
-  get countedOn(): Resource | undefined {
+  get wantedBy(): Resource | undefined {
     return this.orchestrator('provisioning', 'running', 'failed', 'lost', 'unknown');
   }
 

@@ -7,7 +7,7 @@ import type { SourceType } from './source.ts';
 type Lists = Record<string, unknown[]>;
 type Warn = (text: string) => void;
 
-const MOST_RECORDS = 250_000;
+const MAX_RECORDS = 250_000;
 
 /** Reads files of saved vendor output as one poll of each vendor, made `at`. `-` is standard input. */
 export async function readSaved(
@@ -20,7 +20,7 @@ export async function readSaved(
     const name = file === '-' ? 'Standard input' : file;
     for (const document of documentsIn(name, await readText(file))) {
       records += recordsIn(document);
-      if (records > MOST_RECORDS) throw tooMany(name);
+      if (records > MAX_RECORDS) throw tooMany(name);
       if (Array.isArray(document) && document.length === 0)
         warn(`${name} holds an empty list. Check that its account sees what it should.`);
       else gather(saved, name, document);
@@ -42,7 +42,7 @@ function recordsIn(document: unknown): number {
 
 const tooMany = (name: string): UserError =>
   new UserError(
-    `${name} brings the records to over ${MOST_RECORDS.toLocaleString('en')}. Check that it is the right file, or check fewer at a time.`,
+    `${name} brings the records to over ${MAX_RECORDS.toLocaleString('en')}. Check that it is the right file, or check fewer at a time.`,
   );
 
 /** Says what could not be judged, so that "nothing is wrong" is never a misreading. */

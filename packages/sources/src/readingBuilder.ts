@@ -21,8 +21,8 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
   return (include?.some(hits) ?? true) && !exclude?.some(hits);
 }
 
-const LONGEST_MESSAGE = 2000;
-const LARGEST_OBSERVATION = 32_000;
+const MAX_MESSAGE_LENGTH = 2000;
+const MAX_OBSERVATION_LENGTH = 32_000;
 const parseObservation = compiled(observationSchema);
 
 /** Gathers what a translation finds in one poll. */
@@ -46,13 +46,13 @@ export class ReadingBuilder {
   add(observation: Observation): void {
     const { message, since, hostname } = observation;
     const tidied = {
-      message: message?.trim() ? truncate(message.trim(), LONGEST_MESSAGE) : undefined,
+      message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
       // A time in the future would be capped anew at every poll, and so look like a change.
       since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
       hostname: hostname?.toLowerCase() || undefined,
     };
     const parsed = parseObservation(Object.assign({}, observation, tidied));
-    const fits = parsed.success && JSON.stringify(parsed.data).length <= LARGEST_OBSERVATION;
+    const fits = parsed.success && JSON.stringify(parsed.data).length <= MAX_OBSERVATION_LENGTH;
     if (fits && !this.#isOwnAncestor(observation)) this.#observed.set(observation.id, parsed.data);
     else this.malformed(observation.id);
   }

@@ -4,14 +4,14 @@ import {
   BadYaml,
   endOfJson,
   exceededJsonLimit,
-  tryParseJson,
   lineAt,
   parseYaml,
+  tryParseJson,
   yamlValue,
 } from '@stallwatch/runtime';
 import { SOURCE_TYPES } from './registry.ts';
 
-const MOST_DOCUMENTS = 100_000;
+const MAX_DOCUMENTS = 100_000;
 const ESCAPE = '\u001B';
 
 /** The documents in a saved file, without the prompts, banners and warnings around them. */
@@ -52,8 +52,8 @@ function jsonDocuments(name: string, text: string): unknown[] {
   for (let from = 0, found; (found = text.slice(from).search(JSON_START)) >= 0;) {
     const start = from + found;
     from = endOfJson(text, start);
-    if (spans.push({ start, json: text.slice(start, from) }) > MOST_DOCUMENTS)
-      throw tooMuch(name, `has over ${MOST_DOCUMENTS.toLocaleString('en')} documents`);
+    if (spans.push({ start, json: text.slice(start, from) }) > MAX_DOCUMENTS)
+      throw tooMuch(name, `has over ${MAX_DOCUMENTS.toLocaleString('en')} documents`);
   }
   refuseExcess(
     name,

@@ -80,5 +80,5 @@ export interface SourceType<Config = unknown, Data = unknown> {
   /** Set if it can run cloud-init on the machines that it makes. */
   userData?: UserData;
   /** What an account that does not see everything misses, and how to mend that. */
-  limitedSight: string;
+  limitedAccountHint: string;
 }

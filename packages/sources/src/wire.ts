@@ -54,7 +54,7 @@ export const lookUp = <T>(table: Record<string, T>, key: string): T | undefined 
   Object.hasOwn(table, key) ? table[key] : undefined;
 
 /** A status message without what changes on a mere retry: counters, times and ids. */
-export function stageIn(message: string): string {
+export function stageFromMessage(message: string): string {
   const withoutIds = message.replace(/\b[0-9a-f]{8}-[0-9a-f-]{27}\b/gi, '#');
   const counts = !/attempt|retry|tries|\btry\b/i.test(message);
   return withoutIds

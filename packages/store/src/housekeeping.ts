@@ -80,11 +80,20 @@ export async function expire(db: Database, retention: number): Promise<void> {
       ),
     );
     if (!projector || !alerter) continue;
+    const last = comparePositions(projector.position, alerter.position) < 0 ? projector : alerter;
+    if (!(await hasEventsUpTo(db, last))) continue;
     // Without these, what remains could be neither rebuilt nor backtested.
     if (!(await snapshots.isIntact(projector)) || !(await snapshots.isIntact(alerter))) continue;
-    const isEarlier = comparePositions(projector.position, alerter.position) < 0;
-    await expireUpTo(db, isEarlier ? projector : alerter);
+    await expireUpTo(db, last);
   }
+}
+
+async function hasEventsUpTo(db: Database, { site, position }: SnapshotInfo): Promise<boolean> {
+  const rows = await db.query(
+    `SELECT 1 FROM stored_events WHERE site = {site:String} AND ${EVENT_VERSION_SQL} <= {version:UInt64} LIMIT 1`,
+    { site, version: versionOf(position, 1) },
+  );
+  return rows.length > 0;
 }
 
 /**
@@ -95,13 +104,6 @@ async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): P
   const [ofSite, time] = ['site = {site:String}', timeParam('time')];
   const old = 'version <= {version:UInt64}';
   const oldEvent = `${EVENT_VERSION_SQL} <= {version:UInt64}`;
-  const [left] = await select(
-    db,
-    z.object({ rows: z.number() }),
-    `SELECT count() AS rows FROM stored_events WHERE ${ofSite} AND ${oldEvent}`,
-    params,
-  );
-  if (!left?.rows) return;
 
   const expiredAlerts = `SELECT id FROM stored_alerts WHERE ${ofSite} AND resolved_at <= ${time} AND id NOT IN (
     SELECT JSONExtractString(body, 'alert', 'id') FROM stored_events WHERE ${ofSite} AND type = 'alert' AND ${EVENT_VERSION_SQL} > {version:UInt64})`;

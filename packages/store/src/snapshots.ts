@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   addPiece,
   DamagedStore,
+  sitePart,
   type SavedState,
   type Snapshot,
   type SnapshotInfo,
@@ -53,22 +54,28 @@ export class SnapshotStore {
     return select(this.db, infoSchema, sql, { follower });
   }
 
-  async isIntact({ id, pieces }: SnapshotInfo): Promise<boolean> {
-    const [row] = await select(
-      this.db,
-      z.object({ found: z.number() }),
-      // Hashing the bodies forces ClickHouse to read them, and so to verify their checksums.
-      'SELECT uniqExactIf(piece, cityHash64(body) != 0) AS found FROM stored_snapshot_pieces WHERE id = {id:String}',
-      { id },
-    ).catch((error: unknown) => {
-      if (error instanceof DamagedStore) return [];
+  /** Whether a rebuild could start from it. It is checked a piece at a time, to hold little in memory. */
+  async isIntact(info: SnapshotInfo): Promise<boolean> {
+    try {
+      for await (const piece of this.#pieces(info)) {
+        const saved: SavedState = {};
+        addPiece(saved, piece);
+        sitePart.load(saved);
+      }
+      return true;
+    } catch (error) {
+      if (error instanceof DamagedStore) return false;
       throw error;
-    });
-    return row?.found === pieces;
+    }
   }
 
-  async load({ id, pieces }: SnapshotInfo): Promise<SavedState> {
+  async load(info: SnapshotInfo): Promise<SavedState> {
     const saved: SavedState = {};
+    for await (const piece of this.#pieces(info)) addPiece(saved, piece);
+    return saved;
+  }
+
+  async *#pieces({ id, pieces }: SnapshotInfo): AsyncIterable<string> {
     for (let from = 0; from < pieces; from += PIECES_PER_CALL) {
       const to = Math.min(pieces, from + PIECES_PER_CALL);
       const rows = await select(
@@ -79,9 +86,8 @@ export class SnapshotStore {
         { id, from, to },
       );
       if (rows.length !== to - from) throw new DamagedStore('some of it is missing');
-      for (const { body } of rows) addPiece(saved, body);
+      yield* rows.map(({ body }) => body);
     }
-    return saved;
   }
 
   async save(followers: string[], snapshots: Snapshot[]): Promise<void> {

@@ -1,4 +1,4 @@
-export { hasTokens, isLoopback, tokensSchema } from './access.ts';
+export { hasTokens, isLoopback } from './access.ts';
 export { callRoute } from './callRoute.ts';
 export { HttpError } from './httpError.ts';
 export type { Listener } from './listener.ts';

@@ -1,8 +1,6 @@
 import {
   comparePositions,
-  DamagedStore,
   isDuplicate,
-  sitePart,
   UserError,
   type Position,
   type Site,
@@ -55,21 +53,11 @@ async function startFor(
   const daily = (await snapshots.daily('projector')).filter((info) => info.site === site);
   const index = daily.findLastIndex(({ position }) => comparePositions(position, first) < 0);
   if (index < 0) return undefined;
-  for (const info of daily.slice(index)) if (await isUsable(snapshots, info)) return info;
+  for (const info of daily.slice(index)) if (await snapshots.isIntact(info)) return info;
   if (acceptLoss) return undefined;
   throw new UserError(
     `The snapshots from which the history of site ${site} goes on are all damaged. Restore a backup, or do without what they held: stallwatch rebuild --accept-loss`,
   );
-}
-
-async function isUsable(snapshots: SnapshotStore, info: SnapshotInfo): Promise<boolean> {
-  try {
-    sitePart.load(await snapshots.load(info));
-    return true;
-  } catch (error) {
-    if (error instanceof DamagedStore) return false;
-    throw error;
-  }
 }
 
 async function rebuildSite(

@@ -22,6 +22,8 @@ export class ApiError extends Error {
     readonly status: number,
     message: string,
     readonly candidates: Candidate[] = [],
+    /** The token is missing, or is not the one that this request needs. */
+    readonly needsToken = false,
   ) {
     super(message);
   }
@@ -62,6 +64,7 @@ export async function request<Name extends RouteName>(
     response.status,
     error ?? `The answer was HTTP ${response.status}. Check the gateway, and any proxy before it.`,
     candidates,
+    response.status === 401 || response.headers.has('www-authenticate'),
   );
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UserError } from '@stallwatch/core';
-import { hasTokens, isLoopback } from '@stallwatch/gateway';
+import { hasTokens, isLoopback } from '@stallwatch/gateway/access';
 import { parseConfig, readText } from '@stallwatch/runtime';
 import { configSchema, LISTEN_HINT, listenSchema, outlineSchema, type Config } from './schema.ts';
 

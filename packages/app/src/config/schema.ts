@@ -8,13 +8,13 @@ import {
   SECOND,
   severitySchema,
 } from '@stallwatch/core';
-import { tokensSchema } from '@stallwatch/gateway';
-import { kafkaConfigSchema } from '@stallwatch/log';
+import { tokensSchema } from '@stallwatch/gateway/access';
+import { kafkaConfigSchema } from '@stallwatch/log/config';
 import { receiverConfigSchema } from '@stallwatch/notify';
 import { RULE_NAMES } from '@stallwatch/rules';
 import { proxySchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
 import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
-import { clickhouseConfigSchema } from '@stallwatch/store';
+import { clickhouseConfigSchema } from '@stallwatch/store/config';
 import { z } from 'zod';
 
 const settings = z

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Event } from '../model/events.ts';
 import { DAY, MINUTE, SECOND, startOfDay } from '../util/time.ts';
-import { eraSchema, TOLERANCE, WallClock, type ClockStep, type Evidence } from './wallClock.ts';
+import { eraSchema, TOLERANCE, WallClock, type ClockStep, type JumpProof } from './wallClock.ts';
 
 /** Ticks come every 15 s at least, so on a running site no true stamp is further ahead than this. */
 const PLAUSIBLE = 20 * SECOND;
@@ -28,7 +28,6 @@ const hostSchema = z.object({
   /** Since when all its events have seemed late, by the site's time and by its own. */
   lateSince: z.object({ time: z.number(), uptime: z.number() }).optional(),
 });
-type Host = z.infer<typeof hostSchema>;
 
 const stateSchema = z.object({
   now: z.number(),
@@ -110,9 +109,9 @@ export class SiteClock {
     if (time > state.now || jump !== 0) state.unchecked = undefined;
     state.now = Math.max(state.now, time);
     if (midnight?.recorded) state.dayEndedAt = this.#siteTimeOf(midnight.at, state.now);
-    let evidence: Evidence = jump < 0 && !frozen ? 'backward' : 'none';
-    if (measured && event.clock?.id === state.tickHost) evidence = 'measured';
-    const clockStep = jump === 0 ? undefined : this.wall.step(state.now, jump, evidence);
+    let proof: JumpProof = jump < 0 && !frozen ? 'backward' : 'none';
+    if (measured && event.clock?.id === state.tickHost) proof = 'measured';
+    const clockStep = jump === 0 ? undefined : this.wall.step(state.now, jump, proof);
     if (clockStep && frozen) {
       const [dated, truly] = [wallBefore, this.#wallNow];
       clockStep.undoes = { dated: { from: dated, to: dated }, truly: { from: truly, to: truly } };

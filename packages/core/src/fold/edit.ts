@@ -18,7 +18,7 @@ type Origin = Pick<SourceState, 'name' | 'system' | 'witness'>;
 /** The changes that one event makes to a site's records. */
 export class Edit {
   readonly #changes = new Map<string, Change>();
-  readonly #unlinked = new Set<string>();
+  readonly #toRelink = new Set<string>();
   readonly #reparented: string[] = [];
 
   constructor(readonly site: Site) {}
@@ -53,9 +53,9 @@ export class Edit {
     this.site.set(resource);
     this.#record(resource.id, before, resource);
     if (before && sameLinks(before, resource)) return;
-    this.#unlinked.add(resource.id);
-    this.#unlinkAround(resource);
-    if (before) this.#unlinkAround(before);
+    this.#toRelink.add(resource.id);
+    this.#relinkAround(resource);
+    if (before) this.#relinkAround(before);
   }
 
   remove(id: string, { retired = false } = {}): void {
@@ -63,14 +63,14 @@ export class Edit {
     if (!before) return;
     this.site.delete(id);
     this.#record(id, before, undefined).retired = retired;
-    this.#unlinkAround(before);
+    this.#relinkAround(before);
   }
 
   /** Brings the links between witnesses up to date, and gives every change so far. */
   settle(): Change[] {
     this.#refuseCircles();
     // A set's iteration takes in what is added on the way, so a moved record pulls others along.
-    for (const id of this.#unlinked) {
+    for (const id of this.#toRelink) {
       const resource = this.site.get(id);
       if (!resource) continue;
       const subject = subjectOf(this.site, resource);
@@ -78,9 +78,9 @@ export class Edit {
       const linked = { ...resource, subject };
       this.site.set(linked);
       this.#record(id, resource, linked);
-      this.#unlinkAround(resource);
+      this.#relinkAround(resource);
     }
-    this.#unlinked.clear();
+    this.#toRelink.clear();
     return [...this.#changes.values()].filter(({ before, after }) => differ(before, after));
   }
 
@@ -92,8 +92,8 @@ export class Edit {
     }
   }
 
-  #unlinkAround(resource: Resource): void {
-    for (const { id } of neighbours(this.site, resource)) this.#unlinked.add(id);
+  #relinkAround(resource: Resource): void {
+    for (const { id } of neighbours(this.site, resource)) this.#toRelink.add(id);
   }
 
   #record(id: string, before: Resource | undefined, after: Resource | undefined): Change {

@@ -3,7 +3,7 @@ import { joinKeys, key } from './linkKeys.ts';
 import type { Site } from './site.ts';
 
 /** A host name that more records than this share (`ubuntu`, `localhost`) links none of them. */
-const MOST_NAMESAKES = 32;
+const MAX_NAMESAKES = 32;
 
 /**
  * The id of the subject that `resource` belongs to. Each record points to at most one other, and
@@ -31,7 +31,7 @@ export function neighbours(site: Site, resource: Resource): Resource[] {
   if (resource.kind === 'job') return site.dependents(resource.id);
   // One over the limit, so that the record which passes it still has the others' links undone.
   return joinKeys(resource).flatMap((one) =>
-    site.countWithKey(one) > MOST_NAMESAKES + 1 ? [] : site.withKey(one),
+    site.countWithKey(one) > MAX_NAMESAKES + 1 ? [] : site.withKey(one),
   );
 }
 
@@ -87,7 +87,7 @@ function awaitingMachine(site: Site, instance: Resource): Resource | undefined {
 }
 
 const named = (site: Site, name: string): Resource[] =>
-  site.countWithKey(name) > MOST_NAMESAKES ? [] : site.withKey(name);
+  site.countWithKey(name) > MAX_NAMESAKES ? [] : site.withKey(name);
 
 const is =
   (witness: Resource['witness']) =>

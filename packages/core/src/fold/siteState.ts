@@ -22,7 +22,7 @@ const sourceStateSchema = z.object({
   readAt: z.number().optional(),
   failing: z.boolean(),
   coverage: coverageSchema.optional(),
-  /** When each scope that cannot be read now was last read. */
+  /** When each scope that cannot be read now was last read; 0 if never. */
   unreadSince: z.record(z.string(), z.number()),
   /** When each scope that the first poll could not read was read at last. */
   lateReadAt: z.record(z.string(), z.number()).optional(),
@@ -39,18 +39,18 @@ const sourceStateSchema = z.object({
 export type SourceState = z.infer<typeof sourceStateSchema>;
 
 /** A stretch for which one of our own services was running without a break. */
-const uptimeSchema = z.object({
+const serviceUptimeSchema = z.object({
   since: z.number(),
   until: z.number(),
 });
-export type Uptime = z.infer<typeof uptimeSchema>;
+export type Uptime = z.infer<typeof serviceUptimeSchema>;
 
 /** What the log has shown of our own services. */
 const servicesSchema = z.object({
   /** Until a configuration has been logged, nobody knows which alerts are wanted. */
   configuredAt: z.number().optional(),
-  alerter: uptimeSchema.optional(),
-  gateway: uptimeSchema.optional(),
+  alerter: serviceUptimeSchema.optional(),
+  gateway: serviceUptimeSchema.optional(),
 });
 export type Services = z.infer<typeof servicesSchema>;
 
@@ -91,5 +91,5 @@ function splitClocks({ clocks = [], ...sections }: Sections): Sections {
     services.gateway?.until ?? 0,
     ...sources.map(([, { heardAt }]) => heardAt),
   );
-  return { ...sections, services: [services], clock: now ? [clockOfRelease01(now, servedAt)] : [] };
+  return { clock: now ? [clockOfRelease01(now, servedAt)] : [], ...sections, services: [services] };
 }

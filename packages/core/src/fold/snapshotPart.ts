@@ -46,7 +46,10 @@ export class SnapshotPart<S extends Schemas = Schemas> {
     return { [this.name]: { version: this.version, sections } };
   }
 
-  /** A section that was not saved is empty. Throws `DamagedStore` if an item does not fit its schema. */
+  /**
+   * A section that was not saved is empty. Throws `DamagedStore` if an item does not fit its schema.
+   * The items are not copied, so only one owner may go on from them.
+   */
   load(saved: SavedState): Contents<S> {
     const stored = saved[this.name] ?? saved[UNSPLIT] ?? { version: this.version, sections: {} };
     const sections = this.#loaded.get(stored) ?? this.#check(this.#migrate(stored));

@@ -5,7 +5,7 @@ import { DAY, SECOND } from '../util/time.ts';
 export const TOLERANCE = 2 * SECOND;
 /** After this long, a step is taken to have been right, and an opposite one is a step of its own. */
 const UNDO_WITHIN = 7 * DAY;
-const MOST_ERAS = 200;
+const MAX_ERAS = 200;
 
 /** A stretch of site time during which the wall clock did not step. */
 export const eraSchema = z.object({
@@ -20,7 +20,7 @@ export const eraSchema = z.object({
 type Era = z.infer<typeof eraSchema>;
 
 /** Why a jump cannot be downtime: a monotonic clock ran through it, or it went back. */
-export type Evidence = 'measured' | 'backward' | 'none';
+export type JumpProof = 'measured' | 'backward' | 'none';
 
 /** A stretch that was dated by a wrong clock. Its times are wall times. */
 export interface MisdatedPeriod {
@@ -67,19 +67,19 @@ export class WallClock {
     }
   }
 
-  step(now: number, by: number, evidence: Evidence): ClockStep {
+  step(now: number, by: number, proof: JumpProof): ClockStep {
     const { eras } = this;
     const { offset: before = 0, stepped = 0 } = eras.at(-1) ?? {};
     const offset = before + by;
     const index = this.#undoneBy(now, by);
     const wrong = eras[index];
     if (!wrong) {
-      const measured = evidence === 'none' ? 0 : by;
+      const measured = proof === 'none' ? 0 : by;
       this.#add({
         from: now,
         offset,
         stepped: stepped + measured,
-        unmeasured: evidence !== 'measured',
+        unmeasured: proof !== 'measured',
       });
       return { by, measured };
     }
@@ -93,7 +93,7 @@ export class WallClock {
     };
     // The clock may land a little off where it was. If a reboot was among the jumps, that little is
     // taken for its downtime, and otherwise for a step.
-    const allMeasured = evidence === 'measured' && !undone.some(({ unmeasured }) => unmeasured);
+    const allMeasured = proof === 'measured' && !undone.some(({ unmeasured }) => unmeasured);
     const leftOver = allMeasured ? offset - right : 0;
     if (offset !== right)
       this.#add({ from: now, offset, stepped: rightStepped + leftOver, unmeasured: !allMeasured });
@@ -116,7 +116,7 @@ export class WallClock {
 
   #add(era: Era): void {
     const { eras } = this;
-    if (eras.push(era) <= MOST_ERAS) return;
+    if (eras.push(era) <= MAX_ERAS) return;
     const jumps = eras.map(({ offset }, n) => Math.abs(offset - (eras[n - 1]?.offset ?? 0)));
     eras.splice(jumps.indexOf(Math.min(...jumps.slice(0, -1))), 1);
   }

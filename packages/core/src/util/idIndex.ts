@@ -1,4 +1,4 @@
-const MOST_LISTED = 32;
+const MAX_LISTED = 32;
 
 /** Ids by key. There are millions of keys, so a few ids are kept in a sorted list and not in a set. */
 export class Index {
@@ -14,7 +14,7 @@ export class Index {
 
   delete(key: string, id: string): void {
     const held = this.#ids.get(key);
-    if (held instanceof Set && held.size > MOST_LISTED) {
+    if (held instanceof Set && held.size > MAX_LISTED) {
       held.delete(id);
       this.#sorted.delete(held);
     } else {
@@ -40,7 +40,7 @@ export class Index {
   #put(key: string, ids: string[]): void {
     const [first] = ids;
     if (first === undefined) this.#ids.delete(key);
-    else this.#ids.set(key, ids.length > MOST_LISTED ? new Set(ids) : ids.length > 1 ? ids : first);
+    else this.#ids.set(key, ids.length > MAX_LISTED ? new Set(ids) : ids.length > 1 ? ids : first);
   }
 }
 

@@ -82,7 +82,11 @@ function conditionOf(
       ? 'progressing'
       : 'holds';
   }
-  if (retired.has(anchor) || witnesses.some(({ id }) => retired.has(id))) return 'retired';
+  // Without its source, no poll could ever confirm that it has recovered.
+  const isUnwatched = witnesses.some(
+    ({ id, source }) => retired.has(id) || !site.sources.has(source),
+  );
+  if (isUnwatched || retired.has(anchor)) return 'retired';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
   return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
 }

@@ -11,10 +11,10 @@ import {
 import {
   explain,
   identify,
-  MOST_AFFECTED,
-  MOST_EVIDENCE,
+  MAX_AFFECTED,
+  MAX_EVIDENCE,
   runbookOf,
-  shown,
+  wallIso,
   type Evaluation,
 } from './describe.ts';
 import type { OpenAlert } from './trouble.ts';
@@ -25,7 +25,7 @@ export function openAlert(
   { severity, since, preexisting }: { severity: Severity; since: number; preexisting: boolean },
 ): OpenAlert {
   const identity = identify(site, evaluation);
-  const openedAt = shown(site, site.now);
+  const openedAt = wallIso(site, site.now);
   // Whoever folds the same events gives the alert the same id.
   const id = createHash('sha256')
     .update(JSON.stringify([identity.site, identity.rule, identity.subject.id, openedAt]))
@@ -39,7 +39,7 @@ export function openAlert(
     ...explain(site, evaluation),
     usual: usual?.findLast(Boolean) ?? null,
     runbook: runbookOf(evaluation.rule),
-    since: shown(site, since),
+    since: wallIso(site, since),
     openedAt,
     preexisting,
     resolvedAt: null,
@@ -65,8 +65,8 @@ export function refreshAlert(
   return revise(open, {
     ...explanation,
     severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
-    evidence: [...dropped, ...evidence].slice(0, MOST_EVIDENCE),
-    affected: unique([...alert.affected, ...explanation.affected]).slice(0, MOST_AFFECTED),
+    evidence: [...dropped, ...evidence].slice(0, MAX_EVIDENCE),
+    affected: unique([...alert.affected, ...explanation.affected]).slice(0, MAX_AFFECTED),
   });
 }
 
@@ -74,11 +74,11 @@ export function refreshAlert(
 export function redateAlert(site: Site, open: OpenAlert): OpenAlert {
   const evidence = open.alert.evidence.map((one) => {
     const record = site.get(one.id);
-    return record?.status === one.status ? { ...one, since: shown(site, record.since) } : one;
+    return record?.status === one.status ? { ...one, since: wallIso(site, record.since) } : one;
   });
   return revise(open, {
-    since: shown(site, open.since),
-    openedAt: shown(site, open.openedAt),
+    since: wallIso(site, open.since),
+    openedAt: wallIso(site, open.openedAt),
     evidence,
   });
 }
@@ -89,7 +89,7 @@ export function endAlert(
   endReason: Alert['endReason'],
   successor?: Alert,
 ): AlertChange {
-  const resolvedAt = shown(site, site.now);
+  const resolvedAt = wallIso(site, site.now);
   return changeOf(revise(open, { resolvedAt, endReason, supersededBy: successor?.id ?? null }));
 }
 

@@ -1,9 +1,9 @@
 import { firstRead, type Resource, type Site } from '@stallwatch/core';
 import type { Finding } from '../rule.ts';
-import type { Clock } from './trouble.ts';
+import type { TroubleClock } from './trouble.ts';
 import { witnessesOf } from './witnesses.ts';
 
-const MOST_STAGES = 200;
+const MAX_STAGES = 200;
 
 const stageOf = ({ system, status, stage = '' }: Resource): string =>
   `${system}/${status}/${stage}`;
@@ -12,7 +12,7 @@ const stageOf = ({ system, status, stage = '' }: Resource): string =>
 const isFirstPoll = (site: Site, finding: Finding): boolean =>
   [finding.about, ...witnessesOf(finding)].some((record) => firstRead(site, record) === site.now);
 
-export const startClock = (site: Site, finding: Finding): Clock => ({
+export const startClock = (site: Site, finding: Finding): TroubleClock => ({
   since: Math.min(finding.timing?.since ?? site.now, site.now),
   reached: (finding.progress?.stages ?? []).map(stageOf),
   score: finding.progress?.score,
@@ -21,7 +21,7 @@ export const startClock = (site: Site, finding: Finding): Clock => ({
 });
 
 /** Restarts the clock if the finding shows progress. A stage that was reached before is a retry, and is none. */
-export function advanceClock(site: Site, clock: Clock, finding: Finding): Clock {
+export function advanceClock(site: Site, clock: TroubleClock, finding: Finding): TroubleClock {
   const { stages = [], score } = finding.progress ?? {};
   const advanced = stages.filter((record) => !clock.reached.includes(stageOf(record)));
   const improved = score !== undefined && score > (clock.score ?? -Infinity);
@@ -34,14 +34,14 @@ export function advanceClock(site: Site, clock: Clock, finding: Finding): Clock 
   return {
     ...clock,
     since,
-    reached: [...clock.reached, ...advanced.map(stageOf)].slice(-MOST_STAGES),
+    reached: [...clock.reached, ...advanced.map(stageOf)].slice(-MAX_STAGES),
     score: improved ? score : clock.score,
     preexisting: clock.preexisting && (since === clock.since || isFirstPoll(site, finding)),
   };
 }
 
-/** A unit gets its full time once its machine is mended, however long it had been waiting. */
-export function suspendClock(clock: Clock, suspended: boolean, now: number): Clock {
+/** Restarts the clock when a covering alert ends, so that a unit gets its full time once its machine works. */
+export function suspendClock(clock: TroubleClock, suspended: boolean, now: number): TroubleClock {
   if (clock.suspended === suspended) return clock;
   return suspended
     ? { ...clock, suspended }

@@ -34,7 +34,8 @@ export function decide(
     const finding = rule.check(subject, site);
     if (!finding && before.length === 0) continue;
     const [known, ...duplicates] = before.filter((trouble) => trouble.rule === rule.name);
-    const evaluation = finding && counts(finding, known) ? { rule, subject, finding } : undefined;
+    const evaluation =
+      finding && isAdmissible(finding, known) ? { rule, subject, finding } : undefined;
     const trouble = evaluation ? withFinding(site, known, evaluation) : known;
     if (!trouble) continue;
     // Two records had the same trouble before they were linked as one machine.
@@ -52,7 +53,8 @@ export function decide(
   return { before, after, changes: withInheritance(changes) };
 }
 
-function counts({ certainty, attempt }: Finding, known: Trouble | undefined): boolean {
+/** A `retrying` or `doubtful` finding can only continue a trouble that is already known. */
+function isAdmissible({ certainty, attempt }: Finding, known: Trouble | undefined): boolean {
   if (certainty !== 'retrying' && certainty !== 'doubtful') return true;
   if (!known || known.attempt !== attempt) return false;
   return certainty === 'retrying' || known.open !== undefined;

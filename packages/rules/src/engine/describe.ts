@@ -12,8 +12,8 @@ import type { Finding, Rule } from '../rule.ts';
 import { affects, descendants, type Subject } from '../subject.ts';
 
 const RUNBOOK = 'docs/runbook.md';
-export const MOST_EVIDENCE = 10;
-export const MOST_AFFECTED = 500;
+export const MAX_EVIDENCE = 10;
+export const MAX_AFFECTED = 500;
 
 /** A rule, and what it found on a subject. */
 export interface Evaluation {
@@ -23,7 +23,7 @@ export interface Evaluation {
 }
 
 /** A site time as an alert shows it. */
-export const shown = (site: Site, time: number): string => iso(site.wallTime(time));
+export const wallIso = (site: Site, time: number): string => iso(site.wallTime(time));
 
 /** The fields of an alert that matchers look at. They are cheap to work out. */
 export function identify(
@@ -37,7 +37,7 @@ export function identify(
     site: site.name,
     rule: rule.name,
     subject: { id, name, kind, source, scope: site.scopeName(lead) ?? null },
-    evidence: evidence.slice(0, MOST_EVIDENCE).map((record) => evidenceOf(site, record)),
+    evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
   };
 }
 
@@ -56,7 +56,7 @@ export function explain(
     summary,
     cause: cause ? truncate(cause, 4000) : null,
     suggestion: unique(suggestion.filter(Boolean)).join('\n') || null,
-    affected: affected.slice(0, MOST_AFFECTED),
+    affected: affected.slice(0, MAX_AFFECTED),
   };
 }
 
@@ -77,7 +77,7 @@ function evidenceOf(site: Site, record: Resource): Evidence {
     name,
     status,
     message,
-    since: shown(site, record.since),
+    since: wallIso(site, record.since),
     id,
     kind,
     witness,

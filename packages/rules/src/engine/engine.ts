@@ -136,7 +136,7 @@ export class Engine {
       const troubles = site.get(id) ? [] : this.#troubles.at(id);
       if (troubles.length === 0) this.#lostAnchors.delete(id);
       for (const trouble of troubles) {
-        // One that was already over must not come back to life on the machine's next tenant.
+        // A lapsed trouble is not moved, since the machine may have been allocated to somebody else.
         const anchor =
           trouble.state.name !== 'lapsed' && trouble.members.find((one) => site.get(one));
         if (anchor) {

@@ -22,7 +22,7 @@ export class Schedule {
   /** By source: those that only a good poll can move on, since they are overdue or blind. */
   readonly #awaitingPoll = new Map<string, Set<Trouble>>();
   /** By source: those that would become blind without it. */
-  readonly #sighted = new Map<string, Set<Trouble>>();
+  readonly #readable = new Map<string, Set<Trouble>>();
 
   constructor(private readonly site: Site) {}
 
@@ -39,7 +39,7 @@ export class Schedule {
     for (const { source } of witnesses) {
       if (isOverdue(trouble) || isBlind(trouble)) setIn(this.#awaitingPoll, source).add(trouble);
       if (state.name === 'pending' || state.name === 'covered')
-        setIn(this.#sighted, source).add(trouble);
+        setIn(this.#readable, source).add(trouble);
     }
   }
 
@@ -47,7 +47,7 @@ export class Schedule {
     this.#timed.delete(trouble);
     for (const { source } of trouble.witnesses) {
       this.#awaitingPoll.get(source)?.delete(trouble);
-      this.#sighted.get(source)?.delete(trouble);
+      this.#readable.get(source)?.delete(trouble);
     }
     if (this.#timers.length > 2 * this.#timed.size + 1000) {
       const live = this.#timers.data.filter((timer) => this.#timed.has(timer.trouble));
@@ -63,10 +63,10 @@ export class Schedule {
       if (this.#timed.delete(next.trouble)) due.push(next.trouble);
 
     for (const [source, troubles] of this.#awaitingPoll) {
-      if (!mayChangeReads(event, source)) continue;
+      if (site.sources.has(source) && !mayChangeReads(event, source)) continue;
       for (const one of troubles) if (isOverdue(one) || lastReads(site, one)) due.push(one);
     }
-    for (const [source, troubles] of this.#sighted) {
+    for (const [source, troubles] of this.#readable) {
       const state = site.sources.get(source);
       const isUnchanged = state && isFresh(site, state) && !mayChangeReads(event, source);
       if (isUnchanged || (state && isFullyCurrent(site, state))) continue;

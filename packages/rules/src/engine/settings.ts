@@ -15,7 +15,7 @@ export function settingsFor(site: Site, evaluation: Evaluation): Settings {
   const override = configured?.overrides?.find(({ match }) =>
     matches(match, (identity ??= identify(site, evaluation))),
   );
-  const isCritical = rule.critical && (!subject.isMachine || subject.countedOn !== undefined);
+  const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
   return {
     enabled: override?.enabled ?? configured?.enabled ?? true,
     after: override?.after ?? finding.timing?.after ?? configured?.after ?? rule.after,

@@ -15,7 +15,7 @@ const clockSchema = z.object({
   /** Another's alert covers it. The clock starts again when that ends. */
   suspended: z.boolean(),
 });
-export type Clock = z.infer<typeof clockSchema>;
+export type TroubleClock = z.infer<typeof clockSchema>;
 
 const openAlertSchema = z.object({
   alert: alertSchema,

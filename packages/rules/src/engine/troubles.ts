@@ -16,7 +16,8 @@ export class Troubles {
 
   /** Those with an alert first, then the oldest: of two for one rule, the first is kept. */
   of(subject: Subject): Trouble[] {
-    return subject.own
+    // Not only its own records: a job with a trouble may since have become a run of this one.
+    return subject.records
       .flatMap(({ id }) => this.at(id))
       .sort(
         (a, b) =>

@@ -1,6 +1,6 @@
 import { MINUTE, shell } from '@stallwatch/core';
 import { explainLiveness } from '../causes/liveness.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { Subject } from '../subject.ts';
 import { title, vendor } from '../wording.ts';
@@ -21,7 +21,7 @@ export const agentLost: Rule = {
           suggestion: [
             command(site, lost, 'logs') ?? command(site, lost, 'inspect'),
             command(site, host.provider(), 'inspect'),
-            only('If the host is alive', command(site, lost, 'restartAgent')),
+            commentedOut('If the host is alive', command(site, lost, 'restartAgent')),
           ],
         }),
       };
@@ -30,7 +30,7 @@ export const agentLost: Rule = {
     const silent = subject.agent('running') ? undefined : subject.agent('lost');
     const instance = subject.provider();
     if (!silent || (instance && instance.phase !== 'running')) return undefined;
-    if (subject.orchestrator('stopped') && !subject.countedOn) return undefined;
+    if (subject.orchestrator('stopped') && !subject.wantedBy) return undefined;
     return {
       about: silent,
       witnesses: instance ? [silent, instance] : [silent],
@@ -45,7 +45,7 @@ export const agentLost: Rule = {
         suggestion: [
           command(site, instance, 'inspect'),
           '# On the machine: journalctl -u stallwatch-heartbeat -n 20',
-          only('If it should send no more', shell`stallwatch forget ${silent.name}`),
+          commentedOut('If it should send no more', shell`stallwatch forget ${silent.name}`),
         ],
       }),
     };

@@ -1,6 +1,6 @@
 import { key, MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { absentImage, explainRefusal } from '../causes/refusal.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, title, vendor, whereas } from '../wording.ts';
 
@@ -19,7 +19,7 @@ export const allocatedNotDeployed: Rule = {
         cause: sentences(whoHolds(site, instance), machine && absentImage(site, machine)),
         suggestion: [
           command(site, instance, 'history'),
-          only('If nobody is about to deploy it', command(site, instance, 'release')),
+          commentedOut('If nobody is about to deploy it', command(site, instance, 'release')),
         ],
       }),
     };

@@ -1,6 +1,6 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { lostTogether, spanOf } from '../causes/together.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { Subject } from '../subject.ts';
 import { quote, sentences, vendor } from '../wording.ts';
@@ -25,7 +25,7 @@ const suspended = (site: Site, model: Resource): Finding => ({
     cause: sentences(quote(site, model), 'Usually the cloud has rejected its credential'),
     suggestion: [
       command(site, model, 'inspect'),
-      only('Then renew the credential', command(site, model, 'renewCredential')),
+      commentedOut('Then renew the credential', command(site, model, 'renewCredential')),
     ],
   }),
 });

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { healthyOf, quote, sentences, vendor } from '../wording.ts';
 
@@ -28,7 +28,7 @@ export const deploymentStalled: Rule = {
           command(site, allocation ?? deployment, 'inspect'),
           allocation
             ? undefined
-            : only('A new evaluation may free it', command(site, job, 'evaluate')),
+            : commentedOut('A new evaluation may free it', command(site, job, 'evaluate')),
         ],
       }),
     };

@@ -1,5 +1,5 @@
 import { HOUR } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences } from '../wording.ts';
 
@@ -21,7 +21,10 @@ export const deploymentWaiting: Rule = {
         cause: sentences(quote(site, deployment)),
         suggestion: [
           command(site, deployment, 'inspect'),
-          only('If it should go on', command(site, deployment, paused ? 'resume' : 'promote')),
+          commentedOut(
+            'If it should go on',
+            command(site, deployment, paused ? 'resume' : 'promote'),
+          ),
         ],
       }),
     };

@@ -1,5 +1,5 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { says, sentences, title, vendor } from '../wording.ts';
 
@@ -8,7 +8,7 @@ export const instanceMissing: Rule = {
   critical: true,
   after: 5 * MINUTE,
   check(subject, site) {
-    const machine = subject.countedOn;
+    const machine = subject.wantedBy;
     const instance = subject.provider();
     if (!machine || !instance) return undefined;
     // A link by name alone may be a coincidence, so there the agent must be lost as well.
@@ -31,8 +31,8 @@ export const instanceMissing: Rule = {
         suggestion: [
           command(site, instance, 'history') ?? command(site, machine, 'inspect'),
           instance.phase === 'stopped'
-            ? only('If it should be on', command(site, instance, 'powerOn'))
-            : only('If it is gone for good', command(site, machine, 'remove')),
+            ? commentedOut('If it should be on', command(site, instance, 'powerOn'))
+            : commentedOut('If it is gone for good', command(site, machine, 'remove')),
         ],
       }),
     };

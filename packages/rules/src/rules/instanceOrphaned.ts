@@ -6,7 +6,7 @@ import {
   type Site,
   type SourceState,
 } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -41,7 +41,7 @@ export const instanceOrphaned: Rule = {
         ),
         suggestion: [
           command(site, instance, 'inspect'),
-          only('Only if nothing on it is needed', command(site, instance, 'release')),
+          commentedOut('Only if nothing on it is needed', command(site, instance, 'release')),
         ],
       }),
     };

@@ -1,5 +1,5 @@
 import { listOf, MINUTE } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -32,7 +32,7 @@ export const instanceShared: Rule = {
           ),
           suggestion: [
             ...claims.slice(0, 3).map((claim) => command(site, claim, 'inspect')),
-            only('If this is the stale one', command(site, culprit, 'remove')),
+            commentedOut('If this is the stale one', command(site, culprit, 'remove')),
           ],
         };
       },

@@ -1,5 +1,5 @@
 import { HOUR } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, says, sentences, title } from '../wording.ts';
 
@@ -19,7 +19,7 @@ export const operationStalled: Rule = {
         cause: sentences(quote(site, instance)),
         suggestion: [
           command(site, instance, 'history'),
-          only('If it is not moving', command(site, instance, 'abort')),
+          commentedOut('If it is not moving', command(site, instance, 'abort')),
         ],
       }),
     };

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { explainRefusal } from '../causes/refusal.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, says, sentences, title, vendor, whereas } from '../wording.ts';
 
@@ -29,10 +29,13 @@ export const providerFailed: Rule = {
           command(site, instance, 'bootLog'),
           inUse
             ? undefined
-            : only('To give it up, once you know why', command(site, instance, 'release')),
+            : commentedOut('To give it up, once you know why', command(site, instance, 'release')),
           inUse
             ? undefined
-            : only('And to drop the machine that waits for it', command(site, machine, 'remove')),
+            : commentedOut(
+                'And to drop the machine that waits for it',
+                command(site, machine, 'remove'),
+              ),
         ],
       }),
     };

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { explainRefusal } from '../causes/refusal.ts';
-import { command, only, refuserOf } from '../commands.ts';
+import { command, commentedOut, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { title, vendor } from '../wording.ts';
 
@@ -19,8 +19,8 @@ export const provisioningFailed: Rule = {
         cause: explainRefusal(site, machine),
         suggestion: [
           refuserOf(site, machine)?.check ?? command(site, machine, 'history'),
-          only('Once the cause is mended', command(site, machine, 'retry')) ??
-            only(
+          commentedOut('Once the cause is mended', command(site, machine, 'retry')) ??
+            commentedOut(
               'Once the cause is mended, remove it and add it again',
               command(site, machine, 'remove'),
             ),

@@ -1,5 +1,5 @@
 import { listOf, MINUTE, type Resource } from '@stallwatch/core';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { descendants } from '../subject.ts';
 import { quote, sentences, title } from '../wording.ts';
@@ -39,8 +39,14 @@ export const removalStalled: Rule = {
             command(site, instance, 'history'),
             instance
               ? undefined
-              : (only('If nothing there is worth keeping', command(site, first, 'remove')) ??
-                only('Add room for its work, or call it off', command(site, first, 'abort'))),
+              : (commentedOut(
+                  'If nothing there is worth keeping',
+                  command(site, first, 'remove'),
+                ) ??
+                commentedOut(
+                  'Add room for its work, or call it off',
+                  command(site, first, 'abort'),
+                )),
           ],
           affected: left.map(({ name }) => name),
         };

@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
 
@@ -24,7 +24,7 @@ export const replicasMissing: Rule = {
           `${vendor(site, about)} gives no reason.`,
         suggestion: [
           command(site, about, 'inspect'),
-          only('A new evaluation may place them', command(site, about, 'evaluate')),
+          commentedOut('A new evaluation may place them', command(site, about, 'evaluate')),
         ],
         affected: [],
       }),

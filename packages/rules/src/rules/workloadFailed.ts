@@ -1,6 +1,6 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { lastEvent } from '../causes/tasks.ts';
-import { command, only } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import type { Subject } from '../subject.ts';
 import { quote, sentences, title } from '../wording.ts';
@@ -31,7 +31,7 @@ function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | un
       ),
       suggestion: [
         command(site, unit, 'logs'),
-        only('Once the cause is mended', command(site, unit, 'retry')),
+        commentedOut('Once the cause is mended', command(site, unit, 'retry')),
       ],
     }),
   };

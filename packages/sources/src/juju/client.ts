@@ -15,7 +15,7 @@ import { CONCURRENCY } from '../rest.ts';
 import type { Client } from '../source.ts';
 import { text } from '../wire.ts';
 import type { Config, Login } from './config.ts';
-import { converse, Refused } from './connection.ts';
+import { converse } from './connection.ts';
 import { summarySchema } from './schema.ts';
 import { qualifiedName } from './translate.ts';
 
@@ -124,7 +124,9 @@ export class JujuClient implements Client {
         return { summaries: (listing.results ?? []).map(({ result }) => result), superuser };
       } catch (error) {
         this.#endpoints = [...this.#endpoints.slice(1), ...this.#endpoints.slice(0, 1)];
-        if (tries === 1 || error instanceof Refused || signal.aborted) throw error;
+        // If the controller answered with an error, its other addresses would give the same.
+        const isRefused = error instanceof RemoteError && error.code === 'CALL_REFUSED';
+        if (tries === 1 || isRefused || signal.aborted) throw error;
       }
     }
   }

@@ -4,9 +4,9 @@ import { SECOND } from '@stallwatch/core';
 import {
   dial,
   exceededJsonLimit,
-  tryParseJson,
   findKnownPhrase,
   RemoteError,
+  tryParseJson,
   withDeadline,
   type Routes,
   type TlsOptions,
@@ -44,9 +44,6 @@ const ERRORS: Record<string, string> = {
 
 /** ws would wait 30 s for a controller that never answers our close frame, and hold the process so long. */
 const CLOSE_WITHIN = SECOND;
-
-/** The controller answered with an error. Its other addresses would give the same, so they are not tried. */
-export class Refused extends RemoteError {}
 
 export interface Dial {
   routes: Routes;
@@ -116,9 +113,10 @@ async function talkOver<T>(
       `${frame['error-code'] ?? ''} ${frame.error}`,
       Object.keys(ERRORS),
     );
-    throw new Refused(
+    throw new RemoteError(
       `${request} was refused${phrase ? `: ${phrase}` : ''}`,
       ERRORS[phrase ?? ''] ?? SEE_LOG,
+      { code: 'CALL_REFUSED' },
     );
   };
 

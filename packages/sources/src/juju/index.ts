@@ -33,6 +33,6 @@ export const juju = {
     const { JujuClient } = await import('./client.ts');
     return new JujuClient(config, loginFor(config, env), env);
   },
-  limitedSight:
+  limitedAccountHint:
     'The user is not a superuser, so models that it has not been granted are silently left out, new ones included. Run `juju grant USER read MODEL` for each.',
 } satisfies SourceType<Config, Data>;

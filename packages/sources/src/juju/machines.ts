@@ -1,5 +1,5 @@
 import type { Observation, Phase } from '@stallwatch/core';
-import { instant, lookUp, stageIn } from '../wire.ts';
+import { instant, lookUp, stageFromMessage } from '../wire.ts';
 import { parseJujuConstraints } from './constraints.ts';
 import { refusalIn } from './refusal.ts';
 import type { Machine, Status } from './schema.ts';
@@ -94,7 +94,7 @@ function onItsWayUp(agent: Status, instance: Status): State {
       ? 'starting'
       : instance.status === 'running'
         ? 'starting its agent'
-        : stageIn(info),
+        : stageFromMessage(info),
     since: instant(trying ? agent.since : instance.since),
     instanceUp: instance.status === 'running' || undefined,
   };

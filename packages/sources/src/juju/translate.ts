@@ -1,6 +1,6 @@
 import type { Observation, Phase } from '@stallwatch/core';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { isMalformed, lookUp, stageIn, type Malformed } from '../wire.ts';
+import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.ts';
 import { imageOf, isLeaving, machineState } from './machines.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
 import { unitState, WORKLOAD_PHASES } from './units.ts';
@@ -75,7 +75,7 @@ class Model {
       status: (phase === 'removing' && reported !== phase ? life : status?.status) ?? 'available',
       message: status?.info ?? undefined,
       // No `since`: Juju rewrites it at each attempt to destroy the model, or at each call.
-      stage: phase === 'removing' ? stageIn(status?.info ?? '') : undefined,
+      stage: phase === 'removing' ? stageFromMessage(status?.info ?? '') : undefined,
     };
   }
 

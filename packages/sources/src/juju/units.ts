@@ -1,5 +1,5 @@
 import type { Observation, Phase } from '@stallwatch/core';
-import { instant, lookUp, stageIn } from '../wire.ts';
+import { instant, lookUp, stageFromMessage } from '../wire.ts';
 import { isLeaving } from './machines.ts';
 import type { Unit } from './schema.ts';
 
@@ -38,7 +38,12 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
     agent.status === 'executing' ? /^running (\S+) hook/.exec(agent.info ?? '')?.[1] : undefined;
   const activity = { message, attempt: hook, retrying: hook === undefined ? undefined : true };
   if (isLeaving(agent.life)) {
-    return { ...activity, phase: 'removing', status: agent.life ?? '', stage: stageIn(message) };
+    return {
+      ...activity,
+      phase: 'removing',
+      status: agent.life ?? '',
+      stage: stageFromMessage(message),
+    };
   }
   const phase =
     agent.status === 'allocating'
@@ -49,7 +54,7 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
     ...activity,
     phase,
     status: workload.status,
-    stage: steady ? undefined : stageIn(message),
+    stage: steady ? undefined : stageFromMessage(message),
     // A healthy charm sets its status again every few minutes, which is no change.
     since: steady ? undefined : instant(workload.since),
   };

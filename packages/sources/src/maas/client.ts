@@ -31,7 +31,7 @@ const ERRORS: ErrorGuide = {
     404: 'Check `url`. It usually ends in :5240/MAAS, and the server must be MAAS 2.0 or later.',
   },
 };
-const MOST_DATED = 200;
+const MAX_DATED = 200;
 const MOVING = new Set(['provisioning', 'operating', 'removing']);
 
 export class MaasClient implements Client {
@@ -102,7 +102,7 @@ export class MaasClient implements Client {
       (this.config.timeZone ?? eventZone(await get('version/')));
     this.#dated = dated;
     if (timeZone) {
-      await mapLimited(unsettled.slice(0, MOST_DATED), CONCURRENCY, async (machine) => {
+      await mapLimited(unsettled.slice(0, MAX_DATED), CONCURRENCY, async (machine) => {
         const { name, phase } = statusOf(machine);
         const events = await get(
           `events/?op=query&id=${encodeURIComponent(machine.system_id)}&level=DEBUG&limit=100`,

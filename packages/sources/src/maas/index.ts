@@ -31,6 +31,6 @@ export const maas = {
     usage:
       'maas $PROFILE machine deploy SYSTEM_ID user_data="$(base64 -w0 FILE)". It displaces what MAAS adds for hardware sync, a VM host, a rack controller or an ephemeral deployment. For those, use `stallwatch agent shell`.',
   },
-  limitedSight:
+  limitedAccountHint:
     'The key is not an administrator’s, so MAAS silently leaves out machines that other users own. Use an administrator’s key, or one of the user that Juju uses.',
 } satisfies SourceType<Config, Data>;

@@ -1,7 +1,7 @@
 import { shortName, type Observation } from '@stallwatch/core';
 import { jujuOwner } from '../juju/tags.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { instant, isMalformed, lookUp, stageIn } from '../wire.ts';
+import { instant, isMalformed, lookUp, stageFromMessage } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
 import type { Data, Machine } from './schema.ts';
 import { labelsOf, statusOf } from './statuses.ts';
@@ -47,7 +47,7 @@ function describe(machine: Machine, allocatedFor: string | undefined): Omit<Obse
     status: off ? `${name} (powered off)` : name,
     message,
     // The part before the dash is the event's type, and the rest its details.
-    stage: moving && message ? stageIn(message.split(' - ')[0] ?? '') : undefined,
+    stage: moving && message ? stageFromMessage(message.split(' - ')[0] ?? '') : undefined,
     refusal: phase === 'failed' ? imageRefusal(message?.slice(0, 2000) ?? '') : undefined,
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
     lengthy,

@@ -23,6 +23,6 @@ export const nomad = {
     complete,
   },
   connect: (config, { env }) => Promise.resolve(new NomadClient(config, env)),
-  limitedSight:
+  limitedAccountHint:
     'The token is not a management token, so Nomad silently leaves out namespaces that its policy does not cover. Write the policy for `namespace "*"`, or list the namespaces under `include` so that losing one is noticed.',
 } satisfies SourceType<Config, Data>;

@@ -1,9 +1,9 @@
 import { unique } from '@stallwatch/core';
 import {
   Http,
-  tryParseJson,
   mapLimited,
   RemoteError,
+  tryParseJson,
   type Environment,
   type Reply,
 } from '@stallwatch/runtime';
@@ -17,8 +17,8 @@ import { dataSchema, serverSchema, type Data, type Server } from './schema.ts';
 
 /** The first microversion that lists the servers of a cell that is down, as stubs. */
 const MICROVERSION = 69;
-const MOST_LOOKUPS = 500;
-const MOST_PAGES = 5000;
+const MAX_LOOKUPS = 500;
+const MAX_PAGES = 5000;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const ERRORS: ErrorGuide = {
   phrases: [
@@ -82,7 +82,7 @@ export class OpenStackClient implements Client {
   async #list(signal: AbortSignal, restarts = 2): Promise<Data['servers']> {
     const servers = new Map<unknown, Data['servers'][number]>();
     let marker: string | null = null;
-    for (let pages = 0; pages < MOST_PAGES; pages++) {
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
       const query = new URLSearchParams({
         ...(this.config.allProjects && { all_tenants: '1' }),
         ...(marker && { marker }),
@@ -115,7 +115,7 @@ export class OpenStackClient implements Client {
       (id) => !present.has(id) && !this.#confirmedGone.has(id),
     );
 
-    const found = await mapLimited(missing.slice(0, MOST_LOOKUPS), CONCURRENCY, async (id) => {
+    const found = await mapLimited(missing.slice(0, MAX_LOOKUPS), CONCURRENCY, async (id) => {
       const server = await this.#show(id, signal);
       if (server === 'deleted') this.#confirmedGone.add(id);
       return server === 'deleted' ? [] : (server ?? stub(id));
@@ -123,7 +123,7 @@ export class OpenStackClient implements Client {
     return [
       ...found.flat(),
       ...missing
-        .slice(MOST_LOOKUPS)
+        .slice(MAX_LOOKUPS)
         .filter((id) => known.has(id))
         .map(stub),
     ];
@@ -136,7 +136,7 @@ export class OpenStackClient implements Client {
     const faults = new Map(
       bare.flatMap(({ id }) => (this.#faults.has(id) ? [[id, this.#faults.get(id)] as const] : [])),
     );
-    const unasked = bare.filter(({ id }) => !faults.has(id)).slice(0, MOST_LOOKUPS);
+    const unasked = bare.filter(({ id }) => !faults.has(id)).slice(0, MAX_LOOKUPS);
     await mapLimited(unasked, CONCURRENCY, async ({ id }) => {
       const server = await this.#show(id, signal);
       if (typeof server === 'object') faults.set(id, server.fault);

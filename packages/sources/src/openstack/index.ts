@@ -26,6 +26,6 @@ export const openstack = {
   userData: { usage: 'openstack server create --user-data FILE …' },
   connect: (config, { env, peers }) =>
     Promise.resolve(new OpenStackClient(config, cloudFor(config, env), peers, env)),
-  limitedSight:
+  limitedAccountHint:
     'Only the servers of one project are read. For others add a source each, or set `allProjects` and log in as an administrator.',
 } satisfies SourceType<Config, Data>;

@@ -1,6 +1,6 @@
-import { loadConfig, tuningOf, type ConfigFlags } from '@stallwatch/app';
+import { loadConfig, tuningOf, type ConfigFlags } from '@stallwatch/app/config';
 import { count, listOf } from '@stallwatch/core';
-import { forecast } from '@stallwatch/review';
+import { forecast } from '@stallwatch/review/forecast';
 import { readSaved } from '@stallwatch/sources';
 import { printAlerts } from '../alertText.ts';
 import type { FormatFlags } from '../table.ts';

@@ -99,8 +99,7 @@ export function ActionDialog({ title, verb, perform, children }: Action): JSX.El
       (event.target as Element).closest('dialog')?.close();
       refresh();
     } catch (error) {
-      const { status, message } = toApiError(error);
-      const denied = status === 401 || (status === 403 && message.includes('tokens.admin'));
+      const { needsToken: denied, message } = toApiError(error);
       if (denied && session.value.token) setNeedsToken(true);
       setProblem(denied ? 'This needs the token that is set as `tokens.admin`.' : message);
       setBusy(false);
