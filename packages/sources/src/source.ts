@@ -30,9 +30,20 @@ export interface Peers {
   instanceIds(): string[];
 }
 
+/** What one poll gives. */
+export interface PollResult {
+  /** All that is known of the source, as a recording's line has it. */
+  data: unknown;
+  /**
+   * Set by a client that read only what changed. The rest stands as it was last read, or confirmed
+   * to be unchanged, which was at most this many milliseconds ago.
+   */
+  restAgeMs?: number;
+}
+
 export interface Client {
-  /** Reads the source once. Gives the `data` of a recording's line. */
-  poll(signal: AbortSignal): Promise<unknown>;
+  /** Brings what is known of the source up to date. After a failure, the next call must still give the right state. */
+  poll(signal: AbortSignal): Promise<PollResult>;
   /** Problems that no poll would reveal. */
   diagnose?(signal: AbortSignal): Promise<string[]>;
   close(): Promise<void>;

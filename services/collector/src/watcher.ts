@@ -53,7 +53,7 @@ export class Watcher {
   async poll(signal: AbortSignal): Promise<Poll> {
     const started = monotonic();
     try {
-      const data = await this.client.poll(signal);
+      const { data } = await this.client.poll(signal);
       const stamp = stampNow();
       const reading = read(this.type, data, { ...this.config, at: stamp.at });
       this.#failures = 0;

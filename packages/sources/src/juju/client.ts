@@ -12,7 +12,7 @@ import {
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
-import type { Client } from '../source.ts';
+import type { Client, PollResult } from '../source.ts';
 import { text } from '../wire.ts';
 import type { Config, Login } from './config.ts';
 import { converse } from './connection.ts';
@@ -60,7 +60,7 @@ export class JujuClient implements Client {
     this.#endpoints = login.endpoints;
   }
 
-  async poll(signal: AbortSignal): Promise<unknown> {
+  async poll(signal: AbortSignal): Promise<PollResult> {
     const { summaries, superuser } = await this.#listModels(signal);
     const wanted = summaries.flatMap((raw) => {
       const summary = summarySchema.safeParse(raw).data;
@@ -101,7 +101,7 @@ export class JujuClient implements Client {
       if (statuses.has(uuid)) return { summary, status: statuses.get(uuid) };
       return { summary, ...(this.#ailing.get(uuid) ?? ailing.get(uuid)) };
     });
-    return { models, superuser };
+    return { data: { models, superuser } };
   }
 
   async close(): Promise<void> {

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { jujuOwner } from '../juju/tags.ts';
 import { admits } from '../readingBuilder.ts';
 import { asList, CONCURRENCY, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
-import type { Client, Peers } from '../source.ts';
+import type { Client, Peers, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import type { Config } from './config.ts';
 import { dateStatus } from './events.ts';
@@ -53,7 +53,7 @@ export class MaasClient implements Client {
     this.#http = new Http({ ...config, env });
   }
 
-  async poll(signal: AbortSignal): Promise<unknown> {
+  async poll(signal: AbortSignal): Promise<PollResult> {
     const listing = asList(await this.#get('machines/', signal), 'MAAS');
     const { machines } = dataSchema.parse({ machines: listing });
     const watched = machines.filter(
@@ -75,11 +75,13 @@ export class MaasClient implements Client {
     const agentNames = await this.#traceAllocations(watched, optional);
     signal.throwIfAborted();
     return {
-      machines,
-      bootResources: this.#bootResources,
-      agentNames,
-      statusSince,
-      admin: this.#admin,
+      data: {
+        machines,
+        bootResources: this.#bootResources,
+        agentNames,
+        statusSince,
+        admin: this.#admin,
+      },
     };
   }
 

@@ -8,6 +8,8 @@ export const machineSchema = z.object({
   system_id: z.string().min(1),
   hostname: z.string(),
   fqdn: text,
+  /** 0 is a machine. Another means that it has become a controller, and has left `machines/`. */
+  node_type: number,
   status: z.number(),
   status_name: text,
   status_message: text,
@@ -36,6 +38,14 @@ export const dataSchema = z.object({
   agentNames: z.record(z.string(), z.array(z.string())).nullish(),
   /** When each machine's status began, from its events. */
   statusSince: z.record(z.string(), z.string()).nullish(),
+  /** The last step of each machine that is on its way somewhere, from its events: `type - description`. */
+  steps: z.record(z.string(), z.string()).nullish(),
+  /** Of each failed machine: the first ERROR event of its attempt, and the scripts that failed. */
+  failures: z
+    .record(z.string(), z.object({ firstError: text, scripts: z.array(z.string()).nullish() }))
+    .nullish(),
+  /** Machines that still exist, and that the key may no longer see. They are not in `machines`. */
+  hidden: z.array(z.string()).nullish(),
   admin: flag,
 });
 export type Data = z.infer<typeof dataSchema>;

@@ -1,16 +1,16 @@
 import {
   faultOf,
   Http,
-  tryParseJson,
   mapLimited,
   RemoteError,
+  tryParseJson,
   type Environment,
   type Reply,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
-import type { Client } from '../source.ts';
+import type { Client, PollResult } from '../source.ts';
 import type { Config } from './config.ts';
 
 const HINTS = {
@@ -43,7 +43,7 @@ export class NomadClient implements Client {
     this.#base = socketPath ? 'http://localhost' : config.url;
   }
 
-  async poll(signal: AbortSignal): Promise<unknown> {
+  async poll(signal: AbortSignal): Promise<PollResult> {
     const [jobs, deployments, allocations, evaluations] = await mapLimited(
       LISTS,
       CONCURRENCY,
@@ -58,7 +58,9 @@ export class NomadClient implements Client {
       this.#seesAll(signal),
     ]);
     signal.throwIfAborted();
-    return { ...nodes, jobs, deployments, allocations, evaluations, namespaces, management };
+    return {
+      data: { ...nodes, jobs, deployments, allocations, evaluations, namespaces, management },
+    };
   }
 
   /** With `namespace=*` Nomad silently omits what the token may not read. Asked for one namespace, it answers 403. */

@@ -9,7 +9,7 @@ import {
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { CONCURRENCY, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
-import type { Client, Peers } from '../source.ts';
+import type { Client, Peers, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import type { Cloud, Config } from './config.ts';
 import { Keystone } from './keystone.ts';
@@ -57,14 +57,14 @@ export class OpenStackClient implements Client {
     this.#keystone = new Keystone(cloud, this.#http);
   }
 
-  async poll(signal: AbortSignal): Promise<Data> {
+  async poll(signal: AbortSignal): Promise<PollResult> {
     this.#microversion ??= await this.#negotiate(signal);
     const listed = await this.#list(signal);
     const servers = [...listed, ...(await this.#confirmAbsences(listed, signal))];
     await this.#fillInFaults(servers, signal);
     signal.throwIfAborted();
     this.#lastIds = servers.flatMap(({ id }) => id ?? []);
-    return { servers, allProjects: this.config.allProjects };
+    return { data: { servers, allProjects: this.config.allProjects } };
   }
 
   close(): Promise<void> {

@@ -1,0 +1,57 @@
+import { monotonic } from '@stallwatch/runtime';
+
+/** What a vendor said of one of its lists. Whatever is not named stands. */
+export interface Changes<T> {
+  changed?: Iterable<T>;
+  removed?: Iterable<string>;
+}
+
+/** Our copy of one of a vendor's lists, which knows how old each record is. */
+export class Mirror<T> {
+  /** Least recently read first. */
+  readonly #records = new Map<string, { record: T; readAt: number }>();
+
+  constructor(private readonly keyOf: (record: T) => string) {}
+
+  get size(): number {
+    return this.#records.size;
+  }
+
+  /** How long ago the least recently read record was read. */
+  get ageMs(): number {
+    const [oldest] = this.#records.values();
+    return oldest ? monotonic() - oldest.readAt : 0;
+  }
+
+  get(key: string): T | undefined {
+    return this.#records.get(key)?.record;
+  }
+
+  /** Least recently read first. */
+  keys(): string[] {
+    return [...this.#records.keys()];
+  }
+
+  /** By key, so that the order does not depend on how the copy came about. */
+  values(): T[] {
+    return this.keys()
+      .sort()
+      .flatMap((key) => this.get(key) ?? []);
+  }
+
+  /** `readAt` is by the monotonic clock, and no earlier than in any call before. */
+  apply({ changed = [], removed = [] }: Changes<T>, readAt = monotonic()): void {
+    for (const key of removed) this.#records.delete(key);
+    for (const record of changed) {
+      const key = this.keyOf(record);
+      this.#records.delete(key);
+      this.#records.set(key, { record, readAt });
+    }
+  }
+
+  /** Takes a full listing. */
+  replace(records: Iterable<T>): void {
+    this.#records.clear();
+    this.apply({ changed: records });
+  }
+}
