@@ -42,7 +42,9 @@ x-stallwatch: &stallwatch
 services:
   collector:
     <<: *stallwatch
-    command: [run, collector]
+    command: [run, collector, --data-dir, /var/lib/stallwatch]
+    # The cache spares MAAS a whole listing at each restart.
+    volumes: ['./infra/compose:/etc/stallwatch:ro', 'cache:/var/lib/stallwatch']
 
   gateway:
     <<: *stallwatch
@@ -130,6 +132,7 @@ services:
       start_period: 2m
 
 volumes:
+  cache:
   kafka:
   clickhouse:
   grafana:

@@ -1,5 +1,6 @@
 import { scratchDirectory } from '../test/servers/process.ts';
 import { measurePoll, measureSingleHeartbeats, measureStartUp } from './commands.ts';
+import { measureMaasCost } from './maasCost.ts';
 import { measureOurs } from './ours.ts';
 import { measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
@@ -21,6 +22,7 @@ export const PARTS = {
   tenfold: (size) =>
     measureOurs({ ...size, machines: size.machines * 10, pollers: false, heapMb: 8000 }),
   maasPoll: ({ machines }) => measurePoll('maas', machines / 10),
+  maasCost: measureMaasCost,
   nomadPoll: ({ machines }) => measurePoll('nomad', machines / 2),
   singleHeartbeats: measureSingleHeartbeats,
   idleOnKafka: measureIdle,

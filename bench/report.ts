@@ -32,6 +32,10 @@ const RATIOS: Record<string, Ratio> = {
     of: ({ history }) => history && history.asOfSeconds / history.scanSeconds,
     most: 0.2,
   },
+  maasRecordsPerPoll: {
+    of: ({ maasCost }) => maasCost && maasCost.costliest.records / maasCost.machines,
+    most: 0.03,
+  },
   costAtTenTimes: {
     of({ ours, tenth, empty }) {
       if (!ours || !tenth || !empty) return undefined;

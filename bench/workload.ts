@@ -9,7 +9,7 @@ export const [REGION, MODEL] = [10_000, 1000];
 
 /** A tick is a fifteenth of the interval: a second, at full size. */
 export const TICKS_PER_INTERVAL = 15;
-const MINUTE = 60;
+export const MINUTE = 60;
 const [DEPLOY_TAKES, STUCK_FOR] = [3 * MINUTE, 2 * MINUTE];
 
 export const hostname = (n: number) => `node-${n}`;

@@ -11,6 +11,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/bin bin
 COPY --from=build /app/dist dist
 COPY --from=build /app/infra/agent infra/agent
+RUN install -d -o node /var/lib/stallwatch
 USER node
 EXPOSE 9470
 ENTRYPOINT ["node", "/app/bin/stallwatch.js"]

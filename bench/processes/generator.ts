@@ -87,10 +87,8 @@ export const methods = serve({
     for (const [region, { juju, maas }] of fleets.entries()) {
       await Promise.all([juju.listen(), maas.listen()]);
       maas.intercept = ({ url }) => {
-        if (!url.href.endsWith('/machines/')) return undefined;
-        const body = JSON.stringify([...maas.machines.values()]);
-        noteFailures(region);
-        return { body };
+        if (url.searchParams.has('after')) noteFailures(region);
+        return undefined;
       };
     }
     return sourcesOf(fleets);

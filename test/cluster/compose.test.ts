@@ -51,13 +51,14 @@ describe.skipIf(!available(command, 'Install Docker Compose, or micromamba, whic
         const addresses = {};
         for (const name of ours) addresses[name] = `127.0.0.1:${await freePort()}`;
 
-        /** Only what Docker itself would supply is replaced: the network's addresses, and the mount. */
+        /** Only what Docker itself would supply is replaced: the network's addresses, and the mounts. */
         const outside = (name) => (text) =>
           text
             .replace('kafka:9092', kafka.brokers[0])
             .replace('http://clickhouse:8123', clickhouse.config.url)
             .replace(/(0\.0\.0\.0|127\.0\.0\.1):9470/, addresses[name])
             .replace('gateway:9470', addresses.gateway)
+            .replace('/var/lib/stallwatch', 'data')
             .replace(services[name].volumes[0].target, services[name].volumes[0].source);
         const product = during(new Product());
         async function up(name) {

@@ -72,7 +72,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
   try {
     const diagnoses: Diagnosis[] = [];
     for (const watcher of await Watcher.forAll([source], process.env)) {
-      const poll = await watcher.poll(signal);
+      const poll = await watcher.sample(signal);
       const hidden = poll.fault ? [] : ((await watcher.client.diagnose?.(signal)) ?? []);
       await watcher.client.close();
       if (!poll.fault) {
@@ -82,7 +82,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
         );
         diagnoses.push(
           diagnosis('ok')(
-            `Read ${listOf(kinds, 9) || 'nothing'} in ${poll.timing.tookMs < 1000 ? `${poll.timing.tookMs} ms` : formatDuration(poll.timing.tookMs)}.`,
+            `Read ${listOf(kinds, 9) || 'nothing'}${watcher.client.sample ? ', as a sample,' : ''} in ${poll.timing.tookMs < 1000 ? `${poll.timing.tookMs} ms` : formatDuration(poll.timing.tookMs)}.`,
           ),
         );
         if (coverage.seesAll === false)

@@ -4,7 +4,7 @@ import { collect, Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
 import { loadListener, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
-import { startTracing, runTasks } from '@stallwatch/runtime';
+import { runTasks, startTracing } from '@stallwatch/runtime';
 import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/store';
 import { openBackend, type Backend } from './backend.ts';
 import { checkExposure, externalUrlOf } from './config/index.ts';
@@ -18,7 +18,7 @@ export async function runInstance(instance: Instance, signal: AbortSignal): Prom
   const sources = services.includes('collector')
     ? (config.sources ?? []).filter(({ name }) => only?.includes(name) ?? true)
     : [];
-  const watchers = await Watcher.forAll(sources, process.env);
+  const watchers = await Watcher.forAll(sources, process.env, config.dataDir);
   // Wait for the lock until we are stopped. Giving up would exit with status 2, after which systemd
   // does not restart us.
   const backend = await openBackend(config, logger, signal).catch((error: unknown) => {

@@ -41,6 +41,11 @@ export const metrics = {
   lastGoodPoll: gauge('last_good_poll_timestamp_seconds', 'When the source was last read', [
     'source',
   ]),
+  oldestRecord: gauge(
+    'oldest_record_age_seconds',
+    'At the last good poll, how long the least recently read record had stood',
+    ['source'],
+  ),
   malformed: gauge('malformed_records', 'Records that the last good poll had to skip', ['source']),
   heartbeats: counter('heartbeats_total', 'Heartbeats, by result: accepted, rejected or unlogged', [
     'site',

@@ -1,40 +1,7 @@
 import { uuidOf } from './jujuModel.ts';
+import { EventFeed, type Level } from './maasEvents.ts';
+import { inFull, numberOf, STATUSES, type Machine, type Status } from './maasMachines.ts';
 import { Simulator, type Answer, type Call } from './server.ts';
-
-const STATUSES = {
-  New: 0,
-  Commissioning: 1,
-  'Failed commissioning': 2,
-  Ready: 4,
-  Deployed: 6,
-  Broken: 8,
-  Deploying: 9,
-  Allocated: 10,
-  'Failed deployment': 11,
-  Releasing: 12,
-  'Disk erasing': 14,
-};
-type Status = keyof typeof STATUSES;
-
-interface Machine {
-  system_id: string;
-  hostname: string;
-  fqdn: string;
-  status: number;
-  status_name: Status;
-  status_message: string;
-  owner: string | null;
-  owner_data: Record<string, string>;
-  tag_names: string[];
-  zone: { id?: number; name: string };
-  pool: { id?: number; name: string };
-  cpu_count: number;
-  memory: number;
-  architecture: string;
-  power_state: string;
-  osystem: string;
-  distro_series: string;
-}
 
 const API = '/MAAS/api/2.0/';
 
@@ -44,8 +11,28 @@ const HANDLERS = [
   { name: 'BootResourcesHandler', path: 'boot-resources/', op: null },
   { name: 'EventsHandler', path: 'events/', op: 'query' },
   { name: 'UsersHandler', path: 'users/', op: 'whoami' },
+  { name: 'ZonesHandler', path: 'zones/', op: null },
+  { name: 'ResourcePoolsHandler', path: 'resourcepools/', op: null },
   { name: 'VersionHandler', path: 'version/', op: null },
 ];
+
+const USER = 'stallwatch';
+
+/** What listing a machine cost a real MAAS 3.7.3, however it was asked for. */
+const CPU_SECONDS_PER_MACHINE = 0.1;
+
+/** The release from which the machine list heeds each filter. An older one ignores it. */
+const FILTERS_SINCE: Record<string, string> = {
+  id: '2.0',
+  zone: '2.0',
+  agent_name: '2.0',
+  pool: '2.5',
+  status: '2.6',
+  not_id: '3.3',
+  not_status: '3.3',
+  power_state: '3.3',
+  not_power_state: '3.3',
+};
 
 /** MAAS's API 2.0: machines, boot resources and events, behind OAuth. */
 export class SimulatedMaas extends Simulator {
@@ -54,23 +41,23 @@ export class SimulatedMaas extends Simulator {
   images = ['ubuntu/jammy', 'ubuntu/noble'];
   version = '3.6.1';
   admin = true;
+  readonly feed = new EventFeed();
+  /** How many machines its replies have held. */
+  listed = 0;
+  /** The scripts that failed, by host name. */
+  readonly failedScripts = new Map<string, string[]>();
   /** By system id. It can be filtered by, and is in no reply. */
   readonly #agentNames = new Map<string, string>();
-  readonly #events: {
-    id: number;
-    node: string;
-    hostname: string;
-    type: string;
-    level: string;
-    description: string;
-    created: string;
-  }[] = [];
-  #lastEvent = 0;
   readonly #nonces = new Set<string>();
+
+  /** What the replies so far would have cost a real one. */
+  get cpuSeconds(): number {
+    return this.listed * CPU_SECONDS_PER_MACHINE;
+  }
 
   /** Adds a Ready machine, and gives its system id. */
   add(hostname: string, hardware: Partial<Machine> = {}): string {
-    const id = uuidOf(hostname).slice(0, 6);
+    const id = hardware.system_id ?? uuidOf(hostname).slice(0, 6);
     this.machines.set(hostname, {
       system_id: id,
       hostname,
@@ -78,6 +65,8 @@ export class SimulatedMaas extends Simulator {
       status: 4,
       status_name: 'Ready',
       status_message: 'Released',
+      error_description: '',
+      node_type: 0,
       owner: null,
       owner_data: {},
       tag_names: [],
@@ -100,30 +89,43 @@ export class SimulatedMaas extends Simulator {
     return machine;
   }
 
+  /** Logs an event. `message` is `type` or `type - description`. */
+  log(hostname: string, level: Level, message: string): this {
+    const machine = this.machine(hostname);
+    const [type = '', ...rest] = message.split(' - ');
+    this.feed.add(machine, this.now(), { level, type, description: rest.join(' - ') });
+    if (level !== 'DEBUG') machine.status_message = message;
+    return this;
+  }
+
+  /** One query of the machine's BMC fails. */
+  failBmc(hostname: string): this {
+    this.machine(hostname).power_state = 'error';
+    return this.log(
+      hostname,
+      'WARNING',
+      "Failed to query node's BMC - Failed to login to virsh console.",
+    );
+  }
+
+  /** Moves a machine to a status, or to its next step within one, with the events that MAAS logs for that. */
   set(hostname: string, status: Status, message: string = status): this {
     const machine = this.machine(hostname);
-    const created = new Date(this.now())
-      .toUTCString()
-      .replace(/(\w+) (\d{4}) (.*) GMT/, '$1. $2 $3');
-    const log = (level: string, type: string, description = ''): void => {
-      const id = ++this.#lastEvent;
-      this.#events.unshift({
-        id,
-        node: machine.system_id,
-        hostname,
-        created,
-        level,
-        type,
-        description,
-      });
-    };
+    const fails = /failed/i.test(status);
+    if (fails) this.log(hostname, 'ERROR', message);
     if (machine.status_name !== status)
-      log('DEBUG', 'Node changed status', `From '${machine.status_name}' to '${status}'`);
-    if (status === 'Deploying') log('INFO', message);
-    this.#events.length = Math.min(this.#events.length, 10_000);
+      this.log(
+        hostname,
+        'DEBUG',
+        `Node changed status - From '${machine.status_name}' to '${status}'`,
+      );
+    if (!fails && status !== 'Allocated') this.log(hostname, 'INFO', message);
+    // It stays empty when a script has failed.
+    if ((fails && !this.failedScripts.has(hostname)) || status === 'Broken')
+      machine.error_description = message.replace(/^.*? - /s, '');
     const idle = status === 'Ready' || status === 'Allocated';
     Object.assign(machine, {
-      status: STATUSES[status],
+      status: numberOf(status),
       status_name: status,
       status_message: message,
       power_state: idle ? 'off' : 'on',
@@ -164,7 +166,7 @@ export class SimulatedMaas extends Simulator {
     const agentNames: Record<string, string[]> = {};
     for (const [id, uuid] of this.#agentNames) (agentNames[uuid] ??= []).push(id);
     return structuredClone({
-      machines: [...this.machines.values()],
+      machines: [...this.machines.values()].filter(({ node_type }) => node_type === 0),
       bootResources: this.#bootResources(),
       agentNames,
       admin: this.admin,
@@ -177,7 +179,8 @@ export class SimulatedMaas extends Simulator {
     if (path === 'version/')
       return { body: { version: this.version, subversion: '', capabilities: [] } };
     if (path === 'describe/') return { body: this.#describe() };
-    const handler = HANDLERS.find((one) => one.path === path);
+    const [, node, results] = /^nodes\/([^/]+)\/(results\/current-\w+\/)?$/.exec(path) ?? [];
+    const handler = node ? { op: null } : HANDLERS.find((one) => one.path === path);
     if (!handler) return { status: 404, body: 'Not Found' };
     const refusal = this.#refusalOf(headers.authorization ?? '');
     if (refusal) return { status: 401, body: `Authorization Error: ${refusal}` };
@@ -187,27 +190,66 @@ export class SimulatedMaas extends Simulator {
         status: 400,
         body: `Unrecognised signature: method=GET op=${query.get('op') ?? 'None'}`,
       };
-    if (path === 'users/') return { body: { username: 'stallwatch', is_superuser: this.admin } };
+    if (path === 'users/') return { body: { username: USER, is_superuser: this.admin } };
     if (path === 'boot-resources/') return { body: this.#bootResources() };
-
-    const wanted = (id: string): boolean => !query.has('id') || query.getAll('id').includes(id);
+    if (node) return this.#node(node, results !== undefined);
+    if (path === 'machines/') return { body: this.#list(query) };
+    const all = [...this.machines.values()];
     if (path === 'events/') {
-      const events = this.#events.filter(
-        ({ node, level }) => wanted(node) && (level !== 'DEBUG' || query.get('level') === 'DEBUG'),
-      );
-      const page = events.slice(0, Number(query.get('limit') ?? 100));
-      const link = (key: string, id = 0): string => `${API}events/?op=query&${key}=${id}`;
-      const links = {
-        next_uri: link('after', page[0]?.id),
-        prev_uri: page.length > 0 ? link('before', page.at(-1)?.id) : null,
-      };
-      return { body: { count: page.length, events: page, ...links } };
+      const visible = new Set(all.filter((one) => this.#maySee(one)).map((one) => one.system_id));
+      return this.feed.query(url, (id) => visible.has(id));
     }
-    const visible = ({ system_id: id, owner }: Machine): boolean =>
-      wanted(id) &&
-      (this.admin || !owner) &&
-      (!query.has('agent_name') || query.get('agent_name') === this.#agentNames.get(id));
-    return { body: [...this.machines.values()].filter(visible) };
+    const names = all.map(({ zone, pool }) => (path === 'zones/' ? zone : pool).name);
+    return { body: [...new Set(['default', ...names])].map((name, id) => ({ id, name })) };
+  }
+
+  #maySee({ owner }: Machine): boolean {
+    return this.admin || !owner || owner === USER;
+  }
+
+  #list(query: URLSearchParams): object[] {
+    const tests = Object.entries(FILTERS_SINCE)
+      .filter(
+        ([key, since]) =>
+          query.has(key) && this.version.localeCompare(since, 'en', { numeric: true }) >= 0,
+      )
+      .map(([key]) => {
+        const [values, field] = [new Set(query.getAll(key)), key.replace(/^not_/, '')];
+        return (machine: Machine) => values.has(this.#valueOf(machine, field)) === (key === field);
+      });
+    const found = [...this.machines.values()].filter(
+      (machine) =>
+        machine.node_type === 0 && tests.every((fits) => fits(machine)) && this.#maySee(machine),
+    );
+    this.listed += found.length;
+    return found.map(inFull);
+  }
+
+  #valueOf(machine: Machine, field: string): string {
+    if (field === 'id') return machine.system_id;
+    if (field === 'status') return STATUSES[machine.status_name];
+    if (field === 'zone' || field === 'pool') return machine[field].name;
+    return field === 'power_state'
+      ? machine.power_state
+      : (this.#agentNames.get(machine.system_id) ?? '');
+  }
+
+  #node(id: string, wantsResults: boolean): Answer {
+    const machine = [...this.machines.values()].find(({ system_id }) => system_id === id);
+    if (!machine) return { status: 404, body: 'No Node matches the given query.' };
+    if (!this.#maySee(machine)) return { status: 403, body: 'Forbidden' };
+    if (wantsResults) {
+      const failed = this.failedScripts.get(machine.hostname) ?? [];
+      const result = (name: string): object => ({
+        name,
+        status_name: failed.includes(name) ? 'Failed' : 'Passed',
+        suppressed: false,
+      });
+      return { body: { results: ['20-maas-01-install-lldpd', ...failed].map(result) } };
+    }
+    this.listed++;
+    const { system_id, hostname, fqdn, node_type } = machine;
+    return { body: node_type === 0 ? inFull(machine) : { system_id, hostname, fqdn, node_type } };
   }
 
   /** MAAS's own clients build themselves from this document. */
@@ -247,7 +289,8 @@ export class SimulatedMaas extends Simulator {
     this.#nonces.add(field('nonce'));
     const [consumer, token, secret = ''] = this.apiKey.split(':');
     const signature = `&${encodeURIComponent(secret)}`;
-    const isTimely = Math.abs(Number(field('timestamp')) - Date.now() / 1000) < 300;
+    // Only an old timestamp is refused.
+    const isTimely = Date.now() / 1000 - Number(field('timestamp')) < 300;
     if (field('consumer_key') !== consumer || field('signature_method') !== 'PLAINTEXT')
       return 'Invalid API key.';
     if (field('token') !== token) return `'Invalid access token: ${field('token')}'`;

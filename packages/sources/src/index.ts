@@ -1,3 +1,10 @@
 export * from './registry.ts';
-export { nameSchema, type Client, type Peers, type SourceType, type UserData } from './source.ts';
+export {
+  nameSchema,
+  type Client,
+  type Peers,
+  type PollResult,
+  type SourceType,
+  type UserData,
+} from './source.ts';
 export { readSaved } from './readSaved.ts';

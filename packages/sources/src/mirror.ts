@@ -39,6 +39,12 @@ export class Mirror<T> {
       .flatMap((key) => this.get(key) ?? []);
   }
 
+  /** Each record with how long ago it was read, least recently first. */
+  ages(): [record: T, ageMs: number][] {
+    const now = monotonic();
+    return Array.from(this.#records.values(), ({ record, readAt }) => [record, now - readAt]);
+  }
+
   /** `readAt` is by the monotonic clock, and no earlier than in any call before. */
   apply({ changed = [], removed = [] }: Changes<T>, readAt = monotonic()): void {
     for (const key of removed) this.#records.delete(key);

@@ -30,6 +30,13 @@ export interface Peers {
   instanceIds(): string[];
 }
 
+export interface ClientContext {
+  peers: Peers;
+  env: Environment;
+  /** What the last client for this source gave from `save`, unchecked. */
+  saved?: unknown;
+}
+
 /** What one poll gives. */
 export interface PollResult {
   /** All that is known of the source, as a recording's line has it. */
@@ -44,6 +51,12 @@ export interface PollResult {
 export interface Client {
   /** Brings what is known of the source up to date. After a failure, the next call must still give the right state. */
   poll(signal: AbortSignal): Promise<PollResult>;
+  /** For `doctor`, where a first poll is costly: reads only enough to show that polls would work. */
+  sample?(signal: AbortSignal): Promise<PollResult>;
+  /** Set while a poll has much to do, such as `listing every machine: 200 so far`. */
+  readonly progress?: string;
+  /** JSON from which the next client can go on, so that a restart does not read everything again. */
+  save?(): unknown;
   /** Problems that no poll would reveal. */
   diagnose?(signal: AbortSignal): Promise<string[]>;
   close(): Promise<void>;
@@ -82,7 +95,7 @@ export interface SourceType<Config = unknown, Data = unknown> {
   /** The fields of a poll that we use. Nothing else is kept, since raw replies can hold secrets. */
   dataSchema: z.ZodType<Data>;
   translate(data: Data, reading: ReadingBuilder): void;
-  connect(config: Config, context: { peers: Peers; env: Environment }): Promise<Client>;
+  connect(config: Config, context: ClientContext): Promise<Client>;
   /** A source's configuration, if the vendor's own settings point at one. */
   discover(env: Environment): object | undefined;
   /** What to do so that `discover` finds one. It completes "There is nothing to watch. You can …". */

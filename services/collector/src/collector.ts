@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import {
+  codeOf,
   count,
+  messageOf,
+  MINUTE,
   PollWriter,
   SECOND,
   unique,
@@ -13,6 +16,7 @@ import {
   currentTrace,
   describeError,
   describeFault,
+  monotonic,
   pause,
   redact,
   runTasks,
@@ -21,6 +25,8 @@ import {
 } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import type { Poll, Watcher } from './watcher.ts';
+
+const CACHE_EVERY = 5 * MINUTE;
 
 /** Polls every source into the log, each on its own. */
 export function collect(
@@ -33,8 +39,7 @@ export function collect(
     const { watcher } = feed;
     // Stagger the sources, so that no reply waits while all the others are translated.
     const delay = index * Math.min(SECOND, watcher.config.interval / watchers.length);
-    return (stop: AbortSignal) =>
-      pause(delay, stop).then(() => watcher.watch((poll) => feed.publish(poll), stop));
+    return (stop: AbortSignal) => pause(delay, stop).then(() => feed.run(stop));
   });
   const sites = unique(watchers.map(({ config }) => config.site));
   const onRequest = (event: Event): void => {
@@ -49,6 +54,7 @@ export function collect(
 class Feed {
   readonly #writer: PollWriter;
   #reported: string | undefined;
+  #cachedAt = -Infinity;
 
   constructor(
     readonly watcher: Watcher,
@@ -60,7 +66,38 @@ class Feed {
     this.#writer = new PollWriter(new Writer(site, randomUUID()), poller);
   }
 
-  publish(poll: Poll): Promise<void> {
+  async run(signal: AbortSignal): Promise<void> {
+    const source = this.watcher.config.name;
+    await this.watcher.watch(
+      async (poll) => {
+        await this.#publish(poll);
+        if (!poll.fault && monotonic() - this.#cachedAt >= CACHE_EVERY) await this.#saveCache();
+      },
+      signal,
+      (progress, timing) => {
+        this.to.logger.info({ source }, `Source ${source}: ${progress}`);
+        void this.#append(this.#writer.underWay(progress, timing));
+      },
+    );
+    await this.#saveCache();
+  }
+
+  async #saveCache(): Promise<void> {
+    const { client, cache, config } = this.watcher;
+    const state = cache && client.save?.();
+    if (!state) return;
+    this.#cachedAt = monotonic();
+    await cache.write(state).catch((error: unknown) => {
+      const advice =
+        'A restart will read the whole source again. Give this process a `dataDir` that it can write to';
+      this.to.logger.warn(
+        { source: config.name },
+        `Cannot write ${cache.path} (${codeOf(error) ?? messageOf(error)}). ${advice}`,
+      );
+    });
+  }
+
+  #publish(poll: Poll): Promise<void> {
     const { logger } = this.to;
     const source = this.watcher.config.name;
     const problems = problemsIn(poll).join('; ');
@@ -109,6 +146,7 @@ function measure(source: string, poll: Poll): void {
   metrics.polls.inc({ source, result: unread.length > 0 ? 'partial' : 'ok' });
   metrics.lastGoodPoll.set({ source }, poll.timing.at / SECOND);
   metrics.malformed.set({ source }, malformed);
+  metrics.oldestRecord.set({ source }, (poll.restAgeMs ?? 0) / SECOND);
 }
 
 /** What went wrong in a poll, in the operator's terms. */

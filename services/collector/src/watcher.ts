@@ -1,4 +1,11 @@
-import { MINUTE, type Fault, type Reading, type Stamp, type Timing } from '@stallwatch/core';
+import {
+  MINUTE,
+  SECOND,
+  type Fault,
+  type Reading,
+  type Stamp,
+  type Timing,
+} from '@stallwatch/core';
 import {
   failTrace,
   faultOf,
@@ -14,13 +21,19 @@ import {
   sourceType,
   type Client,
   type Peers,
+  type PollResult,
   type SourceConfig,
   type SourceType,
 } from '@stallwatch/sources';
+import { CacheFile } from './cacheFile.ts';
 
 export type Poll = { timing: Timing } & (
-  { data: unknown; reading: Reading; fault?: undefined } | { fault: Fault }
+  (PollResult & { reading: Reading; fault?: undefined }) | { fault: Fault }
 );
+
+type OnProgress = (progress: string, timing: Timing) => void;
+
+const PROGRESS_EVERY = 15 * SECOND;
 
 /** Polls one source, never twice at once, and backs off when it is slow or failing. */
 export class Watcher {
@@ -32,10 +45,18 @@ export class Watcher {
     readonly config: SourceConfig,
     readonly type: SourceType,
     readonly client: Client,
+    readonly cache: CacheFile | undefined,
   ) {}
 
-  /** A watcher for each source. Nothing is sent yet, but a source that lacks its credentials fails here. */
-  static async forAll(configs: SourceConfig[], env: Environment): Promise<Watcher[]> {
+  /**
+   * A watcher for each source, which goes on from any cache in `dataDir`. Nothing is sent yet, but a
+   * source that lacks its credentials fails here.
+   */
+  static async forAll(
+    configs: SourceConfig[],
+    env: Environment,
+    dataDir?: string,
+  ): Promise<Watcher[]> {
     const watchers: Watcher[] = [];
     for (const config of configs) {
       const neighbours = (): Watcher[] =>
@@ -45,20 +66,43 @@ export class Watcher {
         instanceIds: () => neighbours().flatMap((other) => other.#listed.instances),
       };
       const type = sourceType(config.type);
-      watchers.push(new Watcher(config, type, await type.connect(config, { peers, env })));
+      const cache = dataDir === undefined ? undefined : new CacheFile(dataDir, config.name);
+      const client = await type.connect(config, { peers, env, saved: await cache?.read() });
+      watchers.push(new Watcher(config, type, client, cache));
     }
     return watchers;
   }
 
-  async poll(signal: AbortSignal): Promise<Poll> {
+  async poll(signal: AbortSignal, onProgress?: OnProgress): Promise<Poll> {
     const started = monotonic();
+    const report = (): void => {
+      const { progress } = this.client;
+      const timing = {
+        ...stampNow(),
+        tookMs: monotonic() - started,
+        nextInMs: this.config.interval,
+      };
+      if (progress) onProgress?.(progress, timing);
+    };
+    const timer = setInterval(report, Math.min(this.config.interval, PROGRESS_EVERY));
+    return this.#read(this.client.poll(signal), started).finally(() => clearInterval(timer));
+  }
+
+  /** As `poll`, but of only a few records where that would be costly. */
+  sample(signal: AbortSignal): Promise<Poll> {
+    return this.client.sample
+      ? this.#read(this.client.sample(signal), monotonic())
+      : this.poll(signal);
+  }
+
+  async #read(polling: Promise<PollResult>, started: number): Promise<Poll> {
     try {
-      const { data } = await this.client.poll(signal);
+      const result = await polling;
       const stamp = stampNow();
-      const reading = read(this.type, data, { ...this.config, at: stamp.at });
+      const reading = read(this.type, result.data, { ...this.config, at: stamp.at });
       this.#failures = 0;
       this.#remember(reading);
-      return { data, reading, timing: this.#timing(started, stamp) };
+      return { ...result, reading, timing: this.#timing(started, stamp) };
     } catch (error) {
       this.#failures++;
       const wanted = error instanceof RemoteError ? error.retryAfterMs : undefined;
@@ -67,12 +111,16 @@ export class Watcher {
   }
 
   /** Hands each poll to `use`, until `signal` aborts. */
-  async watch(use: (poll: Poll) => Promise<void>, signal: AbortSignal): Promise<void> {
+  async watch(
+    use: (poll: Poll) => Promise<void>,
+    signal: AbortSignal,
+    onProgress?: OnProgress,
+  ): Promise<void> {
     const attributes = { source: this.config.name, site: this.config.site };
     for (;;) {
       const started = monotonic();
       const { nextInMs } = await traced('poll', { attributes }, async () => {
-        const poll = await this.poll(signal);
+        const poll = await this.poll(signal, onProgress);
         if (poll.fault) failTrace(poll.fault.error);
         if (!signal.aborted) await use(poll);
         return poll.timing;
@@ -103,13 +151,17 @@ export class Watcher {
 export async function pollOnce(
   watchers: Watcher[],
   signal: AbortSignal,
+  onProgress: (watcher: Watcher, progress: string) => void,
 ): Promise<{ watcher: Watcher; poll: Poll }[]> {
   const polls = [];
   for (const witness of ['orchestrator', 'provider']) {
     const these = watchers.filter(({ type }) => type.witness === witness);
     polls.push(
       ...(await Promise.all(
-        these.map(async (watcher) => ({ watcher, poll: await watcher.poll(signal) })),
+        these.map(async (watcher) => ({
+          watcher,
+          poll: await watcher.poll(signal, (progress) => onProgress(watcher, progress)),
+        })),
       )),
     );
   }

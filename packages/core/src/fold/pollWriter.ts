@@ -61,6 +61,12 @@ export class PollWriter {
     return [this.writer.stamp(payload, at, clock)];
   }
 
+  underWay(progress: string, { at, clock, ...timing }: Timing): Event[] {
+    return [
+      this.writer.stamp({ type: 'poll-progress', ...this.poller, ...timing, progress }, at, clock),
+    ];
+  }
+
   read(reading: Reading, stamped: Timing): Event[] {
     const { at, clock, ...timing } = stamped;
     const time = clock?.uptime ?? at;

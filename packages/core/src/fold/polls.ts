@@ -5,7 +5,7 @@ import type { Edit } from './edit.ts';
 import { unreadScopes } from './pollWriter.ts';
 import type { Site } from './site.ts';
 import type { SourceState } from './siteState.ts';
-import { ensureSource, lastRead, reportCoverage, reportHealth } from './sourceHealth.ts';
+import { ensureSource, isFresh, lastRead, reportCoverage, reportHealth } from './sourceHealth.ts';
 
 type Poll = EventOf<'poll'>;
 
@@ -64,6 +64,20 @@ export function applyPoll(
   settleAbsences(edit, source, { absent, demoted });
   reportCoverage(edit, source);
   return { applied: true };
+}
+
+/** The collector is at work, so no poll is overdue. The records are no fresher for that, and a failure stands. */
+export function applyProgress(edit: Edit, poll: EventOf<'poll-progress'>): boolean {
+  const { site } = edit;
+  const source = ensureSource(site, { ...poll, name: poll.source }, poll.nextInMs);
+  const { phase = 'unknown' } = site.sourceRecord(source.name) ?? {};
+  // Another collector's polls may be arriving meanwhile.
+  if (source.collector && source.collector.writer !== poll.writer && isFresh(site, source))
+    return false;
+  source.workingAt = site.now;
+  if (phase === 'unknown' || phase === 'running')
+    reportHealth(edit, source, { phase: 'unknown', status: 'being read', error: poll.progress });
+  return true;
 }
 
 export function applyFailedPoll(edit: Edit, poll: EventOf<'poll-failed'>): boolean {

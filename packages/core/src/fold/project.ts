@@ -5,7 +5,7 @@ import type { Silence } from '../model/silence.ts';
 import { DAY } from '../util/time.ts';
 import { Edit, type Change } from './edit.ts';
 import { applyHeartbeats, extendUptime, forgetSilentAgents, releaseAgents } from './heartbeats.ts';
-import { applyFailedPoll, applyPoll } from './polls.ts';
+import { applyFailedPoll, applyPoll, applyProgress } from './polls.ts';
 import { applySilences } from './silences.ts';
 import type { Site } from './site.ts';
 import { ensureSource, reportCoverage, reportHealth, reportQuietSources } from './sourceHealth.ts';
@@ -65,6 +65,8 @@ function apply(
       return { applied: false };
     case 'poll':
       return applyPoll(edit, event, staged);
+    case 'poll-progress':
+      return { applied: applyProgress(edit, event) };
     case 'poll-failed':
       return { applied: applyFailedPoll(edit, event) };
     case 'heartbeats':

@@ -17,6 +17,8 @@ const sourceStateSchema = z.object({
   /** The last poll, good or bad, or when the source was configured. */
   heardAt: z.number(),
   nextInMs: z.number(),
+  /** When its collector last said that a long poll is getting on. */
+  workingAt: z.number().optional(),
   /** The first and the last poll that succeeded. */
   firstReadAt: z.number().optional(),
   readAt: z.number().optional(),

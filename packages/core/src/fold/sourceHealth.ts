@@ -94,7 +94,7 @@ const OUT_OF_STEP = {
 export function reportQuietSources(edit: Edit, awakeSince: number): void {
   for (const source of edit.site.sources.values()) {
     if (source.witness === 'agent') continue;
-    const due = Math.max(source.heardAt, awakeSince) + source.nextInMs;
+    const due = Math.max(source.heardAt, source.workingAt ?? 0, awakeSince) + source.nextInMs;
     if (edit.site.now <= due + Math.min(source.nextInMs, MINUTE)) continue;
     reportHealth(edit, source, {
       phase: 'lost',

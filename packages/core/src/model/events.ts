@@ -133,6 +133,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** Something unidentifiable was skipped, so absence from this poll proves nothing. */
     incomplete: z.boolean().optional(),
   }),
+  /** A poll is taking long, as a large first read does, and is getting on. */
+  event('poll-progress', { ...poller, progress: z.string() }),
   event('poll-failed', { ...poller, ...faultSchema.shape }),
   /** A fold had to ignore a poll, since it lacks the one before. That collector answers with a full poll. */
   event('full-poll-wanted', {

@@ -21,7 +21,15 @@ import { inOrder, Troubles } from './troubles.ts';
 import { WorkQueue } from './workQueue.ts';
 
 /** The events that can change what a rule finds. The rest tell of alerts and notifications. */
-const EVALUATED = new Set(['poll', 'poll-failed', 'heartbeats', 'tick', 'configured', 'forgotten']);
+const EVALUATED = new Set([
+  'poll',
+  'poll-progress',
+  'poll-failed',
+  'heartbeats',
+  'tick',
+  'configured',
+  'forgotten',
+]);
 
 /** Holds one site's troubles. It picks the subjects to evaluate, and applies what `decide` says of each. */
 export class Engine {

@@ -1,202 +1,230 @@
-import { randomUUID } from 'node:crypto';
-import { chunks, iso, MINUTE, unique } from '@stallwatch/core';
-import { Http, keepSecret, mapLimited, type Environment, type Reply } from '@stallwatch/runtime';
+import { createHash } from 'node:crypto';
+import { MINUTE, unique } from '@stallwatch/core';
+import { monotonic } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { jujuOwner } from '../juju/tags.ts';
 import { admits } from '../readingBuilder.ts';
-import { asList, CONCURRENCY, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
-import type { Client, Peers, PollResult } from '../source.ts';
+import type { Client, ClientContext, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
+import { Allocations } from './allocations.ts';
+import { MaasApi } from './api.ts';
+import { Attempts, isMoving } from './attempts.ts';
 import type { Config } from './config.ts';
-import { dateStatus } from './events.ts';
-import { dataSchema, type Machine } from './schema.ts';
-import { labelsOf, statusOf } from './statuses.ts';
+import { queryEvents } from './events.ts';
+import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
+import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
+import { Listing } from './listing.ts';
+import { parseMachines, type Machine } from './schema.ts';
+import { labelsOf } from './statuses.ts';
 
-const BAD_KEY =
-  'Check `apiKey`, and that this machine’s clock is within five minutes of the server’s.';
-const ERRORS: ErrorGuide = {
-  phrases: [
-    'Invalid API key',
-    'Invalid access token',
-    'Invalid signature',
-    'Expired timestamp',
-    'Unrecognised signature',
-  ],
-  hints: {
-    'Invalid access token': 'Check `apiKey`: its second part is wrong, or the key was deleted.',
-    'Invalid signature': 'Check `apiKey`: its third part is wrong.',
-    'Expired timestamp': 'Set this machine’s clock to within five minutes of the server’s.',
-    401: BAD_KEY,
-    403: BAD_KEY,
-    404: 'Check `url`. It usually ends in :5240/MAAS, and the server must be MAAS 2.0 or later.',
-  },
-};
-const MAX_DATED = 200;
-const MOVING = new Set(['provisioning', 'operating', 'removing']);
+/** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
+const CHECK_EVERY = 5 * MINUTE;
+/** Some releases log this for every machine, every few minutes. */
+const ROUTINE_EVENT = "Queried node's BMC";
+const SYSTEM_ID = /^(\w{6}|node-[\w-]+)$/;
 
+const savedSchema = z.object({
+  /** Another server or another key would list other machines. */
+  account: z.string(),
+  at: z.number(),
+  admin: z.boolean().optional(),
+  cursor: cursorSchema,
+  inventory: savedInventorySchema,
+});
+
+/**
+ * Lists every machine once. From then on it reads those that the event feed names, those on their way
+ * somewhere, and a few of the rest in turn, since a listed machine is costly to MAAS.
+ */
 export class MaasClient implements Client {
-  readonly #http: Http;
-  /** How far the server's clock is ahead of ours, once that has mattered. */
-  #clockOffset = 0;
+  readonly #api: MaasApi;
+  readonly #inventory: Inventory;
+  readonly #attempts: Attempts;
+  readonly #allocations: Allocations;
+  /** Unset until every machine has been listed, and again when that must be done anew. */
+  #cursor: Cursor | undefined;
+  /** A listing that is under way, with the end of the feed from before it began. */
+  #listing: { parts: Listing; cursor: Cursor } | undefined;
+  #release: { major: number; minor: number } | undefined;
   #admin: boolean | undefined;
   #bootResources: unknown;
-  /** The status of each machine when we first saw it, and when its events say that began. */
-  #dated: Map<string, { status: number; since: string }> | undefined;
-  /** For each Allocated machine: the models asked about it so far, and the one that has it. */
-  #allocations = new Map<string, { asked: Set<string>; model?: string }>();
+  /** The machines that an orchestrator claims, and that we have already asked for. */
+  #askedFor = new Set<string>();
+  #sweptAt: number | undefined;
+  #checkedAt = -Infinity;
 
   constructor(
     private readonly config: Config,
-    private readonly peers: Peers,
-    env: Environment,
+    private readonly context: ClientContext,
   ) {
-    this.#http = new Http({ ...config, env });
+    this.#api = new MaasApi(config, context.env);
+    this.#inventory = new Inventory(this.#api);
+    this.#attempts = new Attempts(this.#api);
+    this.#allocations = new Allocations(this.#api);
+    const saved = savedSchema.safeParse(context.saved).data;
+    if (saved?.account !== this.#account) return;
+    this.#inventory.restore(saved.inventory, Math.max(0, Date.now() - saved.at));
+    [this.#cursor, this.#admin] = [saved.cursor, saved.admin];
+  }
+
+  get progress(): string | undefined {
+    const left = this.#inventory.dueCount;
+    return (
+      this.#listing?.parts.progress ??
+      (left > SLICE ? `reading machines: ${left} to go` : undefined)
+    );
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
-    const listing = asList(await this.#get('machines/', signal), 'MAAS');
-    const { machines } = dataSchema.parse({ machines: listing });
-    const watched = machines.filter(
-      (machine): machine is Machine =>
-        !isMalformed(machine) && admits(this.config, labelsOf(machine)),
-    );
+    await this.#followFeed(signal);
+    await this.#readAccount(signal);
+    if (this.#cursor) await this.#readChanges(signal);
+    else await this.#listAll(signal);
 
-    // The rest only adds to an explanation, so a failure there leaves what we knew before.
-    const optional = (path: string): Promise<unknown> =>
-      this.#get(path, signal).catch(() => undefined);
-    const [user, images] = await Promise.all([
-      optional('users/?op=whoami'),
-      optional('boot-resources/'),
-    ]);
-    this.#admin =
-      z.object({ is_superuser: z.boolean() }).safeParse(user).data?.is_superuser ?? this.#admin;
-    if (Array.isArray(images)) this.#bootResources = images;
-    const statusSince = await this.#dateStatuses(watched, optional);
-    const agentNames = await this.#traceAllocations(watched, optional);
-    signal.throwIfAborted();
-    return {
-      data: {
-        machines,
-        bootResources: this.#bootResources,
-        agentNames,
-        statusSince,
-        admin: this.#admin,
-      },
+    const machines = this.#inventory.machines();
+    const watched = this.#wellFormed().filter((machine) => admits(this.config, labelsOf(machine)));
+    const data = {
+      machines,
+      hidden: this.#inventory.hidden(),
+      ...(await this.#attempts.describe(watched, this.#timeZone, signal)),
+      agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
+      bootResources: this.#bootResources,
+      admin: this.#admin,
     };
+    signal.throwIfAborted();
+    return { data, restAgeMs: this.#inventory.ageMs };
+  }
+
+  /** The machines that the newest events name. */
+  async sample(signal: AbortSignal): Promise<PollResult> {
+    const events = await queryEvents(this.#api, [['limit', '100']], signal);
+    const ids = unique(events.flatMap(({ node }) => node ?? [])).slice(0, SLICE);
+    // With no id at all, MAAS would list every machine.
+    const machines = parseMachines(
+      await this.#api.machinesById(ids.length > 0 ? ids : ['none'], signal),
+    );
+    await this.#readAccount(signal);
+    return { data: { machines, bootResources: this.#bootResources, admin: this.#admin } };
+  }
+
+  save(): z.infer<typeof savedSchema> | undefined {
+    const cursor = this.#cursor;
+    return (
+      cursor && {
+        account: this.#account,
+        at: Date.now(),
+        admin: this.#admin,
+        cursor,
+        inventory: this.#inventory.save(),
+      }
+    );
   }
 
   close(): Promise<void> {
-    return this.#http.close();
+    return this.#api.close();
   }
 
-  /** Asks only on the first poll: any later change we see for ourselves. */
-  async #dateStatuses(
-    machines: Machine[],
-    get: (path: string) => Promise<unknown>,
-  ): Promise<Record<string, string>> {
-    const dated = this.#dated ?? new Map<string, { status: number; since: string }>();
-    const unsettled = machines.filter(
-      (machine) => !['running', 'spare', 'offline'].includes(statusOf(machine).phase),
-    );
-    const timeZone =
-      !this.#dated &&
-      unsettled.length > 0 &&
-      (this.config.timeZone ?? eventZone(await get('version/')));
-    this.#dated = dated;
-    if (timeZone) {
-      await mapLimited(unsettled.slice(0, MAX_DATED), CONCURRENCY, async (machine) => {
-        const { name, phase } = statusOf(machine);
-        const events = await get(
-          `events/?op=query&id=${encodeURIComponent(machine.system_id)}&level=DEBUG&limit=100`,
-        );
-        const since = dateStatus(events, { status: name, moving: MOVING.has(phase), timeZone });
-        if (since) dated.set(machine.system_id, { status: machine.status, since: iso(since) });
-      });
-    }
-    const current = new Map(unsettled.map(({ system_id: id, status }) => [id, status]));
-    for (const [id, { status }] of dated) if (current.get(id) !== status) dated.delete(id);
-    return Object.fromEntries([...dated].map(([id, { since }]) => [id, since]));
+  get #account(): string {
+    const [consumer, token] = this.config.apiKey.split(':');
+    return createHash('sha256')
+      .update(JSON.stringify([this.config.url, consumer, token]))
+      .digest('hex');
   }
 
-  /** No reply says which model allocated a machine, but the list can be filtered by it. */
-  async #traceAllocations(
-    machines: Machine[],
-    get: (path: string) => Promise<unknown>,
-  ): Promise<Record<string, string[]>> {
-    const stranded = machines.filter(
-      (machine) => statusOf(machine).phase === 'allocated' && !jujuOwner(machine.owner_data).model,
-    );
-    const allocations = new Map(
-      stranded.map(({ system_id: id }) => [
-        id,
-        this.#allocations.get(id) ?? { asked: new Set<string>() },
-      ]),
-    );
-    this.#allocations = allocations;
-
-    const tagged = machines.flatMap(({ owner_data: tags }) => jujuOwner(tags).model ?? []);
-    await mapLimited(unique([...this.peers.modelUuids(), ...tagged]), CONCURRENCY, async (uuid) => {
-      const untraced = [...allocations].filter(
-        ([, { asked, model }]) => !model && !asked.has(uuid),
-      );
-      for (const some of chunks(untraced, 100)) {
-        const query = new URLSearchParams([
-          ['agent_name', uuid],
-          ...some.map(([id]): [string, string] => ['id', id]),
-        ]);
-        const held = z
-          .array(z.object({ system_id: z.string() }))
-          .safeParse(await get(`machines/?${query.toString()}`)).data;
-        for (const [id, allocation] of held ? some : []) {
-          allocation.asked.add(uuid);
-          if (held?.some((machine) => machine.system_id === id)) allocation.model = uuid;
-        }
-      }
-    });
-
-    const agentNames: Record<string, string[]> = {};
-    for (const [id, { model }] of allocations) if (model) (agentNames[model] ??= []).push(id);
-    return agentNames;
+  /** From 3.6 events are in UTC. Before that they are in a zone that the API does not tell. */
+  get #timeZone(): string | undefined {
+    return this.config.timeZone ?? (this.#isAtLeast(3, 6) ? 'UTC' : undefined);
   }
 
-  async #get(path: string, signal: AbortSignal): Promise<unknown> {
-    const base = this.config.url.replace(/\/api\/2\.0\/?$/, '');
-    const send = (): Promise<Reply> => {
-      const authorization = oauthHeader(this.config.apiKey, Date.now() + this.#clockOffset);
-      const headers = { authorization, accept: 'application/json' };
-      return this.#http.send(joinUrl(base, `api/2.0/${path}`), { headers, signal });
+  #isAtLeast(major: number, minor: number): boolean {
+    const release = this.#release ?? { major: 0, minor: 0 };
+    return release.major > major || (release.major === major && release.minor >= minor);
+  }
+
+  #wellFormed(): Machine[] {
+    return this.#inventory
+      .machines()
+      .filter((one): one is Machine => !isMalformed(one) && !one.node_type);
+  }
+
+  async #followFeed(signal: AbortSignal): Promise<void> {
+    if (!this.#cursor) return;
+    const feed = await readFeed(this.#api, this.#cursor, signal);
+    this.#cursor = feed?.cursor;
+    if (!feed) return this.#attempts.forget();
+    const events = feed.events.filter(({ type }) => type !== ROUTINE_EVENT);
+    this.#inventory.markDue(events.flatMap(({ node }) => node ?? []));
+    this.#attempts.follow(events);
+  }
+
+  /** These only add to an explanation, so after a failure what we knew before stands. */
+  async #readAccount(signal: AbortSignal): Promise<void> {
+    const optional = (path: string): Promise<unknown> =>
+      this.#api.get(path, signal).catch(() => undefined);
+    const [user, images, version] = await Promise.all([
+      optional('users/?op=whoami'),
+      optional('boot-resources/'),
+      !this.#release && optional('version/'),
+    ]);
+    const admin =
+      z.object({ is_superuser: z.boolean() }).safeParse(user).data?.is_superuser ?? this.#admin;
+    // The key now sees other machines, and no event says which.
+    if (this.#admin !== undefined && admin !== this.#admin)
+      this.#cursor = this.#listing = undefined;
+    this.#admin = admin;
+    if (Array.isArray(images)) this.#bootResources = images;
+    const text = z.object({ version: z.string() }).safeParse(version).data?.version;
+    const [major = 0, minor = 0] = text?.split('.').map((part) => parseInt(part)) ?? [];
+    if (text !== undefined) this.#release = { major, minor };
+  }
+
+  async #listAll(signal: AbortSignal): Promise<void> {
+    this.#listing ??= {
+      // First, so that the feed has whatever changes during the listing.
+      cursor: await endOfFeed(this.#api, signal),
+      parts: await Listing.plan(this.#api, { canNegate: this.#isAtLeast(3, 3) }, signal),
     };
-    const signedWith = this.#clockOffset;
-    const reply = await send();
-    // MAAS refuses a request whose time is five minutes off its own, so we take up its clock.
-    const offset = Date.parse(reply.header('date') ?? '') - Date.now();
-    const isClocks = reply.status === 401 && Math.abs(offset - signedWith) > MINUTE;
-    if (isClocks) this.#clockOffset = offset;
-    return jsonOf(isClocks ? await send() : reply, 'MAAS', ERRORS);
+    const { parts, cursor } = this.#listing;
+    await parts.finish(signal);
+    this.#inventory.takeAll(parts.machines);
+    [this.#cursor, this.#listing] = [cursor, undefined];
+    this.#checkedAt = this.#sweptAt = monotonic();
+    // A machine that changed status between two parts may be in neither, or be long out of date.
+    await this.#followFeed(signal);
+    await this.#inventory.readDue(signal);
   }
-}
 
-/** From 3.6 events are in UTC. Before that they are in a zone that the API does not tell. */
-function eventZone(reply: unknown): string | undefined {
-  const version = z.object({ version: z.string() }).safeParse(reply).data?.version ?? '';
-  const [major = 0, minor = 0] = version.split('.').map((part) => parseInt(part));
-  return major > 3 || (major === 3 && minor >= 6) ? 'UTC' : undefined;
-}
+  async #readChanges(signal: AbortSignal): Promise<void> {
+    const inventory = this.#inventory;
+    // So few cost no more than a slice of the sweep.
+    if (inventory.size <= SLICE && inventory.dueCount <= SLICE) {
+      inventory.takeAll(parseMachines(await this.#api.listMachines([], signal)));
+      return inventory.readDue(signal);
+    }
+    const now = monotonic();
+    inventory.markOldest(this.#sweepSize(now));
+    inventory.markDue(
+      this.#wellFormed()
+        .filter(isMoving)
+        .map(({ system_id: id }) => id),
+    );
+    const claimed = this.context.peers
+      .instanceIds()
+      .filter((id) => SYSTEM_ID.test(id) && !inventory.has(id));
+    inventory.markDue(claimed.filter((id) => !this.#askedFor.has(id)));
+    this.#askedFor = new Set(claimed);
+    await inventory.readDue(signal);
+    this.#sweptAt = now;
 
-function oauthHeader(apiKey: string, now: number): string {
-  const [consumer = '', token = '', secret = ''] = apiKey.split(':');
-  const fields = {
-    version: '1.0',
-    signature_method: 'PLAINTEXT',
-    consumer_key: consumer,
-    token,
-    // OAuth encodes the secret once in the signature, and again in the header.
-    signature: `&${keepSecret(encodeURIComponent(secret))}`,
-    nonce: randomUUID(),
-    timestamp: String(Math.floor(now / 1000)),
-  };
-  const pairs = Object.entries(fields).map(
-    ([name, value]) => `oauth_${name}="${encodeURIComponent(value)}"`,
-  );
-  return `OAuth ${pairs.join(', ')}`;
+    if (now - this.#checkedAt < CHECK_EVERY) return;
+    await inventory.readPowerChanges(signal);
+    await inventory.readNew(signal);
+    this.#checkedAt = now;
+  }
+
+  /** Enough to get round in `sweepEvery`. An outage is not made up for at once, which would be a burst. */
+  #sweepSize(now: number): number {
+    const { interval, sweepEvery } = this.config;
+    const elapsed = Math.min(Math.max(now - (this.#sweptAt ?? now), interval), 5 * interval);
+    return Math.max(SLICE, Math.ceil((this.#inventory.size * elapsed) / sweepEvery));
+  }
 }

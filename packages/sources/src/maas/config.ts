@@ -1,3 +1,4 @@
+import { durationSchema, MINUTE } from '@stallwatch/core';
 import { keepSecret, urlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { commonKeys } from '../source.ts';
@@ -25,6 +26,8 @@ export const configSchema = z.strictObject({
       key.split(':').forEach(keepSecret);
       return key;
     }),
+  /** How long the sweep takes to read every machine. It finds the changes that make no event. */
+  sweepEvery: durationSchema.refine((ms) => ms >= MINUTE, 'use at least 1m').prefault('2h'),
   /** The region controller's, which its events are dated in before MAAS 3.6. */
   timeZone: z
     .string()

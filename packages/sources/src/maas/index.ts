@@ -13,7 +13,7 @@ export const maas = {
   configSchema,
   dataSchema,
   translate,
-  connect: (config, { peers, env }) => Promise.resolve(new MaasClient(config, peers, env)),
+  connect: (config, context) => Promise.resolve(new MaasClient(config, context)),
   discover: ({ MAAS_API_URL: url, MAAS_API_KEY: apiKey }) =>
     url || apiKey ? { type: 'maas', name: 'maas', url, apiKey } : undefined,
   howToDiscover: 'set MAAS_API_URL and MAAS_API_KEY',

@@ -31,8 +31,14 @@ export const machineSchema = z.object({
 });
 export type Machine = z.infer<typeof machineSchema>;
 
+export const listedSchema = lenient(machineSchema, 'system_id');
+export type Listed = z.infer<typeof listedSchema>;
+
+export const parseMachines = (raw: unknown[]): Listed[] =>
+  raw.map((one) => listedSchema.parse(one));
+
 export const dataSchema = z.object({
-  machines: z.array(lenient(machineSchema, 'system_id')),
+  machines: z.array(listedSchema),
   bootResources: z.array(lenient(z.object({ name: z.string() }))).nullish(),
   /** System ids by model UUID. */
   agentNames: z.record(z.string(), z.array(z.string())).nullish(),

@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { loadConfig, sourcesOf, type ConfigFlags } from '@stallwatch/app';
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
-import { Queue, redact, shutdownSignal, stampNow, runTasks } from '@stallwatch/runtime';
+import { Queue, redact, runTasks, shutdownSignal, stampNow } from '@stallwatch/runtime';
 import { chosenFields } from '@stallwatch/sources';
 import { printNote } from '../terminal.ts';
 
@@ -14,9 +14,11 @@ export async function record(
   const length = flags.for === undefined ? undefined : parseDuration(flags.for);
   if (flags.for !== undefined && !length)
     throw new UserError('--for: write a duration such as 30m.');
+  const config = await loadConfig(flags);
   const watchers = await Watcher.forAll(
-    sourcesOf(await loadConfig(flags), process.env),
+    sourcesOf(config, process.env),
     process.env,
+    config.dataDir,
   );
   const output = file && file !== '-' ? await create(file) : undefined;
   const writes = new Queue();
@@ -47,7 +49,12 @@ export async function record(
   const timeUp = new AbortController();
   if (length) setTimeout(() => timeUp.abort(), Math.min(length, 2 ** 31 - 1)).unref();
   const tasks = watchers.map(
-    (watcher) => (stop: AbortSignal) => watcher.watch((poll) => write(watcher, poll), stop),
+    (watcher) => (stop: AbortSignal) =>
+      watcher.watch(
+        (poll) => write(watcher, poll),
+        stop,
+        (progress) => printNote(`${watcher.config.name}: ${progress}`),
+      ),
   );
   await runTasks(tasks, AbortSignal.any([shutdownSignal(), timeUp.signal])).finally(() =>
     output?.close(),

@@ -67,10 +67,10 @@ function logAlert(logger: Logger, { alert, revision }: AlertChange): void {
 
 async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promise<void> {
   const sources = (config.sources ?? []).filter(({ name }) => flags.source?.includes(name) ?? true);
-  const watchers = await Watcher.forAll(sources, process.env);
-  const polls = await pollOnce(watchers, signal).finally(() =>
-    Promise.all(watchers.map(({ client }) => client.close())),
-  );
+  const watchers = await Watcher.forAll(sources, process.env, config.dataDir);
+  const polls = await pollOnce(watchers, signal, (watcher, progress) =>
+    printNote(`${watcher.config.name}: ${progress}`),
+  ).finally(() => Promise.all(watchers.map(({ client }) => client.close())));
   if (signal.aborted) return;
   for (const { watcher, poll } of polls)
     for (const problem of problemsIn(poll)) printNote(`${watcher.config.name}: ${problem}`);

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import type { MaasApi } from './api.ts';
+import { queryEvents, type MaasEvent } from './events.ts';
+
+/** The most that MAAS gives at a time. */
+const PAGE = 1000;
+/** Behind by more than this many pages, it costs less to list the machines again. */
+const MAX_PAGES = 200;
+
+export const cursorSchema = z.object({
+  /** The id of the first event to ask for. */
+  from: z.number(),
+  /** The events from there on that have been read, each as its id and a mark by which to know it again. */
+  seen: z.array(z.tuple([z.number(), z.string()])),
+});
+export type Cursor = z.infer<typeof cursorSchema>;
+
+const markOf = ({ id, node, created }: MaasEvent): [number, string] => [
+  id,
+  `${node ?? ''} ${created}`,
+];
+
+/** A cursor at the end of the feed. */
+export async function endOfFeed(api: MaasApi, signal: AbortSignal): Promise<Cursor> {
+  const [newest] = await queryEvents(api, [['limit', '1']], signal);
+  return newest ? { from: newest.id, seen: [markOf(newest)] } : { from: 1, seen: [] };
+}
+
+/**
+ * The events since `cursor`, oldest first, and the next cursor. Gives nothing if some may have been
+ * lost, because the feed was pruned or the database restored.
+ *
+ * An event can be committed after one with a higher id, so each read goes back over what the last
+ * one found. Those events also show that the feed is still the same.
+ */
+export async function readFeed(
+  api: MaasApi,
+  cursor: Cursor,
+  signal: AbortSignal,
+): Promise<{ events: MaasEvent[]; cursor: Cursor } | undefined> {
+  const all = await eventsFrom(api, cursor.from, signal);
+  if (!all) return undefined;
+  const seen = new Map(cursor.seen);
+  const known = all.filter(({ id }) => seen.has(id));
+  if (known.some((event) => seen.get(event.id) !== markOf(event)[1])) return undefined;
+
+  if (seen.size > 0 && known.length === 0) {
+    // They were pruned, or went with a machine that was deleted. Pruning would have taken the older ones too.
+    const [older] = await queryEvents(
+      api,
+      [
+        ['before', String(cursor.from)],
+        ['limit', '1'],
+      ],
+      signal,
+    );
+    if (!older) return undefined;
+    return { events: all, cursor: { from: older.id, seen: [older, ...all].map(markOf) } };
+  }
+  const from = known.at(-1)?.id ?? cursor.from;
+  return {
+    events: all.filter(({ id }) => !seen.has(id)),
+    cursor: { from, seen: all.filter(({ id }) => id >= from).map(markOf) },
+  };
+}
+
+async function eventsFrom(
+  api: MaasApi,
+  from: number,
+  signal: AbortSignal,
+): Promise<MaasEvent[] | undefined> {
+  const pages: MaasEvent[][] = [];
+  for (let after = from - 1; pages.length < MAX_PAGES;) {
+    const page = await queryEvents(
+      api,
+      [
+        ['after', String(after)],
+        ['limit', String(PAGE)],
+      ],
+      signal,
+    );
+    pages.push(page.toReversed());
+    if (!page[0] || page.length < PAGE) return pages.flat();
+    after = page[0].id;
+  }
+  return undefined;
+}

@@ -1,0 +1,293 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { SimulatedMaas } from '@stallwatch/simulator';
+import { sourceConfigSchema, sourceType } from '@stallwatch/sources';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { machineSchema } from '../../packages/sources/src/maas/schema.ts';
+import { during, Product } from '../support/product.ts';
+import { random } from '../support/random.ts';
+import { watch } from '../support/watch.ts';
+import statuses from './maas-3.7/statuses.json' with { type: 'json' };
+
+/** Deployed machines `m0`, `m1`… over three zones and two pools. */
+async function region(size, settings = {}) {
+  const maas = Object.assign(during(await new SimulatedMaas().listen()), settings);
+  for (let n = 0; n < size; n++) {
+    const place = { zone: { name: `z${n % 3}` }, pool: { name: `p${n % 2}` } };
+    maas.add(`m${n}`, { system_id: String(n).padStart(6, 'a'), ...place });
+    maas.set(`m${n}`, 'Deployed');
+  }
+  return maas;
+}
+
+async function connect(maas, { saved, claimed = [], ...settings } = {}) {
+  const config = sourceConfigSchema.parse({ ...maas.source(), ...settings });
+  const peers = { modelUuids: () => [], instanceIds: () => claimed };
+  const client = await sourceType('maas').connect(config, { peers, env: {}, saved });
+  onTestFinished(() => client.close());
+  return {
+    client,
+    poll: async () => (await client.poll(new AbortController().signal)).data,
+    restart: (more) =>
+      connect(maas, {
+        ...settings,
+        ...more,
+        saved: JSON.parse(JSON.stringify(client.save() ?? null)),
+      }),
+  };
+}
+
+const stateOf = (machines) =>
+  Object.fromEntries(
+    machines
+      .filter((one) => !one.node_type)
+      .map((one) => [one.system_id, machineSchema.parse(one)]),
+  );
+
+/** What one request for everything would give. */
+const truthOf = (maas) => stateOf(maas.data().machines.filter(({ owner }) => maas.admin || !owner));
+
+async function costOf(maas, work) {
+  const before = maas.listed;
+  await work();
+  return maas.listed - before;
+}
+
+test.each([
+  ['3.7.3', 1],
+  ['3.7.3', 2],
+  ['2.9.2', 3],
+  ['2.4.2', 4],
+])(
+  'on %s, reading changes ends in the same state as reading everything (seed %i)',
+  async (version, seed) => {
+    const next = random(seed);
+    const pick = (items) => items[Math.floor(next() * items.length)];
+    const maas = await region(70, { version });
+    const host = () => pick([...maas.machines.keys()]);
+    const eventful = [
+      () => maas.set(host(), pick(statuses).status_name),
+      () => maas.set(host(), 'Deploying', pick(['Loading ephemeral', 'Installing OS'])),
+      () => maas.failBmc(host()),
+      () => maas.set((maas.add(`new${next()}`), [...maas.machines.keys()].at(-1)), 'Commissioning'),
+    ];
+    const silent = [
+      () => maas.machines.delete(host()),
+      () => (maas.machine(host()).tag_names = [pick(['gpu', 'ssd'])]),
+      () => (maas.machine(host()).power_state = pick(['on', 'off'])),
+      () => (maas.machine(host()).zone = { name: 'moved' }),
+      () => (maas.machine(host()).node_type = 2),
+      () => (maas.allocate(host(), 'model'), (maas.admin = next() < 0.5)),
+    ];
+    let source = await connect(maas);
+    for (let round = 0; round < 25; round++) {
+      const isSilent = next() < 0.3;
+      const change = () => pick(isSilent ? [...eventful, ...silent] : eventful)();
+      for (let n = 0; n < 5; n++) change();
+      if (next() < 0.1) maas.feed.events = [];
+      if (next() < 0.2) source = await source.restart();
+      // Things go on changing during a poll, and any request may fail.
+      maas.intercept = () => {
+        if (next() < 0.1) change();
+        return next() < 0.1 ? { status: 502, body: '' } : undefined;
+      };
+      await source.poll().catch(() => undefined);
+      maas.intercept = undefined;
+
+      // What makes no event waits for the sweep.
+      const sweep = isSilent || !maas.admin ? Math.ceil((maas.machines.size + 20) / 25) : 0;
+      for (let n = 0; n < sweep; n++) await source.poll();
+      expect(stateOf((await source.poll()).machines), `round ${round}`).toEqual(truthOf(maas));
+    }
+  },
+);
+
+describe('what it costs MAAS', () => {
+  test('a first read takes each machine once, in parts, and a steady poll few', async () => {
+    const maas = await region(600);
+    const { poll } = await connect(maas);
+    let [largest, before] = [0, 0];
+    maas.intercept = () =>
+      void ([largest, before] = [Math.max(largest, maas.listed - before), maas.listed]);
+    expect([await costOf(maas, poll), largest]).toEqual([600, 100]);
+
+    maas.set('m599', 'Failed deployment').set('m598', 'Deploying');
+    expect(await costOf(maas, poll)).toBe(25 + 2);
+    expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
+  });
+
+  test('a release that ignores the filters still gives each machine once for its zone', async () => {
+    const maas = await region(300, { version: '2.4.2' });
+    const source = await connect(maas);
+    expect(await costOf(maas, source.poll)).toBe(300);
+    // After a restart it looks for power changes and new machines, and must not get them all.
+    expect(await costOf(maas, (await source.restart()).poll)).toBeLessThan(30);
+  });
+
+  test('a restart goes on from what was saved, unless that was for another server', async () => {
+    const maas = await region(300);
+    const source = await connect(maas);
+    await source.poll();
+    const again = await source.restart();
+    maas.set('m299', 'Failed deployment');
+    expect(
+      await costOf(maas, async () =>
+        expect(stateOf((await again.poll()).machines)).toEqual(truthOf(maas)),
+      ),
+    ).toBe(26);
+    const other = await source.restart({ url: `${maas.origin}/MAAS/` });
+    expect(await costOf(maas, other.poll)).toBe(300);
+  });
+
+  test('a listing that times out is left alone for a while, and goes on where it stopped', async () => {
+    const maas = await region(120);
+    const [poll] = await watch([{ ...maas.source(), timeout: '100ms' }]);
+    maas.intercept = ({ url }) =>
+      url.searchParams.get('zone') === 'z2' ? new Promise(() => {}) : undefined;
+    // A busy machine can time an ordinary request out too.
+    await expect.poll(async () => (await poll()).timing.nextInMs).toBeGreaterThanOrEqual(300_000);
+    maas.intercept = undefined;
+    await expect.poll(async () => (await poll()).names?.length).toBe(120);
+    expect(maas.listed).toBeLessThan(120 + 40);
+  });
+});
+
+describe('the feed', () => {
+  test('5,000 events in one poll are all read', async () => {
+    const maas = await region(300);
+    const { poll } = await connect(maas);
+    await poll();
+    maas.set('m299', 'Failed deployment');
+    for (let n = 0; n < 5000; n++) maas.log(`m${n % 5}`, 'DEBUG', 'PXE Request');
+    maas.set('m298', 'Failed deployment');
+    expect(
+      await costOf(maas, async () =>
+        expect(stateOf((await poll()).machines)).toEqual(truthOf(maas)),
+      ),
+    ).toBeLessThan(40);
+  });
+
+  test.each([
+    ['pruned', (feed) => (feed.events = [])],
+    [
+      'restored from a backup, and reuses ids',
+      (feed) => Object.assign(feed, { events: feed.events.slice(0, -3), lastId: feed.lastId - 3 }),
+    ],
+  ])('one that was %s is noticed', async (_, spoil) => {
+    const maas = await region(300);
+    const { poll } = await connect(maas);
+    await poll();
+    Object.assign(maas.machine('m150'), { status: 11, status_name: 'Failed deployment' });
+    spoil(maas.feed);
+    maas.set('m200', 'Releasing').set('m201', 'Releasing');
+    expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
+  });
+
+  test('an event that is committed after a later one is not missed', async () => {
+    const maas = await region(300);
+    const { poll } = await connect(maas);
+    await poll();
+    const ready = { ...maas.machine('m200') };
+    maas.set('m200', 'Broken').set('m201', 'Broken');
+    const [late, broken] = [maas.feed.events.splice(-4, 2), { ...maas.machine('m200') }];
+    Object.assign(maas.machine('m200'), ready);
+    await poll();
+    maas.feed.events.splice(-2, 0, ...late);
+    Object.assign(maas.machine('m200'), broken);
+    expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
+  });
+
+  test('deleting the machine that had the newest event costs no new listing', async () => {
+    const maas = await region(300);
+    const { poll } = await connect(maas);
+    await poll();
+    maas.machines.delete('m299');
+    expect(await costOf(maas, async () => [await poll(), await poll()])).toBe(50);
+  });
+
+  test('tells the last step despite a warning, and why an attempt failed', async () => {
+    const maas = await region(30);
+    const { poll } = await connect(maas);
+    await poll();
+    maas.log('m1', 'ERROR', 'Node installation failure - an earlier attempt');
+    maas.set('m1', 'Deploying', 'Installing OS').failBmc('m1');
+    maas.failedScripts.set('m2', ['smartctl-validate']);
+    maas.set('m2', 'Testing').set('m2', 'Failed testing');
+    expect(await poll()).toMatchObject({
+      steps: { aaaaa1: 'Installing OS' },
+      failures: { aaaaa2: { scripts: ['smartctl-validate'] } },
+    });
+    maas
+      .log('m1', 'ERROR', 'Node installation failure - first')
+      .set('m1', 'Failed deployment', 'Marking node failed - last');
+    expect((await poll()).failures.aaaaa1.firstError).toBe('first');
+  });
+});
+
+describe('what makes no event', () => {
+  test('a power change, a new machine and a claimed one are found ahead of the sweep', async () => {
+    const maas = await region(600);
+    const source = await connect(maas);
+    await source.poll();
+    maas.machine('m599').power_state = 'off';
+    maas.add('fresh', { status: 0, status_name: 'New' });
+    const { poll } = await source.restart({ claimed: [maas.add('adopted')] });
+    expect(
+      await costOf(maas, async () =>
+        expect(stateOf((await poll()).machines)).toEqual(truthOf(maas)),
+      ),
+    ).toBe(25 + 3);
+  });
+
+  test.each([20, 40])(
+    'among %i machines, only one that MAAS says is gone counts as deleted',
+    async (size) => {
+      const maas = await region(size, { admin: false });
+      const { poll } = await connect(maas);
+      await poll();
+      maas.machines.delete('m1');
+      maas.machine('m2').node_type = 2;
+      maas.machine('m3').owner = 'juju';
+      await poll();
+      const { machines, hidden } = await poll();
+      expect(machines).toHaveLength(size - 2);
+      expect(machines.find(({ hostname }) => hostname === 'm2')).toMatchObject({ node_type: 2 });
+      expect(hidden).toEqual(['aaaaa3']);
+    },
+  );
+});
+
+test('the product shows a slow first read, pages nobody for it, and lists nothing again for doctor or a restart', async () => {
+  const maas = await region(300);
+  const product = await during(new Product()).configure({
+    sources: [{ ...maas.source(), interval: '500ms' }],
+    rules: { 'source-unreachable': { after: '0s' } },
+    watchdog: { after: '2s' },
+  });
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  maas.intercept = ({ url }) => (url.searchParams.get('zone') === 'z2' ? held : undefined);
+  const run = await product.start();
+  await run.until(() => run.stderr.split('listing every machine: 200 so far').length > 8);
+  expect((await product.get('/v1/sources')).items).toMatchObject([
+    { status: 'being read', message: expect.stringContaining('200 so far') },
+  ]);
+  release();
+  await product.polled(run, 1);
+  await run.stop();
+  expect(await product.json('alerts')).toEqual([]);
+
+  const listings = () => maas.calls.filter(({ url }) => url.searchParams.has('zone')).length;
+  const before = listings();
+  expect((await product.command(['doctor'])).stdout).toContain('Read 25 machines, as a sample');
+  const again = await product.start();
+  await product.polled(again, 1);
+  await again.stop();
+  expect(listings()).toBe(before);
+
+  const cache = join(product.path, 'stallwatch-data/cache/maas.json');
+  expect(existsSync(cache)).toBe(true);
+  writeFileSync(cache, '{"account":');
+  await product.polled(await product.start(), 1);
+  expect(listings()).toBe(2 * before);
+});
