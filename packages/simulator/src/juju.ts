@@ -12,25 +12,70 @@ interface Frame {
 
 type Result = { response: unknown } | { error: string; 'error-code'?: string };
 
+/** One socket. Juju settles the last three at login, and keeps them for as long as it is open. */
+interface Session {
+  path: string;
+  model: JujuModel | undefined;
+  client?: string;
+  superuser?: boolean;
+  upgrading?: boolean;
+}
+
+const DENIED = { error: 'permission denied', 'error-code': 'unauthorized access' };
+
 /** The facade versions that each major release offers. */
 const FACADES: Record<string, Record<string, number[]>> = {
-  2: { Client: [1, 2, 3, 4, 5, 6], ModelManager: [7, 8, 9] },
-  3: { Client: [6, 7, 8], ModelManager: [9, 10] },
-  4: { Client: [8], ModelManager: [11] },
+  2: { Client: [1, 2, 3, 4, 5, 6], Controller: [9, 10, 11], ModelManager: [7, 8, 9] },
+  3: { Client: [6, 7, 8], Controller: [11, 12], ModelManager: [9, 10] },
+  4: { Client: [8], Controller: [12, 13], ModelManager: [11] },
 };
 
 const major = (version: unknown): string => (typeof version === 'string' ? version : '2').charAt(0);
 
-/** A controller's websocket API: login, the list of models, and their status. */
+/**
+ * One machine of a controller, with its websocket API: login, the list of models, and their status.
+ * As in Juju, a user's connection stays open without pings.
+ */
 export class SimulatedJuju extends Simulator {
   readonly uuid = uuidOf('controller of the simulation');
-  readonly models = new Map<string, JujuModel>();
+  models = new Map<string, JujuModel>();
   readonly user = 'stallwatch';
-  readonly password = 'simulated-juju-password';
+  password = 'simulated-juju-password';
   version = '3.6.8';
   superuser = true;
-  #certificate: Certificate | undefined;
+  /** A login during an upgrade may only ping and ask for a model's status. */
+  upgrading = false;
+  /** The controller's machines, as a login lists them. If there are none, it lists only loopback. */
+  servers: { port: number; scope: string }[] = [];
+  /** May fail a call in the simulator's place, or hold it up. */
+  interceptCall:
+    | ((request: string, model?: string) => Result | undefined | Promise<Result | undefined>)
+    | undefined;
+  certificate: Certificate | undefined;
   #sockets: WebSocketServer | undefined;
+  readonly #silenced = new WeakSet<WebSocket>();
+
+  get openSockets(): number {
+    return this.#sockets?.clients.size ?? 0;
+  }
+
+  /** Starts another machine of this controller. Each then lists both, as if on the cloud's network. */
+  async addPeer(): Promise<SimulatedJuju> {
+    const { models, certificate, version } = this;
+    const peer = await Object.assign(new SimulatedJuju(), {
+      models,
+      certificate,
+      version,
+    }).listen();
+    const ports = new Set([this.port, ...this.servers.map(({ port }) => port), peer.port]);
+    this.servers = peer.servers = [...ports].map((port) => ({ port, scope: 'local-cloud' }));
+    return peer;
+  }
+
+  /** The open sockets answer no more, as when a firewall has forgotten them. New ones work. */
+  silenceSockets(): void {
+    for (const socket of this.#sockets?.clients ?? []) this.#silenced.add(socket);
+  }
 
   /** The model of this name, made if need be. */
   model(name: string): JujuModel {
@@ -56,7 +101,7 @@ export class SimulatedJuju extends Simulator {
       endpoints: [`127.0.0.1:${this.port}`],
       user,
       password,
-      tls: { ca: this.#certificate?.cert },
+      tls: { ca: this.certificate?.cert },
     };
   }
 
@@ -70,7 +115,7 @@ export class SimulatedJuju extends Simulator {
   }
 
   override async listen(): Promise<this> {
-    await super.listen((this.#certificate ??= await certificateFor('juju-apiserver')));
+    await super.listen((this.certificate ??= await certificateFor('juju-apiserver')));
     this.#sockets = new WebSocketServer({ server: this.server });
     this.#sockets.on('connection', (socket, request) => this.#converse(socket, request.url ?? ''));
     return this;
@@ -87,7 +132,17 @@ export class SimulatedJuju extends Simulator {
 
   #converse(socket: WebSocket, path: string): void {
     const model = [...this.models.values()].find(({ uuid }) => path === `/model/${uuid}/api`);
-    let client: string | undefined;
+    const session: Session = { path, model };
+    const reply = async (frame: Frame): Promise<void> => {
+      const isLogin = frame.request === 'Login';
+      if (frame.request === 'FullStatus' && model?.fault === 'hang') return;
+      const result =
+        (await this.interceptCall?.(frame.request, model?.name)) ??
+        (isLogin ? this.#logIn(frame, session) : this.#call(frame, session));
+      if (this.#silenced.has(socket)) return;
+      // An error comes with an empty response.
+      socket.send(JSON.stringify({ 'request-id': frame['request-id'], response: {}, ...result }));
+    };
     socket.on('error', () => socket.terminate());
     socket.on('message', (data: Buffer) => {
       const frame = JSON.parse(data.toString()) as Frame;
@@ -97,44 +152,47 @@ export class SimulatedJuju extends Simulator {
         headers: {},
         body: '',
       });
-      const isLogin = frame.request === 'Login';
-      if (!isLogin && model?.fault === 'hang') return;
-      const result = isLogin
-        ? this.#logIn(frame, path === '/api' || model !== undefined)
-        : this.#call(frame, client, model);
-      if (isLogin && 'response' in result) client = major(frame.params?.['client-version']);
-      // An error comes with an empty response.
-      socket.send(JSON.stringify({ 'request-id': frame['request-id'], response: {}, ...result }));
+      if (!this.#silenced.has(socket)) void reply(frame);
     });
   }
 
-  #logIn({ params }: Frame, exists: boolean): Result {
-    if (!exists) return { error: 'unknown model', 'error-code': 'model not found' };
+  get #access(): string {
+    return this.superuser ? 'superuser' : 'login';
+  }
+
+  #logIn({ params }: Frame, session: Session): Result {
+    const { path, model } = session;
+    if (path !== '/api' && !model)
+      return { error: 'unknown model', 'error-code': 'model not found' };
     if (params?.['auth-tag'] !== `user-${this.user}` || params.credentials !== this.password) {
       return { error: 'invalid entity name or password', 'error-code': 'unauthorized access' };
     }
+    if (model && !model.granted && !this.superuser) return DENIED;
+    const { superuser, upgrading } = this;
+    Object.assign(session, { client: major(params['client-version']), superuser, upgrading });
+    const machines =
+      this.servers.length > 0 ? this.servers : [{ port: this.port, scope: 'local-machine' }];
+    const servers = machines.map((one) => [{ value: '127.0.0.1', type: 'ipv4', ...one }]);
     const facades = Object.entries({ ...FACADES[major(this.version)], Pinger: [1] }).map(
       ([name, versions]) => ({ name, versions }),
     );
     const user = {
       identity: `user-${this.user}`,
-      'controller-access': this.superuser ? 'superuser' : 'login',
+      'controller-access': this.#access,
     };
     return {
       response: {
         'server-version': this.version,
         facades,
+        servers,
         'controller-tag': `controller-${this.uuid}`,
         'user-info': user,
       },
     };
   }
 
-  #call(
-    { type, version, request, params }: Frame,
-    client: string | undefined,
-    model: JujuModel | undefined,
-  ): Result {
+  #call({ type, version, request, params }: Frame, session: Session): Result {
+    const { client, model } = session;
     const server = major(this.version);
     if (!client) return { error: 'not logged in' };
     if (type === 'Pinger' && request === 'Ping') return { response: {} };
@@ -143,15 +201,34 @@ export class SimulatedJuju extends Simulator {
     const apart = server === '4' ? 0 : Math.abs(Number(client) - Number(server));
     if (apart > (request === 'FullStatus' ? 1 : 0))
       return { error: `client incompatible with server ${this.version}` };
-    if (request === 'FullStatus' && model)
+    if (request === 'FullStatus' && model) {
+      if (!model.granted && !this.superuser) return DENIED;
       return typeof model.fault === 'object' ? model.fault : { response: model.fullStatus() };
-    if (request !== 'ListModelSummaries' || model)
-      return { error: `unknown method ${request}`, 'error-code': 'not implemented' };
-    if (server === '4' && params?.all && !this.superuser) {
-      const error = 'permission denied: cannot list all models as non-admin user';
-      return { error, 'error-code': 'unauthorized access' };
     }
-    const results = [...this.models.values()].map((one) => ({ result: this.#summary(one) }));
+    if (session.upgrading)
+      return { error: 'upgrade in progress', 'error-code': 'upgrade in progress' };
+    if (request === 'GetControllerAccess' && !model) {
+      const result = { 'user-tag': `user-${this.user}`, access: this.#access };
+      return { response: { results: [{ result }] } };
+    }
+    if (request === 'ListModelSummaries' && !model)
+      return this.#list(params?.all === true, session);
+    return { error: `unknown method ${request}`, 'error-code': 'not implemented' };
+  }
+
+  #list(all: boolean, session: Session): Result {
+    const server = major(this.version);
+    if (server === '4' && all && !session.superuser)
+      return { ...DENIED, error: 'permission denied: cannot list all models as non-admin user' };
+    // Juju 2 looks the user's access up at each call. Later releases remember it.
+    const seesAll = all && (server === '2' ? this.superuser : session.superuser);
+    const results = [...this.models.values()]
+      .filter(({ granted }) => granted || seesAll)
+      .map((one) =>
+        one.summaryError
+          ? { error: { message: one.summaryError, code: '' } }
+          : { result: this.#summary(one) },
+      );
     return { response: { results: results.length > 0 ? results : null } };
   }
 

@@ -50,6 +50,10 @@ export class JujuModel {
   status: Status;
   /** Makes FullStatus fail with this text, or never answer. */
   fault: { error: string } | 'hang' | undefined;
+  /** Makes its entry in the list of models an error with this text, as Juju 4 can. */
+  summaryError: string | undefined;
+  /** Whether the user has `read` on it. A superuser needs none. */
+  granted = true;
 
   constructor(
     readonly name: string,
