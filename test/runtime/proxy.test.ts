@@ -171,6 +171,8 @@ describe.each(['juju', 'maas', 'nomad', 'openstack'])('the source %s', (type) =>
     const [poll] = await watch([{ ...(await sourceAt('127.0.0.1')), proxy: proxy.origin }]);
     expect((await poll()).fault).toBeUndefined();
     proxy.refusal = { status: 403 };
+    // Juju's client keeps its tunnels, which a proxy does not check again.
+    if (type === 'juju') for (const socket of proxy.sockets) socket.destroy();
     expect((await poll()).fault.error).toContain(`through the proxy 127.0.0.1:${proxy.port}`);
   });
 });

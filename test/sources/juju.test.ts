@@ -1,6 +1,11 @@
+import { Watcher } from '@stallwatch/collector';
+import { HOUR, MINUTE } from '@stallwatch/core';
 import { SimulatedJuju } from '@stallwatch/simulator';
-import { expect, test } from 'vitest';
+import { sourceConfigSchema } from '@stallwatch/sources';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { certificateFor } from '../../packages/simulator/src/server.ts';
 import { during, Product } from '../support/product.ts';
+import { silentServer, TestProxy } from '../support/proxy.ts';
 import { watch } from '../support/watch.ts';
 
 async function controller(version = '3.6.8') {
@@ -135,4 +140,307 @@ test("takes its login from Juju's client files", async () => {
       'no controller "other"',
     );
   }
+});
+
+const callsOf = (juju, request) => juju.calls.filter(({ method }) => method.includes(request));
+
+/** Polls once, and forgets the calls that this made. */
+async function polled(juju, keys = {}) {
+  const [poll] = await watch([{ ...juju.source(), ...keys }]);
+  await expectAllRead(poll);
+  juju.calls.length = 0;
+  return poll;
+}
+
+async function expectAllRead(poll) {
+  const { fault, coverage, names } = await poll();
+  expect([fault, coverage?.unread]).toEqual([undefined, []]);
+  expect(names).toContain('prod/0');
+}
+
+/** Moves the monotonic clock on. */
+function letPass(ms) {
+  const now = performance.now.bind(performance);
+  const spy = vi.spyOn(performance, 'now').mockImplementation(() => now() + ms);
+  onTestFinished(() => spy.mockRestore());
+}
+
+const never = () => new Promise(() => {});
+
+describe('kept connections', () => {
+  test.each(['2.9.51', '3.6.8', '4.0.1'])('a steady poll of %s needs no login', async (version) => {
+    const juju = await controller(version);
+    const poll = await polled(juju);
+    juju.model('prod').addMachine('1');
+    letPass(10 * MINUTE);
+    expect((await poll()).names).toContain('prod/1');
+    expect(juju.calls.map(({ method }) => method.split(/[. ]/)[1])).toEqual([
+      ...['Ping', 'Ping', 'Ping'],
+      ...['ListModelSummaries', 'GetControllerAccess', 'FullStatus', 'FullStatus'],
+    ]);
+  });
+
+  test('a restart of the controller between polls costs only logins', async () => {
+    const juju = await controller();
+    const poll = await polled(juju);
+    await juju.close();
+    await Object.assign(juju, { version: '4.0.1' }).listen();
+    await expectAllRead(poll);
+    await expect.poll(() => juju.openSockets).toBe(3);
+  });
+
+  test.each(['between polls', 'in mid-poll'])(
+    'connections that die silently %s are replaced after one wait, not one each',
+    async (when) => {
+      const juju = await controller();
+      for (let n = 0; n < 10; n++) juju.model(`model-${n}`);
+      const poll = await polled(juju, { timeout: when === 'in mid-poll' ? '2s' : '1h' });
+      if (when === 'between polls') juju.silenceSockets();
+      else
+        juju.interceptCall = (request) => {
+          if (request !== 'FullStatus') return;
+          juju.interceptCall = undefined;
+          juju.silenceSockets();
+        };
+      await expectAllRead(poll);
+      // Only the three calls that were under way went to a dead connection.
+      expect(callsOf(juju, 'FullStatus')).toHaveLength(when === 'in mid-poll' ? 12 + 3 : 12);
+      await expectAllRead(poll);
+      await expect.poll(() => juju.openSockets).toBe(13);
+    },
+  );
+
+  test('a slow model is not asked twice, and its late reply is not taken for a later one', async () => {
+    const juju = await controller();
+    const poll = await polled(juju, { timeout: '2s' });
+    const old = { response: structuredClone(juju.model('prod').fullStatus()) };
+    let reply;
+    juju.interceptCall = (request, model) => {
+      if (model !== 'prod') return;
+      if (request === 'FullStatus' && !reply) return new Promise((resolve) => (reply = resolve));
+      // The reply comes just as the client makes its next call.
+      reply?.(old);
+    };
+    expect((await poll()).coverage.unread).toMatchObject([
+      { name: 'prod', error: expect.stringContaining('did not answer within 2s') },
+    ]);
+    expect([callsOf(juju, 'FullStatus').length, callsOf(juju, 'Login')]).toEqual([2, []]);
+    juju.model('prod').addMachine('1');
+    await expect.poll(async () => (await poll()).names).toContain('prod/1');
+  });
+
+  test('the socket of a model that goes is closed', async () => {
+    const juju = await controller();
+    const poll = await polled(juju);
+    juju.models.delete('staging');
+    await poll();
+    await expect.poll(() => juju.openSockets).toBe(2);
+  });
+
+  test('at most 200 models keep a socket, and the others are still read', async () => {
+    const juju = await controller();
+    for (let n = 0; n < 203; n++) juju.model(`model-${n}`);
+    await expectAllRead(await polled(juju));
+    expect([callsOf(juju, 'Login').length, callsOf(juju, 'FullStatus').length]).toEqual([5, 205]);
+    await expect.poll(() => juju.openSockets).toBe(201);
+  });
+
+  test('closing ends every socket, and does not wait for a model that hangs', async () => {
+    const juju = await controller();
+    const config = sourceConfigSchema.parse({ ...juju.source(), timeout: '1h' });
+    const [watcher] = await Watcher.forAll([config], {});
+    for (const fault of [{ error: 'broken' }, 'hang']) {
+      juju.model('staging').fault = fault;
+      await watcher.poll(new AbortController().signal);
+    }
+    await watcher.client.close();
+    await expect.poll(() => juju.openSockets).toBe(0);
+  });
+
+  test("a proxy's tunnels are kept too", async () => {
+    const proxy = during(await new TestProxy().listen());
+    await expectAllRead(await polled(await controller(), { proxy: proxy.origin }));
+    expect(proxy.asked).toHaveLength(3);
+  });
+});
+
+describe('a change of access', () => {
+  test('to a model shows at the next poll, with no new login to the controller', async () => {
+    const juju = Object.assign(await controller(), { superuser: false });
+    const poll = await polled(juju);
+    juju.model('staging').granted = false;
+    expect((await poll()).names).not.toContain('staging');
+    juju.model('staging').granted = true;
+    expect((await poll()).names).toContain('staging');
+    expect(callsOf(juju, 'Login')).toHaveLength(1);
+  });
+
+  test.each(['2.9.51', '3.6.8', '4.0.1'])('to Juju %s shows at the next poll', async (version) => {
+    const juju = await controller(version);
+    juju.model('staging').granted = false;
+    const poll = await polled(juju);
+    for (const superuser of [false, true]) {
+      juju.superuser = superuser;
+      const { names, coverage } = await poll();
+      expect([names.includes('staging'), coverage.seesAll]).toEqual([superuser, superuser]);
+      expect(coverage.unread).toEqual([]);
+    }
+  });
+
+  test('by a new password shows within an hour, and ends every session', async () => {
+    const juju = await controller();
+    const poll = await polled(juju);
+    juju.password = 'another';
+    await expectAllRead(poll);
+    letPass(HOUR + MINUTE);
+    expect((await poll()).fault.error).toContain('invalid entity name or password');
+    await expect.poll(() => juju.openSockets).toBe(0);
+  });
+});
+
+describe('a controller of several machines', () => {
+  async function pair() {
+    const juju = await controller();
+    return [juju, during(await juju.addPeer())];
+  }
+
+  test('is read through a learned address when the configured one is lost, and back', async () => {
+    const [juju, peer] = await pair();
+    const poll = await polled(juju);
+    await juju.close();
+    await expectAllRead(poll);
+    await juju.listen();
+    await peer.close();
+    await expectAllRead(poll);
+  });
+
+  test('is reached without waiting for an address that says nothing', async () => {
+    const [juju, silent] = [await controller(), during(await silentServer())];
+    const endpoints = [`127.0.0.1:${silent.port}`, ...juju.source().endpoints];
+    await polled(juju, { endpoints, timeout: '1h' });
+    await expect.poll(() => [...silent.sockets].every((one) => one.destroyed)).toBe(true);
+  });
+
+  test.each([
+    ['refuses logins', () => ({ error: 'login failed - maintenance in progress' })],
+    ['fails calls', (request) => (/Login|Ping/.test(request) ? undefined : { error: 'i/o' })],
+    ['answers only pings', (request) => (request === 'Ping' ? undefined : never())],
+  ])('is read through another when one %s', async (_, interceptCall) => {
+    const [juju] = await pair();
+    const poll = await polled(juju, { timeout: '2s' });
+    juju.interceptCall = interceptCall;
+    await expectAllRead(poll);
+    await expect.poll(() => juju.openSockets).toBe(0);
+  });
+
+  test('has a model read through another when one fails it', async () => {
+    const [juju] = await pair();
+    juju.interceptCall = (_, model) => (model === 'prod' ? { error: 'i/o' } : undefined);
+    await polled(juju);
+  });
+
+  test('is sent a wrong password only once', async () => {
+    const [juju, peer] = await pair();
+    const endpoints = [juju, peer].flatMap((one) => one.source().endpoints);
+    const [poll] = await watch([{ ...juju.source(), endpoints, password: 'not-the-password' }]);
+    expect((await poll()).fault.error).toContain('invalid entity name');
+    expect(juju.calls.length + peer.calls.length).toBe(1);
+  });
+
+  test('that is all down is reported by its configured address', async () => {
+    const [juju, peer] = await pair();
+    const poll = await polled(juju);
+    await juju.close();
+    await expectAllRead(poll);
+    await peer.close();
+    expect((await poll()).fault.error).toContain(`ECONNREFUSED 127.0.0.1:${juju.port}`);
+  });
+
+  test.each([
+    ['has another authority', 'local-cloud', true],
+    ["is the machine's own", 'local-machine'],
+    ['is link-local', 'link-local'],
+    ['cannot be checked, with `tls.insecure`', 'local-cloud', false, { tls: { insecure: true } }],
+  ])('sends no password to a learned address that %s', async (_, scope, isForeign, keys) => {
+    const juju = await controller();
+    const certificate = isForeign ? await certificateFor('juju-apiserver') : juju.certificate;
+    const other = during(await Object.assign(new SimulatedJuju(), { certificate }).listen());
+    juju.servers = [{ port: other.port, scope }];
+    const tls = { ...juju.source().tls, ...keys?.tls };
+    const poll = await polled(juju, { tls });
+    await juju.close();
+    expect((await poll()).fault.error).toContain('ECONNREFUSED');
+    expect(other.calls).toEqual([]);
+  });
+});
+
+describe('a summary that is only an error', () => {
+  const summaryError = 'filling in status for missing cloud credential: key hunter2';
+  const error = 'Juju could not summarise it: missing cloud credential';
+
+  test('is an unread model, under the name that it had, until it is back', async () => {
+    const juju = await controller('4.0.1');
+    const poll = await polled(juju);
+    juju.model('prod').summaryError = summaryError;
+    for (const { coverage, named, data } of [await poll(), await poll()]) {
+      expect(coverage).toMatchObject({
+        unread: [{ name: 'prod', scope: named('prod').id, error }],
+        malformed: 0,
+      });
+      expect(JSON.stringify(data)).not.toContain('hunter2');
+    }
+    juju.model('prod').summaryError = undefined;
+    await expectAllRead(poll);
+  });
+
+  test.each(['was never listed', 'fails as another is deleted'])(
+    'has no name, and lets nothing count as deleted, if the model %s',
+    async (how) => {
+      const juju = await controller('4.0.1');
+      const [poll] = await watch([juju.source()]);
+      if (how !== 'was never listed') await poll();
+      juju.model('prod').summaryError = summaryError;
+      if (how === 'was never listed') await poll();
+      juju.models.delete('staging');
+      expect(await poll()).toMatchObject({
+        incomplete: true,
+        coverage: { unread: [{ name: 'an unnamed model', error }] },
+      });
+    },
+  );
+});
+
+describe('during an upgrade', () => {
+  async function upgrading() {
+    const juju = await controller();
+    const poll = await polled(juju);
+    await juju.close();
+    await Object.assign(juju, { upgrading: true }).listen();
+    return [juju, poll];
+  }
+
+  test('the models of the last list are read afresh, and a new list is used afterwards', async () => {
+    const [juju, poll] = await upgrading();
+    juju.model('prod').addMachine('1').setStatus('suspended');
+    const { names, named, coverage } = await poll();
+    expect([names.includes('prod/1'), named('prod').phase]).toEqual([true, 'suspended']);
+    expect(coverage).toMatchObject({ seesAll: true, unread: [] });
+    juju.upgrading = false;
+    juju.model('new');
+    expect((await poll()).names).toContain('new');
+  });
+
+  test('that goes on too long, the list is reported as unread', async () => {
+    const [, poll] = await upgrading();
+    letPass(16 * MINUTE);
+    expect(await poll()).toMatchObject({
+      names: expect.arrayContaining(['prod/0']),
+      coverage: { unread: [{ name: 'the list of models', hint: expect.stringMatching(/stuck/) }] },
+    });
+  });
+
+  test('a first poll fails, since there is no list to use', async () => {
+    const [poll] = await watch([Object.assign(await controller(), { upgrading: true }).source()]);
+    expect((await poll()).fault.error).toContain('upgrade in progress');
+  });
 });

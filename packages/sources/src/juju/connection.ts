@@ -4,9 +4,9 @@ import { SECOND } from '@stallwatch/core';
 import {
   dial,
   exceededJsonLimit,
-  findKnownPhrase,
   RemoteError,
   tryParseJson,
+  unlessAborted,
   withDeadline,
   type Routes,
   type TlsOptions,
@@ -14,6 +14,7 @@ import {
 import WebSocket from 'ws';
 import { z } from 'zod';
 import { text } from '../wire.ts';
+import { JujuError } from './errors.ts';
 
 const frameSchema = z.object({
   'request-id': z.number(),
@@ -21,111 +22,101 @@ const frameSchema = z.object({
   error: text,
   'error-code': text,
 });
-
-const WAIT = 'This should pass when Juju has finished that.';
-const GONE = 'This should pass when Juju has finished removing the model.';
-const UNSUPPORTED = 'Check that stallwatch supports this release of Juju.';
-const SEE_LOG = "Run `juju status` as that user to see why, or look at the controller's own log.";
-
-/** The only phrases that may be quoted from an error, since the rest may hold a secret, with advice for each. */
-const ERRORS: Record<string, string> = {
-  'invalid entity name or password': 'Check `user` and `password`.',
-  'permission denied': 'Grant the user access: `juju grant USER read MODEL`.',
-  'maintenance in progress': WAIT,
-  'upgrade in progress': WAIT,
-  'migration in progress': WAIT,
-  'redirection required': 'The model has moved to another controller. Add that one as a source.',
-  'model not found': GONE,
-  'unknown model': GONE,
-  'client incompatible with server': UNSUPPORTED,
-  'not implemented': UNSUPPORTED,
-  'unauthorized access': 'Check `user` and `password`, and what the user has been granted.',
-};
+type Frame = z.infer<typeof frameSchema>;
 
 /** ws would wait 30 s for a controller that never answers our close frame, and hold the process so long. */
 const CLOSE_WITHIN = SECOND;
+const TIMEOUT_HINT = 'Check the controller, or raise `timeout`.';
 
-export interface Dial {
-  routes: Routes;
-  tls: TlsOptions;
-  /** For connecting, and again for the whole conversation. */
+export interface Limits {
   timeout: number;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
-export type Call = (
-  facade: string,
-  version: number,
-  request: string,
-  params: object,
-) => Promise<unknown>;
+interface Request {
+  type: string;
+  version: number;
+  request: string;
+  params: object;
+}
 
-/** Opens a socket, lets `talk` make calls on it one at a time, and closes it however that ends. */
-export async function converse<T>(
-  address: string,
-  { routes, tls, timeout, signal }: Dial,
-  talk: (call: Call) => Promise<T>,
-): Promise<T> {
-  const url = new URL(address);
-  const connection = await routes.take(url, (route) => dial(url, { route, tls, timeout, signal }));
-  const hint = 'Check the controller, or raise `timeout`.';
-  try {
-    return await withDeadline({ host: url.host, timeout, hint, signal }, (stop) =>
-      talkOver(connection, url, talk, stop),
-    );
-  } finally {
-    setTimeout(() => connection.destroy(), CLOSE_WITHIN).unref();
+/** One websocket to a controller. Replies are matched to calls by id, so calls may overlap. */
+export class Connection {
+  readonly #socket: WebSocket;
+  readonly #waiting = new Map<number, (frame: Frame) => void>();
+  readonly #ended = new AbortController();
+  /** An id of 0 would select Juju's legacy framing. */
+  #lastId = 0;
+
+  private constructor(
+    private readonly url: URL,
+    private readonly stream: Socket,
+  ) {
+    this.#socket = new WebSocket(url, {
+      createConnection: () => stream,
+      maxPayload: 256 * 2 ** 20,
+    });
+    this.#socket.on('message', (data: Buffer) => this.#receive(data.toString()));
+    this.#socket.on('error', (error) => this.close(error));
+    this.#socket.on('close', () => this.close());
   }
-}
 
-async function talkOver<T>(
-  connection: Socket,
-  url: URL,
-  talk: (call: Call) => Promise<T>,
-  stop: AbortSignal,
-): Promise<T> {
-  const socket = new WebSocket(url, {
-    createConnection: () => connection,
-    maxPayload: 256 * 2 ** 20,
-  });
-  const ended = new AbortController();
-  const end = (reason: unknown): void => ended.abort(reason);
-  stop.addEventListener('abort', () => end(stop.reason));
-  socket.on('error', end);
-  socket.on('close', () =>
-    end(new RemoteError(`${url.host} closed the connection`, "Look at the controller's own log.")),
-  );
-
-  // An id of 0 would select Juju's legacy framing.
-  let lastId = 0;
-  const call: Call = async (type, version, request, params) => {
-    const id = ++lastId;
-    socket.send(JSON.stringify({ 'request-id': id, type, version, request, params }));
-    const [data] = (await once(socket, 'message', { signal: ended.signal })) as [Buffer];
-    const frame = frameSchema.safeParse(tryParseJson(data.toString())).data;
-    if (frame?.['request-id'] !== id) {
-      const excess = exceededJsonLimit([data.toString()]);
-      const fault = excess ? `answered with JSON that ${excess}` : "does not speak Juju's API";
-      throw new RemoteError(`${url.host} ${fault}`, 'Check `endpoints`.');
+  static async open(
+    url: URL,
+    options: { routes: Routes; tls: TlsOptions } & Required<Limits>,
+  ): Promise<Connection> {
+    const stream = await options.routes.take(url, (route) => dial(url, { ...options, route }));
+    const connection = new Connection(url, stream);
+    try {
+      await connection.#wait(() => once(connection.#socket, 'open'), options);
+    } catch (error) {
+      connection.close();
+      throw error;
     }
-    if (!frame.error) return frame.response;
-    const phrase = findKnownPhrase(
-      `${frame['error-code'] ?? ''} ${frame.error}`,
-      Object.keys(ERRORS),
-    );
-    throw new RemoteError(
-      `${request} was refused${phrase ? `: ${phrase}` : ''}`,
-      ERRORS[phrase ?? ''] ?? SEE_LOG,
-      { code: 'CALL_REFUSED' },
-    );
-  };
+    // An idle connection must not keep the process alive. During a call, its deadline does that.
+    stream.unref();
+    return connection;
+  }
 
-  try {
-    await once(socket, 'open', { signal: ended.signal });
-    return await talk(call);
-  } catch (error) {
-    throw ended.signal.aborted && !(error instanceof RemoteError) ? ended.signal.reason : error;
-  } finally {
-    socket.close();
+  async call(request: Request, limits: Limits): Promise<unknown> {
+    const id = ++this.#lastId;
+    const send = (): Promise<Frame> =>
+      new Promise((resolve) => {
+        this.#waiting.set(id, resolve);
+        this.#socket.send(JSON.stringify({ 'request-id': id, ...request }));
+      });
+    const frame = await this.#wait(send, limits).finally(() => this.#waiting.delete(id));
+    if (!frame.error) return frame.response;
+    throw new JujuError(
+      `${request.request} was refused`,
+      `${frame['error-code'] ?? ''} ${frame.error}`,
+    );
+  }
+
+  /** Calls that are under way, and later ones, fail with `reason`. */
+  close(reason?: Error): void {
+    if (this.#ended.signal.aborted) return;
+    const hint = "Look at the controller's own log.";
+    this.#ended.abort(reason ?? new RemoteError(`${this.url.host} closed the connection`, hint));
+    this.#socket.close();
+    setTimeout(() => this.stream.destroy(), CLOSE_WITHIN).unref();
+  }
+
+  #wait<T>(start: () => Promise<T>, { timeout, signal }: Limits): Promise<T> {
+    return withDeadline({ host: this.url.host, hint: TIMEOUT_HINT, timeout, signal }, (stop) =>
+      unlessAborted(unlessAborted(start(), this.#ended.signal), stop),
+    );
+  }
+
+  #receive(message: string): void {
+    const frame = frameSchema.safeParse(tryParseJson(message)).data;
+    if (frame && frame['request-id'] <= this.#lastId) {
+      // Nobody waits for a reply that comes after its timeout.
+      this.#waiting.get(frame['request-id'])?.(frame);
+      return;
+    }
+    const excess = exceededJsonLimit([message]);
+    const fault = excess ? `answered with JSON that ${excess}` : "does not speak Juju's API";
+    this.close(new RemoteError(`${this.url.host} ${fault}`, 'Check `endpoints`.'));
   }
 }

@@ -81,5 +81,7 @@ export const dataSchema = z.object({
     ),
   ),
   superuser: flag,
+  /** Set if `models` follows an earlier list, which is too old to go unmentioned. */
+  staleList: z.object({ error: z.string(), hint: text }).optional(),
 });
 export type Data = z.infer<typeof dataSchema>;

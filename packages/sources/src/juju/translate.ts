@@ -19,8 +19,12 @@ export function qualifiedName({ name, qualifier, 'owner-tag': ownerTag }: Summar
   return owner ? `${owner}/${name}` : name;
 }
 
-export function translate({ models, superuser }: Data, reading: ReadingBuilder): void {
+export function translate({ models, superuser, staleList }: Data, reading: ReadingBuilder): void {
   reading.coverage.seesAll = superuser ?? undefined;
+  if (staleList) {
+    const { error, hint } = staleList;
+    reading.unread({ name: 'the list of models', error, hint: hint ?? undefined });
+  }
   for (const entry of models) {
     if (isMalformed(entry)) {
       reading.malformed(undefined);
@@ -29,6 +33,7 @@ export function translate({ models, superuser }: Data, reading: ReadingBuilder):
     const { summary, status, error, hint } = entry;
     if (isMalformed(summary)) {
       reading.malformed(summary.uuid && reading.id('model', summary.uuid));
+      if (error) reading.unread({ name: 'an unnamed model', error, hint: hint ?? undefined });
       continue;
     }
     reading.coverage.controller ??= summary['controller-uuid'] ?? undefined;
