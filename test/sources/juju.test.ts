@@ -444,3 +444,15 @@ describe('during an upgrade', () => {
     expect((await poll()).fault.error).toContain('upgrade in progress');
   });
 });
+
+test.each([
+  ['admin', /user admin\. Juju's client seldom saves one: .* Set `password`/],
+  ['ann@external', /user ann@external\. .* browser.* `juju add-user`/],
+])('says why %s has no saved password, and what to do', async (user, advice) => {
+  const home = during(new Product());
+  const { endpoints } = (await controller()).source();
+  home.write('controllers.yaml', { controllers: { lab: { 'api-endpoints': endpoints } } });
+  home.write('accounts.yaml', { controllers: { lab: { user } } });
+  const source = { name: 'juju', type: 'juju', controller: 'lab' };
+  await expect(watch([source], { JUJU_DATA: home.path })).rejects.toThrow(advice);
+});

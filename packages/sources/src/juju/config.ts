@@ -87,10 +87,14 @@ export function discover(env: Environment): object | undefined {
 export function loginFor(config: Config, env: Environment): Login {
   const saved = config.endpoints && !config.controller ? {} : savedLogin(config, env);
   const { endpoints = saved.endpoints, user = saved.user, password = saved.password } = config;
-  if (!endpoints?.length || !user || !password) {
+  if (!endpoints?.length || !user) {
     throw new UserError(
-      `Source ${config.name} lacks its Juju ${endpoints?.length ? 'user or password' : 'endpoints'}. Set \`endpoints\`, \`user\` and \`password\`. ` +
-        'An account that logs in through a browser has no password: add one with `juju add-user`.',
+      `Source ${config.name} lacks its Juju ${endpoints?.length ? 'user' : 'endpoints'}. Set \`endpoints\`, \`user\` and \`password\`.`,
+    );
+  }
+  if (!password) {
+    throw new UserError(
+      `Source ${config.name} has no password for the Juju user ${user}. ${passwordAdvice(user, saved)}`,
     );
   }
   const ca = config.tls?.ca ?? saved.tls?.ca;
@@ -102,6 +106,13 @@ export function loginFor(config: Config, env: Environment): Login {
     password: keepSecret(password),
     tls: { ...config.tls, ca, serverName },
   };
+}
+
+function passwordAdvice(user: string, saved: Partial<Login>): string {
+  if (user.includes('@') && !user.endsWith('@local'))
+    return 'An external user logs in through a browser, which stallwatch cannot do. Add a local one with `juju add-user`, and set `user` and `password`.';
+  if (user !== saved.user) return 'Set `password`.';
+  return "Juju's client seldom saves one: `juju register` does not, and `juju change-user-password` removes it. Set `password` for this source in stallwatch.yaml, for example to '${JUJU_PASSWORD}'.";
 }
 
 function savedLogin(config: Config, env: Environment): Partial<Login> {
