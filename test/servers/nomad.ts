@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { available, findProgram, freePort, launch, scratchDirectory } from './process.ts';
 
@@ -56,25 +56,39 @@ export async function startNomad() {
   token = (await agent.until(() => call('POST', 'acl/bootstrap'))).SecretID;
   await agent.until(async () => (await call('GET', 'nodes'))[0]?.Status === 'ready');
 
+  /** A task can outlive the agent, so `script` must end by itself. */
+  function submit(id, namespace, { type = 'service', script = 'true', memory = 10 }) {
+    const task = {
+      Name: 'app',
+      Driver: 'raw_exec',
+      Config: { command: '/bin/sh', args: ['-c', script] },
+      Resources: { CPU: 10, MemoryMB: memory },
+    };
+    return call('PUT', 'jobs', {
+      Job: {
+        ID: id,
+        Namespace: namespace,
+        Type: type,
+        Datacenters: ['dc1'],
+        TaskGroups: [{ Name: 'app', Tasks: [task] }],
+      },
+    });
+  }
+
   return {
     url,
     token,
     call,
+    submit,
     /** The node has 1024 MB, so this one is never placed and leaves no process behind. */
-    submitTooBig(id, namespace = 'default') {
-      const task = {
-        Name: 'app',
-        Driver: 'raw_exec',
-        Config: { command: '/bin/true' },
-        Resources: { CPU: 10, MemoryMB: 2000 },
-      };
-      return call('PUT', 'jobs', {
-        Job: {
-          ID: id,
-          Namespace: namespace,
-          Datacenters: ['dc1'],
-          TaskGroups: [{ Name: 'app', Tasks: [task] }],
-        },
+    submitTooBig: (id, namespace = 'default') => submit(id, namespace, { memory: 2000 }),
+    /** Removes every job, and waits until the node has stopped their tasks. */
+    async purgeAll() {
+      for (const { ID, Namespace } of await call('GET', 'jobs?namespace=*'))
+        await call('DELETE', `job/${ID}?namespace=${Namespace}&purge=true`);
+      await agent.until(async () => {
+        await call('PUT', 'client/gc');
+        return readdirSync(at('data/alloc')).length === 0;
       });
     },
     async tokenFor(name, rules) {

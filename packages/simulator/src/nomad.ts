@@ -19,6 +19,7 @@ export class SimulatedNomad extends Simulator {
   granted: string[] | undefined;
   pageSize = Infinity;
   #index = 0;
+  readonly #tables = new Map<List, { content: string; index: number }>();
 
   addNode(name: string): Fields {
     return this.#add('nodes', {
@@ -134,10 +135,20 @@ export class SimulatedNomad extends Simulator {
     return {
       headers: {
         'x-nomad-knownleader': 'true',
+        'x-nomad-index': String(this.#indexOf(path as List)),
         ...(to < all.length && { 'x-nomad-nexttoken': String(to) }),
       },
       body: all.slice(from, to),
     };
+  }
+
+  /** Callers edit records in place, so a list's index moves when its content is found to differ. */
+  #indexOf(list: List): number {
+    const content = JSON.stringify(this.lists[list]);
+    const last = this.#tables.get(list);
+    const index = (last?.index ?? 0) + (last?.content === content ? 0 : 1);
+    this.#tables.set(list, { content, index });
+    return index;
   }
 
   #addTo(job: Fields, list: List, fields: Fields): Fields {

@@ -2,6 +2,7 @@ import {
   faultOf,
   Http,
   mapLimited,
+  monotonic,
   RemoteError,
   tryParseJson,
   type Environment,
@@ -12,6 +13,8 @@ import { admits } from '../readingBuilder.ts';
 import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
 import type { Client, PollResult } from '../source.ts';
 import type { Config } from './config.ts';
+import { IndexedList, type ListReply } from './indexedList.ts';
+import { dataSchema } from './schema.ts';
 
 const HINTS = {
   400: 'If the server uses TLS, `url` must start with https://.',
@@ -28,11 +31,15 @@ const PHRASES = [
   'No path to region',
   'HTTP request to an HTTPS server',
 ];
-const LISTS = ['jobs', 'deployments', 'allocations', 'evaluations'];
+const LISTS = ['jobs', 'deployments', 'allocations', 'evaluations'] as const;
 
 export class NomadClient implements Client {
   readonly #http: Http;
   readonly #base: string;
+  readonly #lists = LISTS.map((list) => this.#indexed(list, { namespace: '*' }));
+  readonly #nodes = this.#indexed('nodes', {});
+  /** What the token could see at the last poll. */
+  #rights: string | undefined;
 
   constructor(
     private readonly config: Config,
@@ -44,22 +51,34 @@ export class NomadClient implements Client {
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
-    const [jobs, deployments, allocations, evaluations] = await mapLimited(
-      LISTS,
-      CONCURRENCY,
-      (list) => this.#list(list, { namespace: '*' }, signal),
+    const started = monotonic();
+    const [namespaces, token] = await Promise.all([this.#namespaces(signal), this.#token(signal)]);
+    // A token's rights change what the lists hold, and move none of their indexes.
+    const rights = JSON.stringify([namespaces, token]);
+    if (rights !== this.#rights) for (const list of [...this.#lists, this.#nodes]) list.forget();
+    this.#rights = rights;
+
+    const lists = await mapLimited(this.#lists, CONCURRENCY, (list) => list.read(signal));
+    const nodes = await this.#nodes.read(signal).then(
+      (list) => ({ ...list, fault: undefined }),
+      (error: unknown) => ({ records: [], skipped: false, fault: faultOf(error) }),
     );
-    const [nodes, namespaces, management] = await Promise.all([
-      this.#list('nodes', {}, signal).then(
-        (list) => ({ nodes: list }),
-        (error: unknown) => ({ nodes: [], nodesFault: faultOf(error) }),
-      ),
-      this.#namespaces(signal),
-      this.#seesAll(signal),
-    ]);
     signal.throwIfAborted();
+    const [jobs, deployments, allocations, evaluations] = lists.map(({ records }) => records);
     return {
-      data: { ...nodes, jobs, deployments, allocations, evaluations, namespaces, management },
+      data: {
+        nodes: nodes.records,
+        nodesFault: nodes.fault,
+        jobs,
+        deployments,
+        allocations,
+        evaluations,
+        namespaces,
+        management: token.seesAll,
+      },
+      restAgeMs: [...lists, nodes].some(({ skipped }) => skipped)
+        ? monotonic() - started
+        : undefined,
     };
   }
 
@@ -85,13 +104,19 @@ export class NomadClient implements Client {
     return this.#http.close();
   }
 
+  #indexed(list: (typeof LISTS)[number] | 'nodes', scope: Record<string, string>): IndexedList {
+    return new IndexedList(dataSchema.shape[list], (query, signal) =>
+      this.#list(list, { ...scope, ...query }, signal),
+    );
+  }
+
   /** Those that the token sees, and any that `include` names and it does not. */
   async #namespaces(
     signal: AbortSignal,
   ): Promise<{ name: string; error?: string; hint?: string }[]> {
     const listed = z
       .array(z.object({ Name: z.string() }))
-      .safeParse(await this.#list('namespaces', {}, signal));
+      .safeParse((await this.#list('namespaces', {}, signal)).records);
     const names = (listed.data ?? []).map(({ Name }) => Name);
     const unseen = (this.config.include ?? []).filter(
       (name) => !name.includes('*') && !names.includes(name),
@@ -107,27 +132,26 @@ export class NomadClient implements Client {
     ];
   }
 
-  async #seesAll(signal: AbortSignal): Promise<boolean> {
+  async #token(signal: AbortSignal): Promise<{ seesAll: boolean; modifyIndex?: number }> {
     const reply = await this.#get('acl/token/self', {}, signal);
     const token = z
-      .object({ Type: z.string(), AccessorID: z.string() })
+      .object({ Type: z.string(), AccessorID: z.string(), ModifyIndex: z.number() })
       .partial()
       .safeParse(tryParseJson(reply.text)).data;
-    return (
+    const seesAll =
       token?.Type === 'management' ||
       token?.AccessorID === 'acls-disabled' ||
-      reply.text.includes('ACL support disabled')
-    );
+      reply.text.includes('ACL support disabled');
+    return { seesAll, modifyIndex: token?.ModifyIndex };
   }
 
-  /** Reads a list without paging. Nomad compares its page tokens as text, so pages can repeat without end. */
   async #list(
     path: string,
     query: Record<string, string>,
     signal: AbortSignal,
-  ): Promise<unknown[]> {
+  ): Promise<ListReply> {
     const reply = await this.#get(path, query, signal);
-    const list = asList(
+    const records = asList(
       jsonOf(reply, `Nomad's list of ${path}`, {
         phrases: PHRASES,
         hints: this.config.token ? HINTS : NO_TOKEN,
@@ -136,7 +160,7 @@ export class NomadClient implements Client {
     );
     if (reply.header('x-nomad-knownleader') === 'false')
       throw new RemoteError('the cluster has no leader', HINTS[500]);
-    return list;
+    return { records, index: reply.header('x-nomad-index') };
   }
 
   #get(path: string, query: Record<string, string>, signal: AbortSignal): Promise<Reply> {

@@ -1,0 +1,36 @@
+import { Http, tryParseJson } from '@stallwatch/runtime';
+import { sourceConfigSchema, sourceType } from '@stallwatch/sources';
+import { onTestFinished, vi } from 'vitest';
+
+/** A real client, as a function that polls once and gives the fields that are kept. */
+export async function connect(source, { env = {}, claimed = [] } = {}) {
+  const config = sourceConfigSchema.parse(source);
+  const type = sourceType(config.type);
+  const peers = { modelUuids: () => [], instanceIds: () => claimed };
+  const client = await type.connect(config, { peers, env });
+  onTestFinished(() => client.close());
+  return async () => {
+    const { data, restAgeMs } = await client.poll(new AbortController().signal);
+    return { data: type.dataSchema.parse(data), restAgeMs };
+  };
+}
+
+/** The requests that clients make from now on, each with its reply's JSON. */
+export function traffic() {
+  const sent = [];
+  const { send } = Http.prototype;
+  const spy = vi.spyOn(Http.prototype, 'send').mockImplementation(async function (url, request) {
+    const reply = await send.call(this, url, request);
+    sent.push({ url: new URL(url), json: tryParseJson(reply.text) });
+    return reply;
+  });
+  onTestFinished(() => spy.mockRestore());
+  return sent;
+}
+
+/** Stops the monotonic clock, and gives a function that moves it on. */
+export function monotonicClock() {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  return (ms) => void vi.advanceTimersByTime(ms);
+}
