@@ -51,6 +51,7 @@ export interface Session {
 
 export class Keystone {
   #session: Session | undefined;
+  #login: Promise<Session> | undefined;
   #refusal: { error: unknown; until: number } | undefined;
 
   constructor(
@@ -62,7 +63,9 @@ export class Keystone {
   async session(signal: AbortSignal, rejected?: Session): Promise<Session> {
     const held = this.#session;
     if (held && held !== rejected && held.expiresAt - monotonic() > 2 * MINUTE) return held;
-    this.#session = await this.#logIn(signal);
+    // Requests that run together share one login, so that a wrong password is tried only once.
+    this.#login ??= this.#logIn(signal).finally(() => (this.#login = undefined));
+    this.#session = await this.#login;
     return this.#session;
   }
 
