@@ -4,8 +4,10 @@ import { Http } from '@stallwatch/runtime';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cloudFor } from '../../packages/sources/src/openstack/config.ts';
 import { Keystone } from '../../packages/sources/src/openstack/keystone.ts';
+import { connect, traffic } from '../support/client.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
+import { random } from '../support/random.ts';
 
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => /^(OS_|HOME$)/.test(name)),
@@ -49,7 +51,16 @@ async function nova() {
     ).server;
     const remove = () => call('DELETE', `servers/${id}`);
     onTestFinished(remove);
-    return { remove, status: async () => (await call('GET', `servers/${id}`)).server?.status };
+    const show = async () => (await call('GET', `servers/${id}`)).server;
+    return {
+      id,
+      remove,
+      status: async () => (await show())?.status,
+      isSettled: () =>
+        show().then((now) => now?.status !== 'BUILD' && !now?.['OS-EXT-STS:task_state']),
+      rename: (name) => call('PUT', `servers/${id}`, { server: { name } }),
+      act: (action) => call('POST', `servers/${id}/action`, { [action]: null }),
+    };
   };
 }
 
@@ -80,7 +91,41 @@ test('logs in and reads the servers', async () => {
   expect([code, stdout]).toEqual([0, expect.stringMatching(/ok +openstack: Read /)]);
 });
 
+const source = { name: 'cloud', type: 'openstack' };
+const ours = ({ data }) => data.servers.filter(({ name }) => name?.startsWith('stallwatch-test-'));
+
 describe.skipIf(!TEST_IMAGE)('with servers of its own', () => {
+  test('reading changes ends in the same state as reading everything', async () => {
+    const create = await nova();
+    await create('stallwatch-test-bystander');
+    const poll = await connect(source, { env });
+    await poll();
+    const sent = traffic();
+    const next = random(1);
+    const servers = [];
+    for (let step = 0; step < 20; step++) {
+      const choice = Math.floor(next() * 5);
+      let server = servers[Math.floor(next() * servers.length)];
+      if (!server || (choice < 2 && servers.length < 4)) {
+        const flavor = choice === 0 ? TEST_UNPLACEABLE_FLAVOR : undefined;
+        servers.push((server = await create(`stallwatch-test-${step}`, flavor)));
+      } else if (choice === 2) await servers.splice(servers.indexOf(server), 1)[0].remove();
+      else {
+        const action = { ACTIVE: 'os-stop', SHUTOFF: 'os-start' }[await server.status()];
+        await (action && choice > 2
+          ? server.act(action)
+          : server.rename(`stallwatch-test-${step}`));
+      }
+      await poll();
+      await expect.poll(server.isSettled, { interval: 200 }).toBe(true);
+      const changes = await poll();
+      expect(changes.restAgeMs).toBeDefined();
+      const everything = await (await connect(source, { env }))();
+      expect(ours(changes), `step ${step}`).toEqual(ours(everything));
+    }
+    expect(sent.some(({ url }) => url.searchParams.has('changes-since'))).toBe(true);
+  }, 600_000);
+
   test.skipIf(!TEST_UNPLACEABLE_FLAVOR)(
     "a build that fails alerts with Nova's fault, and recovers when it is deleted",
     async () => {

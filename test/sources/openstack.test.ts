@@ -1,5 +1,7 @@
+import { MINUTE } from '@stallwatch/core';
 import { certificateFor, Fleet } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
+import { monotonicClock } from '../support/client.ts';
 import { during, Product } from '../support/product.ts';
 import { watch } from '../support/watch.ts';
 
@@ -33,9 +35,10 @@ test.each([93, 65])(
   'tells a deleted server from one whose cell is down, at microversion 2.%i',
   async (microversion) => {
     const { openstack, ids } = await cloud({ microversion });
+    openstack.servers.get(ids[1]).hostId = 'of-another-cell';
     const [poll] = await watch([openstack.source()]);
     await poll();
-    openstack.servers.delete(ids[0]);
+    openstack.remove(ids[0]);
     openstack.unreachable.add(ids[1]);
     expect(await poll()).toMatchObject({
       names: ['c', 'd'],
@@ -47,6 +50,7 @@ test.each([93, 65])(
 
 test("a proxy's 404 does not confirm a deletion", async () => {
   const { openstack, ids } = await cloud();
+  openstack.set(ids[0], 'ACTIVE', { task: 'deleting' });
   const [poll] = await watch([openstack.source()]);
   await poll();
   openstack.servers.delete(ids[0]);
@@ -100,14 +104,18 @@ test('fetches a fault that the listing leaves out, once', async () => {
 });
 
 test('keeps its token, and renews one that is revoked or about to expire', async () => {
-  const { openstack, logins } = await cloud();
+  const pass = monotonicClock();
+  const { openstack, ids, logins } = await cloud({ tokenLifeMs: 5 * MINUTE });
+  // Three hosts are checked at once, and must share a login.
+  for (const id of ids) openstack.servers.get(id).hostId = id;
   const [poll] = await watch([openstack.source()]);
   await poll();
   await poll();
   expect(logins()).toBe(1);
-  openstack.tokenLifeMs = 60_000;
   openstack.tokens.clear();
   expect((await poll()).names).toHaveLength(4);
+  expect(logins()).toBe(2);
+  pass(4 * MINUTE);
   await poll();
   expect(logins()).toBe(3);
 });

@@ -7,6 +7,9 @@ interface Server {
   name: string;
   status: string;
   created: string;
+  /** Unset until the row is first written again. */
+  updated?: string;
+  hostId: string;
   'OS-EXT-STS:task_state': string | null;
   'OS-EXT-AZ:availability_zone': string;
   'OS-EXT-SRV-ATTR:user_data': string;
@@ -33,12 +36,18 @@ const missing = (message: string): Answer => ({
 /** Keystone and Nova on one port, with Nova's ways of leaving things out. */
 export class SimulatedOpenStack extends Simulator {
   readonly servers = new Map<string, Server>();
+  /** Deleted servers, until they are archived. */
+  readonly deleted = new Map<string, Server>();
+  /** The hosts that have stopped reporting. */
+  readonly silentHosts = new Set<string>();
   /** The ids of servers whose cell is down. */
   readonly unreachable = new Set<string>();
   readonly tokens = new Set<string>();
   readonly secret = 'simulated-keystone-secret';
   microversion = 93;
   pageSize = 1000;
+  /** An administrator sees hosts and their status. */
+  admin = false;
   /** What follows the host in the catalog's URL for Nova. */
   catalogPath = '/v2.1';
   tokenLifeMs = 3_600_000;
@@ -56,6 +65,7 @@ export class SimulatedOpenStack extends Simulator {
       name,
       status: 'BUILD',
       created: this.time,
+      hostId: 'compute-1',
       'OS-EXT-STS:task_state': 'spawning',
       metadata,
       ...rest,
@@ -66,10 +76,21 @@ export class SimulatedOpenStack extends Simulator {
   set(id: string, status: string, { task, fault }: { task?: string; fault?: string } = {}): this {
     const state = {
       status,
+      updated: this.time,
       'OS-EXT-STS:task_state': task ?? null,
       fault: fault && { code: 500, created: this.time, message: fault },
     };
     Object.assign(this.servers.get(id) ?? {}, state);
+    return this;
+  }
+
+  /** Deletes a server. One that was never written keeps no `updated`, so `changes-since` misses it. */
+  remove(id: string): this {
+    const server = this.servers.get(id);
+    if (!server) return this;
+    const updated = server.updated && this.time;
+    this.deleted.set(id, { ...server, status: 'DELETED', updated, metadata: {} });
+    this.servers.delete(id);
     return this;
   }
 
@@ -103,6 +124,7 @@ export class SimulatedOpenStack extends Simulator {
     const asked = Number(String(headers['x-openstack-nova-api-version'] ?? '2.1').slice(2));
     if (asked > this.microversion) return { status: 406, body: { computeFault: { code: 406 } } };
     if (url.pathname === '/v2.1/servers/detail') return this.#list(url.searchParams, asked >= 69);
+    if (url.pathname === '/v2.1/os-services') return this.#services();
 
     const server = this.servers.get(url.pathname.replace('/v2.1/servers/', ''));
     if (!server) return missing('Instance could not be found.');
@@ -143,10 +165,24 @@ export class SimulatedOpenStack extends Simulator {
     };
   }
 
+  #services(): Answer {
+    if (!this.admin) return { status: 403, body: { forbidden: { code: 403 } } };
+    const hosts = new Map([...this.servers.values()].map(({ hostId, id }) => [hostId, id]));
+    const services = [...hosts].map(([host, id]) =>
+      this.unreachable.has(id)
+        ? { host, status: 'UNKNOWN' }
+        : { host, status: 'enabled', state: this.silentHosts.has(host) ? 'down' : 'up' },
+    );
+    return { body: { services } };
+  }
+
   #list(query: URLSearchParams, knowsStubs: boolean): Answer {
     const plain = [...query.keys()].every((key) => key === 'all_tenants');
-    const listed = [...this.servers.values()]
+    const [since, status] = [query.get('changes-since'), query.get('status')];
+    const listed = [...(since ? this.deleted.values() : []), ...this.servers.values()]
       .reverse()
+      .filter(({ updated }) => !since || Date.parse(updated ?? '') >= Date.parse(since))
+      .filter((server) => !status || server.status === status)
       .filter(({ id }) => !this.unreachable.has(id) || (knowsStubs && plain));
     const from = listed.findIndex(({ id }) => id === query.get('marker')) + 1;
     if (query.has('marker') && from === 0)
@@ -158,12 +194,19 @@ export class SimulatedOpenStack extends Simulator {
     };
     // As in many real clouds, faults are missing from the listing.
     const servers = page.map((server) => ({ ...this.#view(server), fault: undefined }));
-    return { body: { servers, servers_links: page.length === this.pageSize ? [next] : undefined } };
+    return {
+      headers: { date: new Date(this.now()).toUTCString() },
+      body: { servers, servers_links: page.length === this.pageSize ? [next] : undefined },
+    };
   }
 
   #view(server: Server): object {
-    return this.unreachable.has(server.id)
-      ? { id: server.id, status: 'UNKNOWN', created: server.created }
-      : { ...server, updated: this.time };
+    if (this.unreachable.has(server.id))
+      return { id: server.id, status: 'UNKNOWN', created: server.created };
+    const host = this.admin && {
+      'OS-EXT-SRV-ATTR:host': server.hostId,
+      host_status: this.silentHosts.has(server.hostId) ? 'UNKNOWN' : 'UP',
+    };
+    return { ...server, ...host, updated: server.updated ?? this.time };
   }
 }

@@ -20,6 +20,9 @@ export const serverSchema = z.object({
 });
 export type Server = z.infer<typeof serverSchema>;
 
+/** All that Nova gives of a server whose cell is down. */
+export const isStub = ({ status, name }: Server): boolean => status === 'UNKNOWN' && !name;
+
 export const dataSchema = z.object({
   servers: z.array(lenient(serverSchema, 'id')),
   allProjects: flag,

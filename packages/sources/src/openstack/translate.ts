@@ -2,7 +2,7 @@ import { count, type Observation, type Phase } from '@stallwatch/core';
 import { jujuOwner } from '../juju/tags.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
-import type { Data, Server } from './schema.ts';
+import { isStub, type Data, type Server } from './schema.ts';
 
 const each = (phase: Phase, ...statuses: string[]): Record<string, Phase> =>
   Object.fromEntries(statuses.map((status) => [status, phase]));
@@ -26,8 +26,6 @@ const PHASES: Record<string, Phase> = {
     'REVERT_RESIZE',
   ),
 };
-
-const isStub = ({ status, name }: Server): boolean => status === 'UNKNOWN' && !name;
 
 export const labelsOf = (server: Server): string[] => [
   server.name ?? '',
