@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { hasNomad, startNomad } from '../servers/nomad.ts';
-import { connect, traffic } from '../support/client.ts';
+import { connect, readEverything, traffic } from '../support/client.ts';
 import { random } from '../support/random.ts';
 
 const READ = '{ capabilities = ["list-jobs", "read-job"] }';
@@ -24,7 +24,7 @@ describe.skipIf(!hasNomad())('on a real Nomad', () => {
 
   /** Nomad moves on by itself, so a poll is judged only between two full reads that agree. */
   async function compare(poll, source, message) {
-    const everything = async () => (await (await connect(source))()).data;
+    const everything = async () => (await readEverything(source)).data;
     for (;;) {
       const [before, changes, after] = [await everything(), await poll(), await everything()];
       if (!isDeepStrictEqual(before, after)) continue;

@@ -4,7 +4,7 @@ import { Http } from '@stallwatch/runtime';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cloudFor } from '../../packages/sources/src/openstack/config.ts';
 import { Keystone } from '../../packages/sources/src/openstack/keystone.ts';
-import { connect, traffic } from '../support/client.ts';
+import { connect, readEverything, traffic } from '../support/client.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
 import { random } from '../support/random.ts';
@@ -120,7 +120,7 @@ describe.skipIf(!TEST_IMAGE)('with servers of its own', () => {
       await expect.poll(server.isSettled, { interval: 200 }).toBe(true);
       const changes = await poll();
       expect(changes.restAgeMs).toBeDefined();
-      const everything = await (await connect(source, { env }))();
+      const everything = await readEverything(source, { env });
       expect(ours(changes), `step ${step}`).toEqual(ours(everything));
     }
     expect(sent.some(({ url }) => url.searchParams.has('changes-since'))).toBe(true);

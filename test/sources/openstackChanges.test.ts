@@ -1,7 +1,7 @@
 import { HOUR, MINUTE } from '@stallwatch/core';
 import { SimulatedOpenStack } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
-import { connect, monotonicClock, traffic } from '../support/client.ts';
+import { connect, monotonicClock, readEverything, traffic } from '../support/client.ts';
 import { during } from '../support/product.ts';
 import { random } from '../support/random.ts';
 
@@ -88,7 +88,7 @@ test.each([1, 2, 3, 4, 5, 6])(
 
       const read = await poll();
       if (read.restAgeMs !== undefined) partial++;
-      expect(read.data, `step ${step}`).toEqual((await (await connect(nova.source()))()).data);
+      expect(read.data, `step ${step}`).toEqual((await readEverything(nova.source())).data);
     }
     expect(partial).toBeGreaterThan(20);
   },

@@ -9,10 +9,17 @@ export async function connect(source, { env = {}, claimed = [] } = {}) {
   const peers = { modelUuids: () => [], instanceIds: () => claimed };
   const client = await type.connect(config, { peers, env });
   onTestFinished(() => client.close());
-  return async () => {
+  const poll = async () => {
     const { data, restAgeMs } = await client.poll(new AbortController().signal);
     return { data: type.dataSchema.parse(data), restAgeMs };
   };
+  return Object.assign(poll, { close: () => client.close() });
+}
+
+/** A new client's first poll. It hangs up at once, since Nomad allows an address 100 connections. */
+export async function readEverything(source, options) {
+  const poll = await connect(source, options);
+  return poll().finally(poll.close);
 }
 
 /** The requests that clients make from now on, each with its reply's JSON. */
