@@ -76,7 +76,15 @@ export type Constraints = z.infer<typeof constraintsSchema>;
 /** Why a provider would not give an orchestrator its machine. */
 const refusalSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('constraints'), constraints: constraintsSchema }),
-  z.object({ type: z.literal('image'), image: z.string().optional(), available: strings }),
+  z.object({
+    type: z.literal('image'),
+    image: z.string().optional(),
+    /** What is missing, if not the whole image. `available` then lists others of its kind. */
+    lacks: z
+      .object({ part: z.enum(['kernel', 'architecture']), name: z.string().optional() })
+      .optional(),
+    available: strings,
+  }),
   z.object({ type: z.enum(['fault', 'quota', 'floating-ip']), text: z.string() }),
 ]);
 export type Refusal = z.infer<typeof refusalSchema>;

@@ -1,4 +1,4 @@
-import { listOf, unique, type Resource, type Site } from '@stallwatch/core';
+import { listOf, unique, type Refusal, type Resource, type Site } from '@stallwatch/core';
 import { refuserOf } from '../commands.ts';
 import { quote, sentences } from '../wording.ts';
 import { explainConstraints } from './constraints.ts';
@@ -10,6 +10,7 @@ export function explainRefusal(site: Site, machine: Resource): string | undefine
     case 'constraints':
       return explainConstraints(site, refusal.constraints, refuserOf(site, machine)?.provider);
     case 'image':
+      if (refusal.lacks) return missingPart(site, refusal);
       return missingImage(refusal.image ?? machine.image, [refusal.available, knownImages(site)]);
     case 'fault':
       return sentences(`The provider failed the build: ${refusal.text}`);
@@ -36,6 +37,25 @@ function missingImage(image: string | undefined, lists: string[][]): string | un
   return sentences(
     image ? `The provider has no usable image for ${image}` : 'The provider lacks the image',
     available.length > 0 && `It has ${listOf(available, 10)}`,
+  );
+}
+
+function missingPart(
+  site: Site,
+  { lacks, image, available }: Extract<Refusal, { type: 'image' }>,
+): string | undefined {
+  if (lacks?.part === 'architecture') {
+    return sentences(
+      `The provider has no image for ${lacks.name ? `the architecture ${lacks.name}` : 'that architecture'}`,
+      available.length > 0 && `It has images for ${listOf(available, 10)}`,
+    );
+  }
+  const images = knownImages(site);
+  return sentences(
+    `The provider has no ${lacks?.name ? `kernel ${lacks.name}` : 'usable kernel'} for ${image ?? 'the image'}`,
+    images.length > 0 && image && !images.includes(image)
+      ? `It lacks that image too, and has ${listOf(images, 10)}`
+      : 'Import such a kernel, or change the one that the machine asks for',
   );
 }
 

@@ -19,7 +19,9 @@ export function refusalIn(message: string, wants: Constraints): Refusal | undefi
   const instanceId = /No machine with system ID (\S+) available/.exec(cause)?.[1];
   if (instanceId) return { type: 'constraints', constraints: { instanceId } };
   if (
-    /No (machine|node) available|No such tag|suitable availability zone for machine/.test(cause)
+    /No (machine|node) available|No such (tag|zone|pool)|suitable availability zone for machine/.test(
+      cause,
+    )
   ) {
     return { type: 'constraints', constraints: wants };
   }
@@ -32,5 +34,5 @@ export function refusalIn(message: string, wants: Constraints): Refusal | undefi
   if (quota) return { type: 'quota', text: quota };
   const fault =
     /with fault "(.*)"/s.exec(cause)?.[1] ?? /No valid host was found[^"\n]*/.exec(cause)?.[0];
-  return fault ? { type: 'fault', text: fault } : imageRefusal(cause);
+  return fault ? { type: 'fault', text: fault } : imageRefusal(cause, wants.arch);
 }
