@@ -16,6 +16,10 @@ export function command(
 export const commentedOut = (condition: string, step: string | undefined): string | undefined =>
   step && `# ${condition}: ${step}`;
 
+/** What the vendor would have people know before they act on `record`. */
+export const caution = (site: Site, record: Resource): string | undefined =>
+  site.vendors.get(record.system)?.caution?.(record);
+
 /** Who refused `machine` its instance, and a command that shows why, if its vendor can tell. */
 export const refuserOf = (
   site: Site,

@@ -36,8 +36,10 @@ interface Timing {
   since?: number;
   /** The clock does not start before this. */
   notBefore?: number;
-  /** A deadline that replaces the rule's. */
+  /** A deadline that replaces the rule's, even one that is configured. */
   after?: number;
+  /** A deadline that replaces only the rule's default. */
+  defaultAfter?: number;
   /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
   confirmedAt?: number;
   /** When more went wrong than the first poll found. That part is not preexisting. */

@@ -27,9 +27,10 @@ export class Edit {
    * `seenAt` is the last poll that showed the record otherwise, or not at all. Whatever the vendor's
    * clock says, a new state began after that. The observation's `since` is a site time.
    */
-  observe(source: Origin, observation: Observation, seenAt = 0): void {
+  observe(source: Origin, reported: Observation, seenAt = 0): void {
     const { now } = this.site;
-    const before = this.site.get(observation.id);
+    const before = this.site.get(reported.id);
+    const observation = unmask(reported, before);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
     const claimed = Math.min(observation.since ?? now, now);
     const unmoved =
@@ -102,6 +103,12 @@ export class Edit {
     this.#changes.set(id, change);
     return change;
   }
+}
+
+/** Keeps the message and stage that a warning hides, so that it is neither a cause nor progress. */
+function unmask(observation: Observation, before: Resource | undefined): Observation {
+  if (!observation.masked || before?.status !== observation.status) return observation;
+  return { ...observation, message: before.message ?? observation.message, stage: before.stage };
 }
 
 const differ = (a: Resource | undefined, b: Resource | undefined): boolean =>

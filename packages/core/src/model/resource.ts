@@ -107,6 +107,8 @@ export const observationSchema = z.object({
   message: z.string().optional(),
   /** How far it has come. Retries give the same stage. */
   stage: z.string().optional(),
+  /** A later event, such as a warning, hides the message and stage. Those already known still hold. */
+  masked: z.boolean().optional(),
   /** When this status and stage began, if the vendor reliably says. */
   since: instantSchema.optional(),
   /** What failed, or is being tried: a hook, a task group. */
@@ -141,6 +143,8 @@ export const observationSchema = z.object({
   released: z.boolean().optional(),
   /** The present operation takes many hours when all is well. */
   lengthy: z.boolean().optional(),
+  /** The present operation has stalled if it takes no step for this many milliseconds. */
+  stallsAfter: z.number().optional(),
   /** The hypervisor under it is not reporting. */
   hostDown: z.boolean().optional(),
   hardware: z

@@ -11,6 +11,7 @@ export type Action =
   | 'remove'
   | 'abort'
   | 'powerOn'
+  | 'queryPower'
   | 'restartAgent'
   | 'renewCredential'
   | 'promote'
@@ -36,6 +37,8 @@ export interface Vendor {
   /** As alerts call it. */
   name: string;
   commands: Partial<Record<Action, Command>>;
+  /** What to know before acting on `record` in its present state, such as a risk to data. */
+  caution?(record: Resource): string | undefined;
   /** For each refusal that this orchestrator passes on: who refused, and a command that shows why. */
   refusals?: Partial<Record<Refusal['type'], { provider: string; check: string }>>;
   /** The kinds whose ids its own tools cut short, so that people type only their start. */

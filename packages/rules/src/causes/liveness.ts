@@ -1,6 +1,6 @@
 import { count, isCurrent, type Resource, type Site } from '@stallwatch/core';
 import { descendants, type Subject } from '../subject.ts';
-import { sentences, vendor } from '../wording.ts';
+import { quote, sentences, vendor } from '../wording.ts';
 
 /** Whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
@@ -34,6 +34,7 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
     silent && 'Its heartbeats have stopped too, so the host is probably down or cut off',
     instance &&
       `${vendor(site, instance)} says ${instance.status}${instance.phase === 'running' ? ', which shows power but not a working system' : ''}`,
+    instance?.phase === 'offline' && quote(site, instance),
     !silent && !instance && 'No other witness shows whether the host is alive',
   );
 }

@@ -16,9 +16,10 @@ export function settingsFor(site: Site, evaluation: Evaluation): Settings {
     matches(match, (identity ??= identify(site, evaluation))),
   );
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
+  const { after, defaultAfter = rule.after } = finding.timing ?? {};
   return {
     enabled: override?.enabled ?? configured?.enabled ?? true,
-    after: override?.after ?? finding.timing?.after ?? configured?.after ?? rule.after,
+    after: override?.after ?? after ?? configured?.after ?? defaultAfter,
     severity: override?.severity ?? configured?.severity ?? (isCritical ? 'critical' : 'warning'),
   };
 }

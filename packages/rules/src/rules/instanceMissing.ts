@@ -1,7 +1,7 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { says, sentences, title, vendor } from '../wording.ts';
+import { quote, says, sentences, title, vendor } from '../wording.ts';
 
 export const instanceMissing: Rule = {
   name: 'instance-missing',
@@ -27,6 +27,7 @@ export const instanceMissing: Rule = {
         summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}${!fate && instance.owner?.user ? ` for ${instance.owner.user}` : ''}.`,
         cause: sentences(
           `The instance was ${fate || 'released and taken again'}, and ${vendor(site, machine)} was not told`,
+          instance.phase === 'offline' && quote(site, instance),
         ),
         suggestion: [
           command(site, instance, 'history') ?? command(site, machine, 'inspect'),

@@ -1,5 +1,5 @@
 import { HOUR } from '@stallwatch/core';
-import { command, commentedOut } from '../commands.ts';
+import { caution, command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, says, sentences, title } from '../wording.ts';
 
@@ -11,15 +11,20 @@ export const operationStalled: Rule = {
     if (!instance) return undefined;
     return {
       about: instance,
-      timing: { since: instance.since, after: instance.lengthy ? 24 * HOUR : undefined },
+      timing: {
+        since: instance.since,
+        after: instance.lengthy ? 24 * HOUR : undefined,
+        defaultAfter: instance.stallsAfter,
+      },
       progress: { stages: [instance] },
       covers: { rules: ['agent-lost'] },
       explain: () => ({
         summary: `An operation on ${title(site, subject)} does not end: ${says(site, instance)}.`,
-        cause: sentences(quote(site, instance)),
+        cause: sentences(quote(site, instance), caution(site, instance)),
         suggestion: [
           command(site, instance, 'history'),
-          commentedOut('If it is not moving', command(site, instance, 'abort')),
+          commentedOut('If it is not moving', command(site, instance, 'abort')) ??
+            command(site, instance, 'queryPower'),
         ],
       }),
     };

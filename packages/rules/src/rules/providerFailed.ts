@@ -1,6 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
 import { explainRefusal } from '../causes/refusal.ts';
-import { command, commentedOut } from '../commands.ts';
+import { caution, command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, says, sentences, title, vendor, whereas } from '../wording.ts';
 
@@ -23,17 +23,19 @@ export const providerFailed: Rule = {
           instance.refusal && explainRefusal(site, instance),
           machine?.phase === 'provisioning' &&
             `${vendor(site, machine)} has not noticed, and will go on waiting`,
+          caution(site, instance),
         ),
         suggestion: [
           command(site, instance, 'history'),
           command(site, instance, 'bootLog'),
+          commentedOut('Once the cause is mended', command(site, instance, 'retry')),
           inUse
             ? undefined
             : commentedOut('To give it up, once you know why', command(site, instance, 'release')),
           inUse
             ? undefined
             : commentedOut(
-                'And to drop the machine that waits for it',
+                'To drop the machine that waits for it',
                 command(site, machine, 'remove'),
               ),
         ],

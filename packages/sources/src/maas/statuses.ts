@@ -1,18 +1,22 @@
-import type { Phase } from '@stallwatch/core';
+import { MINUTE, type Phase } from '@stallwatch/core';
 import type { Machine } from './schema.ts';
 
-interface Status {
+export interface Status {
   name: string;
   phase: Phase;
   /** The machine is no longer allocated to anybody. */
   released?: true;
   lengthy?: true;
+  stallsAfter?: number;
 }
+
+/** MAAS should fail these operations after 30 silent minutes at most, and sometimes does not. */
+const stallsAfter = 35 * MINUTE;
 
 /** By MAAS's status number. */
 const STATUSES: Status[] = [
   { name: 'New', phase: 'offline', released: true },
-  { name: 'Commissioning', phase: 'operating', released: true },
+  { name: 'Commissioning', phase: 'operating', released: true, stallsAfter },
   { name: 'Failed commissioning', phase: 'failed', released: true },
   { name: 'Missing', phase: 'offline' },
   { name: 'Ready', phase: 'spare', released: true },
@@ -28,9 +32,9 @@ const STATUSES: Status[] = [
   { name: 'Disk erasing', phase: 'operating', released: true, lengthy: true },
   { name: 'Failed disk erasing', phase: 'failed', released: true },
   { name: 'Rescue mode', phase: 'waiting' },
-  { name: 'Entering rescue mode', phase: 'operating' },
+  { name: 'Entering rescue mode', phase: 'operating', stallsAfter },
   { name: 'Failed to enter rescue mode', phase: 'failed' },
-  { name: 'Exiting rescue mode', phase: 'operating' },
+  { name: 'Exiting rescue mode', phase: 'operating', stallsAfter },
   { name: 'Failed to exit rescue mode', phase: 'failed' },
   { name: 'Testing', phase: 'operating' },
   { name: 'Failed testing', phase: 'failed' },

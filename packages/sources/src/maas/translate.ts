@@ -1,8 +1,9 @@
 import { shortName, type Observation } from '@stallwatch/core';
 import { jujuOwner } from '../juju/tags.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { instant, isMalformed, lookUp, stageFromMessage } from '../wire.ts';
+import { instant, isMalformed, lookUp } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
+import { accountOf, type History } from './messages.ts';
 import type { Data, Machine } from './schema.ts';
 import { labelsOf, statusOf } from './statuses.ts';
 
@@ -22,21 +23,25 @@ export function translate(data: Data, reading: ReadingBuilder): void {
     if (!id || isMalformed(machine)) reading.malformed(id);
     else if (reading.wants(id, labelsOf(machine))) {
       const since = instant(lookUp(data.statusSince ?? {}, machine.system_id));
-      reading.add({ id, since, ...describe(machine, models.get(machine.system_id)) });
+      const history = {
+        step: lookUp(data.steps ?? {}, machine.system_id),
+        failure: lookUp(data.failures ?? {}, machine.system_id),
+      };
+      reading.add({ id, since, ...describe(machine, history, models.get(machine.system_id)) });
     }
   }
 }
 
-function describe(machine: Machine, allocatedFor: string | undefined): Omit<Observation, 'id'> {
-  const { name, phase, released, lengthy } = statusOf(machine);
+function describe(
+  machine: Machine,
+  history: History,
+  allocatedFor: string | undefined,
+): Omit<Observation, 'id'> {
+  const status = statusOf(machine);
+  const { name, phase, released, lengthy, stallsAfter } = status;
   const off = phase === 'running' && machine.power_state === 'off';
   const tags = jujuOwner(machine.owner_data);
-  const said =
-    machine.substatus_message || machine.status_message || machine.error_description || undefined;
-  // In these states the message is only the last event of an earlier one, or of a routine check.
-  const message =
-    phase === 'allocated' || phase === 'spare' || phase === 'running' ? undefined : said;
-  const moving = phase === 'provisioning' || phase === 'operating' || phase === 'removing';
+  const account = accountOf(machine, status, history);
   return {
     kind: 'machine',
     name: shortName(machine.hostname),
@@ -45,12 +50,11 @@ function describe(machine: Machine, allocatedFor: string | undefined): Omit<Obse
     hostname: machine.fqdn ?? machine.hostname,
     phase: off ? 'stopped' : phase,
     status: off ? `${name} (powered off)` : name,
-    message,
-    // The part before the dash is the event's type, and the rest its details.
-    stage: moving && message ? stageFromMessage(message.split(' - ')[0] ?? '') : undefined,
-    refusal: phase === 'failed' ? imageRefusal(message?.slice(0, 2000) ?? '') : undefined,
+    ...account,
+    refusal: phase === 'failed' ? imageRefusal(account.message?.slice(0, 2000) ?? '') : undefined,
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
     lengthy,
+    stallsAfter,
     owner:
       machine.owner || tags.model || allocatedFor
         ? { user: machine.owner ?? undefined, ...tags, model: tags.model ?? allocatedFor }

@@ -2,21 +2,88 @@ import { shell, type Command, type Vendor } from '@stallwatch/core';
 
 /** API 1.0 calls a machine a node, and gives it an id that says so. */
 const machineCommand =
-  (verb: string): Command =>
+  (verb: string, options = ''): Command =>
   ({ ref }) =>
-    `maas $PROFILE ${ref.startsWith('node-') ? 'node' : 'machine'} ${verb} ${shell`${ref}`}`;
+    `maas $PROFILE ${ref.startsWith('node-') ? 'node' : 'machine'} ${verb} ${shell`${ref}`}${options}`;
+
+/** MAAS refuses most commands in most statuses, so each lists those in which it works. */
+const byStatus =
+  (commands: Record<string, Command>): Command =>
+  (target) =>
+    new Map(Object.entries(commands)).get(target.record.status.replace(' (powered off)', ''))?.(
+      target,
+    );
+
+const installationLog: Command = ({ ref }) =>
+  shell`maas $PROFILE node-script-result download ${ref} current-installation`;
+
+/** The output of the scripts that failed, or else how each script ended. */
+const scriptResults =
+  (set: string): Command =>
+  ({ ref, record: { attempt } }) =>
+    attempt
+      ? shell`maas $PROFILE node-script-result download ${ref} ${set} filters=${attempt}`
+      : shell`maas $PROFILE node-script-result read ${ref} ${set}`;
+
+const release = machineCommand('release');
+const abort = machineCommand('abort');
+const exitRescueMode = machineCommand('exit-rescue-mode');
+
+const RESCUE = 'Leaving rescue mode restarts the machine or powers it off';
+const CAUTIONS = new Map([
+  ['Disk erasing', 'If the erasing is aborted, its disks may still hold the last user’s data'],
+  [
+    'Failed disk erasing',
+    'Its disks may still hold the last user’s data, which a release without erasing would hand to the next',
+  ],
+  [
+    'Releasing failed',
+    'If its disks were to be erased, they may still hold the last user’s data: release it with erase=true',
+  ],
+  ['Entering rescue mode', RESCUE],
+  ['Failed to enter rescue mode', RESCUE],
+  ['Failed to exit rescue mode', RESCUE],
+]);
 
 export const vendor: Vendor = {
   name: 'MAAS',
   commands: {
     inspect: machineCommand('read'),
     history: ({ ref }) => shell`maas $PROFILE events query id=${ref} limit=20`,
-    bootLog: ({ ref }) =>
-      shell`maas $PROFILE node-script-result download ${ref} current-installation`,
-    release: machineCommand('release'),
-    abort: machineCommand('abort'),
-    powerOn: machineCommand('power-on'),
+    bootLog: byStatus({
+      Deployed: installationLog,
+      'Failed deployment': installationLog,
+      'Failed commissioning': scriptResults('current-commissioning'),
+      'Failed testing': scriptResults('current-testing'),
+    }),
+    retry: byStatus({
+      'Failed commissioning': machineCommand('commission'),
+      'Failed testing': machineCommand('test'),
+      'Failed disk erasing': machineCommand('release', ' erase=true'),
+      'Failed to enter rescue mode': exitRescueMode,
+      'Failed to exit rescue mode': exitRescueMode,
+    }),
+    // MAAS would also release after a failed erase, with the data still on the disks.
+    release: byStatus({
+      Allocated: release,
+      Reserved: release,
+      Broken: release,
+      Deploying: release,
+      Deployed: release,
+      'Failed deployment': release,
+      'Releasing failed': release,
+    }),
+    abort: byStatus({
+      Commissioning: abort,
+      Deploying: abort,
+      'Disk erasing': abort,
+      Testing: abort,
+      'Entering rescue mode': exitRescueMode,
+    }),
+    powerOn: byStatus({ Deployed: machineCommand('power-on') }),
+    queryPower: machineCommand('query-power-state'),
   },
+  caution: ({ status }) => CAUTIONS.get(status),
 };
 
 /** How MAAS can refuse an orchestrator. */
