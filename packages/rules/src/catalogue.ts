@@ -44,4 +44,7 @@ export const RULES: readonly Rule[] = [
   replicasMissing,
 ];
 
+export const ruleNamed = (name: string): Rule | undefined =>
+  RULES.find((rule) => rule.name === name);
+
 export const RULE_NAMES = RULES.map(({ name }) => name);

@@ -9,6 +9,8 @@ export interface Rule {
   critical?: boolean;
   /** The trouble is the lack of progress itself, so progress ends an open alert. */
   endsOnProgress?: boolean;
+  /** If the provider deletes the instance or takes it out of service, the alert is retired: nothing recovered. */
+  retiresWithInstance?: boolean;
   /** Whether the condition holds now. The engine keeps the time. */
   check(subject: Subject, site: Site): Finding | undefined;
 }

@@ -7,8 +7,8 @@ import type { SourceState } from './siteState.ts';
 interface Absences {
   /** Ids of records that the source no longer lists. */
   absent: string[];
-  /** The account saw everything until this poll, and now does not. */
-  demoted: boolean;
+  /** If the account no longer sees everything: the time of the last poll, which said that it did. */
+  demotedAfter: number | undefined;
 }
 
 /**
@@ -18,12 +18,21 @@ interface Absences {
 export function settleAbsences(
   edit: Edit,
   source: SourceState,
-  { absent, demoted }: Absences,
+  { absent, demotedAfter }: Absences,
 ): void {
   const { site } = edit;
   const records = absent.sort().flatMap((id) => site.get(id) ?? []);
   const excluded = new Set(records.length > 0 ? source.excluded : []);
-  const hidden = hiddenAmong(records, source, demoted);
+  const outOfSight = new Set(source.coverage?.hidden);
+  const isLimited = source.coverage?.seesAll === false;
+  const taken = new Set(
+    records.filter((one) => (isLimited || outOfSight.has(one.id)) && wasTaken(site, one)),
+  );
+  const hidden = probablyHidden(records, source, demotedAfter);
+  for (const record of records.filter(({ id }) => outOfSight.has(id))) {
+    if (taken.has(record)) hidden.delete(record.id);
+    else hidden.add(record.id);
+  }
   const unknown = new Set(source.unknown);
   const vendor = site.vendors.get(source.system);
   const unlisted = new Set(absent);
@@ -42,7 +51,7 @@ export function settleAbsences(
       obscured.has(record.id) || hidden.has(record.id) || fates.get(record) === 'keep';
     if (excluded.has(record.scope ?? record.id)) {
       edit.remove(record.id, { retired: true });
-    } else if (asItWas || (isStillReferredTo(site, record) && !wasTaken(site, record, source))) {
+    } else if (asItWas || (isStillReferredTo(site, record) && !taken.has(record))) {
       edit.put({ ...(asItWas ? record : tombstone(site, record)), unlisted: true });
       source.absent.push(record.id);
     } else {
@@ -52,11 +61,17 @@ export function settleAbsences(
 }
 
 /** The records that may only be out of a limited account's sight. Vendors leave those out with no error. */
-function hiddenAmong(records: Resource[], source: SourceState, demoted: boolean): Set<string> {
+function probablyHidden(
+  records: Resource[],
+  source: SourceState,
+  demotedAfter: number | undefined,
+): Set<string> {
   if (source.coverage?.seesAll !== false) return new Set();
   if (source.witness === 'provider') {
-    const present = records.filter(({ phase }) => phase !== 'gone').map(({ id }) => id);
-    return new Set(demoted ? present : source.hidden);
+    if (demotedAfter === undefined) return new Set(source.hidden);
+    // The account may have been demoted during the last poll, which then took these for deleted.
+    const recent = records.filter(({ phase, since }) => phase !== 'gone' || since >= demotedAfter);
+    return new Set([...source.hidden, ...recent.map(({ id }) => id)]);
   }
   // A model or namespace that vanishes while things run in it, and was not being removed, has
   // probably only had its access revoked.
@@ -72,9 +87,8 @@ function hiddenAmong(records: Resource[], source: SourceState, demoted: boolean)
 }
 
 /** A limited account loses sight of a free machine as soon as another user allocates it. */
-function wasTaken(site: Site, record: Resource, source: SourceState): boolean {
-  if (source.coverage?.seesAll !== false || !record.released || record.owner) return false;
-  if (record.phase === 'gone') return false;
+function wasTaken(site: Site, record: Resource): boolean {
+  if (!record.released || record.owner || record.phase === 'gone') return false;
   // An orchestrator's lost machine used it before it was released. Keep the record, for that alert.
   return !site.records(record.id).some(({ phase }) => phase === 'lost');
 }

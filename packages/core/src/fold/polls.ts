@@ -39,6 +39,7 @@ export function applyPoll(
   const unread = unreadScopes(poll.coverage);
   const missing = full && !poll.incomplete ? readIn(site, source, unread) : contents.removed;
   const demoted = source.coverage?.seesAll === true && poll.coverage.seesAll === false;
+  const demotedAfter = demoted ? source.readAt : undefined;
   const late = Object.keys(source.unreadSince).filter(
     (scope) => source.unreadSince[scope] === 0 && !unread.has(scope),
   );
@@ -61,7 +62,7 @@ export function applyPoll(
 
   const candidates = unique([...source.absent, ...missing]);
   const absent = candidates.length > 0 ? unlistedOf(candidates, contents) : [];
-  settleAbsences(edit, source, { absent, demoted });
+  settleAbsences(edit, source, { absent, demotedAfter });
   reportCoverage(edit, source);
   return { applied: true };
 }

@@ -49,6 +49,8 @@ export const coverageSchema = z.object({
   malformed: z.int(),
   /** Whether the account sees everything; absent where nobody can tell. */
   seesAll: z.boolean().optional(),
+  /** Records that are not listed, and are known still to exist out of the account's sight. */
+  hidden: ids.optional(),
   /** An orchestrator's own id, as it marks the instances that it makes. */
   controller: z.string().optional(),
   /** The images that a provider can deploy. */

@@ -1,4 +1,5 @@
 import type { AlertChange, Site } from '@stallwatch/core';
+import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
@@ -32,7 +33,8 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     clock: suspendClock(known.clock, coveringAlert !== undefined, site.now),
   };
   const input = inputFor(site, trouble, circumstances);
-  const { state, ends, opens } = transition(trouble.state, input);
+  const { state, ends: reason, opens } = transition(trouble.state, input);
+  const ends = reason === 'recovered' && !found && wasGivenUp(site, trouble) ? 'retired' : reason;
 
   const before = trouble.open;
   let { clock } = trouble;
@@ -89,6 +91,15 @@ function conditionOf(
   if (isUnwatched || retired.has(anchor)) return 'retired';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
   return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
+}
+
+/** Whether the instance that had the trouble was deleted or taken out of service. */
+function wasGivenUp(site: Site, { rule, witnesses }: Trouble): boolean {
+  if (!ruleNamed(rule)?.retiresWithInstance) return false;
+  return witnesses
+    .filter(({ source }) => site.sources.get(source)?.witness === 'provider')
+    .map(({ id }) => site.get(id)?.phase ?? 'gone')
+    .some((phase) => phase === 'gone' || phase === 'offline');
 }
 
 /**

@@ -9,6 +9,7 @@ export const agentLost: Rule = {
   name: 'agent-lost',
   critical: true,
   after: 5 * MINUTE,
+  retiresWithInstance: true,
   check(subject, site) {
     const lost = subject.orchestrator('lost') ?? subject.is('unit', 'lost');
     if (lost) {

@@ -8,6 +8,7 @@ export const agentNeverStarted: Rule = {
   name: 'agent-never-started',
   critical: true,
   after: 15 * MINUTE,
+  retiresWithInstance: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
     if (!machine?.instanceId) return undefined;

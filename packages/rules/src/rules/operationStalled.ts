@@ -6,6 +6,7 @@ import { quote, says, sentences, title } from '../wording.ts';
 export const operationStalled: Rule = {
   name: 'operation-stalled',
   after: 2 * HOUR,
+  retiresWithInstance: true,
   check(subject, site) {
     const instance = subject.provider('operating');
     if (!instance) return undefined;

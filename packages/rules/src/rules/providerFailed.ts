@@ -8,6 +8,7 @@ export const providerFailed: Rule = {
   name: 'provider-failed',
   critical: true,
   after: MINUTE,
+  retiresWithInstance: true,
   check(subject, site) {
     const instance = subject.provider('failed');
     if (!instance) return undefined;

@@ -9,6 +9,7 @@ export const provisioningStalled: Rule = {
   name: 'provisioning-stalled',
   after: 30 * MINUTE,
   endsOnProgress: true,
+  retiresWithInstance: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
     const about = machine ?? subject.provider('provisioning');

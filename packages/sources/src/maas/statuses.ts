@@ -40,6 +40,13 @@ const STATUSES: Status[] = [
   { name: 'Failed testing', phase: 'failed' },
 ];
 
+/** By `node_type`. A machine that has become one of these keeps a status that no longer means anything. */
+export const CONTROLLERS = new Map([
+  [2, 'Rack controller'],
+  [3, 'Region controller'],
+  [4, 'Region and rack controller'],
+]);
+
 export function statusOf({ status, substatus, status_name: name }: Machine): Status {
   const number = substatus ?? status;
   return (

@@ -5,7 +5,7 @@ import { instant, isMalformed, lookUp } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
 import { accountOf, type History } from './messages.ts';
 import type { Data, Machine } from './schema.ts';
-import { labelsOf, statusOf } from './statuses.ts';
+import { CONTROLLERS, labelsOf, statusOf } from './statuses.ts';
 
 export function translate(data: Data, reading: ReadingBuilder): void {
   const resources = data.bootResources?.flatMap((resource) =>
@@ -13,6 +13,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   );
   reading.coverage.images = resources && imagesIn(resources);
   reading.coverage.seesAll = data.admin ?? undefined;
+  reading.coverage.hidden = data.hidden?.map((id) => reading.id('machine', id));
   const models = new Map(
     Object.entries(data.agentNames ?? {}).flatMap(([uuid, ids]) =>
       ids.map((id) => [id, uuid] as const),
@@ -37,17 +38,23 @@ function describe(
   history: History,
   allocatedFor: string | undefined,
 ): Omit<Observation, 'id'> {
+  const identity = {
+    kind: 'machine',
+    name: shortName(machine.hostname),
+    ref: machine.system_id,
+    instanceId: machine.system_id,
+    hostname: machine.fqdn ?? machine.hostname,
+  } as const;
+  const controller = CONTROLLERS.get(machine.node_type ?? 0);
+  if (controller) return { ...identity, phase: 'running', status: controller };
+
   const status = statusOf(machine);
   const { name, phase, released, lengthy, stallsAfter } = status;
   const off = phase === 'running' && machine.power_state === 'off';
   const tags = jujuOwner(machine.owner_data);
   const account = accountOf(machine, status, history);
   return {
-    kind: 'machine',
-    name: shortName(machine.hostname),
-    ref: machine.system_id,
-    instanceId: machine.system_id,
-    hostname: machine.fqdn ?? machine.hostname,
+    ...identity,
     phase: off ? 'stopped' : phase,
     status: off ? `${name} (powered off)` : name,
     ...account,

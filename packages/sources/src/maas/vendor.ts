@@ -1,10 +1,14 @@
 import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { CONTROLLERS } from './statuses.ts';
 
-/** API 1.0 calls a machine a node, and gives it an id that says so. */
+/** API 1.0 calls a machine a node, and gives it an id that says so. A controller is no machine either. */
+const isNode = (ref: string, status: string): boolean =>
+  ref.startsWith('node-') || [...CONTROLLERS.values()].includes(status);
+
 const machineCommand =
   (verb: string, options = ''): Command =>
-  ({ ref }) =>
-    `maas $PROFILE ${ref.startsWith('node-') ? 'node' : 'machine'} ${verb} ${shell`${ref}`}${options}`;
+  ({ ref, record }) =>
+    `maas $PROFILE ${isNode(ref, record.status) ? 'node' : 'machine'} ${verb} ${shell`${ref}`}${options}`;
 
 /** MAAS refuses most commands in most statuses, so each lists those in which it works. */
 const byStatus =
