@@ -30,6 +30,13 @@ export const FAILURES = [
     wasRunning: true,
     begin: ({ beating }, { host }) => beating.delete(host),
   },
+  {
+    rule: 'power-control-lost',
+    deadline: 30 * MINUTE,
+    witnesses: ['maas'],
+    wasRunning: true,
+    begin: ({ fleet }, { host }) => (fleet.maas.machine(host).power_state = 'error'),
+  },
 ];
 
 /** What must raise nothing, though it would if time were thought to have jumped. */
@@ -49,6 +56,15 @@ export const ROUTINE = [
       world.after(world.between(1, 2) * MINUTE, () =>
         fleet.juju.model('prod').connected(number, true),
       );
+    },
+  },
+  {
+    what: 'has a BMC that fails a query',
+    wasRunning: true,
+    begin({ fleet, world }, { host }) {
+      const machine = fleet.maas.machine(host);
+      machine.power_state = world.pick(['error', 'off']);
+      world.after(world.between(1, 5) * MINUTE, () => (machine.power_state = 'on'));
     },
   },
   {

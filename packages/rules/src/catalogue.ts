@@ -11,6 +11,7 @@ import { instanceOrphaned } from './rules/instanceOrphaned.ts';
 import { instanceShared } from './rules/instanceShared.ts';
 import { operationStalled } from './rules/operationStalled.ts';
 import { placementBlocked } from './rules/placementBlocked.ts';
+import { powerControlLost } from './rules/powerControlLost.ts';
 import { providerFailed } from './rules/providerFailed.ts';
 import { provisioningFailed } from './rules/provisioningFailed.ts';
 import { provisioningStalled } from './rules/provisioningStalled.ts';
@@ -42,6 +43,7 @@ export const RULES: readonly Rule[] = [
   deploymentStalled,
   workloadStalled,
   replicasMissing,
+  powerControlLost,
 ];
 
 export const ruleNamed = (name: string): Rule | undefined =>

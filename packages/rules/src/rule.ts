@@ -5,6 +5,8 @@ export interface Rule {
   name: string;
   /** The default deadline, in milliseconds. */
   after: number;
+  /** For trouble that comes and goes: the least time that it must stay away for an alert to end. */
+  resolveAfter?: number;
   /** Critical, except on a machine that no orchestrator counts on. */
   critical?: boolean;
   /** The trouble is the lack of progress itself, so progress ends an open alert. */

@@ -145,6 +145,8 @@ export const observationSchema = z.object({
   lengthy: z.boolean().optional(),
   /** The present operation has stalled if it takes no step for this many milliseconds. */
   stallsAfter: z.number().optional(),
+  /** Its BMC does not answer, or says that a machine in use is off. A BMC can be wrong. */
+  bmc: z.object({ state: z.enum(['unreachable', 'off']), error: z.string().optional() }).optional(),
   /** The hypervisor under it is not reporting. */
   hostDown: z.boolean().optional(),
   hardware: z

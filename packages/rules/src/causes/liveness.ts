@@ -1,6 +1,7 @@
 import { count, isCurrent, type Resource, type Site } from '@stallwatch/core';
 import { descendants, type Subject } from '../subject.ts';
 import { quote, sentences, vendor } from '../wording.ts';
+import { bmcFault } from './power.ts';
 
 /** Whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
@@ -33,7 +34,8 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
   return sentences(
     silent && 'Its heartbeats have stopped too, so the host is probably down or cut off',
     instance &&
-      `${vendor(site, instance)} says ${instance.status}${instance.phase === 'running' ? ', which shows power but not a working system' : ''}`,
+      `${vendor(site, instance)} says ${instance.status}${instance.phase === 'running' && !instance.bmc ? ', which shows power but not a working system' : ''}`,
+    bmcFault(instance),
     instance?.phase === 'offline' && quote(site, instance),
     !silent && !instance && 'No other witness shows whether the host is alive',
   );

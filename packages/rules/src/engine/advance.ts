@@ -69,8 +69,15 @@ function inputFor(site: Site, trouble: Trouble, circumstances: Circumstances): I
     cover: covers.length > 0 ? coveredBy : 'none',
     due: found !== undefined && isDue(site, trouble, found),
     readAt: lastReads(site, trouble)?.newest,
-    resolveAfter: site.policy.resolveAfter,
+    resolveAfter: resolveAfterFor(site, trouble),
   };
+}
+
+/** A rule's longer wait only holds an alert open. Before one, it would add up failures that are far apart. */
+function resolveAfterFor(site: Site, trouble: Trouble): number {
+  const own = trouble.open && ruleNamed(trouble.rule)?.resolveAfter;
+  const { resolveAfter } = site.policy;
+  return own && !wasGivenUp(site, trouble) ? Math.max(own, resolveAfter) : resolveAfter;
 }
 
 function conditionOf(

@@ -1,5 +1,6 @@
 import { MINUTE, shell } from '@stallwatch/core';
 import { explainLiveness } from '../causes/liveness.ts';
+import { isInstanceUp } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { Subject } from '../subject.ts';
@@ -30,7 +31,7 @@ export const agentLost: Rule = {
 
     const silent = subject.agent('running') ? undefined : subject.agent('lost');
     const instance = subject.provider();
-    if (!silent || (instance && instance.phase !== 'running')) return undefined;
+    if (!silent || (instance && !isInstanceUp(subject))) return undefined;
     if (subject.orchestrator('stopped') && !subject.wantedBy) return undefined;
     return {
       about: silent,

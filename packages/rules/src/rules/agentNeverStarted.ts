@@ -1,4 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
+import { isInstanceUp } from '../causes/power.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { hostUpSince } from '../subject.ts';
@@ -13,7 +14,7 @@ export const agentNeverStarted: Rule = {
     const machine = subject.orchestrator('provisioning');
     if (!machine?.instanceId) return undefined;
     const instance = subject.provider();
-    const up = instance ? instance.phase === 'running' : machine.instanceUp;
+    const up = instance ? isInstanceUp(subject) : machine.instanceUp;
     const hostUp = hostUpSince(site, machine);
     if (!up || hostUp === undefined) return undefined;
     const upSince = machine.instanceUp ? machine.since : site.now;

@@ -1,6 +1,8 @@
 import { MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
-import type { Rule } from '../rule.ts';
+import type { Finding, Rule } from '../rule.ts';
+import type { Subject } from '../subject.ts';
 import { quote, says, sentences, title, vendor } from '../wording.ts';
 
 export const instanceMissing: Rule = {
@@ -13,32 +15,75 @@ export const instanceMissing: Rule = {
     if (!machine || !instance) return undefined;
     // A link by name alone may be a coincidence, so there the agent must be lost as well.
     const linkedById = machine.instanceId === instance.instanceId;
-    const fate = (linkedById || machine.phase === 'lost') && fateOf(site, instance, machine);
-    // If somebody has since deployed the released machine, it looks healthy. That keeps an alert open,
-    // and is too little to open one.
-    const mayBeReused = machine.phase === 'lost' && !instance.owner?.model;
-    if (!fate && !mayBeReused) return undefined;
+    const claimed = (linkedById || machine.phase === 'lost') && fateOf(site, instance, machine);
+    const fate = claimed === 'powered off' && aliveDespiteBmc(subject) ? undefined : claimed;
+    if (!fate) return doubt(site, subject, { machine, instance });
+
+    // A provider also stops listing a machine that it has made one of its own controllers.
+    const isAlive = machine.phase === 'running' || subject.agent('running') !== undefined;
+    const isOnlyUnlisted = instance.phase === 'gone' && isAlive;
+    // Heartbeats are missed only after a while, and outweighed the BMC until then.
+    const silent = instance.bmc && fate === 'powered off' ? subject.agent('lost') : undefined;
     return {
       about: machine,
       witnesses: [machine, instance],
+      timing: { since: silent && Math.max(silent.since, instance.since) },
       attempt: fate === 'powered off' ? 'power' : 'release',
-      certainty: fate ? undefined : 'doubtful',
       explain: () => ({
-        summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}${!fate && instance.owner?.user ? ` for ${instance.owner.user}` : ''}.`,
-        cause: sentences(
-          `The instance was ${fate || 'released and taken again'}, and ${vendor(site, machine)} was not told`,
-          instance.phase === 'offline' && quote(site, instance),
-        ),
+        summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}.`,
+        cause: isOnlyUnlisted
+          ? sentences(
+              `Its agent still reports, so the machine may be running outside the control of ${vendor(site, instance)}, or out of the account’s sight`,
+            )
+          : sentences(
+              `The instance was ${fate}, and ${vendor(site, machine)} was not told`,
+              instance.phase === 'offline' && quote(site, instance),
+            ),
         suggestion: [
           command(site, instance, 'history') ?? command(site, machine, 'inspect'),
-          instance.phase === 'stopped'
-            ? commentedOut('If it should be on', command(site, instance, 'powerOn'))
-            : commentedOut('If it is gone for good', command(site, machine, 'remove')),
+          isOnlyUnlisted ? undefined : remedy(site, { machine, instance }),
         ],
       }),
     };
   },
 };
+
+interface Pair {
+  machine: Resource;
+  instance: Resource;
+}
+
+const remedy = (site: Site, { machine, instance }: Pair): string | undefined =>
+  instance.phase === 'stopped'
+    ? commentedOut('If it should be on', command(site, instance, 'powerOn'))
+    : commentedOut('If it is gone for good', command(site, machine, 'remove'));
+
+/**
+ * The instance of a lost machine looks healthy if its BMC has stopped answering, or if somebody has
+ * deployed it since its release. That keeps an alert open, and is too little to open one.
+ */
+function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Finding | undefined {
+  const mayBeReused = !instance.owner?.model;
+  const mayBeOff = instance.bmc?.state === 'unreachable' && !subject.agent('running');
+  if (machine.phase !== 'lost' || !(mayBeReused || mayBeOff)) return undefined;
+  const holder = mayBeReused && instance.owner?.user ? ` for ${instance.owner.user}` : '';
+  return {
+    about: machine,
+    witnesses: [machine, instance],
+    attempt: mayBeReused ? 'release' : 'power',
+    certainty: 'doubtful',
+    explain: () => ({
+      summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${mayBeReused ? says(site, instance) + holder : 'it is probably still off'}.`,
+      cause: mayBeReused
+        ? `The instance was released and taken again, and ${vendor(site, machine)} was not told.`
+        : sentences('The instance was powered off', bmcFault(instance)),
+      suggestion: [
+        command(site, instance, 'history') ?? command(site, machine, 'inspect'),
+        mayBeReused ? remedy(site, { machine, instance }) : command(site, instance, 'queryPower'),
+      ],
+    }),
+  };
+}
 
 function fateOf(site: Site, instance: Resource, machine: Resource): string | undefined {
   if (instance.phase === 'gone') return 'deleted';

@@ -1,4 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
+import { bmcFault } from '../causes/power.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { caution, command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -22,6 +23,7 @@ export const providerFailed: Rule = {
         cause: sentences(
           quote(site, instance) ?? `${vendor(site, instance)} gives no reason`,
           instance.refusal && explainRefusal(site, instance),
+          bmcFault(instance),
           machine?.phase === 'provisioning' &&
             `${vendor(site, machine)} has not noticed, and will go on waiting`,
           caution(site, instance),

@@ -1,4 +1,4 @@
-import { listOf, unique, type Observation } from '@stallwatch/core';
+import { listOf, truncate, unique, type Observation } from '@stallwatch/core';
 import { stageFromMessage } from '../wire.ts';
 import type { Data, Machine } from './schema.ts';
 import type { Status } from './statuses.ts';
@@ -55,6 +55,14 @@ export function accountOf(machine: Machine, status: Status, history: History): A
     default:
       return { message: WARNING.test(event) ? undefined : event };
   }
+}
+
+/** Why the BMC did not answer, if that is the newest event. */
+export function bmcErrorOf(machine: Machine): string | undefined {
+  const error = /^Failed to (?:query node's BMC|power \w+ node) - (.+)/s.exec(
+    newestEvent(machine),
+  )?.[1];
+  return error && truncate(error, 500);
 }
 
 function progressOf(event: string): Account {

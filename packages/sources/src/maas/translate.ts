@@ -3,7 +3,7 @@ import { jujuOwner } from '../juju/tags.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
-import { accountOf, type History } from './messages.ts';
+import { accountOf, bmcErrorOf, type History } from './messages.ts';
 import type { Data, Machine } from './schema.ts';
 import { CONTROLLERS, labelsOf, statusOf } from './statuses.ts';
 
@@ -62,6 +62,7 @@ function describe(
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
     lengthy,
     stallsAfter,
+    bmc: off ? { state: 'off' } : unreachableBmc(machine),
     owner:
       machine.owner || tags.model || allocatedFor
         ? { user: machine.owner ?? undefined, ...tags, model: tags.model ?? allocatedFor }
@@ -80,3 +81,8 @@ function describe(
     },
   };
 }
+
+const unreachableBmc = (machine: Machine): Observation['bmc'] =>
+  machine.power_state === 'error'
+    ? { state: 'unreachable', error: bmcErrorOf(machine) }
+    : undefined;
