@@ -17,11 +17,13 @@ export const provisioningStalled: Rule = {
     if (!about || hostUp === undefined) return undefined;
     const instance = subject.provider();
     const witnesses = [machine, instance].filter((record) => record !== undefined);
+    // While the provider deploys, the orchestrator only repeats its messages, warnings included.
+    const stages = instance?.phase === 'provisioning' ? [instance] : witnesses;
     return {
       about,
       witnesses,
-      timing: { since: Math.max(...witnesses.map(({ since }) => since)), notBefore: hostUp },
-      progress: { stages: witnesses },
+      timing: { since: Math.max(...stages.map(({ since }) => since)), notBefore: hostUp },
+      progress: { stages },
       explain: () => ({
         summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,
         cause:
