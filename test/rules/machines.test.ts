@@ -135,9 +135,22 @@ describe('provisioning-failed', () => {
     ],
     [
       'ga-20.04 is not available for ubuntu/focal on amd64/generic.',
-      'no usable image for ubuntu/focal',
+      'no kernel ga-20.04 for ubuntu/focal. It lacks that image too',
     ],
-    ['focal has no kernels availible.', 'no usable image for ubuntu/focal'],
+    ['focal has no kernels availible.', 'no usable kernel for ubuntu/focal'],
+    [
+      '{"hwe_kernel": ["hwe-22.04 is not available for ubuntu/jammy on amd64/generic."]}',
+      'no kernel hwe-22.04 for ubuntu/jammy. Import such a kernel',
+    ],
+    [
+      'jammy has no kernels available which meet min_hwe_kernel(hwe-24.04).',
+      'no kernel hwe-24.04 or newer for ubuntu/jammy',
+    ],
+    [
+      `{"architecture": ["'arm64/generic' is not a valid architecture.  It should be one of: 'amd64/generic'."]}`,
+      'no image for the architecture arm64/generic. It has images for amd64/generic.',
+    ],
+    ['{"arch": ["Architecture not recognised."]}', 'no image for that architecture'],
     [
       'cannot run instance:  with fault "No valid host was found. "',
       'failed the build: No valid host was found.',
@@ -267,11 +280,11 @@ describe('agent-never-started', () => {
 });
 
 describe('operation-stalled', () => {
-  test('fires after two hours of commissioning, and resolves', () => {
+  test('fires after 35 minutes of commissioning, and resolves', () => {
     const s = new Scenario();
     s.maas.add('oak');
     s.maas.set('oak', 'Commissioning');
-    expect(s.run('119m').open).toEqual([]);
+    expect(s.run('34m').open).toEqual([]);
     expect(s.run('1m').open).toEqual(['operation-stalled oak']);
     s.maas.set('oak', 'Ready');
     expect(s.run('2m').ended).toEqual(['operation-stalled oak: recovered']);
