@@ -15,6 +15,7 @@ export const providerFailed: Rule = {
     if (!instance) return undefined;
     const machine = subject.orchestrator();
     const inUse = subject.orchestrator('running', 'lost') ?? subject.agent('running');
+    const release = command(site, instance, 'release');
     return {
       about: instance,
       timing: { since: instance.since },
@@ -32,13 +33,11 @@ export const providerFailed: Rule = {
           command(site, instance, 'history'),
           command(site, instance, 'bootLog'),
           commentedOut('Once the cause is mended', command(site, instance, 'retry')),
-          inUse
-            ? undefined
-            : commentedOut('To give it up, once you know why', command(site, instance, 'release')),
+          inUse ? undefined : commentedOut('To give it up, once you know why', release),
           inUse
             ? undefined
             : commentedOut(
-                'To drop the machine that waits for it',
+                `${release ? 'And to' : 'To'} drop the machine that waits for it`,
                 command(site, machine, 'remove'),
               ),
         ],
