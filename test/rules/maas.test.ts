@@ -201,3 +201,17 @@ describe('a machine that leaves the list', () => {
     }
   });
 });
+
+test('with Juju alone, a BMC warning that it relays is no progress', () => {
+  const s = new Scenario().deploying('prod/0', 'alder');
+  const relay = (minute) =>
+    minute === 20 && s.juju.model('prod').instance('0', 'allocating', `Deploying: ${BMC}`);
+  expect(s.run('31m', relay, ['juju']).open).toContain('provisioning-stalled prod/0');
+});
+
+test.each([true, false])('power-on is suggested unless the machine is locked (%s)', (locked) => {
+  const s = new Scenario().running('prod/0', 'alder').run('1m');
+  set(s, { locked, power_state: 'off' });
+  s.juju.model('prod').connected('0', false);
+  expect(s.run('6m').alert.suggestion.includes('power-on')).toBe(!locked);
+});

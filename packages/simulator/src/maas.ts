@@ -166,7 +166,7 @@ export class SimulatedMaas extends Simulator {
     const agentNames: Record<string, string[]> = {};
     for (const [id, uuid] of this.#agentNames) (agentNames[uuid] ??= []).push(id);
     return structuredClone({
-      machines: [...this.machines.values()].filter(({ node_type }) => node_type === 0),
+      machines: [...this.machines.values()],
       bootResources: this.#bootResources(),
       agentNames,
       admin: this.admin,

@@ -141,6 +141,8 @@ export const observationSchema = z.object({
     .optional(),
   /** The provider has taken it back from whoever had it. */
   released: z.boolean().optional(),
+  /** Somebody has locked it against changes. */
+  locked: z.boolean().optional(),
   /** The present operation takes many hours when all is well. */
   lengthy: z.boolean().optional(),
   /** The present operation has stalled if it takes no step for this many milliseconds. */

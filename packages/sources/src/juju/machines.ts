@@ -1,4 +1,5 @@
 import type { Observation, Phase } from '@stallwatch/core';
+import { isComplaint } from '../maas/messages.ts';
 import { instant, lookUp, stageFromMessage } from '../wire.ts';
 import { parseJujuConstraints } from './constraints.ts';
 import { refusalIn } from './refusal.ts';
@@ -95,6 +96,8 @@ function onItsWayUp(agent: Status, instance: Status): State {
       : instance.status === 'running'
         ? 'starting its agent'
         : stageFromMessage(info),
+    // On MAAS the message is `Deploying: ` and the machine's newest event.
+    masked: isComplaint(info.replace(/^Deploying: /, '')) || undefined,
     since: instant(trying ? agent.since : instance.since),
     instanceUp: instance.status === 'running' || undefined,
   };

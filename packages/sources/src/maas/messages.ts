@@ -65,9 +65,12 @@ export function bmcErrorOf(machine: Machine): string | undefined {
   return error && truncate(error, 500);
 }
 
+/** Whether an event is a warning or an error, and so no step of an operation. */
+export const isComplaint = (event: string): boolean => WARNING.test(event) || ERROR.test(event);
+
 function progressOf(event: string): Account {
   if (!event) return {};
-  if (WARNING.test(event) || ERROR.test(event)) return { message: event, masked: true };
+  if (isComplaint(event)) return { message: event, masked: true };
   // Each test is a step. Of other events, the description is only detail.
   const step = event.startsWith('Running test') ? event : event.split(' - ')[0];
   return { message: event, stage: stageFromMessage(step ?? '') };

@@ -18,6 +18,7 @@ export const machineSchema = z.object({
   substatus: number,
   substatus_message: text,
   owner: text,
+  locked: flag,
   owner_data: jujuTagsSchema.nullish(),
   tag_names: z.array(z.string()).nullish(),
   zone: named,

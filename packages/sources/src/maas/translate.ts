@@ -60,6 +60,7 @@ function describe(
     ...account,
     refusal: phase === 'failed' ? imageRefusal(account.message?.slice(0, 2000) ?? '') : undefined,
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
+    locked: machine.locked || undefined,
     lengthy,
     stallsAfter,
     bmc: off ? { state: 'off' } : unreachableBmc(machine),

@@ -29,8 +29,14 @@ const scriptResults =
       ? shell`maas $PROFILE node-script-result download ${ref} ${set} filters=${attempt}`
       : shell`maas $PROFILE node-script-result read ${ref} ${set}`;
 
-const release = machineCommand('release');
-const abort = machineCommand('abort');
+/** MAAS refuses to change a locked machine, and whoever locked it wanted that. */
+const unlessLocked =
+  (command: Command): Command =>
+  (target) =>
+    target.record.locked ? undefined : command(target);
+
+const release = unlessLocked(machineCommand('release'));
+const abort = unlessLocked(machineCommand('abort'));
 const exitRescueMode = machineCommand('exit-rescue-mode');
 
 const RESCUE = 'Leaving rescue mode restarts the machine or powers it off';
@@ -84,7 +90,7 @@ export const vendor: Vendor = {
       Testing: abort,
       'Entering rescue mode': exitRescueMode,
     }),
-    powerOn: byStatus({ Deployed: machineCommand('power-on') }),
+    powerOn: byStatus({ Deployed: unlessLocked(machineCommand('power-on')) }),
     queryPower: machineCommand('query-power-state'),
   },
   caution: ({ status }) => CAUTIONS.get(status),
