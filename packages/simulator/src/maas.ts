@@ -68,6 +68,7 @@ export class SimulatedMaas extends Simulator {
       error_description: '',
       node_type: 0,
       owner: null,
+      locked: false,
       owner_data: {},
       tag_names: [],
       zone: { id: 1, name: 'default' },

@@ -41,6 +41,7 @@ export interface Machine {
   /** 0 is a machine, and 2 a rack controller. */
   node_type: number;
   owner: string | null;
+  locked: boolean;
   owner_data: Record<string, string>;
   tag_names: string[];
   zone: { id?: number; name: string };
