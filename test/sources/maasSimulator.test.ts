@@ -62,7 +62,8 @@ test('its failed machine says what the real one does, at about the same length a
 
 test('its events end as the real ones do, and have their shape', async () => {
   const reply = await json(await failedDeployment(), 'events/?op=query&level=DEBUG');
-  const told = ({ events }) => events.slice(0, 3).map(({ id, created, ...rest }) => rest);
+  const told = ({ events }) =>
+    events.slice(0, 3).map((event) => ({ ...event, id: 0, created: '' }));
   expect(told(reply)).toEqual(told(realEvents));
   expect(Object.keys(reply)).toEqual(Object.keys(realEvents));
   const shape = ({ events }) => events[0].created.replace(/\w/g, 'x');
