@@ -24,6 +24,7 @@ rules:
     overrides: [{ match: { site: demo }, after: 3s }]
   provisioning-failed: *atOnce
   placement-blocked: *atOnce
+  host-down: *atOnce
   allocated-not-deployed: &soon
     overrides: [{ match: { site: demo }, after: 16s }]
   agent-lost: *soon

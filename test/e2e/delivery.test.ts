@@ -239,7 +239,7 @@ test('500 machines failing together make one chat message', async () => {
   for (let n = 0; n < 500; n++) fail(`host-${n}`);
   await run.until(async () => (await product.get('/v1/deliveries')).items.length > 0);
   expect(inbox.messages.map(({ content }) => content)).toEqual([
-    '**WARNING: 500 × provider-failed in maas**',
+    '**WARNING: MAAS says “Failed deployment”: 500 machines**',
   ]);
 });
 
@@ -278,8 +278,10 @@ test("an alerter that has lost its log says so, and the dead man's switch goes u
   });
   await run.until(() => deadMan.calls.length >= 2);
 
-  // A busy machine can be slow enough to lose the log before this, so only the latest word counts.
-  const latest = () => inbox.messages.at(-1)?.type;
+  // A busy machine can be slow enough to lose the log before this, so only the latest word of it counts.
+  // The projector may tell of the same outage in between.
+  const latest = () =>
+    inbox.messages.findLast(({ type }) => type.startsWith('stallwatch.log-'))?.type;
   const nextComplaint = (from = run.stderr.length) =>
     run.until(() => run.stderr.slice(from).includes('Cannot write to the log'));
 

@@ -2,6 +2,7 @@ import { iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
 import { Outbox, plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
+import { pagerduty } from '../../packages/notify/src/receivers/pagerduty.ts';
 
 /** What a snapshot requires of an alert, and these tests do not look at. */
 const BLANK = {
@@ -10,6 +11,9 @@ const BLANK = {
   suggestion: null,
   evidence: [],
   affected: [],
+  hosts: [],
+  zones: [],
+  commonCause: null,
   usual: null,
   runbook: '',
   since: null,
@@ -64,6 +68,7 @@ class Desk {
       revision: 0,
       alert: {
         id,
+        incident: id,
         site: 'default',
         rule: 'provider-failed',
         severity: 'critical',
@@ -125,10 +130,10 @@ class Desk {
 }
 
 describe('grouping', () => {
-  test('alerts with the same rule and place within groupWait become one message', () => {
+  test("an incident's alerts within groupWait are one message, and two causes never are", () => {
     const desk = new Desk('slack').alert('a');
     expect(desk.wait('9s')).toEqual([]);
-    desk.alert('b').alert('c', { scope: 'staging' }).alert('d', { rule: 'agent-lost' });
+    desk.alert('b', { incident: 'a', scope: 'staging', rule: 'agent-lost' }).alert('c').alert('d');
     expect(desk.wait('1s')).toEqual(['opened a,b']);
     expect(desk.wait('1h')).toEqual(['opened c', 'opened d']);
   });
@@ -139,13 +144,14 @@ describe('grouping', () => {
     ['webhook', 5],
   ])('500 machines in 50 models make few messages to %s', (type, messages) => {
     const desk = new Desk(type);
-    for (let n = 0; n < 500; n++) desk.alert(`m${n}`, { scope: `model-${n % 50}` });
+    for (let n = 0; n < 500; n++) desk.alert(`m${n}`, { incident: 'm0', scope: `model-${n % 50}` });
     expect(desk.wait('1m')).toHaveLength(messages);
     expect(desk.sent.flatMap(({ alerts }) => alerts)).toHaveLength(500);
   });
 
   test('a webhook can ask for smaller messages', () => {
-    const desk = new Desk('webhook', { maxAlerts: 2 }).alert('a').alert('b').alert('c');
+    const desk = new Desk('webhook', { maxAlerts: 2 });
+    for (const id of 'abc') desk.alert(id, { incident: 'a' });
     expect(desk.wait('1s')).toEqual(['opened a,b', 'opened c']);
   });
 
@@ -194,6 +200,94 @@ test.each([
   expect(desk.wait('1m')).toEqual([`opened ${id}`]);
 });
 
+describe('an incident', () => {
+  const A = { incident: 'a' };
+  const BOT = { url: undefined, token: 'xoxb-token', channel: 'C1' };
+  const actions = ({ sent, sender }) =>
+    sent
+      .flatMap((one) => pagerduty.requests(sender.config, { ...one, externalUrl: '' }))
+      .map(({ body }) => `${body.event_action} ${body.dedup_key}`);
+
+  test('that grows goes on in its thread, once a minute at most', () => {
+    const desk = new Desk('slack', BOT).alert('a');
+    desk.wait('10s');
+    for (const id of 'bcd') expect(desk.alert(id, A).wait('15s')).toEqual([]);
+    expect(desk.wait('15s')).toEqual(['joined b,c,d']);
+    expect(desk.sent[1]).toMatchObject({
+      thread: 'thread 0',
+      incident: { size: '4 machines in prod', escalates: false },
+    });
+    expect(desk.end('d').wait('1m')).toEqual(['recovered d']);
+    expect(desk.sent[2].thread).toBe('thread 0');
+  });
+
+  test('is updated every 15 minutes in chat without threads, reminded of once, and ended at once', () => {
+    const desk = new Desk('slack', { remindEvery: '1h' }).alert('a');
+    desk.wait('10s');
+    expect(desk.alert('b', A).wait('14m')).toEqual([]);
+    expect(desk.wait('1h')).toEqual(['joined b', 'reminder a,b']);
+    expect(desk.end('a').end('b').wait('10s')).toEqual(['recovered a,b']);
+  });
+
+  test('that becomes critical pages again, but only the first time', () => {
+    const desk = new Desk('pagerduty').alert('a', { severity: 'warning' });
+    desk.wait('10s');
+    expect(desk.alert('b', A).wait('10s')).toEqual(['joined b']);
+    desk.alert('c', A).wait('5m');
+    desk.alert('a', { severity: 'critical' }).wait('5m');
+    expect(actions(desk)).toEqual([
+      'trigger a',
+      'resolve a',
+      'trigger a',
+      'trigger a',
+      'trigger a',
+    ]);
+  });
+
+  test('stays open in PagerDuty when its only announced alert ends before the next is announced', () => {
+    const desk = new Desk('pagerduty').alert('a');
+    desk.wait('10s');
+    desk.end('a').wait('5s');
+    desk.alert('b', A).wait('5m');
+    expect(actions(desk)).toEqual(['trigger a', 'trigger a']);
+    desk.end('b').wait('10s');
+    expect(actions(desk).at(-1)).toBe('resolve a');
+  });
+
+  test('that was there at the first poll pages when a new alert joins it', () => {
+    const desk = new Desk('pagerduty').alert('a', { preexisting: true });
+    expect(desk.alert('b', A).wait('1m')).toEqual(['opened b']);
+  });
+
+  test('gives a webhook every alert as opened', () => {
+    const desk = new Desk('webhook').alert('a');
+    desk.wait('1s');
+    expect(desk.alert('b', A).wait('1s')).toEqual(['opened b']);
+  });
+
+  test('passes an ack and a silence on to later alerts, but not to worse ones', () => {
+    const incident = { id: 'a', severity: 'warning' };
+    const desk = new Desk('webhook', { remindEvery: '1h' }).alert('a', { severity: 'warning' });
+    const silence = {
+      id: 's',
+      alerts: ['a'],
+      incident,
+      startsAt: desk.now,
+      endsAt: desk.now + 600_000,
+    };
+    desk
+      .log({ type: 'acknowledged', alert: 'a', incident, author: 'kim', comment: '' })
+      .log({ type: 'silenced', silence });
+    expect(
+      desk
+        .alert('b', { ...A, severity: 'warning' })
+        .alert('c', A)
+        .wait('1m'),
+    ).toEqual(['opened c']);
+    expect(desk.wait('90m')).toEqual(['opened a,b', 'reminder c']);
+  });
+});
+
 describe('following up', () => {
   test('reminds at an interval until somebody acknowledges', () => {
     const desk = new Desk('slack', { remindEvery: '1h' }).alert('a');
@@ -207,7 +301,7 @@ describe('following up', () => {
   test.each([
     ['slack', []],
     ['pagerduty', ['closed a', 'closed b']],
-    ['alertmanager', ['closed a,b']],
+    ['alertmanager', ['closed a', 'closed b']],
   ])('a superseded or retired alert is never announced to %s as recovered', (type, messages) => {
     const desk = new Desk(type);
     for (const id of 'ab') desk.alert(id).wait('1m');
@@ -253,14 +347,15 @@ describe('following up', () => {
   });
 
   test('an alert that ended unannounced is not counted as still open', () => {
-    const desk = new Desk('slack').alert('a').alert('b').alert('c');
+    const desk = new Desk('slack');
+    for (const id of 'abc') desk.alert(id, { incident: 'a' });
     desk.wait('1m');
-    desk.end('a', 'superseded').end('b').wait('1m');
+    desk.end('a', 'superseded').end('b').wait('15m');
     expect(desk.sent.at(-1).others.open).toBe(1);
   });
 
-  test("a group's PagerDuty incident stays open until its last alert ends", () => {
-    const desk = new Desk('pagerduty').alert('a').alert('b');
+  test('a PagerDuty incident stays open until its last alert ends', () => {
+    const desk = new Desk('pagerduty').alert('a').alert('b', { incident: 'a' });
     desk.wait('1m');
     for (const id of 'ab') desk.end(id).wait('1m');
     expect(desk.sent.map(({ key, others }) => [key, others.open])).toEqual([

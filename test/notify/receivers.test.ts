@@ -153,7 +153,9 @@ test.each(CHATS)('in %s, vendor text pings nobody and forms no link', async (typ
 test.each(CHATS)('in %s, 500 failures are one message that gives the count', async (type) => {
   const { inbox, sender } = await receiver(type);
   await sender.send(notification(500));
-  expect(textsIn(inbox.messages).join()).toContain('500 × provider-failed in prod');
+  expect(textsIn(inbox.messages).join()).toContain(
+    'MAAS says “Installation failed”: 500 machines in prod',
+  );
 });
 
 test('services that answer in their own way are understood', async () => {

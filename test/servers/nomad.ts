@@ -22,24 +22,33 @@ export async function startNomad() {
   chmodSync(scratch.path, 0o777);
   copyFileSync(findNomad(), at('nomad'));
   copyFileSync(new URL('nomad-loopback.hcl', import.meta.url), at('loopback.hcl'));
-  writeFileSync(
-    at('test.hcl'),
-    `ports {\n http = ${http}\n rpc = ${rpc}\n serf = ${serf}\n}\nacl {\n enabled = true\n}\n`,
+  const agents = [];
+  function launchAgent(name, [http, rpc, serf], role) {
+    writeFileSync(
+      at(`${name}.hcl`),
+      `ports {\n http = ${http}\n rpc = ${rpc}\n serf = ${serf}\n}\nacl {\n enabled = true\n}\n`,
+    );
+    const args = [
+      'agent',
+      `-config=${at('loopback.hcl')}`,
+      `-config=${at(`${name}.hcl`)}`,
+      `-data-dir=${at(name)}`,
+      ...role,
+    ];
+    agents.unshift(
+      launch(at('nomad'), args, {
+        ...user,
+        cwd: scratch.path,
+        env: { PATH: '/usr/bin:/bin:/usr/sbin' },
+      }),
+    );
+    return agents[0];
+  }
+  const agent = launchAgent(
+    'data',
+    [http, rpc, serf],
+    ['-server', '-bootstrap-expect=1', '-client'],
   );
-  const args = [
-    'agent',
-    `-config=${at('loopback.hcl')}`,
-    `-config=${at('test.hcl')}`,
-    `-data-dir=${at('data')}`,
-    '-server',
-    '-bootstrap-expect=1',
-    '-client',
-  ];
-  const agent = launch(at('nomad'), args, {
-    ...user,
-    cwd: scratch.path,
-    env: { PATH: '/usr/bin:/bin:/usr/sbin' },
-  });
 
   const url = `http://127.0.0.1:${http}`;
   let token = '';
@@ -57,7 +66,7 @@ export async function startNomad() {
   await agent.until(async () => (await call('GET', 'nodes'))[0]?.Status === 'ready');
 
   /** A task can outlive the agent, so `script` must end by itself. */
-  function submit(id, namespace, { type = 'service', script = 'true', memory = 10 }) {
+  function submit(id, namespace, { type = 'service', script = 'true', memory = 10, job, group }) {
     const task = {
       Name: 'app',
       Driver: 'raw_exec',
@@ -70,7 +79,8 @@ export async function startNomad() {
         Namespace: namespace,
         Type: type,
         Datacenters: ['dc1'],
-        TaskGroups: [{ Name: 'app', Tasks: [task] }],
+        TaskGroups: [{ Name: 'app', Tasks: [task], ...group }],
+        ...job,
       },
     });
   }
@@ -82,6 +92,22 @@ export async function startNomad() {
     submit,
     /** The node has 1024 MB, so this one is never placed and leaves no process behind. */
     submitTooBig: (id, namespace = 'default') => submit(id, namespace, { memory: 2000 }),
+    /** Starts another client, in a datacenter where no job runs. */
+    async addClient(name) {
+      const ports = [await freePort(), await freePort(), await freePort()];
+      const client = launchAgent(name, ports, [
+        '-client',
+        `-servers=127.0.0.1:${rpc}`,
+        `-node=${name}`,
+        '-dc=dc2',
+      ]);
+      await client.until(async () =>
+        (await call('GET', 'nodes')).some(
+          ({ Name, Status }) => Name === name && Status === 'ready',
+        ),
+      );
+      return client;
+    },
     /** Removes every job, and waits until the node has stopped their tasks. */
     async purgeAll() {
       for (const { ID, Namespace } of await call('GET', 'jobs?namespace=*'))
@@ -95,6 +121,12 @@ export async function startNomad() {
       await call('POST', `acl/policy/${name}`, { Name: name, Rules: rules });
       return (await call('POST', 'acl/token', { Type: 'client', Policies: [name] })).SecretID;
     },
-    stop: () => agent.stop('SIGINT').then(scratch.remove),
+    async stop() {
+      for (const one of agents) {
+        one.child.kill('SIGCONT');
+        await one.stop('SIGINT');
+      }
+      scratch.remove();
+    },
   };
 }

@@ -19,6 +19,10 @@ export class Checker {
   #outages = [];
   #standIns = [];
   #blindAlerts = [];
+  /** The pager's open incidents, the severity of each one's pages, and the messages that it has had. */
+  #paging = new Set();
+  #pages = new Map();
+  #delivered = new Set();
 
   constructor(world) {
     this.world = world;
@@ -41,34 +45,61 @@ export class Checker {
 
   /** `names` are what the machine goes by. Until `quietUntil` it is silenced. */
   failure({ rule, deadline, witnesses }, names, quietUntil = 0) {
-    this.failures.push({ rule, deadline, witnesses, names, quietUntil, at: this.world.now });
+    this.failures.push({
+      rule,
+      deadline,
+      witnesses,
+      names,
+      quietUntil,
+      at: this.world.now,
+      alerts: {},
+    });
   }
 
   heard({ kind, alerts }, { clockRightSince }) {
     const { now } = this.world;
     for (const alert of alerts) {
-      const { id, rule, subject } = alert;
+      const { incident, rule, subject } = alert;
       const label = `${rule} on ${subject.name}`;
       this.world.tell(`people are told: ${kind} ${label}, opened ${alert.openedAt}`);
       if (rule === 'source-unreachable') {
         this.#heardOfSource(kind, alert);
         continue;
       }
-      const failure = this.failures.find(
-        (one) => one.rule === rule && one.names.includes(subject.name),
-      );
+      const failure = this.#failureOf(alert);
       if (!failure) this.violations.push(`${label} was announced, and is healthy`);
+      else if ((failure.alerts[subject.name] ??= alert.id) !== alert.id)
+        this.violations.push(`${label} has two alerts`);
       else if (alert.resolvedAt) this.violations.push(`${label} was said to have ended`);
-      else if (failure.id && failure.id !== id)
+      else if (failure.incident && failure.incident !== incident)
         this.violations.push(`${label} was announced twice`);
-      else if (!failure.id) {
-        Object.assign(failure, { id, announcedAt: now });
+      else if (!failure.incident) {
+        Object.assign(failure, { incident, announcedAt: now });
         const opened = Date.parse(alert.openedAt);
         const isTrue = opened >= failure.at - PRECISION && opened <= now + PRECISION;
         if (clockRightSince < failure.at - BOUND && !isTrue)
           this.violations.push(`${label} is dated ${alert.openedAt}, though the clock is right`);
       }
     }
+  }
+
+  /** As PagerDuty has it: a trigger wakes somebody unless an incident with its key is open. */
+  paged(id, requests, [alert]) {
+    if (this.#delivered.has(id)) return;
+    this.#delivered.add(id);
+    for (const { event_action: action, dedup_key: key, payload } of requests.map(
+      ({ body }) => body,
+    )) {
+      if (action === 'resolve') this.#paging.delete(key);
+      if (action !== 'trigger' || this.#paging.has(key)) continue;
+      this.#paging.add(key);
+      this.world.tell(`somebody is paged for ${alert.rule} on ${alert.subject.name}`);
+      this.#pages.set(key, [...(this.#pages.get(key) ?? []), payload.severity]);
+    }
+  }
+
+  #failureOf({ rule, subject }) {
+    return this.failures.find((one) => one.rule === rule && one.names.includes(subject.name));
   }
 
   #heardOfSource(kind, { subject: { name }, resolvedAt }) {
@@ -94,6 +125,7 @@ export class Checker {
 
   finish() {
     for (const failure of this.failures) this.#judge(failure);
+    for (const failure of this.failures) if (failure.incident) this.#countPages(failure);
     for (const { name, from, to } of this.#outages) {
       if (name === 'alerter' || name === 'gateway') continue;
       if (to - from <= BLIND_AFTER || this.#lost(['alerter'], from, to) > 0) continue;
@@ -112,6 +144,16 @@ export class Checker {
         );
     }
     return this.violations;
+  }
+
+  /** A warning that becomes critical pages again. Only failures that have the same words may share a page. */
+  #countPages({ rule, names, incident }) {
+    const pages = (this.#pages.get(incident) ?? []).join(', ');
+    if (!['warning', 'critical', 'warning, critical'].includes(pages))
+      this.violations.push(`${rule} on ${names[0]} paged as follows: ${pages || 'never'}`);
+    const sharers = this.failures.filter((other) => other.incident === incident);
+    if (sharers.length > 1 && sharers.some((other) => other.rule !== rule || rule === 'agent-lost'))
+      this.violations.push(`${rule} on ${names[0]} shared its page with another cause`);
   }
 
   /** A deadline does not run while a witness or the alerter is out, which people learn in other ways. */

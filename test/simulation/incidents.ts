@@ -1,5 +1,6 @@
 // What happens in the fleet. To add a failure: what to do, the rule that must announce it, and its witnesses.
 import { MINUTE } from '@stallwatch/core';
+import { noImage } from '@stallwatch/simulator';
 
 /** `begin` is given the estate and an unused machine. `witnesses` must be heard for the deadline to run. */
 export const FAILURES = [
@@ -76,3 +77,69 @@ export const ROUTINE = [
     },
   },
 ];
+
+/** Failures of many machines at once. `prepare` adds them, and gives the names that the alerts may have. */
+export const OUTAGES = [
+  {
+    rule: 'host-down',
+    deadline: 3 * MINUTE,
+    witnesses: ['juju', 'gateway', 'openstack'],
+    prepare({ fleet, beating, world }) {
+      fleet.openstack.admin = world.chance(0.5);
+      for (let n = 0; n < 7; n++)
+        beating.add(fleet.serving(`shop/${n}`, n < 5 ? 'compute-3' : 'compute-1'));
+      return ['compute-3'];
+    },
+    begin(estate) {
+      estate.world.after(MINUTE, () => estate.fleet.openstack.silentHosts.add('compute-3'));
+      for (let n = 0; n < 5; n++) die(estate, 'shop', n, `juju-shop-${n}`);
+    },
+  },
+  {
+    rule: 'zone-down',
+    deadline: 3 * MINUTE,
+    witnesses: ['juju', 'gateway'],
+    prepare({ fleet, beating }) {
+      for (let n = 0; n < 5; n++) {
+        fleet.maas.add(`rack-b-${n}`, { zone: { name: 'rack-b' } });
+        fleet.running(`racked/${n}`, `rack-b-${n}`);
+        beating.add(`rack-b-${n}`);
+      }
+      return ['rack-b'];
+    },
+    begin(estate) {
+      for (let n = 0; n < 5; n++) {
+        die(estate, 'racked', n, `rack-b-${n}`);
+        const machine = estate.fleet.maas.machine(`rack-b-${n}`);
+        estate.world.after(
+          estate.world.between(0, 5 * MINUTE),
+          () => (machine.power_state = 'error'),
+        );
+      }
+    },
+  },
+  {
+    rule: 'provisioning-failed',
+    deadline: MINUTE,
+    witnesses: ['juju'],
+    prepare: () => Array.from({ length: 8 }, (_, n) => `old-${n % 2}/${n}`),
+    begin({ fleet, world }) {
+      for (let n = 0; n < 8; n++) {
+        const fail = () =>
+          fleet.juju
+            .model(`old-${n % 2}`)
+            .addMachine(`${n}`)
+            .giveUp(`${n}`, noImage('focal', []));
+        world.after(n && world.between(0, 20 * MINUTE), fail);
+      }
+    },
+  },
+];
+
+/** Its heartbeats stop at once, and Juju takes up to a minute to miss it. */
+function die({ fleet, beating, world }, model, number, host) {
+  beating.delete(host);
+  world.after(world.between(0, MINUTE), () =>
+    fleet.juju.model(model).connected(`${number}`, false),
+  );
+}

@@ -1,3 +1,4 @@
+import { pagerduty } from '../../packages/notify/src/receivers/pagerduty.ts';
 // The real poll writer, fold, rules and outbox, each in a loop that runs on simulated time.
 import { AlertState } from '@stallwatch/alerter';
 import {
@@ -17,7 +18,7 @@ import { plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { read, sourceType, VENDORS } from '@stallwatch/sources';
 import { lastExpired } from '@stallwatch/store';
 
-export const SOURCES = ['juju', 'maas', 'nomad'];
+export const SOURCES = ['juju', 'maas', 'openstack', 'nomad'];
 export const RETENTION = DAY;
 export const INTERVAL = MINUTE;
 const TICK_EVERY = 15 * SECOND;
@@ -33,6 +34,11 @@ const POLICY = {
 };
 const WEBHOOK = new Sender(
   receiverConfigSchema.parse({ name: 'ops', type: 'webhook', url: 'http://127.0.0.1/unused' }),
+  '',
+);
+
+const PAGER = new Sender(
+  receiverConfigSchema.parse({ name: 'pager', type: 'pagerduty', routingKey: 'k'.repeat(32) }),
   '',
 );
 
@@ -110,7 +116,7 @@ export class Alerter extends Service {
     const saved = {};
     for (const piece of snapshot.pieces) addPiece(saved, piece);
     const follower = {
-      attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK])),
+      attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK, PAGER])),
     };
     const note = (_, text) => this.live && this.world.tell(`log: ${text}`);
     const following = {
@@ -165,27 +171,29 @@ export class Alerter extends Service {
     const payloads = same(fold.site.policy, POLICY) ? [] : [{ type: 'configured', policy: POLICY }];
     state.retireOrphans();
     if (state.hasUnlogged) payloads.push(...state.toLog().payloads);
-    const next = state.outbox.next('ops');
-    if (next) {
-      this.estate.receive(next);
-      const { id, receiver, kind, alerts } = next;
-      payloads.push({
-        type: 'notification-sent',
-        id,
-        receiver,
-        kind,
-        alerts: alerts.map((one) => one.id),
-      });
-    } else {
-      const now = fold.site.now + this.host.uptime - this.#movedAt;
-      payloads.push(
-        ...plan(state.outbox, WEBHOOK, {
-          now,
-          preexistingDeadlines: () => state.pendingPreexisting(),
-        }).due,
-      );
-    }
+    for (const receiver of [WEBHOOK, PAGER]) payloads.push(...this.#dispatch(receiver));
     if (payloads.length > 0) this.append(() => payloads);
+  }
+
+  #dispatch(sender) {
+    const { state, fold } = this;
+    const next = state.outbox.next(sender.config.name);
+    if (!next) {
+      const now = fold.site.now + this.host.uptime - this.#movedAt;
+      return plan(state.outbox, sender, {
+        now,
+        preexistingDeadlines: () => state.pendingPreexisting(),
+      }).due;
+    }
+    if (sender === WEBHOOK) this.estate.receive(next);
+    else
+      this.estate.checker.paged(
+        next.id,
+        pagerduty.requests(sender.config, { ...next, externalUrl: '' }),
+        next.alerts,
+      );
+    const { id, receiver, kind, alerts } = next;
+    return [{ type: 'notification-sent', id, receiver, kind, alerts: alerts.map((one) => one.id) }];
   }
 
   #snapshot() {

@@ -1,6 +1,6 @@
 import { DAY, HOUR, MINUTE } from '@stallwatch/core';
 import { Estate } from './estate.ts';
-import { FAILURES, ROUTINE } from './incidents.ts';
+import { FAILURES, OUTAGES, ROUTINE } from './incidents.ts';
 import { MISHAPS } from './mishaps.ts';
 import { World } from './world.ts';
 
@@ -24,6 +24,7 @@ export function simulate(seed) {
     Array.from({ length: world.between(least, most) }, () => world.pick(items));
   for (let n = 0; n < STEADY; n++) machine({ wasRunning: true });
   const failures = several(1, 4, FAILURES).map((failure) => [failure, machine(failure)]);
+  const outages = OUTAGES.filter(() => world.chance(0.4)).map((one) => [one, one.prepare(estate)]);
   const routine = several(3, 8, ROUTINE).map((event) => [event, machine(event)]);
   const mishaps = several(2, 10, MISHAPS);
 
@@ -43,6 +44,12 @@ export function simulate(seed) {
       checker.failure(failure, [one.name, one.host], world.chance(0.2) ? silence(estate, one) : 0);
       failure.begin(estate, one);
     });
+  for (const [outage, names] of outages)
+    sometime(() => {
+      world.tell(`${names[0]} begins to fail, for ${outage.rule}`);
+      checker.failure(outage, names);
+      outage.begin(estate);
+    });
   for (const [event, one] of routine)
     sometime(() => {
       world.tell(`${one.name} ${event.what}`);
@@ -53,7 +60,7 @@ export function simulate(seed) {
 
   const violations = checker.finish();
   const counts = {
-    failures: failures.length,
+    failures: failures.length + outages.length,
     mishaps: mishaps.length,
     events: estate.log.events.length,
     expiries: checker.expiries.size,

@@ -2,6 +2,7 @@
 import { PollWriter } from '@stallwatch/core';
 import { afterEach, expect, test, vi } from 'vitest';
 import { SiteClock } from '../../packages/core/src/fold/clock.ts';
+import { Incidents } from '../../packages/rules/src/engine/incidents.ts';
 import { simulate } from './simulate.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -29,6 +30,11 @@ test('it fails if time is the latest stamp so far', () => {
     return { time: at, skew: 0 };
   });
   expect(firstViolation()).toBeDefined();
+});
+
+test('it fails if alerts with one cause are not one incident', () => {
+  vi.spyOn(Incidents.prototype, 'find').mockReturnValue(undefined);
+  expect(firstViolation()).toMatch(/announced twice/);
 });
 
 test('it fails if a collector does not answer a request for a full poll', () => {

@@ -30,12 +30,26 @@ export const stalls = dashboard('stalls', {
 })
   .withPanel(
     table({
+      title: 'Open incidents',
+      description:
+        'The alerts that were open when the range ends, by their cause. `stallwatch incidents ID` lists them.',
+      sql: `
+      SELECT min(severity) AS Severity, argMin(title, (opened_at, id)) AS Cause, count() AS Alerts,
+        arrayStringConcat(arraySort(groupUniqArrayIf(scope, scope != '')), ', ') AS Scopes,
+        ${secondsSince('min(since)')} AS "For", substring(incident, 1, 8) AS ID
+      FROM ${ALERTS} WHERE ${STILL_OPEN} GROUP BY site, incident ORDER BY Severity, Alerts DESC, Cause LIMIT 1000`,
+      seconds: ['For'],
+      empty: 'None',
+    }),
+  )
+  .withPanel(
+    table({
       title: 'Open alerts',
       description:
         'Those open when the range ends, in their latest words. `stallwatch alerts ID` says what to run.',
       sql: `
       SELECT severity AS Severity, rule AS Rule, name AS Subject, ${secondsSince('since')} AS "For",
-        summary AS Summary, cause AS Cause, substring(id, 1, 8) AS ID
+        summary AS Summary, cause AS Cause, substring(id, 1, 8) AS ID, substring(incident, 1, 8) AS Incident
       FROM ${ALERTS} WHERE ${STILL_OPEN} ORDER BY severity, opened_at DESC, name LIMIT 1000`,
       seconds: ['For'],
       empty: 'None',

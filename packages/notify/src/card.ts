@@ -5,8 +5,11 @@ import {
   listOf,
   plain,
   SECOND,
+  sizeOf,
+  titleOf,
   truncate,
   unique,
+  worstSeverity,
   type Alert,
   type Evidence,
 } from '@stallwatch/core';
@@ -88,13 +91,13 @@ function draft(input: CardInput): Card {
 
 function alertCard(input: CardInput): Card {
   const { alerts, first, externalUrl } = input;
-  const tone = alerts.some(({ severity }) => severity === 'critical') ? 'critical' : 'warning';
+  const tone = input.incident?.open ? input.incident.severity : worstSeverity(alerts);
   const witnesses = {
     label: 'Witnesses',
     lines: first.evidence.map((evidence) => describeEvidence(evidence, input.at)),
   };
   const cause = {
-    label: alerts.every(({ cause }) => cause === first.cause) ? 'Cause' : 'Cause of the first',
+    label: alerts.every(({ cause }) => cause === first.cause) ? 'Cause' : 'Cause, for that one',
     lines: first.cause ? [first.cause] : [],
   };
   const affected = {
@@ -110,13 +113,25 @@ function alertCard(input: CardInput): Card {
     commands: first.resolvedAt ? [] : (first.suggestion?.split('\n') ?? []),
     links: [linkTo(input), { label: 'Runbook', url: runbookUrl(externalUrl, first) }],
   };
-  if (alerts.length === 1) return card;
+  if (!isShared(input)) return card;
+  const remedy = first.resolvedAt ? [] : (first.commonCause?.remedy?.split('\n') ?? []);
+  const steps = card.commands.filter((line) => !remedy.includes(line));
+  const label =
+    input.kind === 'joined' ? 'New' : input.kind === 'updated' ? 'Changed' : 'All of them';
   return {
     ...card,
-    lead: `${alerts.length} alerts of the same kind. The first: ${card.lead}`,
-    facts: [{ label: 'All of them', lines: [namesOf(alerts)] }, witnesses, cause],
+    lead: `For example: ${card.lead}`,
+    facts: [{ label, lines: [namesOf(alerts)] }, witnesses, cause],
+    commands: [
+      ...remedy,
+      ...(steps.length > 0 ? ['# For that one, and likewise for the others', ...steps] : []),
+    ],
   };
 }
+
+/** Whether the message is about several alerts, or one of several. */
+const isShared = ({ alerts, incident }: CardInput): boolean =>
+  Math.max(alerts.length, incident?.open ?? 0) > 1;
 
 function digestCard(input: CardInput): Card {
   const lines = [...groupBy(input.alerts, ({ rule }) => rule)]
@@ -154,9 +169,9 @@ function recoveryCard(input: CardInput): Card {
   const { alerts, first, others, at } = input;
   const spans = alerts.map((alert) => lasted(alert, at));
   const span = unique([Math.min(...spans), Math.max(...spans)].map(formatDuration)).join(' to ');
-  const rest = others.open > 0 ? ` Still open from the same message: ${others.open}.` : '';
+  const rest = others.open > 0 ? ` Still open: ${others.open}.` : '';
   return {
-    title: `RECOVERED: ${subjectOf(input)}`,
+    title: `${input.incident?.open ? 'PARTLY ' : ''}RECOVERED: ${subjectOf(input)}`,
     tone: 'good',
     lead: `${namesOf(alerts)} recovered after ${span}.${rest}`,
     facts: alerts.length === 1 ? [{ label: 'It was', lines: [first.summary] }] : [],
@@ -168,13 +183,18 @@ function recoveryCard(input: CardInput): Card {
 function headingOf(input: CardInput, severity: string): string {
   if (input.kind === 'opened') return severity.toUpperCase();
   if (escalates(input)) return 'NOW CRITICAL';
+  if (input.kind === 'joined') return 'GROWING';
   return input.kind === 'reminder' ? 'STILL OPEN' : input.kind.toUpperCase();
 }
 
-function subjectOf({ alerts, first }: CardInput): string {
-  if (alerts.length === 1) return `${first.rule} on ${first.subject.name}`;
-  const places = unique(alerts.map(({ subject }) => subject.scope ?? subject.source));
-  return `${alerts.length} × ${first.rule} in ${listOf(places, 3)}`;
+/** `provider-failed on prod/1`, or a cause and `30 machines in 3 models`. */
+function subjectOf(input: CardInput): string {
+  const { alerts, first, incident, kind } = input;
+  if (!isShared(input)) return `${first.rule} on ${first.subject.name}`;
+  const size = incident?.open && kind !== 'recovered' ? incident.size : sizeOf(alerts);
+  // Release 0.1 grouped alerts by their rule.
+  const cause = first.commonCause === undefined ? first.rule : titleOf(first);
+  return `${cause}: ${size}`;
 }
 
 /** What is wrong with the first alert, and for how long. */
@@ -192,10 +212,13 @@ function leadOf({ first, at, acks }: CardInput): string {
   return sentences.filter(Boolean).join(' ');
 }
 
-function describeEvidence({ source, name, status, since, phase }: Evidence, at: number): string {
+function describeEvidence(
+  { source, name, status, since, phase, kind, host }: Evidence,
+  at: number,
+): string {
   if (phase === 'gone') return `${source}: ${name} is no longer listed`;
   const span = since ? `, for ${formatDuration(at - Date.parse(since))}` : '';
-  return `${source}: ${name} is ${status}${span}`;
+  return `${source}: ${name} is ${status}${kind === 'allocation' && host ? ` on ${host}` : ''}${span}`;
 }
 
 const lasted = ({ since, openedAt, resolvedAt }: Alert, at: number): number =>
@@ -206,8 +229,11 @@ function namesOf(alerts: Alert[], most = 12): string {
   return listOf(names, most);
 }
 
-const linkTo = ({ alerts, first, externalUrl }: CardInput): Card['links'][number] => ({
+function linkTo(input: CardInput): Card['links'][number] {
+  const { kind, alerts, first, externalUrl } = input;
+  if (kind === 'digest' && alerts.length > 1)
+    return { label: 'Open in stallwatch', url: `${externalUrl}/` };
   // The id is what `stallwatch ack` and `stallwatch silence` take.
-  label: alerts.length === 1 ? `Open ${first.id.slice(0, 8)} in stallwatch` : 'Open in stallwatch',
-  url: alerts.length === 1 ? alertUrl(externalUrl, first) : `${externalUrl}/`,
-});
+  const id = isShared(input) ? first.incident : first.id;
+  return { label: `Open ${id.slice(0, 8)} in stallwatch`, url: alertUrl(externalUrl, first) };
+}

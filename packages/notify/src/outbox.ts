@@ -1,8 +1,8 @@
 import {
   DAY,
   HOUR,
-  Index,
-  unique,
+  sizeOf,
+  worstSeverity,
   type Alert,
   type AlertChange,
   type EventOf,
@@ -13,6 +13,7 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
+import { Acks } from './acks.ts';
 import {
   outboxPart,
   type Notified,
@@ -21,6 +22,7 @@ import {
 } from './outboxState.ts';
 import type { Ack, Notification } from './receiver.ts';
 import { Silences } from './silences.ts';
+import { makesCritical, Threads } from './threads.ts';
 
 /** How long notifications are kept for a receiver that is down. */
 export const BACKLOG_RETENTION = 7 * DAY;
@@ -37,7 +39,7 @@ export const fingerprintOf = ({ severity, evidence }: Alert): string =>
   ]);
 
 export const announces = (kind: NotificationKind): boolean =>
-  kind === 'opened' || kind === 'digest';
+  kind === 'opened' || kind === 'joined' || kind === 'digest';
 
 /**
  * What each receiver has been sent, and what is queued for it. It is a fold over logged events, and
@@ -45,12 +47,11 @@ export const announces = (kind: NotificationKind): boolean =>
  */
 export class Outbox {
   readonly tracked: Map<string, TrackedAlert>;
-  readonly acks: Map<string, Ack & { at: number }>;
+  readonly acks: Acks;
+  readonly threads: Threads;
   readonly silences: Silences;
   /** The receivers with no successful delivery since their last failure. */
   readonly failing: Map<string, ReceiverFailure>;
-  /** The open alerts, by the message that announced them. */
-  readonly #announced = new Index();
   #queue: QueuedNotification[];
 
   constructor(
@@ -60,16 +61,16 @@ export class Outbox {
     this.silences = new Silences(site);
     const state = outboxPart.load(saved);
     this.tracked = new Map(state.alerts);
-    this.acks = new Map(state.acks);
+    this.acks = new Acks(state);
     this.failing = new Map(state.failing);
     this.#queue = state.queue;
-    for (const tracked of this.tracked.values()) this.#index(tracked);
+    this.threads = new Threads(this.tracked);
   }
 
   save(): SavedState {
     return outboxPart.save({
       alerts: [...this.tracked],
-      acks: [...this.acks],
+      ...this.acks.save(),
       queue: this.#queue,
       failing: [...this.failing],
     });
@@ -96,7 +97,7 @@ export class Outbox {
         this.#noteAlert(event);
         return true;
       case 'acknowledged':
-        this.acks.set(event.alert, { author: event.author, comment: event.comment, at: now });
+        this.acks.add(event, now);
         return true;
       case 'silenced':
         return true;
@@ -129,7 +130,7 @@ export class Outbox {
     );
     const acks = new Map<string, Ack>();
     for (const { old, successor } of successions) {
-      const ack = this.acks.get(old.id) ?? acks.get(old.id);
+      const ack = this.acks.of(old) ?? acks.get(old.id);
       if (ack) acks.set(successor.id, { author: ack.author, comment: ack.comment });
     }
     return [
@@ -152,10 +153,14 @@ export class Outbox {
       // Keep an ended alert for an hour, to recognize a late duplicate from the site's previous
       // owner.
       const age = tracked.alert.resolvedAt ? now - tracked.changedAt : 0;
-      if (age > BACKLOG_RETENTION || (age > HOUR && !hasPending(tracked))) this.tracked.delete(id);
+      if (age <= BACKLOG_RETENTION && (age <= HOUR || hasPending(tracked))) continue;
+      this.threads.delete(tracked);
+      this.tracked.delete(id);
     }
-    for (const [id, { at }] of this.acks)
-      if (now - at > DAY && !this.tracked.has(id)) this.acks.delete(id);
+    this.acks.prune(
+      now,
+      [...this.tracked.values()].map(({ alert }) => alert),
+    );
   }
 
   #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {
@@ -170,14 +175,6 @@ export class Outbox {
     const changedAt = hasChanged ? at : known.changedAt;
     const tracked = { openedAt: at, notified: {}, ...known, alert, revision, changedAt, muted };
     this.tracked.set(alert.id, tracked);
-    if (alert.resolvedAt) this.#index(tracked);
-  }
-
-  #index({ alert, notified }: TrackedAlert): void {
-    for (const [receiver, { key }] of Object.entries(notified)) {
-      if (alert.resolvedAt) this.#announced.delete(`${receiver} ${key}`, alert.id);
-      else this.#announced.add(`${receiver} ${key}`, alert.id);
-    }
   }
 
   #enqueue(event: EventOf<'notification-queued'>): void {
@@ -192,49 +189,72 @@ export class Outbox {
     const [first] = included;
     if (!first || this.#queue.some((queued) => queued.id === id)) return;
 
-    const { key = first.alert.id, thread } = first.notified[receiver] ?? {};
+    const key = first.notified[receiver]?.key ?? (kind === 'digest' ? id : first.alert.incident);
+    const earlier = this.threads.alertsOf(receiver, key);
+    // An alert that joins goes into the incident's thread, and is reminded of with the rest.
+    const { thread, at: remindFrom = at } =
+      (earlier.find(({ alert }) => !alert.resolvedAt) ?? earlier[0])?.notified[receiver] ?? {};
     const alerts = included.map(({ alert }) => alert);
-    const context = this.#contextOf(included, receiver);
+    const context = this.#contextOf(included, earlier, receiver);
     const times = { at: this.site.wallTime(), queuedAt: at };
     this.#queue.push({ id, receiver, kind, site, ...times, alerts, key, thread, ...context });
 
     for (const tracked of included) {
       const { alert, notified } = tracked;
       const before = notified[receiver];
-      const acknowledged = this.acks.has(alert.id);
+      const acknowledged = this.acks.of(alert) !== undefined;
       notified[receiver] = before
-        ? { ...before, ...updateFor(kind, alert, at) }
-        : { key, at, ...stateOf(alert), acknowledged, ended: false };
-      if (!before) this.#index(tracked);
+        ? { ...before, toldAt: at, ...updateFor(kind, alert, at) }
+        : {
+            key,
+            thread,
+            at: remindFrom,
+            toldAt: at,
+            ...stateOf(alert),
+            acknowledged,
+            ended: false,
+          };
+      this.threads.update(tracked);
     }
   }
 
-  /** What a notification needs to know besides its alerts. */
+  /** What a notification needs to know besides its alerts. `earlier` are those of its thread so far. */
   #contextOf(
     included: TrackedAlert[],
+    earlier: TrackedAlert[],
     receiver: string,
-  ): Pick<Notification, 'others' | 'acks' | 'formerSeverity'> {
+  ): Pick<Notification, 'others' | 'incident' | 'acks' | 'formerSeverity'> {
     const acks: Notification['acks'] = {};
     const formerSeverity: Notification['formerSeverity'] = {};
     for (const { alert, notified } of included) {
-      const ack = this.acks.get(alert.id);
+      const ack = this.acks.of(alert);
       if (ack) acks[alert.id] = { author: ack.author, comment: ack.comment };
       const severity = notified[receiver]?.severity;
       if (severity && severity !== alert.severity) formerSeverity[alert.id] = severity;
     }
-    const own = new Set(included.map(({ alert }) => alert.id));
-    const others = unique(included.flatMap(({ notified }) => notified[receiver]?.key ?? []))
-      .flatMap((key) => this.#announced.get(`${receiver} ${key}`))
-      .filter((id) => !own.has(id));
-    const unacknowledged = others.filter((id) => !this.acks.has(id)).length;
-    return { acks, formerSeverity, others: { open: others.length, unacknowledged } };
+    const own = new Set(included);
+    const openOf = (some: TrackedAlert[]): Alert[] =>
+      some.flatMap(({ alert }) => (alert.resolvedAt ? [] : alert));
+    const others = openOf(earlier.filter((one) => !own.has(one)));
+    const unacknowledged = others.filter((alert) => !this.acks.of(alert)).length;
+    const open = [...others, ...openOf(included)].filter(
+      ({ incident }) => incident === included[0]?.alert.incident,
+    );
+    const incident = {
+      open: open.length,
+      size: sizeOf(open),
+      severity: worstSeverity(open),
+      escalates: makesCritical(included, earlier, receiver),
+    };
+    return { acks, formerSeverity, incident, others: { open: others.length, unacknowledged } };
   }
 
   #dequeue(event: EventOf<'notification-sent' | 'notification-refused'>): void {
     this.#queue = this.#queue.filter(({ id }) => id !== event.id);
     if (event.type === 'notification-refused') return;
-    for (const id of event.alerts) {
-      const notified = this.tracked.get(id)?.notified[event.receiver];
+    const { key = '' } = this.tracked.get(event.alerts[0] ?? '')?.notified[event.receiver] ?? {};
+    for (const tracked of this.threads.alertsOf(event.receiver, key)) {
+      const notified = tracked.notified[event.receiver];
       if (notified) notified.thread ??= event.thread;
     }
   }

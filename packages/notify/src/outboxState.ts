@@ -1,9 +1,11 @@
 import {
   alertSchema,
   entrySchema,
+  incidentMarkSchema,
   receiverFailureSchema,
   severitySchema,
   SnapshotPart,
+  upgradeAlert,
   type Sections,
 } from '@stallwatch/core';
 import { z } from 'zod';
@@ -13,6 +15,8 @@ import { ackSchema, notificationSchema } from './receiver.ts';
 const notifiedSchema = z.object({
   /** When it was announced, or last reminded of. */
   at: z.number(),
+  /** When it was last in any message. */
+  toldAt: z.number().optional(),
   key: z.string(),
   thread: z.string().optional(),
   severity: severitySchema,
@@ -39,15 +43,19 @@ export type TrackedAlert = z.infer<typeof trackedAlertSchema>;
 const queuedSchema = notificationSchema.extend({ queuedAt: z.number() });
 export type QueuedNotification = z.infer<typeof queuedSchema>;
 
+const incidentAckSchema = ackSchema.extend({ at: z.number(), incident: incidentMarkSchema });
+export type IncidentAck = z.infer<typeof incidentAckSchema>;
+
 export const outboxPart = new SnapshotPart(
   'outbox',
   {
     alerts: entrySchema(trackedAlertSchema),
     acks: entrySchema(ackSchema.extend({ at: z.number() })),
+    incidentAcks: entrySchema(incidentAckSchema),
     queue: queuedSchema,
     failing: entrySchema(receiverFailureSchema),
   },
-  [fromVersion1],
+  [fromVersion1, addIncidents],
 );
 
 /** Version 1 had other names, and one time for both the message and its place in the queue. */
@@ -61,8 +69,17 @@ function fromVersion1({ outbox = [], notifications = [], acks = [] }: Sections):
     return [id, { ...entry, notified: Object.fromEntries(notified) }];
   });
   const queue = z
-    .array(notificationSchema)
+    .array(z.looseObject({ at: z.number() }))
     .parse(notifications)
     .map((one) => ({ ...one, queuedAt: one.at }));
   return { alerts, acks, queue };
+}
+
+function addIncidents({ alerts = [], queue = [], ...sections }: Sections): Sections {
+  const alert = z.unknown().transform(upgradeAlert);
+  return {
+    ...sections,
+    alerts: z.array(entrySchema(z.looseObject({ alert }))).parse(alerts),
+    queue: z.array(z.looseObject({ alerts: z.array(alert) })).parse(queue),
+  };
 }

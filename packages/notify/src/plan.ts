@@ -3,6 +3,7 @@ import { chunks, groupBy, matches, type NotificationKind, type Payload } from '@
 import { announces, fingerprintOf, type Outbox } from './outbox.ts';
 import type { Notified, TrackedAlert } from './outboxState.ts';
 import type { Capabilities, CommonConfig } from './receiver.ts';
+import { makesCritical } from './threads.ts';
 
 export interface Receiver {
   config: CommonConfig;
@@ -19,6 +20,8 @@ interface PendingMessage {
 /** Pending messages that can be sent as one notification. */
 interface Group {
   kind: NotificationKind;
+  /** The thread that it goes into, or begins. */
+  key: string;
   messages: PendingMessage[];
 }
 
@@ -33,9 +36,6 @@ interface Plan {
   /** When to plan again if no event comes first. */
   nextAt: number;
 }
-
-/** A place is a source and a scope. Each gets its own message, unless there are more than this. */
-const MAX_PLACES = 3;
 
 /**
  * A queued notification can no longer be silenced, regrouped or reordered, so a backlog is queued a
@@ -53,7 +53,7 @@ export function pendingMessage(
   const notified = tracked.notified[receiver.config.name];
   const message = notified
     ? followUp(outbox, tracked, notified, receiver)
-    : announcement(tracked, receiver);
+    : announcement(outbox, tracked, receiver);
   if (!message) return undefined;
   const ended = tracked.alert.resolvedAt !== null;
   // Whatever a silence says, a pager's incident must still be acknowledged and closed.
@@ -68,14 +68,17 @@ export function pendingMessage(
 }
 
 function announcement(
+  outbox: Outbox,
   tracked: TrackedAlert,
   { config, capabilities }: Receiver,
 ): PendingMessage | undefined {
   const { alert } = tracked;
-  const kind = alert.preexisting ? 'digest' : 'opened';
+  const joins =
+    capabilities.kinds.includes('joined') && outbox.threads.has(config.name, alert.incident);
+  const kind = alert.preexisting ? 'digest' : joins ? 'joined' : 'opened';
   // An alert that ended before it was announced is noise to a person, unless it is a new one that
-  // really recovered.
-  const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind === 'digest');
+  // really recovered, and whose incident is news.
+  const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind !== 'opened');
   if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
     return undefined;
   if (config.match && !matches(config.match, alert)) return undefined;
@@ -97,12 +100,14 @@ function followUp(
     return takes(kind) ? { tracked, kind, from: changedAt } : undefined;
   }
 
-  const ack = outbox.acks.get(alert.id);
+  const ack = outbox.acks.of(alert);
   if (ack && !notified.acknowledged && takes('acknowledged'))
     return { tracked, kind: 'acknowledged', from: ack.at };
-  // Chat that takes no updates must still hear that a warning has become critical.
+  // People must hear that a warning has become critical, even where they get no other update.
   const escalated =
-    capabilities.chat && alert.severity === 'critical' && notified.severity !== 'critical';
+    (capabilities.chat ?? capabilities.threaded) &&
+    alert.severity === 'critical' &&
+    notified.severity !== 'critical';
   if (escalated || (takes('updated') && fingerprintOf(alert) !== notified.fingerprint))
     return { tracked, kind: 'updated', from: changedAt };
   if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
@@ -121,8 +126,21 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   const messages = [...outbox.tracked.values()]
     .flatMap((tracked) => pendingMessage(outbox, tracked, receiver, now) ?? [])
     .filter(({ from }) => hasCome(from));
-  const due = groupsOf(messages, receiver)
-    .filter((group) => hasCome(readyAt(group, receiver.config, context)))
+  const groups = groupsOf(messages, receiver.config.name);
+  const joining = new Map(
+    groups.filter(({ kind }) => kind === 'joined').map((group) => [group.key, group]),
+  );
+  const sendAt = (group: Group): number => {
+    const joins = group.kind === 'joined' ? undefined : joining.get(group.key);
+    const own = Math.max(
+      gatheredAt(group, receiver.config, context),
+      calmUntil(outbox, group, receiver),
+    );
+    // The receiver must have the newcomers first, or it would take the incident to be over.
+    return joins && isEnding(group.kind) ? Math.max(own, sendAt(joins)) : own;
+  };
+  const due = groups
+    .filter((group) => hasCome(sendAt(group)))
     // New trouble goes ahead of follow-ups.
     .sort((a, b) => Number(announces(b.kind)) - Number(announces(a.kind)))
     .flatMap(({ kind, messages }) =>
@@ -133,22 +151,42 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   return { due, nextAt };
 }
 
-function groupsOf(messages: PendingMessage[], { config, capabilities }: Receiver): Group[] {
-  const topicOf = ({ tracked: { alert, notified } }: PendingMessage): string =>
-    JSON.stringify([alert.rule, capabilities.threaded && notified[config.name]?.key]);
-  const placeOf = ({ tracked: { alert } }: PendingMessage): string =>
-    JSON.stringify([alert.subject.source, alert.subject.scope]);
-  const byPlace = (topic: PendingMessage[]): PendingMessage[][] => {
-    const places = [...groupBy(topic, placeOf).values()];
-    return places.length > MAX_PLACES ? [topic] : places;
-  };
-  return [...groupBy(messages, ({ kind }) => kind)].flatMap(([kind, all]) => {
-    const groups = kind === 'digest' ? [all] : [...groupBy(all, topicOf).values()].flatMap(byPlace);
-    return groups.map((some) => ({ kind, messages: some }));
-  });
+const isEnding = (kind: NotificationKind): boolean => kind === 'recovered' || kind === 'closed';
+
+/** Two causes never share a message, but for the digest. */
+function groupsOf(messages: PendingMessage[], receiver: string): Group[] {
+  const keyOf = ({ alert, notified }: TrackedAlert): string =>
+    notified[receiver]?.key ?? alert.incident;
+  const topicOf = ({ kind, tracked }: PendingMessage): string =>
+    kind === 'digest'
+      ? kind
+      : `${kind} ${keyOf(tracked)} ${tracked.alert.preexisting ? tracked.alert.incident : ''}`;
+  return [...groupBy(messages, topicOf).values()].flatMap((some) =>
+    some[0] ? { kind: some[0].kind, key: keyOf(some[0].tracked), messages: some } : [],
+  );
 }
 
-function readyAt(
+/** Until when news that an incident has only grown, shrunk or changed is held back. */
+function calmUntil(
+  { threads }: Outbox,
+  { kind, key, messages }: Group,
+  { config, capabilities }: Receiver,
+): number {
+  const { updateEvery } = capabilities;
+  if (!updateEvery || !(kind === 'joined' || kind === 'updated' || isEnding(kind))) return 0;
+  const news = messages.map(({ tracked }) => tracked);
+  const thread = threads
+    .alertsOf(config.name, key)
+    .filter(({ alert }) => alert.incident === key && !alert.preexisting);
+  const open = thread.filter(({ alert }) => !alert.resolvedAt).length;
+  const goesOn = kind === 'joined' || open > (kind === 'updated' ? 1 : 0);
+  return goesOn && !makesCritical(news, thread, config.name)
+    ? threads.toldAt(config.name, key) + updateEvery
+    : 0;
+}
+
+/** When a group has waited long enough for more of its kind. */
+function gatheredAt(
   { kind, messages }: Group,
   config: CommonConfig,
   { now, preexistingDeadlines }: PlanContext,
@@ -163,7 +201,7 @@ function readyAt(
 }
 
 /** The id is a hash of the state reported, so two processes that plan it give it the same id. */
-function queued(receiver: string, { kind, messages }: Group): Payload {
+function queued(receiver: string, { kind, messages }: Omit<Group, 'key'>): Payload {
   const included = messages.map(({ tracked }) => tracked);
   const state = included.map(({ alert, revision, notified }) => [
     alert.id,

@@ -2,6 +2,7 @@ import {
   alertSchema,
   durationSchema,
   matchSchema,
+  MINUTE,
   notificationKindSchema,
   severitySchema,
   type NotificationKind,
@@ -53,12 +54,24 @@ export const notificationSchema = z.object({
   site: z.string(),
   at: z.number(),
   alerts: z.array(alertSchema),
-  /** Shared by the message that announced these alerts and all that follow it up. */
+  /** Shared by the message that announced these alerts and all that follow it up: but for a digest, their incident's id. */
   key: z.string(),
   /** The receiver's own id for that first message. */
   thread: z.string().optional(),
   /** How many other alerts that were announced with these are open, and how many of those nobody has acknowledged. */
   others: z.object({ open: z.number(), unacknowledged: z.number() }),
+  /**
+   * The incident's open alerts as far as this receiver has them, with these: how many, that in words,
+   * and whether these make it critical.
+   */
+  incident: z
+    .object({
+      open: z.number(),
+      size: z.string(),
+      severity: severitySchema,
+      escalates: z.boolean(),
+    })
+    .optional(),
   acks: z.record(z.string(), ackSchema),
   /** For an alert whose severity has changed, the one that this receiver last heard. */
   formerSeverity: z.record(z.string(), severitySchema),
@@ -81,9 +94,10 @@ export type Message = (Notification | Notice) & { externalUrl: string };
 
 export const isNotice = (message: Notification | Notice): message is Notice => 'title' in message;
 
-/** Whether it tells of a warning that has become critical. */
-export const escalates = ({ kind, formerSeverity }: Notification): boolean =>
-  kind === 'updated' && Object.values(formerSeverity).includes('warning');
+/** Whether it tells of an incident that was a warning, and has become critical. */
+export const escalates = ({ kind, incident, formerSeverity }: Notification): boolean =>
+  (kind === 'updated' || kind === 'joined') &&
+  (incident?.escalates ?? Object.values(formerSeverity).includes('warning'));
 
 /** Whether a follow-up must reach the whole channel, not only its thread. */
 export const shouldBroadcast = (message: Message): boolean =>
@@ -106,8 +120,10 @@ export interface Capabilities {
   kinds: readonly NotificationKind[];
   /** People read it, so a silence also suppresses its recovery messages. */
   chat?: boolean;
-  /** Follow-ups go under the first message, so alerts from different ones are never mixed. */
+  /** Follow-ups go under the first message. */
   threaded?: boolean;
+  /** The least time between messages that only tell of an incident growing, shrinking or changing. */
+  updateEvery?: number;
   /** The receiver expires an alert that is not sent again this often. */
   resendEvery?: number;
   /** A rate limit that it enforces by dropping messages which it has accepted. */
@@ -121,14 +137,17 @@ export interface Capabilities {
 export const MAX_ALERTS_PER_CARD = 10_000;
 
 export const CHAT: Capabilities = {
-  kinds: ['opened', 'digest', 'reminder', 'recovered'],
+  kinds: ['opened', 'joined', 'digest', 'reminder', 'recovered'],
   chat: true,
+  // Without threads, every message reaches the whole channel.
+  updateEvery: 15 * MINUTE,
   maxAlerts: MAX_ALERTS_PER_CARD,
 };
 export const THREADED_CHAT: Capabilities = {
   ...CHAT,
   kinds: [...CHAT.kinds, 'updated', 'acknowledged'],
   threaded: true,
+  updateEvery: MINUTE,
 };
 
 /** Everything that stallwatch knows of one kind of receiver. */

@@ -31,8 +31,8 @@ export class Silences {
     return [...this.site.silences.values()].flatMap((silence) => {
       if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
       const named = new Set(silence.alerts);
-      const byMatch = { ...silence, alerts: [] };
-      const isCovered = (alert: Alert): boolean => named.has(alert.id) || covers(byMatch, alert);
+      const unnamed = { ...silence, alerts: [] };
+      const isCovered = (alert: Alert): boolean => named.has(alert.id) || covers(unnamed, alert);
       for (const { old, successor } of successions)
         if (isCovered(old) && !isCovered(successor)) named.add(successor.id);
       return named.size > silence.alerts.length ? [{ ...silence, alerts: [...named] }] : [];

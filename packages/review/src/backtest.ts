@@ -20,6 +20,9 @@ import { overlaps } from './spans.ts';
 
 export const backtestSchema = z.object({
   events: z.number().describe('How many archived events were folded'),
+  incidents: z
+    .object({ before: z.number(), after: z.number() })
+    .describe('How many the alerts were in, and would be in'),
   unchanged: z.array(alertSchema),
   appeared: z.array(alertSchema),
   vanished: z.array(alertSchema),
@@ -40,7 +43,14 @@ interface BacktestOptions {
 
 /** Runs the live rules over the archive, and compares what they raise with what was logged. */
 export async function backtest(db: Database, options: BacktestOptions): Promise<Backtest> {
-  const result: Backtest = { events: 0, unchanged: [], appeared: [], vanished: [], moved: [] };
+  const result: Backtest = {
+    events: 0,
+    incidents: { before: 0, after: 0 },
+    unchanged: [],
+    appeared: [],
+    vanished: [],
+    moved: [],
+  };
   const window = { from: iso(options.from ?? 0), to: iso(options.to ?? Date.UTC(2100, 0)) };
   const inWindow = ({ openedAt, resolvedAt }: Alert): boolean =>
     overlaps({ from: openedAt, to: resolvedAt }, window);
@@ -112,6 +122,9 @@ function compare(logged: Alert[], raised: Alert[], result: Backtest): void {
     from: alert.since ?? alert.openedAt,
     to: alert.resolvedAt ?? '9999',
   });
+  const incidentsIn = (alerts: Alert[]): number => groupBy(alerts, ({ incident }) => incident).size;
+  result.incidents.before += incidentsIn(logged);
+  result.incidents.after += incidentsIn(raised);
   const candidates = groupBy(logged, troubleOf);
   const unmatched = new Set(logged);
   for (const after of raised) {

@@ -26,6 +26,10 @@ export type TimelineEntry = z.infer<typeof timelineEntrySchema>;
 const withDetail = (status: string, message: string): string =>
   message && message !== status ? `${status}: ${message}` : status;
 
+/** An allocation's name does not say where it runs. */
+const statusOf = ({ kind, status, host }: HistoryRow): string =>
+  kind === 'allocation' && host ? `${status} on ${host}` : status;
+
 /** The start of the vendor's id, which is how its own tools show an allocation or a server. */
 const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);
 
@@ -44,7 +48,7 @@ export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
       type: 'status',
       source: row.source,
       name: shared.has(row) ? `${row.name} (${shortId(row.id)})` : row.name,
-      text: row.change === 'removed' ? 'no longer listed' : withDetail(row.status, row.message),
+      text: row.change === 'removed' ? 'no longer listed' : withDetail(statusOf(row), row.message),
       alert: null,
     }));
 }

@@ -49,7 +49,7 @@ export function forecast(
   for (const poll of pollers) poll(at);
   fold.apply(operator.stamp({ type: 'configured', policy }, at));
   const deadlines = Object.values(policy.rules).flatMap((rule) =>
-    [rule, ...(rule.overrides ?? [])].map(({ after = 0 }) => after),
+    [rule, ...(rule.overrides ?? [])].map(({ after = 0 }) => (after === 'auto' ? 0 : after)),
   );
   const later = at + Math.max(DAY, ...deadlines);
   for (const poll of pollers) poll(later);

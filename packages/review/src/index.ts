@@ -2,6 +2,7 @@ export { alertAt, suppressionSchema, suppressionsOf, type Suppression } from './
 export { backtest, backtestSchema } from './backtest.ts';
 export { forecast } from './forecast.ts';
 export { problemSchema, problemsInStore } from './health.ts';
+export { markOf, resolveIncident } from './incidents.ts';
 export { Playback } from './playback.ts';
 export { replayRecording } from './replay.ts';
 export { writeReport } from './report.ts';

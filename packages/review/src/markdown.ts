@@ -10,3 +10,11 @@ export const utc = (time: string): string => `${time.slice(0, 19).replace('T', '
 
 export const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+
+/** Shell commands in a fence that nothing in them can close, or nothing if there are none. */
+export function codeBlock(commands: string | null | undefined): string[] {
+  const fence = '`'.repeat(
+    Math.max(3, ...(commands?.match(/`+/g) ?? []).map((run) => run.length + 1)),
+  );
+  return commands ? [`${fence}sh\n${commands}\n${fence}`] : [];
+}

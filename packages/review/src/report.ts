@@ -2,10 +2,13 @@ import {
   compareText,
   count,
   formatDuration,
+  groupBy,
   iso,
   listOf,
   MINUTE,
+  sizeOf,
   sumBy,
+  titleOf,
   unique,
   UserError,
   type Alert,
@@ -20,7 +23,7 @@ import {
 } from '@stallwatch/store';
 import { notYetOpen } from './alerts.ts';
 import { alertEntries, type TimelineEntry } from './entries.ts';
-import { md, table, utc } from './markdown.ts';
+import { codeBlock, md, table, utc } from './markdown.ts';
 import { resolveAlert, resolveName } from './resolve.ts';
 import type { Interval } from './spans.ts';
 import { timelineOf, type Timeline } from './timeline.ts';
@@ -28,6 +31,8 @@ import { timelineOf, type Timeline } from './timeline.ts';
 const MAX_ALERTS = 2000;
 /** Each needs queries of its own, and a reader needs no more. */
 const MAX_DETAILED = 25;
+/** Of the alerts that have one cause. */
+const EXAMPLES = 3;
 const MAX_ENTRIES = 500;
 const LEAD_IN = 30 * MINUTE;
 const LEAD_OUT = 5 * MINUTE;
@@ -37,7 +42,7 @@ const between = (from: string, to: string): string =>
 
 const began = (alert: Alert): string => alert.since ?? alert.openedAt;
 
-/** A post-mortem's raw material, as Markdown, on one alert or on all of a period. */
+/** A post-mortem's raw material, as Markdown, on one alert, one incident or all of a period. */
 export async function writeReport(
   db: Database,
   { alert: id, from, to: until }: Period & { alert?: string },
@@ -50,8 +55,20 @@ export async function writeReport(
   if (id) {
     const alert = await resolveAlert(db, id);
     if (Date.parse(alert.openedAt) > to) throw notYetOpen(alert);
-    const title = `Incident: ${alert.rule} on ${alert.subject.name}`;
-    return reportOn(db, [alert], { title, from, to });
+    const members = await listAlerts(db, {
+      state: 'all',
+      incident: alert.id,
+      at: to,
+      limit: MAX_ALERTS,
+    });
+    if (members.items.length < 2)
+      return reportOn(db, [alert], {
+        title: `Incident: ${alert.rule} on ${alert.subject.name}`,
+        from,
+        to,
+      });
+    const title = `Incident: ${titleOf(alert)}${members.next ? `, in its last ${MAX_ALERTS} alerts` : ''}`;
+    return reportOn(db, members.items, { title, from, to });
   }
   const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MAX_ALERTS });
   if (next)
@@ -72,7 +89,12 @@ async function reportOn(
   const episodes = await episodesOf(db, alerts, to);
   if (episodes.length === 0) return `${heading}\n\nNo alert was open in this period.\n`;
   const ordered = episodes.map(({ latest }) => latest);
-  const detailed = episodes.slice(0, MAX_DETAILED);
+  const incidents = [...groupBy(episodes, ({ latest }) => latest.incident).values()];
+  const examples = new Set(incidents.flatMap((some) => some.slice(0, EXAMPLES)));
+  const detailed = episodes.filter((episode) => examples.has(episode)).slice(0, MAX_DETAILED);
+  const shared = incidents
+    .filter((some) => some.length > 1)
+    .map((some) => some.map(({ latest }) => latest));
   const timelines: (Timeline | undefined)[] = [];
   for (const { latest } of detailed) timelines.push(await timelineAround(db, latest, { from, to }));
 
@@ -95,7 +117,9 @@ async function reportOn(
   return (
     [
       heading,
-      `${count(ordered.length, 'alert')}, ${open || 'none'} still open at ${utc(iso(to))}.`,
+      `${count(ordered.length, 'alert')}${shared.length > 0 ? ` in ${count(incidents.length, 'incident')}` : ''}, ${open || 'none'} still open at ${utc(iso(to))}.`,
+      ...shared.flatMap(commonCauseOf),
+      ...(shared.length > 0 ? ['## Alerts'] : []),
       table(
         ['Alert', 'Rule', 'Subject', 'Trouble began', 'Time to detect', 'Time to recover'],
         overview,
@@ -106,7 +130,7 @@ async function reportOn(
       ...detailed.flatMap((episode, index) => details(episode, timelines[index], iso(to))),
       ...(ordered.length > detailed.length
         ? [
-            `Only the first ${MAX_DETAILED} alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
+            `Only ${detailed.length} of the alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
           ]
         : []),
       '## Timeline',
@@ -143,6 +167,19 @@ function recovery(alert: Alert): string {
   return alert.endReason === 'recovered' ? took : `${alert.endReason ?? 'ended'} after ${took}`;
 }
 
+/** One incident of several alerts, given oldest first. */
+function commonCauseOf(alerts: Alert[]): string[] {
+  const [first] = alerts;
+  if (!first) return [];
+  const ends = alerts.map(({ resolvedAt }) => resolvedAt ?? '').sort();
+  const outcome = ends[0] ? `ended at ${utc(ends.at(-1) ?? '')}` : 'has not ended';
+  return [
+    `## ${md(titleOf(first))}: ${md(sizeOf(alerts))}`,
+    `Incident ${first.incident.slice(0, 8)} opened at ${utc(first.openedAt)}, and ${outcome}.`,
+    ...codeBlock(first.commonCause?.remedy),
+  ];
+}
+
 /** The alert as it opened, which is what people were told. */
 function details(
   { opened: alert, latest }: Episode,
@@ -157,9 +194,6 @@ function details(
         Math.max(Date.parse(from), Date.parse(episode.from)),
     );
   const disagreed = sumBy(timeline?.disagreements ?? [], overlap);
-  const fence = '`'.repeat(
-    Math.max(3, ...(alert.suggestion?.match(/`+/g) ?? []).map((run) => run.length + 1)),
-  );
   return [
     `## ${alert.rule} on ${md(alert.subject.name)}`,
     md(alert.summary),
@@ -180,7 +214,7 @@ function details(
         since ? utc(since) : '',
       ]),
     ),
-    ...(alert.suggestion ? [`${fence}sh\n${alert.suggestion}\n${fence}`] : []),
+    ...codeBlock(alert.suggestion),
   ];
 }
 

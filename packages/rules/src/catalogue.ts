@@ -6,6 +6,8 @@ import { controlPlaneImpaired } from './rules/controlPlaneImpaired.ts';
 import { deploymentFailed } from './rules/deploymentFailed.ts';
 import { deploymentStalled } from './rules/deploymentStalled.ts';
 import { deploymentWaiting } from './rules/deploymentWaiting.ts';
+import { flapping } from './rules/flapping.ts';
+import { hostDown } from './rules/hostDown.ts';
 import { instanceMissing } from './rules/instanceMissing.ts';
 import { instanceOrphaned } from './rules/instanceOrphaned.ts';
 import { instanceShared } from './rules/instanceShared.ts';
@@ -20,10 +22,13 @@ import { replicasMissing } from './rules/replicasMissing.ts';
 import { sourceUnreachable } from './rules/sourceUnreachable.ts';
 import { workloadFailed } from './rules/workloadFailed.ts';
 import { workloadStalled } from './rules/workloadStalled.ts';
+import { zoneDown } from './rules/zoneDown.ts';
 
 /** In order of precedence: a subject has the alert of the first rule that holds. */
 export const RULES: readonly Rule[] = [
   sourceUnreachable,
+  zoneDown,
+  hostDown,
   controlPlaneImpaired,
   instanceShared,
   providerFailed,
@@ -43,6 +48,7 @@ export const RULES: readonly Rule[] = [
   deploymentStalled,
   workloadStalled,
   replicasMissing,
+  flapping,
   powerControlLost,
 ];
 

@@ -1,4 +1,4 @@
-import type { Action, Resource, Site } from '@stallwatch/core';
+import type { Action, Refuser, Resource, Site } from '@stallwatch/core';
 
 /** The vendor's command for `action` on `record`, if it has one. We suggest it, and never run it. */
 export function command(
@@ -21,8 +21,5 @@ export const caution = (site: Site, record: Resource): string | undefined =>
   site.vendors.get(record.system)?.caution?.(record);
 
 /** Who refused `machine` its instance, and a command that shows why, if its vendor can tell. */
-export const refuserOf = (
-  site: Site,
-  machine: Resource | undefined,
-): { provider: string; check: string } | undefined =>
+export const refuserOf = (site: Site, machine: Resource | undefined): Refuser | undefined =>
   machine?.refusal && site.vendors.get(machine.system)?.refusals?.[machine.refusal.type];

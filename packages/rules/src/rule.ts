@@ -1,4 +1,4 @@
-import type { Resource, Site } from '@stallwatch/core';
+import type { Resource, Severity, Site } from '@stallwatch/core';
 import type { Subject } from './subject.ts';
 
 export interface Rule {
@@ -9,6 +9,8 @@ export interface Rule {
   resolveAfter?: number;
   /** Critical, except on a machine that no orchestrator counts on. */
   critical?: boolean;
+  /** Its deadline is for one stage, so `after: auto` can learn it. */
+  timesStages?: boolean;
   /** The trouble is the lack of progress itself, so progress ends an open alert. */
   endsOnProgress?: boolean;
   /** If the provider deletes the instance or takes it out of service, the alert is retired: nothing recovered. */
@@ -25,12 +27,20 @@ export interface Finding {
   witnesses?: Resource[];
   /** The records to show. Default: every witness of a machine, else `about`. */
   evidence?: Resource[];
+  /** The machine that a job's trouble is confined to, for the matchers `host` and `zone`. */
+  on?: Resource;
+  /** Replaces the rule's default. */
+  severity?: Severity;
   timing?: Timing;
   progress?: Progress;
   /** What failed, such as a hook. A `retrying` or `doubtful` finding counts only for the same attempt. */
   attempt?: string;
   certainty?: Certainty;
   covers?: Covers;
+  /** The records that it waits on. It follows from their troubles, as from those of what it stands on. */
+  follows?: Resource[];
+  /** What it may have in common with other alerts. Called as its own opens, with when the trouble began. */
+  cause?(since: number): Cause | undefined;
   /** Called only for an alert that opens or is open, so it may be costly. */
   explain(): Explanation;
 }
@@ -44,8 +54,12 @@ interface Timing {
   after?: number;
   /** A deadline that replaces only the rule's default. */
   defaultAfter?: number;
+  /** A time that is normal, and after which the deadline starts. */
+  grace?: number;
   /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
   confirmedAt?: number;
+  /** When the finding stops holding, if no record changes. */
+  until?: number;
   /** When more went wrong than the first poll found. That part is not preexisting. */
   worseSince?: number;
 }
@@ -56,6 +70,8 @@ interface Progress {
   stages?: Resource[];
   /** This number passing its best so far. */
   score?: number;
+  /** As the rule's `endsOnProgress`, for this finding alone. */
+  endsAlert?: boolean;
 }
 
 /**
@@ -69,13 +85,25 @@ type Certainty = 'retrying' | 'doubtful' | 'fleeting';
 /** The troubles that merely follow from this one, on what depends on its subject. */
 export interface Covers {
   rules: string[];
-  /** Only on records whose state began within this time. */
+  /** Only losses within this time, and other troubles that began no earlier. */
   during?: Span;
 }
 
 export interface Span {
   from: number;
   to: number;
+}
+
+/** Alerts with the same cause are one incident. */
+export type Cause = KeyedCause | { sameAs: Resource };
+
+export interface KeyedCause {
+  key: string;
+  /** It names a thing, such as an image. Otherwise the key is only the same words, which counts for less. */
+  named: boolean;
+  title: string;
+  /** Lines for a shell, which deal with all the incident's alerts at once. */
+  remedy?: (string | undefined)[];
 }
 
 /** None of it may mention the current time or a duration, which would revise the alert at every poll. */

@@ -17,6 +17,7 @@ export const DEMO_SETTINGS = {
     'provisioning-stalled': after(16),
     'deployment-stalled': after(14),
     'placement-blocked': after(4),
+    'host-down': after(4),
     'agent-lost': after(6),
     'source-unreachable': after(10),
   },

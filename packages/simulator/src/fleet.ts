@@ -35,6 +35,16 @@ export class Fleet {
     return this.deploying(machine, host, constraints).deployed(machine, host);
   }
 
+  /** `machine` runs on a Nova server of its own, on `hypervisor`. Gives the server's name. */
+  serving(machine: string, hypervisor: string, zone = 'nova'): string {
+    const [model = '', number = ''] = machine.split('/');
+    const name = `juju-${model}-${number}`;
+    const id = this.openstack.create(name, this.juju.tags(model, number));
+    this.openstack.set(id, 'ACTIVE').place(id, hypervisor, zone);
+    this.juju.model(model).addMachine(number).start(number, id);
+    return name;
+  }
+
   async listen(): Promise<this> {
     await Promise.all(this.all.map((simulator) => simulator.listen()));
     return this;

@@ -37,6 +37,7 @@ export function stageIncidents(fleet: Fleet, agents: Agents): Cue[] {
     noRoomThenNoWayOut,
     noFloatingIp,
     stuckRollout,
+    deadHypervisor,
   ];
   return [...stories.flatMap((story) => story(fleet)), ...lostAgent(fleet, agents)].sort(
     (a, b) => a.second - b.second,
@@ -82,6 +83,20 @@ function missingImage({ juju, maas }: Fleet): Cue[] {
       says: 'Juju asks for an image that MAAS lacks, and leaves hazel Allocated.',
       act: () => legacy.giveUp('0', noImage('focal', maas.images)),
     },
+    ...['billing', 'reports'].map((model, index) => ({
+      second: 12 + 2 * index,
+      says:
+        index === 0
+          ? 'Ten machines in two more models ask for that image. It is all one incident.'
+          : undefined,
+      act() {
+        for (const number of ['0', '1', '2', '3', '4'])
+          juju
+            .model(model)
+            .addMachine(number, { channel: '20.04/stable' })
+            .giveUp(number, noImage('focal', maas.images));
+      },
+    })),
   ];
 }
 
@@ -194,6 +209,36 @@ function stuckRollout({ nomad }: Fleet): Cue[] {
         nomad.block(nomad.addJob('cache', { Status: 'pending' }), {
           DimensionExhausted: { memory: 1 },
         }),
+    },
+  ];
+}
+
+function deadHypervisor(fleet: Fleet): Cue[] {
+  const { juju, openstack } = fleet;
+  const numbers = ['0', '1', '2', '3', '4', '5', '6', '7'];
+  const hostOf = (number: string): string => (Number(number) < 3 ? 'compute-2' : 'compute-3');
+  openstack.admin = true;
+  return [
+    {
+      second: 53,
+      act() {
+        for (const number of numbers) {
+          fleet.serving(`shop/${number}`, hostOf(number));
+          juju.model('shop').addUnit(`cart/${number}`, number).workload(`cart/${number}`, 'active');
+        }
+      },
+    },
+    {
+      second: 80,
+      says: 'The hypervisor compute-3 dies under five servers, which Nova goes on calling ACTIVE.',
+      act() {
+        openstack.silentHosts.add('compute-3');
+        for (const number of numbers.filter((one) => hostOf(one) === 'compute-3'))
+          juju
+            .model('shop')
+            .connected(number, false)
+            .workload(`cart/${number}`, 'unknown', '', ['lost', '']);
+      },
     },
   ];
 }

@@ -54,6 +54,7 @@ export class JujuModel {
   summaryError: string | undefined;
   /** Whether the user has `read` on it. A superuser needs none. */
   granted = true;
+  readonly #relations: object[] = [];
 
   constructor(
     readonly name: string,
@@ -168,6 +169,16 @@ export class JujuModel {
     return this;
   }
 
+  relate(requirer: string, provider: string): this {
+    this.#relations.push({
+      endpoints: [
+        { application: requirer, role: 'requirer' },
+        { application: provider, role: 'provider' },
+      ],
+    });
+    return this;
+  }
+
   setStatus(status: string, info = ''): this {
     this.status = this.#status(status, info);
     if (status === 'destroying') this.life = 'dying';
@@ -181,7 +192,12 @@ export class JujuModel {
       'cloud-tag': 'cloud-simulated',
       'model-status': this.status,
     };
-    return { model, machines: this.machines, applications: this.applications, relations: null };
+    return {
+      model,
+      machines: this.machines,
+      applications: this.applications,
+      relations: this.#relations.length > 0 ? this.#relations : null,
+    };
   }
 
   #siblings(id: string): Record<string, Machine> {

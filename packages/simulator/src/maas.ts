@@ -69,6 +69,7 @@ export class SimulatedMaas extends Simulator {
       node_type: 0,
       owner: null,
       locked: false,
+      pod: null,
       owner_data: {},
       tag_names: [],
       zone: { id: 1, name: 'default' },

@@ -42,6 +42,7 @@ export interface Machine {
   node_type: number;
   owner: string | null;
   locked: boolean;
+  pod: { id: number; name: string } | null;
   owner_data: Record<string, string>;
   tag_names: string[];
   zone: { id?: number; name: string };

@@ -21,10 +21,11 @@ export class SimulatedNomad extends Simulator {
   #index = 0;
   readonly #tables = new Map<List, { content: string; index: number }>();
 
-  addNode(name: string): Fields {
+  addNode(name: string, datacenter = 'dc1'): Fields {
     return this.#add('nodes', {
       ID: uuidOf(name),
       Name: name,
+      Datacenter: datacenter,
       Status: 'ready',
       Drain: false,
       SchedulingEligibility: 'eligible',

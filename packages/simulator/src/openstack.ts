@@ -84,6 +84,15 @@ export class SimulatedOpenStack extends Simulator {
     return this;
   }
 
+  place(id: string, hostId: string, zone = 'nova'): this {
+    Object.assign(this.servers.get(id) ?? {}, {
+      hostId,
+      'OS-EXT-AZ:availability_zone': zone,
+      updated: this.time,
+    });
+    return this;
+  }
+
   /** Deletes a server. One that was never written keeps no `updated`, so `changes-since` misses it. */
   remove(id: string): this {
     const server = this.servers.get(id);

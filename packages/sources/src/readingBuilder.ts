@@ -1,5 +1,6 @@
 import {
   compiled,
+  groupBy,
   matchesGlob,
   observationSchema,
   resourceId,
@@ -21,6 +22,7 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
   return (include?.some(hits) ?? true) && !exclude?.some(hits);
 }
 
+const MAX_KEY_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_OBSERVATION_LENGTH = 32_000;
 const parseObservation = compiled(observationSchema);
@@ -90,7 +92,35 @@ export class ReadingBuilder {
     return wanted;
   }
 
+  /** Adds the hypervisor of a machine, and gives its id. One machine's word that it is lost is enough. */
+  addHypervisor(key: string, hypervisor: Omit<Observation, 'id' | 'kind'>): string {
+    const id = this.id('hypervisor', truncate(key, MAX_KEY_LENGTH));
+    if (!this.#observed.has(id) || hypervisor.phase === 'lost')
+      this.add({ ...hypervisor, id, kind: 'hypervisor' });
+    return id;
+  }
+
+  /** A zone can be blamed only beside another, so a source's only zone gets no record. */
+  #addZones(): void {
+    const zones = groupBy(this.#observed.values(), ({ hardware }) => hardware?.zone ?? '');
+    zones.delete('');
+    if (zones.size < 2) return;
+    for (const [name, members] of zones) {
+      const id = this.id('zone', truncate(name, MAX_KEY_LENGTH));
+      this.add({
+        id,
+        kind: 'zone',
+        name,
+        scope: members[0]?.scope,
+        phase: 'unknown',
+        status: 'in use',
+      });
+      for (const member of members) member.zone = id;
+    }
+  }
+
   finish(): Reading {
+    this.#addZones();
     return {
       observed: [...this.#observed.values()],
       unknown: this.#unknown,

@@ -164,6 +164,7 @@ export class HistoryRows {
       since: timeValue(this.site.wallTime(resource.since)),
       instance_id: resource.instanceId,
       hostname: resource.hostname,
+      host: this.site.hostName(resource),
       unlisted: resource.unlisted ?? false,
       at: stamp.at,
       day: stamp.at.slice(0, 10),

@@ -18,6 +18,7 @@ export { logTable } from './logTable.ts';
 export { openStore } from './open.ts';
 export * from './queries/alerts.ts';
 export * from './queries/deliveries.ts';
+export * from './queries/incidents.ts';
 export * from './queries/history.ts';
 export { pageSchema, pagingSchema } from './queries/paging.ts';
 export * from './queries/status.ts';

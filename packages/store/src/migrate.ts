@@ -3,14 +3,15 @@ import { z } from 'zod';
 import { select, type Database } from './database.ts';
 import { tables } from './migrations/001-tables.ts';
 import { views } from './migrations/002-views.ts';
-import { checkVersion } from './version.ts';
 import { clocks } from './migrations/003-clocks.ts';
+import { incidents } from './migrations/004-incidents.ts';
+import { checkVersion } from './version.ts';
 
 /**
  * Never change one that has been released. Every statement must be safe to repeat: that is what
  * lets several processes migrate at once, and one that was killed half-way start again.
  */
-const MIGRATIONS = [tables, views, clocks];
+const MIGRATIONS = [tables, views, clocks, incidents];
 
 export async function migrate(db: Database): Promise<void> {
   await checkVersion(db);

@@ -1,5 +1,6 @@
 import {
   iso,
+  titleOf,
   truncate,
   type Event,
   type EventOf,
@@ -70,8 +71,13 @@ function eventRows(site: Site, step: Step): Row[] {
       return [['stored_polls', pollRow(event, step)]];
     case 'alert':
       return [['stored_alerts', alertRow(event, (time) => Math.min(time, site.wallTime()))]];
-    case 'acknowledged':
-      return activity([event.alert], 'acknowledged', event.author, event.comment);
+    case 'acknowledged': {
+      const { alert, author: actor, comment: detail } = event;
+      const { id: incident, severity } = event.incident ?? {};
+      return [
+        ['stored_activity', { alert, type: 'acknowledged', actor, detail, incident, severity }],
+      ];
+    }
     case 'notification-sent':
       return activity(event.alerts, 'delivered', event.receiver, event.kind);
     case 'notification-refused':
@@ -105,6 +111,7 @@ export function alertRow(event: EventOf<'alert'>, correct: (time: number) => num
   return {
     ...{ id, revision, rule, severity, summary, cause, affected, preexisting },
     ...{ name: subject.name, kind: subject.kind, source: subject.source, scope: subject.scope },
+    ...{ incident: alert.incident, title: titleOf(alert), hosts: alert.hosts, zones: alert.zones },
     records: [...new Set([subject.id, ...evidence.map((record) => record.id)])],
     since: time(alert.since ?? alert.openedAt),
     opened_at: time(alert.openedAt),

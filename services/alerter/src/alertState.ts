@@ -3,6 +3,7 @@ import {
   iso,
   MINUTE,
   SnapshotPart,
+  upgradeAlert,
   type AlertChange,
   type Payload,
   type SavedState,
@@ -11,11 +12,15 @@ import {
 } from '@stallwatch/core';
 import { Outbox, outboxPart, pendingMessage, type Receiver } from '@stallwatch/notify';
 import { Engine, enginePart } from '@stallwatch/rules';
+import { z } from 'zod';
 
 const ALERTS_PER_APPEND = 2000;
 
 const unloggedPart = new SnapshotPart('unlogged', { changes: alertChangeSchema }, [
   ({ unlogged = [] }) => ({ changes: unlogged }),
+  ({ changes = [] }) => ({
+    changes: z.array(z.looseObject({ alert: z.unknown().transform(upgradeAlert) })).parse(changes),
+  }),
 ]);
 
 export const ALERTER_PARTS = [enginePart, outboxPart, unloggedPart];

@@ -5,7 +5,9 @@ import {
   localTime,
   plain,
   SECOND,
+  titleOf,
   truncate,
+  unique,
   type Alert,
 } from '@stallwatch/core';
 import { printRows, timeColumn, type Column, type FormatFlags } from './table.ts';
@@ -28,14 +30,18 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
   const { severity, rule, subject, cause, affected, suggestion, usual, resolvedAt } = alert;
   const widest = (pick: (one: Alert['evidence'][number]) => string): number =>
     Math.max(0, ...alert.evidence.map((one) => plain(pick(one)).length));
-  const witnesses = alert.evidence.map(({ source, name, status, message, since, phase }) => {
-    const who = `${plain(source).padEnd(widest((one) => one.source))}  ${plain(name).padEnd(widest((one) => one.name))}`;
-    const said =
-      message && !cause?.includes(message.slice(0, 60)) ? ` (${truncate(plain(message), 70)})` : '';
-    const gone =
-      phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
-    return `${who}  ${paint(styleOf(phase), plain(status))}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
-  });
+  const witnesses = alert.evidence.map(
+    ({ source, name, status, message, since, phase, kind, host }) => {
+      const who = `${plain(source).padEnd(widest((one) => one.source))}  ${plain(name).padEnd(widest((one) => one.name))}`;
+      const said =
+        message && !cause?.includes(message.slice(0, 60))
+          ? ` (${truncate(plain(message), 70)})`
+          : '';
+      const gone =
+        phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
+      return `${who}  ${paint(styleOf(phase), plain(status))}${kind === 'allocation' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
+    },
+  );
   const taken = alert.since
     ? `, and had taken ${formatDuration(Date.parse(alert.openedAt) - Date.parse(alert.since))} when this opened`
     : '';
@@ -47,6 +53,11 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
       field(
         'Opened',
         `${localTime(alert.openedAt)}${alert.preexisting ? ' (already there at the first poll)' : ''}${ending}`,
+      ),
+    alert.incident !== alert.id &&
+      field(
+        'Part of',
+        plain(`${titleOf(alert)}${times ? ` (${alert.incident.slice(0, 8)})` : ''}`),
       ),
     field('Witnesses', witnesses.join(`\n${INDENT}`)),
     cause && field('Why', wrap(cause, INDENT)),
@@ -94,9 +105,11 @@ export function printAlerts(
   if (flags.json ?? flags.csv) return printRows(alerts, alertColumns(), { flags, empty });
   for (const alert of alerts) print(`${describeAlert(alert, { times })}\n`);
   const critical = alerts.filter(({ severity }) => severity === 'critical').length;
+  const causes = unique(alerts.map(({ incident }) => incident)).length;
+  const grouped = causes < alerts.length ? ` in ${count(causes, 'incident')}` : '';
   print(
     alerts.length === 0
       ? empty
-      : `${count(alerts.length, times ? 'alert' : 'finding')}, ${critical} critical.`,
+      : `${count(alerts.length, times ? 'alert' : 'finding')}${grouped}, ${critical} critical.`,
   );
 }

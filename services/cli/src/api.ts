@@ -1,12 +1,18 @@
 import { withClient, type Api, type TargetFlags } from '@stallwatch/app';
 import type { Output } from '@stallwatch/gateway';
-import { showProgress } from './terminal.ts';
+import { printNote, showProgress } from './terminal.ts';
 
 export const withApi = <T>(flags: TargetFlags, use: (api: Api) => Promise<T>): Promise<T> =>
   withClient(flags, (api) => use((name, input) => showProgress(api(name, input))));
 
+/** Call where an empty list could be taken for good news. */
+export async function noteIfUnwatched(api: Api): Promise<void> {
+  if ((await api('sources')).items.length === 0)
+    printNote('Nothing is being watched here. Start `stallwatch run`, or point at its data.');
+}
+
 /** Every page of a list, or the first `most` items. */
-export async function allOf<Name extends 'status' | 'alerts'>(
+export async function allOf<Name extends 'status' | 'alerts' | 'incidents'>(
   api: Api,
   name: Name,
   input: Record<string, unknown>,

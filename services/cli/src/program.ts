@@ -10,6 +10,7 @@ const load = {
   check: () => import('./commands/check.ts'),
   demo: () => import('./commands/demo.ts'),
   doctor: () => import('./commands/doctor.ts'),
+  incidents: () => import('./commands/incidents.ts'),
   operate: () => import('./commands/operate.ts'),
   rebuild: () => import('./commands/rebuild.ts'),
   record: () => import('./commands/record.ts'),
@@ -111,6 +112,19 @@ export function createProgram(): Command {
     .option('--kind <kind>', 'such as machine, unit or job')
     .option('--phase <phase>', 'such as failed or provisioning')
     .action(action(load.status, 'status'));
+  add(
+    'incidents [id]',
+    'list incidents, each the alerts with one cause, or show one',
+    at,
+    period,
+    target,
+    formats,
+  )
+    .option('--open', 'only those that have not ended')
+    .option('--rule <name>', 'only those with an alert of this rule')
+    .option('--severity <severity>', 'warning or critical')
+    .option('--site <name>', 'only this site')
+    .action(action(load.incidents, 'incidents'));
   add('alerts [id]', 'list alerts, or show one in full', at, period, target, formats)
     .option('--open', 'only those that have not ended')
     .option('--rule <name>', 'only this rule')
@@ -126,7 +140,7 @@ export function createProgram(): Command {
   ).action(action(load.review, 'timeline'));
   add(
     'report [alert]',
-    'write Markdown for a post-mortem, on an alert or a period',
+    'write Markdown for a post-mortem, on an alert, an incident or a period',
     period,
     target,
     json,
@@ -160,7 +174,7 @@ export function createProgram(): Command {
   program.commandsGroup('Operate:');
   add(
     'silence [what...]',
-    'keep an alert quiet, or all that fit matchers such as name=cedar',
+    'keep an alert or an incident quiet, or all that fit matchers such as name=cedar',
     author,
     comment,
     target,
@@ -173,7 +187,7 @@ export function createProgram(): Command {
     .action(action(load.operate, 'silence'));
   add(
     'ack <alert>',
-    'say that you are on it, which stops reminders',
+    'say that you are on an alert and its incident, which stops reminders',
     author,
     comment,
     target,

@@ -11,22 +11,29 @@ import {
 import { tokensSchema } from '@stallwatch/gateway/access';
 import { kafkaConfigSchema } from '@stallwatch/log/config';
 import { receiverConfigSchema } from '@stallwatch/notify';
-import { RULE_NAMES } from '@stallwatch/rules';
+import { RULES } from '@stallwatch/rules';
 import { proxySchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
 import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
 import { clickhouseConfigSchema } from '@stallwatch/store/config';
 import { z } from 'zod';
 
-const settings = z
-  .strictObject({ after: durationSchema, severity: severitySchema, enabled: z.boolean() })
-  .partial();
-const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
-const rule = settings.extend({ overrides: z.array(override).optional() });
+const durationOrAuto = z.union([z.literal('auto'), durationSchema], {
+  error: 'write a duration such as 30m, or auto',
+});
+
+function ruleSchema({ timesStages }: (typeof RULES)[number]) {
+  const after = timesStages ? durationOrAuto : durationSchema;
+  const settings = z
+    .strictObject({ after, severity: severitySchema, enabled: z.boolean() })
+    .partial();
+  const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
+  return settings.extend({ overrides: z.array(override).optional() }).optional();
+}
 
 /** The keys that affect which alerts open and end. */
 export const tuningSchema = z.strictObject({
   rules: z
-    .strictObject(Object.fromEntries(RULE_NAMES.map((name) => [name, rule.optional()])))
+    .strictObject(Object.fromEntries(RULES.map((rule) => [rule.name, ruleSchema(rule)])))
     .default({}),
   resolveAfter: durationSchema.prefault('2m'),
   heartbeats: z

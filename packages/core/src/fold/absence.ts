@@ -1,4 +1,4 @@
-import type { Resource } from '../model/resource.ts';
+import { isFailureDomain, type Resource } from '../model/resource.ts';
 import type { Edit } from './edit.ts';
 import { key } from './linkKeys.ts';
 import type { Site } from './site.ts';
@@ -42,20 +42,29 @@ export function settleAbsences(
   const obscured = new Set(
     watched.filter((one) => isBelow(site, one, unknown)).map(({ id }) => id),
   );
+  const holdsUnread = (domain: Resource): boolean =>
+    isFailureDomain(domain) &&
+    site.withKey(key.inDomain(domain.id)).some(({ id }) => !unlisted.has(id) || hidden.has(id));
   source.absent = [];
   source.hidden = watched.filter(({ id }) => hidden.has(id)).map(({ id }) => id);
   source.unknown = [...source.unknown, ...obscured];
 
   for (const record of records) {
     const asItWas =
-      obscured.has(record.id) || hidden.has(record.id) || fates.get(record) === 'keep';
+      obscured.has(record.id) ||
+      hidden.has(record.id) ||
+      fates.get(record) === 'keep' ||
+      holdsUnread(record);
     if (excluded.has(record.scope ?? record.id)) {
       edit.remove(record.id, { retired: true });
     } else if (asItWas || (isStillReferredTo(site, record) && !taken.has(record))) {
       edit.put({ ...(asItWas ? record : tombstone(site, record)), unlisted: true });
       source.absent.push(record.id);
     } else {
-      edit.remove(record.id, { retired: fates.get(record) === 'retire' });
+      // A zone or hypervisor goes with its last machine, which says nothing of whether it works.
+      edit.remove(record.id, {
+        retired: fates.get(record) === 'retire' || isFailureDomain(record),
+      });
     }
   }
 }

@@ -1,4 +1,4 @@
-import { isMachine, type Resource } from '../model/resource.ts';
+import { isFailureDomain, isMachine, type Resource } from '../model/resource.ts';
 
 export const shortName = (hostname: string): string => hostname.split('.', 1)[0] ?? hostname;
 
@@ -13,6 +13,13 @@ export const key = {
   model: (uuid: string) => `m:${uuid}`,
   /** The instances that providers hold for that model. */
   heldFor: (uuid: string) => `h:${uuid}`,
+  /** The machines in a zone or on a hypervisor, by that one's id. */
+  inDomain: (id: string) => `d:${id}`,
+  /** The hypervisors that a machine of this name may be. */
+  hypervisor: (hostname: string) => `v:${shortName(hostname)}`,
+  failureDomains: 'domains',
+  /** The records of machines that are lost. */
+  lost: 'lost',
 };
 
 /** The keys through which `resource` can join another record's subject. */
@@ -28,13 +35,21 @@ export function joinKeys(resource: Resource): string[] {
   return keys;
 }
 
+/** The keys under which the site files `resource`. */
 export function linkKeys(resource: Resource): string[] {
-  const { kind, instanceId, owner } = resource;
+  const { kind, instanceId, hostname, owner, hypervisor, zone } = resource;
   if (kind === 'model') return instanceId ? [key.model(instanceId)] : [];
-  return owner?.model ? [...joinKeys(resource), key.heldFor(owner.model)] : joinKeys(resource);
+  if (isFailureDomain(resource))
+    return [key.failureDomains, ...(hostname ? [key.hypervisor(hostname)] : [])];
+  const keys = joinKeys(resource);
+  if (owner?.model) keys.push(key.heldFor(owner.model));
+  if (hypervisor) keys.push(key.inDomain(hypervisor));
+  if (zone) keys.push(key.inDomain(zone));
+  if (isMachine(resource) && resource.phase === 'lost') keys.push(key.lost);
+  return keys;
 }
 
-/** Whether two versions of a record agree in all that its keys are made of. */
+/** Whether two versions of a record agree in all that links it to others. */
 export const sameKeys = (a: Resource, b: Resource): boolean =>
   a.kind === b.kind &&
   a.witness === b.witness &&

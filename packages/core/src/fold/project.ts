@@ -32,6 +32,7 @@ export const isDuplicate = (site: Site, { writer, seq }: Event): boolean =>
 /** The projection: folds one event into the site. Gives nothing for an event it has seen before. */
 export function project(site: Site, event: Event): Step | undefined {
   if (isDuplicate(site, event)) return undefined;
+  site.dropMemos();
   const before = site.now;
   const timed = site.clock.advance(event);
   const { time, clockStep } = timed;
@@ -48,6 +49,8 @@ export function project(site: Site, event: Event): Step | undefined {
   releaseAgents(edit, edit.settle());
   const changes = edit.settle();
   noteStageTimes(site, changes);
+  for (const change of changes) site.memory.note(change);
+  if (event.type === 'poll') site.memory.expire(site.now);
   return { event, applied: true, clockStep, silences, ...outcome, changes };
 }
 

@@ -7,6 +7,7 @@ import { Index } from '../util/idIndex.ts';
 import { SiteClock } from './clock.ts';
 import { linkKeys, sameKeys } from './linkKeys.ts';
 import { LiveAgents } from './liveAgents.ts';
+import { Memory } from './memory.ts';
 import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
 import type { SavedState } from './snapshotPart.ts';
 
@@ -19,7 +20,8 @@ export class Site {
   readonly writers: Map<string, WriterState>;
   readonly silences: Map<string, Silence>;
   readonly liveAgents = new LiveAgents();
-  /** How long recent machines took over each stage, by source and stage. */
+  readonly memory: Memory;
+  /** How long each stage has taken of late, by source and stage. */
   readonly stageTimes: Map<string, number[]>;
 
   readonly #resources = new Map<string, Resource>();
@@ -42,6 +44,7 @@ export class Site {
     this.sources = new Map(state.sources);
     this.writers = new Map(state.writers);
     this.silences = new Map(state.silences);
+    this.memory = new Memory(state.episodes);
     this.stageTimes = new Map(state.stageTimes);
     for (const resource of state.resources) this.set(resource);
     this.liveAgents.restore(state.heard);
@@ -110,6 +113,12 @@ export class Site {
     return this.get(resourceId(source, 'source'));
   }
 
+  /** The name of the node, machine or hypervisor that `resource` runs on. */
+  hostName(resource: Resource): string | undefined {
+    const { kind, parent, host, hypervisor } = resource;
+    return this.get(kind === 'container' ? parent : (host ?? hypervisor))?.name;
+  }
+
   scopeName(resource: Resource): string | undefined {
     return this.get(resource.scope)?.name;
   }
@@ -118,7 +127,7 @@ export class Site {
   set(resource: Resource): void {
     const before = this.#resources.get(resource.id);
     shareParts(resource, before ?? this.#lastAdded);
-    if (this.#memos.size > 0) this.#memos.clear();
+    this.dropMemos();
     this.#resources.set(resource.id, resource);
     if (isAgent(resource)) this.liveAgents.note(resource, this.now);
     if (!before) this.#lastAdded = resource;
@@ -130,7 +139,7 @@ export class Site {
   delete(id: string): void {
     const resource = this.#resources.get(id);
     if (!resource) return;
-    this.#memos.clear();
+    this.dropMemos();
     if (isAgent(resource)) this.liveAgents.drop(resource);
     this.#index(resource, 'delete');
     this.#resources.delete(id);
@@ -145,15 +154,20 @@ export class Site {
       writers: [...this.writers],
       silences: [...this.silences],
       heard: this.liveAgents.save(),
+      episodes: this.memory.save(),
       stageTimes: [...this.stageTimes],
       resources: [...this.#resources.values()],
     });
   }
 
-  /** Shares the result of `compute` among all who ask for `key`, until a record changes. */
+  /** Shares the result of `compute` among all who ask for `key`, until a record changes or the next event comes. */
   memo<T>(key: string, compute: () => T): T {
     if (!this.#memos.has(key)) this.#memos.set(key, compute());
     return this.#memos.get(key) as T;
+  }
+
+  dropMemos(): void {
+    if (this.#memos.size > 0) this.#memos.clear();
   }
 
   #index(resource: Resource, action: 'add' | 'delete'): void {
@@ -180,14 +194,19 @@ const samePlace = (a: Resource, b: Resource): boolean =>
   a.subject === b.subject &&
   a.parent === b.parent &&
   a.host === b.host &&
+  a.hypervisor === b.hypervisor &&
+  a.zone === b.zone &&
+  (a.phase === 'lost') === (b.phase === 'lost') &&
   sameKeys(a, b);
 
 /** Saves memory: records that follow each other in a listing share their equal strings and objects. */
 function shareParts(resource: Resource, like: Resource | undefined): void {
   if (!like) return;
-  const { parent, scope, image, owner, hardware, wants, checks } = like;
+  const { parent, scope, zone, hypervisor, image, owner, hardware, wants, checks } = like;
   if (parent && parent === resource.parent) resource.parent = parent;
   if (scope && scope === resource.scope) resource.scope = scope;
+  if (zone && zone === resource.zone) resource.zone = zone;
+  if (hypervisor && hypervisor === resource.hypervisor) resource.hypervisor = hypervisor;
   if (image && image === resource.image) resource.image = image;
   if (hardware && same(hardware, resource.hardware)) resource.hardware = hardware;
   if (wants && same(wants, resource.wants)) resource.wants = wants;

@@ -4,6 +4,7 @@ import { policySchema } from '../model/policy.ts';
 import { resourceSchema, witnessSchema } from '../model/resource.ts';
 import { silenceSchema } from '../model/silence.ts';
 import { clockOfRelease01, savedClockSchema } from './clock.ts';
+import { episodeSchema } from './memory.ts';
 import { entrySchema, SnapshotPart, type Sections } from './snapshotPart.ts';
 
 const sourceStateSchema = z.object({
@@ -76,10 +77,12 @@ export const sitePart = new SnapshotPart(
     silences: entrySchema(silenceSchema),
     /** When each live agent was last heard. */
     heard: entrySchema(z.number()),
+    episodes: entrySchema(z.array(episodeSchema)),
     stageTimes: entrySchema(z.array(z.number())),
     resources: resourceSchema,
   },
-  [splitClocks],
+  // Version 3 only added `episodes`, and new kinds of record.
+  [splitClocks, (sections) => sections],
 );
 
 /** Version 1 kept the site's time, as one number, in a section `clocks` with the services' uptimes. */

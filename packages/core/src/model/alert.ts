@@ -1,10 +1,13 @@
 import { z } from 'zod';
-import { KINDS, PHASES, witnessSchema } from './resource.ts';
+import { isMachine, KINDS, PHASES, witnessSchema } from './resource.ts';
 
 const time = z.iso.datetime();
 
 export const severitySchema = z.enum(['warning', 'critical']);
 export type Severity = z.infer<typeof severitySchema>;
+
+export const worstSeverity = (items: { severity: Severity }[]): Severity =>
+  items.some(({ severity }) => severity === 'critical') ? 'critical' : 'warning';
 
 const evidenceSchema = z.object({
   source: z.string(),
@@ -16,12 +19,16 @@ const evidenceSchema = z.object({
   kind: z.enum(KINDS),
   witness: witnessSchema,
   phase: z.enum(PHASES),
+  host: z.string().optional().describe('The node, machine or hypervisor that it runs on'),
 });
 export type Evidence = z.infer<typeof evidenceSchema>;
 
 /** One episode of trouble. This shape is public: add to it, never change it. */
 export const alertSchema = z.object({
   id: z.string(),
+  incident: z
+    .string()
+    .describe('The id of the first alert with the same cause, which may be this one'),
   site: z.string(),
   rule: z.string(),
   severity: severitySchema,
@@ -36,6 +43,14 @@ export const alertSchema = z.object({
   summary: z.string(),
   cause: z.string().nullable(),
   suggestion: z.string().nullable(),
+  commonCause: z
+    .object({ title: z.string(), remedy: z.string().nullable() })
+    .nullish()
+    .describe(
+      'What it has in common with the rest of its incident. Absent if release 0.1 opened it',
+    ),
+  hosts: z.array(z.string()).describe('The names of the machine, and of all that it stands on'),
+  zones: z.array(z.string()),
   evidence: z.array(evidenceSchema),
   affected: z.array(z.string()),
   /** How long the stalled stage usually takes here, once there is enough history. */
@@ -51,6 +66,32 @@ export const alertSchema = z.object({
   supersededBy: z.string().nullable(),
 });
 export type Alert = z.infer<typeof alertSchema>;
+
+/** Fills in what an alert from release 0.1 lacks. Each of those is an incident of its own. */
+export function upgradeAlert(stored: unknown): unknown {
+  if (typeof stored !== 'object' || stored === null || 'incident' in stored) return stored;
+  const { id, evidence } = z
+    .object({ id: z.string(), evidence: z.array(evidenceSchema.pick({ name: true, kind: true })) })
+    .catch({ id: '', evidence: [] })
+    .parse(stored);
+  const hosts = evidence.filter(isMachine).map(({ name }) => name);
+  return { ...stored, incident: id, hosts, zones: [] };
+}
+
+/** An alert as any release has stored it. */
+export const storedAlertSchema = z.preprocess(upgradeAlert, alertSchema);
+
+/** An incident as someone saw it. An ack or a silence for it holds for its alerts that are no worse. */
+export const incidentMarkSchema = z.object({ id: z.string(), severity: severitySchema });
+export type IncidentMark = z.infer<typeof incidentMarkSchema>;
+
+export const isWithin = (
+  { incident, severity }: Pick<Alert, 'incident' | 'severity'>,
+  mark: IncidentMark | undefined,
+): boolean =>
+  mark !== undefined &&
+  mark.id === incident &&
+  (mark.severity === 'critical' || severity === 'warning');
 
 /** An alert as it opened (revision 1), changed or ended. */
 export const alertChangeSchema = z.object({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
-import { alertChangeSchema } from './alert.ts';
+import { alertChangeSchema, incidentMarkSchema, storedAlertSchema } from './alert.ts';
 import { policySchema } from './policy.ts';
 import { observationSchema, witnessSchema } from './resource.ts';
 import { silenceSchema } from './silence.ts';
@@ -92,6 +92,7 @@ export type Heartbeat = z.infer<typeof heartbeatSchema>;
 
 export const notificationKindSchema = z.enum([
   'opened',
+  'joined',
   'digest',
   'updated',
   'reminder',
@@ -157,10 +158,16 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('forgotten', { ids, author: z.string() }),
   event('alert', {
     ...alertChangeSchema.shape,
+    alert: storedAlertSchema,
     /** From a replay: history, of which nobody is told. */
     replayed: z.boolean().optional(),
   }),
-  event('acknowledged', { alert: z.string(), author: z.string(), comment: z.string() }),
+  event('acknowledged', {
+    alert: z.string(),
+    incident: incidentMarkSchema.optional(),
+    author: z.string(),
+    comment: z.string(),
+  }),
   /** Creates the silence with this id, or replaces it. */
   event('silenced', { silence: silenceSchema }),
   event('notification-queued', notification),

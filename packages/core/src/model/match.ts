@@ -17,14 +17,17 @@ export const matchSchema = z
     namespace: patterns,
     kind: patterns,
     name: patterns,
+    host: patterns,
+    zone: patterns,
+    incident: patterns,
     status: patterns,
     message: patterns,
   })
   .partial();
 export type Match = z.infer<typeof matchSchema>;
 
-export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence'> &
-  Partial<Pick<Alert, 'severity'>>;
+export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones'> &
+  Partial<Pick<Alert, 'severity' | 'incident'>>;
 
 const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefined)[]> = {
   rule: (alert) => [alert.rule],
@@ -36,6 +39,10 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   // Any witness will do, so that `name: cedar` finds the alert on prod/1, which runs on cedar.
   source: (alert) => [alert.subject, ...alert.evidence].map(({ source }) => source),
   name: (alert) => [alert.subject, ...alert.evidence].map(({ name }) => name),
+  host: (alert) => alert.hosts,
+  zone: (alert) => alert.zones,
+  // Messages and tables show only the start of an id.
+  incident: ({ incident }) => [incident, incident?.slice(0, 8)],
   status: (alert) => alert.evidence.map(({ status }) => status),
   message: (alert) => alert.evidence.map(({ message }) => message),
 };

@@ -5,7 +5,11 @@ import { matchSchema } from './match.ts';
 import { witnessSchema } from './resource.ts';
 
 const settings = z
-  .object({ after: z.int().min(0), severity: severitySchema, enabled: z.boolean() })
+  .object({
+    after: z.int().min(0).or(z.literal('auto')),
+    severity: severitySchema,
+    enabled: z.boolean(),
+  })
   .partial();
 
 /** The part of the configuration that decides alerts. It enters the log, and so holds no secret. */

@@ -7,6 +7,8 @@ export type Witness = z.infer<typeof witnessSchema>;
 /** From the top down: a kind depends only on those before it, or on its own. */
 export const KINDS = [
   'source',
+  'zone',
+  'hypervisor',
   'cluster',
   'model',
   'namespace',
@@ -99,6 +101,12 @@ export const observationSchema = z.object({
   parent: z.string().optional(),
   /** The machine that a unit or an allocation runs on. */
   host: z.string().optional(),
+  /** The records of the hypervisor and the zone that a machine is in. A source's only zone has none. */
+  hypervisor: z.string().optional(),
+  zone: z.string().optional(),
+  /** The applications that an application is related to, and those of them that provide for it. */
+  related: strings.optional(),
+  requires: strings.optional(),
   /** The model or namespace that it is read with. */
   scope: z.string().optional(),
 
@@ -115,6 +123,14 @@ export const observationSchema = z.object({
   attempt: z.string().optional(),
   /** `attempt` is running again, and has not yet shown that it works. */
   retrying: z.boolean().optional(),
+  /** The same for a job's allocations that run the same version of the same thing. */
+  workload: z.string().optional(),
+  /** How often the task that keeps failing has been restarted. */
+  restarts: z.number().optional(),
+  /** It is waiting for work of its own to end, and not for another application. */
+  busy: z.boolean().optional(),
+  /** For a run of a periodic job: the milliseconds from its launch until the next is due. */
+  period: z.number().optional(),
   /** Some of a model's machines, or of a job's allocations, could not be understood. */
   partial: z.boolean().optional(),
 
@@ -196,5 +212,9 @@ export const resourceId = (source: string, kind: Kind, key = ''): string =>
 export const isForgettable = (resource: Pick<Resource, 'kind' | 'witness' | 'unlisted'>): boolean =>
   resource.kind !== 'source' && (resource.witness === 'agent' || resource.unlisted === true);
 
-export const isMachine = ({ kind }: Observation): boolean =>
+export const isMachine = ({ kind }: Pick<Observation, 'kind'>): boolean =>
   kind === 'machine' || kind === 'container';
+
+/** A zone or a hypervisor, whose machines can be lost all at once. */
+export const isFailureDomain = ({ kind }: Pick<Observation, 'kind'>): boolean =>
+  kind === 'zone' || kind === 'hypervisor';

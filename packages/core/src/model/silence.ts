@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
-import type { Alert } from './alert.ts';
+import { incidentMarkSchema, isWithin, type Alert } from './alert.ts';
 import { matches, matchSchema } from './match.ts';
 
 export const silenceSchema = z.object({
@@ -8,6 +8,7 @@ export const silenceSchema = z.object({
   match: matchSchema.optional(),
   /** Alerts that it covers whether or not they match. */
   alerts: z.array(z.string()),
+  incident: incidentMarkSchema.optional(),
   startsAt: instantSchema,
   endsAt: instantSchema,
   author: z.string(),
@@ -17,6 +18,7 @@ export type Silence = z.infer<typeof silenceSchema>;
 
 export const covers = (silence: Silence, alert: Alert): boolean =>
   silence.alerts.includes(alert.id) ||
+  isWithin(alert, silence.incident) ||
   (silence.match !== undefined && matches(silence.match, alert));
 
 export const silences = (silence: Silence, alert: Alert, at: number): boolean =>

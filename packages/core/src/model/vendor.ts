@@ -1,6 +1,6 @@
 import type { Kind, Refusal, Resource } from './resource.ts';
 
-/** What an alert may suggest doing to a resource. */
+/** What an alert may suggest doing to a resource. `quarantine` keeps new work off it. */
 export type Action =
   | 'inspect'
   | 'history'
@@ -10,6 +10,9 @@ export type Action =
   | 'release'
   | 'remove'
   | 'abort'
+  | 'stop'
+  | 'quarantine'
+  | 'evacuate'
   | 'powerOn'
   | 'queryPower'
   | 'restartAgent'
@@ -32,6 +35,13 @@ export interface Records {
   ancestors(id: string | undefined): Resource[];
 }
 
+/** Who refused a machine, a command that shows why, and the step that lets all such machines through. */
+export interface Refuser {
+  provider: string;
+  check: string;
+  remedy?(refusal: Refusal): string | undefined;
+}
+
 /** What the fold and the rules need to know of one vendor. Its functions are pure. */
 export interface Vendor {
   /** As alerts call it. */
@@ -39,8 +49,8 @@ export interface Vendor {
   commands: Partial<Record<Action, Command>>;
   /** What to know before acting on `record` in its present state, such as a risk to data. */
   caution?(record: Resource): string | undefined;
-  /** For each refusal that this orchestrator passes on: who refused, and a command that shows why. */
-  refusals?: Partial<Record<Refusal['type'], { provider: string; check: string }>>;
+  /** For each refusal that it makes, or as an orchestrator passes on. */
+  refusals?: Partial<Record<Refusal['type'], Refuser>>;
   /** The kinds whose ids its own tools cut short, so that people type only their start. */
   shortIds?: Kind[];
   /**

@@ -1,4 +1,13 @@
-import { DAY, durationSchema, iso, listOf, MINUTE, plain, type Alert } from '@stallwatch/core';
+import {
+  DAY,
+  durationSchema,
+  iso,
+  listOf,
+  MINUTE,
+  plain,
+  titleOf,
+  type Alert,
+} from '@stallwatch/core';
 import { secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { alertUrl, runbookUrl } from '../card.ts';
@@ -28,10 +37,13 @@ function alertOf(
       kind: subject.kind,
       name: plain(subject.name),
       stallwatch_id: id,
+      // An alert that release 0.1 opened must keep its labels, or it would fire anew.
+      incident: alert.commonCause === undefined ? '' : alert.incident,
       preexisting: preexisting ? 'true' : '',
     },
     annotations: {
       summary: plain(alert.summary),
+      incident_title: plain(titleOf(alert)),
       description: plain(alert.cause ?? ''),
       suggestion: alert.suggestion ?? '',
       witnesses: alert.evidence

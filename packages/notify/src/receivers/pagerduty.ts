@@ -1,9 +1,10 @@
-import { SECOND, truncate } from '@stallwatch/core';
+import { MINUTE, SECOND, truncate } from '@stallwatch/core';
 import { retryAfter, secretSchema, secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { cardOf } from '../card.ts';
 import {
   commonKeys,
+  escalates,
   isNotice,
   MAX_ALERTS_PER_CARD,
   type Message,
@@ -26,10 +27,13 @@ const NOTICE_ACTIONS: Record<Notice['kind'], string[]> = {
   repaired: ['resolve'],
 };
 
-/** A group of alerts is one incident, which is acknowledged or resolved when the last of them is. */
+/** An incident is acknowledged or resolved when the last of its alerts is. */
 function actionsFor(message: Message): string[] {
   if (isNotice(message)) return NOTICE_ACTIONS[message.kind];
   const { kind, others, alerts, acks } = message;
+  // A trigger for an open incident only adds to its log. It takes a new one to page again.
+  if (escalates(message)) return ['resolve', 'trigger'];
+  if (kind === 'joined' || kind === 'updated') return ['trigger'];
   if (kind === 'opened')
     return alerts.every(({ id }) => acks[id]) ? ['trigger', 'acknowledge'] : ['trigger'];
   if (kind !== 'acknowledged' && others.open === 0) return ['resolve'];
@@ -60,8 +64,9 @@ export const pagerduty = {
   type: 'pagerduty',
   configSchema,
   capabilities: () => ({
-    kinds: ['opened', 'acknowledged', 'recovered', 'closed'],
+    kinds: ['opened', 'joined', 'acknowledged', 'recovered', 'closed'],
     threaded: true,
+    updateEvery: MINUTE,
     maxAlerts: MAX_ALERTS_PER_CARD,
   }),
   requests: ({ url, routingKey }, message) =>

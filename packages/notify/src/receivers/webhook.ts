@@ -32,7 +32,8 @@ export const webhook = {
   type: 'webhook',
   configSchema,
   capabilities: ({ maxAlerts }) => ({
-    kinds: notificationKindSchema.options,
+    // A program gets `opened` for every alert, and can tell a newcomer by its `incident`.
+    kinds: notificationKindSchema.options.filter((kind) => kind !== 'joined'),
     maxAlerts,
   }),
   requests({ url, secret, headers }, message) {

@@ -92,3 +92,7 @@ export function testsOf(wanted: Constraints): Test[] {
     add(`not_in_pool=${notPools.join(',')}`, (has) => notPools.includes(has.pool), inPool);
   return tests;
 }
+
+/** `cores=16 tags=gpu` */
+export const describeConstraints = (wanted: Constraints): string =>
+  [...testsOf(wanted).map(({ label }) => label), ...(wanted.untested ?? [])].join(' ');

@@ -9,7 +9,13 @@ import {
 } from '@stallwatch/core';
 import { Subject } from '../subject.ts';
 import { sentences } from '../wording.ts';
-import { candidateOf, testsOf, type Candidate, type Test } from './constraintTests.ts';
+import {
+  candidateOf,
+  describeConstraints,
+  testsOf,
+  type Candidate,
+  type Test,
+} from './constraintTests.ts';
 
 /**
  * Why no machine could be allocated: what excludes the Ready ones, and who has those that fit. It goes
@@ -40,7 +46,7 @@ const fleetOf = (site: Site): { all: Candidate[]; ready: Candidate[] } =>
 
 function explain(site: Site, wanted: Constraints, provider: string): string | undefined {
   const tests = testsOf(wanted);
-  const asked = [...tests.map(({ label }) => label), ...(wanted.untested ?? [])].join(' ');
+  const asked = describeConstraints(wanted);
   const refused = asked ? `No available machine matches ${asked}` : 'No machine is available';
   const { all, ready } = fleetOf(site);
   if (all.length === 0)

@@ -1,15 +1,21 @@
-import { MINUTE, type Resource } from '@stallwatch/core';
+import { MINUTE } from '@stallwatch/core';
 import type { Span } from '../rule.ts';
 
-const FEWEST = 5;
-const WINDOW = 5 * MINUTE;
+export const WINDOW = 5 * MINUTE;
+
+interface Timed {
+  since: number;
+}
 
 /**
- * The records that were lost within minutes of each other, if they are most of five or more, with
- * any that closely followed or led up to them. Other losses count on neither side: a few long-dead
- * machines say nothing of today's outage.
+ * The most that were lost within minutes of each other, if `isEnough` of them, with any that closely
+ * followed or led up to them. Other losses count on neither side: a few long-dead machines say nothing
+ * of today's outage.
  */
-export function lostTogether(lost: Resource[], upCount: number): Resource[] | undefined {
+export function lostTogether<T extends Timed>(
+  lost: T[],
+  isEnough: (size: number) => boolean,
+): T[] | undefined {
   const byTime = lost.toSorted((a, b) => a.since - b.since);
   let best = { from: 0, to: 0 };
   let from = 0;
@@ -17,8 +23,7 @@ export function lostTogether(lost: Resource[], upCount: number): Resource[] | un
     while (since - (byTime[from]?.since ?? since) > WINDOW) from++;
     if (index + 1 - from >= best.to - best.from) best = { from, to: index + 1 };
   }
-  const size = best.to - best.from;
-  if (size <= upCount || size + upCount < FEWEST) return undefined;
+  if (best.to === 0 || !isEnough(best.to - best.from)) return undefined;
 
   const followsClosely = (index: number): boolean =>
     (byTime[index]?.since ?? Infinity) - (byTime[index - 1]?.since ?? -Infinity) <= WINDOW;
@@ -27,8 +32,17 @@ export function lostTogether(lost: Resource[], upCount: number): Resource[] | un
   return byTime.slice(best.from, best.to);
 }
 
+/** Whether so many, beside `up` that are well, are most of five or more. */
+export const mostOfFive =
+  (up: number) =>
+  (size: number): boolean =>
+    size > up && size + up >= 5;
+
 /** The time within which a loss belongs with these. */
-export const spanOf = (together: Resource[]): Span => ({
+export const spanOf = (together: Timed[]): Span => ({
   from: (together[0]?.since ?? 0) - WINDOW,
   to: (together.at(-1)?.since ?? 0) + WINDOW,
 });
+
+export const isIn = (span: Span | undefined, { since }: Timed): boolean =>
+  span !== undefined && span.from <= since && since <= span.to;

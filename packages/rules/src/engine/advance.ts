@@ -3,15 +3,19 @@ import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
+import type { Membership } from './incidents.ts';
 import type { Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
 import type { Trouble } from './trouble.ts';
 import { lastReads } from './witnesses.ts';
 
+/** A finding, with the settings that apply to it and the incident that its alert would be in. */
+export type Assessment = Evaluation & Settings & { membership(since: number): Membership };
+
 /** What surrounds a trouble at one moment. */
 export interface Circumstances {
   /** Unset if the rule finds nothing. */
-  found?: Evaluation & Settings;
+  found?: Assessment;
   /** The troubles from which it merely follows. */
   covers: Trouble[];
   /** The ids of the records that this event has stopped us watching. */
@@ -30,7 +34,7 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   const coveringAlert = covers.find(({ open }) => open)?.open?.alert;
   const trouble = {
     ...known,
-    clock: suspendClock(known.clock, coveringAlert !== undefined, site.now),
+    clock: suspendClock(known.clock, isSuspended(known, circumstances), site.now),
   };
   const input = inputFor(site, trouble, circumstances);
   const { state, ends: reason, opens } = transition(trouble.state, input);
@@ -43,6 +47,9 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     if (found.finding.timing?.worseSince !== undefined) clock = { ...clock, preexisting: false };
     const since = nextAlertSince(trouble, found) ?? clock.since;
     open = openAlert(site, found, {
+      ...found.membership(since),
+      // It replaces a preexisting alert, and an ack on that one's incident must not hide it.
+      ...(before && { incident: undefined }),
       severity: found.severity,
       since,
       preexisting: clock.preexisting,
@@ -58,6 +65,14 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   if (!state) return { changes };
   const next = { ...trouble, state, clock, open, evaluatedAt: site.now };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
+}
+
+/** From when an alert covers it, or it waits on something that is down, until nothing covers it. */
+function isSuspended({ clock }: Trouble, { covers, found }: Circumstances): boolean {
+  const awaitsBroken = found?.finding.follows?.some(({ busy }) => !busy) ?? false;
+  return (
+    covers.some(({ open }) => open) || (covers.length > 0 && (clock.suspended || awaitsBroken))
+  );
 }
 
 function inputFor(site: Site, trouble: Trouble, circumstances: Circumstances): Input {
@@ -87,7 +102,8 @@ function conditionOf(
 ): Input['condition'] {
   if (found) {
     if (!found.enabled) return 'retired';
-    return found.rule.endsOnProgress && site.now < clock.since + found.after
+    return (found.rule.endsOnProgress ?? found.finding.progress?.endsAlert) &&
+      site.now < clock.since + found.after
       ? 'progressing'
       : 'holds';
   }
@@ -141,6 +157,7 @@ function deadlinesOf(
   // An alert that is clearing for its progress goes back to firing if no more comes.
   const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
   if (since !== undefined && (open || cover === 'none')) deadlines.push(since + found.after);
+  if (found.finding.timing?.until) deadlines.push(found.finding.timing.until);
   if (found.finding.certainty === 'fleeting') deadlines.push(now);
   return deadlines;
 }

@@ -17,12 +17,20 @@ import {
   wallIso,
   type Evaluation,
 } from './describe.ts';
+import type { Membership } from './incidents.ts';
 import type { OpenAlert } from './trouble.ts';
 
 export function openAlert(
   site: Site,
   evaluation: Evaluation,
-  { severity, since, preexisting }: { severity: Severity; since: number; preexisting: boolean },
+  {
+    severity,
+    since,
+    preexisting,
+    incident,
+    cause,
+    commonCause,
+  }: Membership & { severity: Severity; since: number; preexisting: boolean },
 ): OpenAlert {
   const identity = identify(site, evaluation);
   const openedAt = wallIso(site, site.now);
@@ -34,9 +42,11 @@ export function openAlert(
   const usual = evaluation.finding.progress?.stages?.map((record) => usualTime(site, record));
   const alert = {
     id,
+    incident: incident ?? id,
     ...identity,
     severity,
     ...explain(site, evaluation),
+    commonCause,
     usual: usual?.findLast(Boolean) ?? null,
     runbook: runbookOf(evaluation.rule),
     since: wallIso(site, since),
@@ -46,7 +56,7 @@ export function openAlert(
     endReason: null,
     supersededBy: null,
   };
-  return { alert, revision: 1, since, openedAt: site.now };
+  return { alert, revision: 1, cause, since, openedAt: site.now };
 }
 
 /** Brings an open alert up to date. It keeps the last word of a witness whose record has gone. */
@@ -57,13 +67,15 @@ export function refreshAlert(
   severity: Severity,
 ): OpenAlert {
   const { alert } = open;
-  const { evidence } = identify(site, evaluation);
+  const { evidence, hosts, zones } = identify(site, evaluation);
   const explanation = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
     .map((one) => ({ ...one, phase: 'gone' as const }));
   return revise(open, {
     ...explanation,
+    hosts,
+    zones,
     severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
     evidence: [...dropped, ...evidence].slice(0, MAX_EVIDENCE),
     affected: unique([...alert.affected, ...explanation.affected]).slice(0, MAX_AFFECTED),

@@ -1,22 +1,26 @@
-import { HEARTBEATS, isMachine, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { isMachine, key, MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
 import { RULE_NAMES } from '../catalogue.ts';
-import { affects, type Subject } from '../subject.ts';
+import { heardBy, lossTimesOf, wasLostIn } from '../causes/losses.ts';
+import type { Span } from '../rule.ts';
+import { affects, Subject } from '../subject.ts';
+import { domainsUnder, hypervisorsAt, subjectOf } from '../topology.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
 import type { Troubles } from './troubles.ts';
+
+type Lookup = Pick<Troubles, 'at'>;
 
 /** The troubles of whatever the subject stands on, from which `trouble` would merely follow. */
 export function coversAbove(
   site: Site,
   subject: Subject,
   trouble: Trouble,
-  troubles: Pick<Troubles, 'at'>,
+  troubles: Lookup,
 ): Trouble[] {
   const anchor = site.get(trouble.anchor);
   return recordsAbove(site, subject, anchor).flatMap((record) =>
     troubles.at(record.id).filter(({ covers, rule }) => {
-      const span = covers?.during;
-      if (span && anchor && (anchor.since < span.from || anchor.since > span.to)) return false;
+      if (covers?.during && anchor && !isDuring(site, covers.during, anchor, trouble)) return false;
       if (covers) return covers.rules.includes(trouble.rule);
       if (isMachine(record) && subject.is('unit')) return true;
       return RULE_NAMES.indexOf(rule) <= RULE_NAMES.indexOf(trouble.rule);
@@ -24,11 +28,36 @@ export function coversAbove(
   );
 }
 
-/** The subject's parents and hosts at any height, each with its other witnesses. */
-function recordsAbove(site: Site, { own }: Subject, anchor: Resource | undefined): Resource[] {
-  const found = new Set(own);
-  const gateway = anchor?.witness === 'agent' && site.sourceRecord(HEARTBEATS.name);
-  if (gateway) found.add(gateway);
+function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Trouble): boolean {
+  // Other troubles can begin long after their record last changed.
+  if (anchor.phase !== 'lost') return clock.since >= span.from;
+  // An earlier loss that has no alert yet was the first that we saw before a break in the polls.
+  return open
+    ? wasLostIn(site, span, anchor)
+    : lossTimesOf(site, anchor).some((since) => since <= span.to);
+}
+
+/** The troubles of the units that one waits on, and of the machines that those lack. */
+export const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
+  awaited.flatMap((unit) => {
+    const subject = subjectOf(site, unit);
+    const machines = subject ? recordsAbove(site, subject, unit).filter(isMachine) : [];
+    const own = troubles.at(unit.id).filter(({ rule }) => rule !== 'flapping');
+    return [
+      ...own,
+      ...machines.flatMap(({ id }) => troubles.at(id)).filter(({ covers }) => !covers),
+    ];
+  });
+
+/** The subject's parents, hosts, hypervisors and zones at any height, each with its other witnesses. */
+export function recordsAbove(
+  site: Site,
+  subject: Subject,
+  anchor: Resource | undefined,
+): Resource[] {
+  const found = new Set(subject.own);
+  const source = anchor?.phase === 'lost' && site.sourceRecord(anchor.source);
+  if (source) found.add(source);
   // A set's iteration takes in what is added on the way.
   for (const { parent, host } of found) {
     for (const record of [site.get(parent), site.get(host)]) {
@@ -36,7 +65,21 @@ function recordsAbove(site: Site, { own }: Subject, anchor: Resource | undefined
       for (const peer of site.records(record.subject)) if (affects(peer, record)) found.add(peer);
     }
   }
-  return [...found].filter((record) => !own.includes(record));
+  const places = [...found].filter((record) => isMachine(record) || record.kind === 'hypervisor');
+  for (const id of site.countWithKey(key.failureDomains) > 0
+    ? unique(places.map((one) => one.subject))
+    : []) {
+    const place = Subject.of(site, id);
+    if (!place) continue;
+    // A zone that is down accounts for nothing on a machine that is still heard.
+    const isHeard = heardBy(site, place) !== undefined;
+    for (const domain of [
+      ...domainsUnder(site, place),
+      ...(isHeard ? [] : hypervisorsAt(site, place)),
+    ])
+      if (!isHeard || domain.kind !== 'zone') found.add(domain);
+  }
+  return [...found].filter((record) => !subject.own.includes(record));
 }
 
 /** All that a subject's troubles mean to those below it. While it stays the same, they need no new evaluation. */

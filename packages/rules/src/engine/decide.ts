@@ -2,15 +2,15 @@ import type { AlertChange, Site } from '@stallwatch/core';
 import { RULES } from '../catalogue.ts';
 import type { Finding } from '../rule.ts';
 import type { Subject } from '../subject.ts';
-import { advance } from './advance.ts';
+import { advance, type Assessment } from './advance.ts';
 import { endAlert, withInheritance } from './alerts.ts';
 import { advanceClock, startClock } from './clock.ts';
-import { coversAbove } from './cover.ts';
+import { coversAbove, coversAwaited } from './cover.ts';
 import type { Evaluation } from './describe.ts';
+import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
 import { isCovering, PENDING } from './state.ts';
 import type { Trouble } from './trouble.ts';
-import type { Troubles } from './troubles.ts';
 import { witnessesOf } from './witnesses.ts';
 
 /** A subject's troubles before and after, and what that does to its alerts. */
@@ -24,8 +24,9 @@ export interface Decision {
 export function decide(
   site: Site,
   subject: Subject,
-  { troubles, retired }: { troubles: Pick<Troubles, 'of' | 'at'>; retired: ReadonlySet<string> },
+  { retired, ...held }: Known & { retired: ReadonlySet<string> },
 ): Decision {
+  const { troubles } = held;
   const before = troubles.of(subject);
   const after: Trouble[] = [];
   const changes: AlertChange[] = [];
@@ -42,15 +43,31 @@ export function decide(
     for (const { open } of duplicates)
       if (open) changes.push(endAlert(site, open, 'superseded', known?.open?.alert));
 
-    const found = evaluation && { ...evaluation, ...settingsFor(site, evaluation) };
+    const found = evaluation && assess(site, trouble, evaluation, held);
+    // A unit that had its alert before the other broke is held up by something else.
+    const awaited = coversAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
     const others =
-      found?.enabled === false ? [] : [...after, ...coversAbove(site, subject, trouble, troubles)];
+      found?.enabled === false
+        ? []
+        : [...after, ...coversAbove(site, subject, trouble, troubles), ...awaited];
     const covers = others.filter(({ state }) => isCovering(state));
     const outcome = advance(site, trouble, { found, covers, retired });
     if (outcome.trouble) after.push(outcome.trouble);
     changes.push(...outcome.changes);
   }
   return { before, after, changes: withInheritance(changes) };
+}
+
+function assess(
+  site: Site,
+  { open, clock }: Trouble,
+  evaluation: Evaluation,
+  held: Known,
+): Assessment {
+  const membership = (since: number): Membership => membershipOf(site, evaluation, since, held);
+  const incidentOf = (): string | undefined =>
+    open?.alert.incident ?? membership(clock.since).incident;
+  return { ...evaluation, ...settingsFor(site, evaluation, incidentOf), membership };
 }
 
 /** A `retrying` or `doubtful` finding can only continue a trouble that is already known. */

@@ -8,8 +8,13 @@ import {
   type Resource,
   type Site,
 } from '@stallwatch/core';
+import { describePast } from '../causes/history.ts';
+import { namesIn } from '../causes/outageText.ts';
+import { waitingOn } from '../causes/relations.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { affects, descendants, type Subject } from '../subject.ts';
+import { hypervisorsAt, placesOf } from '../topology.ts';
+import { sentences } from '../wording.ts';
 
 const RUNBOOK = 'docs/runbook.md';
 export const MAX_EVIDENCE = 10;
@@ -29,7 +34,7 @@ export const wallIso = (site: Site, time: number): string => iso(site.wallTime(t
 export function identify(
   site: Site,
   { rule, subject, finding }: Evaluation,
-): Omit<Matchable, 'severity'> {
+): Omit<Matchable, 'severity' | 'incident'> {
   const { lead, records, isMachine } = subject;
   const evidence = finding.evidence ?? (isMachine ? records : [finding.about]);
   const { id, name, kind, source } = lead;
@@ -38,6 +43,7 @@ export function identify(
     rule: rule.name,
     subject: { id, name, kind, source, scope: site.scopeName(lead) ?? null },
     evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
+    ...placesOf(site, finding.on ?? finding.about),
   };
 }
 
@@ -52,13 +58,17 @@ export function explain(
     suggestion = [],
     affected = dependents(site, evaluation),
   } = evaluation.finding.explain();
+  const past = sentences(describePast(site, evaluation.subject, evaluation.finding));
   return {
     summary,
-    cause: cause ? truncate(cause, 4000) : null,
-    suggestion: unique(suggestion.filter(Boolean)).join('\n') || null,
+    cause: [cause && truncate(cause, 4000), past].filter(Boolean).join(' ') || null,
+    suggestion: script(suggestion),
     affected: affected.slice(0, MAX_AFFECTED),
   };
 }
+
+export const script = (lines: (string | undefined)[]): string | null =>
+  unique(lines.filter(Boolean)).join('\n') || null;
 
 export const runbookOf = ({ name }: Rule): string => `${RUNBOOK}#${name}`;
 
@@ -67,7 +77,14 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
   const below = subject.records
     .filter((record) => affects(finding.about, record))
     .flatMap((record) => descendants(site, record));
-  return unique(below.filter(({ phase }) => phase !== 'finished').map(({ name }) => name));
+  const waiting = waitingOn(site, [...subject.own, ...below]);
+  const guests = hypervisorsAt(site, subject).flatMap((hypervisor) =>
+    namesIn(site, hypervisor, Infinity),
+  );
+  const names = [...below, ...waiting]
+    .filter(({ phase }) => phase !== 'finished')
+    .map(({ name }) => name);
+  return unique([...names, ...guests]).filter((name) => name !== subject.lead.name);
 }
 
 function evidenceOf(site: Site, record: Resource): Evidence {
@@ -82,5 +99,6 @@ function evidenceOf(site: Site, record: Resource): Evidence {
     kind,
     witness,
     phase,
+    host: site.hostName(record),
   };
 }

@@ -1,4 +1,5 @@
 import {
+  isFailureDomain,
   same,
   type Alert,
   type AlertChange,
@@ -14,6 +15,7 @@ import { advance } from './advance.ts';
 import { changeOf, redateAlert } from './alerts.ts';
 import { coverSignature } from './cover.ts';
 import { decide } from './decide.ts';
+import { Incidents } from './incidents.ts';
 import { enginePart } from './saved.ts';
 import { Schedule } from './schedule.ts';
 import type { Trouble } from './trouble.ts';
@@ -31,9 +33,14 @@ const EVALUATED = new Set([
   'forgotten',
 ]);
 
+const mayMatterToDomains = ({ before, after = before }: Change): boolean =>
+  after !== undefined &&
+  (after.kind === 'machine' || after.kind === 'source' || isFailureDomain(after));
+
 /** Holds one site's troubles. It picks the subjects to evaluate, and applies what `decide` says of each. */
 export class Engine {
   readonly #troubles = new Troubles();
+  readonly #incidents = new Incidents();
   readonly #schedule: Schedule;
   /** The anchors of troubles whose record has gone. */
   readonly #lostAnchors = new Set<string>();
@@ -78,7 +85,11 @@ export class Engine {
     this.#queueForSettings(queue);
     for (const change of step.changes) queue.addChange(change);
     const unanchored = this.#reanchor(step.changes, queue);
-    for (const { anchor } of this.#schedule.takeDue(step.event)) queue.add(anchor);
+    const due = this.#schedule.takeDue(step.event);
+    for (const { anchor } of due) queue.add(anchor);
+    // A zone can come to look down with no change, as a witness that heard its machines goes stale.
+    if (due.some(({ rule }) => rule === 'agent-lost') || step.changes.some(mayMatterToDomains))
+      queue.addDomains((id) => this.#troubles.at(id).length > 0);
 
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
@@ -90,7 +101,7 @@ export class Engine {
         before,
         after,
         changes: decided,
-      } = decide(site, subject, { troubles: this.#troubles, retired });
+      } = decide(site, subject, { troubles: this.#troubles, incidents: this.#incidents, retired });
       this.#replace(before, after);
       changes.push(...decided);
       if (!same(coverSignature(before), coverSignature(after))) queue.addBelow(subject.own);
@@ -106,10 +117,12 @@ export class Engine {
   #replace(before: Trouble[], after: Trouble[]): void {
     for (const trouble of before) {
       this.#troubles.delete(trouble);
+      this.#incidents.delete(trouble.open);
       this.#schedule.delete(trouble);
     }
     for (const trouble of after) {
       this.#troubles.add(trouble);
+      this.#incidents.add(trouble.open);
       this.#schedule.add(trouble);
     }
   }

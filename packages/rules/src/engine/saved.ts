@@ -1,9 +1,12 @@
-import { alertSchema, SnapshotPart, type Sections } from '@stallwatch/core';
+import { SnapshotPart, storedAlertSchema, upgradeAlert, type Sections } from '@stallwatch/core';
 import { z } from 'zod';
 import type { State } from './state.ts';
 import { troubleSchema, type Trouble } from './trouble.ts';
 
-export const enginePart = new SnapshotPart('engine', { troubles: troubleSchema }, [fromVersion1]);
+export const enginePart = new SnapshotPart('engine', { troubles: troubleSchema }, [
+  fromVersion1,
+  addIncidents,
+]);
 
 const version1Schema = z.object({
   rule: z.string(),
@@ -22,7 +25,7 @@ const version1Schema = z.object({
   stale: z.boolean().optional(),
   covered: z.boolean().optional(),
   lookAt: z.number().optional(),
-  alert: alertSchema.optional(),
+  alert: storedAlertSchema.optional(),
   revision: z.number(),
 });
 type Version1 = z.infer<typeof version1Schema>;
@@ -58,4 +61,9 @@ function stateOf({ alert, clearSince, blindSince, stale, covered }: Version1): S
   if (alert) return { name: 'firing' };
   if (blindSince !== undefined) return { name: stale ? 'stale' : 'blind', since: blindSince };
   return { name: covered ? 'covered' : 'pending' };
+}
+
+function addIncidents({ troubles = [] }: Sections): Sections {
+  const open = z.looseObject({ alert: z.unknown().transform(upgradeAlert) }).optional();
+  return { troubles: z.array(z.looseObject({ open })).parse(troubles) };
 }

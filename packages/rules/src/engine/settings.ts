@@ -1,5 +1,18 @@
-import { matches, type Matchable, type Severity, type Site } from '@stallwatch/core';
+import {
+  matches,
+  maxBy,
+  MINUTE,
+  stageQuantile,
+  type Matchable,
+  type Severity,
+  type Site,
+} from '@stallwatch/core';
+import type { Finding } from '../rule.ts';
 import { identify, type Evaluation } from './describe.ts';
+
+/** What `after: auto` needs to go by, and the least that it gives. */
+const AUTO_SAMPLES = 30;
+const AUTO_LEAST = 5 * MINUTE;
 
 export interface Settings {
   enabled: boolean;
@@ -7,19 +20,40 @@ export interface Settings {
   severity: Severity;
 }
 
-/** What applies to a finding: the first override that matches, else the rule's configuration, else its defaults. */
-export function settingsFor(site: Site, evaluation: Evaluation): Settings {
+/**
+ * What applies to a finding: the first override that matches, else the rule's configuration, else its
+ * defaults. `incidentOf` gives the incident that its alert is in, or would join.
+ */
+export function settingsFor(
+  site: Site,
+  evaluation: Evaluation,
+  incidentOf: () => string | undefined,
+): Settings {
   const { rule, subject, finding } = evaluation;
   const configured = site.policy.rules[rule.name];
   let identity: Matchable | undefined;
-  const override = configured?.overrides?.find(({ match }) =>
-    matches(match, (identity ??= identify(site, evaluation))),
-  );
+  const override = configured?.overrides?.find(({ match }) => {
+    identity ??= identify(site, evaluation);
+    return matches(match, match.incident ? { ...identity, incident: incidentOf() } : identity);
+  });
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
-  const { after, defaultAfter = rule.after } = finding.timing ?? {};
+  const { after: fixed, defaultAfter = rule.after, grace = 0 } = finding.timing ?? {};
+  const after = override?.after ?? fixed ?? configured?.after ?? defaultAfter;
   return {
     enabled: override?.enabled ?? configured?.enabled ?? true,
-    after: override?.after ?? after ?? configured?.after ?? defaultAfter,
-    severity: override?.severity ?? configured?.severity ?? (isCritical ? 'critical' : 'warning'),
+    after:
+      grace + (after === 'auto' ? learnedDeadline(site, finding, fixed ?? defaultAfter) : after),
+    severity:
+      override?.severity ??
+      configured?.severity ??
+      finding.severity ??
+      (isCritical ? 'critical' : 'warning'),
   };
+}
+
+/** Three times the 95th percentile of the stage that was reached last, and at most `longest`. */
+function learnedDeadline(site: Site, { progress }: Finding, longest: number): number {
+  const latest = maxBy(progress?.stages?.toReversed() ?? [], ({ since }) => since);
+  const { ms = 0, samples = 0 } = latest ? stageQuantile(site, latest, 0.95) : {};
+  return samples < AUTO_SAMPLES ? longest : Math.min(Math.max(3 * ms, AUTO_LEAST), longest);
 }

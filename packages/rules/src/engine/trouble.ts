@@ -20,6 +20,8 @@ export type TroubleClock = z.infer<typeof clockSchema>;
 const openAlertSchema = z.object({
   alert: alertSchema,
   revision: z.int(),
+  /** What later alerts must have in common with it to join its incident. */
+  cause: z.object({ key: z.string(), named: z.boolean() }).optional(),
   /** The alert's `since` and `openedAt` in site time, to date them again if the wall clock is put right. */
   since: time,
   openedAt: time,

@@ -5,6 +5,12 @@ import type { Trouble } from './trouble.ts';
 /** A site's troubles, by their anchors. */
 export class Troubles {
   readonly #byAnchor = new Map<string, Trouble[]>();
+  readonly #byRule = new Map<string, Set<Trouble>>();
+
+  /** In no fixed order. */
+  ofRule(rule: string): Iterable<Trouble> {
+    return this.#byRule.get(rule) ?? [];
+  }
 
   all(): Trouble[] {
     return [...this.#byAnchor.values()].flat().sort(inOrder);
@@ -26,10 +32,12 @@ export class Troubles {
   }
 
   add(trouble: Trouble): void {
+    this.#byRule.set(trouble.rule, (this.#byRule.get(trouble.rule) ?? new Set()).add(trouble));
     this.#byAnchor.set(trouble.anchor, [...this.at(trouble.anchor), trouble].sort(inOrder));
   }
 
   delete(trouble: Trouble): void {
+    this.#byRule.get(trouble.rule)?.delete(trouble);
     const rest = this.at(trouble.anchor).filter((other) => other !== trouble);
     if (rest.length > 0) this.#byAnchor.set(trouble.anchor, rest);
     else this.#byAnchor.delete(trouble.anchor);

@@ -1,4 +1,5 @@
-import { MINUTE, shell } from '@stallwatch/core';
+import { shell } from '@stallwatch/core';
+import { AGENT_LOST_AFTER } from '../causes/history.ts';
 import { explainLiveness } from '../causes/liveness.ts';
 import { isInstanceUp } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -9,7 +10,7 @@ import { title, vendor } from '../wording.ts';
 export const agentLost: Rule = {
   name: 'agent-lost',
   critical: true,
-  after: 5 * MINUTE,
+  after: AGENT_LOST_AFTER,
   retiresWithInstance: true,
   check(subject, site) {
     const lost = subject.orchestrator('lost') ?? subject.is('unit', 'lost');

@@ -26,6 +26,12 @@ export const agentNeverStarted: Rule = {
         since: instance ? Math.max(instance.since, Math.min(upSince, site.now)) : upSince,
         notBefore: hostUp,
       },
+      cause() {
+        const agent = subject.agent();
+        return agent?.checks?.['cloud-init'] === 'error'
+          ? { key: 'cloud-init', named: false, title: 'cloud-init fails' }
+          : undefined;
+      },
       explain() {
         const agent = subject.agent();
         return {

@@ -1,4 +1,5 @@
 import { key, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { sameRefusal } from '../causes/common.ts';
 import { absentImage, explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -15,6 +16,7 @@ export const allocatedNotDeployed: Rule = {
     return {
       about: instance,
       timing: { since: instance.since },
+      cause: () => sameRefusal(site, refusedFor(site, instance)),
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${title(site, subject)} as ${instance.status}, and no deployment has started${whereas(site, machine)}.`,
         cause: sentences(whoHolds(site, instance), machine && absentImage(site, machine)),
@@ -27,7 +29,16 @@ export const allocatedNotDeployed: Rule = {
   },
 };
 
-function whoHolds(site: Site, { owner }: Resource): string | undefined {
+/** A machine that was refused its image, in the model for which `instance` is held. */
+function refusedFor(site: Site, { owner }: Resource): Resource | undefined {
+  const [model] = owner?.model ? site.withKey(key.model(owner.model)) : [];
+  return site
+    .dependents(model?.id ?? '', 'machine')
+    .find(({ refusal, instanceId }) => !instanceId && refusal?.type === 'image');
+}
+
+function whoHolds(site: Site, instance: Resource): string | undefined {
+  const { owner } = instance;
   const uuid = owner?.model;
   if (!uuid)
     return sentences(
@@ -35,9 +46,7 @@ function whoHolds(site: Site, { owner }: Resource): string | undefined {
       'This state never times out',
     );
   const [model] = site.withKey(key.model(uuid));
-  const refused = site
-    .dependents(model?.id ?? '', 'machine')
-    .find(({ refusal, instanceId }) => !instanceId && refusal?.type === 'image');
+  const refused = refusedFor(site, instance);
   return sentences(
     `It was allocated for model ${model?.name ?? uuid}${model?.phase === 'gone' ? ', which is gone' : ''}`,
     refused && `Probably it was left behind when the deployment of ${refused.name} was refused`,

@@ -1,5 +1,12 @@
 import { firstRead } from '@stallwatch/core';
-import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
+import {
+  badNodeOf,
+  blameNode,
+  lastEvent,
+  nodeSteps,
+  sameNode,
+  unhealthyAllocation,
+} from '../causes/tasks.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { healthyOf, quote, sentences } from '../wording.ts';
@@ -22,16 +29,25 @@ export const deploymentFailed: Rule = {
     const allocation =
       subject.parts('allocation').findLast(({ attempt, message }) => attempt && message) ??
       unhealthyAllocation(subject);
+    // A system job wants fewer as nodes go, and then the figures say nothing.
+    const { healthy = 0, wanted = 0 } = failed.replicas ?? {};
+    const bad = badNodeOf(site, subject, allocation);
     return {
       about: job,
+      on: bad?.node,
       witnesses: [job, failed],
       evidence: [job, failed, ...(allocation ? [allocation] : [])],
       certainty: laterSucceeded ? 'fleeting' : undefined,
       timing: { worseSince: isNew ? failed.since : undefined },
+      cause: () => sameNode(site, bad),
       explain: () => ({
-        summary: `A deployment of ${job.name} failed with ${healthyOf(failed)} replicas healthy${laterSucceeded ? ', and a later one has succeeded' : ''}.`,
-        cause: sentences(quote(site, failed), lastEvent(allocation)),
-        suggestion: [command(site, job, 'inspect'), command(site, allocation, 'logs')],
+        summary: `A deployment of ${job.name} failed${healthy < wanted ? ` with ${healthyOf(failed)} replicas healthy` : ''}${laterSucceeded ? ', and a later one has succeeded' : ''}.`,
+        cause: sentences(quote(site, failed), lastEvent(site, allocation), blameNode(bad)),
+        suggestion: [
+          command(site, job, 'inspect'),
+          command(site, allocation, 'logs'),
+          ...nodeSteps(site, bad),
+        ],
       }),
     };
   },

@@ -1,5 +1,12 @@
 import { MINUTE } from '@stallwatch/core';
-import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
+import {
+  badNodeOf,
+  blameNode,
+  lastEvent,
+  nodeSteps,
+  sameNode,
+  unhealthyAllocation,
+} from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { healthyOf, quote, sentences, vendor } from '../wording.ts';
@@ -8,27 +15,32 @@ export const deploymentStalled: Rule = {
   name: 'deployment-stalled',
   after: 10 * MINUTE,
   endsOnProgress: true,
+  timesStages: true,
   check(subject, site) {
     const deployment = subject.deployment('provisioning');
     if (!deployment) return undefined;
     const job = subject.lead;
     const { placed = 0, healthy = 0 } = deployment.replicas ?? {};
     const allocation = unhealthyAllocation(subject);
+    const bad = badNodeOf(site, subject, allocation);
     return {
       about: job,
+      on: bad?.node,
       evidence: [job, deployment, ...(allocation ? [allocation] : [])],
       timing: { since: deployment.since },
       progress: { stages: [deployment] },
+      cause: () => sameNode(site, bad),
       explain: () => ({
         summary: `The deployment of ${job.name} is stuck at ${healthyOf(deployment)} replicas healthy, with ${placed} placed.`,
         cause:
-          sentences(lastEvent(allocation), quote(site, job)) ??
+          sentences(lastEvent(site, allocation), blameNode(bad), quote(site, job)) ??
           `${vendor(site, job)} gives no reason. ${placed > healthy ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
         suggestion: [
           command(site, allocation ?? deployment, 'inspect'),
           allocation
             ? undefined
             : commentedOut('A new evaluation may free it', command(site, job, 'evaluate')),
+          ...nodeSteps(site, bad),
         ],
       }),
     };

@@ -30,6 +30,14 @@ export const instanceOrphaned: Rule = {
       about: instance,
       witnesses: [instance, maker],
       certainty: skippedSome ? 'doubtful' : undefined,
+      cause: () =>
+        model && model.phase !== 'gone'
+          ? undefined
+          : {
+              key: `left by ${uuid}`,
+              named: true,
+              title: `Model ${model?.name ?? uuid} left instances behind`,
+            },
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${instance.name} for ${vendor(site, maker)}, but no machine claims it.`,
         cause: sentences(

@@ -1,4 +1,5 @@
 import { HOUR } from '@stallwatch/core';
+import { sameWords } from '../causes/common.ts';
 import { caution, command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, says, sentences, title } from '../wording.ts';
@@ -7,6 +8,7 @@ export const operationStalled: Rule = {
   name: 'operation-stalled',
   after: 2 * HOUR,
   retiresWithInstance: true,
+  timesStages: true,
   check(subject, site) {
     const instance = subject.provider('operating');
     if (!instance) return undefined;
@@ -19,6 +21,7 @@ export const operationStalled: Rule = {
       },
       progress: { stages: [instance] },
       covers: { rules: ['agent-lost'] },
+      cause: () => sameWords(site, instance),
       explain: () => ({
         summary: `An operation on ${title(site, subject)} does not end: ${says(site, instance)}.`,
         cause: sentences(quote(site, instance), caution(site, instance)),

@@ -1,4 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
+import { sameWords } from '../causes/common.ts';
+import { lostWithNode } from '../causes/tasks.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
@@ -16,6 +18,10 @@ export const placementBlocked: Rule = {
       evidence: deployment ? [blocked, deployment] : [blocked],
       timing: { since: blocked.since },
       progress: { score: subject.parts('allocation', 'running').length },
+      // The message names the task group before the reason.
+      cause: () =>
+        lostWithNode(site, subject, blocked.since) ??
+        sameWords(site, blocked, blocked.message?.replace(/^.*?: /, '')),
       explain: () => ({
         summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
         cause: sentences(blocked.message ?? `${vendor(site, job)} gives no reason`),

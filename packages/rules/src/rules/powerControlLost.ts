@@ -1,4 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
+import { sameWords } from '../causes/common.ts';
 import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -24,6 +25,7 @@ export const powerControlLost: Rule = {
       timing: { defaultAfter: alive && CONFLICT_AFTER },
       // Nothing that runs on the machine follows from this.
       covers: { rules: [] },
+      cause: () => sameWords(site, instance, instance.bmc?.error),
       explain: () => ({
         summary: alive
           ? `The BMC of ${title(site, subject)} says that it is off, but it is running.`

@@ -1,4 +1,6 @@
 import { MINUTE } from '@stallwatch/core';
+import { sameRefusal, sameWords } from '../causes/common.ts';
+import { failuresBefore } from '../causes/history.ts';
 import { bmcFault } from '../causes/power.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { caution, command, commentedOut } from '../commands.ts';
@@ -15,10 +17,16 @@ export const providerFailed: Rule = {
     if (!instance) return undefined;
     const machine = subject.orchestrator();
     const inUse = subject.orchestrator('running', 'lost') ?? subject.agent('running');
-    const release = command(site, instance, 'release');
+    // A failure with a known cause elsewhere says nothing of the hardware.
+    const keepsFailing = !instance.refusal && failuresBefore(site, instance, instance.since) >= 3;
+    const quarantine = keepsFailing ? command(site, instance, 'quarantine') : undefined;
+    const release = quarantine ? undefined : command(site, instance, 'release');
     return {
       about: instance,
       timing: { since: instance.since },
+      cause: () =>
+        sameRefusal(site, instance) ??
+        sameWords(site, instance, instance.message ?? instance.status),
       explain: () => ({
         summary: `${title(site, subject)} has failed: ${says(site, instance)}${whereas(site, machine)}.`,
         cause: sentences(
@@ -33,11 +41,17 @@ export const providerFailed: Rule = {
           command(site, instance, 'history'),
           command(site, instance, 'bootLog'),
           commentedOut('Once the cause is mended', command(site, instance, 'retry')),
+          inUse
+            ? undefined
+            : commentedOut(
+                'If other machines do not fail like this, take it out of service',
+                quarantine,
+              ),
           inUse ? undefined : commentedOut('To give it up, once you know why', release),
           inUse
             ? undefined
             : commentedOut(
-                `${release ? 'And to' : 'To'} drop the machine that waits for it`,
+                `${(release ?? quarantine) ? 'And to' : 'To'} drop the machine that waits for it`,
                 command(site, machine, 'remove'),
               ),
         ],

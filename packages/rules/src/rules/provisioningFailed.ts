@@ -1,4 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
+import { sameRefusal, sameWords } from '../causes/common.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -14,6 +15,7 @@ export const provisioningFailed: Rule = {
     return {
       about: machine,
       timing: { since: machine.since },
+      cause: () => sameRefusal(site, machine) ?? sameWords(site, machine),
       explain: () => ({
         summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}, which never came up.`,
         cause: explainRefusal(site, machine),

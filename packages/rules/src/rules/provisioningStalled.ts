@@ -1,4 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
+import { sameRefusal, sameWords } from '../causes/common.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { command, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -10,6 +11,7 @@ export const provisioningStalled: Rule = {
   after: 30 * MINUTE,
   endsOnProgress: true,
   retiresWithInstance: true,
+  timesStages: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
     const about = machine ?? subject.provider('provisioning');
@@ -24,6 +26,7 @@ export const provisioningStalled: Rule = {
       witnesses,
       timing: { since: Math.max(...stages.map(({ since }) => since)), notBefore: hostUp },
       progress: { stages },
+      cause: () => sameRefusal(site, machine) ?? sameWords(site, instance ?? about),
       explain: () => ({
         summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,
         cause:

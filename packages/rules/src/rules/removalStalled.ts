@@ -1,4 +1,5 @@
 import { listOf, MINUTE, type Resource } from '@stallwatch/core';
+import { sameWords } from '../causes/common.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { descendants } from '../subject.ts';
@@ -11,6 +12,7 @@ export const removalStalled: Rule = {
   name: 'removal-stalled',
   after: 15 * MINUTE,
   endsOnProgress: true,
+  timesStages: true,
   check(subject, site) {
     const leaving = subject.own.filter(({ phase }) => phase === 'removing');
     const [first] = leaving;
@@ -22,6 +24,7 @@ export const removalStalled: Rule = {
       witnesses: leaving,
       timing: { since: Math.max(...leaving.map(({ since }) => since)) },
       progress: { stages: leaving, score: -left.length },
+      cause: () => instance && sameWords(site, instance),
       explain() {
         const obstacles = left.filter(({ phase }) => phase === 'failed' || phase === 'lost');
         const described = obstacles.map(

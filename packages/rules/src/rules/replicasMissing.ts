@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { lastEvent, unhealthyAllocation } from '../causes/tasks.ts';
+import { lastEvent, lostWithNode, unhealthyAllocation } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
@@ -17,10 +17,11 @@ export const replicasMissing: Rule = {
       progress: { score: placed },
       certainty: about.partial ? 'doubtful' : undefined,
       covers: { rules: [] },
+      cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({
         summary: `${title(site, subject)} has ${placed} of ${wanted} replicas.`,
         cause:
-          sentences(quote(site, about), lastEvent(unhealthyAllocation(subject))) ??
+          sentences(quote(site, about), lastEvent(site, unhealthyAllocation(subject))) ??
           `${vendor(site, about)} gives no reason.`,
         suggestion: [
           command(site, about, 'inspect'),

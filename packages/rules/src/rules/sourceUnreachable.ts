@@ -1,5 +1,6 @@
-import { count, MINUTE, shell, type Resource, type Site } from '@stallwatch/core';
-import { lostTogether, spanOf } from '../causes/together.ts';
+import { count, key, MINUTE, shell, type Resource, type Site } from '@stallwatch/core';
+import { isInOutage } from '../causes/outages.ts';
+import { lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -46,13 +47,16 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
   if (site.countOfSource(source.source) - 1 <= 2 * alive) return undefined;
   const expected = site
     .ofSource(source.source)
-    .filter(({ phase, subject }) => phase === 'lost' && site.get(subject)?.phase !== 'stopped');
-  const silent = lostTogether(expected, alive);
+    .filter(({ phase, subject }) => phase === 'lost' && site.get(subject)?.phase !== 'stopped')
+    .filter((agent) => !isInOutage(site, agent));
+  const silent = lostTogether(expected, mostOfFive(alive));
   if (!silent) return undefined;
+  // The witnesses of a zone or hypervisor that fails, or comes back, take minutes to agree.
+  const mayBeOutage = alive > 0 && site.countWithKey(key.failureDomains) > 0;
   return {
     about: source,
     timing: {
-      since: silent[Math.floor((silent.length + alive) / 2)]?.since,
+      since: mayBeOutage ? undefined : silent[Math.floor((silent.length + alive) / 2)]?.since,
       notBefore: site.services.gateway?.since,
     },
     covers: { rules: ['agent-lost'], during: spanOf(silent) },

@@ -1,5 +1,6 @@
-import { MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { lastEvent } from '../causes/tasks.ts';
+import { MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
+import { sameApplication } from '../causes/common.ts';
+import { badNodeOf, blameNode, lastEvent, nodeSteps, onNode, sameNode } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import type { Subject } from '../subject.ts';
@@ -22,6 +23,7 @@ function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | un
     timing: { since: unit.since },
     attempt: unit.attempt,
     certainty: unit.retrying ? 'retrying' : undefined,
+    cause: () => sameApplication(site, unit, unit.attempt ?? unit.message),
     explain: () => ({
       summary: `Unit ${title(site, subject)} keeps failing.`,
       cause: sentences(
@@ -50,8 +52,15 @@ function jobFailing(site: Site, subject: Subject, job: Resource): Finding | unde
   const failed = allocations.findLast(({ phase }) => phase === 'failed');
   const allocation = failed ?? allocations.findLast(({ retrying }) => retrying);
   if (!allocation) return undefined;
+  const bad = badNodeOf(site, subject, allocation);
+  const [node, ...others] = unique(
+    allocations
+      .filter(({ phase, retrying }) => retrying ?? phase === 'failed')
+      .map(({ host }) => host),
+  );
   return {
     about: job,
+    on: others.length === 0 ? site.get(node) : undefined,
     evidence: [job, allocation],
     timing: {
       since: allocation.since,
@@ -60,15 +69,24 @@ function jobFailing(site: Site, subject: Subject, job: Resource): Finding | unde
     },
     attempt: allocation.attempt,
     certainty: failed ? undefined : 'retrying',
+    cause: () => sameNode(site, bad),
     explain: () => ({
       summary:
         ended && failed?.parent === ended.id
           ? `Job ${ended.name} ended failed.`
-          : `A task of job ${job.name} keeps crashing.`,
+          : `A task of job ${job.name} keeps crashing${bad ? onNode(site, allocation) : ''}.`,
       cause: sentences(
-        lastEvent(failed ?? allocations.findLast(({ attempt, message }) => attempt && message)),
+        lastEvent(
+          site,
+          failed ?? allocations.findLast(({ attempt, message }) => attempt && message),
+        ),
+        blameNode(bad),
       ),
-      suggestion: [command(site, allocation, 'logs'), command(site, allocation, 'inspect')],
+      suggestion: [
+        command(site, allocation, 'logs'),
+        command(site, allocation, 'inspect'),
+        ...nodeSteps(site, bad),
+      ],
     }),
   };
 }

@@ -117,9 +117,21 @@ function cliApplication(application: Fields): Fields {
     status: cliStatus(application['application-status'] ?? application['service-status']),
     int: application.scale,
     'subordinate-to': application['subordinate-to'],
+    relations: cliRelations(application.relations),
     units: mapValues(application.units, cliUnit),
   };
 }
+
+/** From Juju 3, each related application is an object and no longer a name. */
+const cliRelations = (relations: unknown): Fields =>
+  Object.fromEntries(
+    Object.entries(fields(relations)).map(([endpoint, others]) => [
+      endpoint,
+      [others]
+        .flat()
+        .flatMap((other) => words(fields(other)['related-application'] ?? other) ?? []),
+    ]),
+  );
 
 /** What a unit's one state in Juju 1 became: the agent's, and the workload's. */
 const UNIT_STATES: Record<string, [string, string]> = {

@@ -44,14 +44,21 @@ const applicationSchema = z.object({
   /** On Kubernetes, the scale. */
   int: number,
   'subordinate-to': z.array(z.string()).nullish(),
+  /** The related applications, by endpoint. */
+  relations: z.record(z.string(), z.array(z.string()).nullish()).nullish().catch(undefined),
   units: byName(principalSchema),
 });
 export type Application = z.infer<typeof applicationSchema>;
+
+const relationSchema = z.object({
+  endpoints: z.array(z.object({ application: z.string(), role: text })),
+});
 
 const fullStatusSchema = z.object({
   model: z.object({ name: text }),
   machines: byName(machineSchema),
   applications: byName(applicationSchema),
+  relations: z.array(relationSchema).nullish().catch(undefined),
 });
 export type FullStatus = z.infer<typeof fullStatusSchema>;
 

@@ -2,6 +2,7 @@ import type { Observation, Phase } from '@stallwatch/core';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.ts';
 import { imageOf, isLeaving, machineState } from './machines.ts';
+import { relationsIn } from './relations.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
 import { unitState, WORKLOAD_PHASES } from './units.ts';
 
@@ -12,6 +13,9 @@ const MODEL_PHASES: Record<string, Phase> = {
   destroying: 'removing',
   error: 'failed',
 };
+
+/** More could pass the limit on a record's size. */
+const MAX_RELATIONS = 100;
 
 /** The name that Juju's commands take: `owner/model`. */
 export function qualifiedName({ name, qualifier, 'owner-tag': ownerTag }: Summary): string {
@@ -84,7 +88,9 @@ class Model {
     };
   }
 
-  addContents({ machines, applications }: FullStatus): void {
+  addContents(status: FullStatus): void {
+    const { machines, applications } = status;
+    const { related, requires } = relationsIn(status);
     const skipped = this.reading.coverage.malformed;
     this.#addMachines(machines, this.id);
     if (this.reading.coverage.malformed > skipped)
@@ -93,7 +99,11 @@ class Model {
     const before = this.reading.coverage.malformed;
     for (const [name, application] of entries) {
       if (isMalformed(application)) this.reading.malformed(this.#id('application', name));
-      else this.#addApplication(name, application);
+      else
+        this.#addApplication(name, application, {
+          related: related(name),
+          requires: requires(name),
+        });
     }
     if (this.reading.coverage.malformed === before) return;
     // Subordinate units are listed only inside their principals, one of which was just skipped.
@@ -134,7 +144,15 @@ class Model {
     }
   }
 
-  #addApplication(name: string, application: Application): void {
+  #addApplication(
+    name: string,
+    application: Application,
+    { related, requires }: Record<'related' | 'requires', string[]>,
+  ): void {
+    const ids = (names: string[]): string[] | undefined =>
+      names.length > 0
+        ? names.slice(0, MAX_RELATIONS).map((one) => this.#id('application', one))
+        : undefined;
     const units = Object.entries(application.units ?? {});
     const { status = 'unknown', info } = application.status ?? {};
     const leaving = isLeaving(application.life);
@@ -150,6 +168,8 @@ class Model {
       phase: leaving ? 'removing' : (lookUp(WORKLOAD_PHASES, status) ?? 'unknown'),
       status: leaving ? (application.life ?? '') : status,
       message: info ?? undefined,
+      related: ids(related),
+      requires: ids(requires),
       replicas: application.int
         ? { wanted: application.int, placed: units.length, healthy: healthy.length }
         : undefined,

@@ -54,6 +54,7 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
     ...activity,
     phase,
     status: workload.status,
+    busy: workload.status === 'maintenance' || undefined,
     stage: steady ? undefined : stageFromMessage(message),
     // A healthy charm sets its status again every few minutes, which is no change.
     since: steady ? undefined : instant(workload.since),

@@ -6,6 +6,7 @@ export const vendor: Vendor = {
   name: 'Juju',
   commands: {
     inspect: ({ ref, scope, record: { kind } }) => {
+      if (kind === 'source') return 'juju show-controller && juju status -m controller';
       if (kind === 'model') return shell`juju status -m ${ref}`;
       return kind === 'unit' || kind === 'application'
         ? shell`juju status -m ${scope} ${ref} --relations`
@@ -14,8 +15,8 @@ export const vendor: Vendor = {
     history: ({ ref, scope, record: { kind } }) =>
       kind === 'model' ? undefined : shell`juju show-status-log -m ${scope} --type ${kind} ${ref}`,
     logs: ({ ref, scope, record: { kind } }) =>
-      kind === 'model'
-        ? shell`juju debug-log -m ${ref} --level WARNING --limit 100`
+      kind === 'model' || kind === 'source'
+        ? shell`juju debug-log -m ${kind === 'model' ? ref : 'controller'} --level WARNING --limit 100`
         : shell`juju debug-log -m ${scope} --include ${ref} --limit 100`,
     retry: ({ ref, scope, record: { kind } }) => {
       if (kind === 'container') return undefined;

@@ -23,6 +23,8 @@ export const machineSchema = z.object({
   tag_names: z.array(z.string()).nullish(),
   zone: named,
   pool: named,
+  /** The VM host. */
+  pod: z.object({ id: z.number(), name: z.string() }).nullish().catch(undefined),
   cpu_count: number,
   memory: number,
   architecture: text,

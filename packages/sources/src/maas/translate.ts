@@ -28,9 +28,30 @@ export function translate(data: Data, reading: ReadingBuilder): void {
         step: lookUp(data.steps ?? {}, machine.system_id),
         failure: lookUp(data.failures ?? {}, machine.system_id),
       };
-      reading.add({ id, since, ...describe(machine, history, models.get(machine.system_id)) });
+      const hypervisor = addVmHost(reading, machine);
+      reading.add({
+        id,
+        since,
+        hypervisor,
+        ...describe(machine, history, models.get(machine.system_id)),
+      });
     }
   }
+}
+
+/** MAAS names a VM host after the machine that it was deployed on, and says nothing of its health. */
+function addVmHost(reading: ReadingBuilder, { pod, zone }: Machine): string | undefined {
+  if (!pod) return undefined;
+  const [name, ref] = [pod.name, String(pod.id)];
+  const hardware = { zone: zone?.name };
+  return reading.addHypervisor(ref, {
+    name,
+    ref,
+    hostname: name,
+    hardware,
+    phase: 'unknown',
+    status: 'in use',
+  });
 }
 
 function describe(

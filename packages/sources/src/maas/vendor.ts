@@ -1,4 +1,4 @@
-import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Refusal, type Vendor } from '@stallwatch/core';
 import { CONTROLLERS } from './statuses.ts';
 
 /** API 1.0 calls a machine a node, and gives it an id that says so. A controller is no machine either. */
@@ -37,6 +37,7 @@ const unlessLocked =
 
 const release = unlessLocked(machineCommand('release'));
 const abort = unlessLocked(machineCommand('abort'));
+const markBroken = unlessLocked(machineCommand('mark-broken'));
 const exitRescueMode = machineCommand('exit-rescue-mode');
 
 const RESCUE = 'Leaving rescue mode restarts the machine or powers it off';
@@ -55,10 +56,30 @@ const CAUTIONS = new Map([
   ['Failed to exit rescue mode', RESCUE],
 ]);
 
+function importImage(refusal: Refusal): string | undefined {
+  const [os, release] =
+    (refusal.type === 'image' && !refusal.lacks && refusal.image?.split('/')) || [];
+  if (os !== 'ubuntu' || !release) return undefined;
+  const selection = shell`os=${os} release=${release} arches=ARCH subarches='*' labels='*'`;
+  return `maas $PROFILE boot-source-selections create SOURCE_ID ${selection} && maas $PROFILE boot-resources import`;
+}
+
+/** How MAAS can refuse an orchestrator. */
+export const refusals: Vendor['refusals'] = {
+  constraints: { provider: 'MAAS', check: 'maas $PROFILE machines read status=ready' },
+  image: { provider: 'MAAS', check: 'maas $PROFILE boot-resources read', remedy: importImage },
+};
+
 export const vendor: Vendor = {
   name: 'MAAS',
   commands: {
-    inspect: machineCommand('read'),
+    inspect: (target) => {
+      const { ref, record } = target;
+      if (record.kind === 'zone')
+        return shell`maas $PROFILE events query zone=${ref} level=WARNING limit=20`;
+      if (record.kind === 'hypervisor') return shell`maas $PROFILE vm-host read ${ref}`;
+      return machineCommand('read')(target);
+    },
     history: ({ ref }) => shell`maas $PROFILE events query id=${ref} limit=20`,
     bootLog: byStatus({
       Deployed: installationLog,
@@ -91,13 +112,15 @@ export const vendor: Vendor = {
       'Entering rescue mode': exitRescueMode,
     }),
     powerOn: byStatus({ Deployed: unlessLocked(machineCommand('power-on')) }),
+    quarantine: byStatus({
+      'Failed deployment': markBroken,
+      'Failed commissioning': markBroken,
+      'Failed testing': markBroken,
+      'Failed disk erasing': markBroken,
+      'Releasing failed': markBroken,
+    }),
     queryPower: machineCommand('query-power-state'),
   },
+  refusals,
   caution: ({ status }) => CAUTIONS.get(status),
-};
-
-/** How MAAS can refuse an orchestrator. */
-export const refusals: Vendor['refusals'] = {
-  constraints: { provider: vendor.name, check: 'maas $PROFILE machines read status=ready' },
-  image: { provider: vendor.name, check: 'maas $PROFILE boot-resources read' },
 };

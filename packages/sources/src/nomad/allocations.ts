@@ -3,10 +3,17 @@ import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
 
 type TaskEvent = NonNullable<Task['Events']>[number];
-type State = Pick<Observation, 'phase' | 'status' | 'message' | 'since' | 'attempt' | 'retrying'>;
+type State = Pick<
+  Observation,
+  'phase' | 'status' | 'message' | 'since' | 'attempt' | 'retrying' | 'restarts'
+>;
 
 /** A task that ran for longer than this before it died is not in a crash loop. */
 const LONG_RUN = 10 * MINUTE;
+/** But one that dies within this, three times in a row, is in a slow one. */
+const SLOW_LOOP = 35 * MINUTE;
+/** Nomad keeps only so many of a task's events. */
+const EVENTS_KEPT = 10;
 /** A restarted task counts as healthy only once it has run for this long. */
 const SHORT_RUN = 30 * SECOND;
 
@@ -31,15 +38,18 @@ function historyOf(task: Task | undefined): { crashes: Crash[]; startedAt?: numb
   const crashes: Crash[] = [];
   let startedAt: number | undefined;
   let askedToStop = false;
-  for (const event of task?.Events ?? []) {
+  const events = task?.Events ?? [];
+  for (const [index, event] of events.entries()) {
     const { Type, ExitCode, DisplayMessage } = event;
     const at = millis(event.Time) ?? 0;
     // A template or a person may ask for a restart. When a health check does, the task has failed.
     if (Type === 'Restart Signaled') askedToStop = !DisplayMessage?.startsWith('healthcheck:');
     if (Type === 'Started') [startedAt, askedToStop] = [at, false];
+    // Nomad restarts a task after a clean exit only if it was meant to keep running.
+    const wasMeantToRun = /^(Not )?Restarting$/.test(events[index + 1]?.Type ?? '');
     const crashed =
       Type === 'Terminated'
-        ? Boolean(ExitCode) && !askedToStop
+        ? (Boolean(ExitCode) || wasMeantToRun) && !askedToStop
         : /^(Driver Failure|Setup Failure|Failed )/.test(Type);
     if (!crashed) continue;
     crashes.push({ event, at, ranFor: at - (startedAt ?? at) });
@@ -71,6 +81,7 @@ export function allocationState(
       status,
       attempt,
       since,
+      restarts: task?.Restarts || undefined,
       message: describeTask(name, task),
     };
   }
@@ -85,13 +96,15 @@ export function allocationState(
   const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
   const earlier = (rescheduled && previous?.TaskStates) || {};
   for (const [name, task] of tasks) {
-    const since = crashLoopSince(task, lookUp(earlier, name), at);
+    const before = lookUp(earlier, name);
+    const since = crashLoopSince(task, before, at) ?? slowLoopSince(task, before, at);
     if (since)
       return {
         phase: 'failed',
         status: 'restarting',
         attempt,
         since,
+        restarts: task.Restarts || undefined,
         message: describeTask(name, task),
       };
   }
@@ -135,6 +148,21 @@ function crashLoopSince(task: Task, earlier: Task | undefined, at: number): numb
   const crashes = [...historyOf(earlier).crashes, ...historyOf(task).crashes];
   const inARow = crashes.slice(crashes.findLastIndex(({ ranFor }) => ranFor > LONG_RUN) + 1);
   return inARow.length >= 2 && isOnTrial(task, at) ? inARow[0]?.at : undefined;
+}
+
+/** When a task began to crash, if it goes on doing so about twice an hour or more. */
+function slowLoopSince(task: Task, earlier: Task | undefined, at: number): number | undefined {
+  const { crashes: own, startedAt = at } = historyOf(task);
+  const crashes = [...historyOf(earlier).crashes, ...own];
+  const inARow = crashes.slice(crashes.findLastIndex(({ ranFor }) => ranFor > SLOW_LOOP) + 1);
+  const hasUnlisted =
+    inARow.length === crashes.length &&
+    (task.Events?.length ?? 0) >= EVENTS_KEPT &&
+    (task.Restarts ?? 0) > own.length;
+  if (task.State === 'dead' || own.length === 0 || inARow.length + Number(hasUnlisted) < 3)
+    return undefined;
+  const longest = Math.max(...inARow.map(({ ranFor }) => ranFor));
+  return at - startedAt <= Math.min(2 * longest, SLOW_LOOP) ? inARow[0]?.at : undefined;
 }
 
 /** What keeps a live allocation from being healthy, as far as its tasks tell. */

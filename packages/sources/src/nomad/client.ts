@@ -14,7 +14,8 @@ import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
 import type { Client, PollResult } from '../source.ts';
 import type { Config } from './config.ts';
 import { IndexedList, type ListReply } from './indexedList.ts';
-import { dataSchema } from './schema.ts';
+import { Schedules } from './schedules.ts';
+import { dataSchema, type Data } from './schema.ts';
 
 const HINTS = {
   400: 'If the server uses TLS, `url` must start with https://.',
@@ -38,6 +39,9 @@ export class NomadClient implements Client {
   readonly #base: string;
   readonly #lists = LISTS.map((list) => this.#indexed(list, { namespace: '*' }));
   readonly #nodes = this.#indexed('nodes', {});
+  readonly #schedules = new Schedules(({ ID, Namespace }, signal) =>
+    this.#get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
+  );
   /** What the token could see at the last poll. */
   #rights: string | undefined;
 
@@ -63,8 +67,12 @@ export class NomadClient implements Client {
       (list) => ({ ...list, fault: undefined }),
       (error: unknown) => ({ records: [], skipped: false, fault: faultOf(error) }),
     );
-    signal.throwIfAborted();
     const [jobs, deployments, allocations, evaluations] = lists.map(({ records }) => records);
+    const watched = (jobs as Data['jobs']).filter(({ Namespace = '' }) =>
+      admits(this.config, [Namespace]),
+    );
+    const schedules = await this.#schedules.read(watched, signal);
+    signal.throwIfAborted();
     return {
       data: {
         nodes: nodes.records,
@@ -73,6 +81,7 @@ export class NomadClient implements Client {
         deployments,
         allocations,
         evaluations,
+        schedules,
         namespaces,
         management: token.seesAll,
       },

@@ -7,6 +7,7 @@ const counts = byName(z.number());
 const nodeSchema = z.object({
   ID: z.string().min(1),
   Name: z.string(),
+  Datacenter: text,
   Status: z.string(),
   StatusDescription: text,
   Drain: flag,
@@ -60,6 +61,7 @@ export type Deployment = z.infer<typeof deploymentSchema>;
 const taskSchema = z.object({
   State: z.string(),
   Failed: flag,
+  Restarts: number,
   Events: z
     .array(z.object({ Type: z.string(), DisplayMessage: text, ExitCode: number, Time: z.number() }))
     .nullish(),
@@ -99,18 +101,30 @@ const evaluationSchema = ofJob.extend({
 });
 export type Evaluation = z.infer<typeof evaluationSchema>;
 
+/** A periodic job's cron expressions. `Specs` is from Nomad 1.6. */
+export const scheduleSchema = z.object({
+  Spec: text,
+  Specs: z.array(z.string()).nullish(),
+  TimeZone: text,
+});
+export type Schedule = z.infer<typeof scheduleSchema>;
+
 export const dataSchema = z.object({
   nodes: z.array(lenient(nodeSchema, 'ID')),
   jobs: z.array(lenient(jobSchema, 'ID', 'Namespace')),
   deployments: z.array(lenient(deploymentSchema, 'ID')),
   allocations: z.array(lenient(allocationSchema, 'ID', 'Namespace', 'JobID')),
   evaluations: z.array(lenient(evaluationSchema, 'Namespace', 'JobID', 'Status')),
+  /** Of the periodic jobs that have a run under way, by `namespace/id`. */
+  schedules: byName(scheduleSchema),
   /** Why `nodes` is empty, if they could not be read. */
   nodesFault: z.object(faultKeys).nullish(),
   namespaces: z.array(z.object({ name: z.string(), ...faultKeys })).nullish(),
   management: flag,
 });
 export type Data = z.infer<typeof dataSchema>;
+
+export const jobKey = (namespace: string, job: string): string => `${namespace}/${job}`;
 
 export const millis = (nanoseconds: number | null | undefined): number | undefined =>
   nanoseconds && nanoseconds > 0 ? Math.floor(nanoseconds / 1e6) : undefined;

@@ -4,7 +4,17 @@ import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { allocationState } from './allocations.ts';
 import { deploymentState, replicasOf } from './deployments.ts';
 import { blockage, mayBeOpen, neglect, queuedIn } from './evaluations.ts';
-import type { Allocation, Data, Deployment, Evaluation, Job, Node } from './schema.ts';
+import { timesOfRun } from './runs.ts';
+import {
+  jobKey,
+  type Allocation,
+  type Data,
+  type Deployment,
+  type Evaluation,
+  type Job,
+  type Node,
+  type Schedule,
+} from './schema.ts';
 
 const NODE_PHASES: Record<string, Phase> = {
   initializing: 'provisioning',
@@ -21,8 +31,6 @@ interface JobParts {
   /** It may have more allocations, which could not be understood. */
   partial: boolean;
 }
-
-const jobKey = (namespace: string, job: string): string => `${namespace}/${job}`;
 
 /** Stands for the job of a malformed record that does not even name one. */
 const UNNAMED = '';
@@ -84,7 +92,9 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       reading,
       job,
       parts,
-      !job.Periodic && periodic.has(parentKey) ? reading.id('job', parentKey) : undefined,
+      !job.Periodic && periodic.has(parentKey)
+        ? { id: reading.id('job', parentKey), schedule: lookUp(data.schedules ?? {}, parentKey) }
+        : undefined,
     );
   }
 }
@@ -117,6 +127,7 @@ function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFaul
       parent: cluster,
       scope: cluster,
       hostname: replaced ? undefined : node.Name,
+      hardware: node.Datacenter ? { zone: node.Datacenter } : undefined,
       message: node.StatusDescription ?? undefined,
       ...(replaced ? { phase: 'finished', status: node.Status } : nodeState(node)),
     });
@@ -161,12 +172,12 @@ function addNamespaces(
   return watched;
 }
 
-/** `schedule` is the periodic job of which this one is a run. */
+/** `periodic` is the job of which this one is a run. */
 function addJob(
   reading: ReadingBuilder,
   job: Job,
   parts: JobParts,
-  schedule: string | undefined,
+  periodic: { id: string; schedule?: Schedule } | undefined,
 ): void {
   const id = reading.id('job', jobKey(job.Namespace, job.ID));
   const scope = reading.id('namespace', job.Namespace);
@@ -199,6 +210,7 @@ function addJob(
       name: allocation.Name,
       host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
+      workload: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
       ...allocationState(allocation, { replaced, previous, at: reading.at }),
     };
   });
@@ -219,11 +231,12 @@ function addJob(
     kind: 'job',
     name,
     ref: job.ID,
-    parent: schedule ?? scope,
+    parent: periodic?.id ?? scope,
     scope,
     order: job.CreateIndex ?? undefined,
     replicas,
     partial: parts.partial || undefined,
+    ...(periodic && state.phase === 'running' && timesOfRun(job, periodic.schedule)),
     ...state,
   });
 }

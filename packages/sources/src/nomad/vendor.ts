@@ -12,13 +12,18 @@ export const vendor: Vendor = {
   commands: {
     inspect: (target) => {
       const { kind } = target.record;
-      if (kind === 'cluster') return 'nomad server members && nomad node status';
+      if (kind === 'zone') return 'nomad node status -verbose';
+      if (kind === 'cluster' || kind === 'source')
+        return 'nomad server members && nomad node status';
       if (kind === 'machine') return shell`nomad node status -verbose ${target.ref}`;
       return namespaced(`${kind === 'allocation' ? 'alloc' : kind} status`)(target);
     },
     logs: (target) =>
       target.record.kind === 'allocation' ? namespaced('alloc logs -stderr')(target) : undefined,
     abort: ({ ref }) => shell`nomad node drain -disable ${ref}`,
+    quarantine: ({ ref, record }) =>
+      record.kind === 'machine' ? shell`nomad node eligibility -disable ${ref}` : undefined,
+    stop: namespaced('job stop'),
     promote: namespaced('deployment promote'),
     resume: namespaced('deployment resume'),
     evaluate: namespaced('job eval'),

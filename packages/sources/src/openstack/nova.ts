@@ -28,12 +28,8 @@ const ERRORS: ErrorGuide = {
   },
 };
 
-/** With the fields that tell the client what to read next. */
-const novaServerSchema = serverSchema.extend({
-  updated: text,
-  hostId: text,
-  'OS-EXT-SRV-ATTR:host': text,
-});
+/** With the field that tells the client what to read next. */
+const novaServerSchema = serverSchema.extend({ updated: text });
 export type NovaServer = z.infer<typeof novaServerSchema>;
 export type Listed = NovaServer | Malformed<'id'>;
 

@@ -31,6 +31,7 @@ const fromClient = (row: Record<string, unknown>): object => ({
   tenant_id: row['Project ID'],
   'OS-EXT-STS:task_state': row['Task State'] === 'None' ? null : row['Task State'],
   'OS-EXT-AZ:availability_zone': row['Availability Zone'],
+  'OS-EXT-SRV-ATTR:host': row.Host === 'None' ? null : row.Host,
   host_status: row['Host Status'],
   image: row['Image Name'],
   metadata: metadataIn(row.Properties),

@@ -12,6 +12,9 @@ export const serverSchema = z.object({
   tenant_id: text,
   'OS-EXT-STS:task_state': text,
   'OS-EXT-AZ:availability_zone': text,
+  /** Only an administrator sees the host's name. Its id is a hash, which differs between projects. */
+  'OS-EXT-SRV-ATTR:host': text,
+  hostId: text,
   host_status: text,
   image: z.union([z.object({ id: text }), z.string()]).nullish(),
   metadata: jujuTagsSchema.nullish(),

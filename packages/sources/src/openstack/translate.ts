@@ -44,7 +44,7 @@ export function translate({ servers, allProjects }: Data, reading: ReadingBuilde
       reading.unknown(id);
       stubs++;
     } else if (server.status !== 'DELETED' && reading.wants(id, labelsOf(server)))
-      reading.add({ id, ...describe(server) });
+      reading.add({ id, ...describe(server), hypervisor: addHost(reading, server) });
   }
   if (stubs > 0) {
     reading.unread({
@@ -53,6 +53,27 @@ export function translate({ servers, allProjects }: Data, reading: ReadingBuilde
       hint: 'A cell is probably down. Check its database and message queue.',
     });
   }
+}
+
+/** Nova says MAINTENANCE of a disabled host whether or not it reports. */
+const HOST_STATES: Record<string, Pick<Observation, 'phase' | 'status'>> = {
+  UP: { phase: 'running', status: 'up' },
+  UNKNOWN: { phase: 'lost', status: 'not reporting' },
+  DOWN: { phase: 'lost', status: 'forced down' },
+  MAINTENANCE: { phase: 'offline', status: 'disabled' },
+};
+
+function addHost(reading: ReadingBuilder, server: Server): string | undefined {
+  const hostname = server['OS-EXT-SRV-ATTR:host'] || undefined;
+  const ref = hostname ?? server.hostId;
+  if (!ref) return undefined;
+  return reading.addHypervisor(ref, {
+    name: hostname ?? ref.slice(0, 12),
+    ref,
+    hostname,
+    hardware: { zone: server['OS-EXT-AZ:availability_zone'] || undefined },
+    ...(lookUp(HOST_STATES, server.host_status ?? '') ?? { phase: 'unknown', status: 'in use' }),
+  });
 }
 
 function describe(server: Server): Omit<Observation, 'id'> {

@@ -1,9 +1,11 @@
 import {
-  alertSchema,
   chunks,
   compareText,
+  groupBy,
+  isWithin,
   severitySchema,
   silenceSchema,
+  storedAlertSchema,
   type Alert,
   type Silence,
 } from '@stallwatch/core';
@@ -13,13 +15,14 @@ import { selectPage, where, type Page, type Paging } from './paging.ts';
 
 const fromBody = <T>(schema: z.ZodType<T>) =>
   z.object({ body: z.string() }).transform(({ body }) => schema.parse(JSON.parse(body)));
-const alertRow = fromBody(alertSchema);
+const alertRow = fromBody(storedAlertSchema);
 
 export const alertFilterSchema = z.object({
   state: z.enum(['open', 'ended', 'all']).default('all'),
   site: z.string().optional(),
   rule: z.string().optional(),
   severity: severitySchema.optional(),
+  incident: z.string().optional().describe('Its id, or the start of it'),
 });
 
 /** When a revision took effect. It is logged a moment after the poll that decided it. */
@@ -33,17 +36,20 @@ export interface Period {
   to?: number;
 }
 
+/** The view `alerts`, or the same as of the parameter `at`. */
+export const alertsAt = (at: number | undefined): string =>
+  at === undefined
+    ? 'alerts'
+    : `(SELECT * FROM stored_alerts WHERE ${DECIDED_AT} <= ${timeParam('at')}
+        ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
+
 /** Newest first. With `at`, each alert is as it was then. A period picks those open at any time in it. */
 export function listAlerts(
   db: Database,
   query: z.infer<typeof alertFilterSchema> & Period & Paging & { at?: number; id?: string },
 ): Promise<Page<Alert>> {
   const at = timeParam('at');
-  const table =
-    query.at === undefined
-      ? 'alerts'
-      : `(SELECT * FROM stored_alerts WHERE ${DECIDED_AT} <= ${at}
-          ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
+  const table = alertsAt(query.at);
   const { sql, params } = where(
     { ...query },
     {
@@ -52,6 +58,7 @@ export function listAlerts(
       id: 'id = {id:String}',
       rule: 'rule = {rule:String}',
       severity: 'severity = {severity:String}',
+      incident: 'startsWith(incident, {incident:String})',
       from: `resolved_at IS NULL OR resolved_at >= ${timeParam('from')}`,
       to: `opened_at <= ${timeParam('to')}`,
       at: `opened_at <= ${at}`,
@@ -91,7 +98,7 @@ export interface Episode {
   latest: Alert;
 }
 
-const alertJson = z.string().transform((body) => alertSchema.parse(JSON.parse(body)));
+const alertJson = z.string().transform((body) => storedAlertSchema.parse(JSON.parse(body)));
 const episodeRow = z.object({ opened: alertJson, latest: alertJson });
 
 /** Each alert's episode as of `to`, oldest first. Those that opened later are left out. */
@@ -121,18 +128,35 @@ export const activitySchema = z.object({
 });
 export type Activity = z.infer<typeof activitySchema>;
 
+const activityRow = activitySchema.extend({
+  incident: z.string(),
+  severity: severitySchema.catch('warning'),
+});
+
+/** An ack of an incident is given for each of `alerts` that it holds for. */
 export async function activityOf(db: Database, alerts: Alert[]): Promise<Activity[]> {
   const found = [];
-  for (const some of chunks(alerts, IDS_PER_QUERY)) {
-    const ids = some.map(({ id }) => id);
-    found.push(
-      await select(
-        db,
-        activitySchema,
-        'SELECT * FROM activity WHERE alert IN {ids:Array(String)} ORDER BY version',
-        { ids },
-      ),
+  for (const some of chunks(alerts, IDS_PER_QUERY / 2)) {
+    const ids = new Set(some.map(({ id }) => id));
+    const byIncident = groupBy(some, ({ incident }) => incident);
+    const rows = await select(
+      db,
+      activityRow,
+      `SELECT * FROM activity WHERE alert IN {ids:Array(String)} OR incident IN {incidents:Array(String)} ORDER BY version`,
+      { ids: [...ids], incidents: [...byIncident.keys()] },
     );
+    for (const { incident, severity, ...row } of rows) {
+      const shared = (byIncident.get(incident) ?? []).filter(
+        (alert) =>
+          alert.id !== row.alert &&
+          isWithin(alert, { id: incident, severity }) &&
+          (alert.resolvedAt ?? row.at) >= row.at,
+      );
+      found.push([
+        ...(ids.has(row.alert) ? [row] : []),
+        ...shared.map(({ id }) => ({ ...row, alert: id })),
+      ]);
+    }
   }
   return found.flat();
 }

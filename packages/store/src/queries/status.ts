@@ -21,11 +21,12 @@ export const recordSchema = z.object({
   instanceId: z.string(),
   hostname: z.string(),
   unlisted: z.boolean(),
+  host: z.string().describe('The node, machine or hypervisor that it runs on'),
 });
 export type StatusRecord = z.infer<typeof recordSchema>;
 
 export const RECORD_COLUMNS = `site, id, kind, name, source, system, witness, scope, subject, phase, status,
-  message, since, instance_id AS instanceId, hostname, unlisted`;
+  message, since, instance_id AS instanceId, hostname, unlisted, host`;
 
 const filter = z.string().max(1000).optional();
 

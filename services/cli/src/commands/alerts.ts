@@ -2,7 +2,7 @@ import type { TargetFlags } from '@stallwatch/app';
 import { localTime, plain, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import { alertColumns, describeAlert } from '../alertText.ts';
-import { allOf, withApi } from '../api.ts';
+import { allOf, noteIfUnwatched, withApi } from '../api.ts';
 import { printRows, type FormatFlags } from '../table.ts';
 import { paint, periodFlags, print, printNote, timeFlag } from '../terminal.ts';
 
@@ -20,8 +20,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
   const pages = await withApi(flags, async (api) => {
     if (!forPeople) return allOf(api, 'alerts', { ...query, state: flags.open ? 'open' : 'all' });
     const open = await allOf(api, 'alerts', { ...query, state: 'open' });
-    if (open[0]?.items.length === 0 && (await api('sources')).items.length === 0)
-      printNote('Nothing is being watched here. Start `stallwatch run`, or point at its data.');
+    if (open[0]?.items.length === 0) await noteIfUnwatched(api);
     return flags.open
       ? open
       : [...open, ...(await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE))];

@@ -46,7 +46,7 @@ export async function backtest(
   printRows(differences, columns, { flags, json: result, empty: 'No alert would differ.' });
   if (!flags.json && !flags.csv)
     print(
-      `\n${count(result.unchanged.length, 'alert')} unchanged, over ${count(result.events, 'event')}.`,
+      `\n${count(result.unchanged.length, 'alert')} unchanged, over ${count(result.events, 'event')}. Incidents: ${result.incidents.before} then, ${result.incidents.after} with these rules.`,
     );
 }
 

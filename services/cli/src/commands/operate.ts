@@ -30,7 +30,14 @@ export async function ack(id: string, flags: Flags): Promise<void> {
   const result = await withApi(flags, (api) =>
     api('ack', { id, author: authorOf(flags), comment: flags.comment }),
   );
-  confirm(flags, result, `Acknowledged ${result.id}: ${result.summary}`);
+  const { id: incident, title, size, openAlerts } = result.incident;
+  confirm(
+    flags,
+    result,
+    openAlerts > 1
+      ? `Acknowledged incident ${incident}: ${title}: ${size}.`
+      : `Acknowledged ${result.id}: ${result.summary}`,
+  );
 }
 
 export async function forget(name: string, flags: Flags): Promise<void> {
@@ -98,7 +105,10 @@ async function listSilences(flags: Flags): Promise<void> {
     { name: 'id', value: ({ id }) => id },
     {
       name: 'covers',
-      value: ({ match, alerts }) => (match ? describeMatch(match) : `alert ${alerts.join(', ')}`),
+      value: ({ match, alerts, incident }) =>
+        match
+          ? describeMatch(match)
+          : `alert ${alerts.join(', ')}${incident ? ', and its incident' : ''}`,
     },
     timeColumn('starts', ({ startsAt }) => startsAt),
     timeColumn('ends', ({ endsAt }) => endsAt),

@@ -7,8 +7,6 @@ import {
   suppressionsOf,
   writeReport,
 } from '@stallwatch/review';
-import { RULE_NAMES } from '@stallwatch/rules';
-import { nearest } from '@stallwatch/runtime';
 import {
   activitySchema,
   alertFilterSchema,
@@ -19,8 +17,8 @@ import {
   pagingSchema,
 } from '@stallwatch/store';
 import { z } from 'zod';
-import { HttpError } from '../httpError.ts';
 import { periodKeys, route, timeSchema } from '../route.ts';
+import { requireRule } from '../spelling.ts';
 
 export const alerts = route({
   method: 'GET',
@@ -36,12 +34,7 @@ export const alerts = route({
   output: pageSchema(alertSchema).extend({ hushes: z.record(z.string(), suppressionSchema) }),
   async handle(query, { db }) {
     const page = await listAlerts(db, query);
-    const { rule } = query;
-    if (rule && page.items.length === 0 && !RULE_NAMES.includes(rule))
-      throw new HttpError(
-        400,
-        `There is no rule "${rule}". Did you mean ${nearest(rule, RULE_NAMES) ?? ''}?`,
-      );
+    if (page.items.length === 0) requireRule(query.rule);
     return { ...page, hushes: await suppressionsOf(db, page.items, query.at ?? Date.now()) };
   },
 });
@@ -76,7 +69,7 @@ export const deliveries = route({
 export const report = route({
   method: 'GET',
   path: '/v1/report',
-  summary: 'Markdown for a post-mortem, on one alert or on a period',
+  summary: 'Markdown for a post-mortem, on an alert, an incident or a period',
   access: 'read',
   input: z
     .strictObject({ alert: z.string().optional(), ...periodKeys })

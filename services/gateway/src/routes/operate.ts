@@ -7,32 +7,31 @@ import {
   isForgettable,
   iso,
   listOf,
-  matchesGlob,
   matchSchema,
   messageOf,
-  severitySchema,
   silences as isSilencing,
   truncate,
   unique,
   type Alert,
-  type Match,
   type Silence,
 } from '@stallwatch/core';
-import { resolveAlert, resolveName } from '@stallwatch/review';
-import { RULE_NAMES } from '@stallwatch/rules';
+import { markOf, resolveAlert, resolveIncident, resolveName } from '@stallwatch/review';
 import { RemoteError } from '@stallwatch/runtime';
 import {
   EXPLORE_LIMITS,
+  incidentSchema,
   listAlerts,
   listSilences,
   presentRecords,
   queryErrorCode,
   type Database,
+  type Incident,
   type SiteSilence,
 } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route, timeSchema } from '../route.ts';
+import { checkSpelling } from '../spelling.ts';
 
 const author = z.string().trim().min(1).max(200);
 const comment = z.string().max(2000).default('');
@@ -41,6 +40,7 @@ const silenceViewSchema = z.object({
   id: z.string(),
   match: matchSchema.nullable(),
   alerts: z.array(z.string()),
+  incident: z.string().nullable(),
   startsAt: z.iso.datetime(),
   endsAt: z.iso.datetime(),
   author: z.string(),
@@ -51,6 +51,7 @@ const viewOf = ({
   id,
   match,
   alerts,
+  incident,
   startsAt,
   endsAt,
   author,
@@ -59,48 +60,49 @@ const viewOf = ({
   id,
   match: match ?? null,
   alerts,
+  incident: incident?.id ?? null,
   author,
   comment,
   startsAt: iso(startsAt),
   endsAt: iso(endsAt),
 });
 
-async function openAlert(db: Database, id: string, verb: string): Promise<Alert> {
-  const alert = await resolveAlert(db, id);
-  if (!alert.resolvedAt) return alert;
+/** The open alert that `id` names, and its incident. An incident outlasts its first alert, whose id it has. */
+async function openAlert(
+  db: Database,
+  id: string,
+  verb: string,
+): Promise<{ alert: Alert; incident: Incident }> {
+  const incident = await resolveIncident(db, id);
+  const firstOpen = async (filter: object): Promise<Alert | undefined> =>
+    (await listAlerts(db, { ...filter, state: 'open', limit: 1 })).items[0];
+  const member =
+    incident.id.startsWith(id) &&
+    ((await firstOpen({ id: incident.id })) ?? (await firstOpen({ incident: incident.id })));
+  if (member) return { alert: member, incident };
+  const named = await resolveAlert(db, id);
+  if (!named.resolvedAt) return { alert: named, incident };
   throw new HttpError(
     409,
-    alert.supersededBy
-      ? `That alert has given way to ${alert.supersededBy}, so ${verb} that one.`
+    named.supersededBy
+      ? `That alert has given way to ${named.supersededBy}, so ${verb} that one.`
       : `That alert has ended, so there is nothing to ${verb}.`,
   );
-}
-
-/** A misspelt rule or severity would make a silence that looks right and covers nothing. */
-function checkSpelling(match: Match): void {
-  const choices = { rule: RULE_NAMES, severity: severitySchema.options };
-  for (const key of ['rule', 'severity'] as const) {
-    for (const pattern of [match[key] ?? []].flat()) {
-      if (choices[key].some((name) => matchesGlob(pattern, name))) continue;
-      throw new HttpError(
-        400,
-        `No ${key} fits "${truncate(pattern, 100)}". Choose from ${choices[key].join(', ')}.`,
-      );
-    }
-  }
 }
 
 export const ack = route({
   method: 'POST',
   path: '/v1/alerts/:id/ack',
-  summary: 'Say that somebody is on it, which stops reminders',
+  summary: 'Say that somebody is on an alert and its incident, which stops reminders',
   access: 'admin',
   input: z.strictObject({ id: z.string().min(1), author, comment }),
-  output: z.object({ id: z.string(), summary: z.string() }),
+  output: z.object({ id: z.string(), summary: z.string(), incident: incidentSchema }),
   async handle({ id, ...who }, context) {
-    const alert = await openAlert(context.db, id, 'acknowledge');
-    await context.append(alert.site, [{ type: 'acknowledged', alert: alert.id, ...who }]);
-    return { id: alert.id, summary: alert.summary };
+    const { alert, incident } = await openAlert(context.db, id, 'acknowledge');
+    await context.append(alert.site, [
+      { type: 'acknowledged', alert: alert.id, incident: markOf(incident), ...who },
+    ]);
+    return { id: alert.id, summary: alert.summary, incident };
   },
 });
 
@@ -128,7 +130,7 @@ export const silences = route({
 export const silence = route({
   method: 'POST',
   path: '/v1/silences',
-  summary: 'Keep one alert, or all that match, from being announced for a while',
+  summary: 'Keep one alert, an incident or all alerts that match from being announced for a while',
   access: 'admin',
   despiteDamage: true,
   input: z
@@ -159,12 +161,13 @@ export const silence = route({
     if (!instantSchema.safeParse(startsAt + duration).success)
       throw new HttpError(400, 'That silence would end after 2099. Give an earlier start.');
     if (match) checkSpelling(match);
-    const alert = alertId ? await openAlert(context.db, alertId, 'silence') : undefined;
+    const { alert, incident } = alertId ? await openAlert(context.db, alertId, 'silence') : {};
     const id = randomUUID().slice(0, 8);
     const made = {
       id,
       match: alert ? undefined : match,
       alerts: alert ? [alert.id] : [],
+      incident: alertId && incident?.id.startsWith(alertId) ? markOf(incident) : undefined,
       startsAt,
       endsAt: startsAt + duration,
       ...who,

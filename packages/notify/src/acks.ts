@@ -1,0 +1,37 @@
+import { DAY, isWithin, type Alert, type EventOf } from '@stallwatch/core';
+import type { IncidentAck } from './outboxState.ts';
+import type { Ack } from './receiver.ts';
+
+type TimedAck = Ack & { at: number };
+
+/** Who is on which alert, and on which incident. Its times are site times. */
+export class Acks {
+  readonly #byAlert: Map<string, TimedAck>;
+  readonly #byIncident: Map<string, IncidentAck>;
+
+  constructor(saved: ReturnType<Acks['save']>) {
+    this.#byAlert = new Map(saved.acks);
+    this.#byIncident = new Map(saved.incidentAcks);
+  }
+
+  save(): { acks: [string, TimedAck][]; incidentAcks: [string, IncidentAck][] } {
+    return { acks: [...this.#byAlert], incidentAcks: [...this.#byIncident] };
+  }
+
+  add({ alert, incident, author, comment }: EventOf<'acknowledged'>, at: number): void {
+    this.#byAlert.set(alert, { author, comment, at });
+    if (incident) this.#byIncident.set(incident.id, { author, comment, at, incident });
+  }
+
+  of(alert: Alert): TimedAck | undefined {
+    const shared = this.#byIncident.get(alert.incident);
+    return this.#byAlert.get(alert.id) ?? (isWithin(alert, shared?.incident) ? shared : undefined);
+  }
+
+  /** An ack can be logged ahead of its alert, so one for an unknown id is kept for a day. */
+  prune(now: number, alerts: Alert[]): void {
+    const ids = new Set(alerts.flatMap(({ id, incident }) => [id, incident]));
+    for (const acks of [this.#byAlert, this.#byIncident])
+      for (const [id, { at }] of acks) if (now - at > DAY && !ids.has(id)) acks.delete(id);
+  }
+}

@@ -1,0 +1,61 @@
+import { Index } from '@stallwatch/core';
+import type { TrackedAlert } from './outboxState.ts';
+
+/**
+ * For each receiver, the alerts that were announced under one key, and that it has not been told are
+ * over. They are one chat thread, or one PagerDuty incident.
+ */
+export class Threads {
+  readonly #alerts = new Index();
+  readonly #toldAt = new Map<string, number>();
+
+  constructor(private readonly tracked: ReadonlyMap<string, TrackedAlert>) {
+    for (const one of tracked.values()) this.update(one);
+  }
+
+  has(receiver: string, key: string): boolean {
+    return this.#alerts.count(`${receiver} ${key}`) > 0;
+  }
+
+  alertsOf(receiver: string, key: string): TrackedAlert[] {
+    return this.#alerts.get(`${receiver} ${key}`).flatMap((id) => this.tracked.get(id) ?? []);
+  }
+
+  /** When the thread last had a message. */
+  toldAt(receiver: string, key: string): number {
+    return this.#toldAt.get(`${receiver} ${key}`) ?? -Infinity;
+  }
+
+  /** Call when a receiver has been sent something about the alert. */
+  update({ alert, notified }: TrackedAlert): void {
+    for (const [receiver, { key, ended, toldAt = -Infinity }] of Object.entries(notified)) {
+      this.#toldAt.set(`${receiver} ${key}`, Math.max(toldAt, this.toldAt(receiver, key)));
+      this.#alerts[ended ? 'delete' : 'add'](`${receiver} ${key}`, alert.id);
+    }
+  }
+
+  delete({ alert, notified }: TrackedAlert): void {
+    for (const [receiver, { key }] of Object.entries(notified)) {
+      this.#alerts.delete(`${receiver} ${key}`, alert.id);
+      if (!this.has(receiver, key)) this.#toldAt.delete(`${receiver} ${key}`);
+    }
+  }
+}
+
+/** Whether `news` makes critical an incident of which `receiver` has only heard as a warning. */
+export function makesCritical(
+  news: TrackedAlert[],
+  thread: TrackedAlert[],
+  receiver: string,
+): boolean {
+  const critical = news.find(
+    ({ alert }) => alert.severity === 'critical' && !alert.resolvedAt,
+  )?.alert;
+  return (
+    critical !== undefined &&
+    !thread.some(
+      ({ alert, notified }) =>
+        alert.incident === critical.incident && notified[receiver]?.severity === 'critical',
+    )
+  );
+}

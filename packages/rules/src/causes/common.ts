@@ -1,0 +1,93 @@
+import { truncate, type Resource, type Site } from '@stallwatch/core';
+import { commentedOut, refuserOf } from '../commands.ts';
+import type { KeyedCause } from '../rule.ts';
+import { vendor } from '../wording.ts';
+import { describeConstraints } from './constraintTests.ts';
+
+/** A vendor's words, without what differs from one machine to the next: names, ids, addresses and figures. */
+function stockWords(site: Site, record: Resource, text: string): string {
+  const names = site
+    .records(record.subject)
+    .flatMap(({ name, hostname, instanceId }) => [hostname, name, instanceId]);
+  const own = new Set(names.flatMap((name) => name?.toLowerCase() ?? []));
+  return text
+    .toLowerCase()
+    .split(/[^\p{L}\d./-]+/u)
+    .map((word) => word.replace(/\.+$/, ''))
+    .map((word) => (own.has(word) || /^[\da-f-]{8,}$/.test(word) ? '#' : word.replace(/\d+/g, '#')))
+    .join(' ');
+}
+
+/** Others of which the same source says the same. */
+export function sameWords(
+  site: Site,
+  record: Resource,
+  words = record.message,
+): KeyedCause | undefined {
+  if (!words) return undefined;
+  const { source, kind, status } = record;
+  return {
+    key: JSON.stringify([source, kind, status, stockWords(site, record, words)]),
+    named: false,
+    title: `${vendor(site, record)} says “${truncate(words, 90)}”`,
+  };
+}
+
+/** The other units of its application that are held up by the same thing. */
+export function sameApplication(site: Site, unit: Resource, what = ''): KeyedCause {
+  const { parent, status, message } = unit;
+  return {
+    key: JSON.stringify([parent, stockWords(site, unit, what)]),
+    named: true,
+    title: `${site.get(parent)?.name ?? unit.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
+  };
+}
+
+/** Others that a provider refused for the same reason, in whatever model, and whoever tells of it. */
+export function sameRefusal(site: Site, record: Resource | undefined): KeyedCause | undefined {
+  if (!record?.refusal) return undefined;
+  const { refusal } = record;
+  const refuser = refuserOf(site, record);
+  const provider = refuser?.provider ?? 'the provider';
+  const remedy = [
+    refuser?.check,
+    commentedOut('To mend it for all of them', refuser?.remedy?.(refusal)),
+  ];
+  const named = (title: string, what: unknown): KeyedCause => ({
+    key: JSON.stringify([refusal.type, provider, what]),
+    named: true,
+    title,
+    remedy,
+  });
+  switch (refusal.type) {
+    case 'image': {
+      const { lacks } = refusal;
+      const image = (refusal.image ?? record.image)?.replace(/^ubuntu\//, '') ?? 'usable';
+      if (lacks?.part === 'architecture')
+        return named(`No ${lacks.name ?? 'such'} image in ${provider}`, lacks);
+      return named(`No ${lacks ? `usable kernel for ${image}` : `${image} image`} in ${provider}`, [
+        image,
+        lacks,
+      ]);
+    }
+    case 'constraints': {
+      // The orchestrator tries one zone after another by itself.
+      const asked = describeConstraints({ ...refusal.constraints, triedZone: undefined });
+      return named(
+        `No machine ${asked ? `matches ${asked}` : 'is available'} in ${provider}`,
+        asked,
+      );
+    }
+    case 'quota':
+      return named(`Over quota in ${provider}`, stockWords(site, record, refusal.text));
+    case 'fault':
+    case 'floating-ip':
+      return {
+        ...named(
+          `${provider} says “${truncate(refusal.text, 90)}”`,
+          stockWords(site, record, refusal.text),
+        ),
+        named: false,
+      };
+  }
+}

@@ -1,0 +1,68 @@
+import { isCurrent, isMachine, key, unique, type Resource, type Site } from '@stallwatch/core';
+import type { Span } from '../rule.ts';
+import { Subject } from '../subject.ts';
+import { isIn } from './together.ts';
+
+/** A machine that was heard from, and that no witness hears any more. */
+export interface Loss {
+  machine: Subject;
+  /** A witness that has lost it; if possible, one that can still be read. */
+  record: Resource;
+  since: number;
+}
+
+/** The witness that hears the machine, if any does. A provider's "running" shows only power. */
+export function heardBy(site: Site, machine: Subject): Resource | undefined {
+  const running = [machine.agent('running'), machine.orchestrator('running')];
+  if (!machine.agent('lost') && !machine.orchestrator('lost')) return running.find(Boolean);
+  // Against another's loss, only a recent word counts. A gateway that has just started misses nobody yet.
+  const isListening = site.now - (site.services.gateway?.since ?? 0) >= site.policy.silentAfter;
+  return running.find(
+    (record) => record && isCurrent(site, record) && (record.witness !== 'agent' || isListening),
+  );
+}
+
+export function lossOf(site: Site, machine: Subject): Loss | undefined {
+  const lost = [machine.orchestrator('lost'), machine.agent('lost')].flatMap((one) => one ?? []);
+  const record = lost.find((one) => isCurrent(site, one)) ?? lost[0];
+  // One that was drained, deleted or rebooted is silent for that reason.
+  const { phase = 'running' } = machine.provider() ?? {};
+  const isDrained = machine.orchestrator('stopped') && !machine.wantedBy;
+  if (
+    !record ||
+    isDrained ||
+    (phase !== 'running' && phase !== 'stopped') ||
+    heardBy(site, machine)
+  )
+    return undefined;
+  return { machine, record, since: Math.min(...lost.map(({ since }) => since)) };
+}
+
+/**
+ * When `record` was lost, and when the first witness lost the machine that it is or stands on. One
+ * that could not be read at the time tells of the same loss later.
+ */
+export function lossTimesOf(site: Site, record: Resource): number[] {
+  const machines = site.ancestors(record.host ?? record.id).filter(isMachine);
+  const witnesses = machines.flatMap(({ subject }) => site.records(subject));
+  const lost = witnesses.filter(({ phase }) => phase === 'lost');
+  return [record.since, Math.min(record.since, ...lost.map(({ since }) => since))];
+}
+
+export const wasLostIn = (site: Site, span: Span | undefined, record: Resource): boolean =>
+  span !== undefined && lossTimesOf(site, record).some((since) => isIn(span, { since }));
+
+/** By the id of the zone or hypervisor that each machine is directly in. */
+export const lossesByDomain = (site: Site): Map<string, Loss[]> =>
+  site.memo('losses', () => {
+    const losses = new Map<string, Loss[]>();
+    for (const id of unique(site.withKey(key.lost).map(({ subject }) => subject))) {
+      const machine = Subject.of(site, id);
+      const loss = machine && lossOf(site, machine);
+      if (!loss) continue;
+      for (const domain of machine.records.flatMap(({ zone, hypervisor }) => [zone, hypervisor])) {
+        if (domain && !losses.get(domain)?.push(loss)) losses.set(domain, [loss]);
+      }
+    }
+    return losses;
+  });

@@ -1,0 +1,153 @@
+import { firstRead, groupBy, key, unique, type Resource, type Site } from '@stallwatch/core';
+import type { Span } from '../rule.ts';
+import type { Subject } from '../subject.ts';
+import { domainsUnder, hypervisorsAt, machineBehind, membersOf, subjectOf } from '../topology.ts';
+import { heardBy, lossesByDomain, lossOf, wasLostIn, type Loss } from './losses.ts';
+import { isIn, lostTogether, spanOf, WINDOW } from './together.ts';
+
+const FEWEST = 3;
+
+/** The machines of a zone or hypervisor that were lost together. */
+export interface Outage {
+  lost: Loss[];
+  /** When they became the most. */
+  since: number;
+  span: Span;
+}
+
+export const aliveIn = (site: Site, domain: Resource): number =>
+  site.memo(
+    `alive ${domain.id}`,
+    () => membersOf(site, domain).filter((one) => heardBy(site, one)).length,
+  );
+
+/** Most of its guests were lost together, and something shows that the hypervisor is to blame. */
+export const hostOutage = (site: Site, hypervisor: Resource): Outage | undefined =>
+  site.memo(`outage ${hypervisor.id}`, () =>
+    hostOutageOf(
+      site,
+      hypervisor,
+      // It takes a working hypervisor to report that a guest is off.
+      lossesIn(site, hypervisor).filter(({ machine }) => !machine.provider('stopped')),
+    ),
+  );
+
+/** Also the guests that have yet to come back, now that their hypervisor reports again. */
+const hostOutageOrItsWake = (site: Site, hypervisor: Resource): Outage | undefined =>
+  hypervisor.phase === 'running'
+    ? site.memo(`wake ${hypervisor.id}`, () =>
+        hostOutageOf(site, hypervisor, lossesByDomain(site).get(hypervisor.id) ?? []),
+      )
+    : hostOutage(site, hypervisor);
+
+function hostOutageOf(site: Site, hypervisor: Resource, losses: Loss[]): Outage | undefined {
+  const few = mostOf(site, hypervisor, losses, 1);
+  if (!few || hypervisor.phase === 'lost' || wentWithItsGuests(site, hypervisor, few)) return few;
+  const many = mostOf(site, hypervisor, losses, FEWEST);
+  return many && wellBeside(site, hypervisor, many) ? many : undefined;
+}
+
+/** Most of its machines were lost together, and no other source's zone or hypervisor accounts for that. */
+export const zoneOutage = (site: Site, zone: Resource): Outage | undefined =>
+  site.memo(`outage ${zone.id}`, () => {
+    const isExplained = (loss: Loss): boolean => {
+      const domains = domainsUnder(site, loss.machine);
+      return domains.some((other, index) => {
+        if (other.source === zone.source) return false;
+        if (other.kind === 'hypervisor') return isIn(hostOutage(site, other)?.span, loss);
+        return index < domains.indexOf(zone) && isIn(plainZoneOutage(site, other)?.span, loss);
+      });
+    };
+    return (
+      plainZoneOutage(site, zone) &&
+      zoneOutageOf(
+        site,
+        zone,
+        lossesIn(site, zone).filter((loss) => !isExplained(loss)),
+      )
+    );
+  });
+
+const plainZoneOutage = (site: Site, zone: Resource): Outage | undefined =>
+  site.memo(`plain outage ${zone.id}`, () => zoneOutageOf(site, zone, lossesIn(site, zone)));
+
+function zoneOutageOf(site: Site, zone: Resource, losses: Loss[]): Outage | undefined {
+  const outage = mostOf(site, zone, losses, FEWEST);
+  if (!outage) return undefined;
+  // One dead hypervisor and a stray loss on another are no dead zone.
+  const boxes = groupBy(
+    outage.lost,
+    ({ machine }) => site.get(machine.provider()?.hypervisor) ?? machine.lead,
+  );
+  const dead = [...boxes].filter(
+    ([box, lost]) => box.kind !== 'hypervisor' || lost.length > aliveIn(site, box),
+  );
+  return dead.length > 1 && wellBeside(site, zone, outage) ? outage : undefined;
+}
+
+/** Whether `zone-down` or `host-down` accounts for the loss of `record`. */
+export function isInOutage(site: Site, record: Resource): boolean {
+  const machine = site.countWithKey(key.failureDomains) > 0 && subjectOf(site, record);
+  if (!machine) return false;
+  return [...domainsUnder(site, machine), ...hypervisorsAt(site, machine)].some((domain) => {
+    const [rule, outageOf] =
+      domain.kind === 'zone' ? ['zone-down', zoneOutage] : ['host-down', hostOutageOrItsWake];
+    return (
+      site.policy.rules[rule]?.enabled !== false &&
+      wasLostIn(site, outageOf(site, domain)?.span, record)
+    );
+  });
+}
+
+/** Another zone or hypervisor whose machines are mostly heard, and by the witnesses that lost these. */
+export function wellBeside(site: Site, domain: Resource, { lost }: Outage): Resource | undefined {
+  const sources = unique(lost.map(({ record }) => record.source));
+  const isHeard = ({ records }: Subject): boolean =>
+    records.some(({ source, phase }) => phase === 'running' && sources.includes(source));
+  const isWell = (other: Resource): boolean =>
+    membersOf(site, other).filter(isHeard).length >
+    (lossesByDomain(site).get(other.id)?.length ?? 0);
+  const well = site.memo(JSON.stringify(['well', domain.kind, domain.source, sources]), () =>
+    site
+      .withKey(key.failureDomains)
+      .find(
+        (other) => other.kind === domain.kind && other.source === domain.source && isWell(other),
+      ),
+  );
+  return well === domain ? undefined : well;
+}
+
+/** Whether the machine that the hypervisor is was lost too, while its witness hears most others. */
+function wentWithItsGuests(site: Site, hypervisor: Resource, { span, lost }: Outage): boolean {
+  const machine = machineBehind(site, hypervisor);
+  const loss = machine && lossOf(site, machine);
+  if (!loss || !isIn(span, loss)) return false;
+  const own = new Set([loss, ...lost].map(({ record }) => record.subject));
+  const others = site
+    .ofSource(loss.record.source)
+    .filter(({ kind, subject }) => kind === 'machine' && !own.has(subject));
+  const count = (phase: string): number => others.filter((one) => one.phase === phase).length;
+  return machine.provider('stopped') !== undefined || count('running') > count('lost');
+}
+
+/**
+ * Losses from before a hypervisor reported again are not its doing. Those from before we knew of the
+ * domain, as at an upgrade, have had alerts of their own.
+ */
+function lossesIn(site: Site, domain: Resource): Loss[] {
+  const losses = lossesByDomain(site).get(domain.id) ?? [];
+  const mayBeDown = domain.phase === 'lost' || domain.phase === 'offline';
+  if (mayBeDown || domain.since <= (firstRead(site, domain) ?? 0)) return losses;
+  return losses.filter(({ since }) => since >= domain.since);
+}
+
+function mostOf(site: Site, domain: Resource, losses: Loss[], fewest: number): Outage | undefined {
+  const lost = lostTogether(losses, (size) => size >= fewest && size > aliveIn(site, domain));
+  if (!lost) return undefined;
+  const { since = site.now } = lost[Math.max(fewest - 1, aliveIn(site, domain))] ?? {};
+  const span = spanOf(lost);
+  // Whatever is lost later on a hypervisor that does not report is lost with it.
+  const last =
+    domain.phase === 'lost' ? losses.reduce((latest, one) => Math.max(latest, one.since), 0) : 0;
+  return { lost, since, span: { ...span, to: Math.max(span.to, last + WINDOW) } };
+}

@@ -1,0 +1,111 @@
+import { MINUTE, type Alert, type Resource, type Site } from '@stallwatch/core';
+import type { KeyedCause } from '../rule.ts';
+import { subjectOf } from '../topology.ts';
+import { recordsAbove } from './cover.ts';
+import { script, type Evaluation } from './describe.ts';
+import type { OpenAlert, Trouble } from './trouble.ts';
+import type { Troubles } from './troubles.ts';
+
+/** Alerts that only have the same words join an incident if they began this near to one of its alerts. */
+const NEAR = 15 * MINUTE;
+/** So many troubles of one rule and source, begun within five minutes, are no coincidence. */
+const CROWD = 10;
+const CROWD_WITHIN = 5 * MINUTE;
+
+type Key = NonNullable<OpenAlert['cause']>;
+
+/** The incident that a new alert belongs to. Without `incident`, it is the first of a new one. */
+export interface Membership {
+  incident?: string;
+  cause?: Key;
+  commonCause: NonNullable<Alert['commonCause']> | null;
+}
+
+/** The open alerts, by their causes. All in one slot are in one incident. */
+export class Incidents {
+  readonly #slots = new Map<string, Set<OpenAlert>>();
+
+  add(open: OpenAlert | undefined): void {
+    if (!open?.cause) return;
+    const slot = slotOf(open.cause, open.since);
+    this.#slots.set(slot, (this.#slots.get(slot) ?? new Set()).add(open));
+  }
+
+  delete(open: OpenAlert | undefined): void {
+    if (!open?.cause) return;
+    const slot = slotOf(open.cause, open.since);
+    const members = this.#slots.get(slot);
+    if (members?.delete(open) && members.size === 0) this.#slots.delete(slot);
+  }
+
+  /** The open incident with this cause, for trouble that began at `since`. */
+  find(cause: Key, since: number): string | undefined {
+    for (const time of [since, since - NEAR, since + NEAR]) {
+      for (const open of this.#slots.get(slotOf(cause, time)) ?? [])
+        if (cause.named || Math.abs(open.since - since) <= NEAR) return open.alert.incident;
+    }
+    return undefined;
+  }
+}
+
+const slotOf = ({ key, named }: Key, since: number): string =>
+  named ? key : `${Math.floor(since / NEAR)} ${key}`;
+
+export type Known = {
+  troubles: Pick<Troubles, 'of' | 'at' | 'ofRule'>;
+  incidents: Pick<Incidents, 'find'>;
+};
+
+/** Where the alert for a finding would belong, if its trouble began at `since`. */
+export function membershipOf(
+  site: Site,
+  evaluation: Evaluation,
+  since: number,
+  known: Known,
+): Membership {
+  const offered = evaluation.finding.cause?.(since);
+  if (offered && 'sameAs' in offered) {
+    const { alert } = alertOn(site, offered.sameAs, known) ?? {};
+    if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
+  }
+  const cause = offered && 'key' in offered ? offered : crowdOf(site, evaluation, since, known);
+  if (!cause) return { commonCause: null };
+  const { key, named, title, remedy = [] } = cause;
+  return {
+    incident: known.incidents.find(cause, since),
+    cause: { key, named },
+    commonCause: { title, remedy: script(remedy) },
+  };
+}
+
+/** The alert that tells of a machine's trouble: its own, or that of what it stands on. */
+function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert | undefined {
+  const machine = subjectOf(site, record);
+  if (!machine) return undefined;
+  const above = recordsAbove(site, machine, record).flatMap(({ id }) => troubles.at(id));
+  const explains = ({ covers }: Trouble): boolean => covers?.rules.includes('agent-lost') ?? false;
+  return [...troubles.of(machine), ...above.filter(explains)].find(({ open }) => open)?.open;
+}
+
+/** Without this, hundreds of losses that no zone explains would be hundreds of pages. */
+function crowdOf(
+  site: Site,
+  { rule, finding }: Evaluation,
+  since: number,
+  known: Known,
+): KeyedCause | undefined {
+  const { source } = finding.about;
+  const crowd = {
+    key: `crowd ${rule.name} ${source}`,
+    named: false,
+    title: `Many cases of ${rule.name} at once`,
+  };
+  if (known.incidents.find(crowd, since)) return crowd;
+  let size = 0;
+  for (const { anchor, state, clock } of known.troubles.ofRule(rule.name)) {
+    const isOwn = state.name === 'pending' || state.name === 'firing';
+    const isNear = Math.abs(clock.since - since) <= CROWD_WITHIN;
+    if (isOwn && isNear && site.get(anchor)?.source === source && ++size >= CROWD) return crowd;
+  }
+  return undefined;
+}

@@ -1,0 +1,59 @@
+import { HOUR, maxBy, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { briefLoss } from '../causes/history.ts';
+import { command, commentedOut } from '../commands.ts';
+import type { Rule } from '../rule.ts';
+import { sentences, title, vendor } from '../wording.ts';
+
+const FEWEST = 3;
+const CALM = 30 * MINUTE;
+
+/** When the witness heard the machine again after each brief loss, in the hour up to the last. */
+function returnsOf(site: Site, { id, subject }: Resource): number[] {
+  const returns = site.memory
+    .of(subject, 'loss')
+    .flatMap(({ record, from, to }) =>
+      record === id && to && to - from <= briefLoss(site) ? to : [],
+    );
+  return returns.filter((time) => (returns.at(-1) ?? 0) - time <= HOUR);
+}
+
+export const flapping: Rule = {
+  name: 'flapping',
+  after: 0,
+  retiresWithInstance: true,
+  check(subject, site) {
+    if (site.memory.of(subject.lead.subject, 'loss').length < FEWEST) return undefined;
+    // An alert ends `resolveAfter` after its condition does.
+    const holdsFor = Math.max(CALM - site.policy.resolveAfter, MINUTE);
+    const recent = subject.own
+      .map((record) => ({ record, returns: returnsOf(site, record) }))
+      .filter(({ returns }) => site.now < (returns.at(-1) ?? -Infinity) + holdsFor);
+    const worst = maxBy(recent, ({ returns }) => returns.length);
+    if (!worst) return undefined;
+    const { record, returns } = worst;
+    const isAgent = record.witness === 'agent';
+    return {
+      about: record,
+      timing: { since: returns[FEWEST - 1], until: (returns.at(-1) ?? 0) + holdsFor },
+      certainty: returns.length < FEWEST ? 'doubtful' : undefined,
+      covers: { rules: ['flapping'] },
+      cause: () => ({
+        key: `flapping ${record.source}`,
+        named: false,
+        title: 'Agents keep dropping out',
+      }),
+      explain: () => ({
+        summary: `${title(site, subject)} keeps dropping out.`,
+        cause: sentences(
+          `${isAgent ? 'Its heartbeats stopped and came back' : `${vendor(site, record)} lost its agent and got it back`} ${returns.length === 1 ? 'once' : `${returns.length} times`} within an hour`,
+          'Probably it restarts or is overloaded, or its network is unsteady',
+        ),
+        suggestion: [
+          command(site, record, 'logs') ?? command(site, record, 'inspect'),
+          '# On the machine: journalctl --list-boots && journalctl -p warning -n 50',
+          commentedOut('To keep new work off it', command(site, record, 'quarantine')),
+        ],
+      }),
+    };
+  },
+};

@@ -1,0 +1,130 @@
+import { count, firstRead, key, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { heardBy, lossesByDomain, lossOf } from '../causes/losses.ts';
+import { aliveIn, hostOutage, wellBeside, type Outage } from '../causes/outages.ts';
+import {
+  describeLosses,
+  FOLLOWS_FROM_OUTAGE,
+  namesIn,
+  witnessesOfOutage,
+} from '../causes/outageText.ts';
+import { bmcFault } from '../causes/power.ts';
+import { WINDOW } from '../causes/together.ts';
+import { command, commentedOut } from '../commands.ts';
+import type { Finding, KeyedCause, Rule } from '../rule.ts';
+import { machineBehind, membersOf } from '../topology.ts';
+import { says, sentences, title, vendor } from '../wording.ts';
+
+/** What a compute service that has stopped cannot finish, though its guests run on. */
+const OPERATIONS = ['removal-stalled', 'provisioning-stalled', 'operation-stalled'];
+
+export const hostDown: Rule = {
+  name: 'host-down',
+  critical: true,
+  after: 3 * MINUTE,
+  check(subject, site) {
+    const host = subject.is('hypervisor');
+    if (!host) return undefined;
+    const outage = hostOutage(site, host);
+    if (!outage && host.phase !== 'lost') return undefined;
+    const losses = lossesByDomain(site).get(host.id)?.length ?? 0;
+    return !outage && aliveIn(site, host) > losses
+      ? onlyItsService(site, host)
+      : dead(site, host, outage);
+  },
+};
+
+function onlyItsService(site: Site, host: Resource): Finding {
+  const span = { from: host.since - WINDOW, to: host.since + WINDOW };
+  return {
+    about: host,
+    severity: 'warning',
+    timing: { since: host.since },
+    covers: { rules: OPERATIONS, during: span },
+    cause: () => causeOf(site, host),
+    explain() {
+      const guests = membersOf(site, host);
+      const beating = guests.filter((guest) => heardBy(site, guest)?.witness === 'agent').length;
+      return {
+        summary: `${vendor(site, host)} says that hypervisor ${host.name} is ${host.status}, but ${aliveIn(site, host)} of its ${count(guests.length, 'machine')} are alive.`,
+        cause: sentences(
+          beating > 0 ? `Still sending heartbeats: ${beating}` : 'Their agents are connected',
+          'Probably only its compute service, or that one’s connection, is at fault',
+          'Until that is back, nothing can be built, changed or deleted there',
+        ),
+        suggestion: [command(site, host, 'inspect')],
+        affected: namesIn(site, host, Infinity),
+      };
+    },
+  };
+}
+
+function dead(site: Site, host: Resource, outage: Outage | undefined): Finding {
+  const isReported = host.phase === 'lost';
+  const machine = machineBehind(site, host);
+  const span = outage?.span ?? { from: host.since - WINDOW, to: host.since + WINDOW };
+  const lost = outage?.lost ?? [];
+  return {
+    about: host,
+    witnesses: outage ? witnessesOfOutage(outage) : [host],
+    evidence: [host, ...(machine?.records ?? []), ...lost.slice(0, 3).map(({ record }) => record)],
+    timing: {
+      since: Math.min(isReported ? host.since : Infinity, outage?.since ?? Infinity),
+      worseSince:
+        outage && lost.every(({ record }) => record.since > (firstRead(site, record) ?? 0))
+          ? outage.since
+          : undefined,
+    },
+    covers: { rules: FOLLOWS_FROM_OUTAGE, during: span },
+    cause: () => causeOf(site, host),
+    explain() {
+      const guests = count(membersOf(site, host).length, 'machine');
+      const well = outage && wellBeside(site, host, outage);
+      const instance = machine?.provider();
+      return {
+        summary: outage
+          ? `Hypervisor ${host.name} is down: ${lost.length} of its ${guests} were lost together.`
+          : `${vendor(site, host)} says that hypervisor ${host.name} is ${host.status}. It has ${guests}.`,
+        cause: sentences(
+          outage && isReported && `${vendor(site, host)} says that it is ${host.status}`,
+          outage ? describeLosses(site, lost) : 'No witness shows whether they are alive',
+          well && `The machines on ${well.name} are well`,
+          machine &&
+            `It is the machine ${title(site, machine)}${lossOf(site, machine) ? ', which is lost too' : ''}`,
+          instance && (bmcFault(instance) ?? says(site, instance)),
+          noneReports(site, host) &&
+            'No hypervisor reports, so the fault may be in the control plane',
+        ),
+        suggestion: [
+          command(site, host, 'inspect'),
+          command(site, instance, 'queryPower'),
+          commentedOut(
+            'Only if the host is surely off, and no disk is local to it, or data is lost',
+            command(site, host, 'evacuate'),
+          ),
+        ],
+        affected: namesIn(site, host, span.from),
+      };
+    },
+  };
+}
+
+function noneReports(site: Site, { source }: Resource): boolean {
+  return site.memo(`none reports ${source}`, () => {
+    const hosts = site
+      .withKey(key.failureDomains)
+      .filter((one) => one.kind === 'hypervisor' && one.source === source);
+    return (
+      hosts.filter(({ phase }) => phase === 'lost').length > 1 &&
+      hosts.every(({ phase }) => phase !== 'running')
+    );
+  });
+}
+
+const causeOf = (site: Site, host: Resource): KeyedCause =>
+  noneReports(site, host)
+    ? {
+        key: `hypervisors ${host.source}`,
+        named: true,
+        title: `No hypervisor reports to ${vendor(site, host)}`,
+      }
+    : { key: host.id, named: true, title: `Hypervisor ${host.name} is down` };
