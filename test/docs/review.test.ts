@@ -57,7 +57,8 @@ describe('on the cedar incident', () => {
     const page = readFileSync(pathOf('sql.md'), 'utf8');
     const documented = Object.fromEntries(
       [...page.matchAll(/^### `(\w+)`\n([^]*?)(?=^#)/gm)].map(([, view, text]) => {
-        const [, columns = ''] = /^Columns: (?:those of `status`,)?([^.]+)/m.exec(text) ?? [];
+        const [, columns = ''] =
+          /^Columns: (?:those of `status` up to `at`)?([^.]+)/m.exec(text) ?? [];
         return [
           view,
           [...columns.matchAll(/`(\w+)`\s*([\w()]*)/g)].map(
@@ -66,8 +67,10 @@ describe('on the cedar incident', () => {
         ];
       }),
     );
-    for (const view of ['status_at', 'status_history'])
-      documented[view].unshift(...documented.status);
+    documented.status_at = documented.status;
+    documented.status_history.unshift(
+      ...documented.status.slice(0, documented.status.indexOf('at Time') + 1),
+    );
 
     const actual = {};
     const views =
@@ -93,7 +96,7 @@ describe('on the cedar incident', () => {
 
       | Alert | Rule | Subject | Trouble began | Time to detect | Time to recover |
       | --- | --- | --- | --- | --- | --- |
-      | 7a6b6bc3 | provider-failed | prod/3 | 2026-12-01 09:12:06 UTC | 1m | 20m |
+      | 7a6b6bc3 | provider-failed | prod/3 | 2026-12-01 09:12:06 UTC | 1m | retired after 20m |
 
       Both times count from when the trouble began, which is before its alert opened.
 
@@ -118,7 +121,7 @@ describe('on the cedar incident', () => {
       maas $PROFILE events query id=nz9ngr limit=20
       maas $PROFILE node-script-result download nz9ngr current-installation
       # To give it up, once you know why: maas $PROFILE machine release nz9ngr
-      # And to drop the machine that waits for it: juju remove-machine -m admin/prod 3 --force --keep-instance
+      # And to drop the machine that waits for it: juju remove-machine -m lab:admin/prod 3 --force --keep-instance
       \`\`\`
 
       ## Timeline
@@ -131,7 +134,7 @@ describe('on the cedar incident', () => {
       | 2026-12-01 09:13:06 UTC | provider-failed | prod/3 | critical alert 7a6b6bc3 opened: prod/3 (cedar) has failed: MAAS says Failed deployment, while Juju says pending. |
       | 2026-12-01 09:30:00 UTC | juju | prod/3 | no longer listed |
       | 2026-12-01 09:30:06 UTC | maas | cedar | Ready |
-      | 2026-12-01 09:32:06 UTC | provider-failed | prod/3 | alert 7a6b6bc3 recovered after 19m |
+      | 2026-12-01 09:32:06 UTC | provider-failed | prod/3 | alert 7a6b6bc3 retired after 19m |
       "
     `);
   });

@@ -132,7 +132,7 @@ test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved
 
 test('an ack through the API stops reminders, survives a restart and shows in the history', async () => {
   const inbox = await inboxFor();
-  const { product, run, fail, firstAlert } = await setUp([
+  const { product, run, fail, commission, firstAlert } = await setUp([
     inbox.receiver({ remindEvery: '500ms' }),
   ]);
   fail('alder');
@@ -143,7 +143,8 @@ test('an ack through the API stops reminders, survives a restart and shows in th
   await run.stop('SIGKILL');
 
   const again = await product.start();
-  fail('birch');
+  // Another failure would join alder's incident, and share its ack.
+  commission('birch');
   await again.until(() => inbox.heard.includes('reminder birch'));
   expect(inbox.heard.slice(inbox.heard.indexOf('acknowledged alder'))).not.toContain(
     'reminder alder',

@@ -113,6 +113,7 @@ test.each(['juju', 'maas'])(
 
     // A machine, as far as the script looks: its files, and stand-ins for its two commands.
     const root = during(new Product()).path;
+    const service = via === 'juju' ? 'jujuagentd-machine-0' : 'jujud-machine-0';
     const files = [
       ...cloudInit.write_files,
       {
@@ -128,7 +129,7 @@ test.each(['juju', 'maas'])(
       },
       {
         path: '/bin/systemctl',
-        content: '#!/bin/sh\n[ "$2" = jujud-machine-0 ] && echo failed; exit 3',
+        content: `#!/bin/sh\ncase "$*" in "cat ${service}.service") ;; "is-active ${service}") echo failed; exit 3 ;; *) exit 4 ;; esac`,
         permissions: '0755',
       },
     ];

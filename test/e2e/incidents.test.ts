@@ -55,9 +55,7 @@ test(
     for (let n = 0; n < 5000; n++) remove(n);
     await run.until(() => pager.messages.at(-1).event_action === 'resolve');
     await run.until(() =>
-      [slack, discord].every(({ messages }) =>
-        JSON.stringify(messages.at(-1)).includes('RECOVERED'),
-      ),
+      [slack, discord].every(({ messages }) => JSON.stringify(messages.at(-1)).includes('RETIRED')),
     );
 
     const [first, ...replies] = slack.messages;

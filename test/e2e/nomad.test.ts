@@ -48,9 +48,9 @@ describe.skipIf(!hasNomad())('on a real Nomad', () => {
 
     await nomad.call('DELETE', `job/${job}?namespace=payments`);
     await run.until(() => inbox.messages.length > 1);
-    expect(inbox.heard).toEqual([`opened payments/${job}`, `recovered payments/${job}`]);
+    expect(inbox.heard).toEqual([`opened payments/${job}`, `closed payments/${job}`]);
     expect(await run.stop()).toBe(0);
-    expect(await product.json('alerts')).toMatchObject([{ id: alert.id, endReason: 'recovered' }]);
+    expect(await product.json('alerts')).toMatchObject([{ id: alert.id, endReason: 'retired' }]);
     expect(
       run.output + (await product.command(['sql', 'SELECT body FROM events', '--csv'])).stdout,
     ).not.toContain(token);

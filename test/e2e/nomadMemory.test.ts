@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { commandsFor } from '../support/advice.ts';
 import { during, Product } from '../support/product.ts';
 
 const SECOND = 1e9;
@@ -87,6 +88,10 @@ describe.skipIf(!hasNomad())('on a real Nomad', () => {
       expect((await product.command(['timeline', 'quitter'])).stdout).toContain(
         'restarting on node-1',
       );
+
+      const commands = commandsFor('nomad', await product.alerts('open'));
+      expect(commands.join()).toContain('node eligibility -disable');
+      for (const command of commands) await nomad.shell(command);
     },
   );
 });

@@ -1,28 +1,8 @@
-import { iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
-import { Outbox, plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
-import { VENDORS } from '@stallwatch/sources';
+import { plan } from '@stallwatch/notify';
 import { describe, expect, test } from 'vitest';
+import { alertmanager } from '../../packages/notify/src/receivers/alertmanager.ts';
 import { pagerduty } from '../../packages/notify/src/receivers/pagerduty.ts';
-
-/** What a snapshot requires of an alert, and these tests do not look at. */
-const BLANK = {
-  summary: '',
-  cause: null,
-  suggestion: null,
-  evidence: [],
-  affected: [],
-  hosts: [],
-  zones: [],
-  commonCause: null,
-  usual: null,
-  runbook: '',
-  since: null,
-  openedAt: iso(0),
-  preexisting: false,
-  resolvedAt: null,
-  endReason: null,
-  supersededBy: null,
-};
+import { Desk } from '../support/desk.ts';
 
 const FAILED = {
   id: 'a',
@@ -35,99 +15,6 @@ const FAILED = {
   message: '',
   since: null,
 };
-
-/** An outbox on a clock of its own, whose one receiver takes everything at once. */
-class Desk {
-  now = 1_000_000_000;
-  site = new Site('default', VENDORS);
-  outbox = new Outbox(this.site);
-  pending = [];
-  sent = [];
-  #alerts = new Map();
-  #writer = new Writer('default', 'desk');
-
-  constructor(type, more = {}) {
-    const secrets =
-      type === 'pagerduty' ? { routingKey: 'k'.repeat(32) } : { url: 'http://127.0.0.1/hook' };
-    this.sender = new Sender(
-      receiverConfigSchema.parse({ name: 'ops', type, ...secrets, ...more }),
-      '',
-    );
-  }
-
-  log(payload) {
-    const event = this.#writer.stamp(payload, this.now, { id: '00000000', uptime: this.now });
-    this.outbox.apply(project(this.site, event));
-    return this;
-  }
-
-  /** Opens the alert `id`, or changes it. */
-  alert(id, { scope = 'prod', inherits, replayed, ...fields } = {}) {
-    const subject = { id, name: id, kind: 'machine', source: 'juju', scope };
-    const before = this.#alerts.get(id) ?? {
-      revision: 0,
-      alert: {
-        id,
-        incident: id,
-        site: 'default',
-        rule: 'provider-failed',
-        severity: 'critical',
-        subject,
-        ...BLANK,
-      },
-    };
-    const change = {
-      alert: { ...before.alert, ...fields },
-      revision: before.revision + 1,
-      inherits,
-      replayed,
-    };
-    this.#alerts.set(id, change);
-    for (const payload of this.outbox.carryOver([change], this.now)) this.log(payload);
-    return this.log({ type: 'alert', ...change });
-  }
-
-  end(id, endReason = 'recovered') {
-    return this.alert(id, { resolvedAt: iso(this.now), endReason });
-  }
-
-  silence(match, length, delay = '0s') {
-    const startsAt = this.now + parseDuration(delay);
-    return this.log({
-      type: 'silenced',
-      silence: { id: 's', match, alerts: [], startsAt, endsAt: startsAt + parseDuration(length) },
-    });
-  }
-
-  /** Lets time pass, through a snapshot, and gives `kind ids` for each message sent meanwhile. */
-  wait(length) {
-    this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
-    const [from, until] = [this.sent.length, this.now + parseDuration(length)];
-    for (;;) {
-      const { due, nextAt } = plan(this.outbox, this.sender, {
-        now: this.now,
-        preexistingDeadlines: () => this.pending,
-      });
-      for (const payload of due) this.log(payload);
-      for (let next; (next = this.outbox.next('ops')); this.sent.push(next)) {
-        this.log({
-          type: 'notification-sent',
-          id: next.id,
-          receiver: 'ops',
-          alerts: next.alerts.map(({ id }) => id),
-          thread: `thread ${this.sent.length}`,
-        });
-      }
-      if (due.length > 0) continue;
-      if (nextAt > until) break;
-      this.now = nextAt;
-    }
-    this.now = until;
-    return this.sent
-      .slice(from)
-      .map(({ kind, alerts }) => `${kind} ${alerts.map(({ id }) => id).join()}`);
-  }
-}
 
 describe('grouping', () => {
   test("an incident's alerts within groupWait are one message, and two causes never are", () => {
@@ -299,7 +186,7 @@ describe('following up', () => {
   });
 
   test.each([
-    ['slack', []],
+    ['slack', ['closed b']],
     ['pagerduty', ['closed a', 'closed b']],
     ['alertmanager', ['closed a', 'closed b']],
   ])('a superseded or retired alert is never announced to %s as recovered', (type, messages) => {
@@ -459,4 +346,55 @@ describe('silences', () => {
     desk.silence({ name: 'a' }, '0s');
     expect(due()).toHaveLength(1);
   });
+});
+
+describe('an ack and a silence by id', () => {
+  const warned = (type) => {
+    const desk = new Desk(type).alert('a', { severity: 'warning' });
+    desk.wait('1m');
+    desk.hush({ id: 'a', incident: 'a', severity: 'warning' }).wait('1m');
+    return desk;
+  };
+  const successor = (severity) => ({ severity, incident: 'a', inherits: ['a'] });
+
+  test.each(['slack', 'pagerduty', 'alertmanager'])('hide no worse successor from %s', (type) => {
+    const desk = warned(type).alert('b', successor('critical')).end('a', 'superseded');
+    expect(desk.wait('1m').join()).toMatch(/(opened|joined) b/);
+    expect(desk.sent.findLast(({ alerts }) => alerts[0].id === 'b').acks).toEqual({});
+  });
+
+  test('pass to a successor that is no worse', () => {
+    const desk = warned('slack').alert('b', successor('warning')).end('a', 'superseded');
+    expect(desk.wait('5h')).toEqual([]);
+  });
+
+  test('stop covering a warning that becomes critical', () => {
+    expect(warned('slack').alert('a', { severity: 'critical' }).wait('1m')).toEqual(['updated a']);
+  });
+});
+
+test('Alertmanager is told to end the labels that an alert had before it learned its model', () => {
+  const desk = new Desk('alertmanager').alert('a', { scope: null });
+  desk.wait('1m');
+  desk.alert('a', { subject: { ...desk.sent[0].alerts[0].subject, scope: 'staging' } }).wait('1m');
+  const told = desk.sent
+    .slice(1)
+    .flatMap((message) =>
+      alertmanager.requests(desk.sender.config, { ...message, externalUrl: '' }),
+    );
+  const [former, current] = told[0].body;
+  expect(Object.values(current.labels)).toContain('staging');
+  expect(Object.values(former.labels)).not.toContain('staging');
+  expect(former.endsAt < current.endsAt).toBe(true);
+});
+
+test('PagerDuty is not resolved while a member that has just joined is open', () => {
+  const desk = new Desk('pagerduty').alert('a');
+  desk.wait('2m');
+  desk.alert('b', { incident: 'a' }).wait('20s');
+  desk.alert('c', { incident: 'a' }).end('a').end('b').wait('5m');
+  const actions = desk.sent.flatMap((message) =>
+    pagerduty.requests(desk.sender.config, { ...message, externalUrl: '' }),
+  );
+  expect(actions.map(({ body }) => body.event_action)).not.toContain('resolve');
 });

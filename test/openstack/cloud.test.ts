@@ -1,9 +1,11 @@
 // Opt-in: `npm run test:openstack` tries the cloud that the OS_* variables name. See docs/testing.md#opt-in-suites.
-import { execSync } from 'node:child_process';
+import { exec, execSync } from 'node:child_process';
+import { promisify } from 'node:util';
 import { Http } from '@stallwatch/runtime';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cloudFor } from '../../packages/sources/src/openstack/config.ts';
 import { Keystone } from '../../packages/sources/src/openstack/keystone.ts';
+import { commandsFor } from '../support/advice.ts';
 import { connect, readEverything, traffic } from '../support/client.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
@@ -80,10 +82,17 @@ async function watching() {
   await product.polled(await product.start([], env), 1);
   const alerts = (type) =>
     inbox.messages.filter((message) => message.type === type).flatMap(({ data }) => data.alerts);
-  return (type) =>
+  const heard = (type) =>
     alerts(`alert.${type}`)
       .map(({ rule, subject, cause }) => `${rule} ${subject.name}: ${cause}`)
       .sort();
+  /** Runs all that the open alerts suggest, with the real client. */
+  async function followAdvice() {
+    const commands = commandsFor('openstack', await product.alerts('open'));
+    expect(commands).not.toEqual([]);
+    for (const command of commands) await promisify(exec)(command, { timeout: 60_000 });
+  }
+  return Object.assign(heard, { followAdvice });
 }
 
 test('logs in and reads the servers', async () => {
@@ -127,7 +136,7 @@ describe.skipIf(!TEST_IMAGE)('with servers of its own', () => {
   }, 600_000);
 
   test.skipIf(!TEST_UNPLACEABLE_FLAVOR)(
-    "a build that fails alerts with Nova's fault, and recovers when it is deleted",
+    "a build that fails alerts with Nova's fault, and is retired by the suggested delete",
     async () => {
       const [create, heard] = [await nova(), await watching()];
       const server = await create('stallwatch-test-failed', TEST_UNPLACEABLE_FLAVOR);
@@ -136,13 +145,14 @@ describe.skipIf(!TEST_IMAGE)('with servers of its own', () => {
         .toEqual([
           expect.stringMatching(/^provider-failed stallwatch-test-failed: .*No valid host/),
         ]);
-      await server.remove();
-      await expect.poll(() => heard('recovered')).toHaveLength(1);
+      await heard.followAdvice();
+      await expect.poll(server.status).toBeUndefined();
+      await expect.poll(() => heard('closed')).toHaveLength(1);
     },
   );
 
   test.skipIf(!TEST_PAUSE_COMPUTE)(
-    'a stalled build and a stalled delete alert, and recover when the host is back',
+    'a stalled build and a stalled delete alert, and end when the host is back',
     async () => {
       const create = await nova();
       const doomed = await create('stallwatch-test-delete');
@@ -158,8 +168,9 @@ describe.skipIf(!TEST_IMAGE)('with servers of its own', () => {
         expect.stringMatching(/^removal-stalled stallwatch-test-delete/),
       ];
       await expect.poll(() => heard('opened')).toEqual(both);
+      await heard.followAdvice();
       execSync(TEST_RESUME_COMPUTE);
-      await expect.poll(() => heard('recovered')).toEqual(both);
+      await expect.poll(() => [...heard('closed'), ...heard('recovered')].sort()).toEqual(both);
     },
   );
 });

@@ -50,7 +50,7 @@ describe('a timeline', () => {
     expect(alerts[0].summary).not.toBe(OPENING);
     expect(entries.filter(({ type }) => type === 'alert').map(({ text }) => text)).toEqual([
       `critical alert ${id.slice(0, 8)} opened: ${OPENING}`,
-      `alert ${id.slice(0, 8)} recovered after 11m`,
+      `alert ${id.slice(0, 8)} retired after 11m`,
     ]);
   });
 

@@ -119,7 +119,8 @@ describe('what the first poll could not read', () => {
     const s = fresh();
     const job = s.nomad.addJob('web');
     s.nomad.deploy(job, 0).deployment.Status = 'failed';
-    s.nomad.deploy(job, 0).deployment.Status = 'successful';
+    s.nomad.deploy(job, 1).deployment.Status = 'successful';
+    s.nomad.place(job, 0);
     const unread = {
       jobs: [],
       deployments: [],

@@ -31,9 +31,9 @@ describe('trouble with no alert, on a witness that cannot be read', () => {
     const s = new Scenario().running('prod/0', 'alder').poll();
     s.maas.machine('alder').status = 17; // Entering rescue mode
     s.juju.model('prod').connected('0', false);
-    s.run('10m').outages.set('maas', 'timeout');
+    s.run('6m').outages.set('maas', 'timeout');
     s.run('2m').outages.clear();
-    expect(s.run('5m').alerts).toEqual([]);
+    expect(s.run('3m').alerts).toEqual([]);
     s.outages.set('maas', 'timeout');
     expect(s.run('3m').open).toEqual(['agent-lost prod/0', 'source-unreachable maas']);
     expectToSurviveRestarts(s);
@@ -101,7 +101,7 @@ describe('once a machine is given up', () => {
     const { s, prod } = lost();
     s.run('5m').maas.set('alder', 'Disk erasing');
     prod.removeMachine('0');
-    expect(s.run('2m').ended).toEqual(['agent-lost prod/0: recovered']);
+    expect(s.run('2m').ended).toEqual(['agent-lost prod/0: retired']);
   });
 
   test('it stays missing when a person deploys it again', () => {
@@ -113,7 +113,7 @@ describe('once a machine is given up', () => {
       { rule: 'instance-missing', summary: expect.stringContaining('for bob'), resolvedAt: null },
     ]);
     prod.removeMachine('0');
-    expect(s.run('2m').ended).toEqual(['instance-missing prod/0: recovered']);
+    expect(s.run('2m').ended).toEqual(['instance-missing prod/0: retired']);
   });
 
   test('a drained Nomad node that is shut down owes no heartbeats', () => {

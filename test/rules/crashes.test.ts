@@ -75,7 +75,7 @@ describe("Nomad's garbage collection", () => {
   }
 
   test.each([
-    ['recovered', 'stopped', (_, job) => (job.Stop = true)],
+    ['retired', 'stopped', (_, job) => (job.Stop = true)],
     [
       'recovered',
       'run again',

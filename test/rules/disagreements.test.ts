@@ -15,7 +15,7 @@ describe('instance-missing', () => {
       expect(s.run('5m').open).toEqual(['instance-missing prod/3']);
       expect(s.alert.cause).toContain(fate);
       s.juju.model('prod').removeMachine('3');
-      expect(s.run('2m').ended).toEqual(['instance-missing prod/3: recovered']);
+      expect(s.run('2m').ended).toEqual(['instance-missing prod/3: retired']);
     },
   );
 
@@ -52,7 +52,7 @@ describe('instance-shared', () => {
     expect(s.running('new/0', 'elm').run('5m').open).toHaveLength(1);
     expect(s.alert.rule).toBe('instance-shared');
     expect(s.alert.suggestion).toMatch(
-      /^# .*juju remove-machine -m admin\/old 0 --force --keep-instance$/m,
+      /^# .*juju remove-machine -m lab:admin\/old 0 --force --keep-instance$/m,
     );
     s.juju.model('old').removeMachine('0');
     expect(s.run('2m').alert.endReason).toBe('recovered');

@@ -231,6 +231,7 @@ describe('across layers', () => {
     const nodes = range(12).map((n) => s.nomad.addNode(`juju-shop-${n}`, n < 3 ? 'dc1' : 'dc2'));
     const job = s.nomad.addJob('api');
     const allocation = s.nomad.place(job, 0);
+    const move = () => s.nomad.place(job, 0, { NodeID: nodes[11].ID });
     function kill(host) {
       const guests = range(3, 3 * (host - 1));
       s.juju.model('undercloud').connected(`${host}`, false);
@@ -240,12 +241,13 @@ describe('across layers', () => {
       allocation.ClientStatus = 'lost';
       lose(s, guests);
     }
-    return { s: s.run('3m'), kill, job };
+    return { s: s.run('3m'), kill, move, job };
   }
 
   test('one dead box is one alert', () => {
-    const { s, kill } = stack();
+    const { s, kill, move } = stack();
     kill(1);
+    move();
     expect(rules(s.run('45m'))).toEqual(['host-down']);
     expect(s.alert.affected).toEqual(
       expect.arrayContaining(['undercloud/1', 'shop/2', 'web/2', 'api.app[0]']),
@@ -255,8 +257,9 @@ describe('across layers', () => {
   });
 
   test('a dead rack is one alert, not also its hypervisors, its availability zone and a datacenter', () => {
-    const { s, kill } = stack();
+    const { s, kill, move } = stack();
     for (const host of [1, 2, 3]) kill(host);
+    move();
     expect([s.run('45m').open, s.ended]).toEqual([['zone-down rack-a'], []]);
     expect(s.alert.affected).toContain('web/8');
   });
@@ -265,7 +268,19 @@ describe('across layers', () => {
     const { s, kill, job } = stack();
     kill(1);
     s.nomad.block(job, { DimensionExhausted: { memory: 1 } });
-    expect([rules(s.run('10m')), incidents(s)]).toEqual([['host-down', 'placement-blocked'], 1]);
+    expect([rules(s.run('10m')).sort(), incidents(s)]).toEqual([
+      ['host-down', 'placement-blocked'],
+      1,
+    ]);
+  });
+
+  test('so does one for which no replacement is even asked', () => {
+    const { s, kill } = stack();
+    kill(1);
+    expect([rules(s.run('10m')).sort(), incidents(s)]).toEqual([
+      ['host-down', 'replicas-missing'],
+      1,
+    ]);
   });
 
   test('`host` and `zone` find all that stands on one, and nothing else', () => {
@@ -320,5 +335,80 @@ describe('control-plane-impaired', () => {
     s.run('3m');
     for (const model of 'abc') s.juju.model(model).connected('0', false);
     expect(s.run('10m').open).toEqual(open);
+  });
+});
+
+describe('an outage that changes', () => {
+  const ids = (s) => [...s.openstack.servers.keys()];
+
+  test('stays open when the last datacenter that was well dies too', () => {
+    const s = new Scenario({}, { fresh: true });
+    const nodes = range(8).map((n) => s.nomad.addNode(`n${n}`, n < 4 ? 'dc1' : 'dc2'));
+    s.run('3m');
+    for (const node of nodes.slice(0, 4)) node.Status = 'down';
+    s.run('20m');
+    for (const node of nodes.slice(4)) node.Status = 'down';
+    expect(s.run('20m').ended.join()).not.toContain('recovered');
+  });
+
+  test('stays one alert while its guests are evacuated bit by bit', () => {
+    const s = lose(cloud(THREE_HOSTS).run('3m'), range(4)).run('10m');
+    for (const id of ids(s).slice(0, 2)) s.openstack.place(id, 'c2');
+    expect(restore(s, [0, 1]).run('20m').alerts).toMatchObject([
+      { rule: 'host-down', resolvedAt: null },
+    ]);
+  });
+
+  test('leaves one incident for the guests that are still off when their host is back', () => {
+    const s = cloud(
+      [
+        ['c1', 9],
+        ['c2', 4],
+      ],
+      { admin: true },
+    ).run('3m');
+    s.openstack.silentHosts.add('c1');
+    lose(s, range(9)).run('10m').openstack.silentHosts.clear();
+    for (const id of ids(s).slice(0, 9)) s.openstack.set(id, 'SHUTOFF');
+    const open = s.run('20m').alerts.filter(({ resolvedAt }) => !resolvedAt);
+    expect([open.length, incidents({ alerts: open })]).toEqual([9, 1]);
+  });
+
+  test('is one incident for a zone whose hypervisors only the cloud misses', () => {
+    const s = new Scenario({}, { fresh: true });
+    s.openstack.admin = true;
+    for (const n of range(16)) {
+      const id = s.openstack.create(`vm${n}`);
+      s.openstack.set(id, 'ACTIVE').place(id, `c${n}`, n < 12 ? 'az-a' : 'az-b');
+    }
+    s.run('3m');
+    for (const n of range(12)) s.openstack.silentHosts.add(`c${n}`);
+    expect(incidents(s.run('10m'))).toBe(1);
+  });
+
+  test('does not blame a host for three of its 43 guests', () => {
+    const s = cloud(
+      [
+        ['c1', 3],
+        ['c2', 3],
+      ],
+      { admin: true, beating: false },
+    );
+    for (const n of range(40)) {
+      const id = s.openstack.create(`vm${n}`);
+      s.openstack.set(id, 'ACTIVE').place(id, 'c1');
+    }
+    expect(rules(lose(s.run('3m'), range(3)).run('15m'))).toEqual(Array(3).fill('agent-lost'));
+  });
+
+  test('is not a new incident when hypervisors first become known, as after an upgrade', () => {
+    const s = cloud(THREE_HOSTS, { admin: true });
+    const unknown = ['hostId', 'host_status', 'OS-EXT-SRV-ATTR:host'];
+    s.tamper = (_, data) =>
+      JSON.parse(JSON.stringify(data, (key, value) => (unknown.includes(key) ? undefined : value)));
+    s.run('3m').openstack.silentHosts.add('c1');
+    const before = incidents(lose(s, range(4)).run('30m'));
+    s.tamper = (_, data) => data;
+    expect(incidents(s.run('15m'))).toBe(before);
   });
 });

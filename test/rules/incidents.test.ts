@@ -146,3 +146,12 @@ describe('jobs that fail', () => {
     expect(s.alert.cause).not.toContain('only on');
   });
 });
+
+test('a crowd does not take in losses that come long after it', () => {
+  const s = new Scenario();
+  for (let n = 0; n < 30; n++) s.running(`dev/${n}`, `node${n}`);
+  s.running('prod/0', 'oak').running('prod/1', 'elm').run('1m');
+  for (let n = 0; n < 10; n++) s.juju.model('dev').connected(`${n}`, false);
+  s.run('14m').juju.model('prod').connected('0', false);
+  expect(s.run('10m').alert).toMatchObject({ subject: { name: 'prod/0' }, incident: s.alert.id });
+});

@@ -26,7 +26,7 @@ describe('provider-failed', () => {
     s.juju.model('prod').removeMachine('1');
     s.maas.set('cedar', 'Ready');
     expect(s.run('1m').open).toHaveLength(1);
-    expect(s.run('1m').ended).toEqual(['provider-failed prod/1: recovered']);
+    expect(s.run('1m').ended).toEqual(['provider-failed prod/1: retired']);
   });
 
   test('is only a warning where no orchestrator counts on the machine', () => {
@@ -58,7 +58,7 @@ describe('provisioning-failed', () => {
   test('fires when Juju gives up, and resolves when a retry comes up', () => {
     const s = refused('no obvious space');
     expect(s.open).toEqual(['provisioning-failed k8s/9']);
-    expect(s.alert.suggestion).toContain('juju retry-provisioning -m admin/k8s 9');
+    expect(s.alert.suggestion).toContain('juju retry-provisioning -m lab:admin/k8s 9');
     s.juju.model('k8s').start('9', 'abc123');
     expect(s.run('2m').ended).toEqual(['provisioning-failed k8s/9: recovered']);
   });

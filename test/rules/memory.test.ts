@@ -228,3 +228,20 @@ describe('after: auto', () => {
     );
   });
 });
+
+test('a slow crash loop is seen though each crash moves the task to a new allocation', () => {
+  const s = new Scenario();
+  s.nomad.addNode('c1');
+  const job = s.nomad.addJob('api');
+  let allocation = s.nomad.place(job, 0);
+  const happen = (state, event) => s.nomad.taskEvent(allocation, state, event);
+  happen('running', { Type: 'Started' });
+  s.run('2h', (minute) => {
+    if (minute % 20 > 0) return;
+    happen('running', { Type: 'Terminated', ExitCode: 1 });
+    happen('dead', { Type: 'Not Restarting' });
+    allocation = s.nomad.reschedule(job, allocation);
+    happen('running', { Type: 'Started' });
+  });
+  expect([s.open, s.ended]).toEqual([['workload-failed api'], []]);
+});

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Scenario } from '../support/scenario.ts';
 
 /** glance requires keystone, which requires mysql. Both wait, and so does the unrelated wiki. */
@@ -71,4 +71,35 @@ test('once the database works, those that waited get their full time, and then a
   model.workload('mysql/0', 'active');
   expect(s.run('25m').open).toEqual([]);
   expect(s.run('10m').open).toEqual(['workload-stalled keystone/0']);
+});
+
+describe('a database that is blocked', () => {
+  function blocked() {
+    const s = new Scenario();
+    const model = s.juju.model('os').relate('wiki', 'mysql');
+    for (const [n, name] of ['mysql', 'wiki'].entries()) {
+      s.running(`os/${n}`, `node${n}`);
+      model.addUnit(`${name}/0`, `${n}`).workload(`${name}/0`, 'active');
+    }
+    s.run('2m');
+    return { s, model: model.workload('mysql/0', 'blocked', 'disk full') };
+  }
+
+  test('is not hidden by the failure of what uses it', () => {
+    const { s, model } = blocked();
+    s.run('5m');
+    model.workload('wiki/0', 'error', 'hook failed: "db-relation-changed"');
+    expect(s.run('3h').open).toContain('workload-stalled mysql/0');
+  });
+
+  test.each(['error', 'maintenance'])(
+    'keeps one alert while what uses it is in %s now and then',
+    (status) => {
+      const { s, model } = blocked();
+      s.run('3h', (minute) => model.workload('wiki/0', minute % 20 === 0 ? status : 'active'));
+      expect(s.alerts.filter(({ subject }) => subject.name === 'mysql/0')).toMatchObject([
+        { resolvedAt: null },
+      ]);
+    },
+  );
 });

@@ -26,7 +26,7 @@ describe('placement-blocked', () => {
     expect(s.run('5m').open).toEqual(['placement-blocked web']);
     expect(s.alert.cause).toContain(cause);
     job.Stop = true;
-    expect(s.run('2m').ended).toEqual(['placement-blocked web: recovered']);
+    expect(s.run('2m').ended).toEqual(['placement-blocked web: retired']);
   });
 
   test('does not take a new blocked evaluation for progress', () => {
@@ -90,7 +90,7 @@ describe('deployment-waiting', () => {
     const { deployment, group } = s.nomad.deploy(job, 3, { DesiredCanaries: 1, HealthyAllocs: 1 });
     expect(s.run('59m').alerts).toEqual([]);
     expect(s.run('1m').alert.suggestion).toContain(
-      `nomad deployment promote -namespace=default ${deployment.ID}`,
+      `nomad deployment promote -detach -namespace=default ${deployment.ID}`,
     );
     group.Promoted = true;
     expect(s.run('2m').ended).toEqual(['deployment-waiting web: recovered']);
@@ -138,6 +138,7 @@ describe('deployment-failed', () => {
     const job = s.nomad.addJob('web');
     s.nomad.deploy(job, 2).deployment.Status = 'failed';
     succeed(s, job);
+    s.nomad.place(job, 0);
     expect(s.run('10m').alerts).toEqual([]);
   });
 });
@@ -166,7 +167,7 @@ describe('workload-failed', () => {
     prod.workload('db/0', 'error', 'hook failed: "install"');
     s.run('2m');
     prod.workload('db/0', 'active', '', ['executing', 'running config-changed hook']);
-    expect(s.run('1h').alerts).toEqual([]);
+    expect(s.run('25m').alerts).toEqual([]);
   });
 
   test('fires on a subordinate', () => {

@@ -1,5 +1,7 @@
+import { exec } from 'node:child_process';
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { available, findProgram, freePort, launch, scratchDirectory } from './process.ts';
 
 const NOBODY = 65_534;
@@ -90,6 +92,12 @@ export async function startNomad() {
     token,
     call,
     submit,
+    /** Runs a line of shell as an operator would, with the real `nomad` and the management token. */
+    shell: (line) =>
+      promisify(exec)(line, {
+        env: { PATH: `${scratch.path}:${process.env.PATH}`, NOMAD_ADDR: url, NOMAD_TOKEN: token },
+        timeout: 30_000,
+      }),
     /** The node has 1024 MB, so this one is never placed and leaves no process behind. */
     submitTooBig: (id, namespace = 'default') => submit(id, namespace, { memory: 2000 }),
     /** Starts another client, in a datacenter where no job runs. */

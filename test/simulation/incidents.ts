@@ -78,6 +78,74 @@ export const ROUTINE = [
   },
 ];
 
+/** Machines that are truly dead, while one witness says something milder. */
+export const DISAGREEMENTS = [
+  {
+    prepare({ fleet }, { host }) {
+      fleet.openstack.set(fleet.openstack.create(host), 'ACTIVE');
+      fleet.nomad.addNode(host);
+    },
+    begin({ fleet: { openstack }, beating }, { host }) {
+      const [id] = [...openstack.servers].find(([, { name }]) => name === host);
+      openstack.set(id, 'SHUTOFF');
+      beating.delete(host);
+    },
+  },
+  ...[{ power_state: 'off' }, { power_state: 'error' }, { status: 17 }].map((fields) => ({
+    wasRunning: true,
+    begin({ fleet, beating }, { number, host }) {
+      Object.assign(fleet.maas.machine(host), fields);
+      fleet.juju.model('prod').connected(number, false);
+      beating.delete(host);
+    },
+  })),
+];
+
+const failFor = (fleet, name) =>
+  fleet.deploying(name, 'maple').maas.set('maple', 'Failed deployment');
+
+/** Trouble that `begin`s, and then other trouble that `follow`s in the same place. */
+export const SEQUELS = [
+  {
+    what: 'the host failed for another tenant',
+    begin: ({ fleet }) => failFor(fleet, 'dev/1'),
+    follow({ fleet, world }) {
+      fleet.juju.model('dev').removeMachine('1');
+      fleet.maas.set('maple', 'Ready');
+      world.after(world.between(0, 2) * MINUTE, () =>
+        failFor(fleet, world.pick(['prod/9', 'dev/2'])),
+      );
+    },
+    isIt: ({ subject }) => ['prod/9', 'dev/2'].includes(subject.name),
+  },
+  {
+    what: 'a service that was short of replicas has none',
+    prepare({ fleet: { nomad } }) {
+      nomad.addNode('c1');
+      const job = nomad.addJob('web');
+      nomad.deploy(job, 2, { HealthyAllocs: 2 }).deployment.Status = 'successful';
+      for (const slot of [0, 1]) nomad.place(job, slot);
+    },
+    begin({ fleet: { nomad } }) {
+      nomad.lists.allocations[0].ClientStatus = 'lost';
+      nomad.block(nomad.lists.jobs[0], { DimensionExhausted: { memory: 1 } });
+    },
+    follow({ fleet: { nomad }, world }) {
+      nomad.lists.allocations[1].ClientStatus = 'failed';
+      if (world.chance(0.5)) nomad.deploy(nomad.lists.jobs[0], 2).deployment.Status = 'failed';
+    },
+    isIt: ({ severity }) => severity === 'critical',
+  },
+  {
+    what: 'the machine of a failed unit is lost',
+    prepare: ({ fleet }) => fleet.running('prod/0', 'oak').juju.model('prod').addUnit('db/0', '0'),
+    begin: ({ fleet }) =>
+      fleet.juju.model('prod').workload('db/0', 'error', 'hook failed: "start"'),
+    follow: ({ fleet }) => fleet.juju.model('prod').connected('0', false),
+    isIt: ({ rule }) => rule === 'agent-lost',
+  },
+];
+
 /** Failures of many machines at once. `prepare` adds them, and gives the names that the alerts may have. */
 export const OUTAGES = [
   {

@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { simulate } from './simulate.ts';
+import { verdictViolations } from './verdicts.ts';
 
 const USAGE = 'Use --seeds N to run seeds 1 to N, or --seed N to tell the story of one.';
 
@@ -19,7 +20,8 @@ if (!/^[1-9]\d*$/.test(seed ?? seeds)) {
 
 function run(one) {
   try {
-    return simulate(one);
+    const result = simulate(one);
+    return { ...result, violations: [...result.violations, ...verdictViolations(one)] };
   } catch (error) {
     throw new Error(`Seed ${one} threw`, { cause: error });
   }

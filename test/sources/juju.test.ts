@@ -40,7 +40,8 @@ test.each([
     'staging',
   ]);
   expect(named('nrpe/0').host).toBe(named('prod/0/lxd/1').id);
-  expect(named('prod').ref).toBe('admin/prod');
+  // With no name for the controller, only the UUID cannot mean another controller's model.
+  expect(named('prod').ref).toBe(named('prod').instanceId);
   expect(coverage).toMatchObject({ seesAll: true, controller: juju.uuid, unread: [] });
   expect(juju.calls.map(({ method }) => method)).toContain(call);
 });

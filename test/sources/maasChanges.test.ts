@@ -279,7 +279,9 @@ test('the product shows a slow first read, pages nobody for it, and lists nothin
 
   const listings = () => maas.calls.filter(({ url }) => url.searchParams.has('zone')).length;
   const before = listings();
-  expect((await product.command(['doctor'])).stdout).toContain('Read 25 machines, as a sample');
+  expect((await product.command(['doctor'])).stdout).toContain(
+    'Read 25 machines and 3 zones, as a sample',
+  );
   const again = await product.start();
   await product.polled(again, 1);
   await again.stop();

@@ -27,6 +27,7 @@ export class Scenario extends Fleet {
   constructor(settings = {}, { fresh = false } = {}) {
     super();
     for (const simulator of this.all) simulator.now = () => this.now;
+    this.juju.controller = 'lab';
     this.policy = tuningOf(tuningSchema.parse(settings));
     this.playback = new Playback(this.policy);
     if (!fresh) this.poll().now += 60_000;

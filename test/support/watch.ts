@@ -1,4 +1,5 @@
 import { Watcher } from '@stallwatch/collector';
+import { isFailureDomain } from '@stallwatch/core';
 import { sourceConfigSchema } from '@stallwatch/sources';
 import { onTestFinished } from 'vitest';
 
@@ -22,7 +23,10 @@ export async function watch(sources, env = {}) {
           ...poll,
           ...poll.reading,
           named,
-          names: poll.reading?.observed.map(({ name }) => name).sort(),
+          names: poll.reading?.observed
+            .filter((one) => !isFailureDomain(one))
+            .map(({ name }) => name)
+            .sort(),
         };
       },
       { diagnose: () => watcher.client.diagnose(stop.signal) },

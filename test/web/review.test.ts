@@ -124,7 +124,7 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
     await page.keyboard.press('Enter');
     await expectText(page.locator('main')).toMatch(/had not opened yet.* pending .* Deploying/);
     await button(page, 'Back to live').click();
-    await expectText(page.locator('main')).toMatch(/provider-failed recovered/);
+    await expectText(page.locator('main')).toMatch(/provider-failed retired/);
   });
 
   test('every rule has its section of the runbook', async () => {

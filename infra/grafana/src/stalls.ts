@@ -101,9 +101,10 @@ export const stalls = dashboard('stalls', {
       sql: `
       SELECT rule AS Rule, count() AS Alerts, countIf(${STILL_OPEN}) AS Open,
         ${percentile(0.5, `dateDiff('second', since, opened_at)`)} AS "To detect",
-        quantileExactLow(if(end_reason = 'recovered' AND NOT ${STILL_OPEN}, dateDiff('second', since, resolved_at), NULL)) AS "To recover"
+        quantileExactLow(if(end_reason = 'recovered' AND NOT ${STILL_OPEN}, dateDiff('second', since, resolved_at), NULL)) AS "To recover",
+        quantileExactLow(if(end_reason = 'retired' AND NOT ${STILL_OPEN}, dateDiff('second', since, resolved_at), NULL)) AS "To retire"
       FROM ${ALERTS} GROUP BY rule ORDER BY Alerts DESC, rule`,
-      seconds: ['To detect', 'To recover'],
+      seconds: ['To detect', 'To recover', 'To retire'],
       width: 12,
       empty: 'None',
     }),

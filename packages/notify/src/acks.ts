@@ -1,8 +1,8 @@
-import { DAY, isWithin, type Alert, type EventOf } from '@stallwatch/core';
+import { DAY, isWithin, isWorse, type Alert, type EventOf, type Severity } from '@stallwatch/core';
 import type { IncidentAck } from './outboxState.ts';
 import type { Ack } from './receiver.ts';
 
-type TimedAck = Ack & { at: number };
+type TimedAck = Ack & { at: number; severity?: Severity };
 
 /** Who is on which alert, and on which incident. Its times are site times. */
 export class Acks {
@@ -18,14 +18,19 @@ export class Acks {
     return { acks: [...this.#byAlert], incidentAcks: [...this.#byIncident] };
   }
 
-  add({ alert, incident, author, comment }: EventOf<'acknowledged'>, at: number): void {
-    this.#byAlert.set(alert, { author, comment, at });
+  add(
+    { alert, incident, severity = incident?.severity, author, comment }: EventOf<'acknowledged'>,
+    at: number,
+  ): void {
+    this.#byAlert.set(alert, { author, comment, at, severity });
     if (incident) this.#byIncident.set(incident.id, { author, comment, at, incident });
   }
 
   of(alert: Alert): TimedAck | undefined {
+    const own = this.#byAlert.get(alert.id);
+    if (own && !isWorse(alert.severity, own.severity)) return own;
     const shared = this.#byIncident.get(alert.incident);
-    return this.#byAlert.get(alert.id) ?? (isWithin(alert, shared?.incident) ? shared : undefined);
+    return isWithin(alert, shared?.incident) ? shared : undefined;
   }
 
   /** An ack can be logged ahead of its alert, so one for an unknown id is kept for a day. */

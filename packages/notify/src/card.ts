@@ -84,6 +84,8 @@ function draft(input: CardInput): Card {
       return ackCard(input);
     case 'recovered':
       return recoveryCard(input);
+    case 'closed':
+      return retirementCard(input);
     default:
       return alertCard(input);
   }
@@ -180,6 +182,19 @@ function recoveryCard(input: CardInput): Card {
   };
 }
 
+function retirementCard(input: CardInput): Card {
+  const { alerts, first, others } = input;
+  const rest = others.open > 0 ? ` Still open: ${others.open}.` : '';
+  return {
+    title: `RETIRED: ${subjectOf(input)}`,
+    tone: 'info',
+    lead: `Not recovered, but stopped, deleted, given up or no longer watched: ${namesOf(alerts)}.${rest}`,
+    facts: alerts.length === 1 ? [{ label: 'It was', lines: [first.summary] }] : [],
+    commands: [],
+    links: [linkTo(input)],
+  };
+}
+
 function headingOf(input: CardInput, severity: string): string {
   if (input.kind === 'opened') return severity.toUpperCase();
   if (escalates(input)) return 'NOW CRITICAL';
@@ -191,7 +206,8 @@ function headingOf(input: CardInput, severity: string): string {
 function subjectOf(input: CardInput): string {
   const { alerts, first, incident, kind } = input;
   if (!isShared(input)) return `${first.rule} on ${first.subject.name}`;
-  const size = incident?.open && kind !== 'recovered' ? incident.size : sizeOf(alerts);
+  const size =
+    incident?.open && kind !== 'recovered' && kind !== 'closed' ? incident.size : sizeOf(alerts);
   // Release 0.1 grouped alerts by their rule.
   const cause = first.commonCause === undefined ? first.rule : titleOf(first);
   return `${cause}: ${size}`;

@@ -1,6 +1,8 @@
 import {
   DAY,
   HOUR,
+  isWorse,
+  same,
   sizeOf,
   worstSeverity,
   type Alert,
@@ -10,6 +12,7 @@ import {
   type Payload,
   type ReceiverFailure,
   type SavedState,
+  type Severity,
   type Site,
   type Step,
 } from '@stallwatch/core';
@@ -118,20 +121,26 @@ export class Outbox {
   }
 
   /**
-   * Events that copy acks and silences from superseded alerts to their successors. Log them before
-   * the alerts, so that no notification goes out in between.
+   * Events that copy acks and silences from superseded alerts to successors that are no worse.
+   * Log them before the alerts, so that no notification goes out in between.
    */
   carryOver(changes: AlertChange[], now: number): Payload[] {
     const unlogged = new Map(changes.map(({ alert }) => [alert.id, alert]));
     const successions = changes.flatMap(({ alert: successor, inherits = [] }) =>
       inherits
         .flatMap((id) => this.tracked.get(id)?.alert ?? unlogged.get(id) ?? [])
+        .filter((old) => !isWorse(successor.severity, old.severity))
         .map((old) => ({ old, successor })),
     );
-    const acks = new Map<string, Ack>();
+    const acks = new Map<string, Ack & { severity: Severity }>();
     for (const { old, successor } of successions) {
       const ack = this.acks.of(old) ?? acks.get(old.id);
-      if (ack) acks.set(successor.id, { author: ack.author, comment: ack.comment });
+      if (ack)
+        acks.set(successor.id, {
+          author: ack.author,
+          comment: ack.comment,
+          severity: old.severity,
+        });
     }
     return [
       ...[...acks].map(([alert, ack]): Payload => ({ type: 'acknowledged', alert, ...ack })),
@@ -204,7 +213,12 @@ export class Outbox {
       const before = notified[receiver];
       const acknowledged = this.acks.of(alert) !== undefined;
       notified[receiver] = before
-        ? { ...before, toldAt: at, ...updateFor(kind, alert, at) }
+        ? {
+            ...before,
+            toldAt: at,
+            acknowledged: before.acknowledged && acknowledged,
+            ...updateFor(kind, alert, at),
+          }
         : {
             key,
             thread,
@@ -223,10 +237,13 @@ export class Outbox {
     included: TrackedAlert[],
     earlier: TrackedAlert[],
     receiver: string,
-  ): Pick<Notification, 'others' | 'incident' | 'acks' | 'formerSeverity'> {
+  ): Pick<Notification, 'others' | 'incident' | 'acks' | 'formerSeverity' | 'formerSubject'> {
     const acks: Notification['acks'] = {};
     const formerSeverity: Notification['formerSeverity'] = {};
+    const formerSubject: Notification['formerSubject'] = {};
     for (const { alert, notified } of included) {
+      const { subject = alert.subject } = notified[receiver] ?? {};
+      if (!same(subject, alert.subject)) formerSubject[alert.id] = subject;
       const ack = this.acks.of(alert);
       if (ack) acks[alert.id] = { author: ack.author, comment: ack.comment };
       const severity = notified[receiver]?.severity;
@@ -246,7 +263,13 @@ export class Outbox {
       severity: worstSeverity(open),
       escalates: makesCritical(included, earlier, receiver),
     };
-    return { acks, formerSeverity, incident, others: { open: others.length, unacknowledged } };
+    return {
+      acks,
+      formerSeverity,
+      formerSubject,
+      incident,
+      others: { open: others.length, unacknowledged },
+    };
   }
 
   #dequeue(event: EventOf<'notification-sent' | 'notification-refused'>): void {
@@ -260,7 +283,8 @@ export class Outbox {
   }
 }
 
-const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'fingerprint'> => ({
+const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'subject' | 'fingerprint'> => ({
+  subject: alert.subject,
   severity: alert.severity,
   fingerprint: fingerprintOf(alert),
 });

@@ -20,6 +20,7 @@ const notifiedSchema = z.object({
   key: z.string(),
   thread: z.string().optional(),
   severity: severitySchema,
+  subject: alertSchema.shape.subject.optional(),
   fingerprint: z.string(),
   acknowledged: z.boolean(),
   ended: z.boolean(),
@@ -50,7 +51,7 @@ export const outboxPart = new SnapshotPart(
   'outbox',
   {
     alerts: entrySchema(trackedAlertSchema),
-    acks: entrySchema(ackSchema.extend({ at: z.number() })),
+    acks: entrySchema(ackSchema.extend({ at: z.number(), severity: severitySchema.optional() })),
     incidentAcks: entrySchema(incidentAckSchema),
     queue: queuedSchema,
     failing: entrySchema(receiverFailureSchema),

@@ -1,5 +1,12 @@
 import { createHash } from 'node:crypto';
-import { chunks, groupBy, matches, type NotificationKind, type Payload } from '@stallwatch/core';
+import {
+  chunks,
+  groupBy,
+  matches,
+  same,
+  type NotificationKind,
+  type Payload,
+} from '@stallwatch/core';
 import { announces, fingerprintOf, type Outbox } from './outbox.ts';
 import type { Notified, TrackedAlert } from './outboxState.ts';
 import type { Capabilities, CommonConfig } from './receiver.ts';
@@ -74,7 +81,8 @@ function announcement(
 ): PendingMessage | undefined {
   const { alert } = tracked;
   const joins =
-    capabilities.kinds.includes('joined') && outbox.threads.has(config.name, alert.incident);
+    capabilities.kinds.includes('joined') &&
+    outbox.threads[alert.resolvedAt ? 'began' : 'has'](config.name, alert.incident);
   const kind = alert.preexisting ? 'digest' : joins ? 'joined' : 'opened';
   // An alert that ended before it was announced is noise to a person, unless it is a new one that
   // really recovered, and whose incident is news.
@@ -97,7 +105,10 @@ function followUp(
   if (notified.ended) return undefined;
   if (alert.resolvedAt) {
     const kind = alert.endReason === 'recovered' ? 'recovered' : 'closed';
-    return takes(kind) ? { tracked, kind, from: changedAt } : undefined;
+    // In chat, a successor speaks for the alert that it superseded.
+    return takes(kind) || (capabilities.chat && alert.endReason === 'retired')
+      ? { tracked, kind, from: changedAt }
+      : undefined;
   }
 
   const ack = outbox.acks.of(alert);
@@ -108,7 +119,10 @@ function followUp(
     (capabilities.chat ?? capabilities.threaded) &&
     alert.severity === 'critical' &&
     notified.severity !== 'critical';
-  if (escalated || (takes('updated') && fingerprintOf(alert) !== notified.fingerprint))
+  const hasChanged =
+    fingerprintOf(alert) !== notified.fingerprint ||
+    !same(alert.subject, notified.subject ?? alert.subject);
+  if (escalated || (takes('updated') && hasChanged))
     return { tracked, kind: 'updated', from: changedAt };
   if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
     return { tracked, kind: 'reminder', from: notified.at + config.remindEvery };

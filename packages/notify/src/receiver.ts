@@ -75,6 +75,8 @@ export const notificationSchema = z.object({
   acks: z.record(z.string(), ackSchema),
   /** For an alert whose severity has changed, the one that this receiver last heard. */
   formerSeverity: z.record(z.string(), severitySchema),
+  /** Likewise its subject, which changes when the orchestrator or the model becomes known. */
+  formerSubject: z.record(z.string(), alertSchema.shape.subject).optional(),
 });
 export type Notification = z.infer<typeof notificationSchema>;
 

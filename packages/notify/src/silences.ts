@@ -30,12 +30,18 @@ export class Silences {
   widenedFor(successions: { old: Alert; successor: Alert }[], now: number): Silence[] {
     return [...this.site.silences.values()].flatMap((silence) => {
       if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
-      const named = new Set(silence.alerts);
+      const [named, warnings] = [new Set(silence.alerts), new Set(silence.whileWarning)];
       const unnamed = { ...silence, alerts: [] };
-      const isCovered = (alert: Alert): boolean => named.has(alert.id) || covers(unnamed, alert);
-      for (const { old, successor } of successions)
-        if (isCovered(old) && !isCovered(successor)) named.add(successor.id);
-      return named.size > silence.alerts.length ? [{ ...silence, alerts: [...named] }] : [];
+      const isCovered = (alert: Alert): boolean =>
+        (named.has(alert.id) && !(alert.severity === 'critical' && warnings.has(alert.id))) ||
+        covers(unnamed, alert);
+      for (const { old, successor } of successions) {
+        if (!isCovered(old) || isCovered(successor)) continue;
+        named.add(successor.id);
+        if (old.severity === 'warning') warnings.add(successor.id);
+      }
+      const widened = { ...silence, alerts: [...named], whileWarning: [...warnings] };
+      return named.size > silence.alerts.length ? [widened] : [];
     });
   }
 }

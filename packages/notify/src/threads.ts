@@ -17,6 +17,11 @@ export class Threads {
     return this.#alerts.count(`${receiver} ${key}`) > 0;
   }
 
+  /** Whether there is such a thread, or lately was. */
+  began(receiver: string, key: string): boolean {
+    return this.#toldAt.has(`${receiver} ${key}`);
+  }
+
   alertsOf(receiver: string, key: string): TrackedAlert[] {
     return this.#alerts.get(`${receiver} ${key}`).flatMap((id) => this.tracked.get(id) ?? []);
   }

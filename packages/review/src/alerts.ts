@@ -1,4 +1,4 @@
-import { iso, silences, UserError, type Alert } from '@stallwatch/core';
+import { iso, isWorse, silences, UserError, type Alert } from '@stallwatch/core';
 import {
   activityOf,
   listAlerts,
@@ -31,7 +31,9 @@ export async function suppressionsOf(
     const ends = active
       .filter((one) => one.site === alert.site && silences(one, alert, at))
       .map(({ endsAt }) => endsAt);
-    const acknowledgedBy = acks.findLast((ack) => ack.alert === alert.id)?.actor ?? null;
+    const acknowledgedBy =
+      acks.findLast((ack) => ack.alert === alert.id && !isWorse(alert.severity, ack.severity))
+        ?.actor ?? null;
     const silencedUntil = ends.length > 0 ? iso(Math.max(...ends)) : null;
     return (acknowledgedBy ?? silencedUntil)
       ? [[alert.id, { acknowledgedBy, silencedUntil }] as const]

@@ -6,9 +6,16 @@ export function command(
   record: Resource | undefined,
   action: Action,
 ): string | undefined {
-  if (!record || record.phase === 'gone') return undefined;
+  // The vendor has discarded what it no longer lists.
+  if (!record || record.unlisted) return undefined;
   const scope = site.get(record.scope);
-  const target = { record, ref: record.ref ?? record.name, scope: scope?.ref ?? scope?.name ?? '' };
+  const target = {
+    record,
+    ref: record.ref ?? record.name,
+    scope: scope?.ref ?? scope?.name ?? '',
+    scopeName: scope?.name ?? '',
+    context: site.sources.get(record.source)?.coverage?.context,
+  };
   return site.vendors.get(record.system)?.commands[action]?.(target);
 }
 

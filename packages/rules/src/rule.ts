@@ -13,8 +13,8 @@ export interface Rule {
   timesStages?: boolean;
   /** The trouble is the lack of progress itself, so progress ends an open alert. */
   endsOnProgress?: boolean;
-  /** If the provider deletes the instance or takes it out of service, the alert is retired: nothing recovered. */
-  retiresWithInstance?: boolean;
+  /** Removing the subject is the cure. Otherwise, one that goes away in trouble has not recovered. */
+  curedByRemoval?: boolean;
   /** Whether the condition holds now. The engine keeps the time. */
   check(subject: Subject, site: Site): Finding | undefined;
 }
@@ -58,6 +58,8 @@ interface Timing {
   grace?: number;
   /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
   confirmedAt?: number;
+  /** When a warning becomes critical, if no record changes. */
+  criticalAt?: number;
   /** When the finding stops holding, if no record changes. */
   until?: number;
   /** When more went wrong than the first poll found. That part is not preexisting. */
@@ -95,12 +97,16 @@ export interface Span {
 }
 
 /** Alerts with the same cause are one incident. */
-export type Cause = KeyedCause | { sameAs: Resource };
-
-export interface KeyedCause {
+export interface Cause {
   key: string;
-  /** It names a thing, such as an image. Otherwise the key is only the same words, which counts for less. */
-  named: boolean;
+  /**
+   * - `named`: the key names a thing, such as an image, and joins for as long as the incident is open.
+   * - `own`: as `named`, but it is just the subject. That a crowd has the same trouble says more.
+   * - `words`: the key is only the same words, and joins within 15 minutes.
+   */
+  strength: 'named' | 'own' | 'words';
+  /** A lost machine. If an alert already tells of that, its incident is the one. */
+  sameAs?: Resource;
   title: string;
   /** Lines for a shell, which deal with all the incident's alerts at once. */
   remedy?: (string | undefined)[];

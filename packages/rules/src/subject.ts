@@ -110,3 +110,7 @@ export function descendants(site: Site, resource: Resource): Resource[] {
   for (const { id } of found) for (const next of site.dependents(id)) found.add(next);
   return [...found];
 }
+
+/** Whether something on a machine had yet to end, or to fail for good, at `time`. */
+export const wasAtWork = ({ kind, phase, since }: Resource, time: number): boolean =>
+  since >= time || (phase !== 'finished' && !(kind === 'allocation' && phase === 'failed'));

@@ -39,4 +39,4 @@ export const quote = (site: Site, record: Resource | undefined): string | undefi
   record?.message ? `${vendor(site, record)}: ${record.message}` : undefined;
 
 export const healthyOf = ({ replicas }: Resource): string =>
-  `${replicas?.healthy ?? 0} of ${replicas?.wanted ?? 0}`;
+  `${Math.min(replicas?.healthy ?? 0, replicas?.wanted ?? 0)} of ${replicas?.wanted ?? 0}`;

@@ -42,6 +42,8 @@ export class SimulatedJuju extends Simulator {
   readonly user = 'stallwatch';
   password = 'simulated-juju-password';
   version = '3.6.8';
+  /** Its name in Juju's client, which a recording holds if the source was configured with it. */
+  controller: string | undefined;
   superuser = true;
   /** A login during an upgrade may only ping and ask for a model's status. */
   upgrading = false;
@@ -107,11 +109,16 @@ export class SimulatedJuju extends Simulator {
 
   /** What a poll would find, as a recording holds it. */
   data(): object {
+    const { controller } = this;
     const models = [...this.models.values()].map((model) => ({
       summary: this.#summary(model),
       ...(typeof model.fault === 'object' ? model.fault : { status: model.fullStatus() }),
     }));
-    return structuredClone({ models, superuser: this.superuser });
+    return structuredClone({
+      models,
+      superuser: this.superuser,
+      ...(controller && { controller }),
+    });
   }
 
   override async listen(): Promise<this> {

@@ -1,4 +1,4 @@
-import { compiled } from '@stallwatch/core';
+import { compiled, withoutIds } from '@stallwatch/core';
 import { z } from 'zod';
 
 /** Stands in for a record that does not fit its schema. Only its identifying fields are kept. */
@@ -55,9 +55,8 @@ export const lookUp = <T>(table: Record<string, T>, key: string): T | undefined 
 
 /** A status message without what changes on a mere retry: counters, times and ids. */
 export function stageFromMessage(message: string): string {
-  const withoutIds = message.replace(/\b[0-9a-f]{8}-[0-9a-f-]{27}\b/gi, '#');
   const counts = !/attempt|retry|tries|\btry\b/i.test(message);
-  return withoutIds
+  return withoutIds(message)
     .replace(/\d+ ?(?:\/|of) ?\d+|\d+%|\d+/g, (figure) =>
       counts && /\D/.test(figure) ? figure : '#',
     )

@@ -61,10 +61,23 @@ function pollRow(event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): obj
   };
 }
 
+interface Activity {
+  type: string;
+  actor: string;
+  detail: string;
+  incident?: string;
+  severity?: string;
+}
+
+/** Every row has every column, since a batch has one header. */
+const activityRows = (
+  alerts: string[],
+  { type, actor, detail, incident, severity }: Activity,
+): Row[] =>
+  alerts.map((alert) => ['stored_activity', { alert, type, actor, detail, incident, severity }]);
+
 function eventRows(site: Site, step: Step): Row[] {
   const { event } = step;
-  const activity = (alerts: string[], type: string, actor: string, detail: string): Row[] =>
-    alerts.map((alert) => ['stored_activity', { alert, type, actor, detail }]);
   switch (event.type) {
     case 'poll':
     case 'poll-failed':
@@ -72,16 +85,33 @@ function eventRows(site: Site, step: Step): Row[] {
     case 'alert':
       return [['stored_alerts', alertRow(event, (time) => Math.min(time, site.wallTime()))]];
     case 'acknowledged': {
-      const { alert, author: actor, comment: detail } = event;
-      const { id: incident, severity } = event.incident ?? {};
-      return [
-        ['stored_activity', { alert, type: 'acknowledged', actor, detail, incident, severity }],
-      ];
+      const {
+        alert,
+        author: actor,
+        comment: detail,
+        incident,
+        severity = incident?.severity,
+      } = event;
+      return activityRows([alert], {
+        type: 'acknowledged',
+        actor,
+        detail,
+        incident: incident?.id,
+        severity,
+      });
     }
     case 'notification-sent':
-      return activity(event.alerts, 'delivered', event.receiver, event.kind);
+      return activityRows(event.alerts, {
+        type: 'delivered',
+        actor: event.receiver,
+        detail: event.kind,
+      });
     case 'notification-refused':
-      return activity(event.alerts, 'refused', event.receiver, `${event.kind}: ${event.error}`);
+      return activityRows(event.alerts, {
+        type: 'refused',
+        actor: event.receiver,
+        detail: `${event.kind}: ${event.error}`,
+      });
     case 'receiver-status': {
       const { receiver, failure } = event;
       const { since = 0, error = '', waiting = 0, alert = '' } = failure ?? {};

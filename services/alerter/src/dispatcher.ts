@@ -116,7 +116,9 @@ export class Dispatcher {
       this.#resentAt = this.context.now();
       const open = [...this.context.outbox.tracked.values()].flatMap(({ alert, notified }) => {
         const sent = notified[config.name];
-        return sent && !alert.resolvedAt ? { ...alert, severity: sent.severity } : [];
+        return sent && !alert.resolvedAt
+          ? { ...alert, severity: sent.severity, subject: sent.subject ?? alert.subject }
+          : [];
       });
       for (const alerts of chunks(open, capabilities.maxAlerts)) {
         const id = randomUUID();

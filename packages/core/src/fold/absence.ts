@@ -39,8 +39,11 @@ export function settleAbsences(
   // Decided before anything is removed, since the answer for one record may depend on the others.
   const fates = new Map(records.map((one) => [one, vendor?.whenUnlisted?.(one, site, unlisted)]));
   const watched = records.filter(({ scope, id }) => !excluded.has(scope ?? id));
+  const gone = watched.filter(({ id, phase }) => phase !== 'gone' && !hidden.has(id));
+  const doubted = isImplausible(site, source, gone) ? gone : [];
+  source.doubted = doubted.length || undefined;
   const obscured = new Set(
-    watched.filter((one) => isBelow(site, one, unknown)).map(({ id }) => id),
+    [...doubted, ...watched.filter((one) => isBelow(site, one, unknown))].map(({ id }) => id),
   );
   const holdsUnread = (domain: Resource): boolean =>
     isFailureDomain(domain) &&
@@ -67,6 +70,28 @@ export function settleAbsences(
       });
     }
   }
+}
+
+/**
+ * Whether the listing suddenly lacks most of the machines that something else shows to be at work.
+ * If they really are gone, their agents soon fall silent, and the listing is believed.
+ */
+function isImplausible(site: Site, source: SourceState, gone: Resource[]): boolean {
+  const ids = new Set(gone.map(({ id }) => id));
+  const isAtWork = (record: Resource): boolean => {
+    if (record.kind !== 'machine' || record.phase === 'removing' || record.phase === 'gone')
+      return false;
+    const others =
+      record.witness === 'provider'
+        ? site.records(record.subject).filter(({ witness }) => witness !== 'provider')
+        : site.dependents(record.id).filter(({ host, id }) => host === record.id && !ids.has(id));
+    return others.some(({ phase }) => phase === 'running');
+  };
+  const missing = gone.filter(isAtWork).length;
+  if (missing < 2) return false;
+  const machines = site.ofSource(source.name).filter(({ kind }) => kind === 'machine');
+  const isEmpty = machines.every(({ id, phase }) => ids.has(id) || phase === 'gone');
+  return isEmpty || (missing >= 3 && 2 * missing > machines.filter(isAtWork).length);
 }
 
 /** The records that may only be out of a limited account's sight. Vendors leave those out with no error. */

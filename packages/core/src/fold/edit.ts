@@ -1,5 +1,6 @@
 import type { Observation, Resource } from '../model/resource.ts';
 import { same } from '../util/collections.ts';
+import { inLightOf } from './continuity.ts';
 import { sameKeys } from './linkKeys.ts';
 import { neighbours, subjectOf } from './links.ts';
 import type { Site } from './site.ts';
@@ -30,7 +31,7 @@ export class Edit {
   observe(source: Origin, reported: Observation, seenAt = 0): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
-    const observation = unmask(reported, before);
+    const observation = inLightOf(before, reported, now);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
     const claimed = Math.min(observation.since ?? now, now);
     const unmoved =
@@ -103,12 +104,6 @@ export class Edit {
     this.#changes.set(id, change);
     return change;
   }
-}
-
-/** Keeps the message and stage that a warning hides, so that it is neither a cause nor progress. */
-function unmask(observation: Observation, before: Resource | undefined): Observation {
-  if (!observation.masked || before?.status !== observation.status) return observation;
-  return { ...observation, message: before.message ?? observation.message, stage: before.stage };
 }
 
 const differ = (a: Resource | undefined, b: Resource | undefined): boolean =>

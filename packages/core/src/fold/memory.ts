@@ -80,7 +80,8 @@ function typeOf(record: Resource): Episode['type'] | undefined {
   if (phase === 'running') return isRun ? 'run' : undefined;
   if (phase === 'lost') return isMachine(record) || kind === 'unit' ? 'loss' : undefined;
   const canFail = witness === 'provider' ? isMachine(record) : kind === 'deployment' || isRun;
-  return phase === 'failed' && canFail ? 'failure' : undefined;
+  // A missing image says nothing of the hardware.
+  return phase === 'failed' && canFail && !record.refusal ? 'failure' : undefined;
 }
 
 /** Only a run that succeeded shows how long one takes, and only an agent that is back has dropped out. */

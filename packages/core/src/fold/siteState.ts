@@ -37,6 +37,8 @@ const sourceStateSchema = z.object({
   absent: z.array(z.string()),
   /** Of those, the ones that the account has probably lost sight of. */
   hidden: z.array(z.string()),
+  /** How many of them the last poll is not believed about. They are also in `unknown`. */
+  doubted: z.number().optional(),
   excluded: z.array(z.string()),
 });
 export type SourceState = z.infer<typeof sourceStateSchema>;

@@ -61,9 +61,15 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
     .map(({ name }) => name);
   const problems = unread.map(({ name, error }) => `${name}: ${error}`);
   if (hidden.length > 0) problems.push(`the account no longer sees ${listOf(hidden)}`);
+  if (source.doubted)
+    problems.push(
+      `it suddenly lacks ${count(source.doubted, 'record')}, of which others show most to be at work`,
+    );
 
   if (problems.length > 0) {
-    const hint = unread[0]?.hint ?? (hidden.length > 0 ? HIDDEN_HINT : undefined);
+    const hint =
+      unread[0]?.hint ??
+      (hidden.length > 0 ? HIDDEN_HINT : source.doubted ? DOUBTED_HINT : undefined);
     reportHealth(edit, source, {
       phase: 'failed',
       status: 'partly read',
@@ -79,6 +85,9 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
 
 const HIDDEN_HINT =
   'Give the account its access back. If what it lost sight of is really gone, run `stallwatch forget NAME`.';
+
+const DOUBTED_HINT =
+  'Check the server’s database, and the account. If they are really gone, run `stallwatch forget NAME` for each.';
 
 const NO_POLL = {
   error: 'no poll has arrived from its collector',

@@ -6,6 +6,9 @@ const time = z.iso.datetime();
 export const severitySchema = z.enum(['warning', 'critical']);
 export type Severity = z.infer<typeof severitySchema>;
 
+export const isWorse = (severity: Severity, than: Severity | undefined): boolean =>
+  severity === 'critical' && than === 'warning';
+
 export const worstSeverity = (items: { severity: Severity }[]): Severity =>
   items.some(({ severity }) => severity === 'critical') ? 'critical' : 'warning';
 
@@ -88,10 +91,7 @@ export type IncidentMark = z.infer<typeof incidentMarkSchema>;
 export const isWithin = (
   { incident, severity }: Pick<Alert, 'incident' | 'severity'>,
   mark: IncidentMark | undefined,
-): boolean =>
-  mark !== undefined &&
-  mark.id === incident &&
-  (mark.severity === 'critical' || severity === 'warning');
+): boolean => mark !== undefined && mark.id === incident && !isWorse(severity, mark.severity);
 
 /** An alert as it opened (revision 1), changed or ended. */
 export const alertChangeSchema = z.object({

@@ -1,6 +1,11 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
-import { alertChangeSchema, incidentMarkSchema, storedAlertSchema } from './alert.ts';
+import {
+  alertChangeSchema,
+  incidentMarkSchema,
+  severitySchema,
+  storedAlertSchema,
+} from './alert.ts';
 import { policySchema } from './policy.ts';
 import { observationSchema, witnessSchema } from './resource.ts';
 import { silenceSchema } from './silence.ts';
@@ -53,6 +58,8 @@ export const coverageSchema = z.object({
   hidden: ids.optional(),
   /** An orchestrator's own id, as it marks the instances that it makes. */
   controller: z.string().optional(),
+  /** The name by which the vendor's commands reach this controller or region, and no other. */
+  context: z.string().optional(),
   /** The images that a provider can deploy. */
   images: z.array(z.string()).optional(),
 });
@@ -165,6 +172,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('acknowledged', {
     alert: z.string(),
     incident: incidentMarkSchema.optional(),
+    /** The worst that the alert may become for this to hold. Default: that of `incident`, or any. */
+    severity: severitySchema.optional(),
     author: z.string(),
     comment: z.string(),
   }),

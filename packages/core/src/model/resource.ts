@@ -121,10 +121,14 @@ export const observationSchema = z.object({
   since: instantSchema.optional(),
   /** What failed, or is being tried: a hook, a task group. */
   attempt: z.string().optional(),
+  /** When the vendor says that `attempt` began to run. It only tells one run from the next. */
+  attemptStamp: z.number().optional(),
   /** `attempt` is running again, and has not yet shown that it works. */
   retrying: z.boolean().optional(),
   /** The same for a job's allocations that run the same version of the same thing. */
   workload: z.string().optional(),
+  /** The task whose log is worth reading, or a unit's pod. */
+  task: z.string().optional(),
   /** How often the task that keeps failing has been restarted. */
   restarts: z.number().optional(),
   /** It is waiting for work of its own to end, and not for another application. */
@@ -140,6 +144,14 @@ export const observationSchema = z.object({
   hostname: z.string().optional(),
   /** An orchestrator's belief that the instance is up, ahead of its agent. */
   instanceUp: z.boolean().optional(),
+  /** A machine's agent has been connected, or a service has served. The fold remembers that. */
+  cameUp: z.boolean().optional(),
+  /** A failed machine's agent is not connected. */
+  disconnected: z.boolean().optional(),
+  /** A node that is given no new work, as during and after a drain. */
+  cordoned: z.boolean().optional(),
+  /** It runs on Kubernetes. */
+  inPods: z.boolean().optional(),
   wants: constraintsSchema.optional(),
   refusal: refusalSchema.optional(),
   image: z.string().optional(),
@@ -179,6 +191,14 @@ export const observationSchema = z.object({
     .optional(),
 
   replicas: z.object({ wanted: z.number(), placed: z.number(), healthy: z.number() }).optional(),
+  /** For a service: how many replicas work now, and of how many, if that is known. */
+  serving: z.object({ working: z.number(), wanted: z.number().optional() }).optional(),
+  /** A job that wants a replica on each node that fits it, and so no set number. */
+  onEveryNode: z.boolean().optional(),
+  /** A blocked job fits a node that has no room for it. */
+  lacksRoom: z.boolean().optional(),
+  /** A deployment's canaries are healthy, and it should promote them by itself. */
+  promotable: z.boolean().optional(),
   /** Rises from one sibling to the next: deployments, allocations, runs of a job. */
   order: z.number().optional(),
 
@@ -200,6 +220,11 @@ export const resourceSchema = observationSchema.extend({
   since: z.number(),
   /** Shared by the records that are one thing to an engineer, and so have one alert. */
   subject: z.string(),
+  /** Since when a service has had fewer working replicas than it wants, and since when none. */
+  shortSince: z.number().optional(),
+  downSince: z.number().optional(),
+  /** When a zone or hypervisor was first listed. */
+  firstSeen: z.number().optional(),
   /** Its source no longer lists it. */
   unlisted: z.boolean().optional(),
 });

@@ -8,6 +8,8 @@ export const silenceSchema = z.object({
   match: matchSchema.optional(),
   /** Alerts that it covers whether or not they match. */
   alerts: z.array(z.string()),
+  /** Those of them that were silenced as warnings, and that it stops covering if they become critical. */
+  whileWarning: z.array(z.string()).optional(),
   incident: incidentMarkSchema.optional(),
   startsAt: instantSchema,
   endsAt: instantSchema,
@@ -17,7 +19,8 @@ export const silenceSchema = z.object({
 export type Silence = z.infer<typeof silenceSchema>;
 
 export const covers = (silence: Silence, alert: Alert): boolean =>
-  silence.alerts.includes(alert.id) ||
+  (silence.alerts.includes(alert.id) &&
+    !(alert.severity === 'critical' && silence.whileWarning?.includes(alert.id))) ||
   isWithin(alert, silence.incident) ||
   (silence.match !== undefined && matches(silence.match, alert));
 

@@ -1,6 +1,9 @@
 import type { Kind, Refusal, Resource } from './resource.ts';
 
-/** What an alert may suggest doing to a resource. `quarantine` keeps new work off it. */
+/**
+ * What an alert may suggest doing to a resource. `quarantine` keeps new work off it, `skip` passes
+ * over a step that failed, and `diagnose` looks at the layer below, where the vendor itself shows no cause.
+ */
 export type Action =
   | 'inspect'
   | 'history'
@@ -11,6 +14,9 @@ export type Action =
   | 'remove'
   | 'abort'
   | 'stop'
+  | 'skip'
+  | 'uncordon'
+  | 'diagnose'
   | 'quarantine'
   | 'evacuate'
   | 'powerOn'
@@ -25,6 +31,9 @@ export type Action =
 export type Command = (target: {
   ref: string;
   scope: string;
+  /** The model's or namespace's own name, and the source's `context`. */
+  scopeName: string;
+  context: string | undefined;
   record: Resource;
 }) => string | undefined;
 

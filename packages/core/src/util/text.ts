@@ -12,6 +12,19 @@ export function plain(text: string): string {
     .trim();
 }
 
+const IDS = new RegExp(
+  [
+    // A UUID, or a long run of hexadecimal digits.
+    String.raw`\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b(?=[a-f]*\d)[\da-f]{7,}\b`,
+    // What Kubernetes adds to a pod's name, which has no vowels.
+    String.raw`(?<=\w-)(?:[bcdfghj-np-tv-xz2-9]{8,10}-)?[bcdfghj-np-tv-xz2-9]{5}(?![\w-])`,
+  ].join('|'),
+  'gi',
+);
+
+/** A vendor's message without the ids that are new at each attempt. */
+export const withoutIds = (text: string): string => text.replace(IDS, '#');
+
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** `a, b and 3 more` */

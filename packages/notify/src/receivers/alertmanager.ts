@@ -26,8 +26,8 @@ function alertOf(
 ): object {
   const { id, rule, site, subject, preexisting } = alert;
   return {
-    // Alertmanager identifies an alert by its labels, so they must not change. Severity can, and
-    // `requests` then ends the alert with the old label.
+    // Alertmanager identifies an alert by its labels, so they must not change. Severity and subject
+    // can, and `requests` then ends the alert with the old labels.
     labels: {
       alertname: rule,
       severity: preexisting ? 'info' : alert.severity,
@@ -84,7 +84,7 @@ export const alertmanager = {
   requests(config, message) {
     const url = `${config.url.replace(/\/(api\/v2\/alerts\/?)?$/, '')}/api/v2/alerts`;
     if (isNotice(message)) return [{ url, body: [noticeOf(message)] }];
-    const { externalUrl, formerSeverity, at } = message;
+    const { externalUrl, formerSeverity, formerSubject = {}, at } = message;
     // Long enough to outlast a restart of ours, so that Alertmanager announces no false recovery.
     const lease = Date.now() + Math.max(15 * MINUTE, 4 * config.resendEvery);
     const body = message.alerts.flatMap((alert) => {
@@ -93,8 +93,14 @@ export const alertmanager = {
         endsAt: alert.resolvedAt ? Date.parse(alert.resolvedAt) : lease,
         externalUrl,
       });
-      return severity
-        ? [alertOf({ ...alert, severity }, { endsAt: at, externalUrl }), current]
+      const subject = formerSubject[alert.id];
+      const former = {
+        ...alert,
+        severity: severity ?? alert.severity,
+        subject: subject ?? alert.subject,
+      };
+      return (severity ?? subject)
+        ? [alertOf(former, { endsAt: at, externalUrl }), current]
         : [current];
     });
     return [{ url, body }];

@@ -1,8 +1,9 @@
 import { truncate, type Resource, type Site } from '@stallwatch/core';
 import { commentedOut, refuserOf } from '../commands.ts';
-import type { KeyedCause } from '../rule.ts';
+import type { Cause } from '../rule.ts';
 import { vendor } from '../wording.ts';
 import { describeConstraints } from './constraintTests.ts';
+import { outageOver } from './outages.ts';
 
 /** A vendor's words, without what differs from one machine to the next: names, ids, addresses and figures. */
 function stockWords(site: Site, record: Resource, text: string): string {
@@ -19,43 +20,55 @@ function stockWords(site: Site, record: Resource, text: string): string {
 }
 
 /** Others of which the same source says the same. */
-export function sameWords(
-  site: Site,
-  record: Resource,
-  words = record.message,
-): KeyedCause | undefined {
+export function sameWords(site: Site, record: Resource, words = record.message): Cause | undefined {
   if (!words) return undefined;
   const { source, kind, status } = record;
   return {
     key: JSON.stringify([source, kind, status, stockWords(site, record, words)]),
-    named: false,
+    strength: 'words',
     title: `${vendor(site, record)} says “${truncate(words, 90)}”`,
   };
 }
 
+/** What else went with a machine: the others in its zone or on its hypervisor, and the work that it ran. */
+export function sameLoss(site: Site, lost: Resource): Cause {
+  const domain = outageOver(site, lost);
+  return domain
+    ? {
+        key: domain.id,
+        strength: 'named',
+        title: `The machines of ${domain.kind} ${domain.name} were lost together`,
+      }
+    : { key: `lost ${lost.subject}`, strength: 'own', title: `${lost.name} is lost` };
+}
+
 /** The other units of its application that are held up by the same thing. */
-export function sameApplication(site: Site, unit: Resource, what = ''): KeyedCause {
+export function sameApplication(site: Site, unit: Resource, what = ''): Cause {
   const { parent, status, message } = unit;
   return {
     key: JSON.stringify([parent, stockWords(site, unit, what)]),
-    named: true,
+    strength: 'named',
     title: `${site.get(parent)?.name ?? unit.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
   };
 }
 
 /** Others that a provider refused for the same reason, in whatever model, and whoever tells of it. */
-export function sameRefusal(site: Site, record: Resource | undefined): KeyedCause | undefined {
+export function sameRefusal(site: Site, record: Resource | undefined): Cause | undefined {
   if (!record?.refusal) return undefined;
   const { refusal } = record;
   const refuser = refuserOf(site, record);
   const provider = refuser?.provider ?? 'the provider';
+  // Unless one such provider is watched, two orchestrators may each have their own.
+  const isOnlyOne =
+    [...site.sources.values()].filter(({ system }) => site.vendors.get(system)?.name === provider)
+      .length === 1;
   const remedy = [
     refuser?.check,
     commentedOut('To mend it for all of them', refuser?.remedy?.(refusal)),
   ];
-  const named = (title: string, what: unknown): KeyedCause => ({
-    key: JSON.stringify([refusal.type, provider, what]),
-    named: true,
+  const named = (title: string, what: unknown): Cause => ({
+    key: JSON.stringify([refusal.type, provider, isOnlyOne ? '' : record.source, what]),
+    strength: 'named',
     title,
     remedy,
   });
@@ -87,7 +100,7 @@ export function sameRefusal(site: Site, record: Resource | undefined): KeyedCaus
           `${provider} says “${truncate(refusal.text, 90)}”`,
           stockWords(site, record, refusal.text),
         ),
-        named: false,
+        strength: 'words',
       };
   }
 }

@@ -3,16 +3,30 @@ import { descendants, type Subject } from '../subject.ts';
 import { quote, sentences, vendor } from '../wording.ts';
 import { bmcFault } from './power.ts';
 
+/** When another witness saw the machine come up. Its heartbeats need a moment longer. */
+export const backSince = (machine: Subject): number =>
+  Math.max(
+    0,
+    ...[machine.provider('running'), machine.orchestrator('running')].map((one) => one?.since ?? 0),
+  );
+
 /** Whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
   const current = (record: Resource | undefined): Resource | undefined =>
     record && record !== lost && isCurrent(site, record) ? record : undefined;
-  const beating = current(host.agent('running'));
-  const connected = current(host.orchestrator('running'));
   const instance = current(host.provider());
+  // Heartbeats are missed only after a while. An orchestrator is slower still to learn what the provider knows.
+  const isDown =
+    instance !== undefined &&
+    (instance.hostDown === true || ['stopped', 'failed', 'gone'].includes(instance.phase));
+  const beating =
+    site.now - lost.since >= site.policy.silentAfter ? current(host.agent('running')) : undefined;
+  const connected = isDown ? undefined : current(host.orchestrator('running'));
   const containers = host.records
     .flatMap((record) => descendants(site, record))
-    .filter(({ kind, phase }) => kind === 'container' && phase === 'running');
+    .filter(
+      (one) => !isDown && one.kind === 'container' && one.phase === 'running' && current(one),
+    );
 
   const signs = [
     beating && `it still sends heartbeats${beating.message ? ` (${beating.message})` : ''}`,

@@ -1,5 +1,5 @@
 import { count, groupBy, unique, type Resource, type Site } from '@stallwatch/core';
-import type { Subject } from '../subject.ts';
+import { wasAtWork, type Subject } from '../subject.ts';
 import { machinesIn, workOn } from '../topology.ts';
 import { sentences, vendor } from '../wording.ts';
 import type { Loss } from './losses.ts';
@@ -29,7 +29,7 @@ export function namesIn(site: Site, domain: Resource, from: number): string[] {
   const machines = machinesIn(site, domain);
   const work = machines
     .flatMap((machine) => workOn(site, machine))
-    .filter(({ phase, since }) => phase !== 'finished' || since >= from);
+    .filter((one) => wasAtWork(one, from));
   return unique([...machines.map(({ lead }) => lead), ...work].map(({ name }) => name));
 }
 

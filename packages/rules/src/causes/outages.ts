@@ -23,18 +23,34 @@ export const aliveIn = (site: Site, domain: Resource): number =>
 
 /** Most of its guests were lost together, and something shows that the hypervisor is to blame. */
 export const hostOutage = (site: Site, hypervisor: Resource): Outage | undefined =>
-  site.memo(`outage ${hypervisor.id}`, () =>
-    hostOutageOf(
-      site,
-      hypervisor,
-      // It takes a working hypervisor to report that a guest is off.
-      lossesIn(site, hypervisor).filter(({ machine }) => !machine.provider('stopped')),
-    ),
+  site.memo(`outage ${hypervisor.id}`, () => {
+    const isShownUp = hypervisor.phase === 'running' && aliveIn(site, hypervisor) > 0;
+    return isShownUp ? undefined : hostOutageOf(site, hypervisor, lossesUnder(site, hypervisor));
+  });
+
+/** Too little to blame a zone or hypervisor, and enough to say that one which was down still is. */
+export const lingeringOutage = (site: Site, domain: Resource): Outage | undefined =>
+  mostOf(site, domain, lossesUnder(site, domain), 1);
+
+/** It takes a working hypervisor to report that a guest is off. */
+const lossesUnder = (site: Site, domain: Resource): Loss[] =>
+  lossesIn(site, domain).filter(
+    ({ machine }) => domain.kind === 'zone' || !machine.provider('stopped'),
   );
+
+/** Whether so many are a fair part of all that run there, watched or not: most, if the hypervisor reports. */
+function isFairPart(site: Site, domain: Resource, { lost }: Outage): boolean {
+  const inUse = membersOf(site, domain).filter(
+    (one) => !one.provider() || one.provider('running', 'stopped'),
+  );
+  return domain.phase === 'running'
+    ? 2 * lost.length > inUse.length
+    : 4 * lost.length >= inUse.length;
+}
 
 /** Also the guests that have yet to come back, now that their hypervisor reports again. */
 const hostOutageOrItsWake = (site: Site, hypervisor: Resource): Outage | undefined =>
-  hypervisor.phase === 'running'
+  hypervisor.phase === 'running' && hypervisor.since > (hypervisor.firstSeen ?? 0)
     ? site.memo(`wake ${hypervisor.id}`, () =>
         hostOutageOf(site, hypervisor, lossesByDomain(site).get(hypervisor.id) ?? []),
       )
@@ -44,7 +60,9 @@ function hostOutageOf(site: Site, hypervisor: Resource, losses: Loss[]): Outage 
   const few = mostOf(site, hypervisor, losses, 1);
   if (!few || hypervisor.phase === 'lost' || wentWithItsGuests(site, hypervisor, few)) return few;
   const many = mostOf(site, hypervisor, losses, FEWEST);
-  return many && wellBeside(site, hypervisor, many) ? many : undefined;
+  return many && isFairPart(site, hypervisor, many) && wellBeside(site, hypervisor, many)
+    ? many
+    : undefined;
 }
 
 /** Most of its machines were lost together, and no other source's zone or hypervisor accounts for that. */
@@ -82,14 +100,16 @@ function zoneOutageOf(site: Site, zone: Resource, losses: Loss[]): Outage | unde
   const dead = [...boxes].filter(
     ([box, lost]) => box.kind !== 'hypervisor' || lost.length > aliveIn(site, box),
   );
-  return dead.length > 1 && wellBeside(site, zone, outage) ? outage : undefined;
+  return dead.length > 1 && isFairPart(site, zone, outage) && wellBeside(site, zone, outage)
+    ? outage
+    : undefined;
 }
 
-/** Whether `zone-down` or `host-down` accounts for the loss of `record`. */
-export function isInOutage(site: Site, record: Resource): boolean {
+/** The zone or hypervisor whose outage accounts for the loss of `record`. */
+export function outageOver(site: Site, record: Resource): Resource | undefined {
   const machine = site.countWithKey(key.failureDomains) > 0 && subjectOf(site, record);
-  if (!machine) return false;
-  return [...domainsUnder(site, machine), ...hypervisorsAt(site, machine)].some((domain) => {
+  if (!machine) return undefined;
+  return [...domainsUnder(site, machine), ...hypervisorsAt(site, machine)].find((domain) => {
     const [rule, outageOf] =
       domain.kind === 'zone' ? ['zone-down', zoneOutage] : ['host-down', hostOutageOrItsWake];
     return (
@@ -98,6 +118,9 @@ export function isInOutage(site: Site, record: Resource): boolean {
     );
   });
 }
+
+export const isInOutage = (site: Site, record: Resource): boolean =>
+  outageOver(site, record) !== undefined;
 
 /** Another zone or hypervisor whose machines are mostly heard, and by the witnesses that lost these. */
 export function wellBeside(site: Site, domain: Resource, { lost }: Outage): Resource | undefined {
@@ -130,15 +153,16 @@ function wentWithItsGuests(site: Site, hypervisor: Resource, { span, lost }: Out
   return machine.provider('stopped') !== undefined || count('running') > count('lost');
 }
 
-/**
- * Losses from before a hypervisor reported again are not its doing. Those from before we knew of the
- * domain, as at an upgrade, have had alerts of their own.
- */
+/** Whether a loss is from before we knew of the domain, as at an upgrade, and so has had an alert of its own. */
+export const predates = (site: Site, domain: Resource, { since }: Loss): boolean =>
+  (domain.firstSeen ?? 0) > Math.max(since, firstRead(site, domain) ?? 0);
+
 function lossesIn(site: Site, domain: Resource): Loss[] {
+  // Losses from before a hypervisor reported again are no longer its doing.
+  const backAt =
+    domain.phase === 'running' && domain.since > (domain.firstSeen ?? 0) ? domain.since : 0;
   const losses = lossesByDomain(site).get(domain.id) ?? [];
-  const mayBeDown = domain.phase === 'lost' || domain.phase === 'offline';
-  if (mayBeDown || domain.since <= (firstRead(site, domain) ?? 0)) return losses;
-  return losses.filter(({ since }) => since >= domain.since);
+  return losses.filter((loss) => loss.since >= backAt && !predates(site, domain, loss));
 }
 
 function mostOf(site: Site, domain: Resource, losses: Loss[], fewest: number): Outage | undefined {

@@ -1,8 +1,9 @@
 import { count, listOf, unique, type Resource, type Site } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
-import type { Cause, KeyedCause } from '../rule.ts';
+import type { Cause } from '../rule.ts';
 import type { Subject } from '../subject.ts';
 import { sentences } from '../wording.ts';
+import { sameLoss } from './common.ts';
 import { WINDOW } from './together.ts';
 
 /** The allocation most likely to show why a job is not healthy: the newest that has a complaint. */
@@ -57,10 +58,10 @@ export const nodeSteps = (site: Site, bad: BadNode | undefined): (string | undef
   commentedOut('To keep new work off that node', command(site, bad?.node, 'quarantine')),
 ];
 
-export const sameNode = (site: Site, bad: BadNode | undefined): KeyedCause | undefined =>
+export const sameNode = (site: Site, bad: BadNode | undefined): Cause | undefined =>
   bad && {
     key: bad.node.id,
-    named: true,
+    strength: 'named',
     title: `Work fails only on node ${bad.node.name}`,
     remedy: nodeSteps(site, bad),
   };
@@ -74,5 +75,5 @@ export function lostWithNode(site: Site, job: Subject, since: number): Cause | u
   const sameAs = nodes.find(
     (node) => node.phase === 'lost' && Math.abs(node.since - since) <= WINDOW,
   );
-  return sameAs && { sameAs };
+  return sameAs && { ...sameLoss(site, sameAs), sameAs };
 }

@@ -1,10 +1,11 @@
-import type { AlertChange, Site } from '@stallwatch/core';
+import { isMachine, type AlertChange, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
+import { wasGivenUp } from './endings.ts';
 import type { Membership } from './incidents.ts';
-import type { Settings } from './settings.ts';
+import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
 import type { Trouble } from './trouble.ts';
 import { lastReads } from './witnesses.ts';
@@ -49,7 +50,7 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     open = openAlert(site, found, {
       ...found.membership(since),
       // It replaces a preexisting alert, and an ack on that one's incident must not hide it.
-      ...(before && { incident: undefined }),
+      ...(before && { incident: undefined, cause: undefined }),
       severity: found.severity,
       since,
       preexisting: clock.preexisting,
@@ -67,11 +68,13 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
 }
 
-/** From when an alert covers it, or it waits on something that is down, until nothing covers it. */
+/** From when an alert covers it, or it waits on something that has yet to come up, until nothing covers it. */
 function isSuspended({ clock }: Trouble, { covers, found }: Circumstances): boolean {
-  const awaitsBroken = found?.finding.follows?.some(({ busy }) => !busy) ?? false;
+  const awaitsNewcomer =
+    found?.finding.follows?.some(({ phase }) => phase === 'provisioning') ?? false;
   return (
-    covers.some(({ open }) => open) || (covers.length > 0 && (clock.suspended || awaitsBroken))
+    covers.some((cover) => cover.open ?? cover.clock.suspended) ||
+    (covers.length > 0 && (clock.suspended || awaitsNewcomer))
   );
 }
 
@@ -103,7 +106,7 @@ function conditionOf(
   if (found) {
     if (!found.enabled) return 'retired';
     return (found.rule.endsOnProgress ?? found.finding.progress?.endsAlert) &&
-      site.now < clock.since + found.after
+      site.now < deadlineOf(found, clock.since)
       ? 'progressing'
       : 'holds';
   }
@@ -112,17 +115,12 @@ function conditionOf(
     ({ id, source }) => retired.has(id) || !site.sources.has(source),
   );
   if (isUnwatched || retired.has(anchor)) return 'retired';
+  // A state that we do not know is no sign that it works.
+  const record = site.get(anchor);
+  if (record?.phase === 'unknown' && (isMachine(record) || record.kind === 'unit'))
+    return 'taken-over';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
   return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
-}
-
-/** Whether the instance that had the trouble was deleted or taken out of service. */
-function wasGivenUp(site: Site, { rule, witnesses }: Trouble): boolean {
-  if (!ruleNamed(rule)?.retiresWithInstance) return false;
-  return witnesses
-    .filter(({ source }) => site.sources.get(source)?.witness === 'provider')
-    .map(({ id }) => site.get(id)?.phase ?? 'gone')
-    .some((phase) => phase === 'gone' || phase === 'offline');
 }
 
 /**
@@ -143,7 +141,7 @@ function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings): bool
   const reads = lastReads(site, trouble);
   if (since === undefined || !reads || site.services.configuredAt === undefined) return false;
   const confirmedAt = Math.min(reads.newest, found.finding.timing?.confirmedAt ?? Infinity);
-  return reads.oldest >= since && confirmedAt >= since + found.after;
+  return reads.oldest >= since && confirmedAt >= deadlineOf(found, since);
 }
 
 function deadlinesOf(
@@ -156,7 +154,8 @@ function deadlinesOf(
   if (!found) return deadlines;
   // An alert that is clearing for its progress goes back to firing if no more comes.
   const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
-  if (since !== undefined && (open || cover === 'none')) deadlines.push(since + found.after);
+  if (since !== undefined && (open || cover === 'none')) deadlines.push(deadlineOf(found, since));
+  if (found.criticalAt !== undefined && found.criticalAt > now) deadlines.push(found.criticalAt);
   if (found.finding.timing?.until) deadlines.push(found.finding.timing.until);
   if (found.finding.certainty === 'fleeting') deadlines.push(now);
   return deadlines;

@@ -3,6 +3,7 @@ import {
   same,
   unique,
   usualTime,
+  withoutIds,
   type Alert,
   type AlertChange,
   type Severity,
@@ -67,20 +68,42 @@ export function refreshAlert(
   severity: Severity,
 ): OpenAlert {
   const { alert } = open;
-  const { evidence, hosts, zones } = identify(site, evaluation);
+  const { subject, evidence, hosts, zones } = identify(site, evaluation);
   const explanation = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
     .map((one) => ({ ...one, phase: 'gone' as const }));
-  return revise(open, {
+  // Whichever source answered first, the alert comes to bear the orchestrator's name and model.
+  const isBetterKnown =
+    alert.subject.id === subject.id ? subject.scope !== null : isClaimedNow(site, alert, subject);
+  const revised = revise(open, {
     ...explanation,
+    subject: isBetterKnown ? subject : alert.subject,
     hosts,
     zones,
     severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
     evidence: [...dropped, ...evidence].slice(0, MAX_EVIDENCE),
     affected: unique([...alert.affected, ...explanation.affected]).slice(0, MAX_AFFECTED),
   });
+  return revised !== open && same(gistOf(alert), gistOf(revised.alert)) ? open : revised;
 }
+
+const isClaimedNow = (site: Site, alert: Alert, { id }: Alert['subject']): boolean =>
+  site.get(id)?.witness === 'orchestrator' &&
+  site.sources.get(alert.subject.source)?.witness !== 'orchestrator';
+
+/** Also ids of no known form: long numbers, and words that mix letters and digits. */
+const withoutAnyId = (text: string): string =>
+  withoutIds(text)
+    .replace(/\b(?:\d{4,}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{5,})\b/gi, '#')
+    .replace(/#(-#)+/g, '#');
+
+/** A vendor's message that has a new id at each poll is no news. */
+const gistOf = (alert: Alert): Alert => ({
+  ...alert,
+  cause: alert.cause && withoutAnyId(alert.cause),
+  evidence: alert.evidence.map((one) => ({ ...one, message: withoutAnyId(one.message) })),
+});
 
 /** Gives an open alert the times that the wall clock shows for it after a step. */
 export function redateAlert(site: Site, open: OpenAlert): OpenAlert {

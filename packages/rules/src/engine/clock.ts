@@ -8,6 +8,22 @@ const MAX_STAGES = 200;
 const stageOf = ({ system, status, stage = '' }: Resource): string =>
   `${system}/${status}/${stage}`;
 
+/** So many stages that differ in just one word are one stage, and that word is an id that we do not recognize. */
+const MAX_VARIANTS = 10;
+
+function isNewStage(stage: string, reached: string[]): boolean {
+  if (reached.includes(stage)) return false;
+  const words = stage.split(' ');
+  const isVariant = (other: string[]): boolean => {
+    const differing = words.filter((word, index) => word !== other[index]);
+    // A stage keeps its figures only if they count progress, as in 3/40.
+    return (
+      other.length === words.length && differing.length === 1 && !/\d/.test(differing[0] ?? '')
+    );
+  };
+  return reached.filter((other) => isVariant(other.split(' '))).length < MAX_VARIANTS;
+}
+
 /** Whether the poll being folded is the first that could read one of the finding's records. */
 const isFirstPoll = (site: Site, finding: Finding): boolean =>
   [finding.about, ...witnessesOf(finding)].some((record) => firstRead(site, record) === site.now);
@@ -23,7 +39,7 @@ export const startClock = (site: Site, finding: Finding): TroubleClock => ({
 /** Restarts the clock if the finding shows progress. A stage that was reached before is a retry, and is none. */
 export function advanceClock(site: Site, clock: TroubleClock, finding: Finding): TroubleClock {
   const { stages = [], score } = finding.progress ?? {};
-  const advanced = stages.filter((record) => !clock.reached.includes(stageOf(record)));
+  const advanced = stages.filter((record) => isNewStage(stageOf(record), clock.reached));
   const improved = score !== undefined && score > (clock.score ?? -Infinity);
   const since = Math.max(
     clock.since,

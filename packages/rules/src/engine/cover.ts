@@ -3,7 +3,7 @@ import { RULE_NAMES } from '../catalogue.ts';
 import { heardBy, lossTimesOf, wasLostIn } from '../causes/losses.ts';
 import type { Span } from '../rule.ts';
 import { affects, Subject } from '../subject.ts';
-import { domainsUnder, hypervisorsAt, subjectOf } from '../topology.ts';
+import { domainsUnder, hypervisorsAt } from '../topology.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
 import type { Troubles } from './troubles.ts';
@@ -37,12 +37,17 @@ function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Tro
     : lossTimesOf(site, anchor).some((since) => since <= span.to);
 }
 
-/** The troubles of the units that one waits on, and of the machines that those lack. */
+/** One trouble is enough to cover another, so a few records can stand for hundreds. */
+const AWAITED_LOOKED_AT = 10;
+
+/** The troubles of the units or allocations that something waits on, and of the machines under those. */
 export const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
-  awaited.flatMap((unit) => {
-    const subject = subjectOf(site, unit);
-    const machines = subject ? recordsAbove(site, subject, unit).filter(isMachine) : [];
-    const own = troubles.at(unit.id).filter(({ rule }) => rule !== 'flapping');
+  awaited.slice(0, AWAITED_LOOKED_AT).flatMap((record) => {
+    const machines = site
+      .ancestors(record.host)
+      .filter(isMachine)
+      .flatMap((host) => site.records(host.subject).filter((peer) => affects(peer, host)));
+    const own = troubles.at(record.id).filter(({ rule }) => rule !== 'flapping');
     return [
       ...own,
       ...machines.flatMap(({ id }) => troubles.at(id)).filter(({ covers }) => !covers),

@@ -10,6 +10,7 @@ import type { Evaluation } from './describe.ts';
 import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
 import { isCovering, PENDING } from './state.ts';
+import { isNewTenant, mergeTenant, tenantOf } from './tenant.ts';
 import type { Trouble } from './trouble.ts';
 import { witnessesOf } from './witnesses.ts';
 
@@ -34,9 +35,12 @@ export function decide(
   for (const rule of RULES) {
     const finding = rule.check(subject, site);
     if (!finding && before.length === 0) continue;
-    const [known, ...duplicates] = before.filter((trouble) => trouble.rule === rule.name);
+    const [first, ...duplicates] = before.filter((trouble) => trouble.rule === rule.name);
     const evaluation =
-      finding && isAdmissible(finding, known) ? { rule, subject, finding } : undefined;
+      finding && isAdmissible(finding, first) ? { rule, subject, finding } : undefined;
+    const isHandedOver = evaluation && isNewTenant(site, first?.tenant, tenantOf(evaluation));
+    if (isHandedOver && first?.open) changes.push(endAlert(site, first.open, 'retired'));
+    const known = isHandedOver ? undefined : first;
     const trouble = evaluation ? withFinding(site, known, evaluation) : known;
     if (!trouble) continue;
     // Two records had the same trouble before they were linked as one machine.
@@ -78,11 +82,8 @@ function isAdmissible({ certainty, attempt }: Finding, known: Trouble | undefine
 }
 
 /** The trouble with what the finding says of it. With none known, a new one. */
-function withFinding(
-  site: Site,
-  known: Trouble | undefined,
-  { rule, subject, finding }: Evaluation,
-): Trouble {
+function withFinding(site: Site, known: Trouble | undefined, evaluation: Evaluation): Trouble {
+  const { rule, subject, finding } = evaluation;
   return {
     rule: rule.name,
     state: known?.state ?? PENDING,
@@ -90,6 +91,7 @@ function withFinding(
     open: known?.open,
     anchor: finding.about.id,
     members: subject.isMachine ? subject.records.map(({ id }) => id) : [],
+    tenant: mergeTenant(known?.tenant, tenantOf(evaluation)),
     witnesses: witnessesOf(finding).map(({ id, source, scope }) => ({ id, source, scope })),
     attempt: finding.attempt,
     covers: finding.covers,

@@ -1,5 +1,7 @@
 import {
   iso,
+  key,
+  MINUTE,
   truncate,
   unique,
   type Alert,
@@ -9,14 +11,17 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { describePast } from '../causes/history.ts';
+import { outageAt } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
 import type { Finding, Rule } from '../rule.ts';
-import { affects, descendants, type Subject } from '../subject.ts';
+import { affects, descendants, wasAtWork, type Subject } from '../subject.ts';
 import { hypervisorsAt, placesOf } from '../topology.ts';
 import { sentences } from '../wording.ts';
 
 const RUNBOOK = 'docs/runbook.md';
+/** A node and its allocations can show the same loss a poll apart. */
+const LISTS_APART = MINUTE;
 export const MAX_EVIDENCE = 10;
 export const MAX_AFFECTED = 500;
 
@@ -41,10 +46,22 @@ export function identify(
   return {
     site: site.name,
     rule: rule.name,
-    subject: { id, name, kind, source, scope: site.scopeName(lead) ?? null },
+    subject: {
+      id,
+      name,
+      kind,
+      source,
+      scope: site.scopeName(lead) ?? modelHeldFor(site, lead) ?? null,
+    },
     evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
     ...placesOf(site, finding.on ?? finding.about),
   };
+}
+
+/** The model for which a provider holds an instance, which is known before that model is read. */
+function modelHeldFor(site: Site, { owner }: Resource): string | undefined {
+  const [model] = owner?.model ? site.withKey(key.model(owner.model)) : [];
+  return model?.name ?? owner?.machine?.replace(/\/.*/s, '');
 }
 
 /** The fields of an alert that say what is wrong, why, and what to run. */
@@ -58,10 +75,14 @@ export function explain(
     suggestion = [],
     affected = dependents(site, evaluation),
   } = evaluation.finding.explain();
+  const isDown = outageAt(evaluation.subject) !== undefined;
   const past = sentences(describePast(site, evaluation.subject, evaluation.finding));
   return {
     summary,
-    cause: [cause && truncate(cause, 4000), past].filter(Boolean).join(' ') || null,
+    cause:
+      [isDown && 'It has no working replica.', cause && truncate(cause, 4000), past]
+        .filter(Boolean)
+        .join(' ') || null,
     suggestion: script(suggestion),
     affected: affected.slice(0, MAX_AFFECTED),
   };
@@ -82,7 +103,7 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
     namesIn(site, hypervisor, Infinity),
   );
   const names = [...below, ...waiting]
-    .filter(({ phase }) => phase !== 'finished')
+    .filter((one) => wasAtWork(one, finding.about.since - LISTS_APART))
     .map(({ name }) => name);
   return unique([...names, ...guests]).filter((name) => name !== subject.lead.name);
 }

@@ -1,5 +1,5 @@
 import { MINUTE, type Alert, type Resource, type Site } from '@stallwatch/core';
-import type { KeyedCause } from '../rule.ts';
+import type { Cause } from '../rule.ts';
 import { subjectOf } from '../topology.ts';
 import { recordsAbove } from './cover.ts';
 import { script, type Evaluation } from './describe.ts';
@@ -64,19 +64,20 @@ export function membershipOf(
   known: Known,
 ): Membership {
   const offered = evaluation.finding.cause?.(since);
-  if (offered && 'sameAs' in offered) {
-    const { alert } = alertOn(site, offered.sameAs, known) ?? {};
-    if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
-  }
-  const cause = offered && 'key' in offered ? offered : crowdOf(site, evaluation, since, known);
+  const { alert } = (offered?.sameAs && alertOn(site, offered.sameAs, known)) ?? {};
+  if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
+  const isWeak =
+    !offered || (offered.strength === 'own' && !known.incidents.find(keyOf(offered), since));
+  const cause = (isWeak ? crowdOf(site, evaluation, since, known) : undefined) ?? offered;
   if (!cause) return { commonCause: null };
-  const { key, named, title, remedy = [] } = cause;
   return {
-    incident: known.incidents.find(cause, since),
-    cause: { key, named },
-    commonCause: { title, remedy: script(remedy) },
+    incident: known.incidents.find(keyOf(cause), since),
+    cause: keyOf(cause),
+    commonCause: { title: cause.title, remedy: script(cause.remedy ?? []) },
   };
 }
+
+const keyOf = ({ key, strength }: Cause): Key => ({ key, named: strength !== 'words' });
 
 /** The alert that tells of a machine's trouble: its own, or that of what it stands on. */
 function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert | undefined {
@@ -93,14 +94,13 @@ function crowdOf(
   { rule, finding }: Evaluation,
   since: number,
   known: Known,
-): KeyedCause | undefined {
+): Cause | undefined {
   const { source } = finding.about;
-  const crowd = {
+  const crowd: Cause = {
     key: `crowd ${rule.name} ${source}`,
-    named: false,
+    strength: 'words',
     title: `Many cases of ${rule.name} at once`,
   };
-  if (known.incidents.find(crowd, since)) return crowd;
   let size = 0;
   for (const { anchor, state, clock } of known.troubles.ofRule(rule.name)) {
     const isOwn = state.name === 'pending' || state.name === 'firing';

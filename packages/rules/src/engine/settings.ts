@@ -7,6 +7,7 @@ import {
   type Severity,
   type Site,
 } from '@stallwatch/core';
+import { outageAt } from '../causes/impact.ts';
 import type { Finding } from '../rule.ts';
 import { identify, type Evaluation } from './describe.ts';
 
@@ -18,7 +19,14 @@ export interface Settings {
   enabled: boolean;
   after: number;
   severity: Severity;
+  /** For a service that is down: when that has lasted long enough to be critical. */
+  criticalAt?: number;
+  /** The alert opens by then at the latest. */
+  dueBy?: number;
 }
+
+export const deadlineOf = ({ after, dueBy = Infinity }: Settings, since: number): number =>
+  Math.min(since + after, dueBy);
 
 /**
  * What applies to a finding: the first override that matches, else the rule's configuration, else its
@@ -39,14 +47,20 @@ export function settingsFor(
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
   const { after: fixed, defaultAfter = rule.after, grace = 0 } = finding.timing ?? {};
   const after = override?.after ?? fixed ?? configured?.after ?? defaultAfter;
+  const downAt = outageAt(subject);
+  const criticalAt = downAt ?? finding.timing?.criticalAt;
+  const byImpact =
+    criticalAt !== undefined && criticalAt <= site.now ? 'critical' : finding.severity;
   return {
+    criticalAt,
+    dueBy: (override?.after ?? configured?.after) === undefined ? downAt : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     after:
       grace + (after === 'auto' ? learnedDeadline(site, finding, fixed ?? defaultAfter) : after),
     severity:
       override?.severity ??
       configured?.severity ??
-      finding.severity ??
+      byImpact ??
       (isCritical ? 'critical' : 'warning'),
   };
 }

@@ -25,7 +25,7 @@ export interface Input {
   now: number;
   /**
    * - `progressing`: it holds, but has made progress, which for this rule ends an alert.
-   * - `taken-over`: an earlier rule now describes the same subject, and has no alert yet.
+   * - `taken-over`: an earlier rule now describes the same subject and has no alert yet, or its state is unknown.
    * - `retired`: we have stopped watching one of its records, or the rule is switched off.
    */
   condition: 'holds' | 'progressing' | 'gone' | 'taken-over' | 'retired';

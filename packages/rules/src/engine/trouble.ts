@@ -28,6 +28,12 @@ const openAlertSchema = z.object({
 });
 export type OpenAlert = z.infer<typeof openAlertSchema>;
 
+/** The provider's owner of a machine, and the id of the orchestrator's record that claims it. */
+const tenantSchema = z
+  .object({ user: z.string(), model: z.string(), machine: z.string(), claim: z.string() })
+  .partial();
+export type Tenant = z.infer<typeof tenantSchema>;
+
 /** One rule's condition on one subject, from when it is noticed until it has been gone a while. */
 export const troubleSchema = z.object({
   rule: z.string(),
@@ -38,6 +44,7 @@ export const troubleSchema = z.object({
   /** The record that has the trouble, and the machine's others, which take over if that one goes. */
   anchor: z.string(),
   members: z.array(z.string()),
+  tenant: tenantSchema.optional(),
   /** From the last finding: the records that it rests on, what failed, and what follows from it. */
   witnesses: z.array(
     z.object({ id: z.string(), source: z.string(), scope: z.string().optional() }),

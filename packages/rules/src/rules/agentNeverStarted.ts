@@ -9,7 +9,6 @@ export const agentNeverStarted: Rule = {
   name: 'agent-never-started',
   critical: true,
   after: 15 * MINUTE,
-  retiresWithInstance: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
     if (!machine?.instanceId) return undefined;
@@ -29,7 +28,7 @@ export const agentNeverStarted: Rule = {
       cause() {
         const agent = subject.agent();
         return agent?.checks?.['cloud-init'] === 'error'
-          ? { key: 'cloud-init', named: false, title: 'cloud-init fails' }
+          ? { key: 'cloud-init', strength: 'words', title: 'cloud-init fails' }
           : undefined;
       },
       explain() {

@@ -8,7 +8,6 @@ import { sentences, title, vendor, whereas } from '../wording.ts';
 export const allocatedNotDeployed: Rule = {
   name: 'allocated-not-deployed',
   after: 10 * MINUTE,
-  retiresWithInstance: true,
   check(subject, site) {
     const instance = subject.provider('allocated');
     if (!instance) return undefined;

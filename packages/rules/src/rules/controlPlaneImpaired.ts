@@ -4,7 +4,7 @@ import { explainLiveness } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
 import { isIn, lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
-import type { Finding, KeyedCause, Rule } from '../rule.ts';
+import type { Cause, Finding, Rule } from '../rule.ts';
 import { subjectOf } from '../topology.ts';
 import { quote, sentences, vendor } from '../wording.ts';
 
@@ -17,16 +17,16 @@ export const controlPlaneImpaired: Rule = {
     if (subject.is('source')) return acrossModels(site, lead);
     if (subject.is('model', 'suspended')) return suspended(site, lead);
     if (subject.is('model', 'failed')) return inError(site, lead);
-    const plane = subject.is('model', 'running') ?? subject.is('cluster');
+    const plane = subject.is('model', 'running', 'operating') ?? subject.is('cluster');
     return plane && (membersLost(site, plane) ?? agentsLost(site, plane));
   },
 };
 
 const NEEDS_THE_MODEL = ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'];
 
-const sameController = (site: Site, record: Resource): KeyedCause => ({
+const sameController = (site: Site, record: Resource): Cause => ({
   key: `control plane ${record.source}`,
-  named: true,
+  strength: 'named',
   title: `The control plane of ${vendor(site, record)} source ${record.source} is impaired`,
 });
 

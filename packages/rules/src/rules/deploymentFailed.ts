@@ -1,4 +1,5 @@
-import { firstRead } from '@stallwatch/core';
+import { firstRead, type Resource } from '@stallwatch/core';
+import { IMPACT_AFTER, servesInFull } from '../causes/impact.ts';
 import {
   badNodeOf,
   blameNode,
@@ -29,8 +30,8 @@ export const deploymentFailed: Rule = {
     const allocation =
       subject.parts('allocation').findLast(({ attempt, message }) => attempt && message) ??
       unhealthyAllocation(subject);
-    // A system job wants fewer as nodes go, and then the figures say nothing.
-    const { healthy = 0, wanted = 0 } = failed.replicas ?? {};
+    const inFull = servesInFull(job);
+    const neverServed = job.serving !== undefined && !job.cameUp;
     const bad = badNodeOf(site, subject, allocation);
     return {
       about: job,
@@ -38,10 +39,14 @@ export const deploymentFailed: Rule = {
       witnesses: [job, failed],
       evidence: [job, failed, ...(allocation ? [allocation] : [])],
       certainty: laterSucceeded ? 'fleeting' : undefined,
-      timing: { worseSince: isNew ? failed.since : undefined },
+      severity: neverServed ? 'critical' : 'warning',
+      timing: {
+        worseSince: isNew ? failed.since : undefined,
+        criticalAt: job.shortSince === undefined ? undefined : job.shortSince + IMPACT_AFTER,
+      },
       cause: () => sameNode(site, bad),
       explain: () => ({
-        summary: `A deployment of ${job.name} failed${healthy < wanted ? ` with ${healthyOf(failed)} replicas healthy` : ''}${laterSucceeded ? ', and a later one has succeeded' : ''}.`,
+        summary: `The deployment ${failed.name} failed${outcomeOf(job, failed, { inFull, laterSucceeded })}.`,
         cause: sentences(quote(site, failed), lastEvent(site, allocation), blameNode(bad)),
         suggestion: [
           command(site, job, 'inspect'),
@@ -52,3 +57,17 @@ export const deploymentFailed: Rule = {
     };
   },
 };
+
+function outcomeOf(
+  job: Resource,
+  failed: Resource,
+  { inFull, laterSucceeded }: { inFull: boolean; laterSucceeded: boolean },
+): string {
+  if (laterSucceeded) return ', so that version did not ship. The job is running on another';
+  if (inFull) return ', though the job is running in full now. Check which version that is';
+  // A system job wants fewer as nodes go, and then the figures say nothing.
+  const { healthy = 0, wanted = 0 } = failed.replicas ?? {};
+  const { working = 0 } = job.serving ?? {};
+  const figures = healthy < wanted ? ` with ${healthyOf(failed)} replicas healthy` : '';
+  return `${figures}${working > 0 ? `. Of the job's replicas, ${working} ${working === 1 ? 'is' : 'are'} running now` : ''}`;
+}

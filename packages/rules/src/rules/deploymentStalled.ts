@@ -1,4 +1,4 @@
-import { MINUTE } from '@stallwatch/core';
+import { MINUTE, type Resource, type Site } from '@stallwatch/core';
 import {
   badNodeOf,
   blameNode,
@@ -8,7 +8,7 @@ import {
   unhealthyAllocation,
 } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
-import type { Rule } from '../rule.ts';
+import type { Finding, Rule } from '../rule.ts';
 import { healthyOf, quote, sentences, vendor } from '../wording.ts';
 
 export const deploymentStalled: Rule = {
@@ -20,6 +20,7 @@ export const deploymentStalled: Rule = {
     const deployment = subject.deployment('provisioning');
     if (!deployment) return undefined;
     const job = subject.lead;
+    if (deployment.promotable) return neverPromoted(site, job, deployment);
     const { placed = 0, healthy = 0 } = deployment.replicas ?? {};
     const allocation = unhealthyAllocation(subject);
     const bad = badNodeOf(site, subject, allocation);
@@ -46,3 +47,22 @@ export const deploymentStalled: Rule = {
     };
   },
 };
+
+const neverPromoted = (site: Site, job: Resource, deployment: Resource): Finding => ({
+  about: job,
+  evidence: [job, deployment],
+  timing: { since: deployment.since },
+  progress: { stages: [deployment] },
+  explain: () => ({
+    summary: `The canaries of ${job.name} are healthy, and their automatic promotion does not happen.`,
+    cause: sentences(
+      quote(site, deployment),
+      (deployment.replicas?.placed ?? 0) > (deployment.replicas?.healthy ?? 0) &&
+        'Probably a canary that failed and was replaced holds it up',
+    ),
+    suggestion: [
+      command(site, deployment, 'inspect'),
+      commentedOut('If it should go on', command(site, deployment, 'promote')),
+    ],
+  }),
+});

@@ -20,7 +20,6 @@ function returnsOf(site: Site, { id, subject }: Resource): number[] {
 export const flapping: Rule = {
   name: 'flapping',
   after: 0,
-  retiresWithInstance: true,
   check(subject, site) {
     if (site.memory.of(subject.lead.subject, 'loss').length < FEWEST) return undefined;
     // An alert ends `resolveAfter` after its condition does.
@@ -39,7 +38,7 @@ export const flapping: Rule = {
       covers: { rules: ['flapping'] },
       cause: () => ({
         key: `flapping ${record.source}`,
-        named: false,
+        strength: 'words',
         title: 'Agents keep dropping out',
       }),
       explain: () => ({

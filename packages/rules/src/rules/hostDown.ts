@@ -1,6 +1,13 @@
 import { count, firstRead, key, MINUTE, type Resource, type Site } from '@stallwatch/core';
 import { heardBy, lossesByDomain, lossOf } from '../causes/losses.ts';
-import { aliveIn, hostOutage, wellBeside, type Outage } from '../causes/outages.ts';
+import {
+  aliveIn,
+  hostOutage,
+  lingeringOutage,
+  predates,
+  wellBeside,
+  type Outage,
+} from '../causes/outages.ts';
 import {
   describeLosses,
   FOLLOWS_FROM_OUTAGE,
@@ -10,7 +17,7 @@ import {
 import { bmcFault } from '../causes/power.ts';
 import { WINDOW } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
-import type { Finding, KeyedCause, Rule } from '../rule.ts';
+import type { Cause, Finding, Rule } from '../rule.ts';
 import { machineBehind, membersOf } from '../topology.ts';
 import { says, sentences, title, vendor } from '../wording.ts';
 
@@ -25,11 +32,16 @@ export const hostDown: Rule = {
     const host = subject.is('hypervisor');
     if (!host) return undefined;
     const outage = hostOutage(site, host);
-    if (!outage && host.phase !== 'lost') return undefined;
-    const losses = lossesByDomain(site).get(host.id)?.length ?? 0;
-    return !outage && aliveIn(site, host) > losses
+    if (outage) return dead(site, host, outage);
+    if (host.phase !== 'lost') {
+      const lingering = lingeringOutage(site, host);
+      return lingering && { ...dead(site, host, lingering), certainty: 'doubtful' };
+    }
+    const losses = lossesByDomain(site).get(host.id) ?? [];
+    if (losses.some((loss) => predates(site, host, loss))) return undefined;
+    return aliveIn(site, host) > losses.length
       ? onlyItsService(site, host)
-      : dead(site, host, outage);
+      : dead(site, host, undefined);
   },
 };
 
@@ -108,11 +120,14 @@ function dead(site: Site, host: Resource, outage: Outage | undefined): Finding {
   };
 }
 
-function noneReports(site: Site, { source }: Resource): boolean {
-  return site.memo(`none reports ${source}`, () => {
+/** Whether several hypervisors of a source, or of one of its zones, are silent and none reports. */
+function noneReports(site: Site, { source }: Resource, zone?: Resource): boolean {
+  return site.memo(`none reports ${zone?.id ?? source}`, () => {
     const hosts = site
       .withKey(key.failureDomains)
-      .filter((one) => one.kind === 'hypervisor' && one.source === source);
+      .filter(
+        (one) => one.kind === 'hypervisor' && (zone ? one.zone === zone.id : one.source === source),
+      );
     return (
       hosts.filter(({ phase }) => phase === 'lost').length > 1 &&
       hosts.every(({ phase }) => phase !== 'running')
@@ -120,11 +135,15 @@ function noneReports(site: Site, { source }: Resource): boolean {
   });
 }
 
-const causeOf = (site: Site, host: Resource): KeyedCause =>
-  noneReports(site, host)
-    ? {
-        key: `hypervisors ${host.source}`,
-        named: true,
-        title: `No hypervisor reports to ${vendor(site, host)}`,
-      }
-    : { key: host.id, named: true, title: `Hypervisor ${host.name} is down` };
+function causeOf(site: Site, host: Resource): Cause {
+  if (noneReports(site, host))
+    return {
+      key: `hypervisors ${host.source}`,
+      strength: 'named',
+      title: `No hypervisor reports to ${vendor(site, host)}`,
+    };
+  const zone = site.get(host.zone);
+  return zone && noneReports(site, host, zone)
+    ? { key: zone.id, strength: 'named', title: `No hypervisor in zone ${zone.name} reports` }
+    : { key: host.id, strength: 'own', title: `Hypervisor ${host.name} is down` };
+}

@@ -1,4 +1,5 @@
-import { MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { firstRead, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { sameLoss } from '../causes/common.ts';
 import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
@@ -13,9 +14,16 @@ export const instanceMissing: Rule = {
     const machine = subject.wantedBy;
     const instance = subject.provider();
     if (!machine || !instance) return undefined;
-    // A link by name alone may be a coincidence, so there the agent must be lost as well.
+    // A link by name alone may be a coincidence, so there the machine must be lost as well, or have
+    // been seen to stop.
     const linkedById = machine.instanceId === instance.instanceId;
-    const claimed = (linkedById || machine.phase === 'lost') && fateOf(site, instance, machine);
+    const isLost = machine.phase === 'lost' || subject.agent('lost') !== undefined;
+    const wentOff =
+      instance.phase === 'stopped' &&
+      !subject.agent('running') &&
+      instance.since > (firstRead(site, instance) ?? 0) &&
+      instance.since > machine.since;
+    const claimed = (linkedById || isLost || wentOff) && fateOf(site, instance, machine);
     const fate = claimed === 'powered off' && aliveDespiteBmc(subject) ? undefined : claimed;
     if (!fate) return doubt(site, subject, { machine, instance });
 
@@ -29,6 +37,7 @@ export const instanceMissing: Rule = {
       witnesses: [machine, instance],
       timing: { since: silent && Math.max(silent.since, instance.since) },
       attempt: fate === 'powered off' ? 'power' : 'release',
+      cause: () => sameLoss(site, machine),
       explain: () => ({
         summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${says(site, instance)}.`,
         cause: isOnlyUnlisted

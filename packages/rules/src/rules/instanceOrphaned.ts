@@ -13,6 +13,7 @@ import { sentences, vendor } from '../wording.ts';
 export const instanceOrphaned: Rule = {
   name: 'instance-orphaned',
   after: 30 * MINUTE,
+  curedByRemoval: true,
   check(subject, site) {
     const instance = subject.provider('provisioning', 'running', 'stopped');
     const uuid = instance?.owner?.model;
@@ -35,7 +36,7 @@ export const instanceOrphaned: Rule = {
           ? undefined
           : {
               key: `left by ${uuid}`,
-              named: true,
+              strength: 'named',
               title: `Model ${model?.name ?? uuid} left instances behind`,
             },
       explain: () => ({

@@ -7,6 +7,7 @@ export const instanceShared: Rule = {
   name: 'instance-shared',
   critical: true,
   after: 5 * MINUTE,
+  curedByRemoval: true,
   check(subject, site) {
     const claims = subject.records.filter(
       ({ witness, instanceId }) => witness === 'orchestrator' && instanceId,

@@ -1,7 +1,7 @@
-import { MINUTE } from '@stallwatch/core';
+import { listOf, MINUTE, plain, resourceId, type Resource } from '@stallwatch/core';
 import { sameWords } from '../causes/common.ts';
 import { lostWithNode } from '../causes/tasks.ts';
-import { command } from '../commands.ts';
+import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -22,14 +22,37 @@ export const placementBlocked: Rule = {
       cause: () =>
         lostWithNode(site, subject, blocked.since) ??
         sameWords(site, blocked, blocked.message?.replace(/^.*?: /, '')),
-      explain: () => ({
-        summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
-        cause: sentences(blocked.message ?? `${vendor(site, job)} gives no reason`),
-        suggestion: [
-          command(site, blocked, 'inspect'),
-          '# Add capacity, or lower what the job asks for and submit it again',
-        ],
-      }),
+      explain() {
+        const nodes = site.dependents(resourceId(job.source, 'cluster'), 'machine');
+        const cordoned = nodes.filter(
+          ({ cordoned, phase }) => cordoned && (phase === 'running' || phase === 'removing'),
+        );
+        const down = nodes.filter(({ phase }) => phase === 'lost' || phase === 'stopped');
+        const named = (label: string, some: Resource[]): string | false =>
+          some.length > 0 &&
+          `${label}: ${listOf(
+            some.map(({ name }) => name),
+            3,
+          )}`;
+        return {
+          summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
+          cause: sentences(
+            blocked.message ?? `${vendor(site, job)} gives no reason`,
+            named('Drained or ineligible', cordoned),
+            named('Down', down),
+          ),
+          suggestion: [
+            command(site, blocked, 'inspect'),
+            commentedOut(
+              `If ${plain(cordoned[0]?.name ?? '')} should take work again`,
+              command(site, cordoned[0], 'uncordon'),
+            ),
+            blocked.lacksRoom
+              ? '# Add capacity, or lower what the job asks for and submit it again'
+              : '# No node that takes work fits it. Bring one back, or change the job’s constraints, datacenters or pool',
+          ],
+        };
+      },
     };
   },
 };

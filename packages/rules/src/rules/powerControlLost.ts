@@ -12,7 +12,6 @@ export const powerControlLost: Rule = {
   name: 'power-control-lost',
   after: 30 * MINUTE,
   resolveAfter: 30 * MINUTE,
-  retiresWithInstance: true,
   check(subject, site) {
     const instance = subject.provider();
     if (!instance?.bmc || instance.phase === 'offline' || instance.phase === 'gone')

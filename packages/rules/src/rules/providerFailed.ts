@@ -11,7 +11,6 @@ export const providerFailed: Rule = {
   name: 'provider-failed',
   critical: true,
   after: MINUTE,
-  retiresWithInstance: true,
   check(subject, site) {
     const instance = subject.provider('failed');
     if (!instance) return undefined;

@@ -11,13 +11,13 @@ export const provisioningFailed: Rule = {
   after: MINUTE,
   check(subject, site) {
     const machine = subject.orchestrator('failed');
-    if (!machine) return undefined;
+    if (!machine || machine.cameUp) return undefined;
     return {
       about: machine,
       timing: { since: machine.since },
       cause: () => sameRefusal(site, machine) ?? sameWords(site, machine),
       explain: () => ({
-        summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}, which never came up.`,
+        summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}${machine.instanceId ? '' : ', which never came up'}.`,
         cause: explainRefusal(site, machine),
         suggestion: [
           refuserOf(site, machine)?.check ?? command(site, machine, 'history'),

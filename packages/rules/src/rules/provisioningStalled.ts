@@ -10,7 +10,6 @@ export const provisioningStalled: Rule = {
   name: 'provisioning-stalled',
   after: 30 * MINUTE,
   endsOnProgress: true,
-  retiresWithInstance: true,
   timesStages: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');

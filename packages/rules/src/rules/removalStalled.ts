@@ -3,6 +3,7 @@ import { sameWords } from '../causes/common.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { descendants } from '../subject.ts';
+import { subjectOf } from '../topology.ts';
 import { quote, sentences, title } from '../wording.ts';
 
 const isLeft = ({ kind, phase }: Resource): boolean =>
@@ -13,6 +14,7 @@ export const removalStalled: Rule = {
   after: 15 * MINUTE,
   endsOnProgress: true,
   timesStages: true,
+  curedByRemoval: true,
   check(subject, site) {
     const leaving = subject.own.filter(({ phase }) => phase === 'removing');
     const [first] = leaving;
@@ -27,23 +29,52 @@ export const removalStalled: Rule = {
       cause: () => instance && sameWords(site, instance),
       explain() {
         const obstacles = left.filter(({ phase }) => phase === 'failed' || phase === 'lost');
+        const [obstacle] = obstacles;
         const described = obstacles.map(
           ({ name, status, message }) => `${name} (${message ?? status})`,
+        );
+        const [stranded] = [first, ...left].filter(
+          (one) => one.witness === 'orchestrator' && subjectOf(site, one)?.provider('gone'),
+        );
+        const related = (first.related ?? []).map(
+          (id) => site.get(id)?.name ?? id.slice(id.lastIndexOf('/') + 1),
+        );
+        const hook = [first, ...obstacles].find(
+          ({ phase, attempt }) => phase === 'failed' && attempt,
         );
         return {
           summary: `The removal of ${first.kind} ${title(site, subject)} makes no progress: it stays ${first.status}.`,
           cause: sentences(
             ...leaving.map((one) => quote(site, one)),
+            stranded &&
+              `The instance of ${stranded.name} is gone, so its agent can never finish leaving`,
             obstacles.length > 0 && `Probably held up by ${listOf(described, 3)}`,
             left.length > 0 && `Still there: ${listOf(left.map(({ name }) => name))}`,
+            related.length > 0 &&
+              `It is still related to ${listOf(related, 3)}, whose units must leave those relations too`,
+            !obstacle &&
+              !instance &&
+              first.kind !== 'machine' &&
+              'Its log, its storage and any relation to another model may show what holds it',
           ),
           suggestion: [
-            command(site, obstacles[0] ?? first, 'inspect'),
+            command(site, obstacle ?? first, 'inspect'),
             command(site, instance, 'history'),
-            instance
+            ...(instance
+              ? []
+              : [
+                  command(site, obstacle ?? first, 'logs'),
+                  command(site, obstacle ?? first, 'diagnose'),
+                ]),
+            commentedOut('To pass over the hook that fails', command(site, hook, 'skip')),
+            commentedOut(
+              'To drop the machine that has no instance',
+              command(site, stranded, 'remove'),
+            ),
+            instance || stranded === first
               ? undefined
               : (commentedOut(
-                  'If nothing there is worth keeping',
+                  'As a last resort, if nothing there is worth keeping',
                   command(site, first, 'remove'),
                 ) ??
                 commentedOut(

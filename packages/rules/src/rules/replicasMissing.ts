@@ -1,4 +1,5 @@
-import { MINUTE } from '@stallwatch/core';
+import { MINUTE, type Resource } from '@stallwatch/core';
+import { outageAt } from '../causes/impact.ts';
 import { lastEvent, lostWithNode, unhealthyAllocation } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -9,9 +10,9 @@ export const replicasMissing: Rule = {
   after: 15 * MINUTE,
   check(subject, site) {
     const about = subject.job ?? subject.is('application');
-    if (!about?.replicas || about.phase === 'removing') return undefined;
-    const { placed, wanted } = about.replicas;
-    if (placed >= wanted) return undefined;
+    if (!about || about.phase === 'removing') return undefined;
+    const { placed = 0, wanted = 0 } = about.replicas ?? {};
+    if (placed >= wanted && outageAt(subject) === undefined) return undefined;
     return {
       about,
       progress: { score: placed },
@@ -19,12 +20,13 @@ export const replicasMissing: Rule = {
       covers: { rules: [] },
       cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({
-        summary: `${title(site, subject)} has ${placed} of ${wanted} replicas.`,
+        summary: `${title(site, subject)} ${about.onEveryNode || placed >= wanted ? 'runs nowhere' : `has ${placed} of ${wanted} replicas`}.`,
         cause:
           sentences(quote(site, about), lastEvent(site, unhealthyAllocation(subject))) ??
-          `${vendor(site, about)} gives no reason.`,
+          `${vendor(site, about)} gives no reason. ${whereToLook(about)}`.trim(),
         suggestion: [
           command(site, about, 'inspect'),
+          command(site, about, 'diagnose'),
           commentedOut('A new evaluation may place them', command(site, about, 'evaluate')),
         ],
         affected: [],
@@ -32,3 +34,9 @@ export const replicasMissing: Rule = {
     };
   },
 };
+
+function whereToLook({ inPods, onEveryNode }: Resource): string {
+  if (inPods)
+    return 'Probably the pods cannot be made or scheduled, which only the cluster’s own events show.';
+  return onEveryNode ? 'Probably no node fits its constraints, datacenters or pool.' : '';
+}

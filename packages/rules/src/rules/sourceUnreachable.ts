@@ -1,7 +1,9 @@
 import { count, key, MINUTE, shell, type Resource, type Site } from '@stallwatch/core';
+import { backSince } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
 import { lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
 import type { Finding, Rule } from '../rule.ts';
+import { subjectOf } from '../topology.ts';
 import { sentences, vendor } from '../wording.ts';
 
 export const sourceUnreachable: Rule = {
@@ -22,7 +24,7 @@ function cannotBeRead(site: Site, source: Resource): Finding {
   const whole = quiet || state?.failing;
   const lastReads = Object.values(state?.unreadSince ?? {}).filter((readAt) => readAt > 0);
   // A model that has been unreadable since the first poll is preexisting trouble. One that was read is new.
-  const worsened = whole || state?.hidden.length ? [source.since] : lastReads;
+  const worsened = whole || state?.hidden.length || state?.doubted ? [source.since] : lastReads;
   return {
     about: source,
     witnesses: [],
@@ -51,13 +53,17 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
     .filter((agent) => !isInOutage(site, agent));
   const silent = lostTogether(expected, mostOfFive(alive));
   if (!silent) return undefined;
+  const allBackSince = silent.reduce((earliest, agent) => {
+    const machine = subjectOf(site, agent);
+    return Math.min(earliest, machine ? backSince(machine) : 0);
+  }, Infinity);
   // The witnesses of a zone or hypervisor that fails, or comes back, take minutes to agree.
   const mayBeOutage = alive > 0 && site.countWithKey(key.failureDomains) > 0;
   return {
     about: source,
     timing: {
       since: mayBeOutage ? undefined : silent[Math.floor((silent.length + alive) / 2)]?.since,
-      notBefore: site.services.gateway?.since,
+      notBefore: Math.max(site.services.gateway?.since ?? 0, allBackSince),
     },
     covers: { rules: ['agent-lost'], during: spanOf(silent) },
     explain: () => ({

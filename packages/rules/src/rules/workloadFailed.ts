@@ -1,10 +1,18 @@
 import { MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
-import { sameApplication } from '../causes/common.ts';
-import { badNodeOf, blameNode, lastEvent, nodeSteps, onNode, sameNode } from '../causes/tasks.ts';
+import { sameApplication, sameWords } from '../causes/common.ts';
+import {
+  badNodeOf,
+  blameNode,
+  lastEvent,
+  lostWithNode,
+  nodeSteps,
+  onNode,
+  sameNode,
+} from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import type { Subject } from '../subject.ts';
-import { quote, sentences, title } from '../wording.ts';
+import { quote, sentences, title, vendor } from '../wording.ts';
 
 export const workloadFailed: Rule = {
   name: 'workload-failed',
@@ -12,9 +20,27 @@ export const workloadFailed: Rule = {
   check(subject, site) {
     const unit = subject.is('unit');
     if (unit) return unitFailing(site, subject, unit);
+    const machine = subject.orchestrator('failed');
+    if (machine?.cameUp) return agentInError(site, subject, machine);
     return subject.job && jobFailing(site, subject, subject.job);
   },
 };
+
+const agentInError = (site: Site, subject: Subject, machine: Resource): Finding => ({
+  about: machine,
+  timing: { since: machine.since },
+  covers: { rules: [] },
+  cause: () => sameWords(site, machine),
+  explain: () => ({
+    summary: `The ${vendor(site, machine)} agent of ${title(site, subject)} is connected, and in error.`,
+    cause: sentences(quote(site, machine) ?? `${vendor(site, machine)} gives no reason`),
+    suggestion: [
+      command(site, machine, 'logs'),
+      commentedOut('Once the cause is mended', command(site, machine, 'restartAgent')),
+    ],
+    affected: [],
+  }),
+});
 
 function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | undefined {
   if (unit.phase !== 'failed' && !unit.retrying) return undefined;
@@ -69,7 +95,7 @@ function jobFailing(site: Site, subject: Subject, job: Resource): Finding | unde
     },
     attempt: allocation.attempt,
     certainty: failed ? undefined : 'retrying',
-    cause: () => sameNode(site, bad),
+    cause: (since) => sameNode(site, bad) ?? lostWithNode(site, subject, since),
     explain: () => ({
       summary:
         ended && failed?.parent === ended.id

@@ -17,6 +17,10 @@ export const workloadStalled: Rule = {
   check(subject, site) {
     const unit = subject.is('unit', 'provisioning', 'waiting');
     if (unit) return unitStalled(site, subject, unit);
+    const active = subject.is('unit', 'running');
+    if (active) return hookHangs(site, subject, active);
+    const application = subject.is('application', 'waiting', 'failed');
+    if (application) return applicationStalled(site, subject, application);
     const { job } = subject;
     return job && (neverStarts(site, subject, job) ?? overdueRun(site, subject, job));
   },
@@ -33,8 +37,58 @@ function unitStalled(site: Site, subject: Subject, unit: Resource): Finding | un
     cause: () => sameApplication(site, unit, unit.message),
     explain: () => ({
       summary: `Unit ${title(site, subject)} makes no progress: it stays ${unit.status}.`,
-      cause: sentences(quote(site, unit) ?? `${vendor(site, unit)} gives no reason`),
-      suggestion: [command(site, unit, 'inspect'), command(site, unit, 'logs')],
+      cause: sentences(
+        quote(site, unit) ?? `${vendor(site, unit)} gives no reason`,
+        unit.retrying && `Its ${unit.attempt ?? ''} hook is running`,
+      ),
+      suggestion: [
+        command(site, unit, 'inspect'),
+        command(site, unit, 'logs'),
+        command(site, unit, 'diagnose'),
+      ],
+    }),
+  };
+}
+
+/** The workload's status says nothing of a hook that hangs. */
+function hookHangs(site: Site, subject: Subject, unit: Resource): Finding | undefined {
+  if (!unit.retrying || !unit.attempt) return undefined;
+  return {
+    about: unit,
+    progress: { score: unit.attemptStamp, endsAlert: true },
+    cause: () => ({
+      ...sameApplication(site, unit, unit.attempt),
+      title: `The ${unit.attempt} hook of ${site.get(unit.parent)?.name ?? unit.name} hangs`,
+    }),
+    explain: () => ({
+      summary: `The ${unit.attempt ?? ''} hook of ${title(site, subject)} does not end, though the unit says ${unit.status}.`,
+      cause:
+        'Probably the hook hangs. Until it ends, no other hook or action runs on that machine.',
+      suggestion: [command(site, unit, 'logs'), command(site, unit, 'history')],
+    }),
+  };
+}
+
+/** Only the application's own status tells, as when its leader finds too few peers. */
+function applicationStalled(
+  site: Site,
+  subject: Subject,
+  application: Resource,
+): Finding | undefined {
+  const units = site.dependents(application.id, 'unit');
+  if (units.length === 0 || units.some(({ phase }) => phase !== 'running')) return undefined;
+  // Pods that are missing have a rule of their own.
+  if (application.replicas && application.replicas.placed < application.replicas.wanted)
+    return undefined;
+  return {
+    about: application,
+    progress: { stages: [application] },
+    covers: { rules: [] },
+    follows: awaitedBy(site, application),
+    explain: () => ({
+      summary: `Application ${title(site, subject)} stays ${application.status}, though its units are well.`,
+      cause: sentences(quote(site, application) ?? `${vendor(site, application)} gives no reason`),
+      suggestion: [command(site, application, 'inspect'), command(site, application, 'logs')],
     }),
   };
 }
@@ -43,11 +97,12 @@ function neverStarts(site: Site, subject: Subject, job: Resource): Finding | und
   const [allocation, ...others] = subject.parts('allocation', 'provisioning');
   if (!allocation) return undefined;
   const bad = badNodeOf(site, subject, allocation);
+  const isOnOneNode = others.every(({ host }) => host === allocation.host);
   return {
     about: job,
-    on: others.every(({ host }) => host === allocation.host)
-      ? site.get(allocation.host)
-      : undefined,
+    on: isOnOneNode ? site.get(allocation.host) : undefined,
+    follows: isOnOneNode ? [allocation] : [],
+
     evidence: [job, allocation],
     timing: { since: allocation.since, notBefore: allocation.since },
     cause: () => sameNode(site, bad),

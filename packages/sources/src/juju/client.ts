@@ -27,7 +27,7 @@ export class JujuClient implements Client {
 
   constructor(
     private readonly config: Config,
-    login: Login,
+    private readonly login: Login,
     env: Environment,
   ) {
     this.#controller = new Controller(config, login, env);
@@ -56,7 +56,8 @@ export class JujuClient implements Client {
       const summary = listing.isReused ? withNewStatus(model, outcome) : model.raw;
       return { summary: summary ?? null, ...outcome };
     });
-    return { data: { models, superuser: listing.superuser, staleList: listing.staleList } };
+    const { superuser, staleList } = listing;
+    return { data: { models, superuser, staleList, controller: this.login.controller } };
   }
 
   async close(): Promise<void> {

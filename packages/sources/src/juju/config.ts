@@ -16,7 +16,7 @@ import { lookUp, text } from '../wire.ts';
 export const configSchema = z.strictObject({
   type: z.literal('juju'),
   ...commonKeys({ interval: '60s', timeout: '30s' }),
-  /** A controller in Juju's client files, which fill in whatever is not given here. */
+  /** A controller in Juju's client files, which fill in whatever is not given here. Suggested commands name it. */
   controller: z.string().optional(),
   endpoints: z
     .array(z.string().regex(/^[^/\s]+:\d+$/, 'write host:port, such as 10.0.0.2:17070'))
@@ -28,6 +28,8 @@ export const configSchema = z.strictObject({
 export type Config = z.infer<typeof configSchema>;
 
 export interface Login {
+  /** Its name in Juju's client. */
+  controller?: string;
   endpoints: string[];
   user: string;
   password: string;
@@ -85,7 +87,11 @@ export function discover(env: Environment): object | undefined {
 }
 
 export function loginFor(config: Config, env: Environment): Login {
-  const saved = config.endpoints && !config.controller ? {} : savedLogin(config, env);
+  // With the whole login given, `controller` may be only the name that commands are to use.
+  const isGiven =
+    config.endpoints &&
+    (!config.controller || (config.user && config.password && !isSaved(config.controller, env)));
+  const saved = isGiven ? {} : savedLogin(config, env);
   const { endpoints = saved.endpoints, user = saved.user, password = saved.password } = config;
   if (!endpoints?.length || !user) {
     throw new UserError(
@@ -101,12 +107,17 @@ export function loginFor(config: Config, env: Environment): Login {
   // A controller's own authority signs for this name, whatever the address.
   const serverName = config.tls?.serverName ?? (ca && 'juju-apiserver');
   return {
+    controller: config.controller ?? saved.controller,
     endpoints,
     user,
     password: keepSecret(password),
     tls: { ...config.tls, ca, serverName },
   };
 }
+
+const isSaved = (name: string, env: Environment): boolean =>
+  lookUp(clientFile(env, 'controllers.yaml', controllersSchema).controllers ?? {}, name) !==
+  undefined;
 
 function passwordAdvice(user: string, saved: Partial<Login>): string {
   if (user.includes('@') && !user.endsWith('@local'))
@@ -128,6 +139,7 @@ function savedLogin(config: Config, env: Environment): Partial<Login> {
   const account = lookUp(clientFile(env, 'accounts.yaml', accountsSchema).controllers ?? {}, name);
   const isSavedUser = config.user === undefined || config.user === account?.user;
   return {
+    controller: name,
     endpoints: controller['api-endpoints'] ?? undefined,
     user: account?.user ?? undefined,
     password: isSavedUser ? account?.password : undefined,

@@ -67,11 +67,26 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
     (agent.status === 'down' && unprovisioned);
   if (gaveUp && !agent.version && agent.status !== 'started') {
     const { status, info, since } = instance.status.includes('error') ? instance : agent;
-    return { phase: 'failed', status, message: info ?? undefined, since: instant(since) };
+    const disconnected = agent.status === 'down' || undefined;
+    return {
+      phase: 'failed',
+      status,
+      message: info ?? undefined,
+      since: instant(since),
+      disconnected,
+    };
   }
   if (isLeaving(agent.life)) {
     return { phase: 'removing', status: agent.life ?? '', message: agent.info ?? undefined };
   }
+  if (agent.status === 'error')
+    return {
+      phase: 'failed',
+      status: 'error',
+      message: agent.info ?? undefined,
+      since: instant(agent.since),
+      cameUp: true,
+    };
   if (agent.status === 'pending') return onItsWayUp(agent, instance);
   return {
     phase: lookUp(AGENT_PHASES, agent.status) ?? 'unknown',

@@ -29,6 +29,7 @@ export function recognise(document: unknown): { models: unknown[] } | undefined 
   const summary = {
     name,
     controller: words(model.controller),
+    type: words(model.type),
     life: fields(modelStatus).life,
     status: fields(modelStatus).status ? modelStatus : undefined,
   };
@@ -154,6 +155,7 @@ function cliUnit(unit: Fields): Fields {
       : { ...old, status: agent },
     'workload-status': cliStatus(unit['workload-status']) ?? { status: workload, info: old.info },
     machine: words(unit.machine),
+    'provider-id': words(unit['provider-id']),
     subordinates: mapValues(unit.subordinates, cliUnit),
   };
 }

@@ -10,11 +10,14 @@ const statusSchema = z.object({
 });
 export type Status = z.infer<typeof statusSchema>;
 
+/** Where Juju fails to look an agent up, its status is empty. */
+const agentSchema = statusSchema.extend({ status: z.string().min(1) });
+
 const byName = <T extends object>(schema: z.ZodType<T>) =>
   z.record(z.string(), lenient(schema)).nullish();
 
 const machineFields = z.object({
-  'agent-status': statusSchema,
+  'agent-status': agentSchema,
   'instance-status': statusSchema.nullish(),
   'instance-id': text,
   hostname: text,
@@ -31,14 +34,18 @@ const machineSchema: z.ZodType<Machine> = machineFields.extend({
 });
 
 const unitFields = z.object({
-  'agent-status': statusSchema,
+  'agent-status': agentSchema,
   'workload-status': statusSchema,
   machine: text,
+  /** On Kubernetes, its pod. */
+  'provider-id': text,
 });
 export type Unit = z.infer<typeof unitFields>;
 const principalSchema = unitFields.extend({ subordinates: byName(unitFields) });
 
 const applicationSchema = z.object({
+  /** Set if Juju could not describe it, and then lists no units. */
+  err: z.object({ message: text }).nullish().catch({}),
   life: text,
   status: statusSchema.nullish(),
   /** On Kubernetes, the scale. */
@@ -70,6 +77,7 @@ export const summarySchema = z.object({
   'controller-uuid': text,
   'is-controller': flag,
   'provider-type': text,
+  type: text,
   'owner-tag': text,
   qualifier: text,
   life: text,
@@ -88,6 +96,8 @@ export const dataSchema = z.object({
     ),
   ),
   superuser: flag,
+  /** Its name in Juju's client. */
+  controller: text,
   /** Set if `models` follows an earlier list, which is too old to go unmentioned. */
   staleList: z.object({ error: z.string(), hint: text }).optional(),
 });

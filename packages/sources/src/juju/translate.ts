@@ -8,7 +8,7 @@ import { unitState, WORKLOAD_PHASES } from './units.ts';
 
 const MODEL_PHASES: Record<string, Phase> = {
   available: 'running',
-  busy: 'running',
+  busy: 'operating',
   suspended: 'suspended',
   destroying: 'removing',
   error: 'failed',
@@ -23,8 +23,12 @@ export function qualifiedName({ name, qualifier, 'owner-tag': ownerTag }: Summar
   return owner ? `${owner}/${name}` : name;
 }
 
-export function translate({ models, superuser, staleList }: Data, reading: ReadingBuilder): void {
+export function translate(
+  { models, superuser, staleList, controller }: Data,
+  reading: ReadingBuilder,
+): void {
   reading.coverage.seesAll = superuser ?? undefined;
+  reading.coverage.context = controller ?? undefined;
   if (staleList) {
     const { error, hint } = staleList;
     reading.unread({ name: 'the list of models', error, hint: hint ?? undefined });
@@ -41,7 +45,7 @@ export function translate({ models, superuser, staleList }: Data, reading: Readi
       continue;
     }
     reading.coverage.controller ??= summary['controller-uuid'] ?? undefined;
-    const model = new Model(reading, summary);
+    const model = new Model(reading, summary, summary.controller ?? controller);
     if (!reading.wants(model.id, [summary.name, qualifiedName(summary)])) continue;
     reading.add(model.observation());
     if (status && !isMalformed(status)) model.addContents(status);
@@ -64,6 +68,7 @@ class Model {
   constructor(
     private readonly reading: ReadingBuilder,
     private readonly summary: Summary,
+    private readonly controller: string | null | undefined,
   ) {
     this.#key = summary.uuid ?? [summary.controller, summary.name].filter(Boolean).join(':');
     this.id = reading.id('model', this.#key);
@@ -77,14 +82,20 @@ class Model {
       id: this.id,
       kind: 'model',
       name,
-      ref: qualifiedName(this.summary),
+      // Without a controller, a name means the model on whichever is current. A UUID cannot be mistaken.
+      ref: this.controller
+        ? `${this.controller}:${qualifiedName(this.summary)}`
+        : (uuid ?? qualifiedName(this.summary)),
       scope: this.id,
       instanceId: uuid ?? undefined,
       phase,
       status: (phase === 'removing' && reported !== phase ? life : status?.status) ?? 'available',
       message: status?.info ?? undefined,
       // No `since`: Juju rewrites it at each attempt to destroy the model, or at each call.
-      stage: phase === 'removing' ? stageFromMessage(status?.info ?? '') : undefined,
+      stage:
+        phase === 'removing' || phase === 'operating'
+          ? stageFromMessage(status?.info ?? '')
+          : undefined,
     };
   }
 
@@ -98,7 +109,7 @@ class Model {
     const entries = Object.entries(applications ?? {});
     const before = this.reading.coverage.malformed;
     for (const [name, application] of entries) {
-      if (isMalformed(application)) this.reading.malformed(this.#id('application', name));
+      if (isMalformed(application) || application.err) this.#skipApplication(name, application);
       else
         this.#addApplication(name, application, {
           related: related(name),
@@ -112,6 +123,19 @@ class Model {
         this.reading.unknown(this.#id('application', name));
       }
     }
+  }
+
+  #skipApplication(name: string, application: Application | Malformed): void {
+    this.reading.malformed(this.#id('application', name));
+    if (isMalformed(application)) return;
+    const error = application.err?.message ?? 'Juju gives only an error for it';
+    this.reading.unread({ name: `application ${name} in ${this.summary.name}`, error });
+  }
+
+  get #inPods(): true | undefined {
+    return (
+      this.summary.type === 'caas' || this.summary['provider-type'] === 'kubernetes' || undefined
+    );
   }
 
   #addMachines(machines: Machine['containers'], parent: string): void {
@@ -156,6 +180,10 @@ class Model {
     const units = Object.entries(application.units ?? {});
     const { status = 'unknown', info } = application.status ?? {};
     const leaving = isLeaving(application.life);
+    const phase = leaving ? 'removing' : (lookUp(WORKLOAD_PHASES, status) ?? 'unknown');
+    const present = units.filter(
+      ([, unit]) => isMalformed(unit) || unitState(unit).phase !== 'provisioning',
+    );
     const healthy = units.filter(
       ([, unit]) => !isMalformed(unit) && unitState(unit).phase === 'running',
     );
@@ -165,9 +193,16 @@ class Model {
       name,
       parent: this.id,
       scope: this.id,
-      phase: leaving ? 'removing' : (lookUp(WORKLOAD_PHASES, status) ?? 'unknown'),
+      phase,
       status: leaving ? (application.life ?? '') : status,
       message: info ?? undefined,
+      stage: phase === 'waiting' ? stageFromMessage(info ?? '') : undefined,
+      inPods: this.#inPods,
+      // A unit that is lost, waiting or in error may well serve, so only a missing pod counts.
+      serving:
+        application.int && !leaving
+          ? { working: present.length, wanted: application.int }
+          : undefined,
       related: ids(related),
       requires: ids(requires),
       replicas: application.int
@@ -195,6 +230,8 @@ class Model {
       kind: 'unit',
       name,
       parent: this.#id('application', name.split('/')[0] ?? name),
+      inPods: this.#inPods,
+      task: this.#inPods && (unit['provider-id'] || name.replace('/', '-')),
       host: machine ? this.#id('machine', machine) : undefined,
       scope: this.id,
     });

@@ -36,7 +36,10 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
   const message = workload.info ?? '';
   const hook =
     agent.status === 'executing' ? /^running (\S+) hook/.exec(agent.info ?? '')?.[1] : undefined;
-  const activity = { message, attempt: hook, retrying: hook === undefined ? undefined : true };
+  const activity = {
+    message,
+    ...(hook && { attempt: hook, retrying: true, attemptStamp: instant(agent.since) }),
+  };
   if (isLeaving(agent.life)) {
     return {
       ...activity,

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Observation, type Phase } from '@stallwatch/core';
+import { maxBy, MINUTE, SECOND, type Observation, type Phase } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
 
@@ -14,6 +14,8 @@ const LONG_RUN = 10 * MINUTE;
 const SLOW_LOOP = 35 * MINUTE;
 /** Nomad keeps only so many of a task's events. */
 const EVENTS_KEPT = 10;
+/** A task that keeps dying within this serves nobody. */
+const USELESS_RUN = 2 * MINUTE;
 /** A restarted task counts as healthy only once it has run for this long. */
 const SHORT_RUN = 30 * SECOND;
 
@@ -62,10 +64,10 @@ function historyOf(task: Task | undefined): { crashes: Crash[]; startedAt?: numb
 const trialAfter = (crash: Crash | undefined): number =>
   crash && crash.ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * crash.ranFor) : SHORT_RUN;
 
-/** `replaced` says that a newer allocation has taken this one's place, and `previous` had it before. */
+/** `replaced` says that a newer allocation has taken this one's place, and `predecessors` had it before, oldest first. */
 export function allocationState(
   allocation: Allocation,
-  { replaced, previous, at }: { replaced: boolean; previous?: Allocation; at: number },
+  { replaced, predecessors, at }: { replaced: boolean; predecessors: Allocation[]; at: number },
 ): State {
   const status = allocation.ClientStatus;
   const phase = lookUp(PHASES, status) ?? 'unknown';
@@ -94,10 +96,13 @@ export function allocationState(
   if (allocation.DesiredStatus !== 'run') return { phase: 'removing', status };
 
   const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
-  const earlier = (rescheduled && previous?.TaskStates) || {};
+  const earlier = (rescheduled && predecessors.at(-1)?.TaskStates) || {};
   for (const [name, task] of tasks) {
-    const before = lookUp(earlier, name);
-    const since = crashLoopSince(task, before, at) ?? slowLoopSince(task, before, at);
+    const lineage = (rescheduled ? predecessors : []).flatMap(
+      ({ TaskStates }) => lookUp(TaskStates ?? {}, name) ?? [],
+    );
+    const since =
+      crashLoopSince(task, lookUp(earlier, name), at) ?? slowLoopSince(task, lineage, at);
     if (since)
       return {
         phase: 'failed',
@@ -105,7 +110,10 @@ export function allocationState(
         attempt,
         since,
         restarts: task.Restarts || undefined,
-        message: describeTask(name, task),
+        message: describeTask(
+          name,
+          historyOf(task).crashes.length > 0 ? task : (lineage.at(-1) ?? task),
+        ),
       };
   }
   const since = millis(allocation.CreateTime);
@@ -120,6 +128,25 @@ export function allocationState(
     since: phase === 'provisioning' && !hasRun(tasks) ? since : undefined,
     message: complaintOf(allocation),
   };
+}
+
+export function isServing({ ClientStatus, TaskStates }: Allocation, at: number): boolean {
+  const keepsDying = (task: Task): boolean => {
+    const { crashes, startedAt = at } = historyOf(task);
+    const runs = [...crashes.slice(-2).map(({ ranFor }) => ranFor), at - startedAt];
+    return (
+      crashes.length >= 2 && isOnTrial(task, at) && runs.every((ranFor) => ranFor < USELESS_RUN)
+    );
+  };
+  return ClientStatus === 'running' && !Object.values(TaskStates ?? {}).some(keepsDying);
+}
+
+/** The task that crashed last, or else any. One that has never started has no log. */
+export function taskToRead({ TaskStates }: Allocation): string | undefined {
+  const started = Object.entries(TaskStates ?? {}).filter((task) => hasRun([task]));
+  return maxBy(started, ([, task]) =>
+    task.Failed ? Infinity : (historyOf(task).crashes.at(-1)?.at ?? 0),
+  )?.[0];
 }
 
 const hasRun = (tasks: [string, Task][]): boolean =>
@@ -151,16 +178,15 @@ function crashLoopSince(task: Task, earlier: Task | undefined, at: number): numb
 }
 
 /** When a task began to crash, if it goes on doing so about twice an hour or more. */
-function slowLoopSince(task: Task, earlier: Task | undefined, at: number): number | undefined {
+function slowLoopSince(task: Task, earlier: Task[], at: number): number | undefined {
   const { crashes: own, startedAt = at } = historyOf(task);
-  const crashes = [...historyOf(earlier).crashes, ...own];
+  const crashes = [...earlier.flatMap((one) => historyOf(one).crashes), ...own];
   const inARow = crashes.slice(crashes.findLastIndex(({ ranFor }) => ranFor > SLOW_LOOP) + 1);
   const hasUnlisted =
     inARow.length === crashes.length &&
     (task.Events?.length ?? 0) >= EVENTS_KEPT &&
     (task.Restarts ?? 0) > own.length;
-  if (task.State === 'dead' || own.length === 0 || inARow.length + Number(hasUnlisted) < 3)
-    return undefined;
+  if (task.State === 'dead' || inARow.length + Number(hasUnlisted) < 3) return undefined;
   const longest = Math.max(...inARow.map(({ ranFor }) => ranFor));
   return at - startedAt <= Math.min(2 * longest, SLOW_LOOP) ? inARow[0]?.at : undefined;
 }

@@ -84,6 +84,7 @@ export class NomadClient implements Client {
         schedules,
         namespaces,
         management: token.seesAll,
+        region: this.config.region,
       },
       restAgeMs: [...lists, nodes].some(({ skipped }) => skipped)
         ? monotonic() - started

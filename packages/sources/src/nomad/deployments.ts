@@ -29,7 +29,8 @@ export function deploymentState(
   allocations: Allocation[],
 ): Omit<Observation, 'id' | 'kind' | 'name'> {
   const reported = lookUp(PHASES, deployment.Status) ?? 'unknown';
-  const phase = reported === 'provisioning' && awaitsPromotion(deployment) ? 'waiting' : reported;
+  const ready = reported === 'provisioning' ? readyForPromotion(deployment) : [];
+  const phase = ready.some(({ AutoPromote }) => !AutoPromote) ? 'waiting' : reported;
   const replicas = replicasOf(deployment);
   const active = phase === 'provisioning' || phase === 'waiting';
   return {
@@ -43,18 +44,21 @@ export function deploymentState(
         : undefined,
     since: active ? lastProgress(deployment, allocations) : undefined,
     replicas,
+    promotable: (phase === 'provisioning' && ready.length > 0) || undefined,
     order: deployment.CreateIndex,
   };
 }
 
-function awaitsPromotion({ TaskGroups }: Deployment): boolean {
+/** The task groups whose canaries are to be promoted, if all of those are healthy. */
+function readyForPromotion({ TaskGroups }: Deployment): { AutoPromote?: boolean | null }[] {
   const canaried = Object.values(TaskGroups ?? {}).filter(
     ({ DesiredCanaries, Promoted }) => DesiredCanaries && !Promoted,
   );
-  return (
-    canaried.some(({ AutoPromote }) => !AutoPromote) &&
-    canaried.every(({ HealthyAllocs, DesiredCanaries }) => HealthyAllocs >= (DesiredCanaries ?? 0))
-  );
+  return canaried.every(
+    ({ HealthyAllocs, DesiredCanaries }) => HealthyAllocs >= (DesiredCanaries ?? 0),
+  )
+    ? canaried
+    : [];
 }
 
 function lastProgress(deployment: Deployment, allocations: Allocation[]): number | undefined {

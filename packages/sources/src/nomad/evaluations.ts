@@ -1,4 +1,4 @@
-import { count, maxBy, SECOND, sumBy } from '@stallwatch/core';
+import { count, maxBy, SECOND, sumBy, type Observation } from '@stallwatch/core';
 import { instant } from '../wire.ts';
 import { millis, type Evaluation, type Job } from './schema.ts';
 
@@ -11,7 +11,7 @@ export const queuedIn = (job: Job): number =>
 export function blockage(
   job: Job,
   evaluations: Evaluation[],
-): { message?: string; since?: number } | undefined {
+): Pick<Observation, 'message' | 'since' | 'lacksRoom'> | undefined {
   const newest = (status: string): Evaluation | undefined =>
     maxBy(
       evaluations.filter(({ Status }) => Status === status),
@@ -36,7 +36,14 @@ export function blockage(
   const reasons = Object.entries(failures ?? {}).map(([group, failure]) =>
     describe(group, failure),
   );
-  return { message: reasons.join('. '), since: millis(blocked.CreateTime) };
+  const lacksRoom = Object.values(failures ?? {}).some(
+    ({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}).length > 0,
+  );
+  return {
+    message: reasons.join('. '),
+    since: millis(blocked.CreateTime),
+    lacksRoom: lacksRoom || undefined,
+  };
 }
 
 function describe(group: string, failure: Failure): string {

@@ -121,6 +121,7 @@ export const dataSchema = z.object({
   nodesFault: z.object(faultKeys).nullish(),
   namespaces: z.array(z.object({ name: z.string(), ...faultKeys })).nullish(),
   management: flag,
+  region: text,
 });
 export type Data = z.infer<typeof dataSchema>;
 

@@ -1,7 +1,7 @@
 import { groupBy, maxBy, unique, type Kind, type Observation, type Phase } from '@stallwatch/core';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
-import { allocationState } from './allocations.ts';
+import { allocationState, isServing, taskToRead } from './allocations.ts';
 import { deploymentState, replicasOf } from './deployments.ts';
 import { blockage, mayBeOpen, neglect, queuedIn } from './evaluations.ts';
 import { timesOfRun } from './runs.ts';
@@ -59,10 +59,11 @@ export function translate(data: Data, reading: ReadingBuilder): void {
     groupBy(records, ({ Namespace, JobID }) => jobKey(Namespace, JobID));
 
   reading.coverage.seesAll = data.management ?? undefined;
+  reading.coverage.context = data.region ?? undefined;
   addNodes(reading, sound<Node>('machine', data.nodes), data.nodesFault);
 
   const jobs = sound<Job>('job', data.jobs);
-  const watched = addNamespaces(reading, data.namespaces ?? [], jobs);
+  const watched = addNamespaces(reading, [...shortOfJobs(data), ...(data.namespaces ?? [])], jobs);
   const deployments = byJob(sound<Deployment>('deployment', data.deployments));
   const allocations = byJob(sound<Allocation>('allocation', data.allocations));
   const evaluations = byJob(data.evaluations.filter((one): one is Evaluation => !isMalformed(one)));
@@ -127,6 +128,7 @@ function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFaul
       parent: cluster,
       scope: cluster,
       hostname: replaced ? undefined : node.Name,
+      cordoned: node.Drain || node.SchedulingEligibility === 'ineligible' || undefined,
       hardware: node.Datacenter ? { zone: node.Datacenter } : undefined,
       message: node.StatusDescription ?? undefined,
       ...(replaced ? { phase: 'finished', status: node.Status } : nodeState(node)),
@@ -147,6 +149,28 @@ function nodeState({
   const retired =
     phase === 'lost' && LastDrain?.Status === 'complete' && SchedulingEligibility === 'ineligible';
   return { phase: retired ? 'stopped' : phase, status: Status };
+}
+
+/** The namespaces whose list of jobs lacks most of those that have live allocations. If it is empty, all. */
+function shortOfJobs({ jobs, allocations, namespaces }: Data): NonNullable<Data['namespaces']> {
+  if (jobs.some((job) => !job.ID || !job.Namespace)) return [];
+  const listed = new Set(jobs.map(({ Namespace = '', ID = '' }) => jobKey(Namespace, ID)));
+  const known = allocations.filter((one): one is Allocation => !isMalformed(one));
+  const short = [...groupBy(known.filter(isLive), ({ Namespace }) => Namespace)].flatMap(
+    ([name, live]) => {
+      const keys = unique(live.map(({ JobID }) => jobKey(name, JobID)));
+      return 2 * keys.filter((key) => !listed.has(key)).length > keys.length ? name : [];
+    },
+  );
+  const all = [
+    ...(namespaces ?? []).map(({ name }) => name),
+    ...known.map(({ Namespace }) => Namespace),
+  ];
+  return unique(short.length > 0 && jobs.length === 0 ? all : short).map((name) => ({
+    name,
+    error: 'its list of jobs lacks those that have running allocations',
+    hint: 'Check that the token may list-jobs there, and that the servers agree (`nomad operator raft list-peers`).',
+  }));
 }
 
 /** Gives the names of those whose jobs are to be added. */
@@ -201,17 +225,18 @@ function addJob(
       Boolean(allocation.NextAllocation) ||
       (allocation.JobVersion ?? 0) < newestVersion ||
       slot.some(({ CreateIndex }) => CreateIndex > allocation.CreateIndex);
-    const previous = maxBy(
-      slot.filter(({ CreateIndex }) => CreateIndex < allocation.CreateIndex),
-      ({ CreateIndex }) => CreateIndex,
-    );
+    const predecessors = slot
+      .filter(({ CreateIndex }) => CreateIndex < allocation.CreateIndex)
+      .sort((a, b) => a.CreateIndex - b.CreateIndex)
+      .slice(-3);
     return {
       ...part('allocation', allocation),
       name: allocation.Name,
       host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
+      task: taskToRead(allocation),
       workload: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
-      ...allocationState(allocation, { replaced, previous, at: reading.at }),
+      ...allocationState(allocation, { replaced, predecessors, at: reading.at }),
     };
   });
   for (const allocation of allocations) reading.add(allocation);
@@ -226,6 +251,7 @@ function addJob(
   const state = jobState(job, parts, allocations, reading.at);
   const over = state.phase === 'stopped' || state.phase === 'finished';
   const replicas = over ? undefined : jobReplicas(job, parts);
+  const isService = job.Type === 'service' && state.phase !== 'stopped' && !parts.partial;
   reading.add({
     id,
     kind: 'job',
@@ -235,6 +261,8 @@ function addJob(
     scope,
     order: job.CreateIndex ?? undefined,
     replicas,
+    onEveryNode: job.Type === 'system' || undefined,
+    ...(isService && serviceState(parts, reading.at)),
     partial: parts.partial || undefined,
     ...(periodic && state.phase === 'running' && timesOfRun(job, periodic.schedule)),
     ...state,
@@ -266,8 +294,25 @@ function jobState(
   return { phase: scaledDown ? 'stopped' : 'finished', status: 'dead' };
 }
 
+function serviceState(
+  { deployments, allocations }: JobParts,
+  at: number,
+): Pick<Observation, 'serving' | 'cameUp'> {
+  const latest = maxBy(deployments, ({ CreateIndex }) => CreateIndex);
+  const working = allocations.filter((one) => isServing(one, at)).length;
+  return {
+    serving: { working, wanted: latest && replicasOf(latest).wanted },
+    cameUp: latest?.Status === 'successful' || undefined,
+  };
+}
+
+const isLive = ({ DesiredStatus, ClientStatus }: Allocation): boolean =>
+  DesiredStatus === 'run' && /^(pending|running)$/.test(ClientStatus);
+
 /** The lists hold no count, but the deployment of the job's present version does. */
 function jobReplicas(job: Job, { deployments, allocations }: JobParts): Observation['replicas'] {
+  const live = allocations.filter(isLive);
+  if (job.Type === 'system' && live.length === 0) return { wanted: 1, placed: 0, healthy: 0 };
   const latest = maxBy(deployments, ({ CreateIndex }) => CreateIndex);
   if (
     job.Type !== 'service' ||
@@ -275,10 +320,6 @@ function jobReplicas(job: Job, { deployments, allocations }: JobParts): Observat
     latest.JobSpecModifyIndex !== job.JobModifyIndex
   )
     return undefined;
-  const live = allocations.filter(
-    ({ DesiredStatus, ClientStatus }) =>
-      DesiredStatus === 'run' && /^(pending|running)$/.test(ClientStatus),
-  );
   const healthy = live.filter(({ ClientStatus }) => ClientStatus === 'running').length;
   return { wanted: replicasOf(latest).wanted, placed: live.length, healthy };
 }

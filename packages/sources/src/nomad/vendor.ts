@@ -1,32 +1,51 @@
 import { shell, type Command, type Vendor } from '@stallwatch/core';
 import { whenUnlisted } from './garbageCollection.ts';
 
+type Target = Parameters<Command>[0];
+
+const regionOf = ({ context }: Target): string => (context ? shell` -region=${context}` : '');
+
 /** A job may have any name, even one that looks like a flag. */
 const namespaced =
   (verb: string): Command =>
-  ({ ref, scope }) =>
-    `nomad ${verb} ${scope && shell`-namespace=${scope} `}${ref.startsWith('-') ? '-- ' : ''}${shell`${ref}`}`;
+  (target) => {
+    const { ref, scope } = target;
+    const flags = `${regionOf(target)}${scope && shell` -namespace=${scope}`}`;
+    return `nomad ${verb}${flags} ${ref.startsWith('-') ? '-- ' : ''}${shell`${ref}`}`;
+  };
 
+const onNode =
+  (verb: string): Command =>
+  (target) =>
+    target.record.kind === 'machine'
+      ? `nomad node ${verb}${regionOf(target)} ${shell`${target.ref}`}`
+      : undefined;
+
+// Without -detach, a command that changes something watches the outcome for as long as it takes.
 export const vendor: Vendor = {
   name: 'Nomad',
   commands: {
     inspect: (target) => {
       const { kind } = target.record;
-      if (kind === 'zone') return 'nomad node status -verbose';
+      const region = regionOf(target);
+      if (kind === 'zone') return `nomad node status -verbose${region}`;
       if (kind === 'cluster' || kind === 'source')
-        return 'nomad server members && nomad node status';
-      if (kind === 'machine') return shell`nomad node status -verbose ${target.ref}`;
+        return `nomad server members${region} && nomad node status${region}`;
+      if (kind === 'machine') return onNode('status -verbose')(target);
       return namespaced(`${kind === 'allocation' ? 'alloc' : kind} status`)(target);
     },
-    logs: (target) =>
-      target.record.kind === 'allocation' ? namespaced('alloc logs -stderr')(target) : undefined,
-    abort: ({ ref }) => shell`nomad node drain -disable ${ref}`,
-    quarantine: ({ ref, record }) =>
-      record.kind === 'machine' ? shell`nomad node eligibility -disable ${ref}` : undefined,
-    stop: namespaced('job stop'),
-    promote: namespaced('deployment promote'),
-    resume: namespaced('deployment resume'),
-    evaluate: namespaced('job eval'),
+    logs: (target) => {
+      const { task } = target.record;
+      return task && namespaced(shell`alloc logs -stderr -task=${task}`)(target);
+    },
+    abort: onNode('drain -disable'),
+    quarantine: onNode('eligibility -disable'),
+    uncordon: (target) =>
+      onNode(target.record.phase === 'removing' ? 'drain -disable' : 'eligibility -enable')(target),
+    stop: namespaced('job stop -detach'),
+    promote: namespaced('deployment promote -detach'),
+    resume: namespaced('deployment resume -detach'),
+    evaluate: namespaced('job eval -detach'),
   },
   shortIds: ['allocation', 'deployment', 'machine'],
   whenUnlisted,

@@ -29,7 +29,7 @@ export class OpenStackClient implements Client {
 
   constructor(
     private readonly config: Config,
-    cloud: Cloud,
+    private readonly cloud: Cloud,
     private readonly peers: Peers,
     env: Environment,
   ) {
@@ -42,7 +42,7 @@ export class OpenStackClient implements Client {
     const servers = await this.#withFaults(this.#servers.values(), signal);
     signal.throwIfAborted();
     return {
-      data: { servers, allProjects: this.config.allProjects },
+      data: { servers, allProjects: this.config.allProjects, region: this.cloud.region },
       // That a server is not among the changes confirms nothing, since its cell may be down.
       restAgeMs: partial ? monotonic() - this.#listedAt : undefined,
     };

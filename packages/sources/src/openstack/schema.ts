@@ -29,5 +29,6 @@ export const isStub = ({ status, name }: Server): boolean => status === 'UNKNOWN
 export const dataSchema = z.object({
   servers: z.array(lenient(serverSchema, 'id')),
   allProjects: flag,
+  region: text,
 });
 export type Data = z.infer<typeof dataSchema>;

@@ -33,9 +33,10 @@ export const labelsOf = (server: Server): string[] => [
   `project:${server.tenant_id ?? ''}`,
 ];
 
-export function translate({ servers, allProjects }: Data, reading: ReadingBuilder): void {
+export function translate({ servers, allProjects, region }: Data, reading: ReadingBuilder): void {
   // An account that reads one project sees all that it asked for. Only a lost `allProjects` view is limited.
   reading.coverage.seesAll = allProjects ?? undefined;
+  reading.coverage.context = region ?? undefined;
   let stubs = 0;
   for (const server of servers) {
     const id = server.id ? reading.id('machine', server.id) : undefined;
@@ -115,6 +116,8 @@ function phaseOf(status: string, task: string | null | undefined): Phase {
 }
 
 function hintAt(task: string | null | undefined): string | undefined {
+  if (task === 'migrating')
+    return 'it is still on its old host, perhaps because its memory changes faster than it is copied';
   if (task === 'scheduling') return 'no compute host has taken up the build';
   return task?.endsWith('deleting') ? 'its compute host has not confirmed the delete' : undefined;
 }

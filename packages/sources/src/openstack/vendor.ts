@@ -1,20 +1,53 @@
-import { shell, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { lookUp } from '../wire.ts';
+
+/** Nova refuses `start` for a server that is stopped in another way. */
+const WAKING: Record<string, string> = {
+  SHUTOFF: 'start',
+  PAUSED: 'unpause',
+  SUSPENDED: 'resume',
+  SHELVED: 'unshelve',
+  SHELVED_OFFLOADED: 'unshelve',
+};
+
+/** `step` gives what follows `openstack`. */
+const inRegion =
+  (step: Command): Command =>
+  (target) => {
+    const rest = step(target);
+    return (
+      rest && `openstack ${target.context ? shell`--os-region-name ${target.context} ` : ''}${rest}`
+    );
+  };
+
+const inspect = inRegion(({ ref, record: { kind } }) => {
+  if (kind === 'zone') return 'availability zone list --compute';
+  return kind === 'hypervisor'
+    ? shell`compute service list --long --host ${ref}`
+    : shell`server show ${ref}`;
+});
 
 export const vendor: Vendor = {
   name: 'OpenStack',
   commands: {
-    inspect: ({ ref, record: { kind, hostname } }) => {
-      if (kind === 'zone') return 'openstack availability zone list --compute --long';
-      if (kind !== 'hypervisor') return shell`openstack server show ${ref}`;
-      return hostname
-        ? shell`openstack compute service list --long --host ${ref}`
-        : shell`# Only the cloud's operators can see the host. Give them its hostId, ${ref}`;
-    },
-    evacuate: ({ record }) => record.hostname && 'openstack server evacuate SERVER',
-    history: ({ ref }) => shell`openstack server event list ${ref}`,
-    bootLog: ({ ref }) => shell`openstack console log show ${ref}`,
-    release: ({ ref }) => shell`openstack server delete ${ref}`,
-    powerOn: ({ ref }) => shell`openstack server start ${ref}`,
+    inspect: (target) =>
+      target.record.kind === 'hypervisor' && !target.record.hostname
+        ? shell`# Only the cloud's operators can see the host. Give them its hostId, ${target.ref}`
+        : inspect(target),
+    history: inRegion(({ ref }) => shell`server event list ${ref}`),
+    // A server that never reached a host has no console.
+    bootLog: inRegion(({ ref, record }) => record.hypervisor && shell`console log show ${ref}`),
+    diagnose: inRegion(({ ref, record }) =>
+      /migrat|resize/i.test(record.status)
+        ? shell`server migration list --server ${ref}`
+        : undefined,
+    ),
+    evacuate: inRegion(({ record }) => record.hostname && 'server evacuate SERVER'),
+    release: inRegion(({ ref }) => shell`server delete ${ref}`),
+    powerOn: inRegion(({ ref, record }) => {
+      const verb = lookUp(WAKING, record.status);
+      return verb && shell`server ${verb} ${ref}`;
+    }),
   },
 };
 

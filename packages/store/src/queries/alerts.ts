@@ -125,12 +125,15 @@ export const activitySchema = z.object({
   type: z.enum(['acknowledged', 'delivered', 'refused']),
   actor: z.string().describe('The author or the receiver'),
   detail: z.string(),
+  severity: severitySchema
+    .optional()
+    .describe('An ack stops holding if its alert becomes worse than this'),
 });
 export type Activity = z.infer<typeof activitySchema>;
 
 const activityRow = activitySchema.extend({
   incident: z.string(),
-  severity: severitySchema.catch('warning'),
+  severity: severitySchema.optional().catch(undefined),
 });
 
 /** An ack of an incident is given for each of `alerts` that it holds for. */
@@ -145,7 +148,8 @@ export async function activityOf(db: Database, alerts: Alert[]): Promise<Activit
       `SELECT * FROM activity WHERE alert IN {ids:Array(String)} OR incident IN {incidents:Array(String)} ORDER BY version`,
       { ids: [...ids], incidents: [...byIncident.keys()] },
     );
-    for (const { incident, severity, ...row } of rows) {
+    for (const { incident, ...row } of rows) {
+      const { severity = 'warning' } = row;
       const shared = (byIncident.get(incident) ?? []).filter(
         (alert) =>
           alert.id !== row.alert &&

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { select, type Database } from '../database.ts';
 import { activitySchema } from './alerts.ts';
 
-export const deliverySchema = activitySchema.extend({
+export const deliverySchema = activitySchema.omit({ severity: true }).extend({
   type: z.enum(['delivered', 'refused', 'failing']),
   failingSince: z.iso.datetime().nullable(),
   waiting: z.number().describe('How many alerts a failing receiver has yet to hear of'),

@@ -167,6 +167,7 @@ export const silence = route({
       id,
       match: alert ? undefined : match,
       alerts: alert ? [alert.id] : [],
+      whileWarning: alert?.severity === 'warning' ? [alert.id] : undefined,
       incident: alertId && incident?.id.startsWith(alertId) ? markOf(incident) : undefined,
       startsAt,
       endsAt: startsAt + duration,
