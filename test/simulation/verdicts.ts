@@ -73,9 +73,14 @@ function order(seed, usual) {
 }
 
 function witnesses(seed, all) {
-  const isNamed = ({ open }, names) =>
-    open.some(({ subject, hosts, affected }) =>
-      [subject.name, ...hosts, ...affected].some((name) => names.includes(name)),
+  const weightOf = ({ open }, names) =>
+    Math.max(
+      0,
+      ...open
+        .filter(({ subject, hosts, affected }) =>
+          [subject.name, ...hosts, ...affected].some((name) => names.includes(name)),
+        )
+        .map(({ severity }) => (severity === 'critical' ? 2 : 1)),
     );
   return ['providers', 'heartbeats'].flatMap((left) => {
     const fewer = play(
@@ -84,8 +89,8 @@ function witnesses(seed, all) {
       left === 'heartbeats' ? { heartbeats: false } : { sourcesAt: () => ['juju', 'nomad'] },
     );
     return all.names
-      .filter((names) => isNamed(fewer, names) && !isNamed(all, names))
-      .map(([name]) => `${name} has an alert without ${left}, and none with them`);
+      .filter((names) => weightOf(fewer, names) > weightOf(all, names))
+      .map(([name]) => `${name} has an alert without ${left}, and none as grave with them`);
   });
 }
 

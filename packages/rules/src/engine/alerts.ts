@@ -102,7 +102,11 @@ const withoutAnyId = (text: string): string =>
 const gistOf = (alert: Alert): Alert => ({
   ...alert,
   cause: alert.cause && withoutAnyId(alert.cause),
-  evidence: alert.evidence.map((one) => ({ ...one, message: withoutAnyId(one.message) })),
+  evidence: alert.evidence.map((one) => ({
+    ...one,
+    message: withoutAnyId(one.message),
+    since: null,
+  })),
 });
 
 /** Gives an open alert the times that the wall clock shows for it after a step. */
