@@ -28,6 +28,7 @@ describe('whose alert it is', () => {
       ['provider-failed prod/9'],
       ['provider-failed dev/1: retired'],
     ]);
+    expect(s.alert.incident).toBe(s.alert.id);
   });
 
   test('an alert learns its model when the orchestrator answers late', () => {

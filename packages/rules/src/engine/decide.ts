@@ -41,13 +41,19 @@ export function decide(
     const isHandedOver = evaluation && isNewTenant(site, first?.tenant, tenantOf(evaluation));
     if (isHandedOver && first?.open) changes.push(endAlert(site, first.open, 'retired'));
     const known = isHandedOver ? undefined : first;
-    const trouble = evaluation ? withFinding(site, known, evaluation) : known;
+    const trouble = isHandedOver
+      ? forNewTenant(site, evaluation)
+      : evaluation
+        ? withFinding(site, known, evaluation)
+        : known;
     if (!trouble) continue;
     // Two records had the same trouble before they were linked as one machine.
     for (const { open } of duplicates)
       if (open) changes.push(endAlert(site, open, 'superseded', known?.open?.alert));
 
-    const found = evaluation && assess(site, trouble, evaluation, held);
+    const found =
+      evaluation &&
+      assess(site, trouble, evaluation, isHandedOver ? without(held, first?.open) : held);
     // A unit that had its alert before the other broke is held up by something else.
     const awaited = coversAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
     const others =
@@ -80,6 +86,18 @@ function isAdmissible({ certainty, attempt }: Finding, known: Trouble | undefine
   if (!known || known.attempt !== attempt) return false;
   return certainty === 'retrying' || known.open !== undefined;
 }
+
+/** The hardware may have failed again between two polls, and so still show the last tenant's time. */
+function forNewTenant(site: Site, evaluation: Evaluation): Trouble {
+  const trouble = withFinding(site, undefined, evaluation);
+  return { ...trouble, clock: { ...trouble.clock, since: site.now } };
+}
+
+/** So that a new tenant's alert does not join the last one's incident, and share its ack. */
+const without = ({ troubles, incidents }: Known, open: Trouble['open']): Known => ({
+  troubles,
+  incidents: { find: (cause, since) => incidents.find(cause, since, open) },
+});
 
 /** The trouble with what the finding says of it. With none known, a new one. */
 function withFinding(site: Site, known: Trouble | undefined, evaluation: Evaluation): Trouble {

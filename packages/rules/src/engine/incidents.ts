@@ -39,10 +39,11 @@ export class Incidents {
   }
 
   /** The open incident with this cause, for trouble that began at `since`. */
-  find(cause: Key, since: number): string | undefined {
+  find(cause: Key, since: number, except?: OpenAlert): string | undefined {
     for (const time of [since, since - NEAR, since + NEAR]) {
       for (const open of this.#slots.get(slotOf(cause, time)) ?? [])
-        if (cause.named || Math.abs(open.since - since) <= NEAR) return open.alert.incident;
+        if (open !== except && (cause.named || Math.abs(open.since - since) <= NEAR))
+          return open.alert.incident;
     }
     return undefined;
   }
