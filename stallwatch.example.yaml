@@ -50,6 +50,10 @@ rules:
   # instance-orphaned:
   #   enabled: false
 
+## What is to get no alert at all. See docs/configuration.md#ignoring.
+# ignore:
+#   - { model: staging-* }
+
 ## How long trouble must stay away before its alert resolves.
 resolveAfter: 2m
 

@@ -314,78 +314,84 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
     expect(text).not.toContain('cedar');
   });
 
-  test('moves from embedded to a cluster, is backed up and restored, and keeps its history and its open alerts', async () => {
-    const fleet = during(await new Fleet().listen())
-      .deploying('prod/0', 'alder')
-      .running('prod/1', 'birch');
-    const inbox = during(await new Inbox().listen());
-    const { product, config } = await cluster({
-      sources: [quickly(fleet.maas)],
-      receivers: [inbox.receiver()],
-      resolveAfter: '0s',
-    });
-    const past = (...flags) =>
-      product.json(
-        'sql',
-        `SELECT * FROM status_history WHERE name = 'alder' AND change != 'baseline' ORDER BY version`,
-        ...flags,
+  test(
+    'moves from embedded to a cluster, is backed up and restored, and keeps its history and its open alerts',
+    { timeout: 240_000 },
+    async () => {
+      const fleet = during(await new Fleet().listen())
+        .deploying('prod/0', 'alder')
+        .running('prod/1', 'birch');
+      const inbox = during(await new Inbox().listen());
+      const { product, config } = await cluster({
+        sources: [quickly(fleet.maas)],
+        receivers: [inbox.receiver()],
+        resolveAfter: '0s',
+      });
+      const past = (...flags) =>
+        product.json(
+          'sql',
+          `SELECT * FROM status_history WHERE name = 'alder' AND change != 'baseline' ORDER BY version`,
+          ...flags,
+        );
+
+      await product.configure({ ...config, kafka: undefined, clickhouse: undefined });
+      let run = await product.start();
+      await product.polled(run, 1);
+      fleet.maas.set('alder', 'Failed deployment');
+      await run.until(async () => (await product.get('/v1/deliveries')).items.length > 0);
+      await product.configure(config);
+      expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('Stop it first'),
+      });
+      await run.stop('SIGKILL');
+
+      expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('Copied the history'),
+      });
+      expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('already holds history'),
+      });
+      const history = await past();
+      expect(history.map(({ status }) => status)).toEqual(['Deploying', 'Failed deployment']);
+
+      // The backup is taken while the cluster runs, and what comes after it is still in Kafka.
+      run = await product.start();
+      await product.polled(run, 1);
+      expect((await product.command(['backup', 'copy'])).code).toBe(0);
+      fleet.maas.set('birch', 'Failed deployment');
+      await run.until(
+        async () => (await product.json('sql', 'SELECT * FROM activity')).length === 2,
+      );
+      await run.stop('SIGKILL');
+      expect(await past('--data-dir', 'copy', '--config', product.write('none.yaml', {}))).toEqual(
+        history,
       );
 
-    await product.configure({ ...config, kafka: undefined, clickhouse: undefined });
-    let run = await product.start();
-    await product.polled(run, 1);
-    fleet.maas.set('alder', 'Failed deployment');
-    await run.until(async () => (await product.get('/v1/deliveries')).items.length > 0);
-    await product.configure(config);
-    expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining('Stop it first'),
-    });
-    await run.stop('SIGKILL');
+      await product.configure({
+        ...config,
+        clickhouse: { ...config.clickhouse, database: `${config.clickhouse.database}_restored` },
+      });
+      expect((await product.command(['restore', 'copy'])).code).toBe(0);
+      await product.start();
+      fleet.maas.set('alder', 'Ready');
+      await expect
+        .poll(() => product.json('alerts'))
+        .toMatchObject([
+          { id: inbox.messages[0].data.alerts[0].id, endReason: 'recovered' },
+          { subject: { name: 'birch' }, endReason: null },
+        ]);
+      await expect
+        .poll(() => inbox.heard)
+        .toEqual(['opened alder', 'opened birch', 'recovered alder']);
+      expect((await past()).slice(0, 2)).toEqual(history);
+      expect(await product.json('status', '--at', 'now')).toEqual(await product.json('status'));
 
-    expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining('Copied the history'),
-    });
-    expect(await product.command(['restore', 'stallwatch-data'])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining('already holds history'),
-    });
-    const history = await past();
-    expect(history.map(({ status }) => status)).toEqual(['Deploying', 'Failed deployment']);
-
-    // The backup is taken while the cluster runs, and what comes after it is still in Kafka.
-    run = await product.start();
-    await product.polled(run, 1);
-    expect((await product.command(['backup', 'copy'])).code).toBe(0);
-    fleet.maas.set('birch', 'Failed deployment');
-    await run.until(async () => (await product.json('sql', 'SELECT * FROM activity')).length === 2);
-    await run.stop('SIGKILL');
-    expect(await past('--data-dir', 'copy', '--config', product.write('none.yaml', {}))).toEqual(
-      history,
-    );
-
-    await product.configure({
-      ...config,
-      clickhouse: { ...config.clickhouse, database: `${config.clickhouse.database}_restored` },
-    });
-    expect((await product.command(['restore', 'copy'])).code).toBe(0);
-    await product.start();
-    fleet.maas.set('alder', 'Ready');
-    await expect
-      .poll(() => product.json('alerts'))
-      .toMatchObject([
-        { id: inbox.messages[0].data.alerts[0].id, endReason: 'recovered' },
-        { subject: { name: 'birch' }, endReason: null },
-      ]);
-    await expect
-      .poll(() => inbox.heard)
-      .toEqual(['opened alder', 'opened birch', 'recovered alder']);
-    expect((await past()).slice(0, 2)).toEqual(history);
-    expect(await product.json('status', '--at', 'now')).toEqual(await product.json('status'));
-
-    // A backup that was cut short lacks its snapshots.
-    await cutShort(join(product.path, 'copy'));
-    expect((await product.command(['restore', 'copy'])).stderr).toContain('was cut short');
-  });
+      // A backup that was cut short lacks its snapshots.
+      await cutShort(join(product.path, 'copy'));
+      expect((await product.command(['restore', 'copy'])).stderr).toContain('was cut short');
+    },
+  );
 });

@@ -34,7 +34,12 @@ async function expectSameAnswers(product) {
 test('a data directory from 0.1 gives the same answers, and so does a rebuild of it', async () => {
   const product = unpacked();
   await expectSameAnswers(product);
+  expect((await product.json('stats')).caveats.join()).toContain('stallwatch rebuild');
+  expect((await product.json('why', 'elm')).nodes[0].alerts).toMatchObject([
+    { rule: 'provider-failed' },
+  ]);
   expect((await product.command(['rebuild'])).code).toBe(0);
+  expect((await product.json('stats')).caveats.join()).not.toContain('stallwatch rebuild');
   await expectSameAnswers(product);
   expect((await product.json('backtest', '--from', '2026-12-02 09:00')).events).toBeGreaterThan(20);
 });

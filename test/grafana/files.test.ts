@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { FILES } from '../../infra/grafana/src/index.ts';
+import { FILES, METRICS_DASHBOARD } from '../../infra/grafana/src/index.ts';
 import { ROOT } from '../support/product.ts';
 
 const GRAFANA = join(ROOT, 'infra/grafana');
@@ -11,6 +11,9 @@ test.each(Object.keys(FILES))(
   '%s is current (`npx vitest run test/grafana/files -u` writes it)',
   (name) => expect(FILES[name]).toMatchFileSnapshot(join(GRAFANA, 'dashboards', name)),
 );
+
+test('so is the dashboard on metrics', () =>
+  expect(METRICS_DASHBOARD).toMatchFileSnapshot(join(ROOT, 'infra/prometheus/dashboard.json')));
 
 test('no dashboard is left over', () => {
   expect(Object.keys(FILES)).toEqual(

@@ -88,9 +88,10 @@ async function watching() {
       .sort();
   /** Runs all that the open alerts suggest, with the real client. */
   async function followAdvice() {
-    const commands = commandsFor('openstack', await product.alerts('open'));
-    expect(commands).not.toEqual([]);
-    for (const command of commands) await promisify(exec)(command, { timeout: 60_000 });
+    // The receiver hears of an alert a moment before the store has it.
+    const commands = async () => commandsFor('openstack', await product.alerts('open'));
+    await expect.poll(commands).not.toEqual([]);
+    for (const command of await commands()) await promisify(exec)(command, { timeout: 60_000 });
   }
   return Object.assign(heard, { followAdvice });
 }

@@ -183,6 +183,7 @@ export class Alerter extends Service {
       return plan(state.outbox, sender, {
         now,
         preexistingDeadlines: () => state.pendingPreexisting(),
+        wellSince: (alert) => state.engine.wellSince(alert),
       }).due;
     }
     if (sender === WEBHOOK) this.estate.receive(next);

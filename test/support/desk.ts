@@ -29,6 +29,7 @@ export class Desk {
   outbox = new Outbox(this.site);
   pending = [];
   sent = [];
+  wellSince = undefined;
   #alerts = new Map();
   #writer = new Writer('default', 'desk');
 
@@ -117,6 +118,7 @@ export class Desk {
       const { due, nextAt } = plan(this.outbox, this.sender, {
         now: this.now,
         preexistingDeadlines: () => this.pending,
+        wellSince: this.wellSince,
       });
       for (const payload of due) this.log(payload);
       for (let next; (next = this.outbox.next('ops')); this.sent.push(next)) {

@@ -5,6 +5,13 @@ import { IN_SITE, percentile, variable } from './sql.ts';
 
 const STAGES = `(SELECT * FROM stages WHERE ${IN_SITE} AND $__timeFilter_ms(at))`;
 
+const ATTEMPTS = `(SELECT * FROM attempts WHERE ${IN_SITE} AND $__timeFilter_ms(at) AND kind != 'allocation')`;
+
+const TOOK = `if(outcome = 'succeeded', seconds, NULL)`;
+/** Empty, and not 0, where none succeeded. */
+const usual = (fraction: number): string =>
+  `if(count(${TOOK}) = 0, NULL, ${percentile(fraction, TOOK)})`;
+
 const BY = variable('by');
 const GROUP = `multiIf(${BY} = 'pool', pool, ${BY} = 'zone', zone, ${BY} = 'image', image, source)`;
 
@@ -14,7 +21,7 @@ const overTime = (fraction: number): string => `
 
 export const durations = dashboard('durations', {
   title: 'Provisioning durations',
-  description: 'How long machines take over each stage of coming up.',
+  description: 'How often machines come up, and how long they take over each stage.',
   last: '7d',
 })
   .withVariable(
@@ -23,6 +30,33 @@ export const durations = dashboard('durations', {
       .values('source,pool,zone,image')
       .current({ text: 'source', value: 'source' })
       .allowCustomValue(false),
+  )
+  .withPanel(
+    table({
+      title: 'Attempts',
+      description:
+        'Machines and deployments that ended their way up in the range, as `stallwatch stats` counts them.',
+      sql: `
+      SELECT multiIf(${BY} = 'zone', zone, ${BY} = 'image', image, source) AS "Group", count() AS Attempts,
+        countIf(outcome = 'failed') AS Failed, floor(100 * countIf(outcome = 'succeeded') / count(), 1) AS "Success in percent",
+        ${usual(0.5)} AS p50, ${usual(0.95)} AS p95
+      FROM ${ATTEMPTS} GROUP BY "Group" ORDER BY Failed DESC, "Group" LIMIT 1000`,
+      seconds: ['p50', 'p95'],
+      width: 12,
+      empty: 'No attempt has ended',
+    }),
+  )
+  .withPanel(
+    table({
+      title: 'Worst offenders',
+      description: 'The machines and jobs with the most failed attempts.',
+      sql: `
+      SELECT if(machine = '', name, machine) AS Machine, countIf(outcome = 'failed') AS Failed, count() AS Attempts,
+        maxIf(at, outcome = 'failed') AS "Last failure"
+      FROM ${ATTEMPTS} GROUP BY Machine HAVING Failed > 0 ORDER BY Failed DESC, Machine LIMIT 50`,
+      width: 12,
+      empty: 'None',
+    }),
   )
   .withPanel(
     table({

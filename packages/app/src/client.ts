@@ -90,7 +90,7 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
     async call({ method, path, access }, input) {
       if (access === 'socket' && !options.socketPath) {
         throw new UserError(
-          'SQL is never taken over the network. Run this beside the data, with --data-dir or --config.',
+          'That is never taken over the network. Run this beside the data, with --data-dir or --config.',
         );
       }
       const { id, ...rest } = input;

@@ -1,72 +1,140 @@
-import { Alerter, announceProblems, runWatchdog } from '@stallwatch/alerter';
-import { SECOND, type Site } from '@stallwatch/core';
+import {
+  Alerter,
+  announceProblems,
+  LONGEST_TICK,
+  runWatchdog,
+  type Announcements,
+} from '@stallwatch/alerter';
+import type { Site } from '@stallwatch/core';
 import { follow, type Follower, type FollowOptions, type RejectedEntry } from '@stallwatch/log';
-import { Sender } from '@stallwatch/notify';
+import type { Sender } from '@stallwatch/notify';
 import { Projector, runHousekeeping, watchForDamage, watchLog } from '@stallwatch/projector';
-import { aborted, runTasks, type Task } from '@stallwatch/runtime';
+import type { Engine } from '@stallwatch/rules';
+import { aborted, runTasks, TaskSlot, type Task } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, rejectedRow, SnapshotStore, type Database } from '@stallwatch/store';
 import type { Backend } from './backend.ts';
-import { policyOf, sitesOf } from './config/index.ts';
+import { policyOf, sitesOf, type Config } from './config/index.ts';
 import type { Instance } from './options.ts';
 
-/** The projector and the alerter, whichever of them this process runs. */
-export async function runFolds(
-  { config, services, logger, onAlert }: Instance,
-  { db, log, context }: Backend,
-  { url, folded }: { url: string; folded: Map<string, Site> },
-  signal: AbortSignal,
-): Promise<void> {
-  if (!services.includes('projector') && !services.includes('alerter')) return;
-  const { watchdog, retention } = config;
-  const { problems } = context;
-  const tickEvery = Math.min(15 * SECOND, watchdog.after / 4, watchdog.interval / 2);
-  const senders = config.receivers.map((receiver) => new Sender(receiver, url));
-  const shared = { db, log, logger, problems, senders, tickEvery };
-  const followers: Follower[] = [];
-  const tasks: Task[] = [(stop) => announceProblems({ ...watchdog, ...shared }, stop)];
-
-  // The alerter comes first, so that an event on which the rules throw never reaches the archive.
-  if (services.includes('alerter')) {
-    const alerter = new Alerter({
-      ...shared,
-      onAlert,
-      policyFor: (site) => policyOf(config, site),
-      // On Kafka the projector has a fold of its own, and never hears of an event on which only the rules throw.
-      onSetAside: config.kafka && ((entry) => storeRejected(db, entry)),
-    });
-    followers.push(alerter);
-    tasks.push((stop) =>
-      runWatchdog({ ...watchdog, ...shared }, () => alerter.lastRoundTripAt(), stop),
-    );
-  }
-  if (services.includes('projector')) {
-    const stopping = new AbortController();
-    const projector = new Projector({ ...shared, stopping: stopping.signal });
-    followers.push(projector);
-    tasks.push(
-      (stop) => projector.run(stop),
-      (stop) => runHousekeeping({ ...shared, retention }, stop),
-      (stop) => watchForDamage(shared, stop),
-      async (stop) => config.kafka && watchLog(shared, stop),
-      (stop) => aborted(stop).then(() => stopping.abort()),
-    );
-  }
-
-  const followOptions = {
-    ...shared,
-    snapshots: new SnapshotStore(db),
-    archive: new Archive(db),
-    vendors: VENDORS,
-    sites: sitesOf(config),
-    folded,
-    onOutOfStep: fullPollRequester(context),
-  };
-  // On Kafka each follower has its own consumer group, so that a database outage delays no alert.
-  for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
-    tasks.push((stop) => follow({ ...followOptions, followers: group }, stop));
-  await runTasks(tasks, signal).finally(() => Promise.all(senders.map((sender) => sender.close())));
+/** What a reload can change. */
+export interface FoldSettings {
+  config: Config;
+  senders: Sender[];
 }
+
+/** Filled with the sites whose state this process holds. */
+interface Held {
+  folded: Map<string, Site>;
+  engines: Map<string, Engine>;
+}
+
+/** The projector and the alerter, whichever of them this process runs. */
+export class Folds {
+  readonly #announcements: Announcements = new Map();
+  readonly #upkeep = new TaskSlot((stop) => this.#runUpkeep(stop));
+  readonly #alerter: Alerter | undefined;
+
+  constructor(
+    private readonly instance: Instance,
+    private readonly backend: Backend & Held,
+    private settings: FoldSettings,
+  ) {
+    const { config, services, logger, onAlert } = instance;
+    const { db, log, context } = backend;
+    // On Kafka the projector has a fold of its own, and never hears of an event on which only the rules throw.
+    const onSetAside = config.kafka && ((entry: RejectedEntry) => storeRejected(db, entry));
+    const options = {
+      log,
+      logger,
+      problems: context.problems,
+      engines: backend.engines,
+      onAlert,
+      onSetAside,
+    };
+    if (services.includes('alerter'))
+      this.#alerter = new Alerter(options, alerterSettings(settings));
+  }
+
+  /** The folds themselves go on, so no deadline or queued message is lost. */
+  async reconfigure(settings: FoldSettings): Promise<void> {
+    const old = this.settings;
+    this.settings = settings;
+    await Promise.all([
+      this.#alerter?.reconfigure(alerterSettings(settings)),
+      this.#upkeep.replace((stop) => this.#runUpkeep(stop)),
+    ]);
+    await Promise.all(old.senders.map((sender) => sender.close()));
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { config, services, logger } = this.instance;
+    const { db, log, context } = this.backend;
+    const shared = { db, log, logger, problems: context.problems };
+    // The alerter comes first, so that an event on which the rules throw never reaches the archive.
+    const followers: Follower[] = this.#alerter ? [this.#alerter] : [];
+    const tasks: Task[] = [(stop) => this.#upkeep.run(stop)];
+    if (services.includes('projector')) {
+      const stopping = new AbortController();
+      const projector = new Projector({ ...shared, stopping: stopping.signal });
+      followers.push(projector);
+      tasks.push(
+        (stop) => projector.run(stop),
+        (stop) =>
+          runHousekeeping({ ...shared, retention: () => this.settings.config.retention }, stop),
+        (stop) => watchForDamage(shared, stop),
+        async (stop) =>
+          config.kafka && watchLog({ ...shared, tickEvery: tickEveryOf(config) }, stop),
+        (stop) => aborted(stop).then(() => stopping.abort()),
+      );
+    }
+    if (followers.length === 0) return;
+
+    const followOptions = {
+      ...shared,
+      snapshots: new SnapshotStore(db),
+      archive: new Archive(db),
+      vendors: VENDORS,
+      sites: sitesOf(config),
+      folded: this.backend.folded,
+      onOutOfStep: fullPollRequester(context),
+    };
+    // On Kafka each follower has its own consumer group, so that a database outage delays no alert.
+    for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
+      tasks.push((stop) => follow({ ...followOptions, followers: group }, stop));
+    await runTasks(tasks, signal).finally(() =>
+      Promise.all(this.settings.senders.map((sender) => sender.close())),
+    );
+  }
+
+  /** The notices of our own problems, and the watchdog. */
+  #runUpkeep(signal: AbortSignal): Promise<void> {
+    const { config, senders } = this.settings;
+    const { log, context } = this.backend;
+    const alerter = this.#alerter;
+    const options = {
+      ...config.watchdog,
+      ...{ log, senders, logger: this.instance.logger, problems: context.problems },
+      ...{ tickEvery: tickEveryOf(config), announcements: this.#announcements },
+    };
+    return runTasks(
+      [
+        (stop) => announceProblems(options, stop),
+        async (stop) => alerter && runWatchdog(options, () => alerter.lastRoundTripAt(), stop),
+      ],
+      signal,
+    );
+  }
+}
+
+const tickEveryOf = ({ watchdog }: Config): number =>
+  Math.min(LONGEST_TICK, watchdog.after / 4, watchdog.interval / 2);
+
+const alerterSettings = ({ config, senders }: FoldSettings) => ({
+  senders,
+  tickEvery: tickEveryOf(config),
+  policyFor: (site: string) => policyOf(config, site),
+});
 
 /** Asks a collector for a full poll. A backlog can hold many polls that are out of step, and one request does for all. */
 function fullPollRequester(context: Backend['context']): FollowOptions['onOutOfStep'] {

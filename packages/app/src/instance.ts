@@ -1,24 +1,24 @@
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
-import { collect, Watcher } from '@stallwatch/collector';
+import { collect, type Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
 import { loadListener, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
-import { runTasks, startTracing } from '@stallwatch/runtime';
+import type { Engine } from '@stallwatch/rules';
+import { runTasks, startTracing, TaskSlot } from '@stallwatch/runtime';
 import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/store';
 import { openBackend, type Backend } from './backend.ts';
-import { checkExposure, externalUrlOf } from './config/index.ts';
-import { runFolds } from './folds.ts';
+import { checkExposure } from './config/index.ts';
+import { Folds } from './folds.ts';
 import type { Instance } from './options.ts';
+import { listenerSettings, sendersOf, watchersOf } from './parts.ts';
+import { Reloader } from './reload.ts';
 
 /** Opens what the services need, and runs them until `signal` aborts. */
 export async function runInstance(instance: Instance, signal: AbortSignal): Promise<void> {
-  const { config, services, only, logger } = instance;
+  const { config, services, logger } = instance;
   checkExposure(config);
-  const sources = services.includes('collector')
-    ? (config.sources ?? []).filter(({ name }) => only?.includes(name) ?? true)
-    : [];
-  const watchers = await Watcher.forAll(sources, process.env, config.dataDir);
+  const watchers = await watchersOf(instance, config, process.env);
   // Wait for the lock until we are stopped. Giving up would exit with status 2, after which systemd
   // does not restart us.
   const backend = await openBackend(config, logger, signal).catch((error: unknown) => {
@@ -59,19 +59,23 @@ export async function runServices(
   // first tick would be dated too early.
   for (const site of config.kafka ? [] : backend.context.sites)
     backend.context.append(site, [{ type: 'tick', upSince: Date.now() }]).catch(() => undefined);
-  const folded = new Map<string, Site>();
+  const state = { folded: new Map<string, Site>(), engines: new Map<string, Engine>() };
   // On Kafka the fold may lag far behind, so it cannot be used to recognize repeated heartbeats.
-  const { port, run } = await listen(instance, backend, config.kafka ? new Map() : folded);
-  const url = externalUrlOf({ ...config, listen: { ...config.listen, port } });
-  instance.onReady(url);
-  await runTasks(
-    [
-      run,
-      (stop) => collect({ watchers, log: backend.log, logger }, stop),
-      (stop) => runFolds(instance, backend, { url, folded }, stop),
-    ],
-    signal,
+  const listener = await listen(instance, backend, config.kafka ? new Map() : state.folded);
+  const { externalUrl: url } = listenerSettings(config, listener.port);
+  const folds = new Folds(
+    instance,
+    { ...backend, ...state },
+    { config, senders: sendersOf(instance, config, url) },
   );
+  const collector = new TaskSlot((stop) => collect({ watchers, log: backend.log, logger }, stop));
+  const reloader = new Reloader(instance, backend, { listener, folds, collector });
+  backend.context.engines = state.engines;
+  backend.context.reload = (env) => reloader.reload(env);
+  // A refusal has been logged.
+  instance.onReloadRequest?.(() => void reloader.reload().catch(() => undefined));
+  instance.onReady(url);
+  await runTasks([listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)], signal);
 }
 
 /**
@@ -103,14 +107,14 @@ export async function listen(
     context,
     dataDir: config.kafka ? undefined : config.dataDir,
     pageFolder: fileURLToPath(new URL('web', import.meta.url)),
-    heartbeats: folded && { ...config.heartbeats, folded },
+    folded,
   };
   // A gateway or an alerter still does its main job while the database is down.
   const database = services.includes('projector') && { database: () => db.query('SELECT 1') };
   return openListener({
-    ...config,
+    ...listenerSettings(config),
+    listen: config.listen,
     logger,
-    externalUrl: externalUrlOf(config),
     problems: context.problems,
     probes: { log: () => log.ping(), ...database },
     gateway: services.includes('gateway') ? gateway : undefined,

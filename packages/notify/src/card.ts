@@ -49,7 +49,8 @@ const NOTICE_TONES: Record<Notice['kind'], Card['tone']> = {
   repaired: 'good',
 };
 
-const RULES_LISTED = 8;
+const CAUSES_LISTED = 5;
+const RULES_LISTED = 6;
 
 export const alertUrl = (externalUrl: string, { id }: Alert): string =>
   `${externalUrl}/alerts/${id}`;
@@ -136,19 +137,36 @@ const isShared = ({ alerts, incident }: CardInput): boolean =>
   Math.max(alerts.length, incident?.open ?? 0) > 1;
 
 function digestCard(input: CardInput): Card {
-  const lines = [...groupBy(input.alerts, ({ rule }) => rule)]
+  const weightOf = (some: Alert[]): number => Number(worstSeverity(some) === 'critical');
+  const causes = [...groupBy(input.alerts, ({ incident }) => incident).values()].sort(
+    (a, b) => weightOf(b) - weightOf(a) || b.length - a.length,
+  );
+  const rest = causes.splice(CAUSES_LISTED).flat();
+  const others = [...groupBy(rest, ({ rule }) => rule)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([rule, some]) => `${some.length} × ${rule}: ${namesOf(some, 3)}`);
-  const unlisted = lines.splice(RULES_LISTED).length;
-  if (unlisted > 0) lines.push(`and ${count(unlisted, 'more rule')}`);
+  const unlisted = others.splice(RULES_LISTED).length;
+  if (unlisted > 0) others.push(`and ${count(unlisted, 'more rule')}`);
   return {
     title: `ALREADY THERE: ${count(input.alerts.length, 'problem')}`,
     tone: 'info',
     lead: 'This trouble was there before stallwatch began to watch. It pages nobody, and there will be no reminders.',
-    facts: [{ label: 'Found', lines }],
+    facts: [
+      { label: 'Found', lines: causes.flatMap(digestLine) },
+      { label: 'And', lines: others },
+    ],
     commands: [],
     links: [linkTo(input)],
   };
+}
+
+/** One incident of a digest, with its cause. */
+function digestLine(alerts: Alert[]): string[] {
+  return alerts.slice(0, 1).map((first) => {
+    const what = `${alerts.length > 1 ? `${alerts.length} × ` : ''}${first.rule} on ${namesOf(alerts, 3)}`;
+    const why = alerts.length > 1 ? titleOf(first) : (first.cause ?? first.summary);
+    return `${truncate(what, 90)}: ${truncate(why, 200)}`;
+  });
 }
 
 function ackCard(input: CardInput): Card {

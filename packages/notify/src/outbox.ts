@@ -172,12 +172,17 @@ export class Outbox {
     );
   }
 
-  #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {
+  #noteAlert({ alert, revision, replayed = false, wellFor = 0 }: EventOf<'alert'>): void {
     const at = this.site.now;
     const known = this.tracked.get(alert.id);
     if (known && revision <= known.revision) return;
+    // Those who were told of it before the silence may hear of its end after.
+    const isUnheardOf = Object.keys(known?.notified ?? {}).length === 0;
     const endedInSilence =
-      alert.resolvedAt !== null && this.silences.until(alert, at) !== undefined;
+      alert.resolvedAt !== null &&
+      [at, ...(isUnheardOf ? [at - wellFor] : [])].some(
+        (time) => this.silences.until(alert, time) !== undefined,
+      );
     const muted = known?.muted === true || replayed || endedInSilence;
     const hasChanged =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);

@@ -4,6 +4,7 @@ import {
   groupBy,
   matches,
   same,
+  type Alert,
   type NotificationKind,
   type Payload,
 } from '@stallwatch/core';
@@ -36,6 +37,8 @@ interface PlanContext {
   now: number;
   /** When more preexisting problems may become alerts. The digest waits for them. */
   preexistingDeadlines: () => number[];
+  /** Since when the subject of an open alert has worked again, if it does. */
+  wellSince?: (alert: Alert) => number | undefined;
 }
 
 interface Plan {
@@ -139,7 +142,7 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   };
   const messages = [...outbox.tracked.values()]
     .flatMap((tracked) => pendingMessage(outbox, tracked, receiver, now) ?? [])
-    .filter(({ from }) => hasCome(from));
+    .filter((message) => hasCome(message.from) && !recoveredInSilence(outbox, message, context));
   const groups = groupsOf(messages, receiver.config.name);
   const joining = new Map(
     groups.filter(({ kind }) => kind === 'joined').map((group) => [group.key, group]),
@@ -163,6 +166,17 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
     .slice(0, MAX_QUEUED)
     .map((group) => queued(receiver.config.name, group));
   return { due, nextAt };
+}
+
+/** An alert outlasts its trouble by `resolveAfter`, and so can outlast a silence in which all was mended. */
+function recoveredInSilence(
+  { silences }: Outbox,
+  { tracked: { alert }, kind }: PendingMessage,
+  { wellSince }: PlanContext,
+): boolean {
+  if (alert.resolvedAt || kind === 'acknowledged' || !silences.everCover(alert)) return false;
+  const since = wellSince?.(alert);
+  return since !== undefined && silences.until(alert, since) !== undefined;
 }
 
 const isEnding = (kind: NotificationKind): boolean => kind === 'recovered' || kind === 'closed';

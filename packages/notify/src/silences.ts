@@ -14,16 +14,24 @@ export class Silences {
 
   /** When the last active silence that covers `alert` ends, if there is one. */
   until(alert: Alert, now: number): number | undefined {
-    let covering = this.#covering.get(alert);
-    if (!covering) {
-      covering = [...this.site.silences.values()].filter((silence) => covers(silence, alert));
-      this.#covering.set(alert, covering);
-    }
     const { offset } = this.site.clock.wall;
-    const ends = covering
+    const ends = this.#coveringOf(alert)
       .filter(({ startsAt, endsAt }) => startsAt <= now + offset && now + offset < endsAt)
       .map(({ endsAt }) => endsAt - offset);
     return ends.length > 0 ? Math.max(...ends) : undefined;
+  }
+
+  /** Whether any silence covers it, also one that is over. */
+  everCover(alert: Alert): boolean {
+    return this.#coveringOf(alert).length > 0;
+  }
+
+  #coveringOf(alert: Alert): Silence[] {
+    const covering =
+      this.#covering.get(alert) ??
+      [...this.site.silences.values()].filter((silence) => covers(silence, alert));
+    this.#covering.set(alert, covering);
+    return covering;
   }
 
   /** The silences that cover a superseded alert but not its successor, with the successor added. */

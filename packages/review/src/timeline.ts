@@ -3,6 +3,8 @@ import {
   BAD_PHASES,
   compareText,
   groupBy,
+  HOUR,
+  isMachine,
   iso,
   resourceId,
   unique,
@@ -10,12 +12,16 @@ import {
 import {
   activityOf,
   alertsAbout,
+  changesIn,
   episodesOf,
   historyOf,
   historySpan,
+  idsOn,
+  listAlerts,
   listSilences,
   recordSchema,
   type Database,
+  type HistoryRow,
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
@@ -28,7 +34,7 @@ import {
   timelineEntrySchema,
   type TimelineEntry,
 } from './entries.ts';
-import type { NamedSubject } from './resolve.ts';
+import { resolveName, type NamedSubject } from './resolve.ts';
 import {
   disagreements,
   intervalSchema,
@@ -39,6 +45,8 @@ import {
   stateChanges,
   type Outage,
 } from './spans.ts';
+
+const MAX_ENTRIES = 5000;
 
 const identitySchema = recordSchema.pick({
   site: true,
@@ -51,7 +59,7 @@ const identitySchema = recordSchema.pick({
 });
 
 export const timelineSchema = z.object({
-  subject: identitySchema,
+  subject: identitySchema.nullable().describe('Null if no name was given'),
   from: z.iso.datetime(),
   to: z.iso.datetime(),
   lanes: z.array(identitySchema.extend({ spans: z.array(spanSchema) })),
@@ -62,6 +70,10 @@ export const timelineSchema = z.object({
     .array(timelineEntrySchema)
     .describe('Entries from before the period that still held when it began'),
   entries: z.array(timelineEntrySchema),
+  workloads: z
+    .array(timelineEntrySchema)
+    .describe('For a machine or node: the changes of what ran on it'),
+  truncated: z.boolean().describe('With no name: older entries of the period are left out'),
 });
 export type Timeline = z.infer<typeof timelineSchema>;
 
@@ -114,6 +126,66 @@ export async function timelineOf(
     alerts,
     earlier: entries.filter((entry) => isEarlier(entry) && entry.type !== 'delivery'),
     entries: entries.filter((entry) => !isEarlier(entry) && entry.at <= window.to),
+    workloads: [],
+    truncated: false,
+  };
+}
+
+/** The timeline of what is called `name`, with what ran on it, or with no name of everything. */
+export async function findTimeline(
+  db: Database,
+  { name, ...period }: Period & { name?: string },
+): Promise<Timeline> {
+  if (name === undefined) return timelineOfAll(db, period);
+  const named = await resolveName(db, name);
+  const timeline = await timelineOf(db, named, period);
+  const workloads = statusEntries(await workloadsOf(db, named, Date.parse(timeline.to)));
+  return { ...timeline, workloads: workloads.filter(({ at }) => at >= timeline.from) };
+}
+
+async function workloadsOf(
+  db: Database,
+  { lead: { site }, records }: NamedSubject,
+  to: number,
+): Promise<HistoryRow[]> {
+  const hosts = records.filter((record) => isMachine(record) || record.kind === 'hypervisor');
+  const ids = hosts.length > 0 ? await idsOn(db, { site, hosts, to }) : [];
+  return ids.length > 0 ? stateChanges(await historyOf(db, { site, ids, to })) : [];
+}
+
+/** All that changed in a period, which defaults to the last hour of the history. */
+async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
+  const to = period.to ?? Date.parse((await historySpan(db)).to ?? iso(Date.now()));
+  const from = period.from ?? Math.max(0, to - HOUR);
+  const window = { from: iso(from), to: iso(to) };
+  const changes = await changesIn(db, { from, to, limit: MAX_ENTRIES + 1 });
+  const { items: alerts, next } = await listAlerts(db, {
+    state: 'all',
+    from,
+    at: to,
+    limit: MAX_ENTRIES,
+  });
+  const entries = [
+    ...statusEntries(changes),
+    ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
+    ...(await activityOf(db, alerts)).filter(({ type }) => type !== 'delivered').map(activityEntry),
+    ...(await listSilences(db, { from, to })).flatMap((silence) => silenceEntries(silence, alerts)),
+  ]
+    .filter(({ at }) => at >= window.from && at <= window.to)
+    .sort((a, b) => compareText(a.at, b.at));
+  return {
+    ...{
+      subject: null,
+      ...window,
+      lanes: [],
+      disagreements: [],
+      outages: [],
+      alerts,
+      earlier: [],
+      workloads: [],
+    },
+    entries: entries.slice(-MAX_ENTRIES),
+    truncated: entries.length > MAX_ENTRIES || next !== null,
   };
 }
 

@@ -29,6 +29,8 @@ export interface Finding {
   evidence?: Resource[];
   /** The machine that a job's trouble is confined to, for the matchers `host` and `zone`. */
   on?: Resource;
+  /** Otherwise: the nodes that are away, and that the job would run on. */
+  away?(): Resource[];
   /** Replaces the rule's default. */
   severity?: Severity;
   timing?: Timing;
@@ -62,6 +64,8 @@ interface Timing {
   criticalAt?: number;
   /** When the finding stops holding, if no record changes. */
   until?: number;
+  /** For trouble that comes and goes, and so is held open: since when the thing has worked. */
+  wellSince?: number;
   /** When more went wrong than the first poll found. That part is not preexisting. */
   worseSince?: number;
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { aborted } from './waiting.ts';
 
 /** Aborts on Ctrl-C or SIGTERM. A second signal ends the process at once. */
 export function shutdownSignal(): AbortSignal {
@@ -14,6 +15,17 @@ export function shutdownSignal(): AbortSignal {
     });
   }
   return stop.signal;
+}
+
+/** From now on SIGHUP does not end the process. Gives a way to hear of each, and of one that has already come. */
+export function catchHangups(): (listener: () => void) => void {
+  let wasMissed = false;
+  let onHangup = (): void => void (wasMissed = true);
+  process.on('SIGHUP', () => onHangup());
+  return (listener) => {
+    onHangup = listener;
+    if (wasMissed) listener();
+  };
 }
 
 export type Task = (signal: AbortSignal) => Promise<void>;
@@ -36,4 +48,29 @@ export async function runTasks(tasks: Task[], signal: AbortSignal): Promise<void
   );
   signal.removeEventListener('abort', abort);
   if (failures.length > 0) throw failures[0];
+}
+
+/** Runs one task at a time, which can be swapped for another while all else goes on. */
+export class TaskSlot {
+  #running: { stop: AbortController; done: Promise<void> } | undefined;
+
+  constructor(private task: Task) {}
+
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      const stop = new AbortController();
+      const abort = (): void => stop.abort();
+      signal.addEventListener('abort', abort);
+      this.#running = { stop, done: runTasks([this.task, aborted], stop.signal) };
+      await this.#running.done.finally(() => signal.removeEventListener('abort', abort));
+    }
+  }
+
+  /** Stops the task, and resolves when it has ended. `task` then starts. */
+  async replace(task: Task): Promise<void> {
+    this.task = task;
+    this.#running?.stop.abort();
+    // A failure is thrown by `run`.
+    await this.#running?.done.catch(() => undefined);
+  }
 }

@@ -5,6 +5,7 @@ import { redact } from './secrets.ts';
 type Write = (fields: object, message: string) => void;
 
 export interface Logger {
+  level?: string;
   debug: Write;
   info: Write;
   warn: Write;

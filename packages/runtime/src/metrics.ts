@@ -1,3 +1,4 @@
+import { compareText } from '@stallwatch/core';
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 
 // All metrics are defined here, so that a high-cardinality label is easy to spot in review.
@@ -75,7 +76,37 @@ export const metrics = {
   lag: sampled('lag_seconds', 'Age of the newest event that was folded', ['service', 'site']),
   resources: sampled('resources', 'Records that sources list', ['site', 'source', 'kind', 'phase']),
   openAlerts: sampled('open_alerts', 'Alerts that have not ended', ['site', 'rule', 'severity']),
+  alerts: sampled(
+    'alerts',
+    'Open alerts, by state: active, acknowledged, silenced or preexisting',
+    ['site', 'rule', 'severity', 'state'],
+  ),
+  scopeAlerts: sampled('scope_alerts', 'Open alerts, by model or namespace', [
+    'site',
+    'scope',
+    'severity',
+    'state',
+  ]),
+  scopeResources: sampled('scope_resources', 'Machines, units and jobs, by model or namespace', [
+    'site',
+    'scope',
+    'kind',
+    'phase',
+  ]),
+  openIncidents: sampled('open_incidents', 'Incidents that have not ended', ['site', 'severity']),
+  pending: sampled('pending_troubles', 'Trouble that has no alert yet', ['site', 'rule']),
 };
+
+const MAX_SCOPES = 50;
+
+/** Gives a label for each model or namespace. Only those that weigh most keep their names, so the series are bounded. */
+export function scopeLabels(weights: ReadonlyMap<string, number>): (scope: string) => string {
+  const heaviest = [...weights]
+    .sort(([a, x], [b, y]) => y - x || compareText(a, b))
+    .slice(0, MAX_SCOPES);
+  const named = new Set(heaviest.map(([scope]) => scope));
+  return (scope) => (named.has(scope) ? scope : '(other)');
+}
 
 export function measureProcess(): void {
   // The default would wake an idle process a hundred times a second.

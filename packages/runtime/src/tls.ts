@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
 import { codeOf, messageOf, UserError } from '@stallwatch/core';
 import { z } from 'zod';
 
@@ -30,6 +31,25 @@ export function tlsOptions({ ca, cert, key, serverName, insecure }: TlsConfig = 
     ...(serverName && { servername: serverName }),
     rejectUnauthorized: !insecure,
   };
+}
+
+export interface Certificate {
+  cert: string;
+  key: string;
+}
+
+/** Reads what a server presents, and checks that it can be used. */
+export function serverCertificate(tls: Certificate): Certificate {
+  const certificate = { cert: readPem(tls.cert), key: readPem(tls.key) };
+  try {
+    createSecureContext(certificate);
+    return certificate;
+  } catch (error) {
+    throw new UserError(
+      `\`tls\` cannot be used (${codeOf(error) ?? 'not PEM'}). Give a certificate as \`cert\`, and its own key as \`key\`.`,
+      { cause: error },
+    );
+  }
 }
 
 function readPem(pathOrText: string): string {

@@ -24,6 +24,7 @@ const CPU_SECONDS_PER_MACHINE = 0.1;
 /** The release from which the machine list heeds each filter. An older one ignores it. */
 const FILTERS_SINCE: Record<string, string> = {
   id: '2.0',
+  hostname: '2.0',
   zone: '2.0',
   agent_name: '2.0',
   pool: '2.5',
@@ -229,6 +230,7 @@ export class SimulatedMaas extends Simulator {
 
   #valueOf(machine: Machine, field: string): string {
     if (field === 'id') return machine.system_id;
+    if (field === 'hostname') return machine.hostname;
     if (field === 'status') return STATUSES[machine.status_name];
     if (field === 'zone' || field === 'pool') return machine[field].name;
     return field === 'power_state'

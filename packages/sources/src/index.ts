@@ -8,3 +8,4 @@ export {
   type UserData,
 } from './source.ts';
 export { readSaved } from './readSaved.ts';
+export type { Focus } from './source.ts';

@@ -30,8 +30,14 @@ export interface Peers {
   instanceIds(): string[];
 }
 
+/** For `wait`. A provider need read only what its peers claim, and the machines with these names. */
+export interface Focus {
+  names: string[];
+}
+
 export interface ClientContext {
   peers: Peers;
+  focus?: Focus;
   env: Environment;
   /** What the last client for this source gave from `save`, unchecked. */
   saved?: unknown;

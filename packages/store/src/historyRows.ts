@@ -11,7 +11,9 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { z } from 'zod';
+import { Attempts, startSchema, type Attempt } from './attempts.ts';
 import { timeValue } from './database.ts';
+import { placeOf } from './places.ts';
 import type { Misdated } from './redate.ts';
 import { versionOf, type Row } from './rows.ts';
 
@@ -33,8 +35,12 @@ type Baseline = z.infer<typeof baselineSchema>;
 
 export const historyPart = new SnapshotPart(
   'history',
-  { baseline: baselineSchema, clockSteps: z.tuple([z.number(), z.string()]) },
-  // Version 2 only added `clockSteps`.
+  {
+    baseline: baselineSchema,
+    clockSteps: z.tuple([z.number(), z.string()]),
+    attempts: startSchema,
+  },
+  // Version 2 only added sections.
   [(sections) => sections],
 );
 
@@ -49,6 +55,7 @@ interface RowStamp {
  * every record. The `status` table is derived from them.
  */
 export class HistoryRows {
+  readonly #attempts: Attempts;
   #baseline: Baseline;
   /** The site time of each recent step of the clock, and the version of the first row after it. */
   #steps: [time: number, version: string][];
@@ -60,13 +67,18 @@ export class HistoryRows {
     // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
     // will trigger one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined };
-    const { baseline, clockSteps } = historyPart.load(saved);
+    const { baseline, clockSteps, attempts } = historyPart.load(saved);
     this.#baseline = baseline[0] ?? none;
     this.#steps = clockSteps;
+    this.#attempts = new Attempts(site, attempts);
   }
 
   save(): SavedState {
-    return historyPart.save({ baseline: [this.#baseline], clockSteps: this.#steps });
+    return historyPart.save({
+      baseline: [this.#baseline],
+      clockSteps: this.#steps,
+      attempts: this.#attempts.save(),
+    });
   }
 
   /** If this step shows that the clock had been wrong, the rows whose times must be corrected. */
@@ -90,7 +102,7 @@ export class HistoryRows {
     // Last, so that no query uses a baseline that is partly written.
     yield [
       'stored_baselines',
-      { site: this.site.name, at: stamp.baseline, version: stamp.version },
+      { site: this.site.name, at: stamp.baseline, version: stamp.version, has_attempts: true },
     ];
   }
 
@@ -106,7 +118,10 @@ export class HistoryRows {
     const stamp = this.#stamp(site.wallTime(), versionOf(position, 1));
     if (this.#baseline.epoch === undefined) {
       this.#baseline.epoch = position.epoch;
-      yield ['stored_baselines', { site: site.name, at: stamp.baseline, version: '0' }];
+      yield [
+        'stored_baselines',
+        { site: site.name, at: stamp.baseline, version: '0', has_attempts: true },
+      ];
     }
     const goneScopes = new Map<string | undefined, string>();
     for (const { before, after } of changes)
@@ -123,6 +138,8 @@ export class HistoryRows {
       const finished = finishedStage(site, change);
       if (finished) yield ['stored_stages', stageRow(site, resource, finished, stamp)];
     }
+    for (const attempt of this.#attempts.note(changes))
+      yield ['stored_attempts', attemptRow(site, attempt, stamp)];
     this.#baseline.changesSince += changes.length;
     const { changesSince, epoch } = this.#baseline;
     if (changesSince >= changesPerBaseline(site.size) || epoch !== position.epoch)
@@ -192,4 +209,28 @@ function stageRow(
   const image = resource.image ?? records.find((record) => record.image)?.image;
   const seconds = tookMs / SECOND;
   return { site: site.name, at, version, id, name, source, stage, pool, zone, image, seconds };
+}
+
+function attemptRow(
+  site: Site,
+  { records, outcome, tookMs }: Attempt,
+  { at, version }: RowStamp,
+): object {
+  const [lead] = records;
+  // A deployment goes by the name of its job.
+  const named = lead?.kind === 'deployment' ? site.get(lead.parent) : lead;
+  const scope = (lead && site.scopeName(lead)) ?? lead?.owner?.machine?.replace(/\/.*/s, '');
+  return {
+    ...{
+      site: site.name,
+      at,
+      version,
+      id: lead?.id,
+      kind: lead?.kind,
+      name: named?.name,
+      source: lead?.source,
+      scope,
+    },
+    ...{ outcome, seconds: tookMs === undefined ? -1 : tookMs / SECOND, ...placeOf(site, records) },
+  };
 }

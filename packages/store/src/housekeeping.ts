@@ -113,10 +113,12 @@ async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): P
     stored_names: `at <= ${time} AND id NOT IN (SELECT id FROM stored_history WHERE ${ofSite} AND change != 'baseline')
       AND id NOT IN (SELECT id FROM status WHERE ${ofSite})`,
     stored_activity: `alert IN (${expiredAlerts})`,
+    stored_alert_places: `alert IN (${expiredAlerts})`,
     stored_alerts: `id IN (${expiredAlerts})`,
     stored_silences: `ends_at <= ${time} AND ${old}`,
     stored_polls: old,
     stored_stages: old,
+    stored_attempts: old,
     stored_rejected: oldEvent,
     stored_snapshots: `daily AND ${EVENT_VERSION_SQL} + 1 < {version:UInt64}`,
     // Last, so that the check above makes an interrupted run start again.
@@ -139,6 +141,8 @@ const DERIVED = [
   'silences',
   'polls',
   'stages',
+  'attempts',
+  'alert_places',
   'receivers',
 ];
 

@@ -21,6 +21,7 @@ export * from './queries/deliveries.ts';
 export * from './queries/incidents.ts';
 export * from './queries/history.ts';
 export { pageSchema, pagingSchema } from './queries/paging.ts';
+export * from './queries/stats.ts';
 export * from './queries/status.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';
 export { queryErrorCode } from './queryError.ts';

@@ -5,13 +5,14 @@ import { tables } from './migrations/001-tables.ts';
 import { views } from './migrations/002-views.ts';
 import { clocks } from './migrations/003-clocks.ts';
 import { incidents } from './migrations/004-incidents.ts';
+import { stats } from './migrations/005-stats.ts';
 import { checkVersion } from './version.ts';
 
 /**
  * Never change one that has been released. Every statement must be safe to repeat: that is what
  * lets several processes migrate at once, and one that was killed half-way start again.
  */
-const MIGRATIONS = [tables, views, clocks, incidents];
+const MIGRATIONS = [tables, views, clocks, incidents, stats];
 
 export async function migrate(db: Database): Promise<void> {
   await checkVersion(db);

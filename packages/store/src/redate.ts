@@ -57,7 +57,7 @@ export async function redate(db: Database, misdated: Misdated): Promise<void> {
   );
   await rewrite('stored_baselines', baselines);
 
-  for (const table of ['activity', 'polls', 'stages', 'silences'])
+  for (const table of ['activity', 'polls', 'stages', 'attempts', 'alert_places', 'silences'])
     await rewrite(`stored_${table}`, `${during()} AND ${isWrong('at')}`);
 
   const events = during(EVENT_VERSION_SQL);

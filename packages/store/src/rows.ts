@@ -10,6 +10,7 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { timeValue } from './database.ts';
+import { placeOfAlert } from './places.ts';
 
 /** A table's name, and a row for it. */
 export type Row = [table: string, row: object];
@@ -82,8 +83,16 @@ function eventRows(site: Site, step: Step): Row[] {
     case 'poll':
     case 'poll-failed':
       return [['stored_polls', pollRow(event, step)]];
-    case 'alert':
-      return [['stored_alerts', alertRow(event, (time) => Math.min(time, site.wallTime()))]];
+    case 'alert': {
+      const { alert, revision } = event;
+      const row: Row = [
+        'stored_alerts',
+        alertRow(event, (time) => Math.min(time, site.wallTime())),
+      ];
+      return revision > 1
+        ? [row]
+        : [row, ['stored_alert_places', { alert: alert.id, ...placeOfAlert(site, alert) }]];
+    }
     case 'acknowledged': {
       const {
         alert,

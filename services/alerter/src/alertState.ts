@@ -46,7 +46,7 @@ export class AlertState {
   constructor(
     private readonly site: Site,
     saved: SavedState,
-    private readonly receivers?: Receiver[],
+    public receivers?: Receiver[],
   ) {
     this.engine = new Engine(site, saved);
     this.outbox = new Outbox(site, saved);

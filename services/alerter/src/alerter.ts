@@ -1,17 +1,25 @@
 import type { SavedState, Site } from '@stallwatch/core';
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import { ALERTER_PARTS, AlertState } from './alertState.ts';
-import { SiteAlerter, type AlerterOptions } from './siteAlerter.ts';
+import { SiteAlerter, type AlerterOptions, type AlerterSettings } from './siteAlerter.ts';
 
 export class Alerter implements Follower {
   readonly name = 'alerter';
   readonly parts = ALERTER_PARTS;
   readonly #running = new Set<SiteAlerter>();
 
-  constructor(private readonly options: AlerterOptions) {}
+  constructor(
+    private readonly options: AlerterOptions,
+    private settings: AlerterSettings,
+  ) {}
+
+  async reconfigure(settings: AlerterSettings): Promise<void> {
+    this.settings = settings;
+    await Promise.all([...this.#running].map((one) => one.reconfigure(settings)));
+  }
 
   attach(site: Site, saved: SavedState): SiteHandler {
-    const alerter = new SiteAlerter(site, saved, this.options);
+    const alerter = new SiteAlerter(site, saved, this.options, this.settings);
     return {
       apply: (step) => alerter.apply(step),
       save: () => alerter.save(),

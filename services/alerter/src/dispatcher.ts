@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { chunks, MINUTE, SECOND, type Payload } from '@stallwatch/core';
+import { chunks, MINUTE, SECOND, type Alert, type Payload } from '@stallwatch/core';
 import {
   BACKLOG_RETENTION,
   plan,
@@ -21,6 +21,7 @@ interface DispatchContext extends SiteContext {
   logger: Logger;
   /** When more preexisting problems may become alerts. */
   preexistingDeadlines: () => number[];
+  wellSince: (alert: Alert) => number | undefined;
   /** The span in which an alert last changed, by its id. */
   traces: ReadonlyMap<string, string>;
 }
@@ -43,7 +44,7 @@ export class Dispatcher {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { outbox, publisher, now, preexistingDeadlines } = this.context;
+    const { outbox, publisher, now, preexistingDeadlines, wellSince } = this.context;
     await this.#status.start(signal);
     while (!signal.aborted) {
       const next = outbox.next(this.sender.config.name);
@@ -51,7 +52,11 @@ export class Dispatcher {
         await this.#deliver(next, signal);
         continue;
       }
-      const { due, nextAt } = plan(outbox, this.sender, { now: now(), preexistingDeadlines });
+      const { due, nextAt } = plan(outbox, this.sender, {
+        now: now(),
+        preexistingDeadlines,
+        wellSince,
+      });
       if (due.length > 0) await publisher.publish(due, signal);
       else await this.wakeup.wait(signal, Math.min(nextAt, await this.#resend(signal)) - now());
     }

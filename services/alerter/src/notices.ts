@@ -10,7 +10,17 @@ export const receiverSubject = (receiver: string, site: string): string =>
   `${RECEIVER}${receiver} of ${site}`;
 export const isReceiverSubject = (subject: string): boolean => subject.startsWith(RECEIVER);
 
+/** By receiver and then subject. It outlasts a reload, so that each notice is still closed. */
+export type Announcements = Map<string, Map<string, Announcement>>;
+
+interface Announcement {
+  notice: Notice;
+  problem: Problem;
+  delivered: boolean;
+}
+
 interface Options {
+  announcements: Announcements;
   problems: Problems;
   senders: Sender[];
   /** How long an outage or a warning must last before it is announced. */
@@ -26,10 +36,11 @@ export function announceProblems(options: Options, signal: AbortSignal): Promise
 
 async function announceTo(
   sender: Sender,
-  { problems, after, tickEvery }: Options,
+  { announcements, problems, after, tickEvery }: Options,
   signal: AbortSignal,
 ): Promise<void> {
-  const announced = new Map<string, { notice: Notice; problem: Problem; delivered: boolean }>();
+  const announced = announcements.get(sender.config.name) ?? new Map<string, Announcement>();
+  announcements.set(sender.config.name, announced);
   const aboutItself = receiverSubject(sender.config.name, '');
   const send = async (notice: Notice): Promise<boolean> =>
     (await sender.send(notice, signal)).result !== 'retry';

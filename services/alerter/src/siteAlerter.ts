@@ -12,28 +12,38 @@ import {
 } from '@stallwatch/core';
 import type { Log, RejectedEntry, SiteHandler } from '@stallwatch/log';
 import type { Sender } from '@stallwatch/notify';
+import type { Engine } from '@stallwatch/rules';
 import {
   currentTrace,
   monotonic,
   pause,
   runTasks,
+  TaskSlot,
   UptimeClock,
   Wakeup,
   type Logger,
   type Problems,
 } from '@stallwatch/runtime';
-import { metrics } from '@stallwatch/runtime/metrics';
 import { AlertState } from './alertState.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { measure } from './measure.ts';
 import { Publisher } from './publisher.ts';
+
+export const LONGEST_TICK = 15 * SECOND;
+
+/** What a reload can change. */
+export interface AlerterSettings {
+  senders: Sender[];
+  policyFor: (site: string) => Policy;
+  tickEvery: number;
+}
 
 export interface AlerterOptions {
   log: Log;
   logger: Logger;
   problems: Problems;
-  senders: Sender[];
-  policyFor: (site: string) => Policy;
-  tickEvery: number;
+  /** Holds each site's engine for as long as it is up to date here. */
+  engines?: Map<string, Engine>;
   /** Called once a change to an alert is in the log. */
   onAlert?: (change: AlertChange) => void;
   onSetAside?: (entry: RejectedEntry) => void;
@@ -43,7 +53,9 @@ export interface AlerterOptions {
 export class SiteAlerter implements SiteHandler {
   readonly publisher: Publisher;
   readonly #state: AlertState;
-  readonly #dispatchers: Dispatcher[];
+  readonly #delivery = new TaskSlot((stop) => this.#deliver(stop));
+  readonly #uptime = new UptimeClock(LONGEST_TICK + MINUTE);
+  #dispatchers: Dispatcher[] = [];
   readonly #decided = new Wakeup();
   /** While tracing is on: the span in which each alert last changed. */
   readonly #traces = new Map<string, string>();
@@ -58,21 +70,10 @@ export class SiteAlerter implements SiteHandler {
     private readonly site: Site,
     saved: SavedState,
     private readonly options: AlerterOptions,
+    private settings: AlerterSettings,
   ) {
-    const { log, logger, problems, senders } = options;
-    this.publisher = new Publisher(site.name, log, logger);
-    this.#state = new AlertState(site, saved, senders);
-    const context = {
-      name: site.name,
-      outbox: this.#state.outbox,
-      publisher: this.publisher,
-      logger,
-      problems,
-      now: () => this.#moved.to + monotonic() - this.#moved.at,
-      preexistingDeadlines: () => this.#pendingPreexisting(),
-      traces: this.#traces,
-    };
-    this.#dispatchers = senders.map((sender) => new Dispatcher(sender, context));
+    this.publisher = new Publisher(site.name, options.log, options.logger);
+    this.#state = new AlertState(site, saved, settings.senders);
   }
 
   apply(step: Step): void {
@@ -93,39 +94,77 @@ export class SiteAlerter implements SiteHandler {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    metrics.openAlerts(signal, (gauge) => {
-      for (const { site, rule, severity } of this.#state.engine.openAlerts())
-        gauge.inc({ site, rule, severity });
-    });
-    const uptime = new UptimeClock(this.options.tickEvery + MINUTE);
+    const { site, options } = this;
+    measure(this.#state, () => this.#now(), signal);
     try {
       // Once this tick is read back we have caught up with the log, and will not repeat earlier
       // work.
-      const first = await this.#tick(uptime, signal);
-      await this.publisher.publish(this.#configuration(), signal);
-      const dispatching = this.#dispatchers.map(
-        (dispatcher) => (stop: AbortSignal) => dispatcher.run(stop),
-      );
+      const first = await this.#tick(signal);
+      options.engines?.set(site.name, this.#state.engine);
       await runTasks(
         [
-          (stop) => this.#tickLoop(uptime, first, stop),
+          (stop) => this.#tickLoop(first, stop),
           (stop) => this.#logDecisions(stop),
-          ...dispatching,
+          (stop) => this.#delivery.run(stop),
         ],
         signal,
       );
     } catch (error) {
       if (!signal.aborted) throw error;
+    } finally {
+      if (options.engines?.get(site.name) === this.#state.engine) options.engines.delete(site.name);
     }
+  }
+
+  /** Resolves once the old receivers are no longer used. The rules and their clocks go on throughout. */
+  reconfigure(settings: AlerterSettings): Promise<void> {
+    this.settings = settings;
+    this.#state.receivers = settings.senders;
+    return this.#delivery.replace(async (stop) => {
+      // The last dispatchers may have logged a delivery that has yet to be read back.
+      await this.#tick(stop).catch(unless(stop));
+      await this.#deliver(stop);
+    });
+  }
+
+  async #deliver(signal: AbortSignal): Promise<void> {
+    const { logger, problems } = this.options;
+    const { outbox, engine } = this.#state;
+    const context = {
+      name: this.site.name,
+      outbox,
+      publisher: this.publisher,
+      logger,
+      problems,
+      now: () => this.#now(),
+      preexistingDeadlines: () => this.#pendingPreexisting(),
+      wellSince: engine.wellSince.bind(engine),
+      traces: this.#traces,
+    };
+    const dispatchers = this.settings.senders.map((sender) => new Dispatcher(sender, context));
+    this.#dispatchers = dispatchers;
+    await this.publisher
+      .publish(this.#configuration(), signal)
+      .then(() =>
+        runTasks(
+          dispatchers.map((one) => (stop) => one.run(stop)),
+          signal,
+        ),
+      )
+      .catch(unless(signal));
+  }
+
+  #now(): number {
+    return this.#moved.to + monotonic() - this.#moved.at;
   }
 
   /** The events that bring the log up to date with the rule settings and receivers that we have. */
   #configuration(): Payload[] {
-    const { site, options } = this;
-    const policy = options.policyFor(site.name);
+    const { site, settings } = this;
+    const policy = settings.policyFor(site.name);
     const isNew = site.services.configuredAt === undefined || !same(policy, site.policy);
     const removed = [...this.#state.outbox.failing.keys()].filter(
-      (name) => !options.senders.some(({ config }) => config.name === name),
+      (name) => !settings.senders.some(({ config }) => config.name === name),
     );
     return [
       ...(isNew ? [{ type: 'configured', policy } as const] : []),
@@ -134,9 +173,12 @@ export class SiteAlerter implements SiteHandler {
   }
 
   /** Logs a tick. Returns the wall clock's offset from the monotonic clock, for detecting steps. */
-  async #tick(uptime: UptimeClock, signal: AbortSignal): Promise<number> {
+  async #tick(signal: AbortSignal): Promise<number> {
     const offset = Date.now() - monotonic();
-    await this.publisher.publish(({ at }) => [{ type: 'tick', upSince: uptime.beat(at) }], signal);
+    await this.publisher.publish(
+      ({ at }) => [{ type: 'tick', upSince: this.#uptime.beat(at) }],
+      signal,
+    );
     this.#state.retireOrphans();
     if (this.#state.hasUnlogged) this.#decided.wake();
     for (const id of this.#traces.keys())
@@ -148,13 +190,12 @@ export class SiteAlerter implements SiteHandler {
    * Ticks at intervals, and at once when our wall clock steps, since the site's clock follows
    * ticks.
    */
-  async #tickLoop(uptime: UptimeClock, firstOffset: number, signal: AbortSignal): Promise<void> {
-    const { tickEvery } = this.options;
-    let [offset, due] = [firstOffset, monotonic() + tickEvery];
+  async #tickLoop(firstOffset: number, signal: AbortSignal): Promise<void> {
+    let [offset, due] = [firstOffset, monotonic() + this.settings.tickEvery];
     while (await pause(Math.max(1, Math.min(SECOND, due - monotonic())), signal)) {
       if (monotonic() < due && Math.abs(Date.now() - monotonic() - offset) <= TOLERANCE) continue;
-      offset = await this.#tick(uptime, signal);
-      due = monotonic() + tickEvery;
+      offset = await this.#tick(signal);
+      due = monotonic() + this.settings.tickEvery;
     }
   }
 
@@ -178,3 +219,10 @@ export class SiteAlerter implements SiteHandler {
     return pending;
   }
 }
+
+/** Being stopped makes a wait for the log throw, which is no failure. */
+const unless =
+  (signal: AbortSignal) =>
+  (error: unknown): void => {
+    if (!signal.aborted) throw error;
+  };

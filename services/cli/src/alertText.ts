@@ -9,15 +9,17 @@ import {
   truncate,
   unique,
   type Alert,
+  type Pending,
 } from '@stallwatch/core';
 import { printRows, timeColumn, type Column, type FormatFlags } from './table.ts';
 import { paint, print, styleOf, type Style } from './terminal.ts';
 
 const INDENT = ' '.repeat(12);
 
-const severityStyle = ({ severity }: Alert): Style => (severity === 'critical' ? 'red' : 'yellow');
+export const severityStyle = ({ severity }: Pick<Alert, 'severity'>): Style =>
+  severity === 'critical' ? 'red' : 'yellow';
 
-function wrap(text: string, indent: string): string {
+export function wrap(text: string, indent: string): string {
   const width = Math.max(40, Math.min(process.stdout.columns || 110, 110) - indent.length);
   const lines = plain(text).match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
   return lines.join(`\n${indent}`);
@@ -112,4 +114,11 @@ export function printAlerts(
       ? empty
       : `${count(alerts.length, times ? 'alert' : 'finding')}${grouped}, ${critical} critical.`,
   );
+}
+
+/** When pending trouble would get its alert, as seen at the time `now`. */
+export function describeDue({ dueAt, waitsFor }: Pending, now: number): string {
+  if (waitsFor === 'source') return 'once its source can be read';
+  const left = Date.parse(dueAt) - now;
+  return waitsFor === 'deadline' && left > 0 ? `in ${formatDuration(left)}` : 'when next confirmed';
 }

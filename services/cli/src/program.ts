@@ -12,13 +12,18 @@ const load = {
   doctor: () => import('./commands/doctor.ts'),
   incidents: () => import('./commands/incidents.ts'),
   operate: () => import('./commands/operate.ts'),
+  reload: () => import('./commands/reload.ts'),
   rebuild: () => import('./commands/rebuild.ts'),
   record: () => import('./commands/record.ts'),
   replay: () => import('./commands/replay.ts'),
   review: () => import('./commands/review.ts'),
   run: () => import('./commands/run.ts'),
+  silence: () => import('./commands/silence.ts'),
+  stats: () => import('./commands/stats.ts'),
   status: () => import('./commands/status.ts'),
   view: () => import('./commands/view.ts'),
+  wait: () => import('./commands/wait.ts'),
+  why: () => import('./commands/why.ts'),
 };
 
 /** Wraps a module's function as a commander action. A number that it returns is the exit status. */
@@ -52,7 +57,7 @@ const formats: Flags = (command) =>
   json(command).addOption(new Option('--csv', 'print CSV').conflicts('json'));
 const period: Flags = (command) =>
   command
-    .option('--from <time>', 'such as "2026-12-01 09:00" or "2h ago"')
+    .option('--from <time>', 'such as "2026-12-01 09:00", "2h ago" or 30d')
     .option('--to <time>', 'default: now');
 const at: Flags = (command) =>
   command.option('--at <time>', 'as it was then, such as 03:12 or "2h ago"');
@@ -86,6 +91,15 @@ export function createProgram(): Command {
     .option('--dry-run', 'poll once, print what would fire, and keep nothing')
     .option('--source <names...>', 'poll only these sources')
     .action(action(load.run, 'run'));
+  add(
+    'wait <matchers...>',
+    'wait until all that fits, such as model=prod or name=web, is up, or fail as soon as an alert would open',
+    config,
+    json,
+  )
+    .option('--timeout <duration>', 'give up after this long, with exit status 124', '1h')
+    .option('--patience <duration>', 'cap every deadline at this')
+    .action(action(load.wait, 'wait'));
   add(
     'check <files...>',
     'find the trouble in saved vendor output; - is standard input',
@@ -127,13 +141,27 @@ export function createProgram(): Command {
     .action(action(load.incidents, 'incidents'));
   add('alerts [id]', 'list alerts, or show one in full', at, period, target, formats)
     .option('--open', 'only those that have not ended')
+    .addOption(
+      new Option('--pending', 'list the trouble that has no alert yet instead').conflicts([
+        'open',
+        'from',
+        'to',
+      ]),
+    )
     .option('--rule <name>', 'only this rule')
     .option('--severity <severity>', 'warning or critical')
     .option('--site <name>', 'only this site')
     .action(action(load.alerts, 'alerts'));
   add(
-    'timeline <name>',
-    'tell the history of a machine, unit or job',
+    'why <name>',
+    'show what a model, job, unit, machine or alert waits on',
+    at,
+    target,
+    json,
+  ).action(action(load.why, 'why'));
+  add(
+    'timeline [name]',
+    'tell the history of a machine, unit or job, or all that changed in a period',
     period,
     target,
     formats,
@@ -144,7 +172,9 @@ export function createProgram(): Command {
     period,
     target,
     json,
-  ).action(action(load.review, 'report'));
+  )
+    .option('--brief', 'a handover on one screen instead')
+    .action(action(load.review, 'report'));
   add(
     'backtest',
     'show which alerts the rules in --config would have changed',
@@ -152,6 +182,24 @@ export function createProgram(): Command {
     target,
     formats,
   ).action(action(load.backtest, 'backtest'));
+  add(
+    'stats',
+    'count provisioning attempts and incidents, and name the worst offenders',
+    period,
+    target,
+    formats,
+  )
+    .addOption(
+      new Option('--by <grouping>', 'what to compare').choices([
+        'machine',
+        'node',
+        'zone',
+        'image',
+        'model',
+        'rule',
+      ]),
+    )
+    .action(action(load.stats, 'stats'));
   add('durations', 'show how long each provisioning stage usually takes', period, target, formats)
     .addOption(
       new Option('--by <grouping>', 'what to compare').choices(['source', 'pool', 'zone', 'image']),
@@ -182,9 +230,10 @@ export function createProgram(): Command {
   )
     .option('--for <duration>', 'how long', '2h')
     .option('--start <time>', 'such as "tomorrow 02:00" or "in 3h" (default: now)')
+    .addOption(new Option('--dry-run', 'only show what it would cover').conflicts(['list', 'end']))
     .option('--list', 'list the silences instead')
     .option('--end <id>', 'end this silence instead')
-    .action(action(load.operate, 'silence'));
+    .action(action(load.silence, 'silence'));
   add(
     'ack <alert>',
     'say that you are on an alert and its incident, which stops reminders',
@@ -200,6 +249,9 @@ export function createProgram(): Command {
     target,
     json,
   ).action(action(load.operate, 'forget'));
+  add('reload', 'make the running stallwatch read its configuration again', target, json)
+    .option('--env', "take the variables that it names from this command's environment")
+    .action(action(load.reload, 'reload'));
   add(
     'doctor [names...]',
     'try the sources, the store and the receivers, and say what is wrong',

@@ -2,6 +2,8 @@ import {
   BAD_PHASES,
   formatDuration,
   iso,
+  parseDuration,
+  parsePastTime,
   parseTime,
   plain,
   SECOND,
@@ -50,12 +52,23 @@ export function printJson(value: unknown): void {
 }
 
 /** Reads a flag's time here, where the user's zone is known, and returns it in RFC 3339. */
-export function timeFlag(flag: string, text: string | undefined): string | undefined {
+export function timeFlag(
+  flag: string,
+  text: string | undefined,
+  parse = parseTime,
+): string | undefined {
   if (text === undefined) return undefined;
-  const time = parseTime(text, Date.now());
+  const time = parse(text, Date.now());
   if (time === undefined)
     throw new UserError(`${flag}: cannot read "${text}". Please ${TIME_HINT}.`);
   return iso(time);
+}
+
+export function durationFlag(flag: string, text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined)
+    throw new UserError(`${flag}: cannot read "${text}". Write a duration such as 90s or 30m.`);
+  return ms;
 }
 
 export const periodFlags = ({
@@ -65,7 +78,10 @@ export const periodFlags = ({
   from?: string;
   to?: string;
 }): { from?: string; to?: string } => {
-  const period = { from: timeFlag('--from', from), to: timeFlag('--to', to) };
+  const period = {
+    from: timeFlag('--from', from, parsePastTime),
+    to: timeFlag('--to', to, parsePastTime),
+  };
   if (period.from && period.to && period.from > period.to)
     throw new UserError('--from is after --to. Swap them.');
   return period;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import {
   MINUTE,
   SECOND,
@@ -20,6 +21,7 @@ import {
   read,
   sourceType,
   type Client,
+  type Focus,
   type Peers,
   type PollResult,
   type SourceConfig,
@@ -55,7 +57,7 @@ export class Watcher {
   static async forAll(
     configs: SourceConfig[],
     env: Environment,
-    dataDir?: string,
+    { dataDir, focus }: { dataDir?: string; focus?: Focus } = {},
   ): Promise<Watcher[]> {
     const watchers: Watcher[] = [];
     for (const config of configs) {
@@ -67,7 +69,7 @@ export class Watcher {
       };
       const type = sourceType(config.type);
       const cache = dataDir === undefined ? undefined : new CacheFile(dataDir, config.name);
-      const client = await type.connect(config, { peers, env, saved: await cache?.read() });
+      const client = await type.connect(config, { peers, focus, env, saved: await cache?.read() });
       watchers.push(new Watcher(config, type, client, cache));
     }
     return watchers;
@@ -154,6 +156,7 @@ export async function pollOnce(
   onProgress: (watcher: Watcher, progress: string) => void,
 ): Promise<{ watcher: Watcher; poll: Poll }[]> {
   const polls = [];
+  setMaxListeners(0, signal);
   for (const witness of ['orchestrator', 'provider']) {
     const these = watchers.filter(({ type }) => type.witness === witness);
     polls.push(

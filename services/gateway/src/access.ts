@@ -40,9 +40,13 @@ const digest = (text: string): Buffer => createHash('sha256').update(text).diges
 /** Decides who may do what over the network. With no token configured, anyone on this machine may. */
 export class Authorizer {
   constructor(
-    private readonly tokens: Tokens,
-    private readonly externalUrl: string,
+    private tokens: Tokens,
+    private externalUrl: string,
   ) {}
+
+  reconfigure(tokens: Tokens, externalUrl: string): void {
+    [this.tokens, this.externalUrl] = [tokens, externalUrl];
+  }
 
   /** Guards against DNS rebinding and cross-site requests from a browser. */
   checkOrigin({ host = '', origin }: IncomingHttpHeaders, method: string): void {

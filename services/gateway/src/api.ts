@@ -7,7 +7,7 @@ import type { Authorizer } from './access.ts';
 import { requireAccess } from './app.ts';
 import { callRoute } from './callRoute.ts';
 import { HttpError } from './httpError.ts';
-import type { Ingest } from './ingest.ts';
+import type { Ingests } from './ingests.ts';
 import { openApiDocument } from './openapi.ts';
 import type { Context, Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
@@ -48,13 +48,9 @@ export function serveRows(app: FastifyInstance, { db }: Context): void {
 
 const siteQuery = z.object({ site: z.string().optional() });
 
-export function serveIngest(
-  app: FastifyInstance,
-  ingests: Map<string, Ingest>,
-  authorizer: Authorizer,
-): void {
-  const sites = [...ingests.keys()];
+export function serveIngest(app: FastifyInstance, ingests: Ingests, authorizer: Authorizer): void {
   app.post('/v1/heartbeats', requireAccess('ingest', authorizer), async (request, reply) => {
+    const { sites } = ingests;
     const asked = parseInput(siteQuery, request.query).site;
     const owned = authorizer.admit(request.headers, 'ingest');
     if (owned && asked && owned !== asked)

@@ -1,7 +1,7 @@
 export { hasTokens, isLoopback } from './access.ts';
 export { callRoute } from './callRoute.ts';
 export { HttpError } from './httpError.ts';
-export type { Listener } from './listener.ts';
+export type { Listener, ListenerSettings } from './listener.ts';
 export type { Context, Route } from './route.ts';
 export { ROUTES, type Output, type RouteName } from './routes/index.ts';
 export { socketPath } from './socket.ts';

@@ -15,6 +15,7 @@ import type { Context } from './route.ts';
 
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
+const IDLE_EVERY = 15 * SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
 const APPEND_TIMEOUT = 4 * SECOND;
 const CHARACTERS_PER_EVENT = 300_000;
@@ -25,7 +26,7 @@ interface Batch {
   waiting: ((logged: boolean) => void)[];
 }
 
-interface Options {
+export interface Options {
   site: string;
   context: Pick<Context, 'append'>;
   logger: Logger;
@@ -47,7 +48,7 @@ export class Ingest {
   #batch = emptyBatch();
   #available = true;
 
-  constructor(private readonly options: Options) {}
+  constructor(public options: Options) {}
 
   async take(body: unknown): Promise<Receipt> {
     if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
@@ -82,9 +83,10 @@ export class Ingest {
   async run(signal: AbortSignal): Promise<void> {
     // Log an empty batch even when idle. An agent counts as silent only while a gateway is known to
     // be listening.
-    const idleEvery = Math.min(15 * SECOND, this.options.silentAfter / 2);
-    const uptime = new UptimeClock(idleEvery + 30 * SECOND);
+    const uptime = new UptimeClock(IDLE_EVERY + 30 * SECOND);
+    let idleEvery;
     do {
+      idleEvery = Math.min(IDLE_EVERY, this.options.silentAfter / 2);
       await this.#flush(uptime);
       this.#sweep(Date.now());
       await pause(Math.min(FLUSH_EVERY, idleEvery), signal);

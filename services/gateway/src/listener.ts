@@ -1,60 +1,68 @@
 import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
+import { Server as TlsServer } from 'node:tls';
 import { codeOf, messageOf, SECOND, UserError, type Site } from '@stallwatch/core';
-import { aborted, tlsOptions, runTasks, type Task, type TlsConfig } from '@stallwatch/runtime';
+import { aborted, runTasks, type Certificate, type Task } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveIngest, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type Health } from './health.ts';
-import { Ingest } from './ingest.ts';
+import { Ingests, type HeartbeatSettings } from './ingests.ts';
 import { servePage } from './page.ts';
 import type { Context } from './route.ts';
 import { socketPath } from './socket.ts';
 
-interface ListenerOptions extends Health {
-  listen: { host: string; port: number };
-  tls?: TlsConfig;
+/** What a reload can change. */
+export interface ListenerSettings {
+  /** From `serverCertificate`. */
+  certificate: Certificate | undefined;
   tokens: Tokens;
   externalUrl: string;
+  sites: string[];
+  heartbeats: HeartbeatSettings;
+}
+
+interface ListenerOptions extends Health, ListenerSettings {
+  listen: { host: string; port: number };
   /** Absent in a process that is no gateway, and so serves only its health and metrics. */
   gateway?: {
     context: Context;
     /** Where to offer the socket, if this process has the directory to itself. */
     dataDir?: string;
     pageFolder: string;
-    /** `folded` has the sites whose state this process holds. */
-    heartbeats?: { silentAfter: number; maxAgents: number; folded: ReadonlyMap<string, Site> };
+    /** The sites whose state this process holds. Without it, no heartbeats are taken. */
+    folded?: ReadonlyMap<string, Site>;
   };
 }
 
 export interface Listener {
   port: number;
   run: Task;
+  /** No connection is dropped. */
+  reconfigure(settings: ListenerSettings): void;
 }
 
 /** Starts listening, so that a port in use is known before anything else begins. */
 export async function openListener(options: ListenerOptions): Promise<Listener> {
   const { logger, listen, gateway } = options;
   const authorizer = new Authorizer(options.tokens, options.externalUrl);
-  const { cert, key } = tlsOptions(options.tls);
-  const network = createApp({ authorizer, logger, https: cert ? { cert, key } : undefined });
+  const network = createApp({ authorizer, logger, https: options.certificate });
   const apps = [network];
-  const ingests = new Map<string, Ingest>();
+  const ingests =
+    gateway?.folded && new Ingests({ context: gateway.context, folded: gateway.folded, logger });
+  ingests?.configure(options.sites, options.heartbeats);
 
   serveHealth(network, options, authorizer);
   if (gateway) {
-    const { context, heartbeats, pageFolder } = gateway;
-    if (heartbeats) {
-      for (const site of context.sites)
-        ingests.set(site, new Ingest({ site, context, logger, ...heartbeats }));
-      serveIngest(network, ingests, authorizer);
-    }
+    const { context, pageFolder } = gateway;
+    if (ingests) serveIngest(network, ingests, authorizer);
     serveApi(network, context, authorizer);
     servePage(network, pageFolder);
   }
-  await network.listen(listen).catch((error: unknown) => {
+  // Fastify changes the object that it is given.
+  await network.listen({ ...listen }).catch((error: unknown) => {
     const why =
       codeOf(error) === 'EADDRINUSE'
         ? 'it is in use, perhaps by another stallwatch'
@@ -77,11 +85,14 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
 
   return {
     port: (network.server.address() as AddressInfo).port,
+    reconfigure({ certificate, tokens, externalUrl, sites, heartbeats }) {
+      if (certificate && network.server instanceof TlsServer)
+        network.server.setSecureContext(certificate);
+      authorizer.reconfigure(tokens, externalUrl);
+      ingests?.configure(sites, heartbeats);
+    },
     async run(signal) {
-      const ingesting = [...ingests.values()].map(
-        (ingest) => (stop: AbortSignal) => ingest.run(stop),
-      );
-      await runTasks([aborted, ...ingesting], signal);
+      await runTasks([aborted, async (stop) => ingests?.run(stop)], signal);
       const cutOff = setTimeout(
         () => apps.forEach(({ server }) => server.closeAllConnections()),
         SECOND,

@@ -1,4 +1,5 @@
-import { parseTime, TIME_HINT, type Payload, type Policy } from '@stallwatch/core';
+import { parsePastTime, parseTime, TIME_HINT, type Payload, type Policy } from '@stallwatch/core';
+import type { Engine } from '@stallwatch/rules';
 import type { Problems } from '@stallwatch/runtime';
 import type { Database } from '@stallwatch/store';
 import { z } from 'zod';
@@ -19,6 +20,10 @@ export interface Context {
   live: boolean;
   /** The sites in the configuration. */
   sites: string[];
+  /** The sites that this process's own alerter follows. */
+  engines?: ReadonlyMap<string, Engine>;
+  /** Reads the configuration again, with any new `env`. Set only in a running instance. */
+  reload?(env?: Record<string, string>): Promise<{ changed: string[] }>;
   /** Reads the rule settings of a configuration file, for a backtest. */
   policyOf(config: unknown): Omit<Policy, 'sources'>;
 }
@@ -39,13 +44,19 @@ export interface Route<Input = unknown, Output = unknown> {
 export const route = <Input, Output>(definition: Route<Input, Output>): Route<Input, Output> =>
   definition;
 
-export const timeSchema = z
-  .string()
-  .transform((text, context) => {
-    const time = parseTime(text, Date.now());
-    if (time === undefined) context.addIssue({ code: 'custom', message: TIME_HINT });
-    return time ?? z.NEVER;
-  })
-  .describe('RFC 3339, or a phrase such as "2h ago"');
+const timeBy = (parse: typeof parseTime) =>
+  z
+    .string()
+    .transform((text, context) => {
+      const time = parse(text, Date.now());
+      if (time === undefined) context.addIssue({ code: 'custom', message: TIME_HINT });
+      return time ?? z.NEVER;
+    })
+    .describe('RFC 3339, or a phrase such as "2h ago"');
 
-export const periodKeys = { from: timeSchema.optional(), to: timeSchema.optional() };
+export const timeSchema = timeBy(parseTime);
+
+export const periodKeys = {
+  from: timeBy(parsePastTime).optional(),
+  to: timeBy(parsePastTime).optional(),
+};

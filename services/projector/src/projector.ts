@@ -1,11 +1,4 @@
-import {
-  SECOND,
-  sumBy,
-  UserError,
-  type Resource,
-  type SavedState,
-  type Site,
-} from '@stallwatch/core';
+import { SECOND, sumBy, UserError, type SavedState, type Site } from '@stallwatch/core';
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import {
   aborted,
@@ -16,7 +9,6 @@ import {
   type Logger,
   type Problems,
 } from '@stallwatch/runtime';
-import { metrics } from '@stallwatch/runtime/metrics';
 import {
   eventRow,
   historyPart,
@@ -29,6 +21,7 @@ import {
   type Misdated,
   type Row,
 } from '@stallwatch/store';
+import { measure } from './measure.ts';
 
 /**
  * The pause between flushes grows with the fleet, since an insert costs much the same however few
@@ -179,20 +172,4 @@ export class Projector implements Follower {
     logger.error({}, `Cannot write to the database, trying again: ${text}`);
     problems.raise({ subject: SUBJECT, kind: 'outage', title: 'cannot store its history', text });
   }
-}
-
-function measure(site: Site, signal: AbortSignal): void {
-  metrics.resources(signal, (gauge) => {
-    const counts = new Map<string, { example: Resource; count: number }>();
-    for (const resource of site.all()) {
-      const key = `${resource.source} ${resource.kind} ${resource.phase}`;
-      const entry = counts.get(key) ?? { example: resource, count: 0 };
-      if (entry.count++ === 0) counts.set(key, entry);
-    }
-    for (const {
-      example: { source, kind, phase },
-      count,
-    } of counts.values())
-      gauge.set({ site: site.name, source, kind, phase }, count);
-  });
 }

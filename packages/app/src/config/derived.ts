@@ -19,13 +19,19 @@ export const ingestTokenOf = ({ tokens: { ingest } }: Config, site: string): str
 
 export function tuningOf({
   rules,
+  ignore,
   resolveAfter,
   heartbeats,
 }: z.infer<typeof tuningSchema>): Policy {
   const set = Object.entries(rules).flatMap(([name, value]) =>
     value ? [[name, value] as const] : [],
   );
-  return { rules: Object.fromEntries(set), resolveAfter, ...heartbeats };
+  return {
+    rules: Object.fromEntries(set),
+    ...(ignore.length > 0 && { ignore }),
+    resolveAfter,
+    ...heartbeats,
+  };
 }
 
 export const policyOf = (config: Config, site: string): Policy => ({

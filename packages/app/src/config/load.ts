@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UserError } from '@stallwatch/core';
 import { hasTokens, isLoopback } from '@stallwatch/gateway/access';
-import { parseConfig, readText } from '@stallwatch/runtime';
+import { parseConfig, readText, type Environment } from '@stallwatch/runtime';
 import { configSchema, LISTEN_HINT, listenSchema, outlineSchema, type Config } from './schema.ts';
 
+const SECRET_KEYS = ['sources', 'receivers', 'tokens', 'watchdog'];
 const DEFAULT_FILE = 'stallwatch.yaml';
 
 export interface ConfigFlags {
@@ -14,16 +15,22 @@ export interface ConfigFlags {
 }
 
 /** With `secrets: false`, a command that only reads does not need the variables that hold credentials. */
-export async function loadConfig(flags: ConfigFlags, { secrets = true } = {}): Promise<Config> {
+export async function loadConfig(
+  flags: ConfigFlags,
+  {
+    secrets = true,
+    env = process.env,
+    unneeded = secrets ? [] : SECRET_KEYS,
+  }: { secrets?: boolean; env?: Environment; unneeded?: string[] } = {},
+): Promise<Config> {
   const path =
     flags.config ??
     (process.env.STALLWATCH_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
   const file = {
     name: path ?? 'defaults',
     text: path ? await readText(path) : '',
-    env: process.env,
+    env,
   };
-  const unneeded = secrets ? [] : ['sources', 'receivers', 'tokens', 'watchdog'];
   const config = parseConfig(configSchema, { ...file, unneeded });
   const outline = secrets ? undefined : parseConfig(outlineSchema, { ...file, lenient: true });
   const listen =

@@ -4,6 +4,7 @@ import {
   durationSchema,
   FORGET_AFTER,
   formatDuration,
+  matchesGlob,
   matchSchema,
   SECOND,
   severitySchema,
@@ -30,11 +31,24 @@ function ruleSchema({ timesStages }: (typeof RULES)[number]) {
   return settings.extend({ overrides: z.array(override).optional() }).optional();
 }
 
+const ignoreSchema = matchSchema
+  .omit({ severity: true, incident: true })
+  .refine((match) => Object.keys(match).length > 0, 'give a matcher, such as { model: staging }')
+  .refine(
+    ({ rule = [] }) =>
+      [rule].flat().every((pattern) => RULES.some(({ name }) => matchesGlob(pattern, name))),
+    {
+      path: ['rule'],
+      error: 'no rule has that name. docs/runbook.md lists them',
+    },
+  );
+
 /** The keys that affect which alerts open and end. */
 export const tuningSchema = z.strictObject({
   rules: z
     .strictObject(Object.fromEntries(RULES.map((rule) => [rule.name, ruleSchema(rule)])))
     .default({}),
+  ignore: z.array(ignoreSchema).default([]),
   resolveAfter: durationSchema.prefault('2m'),
   heartbeats: z
     .strictObject({

@@ -12,7 +12,7 @@ export const isWorse = (severity: Severity, than: Severity | undefined): boolean
 export const worstSeverity = (items: { severity: Severity }[]): Severity =>
   items.some(({ severity }) => severity === 'critical') ? 'critical' : 'warning';
 
-const evidenceSchema = z.object({
+export const evidenceSchema = z.object({
   source: z.string(),
   name: z.string(),
   status: z.string(),
@@ -54,6 +54,10 @@ export const alertSchema = z.object({
     ),
   hosts: z.array(z.string()).describe('The names of the machine, and of all that it stands on'),
   zones: z.array(z.string()),
+  awayHosts: z
+    .array(z.array(z.string()))
+    .optional()
+    .describe('For a job that lacks several nodes which are away: the names of each'),
   evidence: z.array(evidenceSchema),
   affected: z.array(z.string()),
   /** How long the stalled stage usually takes here, once there is enough history. */
@@ -99,5 +103,27 @@ export const alertChangeSchema = z.object({
   revision: z.int().min(1),
   /** Alerts on the same subject that gave way to this one. It inherits their acks and silences. */
   inherits: z.array(z.string()).optional(),
+  /** For a recovery: how many milliseconds ago the trouble was last seen. */
+  wellFor: z.number().optional(),
 });
 export type AlertChange = z.infer<typeof alertChangeSchema>;
+
+/** Trouble that has no alert yet, as its alert would tell it. */
+export const pendingSchema = alertSchema
+  .omit({
+    id: true,
+    incident: true,
+    openedAt: true,
+    resolvedAt: true,
+    endReason: true,
+    supersededBy: true,
+  })
+  .extend({
+    dueAt: time.describe('Its deadline, if nothing changes'),
+    waitsFor: z
+      .enum(['deadline', 'confirmation', 'source'])
+      .describe(
+        'Its deadline, a poll or a crash that confirms it, or a source that cannot be read',
+      ),
+  });
+export type Pending = z.infer<typeof pendingSchema>;

@@ -54,6 +54,8 @@ export const coverageSchema = z.object({
   malformed: z.int(),
   /** Whether the account sees everything; absent where nobody can tell. */
   seesAll: z.boolean().optional(),
+  /** Only the records that somebody waits for were read. */
+  focused: z.boolean().optional(),
   /** Records that are not listed, and are known still to exist out of the account's sight. */
   hidden: ids.optional(),
   /** An orchestrator's own id, as it marks the instances that it makes. */

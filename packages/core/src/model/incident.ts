@@ -4,7 +4,11 @@ import type { Alert } from './alert.ts';
 import type { Kind } from './resource.ts';
 
 /** The cause in a few words, or for an alert with no common cause its rule and subject. */
-export const titleOf = ({ commonCause, rule, subject }: Alert): string =>
+export const titleOf = ({
+  commonCause,
+  rule,
+  subject,
+}: Pick<Alert, 'commonCause' | 'rule' | 'subject'>): string =>
   commonCause?.title ?? `${rule} on ${subject.name}`;
 
 /** `30 machines in 3 models`, for so many alerts on subjects of these kinds, in these scopes. */
@@ -19,7 +23,7 @@ export function describeSize(alerts: number, kinds: Kind[], scopes: string[]): s
   return `${what} in ${more.length > 0 ? count(more.length + 1, place) : scope}`;
 }
 
-export const sizeOf = (alerts: Alert[]): string =>
+export const sizeOf = (alerts: Pick<Alert, 'subject'>[]): string =>
   describeSize(
     alerts.length,
     alerts.map(({ subject }) => subject.kind),

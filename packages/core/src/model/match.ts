@@ -27,7 +27,7 @@ export const matchSchema = z
 export type Match = z.infer<typeof matchSchema>;
 
 export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones'> &
-  Partial<Pick<Alert, 'severity' | 'incident'>>;
+  Partial<Pick<Alert, 'severity' | 'incident' | 'awayHosts'>>;
 
 const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefined)[]> = {
   rule: (alert) => [alert.rule],
@@ -47,12 +47,22 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   message: (alert) => alert.evidence.map(({ message }) => message),
 };
 
+const KEYS = matchSchema.keyof().options;
+
+/** What the patterns of `key` are compared with. */
+export const valuesOf = (key: keyof Match, alert: Matchable): string[] =>
+  VALUES[key](alert).filter((value) => typeof value === 'string');
+
 export function matches(match: Match, alert: Matchable): boolean {
-  return matchSchema.keyof().options.every((key) => {
+  return KEYS.every((key) => {
     const wanted = match[key];
     if (wanted === undefined) return true;
-    const values = VALUES[key](alert).filter((value) => typeof value === 'string');
-    return [wanted].flat().some((pattern) => values.some((value) => matchesGlob(pattern, value)));
+    const fits = (values: string[]): boolean =>
+      [wanted].flat().some((pattern) => values.some((value) => matchesGlob(pattern, value)));
+    // The maintenance of one node must not hide what the loss of another does.
+    return (
+      fits(valuesOf(key, alert)) || (key === 'host' && (alert.awayHosts?.every(fits) ?? false))
+    );
   });
 }
 

@@ -199,6 +199,10 @@ export const observationSchema = z.object({
   lacksRoom: z.boolean().optional(),
   /** A deployment's canaries are healthy, and it should promote them by itself. */
   promotable: z.boolean().optional(),
+  /** A new version has been asked for, and has yet to reach it. */
+  updating: z.boolean().optional(),
+  /** Somebody has submitted another version since this failed deployment. A rollback does not count. */
+  superseded: z.boolean().optional(),
   /** Rises from one sibling to the next: deployments, allocations, runs of a job. */
   order: z.number().optional(),
 

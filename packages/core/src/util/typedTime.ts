@@ -24,6 +24,10 @@ export function parseTime(typed: string, now: number): number | undefined {
   ).data;
 }
 
+/** A time that can only be in the past, such as the start of a period. There `30d` means 30 days ago. */
+export const parsePastTime = (typed: string, now: number): number | undefined =>
+  parseTime(typed, now) ?? parseTime(`${typed} ago`, now);
+
 function relative(text: string, now: number): number | undefined {
   const [, ahead, ago] = /^(?:in (.+)|(.+) ago)$/.exec(text) ?? [];
   const ms = parseDuration(

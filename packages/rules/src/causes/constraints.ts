@@ -48,6 +48,11 @@ function explain(site: Site, wanted: Constraints, provider: string): string | un
   const tests = testsOf(wanted);
   const asked = describeConstraints(wanted);
   const refused = asked ? `No available machine matches ${asked}` : 'No machine is available';
+  if ([...site.sources.values()].some(({ coverage }) => coverage?.focused))
+    return sentences(
+      refused,
+      '`stallwatch run --dry-run` reads the whole fleet, and says which constraint excludes what',
+    );
   const { all, ready } = fleetOf(site);
   if (all.length === 0)
     return sentences(refused, `Add ${provider} as a source to see which constraint excludes what`);

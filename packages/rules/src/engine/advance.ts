@@ -7,7 +7,7 @@ import { wasGivenUp } from './endings.ts';
 import type { Membership } from './incidents.ts';
 import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
-import type { Trouble } from './trouble.ts';
+import { wellSinceOf, type Trouble } from './trouble.ts';
 import { lastReads } from './witnesses.ts';
 
 /** A finding, with the settings that apply to it and the incident that its alert would be in. */
@@ -60,11 +60,25 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   }
 
   const changes = [
-    ...(before && ends ? [endAlert(site, before, ends, coveringAlert ?? open?.alert)] : []),
+    ...(before && ends
+      ? [
+          {
+            ...endAlert(site, before, ends, coveringAlert ?? open?.alert),
+            ...(ends === 'recovered' && { wellFor: site.now - (wellSinceOf(known) ?? site.now) }),
+          },
+        ]
+      : []),
     ...(open && open !== before ? [changeOf(open)] : []),
   ];
   if (!state) return { changes };
-  const next = { ...trouble, state, clock, open, evaluatedAt: site.now };
+  const next = {
+    ...trouble,
+    state,
+    clock,
+    open,
+    follows: covers.length > 0 || undefined,
+    evaluatedAt: site.now,
+  };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
 }
 
@@ -105,6 +119,7 @@ function conditionOf(
 ): Input['condition'] {
   if (found) {
     if (!found.enabled) return 'retired';
+    if (found.ignored) return 'ignored';
     return (found.rule.endsOnProgress ?? found.finding.progress?.endsAlert) &&
       site.now < deadlineOf(found, clock.since)
       ? 'progressing'
@@ -152,6 +167,8 @@ function deadlinesOf(
   const { state, open } = trouble;
   const deadlines = isEnding(state) ? [state.since + resolveAfter] : [];
   if (!found) return deadlines;
+  if (state.name === 'ignored')
+    return found.finding.timing?.until ? [found.finding.timing.until] : [];
   // An alert that is clearing for its progress goes back to firing if no more comes.
   const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
   if (since !== undefined && (open || cover === 'none')) deadlines.push(deadlineOf(found, since));

@@ -68,7 +68,9 @@ export function refreshAlert(
   severity: Severity,
 ): OpenAlert {
   const { alert } = open;
-  const { subject, evidence, hosts, zones } = identify(site, evaluation);
+  const { subject, evidence, hosts, zones, awayHosts } = identify(site, evaluation);
+  // A job's link to a node outlasts its allocations there, and the node's return by a poll or two.
+  const isPlaceLost = evaluation.finding.away && hosts.length === 0 && !awayHosts;
   const explanation = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
@@ -79,8 +81,7 @@ export function refreshAlert(
   const revised = revise(open, {
     ...explanation,
     subject: isBetterKnown ? subject : alert.subject,
-    hosts,
-    zones,
+    ...(!isPlaceLost && { hosts, zones, ...((awayHosts ?? alert.awayHosts) && { awayHosts }) }),
     severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
     evidence: [...dropped, ...evidence].slice(0, MAX_EVIDENCE),
     affected: unique([...alert.affected, ...explanation.affected]).slice(0, MAX_AFFECTED),

@@ -1,7 +1,7 @@
 import { isMachine, key, MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
 import { RULE_NAMES } from '../catalogue.ts';
 import { heardBy, lossTimesOf, wasLostIn } from '../causes/losses.ts';
-import type { Span } from '../rule.ts';
+import type { Finding, Span } from '../rule.ts';
 import { affects, Subject } from '../subject.ts';
 import { domainsUnder, hypervisorsAt } from '../topology.ts';
 import { isCovering } from './state.ts';
@@ -10,13 +10,26 @@ import type { Troubles } from './troubles.ts';
 
 type Lookup = Pick<Troubles, 'at'>;
 
-/** The troubles of whatever the subject stands on, from which `trouble` would merely follow. */
-export function coversAbove(
+/** The troubles of other subjects from which `trouble` may merely follow. */
+export function coversElsewhere(
   site: Site,
   subject: Subject,
   trouble: Trouble,
-  troubles: Lookup,
+  { finding, troubles }: { finding: Finding | undefined; troubles: Lookup },
 ): Trouble[] {
+  // A unit that had its alert before the other broke is held up by something else.
+  const awaited = coversAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
+  // To ignore a machine is to ignore what runs on it. Nothing else that is ignored speaks for others.
+  const above = coversAbove(site, subject, trouble, troubles).filter(
+    (one) => !isIgnored(one) || one.members.length > 0,
+  );
+  return [...above, ...awaited.filter((one) => !isIgnored(one))];
+}
+
+const isIgnored = ({ state }: Trouble): boolean => state.name === 'ignored';
+
+/** The troubles of whatever the subject stands on. */
+function coversAbove(site: Site, subject: Subject, trouble: Trouble, troubles: Lookup): Trouble[] {
   const anchor = site.get(trouble.anchor);
   return recordsAbove(site, subject, anchor).flatMap((record) =>
     troubles.at(record.id).filter(({ covers, rule }) => {
@@ -41,7 +54,7 @@ function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Tro
 const AWAITED_LOOKED_AT = 10;
 
 /** The troubles of the units or allocations that something waits on, and of the machines under those. */
-export const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
+const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
   awaited.slice(0, AWAITED_LOOKED_AT).flatMap((record) => {
     const machines = site
       .ancestors(record.host)
@@ -91,10 +104,17 @@ export function recordsAbove(
 export const coverSignature = (troubles: Trouble[]): string[] =>
   troubles
     .filter(({ state }) => isCovering(state))
-    .map(({ rule, anchor, open, covers }) => {
+    .map(({ rule, anchor, open, covers, state }) => {
       // To the minute, or each loss in a large outage would have all the others evaluated again.
       const span = covers?.during;
       const minutes = span && [span.from, span.to].map((time) => Math.floor(time / MINUTE));
-      return JSON.stringify([rule, anchor, open?.alert.id, covers?.rules, minutes]);
+      return JSON.stringify([
+        rule,
+        anchor,
+        open?.alert.id,
+        covers?.rules,
+        minutes,
+        state.name === 'ignored',
+      ]);
     })
     .sort();

@@ -5,7 +5,7 @@ import type { Subject } from '../subject.ts';
 import { advance, type Assessment } from './advance.ts';
 import { endAlert, withInheritance } from './alerts.ts';
 import { advanceClock, startClock } from './clock.ts';
-import { coversAbove, coversAwaited } from './cover.ts';
+import { coversElsewhere } from './cover.ts';
 import type { Evaluation } from './describe.ts';
 import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
@@ -54,12 +54,10 @@ export function decide(
     const found =
       evaluation &&
       assess(site, trouble, evaluation, isHandedOver ? without(held, first?.open) : held);
-    // A unit that had its alert before the other broke is held up by something else.
-    const awaited = coversAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
     const others =
       found?.enabled === false
         ? []
-        : [...after, ...coversAbove(site, subject, trouble, troubles), ...awaited];
+        : [...after, ...coversElsewhere(site, subject, trouble, { finding, troubles })];
     const covers = others.filter(({ state }) => isCovering(state));
     const outcome = advance(site, trouble, { found, covers, retired });
     if (outcome.trouble) after.push(outcome.trouble);
@@ -68,7 +66,7 @@ export function decide(
   return { before, after, changes: withInheritance(changes) };
 }
 
-function assess(
+export function assess(
   site: Site,
   { open, clock }: Trouble,
   evaluation: Evaluation,
@@ -112,6 +110,7 @@ function withFinding(site: Site, known: Trouble | undefined, evaluation: Evaluat
     tenant: mergeTenant(known?.tenant, tenantOf(evaluation)),
     witnesses: witnessesOf(finding).map(({ id, source, scope }) => ({ id, source, scope })),
     attempt: finding.attempt,
+    wellSince: finding.timing?.wellSince,
     covers: finding.covers,
     evaluatedAt: site.now,
     deadlines: [],

@@ -40,21 +40,27 @@ export function identify(
   site: Site,
   { rule, subject, finding }: Evaluation,
 ): Omit<Matchable, 'severity' | 'incident'> {
-  const { lead, records, isMachine } = subject;
-  const evidence = finding.evidence ?? (isMachine ? records : [finding.about]);
-  const { id, name, kind, source } = lead;
+  const evidence = finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]);
+  const away = finding.away?.() ?? [];
+  const on = finding.on ?? (away.length === 1 ? away[0] : undefined);
   return {
     site: site.name,
     rule: rule.name,
-    subject: {
-      id,
-      name,
-      kind,
-      source,
-      scope: site.scopeName(lead) ?? modelHeldFor(site, lead) ?? null,
-    },
+    subject: nameOf(site, subject),
     evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
-    ...placesOf(site, finding.on ?? finding.about),
+    ...placesOf(site, on ?? finding.about),
+    ...(away.length > 1 && { awayHosts: away.map((node) => placesOf(site, node).hosts) }),
+  };
+}
+
+export function nameOf(site: Site, { lead }: Subject): Alert['subject'] {
+  const { id, name, kind, source } = lead;
+  return {
+    id,
+    name,
+    kind,
+    source,
+    scope: site.scopeName(lead) ?? modelHeldFor(site, lead) ?? null,
   };
 }
 
@@ -108,7 +114,7 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
   return unique([...names, ...guests]).filter((name) => name !== subject.lead.name);
 }
 
-function evidenceOf(site: Site, record: Resource): Evidence {
+export function evidenceOf(site: Site, record: Resource): Evidence {
   const { source, name, status, message = '', id, kind, witness, phase } = record;
   return {
     source,

@@ -1,9 +1,11 @@
 import {
+  compareText,
   isFailureDomain,
   same,
   type Alert,
   type AlertChange,
   type Change,
+  type Pending,
   type Policy,
   type SavedState,
   type Site,
@@ -11,15 +13,17 @@ import {
 } from '@stallwatch/core';
 import { listsEveryModel } from '../rules/instanceOrphaned.ts';
 import { Subject } from '../subject.ts';
+import { subjectOf } from '../topology.ts';
 import { advance } from './advance.ts';
 import { changeOf, redateAlert } from './alerts.ts';
 import { coverSignature } from './cover.ts';
 import { decide } from './decide.ts';
-import { Incidents } from './incidents.ts';
+import { Incidents, type Known } from './incidents.ts';
 import { enginePart } from './saved.ts';
 import { Schedule } from './schedule.ts';
-import type { Trouble } from './trouble.ts';
+import { wellSinceOf, type Trouble } from './trouble.ts';
 import { inOrder, Troubles } from './troubles.ts';
+import { isPending, preview, verdictOn, type Verdict } from './verdict.ts';
 import { WorkQueue } from './workQueue.ts';
 
 /** The events that can change what a rule finds. The rest tell of alerts and notifications. */
@@ -48,7 +52,7 @@ export class Engine {
   #sourceSignature: string;
 
   constructor(
-    private readonly site: Site,
+    readonly site: Site,
     saved: SavedState = {},
   ) {
     const { troubles } = enginePart.load(saved);
@@ -67,11 +71,43 @@ export class Engine {
     return this.#troubles.all().flatMap(({ open }) => open?.alert ?? []);
   }
 
+  /** The trouble that has no alert yet, and follows from no other. The soonest due comes first. */
+  pending(): Pending[] {
+    return this.#troubles
+      .all()
+      .filter(isPending)
+      .flatMap((trouble) => preview(this.site, trouble, this.#known) ?? [])
+      .sort((a, b) => compareText(a.dueAt, b.dueAt));
+  }
+
+  /** The rule of each, which is much cheaper to tell. */
+  pendingRules(): string[] {
+    return this.#troubles.all().flatMap((trouble) => (isPending(trouble) ? trouble.rule : []));
+  }
+
+  verdictOn(subject: Subject): Verdict {
+    return verdictOn(this.site, subject, this.#known);
+  }
+
+  /** Since when the subject of an alert that is still open has worked again. */
+  wellSince({ id, subject: { id: record } }: Alert): number | undefined {
+    const subject = subjectOf(this.site, this.site.get(record));
+    const trouble = subject && this.#troubles.of(subject).find(({ open }) => open?.alert.id === id);
+    return trouble && wellSinceOf(trouble);
+  }
+
+  get #known(): Known {
+    return { troubles: this.#troubles, incidents: this.#incidents };
+  }
+
   /** When preexisting trouble that has no alert yet is due to get one. */
   preexistingDeadlines(): number[] {
     return this.#troubles
       .all()
-      .filter(({ clock, state, open }) => clock.preexisting && !open && state.name !== 'lapsed')
+      .filter(
+        ({ clock, state, open }) =>
+          clock.preexisting && !open && state.name !== 'lapsed' && state.name !== 'ignored',
+      )
       .flatMap(({ deadlines }) => deadlines);
   }
 
@@ -101,7 +137,7 @@ export class Engine {
         before,
         after,
         changes: decided,
-      } = decide(site, subject, { troubles: this.#troubles, incidents: this.#incidents, retired });
+      } = decide(site, subject, { ...this.#known, retired });
       this.#replace(before, after);
       changes.push(...decided);
       if (!same(coverSignature(before), coverSignature(after))) queue.addBelow(subject.own);

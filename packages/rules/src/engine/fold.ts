@@ -12,18 +12,18 @@ import { Engine } from './engine.ts';
 /** The projection and the rules together, in memory: what `check`, `replay` and `backtest` run. */
 export class Fold {
   readonly site: Site;
-  readonly #engine: Engine;
+  readonly engine: Engine;
   readonly #alerts = new Map<string, Alert>();
 
   constructor(site: string, vendors: Vendors, saved: SavedState = {}) {
     this.site = new Site(site, vendors, saved);
-    this.#engine = new Engine(this.site, saved);
-    for (const alert of this.#engine.openAlerts()) this.#alerts.set(alert.id, alert);
+    this.engine = new Engine(this.site, saved);
+    for (const alert of this.engine.openAlerts()) this.#alerts.set(alert.id, alert);
   }
 
   apply(event: Event): AlertChange[] {
     const step = project(this.site, event);
-    const changes = step ? this.#engine.react(step) : [];
+    const changes = step ? this.engine.react(step) : [];
     for (const { alert } of changes) this.#alerts.set(alert.id, alert);
     return changes;
   }
@@ -34,6 +34,6 @@ export class Fold {
   }
 
   save(): SavedState {
-    return { ...this.site.save(), ...this.#engine.save() };
+    return { ...this.site.save(), ...this.engine.save() };
   }
 }

@@ -9,6 +9,7 @@ import {
 } from '@stallwatch/core';
 import { outageAt } from '../causes/impact.ts';
 import type { Finding } from '../rule.ts';
+import type { Subject } from '../subject.ts';
 import { identify, type Evaluation } from './describe.ts';
 
 /** What `after: auto` needs to go by, and the least that it gives. */
@@ -17,10 +18,12 @@ const AUTO_LEAST = 5 * MINUTE;
 
 export interface Settings {
   enabled: boolean;
+  ignored: boolean;
   after: number;
   severity: Severity;
   /** For a service that is down: when that has lasted long enough to be critical. */
   criticalAt?: number;
+  severityWhenDown: Severity;
   /** The alert opens by then at the latest. */
   dueBy?: number;
 }
@@ -39,11 +42,11 @@ export function settingsFor(
 ): Settings {
   const { rule, subject, finding } = evaluation;
   const configured = site.policy.rules[rule.name];
-  let identity: Matchable | undefined;
-  const override = configured?.overrides?.find(({ match }) => {
-    identity ??= identify(site, evaluation);
-    return matches(match, match.incident ? { ...identity, incident: incidentOf() } : identity);
-  });
+  let known: Matchable | undefined;
+  const identity = (): Matchable => (known ??= identify(site, evaluation));
+  const override = configured?.overrides?.find(({ match }) =>
+    matches(match, match.incident ? { ...identity(), incident: incidentOf() } : identity()),
+  );
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
   const { after: fixed, defaultAfter = rule.after, grace = 0 } = finding.timing ?? {};
   const after = override?.after ?? fixed ?? configured?.after ?? defaultAfter;
@@ -53,10 +56,15 @@ export function settingsFor(
     criticalAt !== undefined && criticalAt <= site.now ? 'critical' : finding.severity;
   return {
     criticalAt,
+    severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
     dueBy: (override?.after ?? configured?.after) === undefined ? downAt : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
-    after:
+    ignored:
+      site.policy.ignore?.some((match) => matches(match, ownPart(identity(), subject))) ?? false,
+    after: Math.min(
       grace + (after === 'auto' ? learnedDeadline(site, finding, fixed ?? defaultAfter) : after),
+      site.policy.gate?.patience ?? Infinity,
+    ),
     severity:
       override?.severity ??
       configured?.severity ??
@@ -64,6 +72,12 @@ export function settingsFor(
       (isCritical ? 'critical' : 'warning'),
   };
 }
+
+/** A dead hypervisor is not to be ignored because one of the guests in its evidence is. */
+const ownPart = (identity: Matchable, { records }: Subject): Matchable => ({
+  ...identity,
+  evidence: identity.evidence.filter(({ id }) => records.some((own) => own.id === id)),
+});
 
 /** Three times the 95th percentile of the stage that was reached last, and at most `longest`. */
 function learnedDeadline(site: Site, { progress }: Finding, longest: number): number {

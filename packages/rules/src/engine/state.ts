@@ -11,6 +11,8 @@ export const stateSchema = z.discriminatedUnion('name', [
   z.object({ name: z.literal('blind'), since: z.number() }),
   /** Blind for so long that it no longer covers other troubles. */
   z.object({ name: z.literal('stale'), since: z.number() }),
+  /** It holds, and the configuration says to ignore it. */
+  z.object({ name: z.literal('ignored') }),
   /** Its alert is open. */
   z.object({ name: z.literal('firing') }),
   /** Its alert is open, and the condition has been gone `since`. */
@@ -28,7 +30,7 @@ export interface Input {
    * - `taken-over`: an earlier rule now describes the same subject and has no alert yet, or its state is unknown.
    * - `retired`: we have stopped watching one of its records, or the rule is switched off.
    */
-  condition: 'holds' | 'progressing' | 'gone' | 'taken-over' | 'retired';
+  condition: 'holds' | 'ignored' | 'progressing' | 'gone' | 'taken-over' | 'retired';
   /** Whether it follows from another trouble, and whether that one has an alert. */
   cover: 'none' | 'trouble' | 'alert';
   /** Polls show it past its deadline. With an alert open: they show something new that needs its own. */
@@ -64,6 +66,7 @@ export function transition(state: State, input: Input): Transition {
 function withoutAlert(state: State, input: Input): Transition {
   const { now, condition, cover } = input;
   if (condition === 'retired') return {};
+  if (condition === 'ignored') return { state: { name: 'ignored' } };
   if (condition === 'gone' || condition === 'taken-over') {
     const since = state.name === 'lapsed' ? state.since : now;
     return hasStayedAway(since, input) ? {} : { state: { name: 'lapsed', since } };
@@ -80,6 +83,8 @@ function withAlert(state: State, input: Input): Transition {
   switch (input.condition) {
     case 'retired':
       return { ends: 'retired' };
+    case 'ignored':
+      return { state: { name: 'ignored' }, ends: 'retired' };
     case 'holds':
       return { state: { name: 'firing' }, ...(input.due && { ends: 'superseded', opens: true }) };
     // "Recovered" would be false. The earlier rule's alert will supersede this one when it is due.

@@ -50,6 +50,9 @@ export const troubleSchema = z.object({
     z.object({ id: z.string(), source: z.string(), scope: z.string().optional() }),
   ),
   attempt: z.string().optional(),
+  wellSince: time.optional(),
+  /** It merely followed from another when last evaluated, even if it is blind. */
+  follows: z.boolean().optional(),
   covers: z
     .object({ rules: z.array(z.string()), during: z.object({ from: time, to: time }).optional() })
     .optional(),
@@ -58,3 +61,7 @@ export const troubleSchema = z.object({
   deadlines: z.array(time),
 });
 export type Trouble = Readonly<z.infer<typeof troubleSchema>>;
+
+/** Since when the thing has worked, while its alert waits to see that it goes on doing so. */
+export const wellSinceOf = ({ state, wellSince }: Trouble): number | undefined =>
+  wellSince ?? (state.name === 'clearing' ? state.since : undefined);

@@ -26,7 +26,8 @@ export const deploymentFailed: Rule = {
     const isNew = failed.since > (firstRead(site, failed) ?? 0);
     // A rollback can succeed between two polls, and the failure is news all the same.
     const justSeen = isNew && failed.since === site.sources.get(failed.source)?.readAt;
-    if (laterSucceeded && !justSeen) return undefined;
+    const { gate } = site.policy;
+    if (gate ? failed.superseded : laterSucceeded && !justSeen) return undefined;
     const allocation =
       subject.parts('allocation').findLast(({ attempt, message }) => attempt && message) ??
       unhealthyAllocation(subject);
@@ -38,7 +39,7 @@ export const deploymentFailed: Rule = {
       on: bad?.node,
       witnesses: [job, failed],
       evidence: [job, failed, ...(allocation ? [allocation] : [])],
-      certainty: laterSucceeded ? 'fleeting' : undefined,
+      certainty: laterSucceeded && !gate ? 'fleeting' : undefined,
       severity: neverServed ? 'critical' : 'warning',
       timing: {
         worseSince: isNew ? failed.since : undefined,

@@ -33,7 +33,11 @@ export const flapping: Rule = {
     const isAgent = record.witness === 'agent';
     return {
       about: record,
-      timing: { since: returns[FEWEST - 1], until: (returns.at(-1) ?? 0) + holdsFor },
+      timing: {
+        since: returns[FEWEST - 1],
+        until: (returns.at(-1) ?? 0) + holdsFor,
+        wellSince: record.phase === 'lost' ? undefined : returns.at(-1),
+      },
       certainty: returns.length < FEWEST ? 'doubtful' : undefined,
       covers: { rules: ['flapping'] },
       cause: () => ({

@@ -1,4 +1,5 @@
-import { listOf, MINUTE, plain, resourceId, type Resource } from '@stallwatch/core';
+import { listOf, MINUTE, plain, type Resource } from '@stallwatch/core';
+import { nodesAway, nodesMissedBy } from '../causes/away.ts';
 import { sameWords } from '../causes/common.ts';
 import { lostWithNode } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -16,6 +17,7 @@ export const placementBlocked: Rule = {
     return {
       about: job,
       evidence: deployment ? [blocked, deployment] : [blocked],
+      away: () => nodesMissedBy(site, subject),
       timing: { since: blocked.since },
       progress: { score: subject.parts('allocation', 'running').length },
       // The message names the task group before the reason.
@@ -23,7 +25,7 @@ export const placementBlocked: Rule = {
         lostWithNode(site, subject, blocked.since) ??
         sameWords(site, blocked, blocked.message?.replace(/^.*?: /, '')),
       explain() {
-        const nodes = site.dependents(resourceId(job.source, 'cluster'), 'machine');
+        const nodes = nodesAway(site, job);
         const cordoned = nodes.filter(
           ({ cordoned, phase }) => cordoned && (phase === 'running' || phase === 'removing'),
         );

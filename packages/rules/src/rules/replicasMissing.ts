@@ -1,4 +1,5 @@
 import { MINUTE, type Resource } from '@stallwatch/core';
+import { nodesMissedBy } from '../causes/away.ts';
 import { outageAt } from '../causes/impact.ts';
 import { lastEvent, lostWithNode, unhealthyAllocation } from '../causes/tasks.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -15,6 +16,7 @@ export const replicasMissing: Rule = {
     if (placed >= wanted && outageAt(subject) === undefined) return undefined;
     return {
       about,
+      away: () => nodesMissedBy(site, subject),
       progress: { score: placed },
       certainty: about.partial ? 'doubtful' : undefined,
       covers: { rules: [] },

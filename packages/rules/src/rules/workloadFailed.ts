@@ -74,7 +74,12 @@ function jobFailing(site: Site, subject: Subject, job: Resource): Finding | unde
       .filter((run) => run !== ended)
       .map(({ id }) => id),
   );
-  const allocations = subject.parts('allocation').filter(({ parent = '' }) => !over.has(parent));
+  // Whoever waits for a fix to roll out knows that the old version crashes.
+  const isOutgoing = ({ updating }: Resource): boolean =>
+    site.policy.gate !== undefined && Boolean(updating ?? job.updating);
+  const allocations = subject
+    .parts('allocation')
+    .filter((one) => !over.has(one.parent ?? '') && !isOutgoing(one));
   const failed = allocations.findLast(({ phase }) => phase === 'failed');
   const allocation = failed ?? allocations.findLast(({ retrying }) => retrying);
   if (!allocation) return undefined;

@@ -37,6 +37,8 @@ const unitFields = z.object({
   'agent-status': agentSchema,
   'workload-status': statusSchema,
   machine: text,
+  /** Set only while it differs from the application's, as after `juju refresh`. */
+  charm: text,
   /** On Kubernetes, its pod. */
   'provider-id': text,
 });

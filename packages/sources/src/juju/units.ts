@@ -56,6 +56,7 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
   return {
     ...activity,
     phase,
+    updating: Boolean(unit.charm) || undefined,
     status: workload.status,
     busy: workload.status === 'maintenance' || undefined,
     stage: steady ? undefined : stageFromMessage(message),

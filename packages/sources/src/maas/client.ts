@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { MINUTE, unique } from '@stallwatch/core';
+import { chunks, MINUTE, unique } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
-import type { Client, ClientContext, PollResult } from '../source.ts';
+import type { Client, ClientContext, Focus, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import { Allocations } from './allocations.ts';
 import { MaasApi } from './api.ts';
@@ -75,9 +75,11 @@ export class MaasClient implements Client {
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
+    const { focus } = this.context;
     await this.#followFeed(signal);
     await this.#readAccount(signal);
-    if (this.#cursor) await this.#readChanges(signal);
+    if (focus) await this.#readOnly(focus, signal);
+    else if (this.#cursor) await this.#readChanges(signal);
     else await this.#listAll(signal);
 
     const machines = this.#inventory.machines();
@@ -89,6 +91,7 @@ export class MaasClient implements Client {
       agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
       bootResources: this.#bootResources,
       admin: this.#admin,
+      ...(focus && { focused: true }),
     };
     signal.throwIfAborted();
     return { data, restAgeMs: this.#inventory.ageMs };
@@ -152,7 +155,10 @@ export class MaasClient implements Client {
     this.#cursor = feed?.cursor;
     if (!feed) return this.#attempts.forget();
     const events = feed.events.filter(({ type }) => type !== ROUTINE_EVENT);
-    this.#inventory.markDue(events.flatMap(({ node }) => node ?? []));
+    const named = events.flatMap(({ node }) => node ?? []);
+    this.#inventory.markDue(
+      this.context.focus ? named.filter((id) => this.#inventory.has(id)) : named,
+    );
     this.#attempts.follow(events);
   }
 
@@ -193,15 +199,29 @@ export class MaasClient implements Client {
     await this.#inventory.readDue(signal);
   }
 
-  async #readChanges(signal: AbortSignal): Promise<void> {
+  /** Lists no fleet. The feed then says which of these few machines to read again. */
+  async #readOnly({ names }: Focus, signal: AbortSignal): Promise<void> {
     const inventory = this.#inventory;
-    // So few cost no more than a slice of the sweep.
-    if (inventory.size <= SLICE && inventory.dueCount <= SLICE) {
-      inventory.takeAll(parseMachines(await this.#api.listMachines([], signal)));
-      return inventory.readDue(signal);
+    if (!this.#cursor) {
+      const cursor = await endOfFeed(this.#api, signal);
+      for (const some of chunks(names, SLICE))
+        inventory.take(
+          parseMachines(
+            await this.#api.listMachines(
+              some.map((name) => ['hostname', name]),
+              signal,
+            ),
+          ),
+        );
+      inventory.markOldest(inventory.size);
+      this.#cursor = cursor;
     }
-    const now = monotonic();
-    inventory.markOldest(this.#sweepSize(now));
+    this.#markMovingAndClaimed();
+    await inventory.readDue(signal);
+  }
+
+  #markMovingAndClaimed(): void {
+    const inventory = this.#inventory;
     inventory.markDue(
       this.#wellFormed()
         .filter(isMoving)
@@ -212,6 +232,18 @@ export class MaasClient implements Client {
       .filter((id) => SYSTEM_ID.test(id) && !inventory.has(id));
     inventory.markDue(claimed.filter((id) => !this.#askedFor.has(id)));
     this.#askedFor = new Set(claimed);
+  }
+
+  async #readChanges(signal: AbortSignal): Promise<void> {
+    const inventory = this.#inventory;
+    // So few cost no more than a slice of the sweep.
+    if (inventory.size <= SLICE && inventory.dueCount <= SLICE) {
+      inventory.takeAll(parseMachines(await this.#api.listMachines([], signal)));
+      return inventory.readDue(signal);
+    }
+    const now = monotonic();
+    inventory.markOldest(this.#sweepSize(now));
+    this.#markMovingAndClaimed();
     await inventory.readDue(signal);
     this.#sweptAt = now;
 

@@ -56,5 +56,7 @@ export const dataSchema = z.object({
   /** Machines that still exist, and that the key may no longer see. They are not in `machines`. */
   hidden: z.array(z.string()).nullish(),
   admin: flag,
+  /** `machines` has only those that somebody waits for. */
+  focused: flag,
 });
 export type Data = z.infer<typeof dataSchema>;

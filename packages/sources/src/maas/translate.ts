@@ -13,6 +13,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   );
   reading.coverage.images = resources && imagesIn(resources);
   reading.coverage.seesAll = data.admin ?? undefined;
+  reading.coverage.focused = data.focused ?? undefined;
   reading.coverage.hidden = data.hidden?.map((id) => reading.id('machine', id));
   const models = new Map(
     Object.entries(data.agentNames ?? {}).flatMap(([uuid, ids]) =>

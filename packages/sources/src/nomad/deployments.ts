@@ -1,6 +1,6 @@
 import { sumBy, type Observation, type Phase } from '@stallwatch/core';
 import { instant, lookUp } from '../wire.ts';
-import { millis, type Allocation, type Deployment } from './schema.ts';
+import { millis, type Allocation, type Deployment, type Job } from './schema.ts';
 
 const PHASES: Record<string, Phase> = {
   initializing: 'provisioning',
@@ -47,6 +47,18 @@ export function deploymentState(
     promotable: (phase === 'provisioning' && ready.length > 0) || undefined,
     order: deployment.CreateIndex,
   };
+}
+
+/** Nomad's own rollback is a new version too, with a deployment of its own. */
+export function isSuperseded(deployment: Deployment, job: Job, all: Deployment[]): boolean {
+  if (deployment.Status !== 'failed') return false;
+  const [next] = all
+    .filter(({ CreateIndex }) => CreateIndex > deployment.CreateIndex)
+    .sort((a, b) => a.CreateIndex - b.CreateIndex);
+  const last = deployment.StatusDescription?.includes('rolling back to job version')
+    ? next
+    : deployment;
+  return last !== undefined && last.JobSpecModifyIndex !== job.JobModifyIndex;
 }
 
 /** The task groups whose canaries are to be promoted, if all of those are healthy. */

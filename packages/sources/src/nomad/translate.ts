@@ -2,7 +2,7 @@ import { groupBy, maxBy, unique, type Kind, type Observation, type Phase } from 
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { allocationState, isServing, taskToRead } from './allocations.ts';
-import { deploymentState, replicasOf } from './deployments.ts';
+import { deploymentState, isSuperseded, replicasOf } from './deployments.ts';
 import { blockage, mayBeOpen, neglect, queuedIn } from './evaluations.ts';
 import { timesOfRun } from './runs.ts';
 import {
@@ -130,11 +130,15 @@ function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFaul
       hostname: replaced ? undefined : node.Name,
       cordoned: node.Drain || node.SchedulingEligibility === 'ineligible' || undefined,
       hardware: node.Datacenter ? { zone: node.Datacenter } : undefined,
-      message: node.StatusDescription ?? undefined,
+      message:
+        node.StatusDescription || (isIneligible(node) ? 'Ineligible for new work' : undefined),
       ...(replaced ? { phase: 'finished', status: node.Status } : nodeState(node)),
     });
   }
 }
+
+const isIneligible = ({ Status, Drain, SchedulingEligibility }: Node): boolean =>
+  Status === 'ready' && !Drain && SchedulingEligibility === 'ineligible';
 
 function nodeState({
   Status,
@@ -235,6 +239,7 @@ function addJob(
       host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
       task: taskToRead(allocation),
+      updating: (isLive(allocation) && (allocation.JobVersion ?? 0) < newestVersion) || undefined,
       workload: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
       ...allocationState(allocation, { replaced, predecessors, at: reading.at }),
     };
@@ -245,6 +250,7 @@ function addJob(
       ...part('deployment', deployment),
       name: `${name} v${deployment.JobVersion ?? 0}`,
       ...deploymentState(deployment, parts.allocations),
+      superseded: isSuperseded(deployment, job, parts.deployments) || undefined,
     });
   }
 
@@ -261,6 +267,7 @@ function addJob(
     scope,
     order: job.CreateIndex ?? undefined,
     replicas,
+    updating: (!over && isUpdating(job, parts)) || undefined,
     onEveryNode: job.Type === 'system' || undefined,
     ...(isService && serviceState(parts, reading.at)),
     partial: parts.partial || undefined,
@@ -304,6 +311,17 @@ function serviceState(
     serving: { working, wanted: latest && replicasOf(latest).wanted },
     cameUp: latest?.Status === 'successful' || undefined,
   };
+}
+
+/** Whether the scheduler has yet to take up the last change, or an older version still runs without a deployment. */
+function isUpdating(job: Job, { evaluations, deployments, allocations }: JobParts): boolean {
+  if (evaluations.some(({ Status, WaitUntil }) => Status === 'pending' && !instant(WaitUntil)))
+    return true;
+  if (deployments.some(({ JobSpecModifyIndex }) => JobSpecModifyIndex === job.JobModifyIndex))
+    return false;
+  const running = allocations.filter(({ ClientStatus }) => ClientStatus === 'running');
+  const newest = maxBy(allocations, ({ JobVersion }) => JobVersion ?? 0)?.JobVersion;
+  return job.Type !== 'batch' && running.some(({ JobVersion }) => JobVersion !== newest);
 }
 
 const isLive = ({ DesiredStatus, ClientStatus }: Allocation): boolean =>

@@ -70,6 +70,44 @@ export async function historyOf(
   return rows.reverse();
 }
 
+/** The records that have run on any of these machines, the newest first. */
+export async function idsOn(
+  db: Database,
+  { site, hosts, to }: { site: string; hosts: StatusRecord[]; to: number },
+): Promise<string[]> {
+  const rows = await select(
+    db,
+    z.object({ id: z.string() }),
+    `SELECT id FROM stored_history
+    WHERE site = {site:String} AND has({hosts:Array(String)}, concat(source, ' ', host)) AND at <= ${timeParam('to')}
+    GROUP BY id ORDER BY max(version) DESC, id LIMIT ${MAX_RECORDS}`,
+    { site, hosts: hosts.map(({ source, name }) => `${source} ${name}`), to },
+  );
+  return rows.map(({ id }) => id);
+}
+
+/** The newest `limit` changes of state in a period, at every site, oldest first. */
+export async function changesIn(
+  db: Database,
+  query: { from: number; to: number; limit: number },
+): Promise<HistoryRow[]> {
+  const [from, to] = [timeParam('from'), timeParam('to')];
+  // A day begins with a copy of every record, so each change has a row before it to be compared with.
+  const days = `day BETWEEN toDate(${from}) AND toDate(${to}) AND at <= ${to}`;
+  const rows = await select(
+    db,
+    changeSchema,
+    `SELECT ${RECORD_COLUMNS}, at, change FROM (
+      SELECT *, lagInFrame((phase, status, message)) OVER (PARTITION BY site, id ORDER BY version) AS earlier
+      FROM status_history WHERE ${days}
+        AND (site, id) IN (SELECT site, id FROM stored_history WHERE ${days} AND at >= ${from} AND change != 'baseline'))
+    WHERE at >= ${from} AND change != 'baseline' AND (change != 'changed' OR earlier != (phase, status, message))
+    ORDER BY at DESC, version DESC, id DESC LIMIT {limit:UInt32}`,
+    query,
+  );
+  return rows.reverse();
+}
+
 export const historySpanSchema = z.object({
   from: z.iso.datetime().nullable(),
   to: z.iso.datetime().nullable(),

@@ -1,26 +1,38 @@
 import type { TargetFlags } from '@stallwatch/app';
-import { localTime, plain, type Alert } from '@stallwatch/core';
+import { localTime, plain, UserError, type Alert, type Pending } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
-import { alertColumns, describeAlert } from '../alertText.ts';
+import { alertColumns, describeAlert, describeDue, severityStyle } from '../alertText.ts';
 import { allOf, noteIfUnwatched, withApi } from '../api.ts';
-import { printRows, type FormatFlags } from '../table.ts';
+import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { paint, periodFlags, print, printNote, timeFlag } from '../terminal.ts';
 
 type Filter = 'at' | 'from' | 'to' | 'site' | 'rule' | 'severity';
-type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>> & { open?: boolean };
+type Flags = TargetFlags &
+  FormatFlags &
+  Partial<Record<Filter, string>> & { open?: boolean; pending?: boolean };
 
 const ALERTS_IN_A_TABLE = 200;
 
 export async function alerts(id: string | undefined, flags: Flags): Promise<void> {
   const at = timeFlag('--at', flags.at);
+  if (flags.pending && id)
+    throw new UserError('Pending trouble has no id yet. Run `stallwatch why NAME` for one.');
+  if (flags.pending) return listPending(flags, at);
   if (id) return showAlert(await withApi(flags, (api) => api('alert', { id, at })), flags);
   const { site, rule, severity } = flags;
   const query = { at, ...periodFlags(flags), site, rule, severity };
   const forPeople = !flags.json && !flags.csv;
+  let pending = 0;
   const pages = await withApi(flags, async (api) => {
     if (!forPeople) return allOf(api, 'alerts', { ...query, state: flags.open ? 'open' : 'all' });
     const open = await allOf(api, 'alerts', { ...query, state: 'open' });
     if (open[0]?.items.length === 0) await noteIfUnwatched(api);
+    // This only adds a remark, so it must not cost the list.
+    if (!query.from && !query.to)
+      pending = await api('pending', { at, site, rule, severity, limit: 0 }).then(
+        ({ total }) => total,
+        () => 0,
+      );
     return flags.open
       ? open
       : [...open, ...(await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE))];
@@ -47,8 +59,32 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
         ? 'No alert is open.'
         : 'There are no alerts.',
   });
+  if (pending > 0)
+    printNote(
+      `Pending, with no alert yet: ${pending}. Add --pending to see ${pending === 1 ? 'it' : 'them'}.`,
+    );
   if (forPeople && pages.at(-1)?.next)
     printNote('Older alerts are left out. Use --from and --to, or --csv, for those.');
+}
+
+async function listPending(flags: Flags, at: string | undefined): Promise<void> {
+  const { site, rule, severity } = flags;
+  const {
+    items,
+    caveats,
+    at: now,
+  } = await withApi(flags, (api) => api('pending', { at, site, rule, severity, limit: 1_000_000 }));
+  const columns: Column<Pending>[] = [
+    { name: 'due', value: ({ dueAt }) => dueAt, show: (one) => describeDue(one, Date.parse(now)) },
+    { name: 'severity', value: (one) => one.severity, style: severityStyle },
+    { name: 'rule', value: (one) => one.rule },
+    { name: 'scope', value: ({ subject }) => subject.scope },
+    { name: 'subject', value: ({ subject }) => subject.name },
+    timeColumn('since', ({ since }) => since),
+    { name: 'why', value: ({ cause, summary }) => cause ?? summary },
+  ];
+  printRows(items, columns, { flags, empty: 'No trouble is pending.' });
+  for (const caveat of caveats) printNote(caveat);
 }
 
 function showAlert({ alert, activity }: Output<'alert'>, flags: FormatFlags): void {

@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import {
   configSchema,
   externalUrlOf,
@@ -10,6 +10,7 @@ import {
   runInstance,
   SERVICES,
   sitesOf,
+  type Config,
   type Instance,
 } from '@stallwatch/app';
 import {
@@ -21,9 +22,10 @@ import {
   UserError,
   type AlertChange,
 } from '@stallwatch/core';
-import { createLogger, shutdownSignal, runTasks } from '@stallwatch/runtime';
+import { createLogger, runTasks, shutdownSignal } from '@stallwatch/runtime';
 import { DEMO_SETTINGS, startDemoFleet, type DemoFleet, type Gateway } from '@stallwatch/simulator';
 import { sourceType } from '@stallwatch/sources';
+import { stringify } from 'yaml';
 import { describeAlert } from '../alertText.ts';
 import { paint, print } from '../terminal.ts';
 
@@ -54,22 +56,26 @@ export async function demo(flags: Flags): Promise<void> {
 
 async function standAlone(fleet: DemoFleet, flags: Flags, signal: AbortSignal): Promise<void> {
   const listen = flags.listen ?? `127.0.0.1:${(await isFree(USUAL_PORT)) ? USUAL_PORT : 0}`;
-  const settings = parseInput(configSchema, { ...DEMO_SETTINGS, listen, sources: fleet.sources });
-  const dataDir = flags.dataDir ?? mkdtempSync(join(tmpdir(), 'stallwatch-demo-'));
+  const folder = mkdtempSync(join(tmpdir(), 'stallwatch-demo-'));
+  // A real file, so that `wait` finds the simulators, and `reload` has something to read.
+  const file = join(folder, 'stallwatch.yaml');
+  const dataDir = resolve(flags.dataDir ?? join(folder, 'data'));
+  const load = (): Promise<Config> => loadConfig({ config: file });
   const onReady = (url: string): Gateway => {
+    const program = relative('', process.argv[1] ?? '');
     print(`Open ${paint('cyan', url)}, or in another terminal try:`);
-    print(shell`  node ${relative('', process.argv[1] ?? '')} timeline cedar --url ${url}`);
+    print(shell`  node ${program} timeline cedar --url ${url}`);
+    print(shell`  node ${program} why prod --url ${url}`);
+    print(shell`  node ${program} wait model=prod --config ${file}`);
     print('Things will start to go wrong in a few seconds. Ctrl-C stops it.\n');
     return { url };
   };
-  await runDemo(
-    fleet,
-    { config: { ...settings, dataDir }, services: SERVICES },
-    onReady,
-    signal,
-  ).finally(() => {
-    if (!flags.dataDir) rmSync(dataDir, { recursive: true, force: true });
-  });
+  try {
+    writeFileSync(file, stringify({ ...DEMO_SETTINGS, listen, dataDir, sources: fleet.sources }));
+    await runDemo(fleet, { config: await load(), load, services: SERVICES }, onReady, signal);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 async function joinCluster(fleet: DemoFleet, flags: Flags, signal: AbortSignal): Promise<void> {
@@ -98,7 +104,7 @@ async function joinCluster(fleet: DemoFleet, flags: Flags, signal: AbortSignal):
 /** Runs the services, and once they are ready, the fleet's incidents. */
 function runDemo(
   fleet: DemoFleet,
-  instance: Pick<Instance, 'config' | 'services'>,
+  instance: Pick<Instance, 'config' | 'services' | 'load'>,
   gatewayAt: (url: string) => Gateway,
   signal: AbortSignal,
 ): Promise<void> {

@@ -15,11 +15,7 @@ export async function record(
   if (flags.for !== undefined && !length)
     throw new UserError('--for: write a duration such as 30m.');
   const config = await loadConfig(flags);
-  const watchers = await Watcher.forAll(
-    sourcesOf(config, process.env),
-    process.env,
-    config.dataDir,
-  );
+  const watchers = await Watcher.forAll(sourcesOf(config, process.env), process.env, config);
   const output = file && file !== '-' ? await create(file) : undefined;
   const writes = new Queue();
   let polls = 0;

@@ -1,27 +1,35 @@
 import type { Api, TargetFlags } from '@stallwatch/app';
-import { formatDuration, localTime, SECOND, UserError } from '@stallwatch/core';
+import { compareText, formatDuration, localTime, SECOND, UserError } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import { readText } from '@stallwatch/runtime';
 import { withApi } from '../api.ts';
 import { listCandidates } from '../names.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
-import { periodFlags, print, printJson } from '../terminal.ts';
+import { periodFlags, print, printJson, printNote } from '../terminal.ts';
 
 type Flags = TargetFlags & FormatFlags & { from?: string; to?: string };
 
 /** The timeline of what is called `name`, or else of the subject of the alert with that id. */
-async function findTimeline(api: Api, name: string, period: object): Promise<Output<'timeline'>> {
+async function findTimeline(
+  api: Api,
+  name: string | undefined,
+  period: object,
+): Promise<Output<'timeline'>> {
   try {
     return await api('timeline', { name, ...period });
   } catch (error) {
-    if (!(error instanceof UserError && error.code === 'NOT_FOUND' && /^[0-9a-f]{6,}$/.test(name)))
+    if (!(
+      error instanceof UserError &&
+      error.code === 'NOT_FOUND' &&
+      /^[0-9a-f]{6,}$/.test(name ?? '')
+    ))
       throw error;
     const { alert } = await api('alert', { id: name }).catch(() => Promise.reject(error));
     return api('timeline', { name: `${alert.site}:${alert.subject.id}`, ...period });
   }
 }
 
-export async function timeline(name: string, flags: Flags): Promise<void> {
+export async function timeline(name: string | undefined, flags: Flags): Promise<void> {
   const period = periodFlags(flags);
   const result = await withApi(flags, (api) => findTimeline(api, name, period)).catch(
     listCandidates,
@@ -37,11 +45,16 @@ export async function timeline(name: string, flags: Flags): Promise<void> {
     { name: 'about', value: (entry) => entry.name },
     { name: 'what', value: ({ text }) => text },
   ];
-  printRows([...result.earlier, ...result.entries], columns, {
+  const entries = [...result.entries, ...result.workloads].sort((a, b) => compareText(a.at, b.at));
+  printRows([...result.earlier, ...entries], columns, {
     flags,
     json: result,
-    empty: 'Nothing happened to it in that period.',
+    empty: name
+      ? 'Nothing happened to it in that period.'
+      : `No change is stored from ${localTime(result.from)} to ${localTime(result.to)}.`,
   });
+  if (result.truncated)
+    printNote('The earliest entries are left out. Choose a shorter period with --from and --to.');
   if (flags.json ?? flags.csv) return;
   if (result.disagreements.length > 0) print();
   for (const { from, to } of result.disagreements) {
@@ -52,10 +65,17 @@ export async function timeline(name: string, flags: Flags): Promise<void> {
   }
 }
 
-export async function report(alert: string | undefined, flags: Flags): Promise<void> {
-  if (!alert && !flags.from)
-    throw new UserError('Name an alert, or give a period with --from and --to.');
-  const result = await withApi(flags, (api) => api('report', { alert, ...periodFlags(flags) }));
+export async function report(
+  alert: string | undefined,
+  flags: Flags & { brief?: boolean },
+): Promise<void> {
+  if (!alert && !flags.from && !flags.brief)
+    throw new UserError(
+      'Name an alert, give a period with --from and --to, or ask for a handover with --brief.',
+    );
+  const result = await withApi(flags, (api) =>
+    api('report', { alert, brief: flags.brief && 'true', ...periodFlags(flags) }),
+  );
   if (flags.json) printJson(result);
   else print(result.markdown.trimEnd());
 }

@@ -10,7 +10,13 @@ import {
 import { pollOnce, problemsIn, Watcher } from '@stallwatch/collector';
 import { groupBy, listOf, UserError, type AlertChange } from '@stallwatch/core';
 import { forecast } from '@stallwatch/review';
-import { createLogger, shutdownSignal, type Logger } from '@stallwatch/runtime';
+import {
+  catchHangups,
+  createLogger,
+  shutdownSignal,
+  type Environment,
+  type Logger,
+} from '@stallwatch/runtime';
 import { printAlerts } from '../alertText.ts';
 import { requireKnown } from '../names.ts';
 import type { FormatFlags } from '../table.ts';
@@ -20,14 +26,19 @@ type Flags = ConfigFlags & FormatFlags & { dryRun?: boolean; source?: string[] }
 
 export async function run(names: string[], flags: Flags): Promise<void> {
   const signal = shutdownSignal();
-  const loaded = await loadConfig(flags);
-  const config = { ...loaded, sources: sourcesOf(loaded, process.env) };
+  const onReloadRequest = flags.dryRun ? undefined : catchHangups();
+  const load = async (env: Environment): Promise<Config> => {
+    const loaded = await loadConfig(flags, { env });
+    const sources = sourcesOf(loaded, env);
+    requireKnown(
+      'source',
+      flags.source ?? [],
+      sources.map(({ name }) => name),
+    );
+    return { ...loaded, sources };
+  };
+  const config = await load(process.env);
   requireKnown('service', names, SERVICES);
-  requireKnown(
-    'source',
-    flags.source ?? [],
-    config.sources.map(({ name }) => name),
-  );
   if (flags.dryRun) return dryRun(config, flags, signal);
 
   const services = SERVICES.filter((service) => names.length === 0 || names.includes(service));
@@ -50,6 +61,8 @@ export async function run(names: string[], flags: Flags): Promise<void> {
       config,
       services,
       only: flags.source,
+      load,
+      onReloadRequest,
       logger,
       onReady,
       onAlert: (change) => logAlert(logger, change),
@@ -67,7 +80,7 @@ function logAlert(logger: Logger, { alert, revision }: AlertChange): void {
 
 async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promise<void> {
   const sources = (config.sources ?? []).filter(({ name }) => flags.source?.includes(name) ?? true);
-  const watchers = await Watcher.forAll(sources, process.env, config.dataDir);
+  const watchers = await Watcher.forAll(sources, process.env, config);
   const polls = await pollOnce(watchers, signal, (watcher, progress) =>
     printNote(`${watcher.config.name}: ${progress}`),
   ).finally(() => Promise.all(watchers.map(({ client }) => client.close())));

@@ -5,6 +5,7 @@ import {
   backtestSchema,
   suppressionSchema,
   suppressionsOf,
+  writeBrief,
   writeReport,
 } from '@stallwatch/review';
 import {
@@ -69,16 +70,23 @@ export const deliveries = route({
 export const report = route({
   method: 'GET',
   path: '/v1/report',
-  summary: 'Markdown for a post-mortem, on an alert, an incident or a period',
+  summary:
+    'Markdown for a post-mortem, on an alert, an incident or a period. With `brief`, a handover',
   access: 'read',
   input: z
-    .strictObject({ alert: z.string().optional(), ...periodKeys })
+    .strictObject({ alert: z.string().optional(), brief: z.stringbool().optional(), ...periodKeys })
     .refine(
-      ({ alert, from }) => Boolean(alert) || from !== undefined,
+      ({ alert, brief }) => !(alert && brief),
+      'a brief is on all that is open, so leave out the alert',
+    )
+    .refine(
+      ({ alert, brief, from }) => Boolean(alert ?? brief) || from !== undefined,
       'name an alert, or give `from`',
     ),
   output: z.object({ markdown: z.string() }),
-  handle: async (query, { db }) => ({ markdown: await writeReport(db, query) }),
+  handle: async ({ brief, ...query }, context) => ({
+    markdown: await (brief ? writeBrief(context, query) : writeReport(context.db, query)),
+  }),
 });
 
 export const backtest = route({
@@ -93,7 +101,7 @@ export const backtest = route({
       .unknown()
       .optional()
       .describe(
-        '`rules` and `resolveAfter`, as in the configuration file. Default: what was logged',
+        '`rules`, `ignore` and `resolveAfter`, as in the configuration file. Default: what was logged',
       ),
   }),
   output: backtestSchema,

@@ -1,4 +1,4 @@
-import { resolveName, timelineOf, timelineSchema } from '@stallwatch/review';
+import { findTimeline, timelineSchema } from '@stallwatch/review';
 import {
   durationRowSchema,
   fleetFilterSchema,
@@ -76,12 +76,11 @@ export const timeline = route({
   method: 'GET',
   path: '/v1/timeline',
   summary:
-    'The merged history of one machine, unit or job. An ambiguous name gives 409 and `candidates`',
+    'The merged history of one machine, unit or job, or with no name of everything. An ambiguous name gives 409 and `candidates`',
   access: 'read',
-  input: z.strictObject({ name: z.string().min(1).max(1000), ...periodKeys }),
+  input: z.strictObject({ name: z.string().min(1).max(1000).optional(), ...periodKeys }),
   output: timelineSchema,
-  handle: async ({ name, ...period }, { db }) =>
-    timelineOf(db, await resolveName(db, name), period),
+  handle: (query, { db }) => findTimeline(db, query),
 });
 
 export const durations = route({

@@ -18,7 +18,7 @@ export function TimelineView(): JSX.Element {
   const name = param('name');
   // No `at` here: a rewound page needs the later changes too, to step forward to them.
   const query = useQuery<'timeline'>(name && '/v1/timeline', { name });
-  useTitle(plain(query.data?.subject.name ?? name ?? 'Timeline'));
+  useTitle(plain(query.data?.subject?.name ?? name ?? 'Timeline'));
 
   if (!name || query.failure?.status === 404) {
     return (
@@ -30,12 +30,23 @@ export function TimelineView(): JSX.Element {
   }
   if (query.failure?.candidates.length)
     return <Candidates name={name} all={query.failure.candidates} />;
-  return <Loaded query={query}>{(timeline) => <TimelineDetails timeline={timeline} />}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {(timeline) =>
+        timeline.subject && <TimelineDetails timeline={timeline} subject={timeline.subject} />
+      }
+    </Loaded>
+  );
 }
 
-function TimelineDetails({ timeline }: { timeline: Timeline }): JSX.Element {
+function TimelineDetails({
+  timeline,
+  subject,
+}: {
+  timeline: Timeline;
+  subject: NonNullable<Timeline['subject']>;
+}): JSX.Element {
   const { at = Infinity, now } = useClock();
-  const { subject } = timeline;
   const time = Math.min(at, Date.parse(timeline.to));
   const range = visibleRange(timeline, time);
   const statuses = statusesAt(timeline, time);

@@ -1,0 +1,35 @@
+import { Watcher } from '@stallwatch/collector';
+import type { ListenerSettings } from '@stallwatch/gateway';
+import { Sender } from '@stallwatch/notify';
+import { serverCertificate, type Environment } from '@stallwatch/runtime';
+import { externalUrlOf, sitesOf, type Config } from './config/index.ts';
+import type { Instance } from './options.ts';
+
+// What the services are made of. Each reads its files and credentials, and sends nothing yet.
+
+export function watchersOf(
+  { services, only }: Instance,
+  config: Config,
+  env: Environment,
+): Promise<Watcher[]> {
+  const sources = services.includes('collector') ? (config.sources ?? []) : [];
+  return Watcher.forAll(
+    sources.filter(({ name }) => only?.includes(name) ?? true),
+    env,
+    config,
+  );
+}
+
+export const sendersOf = ({ services }: Instance, { receivers }: Config, url: string): Sender[] =>
+  services.includes('alerter') || services.includes('projector')
+    ? receivers.map((receiver) => new Sender(receiver, url))
+    : [];
+
+/** `port` is the one in use, where the configuration leaves the choice to the system. */
+export const listenerSettings = (config: Config, port = config.listen.port): ListenerSettings => ({
+  certificate: config.tls && serverCertificate(config.tls),
+  tokens: config.tokens,
+  externalUrl: externalUrlOf({ ...config, listen: { ...config.listen, port } }),
+  sites: sitesOf(config),
+  heartbeats: config.heartbeats,
+});

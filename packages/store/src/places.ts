@@ -1,0 +1,40 @@
+import { isMachine, type Alert, type Resource, type Site } from '@stallwatch/core';
+
+/** What `stats` groups by. Each is empty where it does not apply. */
+export interface Place {
+  /** By the provider's name, which outlasts each tenant. */
+  machine: string;
+  /** The hypervisor, scheduler's node or host that it runs on. */
+  node: string;
+  zone: string;
+  image: string;
+}
+
+/** A scheduler's node, which joins by itself and is not provisioned. */
+export const isNode = (site: Site, { parent }: Resource): boolean =>
+  site.get(parent)?.kind === 'cluster';
+
+/** `records` are the witnesses of one thing. */
+export function placeOf(site: Site, records: Resource[]): Place {
+  const [first] = records;
+  const host = first && !isMachine(first) ? site.get(first.host) : undefined;
+  const machine = (host ? site.records(host.subject) : records).filter(isMachine);
+  const lead = machine.find(({ witness }) => witness === 'provider') ?? machine[0];
+  const node =
+    machine.find((one) => isNode(site, one)) ?? records.find(({ kind }) => kind === 'hypervisor');
+  return {
+    machine: lead?.name ?? '',
+    node: node?.name ?? (lead && site.hostName(lead)) ?? '',
+    zone: [lead, ...machine].find((one) => one?.hardware?.zone)?.hardware?.zone ?? '',
+    image: [lead, ...machine].find((one) => one?.image)?.image ?? '',
+  };
+}
+
+export function placeOfAlert(
+  site: Site,
+  { subject, hosts: [host = ''], zones: [zone = ''] }: Alert,
+): Place {
+  if (subject.kind === 'job') return { machine: host, node: host, zone, image: '' };
+  const place = placeOf(site, site.records(site.get(subject.id)?.subject ?? subject.id));
+  return { ...place, zone: place.zone || zone };
+}

@@ -1,0 +1,72 @@
+import { iso, pendingSchema, severitySchema } from '@stallwatch/core';
+import {
+  caveatsOf,
+  enginesAt,
+  statsOf,
+  statsSchema,
+  timeOf,
+  whyOf,
+  whySchema,
+} from '@stallwatch/review';
+import { statsGroupingSchema } from '@stallwatch/store';
+import { z } from 'zod';
+import { periodKeys, route, timeSchema } from '../route.ts';
+import { requireRule } from '../spelling.ts';
+
+export const why = route({
+  method: 'GET',
+  path: '/v1/why',
+  summary:
+    'What a model, job, unit, machine or alert waits on. An ambiguous name gives 409 and `candidates`',
+  access: 'read',
+  input: z.strictObject({ name: z.string().min(1).max(1000), at: timeSchema.optional() }),
+  output: whySchema,
+  handle: (query, context) => whyOf(context, query),
+});
+
+export const pending = route({
+  method: 'GET',
+  path: '/v1/pending',
+  summary: 'Trouble that has no alert yet, the soonest due first',
+  access: 'read',
+  input: z.strictObject({
+    at: timeSchema.optional(),
+    site: z.string().optional(),
+    rule: z.string().optional(),
+    severity: severitySchema.optional(),
+    limit: z.coerce.number().int().min(0).max(1_000_000).default(1000),
+  }),
+  output: z.object({
+    at: z.iso.datetime().describe('The time that it is of'),
+    items: z.array(pendingSchema),
+    total: z.int(),
+    caveats: z.array(z.string()).describe('Why this may be out of date or incomplete'),
+  }),
+  async handle({ rule, severity, limit, ...query }, context) {
+    requireRule(rule);
+    const engines = await enginesAt(context, query);
+    const items = engines
+      .flatMap((engine) => engine.pending())
+      .filter(
+        (one) => (rule ?? one.rule) === one.rule && (severity ?? one.severity) === one.severity,
+      )
+      .sort((a, b) => Date.parse(a.dueAt) - Date.parse(b.dueAt));
+    return {
+      at: iso(timeOf(engines, query.at)),
+      items: items.slice(0, limit),
+      total: items.length,
+      caveats: caveatsOf(engines, query.at ?? Date.now()),
+    };
+  },
+});
+
+export const stats = route({
+  method: 'GET',
+  path: '/v1/stats',
+  summary:
+    'Provisioning attempts, incidents and the worst offenders, by default of the last 30 days',
+  access: 'read',
+  input: z.strictObject({ by: statsGroupingSchema.optional(), ...periodKeys }),
+  output: statsSchema,
+  handle: (query, { db }) => statsOf(db, query),
+});

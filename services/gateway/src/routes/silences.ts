@@ -1,0 +1,162 @@
+import { randomUUID } from 'node:crypto';
+import {
+  DAY,
+  durationSchema,
+  groupBy,
+  instantSchema,
+  iso,
+  matchSchema,
+  unique,
+  type Silence,
+} from '@stallwatch/core';
+import { coverageOf, enginesAt, markOf, silenceCoverageSchema } from '@stallwatch/review';
+import { listSilences, type SiteSilence } from '@stallwatch/store';
+import { z } from 'zod';
+import { HttpError } from '../httpError.ts';
+import { route, timeSchema } from '../route.ts';
+import { checkSpelling } from '../spelling.ts';
+import { author, comment, openAlert } from './acting.ts';
+
+const silenceViewSchema = z.object({
+  id: z.string(),
+  match: matchSchema.nullable(),
+  alerts: z.array(z.string()),
+  incident: z.string().nullable(),
+  startsAt: z.iso.datetime(),
+  endsAt: z.iso.datetime(),
+  author: z.string(),
+  comment: z.string(),
+});
+
+const viewOf = ({
+  id,
+  match,
+  alerts,
+  incident,
+  startsAt,
+  endsAt,
+  author,
+  comment,
+}: Silence): z.infer<typeof silenceViewSchema> => ({
+  id,
+  match: match ?? null,
+  alerts,
+  incident: incident?.id ?? null,
+  author,
+  comment,
+  startsAt: iso(startsAt),
+  endsAt: iso(endsAt),
+});
+
+export const silences = route({
+  method: 'GET',
+  path: '/v1/silences',
+  summary: 'The silences that have not ended',
+  access: 'read',
+  input: z.strictObject({ at: timeSchema.optional() }),
+  output: z.object({ items: z.array(silenceViewSchema) }),
+  async handle({ at }, { db }) {
+    // Each site has its own copy.
+    const copies = groupBy(
+      await listSilences(db, { from: at ?? Date.now(), to: at }),
+      ({ id }) => id,
+    );
+    const merged = (some: SiteSilence[]): Silence[] =>
+      some
+        .slice(0, 1)
+        .map((one) => ({ ...one, alerts: unique(some.flatMap(({ alerts }) => alerts)) }));
+    return { items: [...copies.values()].flatMap(merged).map(viewOf) };
+  },
+});
+
+export const silence = route({
+  method: 'POST',
+  path: '/v1/silences',
+  summary: 'Keep one alert, an incident or all alerts that match from being announced for a while',
+  access: 'admin',
+  despiteDamage: true,
+  input: z
+    .strictObject({
+      match: matchSchema.optional(),
+      alert: z.string().min(1).optional(),
+      duration: durationSchema.refine(
+        (ms) => ms > 0 && ms <= 10 * 365 * DAY,
+        'use more than 0s, and at most ten years',
+      ),
+      startsAt: timeSchema.optional(),
+      dryRun: z.boolean().default(false).describe('Only say what it would cover'),
+      author,
+      comment,
+    })
+    .refine(
+      ({ match, alert }) => Boolean(alert) === (Object.keys(match ?? {}).length === 0),
+      'give either `alert`, or a `match` such as {"name": "cedar"}',
+    ),
+  output: silenceViewSchema.extend({
+    openAlerts: z.number().describe('How many alerts that are open now it covers'),
+    covers: silenceCoverageSchema.nullable().describe('Null if that cannot be told just now'),
+  }),
+  async handle(
+    { alert: alertId, duration, startsAt = Date.now(), match, dryRun, ...who },
+    context,
+  ) {
+    if (startsAt + duration <= Date.now())
+      throw new HttpError(
+        400,
+        'That silence would already be over. Give a later start, with its date, or a longer duration.',
+      );
+    if (!instantSchema.safeParse(startsAt + duration).success)
+      throw new HttpError(400, 'That silence would end after 2099. Give an earlier start.');
+    if (match) checkSpelling(match);
+    const { alert, incident } = alertId ? await openAlert(context.db, alertId, 'silence') : {};
+    const id = randomUUID().slice(0, 8);
+    const made = {
+      id,
+      match: alert ? undefined : match,
+      alerts: alert ? [alert.id] : [],
+      whileWarning: alert?.severity === 'warning' ? [alert.id] : undefined,
+      incident: alertId && incident?.id.startsWith(alertId) ? markOf(incident) : undefined,
+      startsAt,
+      endsAt: startsAt + duration,
+      ...who,
+    };
+    for (const site of dryRun ? [] : alert ? [alert.site] : context.sites)
+      await context.append(site, [{ type: 'silenced', silence: made }]);
+    const covers = await enginesAt(context).then(
+      (engines) => coverageOf(engines, made),
+      (error: unknown) => {
+        // The silence is logged already, so a database outage must only lose this.
+        if (dryRun) throw error;
+        return null;
+      },
+    );
+    return { ...viewOf(made), openAlerts: covers?.alerts.count ?? 0, covers };
+  },
+});
+
+export const unsilence = route({
+  method: 'DELETE',
+  path: '/v1/silences/:id',
+  summary: 'End a silence now',
+  access: 'admin',
+  input: z.strictObject({ id: z.string() }),
+  output: z.object({ id: z.string() }),
+  async handle({ id }, context) {
+    const now = Date.now();
+    const copies = (await listSilences(context.db, { from: now })).filter((one) => one.id === id);
+    if (copies.length === 0)
+      throw new HttpError(
+        404,
+        `No silence ${id} is in force. \`stallwatch silence --list\` shows those that are.`,
+      );
+    for (const { site, ...copy } of copies) {
+      await context.append(site, [
+        {
+          type: 'silenced',
+          silence: { ...copy, startsAt: Math.min(copy.startsAt, now), endsAt: now },
+        },
+      ]);
+    }
+    return { id };
+  },
+});
