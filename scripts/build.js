@@ -12,12 +12,26 @@ const [{ bundle }, { build: buildPage }] = await Promise.all([
   process.exit(1);
 });
 
+/**
+ * The core's helpers sit beside its schemas. Calling zod's builders pure leaves the schemas, and so zod, out of
+ * the page. They need a name of their own for that: `z` is also, once minified, Preact's clean-up of effects.
+ */
+const PURE = 'pureZod';
+const nameZod = {
+  name: 'name-zod',
+  transform: (code, id) =>
+    id.includes('/packages/core/') && code.includes('zod')
+      ? `import { z as ${PURE} } from 'zod';${code.replace(/(?<![\w.-])z(?=\s*\.\w+[(.])/g, PURE)}`
+      : null,
+};
+
 await bundle(['services/cli/src/main.ts'], 'dist');
 
 await buildPage({
   root: 'services/web',
   configFile: false,
   logLevel: 'warn',
+  plugins: [nameZod],
   build: {
     outDir: '../../dist/web',
     emptyOutDir: true,
@@ -25,8 +39,7 @@ await buildPage({
     assetsInlineLimit: 0,
     modulePreload: false,
     rolldownOptions: {
-      // The core's helpers sit beside its schemas. This leaves the schemas, and so zod, behind.
-      treeshake: { manualPureFunctions: ['z'] },
+      treeshake: { manualPureFunctions: [PURE] },
     },
   },
 });

@@ -60,6 +60,17 @@ test('a run resumes from a 0.1 data directory, and ends its open alert without a
   expect(await product.json('sql', 'SELECT * FROM rejected')).toEqual([]);
 });
 
+test('records from 0.1 that never change again still get the newer columns', async () => {
+  const product = await unpacked().configure({ sources: [] });
+  const hosts =
+    "SELECT count() AS n FROM status WHERE system = 'maas' AND kind = 'machine' AND zone = ''";
+  await product.json('ack', (await product.json('alerts', '--open'))[0].id);
+  expect(await product.json('sql', hosts)).toEqual([{ n: 0 }]);
+  expect(await product.json('sql', hosts.replace("zone = ''", "zone != ''"))).not.toEqual([
+    { n: 0 },
+  ]);
+});
+
 test('every type of event from 0.1 is read whole, and folds to the same records', () => {
   const logged = linesOf('events.ndjson');
   expect(new Set(logged.map(({ type }) => type)).size).toBe(13);

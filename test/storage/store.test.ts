@@ -127,7 +127,41 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
       expect((await ask('status', { search: HOSTILE })).items.map(({ name }) => name)).toEqual([
         HOSTILE,
       ]);
-      expect((await ask('timeline', { name: HOSTILE })).entries).toHaveLength(1);
+      const { entries } = await ask('timeline', { name: HOSTILE });
+      expect(entries.filter(({ type }) => type === 'status')).toHaveLength(1);
+      expect((await ask('find', { text: HOSTILE })).similar).toMatchObject([{ name: HOSTILE }]);
+      expect((await ask('alerts', { search: HOSTILE })).items).toMatchObject([
+        { subject: { name: 'prod/1' } },
+      ]);
+      const filters = { scope: HOSTILE, source: HOSTILE, zone: HOSTILE, search: HOSTILE };
+      for (const list of ['alerts', 'incidents', 'fleet'])
+        expect((await ask(list, filters)).total).toBe(0);
+    });
+
+    test('filters, counts and pages the lists of the web page', async () => {
+      const filters = {
+        scope: 'prod',
+        source: 'maas',
+        zone: 'default',
+        rule: 'provider-failed',
+        unclaimed: 'true',
+      };
+      for (const list of ['alerts', 'incidents', 'fleet']) {
+        const { total, orderAt, items } = await ask(list, filters);
+        expect([total, items.length], list).toEqual([1, 1]);
+        expect((await ask(list, { ...filters, orderAt })).items, list).toEqual(items);
+        expect((await ask(list, { ...filters, orderAt, offset: 1 })).items, list).toEqual([]);
+      }
+      expect((await ask('fleet', { kind: 'job' })).items).toMatchObject([
+        { name: HOSTILE, phase: 'running' },
+      ]);
+      expect((await ask('facets')).rule).toEqual(['provider-failed']);
+      const { gaps, openings } = await ask('outline', {
+        from: '2026-12-01T00:00Z',
+        to: '2026-12-05T09:03Z',
+      });
+      expect([gaps.length, openings.length]).toEqual([4, 2]);
+      expect((await ask('stats')).days.map(({ incidents }) => incidents)).toEqual([1, 1]);
     });
 
     test("lets a user's SQL read, and nothing else", async () => {

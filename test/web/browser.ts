@@ -62,3 +62,16 @@ export const expectText = (locator) =>
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
 export const link = (within, name) => within.getByRole('link', { name, exact: true });
 export const paramOf = (page, name) => new URL(page.url()).searchParams.get(name);
+
+/** The addresses of the API that `page` asks for from now on. */
+export function requestsOf(page) {
+  const urls = [];
+  page.on('request', (sent) => urls.push(sent.url().replace(/^.*?\/v1\//, '')));
+  return urls;
+}
+
+export async function signIn(page, token) {
+  await page.getByLabel('Token', { exact: true }).fill(token);
+  await page.keyboard.press('Enter');
+  return page;
+}

@@ -66,10 +66,13 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
     await expectText(page.getByRole('row', { name: 'cedar' })).toMatch(/cedar spare Ready/);
     await page.goBack();
     await page.goBack();
-    await page.getByRole('link', { name: /^Alerts/ }).click();
-    await expectText(page.getByRole('article', { name: 'prod/3' })).toMatch(
-      /open for 7m .* pending .* Failed deployment/,
-    );
+    await page
+      .getByRole('link', { name: /^Incidents/ })
+      .first()
+      .click();
+    const incident = page.getByRole('article', { name: 'Installation failed' });
+    await button(incident, 'Its alerts').click();
+    await expectText(incident).toMatch(/prod\/3 open for 7m .* pending .* Failed deployment/);
     expect(await button(page, 'Acknowledge').count()).toBe(0);
   });
 
@@ -88,7 +91,9 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
 
     const y = failed.y + 10;
     await page.mouse.click(failed.x + 11.5 * minute, y);
-    await expectText(witnesses(page)).toContain('maas could not be fully read');
+    await expectText(witnesses(page)).toMatch(
+      /pending for .* was Failed deployment not read since 09:21/,
+    );
     expect(paramOf(page, 'at')).toMatch(/^2026-12-01T09:23/);
 
     const { y: lower } = await box('maas', 1);
@@ -145,25 +150,25 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
     const page = await open(`/fleet?${at('09:20')}`);
     const names = page.getByRole('rowheader');
     await expectText(page.getByLabel('Phases')).toBe('63 in all 2 failed 60 spare 1 running');
-    await link(page, 'Next page').click();
+    await link(page, 'Next').click();
     await expectText(names).toMatch(/^spare-48 .* spare-59 prod\/0 alder$/);
     await link(page, '2 failed').click();
     await expectText(names).toBe('prod/3 cedar prod/4 twin');
-    await page.getByLabel('Filter').pressSequentially('CED');
+    await page.getByLabel('Filter by text').pressSequentially('CED');
     await expectText(names).toBe('prod/3 cedar');
     await page.reload();
     await expectText(names).toBe('prod/3 cedar');
     await link(page, 'Units').click();
     await link(page, 'clear the filters').click();
-    await expectText(names).toBe('db/0');
+    await expectText(names).toBe('db/0 in prod');
   });
 
   test('works by keyboard alone', async () => {
-    const page = await open(`/?${at('09:20')}`);
+    const page = await open(`/alerts?${at('09:20')}`);
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
     };
-    await page.getByRole('article').first().waitFor();
+    await page.getByRole('listitem').first().waitFor();
     await press('j', 'j', 'k', 'j', 'Enter');
     await expectText(page.locator('h1')).toBe('prod/3 provider-failed');
     await page.getByLabel('Swimlanes').waitFor();
@@ -201,7 +206,11 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
   test('on a phone no view overflows, and vendor text stays text', async () => {
     const page = await open('/silences', { viewport: { width: 360, height: 740 } });
     for (const [path, text] of [
-      ['/?', HOSTILE],
+      ['/alerts?', 'prod/4'],
+      ['/?', HOSTILE.slice(0, 30)],
+      [`${alertOn('prod/4').replace('alerts', 'incidents')}?`, HOSTILE],
+      ['/timeline?name=prod&', HOSTILE],
+      ['/stats?', 'Worst offenders'],
       [`${alertOn('prod/4')}?`, HOSTILE],
       ['/timeline?name=prod/4&', HOSTILE],
       ['/fleet?', HOSTILE],
@@ -236,10 +245,13 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
     await page.getByLabel('Swimlanes').waitFor();
     for (const [path, advice] of [
       ['/', /No source is being watched Add one/],
-      [`/?${at('09:05')}`, /No open alerts Watching 4 sources/],
+      [`/?${at('09:05')}`, /No open incidents Watching 4 sources/],
       [`/?${at('08:00')}`, /history begins only at 2026-12-01 09:00:00 UTC/],
-      ['/?at=soon', /cannot be read, so this is live/],
-      ['/timeline?name=ced', /Nothing is called “ced”.* search the fleet/],
+      ['/?at=soon', /cannot be used, so this is live/],
+      ['/timeline?name=ced', /Nothing is called “ced”.* or search by a part/],
+      ['/alerts', /Open alerts/],
+      ['/fleet/', /Fleet/],
+      ['/runbook', /Runbook Choose a rule/],
       ['/alerts/nothing', /There is no alert nothing/],
       ['/runbook/nothing', /no such rule Choose a rule/],
     ]) {

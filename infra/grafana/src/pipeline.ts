@@ -96,7 +96,7 @@ export const pipeline = dashboard('pipeline', {
       sql: `
       SELECT actor AS Receiver, countIf(type = 'delivered') AS Delivered, countIf(type = 'refused') AS Refused,
         max(at) AS Latest, argMaxIf(detail, at, type = 'refused') AS "Last refusal"
-      FROM ${inRange('activity')} WHERE type != 'acknowledged' GROUP BY actor ORDER BY actor`,
+      FROM ${inRange('activity')} WHERE type IN ('delivered', 'refused') GROUP BY actor ORDER BY actor`,
       width: 12,
       empty: 'None',
     }),

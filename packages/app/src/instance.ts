@@ -11,7 +11,7 @@ import { openBackend, type Backend } from './backend.ts';
 import { checkExposure } from './config/index.ts';
 import { Folds } from './folds.ts';
 import type { Instance } from './options.ts';
-import { listenerSettings, sendersOf, watchersOf } from './parts.ts';
+import { listenerSettings, receiversOf, sendersOf, watchersOf } from './parts.ts';
 import { Reloader } from './reload.ts';
 
 /** Opens what the services need, and runs them until `signal` aborts. */
@@ -71,6 +71,7 @@ export async function runServices(
   const collector = new TaskSlot((stop) => collect({ watchers, log: backend.log, logger }, stop));
   const reloader = new Reloader(instance, backend, { listener, folds, collector });
   backend.context.engines = state.engines;
+  backend.context.receivers = receiversOf(instance, config);
   backend.context.reload = (env) => reloader.reload(env);
   // A refusal has been logged.
   instance.onReloadRequest?.(() => void reloader.reload().catch(() => undefined));

@@ -1,5 +1,5 @@
 import { Watcher } from '@stallwatch/collector';
-import type { ListenerSettings } from '@stallwatch/gateway';
+import type { Context, ListenerSettings } from '@stallwatch/gateway';
 import { Sender } from '@stallwatch/notify';
 import { serverCertificate, type Environment } from '@stallwatch/runtime';
 import { externalUrlOf, sitesOf, type Config } from './config/index.ts';
@@ -33,3 +33,10 @@ export const listenerSettings = (config: Config, port = config.listen.port): Lis
   sites: sitesOf(config),
   heartbeats: config.heartbeats,
 });
+
+/** A gateway that runs alone may have a configuration with no receivers in it, and then knows of none. */
+export function receiversOf({ services }: Instance, { receivers }: Config): Context['receivers'] {
+  const names = receivers.map(({ name }) => name);
+  if (services.includes('alerter')) return { names, loadedAt: new Date().toISOString() };
+  return names.length > 0 ? { names } : undefined;
+}

@@ -6,7 +6,7 @@ import type { Backend } from './backend.ts';
 import { checkExposure, sitesOf, type Config } from './config/index.ts';
 import type { Folds } from './folds.ts';
 import type { Instance } from './options.ts';
-import { listenerSettings, sendersOf, watchersOf } from './parts.ts';
+import { listenerSettings, receiversOf, sendersOf, watchersOf } from './parts.ts';
 
 const NEEDS_RESTART = ['listen', 'dataDir', 'kafka', 'clickhouse'] as const;
 const SUBJECT = 'configuration';
@@ -77,6 +77,7 @@ export class Reloader {
       [this.#config, this.#env] = [config, env];
       if (!same(old.logLevel, config.logLevel)) logger.level = config.logLevel;
       backend.context.sites = sitesOf(config);
+      backend.context.receivers = receiversOf(instance, config);
       parts.listener.reconfigure(settings);
       await parts.collector.replace(async (stop) => {
         // Made again, to go on from the caches that the old ones have just saved.

@@ -16,6 +16,7 @@ export * from './model/alert.ts';
 export * from './model/events.ts';
 export * from './model/incident.ts';
 export * from './model/match.ts';
+export * from './model/phase.ts';
 export * from './model/policy.ts';
 export * from './model/position.ts';
 export * from './model/resource.ts';

@@ -26,11 +26,17 @@ export class Acks {
     if (incident) this.#byIncident.set(incident.id, { author, comment, at, incident });
   }
 
+  remove(incident: string, alerts: string[]): void {
+    this.#byIncident.delete(incident);
+    for (const id of alerts) this.#byAlert.delete(id);
+  }
+
+  /** The later of the alert's own ack and its incident's, as after a handover. */
   of(alert: Alert): TimedAck | undefined {
-    const own = this.#byAlert.get(alert.id);
-    if (own && !isWorse(alert.severity, own.severity)) return own;
-    const shared = this.#byIncident.get(alert.incident);
-    return isWithin(alert, shared?.incident) ? shared : undefined;
+    const [own, shared] = [this.#byAlert.get(alert.id), this.#byIncident.get(alert.incident)];
+    const holdsOwn = own && !isWorse(alert.severity, own.severity);
+    if (!shared || !isWithin(alert, shared.incident)) return holdsOwn ? own : undefined;
+    return holdsOwn && own.at > shared.at ? own : shared;
   }
 
   /** An ack can be logged ahead of its alert, so one for an unknown id is kept for a day. */

@@ -100,7 +100,12 @@ export class Outbox {
         this.#noteAlert(event);
         return true;
       case 'acknowledged':
-        this.acks.add(event, now);
+        this.#changeAcks(event.incident?.id, () => this.acks.add(event, now));
+        return true;
+      case 'unacknowledged':
+        this.#changeAcks(event.incident, (ids) =>
+          this.acks.remove(event.incident, [event.alert, ...ids]),
+        );
         return true;
       case 'silenced':
         return true;
@@ -170,6 +175,19 @@ export class Outbox {
       now,
       [...this.tracked.values()].map(({ alert }) => alert),
     );
+  }
+
+  /** Receivers hear of an ack again once an alert has changed hands. */
+  #changeAcks(incident: string | undefined, change: (members: string[]) => void): void {
+    const members = incident
+      ? [...this.tracked.values()].filter(({ alert }) => alert.incident === incident)
+      : [];
+    const before = members.map(({ alert }) => this.acks.of(alert)?.author);
+    change(members.map(({ alert }) => alert.id));
+    for (const [index, { alert, notified }] of members.entries()) {
+      if (this.acks.of(alert)?.author === before[index]) continue;
+      for (const one of Object.values(notified)) one.acknowledged = false;
+    }
   }
 
   #noteAlert({ alert, revision, replayed = false, wellFor = 0 }: EventOf<'alert'>): void {

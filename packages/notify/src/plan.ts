@@ -231,10 +231,11 @@ function gatheredAt(
 /** The id is a hash of the state reported, so two processes that plan it give it the same id. */
 function queued(receiver: string, { kind, messages }: Omit<Group, 'key'>): Payload {
   const included = messages.map(({ tracked }) => tracked);
-  const state = included.map(({ alert, revision, notified }) => [
+  const state = messages.map(({ tracked: { alert, revision, notified }, from }) => [
     alert.id,
     revision,
-    notified[receiver]?.at,
+    // A handover acknowledges the same revision again.
+    kind === 'acknowledged' ? from : notified[receiver]?.at,
   ]);
   const id = createHash('sha256')
     .update(JSON.stringify([receiver, kind, state]))

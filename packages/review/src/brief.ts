@@ -16,7 +16,6 @@ import {
   type Pending,
 } from '@stallwatch/core';
 import {
-  activityOf,
   listAlerts,
   listIncidents,
   listSilences,
@@ -24,7 +23,7 @@ import {
   type Period,
   type SiteSilence,
 } from '@stallwatch/store';
-import { suppressionsOf } from './alerts.ts';
+import { suppressionsOf } from './claims.ts';
 import { md, utc } from './markdown.ts';
 import { caveatsOf, enginesAt, timeOf, type States } from './refold.ts';
 
@@ -112,22 +111,14 @@ function list(items: string[], most: number, command: string): string {
 
 /** For each alert that is acknowledged or silenced, words for who has it and why. */
 async function ownersOf(db: Database, alerts: Alert[], at: number): Promise<Map<string, string>> {
-  const acks = (await activityOf(db, alerts)).filter(
-    (one) => one.type === 'acknowledged' && Date.parse(one.at) <= at,
-  );
-  const comments = new Map(acks.map(({ alert, detail }) => [alert, detail]));
   return new Map(
-    Object.entries(await suppressionsOf(db, alerts, at)).map(
-      ([id, { acknowledgedBy, silencedUntil }]) => {
-        const comment = comments.get(id);
-        const words = [
-          acknowledgedBy &&
-            `${acknowledgedBy} has it${comment ? `: ${truncate(comment, 80)}` : ''}`,
-          silencedUntil && `silenced until ${utc(silencedUntil)}`,
-        ];
-        return [id, words.filter(Boolean).join('; ')];
-      },
-    ),
+    Object.entries(await suppressionsOf(db, alerts, at)).map(([id, { ack, silencedUntil }]) => {
+      const words = [
+        ack && `${ack.author} has it${ack.comment ? `: ${truncate(ack.comment, 80)}` : ''}`,
+        silencedUntil && `silenced until ${utc(silencedUntil)}`,
+      ];
+      return [id, words.filter(Boolean).join('; ')];
+    }),
   );
 }
 

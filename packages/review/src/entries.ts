@@ -8,7 +8,7 @@ import {
   unique,
   type Alert,
 } from '@stallwatch/core';
-import type { Activity, Episode, HistoryRow, SiteSilence } from '@stallwatch/store';
+import type { Activity, Episode, Gap, HistoryRow, SiteSilence } from '@stallwatch/store';
 import { z } from 'zod';
 import { overlaps, type Outage } from './spans.ts';
 
@@ -63,6 +63,12 @@ export function outageEntries(outage: Outage, all: Outage[]): TimelineEntry[] {
   ];
 }
 
+export function gapEntry({ source, from, to }: Gap, end: string): TimelineEntry {
+  const lasted = formatDuration(Date.parse(to ?? end) - Date.parse(from));
+  const text = `not polled for the next ${lasted}, so what happened then is not known`;
+  return { at: from, type: 'source', source, name: source, text, alert: null };
+}
+
 export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[] {
   const { id, rule, subject, openedAt, resolvedAt, endReason } = latest;
   const entry = { type: 'alert', source: rule, name: subject.name, alert: id } as const;
@@ -86,12 +92,13 @@ export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[
 export function activityEntry({ at, alert, type, actor, detail }: Activity): TimelineEntry {
   const text = {
     acknowledged: withDetail('acknowledged', detail),
+    unacknowledged: 'undid the acknowledgement',
     delivered: `notified (${detail})`,
     refused: `refused a notification (${detail})`,
   }[type];
   return {
     at,
-    type: type === 'acknowledged' ? 'ack' : 'delivery',
+    type: type === 'acknowledged' || type === 'unacknowledged' ? 'ack' : 'delivery',
     source: actor,
     name: alert.slice(0, 8),
     text,
@@ -100,7 +107,7 @@ export function activityEntry({ at, alert, type, actor, detail }: Activity): Tim
 }
 
 export function silenceEntries(silence: SiteSilence, alerts: Alert[]): TimelineEntry[] {
-  const { startsAt, endsAt, author, comment, match } = silence;
+  const { startsAt, endsAt, author, comment, match, endedBy } = silence;
   const alert = alerts.find(
     (one) =>
       covers(silence, one) &&
@@ -122,6 +129,7 @@ export function silenceEntries(silence: SiteSilence, alerts: Alert[]): TimelineE
       at: iso(startsAt),
       text: withDetail(`silenced for ${formatDuration(endsAt - startsAt)}`, comment),
     },
-    { ...entry, at: iso(endsAt), text: 'silence ended' },
+    // Nobody ends one that runs out, and release 0.1 did not keep who did.
+    { ...entry, source: endedBy ?? '', at: iso(endsAt), text: 'silence ended' },
   ];
 }

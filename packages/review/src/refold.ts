@@ -2,11 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import { comparePositions, DamagedStore, iso, MINUTE, type SnapshotInfo } from '@stallwatch/core';
 import { catchPoison, withQuarantine } from '@stallwatch/log';
 import { Fold, type Engine } from '@stallwatch/rules';
+import { Queue } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, SnapshotStore, type Database } from '@stallwatch/store';
 import { utc } from './markdown.ts';
 
 const STALE_AFTER = 2 * MINUTE;
+
+/** Each holds a whole site in memory, so they take turns. */
+const refolds = new Queue();
 
 /** Where the rules' state can be had. */
 export interface States {
@@ -32,7 +36,9 @@ export async function enginesAt(
       ...all.filter((info) => info.at <= (at ?? Infinity)),
       ...(hasExpired ? [] : [undefined]),
     ];
-    const fold = await firstIntact(starts, (start) => refold(db, { site, start, at }));
+    const fold = await refolds.run(() =>
+      firstIntact(starts, (start) => refold(db, { site, start, at })),
+    );
     if (fold && fold.site.now > 0) found.push(fold.engine);
   }
   return found;

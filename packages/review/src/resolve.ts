@@ -1,4 +1,4 @@
-import { groupBy, unique, UserError, type Alert } from '@stallwatch/core';
+import { groupBy, KINDS, unique, UserError, type Alert } from '@stallwatch/core';
 import { VENDORS } from '@stallwatch/sources';
 import {
   alertsById,
@@ -7,6 +7,7 @@ import {
   type Database,
   type StatusRecord,
 } from '@stallwatch/store';
+import { z } from 'zod';
 
 /** A machine, unit or job, with every record that has described it. */
 export interface NamedSubject {
@@ -18,33 +19,57 @@ export interface NamedSubject {
   others: StatusRecord[];
 }
 
+export const candidateSchema = z.object({
+  id: z.string().describe('A name that fits only this'),
+  name: z.string(),
+  kind: z.enum(KINDS),
+  source: z.string(),
+  scope: z.string(),
+});
+export type Candidate = z.infer<typeof candidateSchema>;
+
+export const candidateOf = ({ site, id, name, kind, source, scope }: StatusRecord): Candidate => ({
+  id: `${site}:${id}`,
+  name,
+  kind,
+  source,
+  scope,
+});
+
+/** Each thing that has gone by `name`: the records that had that name, and the one that speaks for them. */
+export async function thingsNamed(
+  db: Database,
+  name: string,
+): Promise<{ lead: StatusRecord; cluster: StatusRecord[] }[]> {
+  // A host's id is also the instance id of each machine that has run on it, and means the host.
+  const isTenant = (record: StatusRecord): boolean =>
+    record.witness === 'orchestrator' && record.instanceId.toLowerCase() === name.toLowerCase();
+  return clustersOf(await recordsNamed(db, name, VENDORS)).flatMap((cluster) => {
+    const hosts = cluster.some(isTenant)
+      ? cluster.filter(({ witness }) => witness === 'provider')
+      : [];
+    const [lead] = [...hosts, ...cluster.toSorted(byWitness)];
+    return lead ? { lead, cluster } : [];
+  });
+}
+
 /** Finds what a person means by `name`, or refuses with the candidates. */
 export async function resolveName(db: Database, name: string): Promise<NamedSubject> {
-  const clusters = clustersOf(await recordsNamed(db, name, VENDORS));
-  const [cluster] = clusters;
-  const lead = cluster?.toSorted(byWitness)[0];
-  if (!cluster || !lead) {
+  const things = await thingsNamed(db, name);
+  if (!things[0]) {
     throw new UserError(
       `Nothing in the history is called "${name}". \`stallwatch status --search TEXT\` finds names by a part.`,
       { code: 'NOT_FOUND' },
     );
   }
-  if (clusters.length > 1) {
-    const candidates = clusters
-      .flatMap((some) => some.toSorted(byWitness).slice(0, 1))
-      .map(({ site, id, name, kind, source, scope }) => ({
-        id: `${site}:${id}`,
-        name,
-        kind,
-        source,
-        scope,
-      }));
+  if (things.length > 1) {
     throw new UserError(
-      `"${name}" could be any of ${clusters.length} things. Ask again with one of their ids.`,
-      { code: 'CONFLICT', details: { candidates } },
+      `"${name}" could be any of ${things.length} things. Ask again with one of their ids.`,
+      { code: 'CONFLICT', details: { candidates: things.map(({ lead }) => candidateOf(lead)) } },
     );
   }
 
+  const { lead, cluster } = things[0];
   const linked = await recordsEverIn(db, lead.site, unique(cluster.map(({ subject }) => subject)));
   // A MAAS machine hosts one Juju machine after another. The Juju name selects only that one, and
   // the MAAS name selects them all.
@@ -52,6 +77,8 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
     lead.witness === 'orchestrator' &&
     (lead.kind === 'machine' || lead.kind === 'container') &&
     !cluster.some(({ witness }) => witness === 'provider');
+  // Its host may have had so many since that it is not among them.
+  if (!linked.some(({ id }) => id === lead.id)) linked.push(lead);
   const others = linked.filter(
     ({ id, system }) => isOneTenant && system === lead.system && id !== lead.id,
   );
@@ -60,11 +87,11 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
 }
 
 const WITNESSES = ['orchestrator', 'provider', 'agent'];
-const KINDS = ['job', 'deployment', 'allocation'];
+const JOB_KINDS = ['job', 'deployment', 'allocation'];
 
 const byWitness = (a: StatusRecord, b: StatusRecord): number =>
   WITNESSES.indexOf(a.witness) - WITNESSES.indexOf(b.witness) ||
-  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
+  JOB_KINDS.indexOf(a.kind) - JOB_KINDS.indexOf(b.kind);
 
 /** Records that have shared a subject, directly or through others, are one thing. */
 function clustersOf(records: StatusRecord[]): StatusRecord[][] {

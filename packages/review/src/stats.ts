@@ -1,4 +1,4 @@
-import { compareText, DAY, iso, unique } from '@stallwatch/core';
+import { compareText, DAY, formatDuration, iso, MINUTE, sumBy, unique } from '@stallwatch/core';
 import {
   attemptTotals,
   attemptTotalsSchema,
@@ -11,6 +11,7 @@ import {
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
+import { siteGaps } from './blindSpots.ts';
 import { utc } from './markdown.ts';
 
 const OFFENDERS = 10;
@@ -31,6 +32,7 @@ export const statsSchema = z.object({
   offenders: z
     .array(rowSchema)
     .describe('The machines, units and jobs with the most failures and incidents'),
+  days: z.array(rowSchema).describe('Each UTC day with an attempt or a new incident, in order'),
   caveats: z.array(z.string()),
 });
 export type Stats = z.infer<typeof statsSchema>;
@@ -76,6 +78,13 @@ export async function statsOf(
   const [total = { group: 'all', ...NOTHING }] = await rowsOf(db, { ...period, by: 'all' });
   const subjects = await rowsOf(db, { ...period, by: 'subject' });
   const groups = by ? await rowsOf(db, { ...period, by }) : [];
+  const days = await rowsOf(db, { ...period, by: 'day' });
+  const unwatched = sumBy(
+    await siteGaps(db, period),
+    (gap) =>
+      Math.min(to, Date.parse(gap.to ?? span.to ?? gap.from)) -
+      Math.max(period.from, Date.parse(gap.from)),
+  );
   const isCovered =
     span.from &&
     span.to &&
@@ -89,7 +98,10 @@ export async function statsOf(
     total,
     groups: groups.slice(0, MAX_GROUPS),
     offenders: subjects.filter((row) => troubleOf(row) > 0).slice(0, OFFENDERS),
+    days: days.sort((a, b) => compareText(a.group, b.group)),
     caveats: [
+      unwatched >= 2 * MINUTE &&
+        `Nothing was polled for ${formatDuration(unwatched)} of this period.`,
       !isCovered &&
         (span.from && span.to
           ? `The history runs only from ${utc(span.from)} to ${utc(span.to)}.`

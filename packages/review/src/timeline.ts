@@ -14,20 +14,25 @@ import {
   alertsAbout,
   changesIn,
   episodesOf,
+  gapSchema,
   historyOf,
   historySpan,
   idsOn,
   listAlerts,
   listSilences,
+  MAX_CHANGES,
+  MAX_RECORDS,
   recordSchema,
   type Database,
   type HistoryRow,
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
+import { gapsOf, siteGaps } from './blindSpots.ts';
 import {
   activityEntry,
   alertEntries,
+  gapEntry,
   outageEntries,
   silenceEntries,
   statusEntries,
@@ -65,6 +70,7 @@ export const timelineSchema = z.object({
   lanes: z.array(identitySchema.extend({ spans: z.array(spanSchema) })),
   disagreements: z.array(intervalSchema),
   outages: z.array(outageSchema).describe('When a source of these records could not be read'),
+  gaps: z.array(gapSchema).describe('When a source of these records was not polled at all'),
   alerts: z.array(alertSchema),
   earlier: z
     .array(timelineEntrySchema)
@@ -73,7 +79,12 @@ export const timelineSchema = z.object({
   workloads: z
     .array(timelineEntrySchema)
     .describe('For a machine or node: the changes of what ran on it'),
-  truncated: z.boolean().describe('With no name: older entries of the period are left out'),
+  truncated: z
+    .boolean()
+    .describe('There was too much, so the oldest records or entries are left out'),
+  handedOver: z
+    .boolean()
+    .describe('It ends early, when the host of this removed machine went to another'),
 });
 export type Timeline = z.infer<typeof timelineSchema>;
 
@@ -85,7 +96,7 @@ export async function timelineOf(
 ): Promise<Timeline> {
   const { lead, records } = named;
   const { site } = lead;
-  const { from, to } = await periodOf(db, named, period);
+  const { from, to, handedOver = false } = await periodOf(db, named, period);
   const ids = records.map(({ id }) => id);
   const history = await historyOf(db, { site, ids, to });
   const points = stateChanges(history);
@@ -96,6 +107,7 @@ export async function timelineOf(
     overlaps({ from: openedAt, to: resolvedAt }, window),
   );
   const outages = (await outagesOf(db, named, to)).filter((outage) => overlaps(outage, window));
+  const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
   const silences = await listSilences(db, { from: Date.parse(window.from), to });
   const byRecord = groupBy(points, ({ id }) => id);
   const held = [...byRecord.values()]
@@ -105,6 +117,7 @@ export async function timelineOf(
   const entries = [
     ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
     ...outages.flatMap((outage) => outageEntries(outage, outages)),
+    ...gaps.map((gap) => gapEntry(gap, window.to)),
     ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
     ...(await activityOf(db, alerts)).map(activityEntry),
     ...silences
@@ -123,11 +136,13 @@ export async function timelineOf(
       .filter(({ spans }) => spans.length > 0),
     disagreements: disagreements(history).filter((interval) => overlaps(interval, window)),
     outages,
+    gaps,
     alerts,
     earlier: entries.filter((entry) => isEarlier(entry) && entry.type !== 'delivery'),
     entries: entries.filter((entry) => !isEarlier(entry) && entry.at <= window.to),
     workloads: [],
-    truncated: false,
+    truncated: records.length >= MAX_RECORDS || history.length >= MAX_CHANGES,
+    handedOver,
   };
 }
 
@@ -159,6 +174,7 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
   const from = period.from ?? Math.max(0, to - HOUR);
   const window = { from: iso(from), to: iso(to) };
   const changes = await changesIn(db, { from, to, limit: MAX_ENTRIES + 1 });
+  const gaps = await siteGaps(db, { from, to });
   const { items: alerts, next } = await listAlerts(db, {
     state: 'all',
     from,
@@ -167,6 +183,7 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
   });
   const entries = [
     ...statusEntries(changes),
+    ...gaps.map((gap) => gapEntry(gap, window.to)),
     ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
     ...(await activityOf(db, alerts)).filter(({ type }) => type !== 'delivered').map(activityEntry),
     ...(await listSilences(db, { from, to })).flatMap((silence) => silenceEntries(silence, alerts)),
@@ -180,6 +197,8 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
       lanes: [],
       disagreements: [],
       outages: [],
+      gaps,
+      handedOver: false,
       alerts,
       earlier: [],
       workloads: [],
@@ -196,7 +215,7 @@ async function periodOf(
   db: Database,
   { lead, others }: NamedSubject,
   { from, to }: Period,
-): Promise<{ from?: number; to: number }> {
+): Promise<{ from?: number; to: number; handedOver?: boolean }> {
   const end = to ?? Date.parse((await historySpan(db)).to ?? iso(0));
   if (others.length === 0 || from !== undefined) return { from, to: end };
   const ids = [lead, ...others].map(({ id }) => id);
@@ -209,6 +228,7 @@ async function periodOf(
   );
   const handedOver = to === undefined && last.change === 'removed' && next;
   return {
+    handedOver: Boolean(handedOver),
     from: Date.parse(first.at),
     to: handedOver ? Math.max(Date.parse(last.at), Date.parse(next.at) - 1) : end,
   };

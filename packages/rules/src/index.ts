@@ -7,4 +7,4 @@ export { awaitedBy } from './causes/relations.ts';
 export { evidenceOf, nameOf } from './engine/describe.ts';
 export type { Verdict } from './engine/verdict.ts';
 export { Subject } from './subject.ts';
-export { machineBehind, placesOf, subjectOf } from './topology.ts';
+export { machineBehind, machinesIn, placesOf, subjectOf, workOn } from './topology.ts';

@@ -25,11 +25,15 @@ export const changesPerBaseline = (records: number): number => Math.max(100_000,
 
 const MAX_STEPS = 200;
 
+/** Raise this when records get a new column. All are then written again, or only those that change would have it. */
+const COLUMNS = 2;
+
 const baselineSchema = z.object({
   at: z.number(),
   changesSince: z.number(),
   /** Unset until a new site's first event. */
   epoch: z.number().optional(),
+  columns: z.number().optional(),
 });
 type Baseline = z.infer<typeof baselineSchema>;
 
@@ -66,7 +70,7 @@ export class HistoryRows {
   ) {
     // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
     // will trigger one.
-    const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined };
+    const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined, columns: COLUMNS };
     const { baseline, clockSteps, attempts } = historyPart.load(saved);
     this.#baseline = baseline[0] ?? none;
     this.#steps = clockSteps;
@@ -93,7 +97,7 @@ export class HistoryRows {
 
   /** Every record as it stands at the wall time `at`. `position` is that of the next event. */
   *baseline(at: number, position: Position, tables = ['stored_history']): Iterable<Row> {
-    this.#baseline = { at, changesSince: 0, epoch: position.epoch };
+    this.#baseline = { ...this.#baseline, at, changesSince: 0, epoch: position.epoch };
     const stamp = this.#stamp(at, versionOf(position, 0));
     for (const resource of this.site.all()) {
       const row = this.#row(resource, stamp, 'baseline');
@@ -114,6 +118,10 @@ export class HistoryRows {
       // all.
       if (clockStep.by < 0 || clockStep.undoes)
         yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
+    }
+    if (this.#baseline.columns !== COLUMNS) {
+      this.#baseline.columns = COLUMNS;
+      yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
     }
     const stamp = this.#stamp(site.wallTime(), versionOf(position, 1));
     if (this.#baseline.epoch === undefined) {
@@ -165,6 +173,7 @@ export class HistoryRows {
 
   /** One shape for all the tables of records. Each ignores the columns that it lacks. */
   #row(resource: Resource, stamp: RowStamp, change: string, scope?: string): object {
+    const replicas = resource.kind === 'job' ? replicasOf(resource) : undefined;
     return {
       site: this.site.name,
       id: resource.id,
@@ -182,6 +191,9 @@ export class HistoryRows {
       instance_id: resource.instanceId,
       hostname: resource.hostname,
       host: this.site.hostName(resource),
+      zone: resource.hardware?.zone,
+      working: replicas?.working ?? 0,
+      wanted: replicas?.wanted ?? 0,
       unlisted: resource.unlisted ?? false,
       at: stamp.at,
       day: stamp.at.slice(0, 10),
@@ -191,6 +203,11 @@ export class HistoryRows {
     };
   }
 }
+
+const replicasOf = ({ serving, replicas }: Resource): Resource['serving'] =>
+  serving?.wanted === undefined
+    ? replicas && { working: replicas.healthy, wanted: replicas.wanted }
+    : serving;
 
 const sameNames = (a: Resource, b: Resource): boolean =>
   a.subject === b.subject &&

@@ -16,11 +16,23 @@ export {
 } from './integrity.ts';
 export { logTable } from './logTable.ts';
 export { openStore } from './open.ts';
+export * from './queries/activity.ts';
 export * from './queries/alerts.ts';
 export * from './queries/deliveries.ts';
+export * from './queries/facets.ts';
+export * from './queries/fleet.ts';
 export * from './queries/incidents.ts';
 export * from './queries/history.ts';
-export { pageSchema, pagingSchema } from './queries/paging.ts';
+export {
+  lastWrite,
+  pageSchema,
+  pagingSchema,
+  placeSchema,
+  wordsOf,
+  type Page,
+  type Paging,
+} from './queries/paging.ts';
+export * from './queries/polls.ts';
 export * from './queries/stats.ts';
 export * from './queries/status.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';

@@ -6,13 +6,14 @@ import { views } from './migrations/002-views.ts';
 import { clocks } from './migrations/003-clocks.ts';
 import { incidents } from './migrations/004-incidents.ts';
 import { stats } from './migrations/005-stats.ts';
+import { fleet } from './migrations/006-fleet.ts';
 import { checkVersion } from './version.ts';
 
 /**
  * Never change one that has been released. Every statement must be safe to repeat: that is what
  * lets several processes migrate at once, and one that was killed half-way start again.
  */
-const MIGRATIONS = [tables, views, clocks, incidents, stats];
+const MIGRATIONS = [tables, views, clocks, incidents, stats, fleet];
 
 export async function migrate(db: Database): Promise<void> {
   await checkVersion(db);

@@ -50,7 +50,17 @@ function silenceRow(silence: Silence): Row {
   return ['stored_silences', { id, ...times, author, comment, body: JSON.stringify(silence) }];
 }
 
-function pollRow(event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): object {
+/** As JSON: each scope that cannot be read, and how many milliseconds ago it last was. Empty unless that is all that is amiss. */
+function unreadScopes(site: Site, source: string): string {
+  const { unreadSince = {}, hidden = [], doubted } = site.sources.get(source) ?? {};
+  const scopes = Object.entries(unreadSince).map(([id, since]) => ({
+    scope: site.get(id)?.name ?? id,
+    ageMs: since ? site.now - since : null,
+  }));
+  return scopes.length === 0 || hidden.length > 0 || doubted ? '' : JSON.stringify(scopes);
+}
+
+function pollRow(site: Site, event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): object {
   const ok = event.type === 'poll';
   return {
     source: event.source,
@@ -59,6 +69,8 @@ function pollRow(event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): obj
     changes: ok ? changes.length : 0,
     malformed: ok ? event.coverage.malformed : 0,
     error: ok ? '' : event.error,
+    next_in_ms: event.nextInMs,
+    unread: ok ? unreadScopes(site, event.source) : '',
   };
 }
 
@@ -82,7 +94,7 @@ function eventRows(site: Site, step: Step): Row[] {
   switch (event.type) {
     case 'poll':
     case 'poll-failed':
-      return [['stored_polls', pollRow(event, step)]];
+      return [['stored_polls', pollRow(site, event, step)]];
     case 'alert': {
       const { alert, revision } = event;
       const row: Row = [
@@ -109,6 +121,14 @@ function eventRows(site: Site, step: Step): Row[] {
         severity,
       });
     }
+    case 'unacknowledged':
+      return activityRows([event.alert], {
+        type: 'unacknowledged',
+        actor: event.author,
+        detail: '',
+        incident: event.incident,
+        severity: 'critical',
+      });
     case 'notification-sent':
       return activityRows(event.alerts, {
         type: 'delivered',

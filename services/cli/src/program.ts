@@ -61,6 +61,17 @@ const period: Flags = (command) =>
     .option('--to <time>', 'default: now');
 const at: Flags = (command) =>
   command.option('--at <time>', 'as it was then, such as 03:12 or "2h ago"');
+const filters: Flags = (command) =>
+  command
+    .option('--open', 'only those that have not ended')
+    .option('--unclaimed', 'only the open ones that nobody has acknowledged or silenced')
+    .option('--rule <name>', 'only this rule')
+    .option('--severity <severity>', 'warning or critical')
+    .option('--scope <name>', 'only this model or namespace')
+    .option('--source <name>', 'only those that this source is a witness of')
+    .option('--zone <name>', 'only this zone')
+    .option('--site <name>', 'only this site')
+    .option('--search <text>', 'words in the id, names, summary or cause');
 const author: Flags = (command) => command.option('--author <name>', 'default: your login name');
 const comment: Flags = (command) => command.option('-m, --comment <text>', 'why');
 const listen: Flags = (command) =>
@@ -131,26 +142,19 @@ export function createProgram(): Command {
     'list incidents, each the alerts with one cause, or show one',
     at,
     period,
+    filters,
     target,
     formats,
-  )
-    .option('--open', 'only those that have not ended')
-    .option('--rule <name>', 'only those with an alert of this rule')
-    .option('--severity <severity>', 'warning or critical')
-    .option('--site <name>', 'only this site')
-    .action(action(load.incidents, 'incidents'));
-  add('alerts [id]', 'list alerts, or show one in full', at, period, target, formats)
-    .option('--open', 'only those that have not ended')
+  ).action(action(load.incidents, 'incidents'));
+  add('alerts [id]', 'list alerts, or show one in full', at, period, filters, target, formats)
     .addOption(
       new Option('--pending', 'list the trouble that has no alert yet instead').conflicts([
         'open',
+        'unclaimed',
         'from',
         'to',
       ]),
     )
-    .option('--rule <name>', 'only this rule')
-    .option('--severity <severity>', 'warning or critical')
-    .option('--site <name>', 'only this site')
     .action(action(load.alerts, 'alerts'));
   add(
     'why <name>',
@@ -241,7 +245,9 @@ export function createProgram(): Command {
     comment,
     target,
     json,
-  ).action(action(load.operate, 'ack'));
+  )
+    .option('--undo', 'say instead that nobody is on it, so that reminders resume')
+    .action(action(load.operate, 'ack'));
   add(
     'forget <name>',
     'stop expecting something that is gone for good',

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { listOf, parseInput } from '@stallwatch/core';
+import { listOf, parseInput, SECOND } from '@stallwatch/core';
 import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
@@ -11,17 +11,26 @@ import type { Ingests } from './ingests.ts';
 import { openApiDocument } from './openapi.ts';
 import type { Context, Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
+import { SharedReplies } from './sharedReplies.ts';
 
 export function serveApi(app: FastifyInstance, context: Context, authorizer?: Authorizer): void {
+  const shared = new SharedReplies();
   for (const route of Object.values<Route>(ROUTES)) {
     if (route.access === 'socket' && authorizer) continue;
     app.route({
       ...requireAccess(route.access, authorizer),
       method: route.method,
       url: route.path,
-      handler({ method, query, body, params }) {
+      async handler({ method, url, headers, query, body, params }, reply) {
         const input = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
-        return callRoute(route, input, context);
+        const work = (): Promise<unknown> => callRoute(route, input, context);
+        if (route.method !== 'GET') return work().finally(() => shared.clear());
+        if (!/\bmax-stale\b/.test(headers['cache-control'] ?? '')) return work();
+        const { json, ageMs } = await shared.get(url, work);
+        return reply
+          .type('application/json')
+          .header('age', Math.floor(ageMs / SECOND))
+          .send(json);
       },
     });
   }

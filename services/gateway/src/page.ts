@@ -9,14 +9,24 @@ const TYPES: Record<string, string> = {
 };
 
 /** The page's views. Each is the same document, which reads the address to know what to show. */
-const VIEWS = ['/', '/alerts/*', '/fleet', '/timeline', '/sources', '/silences', '/runbook/*'];
+const VIEWS = [
+  'incidents',
+  'alerts',
+  'fleet',
+  'timeline',
+  'find',
+  'stats',
+  'sources',
+  'silences',
+  'runbook',
+];
 
 /** Serves the built web page from `folder`. It holds no data, so it needs no token. */
 export function servePage(app: FastifyInstance, folder: string): void {
   if (!existsSync(folder)) return;
   const document = readFileSync(join(folder, 'index.html'));
-  for (const view of VIEWS)
-    app.get(view, (_, reply) => reply.type('text/html; charset=utf-8').send(document));
+  for (const path of ['/', ...VIEWS.flatMap((view) => [`/${view}`, `/${view}/*`])])
+    app.get(path, (_, reply) => reply.type('text/html; charset=utf-8').send(document));
   for (const name of readdirSync(join(folder, 'assets'))) {
     const asset = readFileSync(join(folder, 'assets', name));
     app.get(`/assets/${name}`, (_, reply) =>

@@ -18,6 +18,10 @@ export interface Context {
    * open.
    */
   live: boolean;
+  /** `append` refuses everything. */
+  readOnly?: boolean;
+  /** The receivers in the configuration, and when this process's own alerter was given them. */
+  receivers?: { names: string[]; loadedAt?: string };
   /** The sites in the configuration. */
   sites: string[];
   /** The sites that this process's own alerter follows. */

@@ -30,7 +30,7 @@ import { measure } from './measure.ts';
 const FLUSH_INTERVAL = { min: SECOND / 2, max: 5 * SECOND, perRecord: 0.05 };
 
 /** These are flushed at once, so that a person sees the effect of what they just did. */
-const OPERATOR_EVENTS = new Set(['acknowledged', 'silenced', 'forgotten']);
+const OPERATOR_EVENTS = new Set(['acknowledged', 'unacknowledged', 'silenced', 'forgotten']);
 
 interface Batch {
   tables: Map<string, RowBuffer>;

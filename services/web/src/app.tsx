@@ -1,74 +1,90 @@
-import { MINUTE } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useMemo, useRef } from 'preact/hooks';
-import { useQuery, type Query } from './api.ts';
+import { Caveats } from './components/caveats.tsx';
 import { Dialogs } from './components/dialog.tsx';
 import { Header } from './components/header.tsx';
 import { Empty, Notice } from './components/states.tsx';
 import { TimeBar } from './components/timeBar.tsx';
-import { currentUrl, instantParam, linkAt, linkTo, param } from './router.ts';
+import { GatewayContext } from './gateway.ts';
+import { useQuery, type Query } from './query.ts';
+import { currentUrl, instantParam, param, screenOf } from './router.ts';
 import { session } from './session.ts';
-import { ClockContext, fullTime, parseLocalTime, TIME_HINT } from './time.ts';
+import { ClockContext, readTime } from './time.ts';
 import { AlertView } from './views/alert.tsx';
 import { AlertsView } from './views/alerts.tsx';
+import { FindView } from './views/find.tsx';
 import { FleetView } from './views/fleet.tsx';
+import { IncidentView } from './views/incident.tsx';
+import { IncidentsView } from './views/incidents.tsx';
 import { RunbookView } from './views/runbook.tsx';
 import { SignIn } from './views/signIn.tsx';
 import { SilencesView } from './views/silences.tsx';
 import { SourcesView } from './views/sources.tsx';
+import { StatsView } from './views/stats.tsx';
 import { TimelineView } from './views/timeline.tsx';
-
-/** A running stallwatch logs an event every few seconds, so a gap this long means trouble. */
-const STALE_AFTER_MS = 3 * MINUTE;
 
 export function App(): JSX.Element {
   return session.value.needsSignIn ? <SignIn /> : <Shell />;
 }
 
 function Shell(): JSX.Element {
-  const { pathname } = currentUrl.value;
-  const atParam = param('at');
-  const at = useMemo(
-    () => (atParam ? parseLocalTime(atParam, Date.now(), Date.now()) : undefined),
-    [atParam],
-  );
-  const sources = useQuery<'sources'>('/v1/sources', { at: at && instantParam(at) });
-  const present = sources.data ? Date.parse(sources.data.now) : Date.now();
-  const page = `${pathname} ${param('name') ?? ''}`;
+  const latest = useQuery<'sources'>('/v1/sources');
+  const { history, live = true, readOnly = true, now } = latest.data ?? {};
+  const clock = now ? Date.parse(now) : Date.now();
+  const present = !live && history?.to ? Date.parse(history.to) : clock;
 
-  // Reset focus and scroll as a page load would, so that screen readers start at the new view.
+  const atParam = param('at');
+  const asked = useMemo(
+    () => atParam && readTime(atParam, { shown: present, now: clock, first: 0, last: present }),
+    [atParam, now === undefined],
+  );
+  const at = typeof asked === 'number' ? asked : undefined;
+  const rewound = useQuery<'sources'>(at === undefined ? undefined : '/v1/sources', {
+    at: at && instantParam(at),
+  });
+  const sources = at === undefined ? latest : rewound;
+  const deliveries = useQuery<'deliveries'>(
+    at === undefined && !readOnly ? '/v1/deliveries' : undefined,
+  );
+
+  // Reset the focus as a page load would, so that screen readers start at the new view.
+  const screen = screenOf(currentUrl.value);
   const main = useRef<HTMLElement>(null);
-  const first = useRef(page);
+  const first = useRef(screen);
   useEffect(() => {
-    if (page === first.current) return;
+    if (screen === first.current) return;
     first.current = '';
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [page]);
+  }, [screen]);
 
   return (
     <ClockContext.Provider value={{ at, now: at ?? present }}>
-      <button class="skip" onClick={() => main.current?.focus()}>
-        Skip to content
-      </button>
-      <div class="top">
-        <Header sources={sources.data?.items ?? []} />
-        <TimeBar history={sources.data?.history} present={present} offline={!!sources.failure} />
-      </div>
-      <main ref={main} tabIndex={-1}>
-        {atParam && at === undefined && (
-          <Notice>The time in the address cannot be read, so this is live. {TIME_HINT}</Notice>
-        )}
-        {sources.data && <HistoryNotice sources={sources.data} at={at} />}
-        <View key={page} path={pathname} sources={sources} />
-      </main>
-      <Dialogs />
+      <GatewayContext.Provider value={{ sources: sources.data, canAct: !readOnly }}>
+        <button class="skip" onClick={() => main.current?.focus()}>
+          Skip to content
+        </button>
+        <div class="top">
+          <Header deliveries={deliveries.data} />
+          <TimeBar latest={latest} present={present} />
+        </div>
+        <main ref={main} tabIndex={-1}>
+          {typeof asked === 'string' && (
+            <Notice>The time in the address cannot be used, so this is live. {asked}</Notice>
+          )}
+          <Caveats sources={sources} deliveries={deliveries.data} />
+          <View key={screen} sources={sources} deliveries={deliveries} />
+        </main>
+        <Dialogs />
+      </GatewayContext.Provider>
     </ClockContext.Provider>
   );
 }
 
-function View({ path, sources }: { path: string; sources: Query<Output<'sources'>> }): JSX.Element {
+function View(props: {
+  sources: Query<Output<'sources'>>;
+  deliveries: Query<Output<'deliveries'>>;
+}): JSX.Element {
   const crash: unknown = useErrorBoundary()[0];
   if (crash) {
     return (
@@ -77,42 +93,25 @@ function View({ path, sources }: { path: string; sources: Query<Output<'sources'
       </Empty>
     );
   }
-  const [, view, rest = ''] = path.split('/');
+  const [, view, rest = ''] = currentUrl.value.pathname.split('/');
   switch (view) {
+    case 'alerts':
+      return rest ? <AlertView id={rest} /> : <AlertsView />;
     case 'fleet':
       return <FleetView />;
     case 'timeline':
       return <TimelineView />;
+    case 'find':
+      return <FindView />;
+    case 'stats':
+      return <StatsView />;
     case 'sources':
-      return <SourcesView sources={sources} />;
+      return <SourcesView {...props} />;
     case 'silences':
       return <SilencesView />;
     case 'runbook':
       return <RunbookView rule={rest} />;
     default:
-      return rest ? <AlertView id={rest} /> : <AlertsView sources={sources.data?.items} />;
+      return rest ? <IncidentView id={rest} /> : <IncidentsView />;
   }
-}
-
-/** Warns when nothing was recorded at the time shown, where "no alerts" would mislead. */
-function HistoryNotice({ sources, at }: { sources: Output<'sources'>; at: number | undefined }) {
-  const { from, to } = sources.history;
-  if (!from || !to) return null;
-  const [first, last] = [Date.parse(from), Date.parse(to)];
-  if (at !== undefined && at < first) {
-    return (
-      <Notice>
-        The history begins only at <a href={linkAt(first)}>{fullTime(first)}</a>. Choose a later
-        time.
-      </Notice>
-    );
-  }
-  if ((at ?? Date.parse(sources.now)) - last < STALE_AFTER_MS) return null;
-  return (
-    <Notice>
-      Nothing has been recorded since <a href={linkAt(last)}>{fullTime(last)}</a>, so this is how
-      things stood then. Unless this is a replay, check the <a href={linkTo('/sources')}>sources</a>{' '}
-      and run <code>stallwatch doctor</code>.
-    </Notice>
-  );
 }

@@ -1,8 +1,10 @@
 export const SHORTCUTS = [
-  ['1 2 3 4', 'Alerts, fleet, sources, silences'],
-  ['/', 'Find a machine, unit or job'],
+  ['1 2 3 4 5', 'Incidents, fleet, sources, silences, stats'],
+  ['/', 'Find an alert, model, machine, unit or job'],
+  ['f', 'Filter the list'],
   ['j k', 'Next and previous row'],
-  ['a s', 'Acknowledge or silence the alert'],
+  ['o', 'Open or close the row'],
+  ['a s', 'Acknowledge or silence'],
   ['t', 'Type a time'],
   ['[ ]', 'Five minutes back or forward'],
   [', .', 'Previous and next change on a timeline'],
@@ -16,7 +18,7 @@ export function listenForKeys(): void {
     const { key, target } = event;
     if (event.metaKey || event.ctrlKey || event.altKey || !(target instanceof HTMLElement)) return;
     if (target.closest('dialog')) return;
-    if (target.matches('input:not([type=range]), select')) {
+    if (target.matches('input:not([type=range], [type=checkbox]), select')) {
       if (key === 'Escape') target.blur();
       return;
     }
@@ -37,6 +39,6 @@ export function listenForKeys(): void {
 function moveFrom(row: Element | null, step: number): void {
   const rows = [...document.querySelectorAll('[data-row]')];
   const next = rows[row ? rows.indexOf(row) + step : 0];
-  next?.querySelector<HTMLElement>('a, button')?.focus();
+  (next?.querySelector('a') ?? next?.querySelector('button'))?.focus();
   next?.scrollIntoView({ block: 'nearest' });
 }

@@ -6,6 +6,8 @@ import { restoreTheme } from './theme.ts';
 import './styles/base.css';
 import './styles/shell.css';
 import './styles/views.css';
+import './styles/lists.css';
+import './styles/figures.css';
 import './styles/lanes.css';
 
 restoreTheme();

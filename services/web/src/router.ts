@@ -1,6 +1,7 @@
 // The URL holds the whole state of a view, so that any view can be linked to.
 import { signal } from '@preact/signals';
 import { iso } from '@stallwatch/core';
+import { keepScroll, newEntry, noteScroll } from './scroll.ts';
 
 export type Params = Record<string, string | number | null | undefined>;
 
@@ -31,22 +32,38 @@ export const linkHere = (params: Params): string =>
 
 export const instantParam = (at: number): string => iso(Math.round(at)).replace('.000Z', 'Z');
 
+/** A change of what a list holds leads back to its first page. */
+export const FIRST_PAGE = { page: null, orderAt: null };
+
 /** This view at another instant, or live. */
 export const linkAt = (at: number | undefined): string =>
-  linkHere({ at: at === undefined ? undefined : instantParam(at), cursor: undefined });
+  linkHere({ at: at === undefined ? undefined : instantParam(at), ...FIRST_PAGE });
 
 export const timelineLink = (site: string, id: string): string =>
   linkTo('/timeline', { name: `${site}:${id}` });
 
 export const alertLink = (id: string): string => linkTo(`/alerts/${encodeURIComponent(id)}`);
 
+export const incidentLink = (id: string): string => linkTo(`/incidents/${encodeURIComponent(id)}`);
+
+/** The same for addresses that differ only in the instant or the filters. */
+export const screenOf = ({ pathname, searchParams }: URL): string =>
+  [pathname, ...['name', 'text'].map((name) => searchParams.get(name))].join(' ');
+
 export function navigate(href: string, { replace = false } = {}): void {
-  history[replace ? 'replaceState' : 'pushState'](null, '', href);
-  currentUrl.value = new URL(location.href);
+  const [from, to] = [currentUrl.value, new URL(href, location.href)];
+  const changes = (name: string): boolean =>
+    from.searchParams.get(name) !== to.searchParams.get(name);
+  noteScroll();
+  if (replace) history.replaceState(history.state, '', href);
+  else history.pushState(newEntry(), '', href);
+  if (screenOf(to) !== screenOf(from) || (changes('page') && !changes('at'))) scrollTo(0, 0);
+  currentUrl.value = to;
 }
 
 /** Handles internal links and the back button without reloading the document. */
 export function interceptLinks(): void {
+  keepScroll();
   addEventListener('popstate', () => (currentUrl.value = new URL(location.href)));
   addEventListener('click', (event) => {
     const href = event.target instanceof Element && event.target.closest('a')?.getAttribute('href');

@@ -1,20 +1,54 @@
+// The token is kept for the tab, or for the device if its user says so. Signing out ends both, in every tab.
 import { signal } from '@preact/signals';
 
-const KEY = 'stallwatch.token';
+const TOKEN = 'stallwatch.token';
+/** Changes at each sign-out. A tab's own token holds only while the tab's copy is the same. */
+const SIGN_OUT = 'stallwatch.signOut';
 
-/** `needsSignIn` is false until a 401 or a sign-out, since a gateway may need no token. */
-export const session = signal({
-  token: sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
-  needsSignIn: false,
-});
+interface Session {
+  token: string | null;
+  /** Unset until a 401 or a sign-out, since a gateway may need no token. */
+  needsSignIn?: 'no token' | 'token refused';
+}
+
+function storedToken(): string | null {
+  if (sessionStorage.getItem(SIGN_OUT) !== localStorage.getItem(SIGN_OUT))
+    sessionStorage.removeItem(TOKEN);
+  return sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
+}
+
+export const session = signal<Session>({ token: storedToken() });
+
+/** Takes up what other tabs have done, which one that was asleep has not heard of. */
+export function currentToken(): string | null {
+  const token = storedToken();
+  if (token !== session.peek().token)
+    session.value = token ? { token } : { token, needsSignIn: 'no token' };
+  return token;
+}
+
+addEventListener('storage', currentToken);
 
 export function signIn(token: string, { remember }: { remember: boolean }): void {
-  (remember ? localStorage : sessionStorage).setItem(KEY, token);
-  session.value = { token, needsSignIn: false };
+  const last = localStorage.getItem(SIGN_OUT);
+  if (last) sessionStorage.setItem(SIGN_OUT, last);
+  (remember ? localStorage : sessionStorage).setItem(TOKEN, token);
+  session.value = { token };
 }
 
 export function signOut(): void {
-  sessionStorage.removeItem(KEY);
-  localStorage.removeItem(KEY);
-  session.value = { token: null, needsSignIn: true };
+  localStorage.setItem(SIGN_OUT, String(Math.random()));
+  localStorage.removeItem(TOKEN);
+  currentToken();
+}
+
+/** Drops a token that the gateway refused. Any other, such as one entered since the request was sent, stays. */
+export function dropToken(refused: string | null): void {
+  if (refused !== currentToken()) return;
+  for (const storage of [sessionStorage, localStorage])
+    if (storage.getItem(TOKEN) === refused) storage.removeItem(TOKEN);
+  const token = storedToken();
+  if (token) session.value = { token };
+  else if (!session.peek().needsSignIn)
+    session.value = { token, needsSignIn: refused ? 'token refused' : 'no token' };
 }

@@ -1,12 +1,12 @@
 // Times are shown and typed in the browser's zone.
-import { formatDuration, iso, MINUTE, parseDuration } from '@stallwatch/core';
+import { formatDuration, iso, MINUTE, parseTime } from '@stallwatch/core';
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 
 interface Clock {
   /** The instant that the page is rewound to. */
   at: number | undefined;
-  /** The instant that the page shows: `at`, or the gateway's current time. */
+  /** The instant that the page shows: `at`, or the gateway's current time, or the end of stored history. */
   now: number;
 }
 
@@ -41,19 +41,44 @@ export const fullTime = (ms: number): string => `${dateAndTime(ms)} ${zoneAt(ms)
 export const age = (since: string, until: number): string =>
   formatDuration(until - Date.parse(since));
 
-export const TIME_HINT = 'Write a time such as 2026-12-01 09:12, 03:12 or 2h ago.';
+const HINT = 'Write a time such as 2026-12-01 09:12, 03:12, yesterday 22:00 or 90 minutes ago.';
 
-const DATE_TIME =
-  /^(\d{4}-\d\d-\d\d)?[ T]?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)? ?(UTC|Z|(?:UTC)?[+-]\d\d:\d\d)?$/;
+interface Times {
+  shown: number;
+  /** By the gateway's clock. */
+  now: number;
+  /** Where the history begins and ends. */
+  first: number;
+  last: number;
+}
 
-/** Parses a time that the user typed. One without a date is on the day being shown. */
-export function parseLocalTime(typed: string, shown: number, present: number): number | undefined {
-  const [, span] = /^(.+) ago$/.exec(typed.trim()) ?? [];
-  const [, day, clock, zone = ''] = DATE_TIME.exec(typed.trim().toUpperCase()) ?? [];
-  if (!(span ?? day ?? clock)) return undefined;
-  const offset = zone === 'UTC' ? 'Z' : zone.replace('UTC', '');
-  const ms = span
-    ? present - (parseDuration(span) ?? NaN)
-    : Date.parse(`${day ?? dateOf(shown)}T${(clock ?? '0:00').replace(/^\d:/, '0$&')}${offset}`);
-  return ms >= 0 ? ms : undefined;
+/** Reads a time as the commands do, in the browser's zone. Gives it, or what is wrong with it. */
+export function readTime(typed: string, times: Times): number | string {
+  const text = typed.trim();
+  const time = /^\d\d?:\d\d/.test(text) ? timeOfShownDay(text, times) : parseTime(text, times.now);
+  if (time === undefined)
+    return /^\d{4}-\d\d-\d\d/.test(text)
+      ? `There is no such date or time. ${HINT}`
+      : `That is not a time. ${HINT}`;
+  if (time > times.now) return 'That is in the future. Choose an earlier time.';
+  const [clock] = /\d\d?:\d\d(?=[\d:.]*$)/.exec(text.replace(/[+-]\d\d:\d\d$/, 'z')) ?? [];
+  if (!clock) return time;
+  if (!timeOfDay(time).startsWith(clock.padStart(5, '0')))
+    return `The clocks skipped ${clock} that day. Choose a time before or after.`;
+  // An hour comes twice when the clocks go back.
+  const again = [30, 60]
+    .map((minutes) => time + minutes * MINUTE)
+    .find((later) => dateAndTime(later) === dateAndTime(time));
+  return again && again <= times.now && Math.abs(again - times.shown) < Math.abs(time - times.shown)
+    ? again
+    : time;
+}
+
+/** On the day shown or, if the history does not reach so far, the day before. */
+function timeOfShownDay(text: string, { shown, now, first, last }: Times): number | undefined {
+  const [sameDay, dayBefore] = ['today', 'yesterday'].map((day) =>
+    parseTime(`${day} ${text}`, shown),
+  );
+  if (sameDay === undefined || dayBefore === undefined || sameDay <= last) return sameDay;
+  return dayBefore >= first || sameDay > now ? dayBefore : sameDay;
 }

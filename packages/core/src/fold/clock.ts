@@ -14,7 +14,7 @@ const SHORTEST_GAP = 5 * SECOND;
 const DRIFT = 1e-4;
 
 /** These can come from a command on anybody's laptop. */
-const BY_HAND = new Set<Event['type']>(['silenced', 'acknowledged', 'forgotten']);
+const BY_HAND = new Set<Event['type']>(['silenced', 'acknowledged', 'unacknowledged', 'forgotten']);
 
 /** One boot of one machine that producers run on. */
 const hostSchema = z.object({

@@ -1,5 +1,6 @@
 import type { Fault } from '../model/events.ts';
-import { resourceId, type Phase, type Resource } from '../model/resource.ts';
+import { type Phase } from '../model/phase.ts';
+import { resourceId, type Resource } from '../model/resource.ts';
 import { count, listOf, truncate } from '../util/text.ts';
 import { MINUTE } from '../util/time.ts';
 import type { Edit } from './edit.ts';

@@ -1,5 +1,6 @@
 import type { Alert } from '../model/alert.ts';
-import { BAD_PHASES, isMachine, TRANSIENT_PHASES, type Resource } from '../model/resource.ts';
+import { BAD_PHASES, TRANSIENT_PHASES } from '../model/phase.ts';
+import { isMachine, type Resource } from '../model/resource.ts';
 import { SECOND } from '../util/time.ts';
 import type { Change } from './edit.ts';
 import type { Site } from './site.ts';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { isMachine, KINDS, PHASES, witnessSchema } from './resource.ts';
+import { PHASES } from './phase.ts';
+import { isMachine, KINDS, witnessSchema } from './resource.ts';
 
 const time = z.iso.datetime();
 

@@ -179,6 +179,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     author: z.string(),
     comment: z.string(),
   }),
+  /** Undoes every ack of an incident and of its alerts. */
+  event('unacknowledged', { alert: z.string(), incident: z.string(), author: z.string() }),
   /** Creates the silence with this id, or replaces it. */
   event('silenced', { silence: silenceSchema }),
   event('notification-queued', notification),

@@ -47,7 +47,8 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   message: (alert) => alert.evidence.map(({ message }) => message),
 };
 
-const KEYS = matchSchema.keyof().options;
+// Not from the schema, which would bring zod into the web page.
+const KEYS = Object.keys(VALUES) as (keyof Match)[];
 
 /** What the patterns of `key` are compared with. */
 export const valuesOf = (key: keyof Match, alert: Matchable): string[] =>

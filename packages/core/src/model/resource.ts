@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
+import { PHASES } from './phase.ts';
 
 export const witnessSchema = z.enum(['orchestrator', 'provider', 'agent']);
 export type Witness = z.infer<typeof witnessSchema>;
@@ -21,38 +22,6 @@ export const KINDS = [
   'allocation',
 ] as const;
 export type Kind = (typeof KINDS)[number];
-
-export const PHASES = [
-  'spare', // ready to be allocated
-  'offline', // known to the provider, and out of service
-  'allocated', // set aside, with no deployment begun
-  'provisioning', // on its way up
-  'running',
-  'operating', // in another operation that should end: commissioning, reboot, migration
-  'waiting', // for a person, or for something else to happen
-  'blocked', // cannot be placed
-  'suspended',
-  'failed',
-  'lost', // was heard from, and no longer is
-  'stopped',
-  'removing',
-  'finished',
-  'gone', // no longer listed, though something still refers to it
-  'unknown',
-] as const;
-export type Phase = (typeof PHASES)[number];
-
-/** The phases in which something is wrong. */
-export const BAD_PHASES: readonly Phase[] = ['failed', 'lost', 'blocked', 'suspended'];
-
-/** The phases that should soon give way to another. */
-export const TRANSIENT_PHASES: readonly Phase[] = [
-  'removing',
-  'allocated',
-  'provisioning',
-  'waiting',
-  'operating',
-];
 
 const strings = z.array(z.string());
 

@@ -15,6 +15,8 @@ export const silenceSchema = z.object({
   endsAt: instantSchema,
   author: z.string(),
   comment: z.string(),
+  /** Who ended it early, if they said. */
+  endedBy: z.string().optional(),
 });
 export type Silence = z.infer<typeof silenceSchema>;
 

@@ -1,4 +1,4 @@
-import { instantSchema, iso, parseDuration } from './time.ts';
+import { iso, parseDuration, storable } from './time.ts';
 
 export const TIME_HINT =
   'write a time such as 2026-12-01T09:12:00Z, "2026-12-01 09:12", 03:12, "2h ago" or "in 30m"';
@@ -14,14 +14,13 @@ const WORDS: Record<string, string> = {
   week: 'w',
 };
 const ABSOLUTE =
-  /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday|tomorrow))?[ t]?(?:(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)?)? ?(z|utc|[+-]\d\d:?\d\d)?$/;
+  /^(?:(\d{4})-(\d\d)-(\d\d)|(today|yesterday|tomorrow))?[ t]?(?:(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)?)? ?(z|utc|(?:utc)?[+-]\d\d:?\d\d)?$/;
 
 /** A time as people type it. One that names no zone is in this machine's. */
 export function parseTime(typed: string, now: number): number | undefined {
   const text = typed.trim().toLowerCase();
-  return instantSchema.safeParse(
-    text === 'now' ? now : (relative(text, now) ?? absolute(text, now)),
-  ).data;
+  const time = text === 'now' ? now : (relative(text, now) ?? absolute(text, now));
+  return time === storable(time ?? 0) ? time : undefined;
 }
 
 /** A time that can only be in the past, such as the start of a period. There `30d` means 30 days ago. */

@@ -1,21 +1,28 @@
 import {
   chunks,
   compareText,
-  groupBy,
-  isWithin,
   severitySchema,
-  silenceSchema,
   storedAlertSchema,
   type Alert,
-  type Silence,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { select, timeParam, type Database } from '../database.ts';
-import { selectPage, where, type Page, type Paging } from './paging.ts';
+import { select, timeParam, type Database, type Params } from '../database.ts';
+import {
+  hasWords,
+  IDS_PER_QUERY,
+  noneOf,
+  selectPage,
+  where,
+  wordsOf,
+  type Page,
+  type Paging,
+} from './paging.ts';
 
 const fromBody = <T>(schema: z.ZodType<T>) =>
   z.object({ body: z.string() }).transform(({ body }) => schema.parse(JSON.parse(body)));
-const alertRow = fromBody(storedAlertSchema);
+export const alertRow = fromBody(storedAlertSchema);
+
+const text = z.string().max(1000).optional();
 
 export const alertFilterSchema = z.object({
   state: z.enum(['open', 'ended', 'all']).default('all'),
@@ -23,13 +30,24 @@ export const alertFilterSchema = z.object({
   rule: z.string().optional(),
   severity: severitySchema.optional(),
   incident: z.string().optional().describe('Its id, or the start of it'),
+  scope: text.describe('A model or a namespace. It includes a host or zone that affects it'),
+  source: text.describe('That of any witness'),
+  zone: text,
+  search: text.describe('Words that are all in its id, names, summary or cause'),
+  order: z.enum(['newest', 'worst']).optional(),
 });
+
+export type AlertQuery = z.infer<typeof alertFilterSchema> &
+  Period & {
+    at?: number;
+    id?: string;
+    ids?: string[];
+    /** The ids of the open alerts that somebody has. If given, only the other open ones are chosen. */
+    claimed?: string[];
+  };
 
 /** When a revision took effect. It is logged a moment after the poll that decided it. */
 const DECIDED_AT = 'ifNull(resolved_at, if(revision = 1, opened_at, at))';
-
-/** Parameters travel in a URL, which has a limit. */
-const IDS_PER_QUERY = 2000;
 
 export interface Period {
   from?: number;
@@ -43,30 +61,81 @@ export const alertsAt = (at: number | undefined): string =>
     : `(SELECT * FROM stored_alerts WHERE ${DECIDED_AT} <= ${timeParam('at')}
         ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
 
-/** Newest first. With `at`, each alert is as it was then. A period picks those open at any time in it. */
-export function listAlerts(
-  db: Database,
-  query: z.infer<typeof alertFilterSchema> & Period & Paging & { at?: number; id?: string },
-): Promise<Page<Alert>> {
-  const at = timeParam('at');
-  const table = alertsAt(query.at);
+/** The conditions that an incident meets if any one of its alerts does. */
+export function memberFilter(query: Partial<AlertQuery>): { sql: string; params: Params } {
+  const { sql, params } = where(
+    { ...query, words: wordsOf(query.search) },
+    {
+      rule: 'rule = {rule:String}',
+      scope: `scope = {scope:String} OR (scope = '' AND arrayExists(one -> startsWith(one, concat({scope:String}, '/')), affected))`,
+      source: `arrayExists(one -> startsWith(one, concat({source:String}, '/')), records)`,
+      zone: 'has(zones, {zone:String})',
+      words: hasWords(
+        'id, incident, name, rule, title, summary, cause',
+        `arrayStringConcat(arrayConcat(hosts, affected), ' ')`,
+      ),
+    },
+  );
+  if (!query.claimed) return { sql, params };
+  const others = noneOf('id', query.claimed);
+  return {
+    sql: `${sql} AND resolved_at IS NULL AND ${others.sql}`,
+    params: { ...params, ...others.params },
+  };
+}
+
+/** What follows `SELECT … FROM` for the alerts that `query` picks. */
+export function chosenAlerts(query: AlertQuery): { sql: string; params: Params } {
+  const members = memberFilter(query);
   const { sql, params } = where(
     { ...query },
     {
       state: `has(['all', if(resolved_at IS NULL, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
       id: 'id = {id:String}',
-      rule: 'rule = {rule:String}',
+      ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       incident: 'startsWith(incident, {incident:String})',
       from: `resolved_at IS NULL OR resolved_at >= ${timeParam('from')}`,
       to: `opened_at <= ${timeParam('to')}`,
-      at: `opened_at <= ${at}`,
+      at: `opened_at <= ${timeParam('at')}`,
     },
   );
-  const selection = `SELECT body, concatWithSeparator(' ', toString(opened_at), name, id) AS sort_key FROM ${table} ${sql}`;
+  return {
+    sql: `(SELECT * FROM ${alertsAt(query.at)} ${members.sql}) ${sql}`,
+    params: { ...members.params, ...params },
+  };
+}
+
+/** Newest first, or worst. With `at`, each alert is as it was then. A period picks those open at any time in it. */
+export function listAlerts(db: Database, query: AlertQuery & Paging): Promise<Page<Alert>> {
+  const { sql, params } = chosenAlerts(query);
+  const rank =
+    query.order === 'worst'
+      ? `toString(2 * (resolved_at IS NULL) + (severity = 'critical')), `
+      : '';
+  const selection = `SELECT body, concatWithSeparator(' ', ${rank}toString(opened_at), name, id) AS sort_key FROM ${sql}`;
   return selectPage(db, alertRow, { sql: selection, params, paging: query, descending: true });
 }
+
+export const tallySchema = z.object({ total: z.int(), critical: z.int() });
+export type Tally = z.infer<typeof tallySchema>;
+
+export async function tally(
+  db: Database,
+  { sql, params }: { sql: string; params: Params },
+): Promise<Tally> {
+  const [found] = await select(
+    db,
+    tallySchema,
+    `SELECT count() AS total, countIf(severity = 'critical') AS critical FROM ${sql}`,
+    params,
+  );
+  return found ?? { total: 0, critical: 0 };
+}
+
+export const countAlerts = (db: Database, query: AlertQuery): Promise<Tally> =>
+  tally(db, chosenAlerts(query));
 
 /** Those whose id begins with `prefix`. */
 export const alertsById = (db: Database, prefix: string): Promise<Alert[]> =>
@@ -117,70 +186,4 @@ export async function episodesOf(db: Database, alerts: Alert[], to: number): Pro
     );
   }
   return found.flat().sort((a, b) => compareText(a.opened.openedAt, b.opened.openedAt));
-}
-
-export const activitySchema = z.object({
-  alert: z.string(),
-  at: z.iso.datetime(),
-  type: z.enum(['acknowledged', 'delivered', 'refused']),
-  actor: z.string().describe('The author or the receiver'),
-  detail: z.string(),
-  severity: severitySchema
-    .optional()
-    .describe('An ack stops holding if its alert becomes worse than this'),
-});
-export type Activity = z.infer<typeof activitySchema>;
-
-const activityRow = activitySchema.extend({
-  incident: z.string(),
-  severity: severitySchema.optional().catch(undefined),
-});
-
-/** An ack of an incident is given for each of `alerts` that it holds for. */
-export async function activityOf(db: Database, alerts: Alert[]): Promise<Activity[]> {
-  const found = [];
-  for (const some of chunks(alerts, IDS_PER_QUERY / 2)) {
-    const ids = new Set(some.map(({ id }) => id));
-    const byIncident = groupBy(some, ({ incident }) => incident);
-    const rows = await select(
-      db,
-      activityRow,
-      `SELECT * FROM activity WHERE alert IN {ids:Array(String)} OR incident IN {incidents:Array(String)} ORDER BY version`,
-      { ids: [...ids], incidents: [...byIncident.keys()] },
-    );
-    for (const { incident, ...row } of rows) {
-      const { severity = 'warning' } = row;
-      const shared = (byIncident.get(incident) ?? []).filter(
-        (alert) =>
-          alert.id !== row.alert &&
-          isWithin(alert, { id: incident, severity }) &&
-          (alert.resolvedAt ?? row.at) >= row.at,
-      );
-      found.push([
-        ...(ids.has(row.alert) ? [row] : []),
-        ...shared.map(({ id }) => ({ ...row, alert: id })),
-      ]);
-    }
-  }
-  return found.flat();
-}
-
-export interface SiteSilence extends Silence {
-  site: string;
-}
-
-export function listSilences(db: Database, period: Period): Promise<SiteSilence[]> {
-  const { sql, params } = where(
-    { ...period },
-    { from: `ends_at > ${timeParam('from')}`, to: `starts_at <= ${timeParam('to')}` },
-  );
-  const schema = z
-    .object({ site: z.string(), body: z.string() })
-    .transform(({ site, body }) => ({ ...silenceSchema.parse(JSON.parse(body)), site }));
-  return select(
-    db,
-    schema,
-    `SELECT site, body FROM silences ${sql} ORDER BY starts_at, id, site`,
-    params,
-  );
 }

@@ -1,7 +1,7 @@
 import { groupBy, sumBy } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database } from '../database.ts';
-import { activitySchema } from './alerts.ts';
+import { activitySchema, IS_ACK } from './activity.ts';
 
 export const deliverySchema = activitySchema.omit({ severity: true }).extend({
   type: z.enum(['delivered', 'refused', 'failing']),
@@ -22,7 +22,7 @@ export async function lastDeliveries(db: Database): Promise<Delivery[]> {
     db,
     deliverySchema,
     `SELECT *, NULL AS failingSince, 0 AS waiting FROM (
-      SELECT * FROM activity WHERE type != 'acknowledged' ORDER BY version DESC LIMIT 1 BY site, actor)
+      SELECT * FROM activity WHERE NOT ${IS_ACK} ORDER BY version DESC LIMIT 1 BY site, actor)
     ORDER BY at DESC`,
   );
   // Each site has a queue of its own for a receiver.

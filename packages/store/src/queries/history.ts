@@ -5,8 +5,8 @@ import type { Period } from './alerts.ts';
 import { where } from './paging.ts';
 import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 
-const MAX_RECORDS = 500;
-const MAX_CHANGES = 20_000;
+export const MAX_RECORDS = 500;
+export const MAX_CHANGES = 20_000;
 
 /** Each record that has ever gone by `name`, once for each subject that it has belonged to. */
 export const recordsNamed = (
@@ -25,7 +25,7 @@ export const recordsNamed = (
         OR (kind = 'job' AND name = concat(scope, '/', {name:String}))
         OR (has({shortIds:Array(String)}, concat(system, '/', kind)) AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))
-    ORDER BY at DESC, id LIMIT ${MAX_RECORDS}`,
+    ORDER BY witness = 'orchestrator', at DESC, id LIMIT ${MAX_RECORDS}`,
     { name, shortIds: shortIdsOf(vendors) },
   );
 
@@ -34,7 +34,7 @@ const shortIdsOf = (vendors: Vendors): string[] =>
     shortIds.map((kind) => `${system}/${kind}`),
   );
 
-/** The records that have belonged to any of `subjects`, newest first. */
+/** The records that have belonged to any of `subjects`, newest first. A host or a job comes ahead of its many tenants or parts. */
 export const recordsEverIn = (
   db: Database,
   site: string,
@@ -44,7 +44,7 @@ export const recordsEverIn = (
     db,
     recordSchema,
     `SELECT ${RECORD_COLUMNS} FROM stored_names WHERE site = {site:String} AND subject IN {subjects:Array(String)}
-    ORDER BY kind = 'allocation', at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
+    ORDER BY kind = 'allocation', witness = 'orchestrator' AND NOT (kind = 'job' AND id = subject), at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
     { site, subjects },
   );
 
@@ -183,21 +183,3 @@ export function stageDurations(
     { ...params, by: query.by },
   );
 }
-
-export const pollSummarySchema = z.object({
-  site: z.string(),
-  source: z.string(),
-  lastPollAt: z.iso.datetime(),
-  lastGoodPollAt: z.iso.datetime().nullable(),
-  tookMs: z.number(),
-});
-
-export const lastPolls = (db: Database, at: number): Promise<z.infer<typeof pollSummarySchema>[]> =>
-  select(
-    db,
-    pollSummarySchema,
-    `SELECT site, source, argMax(at, version) AS lastPollAt, argMaxOrNullIf(at, version, ok) AS lastGoodPollAt,
-      argMax(took_ms, version) AS tookMs
-    FROM stored_polls WHERE at <= ${timeParam('at')} GROUP BY site, source`,
-    { at },
-  );

@@ -1,7 +1,14 @@
 import { describeSize, KINDS, severitySchema } from '@stallwatch/core';
 import { z } from 'zod';
-import { timeParam, type Database } from '../database.ts';
-import { alertFilterSchema, alertsAt, type Period } from './alerts.ts';
+import { timeParam, type Database, type Params } from '../database.ts';
+import {
+  alertFilterSchema,
+  alertsAt,
+  memberFilter,
+  tally,
+  type AlertQuery,
+  type Tally,
+} from './alerts.ts';
 import { selectPage, where, type Page, type Paging } from './paging.ts';
 
 const time = z.iso.datetime();
@@ -16,6 +23,7 @@ export const incidentSchema = z.object({
   openAlerts: z.number(),
   rules: z.array(z.string()),
   scopes: z.array(z.string()).describe('Models and namespaces'),
+  names: z.array(z.string()).describe('The first few subjects of those alerts'),
   since: time,
   openedAt: time,
   resolvedAt: time.nullable(),
@@ -46,29 +54,50 @@ const grouped = (alerts: string): string => `
       'critical', 'warning') AS severity,
     if(openAlerts > 0, groupUniqArrayIf([one.kind, one.scope], one.resolved_at IS NULL), groupUniqArray([one.kind, one.scope])) AS shown,
     arraySort(groupUniqArray(one.rule)) AS rules, arraySort(groupUniqArrayIf(one.scope, one.scope != '')) AS scopes,
+    arraySlice(arraySort(if(openAlerts > 0, groupUniqArrayIf(one.name, one.resolved_at IS NULL), groupUniqArray(one.name))), 1, 3) AS names,
+    sumIf(1 + length(one.affected), one.resolved_at IS NULL) AS reach,
     min(one.since) AS since, min(one.opened_at) AS openedAt, if(openAlerts = 0, max(one.resolved_at), NULL) AS resolvedAt,
     CAST(min(one.preexisting), 'Bool') AS preexisting
   FROM ${alerts} AS one GROUP BY site, one.incident`;
 
-/** Newest first. With `at`, each is as it was then. A period picks those open at any time in it. */
-export function listIncidents(
-  db: Database,
-  query: z.infer<typeof incidentFilterSchema> & Period & Paging & { at?: number; id?: string },
-): Promise<Page<Incident>> {
+export type IncidentQuery = Omit<AlertQuery, 'incident'>;
+
+function chosenIncidents(query: IncidentQuery): { sql: string; params: Params } {
+  const alerts = alertsAt(query.at);
+  const members = memberFilter(query);
   const { sql, params } = where(
     { ...query },
     {
       state: `has(['all', if(openAlerts > 0, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
       id: 'startsWith(id, {id:String})',
-      rule: 'has(rules, {rule:String})',
+      ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       from: `resolvedAt IS NULL OR resolvedAt >= ${timeParam('from')}`,
       to: `openedAt <= ${timeParam('to')}`,
       at: `openedAt <= ${timeParam('at')}`,
     },
   );
-  const selection = `SELECT *, concatWithSeparator(' ', toString(openedAt), id) AS sort_key
-    FROM (${grouped(alertsAt(query.at))}) ${sql}`;
+  const isFiltered = members.sql !== memberFilter({}).sql;
+  const having = isFiltered
+    ? `AND (site, id) IN (SELECT site, incident FROM ${alerts} ${members.sql})`
+    : '';
+  return { sql: `(${grouped(alerts)}) ${sql} ${having}`, params: { ...members.params, ...params } };
+}
+
+/** By severity, and then by how many things it has hit. */
+const WORST_FIRST = `toString(2 * (openAlerts > 0) + (severity = 'critical')), leftPad(toString(reach), 9, '0'), `;
+
+/** Newest first, or worst. With `at`, each is as it was then. A period picks those open at any time in it. */
+export function listIncidents(
+  db: Database,
+  query: IncidentQuery & Paging,
+): Promise<Page<Incident>> {
+  const { sql, params } = chosenIncidents(query);
+  const rank = query.order === 'worst' ? WORST_FIRST : '';
+  const selection = `SELECT *, concatWithSeparator(' ', ${rank}toString(openedAt), id) AS sort_key FROM ${sql}`;
   return selectPage(db, incidentRow, { sql: selection, params, paging: query, descending: true });
 }
+
+export const countIncidents = (db: Database, query: IncidentQuery): Promise<Tally> =>
+  tally(db, chosenIncidents(query));

@@ -1,11 +1,20 @@
+import { chunks } from '@stallwatch/core';
 import { z } from 'zod';
-import type { Database, Params } from '../database.ts';
+import { select, type Database, type Params } from '../database.ts';
 
 export const pagingSchema = z.object({
   limit: z.coerce.number().int().min(1).max(10_000).default(1000),
   cursor: z.string().max(4000).optional().describe('The `next` of the page before'),
 });
-export type Paging = z.infer<typeof pagingSchema>;
+export type Paging = z.infer<typeof pagingSchema> & { offset?: number };
+
+/** For a list that is read by position. */
+export const placeSchema = z.object({
+  offset: z.coerce.number().int().min(0).max(1e9).optional().describe('How many to skip'),
+});
+
+/** Parameters travel in a URL, which limits the length of each. */
+export const IDS_PER_QUERY = 2000;
 
 export interface Page<T> {
   items: T[];
@@ -26,11 +35,16 @@ export async function selectPage<T>(
     descending,
   }: { sql: string; params: Params; paging: Paging; descending?: boolean },
 ): Promise<Page<T>> {
-  const { limit, cursor } = paging;
+  const { limit, cursor, offset = 0 } = paging;
   const beyond = cursor ? `WHERE sort_key ${descending ? '<' : '>'} {after:String}` : '';
   const rows = await db.query(
-    `SELECT * FROM (${sql}) ${beyond} ORDER BY sort_key ${descending ? 'DESC' : 'ASC'} LIMIT {limit:UInt32}`,
-    { ...params, after: Buffer.from(cursor ?? '', 'base64url').toString(), limit: limit + 1 },
+    `SELECT * FROM (${sql}) ${beyond} ORDER BY sort_key ${descending ? 'DESC' : 'ASC'} LIMIT {limit:UInt32} OFFSET {offset:UInt32}`,
+    {
+      ...params,
+      after: Buffer.from(cursor ?? '', 'base64url').toString(),
+      limit: limit + 1,
+      offset,
+    },
   );
   const last =
     rows.length > limit ? z.object({ sort_key: z.string() }).parse(rows[limit - 1]) : undefined;
@@ -40,17 +54,42 @@ export async function selectPage<T>(
   };
 }
 
+const isParam = (value: unknown): value is Params[string] =>
+  typeof value === 'number' ||
+  ((typeof value === 'string' || Array.isArray(value)) && value.length > 0);
+
 /** A WHERE clause from the conditions whose parameter has a value, and those values. */
 export function where(
-  values: Record<string, string | number | undefined>,
+  values: Record<string, unknown>,
   conditions: Record<string, string>,
 ): { sql: string; params: Params } {
   const given = Object.entries(conditions).flatMap(([name, condition]) => {
     const value = values[name];
-    return value === undefined || value === '' ? [] : [{ name, condition, value }];
+    return isParam(value) ? [{ name, condition, value }] : [];
   });
   return {
     sql: `WHERE ${given.map(({ condition }) => `(${condition})`).join(' AND ') || '1'}`,
     params: Object.fromEntries(given.map(({ name, value }) => [name, value])),
   };
+}
+
+/** A condition that `column` is none of `ids`, however many they are. */
+export function noneOf(column: string, ids: string[]): { sql: string; params: Params } {
+  const params = Object.fromEntries(chunks(ids, IDS_PER_QUERY).map((some, n) => [`but${n}`, some]));
+  const tests = Object.keys(params).map((name) => `${column} NOT IN {${name}:Array(String)}`);
+  return { sql: tests.join(' AND ') || '1', params };
+}
+
+export const wordsOf = (text = ''): string[] => text.split(/\s+/).filter(Boolean).slice(0, 20);
+
+/** A condition that each of the parameter `words` is in one of these texts, or is the row's whole scope. */
+export const hasWords = (...texts: string[]): string =>
+  `arrayAll(word -> word = scope OR positionCaseInsensitiveUTF8(concatWithSeparator(' ', ${texts.join(', ')}), word) > 0, {words:Array(String)})`;
+
+/** SQL for a time at which all was as the tables now have it. They are written one by one, so any may be the newest. */
+export const LAST_WRITE = `greatest(${['events', 'status', 'alerts', 'activity'].map((table) => `(SELECT max(at) FROM stored_${table})`).join(', ')})`;
+
+export async function lastWrite(db: Database): Promise<string | null> {
+  const [row] = await select(db, z.object({ at: z.iso.datetime() }), `SELECT ${LAST_WRITE} AS at`);
+  return row?.at ?? null;
 }

@@ -3,8 +3,8 @@ import { select, timeParam, type Database } from '../database.ts';
 
 export const statsGroupingSchema = z.enum(['machine', 'node', 'zone', 'image', 'model', 'rule']);
 
-/** `all` is one group, and `subject` has one for each machine, unit and job. */
-type Grouping = z.infer<typeof statsGroupingSchema> | 'all' | 'subject';
+/** `all` is one group, `subject` has one for each machine, unit and job, and `day` one for each UTC day. */
+type Grouping = z.infer<typeof statsGroupingSchema> | 'all' | 'subject' | 'day';
 
 interface Query {
   by: Grouping;
@@ -14,6 +14,7 @@ interface Query {
 
 const GROUPS: Record<Grouping, string> = {
   all: "'all'",
+  day: 'toString(toDate(at))',
   subject: "if(kind IN ('machine', 'container') AND machine != '', machine, name)",
   machine: 'machine',
   node: 'node',
@@ -85,7 +86,7 @@ export function incidentTotals(
       SELECT ${GROUPS[by]} AS \`group\`, if(max(preexisting), NULL, ${until('min(opened_at)')}) AS detect,
         if(${isOver} AND ${endedAs('recovered')} > 0 AND ${endedAs('retired')} = 0, ${until('max(resolved_at)')}, NULL) AS recover,
         if(${isOver} AND ${endedAs('retired')} > 0, ${until('max(resolved_at)')}, NULL) AS retire
-      FROM (SELECT site, id AS alert, incident, rule, kind, name, scope, since, opened_at, resolved_at, end_reason, preexisting
+      FROM (SELECT site, id AS alert, incident, rule, kind, name, scope, since, opened_at, opened_at AS at, resolved_at, end_reason, preexisting
         FROM alerts WHERE ${during('opened_at')}) AS opened
       LEFT JOIN alert_places USING (site, alert) GROUP BY \`group\`, site, incident)
     WHERE \`group\` != '' GROUP BY \`group\``,

@@ -1,7 +1,7 @@
-import { BAD_PHASES, KINDS, PHASES, TRANSIENT_PHASES, witnessSchema } from '@stallwatch/core';
+import { KINDS, PHASES, witnessSchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database, type Params } from '../database.ts';
-import { selectPage, where, type Page, type Paging } from './paging.ts';
+import { hasWords, selectPage, where, wordsOf, type Page, type Paging } from './paging.ts';
 
 /** One witness's record, as the API and `status --json` give it. */
 export const recordSchema = z.object({
@@ -40,15 +40,15 @@ export const statusFilterSchema = z.object({
 });
 type StatusFilter = z.infer<typeof statusFilterSchema> & { at?: number };
 
-const statusAt = (at: number | undefined): { table: string; params: Params } =>
+export const statusAt = (at: number | undefined): { table: string; params: Params } =>
   at === undefined
     ? { table: 'status', params: {} }
     : { table: `status_at(time = {at:DateTime64(3, 'UTC')})`, params: { at: timeValue(at) } };
 
-const FOUND = `positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' ', instance_id), {search:String}) > 0`;
+export const FOUND = `positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' ', instance_id), {search:String}) > 0`;
 
 /** A natural sort key, with numbers padded so that machine 2 comes before machine 10. */
-const naturally = (name: string): string =>
+export const naturally = (name: string): string =>
   `replaceRegexpAll(replaceRegexpAll(${name}, '(\\\\d+)', '000000\\\\1'), '0*(\\\\d{6,})', '\\\\1')`;
 
 export function listStatus(
@@ -84,88 +84,16 @@ export const presentRecords = (
     { site, ids },
   );
 
-function recordsOfSubjects(db: Database, subjects: string[], at?: number): Promise<StatusRecord[]> {
-  const { table, params } = statusAt(at);
-  const sql = `SELECT ${RECORD_COLUMNS} FROM ${table}
-    WHERE subject IN {subjects:Array(String)} AND kind NOT IN ('allocation', 'deployment') ORDER BY id`;
-  return select(db, recordSchema, sql, { ...params, subjects });
-}
-
-/** When a subject's witnesses disagree, it is shown in whichever phase comes first here. */
-const WORST_FIRST = [
-  ...BAD_PHASES,
-  'gone',
-  ...TRANSIENT_PHASES,
-  ...['stopped', 'unknown', 'offline', 'spare', 'running', 'finished'],
-];
-
-export const fleetFilterSchema = z.object({
-  kind: z.enum(['machine', 'unit', 'job']).default('machine'),
-  phase: z.enum(PHASES).optional(),
-  search: statusFilterSchema.shape.search,
-});
-
-export const fleetSchema = z.object({
-  /** How many match the search in each phase, worst first. */
-  phases: z.array(z.object({ phase: z.enum(PHASES), count: z.number() })),
-  items: z.array(
-    z.object({
-      site: z.string(),
-      subject: z.string(),
-      name: z.string(),
-      phase: z.enum(PHASES),
-      records: z.array(recordSchema),
-    }),
-  ),
-  next: z.string().nullable(),
-});
-export type Fleet = z.infer<typeof fleetSchema>;
-
-/** Machines, units or jobs, each with all its witnesses, worst first. */
-export async function listFleet(
+/** Records with `search` in a name or an id, the shortest names first. One of each subject. */
+export const searchRecords = (
   db: Database,
-  query: z.infer<typeof fleetFilterSchema> & Paging & { at?: number },
-): Promise<Fleet> {
-  const { table, params: time } = statusAt(query.at);
-  const kinds = query.kind === 'machine' ? ['machine', 'container'] : [query.kind];
-  const params = {
-    ...time,
-    kinds,
-    order: WORST_FIRST,
-    search: query.search ?? '',
-    phase: query.phase ?? '',
-  };
-  const subjects = `
-    SELECT site, subject, min(indexOf({order:Array(String)}, phase)) AS rank,
-      argMin(name, (witness != 'orchestrator', witness != 'provider', id)) AS title
-    FROM ${table} WHERE kind IN {kinds:Array(String)} AND (kind != 'job' OR id = subject)
-    GROUP BY site, subject HAVING {search:String} = '' OR max(${FOUND})`;
-  const phase = 'arrayElement({order:Array(String)}, rank) AS phase';
-
-  const phases = await select(
+  search: string,
+  limit: number,
+): Promise<StatusRecord[]> =>
+  select(
     db,
-    fleetSchema.shape.phases.element,
-    `SELECT ${phase}, count() AS count FROM (${subjects}) GROUP BY rank ORDER BY rank`,
-    params,
+    recordSchema,
+    `SELECT ${RECORD_COLUMNS} FROM status WHERE kind NOT IN ('allocation', 'deployment') AND ${hasWords('name, hostname, instance_id')}
+    ORDER BY positionCaseInsensitiveUTF8(name, {search:String}) = 0, length(name), name, scope, id LIMIT 1 BY site, subject LIMIT {limit:UInt32}`,
+    { search, words: wordsOf(search), limit },
   );
-  const page = await selectPage(db, fleetSchema.shape.items.element.omit({ records: true }), {
-    sql: `SELECT site, subject, title AS name, ${phase},
-        concatWithSeparator(' ', toString(rank + 10), ${naturally('title')}, site, subject) AS sort_key
-      FROM (${subjects}) WHERE has(['', phase], {phase:String})`,
-    params,
-    paging: query,
-  });
-  const records = await recordsOfSubjects(
-    db,
-    page.items.map(({ subject }) => subject),
-    query.at,
-  );
-  const items = page.items.map((item) => ({
-    ...item,
-    records: records.filter(
-      ({ site, subject, id, kind }) =>
-        site === item.site && subject === item.subject && (kind !== 'job' || id === subject),
-    ),
-  }));
-  return { phases, items, next: page.next };
-}

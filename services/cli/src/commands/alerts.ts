@@ -1,15 +1,16 @@
 import type { TargetFlags } from '@stallwatch/app';
 import { localTime, plain, UserError, type Alert, type Pending } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
+import { filterOf, type FilterFlags } from '../alertFilter.ts';
 import { alertColumns, describeAlert, describeDue, severityStyle } from '../alertText.ts';
 import { allOf, noteIfUnwatched, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { paint, periodFlags, print, printNote, timeFlag } from '../terminal.ts';
 
-type Filter = 'at' | 'from' | 'to' | 'site' | 'rule' | 'severity';
 type Flags = TargetFlags &
   FormatFlags &
-  Partial<Record<Filter, string>> & { open?: boolean; pending?: boolean };
+  FilterFlags &
+  Partial<Record<'at' | 'from' | 'to', string>> & { open?: boolean; pending?: boolean };
 
 const ALERTS_IN_A_TABLE = 200;
 
@@ -19,8 +20,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
     throw new UserError('Pending trouble has no id yet. Run `stallwatch why NAME` for one.');
   if (flags.pending) return listPending(flags, at);
   if (id) return showAlert(await withApi(flags, (api) => api('alert', { id, at })), flags);
-  const { site, rule, severity } = flags;
-  const query = { at, ...periodFlags(flags), site, rule, severity };
+  const query = { at, ...periodFlags(flags), ...filterOf(flags) };
   const forPeople = !flags.json && !flags.csv;
   let pending = 0;
   const pages = await withApi(flags, async (api) => {
@@ -29,7 +29,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
     if (open[0]?.items.length === 0) await noteIfUnwatched(api);
     // This only adds a remark, so it must not cost the list.
     if (!query.from && !query.to)
-      pending = await api('pending', { at, site, rule, severity, limit: 0 }).then(
+      pending = await api('pending', { ...query, unclaimed: undefined, limit: 0 }).then(
         ({ total }) => total,
         () => 0,
       );
@@ -68,12 +68,11 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
 }
 
 async function listPending(flags: Flags, at: string | undefined): Promise<void> {
-  const { site, rule, severity } = flags;
   const {
     items,
     caveats,
     at: now,
-  } = await withApi(flags, (api) => api('pending', { at, site, rule, severity, limit: 1_000_000 }));
+  } = await withApi(flags, (api) => api('pending', { at, ...filterOf(flags), limit: 1_000_000 }));
   const columns: Column<Pending>[] = [
     { name: 'due', value: ({ dueAt }) => dueAt, show: (one) => describeDue(one, Date.parse(now)) },
     { name: 'severity', value: (one) => one.severity, style: severityStyle },

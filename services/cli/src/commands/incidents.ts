@@ -1,14 +1,17 @@
 import type { Api, TargetFlags } from '@stallwatch/app';
 import { localTime, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
+import { filterOf, type FilterFlags } from '../alertFilter.ts';
 import { alertColumns, describeAlert } from '../alertText.ts';
 import { allOf, noteIfUnwatched, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { paint, periodFlags, print, printNote, timeFlag } from '../terminal.ts';
 
 type Incident = Output<'incident'>['incident'];
-type Filter = 'at' | 'from' | 'to' | 'site' | 'rule' | 'severity';
-type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>> & { open?: boolean };
+type Flags = TargetFlags &
+  FormatFlags &
+  FilterFlags &
+  Partial<Record<'at' | 'from' | 'to', string>> & { open?: boolean };
 
 const ROWS_IN_A_TABLE = 200;
 
@@ -31,8 +34,7 @@ export function incidents(id: string | undefined, flags: Flags): Promise<void> {
 }
 
 async function list(api: Api, at: string | undefined, flags: Flags): Promise<void> {
-  const { site, rule, severity } = flags;
-  const query = { at, ...periodFlags(flags), site, rule, severity };
+  const query = { at, ...periodFlags(flags), ...filterOf(flags) };
   const forPeople = !flags.json && !flags.csv;
   const pages = await allOf(api, 'incidents', {
     ...query,

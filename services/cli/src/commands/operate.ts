@@ -4,7 +4,7 @@ import { listOf, plain } from '@stallwatch/core';
 import { withApi } from '../api.ts';
 import { listCandidates } from '../names.ts';
 import type { FormatFlags } from '../table.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson, printNote } from '../terminal.ts';
 
 export type Flags = TargetFlags & FormatFlags & { author?: string; comment?: string };
 
@@ -16,10 +16,20 @@ export function confirm(flags: Flags, result: unknown, text: string): void {
   else print(plain(text));
 }
 
-export async function ack(id: string, flags: Flags): Promise<void> {
-  const result = await withApi(flags, (api) =>
-    api('ack', { id, author: authorOf(flags), comment: flags.comment }),
-  );
+export async function ack(id: string, flags: Flags & { undo?: boolean }): Promise<void> {
+  const author = authorOf(flags);
+  if (flags.undo) {
+    const undone = await withApi(flags, (api) => api('unack', { id, author }));
+    const who = undone.formerAuthor ? `${undone.formerAuthor} no longer has` : 'Nobody had';
+    return confirm(
+      flags,
+      undone,
+      `${who} incident ${undone.incident.id}: ${undone.incident.title}.`,
+    );
+  }
+  const result = await withApi(flags, (api) => api('ack', { id, author, comment: flags.comment }));
+  if (result.formerAuthor && result.formerAuthor !== author)
+    printNote(`${result.formerAuthor} had it until now. Tell them that you have taken it over.`);
   const { id: incident, title, size, openAlerts } = result.incident;
   confirm(
     flags,

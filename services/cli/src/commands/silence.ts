@@ -17,7 +17,7 @@ export async function silence(
   if (flags.end)
     return confirm(
       flags,
-      await withApi(flags, (api) => api('unsilence', { id: flags.end })),
+      await withApi(flags, (api) => api('unsilence', { id: flags.end, author: authorOf(flags) })),
       `Ended silence ${flags.end}.`,
     );
 

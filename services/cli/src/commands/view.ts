@@ -28,7 +28,7 @@ export async function view(flags: ConfigFlags): Promise<void> {
   if (!backend)
     throw new UserError(`A running stallwatch has ${config.dataDir} open. Use its own page.`);
   try {
-    const context = { ...backend.context, append: readOnly };
+    const context = { ...backend.context, append: readOnly, readOnly: true };
     const instance = { config, logger, services: ['gateway'] as const };
     const { port, run } = await listen(instance, { ...backend, context });
     const url = externalUrlOf({ ...config, listen: { ...config.listen, port } });

@@ -3,8 +3,8 @@ import {
   alertAt,
   backtest as runBacktest,
   backtestSchema,
+  pageOfAlerts,
   suppressionSchema,
-  suppressionsOf,
   writeBrief,
   writeReport,
 } from '@stallwatch/review';
@@ -13,30 +13,31 @@ import {
   alertFilterSchema,
   deliverySchema,
   lastDeliveries,
-  listAlerts,
   pageSchema,
-  pagingSchema,
 } from '@stallwatch/store';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
+import { listedKeys, listingKeys } from './listing.ts';
 
 export const alerts = route({
   method: 'GET',
   path: '/v1/alerts',
-  summary: 'Alerts, newest first',
+  summary: 'Alerts, newest or worst first',
   access: 'read',
   input: z.strictObject({
-    at: timeSchema.optional(),
     ...periodKeys,
     ...alertFilterSchema.shape,
-    ...pagingSchema.shape,
+    ...listingKeys,
   }),
-  output: pageSchema(alertSchema).extend({ hushes: z.record(z.string(), suppressionSchema) }),
+  output: pageSchema(alertSchema).extend({
+    ...listedKeys,
+    hushes: z.record(z.string(), suppressionSchema),
+  }),
   async handle(query, { db }) {
-    const page = await listAlerts(db, query);
+    const page = await pageOfAlerts(db, query);
     if (page.items.length === 0) requireRule(query.rule);
-    return { ...page, hushes: await suppressionsOf(db, page.items, query.at ?? Date.now()) };
+    return page;
   },
 });
 
@@ -63,8 +64,22 @@ export const deliveries = route({
   summary: 'For each receiver, that it is failing, or what became of its last notification',
   access: 'read',
   input: z.strictObject({}),
-  output: z.object({ items: z.array(deliverySchema) }),
-  handle: async (_, { db }) => ({ items: await lastDeliveries(db) }),
+  output: z.object({
+    items: z.array(deliverySchema),
+    receivers: z
+      .array(z.string())
+      .nullable()
+      .describe('Those in the configuration. Null if this process does not have them'),
+    loadedAt: z.iso
+      .datetime()
+      .nullable()
+      .describe("When this process's alerter last read their settings"),
+  }),
+  handle: async (_, { db, receivers }) => ({
+    items: await lastDeliveries(db),
+    receivers: receivers?.names ?? null,
+    loadedAt: receivers?.loadedAt ?? null,
+  }),
 });
 
 export const report = route({

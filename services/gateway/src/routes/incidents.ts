@@ -1,29 +1,38 @@
-import { resolveIncident } from '@stallwatch/review';
 import {
+  claimsAt,
+  claimSchema,
+  pageOfIncidents,
+  resolveIncident,
+  stackOf,
+  stackSchema,
+} from '@stallwatch/review';
+import {
+  countAlerts,
+  countIncidents,
   incidentFilterSchema,
   incidentSchema,
-  listIncidents,
   pageSchema,
-  pagingSchema,
+  tallySchema,
 } from '@stallwatch/store';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
+import { listedKeys, listingKeys } from './listing.ts';
+
+const at = timeSchema.optional();
 
 export const incidents = route({
   method: 'GET',
   path: '/v1/incidents',
-  summary: 'Incidents, newest first. Each is the alerts that have one cause',
+  summary: 'Incidents, newest or worst first. Each is the alerts that have one cause',
   access: 'read',
-  input: z.strictObject({
-    at: timeSchema.optional(),
-    ...periodKeys,
-    ...incidentFilterSchema.shape,
-    ...pagingSchema.shape,
+  input: z.strictObject({ ...periodKeys, ...incidentFilterSchema.shape, ...listingKeys }),
+  output: pageSchema(incidentSchema).extend({
+    ...listedKeys,
+    hushes: z.record(z.string(), claimSchema),
   }),
-  output: pageSchema(incidentSchema),
   async handle(query, { db }) {
-    const page = await listIncidents(db, query);
+    const page = await pageOfIncidents(db, query);
     if (page.items.length === 0) requireRule(query.rule);
     return page;
   },
@@ -34,7 +43,36 @@ export const incident = route({
   path: '/v1/incidents/:id',
   summary: 'One incident, by its own id or that of any of its alerts',
   access: 'read',
-  input: z.strictObject({ id: z.string().min(1), at: timeSchema.optional() }),
-  output: z.object({ incident: incidentSchema }),
-  handle: async ({ id, at }, { db }) => ({ incident: await resolveIncident(db, id, at) }),
+  input: z.strictObject({ id: z.string().min(1), at }),
+  output: z.object({ incident: incidentSchema, hush: claimSchema.nullable() }),
+  async handle({ id, at }, { db }) {
+    const incident = await resolveIncident(db, id, at);
+    return {
+      incident,
+      hush: (await claimsAt(db, at, incident.id)).incidents.get(incident.id) ?? null,
+    };
+  },
+});
+
+export const stack = route({
+  method: 'GET',
+  path: '/v1/incidents/:id/stack',
+  summary: "What an incident's subjects stand on, and what stands on them",
+  access: 'read',
+  input: z.strictObject({ id: z.string().min(1), at }),
+  output: stackSchema,
+  handle: (query, context) => stackOf(context, query),
+});
+
+export const counts = route({
+  method: 'GET',
+  path: '/v1/counts',
+  summary: 'How many incidents and alerts are open',
+  access: 'read',
+  input: z.strictObject({ at }),
+  output: z.object({ incidents: tallySchema, alerts: tallySchema }),
+  handle: async ({ at }, { db }) => ({
+    incidents: await countIncidents(db, { state: 'open', at }),
+    alerts: await countAlerts(db, { state: 'open', at }),
+  }),
 });

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import * as acks from './acks.ts';
 import * as alerts from './alerts.ts';
 import * as health from './health.ts';
 import * as incidents from './incidents.ts';
@@ -13,6 +14,7 @@ export const ROUTES = {
   ...alerts,
   ...incidents,
   ...insight,
+  ...acks,
   ...operate,
   ...silences,
   ...reload,

@@ -1,14 +1,17 @@
-import { iso, pendingSchema, severitySchema } from '@stallwatch/core';
+import { iso, pendingSchema } from '@stallwatch/core';
 import {
   caveatsOf,
   enginesAt,
+  find as findByName,
+  foundSchema,
+  pendingFilter,
   statsOf,
   statsSchema,
   timeOf,
   whyOf,
   whySchema,
 } from '@stallwatch/review';
-import { statsGroupingSchema } from '@stallwatch/store';
+import { alertFilterSchema, statsGroupingSchema } from '@stallwatch/store';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
@@ -24,6 +27,16 @@ export const why = route({
   handle: (query, context) => whyOf(context, query),
 });
 
+export const find = route({
+  method: 'GET',
+  path: '/v1/find',
+  summary: 'Alerts, models, machines, units and jobs by a name or an id, exact matches apart',
+  access: 'read',
+  input: z.strictObject({ text: z.string().min(1).max(1000) }),
+  output: foundSchema,
+  handle: ({ text }, { db }) => findByName(db, text),
+});
+
 export const pending = route({
   method: 'GET',
   path: '/v1/pending',
@@ -31,9 +44,7 @@ export const pending = route({
   access: 'read',
   input: z.strictObject({
     at: timeSchema.optional(),
-    site: z.string().optional(),
-    rule: z.string().optional(),
-    severity: severitySchema.optional(),
+    ...alertFilterSchema.omit({ state: true, incident: true, order: true }).shape,
     limit: z.coerce.number().int().min(0).max(1_000_000).default(1000),
   }),
   output: z.object({
@@ -42,14 +53,12 @@ export const pending = route({
     total: z.int(),
     caveats: z.array(z.string()).describe('Why this may be out of date or incomplete'),
   }),
-  async handle({ rule, severity, limit, ...query }, context) {
-    requireRule(rule);
+  async handle({ limit, ...query }, context) {
+    requireRule(query.rule);
     const engines = await enginesAt(context, query);
     const items = engines
       .flatMap((engine) => engine.pending())
-      .filter(
-        (one) => (rule ?? one.rule) === one.rule && (severity ?? one.severity) === one.severity,
-      )
+      .filter(pendingFilter(query))
       .sort((a, b) => Date.parse(a.dueAt) - Date.parse(b.dueAt));
     return {
       at: iso(timeOf(engines, query.at)),

@@ -1,27 +1,11 @@
 import { isForgettable, listOf, messageOf, truncate, unique } from '@stallwatch/core';
-import { markOf, resolveName } from '@stallwatch/review';
+import { resolveName } from '@stallwatch/review';
 import { RemoteError } from '@stallwatch/runtime';
-import { EXPLORE_LIMITS, incidentSchema, presentRecords, queryErrorCode } from '@stallwatch/store';
+import { EXPLORE_LIMITS, presentRecords, queryErrorCode } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route } from '../route.ts';
-import { author, comment, openAlert } from './acting.ts';
-
-export const ack = route({
-  method: 'POST',
-  path: '/v1/alerts/:id/ack',
-  summary: 'Say that somebody is on an alert and its incident, which stops reminders',
-  access: 'admin',
-  input: z.strictObject({ id: z.string().min(1), author, comment }),
-  output: z.object({ id: z.string(), summary: z.string(), incident: incidentSchema }),
-  async handle({ id, ...who }, context) {
-    const { alert, incident } = await openAlert(context.db, id, 'acknowledge');
-    await context.append(alert.site, [
-      { type: 'acknowledged', alert: alert.id, incident: markOf(incident), ...who },
-    ]);
-    return { id: alert.id, summary: alert.summary, incident };
-  },
-});
+import { author } from './acting.ts';
 
 export const forget = route({
   method: 'POST',

@@ -1,72 +1,33 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
+import { DAY, durationSchema, instantSchema, matchSchema } from '@stallwatch/core';
 import {
-  DAY,
-  durationSchema,
-  groupBy,
-  instantSchema,
-  iso,
-  matchSchema,
-  unique,
-  type Silence,
-} from '@stallwatch/core';
-import { coverageOf, enginesAt, markOf, silenceCoverageSchema } from '@stallwatch/review';
-import { listSilences, type SiteSilence } from '@stallwatch/store';
+  coverageOf,
+  enginesAt,
+  listedSilenceSchema,
+  markOf,
+  silenceCoverageSchema,
+  silencesAt,
+  silenceViewSchema,
+  viewOf,
+} from '@stallwatch/review';
+import { listSilences } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route, timeSchema } from '../route.ts';
 import { checkSpelling } from '../spelling.ts';
 import { author, comment, openAlert } from './acting.ts';
 
-const silenceViewSchema = z.object({
-  id: z.string(),
-  match: matchSchema.nullable(),
-  alerts: z.array(z.string()),
-  incident: z.string().nullable(),
-  startsAt: z.iso.datetime(),
-  endsAt: z.iso.datetime(),
-  author: z.string(),
-  comment: z.string(),
-});
-
-const viewOf = ({
-  id,
-  match,
-  alerts,
-  incident,
-  startsAt,
-  endsAt,
-  author,
-  comment,
-}: Silence): z.infer<typeof silenceViewSchema> => ({
-  id,
-  match: match ?? null,
-  alerts,
-  incident: incident?.id ?? null,
-  author,
-  comment,
-  startsAt: iso(startsAt),
-  endsAt: iso(endsAt),
-});
-
 export const silences = route({
   method: 'GET',
   path: '/v1/silences',
-  summary: 'The silences that have not ended',
+  summary: 'The silences that have not ended, or the last 100 that have',
   access: 'read',
-  input: z.strictObject({ at: timeSchema.optional() }),
-  output: z.object({ items: z.array(silenceViewSchema) }),
-  async handle({ at }, { db }) {
-    // Each site has its own copy.
-    const copies = groupBy(
-      await listSilences(db, { from: at ?? Date.now(), to: at }),
-      ({ id }) => id,
-    );
-    const merged = (some: SiteSilence[]): Silence[] =>
-      some
-        .slice(0, 1)
-        .map((one) => ({ ...one, alerts: unique(some.flatMap(({ alerts }) => alerts)) }));
-    return { items: [...copies.values()].flatMap(merged).map(viewOf) };
-  },
+  input: z.strictObject({
+    at: timeSchema.optional(),
+    state: z.enum(['open', 'ended']).default('open'),
+  }),
+  output: z.object({ items: z.array(listedSilenceSchema) }),
+  handle: async (query, { db }) => ({ items: await silencesAt(db, query) }),
 });
 
 export const silence = route({
@@ -85,6 +46,14 @@ export const silence = route({
       ),
       startsAt: timeSchema.optional(),
       dryRun: z.boolean().default(false).describe('Only say what it would cover'),
+      key: z
+        .string()
+        .min(8)
+        .max(200)
+        .optional()
+        .describe(
+          'Any random text. A request that repeats it replaces that silence, and makes no second',
+        ),
       author,
       comment,
     })
@@ -97,7 +66,7 @@ export const silence = route({
     covers: silenceCoverageSchema.nullable().describe('Null if that cannot be told just now'),
   }),
   async handle(
-    { alert: alertId, duration, startsAt = Date.now(), match, dryRun, ...who },
+    { alert: alertId, duration, startsAt = Date.now(), match, dryRun, key, ...who },
     context,
   ) {
     if (startsAt + duration <= Date.now())
@@ -109,7 +78,10 @@ export const silence = route({
       throw new HttpError(400, 'That silence would end after 2099. Give an earlier start.');
     if (match) checkSpelling(match);
     const { alert, incident } = alertId ? await openAlert(context.db, alertId, 'silence') : {};
-    const id = randomUUID().slice(0, 8);
+    const id = createHash('sha256')
+      .update(key ?? randomUUID())
+      .digest('hex')
+      .slice(0, 8);
     const made = {
       id,
       match: alert ? undefined : match,
@@ -139,9 +111,9 @@ export const unsilence = route({
   path: '/v1/silences/:id',
   summary: 'End a silence now',
   access: 'admin',
-  input: z.strictObject({ id: z.string() }),
+  input: z.strictObject({ id: z.string(), author: author.optional() }),
   output: z.object({ id: z.string() }),
-  async handle({ id }, context) {
+  async handle({ id, author: endedBy }, context) {
     const now = Date.now();
     const copies = (await listSilences(context.db, { from: now })).filter((one) => one.id === id);
     if (copies.length === 0)
@@ -153,7 +125,7 @@ export const unsilence = route({
       await context.append(site, [
         {
           type: 'silenced',
-          silence: { ...copy, startsAt: Math.min(copy.startsAt, now), endsAt: now },
+          silence: { ...copy, startsAt: Math.min(copy.startsAt, now), endsAt: now, endedBy },
         },
       ]);
     }

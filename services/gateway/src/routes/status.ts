@@ -1,14 +1,27 @@
-import { findTimeline, timelineSchema } from '@stallwatch/review';
+import { iso } from '@stallwatch/core';
+import {
+  blindSpotSchema,
+  blindSpotsOf,
+  claimedFor,
+  findTimeline,
+  siteGaps,
+  timelineSchema,
+} from '@stallwatch/review';
 import {
   durationRowSchema,
+  facetsSchema,
   fleetFilterSchema,
   fleetSchema,
+  gapSchema,
   groupingSchema,
   historySpan,
   historySpanSchema,
   lastPolls,
+  listFacets,
   listFleet,
+  listOpenings,
   listStatus,
+  openingSchema,
   pageSchema,
   pagingSchema,
   pollSummarySchema,
@@ -18,6 +31,8 @@ import {
 } from '@stallwatch/store';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
+import { requireRule } from '../spelling.ts';
+import { listingKeys } from './listing.ts';
 
 const at = timeSchema.optional();
 
@@ -37,13 +52,38 @@ export const fleet = route({
   summary: 'Machines, units or jobs with their witnesses together, worst first',
   access: 'read',
   input: z.strictObject({
-    at,
     ...fleetFilterSchema.shape,
-    ...pagingSchema.shape,
+    ...listingKeys,
     limit: z.coerce.number().int().min(1).max(500).default(100),
   }),
   output: fleetSchema,
-  handle: (query, { db }) => listFleet(db, query),
+  async handle(query, { db }) {
+    requireRule(query.rule);
+    return listFleet(db, { ...query, claimed: await claimedFor(db, query) });
+  },
+});
+
+export const facets = route({
+  method: 'GET',
+  path: '/v1/facets',
+  summary: 'The models and namespaces, sources, zones and rules that there are to filter by',
+  access: 'read',
+  input: z.strictObject({ at }),
+  output: facetsSchema,
+  handle: (query, { db }) => listFacets(db, query.at),
+});
+
+export const outline = route({
+  method: 'GET',
+  path: '/v1/outline',
+  summary: 'When alerts opened in a period, and when nothing was polled',
+  access: 'read',
+  input: z.strictObject(periodKeys).required(),
+  output: z.object({ openings: z.array(openingSchema), gaps: z.array(gapSchema) }),
+  handle: async (period, { db }) => ({
+    openings: await listOpenings(db, period),
+    gaps: await siteGaps(db, period),
+  }),
 });
 
 export const sources = route({
@@ -56,18 +96,30 @@ export const sources = route({
     now: z.iso.datetime().describe("The gateway's clock"),
     history: historySpanSchema,
     items: z.array(recordSchema.extend({ polls: pollSummarySchema.nullable() })),
+    blindSpots: z
+      .array(blindSpotSchema)
+      .describe('What is not being read, and so may be out of date'),
+    live: z
+      .boolean()
+      .describe('False for stored history, which is then taken to be of its last event'),
+    readOnly: z.boolean().describe('No acknowledgement or silence can be made here'),
   }),
-  async handle(query, { db }) {
-    const { items } = await listStatus(db, { ...query, kind: 'source', limit: 10_000 });
-    const polls = await lastPolls(db, query.at ?? Date.now());
+  async handle({ at }, { db, live, readOnly = false }) {
+    const history = await historySpan(db);
+    const { items } = await listStatus(db, { at, kind: 'source', limit: 10_000 });
+    const polls = await lastPolls(db, at ?? Date.now());
+    const now = Date.now();
     return {
-      now: new Date().toISOString(),
-      history: await historySpan(db),
-      items: items.map((item) => ({
-        ...item,
-        polls:
-          polls.find(({ site, source }) => site === item.site && source === item.source) ?? null,
-      })),
+      ...{ now: iso(now), history, live, readOnly },
+      items: items.map((item) => {
+        const own = polls.find(({ site, source }) => site === item.site && source === item.source);
+        return { ...item, polls: own ? pollSummarySchema.parse(own) : null };
+      }),
+      blindSpots: blindSpotsOf(
+        items,
+        polls,
+        at ?? (live || !history.to ? now : Date.parse(history.to)),
+      ),
     };
   },
 });

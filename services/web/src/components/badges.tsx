@@ -1,7 +1,9 @@
-import { plain, type Alert, type Phase } from '@stallwatch/core';
-import type { Suppression } from '@stallwatch/review';
+import { plain, type Alert, type Phase, type Severity } from '@stallwatch/core';
+import type { Claim, Suppression } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { dateAndTime, dateOf, fullTime, timeOfDay, useClock } from '../time.ts';
+import { useBlindSpot, type Origin } from '../gateway.ts';
+import { alertLink } from '../router.ts';
+import { age, dateAndTime, dateOf, fullTime, timeOfDay, useClock } from '../time.ts';
 import { Icon } from './icon.tsx';
 
 /** A tone is both a CSS class and an icon, so that no state is told by colour alone. */
@@ -24,53 +26,108 @@ export const TONES = {
   unknown: 'idle',
 } as const satisfies Record<Phase, string>;
 
-/** The vendor's own status text, with the icon and colour of its phase. */
-export const Status = ({ phase, text }: { phase: Phase; text?: string }): JSX.Element => (
-  <span class={`status ${TONES[phase]}`} title={phase}>
-    <Icon name={TONES[phase]} />
-    <span>{plain(text ?? phase)}</span>
+/** The vendor's own status text, with the icon and colour of its phase. If it is old news, it has neither. */
+export function Status({
+  phase,
+  text,
+  origin,
+}: {
+  phase: Phase;
+  text?: string;
+  origin?: Origin;
+}): JSX.Element {
+  const isOld = useBlindSpot(origin) !== undefined;
+  return (
+    <span class={`status ${isOld ? 'idle stale' : TONES[phase]}`} title={phase}>
+      <Icon name={isOld ? 'unreadable' : TONES[phase]} />
+      <span>
+        {isOld && 'was '}
+        {plain(text ?? phase)}
+      </span>
+    </span>
+  );
+}
+
+/** For how long a status has held, or since when nobody knows. */
+export function Age({
+  since,
+  until,
+  origin,
+}: {
+  since: string | null;
+  until: number;
+  origin?: Origin;
+}): JSX.Element | null {
+  const spot = useBlindSpot(origin);
+  if (!spot) return since ? <small>for {age(since, until)}</small> : null;
+  return (
+    <small class="unread">
+      not read{spot.since && ' since '}
+      {spot.since && <Time at={spot.since} />}
+    </small>
+  );
+}
+
+export const SeverityBadge = ({
+  of: { severity, resolvedAt },
+}: {
+  of: { severity: Severity; resolvedAt?: string | null };
+}): JSX.Element => (
+  <span class={`badge ${resolvedAt ? 'idle' : severity}`}>
+    <Icon name={severity} />
+    {severity}
   </span>
 );
 
-export const SeverityBadge = ({ alert }: { alert: Alert }): JSX.Element => (
-  <span class={`badge ${alert.resolvedAt ? 'idle' : alert.severity}`}>
-    <Icon name={alert.severity} />
-    {alert.severity}
-  </span>
+export const AlertBadge = ({
+  id,
+  rule,
+  severity,
+}: Pick<Alert, 'id' | 'rule' | 'severity'>): JSX.Element => (
+  <a class={`badge ${severity}`} href={alertLink(id)}>
+    <Icon name={severity} />
+    {rule}
+  </a>
 );
 
 export function StateBadges({
-  alert,
-  suppression,
+  of,
+  hush,
 }: {
-  alert: Alert;
-  suppression?: Suppression | null;
+  of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason'>>;
+  hush?: (Suppression & Partial<Claim>) | null;
 }): JSX.Element {
   return (
     <>
-      {alert.endReason && (
-        <span class={`badge ${alert.endReason === 'recovered' ? 'good' : 'idle'}`}>
-          {alert.endReason}
+      {of.endReason && (
+        <span class={`badge ${of.endReason === 'recovered' ? 'good' : 'idle'}`}>
+          {of.endReason}
         </span>
       )}
-      {alert.preexisting && <span class="badge idle">there at the first poll</span>}
-      {suppression?.acknowledgedBy && (
-        <span class="badge busy">
+      {of.preexisting && <span class="badge idle">there at the first poll</span>}
+      {hush?.ack && (
+        <span class="badge busy" title={plain(hush.ack.comment)}>
           <Icon name="ack" />
-          acknowledged by {plain(suppression.acknowledgedBy)}
+          {hush.unacknowledged ? 'partly ' : ''}acknowledged by {plain(hush.ack.author)}
         </span>
       )}
-      {suppression?.silencedUntil && (
+      {!!hush?.silences.length && (
         <span class="badge idle">
           <Icon name="silence" />
-          <span>
-            silenced until <Time at={suppression.silencedUntil} />
-          </span>
+          {hush.silencedUntil ? (
+            <span>
+              silenced until <Time at={hush.silencedUntil} />
+            </span>
+          ) : (
+            'partly silenced'
+          )}
         </span>
       )}
     </>
   );
 }
+
+export const thousands = (n: number): string => n.toLocaleString('en');
 
 /** The date is left out on the day being shown. */
 export function Time({ at }: { at: string }): JSX.Element {

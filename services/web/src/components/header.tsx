@@ -1,23 +1,30 @@
+import { unique } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useQuery } from '../api.ts';
+import { useGateway } from '../gateway.ts';
 import { SHORTCUTS } from '../keys.ts';
 import logo from '../logo.svg';
+import { useQuery } from '../query.ts';
 import { currentUrl, linkTo, navigate } from '../router.ts';
 import { session, signOut } from '../session.ts';
 import { switchTheme } from '../theme.ts';
 import { useAtParam } from '../time.ts';
+import { thousands } from './badges.tsx';
+import { failingIn } from './caveats.tsx';
 import { Dialog, openDialog, readForm } from './dialog.tsx';
 import { Icon } from './icon.tsx';
 
-export function Header({ sources }: { sources: Output<'sources'>['items'] }): JSX.Element {
-  const open = useQuery<'alerts'>('/v1/alerts', {
-    state: 'open',
-    limit: 99,
-    at: useAtParam(),
-  }).data;
-  const critical = open?.items.some(({ severity }) => severity === 'critical');
-  const unreadable = sources.filter(({ phase }) => phase !== 'running').length;
+export function Header({
+  deliveries,
+}: {
+  deliveries: Output<'deliveries'> | undefined;
+}): JSX.Element {
+  const { total = 0, critical = 0 } =
+    useQuery<'counts'>('/v1/counts', { at: useAtParam() }).data?.incidents ?? {};
+  const unread = unique(
+    useGateway().sources?.blindSpots.map(({ site, source }) => `${site} ${source}`) ?? [],
+  );
+  const faults = unread.length + failingIn(deliveries).length;
   const section = currentUrl.value.pathname.split('/')[1] ?? '';
   const current = (...sections: string[]) => (sections.includes(section) ? 'page' : undefined);
 
@@ -28,12 +35,14 @@ export function Header({ sources }: { sources: Output<'sources'>['items'] }): JS
         stallwatch
       </a>
       <nav aria-label="Views">
-        <a href={linkTo('/')} data-key="1" aria-current={current('', 'alerts')}>
-          Alerts
-          {!!open?.items.length && (
-            <span class={`count ${critical ? 'critical' : 'warning'}`}>
-              {open.items.length}
-              {open.next && '+'}
+        <a href={linkTo('/')} data-key="1" aria-current={current('', 'incidents', 'alerts')}>
+          Incidents
+          {total > 0 && (
+            <span
+              class={`count ${critical > 0 ? 'critical' : 'warning'}`}
+              title={`${total} open, ${critical} of them critical`}
+            >
+              {thousands(total)}
             </span>
           )}
         </a>
@@ -42,23 +51,29 @@ export function Header({ sources }: { sources: Output<'sources'>['items'] }): JS
         </a>
         <a href={linkTo('/sources')} data-key="3" aria-current={current('sources')}>
           Sources
-          {unreadable > 0 && (
-            <span class="count critical" title="Cannot be read">
-              {unreadable}
+          {faults > 0 && (
+            <span
+              class="count critical"
+              title="Sources that are not being read, and receivers that fail"
+            >
+              {faults}
             </span>
           )}
         </a>
         <a href={linkTo('/silences')} data-key="4" aria-current={current('silences')}>
           Silences
         </a>
+        <a href={linkTo('/stats')} data-key="5" aria-current={current('stats')}>
+          Stats
+        </a>
       </nav>
       <form class="search" role="search" onSubmit={find}>
         <Icon name="search" />
         <input
-          name="name"
+          name="text"
           data-key="/"
-          aria-label="Go to"
-          placeholder="Machine, unit or job"
+          aria-label="Find"
+          placeholder="Find a name or an id"
           required
         />
         <kbd>/</kbd>
@@ -86,7 +101,7 @@ export function Header({ sources }: { sources: Output<'sources'>['items'] }): JS
 }
 
 function find(event: SubmitEvent): void {
-  navigate(linkTo('/timeline', { name: readForm(event).name }));
+  navigate(linkTo('/find', { text: readForm(event).text }));
 }
 
 const Shortcuts = (): JSX.Element => (

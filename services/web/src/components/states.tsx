@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { refresh, type Query } from '../api.ts';
-import { linkHere, param } from '../router.ts';
+import { refresh, type Query } from '../query.ts';
+import { FIRST_PAGE, linkHere, param } from '../router.ts';
+import { timeOfDay } from '../time.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 export function useTitle(title: string): void {
@@ -38,7 +39,7 @@ export function Empty(props: {
 
 /** Renders a query's data, or else its loading or error state. */
 export function Loaded<T>({
-  query: { data, failure, loading },
+  query: { data, failure, loading, oldSince },
   children,
 }: {
   query: Query<T>;
@@ -50,6 +51,12 @@ export function Loaded<T>({
         {failure && (
           <Notice>
             This may be out of date. <TextWithCode text={failure.message} />
+          </Notice>
+        )}
+        {!failure && oldSince && (
+          <Notice>
+            This is from {timeOfDay(oldSince)}, and the gateway has not answered since. If that
+            lasts, run <code>stallwatch doctor</code>.
           </Notice>
         )}
         {children(data)}
@@ -84,35 +91,17 @@ export function Tabs(props: {
   choices: [value: string | undefined, label: string][];
   resets?: string[];
 }): JSX.Element {
-  const cleared = Object.fromEntries(['cursor', ...(props.resets ?? [])].map((key) => [key, null]));
+  const cleared = Object.fromEntries((props.resets ?? []).map((key) => [key, null]));
   return (
     <nav class="tabs" aria-label={props.label}>
       {props.choices.map(([value, label]) => (
         <a
-          href={linkHere({ ...cleared, [props.name]: value })}
+          href={linkHere({ ...FIRST_PAGE, ...cleared, [props.name]: value })}
           aria-current={param(props.name) === value}
         >
           {label}
         </a>
       ))}
-    </nav>
-  );
-}
-
-export function Pager({ next }: { next: string | null }): JSX.Element | null {
-  if (!next && !param('cursor')) return null;
-  return (
-    <nav class="pager" aria-label="Pages" onClick={() => scrollTo(0, 0)}>
-      {param('cursor') && (
-        <a class="button" href={linkHere({ cursor: null })}>
-          First page
-        </a>
-      )}
-      {next && (
-        <a class="button" href={linkHere({ cursor: next })}>
-          Next page
-        </a>
-      )}
     </nav>
   );
 }

@@ -1,48 +1,70 @@
-import { DAY, HOUR, iso, MINUTE, SECOND } from '@stallwatch/core';
+import { MINUTE } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { useQuery } from '../api.ts';
+import { useState } from 'preact/hooks';
+import { lateQueries, type Query } from '../query.ts';
 import { linkAt, navigate } from '../router.ts';
-import {
-  dateAndTime,
-  fullTime,
-  parseLocalTime,
-  shortDate,
-  TIME_HINT,
-  timeOfDay,
-  useClock,
-  zoneAt,
-} from '../time.ts';
+import { dateAndTime, readTime, useClock, zoneAt } from '../time.ts';
+import { isBehind } from './caveats.tsx';
 import { Icon } from './icon.tsx';
+import { Scrubber, type Rewind } from './scrubber.tsx';
 
 const STEP_MS = 5 * MINUTE;
-const DEBOUNCE_MS = 120;
 
-interface Props {
-  history: Output<'sources'>['history'] | undefined;
-  present: number;
-  offline: boolean;
+const MODES = {
+  Offline: 'The gateway does not answer',
+  Delayed: 'What is shown is not up to date',
+  Waiting: 'The gateway has not answered yet',
+  Rewound: 'This is how things stood at the time shown',
+  Recorded: 'This is the end of a stored history',
+  Live: 'This is up to date',
+};
+
+function modeOf(
+  { data, failure }: Query<Output<'sources'>>,
+  at: number | undefined,
+): keyof typeof MODES {
+  if (failure) return 'Offline';
+  if (at !== undefined) return 'Rewound';
+  if (!data) return 'Waiting';
+  if (!data.live) return 'Recorded';
+  return lateQueries.value > 0 || isBehind(data) ? 'Delayed' : 'Live';
 }
 
 /** Rewinds the whole page. */
-export function TimeBar({ history, present, offline }: Props): JSX.Element {
+export function TimeBar({
+  latest,
+  present,
+}: {
+  latest: Query<Output<'sources'>>;
+  present: number;
+}): JSX.Element {
   const { at, now } = useClock();
-  const rewind = (to: number, replace = false): void =>
+  const { history, live = true, now: clock } = latest.data ?? {};
+  const [first, last] = [
+    history?.from ? Date.parse(history.from) : present,
+    history?.to ? Date.parse(history.to) : present,
+  ];
+  const times = { shown: now, now: clock ? Date.parse(clock) : present, first, last: present };
+  const rewind: Rewind = (to, replace = false) =>
     navigate(linkAt(to < present ? to : undefined), { replace });
-  const mode = offline ? 'Offline' : at === undefined ? 'Live' : 'Rewound';
+  const mode = modeOf(latest, at);
 
   return (
     <section class={`timebar ${mode.toLowerCase()}`} aria-label="Time">
-      <span class="mode" role="status">
-        {mode === 'Live' ? <i /> : <Icon name={offline ? 'unreadable' : 'past'} />}
+      <span class="mode" role="status" title={MODES[mode]}>
+        {mode === 'Live' ? (
+          <i />
+        ) : (
+          <Icon name={mode === 'Offline' || mode === 'Delayed' ? 'unreadable' : 'past'} />
+        )}
         {mode}
       </span>
       <div class="stepper">
         <button title="Five minutes back" data-key="[" onClick={() => rewind(now - STEP_MS)}>
           <Icon name="back" />
         </button>
-        <TimeField present={present} rewind={rewind} />
+        <TimeField times={times} />
         <button
           title="Five minutes forward"
           data-key="]"
@@ -52,36 +74,32 @@ export function TimeBar({ history, present, offline }: Props): JSX.Element {
           <Icon name="forward" />
         </button>
       </div>
-      {history?.from && history.to && (
-        <Scrubber first={Date.parse(history.from)} last={Date.parse(history.to)} rewind={rewind} />
-      )}
+      {first < last && <Scrubber first={first} last={last} rewind={rewind} />}
       <button
         class="resume"
         data-key="l"
         disabled={at === undefined}
         onClick={() => rewind(present)}
       >
-        Back to live
+        {live ? 'Back to live' : 'To the end'}
       </button>
     </section>
   );
 }
 
-type Rewind = (to: number, replace?: boolean) => void;
-
-function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JSX.Element {
-  const { now } = useClock();
+function TimeField({ times }: { times: Parameters<typeof readTime>[1] }): JSX.Element {
+  const { shown } = times;
   const [draft, setDraft] = useState<string>();
 
   function enter(field: HTMLInputElement): void {
-    const typed = field.value.trim();
-    const time = typed === '' || typed === 'now' ? present : parseLocalTime(typed, now, present);
-    if (time === undefined) {
-      field.setCustomValidity(TIME_HINT);
+    const typed = field.value.trim().toLowerCase();
+    const time = typed === '' || typed === 'now' ? undefined : readTime(typed, times);
+    if (typeof time === 'string') {
+      field.setCustomValidity(time);
       field.reportValidity();
       return;
     }
-    rewind(time);
+    navigate(linkAt(time));
     field.blur();
   }
 
@@ -89,10 +107,10 @@ function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JS
     <label>
       <input
         aria-label="Time shown"
-        title={TIME_HINT}
+        title="Such as 03:12, yesterday 22:00 or 90 minutes ago"
         data-key="t"
         enterkeyhint="go"
-        value={draft ?? dateAndTime(now)}
+        value={draft ?? dateAndTime(shown)}
         onFocus={({ currentTarget }) => setDraft(currentTarget.value)}
         onBlur={() => setDraft(undefined)}
         onInput={({ currentTarget }) => {
@@ -103,58 +121,7 @@ function TimeField({ present, rewind }: { present: number; rewind: Rewind }): JS
           if (key === 'Enter') enter(currentTarget);
         }}
       />
-      <span>{zoneAt(now)}</span>
+      <span>{zoneAt(shown)}</span>
     </label>
-  );
-}
-
-/** A slider over 24 hours of history: the latest, or an earlier 24 if rewound further back. */
-function Scrubber({ first, last, rewind }: { first: number; last: number; rewind: Rewind }) {
-  const { now } = useClock();
-  const daysBack = Math.max(0, Math.ceil((last - Math.max(now, first)) / DAY) - 1);
-  const to = last - daysBack * DAY;
-  const from = Math.max(first, to - DAY);
-  const period = { from: iso(from - (from % HOUR)), to: iso(to - (to % HOUR) + HOUR), limit: 200 };
-  const alerts = useQuery<'alerts'>('/v1/alerts', period, 15 * SECOND).data?.items ?? [];
-
-  const [dragged, setDragged] = useState<number>();
-  useEffect(() => {
-    if (dragged === undefined) return;
-    const timer = setTimeout(() => {
-      rewind(dragged >= last ? Infinity : dragged, true);
-      setDragged(undefined);
-    }, DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [dragged]);
-
-  const length = Math.max(1, to - from);
-  const label = (ms: number): string => `${shortDate(ms)} ${timeOfDay(ms).slice(0, 5)}`;
-  return (
-    <div class="scrubber">
-      <span>{label(from)}</span>
-      <div>
-        {alerts.map(({ id, openedAt, severity }) => {
-          const share = (Date.parse(openedAt) - from) / length;
-          return (
-            share >= 0 &&
-            share <= 1 && <i key={id} class={severity} style={{ left: `${100 * share}%` }} />
-          );
-        })}
-        <input
-          type="range"
-          aria-label="Rewind"
-          aria-valuetext={fullTime(dragged ?? now)}
-          min={0}
-          max={720}
-          value={(720 * ((dragged ?? now) - from)) / length}
-          onInput={({ currentTarget }) =>
-            setDragged(
-              Math.ceil((from + (length * currentTarget.valueAsNumber) / 720) / SECOND) * SECOND,
-            )
-          }
-        />
-      </div>
-      <span>{label(to)}</span>
-    </div>
   );
 }

@@ -1,40 +1,67 @@
-import { plain, type Evidence, type Witness } from '@stallwatch/core';
+import { BAD_PHASES, plain, TRANSIENT_PHASES, type Evidence, type Witness } from '@stallwatch/core';
 import type { JSX } from 'preact';
-import { age } from '../time.ts';
-import { Status } from './badges.tsx';
+import { useState } from 'preact/hooks';
+import type { Origin } from '../gateway.ts';
+import { Age, Status } from './badges.tsx';
 
-export type WitnessStatus = Omit<Evidence, 'id'> & {
-  /** Why the status may be out of date. */
-  caveat?: string;
-};
+const SHOWN = 6;
+
+export type WitnessStatus = Omit<Evidence, 'id'>;
 
 export const roleOf = ({ witness, kind }: { witness: Witness; kind: string }): string =>
   kind === 'machine' || kind === 'container' ? witness : kind;
 
-/** What each witness says, side by side. Ages run up to `until`. */
-export function Witnesses({ all, until }: { all: WitnessStatus[]; until: number }): JSX.Element {
+const concernOf = ({ phase }: WitnessStatus): number =>
+  BAD_PHASES.includes(phase) ? 2 : Number(TRANSIENT_PHASES.includes(phase));
+
+interface Props {
+  all: WitnessStatus[];
+  /** Ages run up to this. */
+  until: number;
+  /** Where they are, if this is their state at the instant shown and so can be old news. */
+  place?: Omit<Origin, 'source'>;
+}
+
+/** What each witness says, side by side. Of many, the first and the worst are shown. */
+export function Witnesses({ all, until, place }: Props): JSX.Element {
+  const [expanded, setExpanded] = useState(false);
+  const ranked =
+    all.length > SHOWN
+      ? [...all.slice(0, 1), ...all.slice(1).sort((a, b) => concernOf(b) - concernOf(a))]
+      : all;
   return (
-    <ul class="witnesses" aria-label="Witnesses">
-      {all.map((one) => (
-        <li>
-          <div class="who">
-            <b>{one.source}</b>
-            <span>{plain(one.name)}</span>
-            <small>{roleOf(one)}</small>
-          </div>
-          <div class="says">
-            <Status
-              phase={one.phase}
-              text={one.phase === 'gone' ? 'no longer listed' : one.status}
-            />
-            {one.since && one.phase !== 'gone' && <small>for {age(one.since, until)}</small>}
-          </div>
-          {one.message && one.message !== one.status && one.phase !== 'gone' && (
-            <p title={one.message}>{plain(one.message)}</p>
-          )}
-          {one.caveat && <p class="problem">{one.caveat}</p>}
-        </li>
-      ))}
-    </ul>
+    <>
+      <ul class="witnesses" aria-label="Witnesses">
+        {ranked.slice(0, expanded ? undefined : SHOWN).map((one) => {
+          const isGone = one.phase === 'gone';
+          const origin = place && { ...place, source: one.source };
+          return (
+            <li>
+              <div class="who">
+                <b>{one.source}</b>
+                <span>{plain(one.name)}</span>
+                <small>{roleOf(one)}</small>
+              </div>
+              <div class="says">
+                <Status
+                  phase={one.phase}
+                  text={isGone ? 'no longer listed' : one.status}
+                  origin={isGone ? undefined : origin}
+                />
+                {!isGone && <Age since={one.since} until={until} origin={origin} />}
+              </div>
+              {one.message && one.message !== one.status && !isGone && (
+                <p title={one.message}>{plain(one.message)}</p>
+              )}
+            </li>
+          );
+        })}
+      </ul>
+      {all.length > SHOWN && !expanded && (
+        <button class="aside" onClick={() => setExpanded(true)}>
+          Show {all.length - SHOWN} more
+        </button>
+      )}
+    </>
   );
 }

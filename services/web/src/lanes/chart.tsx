@@ -1,4 +1,4 @@
-import { count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
+import { BAD_PHASES, count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
@@ -23,9 +23,14 @@ interface Props {
 export function Chart({ timeline, range, changes }: Props): JSX.Element {
   const [expanded, setExpanded] = useState(false);
   const scale = scaleOf(range, changes);
-  const rows = witnessRows(timeline.lanes, range);
+  const rows = worstFirst(witnessRows(timeline.lanes, range));
   const disagreements = timeline.disagreements.filter(overlaps(range));
-  const outages = timeline.outages.filter(overlaps(range));
+  const gaps = timeline.gaps.map((gap) => ({
+    ...gap,
+    status: 'not polled',
+    message: 'No poll was recorded',
+  }));
+  const outages = [...timeline.outages, ...gaps].filter(overlaps(range));
   const alerts = timeline.alerts
     .map((alert) => ({ ...alert, from: alert.openedAt, to: alert.resolvedAt }))
     .filter(overlaps(range));
@@ -63,6 +68,11 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
                   </div>
                 )),
               )}
+              {outages
+                .filter(({ source }) => source === first.source)
+                .map((outage) => (
+                  <div class="veil" {...bar(outage, `Not known: ${outage.status}`)} />
+                ))}
             </Row>
           );
         })}
@@ -121,6 +131,15 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
       )}
     </>
   );
+}
+
+/** Where not all rows fit, those that went wrong come right after the subject's own. */
+function worstFirst(rows: Timeline['lanes'][]): Timeline['lanes'][] {
+  const wentWrong = (row: Timeline['lanes']): number =>
+    Number(row.some(({ spans }) => spans.some(({ phase }) => BAD_PHASES.includes(phase))));
+  return rows.length > INITIAL_ROWS
+    ? [...rows.slice(0, 1), ...rows.slice(1).sort((a, b) => wentWrong(b) - wentWrong(a))]
+    : rows;
 }
 
 const isResponse = (type: string): type is 'delivery' | 'ack' | 'silence' =>

@@ -78,7 +78,7 @@ function iconOf(entry: Timeline['entries'][number], timeline: Timeline): IconNam
       return alert?.endReason === 'recovered' ? 'good' : 'idle';
     }
     case 'source':
-      return timeline.outages.some(
+      return [...timeline.outages, ...timeline.gaps].some(
         (outage) => outage.source === entry.source && contains(outage, time),
       )
         ? 'unreadable'

@@ -1,6 +1,8 @@
 import { formatDuration, SECOND } from '@stallwatch/core';
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { showToast } from '../components/dialog.tsx';
+import { useGateway } from '../gateway.ts';
 import { instantParam, linkAt, linkHere, navigate } from '../router.ts';
 import { dateOf, shortDate, timeOfDay, useClock } from '../time.ts';
 import { positionOf, ticksOf, timeAt, type Segment } from './scale.ts';
@@ -59,6 +61,7 @@ interface Props {
 /** The axis and overlays around the lanes. A click rewinds to that instant, and a drag zooms in. */
 export function PlotArea({ scale, background, children }: Props): JSX.Element {
   const { at } = useClock();
+  const { canAct } = useGateway();
   const plot = useRef<HTMLDivElement>(null);
   const [pointer, setPointer] = useState<{ current: number; start?: number }>();
   const secondAt = (position: number): number =>
@@ -78,8 +81,12 @@ export function PlotArea({ scale, background, children }: Props): JSX.Element {
     const start = pointer?.start ?? current;
     const [from, to] = [secondAt(Math.min(start, current)), secondAt(Math.max(start, current))];
     setPointer(undefined);
-    if (Math.abs(current - start) < MIN_DRAG || from === to) navigate(linkAt(from));
-    else navigate(linkHere({ from: instantParam(from), to: instantParam(to), last: null }));
+    if (Math.abs(current - start) >= MIN_DRAG && from !== to)
+      return navigate(linkHere({ from: instantParam(from), to: instantParam(to), last: null }));
+    // A touch that was meant as a scroll can land here, far from the time bar.
+    if (at === undefined && canAct)
+      showToast(`Rewound to ${timeOfDay(from)}. Go back to live to acknowledge or silence.`);
+    navigate(linkAt(from));
   }
 
   const position = at === undefined ? 1 : positionOf(scale, at);
@@ -91,6 +98,7 @@ export function PlotArea({ scale, background, children }: Props): JSX.Element {
       onPointerDown={withPosition((current) => setPointer({ current, start: current }))}
       onPointerMove={withPosition((current) => setPointer((before) => ({ ...before, current })))}
       onPointerUp={withPosition(release)}
+      onPointerCancel={() => setPointer(undefined)}
       onPointerLeave={() => setPointer(undefined)}
     >
       <div class="plot" ref={plot}>

@@ -3,8 +3,10 @@ import type { Timeline } from '@stallwatch/review';
 import { param } from '../router.ts';
 import { rangeAround, type TimeRange } from './scale.ts';
 
-export const changesOf = ({ entries }: Timeline): number[] =>
-  unique(entries.map(({ at }) => Date.parse(at)));
+export const changesOf = ({ entries, gaps }: Timeline): number[] =>
+  unique([...entries.map(({ at }) => at), ...gaps.flatMap(({ to }) => to ?? [])].sort()).map(
+    (time) => Date.parse(time),
+  );
 
 /** The range that the URL asks for, or else `fallback`, or else the changes around `now`. */
 export function visibleRange(timeline: Timeline, now: number, fallback?: TimeRange): TimeRange {

@@ -41,7 +41,7 @@ export function witnessRows(lanes: Lane[], range: TimeRange): Lane[][] {
 }
 
 /** Each witness's status at `time`. A source whose records were all removed shows once, as gone. */
-export function statusesAt({ lanes, outages }: Timeline, time: number): WitnessStatus[] {
+export function statusesAt({ lanes }: Timeline, time: number): WitnessStatus[] {
   const started = lanes.filter(({ spans }) => spans.some(({ from }) => Date.parse(from) <= time));
   const all = started.map((lane): WitnessStatus => {
     const index = lane.spans.findIndex((one) => contains(one, time));
@@ -49,15 +49,7 @@ export function statusesAt({ lanes, outages }: Timeline, time: number): WitnessS
     if (!span) return { ...lane, phase: 'gone', status: '', message: '', since: null };
     // `since` is when the status last changed, so skip spans that changed only the message.
     const before = lane.spans.findLastIndex((one, at) => at < index && one.status !== span.status);
-    const inOutage = outages.some(
-      (outage) => outage.source === lane.source && contains(outage, time),
-    );
-    return {
-      ...{ ...lane, ...span, since: (lane.spans[before + 1] ?? span).from },
-      caveat: inOutage
-        ? `${lane.source} could not be fully read, so this may be out of date.`
-        : undefined,
-    };
+    return { ...lane, ...span, since: (lane.spans[before + 1] ?? span).from };
   });
   const representativeOf = ({ source }: WitnessStatus): WitnessStatus | undefined =>
     all.find((one) => one.source === source && one.phase !== 'gone') ??

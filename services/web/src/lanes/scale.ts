@@ -80,7 +80,9 @@ export function ticksOf(scale: Segment[], maxTicks: number): number[] {
     const offset = offsetAt(segment.from);
     const ticks = [];
     let tick = Math.ceil((segment.from + offset) / step) * step - offset;
-    for (; tick < segment.to - 0.8 * minStep; tick += step) ticks.push(tick);
+    // Past a change of daylight time, a long step would no longer land on a round time.
+    for (; tick < segment.to - 0.8 * minStep; tick += step)
+      ticks.push(step > HOUR ? tick + offset - offsetAt(tick) : tick);
     return ticks;
   });
 }

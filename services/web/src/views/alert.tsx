@@ -1,11 +1,11 @@
 import { formatDuration, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { request, toApiError, useQuery } from '../api.ts';
-import { AlertActions } from '../components/actions.tsx';
+import { Actions, BackToAct, Claims } from '../actions/buttons.tsx';
+import { Scope } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
-import { showToast } from '../components/dialog.tsx';
+import { ReportButton } from '../components/report.tsx';
 import { Loaded, Notice, useTitle } from '../components/states.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
@@ -13,10 +13,17 @@ import { visibleRange } from '../lanes/range.ts';
 import { statusesAt } from '../lanes/rows.ts';
 import type { TimeRange } from '../lanes/scale.ts';
 import { Swimlanes } from '../lanes/swimlanes.tsx';
-import { alertLink, linkAt, linkTo, timelineLink, withParams } from '../router.ts';
+import { useQuery } from '../query.ts';
+import { alertLink, incidentLink, linkAt, linkTo, timelineLink } from '../router.ts';
 import { age, useAtParam, useClock } from '../time.ts';
 
 const AFFECTED_SHOWN = 20;
+
+const ENDINGS = {
+  recovered: 'That is over.',
+  superseded: 'Another alert has taken over.',
+  retired: 'It was stopped, deleted or given up, and did not recover.',
+};
 
 export function AlertView({ id }: { id: string }): JSX.Element {
   const latest = useQuery<'alert'>(`/v1/alerts/${id}`);
@@ -34,25 +41,37 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
     at: rewound,
   });
   const timelineQuery = useQuery<'timeline'>('/v1/timeline', { name: `${site}:${subject.id}` });
-  const { alert, hush: suppression } = past.data ?? latest;
+  const { alert, hush } = past.data ?? latest;
+  const incident = useQuery<'incident'>(beforeOpening ? undefined : `/v1/incidents/${id}`, {
+    at: rewound,
+  }).data?.incident;
+  const place = { site, scope: subject.scope };
+  if (past.loading && !past.data) return <Loaded query={past}>{() => null}</Loaded>;
 
   return (
     <>
       <div class="heading">
-        <SeverityBadge alert={alert} />
+        <SeverityBadge of={alert} />
         <h1>
-          <a href={timelineLink(site, subject.id)}>{plain(subject.name)}</a>{' '}
+          <a href={timelineLink(site, subject.id)}>{plain(subject.name)}</a> <Scope {...subject} />{' '}
           <span>{alert.rule}</span>
         </h1>
-        {!beforeOpening && <StateBadges alert={alert} suppression={suppression} />}
+        {!beforeOpening && <StateBadges of={alert} hush={hush} />}
         <div class="actions">
-          <AlertActions alert={alert} suppression={suppression} />
+          {!latest.alert.resolvedAt && (
+            <>
+              <Actions id={id} name={subject.name} hush={hush} />
+              <BackToAct />
+            </>
+          )}
           <a class="button" href={linkTo(`/runbook/${alert.rule}`)}>
             Runbook
           </a>
-          <button onClick={() => void downloadReport(id)}>Report</button>
+          <ReportButton id={id} />
         </div>
       </div>
+      {alert.supersededBy && !beforeOpening && <Successor id={alert.supersededBy} />}
+      {!beforeOpening && <Claims id={id} name={subject.name} hush={hush} />}
       {past.failure && <Notice>This is the alert as it is now. {past.failure.message}</Notice>}
       {beforeOpening ? (
         <>
@@ -64,20 +83,31 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
             , when it did.
           </Notice>
           {timelineQuery.data && (
-            <Witnesses all={statusesAt(timelineQuery.data, now)} until={now} />
+            <Witnesses all={statusesAt(timelineQuery.data, now)} until={now} place={place} />
           )}
         </>
       ) : (
         <>
           <p class="lead">
             {plain(alert.summary)}
-            {alert.resolvedAt && (
-              <span class="muted"> That is over. This is what the witnesses last said of it.</span>
+            {alert.endReason && (
+              <span class="muted">
+                {' '}
+                {ENDINGS[alert.endReason]} This is what the witnesses last said of it.
+              </span>
             )}
           </p>
+          {incident && incident.alerts > 1 && (
+            <p>
+              It is part of the incident{' '}
+              <a href={incidentLink(incident.id)}>{plain(`${incident.title}: ${incident.size}`)}</a>
+              .
+            </p>
+          )}
           <Witnesses
             all={alert.evidence}
             until={alert.resolvedAt ? Date.parse(alert.resolvedAt) : now}
+            place={alert.resolvedAt ? undefined : place}
           />
         </>
       )}
@@ -100,6 +130,23 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
   );
 }
 
+/** The last in the line of alerts that took over. */
+function Successor({ id }: { id: string }): JSX.Element {
+  const next = useQuery<'alert'>(`/v1/alerts/${id}`, { at: useAtParam() }).data?.alert;
+  if (next?.supersededBy) return <Successor id={next.supersededBy} />;
+  return (
+    <Notice>
+      {next && !next.resolvedAt && <b>The trouble goes on. </b>}This alert gave way to{' '}
+      <a href={alertLink(id)}>
+        {next
+          ? plain(`the ${next.severity} alert ${next.rule} on ${next.subject.name}`)
+          : 'another'}
+      </a>
+      {next?.endReason && `, which has ended as ${next.endReason}`}. {next && plain(next.summary)}
+    </Notice>
+  );
+}
+
 /** The alert's lifetime, with some time before and after it for context. */
 function rangeOfAlert({ evidence, since, openedAt, resolvedAt }: Alert): TimeRange {
   const starts = [since, ...evidence.map((one) => one.since)];
@@ -113,7 +160,7 @@ function rangeOfAlert({ evidence, since, openedAt, resolvedAt }: Alert): TimeRan
 
 function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
   const { now } = useClock();
-  const { cause, usual, affected, since, openedAt, resolvedAt, supersededBy, subject } = alert;
+  const { cause, usual, affected, since, openedAt, resolvedAt, subject } = alert;
   const until = resolvedAt ? Date.parse(resolvedAt) : now;
   return (
     <div class="pair">
@@ -139,7 +186,6 @@ function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
               <dd>
                 <Time at={resolvedAt} />
                 <span class="muted"> · open for {age(openedAt, until)} </span>
-                {supersededBy && <a href={alertLink(supersededBy)}>See the alert that took over</a>}
               </dd>
             </>
           )}
@@ -182,15 +228,4 @@ function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
       </section>
     </div>
   );
-}
-
-async function downloadReport(alert: string): Promise<void> {
-  try {
-    const { markdown } = await request<'report'>(withParams('/v1/report', { alert }));
-    const href = URL.createObjectURL(new Blob([markdown], { type: 'text/markdown' }));
-    Object.assign(document.createElement('a'), { href, download: `incident-${alert}.md` }).click();
-    URL.revokeObjectURL(href);
-  } catch (error) {
-    showToast(toApiError(error).message);
-  }
 }

@@ -1,17 +1,19 @@
 import { plain, type Witness } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { useQuery } from '../api.ts';
-import { Status, TONES } from '../components/badges.tsx';
-import { Icon } from '../components/icon.tsx';
-import { Empty, Loaded, Pager, Tabs, useTitle } from '../components/states.tsx';
-import { linkHere, linkTo, navigate, param, timelineLink } from '../router.ts';
-import { age, useAtParam, useClock } from '../time.ts';
+import { Scope } from '../components/alertRow.tsx';
+import { Age, AlertBadge, Status, thousands, TONES } from '../components/badges.tsx';
+import { filterParams, Filters, isFiltered, linkUnfiltered } from '../components/filters.tsx';
+import { pageParams, Pager } from '../components/pager.tsx';
+import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
+import { blindSpotOf, useGateway } from '../gateway.ts';
+import { useQuery } from '../query.ts';
+import { FIRST_PAGE, linkHere, linkTo, param, timelineLink } from '../router.ts';
+import { useAtParam, useClock } from '../time.ts';
 
 type Fleet = Output<'fleet'>;
+type Item = Fleet['items'][number];
 
-const DEBOUNCE_MS = 200;
 const COLUMNS: Record<Witness, string> = {
   orchestrator: 'Orchestrator',
   provider: 'Provider',
@@ -20,13 +22,12 @@ const COLUMNS: Record<Witness, string> = {
 
 export function FleetView(): JSX.Element {
   useTitle('Fleet');
-  const [kind, phase, search, cursor] = ['kind', 'phase', 'search', 'cursor'].map(param);
+  const [kind, phase] = ['kind', 'phase'].map(param);
   const query = useQuery<'fleet'>('/v1/fleet', {
     kind,
     phase,
-    search,
-    cursor,
-    limit: 50,
+    ...filterParams(),
+    ...pageParams(),
     at: useAtParam(),
   });
   const witnesses: Witness[] = kind ? ['orchestrator'] : ['orchestrator', 'provider', 'agent'];
@@ -36,7 +37,6 @@ export function FleetView(): JSX.Element {
       <div class="heading">
         <h1>Fleet</h1>
         <div class="actions">
-          <Search search={search ?? ''} />
           <Tabs
             label="Kind"
             name="kind"
@@ -49,23 +49,24 @@ export function FleetView(): JSX.Element {
           />
         </div>
       </div>
+      <Filters />
       <Loaded query={query}>
-        {({ phases, items, next }) => (
+        {(page) => (
           <>
-            {phases.length > 0 && <Phases phases={phases} />}
-            {items.length > 0 ? (
-              <Table items={items} witnesses={witnesses} />
-            ) : (search ?? phase ?? cursor) ? (
+            {page.phases.length > 0 && <Phases phases={page.phases} />}
+            {page.total > 0 ? (
+              <Table items={page.items} witnesses={witnesses} />
+            ) : isFiltered() || phase ? (
               <Empty icon="search" title="Nothing matches">
                 Try a shorter part of the name, or{' '}
-                <a href={linkTo('/fleet', { kind })}>clear the filters</a>.
+                <a href={linkUnfiltered('phase')}>clear the filters</a>.
               </Empty>
             ) : (
               <Empty icon="idle" title={`No ${kind ?? 'machine'}s`}>
                 None of the <a href={linkTo('/sources')}>sources</a> lists any at this time.
               </Empty>
             )}
-            <Pager next={next} />
+            <Pager of={page} />
           </>
         )}
       </Loaded>
@@ -73,42 +74,20 @@ export function FleetView(): JSX.Element {
   );
 }
 
-function Search({ search }: { search: string }): JSX.Element {
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return;
-    const timer = setTimeout(() => {
-      navigate(linkHere({ search: typed, cursor: null }), { replace: true });
-      setTyped((latest) => (latest === typed ? undefined : latest));
-    }, DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  return (
-    <label class="search">
-      <Icon name="search" />
-      <input
-        aria-label="Filter"
-        placeholder="Filter by name or id"
-        data-key="/"
-        value={typed ?? search}
-        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-      />
-    </label>
-  );
-}
-
 function Phases({ phases }: { phases: Fleet['phases'] }): JSX.Element {
   const total = phases.reduce((sum, { count }) => sum + count, 0);
   const chosen = param('phase');
+  const isPartlyOld = Boolean(useGateway().sources?.blindSpots.length);
   return (
-    <nav class="panel phases" aria-label="Phases">
+    <nav class={`panel phases ${isPartlyOld ? 'stale' : ''}`} aria-label="Phases">
       <div>
-        <a href={linkHere({ phase: null, cursor: null })} aria-current={!chosen}>
-          <b>{total.toLocaleString('en')}</b> <span class="muted">in all</span>
+        <a href={linkHere({ phase: null, ...FIRST_PAGE })} aria-current={!chosen}>
+          <b>{thousands(total)}</b>{' '}
+          <span class="muted">in all{isPartlyOld && ', as last read'}</span>
         </a>
         {phases.map(({ phase, count }) => (
-          <a key={phase} href={linkHere({ phase, cursor: null })} aria-current={phase === chosen}>
-            <b>{count.toLocaleString('en')}</b> <Status phase={phase} />
+          <a key={phase} href={linkHere({ phase, ...FIRST_PAGE })} aria-current={phase === chosen}>
+            <b>{thousands(count)}</b> <Status phase={phase} />
           </a>
         ))}
       </div>
@@ -121,58 +100,83 @@ function Phases({ phases }: { phases: Fleet['phases'] }): JSX.Element {
   );
 }
 
-function Table({ items, witnesses }: { items: Fleet['items']; witnesses: Witness[] }): JSX.Element {
-  const { now } = useClock();
+const Table = ({ items, witnesses }: { items: Item[]; witnesses: Witness[] }): JSX.Element => (
+  <table class="panel fleet">
+    <thead>
+      <tr>
+        <th>Name</th>
+        <th>Phase</th>
+        {witnesses.map((witness) => (
+          <th>{COLUMNS[witness]}</th>
+        ))}
+      </tr>
+    </thead>
+    <tbody>
+      {items.map((item) => (
+        <Row key={`${item.site} ${item.id}`} item={item} witnesses={witnesses} />
+      ))}
+    </tbody>
+  </table>
+);
+
+function Row({ item, witnesses }: { item: Item; witnesses: Witness[] }): JSX.Element {
+  const { site, id, name, phase, records, alerts } = item;
+  const { sources } = useGateway();
+  const host = records.find((one) => one.witness === 'provider' && one.name !== name);
+  const isOld = records.some((record) => blindSpotOf(sources, record));
+  // Bad news stays bad when it is old.
+  const tone = (isOld || alerts.length > 0) && TONES[phase] === 'good' ? 'idle' : TONES[phase];
   return (
-    <table class="panel fleet">
-      <thead>
-        <tr>
-          <th>Name</th>
-          <th>Phase</th>
-          {witnesses.map((witness) => (
-            <th>{COLUMNS[witness]}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {items.map(({ site, subject, name, phase, records }) => {
-          const host = records.find((one) => one.witness === 'provider' && one.name !== name);
-          return (
-            <tr key={`${site} ${subject}`} data-row>
-              <th scope="row">
-                <a
-                  href={timelineLink(site, records.find((one) => one.name === name)?.id ?? subject)}
-                >
-                  {plain(name)}
-                </a>
-                {host && (
-                  <p>
-                    <a href={timelineLink(site, host.id)}>{plain(host.name)}</a>
-                  </p>
-                )}
-              </th>
-              <td>
-                <span class={`badge ${TONES[phase]}`}>{phase}</span>
-              </td>
-              {witnesses.map((witness) => (
-                <td data-label={COLUMNS[witness]}>
-                  {records
-                    .filter((record) => record.witness === witness)
-                    .map(({ phase, status, message, source, since }) => (
-                      <div>
-                        <Status phase={phase} text={status} />{' '}
-                        <small>
-                          {source} · {age(since, now)}
-                        </small>
-                        {message && message !== status && <p title={message}>{plain(message)}</p>}
-                      </div>
-                    ))}
-                </td>
-              ))}
-            </tr>
-          );
-        })}
-      </tbody>
-    </table>
+    <tr data-row>
+      <th scope="row">
+        <a href={timelineLink(site, id)}>{plain(name)}</a> <Scope {...item} />
+        {host && (
+          <p>
+            <a href={timelineLink(site, host.id)}>{plain(host.name)}</a>
+          </p>
+        )}
+      </th>
+      <td class="badges">
+        <span class={`badge ${tone}`}>
+          {phase}
+          {isOld && '?'}
+        </span>
+        {alerts.map((alert) => (
+          <AlertBadge {...alert} />
+        ))}
+      </td>
+      {witnesses.map((witness) => (
+        <td data-label={COLUMNS[witness]}>
+          {records
+            .filter((record) => record.witness === witness)
+            .map((record) => (
+              <Said record={record} item={item} />
+            ))}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+/** A scheduler calls a job running whatever its replicas do, so a job's word has the tone of its row. */
+function Said({
+  record,
+  item: { phase, replicas, failing },
+}: {
+  record: Item['records'][number];
+  item: Item;
+}): JSX.Element {
+  const { now } = useClock();
+  const { kind, status, message, source, since } = record;
+  const text = replicas ? `${status}, ${replicas.working} of ${replicas.wanted} working` : status;
+  const detail = failing ? `${failing.name}: ${failing.status}. ${failing.message}` : message;
+  return (
+    <div>
+      <Status phase={kind === 'job' ? phase : record.phase} text={text} origin={record} />{' '}
+      <small>
+        {source} <Age since={since} until={now} origin={record} />
+      </small>
+      {detail && detail !== status && <p title={detail}>{plain(detail)}</p>}
+    </div>
   );
 }

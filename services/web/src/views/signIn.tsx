@@ -4,16 +4,21 @@ import { request, toApiError } from '../api.ts';
 import { readForm, TokenField } from '../components/dialog.tsx';
 import { TextWithCode, useTitle } from '../components/states.tsx';
 import logo from '../logo.svg';
-import { signIn } from '../session.ts';
+import { session, signIn } from '../session.ts';
 
 const REFUSED = 'That token was refused. Check it against `tokens` in the configuration.';
+const CHANGED =
+  'The token that this page had no longer works, so it has probably been changed. Enter the new one.';
 
 export function SignIn(): JSX.Element {
   useTitle('Sign in');
-  const [problem, setProblem] = useState('');
+  const [problem, setProblem] = useState(
+    session.value.needsSignIn === 'token refused' ? CHANGED : '',
+  );
 
   async function submit(event: SubmitEvent): Promise<void> {
-    const { token = '', remember } = readForm(event);
+    const { token, remember } = readForm(event);
+    if (!token) return setProblem('Enter a token.');
     try {
       await request('/v1/deliveries', { token });
       signIn(token, { remember: remember !== undefined });

@@ -1,34 +1,48 @@
-import { describeMatch, plain } from '@stallwatch/core';
-import type { Output } from '@stallwatch/gateway';
+import { count, plain } from '@stallwatch/core';
 import type { JSX } from 'preact';
-import { useQuery } from '../api.ts';
-import { EndSilence, Silence } from '../components/actions.tsx';
+import { useCanAct } from '../actions/buttons.tsx';
+import { EndSilence, Silence, targetOf, type ListedSilence } from '../actions/silence.tsx';
 import { Time } from '../components/badges.tsx';
 import { openDialog } from '../components/dialog.tsx';
-import { Empty, Loaded, useTitle } from '../components/states.tsx';
-import { alertLink } from '../router.ts';
-import { useAtParam, useClock } from '../time.ts';
+import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
+import { useQuery } from '../query.ts';
+import { alertLink, param } from '../router.ts';
+import { useAtParam } from '../time.ts';
 
 export function SilencesView(): JSX.Element {
   useTitle('Silences');
-  const at = useAtParam();
-  const query = useQuery<'silences'>('/v1/silences', { at });
+  const haveEnded = param('state') === 'ended';
+  const query = useQuery<'silences'>('/v1/silences', {
+    state: haveEnded ? 'ended' : undefined,
+    at: useAtParam(),
+  });
   return (
     <>
       <div class="heading">
         <h1>Silences</h1>
-        {!at && (
-          <div class="actions">
+        <div class="actions">
+          <Tabs
+            label="State"
+            name="state"
+            choices={[
+              [undefined, 'Current'],
+              ['ended', 'Ended'],
+            ]}
+          />
+          {useCanAct() && (
             <button class="primary" data-key="s" onClick={() => openDialog(<Silence />)}>
               New silence
             </button>
-          </div>
-        )}
+          )}
+        </div>
       </div>
       <Loaded query={query}>
         {({ items }) =>
           items.length === 0 ? (
-            <Empty icon="silence" title="Nothing is silenced">
+            <Empty
+              icon="silence"
+              title={haveEnded ? 'No silence has ended' : 'Nothing is silenced'}
+            >
               Before planned work, add a silence for the machines that it will touch.
             </Empty>
           ) : (
@@ -44,7 +58,7 @@ export function SilencesView(): JSX.Element {
               </thead>
               <tbody>
                 {items.map((silence) => (
-                  <Row key={silence.id} {...silence} />
+                  <Row key={silence.id} silence={silence} hasEnded={haveEnded} />
                 ))}
               </tbody>
             </table>
@@ -55,18 +69,29 @@ export function SilencesView(): JSX.Element {
   );
 }
 
-function Row(silence: Output<'silences'>['items'][number]): JSX.Element {
-  const { id, match, alerts, author, comment, startsAt, endsAt } = silence;
-  const covers = match ? plain(describeMatch(match)) : 'this alert';
+function Row({ silence, hasEnded }: { silence: ListedSilence; hasEnded: boolean }): JSX.Element {
+  const { match, madeFor, author, comment, startsAt, endsAt, endedBy, openAlerts, examples } =
+    silence;
+  const canAct = useCanAct();
   return (
     <tr data-row>
-      <th scope="row" class="names">
-        {match && <code>{covers}</code>}
-        {alerts.map((alert) => (
-          <a href={alertLink(alert)}>alert {alert.slice(0, 8)}</a>
-        ))}
+      <th scope="row" class="wraps">
+        {match ? (
+          <code>{targetOf(silence)}</code>
+        ) : (
+          <a href={madeFor ? alertLink(madeFor.id) : undefined}>{targetOf(silence)}</a>
+        )}
+        {!hasEnded && (
+          <p class="names">
+            <span>{count(openAlerts, 'open alert')}</span>
+            {examples.map(({ id, subject }) => (
+              <a href={alertLink(id)}>{plain(subject.name)}</a>
+            ))}
+            {openAlerts > examples.length && '…'}
+          </p>
+        )}
       </th>
-      <td class="wraps">
+      <td data-label="By">
         {plain(author)}
         <p>{plain(comment)}</p>
       </td>
@@ -75,10 +100,11 @@ function Row(silence: Output<'silences'>['items'][number]): JSX.Element {
       </td>
       <td data-label="Until">
         <Time at={endsAt} />
+        {endedBy && <p>ended by {plain(endedBy)}</p>}
       </td>
       <td class="number">
-        {useClock().at === undefined && (
-          <button onClick={() => openDialog(<EndSilence id={id} covers={covers} />)}>End</button>
+        {canAct && !hasEnded && (
+          <button onClick={() => openDialog(<EndSilence silence={silence} />)}>End</button>
         )}
       </td>
     </tr>

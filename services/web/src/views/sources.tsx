@@ -1,35 +1,45 @@
-import { count, formatDuration, MINUTE, plain, SECOND } from '@stallwatch/core';
+import { count, plain, unique } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useQuery, type Query } from '../api.ts';
 import { Status, Time } from '../components/badges.tsx';
-import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
-import { alertLink, param, timelineLink } from '../router.ts';
-import { age, useAtParam, useClock } from '../time.ts';
+import { Loaded, TextWithCode, useTitle } from '../components/states.tsx';
+import { NoSources } from '../components/triage.tsx';
+import type { Query } from '../query.ts';
+import { alertLink, timelineLink } from '../router.ts';
+import { age, useClock } from '../time.ts';
 
-export const NoSources = (): JSX.Element => (
-  <Empty icon="idle" title="No source is being watched">
-    Add one under <code>sources</code> in the configuration, and check it with{' '}
-    <code>stallwatch doctor</code>. To review older history, type a time above.
-  </Empty>
-);
+type Deliveries = Output<'deliveries'>;
 
-export function SourcesView({ sources }: { sources: Query<Output<'sources'>> }): JSX.Element {
+export function SourcesView({
+  sources,
+  deliveries,
+}: {
+  sources: Query<Output<'sources'>>;
+  deliveries: Query<Deliveries>;
+}): JSX.Element {
   useTitle('Sources');
   return (
     <>
       <h1>Sources</h1>
       <Loaded query={sources}>
-        {({ items }) => (items.length > 0 ? <Health items={items} /> : <NoSources />)}
+        {(data) => (data.items.length > 0 ? <Health {...data} /> : <NoSources />)}
       </Loaded>
-      {useClock().at === undefined && <Receivers />}
-      <Durations />
+      {(deliveries.data ?? deliveries.failure) && (
+        <>
+          <h2>Receivers</h2>
+          <Loaded query={deliveries}>{(data) => <Receivers {...data} />}</Loaded>
+        </>
+      )}
     </>
   );
 }
 
-function Health({ items }: { items: Output<'sources'>['items'] }): JSX.Element {
+function Health({ items, blindSpots }: Output<'sources'>): JSX.Element {
   const { now } = useClock();
+  const isUnpolled = (site: string, source: string): boolean =>
+    blindSpots.some(
+      (spot) => spot.site === site && spot.source === source && spot.reason === 'not polled',
+    );
   return (
     <table class="panel" aria-label="Sources">
       <thead>
@@ -50,7 +60,13 @@ function Health({ items }: { items: Output<'sources'>['items'] }): JSX.Element {
               </p>
             </th>
             <td class="wraps">
-              <Status phase={phase} text={status} /> <small>for {age(since, now)}</small>
+              {phase === 'running' && isUnpolled(site, name) ? (
+                <Status phase="lost" text="not polled" />
+              ) : (
+                <>
+                  <Status phase={phase} text={status} /> <small>for {age(since, now)}</small>
+                </>
+              )}
               {message && <p>{plain(message)}</p>}
             </td>
             <td data-label="Last good poll">
@@ -66,105 +82,86 @@ function Health({ items }: { items: Output<'sources'>['items'] }): JSX.Element {
   );
 }
 
-function Receivers(): JSX.Element | null {
-  const items = useQuery<'deliveries'>('/v1/deliveries').data?.items ?? [];
-  if (items.length === 0) return null;
+function Receivers({ items, receivers, loadedAt }: Deliveries): JSX.Element {
+  const failing = items.filter(({ type }) => type === 'failing');
+  const names = unique([
+    ...failing.map(({ actor }) => actor),
+    ...(receivers ?? items.map(({ actor }) => actor)),
+  ]);
+  if (names.length === 0) {
+    return (
+      <p class="muted">
+        None is known, so nobody may be hearing of alerts. Add one under <code>receivers</code> in
+        the configuration.
+      </p>
+    );
+  }
   return (
-    <>
-      <h2>Receivers</h2>
-      <table class="panel" aria-label="Receivers">
-        <thead>
-          <tr>
-            <th>Receiver</th>
-            <th>Last notification</th>
-            <th>When</th>
-          </tr>
-        </thead>
-        <tbody>
-          {items.map(({ actor, type, detail, at, alert, failingSince, waiting }) => (
-            <tr key={actor}>
-              <th scope="row">{actor}</th>
+    <table class="panel" aria-label="Receivers">
+      <thead>
+        <tr>
+          <th>Receiver</th>
+          <th>Last notification</th>
+          <th>When</th>
+        </tr>
+      </thead>
+      <tbody>
+        {names.map((name) => {
+          const last = items.find(({ actor }) => actor === name);
+          return (
+            <tr key={name}>
+              <th scope="row">{name}</th>
               <td class="wraps">
-                <Status phase={type === 'delivered' ? 'finished' : 'failed'} text={type} />{' '}
-                <small>
-                  {failingSince && `${count(waiting, 'alert')} waiting: `}
-                  {plain(detail)}
-                </small>
+                <Outcome last={last} loadedAt={loadedAt} />
               </td>
               <td>
-                <a href={alertLink(alert)}>
-                  <Time at={failingSince ?? at} />
-                </a>
+                {last && (
+                  <a href={last.alert ? alertLink(last.alert) : undefined}>
+                    <Time at={last.failingSince ?? last.at} />
+                  </a>
+                )}
               </td>
             </tr>
-          ))}
-        </tbody>
-      </table>
-    </>
+          );
+        })}
+      </tbody>
+    </table>
   );
 }
 
-function Durations(): JSX.Element {
-  const query = useQuery<'durations'>(
-    '/v1/durations',
-    { by: param('by'), to: useAtParam() },
-    MINUTE,
-  );
+function Outcome({
+  last,
+  loadedAt,
+}: {
+  last: Deliveries['items'][number] | undefined;
+  loadedAt: string | null;
+}): JSX.Element {
+  if (last?.type === 'delivered')
+    return (
+      <>
+        <Status phase="finished" text="delivered" /> <small>{plain(last.detail)}</small>
+      </>
+    );
+  // A refusal tells of the settings that were in use then.
+  const isUntried = !last || (last.type === 'refused' && last.at < (loadedAt ?? ''));
+  const text = !last
+    ? ''
+    : last.type === 'failing'
+      ? `${count(last.waiting, 'alert')} waiting: ${last.detail}`
+      : `${isUntried ? 'Before its settings were last loaded, it refused this. ' : ''}${last.detail}`;
   return (
     <>
-      <div class="heading">
-        <h2>How long provisioning usually takes</h2>
-        <div class="actions">
-          <Tabs
-            label="Group by"
-            name="by"
-            choices={[
-              [undefined, 'Source'],
-              ['pool', 'Pool'],
-              ['zone', 'Zone'],
-              ['image', 'Image'],
-            ]}
-          />
-        </div>
-      </div>
-      <Loaded query={query}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <p class="muted">These appear once a machine has been seen coming up.</p>
-          ) : (
-            <table class="panel" aria-label="Durations">
-              <thead>
-                <tr>
-                  <th>Stage</th>
-                  <th>Source</th>
-                  <th class="number">Samples</th>
-                  <th class="number">p50</th>
-                  <th class="number">p95</th>
-                </tr>
-              </thead>
-              <tbody>
-                {items.map(({ source, group, stage, samples, p50Seconds, p95Seconds }) => (
-                  <tr>
-                    <th scope="row">{plain(stage)}</th>
-                    <td>
-                      {source} <small>{plain(group)}</small>
-                    </td>
-                    <td data-label="Samples" class="number">
-                      {samples}
-                    </td>
-                    <td data-label="p50" class="number">
-                      {formatDuration(p50Seconds * SECOND)}
-                    </td>
-                    <td data-label="p95" class="number">
-                      {formatDuration(p95Seconds * SECOND)}
-                    </td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-          )
-        }
-      </Loaded>
+      {isUntried ? (
+        <Status phase="unknown" text="not tried yet" />
+      ) : (
+        <Status phase="failed" text={last.type} />
+      )}
+      <p>
+        <TextWithCode text={plain(text)} />
+      </p>
+      <p>
+        <code>stallwatch doctor --notify</code> sends a test.
+      </p>
     </>
   );
 }

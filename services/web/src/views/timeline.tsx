@@ -1,18 +1,20 @@
 import { plain } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
-import { useQuery, type Candidate } from '../api.ts';
+import { Scope } from '../components/alertRow.tsx';
+import { AlertBadge, Time } from '../components/badges.tsx';
 import { Icon } from '../components/icon.tsx';
 import { Empty, Loaded, Notice, useTitle } from '../components/states.tsx';
+import { WhyPanel } from '../components/why.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
 import { visibleRange } from '../lanes/range.ts';
 import { contains, statusesAt } from '../lanes/rows.ts';
 import { Swimlanes } from '../lanes/swimlanes.tsx';
-import { alertLink, linkHere, linkTo, param } from '../router.ts';
+import { useQuery } from '../query.ts';
+import { linkTo, param, timelineLink } from '../router.ts';
 import { age, fullTime, useClock } from '../time.ts';
-
-const WITNESSES_SHOWN = 6;
+import { Candidates } from './find.tsx';
 
 export function TimelineView(): JSX.Element {
   const name = param('name');
@@ -24,12 +26,19 @@ export function TimelineView(): JSX.Element {
     return (
       <Empty icon="search" title={name ? `Nothing is called “${plain(name)}”` : 'Whose timeline?'}>
         Give a whole host name, system id, <code>model/3</code>, unit or job name, or{' '}
-        <a href={linkTo('/fleet', { search: name })}>search the fleet</a> by a part of one.
+        <a href={linkTo('/find', { text: name })}>search</a> by a part of one.
       </Empty>
     );
   }
-  if (query.failure?.candidates.length)
-    return <Candidates name={name} all={query.failure.candidates} />;
+  const { candidates } = query.failure?.details ?? {};
+  if (candidates) {
+    return (
+      <>
+        <h1>Which “{plain(name)}”?</h1>
+        <Candidates label="Exact matches" all={candidates} />
+      </>
+    );
+  }
   return (
     <Loaded query={query}>
       {(timeline) =>
@@ -48,6 +57,8 @@ function TimelineDetails({
 }): JSX.Element {
   const { at = Infinity, now } = useClock();
   const time = Math.min(at, Date.parse(timeline.to));
+  const isOver = timeline.handedOver && at >= Date.parse(timeline.to);
+  const host = timeline.lanes.find(({ witness }) => witness === 'provider');
   const range = visibleRange(timeline, time);
   const statuses = statusesAt(timeline, time);
   const disagreement = timeline.disagreements.find((interval) => contains(interval, time));
@@ -59,48 +70,59 @@ function TimelineDetails({
     <>
       <div class="heading">
         <h1>
-          {plain(subject.name)} <span>{subject.kind}</span>
+          {plain(subject.name)} <Scope {...subject} /> <span>{subject.kind}</span>
         </h1>
-        {open.map(({ id, rule, severity }) => (
-          <a class={`badge ${severity}`} href={alertLink(id)}>
-            <Icon name={severity} />
-            {rule}
-          </a>
-        ))}
-        {disagreement && (
+        {!isOver && open.map((alert) => <AlertBadge {...alert} />)}
+        {disagreement && !isOver && (
           <span class="badge disagree">
             <Icon name="disagree" />
             witnesses disagree, for {age(disagreement.from, now)}
           </span>
         )}
+        {(subject.kind === 'model' || subject.kind === 'namespace') && (
+          <div class="actions">
+            <a class="button" href={linkTo('/', { scope: subject.name })}>
+              Its incidents
+            </a>
+            <a
+              class="button"
+              href={linkTo('/fleet', {
+                scope: subject.name,
+                kind: subject.kind === 'model' ? undefined : 'job',
+              })}
+            >
+              Its {subject.kind === 'model' ? 'machines' : 'jobs'}
+            </a>
+          </div>
+        )}
       </div>
-      {statuses.length > 0 ? (
-        <Witnesses all={statuses.slice(0, WITNESSES_SHOWN)} until={now} />
+      {timeline.truncated && (
+        <Notice>
+          Its history is too long to show whole, so the oldest records or changes are left out. Each
+          still has a timeline under its own name.
+        </Notice>
+      )}
+      {isOver ? (
+        <Notice>
+          {plain(subject.name)} was removed, and this ends at <Time at={timeline.to} />, when its
+          host went to another machine.{' '}
+          {host && (
+            <>
+              See <a href={timelineLink(host.site, host.id)}>{plain(host.name)}</a> for what came
+              after.
+            </>
+          )}
+        </Notice>
+      ) : statuses.length > 0 ? (
+        <Witnesses all={statuses} until={now} place={subject} />
       ) : (
         <Notice>
           It was first seen at {fullTime(Date.parse(timeline.from))}. Choose a later time.
         </Notice>
       )}
       <Swimlanes timeline={timeline} range={range} />
+      {!isOver && <WhyPanel name={`${subject.site}:${subject.id}`} />}
       <Events timeline={timeline} range={range} />
-    </>
-  );
-}
-
-function Candidates({ name, all }: { name: string; all: Candidate[] }): JSX.Element {
-  return (
-    <>
-      <h1>Which “{plain(name)}”?</h1>
-      <ul class="panel choices">
-        {all.map((one) => (
-          <li data-row>
-            <a href={linkHere({ name: one.id })}>{plain(one.name)}</a>
-            <span class="muted">
-              {plain([one.kind, one.scope, one.source, one.id].filter(Boolean).join(' · '))}
-            </span>
-          </li>
-        ))}
-      </ul>
     </>
   );
 }

@@ -1,0 +1,112 @@
+import { iso, type Alert, type Pending } from '@stallwatch/core';
+import {
+  countAlerts,
+  countIncidents,
+  lastWrite,
+  listAlerts,
+  listIncidents,
+  wordsOf,
+  type AlertQuery,
+  type Database,
+  type Incident,
+  type Page,
+  type Paging,
+  type Tally,
+} from '@stallwatch/store';
+import { claimsAt, suppressionsOf, type Claim, type Suppression } from './claims.ts';
+
+type Query = AlertQuery & Paging & { unclaimed?: boolean; orderAt?: number };
+type Listing<T> = Page<T> & Tally & { orderAt: string | null };
+
+/** With `orderAt`, the page has the members and the order of that time, and shows each as it is `at` or now. */
+async function listing<T extends { id: string }>(
+  db: Database,
+  {
+    list,
+    count,
+  }: {
+    list: (db: Database, query: AlertQuery & Paging) => Promise<Page<T>>;
+    count: (db: Database, query: AlertQuery) => Promise<Tally>;
+  },
+  { at, orderAt = at, ...query }: Query,
+): Promise<Listing<T>> {
+  const orderedAt = orderAt === undefined ? await lastWrite(db) : iso(orderAt);
+  const { items, next } = await list(db, { ...query, at: orderAt });
+  const ids = items.map(({ id }) => id);
+  const fresh =
+    orderAt === at || ids.length === 0
+      ? []
+      : (await list(db, { ids, at, state: 'all', limit: ids.length })).items;
+  const byId = new Map(fresh.map((item) => [item.id, item]));
+  return {
+    items: items.map((item) => byId.get(item.id) ?? item),
+    next,
+    ...(await count(db, { ...query, at: orderAt })),
+    orderAt: orderedAt,
+  };
+}
+
+/** The ids to leave out of a list of what nobody has. */
+export const claimedFor = async (
+  db: Database,
+  { unclaimed, at, orderAt = at }: Pick<Query, 'unclaimed' | 'at' | 'orderAt'>,
+): Promise<string[] | undefined> => (unclaimed ? (await claimsAt(db, orderAt)).claimed : undefined);
+
+export async function pageOfAlerts(
+  db: Database,
+  query: Query,
+): Promise<Listing<Alert> & { hushes: Record<string, Suppression> }> {
+  const page = await listing(
+    db,
+    { list: listAlerts, count: countAlerts },
+    { ...query, claimed: await claimedFor(db, query) },
+  );
+  return { ...page, hushes: await suppressionsOf(db, page.items, query.at ?? Date.now()) };
+}
+
+export async function pageOfIncidents(
+  db: Database,
+  query: Query,
+): Promise<Listing<Incident> & { hushes: Record<string, Claim> }> {
+  const claims = await claimsAt(db, query.at);
+  const claimed =
+    query.unclaimed && query.orderAt === undefined ? claims.claimed : await claimedFor(db, query);
+  const page = await listing(
+    db,
+    { list: listIncidents, count: countIncidents },
+    { ...query, claimed },
+  );
+  const hushes = page.items.flatMap(({ id }) => {
+    const claim = claims.incidents.get(id);
+    return claim ? [[id, claim] as const] : [];
+  });
+  return { ...page, hushes: Object.fromEntries(hushes) };
+}
+
+/** The filters of alerts, for trouble that is not in the store yet. */
+export function pendingFilter({
+  rule,
+  severity,
+  scope,
+  source,
+  zone,
+  search,
+}: Partial<AlertQuery>): (pending: Pending) => boolean {
+  const words = wordsOf(search?.toLowerCase());
+  return ({ subject, evidence, affected, hosts, zones, ...one }) => {
+    const text = [subject.name, one.rule, one.summary, one.cause, ...hosts, ...affected]
+      .join(' ')
+      .toLowerCase();
+    return (
+      (!rule || rule === one.rule) &&
+      (!severity || severity === one.severity) &&
+      (!scope ||
+        (subject.scope
+          ? subject.scope === scope
+          : affected.some((name) => name.startsWith(`${scope}/`)))) &&
+      (!source || [subject, ...evidence].some((witness) => witness.source === source)) &&
+      (!zone || zones.includes(zone)) &&
+      words.every((word) => word === subject.scope || text.includes(word))
+    );
+  };
+}

@@ -1,0 +1,89 @@
+import {
+  alertSchema,
+  covers,
+  groupBy,
+  iso,
+  matchSchema,
+  unique,
+  type Alert,
+  type Silence,
+} from '@stallwatch/core';
+import { alertsTouchedBy, listAlerts, listSilences, type Database } from '@stallwatch/store';
+import { z } from 'zod';
+
+const MAX_ENDED = 100;
+const LISTED = 5;
+
+export const silenceViewSchema = z.object({
+  id: z.string(),
+  match: matchSchema.nullable(),
+  alerts: z.array(z.string()),
+  incident: z.string().nullable(),
+  startsAt: z.iso.datetime(),
+  endsAt: z.iso.datetime(),
+  author: z.string(),
+  comment: z.string(),
+});
+
+export const viewOf = (silence: Silence): z.infer<typeof silenceViewSchema> => {
+  const { id, match, alerts, incident, startsAt, endsAt, author, comment } = silence;
+  return {
+    id,
+    match: match ?? null,
+    alerts,
+    incident: incident?.id ?? null,
+    author,
+    comment,
+    startsAt: iso(startsAt),
+    endsAt: iso(endsAt),
+  };
+};
+
+const briefSchema = alertSchema.pick({ id: true, rule: true, severity: true, subject: true });
+
+export const listedSilenceSchema = silenceViewSchema.extend({
+  endedBy: z.string().nullable().describe('Who ended it early, if that is known'),
+  madeFor: briefSchema.nullable().describe('The alert that it names'),
+  openAlerts: z.int().describe('How many open alerts it covers. 0 once it has ended'),
+  examples: z.array(briefSchema).describe(`Up to ${LISTED} of them`),
+});
+
+/** Those that have not ended, or the last that have, with what each covers. */
+export async function silencesAt(
+  db: Database,
+  { at, state }: { at?: number; state: 'open' | 'ended' },
+): Promise<z.infer<typeof listedSilenceSchema>[]> {
+  const now = at ?? Date.now();
+  const stored = await listSilences(db, state === 'open' ? { from: now, to: at } : { to: now });
+  // Each site has its own copy.
+  const all = [...groupBy(stored, ({ id }) => id).values()].flatMap((copies) =>
+    copies
+      .slice(0, 1)
+      .map((one) => ({ ...one, alerts: unique(copies.flatMap(({ alerts }) => alerts)) })),
+  );
+  const chosen =
+    state === 'open'
+      ? all
+      : all
+          .filter(({ endsAt }) => endsAt <= now)
+          .sort((a, b) => b.endsAt - a.endsAt)
+          .slice(0, MAX_ENDED);
+  const open =
+    state === 'open' && chosen.length > 0 ? await alertsTouchedBy(db, chosen, { at }) : [];
+  const named = await alertsWith(db, unique(chosen.flatMap(({ alerts }) => alerts.slice(0, 1))));
+  return chosen.map((silence) => {
+    const covered = open.filter((alert) => covers(silence, alert));
+    return listedSilenceSchema.parse({
+      ...viewOf(silence),
+      endedBy: (state === 'ended' && silence.endedBy) || null,
+      madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
+      openAlerts: covered.length,
+      examples: covered.slice(0, LISTED),
+    });
+  });
+}
+
+const alertsWith = async (db: Database, ids: string[]): Promise<Alert[]> =>
+  ids.length > 0
+    ? (await listAlerts(db, { ids: ids.slice(0, 2000), state: 'all', limit: ids.length })).items
+    : [];

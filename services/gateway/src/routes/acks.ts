@@ -1,0 +1,60 @@
+import { claimsAt, markOf, type Ack } from '@stallwatch/review';
+import { incidentSchema, type Database } from '@stallwatch/store';
+import { z } from 'zod';
+import { HttpError } from '../httpError.ts';
+import { route } from '../route.ts';
+import { author, comment, openAlert } from './acting.ts';
+
+const heldBy = z
+  .string()
+  .max(200)
+  .optional()
+  .describe('Refuse with 409 if somebody other than this has it. Empty for nobody');
+const formerAuthor = z.string().nullable().describe('Who had it until now');
+
+/** Who has the incident, unless that is a surprise to whoever is acting on it. */
+async function holderOf(
+  db: Database,
+  incident: string,
+  { author, heldBy }: { author: string; heldBy?: string },
+): Promise<Ack | null> {
+  const ack = (await claimsAt(db, undefined, incident)).incidents.get(incident)?.ack ?? null;
+  if (!ack || heldBy === undefined || [heldBy, author].includes(ack.author)) return ack;
+  throw new HttpError(409, `${ack.author} has this already. Talk to them, or take it over.`, {
+    details: { ack },
+  });
+}
+
+export const ack = route({
+  method: 'POST',
+  path: '/v1/alerts/:id/ack',
+  summary: 'Say that somebody is on an alert and its incident, which stops reminders',
+  access: 'admin',
+  input: z.strictObject({ id: z.string().min(1), author, comment, heldBy }),
+  output: z.object({ id: z.string(), summary: z.string(), incident: incidentSchema, formerAuthor }),
+  async handle({ id, author, comment, heldBy }, context) {
+    const { alert, incident } = await openAlert(context.db, id, 'acknowledge');
+    const former = await holderOf(context.db, incident.id, { author, heldBy });
+    await context.append(alert.site, [
+      { type: 'acknowledged', alert: alert.id, incident: markOf(incident), author, comment },
+    ]);
+    return { id: alert.id, summary: alert.summary, incident, formerAuthor: former?.author ?? null };
+  },
+});
+
+export const unack = route({
+  method: 'DELETE',
+  path: '/v1/alerts/:id/ack',
+  summary: 'Undo the acknowledgement of an alert and its incident, so that reminders resume',
+  access: 'admin',
+  input: z.strictObject({ id: z.string().min(1), author, heldBy }),
+  output: z.object({ id: z.string(), incident: incidentSchema, formerAuthor }),
+  async handle({ id, author, heldBy }, context) {
+    const { alert, incident } = await openAlert(context.db, id, 'hand back');
+    const former = await holderOf(context.db, incident.id, { author, heldBy });
+    await context.append(alert.site, [
+      { type: 'unacknowledged', alert: alert.id, incident: incident.id, author },
+    ]);
+    return { id: alert.id, incident, formerAuthor: former?.author ?? null };
+  },
+});

@@ -1,0 +1,61 @@
+import { plain, type Alert } from '@stallwatch/core';
+import type { Suppression } from '@stallwatch/review';
+import type { ComponentChildren, JSX } from 'preact';
+import { alertLink } from '../router.ts';
+import { age, useClock } from '../time.ts';
+import { SeverityBadge, StateBadges, Time } from './badges.tsx';
+
+export function Lifetime({
+  of: { openedAt, resolvedAt },
+}: {
+  of: Pick<Alert, 'openedAt' | 'resolvedAt'>;
+}): JSX.Element {
+  const { now } = useClock();
+  return (
+    <span class="when">
+      {resolvedAt ? (
+        <>
+          <Time at={openedAt} />, for {age(openedAt, Date.parse(resolvedAt))}
+        </>
+      ) : (
+        `open for ${age(openedAt, now)}`
+      )}
+    </span>
+  );
+}
+
+/** A unit's name is the same in every model, so it needs its own. */
+export const Scope = ({
+  name,
+  scope,
+}: {
+  name: string;
+  scope: string | null;
+}): JSX.Element | null =>
+  scope && scope !== name && !name.startsWith(`${scope}/`) ? (
+    <span class="scope">in {plain(scope)}</span>
+  ) : null;
+
+export function AlertRow({
+  alert,
+  hush,
+  children,
+}: {
+  alert: Alert;
+  hush?: Suppression;
+  children?: ComponentChildren;
+}): JSX.Element {
+  const { id, rule, subject, summary } = alert;
+  return (
+    <li class="row" data-row aria-label={plain(`${rule} ${subject.name}`)}>
+      <SeverityBadge of={alert} />
+      <div class="what" title={plain(summary)}>
+        <a href={alertLink(id)}>{plain(subject.name)}</a> <Scope {...subject} />{' '}
+        <span class="rule">{rule}</span> <span class="muted">{plain(summary)}</span>
+      </div>
+      <StateBadges of={alert} hush={hush} />
+      <Lifetime of={alert} />
+      {children && <div class="actions">{children}</div>}
+    </li>
+  );
+}

@@ -1,0 +1,74 @@
+import { plain } from '@stallwatch/core';
+import type { Output } from '@stallwatch/gateway';
+import type { JSX } from 'preact';
+import { useCostlyQuery } from '../query.ts';
+import { linkTo } from '../router.ts';
+import { useAtParam } from '../time.ts';
+import { AlertBadge, Status, thousands, Time, TONES } from './badges.tsx';
+import { Loaded } from './states.tsx';
+import { Tree } from './tree.tsx';
+
+const andMore = (more: number): string[] => (more > 0 ? [`and ${thousands(more)} more`] : []);
+
+/** A picture of what an incident's subjects stand on, and of what stands on them. */
+export function Stack({
+  id,
+  site,
+  hasEnded,
+}: {
+  id: string;
+  site: string;
+  hasEnded: boolean;
+}): JSX.Element {
+  const query = useCostlyQuery<'stack'>(`/v1/incidents/${id}/stack`, { at: useAtParam() });
+  return (
+    <section class="panel padded" aria-label="What stands on what">
+      <h2>
+        What stands on what{' '}
+        {hasEnded && query.data && (
+          <span>
+            as at <Time at={query.data.at} />
+          </span>
+        )}
+      </h2>
+      <Loaded query={query}>
+        {({ boxes, more }) => (
+          <div class="picture">
+            <Tree
+              nodes={boxes}
+              draw={(box) => <Box box={box} site={hasEnded ? undefined : site} />}
+              leftOut={(box) => andMore(box.more)}
+              rest={andMore(more)}
+            />
+          </div>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+function Box({
+  box,
+  site,
+}: {
+  box: Output<'stack'>['boxes'][number];
+  site: string | undefined;
+}): JSX.Element {
+  const { id, kind, name, phase, status, alert, waits, source, scope } = box;
+  return (
+    <div class={`box ${alert?.severity ?? ''}`}>
+      <div>
+        <small>{waits ? 'waits on it' : kind}</small>{' '}
+        {(id ?? waits) ? (
+          <a href={linkTo('/timeline', { name: id ?? name })}>{plain(name)}</a>
+        ) : (
+          <b>{plain(name)}</b>
+        )}
+      </div>
+      {phase && !(alert && TONES[phase] === 'good') && (
+        <Status phase={phase} text={status} origin={site ? { site, source, scope } : undefined} />
+      )}{' '}
+      {alert && <AlertBadge {...alert} />}
+    </div>
+  );
+}

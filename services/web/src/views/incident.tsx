@@ -1,0 +1,121 @@
+import { listOf, plain, type Alert } from '@stallwatch/core';
+import type { Output } from '@stallwatch/gateway';
+import type { JSX } from 'preact';
+import { Actions, BackToAct, Claims } from '../actions/buttons.tsx';
+import { AlertRow } from '../components/alertRow.tsx';
+import { SeverityBadge, StateBadges, thousands, Time } from '../components/badges.tsx';
+import { Commands } from '../components/commands.tsx';
+import { pageParams, Pager } from '../components/pager.tsx';
+import { ReportButton } from '../components/report.tsx';
+import { Stack } from '../components/stack.tsx';
+import { Loaded, useTitle } from '../components/states.tsx';
+import { useQuery } from '../query.ts';
+import { alertLink, linkTo } from '../router.ts';
+import { age, useAtParam, useClock } from '../time.ts';
+
+type Incident = Output<'incident'>['incident'];
+
+export function IncidentView({ id }: { id: string }): JSX.Element {
+  const query = useQuery<'incident'>(`/v1/incidents/${id}`, { at: useAtParam() });
+  useTitle(plain(query.data?.incident.title ?? 'Incident'));
+  return <Loaded query={query}>{(data) => <Details {...data} />}</Loaded>;
+}
+
+function Details({ incident, hush }: Output<'incident'>): JSX.Element {
+  const { id, site, title, size, alerts, openAlerts, resolvedAt } = incident;
+  const members = { incident: id, order: 'worst', at: useAtParam() };
+  const worst = useQuery<'alerts'>('/v1/alerts', { ...members, limit: 1 }).data?.items[0];
+  const query = useQuery<'alerts'>('/v1/alerts', { ...members, ...pageParams() });
+  return (
+    <>
+      <div class="heading">
+        <SeverityBadge of={incident} />
+        <h1>
+          {plain(title)} <span>{plain(size)}</span>
+        </h1>
+        {resolvedAt && <span class="badge idle">ended</span>}
+        <StateBadges of={incident} hush={hush} />
+        <div class="actions">
+          {!resolvedAt && (
+            <>
+              <Actions id={id} name={title} hush={hush} />
+              <BackToAct />
+            </>
+          )}
+          <ReportButton id={id} />
+        </div>
+      </div>
+      <Claims id={id} name={title} hush={hush} />
+      {worst && <Cause incident={incident} worst={worst} />}
+      <Stack id={id} site={site} hasEnded={resolvedAt !== null} />
+      <h2>
+        Alerts{' '}
+        <span>
+          {thousands(openAlerts)} open
+          {alerts > openAlerts && `, ${thousands(alerts - openAlerts)} ended`}
+        </span>
+      </h2>
+      <Loaded query={query}>
+        {(page) => (
+          <>
+            <ul class="panel rows" aria-label="Alerts">
+              {page.items.map((alert) => (
+                <AlertRow key={alert.id} alert={alert} hush={page.hushes[alert.id]} />
+              ))}
+            </ul>
+            <Pager of={page} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Cause({ incident, worst }: { incident: Incident; worst: Alert }): JSX.Element {
+  const { now } = useClock();
+  const { alerts, rules, scopes, since, openedAt, resolvedAt } = incident;
+  const remedy = alerts > 1 ? worst.commonCause?.remedy : undefined;
+  const example = <a href={alertLink(worst.id)}>{plain(worst.subject.name)}</a>;
+  return (
+    <div class="pair">
+      <section class="panel padded" aria-label="Cause">
+        <h2>Cause {alerts > 1 && <span>as on {example}</span>}</h2>
+        <p>{plain(worst.summary)}</p>
+        <p>
+          {worst.cause
+            ? plain(worst.cause)
+            : 'No witness gives a reason. The runbook lists the usual ones.'}
+        </p>
+        <dl class="facts">
+          <dt>Opened</dt>
+          <dd>
+            <Time at={openedAt} />{' '}
+            <span class="muted">· {age(since, Date.parse(openedAt))} after the trouble began</span>
+          </dd>
+          <dt>{resolvedAt ? 'Ended' : 'Open for'}</dt>
+          <dd>{resolvedAt ? <Time at={resolvedAt} /> : age(openedAt, now)}</dd>
+          {scopes.length > 0 && (
+            <>
+              <dt>Where</dt>
+              <dd>{plain(listOf(scopes, 8))}</dd>
+            </>
+          )}
+          <dt>Runbook</dt>
+          <dd class="names">
+            {rules.map((rule) => (
+              <a href={linkTo(`/runbook/${rule}`)}>{rule}</a>
+            ))}
+          </dd>
+        </dl>
+      </section>
+      <section class="panel padded" aria-label="What to run">
+        <h2>What to run {alerts > 1 && !remedy && <span>for {example}</span>}</h2>
+        {(remedy ?? worst.suggestion) ? (
+          <Commands text={remedy ?? worst.suggestion ?? ''} />
+        ) : (
+          <p>There is no command to suggest. See the runbook.</p>
+        )}
+      </section>
+    </div>
+  );
+}

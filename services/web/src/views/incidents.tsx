@@ -1,0 +1,136 @@
+import { plain } from '@stallwatch/core';
+import type { Output } from '@stallwatch/gateway';
+import type { Claim } from '@stallwatch/review';
+import type { JSX } from 'preact';
+import { Actions } from '../actions/buttons.tsx';
+import { AlertRow, Lifetime } from '../components/alertRow.tsx';
+import { SeverityBadge, StateBadges, thousands } from '../components/badges.tsx';
+import { filterParams, isFiltered } from '../components/filters.tsx';
+import { Icon } from '../components/icon.tsx';
+import { Pager } from '../components/pager.tsx';
+import { PendingList } from '../components/pending.tsx';
+import { Loaded } from '../components/states.tsx';
+import {
+  isOpenList,
+  ListHeading,
+  NoneListed,
+  Totals,
+  useListParams,
+} from '../components/triage.tsx';
+import { Witnesses } from '../components/witnesses.tsx';
+import { useQuery } from '../query.ts';
+import { incidentLink, linkHere, navigate, param } from '../router.ts';
+import { useAtParam, useClock } from '../time.ts';
+
+type Incident = Output<'incident'>['incident'];
+
+const ALERTS_SHOWN = 10;
+
+export function IncidentsView(): JSX.Element {
+  const query = useQuery<'incidents'>('/v1/incidents', useListParams());
+  return (
+    <>
+      <ListHeading noun="incident" />
+      <Loaded query={query}>
+        {(page) =>
+          page.total === 0 ? (
+            <NoneListed noun="incident" />
+          ) : (
+            <>
+              <Totals noun="incident" of={page} />
+              <div class="panel rows">
+                {page.items.map((incident) => (
+                  <Row key={incident.id} incident={incident} hush={page.hushes[incident.id]} />
+                ))}
+              </div>
+              <Pager of={page} />
+            </>
+          )
+        }
+      </Loaded>
+      {isOpenList() && <PendingList />}
+    </>
+  );
+}
+
+function Row({ incident, hush }: { incident: Incident; hush: Claim | undefined }): JSX.Element {
+  const { id, title, size, names, alerts, openAlerts, resolvedAt } = incident;
+  const opened = param('open')?.split(',') ?? [];
+  const isOpen = opened.includes(id);
+  const toggle = (): void =>
+    navigate(
+      linkHere({ open: (isOpen ? opened.filter((one) => one !== id) : [...opened, id]).join() }),
+      { replace: true },
+    );
+  const examples = names.every((name) => title.includes(name))
+    ? ''
+    : `: ${names.join(', ')}${(openAlerts || alerts) > names.length ? '…' : ''}`;
+  return (
+    <article aria-label={plain(title)}>
+      <div class="row" data-row>
+        <button
+          class="bare toggle"
+          data-key="o"
+          title="Its alerts"
+          aria-expanded={isOpen}
+          onClick={toggle}
+        >
+          <Icon name="forward" />
+        </button>
+        <SeverityBadge of={incident} />
+        <div class="what" title={plain(title)}>
+          <a href={incidentLink(id)}>{plain(title)}</a>{' '}
+          <span class="muted size">{plain(size + examples)}</span>
+        </div>
+        <StateBadges of={incident} hush={hush} />
+        <Lifetime of={incident} />
+        <div class="actions">{!resolvedAt && <Actions id={id} name={title} hush={hush} />}</div>
+      </div>
+      {isOpen && <Members incident={incident} />}
+    </article>
+  );
+}
+
+function Members({ incident: { id, site, resolvedAt } }: { incident: Incident }): JSX.Element {
+  const { now } = useClock();
+  const state = resolvedAt ? 'all' : 'open';
+  const query = useQuery<'alerts'>('/v1/alerts', {
+    incident: id,
+    state,
+    order: 'worst',
+    ...filterParams(),
+    limit: ALERTS_SHOWN,
+    at: useAtParam(),
+  });
+  return (
+    <div class="members">
+      <Loaded query={query}>
+        {({ items, hushes, total }) => {
+          const [only] = total === 1 ? items : [];
+          return (
+            <>
+              <ul aria-label="Alerts">
+                {items.map((alert) => (
+                  <AlertRow key={alert.id} alert={alert} hush={hushes[alert.id]} />
+                ))}
+              </ul>
+              {only && (
+                <Witnesses
+                  all={only.evidence}
+                  until={only.resolvedAt ? Date.parse(only.resolvedAt) : now}
+                  place={only.resolvedAt ? undefined : { site, scope: only.subject.scope }}
+                />
+              )}
+              {(total > items.length || isFiltered()) && (
+                <a href={incidentLink(id)}>
+                  {thousands(items.length)} of {thousands(total)}
+                  {isFiltered() && ' that match'}. See the whole incident
+                </a>
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+    </div>
+  );
+}
