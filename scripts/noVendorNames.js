@@ -1,11 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-const folders = readdirSync(join(import.meta.dirname, '../packages/sources/src'), {
-  withFileTypes: true,
-})
-  .filter((entry) => entry.isDirectory())
-  .map(({ name }) => name);
+const SOURCES = join(import.meta.dirname, '../packages/sources/src');
+// A vendor is a folder with an index. The others hold what vendors share.
+const folders = readdirSync(SOURCES).filter((name) => existsSync(join(SOURCES, name, 'index.ts')));
 const NAMES = [...folders, 'nova', 'keystone'];
 
 /** Splits `jujuModel` and `JUJU_MODEL` too. */

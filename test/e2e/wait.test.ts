@@ -156,3 +156,33 @@ test('refuses what it cannot wait for, and gives the nearest name', async () => 
     stderr: expect.stringContaining('Cannot tell what matches model=prod. juju:'),
   });
 });
+
+test.each([
+  ['model=prod*', { summaryError: 'boom' }],
+  ['name=prod*', { fault: { error: 'boom' } }],
+])('%s cannot be told while a model that might match is unreadable', async (matcher, fault) => {
+  const { fleet, product } = await setUp();
+  fleet.deployed('prod/1', 'cedar');
+  Object.assign(fleet.juju.model('prod-b'), fault);
+  expect(await product.command(['wait', matcher])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Cannot tell what matches'),
+  });
+});
+
+test('one name that is up does not pass for another that has nothing left, nor a node for its jobs', async () => {
+  const { fleet, product, waiting } = await setUp();
+  const wait = await waiting('name=prod/0', 'name=prod/1', '--timeout', '12s');
+  fleet.juju.model('prod').removeMachine('1');
+  fleet.maas.set('cedar', 'Ready');
+  fleet.nomad.addNode('n1');
+  const job = fleet.nomad.addJob('web');
+  fleet.nomad.deploy(job, 1);
+  fleet.nomad.place(job, 0);
+  const onNode = await product.command(['wait', 'host=n1', '--timeout', '8s']);
+  expect([onNode.code, onNode.stdout]).toEqual([124, expect.stringContaining('web')]);
+  expect([await wait.exited, wait.stdout]).toEqual([
+    124,
+    expect.stringContaining('prod/1: has no machine'),
+  ]);
+});

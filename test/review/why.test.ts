@@ -8,6 +8,7 @@ import { Scenario } from '../support/scenario.ts';
 const s = new Scenario().running('prod/0', 'oak');
 const prod = s.juju.model('prod').addUnit('web/0', '0').workload('web/0', 'active');
 const [, c2] = ['c1', 'c2'].map((name) => s.nomad.addNode(name));
+s.nomad.addJob('halted', { Stop: true, Status: 'dead' });
 const job = s.nomad.addJob('api');
 s.nomad.deploy(job, 1, { HealthyAllocs: 1 }).deployment.Status = 'successful';
 const allocation = s.nomad.place(job, 0, { NodeID: c2.ID });
@@ -74,6 +75,10 @@ describe('why', () => {
     expect(why).toMatchObject({ well: true, caveats: [], changes: [] });
     expect(outline(why)).toEqual(['root prod: well']);
     expect(why.nodes[0].folded.map(({ names }) => names)).toEqual([['web'], ['prod/0']]);
+  });
+
+  test('calls a stopped job stopped', async () => {
+    expect(await ask('why', { name: 'halted', at: well })).toMatchObject({ idle: 'stopped' });
   });
 
   test('goes from a unit through a relation to the machine that failed, with its past', async () => {

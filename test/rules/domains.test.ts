@@ -412,3 +412,13 @@ describe('an outage that changes', () => {
     expect(incidents(s.run('15m'))).toBe(before);
   });
 });
+
+test('a matcher on one guest does not take in its dead hypervisor', () => {
+  const { alert } = lose(cloud(THREE_HOSTS).run('5m'), range(4)).run('10m');
+  expect(alert.evidence.map(({ name }) => name)).toContain('shop/0');
+  expect(['shop/*', 'juju-shop-0', 'c1'].map((name) => matches({ name }, alert))).toEqual([
+    false,
+    false,
+    true,
+  ]);
+});

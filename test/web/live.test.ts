@@ -199,7 +199,7 @@ describe.runIf(hasChromium)('the page, live', () => {
       expect(await hush()).toMatchObject({ acknowledgedBy: 'Kim' });
       await submit(sam, 'Hand over');
       await expectText(kim.getByLabel('Who has it')).toMatch(
-        /^Sam has had this since .*, after Kim/,
+        /^Sam has had this since .*, after Kim: reseating the disk/,
       );
 
       await button(kim, 'Undo').click();
@@ -251,7 +251,7 @@ describe.runIf(hasChromium)('the page, live', () => {
       await link(page, 'Silences').click();
       await link(page, 'Ended').click();
       await expectText(page.locator('tbody tr')).toMatch(
-        /^provider-failed on prod\/2, and its incident Kim [\d: -]+ ended by Sam ?$/,
+        /^provider-failed on prod\/2 Kim [\d: -]+ ended by Sam ?$/,
       );
       expect((await get(`/v1/report?alert=${id}`)).markdown).toMatch(/Sam .*silence ended/);
     });
@@ -388,6 +388,8 @@ describe.runIf(hasChromium)('the page, live', () => {
     await expectText(page.getByLabel('Pages')).toMatch(/51–70 of 70 .*In the order of/);
     expect(new Set([...first, ...(await names())]).size).toBe(70);
     await expectText(page.getByRole('row', { name: 'spare-60' })).toContain('Broken');
+    fleet.maas.set('spare-61', 'Broken');
+    await expectText(page.getByLabel('Phases')).toBe('70 in all 2 offline 68 spare');
   });
 
   test('what cannot be read is marked as old, with since when, and is no all-clear', async () => {

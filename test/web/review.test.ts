@@ -210,6 +210,7 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
       ['/?', HOSTILE.slice(0, 30)],
       [`${alertOn('prod/4').replace('alerts', 'incidents')}?`, HOSTILE],
       ['/timeline?name=prod&', HOSTILE],
+      ['/check?', 'nothing is stored'],
       ['/stats?', 'Worst offenders'],
       [`${alertOn('prod/4')}?`, HOSTILE],
       ['/timeline?name=prod/4&', HOSTILE],

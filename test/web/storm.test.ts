@@ -1,5 +1,7 @@
 // The page of `view`, over a night with many incidents.
+import { zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { NOMAD } from '../check/support.ts';
 import { Product } from '../support/product.ts';
 import { button, expectText, hasChromium, link, paramOf, useBrowser } from './browser.ts';
 import { storm } from './storm.ts';
@@ -70,7 +72,7 @@ describe.runIf(hasChromium)('the page, in a storm', () => {
     // A hypervisor is in no model, and counts for those that it took down.
     await page.getByLabel('Model or namespace').selectOption('shop');
     await expectText(page.getByRole('article')).toMatch(
-      /^critical Hypervisor c1 is down 1 hypervisor open for 1h 15m$/,
+      /^critical Hypervisor c1 is down 1 hypervisor, and \d+ more affected open for 1h 15m$/,
     );
   });
 
@@ -98,6 +100,8 @@ describe.runIf(hasChromium)('the page, in a storm', () => {
     );
     await page.getByLabel('Filter by text').fill(' prod mysql/3 ');
     await expectText(page.getByRole('rowheader')).toBe('mysql/3 in prod mysql/30 in prod');
+    await page.goto('/fleet?search=c1&phase=lost');
+    await expectText(page.getByRole('rowheader')).toMatch(/^shop\/0 .* shop\/3 \S+$/);
     await page.goto('/alerts?search=Raid+fan+prod/');
     await expectText(totals(page)).toMatch(/^2 alerts/);
   });
@@ -234,15 +238,49 @@ describe.runIf(hasChromium)('the page, in a storm', () => {
     await field.fill('21:50');
     await field.press('Enter');
     expect(paramOf(page, 'at')).toBe('2026-12-01T21:50:00Z');
+    await field.fill('90 minutes ago');
+    await field.press('Enter');
+    expect(paramOf(page, 'at')).toBe('2026-12-01T21:00:00Z');
+    await field.fill('21:50');
+    await field.press('Enter');
     for (const [typed, why] of [
       ['2026-11-31 09:00', 'no such date'],
-      ['tomorrow 02:00', 'in the future'],
+      ['2099-01-01', 'in the future'],
     ]) {
       await field.fill(typed);
       await field.press('Enter');
       expect(await field.evaluate((input) => input.validationMessage)).toContain(why);
       expect(paramOf(page, 'at')).toBe('2026-12-01T21:50:00Z');
     }
+  });
+
+  test('Check reads a paste and a dropped archive, and keeps nothing', async () => {
+    const page = await open('/check');
+    const findings = page.getByRole('region', { name: 'Findings' });
+    const events = async () => (await product.get('/v1/sources')).history;
+    const before = await events();
+    await page
+      .getByLabel('Output')
+      .fill('db/0  blocked  idle  0  192.0.2.1  <img src=/x> is missing');
+    await button(page, 'Check').click();
+    await expectText(findings).toMatch(
+      /^1 finding.* db\/0 workload-stalled .*<img src=\/x> is missing.*Read the paste/,
+    );
+
+    const bytes = [...zipSync({ nodes: Buffer.from(NOMAD['node status']) })];
+    const dataTransfer = await page.evaluateHandle((some) => {
+      const transfer = new globalThis.DataTransfer();
+      transfer.items.add(new File([new Uint8Array(some)], 'dump.zip'));
+      return transfer;
+    }, bytes);
+    await page.getByLabel('Output').dispatchEvent('drop', { dataTransfer });
+    await expectText(findings).toMatch(/^2 findings.* c2 agent-lost .*Read nodes in dump.zip/);
+
+    await button(page, 'Clear').click();
+    await page.getByLabel('Output').fill('hello');
+    await button(page, 'Check').click();
+    await expectText(page.getByRole('alert')).toContain('holds no output that stallwatch knows');
+    expect(await events()).toEqual(before);
   });
 
   test('tabs that ask for the same thing share a reply, and a program gets its own', async () => {

@@ -115,7 +115,8 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
   const isComplete = gate.misses().length === 0 && gate.progress().total > 0;
   const unread = polls.filter(({ watcher, poll }) =>
     isComplete
-      ? poll.fault && watcher.type.witness === 'orchestrator'
+      ? watcher.type.witness === 'orchestrator' &&
+        mayHideMatches(poll, found.get(watcher.config.name))
       : (poll.fault ?? (found.has(watcher.config.name) && problemsIn(poll).length > 0)),
   );
   const reasons = unread.map(
@@ -154,6 +155,18 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
     return polls.filter((one) => !unread.includes(one));
   await closeAll(polls);
   return pollEach(waiting, needed, focus, signal);
+}
+
+/** Whether a model or namespace could not be read, other than the `matched` ones, which are waited for anyway. */
+function mayHideMatches(poll: Poll, matched: string[] = []): boolean {
+  if (poll.fault) return true;
+  const { coverage, observed, incomplete } = poll.reading;
+  const isOfNodes = (scope?: string): boolean =>
+    observed.some(({ id, kind }) => id === scope && kind === 'cluster');
+  return (
+    incomplete ||
+    coverage.unread.some(({ name, scope }) => !matched.includes(name) && !isOfNodes(scope))
+  );
 }
 
 async function pollEach(

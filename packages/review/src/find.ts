@@ -19,6 +19,7 @@ function readingsOf(text: string): string[] {
     text,
     words.join('/'),
     words.join(''),
+    text.replace(/^(.+) in (\S+)$/, '$2/$1'),
     text.replace(/^(alert|incident|model|job|unit|machine) /i, ''),
   ]);
 }

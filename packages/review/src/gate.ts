@@ -23,6 +23,14 @@ import { Dependencies, isUnsettled, recordsOf } from './tree.ts';
 /** How long all must stay up. A scheduler takes a moment to show a change, and a task to crash. */
 const SETTLE = 5 * SECOND;
 
+const NAMING_KEYS = [
+  ['model', 'model'],
+  ['namespace', 'namespace'],
+  ['name', 'application'],
+  ['host', 'hypervisor'],
+  ['zone', 'zone'],
+] as const;
+
 export { THING_KEYS } from './selection.ts';
 
 export interface GatePoll {
@@ -142,10 +150,13 @@ export class Gate {
       };
     });
     const subjects = all.flatMap((one) => one.subjects);
-    const outstanding = all
-      .flatMap((one) => one.outstanding)
-      .sort((a, b) => Date.parse(a.since ?? '') - Date.parse(b.since ?? ''));
     const total = subjects.filter(({ lead }) => isCounted(lead)).length;
+    const outstanding = [
+      ...all
+        .flatMap((one) => one.outstanding)
+        .sort((a, b) => Date.parse(a.since ?? '') - Date.parse(b.since ?? '')),
+      ...this.#emptyPatterns(total),
+    ];
     const upSince =
       total > 0 && outstanding.length === 0 ? (this.#upSince ?? this.#now) : undefined;
     this.#upSince = upSince;
@@ -160,10 +171,36 @@ export class Gate {
     };
   }
 
+  /** Each name that was asked for must still stand for something that runs, or the others would pass for it. */
+  #emptyPatterns(total: number): Outstanding[] {
+    return NAMING_KEYS.flatMap(([key, kind]) => {
+      const patterns = [this.match[key] ?? []].flat();
+      const hasAny = (pattern: string): boolean =>
+        patterns.length === 1
+          ? total > 0
+          : [...this.#sites.values()].some(({ fold }) =>
+              this.#subjectsIn(fold.site, { ...this.match, [key]: pattern }).some(({ lead }) =>
+                isCounted(lead),
+              ),
+            );
+      return patterns
+        .filter((pattern) => !hasAny(pattern))
+        .map((name) => ({
+          subject: { id: `${key}=${name}`, name, kind, source: '', scope: null },
+          ...{
+            stage: 'has no machine, unit or job that should run',
+            since: null,
+            why: null,
+            dueAt: null,
+          },
+        }));
+    });
+  }
+
   /** What the matcher picks, with all that belongs to it. What is not meant to run counts only if it is named. */
-  #subjectsIn(site: Site): Subject[] {
-    const names = [this.match.name ?? []].flat().map((name) => name.toLowerCase());
-    const picked = select(namedFreely(site), this.match);
+  #subjectsIn(site: Site, match = this.match): Subject[] {
+    const names = [match.name ?? []].flat().map((name) => name.toLowerCase());
+    const picked = select(namedFreely(site), match);
     const named = new Set(
       picked
         .filter(({ evidence }) => evidence.some(({ name }) => names.includes(name.toLowerCase())))
@@ -174,7 +211,10 @@ export class Gate {
     for (const id of found.keys()) {
       for (const child of site
         .dependents(id)
-        .filter(({ parent, subject }) => parent === id && subject !== id)) {
+        .filter(
+          ({ parent, subject, phase }) =>
+            (parent === id || (match.host && phase !== 'finished')) && subject !== id,
+        )) {
         const subject = subjectOf(site, child);
         if (subject && !found.has(subject.lead.id)) found.set(subject.lead.id, subject);
       }

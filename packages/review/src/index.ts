@@ -14,6 +14,7 @@ export { claimedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './list
 export { listedSilenceSchema, silencesAt, silenceViewSchema, viewOf } from './silences.ts';
 export { stackOf, stackSchema } from './stack.ts';
 export { backtest, backtestSchema } from './backtest.ts';
+export { checkSaved, checkSchema } from './check.ts';
 export { forecast } from './forecast.ts';
 export { problemSchema, problemsInStore } from './health.ts';
 export { markOf, resolveIncident } from './incidents.ts';

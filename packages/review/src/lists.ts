@@ -16,9 +16,9 @@ import {
 import { claimsAt, suppressionsOf, type Claim, type Suppression } from './claims.ts';
 
 type Query = AlertQuery & Paging & { unclaimed?: boolean; orderAt?: number };
-type Listing<T> = Page<T> & Tally & { orderAt: string | null };
+type Listing<T> = Page<T> & Tally & { listed: number; orderAt: string | null };
 
-/** With `orderAt`, the page has the members and the order of that time, and shows each as it is `at` or now. */
+/** With `orderAt`, the page has the members and the order of that time, and the states and counts are those of `at` or now. */
 async function listing<T extends { id: string }>(
   db: Database,
   {
@@ -30,8 +30,15 @@ async function listing<T extends { id: string }>(
   },
   { at, orderAt = at, ...query }: Query,
 ): Promise<Listing<T>> {
+  const claimed = await claimedFor(db, { ...query, at });
+  const then = {
+    ...query,
+    at: orderAt,
+    claimed: orderAt === at ? claimed : await claimedFor(db, { ...query, at: orderAt }),
+  };
+  const tally = await count(db, { ...query, at, claimed });
   const orderedAt = orderAt === undefined ? await lastWrite(db) : iso(orderAt);
-  const { items, next } = await list(db, { ...query, at: orderAt });
+  const { items, next } = await list(db, then);
   const ids = items.map(({ id }) => id);
   const fresh =
     orderAt === at || ids.length === 0
@@ -41,7 +48,8 @@ async function listing<T extends { id: string }>(
   return {
     items: items.map((item) => byId.get(item.id) ?? item),
     next,
-    ...(await count(db, { ...query, at: orderAt })),
+    ...tally,
+    listed: (orderAt === at ? tally : await count(db, then)).total,
     orderAt: orderedAt,
   };
 }
@@ -49,18 +57,14 @@ async function listing<T extends { id: string }>(
 /** The ids to leave out of a list of what nobody has. */
 export const claimedFor = async (
   db: Database,
-  { unclaimed, at, orderAt = at }: Pick<Query, 'unclaimed' | 'at' | 'orderAt'>,
-): Promise<string[] | undefined> => (unclaimed ? (await claimsAt(db, orderAt)).claimed : undefined);
+  { unclaimed, at }: Pick<Query, 'unclaimed' | 'at'>,
+): Promise<string[] | undefined> => (unclaimed ? (await claimsAt(db, at)).claimed : undefined);
 
 export async function pageOfAlerts(
   db: Database,
   query: Query,
 ): Promise<Listing<Alert> & { hushes: Record<string, Suppression> }> {
-  const page = await listing(
-    db,
-    { list: listAlerts, count: countAlerts },
-    { ...query, claimed: await claimedFor(db, query) },
-  );
+  const page = await listing(db, { list: listAlerts, count: countAlerts }, query);
   return { ...page, hushes: await suppressionsOf(db, page.items, query.at ?? Date.now()) };
 }
 
@@ -69,13 +73,8 @@ export async function pageOfIncidents(
   query: Query,
 ): Promise<Listing<Incident> & { hushes: Record<string, Claim> }> {
   const claims = await claimsAt(db, query.at);
-  const claimed =
-    query.unclaimed && query.orderAt === undefined ? claims.claimed : await claimedFor(db, query);
-  const page = await listing(
-    db,
-    { list: listIncidents, count: countIncidents },
-    { ...query, claimed },
-  );
+
+  const page = await listing(db, { list: listIncidents, count: countIncidents }, query);
   const hushes = page.items.flatMap(({ id }) => {
     const claim = claims.incidents.get(id);
     return claim ? [[id, claim] as const] : [];

@@ -22,6 +22,7 @@ export const whySchema = z.object({
   well: z
     .boolean()
     .describe('Nothing in the tree is wrong, under way or unread, and the data is fresh'),
+  idle: z.string().nullable().describe('Its status, if it is not meant to be running'),
   nodes: z.array(treeNodeSchema),
   changes: z
     .array(timelineEntrySchema)
@@ -61,6 +62,9 @@ export async function whyOf(states: States, query: { name: string; at?: number }
     at: iso(then),
     site: site.name,
     well: nodes[0]?.state === 'well' && then >= now,
+    idle: ['stopped', 'spare', 'offline', 'finished'].includes(root.lead.phase)
+      ? root.lead.status
+      : null,
     nodes,
     changes: await changesBefore(states.db, about, { nodes, then, firstPolls }),
     episodes: earlier

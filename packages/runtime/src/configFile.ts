@@ -7,6 +7,12 @@ import { BadYaml, parseYaml, yamlValue } from './yaml.ts';
 
 const MAX_COMPLAINTS = 50;
 
+/** YAML that is copied from a web page has no-break spaces around its keys and values. One within a value stays. */
+const withPlainSpaces = (text: string): string =>
+  text.replace(/(?<=^|[:,-])[ \u00A0]+|(?<![ \u00A0])[ \u00A0]+(?=#|$)/gm, (spaces) =>
+    ' '.repeat(spaces.length),
+  );
+
 export type Environment = Record<string, string | undefined>;
 
 interface ConfigFile {
@@ -30,7 +36,7 @@ interface Complaint {
  */
 export function parseConfig<T>(schema: z.ZodType<T>, file: ConfigFile): T {
   try {
-    return interpret(schema, parseYaml(file.text), file);
+    return interpret(schema, parseYaml(withPlainSpaces(file.text)), file);
   } catch (error) {
     if (!(error instanceof BadYaml)) throw error;
     const advice =

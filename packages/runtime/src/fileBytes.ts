@@ -1,27 +1,42 @@
 import { createReadStream } from 'node:fs';
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { UserError } from '@stallwatch/core';
 
-type Bytes = AsyncIterable<Buffer>;
+export type Bytes = AsyncIterable<Buffer>;
 
 /** Guards against gzip bombs. The format's maximum is about 1030:1, which real data never nears. */
 const MAX_RATIO = 800;
 const RATIO_CHECKED_ABOVE = 16 * 2 ** 20;
 
-/**
- * A file's bytes, decompressed if it is gzip. `-` is standard input. The first piece has at least two
- * bytes if the file does, which is enough to tell its encoding.
- */
+/** A file's bytes, decompressed if it is gzip or xz. `-` is standard input. */
 export async function* bytesOf(path: string): Bytes {
   const input: Readable = path === '-' ? process.stdin : createReadStream(path);
   try {
-    const { head, bytes } = await peek(input);
-    const isGzip = head[0] === 0x1f && head[1] === 0x8b;
-    yield* isGzip ? (await peek(gunzip(bytes))).bytes : bytes;
+    yield* decompressed(input);
   } finally {
     // If we stop reading early, a pipe that its writer holds open would keep the process alive.
     input.destroy();
+  }
+}
+
+/** The first piece has at least two bytes if there are so many, which is enough to tell an encoding. */
+export async function* decompressed(source: Bytes): Bytes {
+  const { head, bytes } = await peek(source, 2);
+  const isGzip = head[0] === 0x1f && head[1] === 0x8b;
+  const isXz = head[0] === 0xfd && head[1] === 0x37;
+  yield* isGzip || isXz ? (await peek(isGzip ? gunzip(bytes) : unxz(bytes), 2)).bytes : bytes;
+}
+
+async function* unxz(source: Bytes): Bytes {
+  const { XzReadableStream } = (await import('xz-decompress')).default;
+  try {
+    for await (const piece of new XzReadableStream(
+      Readable.toWeb(Readable.from(source)) as ReadableStream<Uint8Array>,
+    ))
+      yield Buffer.from(piece);
+  } catch (cause) {
+    throw new UserError('its xz data is damaged or cut short. Copy or save it again', { cause });
   }
 }
 
@@ -47,11 +62,12 @@ async function* gunzip(source: Bytes): Bytes {
   }
 }
 
-async function peek(source: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {
+/** The first `length` bytes or more, and then all of them again. */
+export async function peek(source: Bytes, length: number): Promise<{ head: Buffer; bytes: Bytes }> {
   const pieces = source[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);
   // A pipe may hand over a single byte.
-  for (let next; head.length < 2 && !(next = await pieces.next()).done;)
+  for (let next; head.length < length && !(next = await pieces.next()).done;)
     head = Buffer.concat([head, next.value]);
   async function* all(): Bytes {
     try {

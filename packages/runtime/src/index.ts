@@ -1,3 +1,4 @@
+export { filesAt, filesIn, type TextFile } from './archives.ts';
 export * from './clock.ts';
 export * from './configFile.ts';
 export { unlessAborted, waitAtMost, withDeadline } from './deadline.ts';

@@ -1,9 +1,9 @@
 import { codeOf, messageOf, UserError } from '@stallwatch/core';
-import { bytesOf } from './fileBytes.ts';
+import { bytesOf, type Bytes } from './fileBytes.ts';
 
 /** The limit, after decompression, on a file for `readText` and on one line for `readLines`. */
 const MAX_MIB = 256;
-const MAX_SIZE = MAX_MIB * 2 ** 20;
+export const MAX_SIZE = MAX_MIB * 2 ** 20;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path',
@@ -16,7 +16,7 @@ const REASONS: Record<string, string> = {
 /** A gzip file is truncated, as when its writer was killed or a copy was interrupted. */
 export class CutShort extends UserError {}
 
-function cannotRead(path: string, cause: unknown): UserError {
+export function cannotRead(path: string, cause: unknown): UserError {
   const code = codeOf(cause) ?? '';
   const name = path === '-' ? 'standard input' : path;
   const message = `Cannot read ${name}: ${REASONS[code] ?? messageOf(cause)}.`;
@@ -27,20 +27,29 @@ function cannotRead(path: string, cause: unknown): UserError {
 
 /** A file's text as people save it: any common encoding, any line ending. `-` is standard input. */
 export async function readText(path: string): Promise<string> {
+  const pieces = await piecesOf(bytesOf(path), MAX_SIZE).catch((error: unknown) => {
+    throw cannotRead(path, error);
+  });
+  return textOf(pieces);
+}
+
+export async function piecesOf(bytes: Bytes, maxBytes: number): Promise<Buffer[]> {
   const pieces: Buffer[] = [];
   let size = 0;
-  try {
-    for await (const piece of bytesOf(path)) {
-      size += piece.length;
-      if (size > MAX_SIZE)
-        throw new UserError(
-          `it holds over ${MAX_MIB} MiB. Check that it is the right file, or split it into several`,
-        );
-      pieces.push(piece);
-    }
-  } catch (error) {
-    throw cannotRead(path, error);
+  for await (const piece of bytes) {
+    size += piece.length;
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    pieces.push(piece);
   }
+  return pieces;
+}
+
+export const tooLarge = (maxBytes: number): UserError =>
+  new UserError(
+    `it holds over ${maxBytes / 2 ** 20} MiB. Check that it is the right file, or split it into several`,
+  );
+
+export function textOf(pieces: Buffer[]): string {
   const decodeAs = (encoding: string): string =>
     [...pieces, undefined].map(decoder(encoding, { fatal: true })).join('');
   try {

@@ -2,6 +2,7 @@ import { durationSchema, SECOND, type Vendor, type Witness } from '@stallwatch/c
 import { proxySchema, tlsSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { ReadingBuilder } from './readingBuilder.ts';
+import type { SavedOutput } from './saved/piece.ts';
 
 export const nameSchema = z
   .string()
@@ -66,22 +67,6 @@ export interface Client {
   /** Problems that no poll would reveal. */
   diagnose?(signal: AbortSignal): Promise<string[]>;
   close(): Promise<void>;
-}
-
-/** How `check` reads output that somebody has saved from the vendor's own tools. */
-export interface SavedOutput {
-  /** The command whose output to save. */
-  command: string;
-  /** Matches the vendor's table format, which leaves out too much. */
-  table: RegExp;
-  /** Matches the line on which its YAML begins. */
-  yamlStart?: RegExp;
-  /** The part of a poll that a document holds, if it is this vendor's. */
-  recognise(document: unknown): Record<string, unknown[]> | undefined;
-  /** How many records a document holds within it, if it is this vendor's and is not a list. */
-  nestedIn?(document: unknown): number;
-  /** Fills in what the documents leave out. */
-  complete?(saved: Record<string, unknown[]>): object;
 }
 
 /** How `stallwatch agent` gets the heartbeat agent onto new machines. */

@@ -113,7 +113,7 @@ export function createProgram(): Command {
     .action(action(load.wait, 'wait'));
   add(
     'check <files...>',
-    'find the trouble in saved vendor output; - is standard input',
+    'find the trouble in saved or pasted output, a folder or an archive; - is standard input',
     config,
     formats,
   ).action(action(load.check, 'check'));

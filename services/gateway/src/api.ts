@@ -24,7 +24,8 @@ export function serveApi(app: FastifyInstance, context: Context, authorizer?: Au
       async handler({ method, url, headers, query, body, params }, reply) {
         const input = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
         const work = (): Promise<unknown> => callRoute(route, input, context);
-        if (route.method !== 'GET') return work().finally(() => shared.clear());
+        if (route.method !== 'GET')
+          return work().finally(() => route.access !== 'read' && shared.clear());
         if (!/\bmax-stale\b/.test(headers['cache-control'] ?? '')) return work();
         const { json, ageMs } = await shared.get(url, work);
         return reply

@@ -16,6 +16,7 @@ const VIEWS = [
   'timeline',
   'find',
   'stats',
+  'check',
   'sources',
   'silences',
   'runbook',

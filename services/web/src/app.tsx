@@ -13,6 +13,7 @@ import { session } from './session.ts';
 import { ClockContext, readTime } from './time.ts';
 import { AlertView } from './views/alert.tsx';
 import { AlertsView } from './views/alerts.tsx';
+import { CheckView } from './views/check.tsx';
 import { FindView } from './views/find.tsx';
 import { FleetView } from './views/fleet.tsx';
 import { IncidentView } from './views/incident.tsx';
@@ -103,6 +104,8 @@ function View(props: {
       return <TimelineView />;
     case 'find':
       return <FindView />;
+    case 'check':
+      return <CheckView />;
     case 'stats':
       return <StatsView />;
     case 'sources':

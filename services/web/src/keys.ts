@@ -1,5 +1,5 @@
 export const SHORTCUTS = [
-  ['1 2 3 4 5', 'Incidents, fleet, sources, silences, stats'],
+  ['1 2 3 4 5 6', 'Incidents, fleet, sources, silences, stats, check'],
   ['/', 'Find an alert, model, machine, unit or job'],
   ['f', 'Filter the list'],
   ['j k', 'Next and previous row'],
@@ -18,7 +18,7 @@ export function listenForKeys(): void {
     const { key, target } = event;
     if (event.metaKey || event.ctrlKey || event.altKey || !(target instanceof HTMLElement)) return;
     if (target.closest('dialog')) return;
-    if (target.matches('input:not([type=range], [type=checkbox]), select')) {
+    if (target.matches('input:not([type=range], [type=checkbox]), select, textarea')) {
       if (key === 'Escape') target.blur();
       return;
     }

@@ -47,7 +47,7 @@ interface Times {
   shown: number;
   /** By the gateway's clock. */
   now: number;
-  /** Where the history begins and ends. */
+  /** Where the history begins and ends. "Yesterday" and "ago" count back from its end. */
   first: number;
   last: number;
 }
@@ -55,7 +55,7 @@ interface Times {
 /** Reads a time as the commands do, in the browser's zone. Gives it, or what is wrong with it. */
 export function readTime(typed: string, times: Times): number | string {
   const text = typed.trim();
-  const time = /^\d\d?:\d\d/.test(text) ? timeOfShownDay(text, times) : parseTime(text, times.now);
+  const time = /^\d\d?:\d\d/.test(text) ? timeOfShownDay(text, times) : parseTime(text, times.last);
   if (time === undefined)
     return /^\d{4}-\d\d-\d\d/.test(text)
       ? `There is no such date or time. ${HINT}`

@@ -29,6 +29,8 @@ export type Match = z.infer<typeof matchSchema>;
 export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones'> &
   Partial<Pick<Alert, 'severity' | 'incident' | 'awayHosts'>>;
 
+const DOMAINS = ['zone', 'hypervisor'];
+
 const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefined)[]> = {
   rule: (alert) => [alert.rule],
   severity: (alert) => [alert.severity],
@@ -38,7 +40,12 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   kind: (alert) => [alert.subject.kind],
   // Any witness will do, so that `name: cedar` finds the alert on prod/1, which runs on cedar.
   source: (alert) => [alert.subject, ...alert.evidence].map(({ source }) => source),
-  name: (alert) => [alert.subject, ...alert.evidence].map(({ name }) => name),
+  // A dead host's witnesses include its guests, and to silence one of those is not to silence the rest.
+  name: ({ subject, evidence, hosts }) =>
+    [
+      subject,
+      ...evidence.filter(({ name }) => !DOMAINS.includes(subject.kind) || hosts.includes(name)),
+    ].map(({ name }) => name),
   host: (alert) => alert.hosts,
   zone: (alert) => alert.zones,
   // Messages and tables show only the start of an id.

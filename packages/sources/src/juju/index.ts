@@ -1,7 +1,9 @@
 import type { SourceType } from '../source.ts';
 import { configSchema, discover, loginFor, type Config } from './config.ts';
-import { nestedIn, recognise } from './saved.ts';
+import { LAYOUTS } from './layouts.ts';
+import { complete, nestedIn, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
+import { readText } from './tables.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 
@@ -16,11 +18,16 @@ export const juju = {
   howToDiscover: "log in with Juju's client",
   saved: {
     command: 'juju status --format json',
-    table:
-      /^Model\s+Controller|^\[(Services|Machines|Units)\]|^(App\s+Version|Unit\s+Workload|Machine\s+State)/m,
-    yamlStart: /^["']?(?:model|environment|machines|applications|services)["']?:(?:\s|$)/m,
+    mark: /\b(?:juju-status|agent-state|agent-status|workload-status|application-status|machine-status|status-error)["']?:|\binstance-id: pending|^(?:machines|applications|services): \{\}/,
+    layouts: LAYOUTS,
+    openings: [
+      /\b(?:model|environment|machines|applications|services):(?: [\w-]+)?$/,
+      /\b[a-z][a-z\d-]*\/\d+\*?\s+(?:active|blocked|waiting|maintenance|error|unknown)\s/,
+    ],
     recognise,
+    readText,
     nestedIn,
+    complete,
   },
   userData: {
     usage:

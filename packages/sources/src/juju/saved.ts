@@ -1,42 +1,133 @@
-import { isObject, lookUp } from '../wire.ts';
+import { groupBy } from '@stallwatch/core';
+import type { Piece } from '../saved/piece.ts';
+import { isObject } from '../wire.ts';
+import {
+  cliApplication,
+  cliMachine,
+  cliStatus,
+  fields,
+  mapValues,
+  words,
+  type Fields,
+} from './cliStatus.ts';
 
-type Fields = Record<string, unknown>;
+const NAMELESS = 'MODEL';
+const MAX_DEPTH = 12;
 
-const fields = (value: unknown): Fields => (isObject(value) ? value : {});
+/** One model, or a part of one, as a poll has it. */
+interface Entry {
+  summary: Fields & { name?: string; controller?: string };
+  status: Fields;
+  faults?: { name: string; error: string }[];
+  isWhole: boolean;
+}
 
-/** YAML reads `machine: 0` and `version: 2.9` as numbers. */
-const words = (value: unknown): string | undefined =>
-  typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
-
-const mapValues = (value: unknown, convert: (item: Fields) => unknown): Fields =>
-  Object.fromEntries(
-    Object.entries(fields(value)).map(([key, item]) => [
-      key,
-      isObject(item) && !('status-error' in item) ? convert(item) : null,
-    ]),
-  );
-
-/** Reads a FullStatus reply, or `juju status` of any release, as the models of a poll. */
-export function recognise(document: unknown): { models: unknown[] } | undefined {
+/** Reads a FullStatus reply, or `juju status` of any release, or some of its machines, applications or units. */
+export function recognise(document: unknown, isUncut: boolean): Piece | undefined {
   const status = fields(fields(document).response ?? document);
-  if (!['machines', 'applications', 'services'].some((key) => key in status)) return undefined;
   const model = fields(status.model);
   const name = words(status.environment) ?? words(status.model) ?? words(model.name);
-  if (name === undefined) return undefined;
+  const sections = ['machines', 'applications', 'services'].filter((key) => key in status);
+  const isStatus = isUncut && name !== undefined && sections.length > 0;
+  const parts = isStatus ? status : partsIn(status);
+  if (!parts) return undefined;
 
   const fromApi = 'cloud-tag' in model || 'status' in fields(model['model-status']);
-  const modelStatus = fromApi ? model['model-status'] : cliStatus(model['model-status']);
+  const modelStatus = fields(fromApi ? model['model-status'] : cliStatus(model['model-status']));
   const summary = {
     name,
     controller: words(model.controller),
     type: words(model.type),
-    life: fields(modelStatus).life,
-    status: fields(modelStatus).status ? modelStatus : undefined,
+    life: modelStatus.life,
+    status: modelStatus.status ? modelStatus : undefined,
   };
-  if (fromApi) return { models: [{ summary, status }] };
-  const machines = mapValues(status.machines, cliMachine);
-  const applications = mapValues(status.applications ?? status.services, cliApplication);
-  return { models: [{ summary, status: { model: { name }, machines, applications } }] };
+  const machines = mapValues(parts.machines, cliMachine);
+  const applications = mapValues(parts.applications ?? parts.services, cliApplication);
+  // `juju show-machine` has no applications.
+  const isWhole = isStatus && (fromApi || sections.length > 1);
+  const entry: Entry = {
+    summary,
+    status: fromApi ? status : { model: { name }, machines, applications },
+    faults: faultsIn(status),
+    isWhole,
+  };
+  return {
+    what: `${isWhole ? 'the' : 'part of the'} status of ${name === undefined ? 'a Juju model' : `Juju model ${name}`}`,
+    lists: { models: [entry] },
+    names: isWhole ? [`${summary.controller ?? ''}:${name}`] : [],
+  };
+}
+
+const hasState = (entity: Fields): boolean =>
+  [
+    'juju-status',
+    'agent-status',
+    'agent-state',
+    'agent-state-info',
+    'workload-status',
+    'status-error',
+  ].some((key) => isObject(entity[key]) || typeof entity[key] === 'string');
+
+/** The machines, applications and units at any depth of a fragment, known by their names and their keys. */
+function partsIn(fragment: Fields): Fields | undefined {
+  const machines = new Map<string, Fields>();
+  const applications = new Map<string, Fields & { units: Fields }>();
+  const applicationCalled = (name: string) =>
+    applications.get(name) ?? applications.set(name, { units: {} }).get(name);
+  const visit = (map: Fields, depth: number): void => {
+    for (const [key, value] of Object.entries(depth < MAX_DEPTH ? map : {})) {
+      if (!isObject(value)) continue;
+      const unitOf = /^([a-z][\w-]*)\/\d+$/.exec(key)?.[1];
+      if (
+        /^\d+(\/[a-z]+\/\d+)*$/.test(key) &&
+        (hasState(value) || value['instance-id'] === 'pending')
+      )
+        machines.set(key, { ...value, containers: {} });
+      else if (unitOf && hasState(value))
+        Object.assign(applicationCalled(unitOf)?.units ?? {}, {
+          [key]: { ...value, subordinates: {} },
+        });
+      else if ('application-status' in value || 'service-status' in value)
+        Object.assign(applicationCalled(key) ?? {}, {
+          ...value,
+          units: applicationCalled(key)?.units,
+          scale: undefined,
+        });
+      visit(value, depth + 1);
+    }
+  };
+  visit(fragment, 0);
+  if (machines.size + applications.size === 0) return undefined;
+  return { machines: nested(machines), applications: Object.fromEntries(applications) };
+}
+
+/** Puts each container inside its host, if that is there. */
+export function nested(machines: Map<string, Fields>): Fields {
+  const outer = [...machines].filter(([id, machine]) => {
+    const host = id.includes('/') ? machines.get(id.split('/').slice(0, -2).join('/')) : undefined;
+    if (host) host.containers = Object.assign(fields(host.containers), { [id]: machine });
+    return !host;
+  });
+  return Object.fromEntries(outer);
+}
+
+/** Where Juju gives an error in place of a status. */
+function faultsIn(entity: Fields, path: string[] = []): NonNullable<Entry['faults']> {
+  const error = words(entity['status-error']);
+  if (error)
+    return [
+      {
+        name: path
+          .filter((key) => !key.endsWith('-status'))
+          .slice(-2)
+          .join(' ')
+          .replace(/s /, ' '),
+        error,
+      },
+    ];
+  return Object.entries(path.length < MAX_DEPTH ? entity : {}).flatMap(([key, value]) =>
+    isObject(value) ? faultsIn(value, [...path, key]) : [],
+  );
 }
 
 const NESTS = ['machines', 'containers', 'applications', 'services', 'units', 'subordinates'];
@@ -50,112 +141,72 @@ export function nestedIn(document: unknown): number {
   return total;
 }
 
-function cliStatus(value: unknown): Fields | undefined {
-  if (!isObject(value)) return undefined;
-  if ('status-error' in value) return {};
-  const { current, message, since, version, life } = value;
-  return {
-    status: words(current) ?? '',
-    info: words(message),
-    since: cliTime(words(since)),
-    version: words(version),
-    life,
-  };
-}
-
-const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
-
-/** `12 Jul 2023 12:36:01+03:00`, or with `--utc`, `2023-07-12 09:36:01Z`. A time with no zone is of no use. */
-function cliTime(text = ''): string | undefined {
-  const [, day = '', month = '', year = '', time = ''] =
-    /^(\d\d?) (\w{3}) (\d{4}) (.*)$/.exec(text) ?? [];
-  const number = String(MONTHS.indexOf(month) / 3 + 1).padStart(2, '0');
-  const rfc3339 = year
-    ? `${year}-${number}-${day.padStart(2, '0')}T${time}`
-    : text.replace(' ', 'T');
-  return /(Z|[+-]\d\d:\d\d)$/.test(rfc3339) ? rfc3339 : undefined;
-}
-
-function cliMachine(machine: Fields): Fields {
-  const base = fields(machine.base);
-  const channel = typeof base.channel === 'number' ? base.channel.toFixed(2) : base.channel;
-  const isController =
-    'controller-member-status' in machine || 'state-server-member-status' in machine;
-  return {
-    'agent-status': cliStatus(machine['juju-status']) ?? firstGenerationAgent(machine),
-    'instance-status': cliStatus(machine['machine-status']) ?? {
-      status: firstGenerationInstance(machine),
-    },
-    'instance-id': words(machine['instance-id']),
-    hostname: words(machine.hostname),
-    constraints: machine.constraints,
-    series: machine.series,
-    base: { name: base.name, channel },
-    jobs: isController ? ['JobManageModel'] : [],
-    containers: mapValues(machine.containers, cliMachine),
-  };
-}
-
-/** Juju 1 has flat strings, and no state at all for what is pending or could not be started. */
-function firstGenerationAgent(entity: Fields): Fields {
-  const info = words(entity['agent-state-info']);
-  const state = words(entity['agent-state']) ?? (info ? 'error' : 'pending');
-  const neverStarted = state === 'down' && info?.startsWith('(error');
-  return {
-    status: neverStarted ? 'error' : state,
-    info,
-    version: words(entity['agent-version']),
-    life: entity.life,
-  };
-}
-
-const firstGenerationInstance = (machine: Fields): string =>
-  /^(active|running|deployed)$/i.test(words(machine['instance-state']) ?? '') ? 'running' : '';
-
-function cliApplication(application: Fields): Fields {
-  return {
-    life: application.life,
-    status: cliStatus(application['application-status'] ?? application['service-status']),
-    int: application.scale,
-    'subordinate-to': application['subordinate-to'],
-    relations: cliRelations(application.relations),
-    units: mapValues(application.units, cliUnit),
-  };
-}
-
-/** From Juju 3, each related application is an object and no longer a name. */
-const cliRelations = (relations: unknown): Fields =>
-  Object.fromEntries(
-    Object.entries(fields(relations)).map(([endpoint, others]) => [
-      endpoint,
-      [others]
-        .flat()
-        .flatMap((other) => words(fields(other)['related-application'] ?? other) ?? []),
-    ]),
+/** Each model is its richest and latest whole status, with the parts that are richer, or as rich and later, laid over that. */
+export function complete(pieces: Piece[]): object {
+  const all = pieces.flatMap(({ lists, isText = false }) =>
+    ((lists.models ?? []) as Entry[]).map((entry) => ({ ...entry, isText })),
   );
-
-/** What a unit's one state in Juju 1 became: the agent's, and the workload's. */
-const UNIT_STATES: Record<string, [string, string]> = {
-  pending: ['allocating', 'waiting'],
-  installed: ['executing', 'maintenance'],
-  started: ['idle', 'active'],
-  stopped: ['idle', 'terminated'],
-  error: ['idle', 'error'],
-  down: ['lost', 'unknown'],
-};
-
-function cliUnit(unit: Fields): Fields {
-  const old = firstGenerationAgent(unit);
-  const state = words(old.status) ?? '';
-  const [agent, workload] = lookUp(UNIT_STATES, state) ?? [state, state];
-  const current = cliStatus(unit['juju-status'] ?? unit['agent-status']);
+  const named = all.filter(({ summary }) => summary.name !== undefined);
+  let last = named[0]?.summary;
+  const models = groupBy(all, ({ summary }) => {
+    // A part with no name is of the model before it.
+    last = summary.name === undefined ? last : summary;
+    const {
+      name,
+      controller = named.find((one) => one.summary.name === name && one.summary.controller)?.summary
+        .controller,
+    } = last ?? {};
+    return `${controller ?? ''}:${name ?? ''}`;
+  });
   return {
-    'agent-status': current
-      ? { ...current, life: current.life ?? unit.life }
-      : { ...old, status: agent },
-    'workload-status': cliStatus(unit['workload-status']) ?? { status: workload, info: old.info },
-    machine: words(unit.machine),
-    'provider-id': words(unit['provider-id']),
-    subordinates: mapValues(unit.subordinates, cliUnit),
+    models: [...models.values()].map((entries) => {
+      const ranked = entries.toSorted((a, b) => Number(b.isText) - Number(a.isText));
+      const used = ranked.slice(
+        Math.max(
+          0,
+          ranked.findLastIndex(({ isWhole }) => isWhole),
+        ),
+      );
+      const summary =
+        entries.findLast((one) => used.includes(one) && one.summary.name !== undefined)?.summary ??
+        entries.find((one) => one.summary.name)?.summary;
+      const [first, ...others] = used;
+      const status =
+        first?.isWhole && others.length === 0
+          ? first.status
+          : overlay(used.map((one) => one.status));
+      return {
+        summary: { ...(summary ?? first?.summary), name: summary?.name ?? NAMELESS },
+        status,
+        faults: used.flatMap(({ faults = [] }) => faults),
+      };
+    }),
   };
+}
+
+function overlay(statuses: Fields[]): Fields {
+  const machines = Object.fromEntries(
+    statuses.flatMap((one) => Object.entries(fields(one.machines))),
+  );
+  const hasMachine = (id: unknown): boolean =>
+    typeof id === 'string' && (id in machines || (id.split('/', 1)[0] ?? '') in machines);
+  const versions = groupBy(
+    statuses.flatMap((one) => Object.entries(fields(one.applications))),
+    ([name]) => name,
+  );
+  const applications = [...versions].map(([name, some]) => {
+    const all = some.map(([, one]) => fields(one));
+    const units = all.flatMap((one) => Object.entries(fields(one.units)));
+    const latest = all.findLast(({ status }) => status) ?? all.at(-1);
+    // A unit whose machine is not shown must answer for itself.
+    const placed = units.map(
+      ([key, unit]) =>
+        [
+          key,
+          isObject(unit) && !hasMachine(unit.machine) ? { ...unit, machine: undefined } : unit,
+        ] as const,
+    );
+    return [name, { ...latest, units: Object.fromEntries(placed) }] as const;
+  });
+  return { model: {}, machines, applications: Object.fromEntries(applications) };
 }

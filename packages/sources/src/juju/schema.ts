@@ -94,6 +94,8 @@ export const dataSchema = z.object({
         summary: lenient(summarySchema, 'uuid'),
         status: lenient(fullStatusSchema).optional(),
         ...faultKeys,
+        /** In saved output: the parts of which Juju gave only an error. */
+        faults: z.array(z.object({ name: z.string(), error: z.string() })).optional(),
       }),
     ),
   ),

@@ -38,7 +38,7 @@ export function translate(
       reading.malformed(undefined);
       continue;
     }
-    const { summary, status, error, hint } = entry;
+    const { summary, status, error, hint, faults = [] } = entry;
     if (isMalformed(summary)) {
       reading.malformed(summary.uuid && reading.id('model', summary.uuid));
       if (error) reading.unread({ name: 'an unnamed model', error, hint: hint ?? undefined });
@@ -48,6 +48,8 @@ export function translate(
     const model = new Model(reading, summary, summary.controller ?? controller);
     if (!reading.wants(model.id, [summary.name, qualifiedName(summary)])) continue;
     reading.add(model.observation());
+    for (const fault of faults)
+      reading.unread({ ...fault, name: `${fault.name} in ${summary.name}` });
     if (status && !isMalformed(status)) model.addContents(status);
     else {
       const reason = error ?? 'its status could not be understood';

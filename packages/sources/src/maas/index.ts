@@ -1,7 +1,7 @@
 import type { SourceType } from '../source.ts';
-import { isListOf, isObject } from '../wire.ts';
 import { MaasClient } from './client.ts';
 import { configSchema, type Config } from './config.ts';
+import { saved } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
@@ -17,16 +17,7 @@ export const maas = {
   discover: ({ MAAS_API_URL: url, MAAS_API_KEY: apiKey }) =>
     url || apiKey ? { type: 'maas', name: 'maas', url, apiKey } : undefined,
   howToDiscover: 'set MAAS_API_URL and MAAS_API_KEY',
-  saved: {
-    command: 'maas PROFILE machines read',
-    table: /Hostname\s.{0,200}Power\s.{0,200}Status/,
-    recognise(document): Record<string, unknown[]> | undefined {
-      const list = isObject(document) ? [document] : document;
-      if (isListOf(list, 'system_id', 'status')) return { machines: list };
-      return isListOf(list, 'name', 'architecture', 'type') ? { bootResources: list } : undefined;
-    },
-    complete: (saved) => ({ machines: [], ...saved }),
-  },
+  saved,
   userData: {
     usage:
       'maas $PROFILE machine deploy SYSTEM_ID user_data="$(base64 -w0 FILE)". It displaces what MAAS adds for hardware sync, a VM host, a rack controller or an ephemeral deployment. For those, use `stallwatch agent shell`.',

@@ -14,7 +14,7 @@ export interface Status {
 const stallsAfter = 35 * MINUTE;
 
 /** By MAAS's status number. */
-const STATUSES: Status[] = [
+export const STATUSES: Status[] = [
   { name: 'New', phase: 'offline', released: true },
   { name: 'Commissioning', phase: 'operating', released: true, stallsAfter },
   { name: 'Failed commissioning', phase: 'failed', released: true },

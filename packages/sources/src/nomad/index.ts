@@ -1,8 +1,10 @@
 import type { SourceType } from '../source.ts';
 import { NomadClient } from './client.ts';
 import { configSchema, discover, type Config } from './config.ts';
+import { LAYOUTS } from './layouts.ts';
 import { complete, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
+import { BLOCK_START, readText } from './text.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 
@@ -18,7 +20,10 @@ export const nomad = {
   saved: {
     command:
       "nomad operator api '/v1/jobs?namespace=*' (and likewise nodes, deployments, allocations and evaluations)",
-    table: /^ID\s+(Namespace|Type|Node Pool|DC|Job ID|Node ID|Priority)/m,
+    mark: /"(?:JobID|JobSummary|SchedulingEligibility|JobModifyIndex)":/,
+    layouts: LAYOUTS,
+    openings: [BLOCK_START],
+    readText,
     recognise,
     complete,
   },

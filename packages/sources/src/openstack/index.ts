@@ -1,8 +1,10 @@
+import { BORDER } from '../saved/boxes.ts';
 import type { SourceType } from '../source.ts';
 import { OpenStackClient } from './client.ts';
 import { cloudFor, configSchema, discover, type Config } from './config.ts';
 import { complete, nestedIn, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
+import { readText } from './tables.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 
@@ -16,9 +18,10 @@ export const openstack = {
   discover,
   howToDiscover: 'set OS_CLOUD',
   saved: {
-    command: 'openstack server list --long -f json',
-    table: /^\| ID\s+\| Name|^"ID","Name"/m,
-    yamlStart: /^- [\w ]+:/m,
+    command: 'openstack server list --long -f json (and server show NAME -f json for a fault)',
+    mark: /\b(?:OS-EXT-STS:\w+|Networks)["']?:/,
+    openings: [BORDER],
+    readText,
     recognise,
     nestedIn,
     complete,

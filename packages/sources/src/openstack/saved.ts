@@ -1,34 +1,43 @@
+import { merged, NO_ID, type Piece } from '../saved/piece.ts';
 import { isListOf, isObject } from '../wire.ts';
 
 /** Reads Nova's own replies, and `openstack server list --long` or `server show` with `-f json`. */
-export function recognise(document: unknown): { servers: unknown[] } | undefined {
-  if (isObject(document) && Array.isArray(document.servers)) return { servers: document.servers };
-  if (isObject(document) && isObject(document.server)) return { servers: [document.server] };
+export function recognise(document: unknown): Piece | undefined {
+  const servers = serversIn(document);
+  return servers && { what: 'OpenStack servers', lists: { servers } };
+}
+
+function serversIn(document: unknown): unknown[] | undefined {
+  if (isObject(document) && Array.isArray(document.servers)) return document.servers as unknown[];
+  if (isObject(document) && isObject(document.server)) return [document.server];
   const list = isObject(document) ? [document] : document;
-  if (isListOf(list, 'id', 'status', 'OS-EXT-STS:task_state'))
-    return { servers: list.map(fromShow) };
+  if (isListOf(list, 'id', 'status', 'OS-EXT-STS:task_state')) return list.map(fromShow);
   if (!isListOf(document, 'ID', 'Name', 'Status', 'Networks')) return undefined;
-  return { servers: (document as unknown[]).map((row) => (isObject(row) ? fromClient(row) : row)) };
+  return (document as unknown[]).map((row) => (isObject(row) ? fromClient(row) : row));
 }
 
 export const nestedIn = (document: unknown): number =>
   isObject(document) && Array.isArray(document.servers) ? document.servers.length : 0;
 
-/** Of two records of one server the later counts, so those that have a fault go last. */
-export function complete({ servers = [] }: Record<string, unknown[]>): object {
-  const rank = (server: unknown): number => Number(isObject(server) && isObject(server.fault));
-  return { servers: servers.toSorted((a, b) => rank(a) - rank(b)) };
+/** A list has no faults, so it takes none away from what `server show` told of a server that is still in error. */
+export function complete(pieces: Piece[]): object {
+  const servers = merged(pieces, 'servers', ({ id }) => id);
+  return {
+    servers: servers.map((server) =>
+      isObject(server) && server.status === 'ACTIVE' ? { ...server, fault: undefined } : server,
+    ),
+  };
 }
 
 /** `server show` renames two of Nova's fields. */
-const fromShow = (row: unknown): unknown =>
+export const fromShow = (row: unknown): unknown =>
   isObject(row) ? { tenant_id: row.project_id, metadata: metadataIn(row.properties), ...row } : row;
 
-const fromClient = (row: Record<string, unknown>): object => ({
-  id: row.ID,
+export const fromClient = (row: Record<string, unknown>): object => ({
+  id: row.ID ?? `${NO_ID}${String(row.Name)}`,
   name: row.Name,
   status: row.Status,
-  tenant_id: row['Project ID'],
+  tenant_id: row['Project ID'] ?? row['Tenant ID'],
   'OS-EXT-STS:task_state': row['Task State'] === 'None' ? null : row['Task State'],
   'OS-EXT-AZ:availability_zone': row['Availability Zone'],
   'OS-EXT-SRV-ATTR:host': row.Host === 'None' ? null : row.Host,
@@ -37,10 +46,12 @@ const fromClient = (row: Record<string, unknown>): object => ({
   metadata: metadataIn(row.Properties),
 });
 
-/** Old clients print `key='value', key='value'`. */
+/** Tables have `key='value', key='value'`, or a Python or JSON map. */
 const metadataIn = (properties: unknown): unknown =>
   typeof properties === 'string'
     ? Object.fromEntries(
-        [...properties.matchAll(/([\w-]+)='([^']*)'/g)].map(([, key = '', value]) => [key, value]),
+        [...properties.matchAll(/([\w-]{1,255})["']?(?:=|: )u?["']([^"']*)["']/g)].map(
+          ([, key = '', value]) => [key, value],
+        ),
       )
     : properties;

@@ -65,6 +65,7 @@ export const fleetSchema = z.object({
   items: z.array(itemSchema),
   next: z.string().nullable(),
   total: z.int(),
+  listed: z.int().describe('How many the pages hold: the `total` as it was at `orderAt`'),
   orderAt: z.iso.datetime().nullable().describe('Pass it on, so that later pages keep this order'),
 });
 export type Fleet = z.infer<typeof fleetSchema>;
@@ -98,8 +99,8 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
       scope: 'max(scope = {scope:String})',
       source: 'max(source = {source:String})',
       zone: `max(zone = {zone:String} OR (site, source, host) IN (SELECT site, source, name FROM ${table} WHERE (site, subject) IN (${inZone})))`,
-      // As in "prod mysql/3".
-      search: `max(${FOUND}${words.length > 1 ? ` OR ${hasWords('name, hostname, instance_id')}` : ''})`,
+      // It may also be the whole name of a host, or several words, as in "prod mysql/3".
+      search: `max(${FOUND} OR lowerUTF8(host) = lowerUTF8({search:String})${words.length > 1 ? ` OR ${hasWords('name, hostname, instance_id')}` : ''})`,
       alerted: `max((site, id) IN (SELECT site, records[1] FROM ${alerts.sql}))`,
     },
   );
@@ -133,16 +134,14 @@ type Row = z.infer<typeof rowSchema>;
  */
 export async function listFleet(
   db: Database,
-  query: Query & Paging & { orderAt?: number },
+  query: Query & Paging & { orderAt?: number; claimedThen?: string[] },
 ): Promise<Fleet> {
   const { at, orderAt = at } = query;
-  const { sql, params } = subjectsOf({ ...query, at: orderAt });
-  const phases = await select(
-    db,
-    fleetSchema.shape.phases.element,
-    `SELECT ${PHASE}, count() AS count FROM (${sql}) GROUP BY rank ORDER BY rank`,
-    params,
-  );
+  const then = { ...query, at: orderAt, claimed: query.claimedThen };
+  const { sql, params } = subjectsOf(then);
+  const phases = await phasesOf(db, query);
+  const totalOf = (all: Fleet['phases']): number =>
+    sumBy(all, ({ phase, count }) => ((query.phase ?? phase) === phase ? count : 0));
   const page = await selectPage(db, rowSchema.extend({ changedAt: z.iso.datetime() }), {
     sql: `SELECT ${COLUMNS}, ${LAST_WRITE} AS changedAt,
         concatWithSeparator(' ', toString(rank + 10), ${naturally('title')}, site, subject) AS sort_key
@@ -150,14 +149,24 @@ export async function listFleet(
     params: { ...params, phase: query.phase ?? '' },
     paging: query,
   });
-  const chosen = phases.filter(({ phase }) => (query.phase ?? phase) === phase);
   return {
     phases,
     items: await itemsOf(db, page.items, { kind: query.kind, at, isOld: orderAt !== at }),
     next: page.next,
-    total: sumBy(chosen, ({ count }) => count),
+    total: totalOf(phases),
+    listed: totalOf(orderAt === at ? phases : await phasesOf(db, then)),
     orderAt: orderAt === undefined ? (page.items[0]?.changedAt ?? null) : iso(orderAt),
   };
+}
+
+function phasesOf(db: Database, query: Query): Promise<Fleet['phases']> {
+  const { sql, params } = subjectsOf(query);
+  return select(
+    db,
+    fleetSchema.shape.phases.element,
+    `SELECT ${PHASE}, count() AS count FROM (${sql}) GROUP BY rank ORDER BY rank`,
+    params,
+  );
 }
 
 async function itemsOf(

@@ -24,6 +24,7 @@ export const incidentSchema = z.object({
   rules: z.array(z.string()),
   scopes: z.array(z.string()).describe('Models and namespaces'),
   names: z.array(z.string()).describe('The first few subjects of those alerts'),
+  affected: z.number().describe('How many more things follow from its open alerts'),
   since: time,
   openedAt: time,
   resolvedAt: time.nullable(),
@@ -55,7 +56,7 @@ const grouped = (alerts: string): string => `
     if(openAlerts > 0, groupUniqArrayIf([one.kind, one.scope], one.resolved_at IS NULL), groupUniqArray([one.kind, one.scope])) AS shown,
     arraySort(groupUniqArray(one.rule)) AS rules, arraySort(groupUniqArrayIf(one.scope, one.scope != '')) AS scopes,
     arraySlice(arraySort(if(openAlerts > 0, groupUniqArrayIf(one.name, one.resolved_at IS NULL), groupUniqArray(one.name))), 1, 3) AS names,
-    sumIf(1 + length(one.affected), one.resolved_at IS NULL) AS reach,
+    sumIf(1 + length(one.affected), one.resolved_at IS NULL) AS reach, reach - openAlerts AS affected,
     min(one.since) AS since, min(one.opened_at) AS openedAt, if(openAlerts = 0, max(one.resolved_at), NULL) AS resolvedAt,
     CAST(min(one.preexisting), 'Bool') AS preexisting
   FROM ${alerts} AS one GROUP BY site, one.incident`;

@@ -1,22 +1,31 @@
 import { loadConfig, tuningOf, type ConfigFlags } from '@stallwatch/app/config';
-import { count, listOf } from '@stallwatch/core';
-import { forecast } from '@stallwatch/review/forecast';
-import { readSaved } from '@stallwatch/sources';
-import { printAlerts } from '../alertText.ts';
-import type { FormatFlags } from '../table.ts';
-import { printNote } from '../terminal.ts';
+import { checkSaved } from '@stallwatch/review/check';
+import { filesAt, type TextFile } from '@stallwatch/runtime';
+import { isWorthReading } from '@stallwatch/sources';
+import { alertColumns, describeAlert } from '../alertText.ts';
+import { printRows, type FormatFlags } from '../table.ts';
+import { print, printNote } from '../terminal.ts';
 
-export async function check(files: string[], flags: ConfigFlags & FormatFlags): Promise<number> {
+const FILES_NAMED = 20;
+const EXIT_STATUS = { clear: 0, trouble: 1, unsure: 2 };
+
+async function* filesOf(paths: string[]): AsyncIterable<TextFile> {
+  for (const path of paths) yield* filesAt(path, isWorthReading);
+}
+
+export async function check(paths: string[], flags: ConfigFlags & FormatFlags): Promise<number> {
   const config = await loadConfig(flags, { secrets: false });
-  const at = Date.now();
-  const saved = await readSaved(files, { at, warn: printNote });
-  const polls = saved.map((one) => ({ name: one.type.system, ...one }));
-  const alerts = forecast(polls, { site: 'default', policy: tuningOf(config), at });
-  const seen = polls.map(({ name, reading }) => count(reading.observed.length, `${name} record`));
-  printAlerts(alerts, {
-    flags,
-    times: false,
-    empty: `Nothing is wrong in ${listOf(seen) || 'these files'}.`,
+  const { result, verdict, findings, read, doubts, remarks } = await checkSaved(filesOf(paths), {
+    policy: tuningOf(config),
+    at: Date.now(),
   });
-  return alerts.length > 0 ? 1 : 0;
+  for (const one of read.slice(0, FILES_NAMED)) printNote(`Read ${one}.`);
+  if (read.length > FILES_NAMED) printNote(`Read ${read.length - FILES_NAMED} more files.`);
+  const isData = flags.json ?? flags.csv;
+  if (isData) printRows(findings, alertColumns(), { flags, empty: '' });
+  else for (const finding of findings) print(`${describeAlert(finding, { times: false })}\n`);
+  for (const note of [...doubts, ...remarks]) printNote(note);
+  if (!isData) print(verdict);
+  else if (result === 'unsure') printNote(verdict);
+  return EXIT_STATUS[result];
 }

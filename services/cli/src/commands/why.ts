@@ -52,9 +52,11 @@ export async function why(
   for (const caveat of caveats) printNote(caveat);
 }
 
-function headlineOf({ well, nodes, at }: Why): string {
+function headlineOf({ well, idle, nodes, at }: Why): string {
   const [root] = nodes;
   const what = plain(`${root?.subject.kind ?? ''} ${root?.subject.name ?? ''}`);
+  if (well && idle)
+    return `At ${localTime(at)}, ${what} is not running: it is ${plain(idle)}. No rule takes that for trouble.`;
   if (well) return paint('green', `All is well with ${what} at ${localTime(at)}.`);
   if (root?.state === 'well')
     return `Nothing was wrong with ${what} at ${localTime(at)}, and nothing later is known.`;

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import * as acks from './acks.ts';
 import * as alerts from './alerts.ts';
+import * as check from './check.ts';
 import * as health from './health.ts';
 import * as incidents from './incidents.ts';
 import * as insight from './insight.ts';
@@ -14,6 +15,7 @@ export const ROUTES = {
   ...alerts,
   ...incidents,
   ...insight,
+  ...check,
   ...acks,
   ...operate,
   ...silences,

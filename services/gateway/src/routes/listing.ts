@@ -18,5 +18,6 @@ export const listingKeys = {
 
 export const listedKeys = {
   ...tallySchema.shape,
+  listed: z.int().describe('How many the pages hold: the `total` as it was at `orderAt`'),
   orderAt: z.iso.datetime().nullable().describe('Pass it on, so that later pages keep this order'),
 };

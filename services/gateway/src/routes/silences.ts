@@ -40,6 +40,10 @@ export const silence = route({
     .strictObject({
       match: matchSchema.optional(),
       alert: z.string().min(1).optional(),
+      alone: z
+        .boolean()
+        .default(false)
+        .describe('`alert` means only that alert, though its incident has the same id'),
       duration: durationSchema.refine(
         (ms) => ms > 0 && ms <= 10 * 365 * DAY,
         'use more than 0s, and at most ten years',
@@ -66,7 +70,7 @@ export const silence = route({
     covers: silenceCoverageSchema.nullable().describe('Null if that cannot be told just now'),
   }),
   async handle(
-    { alert: alertId, duration, startsAt = Date.now(), match, dryRun, key, ...who },
+    { alert: alertId, duration, startsAt = Date.now(), match, dryRun, key, alone, ...who },
     context,
   ) {
     if (startsAt + duration <= Date.now())
@@ -87,7 +91,8 @@ export const silence = route({
       match: alert ? undefined : match,
       alerts: alert ? [alert.id] : [],
       whileWarning: alert?.severity === 'warning' ? [alert.id] : undefined,
-      incident: alertId && incident?.id.startsWith(alertId) ? markOf(incident) : undefined,
+      incident:
+        alertId && !alone && incident?.id.startsWith(alertId) ? markOf(incident) : undefined,
       startsAt,
       endsAt: startsAt + duration,
       ...who,

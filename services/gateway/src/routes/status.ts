@@ -59,7 +59,10 @@ export const fleet = route({
   output: fleetSchema,
   async handle(query, { db }) {
     requireRule(query.rule);
-    return listFleet(db, { ...query, claimed: await claimedFor(db, query) });
+    const { at, orderAt = at } = query;
+    const claimed = await claimedFor(db, query);
+    const claimedThen = orderAt === at ? claimed : await claimedFor(db, { ...query, at: orderAt });
+    return listFleet(db, { ...query, claimed, claimedThen });
   },
 });
 

@@ -12,6 +12,7 @@ import { ActionDialog, AuthorField, authorIn, CommentField, lastAuthor } from '.
 export interface Target {
   id: string;
   name: string;
+  isIncident?: boolean;
   ack?: Ack | null;
 }
 
@@ -47,7 +48,11 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
   const [ack, onRefusal] = useHolder(known);
   async function perform(fields: Fields): Promise<string> {
     const author = authorIn(fields, { remember: !ack || !lastAuthor() });
-    const body = { author, comment: fields.comment, heldBy: ack?.author ?? '' };
+    const body = {
+      author,
+      comment: fields.comment ?? (known ? undefined : ack?.comment),
+      heldBy: ack?.author ?? '',
+    };
     await request(`/v1/alerts/${id}/ack`, { method: 'POST', body, token: fields.token }).catch(
       onRefusal,
     );
@@ -64,7 +69,7 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
         )}
       </p>
       <AuthorField label={ack && 'Who takes it'} />
-      <CommentField />
+      <CommentField text={known?.comment} />
     </ActionDialog>
   );
 }

@@ -24,9 +24,14 @@ export function useCanAct(): boolean {
   return useGateway().canAct && at === undefined;
 }
 
-export function Actions({ id, name, hush }: Props): JSX.Element | null {
+export function Actions({
+  id,
+  name,
+  hush,
+  isIncident,
+}: Props & { isIncident?: boolean }): JSX.Element | null {
   if (!useCanAct()) return null;
-  const target = { id, name: plain(name), ack: hush?.ack };
+  const target = { id, name: plain(name), isIncident, ack: hush?.ack };
   return (
     <>
       {(!hush?.ack || !!hush.unacknowledged) && (

@@ -1,7 +1,7 @@
-import { count, describeMatch, listOf, plain } from '@stallwatch/core';
+import { count, describeMatch, listOf, MINUTE, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { ApiError, request } from '../api.ts';
 import { Time } from '../components/badges.tsx';
 import type { Fields } from '../components/dialog.tsx';
@@ -23,18 +23,23 @@ const MATCH_FIELDS = {
 type Covers = Output<'silence'>['covers'];
 export type ListedSilence = Output<'silences'>['items'][number];
 
-/** By what is being silenced: the key of a request that has had no answer. Sending it again makes no second silence. */
+const RETRY_WITHIN_MS = 10 * MINUTE;
+
+/** By its body: the key of a request that has had no answer. Sending it again makes no second silence. */
 const unanswered = new Map<string, string>();
 
 /** Silences `target` or, without one, every alert that matches the fields filled in. It shows what that covers first. */
 export function Silence({ target }: { target?: Target }): JSX.Element {
+  const key = useRef<string>(undefined);
   const [preview, setPreview] = useState<{ covers: Covers }>();
 
   async function perform(fields: Fields): Promise<string | undefined> {
     const match = Object.entries(fields).filter(([name]) => name in MATCH_FIELDS);
     if (!target && match.length === 0)
       throw new ApiError(400, 'Fill in at least one field that says what to silence.');
-    const what = target ? { alert: target.id } : { match: Object.fromEntries(match) };
+    const what = target
+      ? { alert: target.id, alone: !target.isIncident }
+      : { match: Object.fromEntries(match) };
     const body = {
       ...what,
       duration: fields.duration,
@@ -56,10 +61,11 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
       setPreview({ covers });
       return undefined;
     }
-    const topic = JSON.stringify(what);
-    const key = unanswered.get(topic) ?? crypto.getRandomValues(new Uint32Array(4)).join('');
-    unanswered.set(topic, key);
-    const { endsAt, openAlerts } = await post({ key });
+    const topic = JSON.stringify(body);
+    key.current ??= unanswered.get(topic) ?? crypto.getRandomValues(new Uint32Array(4)).join('');
+    unanswered.set(topic, key.current);
+    setTimeout(() => unanswered.delete(topic), RETRY_WITHIN_MS);
+    const { endsAt, openAlerts } = await post({ key: key.current });
     unanswered.delete(topic);
     return `Silenced until ${fullTime(Date.parse(endsAt))}. That covers ${count(openAlerts, 'open alert')}.`;
   }
@@ -71,8 +77,12 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
       perform={perform}
     >
       <p>
-        {target ? 'It stays' : 'Alerts that match every field you fill in stay'} on the page, and
-        nobody is notified.
+        {!target
+          ? 'Alerts that match every field you fill in stay'
+          : target.isIncident
+            ? 'Its alerts, and those that join it later, stay'
+            : 'This alert stays'}{' '}
+        on the page, and nobody is notified.
       </p>
       {!target && (
         <div class="pair" onInput={() => setPreview(undefined)}>

@@ -66,6 +66,9 @@ export function Header({
         <a href={linkTo('/stats')} data-key="5" aria-current={current('stats')}>
           Stats
         </a>
+        <a href={linkTo('/check')} data-key="6" aria-current={current('check')}>
+          Check
+        </a>
       </nav>
       <form class="search" role="search" onSubmit={find}>
         <Icon name="search" />

@@ -17,9 +17,9 @@ export const pageParams = (): Params => ({
 });
 
 export function Pager({
-  of: { items, total, orderAt },
+  of: { items, listed: total, orderAt },
 }: {
-  of: { items: unknown[]; total: number; orderAt: string | null };
+  of: { items: unknown[]; listed: number; orderAt: string | null };
 }): JSX.Element | null {
   const page = pageNumber();
   if (page === 1 && total <= PAGE_SIZE) return null;

@@ -12,7 +12,7 @@ import {
   withParams,
   type Params,
 } from '../router.ts';
-import { useAtParam } from '../time.ts';
+import { useAtParam, useClock } from '../time.ts';
 import { thousands } from './badges.tsx';
 import { isBehind } from './caveats.tsx';
 import { filterParams, Filters, isFiltered, linkUnfiltered } from './filters.tsx';
@@ -122,6 +122,7 @@ export const NoSources = (): JSX.Element => (
 /** An empty list is good news only if every source was being read. */
 export function NoneListed({ noun }: { noun: Noun }): JSX.Element {
   const { sources } = useGateway();
+  const { at } = useClock();
   if (!isOpenList() || isFiltered() || param('severity')) {
     return (
       <Empty icon="search" title={`No ${noun} matches`}>
@@ -129,8 +130,9 @@ export function NoneListed({ noun }: { noun: Noun }): JSX.Element {
       </Empty>
     );
   }
-  if (sources?.items.length === 0) return <NoSources />;
-  if (!sources || sources.blindSpots.length > 0 || isBehind(sources)) {
+  const isTooEarly = at !== undefined && at < Date.parse(sources?.history.from ?? '');
+  if (sources?.items.length === 0 && !isTooEarly) return <NoSources />;
+  if (!sources || isTooEarly || sources.blindSpots.length > 0 || isBehind(sources)) {
     return (
       <Empty icon="unreadable" title={`No open ${noun} is known`}>
         That is not an all-clear, since{' '}

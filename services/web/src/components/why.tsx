@@ -43,11 +43,19 @@ export function WhyPanel({ name }: { name: string }): JSX.Element {
 }
 
 function Answer({ why }: { why: Why }): JSX.Element {
-  const { well, nodes, changes, episodes, at } = why;
+  const { well, idle, nodes, changes, episodes, at } = why;
   const isWell = nodes[0]?.state === 'well';
   return (
     <>
-      {well && <Status phase="running" text="All is well with it, and with all that it needs." />}
+      {well && idle && (
+        <Status
+          phase="stopped"
+          text={`It is not running: it is ${idle}. No rule takes that for trouble.`}
+        />
+      )}
+      {well && !idle && (
+        <Status phase="running" text="All is well with it, and with all that it needs." />
+      )}
       {!well && isWell && (
         <p>
           Nothing was wrong at <Time at={at} />, and nothing later is known.

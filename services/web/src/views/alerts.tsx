@@ -13,7 +13,7 @@ export function AlertsView(): JSX.Element {
       <ListHeading noun="alert" />
       <Loaded query={query}>
         {(page) =>
-          page.total === 0 ? (
+          page.listed === 0 ? (
             <NoneListed noun="alert" />
           ) : (
             <>

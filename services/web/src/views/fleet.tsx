@@ -54,7 +54,7 @@ export function FleetView(): JSX.Element {
         {(page) => (
           <>
             {page.phases.length > 0 && <Phases phases={page.phases} />}
-            {page.total > 0 ? (
+            {page.listed > 0 ? (
               <Table items={page.items} witnesses={witnesses} />
             ) : isFiltered() || phase ? (
               <Empty icon="search" title="Nothing matches">

@@ -38,7 +38,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
         <div class="actions">
           {!resolvedAt && (
             <>
-              <Actions id={id} name={title} hush={hush} />
+              <Actions id={id} name={title} hush={hush} isIncident />
               <BackToAct />
             </>
           )}

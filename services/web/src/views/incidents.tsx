@@ -33,7 +33,7 @@ export function IncidentsView(): JSX.Element {
       <ListHeading noun="incident" />
       <Loaded query={query}>
         {(page) =>
-          page.total === 0 ? (
+          page.listed === 0 ? (
             <NoneListed noun="incident" />
           ) : (
             <>
@@ -80,11 +80,17 @@ function Row({ incident, hush }: { incident: Incident; hush: Claim | undefined }
         <SeverityBadge of={incident} />
         <div class="what" title={plain(title)}>
           <a href={incidentLink(id)}>{plain(title)}</a>{' '}
-          <span class="muted size">{plain(size + examples)}</span>
+          <span class="muted size">
+            {plain(size + examples)}
+            {incident.affected > 0 && `, and ${thousands(incident.affected)} more affected`}
+          </span>
         </div>
+        {resolvedAt && isOpenList() && <span class="badge idle">ended</span>}
         <StateBadges of={incident} hush={hush} />
         <Lifetime of={incident} />
-        <div class="actions">{!resolvedAt && <Actions id={id} name={title} hush={hush} />}</div>
+        <div class="actions">
+          {!resolvedAt && <Actions id={id} name={title} hush={hush} isIncident />}
+        </div>
       </div>
       {isOpen && <Members incident={incident} />}
     </article>

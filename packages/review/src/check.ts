@@ -1,0 +1,194 @@
+import {
+  alertSchema,
+  BAD_PHASES,
+  count,
+  listOf,
+  sumBy,
+  type Alert,
+  type Observation,
+  type Policy,
+} from '@stallwatch/core';
+import { RULES } from '@stallwatch/rules';
+import type { TextFile } from '@stallwatch/runtime';
+import { readSaved, type Saved } from '@stallwatch/sources';
+import { z } from 'zod';
+import { forecast } from './forecast.ts';
+
+const MAX_DOUBTS = 20;
+
+export const checkSchema = z.object({
+  result: z.enum(['trouble', 'unsure', 'clear']),
+  verdict: z.string().describe('In a sentence'),
+  findings: z.array(
+    alertSchema.extend({
+      underWay: z.boolean().describe('It is trouble only if it stays as it is'),
+    }),
+  ),
+  read: z.array(z.string()).describe('What was found in each file'),
+  doubts: z
+    .array(z.string())
+    .describe('What was not read or cannot be judged, and could hide trouble'),
+  remarks: z.array(z.string()),
+});
+export type Check = z.infer<typeof checkSchema>;
+
+/** The rules that are about a lack of progress, and what it is that has yet to end. */
+const UNDER_WAY: Partial<Record<string, string>> = {
+  'provisioning-stalled': 'provisioning',
+  'agent-never-started': 'start of the agent',
+  'allocated-not-deployed': 'deployment',
+  'workload-stalled': 'work',
+  'deployment-stalled': 'rollout',
+  'removal-stalled': 'removal',
+  'operation-stalled': 'operation',
+};
+
+/** The trouble in saved vendor output, and how far that output can be trusted to show it all. */
+export async function checkSaved(
+  files: AsyncIterable<TextFile>,
+  { policy, at, maxRecords }: { policy: Policy; at: number; maxRecords?: number },
+): Promise<Check> {
+  const saved = await readSaved(files, { at, maxRecords });
+  const { polls, read } = saved;
+  const alerts = forecast(
+    polls.map((one) => ({ name: one.type.system, ...one })),
+    { site: 'default', policy, at },
+  );
+  const changes = new Map(polls.flatMap(changesIn));
+  const findings = alerts.map((alert) => findingOf(alert, saved, changes, at));
+  const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
+  const all = [
+    ...saved.doubts,
+    ...(isEmpty ? ['No machine, unit or job is listed.'] : []),
+    ...(findings.length === 0 ? polls.flatMap(unexplained) : []),
+  ];
+  const doubts =
+    all.length > MAX_DOUBTS
+      ? [...all.slice(0, MAX_DOUBTS), `And ${all.length - MAX_DOUBTS} more like these.`]
+      : all;
+  const remarks = [
+    ...saved.remarks,
+    ...polls.flatMap(vanished),
+    ...polls
+      .filter(({ hasText }) => hasText)
+      .map(
+        ({ type }) =>
+          `${type.vendor.name}’s text leaves out times and details. For more, check the output of: ${type.saved.command}`,
+      ),
+  ];
+  const result = findings.length > 0 ? 'trouble' : doubts.length > 0 ? 'unsure' : 'clear';
+  return { result, verdict: verdictOf(findings, saved, result), findings, read, doubts, remarks };
+}
+
+function verdictOf(findings: Check['findings'], { polls }: Saved, result: Check['result']): string {
+  const seen =
+    listOf(
+      polls.map(({ type, reading }) => count(reading.observed.length, `${type.system} record`)),
+    ) || 'these files';
+  if (result === 'clear') return `Nothing is wrong in ${seen}.`;
+  if (result === 'unsure')
+    return `No trouble was found in ${seen}, but not all could be read or judged, so this is no all-clear.`;
+  const causes = new Set(findings.map(({ incident }) => incident)).size;
+  const underWay = sumBy(findings, (one) => Number(one.underWay));
+  return [
+    `${count(findings.length, 'finding')}${causes < findings.length ? ` in ${count(causes, 'incident')}` : ''},`,
+    `${sumBy(findings, ({ severity }) => Number(severity === 'critical'))} critical.`,
+    ...(underWay > 0
+      ? [
+          `${underWay === findings.length ? (underWay > 1 ? 'They' : 'It') : `${underWay} of them`} may only need time: check again in a few minutes.`,
+        ]
+      : []),
+  ].join(' ');
+}
+
+const stateOf = ({ status, message, replicas }: Observation): string =>
+  [status, replicas && `${replicas.healthy} of ${replicas.wanted} healthy`, message]
+    .filter(Boolean)
+    .join(', ');
+
+/** For each record that was printed more than once: how it was at first, or null if that is how it is. */
+function changesIn({
+  reading,
+  earlier,
+}: Saved['polls'][number]): [id: string, before: string | null][] {
+  const now = new Map(reading.observed.map((one) => [one.id, stateOf(one)]));
+  return (earlier?.observed ?? []).map((one) => [
+    one.id,
+    now.get(one.id) === stateOf(one) ? null : stateOf(one),
+  ]);
+}
+
+function findingOf(
+  alert: Alert,
+  { polls }: Saved,
+  changes: Map<string, string | null>,
+  at: number,
+): Check['findings'][number] {
+  const { rule, subject, evidence, since } = alert;
+  const vendorOf = (source: string) => polls.find(({ type }) => type.system === source)?.type;
+  // Nothing can be asked of the source of a saved file.
+  if (subject.kind === 'source') {
+    const summary = `The saved output has only an error for part of ${vendorOf(subject.source)?.vendor.name ?? subject.source}, so trouble there goes unseen.`;
+    return {
+      ...alert,
+      summary,
+      suggestion: vendorOf(subject.source)?.saved.command ?? null,
+      underWay: false,
+    };
+  }
+  const noun = UNDER_WAY[rule];
+  const before = evidence.map(({ id }) => changes.get(id)).find(Boolean);
+  const deadline = RULES.find(({ name }) => name === rule)?.after ?? 0;
+  const isOverdue = since !== null && at - Date.parse(since) >= deadline && !before;
+  if (!noun || isOverdue) return { ...alert, underWay: false };
+
+  const says = evidence
+    .slice(0, 2)
+    .map(({ source, status }) => `${vendorOf(source)?.vendor.name ?? source} says ${status}`);
+  // A blocked charm, or an application in error, waits for a person and not for time.
+  const held = evidence.find(({ status }) => status === 'blocked' || status === 'error');
+  if (held && rule === 'workload-stalled')
+    return {
+      ...alert,
+      summary: `${subject.name} needs attention: ${says[0] ?? held.status}.`,
+      underWay: false,
+    };
+  const progress = before
+    ? `It has moved on since the first printing, where it was: ${before}.`
+    : evidence.some(({ id }) => changes.has(id))
+      ? 'It was the same in the first printing, which may have been only moments before.'
+      : 'One look cannot show whether it is getting on.';
+  // The rest of a rule's explanation supposes that it has stood still.
+  const hasReason = evidence.some(({ kind, message }) => message && kind !== 'deployment');
+  return {
+    ...alert,
+    summary: `The ${noun} of ${subject.name} is under way: ${listOf([...new Set(says)])}. ${progress}`,
+    cause: hasReason ? alert.cause : null,
+    underWay: true,
+  };
+}
+
+const isUnwell = ({ kind, phase }: Observation): boolean =>
+  ['application', 'unit', 'job'].includes(kind)
+    ? [...BAD_PHASES, 'waiting', 'provisioning'].includes(phase)
+    : kind === 'machine' && BAD_PHASES.includes(phase);
+
+/** What a table shows to be amiss, where it lacks what the rules would need to say more. */
+const unexplained = ({ reading, hasText }: Saved['polls'][number]): string[] =>
+  reading.observed
+    .filter((one) => hasText && isUnwell(one))
+    .map(
+      (one) =>
+        `The ${one.kind} ${one.name} is ${stateOf(one)}, and too little is shown to judge it.`,
+    );
+
+/** A later printing may be of only some of the same things. */
+function vanished({ reading, earlier }: Saved['polls'][number]): string[] {
+  const ids = new Set(reading.observed.map(({ id }) => id));
+  const names = (earlier?.observed ?? [])
+    .filter((one) => isUnwell(one) && !ids.has(one.id))
+    .map(({ name }) => name);
+  return names.length > 0
+    ? [`The first printing showed trouble with ${listOf(names)}, which the last does not list.`]
+    : [];
+}

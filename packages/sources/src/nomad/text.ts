@@ -1,0 +1,344 @@
+// What `nomad job`, `deployment`, `node`, `alloc` and `eval status` print, in the terms of its API.
+import { sumBy } from '@stallwatch/core';
+import { readTables, rowsOf, type Table } from '../saved/columns.ts';
+import { NO_ID, unreadRows, type Piece } from '../saved/piece.ts';
+import { ALLOCATIONS, DEPLOYMENTS, EVALUATIONS, JOBS, LAYOUTS, NODES, SUMMARY } from './layouts.ts';
+import { blockedAfter, failedEvaluation } from './saved.ts';
+import { allocationsIn, failuresIn, groupsIn, tasksIn, timeOf, type Fields } from './textParts.ts';
+
+export const BLOCK_START = /\bID\s+= \S/;
+const NO_JOB = 'JOB';
+
+/** The `Key = value` lines that begin with an `ID`, and all up to the next such. */
+interface Block {
+  /** The index of its first line. */
+  first: number;
+  lines: string[];
+  values: Partial<Record<string, string>>;
+  tables: Table[];
+  /** The deployment that `job status` shows under its job. */
+  deployment?: Block;
+}
+
+export function readText(lines: string[], at: number): Piece[] {
+  const tables = readTables(lines, LAYOUTS);
+  const blocks = blocksIn(lines, tables);
+  const lists = tables.flatMap(
+    (table) =>
+      listOf(
+        table,
+        blocks.some((block) => block.tables.includes(table)),
+        lines,
+        at,
+      ) ?? [],
+  );
+  // A list tells less of a record than its own text does.
+  return [...lists, ...blocks.flatMap((block) => pieceOf(block, at) ?? [])];
+}
+
+function blocksIn(lines: string[], tables: Table[]): Block[] {
+  const isStart = (line: string): boolean => /^\s*ID\s+= \S/.test(line);
+  const bounds = lines.flatMap((line, index) =>
+    isStart(line) || /^\s*(?:```|\S*[$#>] +nomad )/.test(line.slice(0, 200)) ? index : [],
+  );
+  const blocks: Block[] = [];
+  let next = 0;
+  for (const [n, first] of bounds.entries()) {
+    const end = bounds[n + 1] ?? lines.length;
+    const own: Table[] = [];
+    for (let table; (table = tables[next]) && table.at < end; next++)
+      if (table.at > first) own.push(table);
+    if (!isStart(lines[first] ?? '')) continue;
+    const text = lines.slice(first, end);
+    const pairs = text.flatMap((line) => {
+      const [, key, value] = /^\s*([A-Z][\w ]{0,30}?)\s+= (.+)/.exec(line) ?? [];
+      return key && value !== '<none>' ? [[key, value] as const] : [];
+    });
+    const block = { first, lines: text, values: Object.fromEntries(pairs.reverse()), tables: own };
+    const job = blocks.at(-1);
+    if (
+      job &&
+      job.first + job.lines.length === first &&
+      job.lines.some((line) => /^\s*(Latest|Active) Deployment/.test(line)) &&
+      !job.deployment
+    )
+      Object.assign(job, { deployment: block, tables: [...job.tables, ...own] });
+    else blocks.push(block);
+  }
+  return blocks;
+}
+
+function pieceOf(block: Block, at: number): Piece | undefined {
+  const { ID = '', ...values } = block.values;
+  const piece = (noun: string, { lists, doubts = [] }: Pick<Piece, 'lists' | 'doubts'>): Piece => ({
+    ...{
+      what: `the text of a Nomad ${noun}`,
+      lists,
+      names: [`${values.Namespace ?? ''} ${noun === 'job' ? ID : ID.slice(0, 8)}`],
+    },
+    doubts: [...doubts, ...unreadRows(block.tables)],
+  });
+  if (values['Client Status'] ?? /\[\d+\]$/.test(values.Name ?? ''))
+    return piece('allocation', allocationOf(block, at));
+  if (values.TriggeredBy) return piece('evaluation', evaluationOf(block, at));
+  if (values.DC ?? values.Drain) return piece('node', nodeOf(block));
+  if (values.Type && values.Priority) return piece('job', jobOf(block, at));
+  if (!values.Status || !values.Description) return undefined;
+  const job = { JobID: values['Job ID'] ?? NO_JOB };
+  return piece('deployment', {
+    lists: deploymentOf(block, job, allocationsIn(block.tables, job, at)),
+  });
+}
+
+type Contents = Pick<Piece, 'lists' | 'doubts'>;
+
+const stateOf = (status = ''): Fields => ({
+  Status: status.split(' ')[0],
+  Stop: status.includes('stopped'),
+});
+
+function jobOf({ values, lines, tables, deployment }: Block, at: number): Contents {
+  const { ID, Namespace, Type, Status, Periodic, Parameterized } = values;
+  const part = { JobID: ID, Namespace };
+  const allocations = allocationsIn(
+    tables.filter(({ layout }) => layout === ALLOCATIONS).slice(0, 1),
+    part,
+    at,
+  );
+  const summary = rowsOf(tables, SUMMARY);
+  const Queued = sumBy(summary, ({ queued }) => Number(queued));
+  const FailedTGAllocs = failuresIn(lines);
+  // The last failure is printed for as long as its evaluation is kept, even once all is placed.
+  const isBlocked =
+    Queued > 0 || (FailedTGAllocs && (summary.length === 0 || Status === 'pending'));
+  const isParent = Periodic === 'true' || Parameterized === 'true';
+  const hasAllocations =
+    allocations.length > 0 ||
+    [...lines, ...(deployment?.lines ?? [])].some((line) => line.includes('No allocations placed'));
+  const job = {
+    ID,
+    Namespace,
+    Type,
+    ...stateOf(Status),
+    Periodic: isParent,
+    hasAllocations: hasAllocations && !isParent,
+    JobSummary: { Summary: { all: { Queued } } },
+  };
+  const evaluations = isBlocked
+    ? [{ ...part, ID: `${NO_ID}${ID ?? ''}`, Status: 'blocked', FailedTGAllocs }]
+    : [];
+  const isUnexplained =
+    Status === 'dead' && !hasAllocations && summary.some(({ failed }) => Number(failed) > 0);
+  return {
+    lists: {
+      jobs: [job],
+      evaluations,
+      allocations,
+      ...(deployment && deploymentOf(deployment, part, allocations)),
+    },
+    doubts: isUnexplained ? [`Job ${ID ?? ''} is dead, and some of its allocations failed.`] : [],
+  };
+}
+
+function deploymentOf(
+  { values, tables }: Block,
+  job: Fields,
+  allocations: Fields[],
+): Contents['lists'] {
+  const { ID, Status, Description, 'Job Version': stated } = values;
+  const version = Number(
+    stated ??
+      allocations.reduce((newest, { JobVersion = 0 }) => Math.max(newest, Number(JobVersion)), 0),
+  );
+  // It began with its first allocation.
+  const { CreateTime } = allocations.find(({ JobVersion }) => JobVersion === version) ?? {};
+  const deployment = {
+    ...job,
+    ID,
+    Status,
+    StatusDescription: Description,
+    TaskGroups: groupsIn(tables, Description),
+    CreateTime,
+    ...versioned(version),
+  };
+  return { deployments: [deployment], allocations };
+}
+
+const versioned = (version: number): Fields => ({
+  JobVersion: version,
+  JobSpecModifyIndex: version,
+  CreateIndex: version,
+});
+
+function allocationOf({ values, lines, tables, first }: Block, at: number): Contents {
+  const { ID = '', Name = '', Namespace, Created, Modified } = values;
+  const [, job, TaskGroup = ''] = /^(.*)\.([^.]*)\[\d+\]$/.exec(Name) ?? [];
+  const ClientStatus = values['Client Status'];
+  if (!ClientStatus)
+    return {
+      lists: {},
+      doubts: [
+        `The state of allocation ${Name} is not shown. Run \`nomad alloc status\` without -short.`,
+      ],
+    };
+  const health = values['Deployment Health'];
+  const allocation = {
+    ...{
+      ID,
+      Name,
+      Namespace,
+      JobID: values['Job ID'] ?? job,
+      TaskGroup,
+      NodeID: values['Node ID'],
+      JobVersion: Number(values['Job Version'] ?? 0),
+    },
+    ...{
+      ClientStatus,
+      DesiredStatus: values['Desired Status'] ?? 'run',
+      DesiredDescription: values['Desired Description'],
+    },
+    ...{ NextAllocation: values['Replacement Alloc ID'], CreateTime: timeOf(Created, at) },
+    DeploymentStatus: health?.endsWith('healthy') ? { Healthy: health === 'healthy' } : undefined,
+    TaskStates: tasksIn(lines, tables, first, timeOf(Modified, at) ?? at * 1e6),
+  };
+  const isReplaced =
+    ClientStatus === 'failed' && (allocation.NextAllocation ?? allocation.DesiredStatus !== 'run');
+  return {
+    lists: { allocations: [allocation] },
+    doubts: isReplaced
+      ? [
+          `Allocation ${Name} failed and was given up. Only its job tells whether the next did better.`,
+        ]
+      : [],
+  };
+}
+
+function evaluationOf({ values, lines }: Block, at: number): Contents {
+  const { ID, Status, Namespace } = values;
+  const evaluation = {
+    ...{
+      ID,
+      Status,
+      Namespace,
+      JobID: values['Job ID'] ?? NO_JOB,
+      BlockedEval: values['Blocked Eval'],
+    },
+    ...{
+      CreateTime: timeOf(values['Create Time'], at),
+      FailedTGAllocs:
+        failuresIn(lines) ?? (values['Placement Failures'] === 'true' ? {} : undefined),
+    },
+  };
+  return {
+    lists: { evaluations: [evaluation], implied: blockedAfter(evaluation) },
+    doubts: Status === 'failed' ? [failedEvaluation(ID, values['Status Description'])] : [],
+  };
+}
+
+function nodeOf({ values: { ID, Name, DC, Status, Drain, Eligibility }, tables }: Block): Contents {
+  const node = {
+    ID,
+    Name,
+    Datacenter: DC,
+    Status,
+    Drain: Drain?.startsWith('true'),
+    SchedulingEligibility: Eligibility,
+  };
+  // A node's allocations do not name their jobs.
+  const unwell = rowsOf(tables, ALLOCATIONS).filter(
+    ({ desired, status = '' }) => desired === 'run' && /failed|pending|unknown/.test(status),
+  );
+  return {
+    lists: { nodes: [node] },
+    doubts: unwell.map(
+      ({ id = '', status = '' }) =>
+        `Allocation ${id} on ${Name ?? ''} is ${status}. To judge it, add: nomad alloc status ${id}`,
+    ),
+  };
+}
+
+/** A table that stands by itself. */
+function listOf(table: Table, isInBlock: boolean, lines: string[], at: number): Piece | undefined {
+  const tables = [table];
+  const piece = (name: string, records: Fields[], doubts: string[] = []): Piece | undefined =>
+    records.length + table.skipped.length === 0
+      ? undefined
+      : {
+          what: `a table of Nomad ${name}`,
+          lists: { [name]: records },
+          names: records.map(({ ID }) => String(ID)),
+          doubts: [...doubts, ...unreadRows(tables)],
+        };
+  switch (table.layout) {
+    case NODES:
+      return piece(
+        'nodes',
+        rowsOf(tables, NODES).map(({ id, name, dc, status, drain, eligibility }) => ({
+          ID: id,
+          Name: name,
+          Datacenter: dc,
+          Status: status,
+          Drain: drain === 'true',
+          SchedulingEligibility: eligibility,
+        })),
+      );
+    case JOBS: {
+      const rows = rowsOf(tables, JOBS);
+      const dead = rows.filter(({ type, status }) => type === 'service' && status === 'dead');
+      return piece(
+        'jobs',
+        rows.map(({ id, namespace, type = '', status }) => ({
+          ID: id,
+          Namespace: namespace,
+          Type: type.split('/')[0],
+          ...stateOf(status),
+          Periodic: type.includes('/'),
+        })),
+        dead.map(
+          ({ id = '' }) =>
+            `The service ${id} is dead, though nobody stopped it. To judge it, add: nomad job status ${id}`,
+        ),
+      );
+    }
+    case DEPLOYMENTS:
+      return piece(
+        'deployments',
+        rowsOf(tables, DEPLOYMENTS).map(({ id, job, version, status, description }) => ({
+          ...{
+            ID: id,
+            JobID: job,
+            Status: status,
+            StatusDescription: description,
+            ...versioned(Number(version)),
+          },
+          TaskGroups: undefined,
+        })),
+      );
+    case EVALUATIONS: {
+      const rows = table.keys.includes('job') ? rowsOf(tables, EVALUATIONS) : [];
+      return piece(
+        'evaluations',
+        rows.map(({ id, job, namespace, status }, index) => ({
+          ID: id,
+          JobID: job,
+          Namespace: namespace,
+          Status: status,
+          CreateIndex: rows.length - index,
+        })),
+      );
+    }
+    case ALLOCATIONS:
+      return isInBlock
+        ? undefined
+        : piece(
+            'allocations',
+            allocationsIn(
+              tables,
+              { JobID: /job allocs .*?([\w.-]+)$/.exec(lines[table.at - 1] ?? '')?.[1] ?? NO_JOB },
+              at,
+            ),
+          );
+    default:
+      return undefined;
+  }
+}

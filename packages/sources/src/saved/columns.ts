@@ -1,0 +1,188 @@
+// Reads tables whose columns were once aligned. Since spacing seldom survives a paste, a cell is known first by
+// what it looks like, and only then by where it stands.
+import { maxBy } from '@stallwatch/core';
+import { isCut } from './paste.ts';
+
+export interface Column {
+  /** As in the heading, in any release. The default is its key. */
+  label?: RegExp;
+  /** What its cells look like. The default is one word. */
+  cell?: RegExp;
+  /** No row leaves it empty. */
+  required?: true;
+}
+
+export interface Layout<Key extends string = string> {
+  /** Matches from the start of the heading. */
+  heading: RegExp;
+  columns: Record<Key, Column>;
+  /** For rows that come without their heading: how to know one, and the heading to assume. */
+  headless?: { row: RegExp; heading: string };
+}
+
+export interface Table<Key extends string = string> {
+  layout: Layout;
+  /** The index of its first line. */
+  at: number;
+  keys: string[];
+  rows: Partial<Record<Key, string>>[];
+  /** The lines that seem to be rows, and could not be read. */
+  skipped: string[];
+}
+
+export const REST = /\S.*/;
+export const oneOf = (words: string): RegExp => new RegExp(words.replaceAll(' ', '|'));
+
+const MAX_COLUMNS = 30;
+/** Past this many characters from its heading, a cell's place says no more. */
+const MAX_OFF = 4;
+const MAX_LINE = 5000;
+/** A terminal wraps a long message over about so many lines. */
+const MAX_WRAPPED = 4;
+
+interface Placed {
+  key: string;
+  cell: RegExp;
+  required: boolean;
+  start: number;
+  end: number;
+}
+
+const sticky = ({ source }: RegExp, flags = ''): RegExp =>
+  new RegExp(`(?:${source})(?=\\s|$)`, `y${flags}`);
+const nextWord = (line: string, from: number): number => {
+  let at = from;
+  while (/\s/.test(line[at] ?? '')) at++;
+  return at;
+};
+
+/** A heading's columns. One that the layout does not know has no key. */
+function columnsOf(heading: string, { columns }: Layout): Placed[] | undefined {
+  const known = Object.entries(columns).map(([key, column]) => ({
+    ...column,
+    key,
+    label: sticky(column.label ?? new RegExp(key), 'i'),
+  }));
+  const placed: Placed[] = [];
+  for (let start = nextWord(heading, 0); start < heading.length && placed.length < MAX_COLUMNS;) {
+    const lengthOf = (label: RegExp): number => (
+      (label.lastIndex = start),
+      label.exec(heading)?.[0].length ?? 0
+    );
+    const column = maxBy(
+      known.filter(({ key, label }) => lengthOf(label) && !placed.some((one) => one.key === key)),
+      ({ label }) => lengthOf(label),
+    );
+    const end = start + lengthOf(column?.label ?? /\S+/y);
+    // Prose or a command, and no heading.
+    if (/[^\w\s/()-]/.test(heading.slice(start, end))) return undefined;
+    placed.push({
+      key: column?.key ?? '',
+      cell: sticky(column?.cell ?? /\S+/),
+      required: column?.required ?? false,
+      start,
+      end,
+    });
+    start = nextWord(heading, end);
+  }
+  return known.every(({ key, required }) => !required || placed.some((one) => one.key === key))
+    ? placed
+    : undefined;
+}
+
+/** The way to share a line among the columns that strays least from the heading, if there is one. */
+function cellsOf(
+  line: string,
+  columns: Placed[],
+  isAligned: boolean,
+): Record<string, string> | undefined {
+  type Fit = { cost: number; cells: string[] } | undefined;
+  const known = new Map<number, Fit>();
+  // `shift` is how far the last cell stood from its column: after an edited address, all that follow are off by as much.
+  const fit = (index: number, from: number, shift: number): Fit => {
+    const [column, start] = [columns[index], nextWord(line, from)];
+    if (!column) return start < line.length ? undefined : { cost: 0, cells: [] };
+    const key = start * MAX_COLUMNS + index;
+    if (known.has(key)) return known.get(key);
+    column.cell.lastIndex = start;
+    const text = start < line.length ? column.cell.exec(line)?.[0] : undefined;
+    const [left, right] = [start - column.start, start + (text?.length ?? 0) - column.end];
+    // Numbers are aligned to the right.
+    const off = isAligned
+      ? Math.min(Math.abs(left), Math.abs(right) + 1, Math.abs(left - shift) + 1, MAX_OFF)
+      : 0;
+    const taken =
+      text === undefined ? undefined : fit(index + 1, start + text.length, right === 0 ? 0 : left);
+    const empty = column.required ? undefined : fit(index + 1, start, shift);
+    const best =
+      taken && (!empty || taken.cost + off <= empty.cost + 1)
+        ? { cost: taken.cost + off, cells: [text ?? '', ...taken.cells] }
+        : empty && { cost: empty.cost + 1, cells: ['', ...empty.cells] };
+    known.set(key, best);
+    return best;
+  };
+  const cells = fit(0, 0, 0)?.cells;
+  return (
+    cells &&
+    Object.fromEntries(
+      columns.flatMap(({ key }, index) => (key && cells[index] ? [[key, cells[index]]] : [])),
+    )
+  );
+}
+
+/** Every table in `lines` that has one of these layouts. */
+export function readTables(lines: string[], layouts: Layout[]): Table[] {
+  const tables: Table[] = [];
+  let open: { table: Table; columns: Placed[]; isAligned: boolean; strays: number } | undefined;
+  const begin = (layout: Layout, heading: string, at: number): boolean => {
+    const columns = columnsOf(heading, layout);
+    if (!columns) return false;
+    const table = { layout, at, keys: columns.map(({ key }) => key), rows: [], skipped: [] };
+    tables.push(table);
+    open = { table, columns, isAligned: /\S {2}/.test(heading), strays: 0 };
+    return true;
+  };
+
+  for (const [at, whole] of lines.entries()) {
+    const line = whole.slice(0, MAX_LINE);
+    const isHeading = layouts.some((layout) => {
+      const start = layout.heading.exec(line.slice(0, 400))?.index;
+      return (
+        start !== undefined &&
+        begin(layout, line.slice(0, start).trim() ? line.slice(start) : line, at)
+      );
+    });
+    if (isHeading || isCut(line) || /^[\s-]+$/.test(line)) continue;
+    const headless = layouts.find((layout) => layout.headless?.row.test(line));
+    if (headless?.headless && open?.table.layout !== headless)
+      begin(headless, headless.headless.heading, at);
+    if (!open) continue;
+
+    const { table, columns, isAligned, strays } = open;
+    const row = line && cellsOf(line, columns, isAligned);
+    if (row) {
+      table.rows.push(row);
+      open.strays = 0;
+    } else if (!line) open.strays = MAX_WRAPPED;
+    else if (strays < MAX_WRAPPED && looksLikeRow(line, columns)) table.skipped.push(line.trim());
+    else if (++open.strays > MAX_WRAPPED || /^\s*(```|~~~|\S*[$#] )/.test(line)) open = undefined;
+  }
+  return tables;
+}
+
+/** It begins as a row does, and is either spaced like one or begins with a number or an id. */
+function looksLikeRow(line: string, [first]: Placed[]): boolean {
+  const text = line.trim();
+  if (first) first.cell.lastIndex = 0;
+  return Boolean(first?.cell.test(text)) && /\S\s{2,}\S.*\s{2}|\t|^[^\s$]*\d\*? [a-z]/.test(text);
+}
+
+/** The rows of every table with this layout. */
+export const rowsOf = <Key extends string>(
+  tables: Table[],
+  layout: Layout<Key>,
+): Table<Key>['rows'] =>
+  tables.flatMap((table) => (table.layout === layout ? (table.rows as Table<Key>['rows']) : []));
+
+/** Gives a layout the type of its keys. */
+export const layout = <Key extends string>(definition: Layout<Key>): Layout<Key> => definition;

@@ -1,0 +1,74 @@
+// Undoes what tickets, chats, web pages and CI logs do to a command's output.
+import { stripVTControlCharacters } from 'node:util';
+
+const ESCAPE = '\u001B';
+const ODD = /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\u241B]|\^\[\[|\[\d{1,2}(?:;\d{1,3})*m/;
+
+/** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
+export function plainText(text: string): string {
+  if (!text.includes(ESCAPE) && !ODD.test(text)) return text;
+  const pieces = [];
+  for (let from = 0, to; from < text.length; from = to) {
+    to = from + 2 ** 16;
+    // Never cut inside an escape sequence.
+    const last = text.slice(to - 256, to).lastIndexOf(ESCAPE);
+    if (last >= 0) to += last - 256;
+    pieces.push(
+      stripVTControlCharacters(text.slice(from, to))
+        // A colour code whose escape has been spelled out, or lost.
+        .replace(/(?:\^\[|[\u241B\uFFFD])\[[\d;]*m|\[(?:0|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g, '')
+        .replace(/[\u200B-\u200D\u2060\uFEFF]/g, '')
+        .replace(/[\u00A0\u2000-\u200A\u202F]/g, ' '),
+    );
+  }
+  return pieces.join('');
+}
+
+/** What people put where they have cut lines out. */
+export const isCut = (line: string): boolean =>
+  /^\s*(?:[([<]?\s?(?:\.{3,}|…)\s?[)\]>]?|[([<-]+\s?(?:snip|cut)\w*\s?[)\]>-]+)\s*$/i.test(
+    line.slice(0, 200),
+  );
+
+const QUOTES = /^(?: {0,8}(?:>|&gt;))+ ?/;
+/** GitHub's raw log has the job and the step before it. */
+const STAMP =
+  /^(?:[^\t]{0,99}\t[^\t]{0,99}\t)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]? ?/;
+const MAX_PREFIX = 160;
+
+/** Matches what is like `prefix` but for its numbers and its spacing. */
+const shapeOf = (prefix: string): RegExp =>
+  new RegExp(
+    `^\\s*${prefix
+      .trim()
+      .replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')
+      .replace(/\d+/g, '\\d+')
+      .replace(/\s+/g, '\\s+')}(?: |$)`,
+  );
+
+/**
+ * The lines, without the quote marks, time stamps, bars and labels before them. `openings` match where some
+ * output begins, and whatever stands before that is taken off for as long as the next lines have it too.
+ */
+export function linesOf(text: string, openings: RegExp[]): string[] {
+  const lines = text.split('\n').map((line) => line.replace(QUOTES, '').trimEnd());
+  let shape: RegExp | undefined;
+  return lines.map((line, index) => {
+    if (shape?.test(line)) return line.replace(shape, '');
+    shape = undefined;
+    // A row of a boxed table begins with a bar of its own.
+    if (/^\s*\|/.test(line) && line.endsWith('|')) return line;
+    const head = line.slice(0, 4 * MAX_PREFIX);
+    const prefix = head.slice(
+      0,
+      Math.min(...openings.map((opening) => opening.exec(head)?.index ?? Infinity)),
+    );
+    // Mere words are more likely part of the output, as in `Job ID = web`.
+    if (prefix === head || prefix.length > MAX_PREFIX || !/[^a-z\s].*\s$/i.test(prefix))
+      return line;
+    const found = shapeOf(prefix);
+    if (!found.test(lines[index + 1] ?? '') && !STAMP.test(prefix)) return line;
+    shape = found;
+    return line.replace(shape, '');
+  });
+}

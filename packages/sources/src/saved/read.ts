@@ -1,0 +1,176 @@
+import { count, groupBy, listOf, unique, UserError, type Reading } from '@stallwatch/core';
+import type { TextFile } from '@stallwatch/runtime';
+import { read, SOURCE_TYPES } from '../registry.ts';
+import type { SourceType } from '../source.ts';
+import { NO_ID, type Piece } from './piece.ts';
+import { scan, type Scan } from './scan.ts';
+
+const MAX_RECORDS = 250_000;
+
+export interface Saved {
+  polls: {
+    type: SourceType;
+    reading: Reading;
+    /** The same from the first printings, if anything was printed more than once. */
+    earlier?: Reading;
+    /** Some of it is known only from text, which leaves out much. */
+    hasText: boolean;
+  }[];
+  /** What was found in each file. */
+  read: string[];
+  /** What was not read or cannot be judged, and could hide trouble. */
+  doubts: string[];
+  remarks: string[];
+}
+
+/** Old logs in a folder or archive hold old output, which would be taken for the present. */
+export const isWorthReading = (path: string): boolean =>
+  !/(^|\/)(var\/log|\.git|node_modules|proc|sys)\//.test(path);
+
+const whatToSave = (): string =>
+  [
+    'Give a table that one of the vendors’ tools has printed, or save the output of one of these:',
+    ...SOURCE_TYPES.map(({ saved }) => saved.command),
+  ].join('\n  ');
+
+/** Reads files of saved vendor output as one poll of each vendor, made `at`. Throws if nothing in them can be read. */
+export async function readSaved(
+  files: AsyncIterable<TextFile>,
+  { at, maxRecords = MAX_RECORDS }: { at: number; maxRecords?: number },
+): Promise<Saved> {
+  const saved: Saved = { polls: [], read: [], doubts: [], remarks: [] };
+  const pieces: Scan['pieces'] = [];
+  /** By folder or archive: how many of its files hold output, and how many do not. */
+  const members = new Map<string, { used: number; others: number }>();
+  let records = 0;
+  for await (const file of files) {
+    const found = scanFile(file, {
+      at,
+      onRecords: (more) => (records += more) > maxRecords && refuse(file.name, maxRecords),
+    });
+    if (records > maxRecords) refuse(file.name, maxRecords);
+    const isUsed = found.pieces.length > 0;
+    if (isUsed) saved.read.push(`${file.name}: ${describe(found.pieces)}`);
+    if (file.within) {
+      const { used = 0, others = 0 } = members.get(file.within) ?? {};
+      members.set(file.within, { used: used + Number(isUsed), others: others + Number(!isUsed) });
+    }
+    for (const piece of found.pieces) pieces.push(piece);
+    saved.doubts.push(...found.doubts);
+    if (isUsed || !file.within) saved.remarks.push(...found.remarks);
+  }
+  for (const [name, { used, others }] of members) {
+    if (used === 0)
+      saved.doubts.push(
+        `None of the files in ${name} holds output that stallwatch knows. ${whatToSave()}`,
+      );
+    else if (others > 0)
+      saved.remarks.push(`Passed over ${count(others, 'other file')} in ${name}.`);
+  }
+
+  for (const [type, own] of groupBy(pieces, (piece) => piece.type)) addPoll(saved, type, own, at);
+  saved.doubts = unique(saved.doubts);
+  if (
+    saved.polls.every(({ reading }) => reading.observed.length === 0) &&
+    (saved.doubts.length > 0 || saved.remarks.length + saved.read.length === 0)
+  )
+    throw new UserError(
+      saved.doubts.slice(0, 10).join('\n') || `There is nothing to read. ${whatToSave()}`,
+    );
+  return saved;
+}
+
+function refuse(name: string, limit: number): never {
+  throw new UserError(
+    `${name} brings the records to over ${limit.toLocaleString('en')}. Check that it is the right file, or check fewer at a time.`,
+  );
+}
+
+/** A file that cannot be read spoils only itself. In a folder or archive, most are not meant for us. */
+function scanFile(file: TextFile, options: Parameters<typeof scan>[2]): Scan {
+  const { name, within } = file;
+  const only = (doubt: string): Scan => ({ pieces: [], remarks: [], doubts: [doubt] });
+  if ('problem' in file) return only(file.problem);
+  try {
+    const found = scan(name, file.text, options);
+    if (within ?? found.pieces.length + found.doubts.length + found.remarks.length > 0)
+      return found;
+    return only(
+      file.text.trim() === ''
+        ? `${name} is empty. Check that the command which wrote it succeeded.`
+        : `${name} holds no output that stallwatch knows. ${whatToSave()}`,
+    );
+  } catch (error) {
+    if (error instanceof UserError) return only(error.message);
+    throw error;
+  }
+}
+
+const describe = (pieces: Piece[]): string =>
+  listOf(
+    [...groupBy(pieces, ({ what }) => what)].map(([what, { length }]) =>
+      length > 1 ? `${what} (${length} times)` : what,
+    ),
+    8,
+  );
+
+/** Without the pieces that a later one prints again. */
+function lastPrintings<T extends Piece>(pieces: T[]): T[] {
+  const seen = new Set<string>();
+  return pieces
+    .toReversed()
+    .filter(({ what, names = [] }) => {
+      const keys = names.map((name) => `${what} ${name}`);
+      const isLast = !keys.some((key) => seen.has(key));
+      for (const key of keys) seen.add(key);
+      return isLast;
+    })
+    .reverse();
+}
+
+function addPoll(saved: Saved, type: SourceType, all: Piece[], at: number): void {
+  const { system } = type;
+  const readingOf = (some: Piece[]): Reading =>
+    withPlaceholders(read(type, type.saved.complete(some), { name: system, at }));
+  const pieces = lastPrintings(all);
+  const reading = readingOf(pieces);
+  const earlier =
+    pieces.length < all.length ? readingOf(lastPrintings(all.toReversed())) : undefined;
+  const texts = pieces.filter(({ isText }) => isText);
+  const hasText =
+    texts.length > 0 &&
+    !texts.every(
+      ({ names }) =>
+        names?.length &&
+        names.every((name) => pieces.some((one) => !one.isText && one.names?.includes(name))),
+    );
+  saved.polls.push({ type, reading, earlier, hasText });
+  for (const { doubts = [] } of pieces) saved.doubts.push(...doubts.slice(0, 20));
+
+  const { observed, coverage } = reading;
+  const skipped = count(coverage.malformed, `malformed ${system} record`);
+  if (coverage.malformed > 0)
+    saved.doubts.push(
+      observed.length === 0
+        ? `Found ${skipped}, and no good one. Save the output again, unedited.`
+        : `Skipped ${skipped}, and used the rest.`,
+    );
+  const strange = observed.filter(
+    (one) =>
+      one.phase === 'unknown' &&
+      ['machine', 'container', 'unit', 'job', 'allocation', 'deployment'].includes(one.kind),
+  );
+  for (const [kind, some] of groupBy(strange, (one) => one.kind)) {
+    const statuses = unique(some.map(({ status }) => `"${status}"`));
+    saved.doubts.push(
+      `Could not judge ${count(some.length, `${system} ${kind}`)}: stallwatch does not know the status ${listOf(statuses)}.`,
+    );
+  }
+}
+
+const withPlaceholders = (reading: Reading): Reading => ({
+  ...reading,
+  observed: reading.observed.map((one) =>
+    one.ref?.startsWith(NO_ID) ? { ...one, ref: 'ID', instanceId: undefined } : one,
+  ),
+});

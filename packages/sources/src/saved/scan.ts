@@ -1,0 +1,112 @@
+import { UserError } from '@stallwatch/core';
+import { tryParseJson } from '@stallwatch/runtime';
+import { SOURCE_TYPES } from '../registry.ts';
+import type { SourceType } from '../source.ts';
+import { findYaml, takeJson, type Found } from './documents.ts';
+import { isCut, linesOf, plainText } from './paste.ts';
+import type { Piece } from './piece.ts';
+
+const MAX_TEXT_MIB = 32;
+const MARKS = SOURCE_TYPES.map(({ saved }) => saved.mark);
+const OPENINGS = [
+  /[[{]$|\[?\{"/,
+  ...SOURCE_TYPES.flatMap(({ saved: { layouts = [], openings = [] } }) => [
+    ...layouts.map(({ heading }) => heading),
+    ...openings,
+  ]),
+];
+
+export interface Scan {
+  pieces: (Piece & { type: SourceType })[];
+  /** What is in it that could hide trouble. */
+  doubts: string[];
+  remarks: string[];
+}
+
+type Format = 'JSON' | 'YAML';
+
+interface Options {
+  at: number;
+  /** Called with the size of each document before it is read, which takes kilobytes for each record. */
+  onRecords: (records: number) => void;
+}
+
+/** All the vendors' output that is in one text, in any mix. */
+export function scan(name: string, content: string, { at, onRecords }: Options): Scan {
+  const result: Scan = { pieces: [], doubts: [], remarks: [] };
+  const take = (found: Found[], format: Format): void => {
+    for (const one of found) {
+      onRecords(recordsIn(one.value));
+      addDocument(result, one, name, format);
+    }
+  };
+  const text = plainText(content);
+  const whole = tryParseJson(text);
+  const { found, rest } =
+    whole === undefined ? takeJson(name, text) : { found: [{ line: 1, value: whole }], rest: '' };
+  take(found, 'JSON');
+  if (rest.length > MAX_TEXT_MIB * 2 ** 20) {
+    result.doubts.push(
+      `${name} has over ${MAX_TEXT_MIB} MiB of text that is not JSON, which was not read. Cut out the part that matters.`,
+    );
+    return result;
+  }
+
+  const lines = linesOf(rest, OPENINGS);
+  const bare = lines.join('\n');
+  // Some only shows once its prefixes are off.
+  const prefixed = bare.includes('"') ? takeJson(name, bare).found : [];
+  take(
+    prefixed.filter(
+      ({ line, flaw }) => !flaw || !found.some((one) => one.flaw && one.line === line),
+    ),
+    'JSON',
+  );
+  take(findYaml(name, lines, MARKS), 'YAML');
+  for (const type of SOURCE_TYPES) {
+    for (const piece of type.saved.readText(lines, at)) {
+      onRecords(Object.values(piece.lists).flat().length);
+      result.pieces.push({ ...piece, type, isText: true });
+    }
+  }
+  if (result.pieces.length > 0 && lines.some(isCut))
+    result.remarks.push(`Lines were cut out of ${name}, so only the rest was judged.`);
+  return result;
+}
+
+function recordsIn(document: unknown): number {
+  if (Array.isArray(document)) return document.length;
+  return SOURCE_TYPES.reduce((total, type) => total + (type.saved.nestedIn?.(document) ?? 0), 1);
+}
+
+function addDocument(
+  result: Scan,
+  { value, flaw, line }: Found,
+  name: string,
+  format: Format,
+): void {
+  const where = `${name}: the ${format} that starts on line ${line}`;
+  const [piece] =
+    value === undefined
+      ? []
+      : SOURCE_TYPES.flatMap((type) => {
+          const one = type.saved.recognise(value, !flaw);
+          return one ? { ...one, type } : [];
+        });
+  if (piece) result.pieces.push(piece);
+  if (flaw && !(piece && flaw.cut) && MARKS.some((mark) => mark.test(flaw.text)))
+    result.doubts.push(
+      `${where} is cut short or damaged. Save it again, straight to a file with >.`,
+    );
+  if (piece || flaw) return;
+  if (Array.isArray(value) && value.length === 0)
+    result.remarks.push(`${name} holds an empty list. Check that its account sees what it should.`);
+  else if (typeof value === 'object' && value !== null && 'at' in value && 'source' in value)
+    throw new UserError(`${name} is a recording. Use \`stallwatch replay\` for it.`);
+  else if (format === 'YAML')
+    result.doubts.push(
+      `${where} could not be understood. If it has lost its indentation, save it again.`,
+    );
+  else if (MARKS.some((mark) => mark.test(JSON.stringify(value).slice(0, 2 ** 16))))
+    result.doubts.push(`${where} is of a kind that stallwatch does not know.`);
+}
