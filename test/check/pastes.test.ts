@@ -221,6 +221,13 @@ test.each([
   expect(await verdicts(content)).toEqual([verdict]);
 });
 
+test('a row that is spaced unlike its heading keeps its cells apart', async () => {
+  const { findings } = await check(
+    'Unit  Workload  Agent  Machine  Message\ndb/0  error  idle  3  hook failed: "install"',
+  );
+  expect(findings).toMatchObject([{ cause: 'Juju: hook failed: "install".' }]);
+});
+
 test('an unreadable file among good ones is a remark, and no all-clear', async () => {
   expect(await check('ERROR cannot connect', model(0))).toMatchObject({
     result: 'trouble',

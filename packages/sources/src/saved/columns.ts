@@ -108,9 +108,11 @@ function cellsOf(
     const text = start < line.length ? column.cell.exec(line)?.[0] : undefined;
     const [left, right] = [start - column.start, start + (text?.length ?? 0) - column.end];
     // Numbers are aligned to the right.
-    const off = isAligned
+    const distance = isAligned
       ? Math.min(Math.abs(left), Math.abs(right) + 1, Math.abs(left - shift) + 1, MAX_OFF)
       : 0;
+    // A cell that is out of place and has a gap in it is more likely two.
+    const off = distance > 0 && text?.includes('  ') ? distance + MAX_OFF : distance;
     const taken =
       text === undefined ? undefined : fit(index + 1, start + text.length, right === 0 ? 0 : left);
     const empty = column.required ? undefined : fit(index + 1, start, shift);
