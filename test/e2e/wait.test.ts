@@ -159,12 +159,12 @@ test('refuses what it cannot wait for, and gives the nearest name', async () => 
 
 test.each([
   ['model=prod*', { summaryError: 'boom' }],
-  ['name=prod*', { fault: { error: 'boom' } }],
+  ['name=*/1', { fault: { error: 'boom' } }],
 ])('%s cannot be told while a model that might match is unreadable', async (matcher, fault) => {
   const { fleet, product } = await setUp();
   fleet.deployed('prod/1', 'cedar');
   Object.assign(fleet.juju.model('prod-b'), fault);
-  expect(await product.command(['wait', matcher])).toMatchObject({
+  expect(await product.command(['wait', matcher, '--timeout', '20s'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('Cannot tell what matches'),
   });

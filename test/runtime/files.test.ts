@@ -13,7 +13,9 @@ import {
 } from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { documentsIn } from '../../packages/sources/src/savedFiles.ts';
+import { findYaml } from '../../packages/sources/src/saved/documents.ts';
+import { plainText } from '../../packages/sources/src/saved/paste.ts';
+import { scan } from '../../packages/sources/src/saved/scan.ts';
 import { during, Product } from '../support/product.ts';
 
 function saved(content) {
@@ -84,9 +86,10 @@ test('UTF-16 and Windows-1252 are read', async () => {
 
 test('colour is taken out of a long file', () => {
   const text = `[${'\u001B[1;32m"a"\u001B[0m,'.repeat(50_000)}1]`;
-  expect(documentsIn('file', text)[0]).toHaveLength(50_001);
+  expect(JSON.parse(plainText(text))).toHaveLength(50_001);
 });
 
+const scanned = (text) => scan('file', text, { at: 0, onRecords() {} });
 const list = (item, length) => `[${`${item},`.repeat(length - 1)}${item}]`;
 const nested = (depth) => '['.repeat(depth) + ']'.repeat(depth);
 
@@ -97,8 +100,8 @@ test.each([
   ['has over 20,000,000 values', () => list(list(1, 900_000), 23)],
 ])('JSON that %s is not parsed', (excess, make) => {
   const text = make();
-  expect([exceededJsonLimit([text]), tryParseJson(text)]).toEqual([excess, undefined]);
-  expect(() => documentsIn('file', text)).toThrow(`file: the JSON ${excess}. Check`);
+  expect([exceededJsonLimit(text), tryParseJson(text)]).toEqual([excess, undefined]);
+  expect(() => scanned(text)).toThrow(`file: the JSON ${excess}. Check`);
 });
 
 test('JSON at a limit is parsed, and brackets in a string do not count', () => {
@@ -107,12 +110,14 @@ test('JSON at a limit is parsed, and brackets in a string do not count', () => {
 });
 
 test('the limits are for all the documents of a file together', () => {
-  expect(() => documentsIn('file', `${list('{}', 900_000)}\n`.repeat(5))).toThrow('4,000,000');
-  expect(() => documentsIn('file', '{}\n'.repeat(100_001))).toThrow('over 100,000 documents');
+  expect(() => scanned(`${list('{}', 900_000)}\n`.repeat(5))).toThrow('4,000,000');
+  expect(() => scanned('{}\n'.repeat(100_001))).toThrow('over 100,000 documents');
 });
 
 const chain = (length, link) =>
   `model: &a0 {x: 1}\n${Array.from({ length }, (_, n) => `k${n}: &a${n + 1} ${link(`*a${n}`)}\n`).join('')}`;
+/** Only YAML that has a vendor's keys is parsed. */
+const asStatus = (text) => `${text}\nagent-state: started`;
 const config = (text, schema = z.unknown()) => parseConfig(schema, { name: 'file', text, env: {} });
 
 test.each([
@@ -125,15 +130,22 @@ test.each([
   ['deep brackets', `model: ${nested(1e5)}`, 'nests over 64 levels deep'],
   ['deep lists', `model:\n  ${'- '.repeat(1e5)}a`, 'nests over 64 levels deep'],
   ['too much text', `model: ${'x'.repeat(2 ** 23)}`, 'is over 8 MiB'],
+])('YAML with %s is refused, as saved output and as configuration', (_, text, reason) => {
+  for (const read of [() => scanned(asStatus(text)), () => config(text)]) {
+    expect(read).toThrow(UserError);
+    expect(read).toThrow(reason);
+  }
+});
+
+test.each([
   ['an alias with no anchor', 'model: m\nb: *a-password', /line 2(?!.*a-password)/],
   ['an alias in its own anchor', 'model: m\nb: &a [*a]', 'line 2'],
   ['a merge of no map', 'model: &a m\nb: {<<: *a}', 'line 1'],
   ['a key given twice', 'model: m\nmodel: n', 'line 2'],
-])('YAML with %s is refused, as saved output and as configuration', (_, text, reason) => {
-  for (const read of [() => documentsIn('file', text), () => config(text)]) {
-    expect(read).toThrow(UserError);
-    expect(read).toThrow(reason);
-  }
+])('YAML with %s is refused as configuration, and doubted as saved output', (_, text, reason) => {
+  expect(() => config(text)).toThrow(UserError);
+  expect(() => config(text)).toThrow(reason);
+  expect(scanned(asStatus(text)).doubts).toEqual([expect.stringContaining('the YAML that starts')]);
 });
 
 test('YAML with too many tokens is refused', () => {
@@ -143,7 +155,10 @@ test('YAML with too many tokens is refused', () => {
 test('ordinary aliases and merges work', () => {
   const text = `model: &a {x: 1}\nb: {<<: *a, y: 2}\nc: ${list('*a', 500)}`;
   const value = { model: { x: 1 }, b: { x: 1, y: 2 }, c: Array(500).fill({ x: 1 }) };
-  expect([config(text), documentsIn('file', text)]).toEqual([value, [value]]);
+  expect([config(text), findYaml('file', text.split('\n'), [/^model/])]).toEqual([
+    value,
+    [{ line: 1, value }],
+  ]);
 });
 
 test('a configuration full of mistakes is told only the first fifty', () => {

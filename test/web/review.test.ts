@@ -72,7 +72,9 @@ describe.runIf(hasChromium)('the page, over a replay', () => {
       .click();
     const incident = page.getByRole('article', { name: 'Installation failed' });
     await button(incident, 'Its alerts').click();
-    await expectText(incident).toMatch(/prod\/3 open for 7m .* pending .* Failed deployment/);
+    await expectText(incident).toMatch(
+      /prod\/3, and 1 more affected open for 7m .* pending .* Failed deployment/,
+    );
     expect(await button(page, 'Acknowledge').count()).toBe(0);
   });
 

@@ -68,7 +68,7 @@ export class Playback {
     if (!line)
       return this.#skip(
         json === undefined
-          ? `it ${exceededJsonLimit([text]) ?? 'is not JSON'}`
+          ? `it ${exceededJsonLimit(text) ?? 'is not JSON'}`
           : error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '),
       );
     const placed = this.#clock.place(line, upcoming);

@@ -14,7 +14,7 @@ const closes = (code: number): boolean => code === 0x5d || code === 0x7d;
 
 /** Parses untrusted JSON. Returns undefined if it is invalid, or over a limit of size or depth. */
 export function tryParseJson(text: string): unknown {
-  return exceededJsonLimit([text]) ? undefined : tryParseTrustedJson(text);
+  return exceededJsonLimit(text) ? undefined : tryParseTrustedJson(text);
 }
 
 /** As `tryParseJson` without the limits, for JSON that stallwatch itself wrote. */
@@ -26,26 +26,26 @@ export function tryParseTrustedJson(text: string): unknown {
   }
 }
 
-/** Describes the first limit that these texts exceed in total, if any, without parsing them. */
-export function exceededJsonLimit(texts: string[]): string | undefined {
-  let values = 0;
-  let collections = 0;
-  for (const text of texts) {
-    const outerEntries: number[] = [];
-    let entries = 1;
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code === QUOTE) at = endOfString(text, at);
-      else if (closes(code)) entries = outerEntries.pop() ?? 1;
-      else if (code === COMMA) {
-        if (++values > MAX_VALUES) return hasOver(MAX_VALUES, 'values');
-        if (++entries > MAX_ENTRIES) return hasOver(MAX_ENTRIES, 'entries in one list or object');
-      } else if (opens(code)) {
-        if (++collections > MAX_COLLECTIONS) return hasOver(MAX_COLLECTIONS, 'lists and objects');
-        if (outerEntries.push(entries) > MAX_DEPTH) return `nests over ${MAX_DEPTH} levels deep`;
-        values++;
-        entries = 1;
-      }
+/** Describes the first limit that `text` exceeds, if any, without parsing it. Texts that share a `tally` count together. */
+export function exceededJsonLimit(
+  text: string,
+  tally = { values: 0, collections: 0 },
+): string | undefined {
+  const outerEntries: number[] = [];
+  let entries = 1;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = endOfString(text, at);
+    else if (closes(code)) entries = outerEntries.pop() ?? 1;
+    else if (code === COMMA) {
+      if (++tally.values > MAX_VALUES) return hasOver(MAX_VALUES, 'values');
+      if (++entries > MAX_ENTRIES) return hasOver(MAX_ENTRIES, 'entries in one list or object');
+    } else if (opens(code)) {
+      if (++tally.collections > MAX_COLLECTIONS)
+        return hasOver(MAX_COLLECTIONS, 'lists and objects');
+      if (outerEntries.push(entries) > MAX_DEPTH) return `nests over ${MAX_DEPTH} levels deep`;
+      tally.values++;
+      entries = 1;
     }
   }
   return undefined;

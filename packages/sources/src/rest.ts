@@ -39,7 +39,7 @@ export function jsonOf(reply: Reply, what: string, { phrases, hints }: ErrorGuid
 
 function faultIn(body: string): string {
   if (body === '') return 'answered with an empty body';
-  const excess = exceededJsonLimit([body]);
+  const excess = exceededJsonLimit(body);
   return excess ? `answered with JSON that ${excess}` : 'did not answer with JSON';
 }
 

@@ -115,7 +115,7 @@ export class Connection {
       this.#waiting.get(frame['request-id'])?.(frame);
       return;
     }
-    const excess = exceededJsonLimit([message]);
+    const excess = exceededJsonLimit(message);
     const fault = excess ? `answered with JSON that ${excess}` : "does not speak Juju's API";
     this.close(new RemoteError(`${this.url.host} ${fault}`, 'Check `endpoints`.'));
   }

@@ -31,23 +31,27 @@ const newlinesIn = (text: string): number => {
   return total;
 };
 
+export const tooMuchJson = (name: string, excess: string): UserError =>
+  new UserError(
+    `${name}: the JSON ${excess}. Check that it is the right file, or split it into several.`,
+  );
+
 /** The JSON documents in `text`, and the text with blank lines in their place. The whole records of a damaged one count. */
 export function takeJson(name: string, text: string): { found: Found[]; rest: string } {
   const found: Found[] = [];
   const rest: string[] = [];
   const start = new RegExp(JSON_START);
   let [from, line, damaged, damagedUntil] = [0, 1, 0, 0];
+  let kept = { values: 0, collections: 0 };
   for (let match; damaged < MAX_DAMAGED && (match = start.exec(text));) {
     const end = endOfJson(text, match.index);
     const json = text.slice(match.index, end);
+    const tally = { ...kept };
     const excess =
       found.length >= MAX_DOCUMENTS
         ? `has over ${MAX_DOCUMENTS.toLocaleString('en')} documents`
-        : exceededJsonLimit([json]);
-    if (excess)
-      throw new UserError(
-        `${name}: the JSON ${excess}. Check that it is the right file, or split it into several.`,
-      );
+        : exceededJsonLimit(json, tally);
+    if (excess) throw tooMuchJson(name, excess);
     const before = text.slice(from, match.index);
     const value = tryParseTrustedJson(json);
     line += newlinesIn(before);
@@ -61,6 +65,7 @@ export function takeJson(name: string, text: string): { found: Found[]; rest: st
       continue;
     }
     found.push({ line, value });
+    kept = tally;
     const lines = newlinesIn(json);
     rest.push(before, '\n'.repeat(Math.min(lines, 100_000)));
     line += lines;

@@ -1,8 +1,8 @@
 import { UserError } from '@stallwatch/core';
-import { tryParseJson } from '@stallwatch/runtime';
+import { exceededJsonLimit, tryParseJson } from '@stallwatch/runtime';
 import { SOURCE_TYPES } from '../registry.ts';
 import type { SourceType } from '../source.ts';
-import { findYaml, takeJson, type Found } from './documents.ts';
+import { findYaml, takeJson, tooMuchJson, type Found } from './documents.ts';
 import { isCut, linesOf, plainText } from './paste.ts';
 import type { Piece } from './piece.ts';
 
@@ -42,6 +42,9 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
   };
   const text = plainText(content);
   const whole = tryParseJson(text);
+  // A list of numbers, strings or lists, which `takeJson` does not look for.
+  const excess = whole === undefined && /^\s*\[(?:["[]|\d+,)/.test(text) && exceededJsonLimit(text);
+  if (excess) throw tooMuchJson(name, excess);
   const { found, rest } =
     whole === undefined ? takeJson(name, text) : { found: [{ line: 1, value: whole }], rest: '' };
   take(found, 'JSON');
