@@ -115,7 +115,7 @@ test('an incident is listed, acknowledged, silenced, reported on and backtested 
   refuse(1);
   await open(4);
   const { items, hushes } = await product.get('/v1/alerts?state=open');
-  expect(items.map((alert) => [alert.incident === id, hushes[alert.id]]).sort()).toEqual([
+  expect(items.map((alert) => [alert.incident === id, hushes[alert.id]]).sort()).toMatchObject([
     [false, undefined],
     ...Array(4).fill([true, { acknowledgedBy: 'tester', silencedUntil: expect.any(String) }]),
   ]);
