@@ -74,6 +74,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
     /^docs\/.+\.(md|ndjson)$/,
     /^infra\/(agent|clickhouse|systemd|grafana\/(dashboards|provisioning))\//,
     /^stallwatch\.(example\.yaml|schema\.json)$/,
+    /^infra\/prometheus\/(dashboard\.json|prometheus\.yml|rules\.yml)$/,
   ];
   expect(files.filter((file) => !kinds.some((kind) => kind.test(file)))).toEqual([]);
   expect(files).toEqual(
