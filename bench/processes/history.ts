@@ -51,7 +51,9 @@ async function fill(db: Database, { machines, historyRows, seed }: Size) {
         : `SELECT * EXCEPT at, ${baseline} AS at, ${version} AS version, 'baseline' AS change
             FROM ${statusAt(second)}`,
     );
-    await db.command(`INSERT INTO stored_baselines SELECT 'default', ${baseline}, ${version}`);
+    await db.command(
+      `INSERT INTO stored_baselines (site, at, version) SELECT 'default', ${baseline}, ${version}`,
+    );
     const untilMidnight = DAY - (second % DAY);
     const seconds = Math.min(untilMidnight, Math.ceil(changesPerBaseline(records) / perSecond));
     const changes = Math.max(0, Math.min(Math.floor(seconds * perSecond), (left -= records)));
