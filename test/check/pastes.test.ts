@@ -240,3 +240,59 @@ test('a command never takes a host name for the id that a table left out', async
   const [{ suggestion }] = (await check('hostname status\nbirch Failed deployment')).findings;
   expect(suggestion).toMatch(/events query id=ID/);
 });
+
+describe.each(Object.entries(TABLE_MANGLINGS))('beside a model that is well, %s', (_, mangle) => {
+  const well = 'Unit  Workload  Agent  Machine\nok/0  active    idle   0';
+  test.each([
+    ['a column is cut out', 'Machine  State  Address\n3        down   192.0.2.1'],
+    ['a heading has a note', 'Machine  State  Inst id  <-- here!\n3        down   pending'],
+    ['a heading is wrapped', 'ID        Node ID   Task Group\n1a2b3c4d  5e6f7a8b  web  failed'],
+    ['a MAAS heading has a note', 'hostname  status  <-- here!\nash1      Failed deployment  -'],
+  ])('is no all-clear if %s', async (_, table) => {
+    expect(await check(mangle(`${well}\n\n${table}`))).toMatchObject({
+      result: 'unsure',
+      doubts: expect.arrayContaining([expect.stringContaining('could not be read')]),
+    });
+  });
+
+  test.each([
+    ['Summary', 'big', 'placement-blocked JOB'],
+    ['Placement Failure', 'big', 'placement-blocked JOB'],
+    ['Deployed', 'big', 'deployment-stalled JOB'],
+    ['Summary', 'ok', 'clear'],
+    ['Deployed', 'ok', 'clear'],
+  ])('the section %s of the Nomad job %s is judged alone', async (title, job, verdict) => {
+    const section = NOMAD[`job status ${job}`].split('\n\n').find((one) => one.startsWith(title));
+    expect(await verdicts(mangle(`${well}\n\n${section}`))).toEqual([verdict]);
+  });
+
+  test('the events of a task, with no state, are no all-clear', async () => {
+    const [events] = /^Time +Type[^]*/m.exec(NOMAD['alloc status ID']);
+    expect(await verdicts(mangle(`${well}\n\n${events}`))).toEqual(['unsure']);
+  });
+
+  test('prose that is like a heading raises no doubt', async () => {
+    const prose = 'The Machine State is fine, I think.\nSo is the App Status, as you see.';
+    expect(await verdicts(mangle(`${prose}\n\n${well}\n\n${prose}`))).toEqual(['clear']);
+  });
+
+  test('the line format of Juju is read', async () => {
+    const line = '- db/0: 192.0.2.1 (agent:idle, workload:error) 80/tcp';
+    expect(await verdicts(mangle(`${well}\n\n${line}`))).toEqual(['workload-failed db/0']);
+  });
+});
+
+test('what `nomad job run` could not place is blocked, until a later run places it', async () => {
+  const run = (ending) => `==> 2026-12-01T09:00:00Z: Monitoring evaluation "1a2b3c4d"
+    2026-12-01T09:00:00Z: Evaluation triggered by job "web"
+==> 2026-12-01T09:00:01Z: Evaluation "1a2b3c4d" finished with status "complete"${ending}
+`;
+  const refused = run(` but failed to place all allocations:
+    2026-12-01T09:00:01Z: Task Group "app" (failed to place 2 allocations):
+      * Resources exhausted on 1 nodes
+      * Dimension "memory" exhausted on 1 nodes`);
+  expect((await check(refused)).findings).toMatchObject([
+    { rule: 'placement-blocked', cause: expect.stringContaining('memory is exhausted') },
+  ]);
+  expect(await verdicts(refused + run('') + NOMAD['job status ok'])).toEqual(['clear']);
+});

@@ -75,3 +75,11 @@ export async function signIn(page, token) {
   await page.keyboard.press('Enter');
   return page;
 }
+
+/** Replays a scenario into a data directory, and serves that. */
+export async function view(product, { lines }, config = {}) {
+  await product.configure(config);
+  await product.command(['replay', product.write('r', lines.join('\n')), '--data-dir', 'D']);
+  const viewing = product.spawn(['view', '--data-dir', 'D']);
+  await viewing.until(() => viewing.stdout.includes('Open '));
+}

@@ -3,7 +3,7 @@ import { zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { NOMAD } from '../check/support.ts';
 import { Product } from '../support/product.ts';
-import { button, expectText, hasChromium, link, paramOf, useBrowser } from './browser.ts';
+import { button, expectText, hasChromium, link, paramOf, useBrowser, view } from './browser.ts';
 import { storm } from './storm.ts';
 
 const at = (clock) => `at=2026-12-01T${clock}:00Z`;
@@ -17,17 +17,7 @@ describe.runIf(hasChromium)('the page, in a storm', () => {
     (await product.json(...args, '--open', '--url', product.url)).length;
   const totals = (page) => page.getByLabel('Totals');
 
-  beforeAll(async () => {
-    await product.configure({});
-    await product.command([
-      'replay',
-      product.write('r', scenario.lines.join('\n')),
-      '--data-dir',
-      'D',
-    ]);
-    const viewing = product.spawn(['view', '--data-dir', 'D']);
-    await viewing.until(() => viewing.stdout.includes('Open '));
-  });
+  beforeAll(() => view(product, scenario));
   afterAll(() => product.close());
 
   test('the front page has the worst first, in compact rows, with the counts of the commands', async () => {

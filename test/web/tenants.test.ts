@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Product } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
-import { expectText, hasChromium, link, paramOf, useBrowser } from './browser.ts';
+import { expectText, hasChromium, link, paramOf, useBrowser, view } from './browser.ts';
 
 const TENANTS = 510;
 const rules = { 'provisioning-stalled': { after: '1m' } };
@@ -25,17 +25,7 @@ describe.runIf(hasChromium)('the page, over a long history', () => {
   const open = useBrowser(product);
   const scenario = history();
 
-  beforeAll(async () => {
-    await product.configure({ rules });
-    await product.command([
-      'replay',
-      product.write('r', scenario.lines.join('\n')),
-      '--data-dir',
-      'D',
-    ]);
-    const viewing = product.spawn(['view', '--data-dir', 'D']);
-    await viewing.until(() => viewing.stdout.includes('Open '));
-  });
+  beforeAll(() => view(product, scenario, { rules }));
   afterAll(() => product.close());
 
   test('a host keeps its own lane and its own name, and says that tenants are left out', async () => {

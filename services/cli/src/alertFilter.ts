@@ -1,28 +1,11 @@
-export interface FilterFlags extends Partial<
-  Record<'site' | 'rule' | 'severity' | 'scope' | 'source' | 'zone' | 'search', string>
-> {
+const KEYS = ['site', 'rule', 'severity', 'scope', 'source', 'zone', 'search'] as const;
+
+export interface FilterFlags extends Partial<Record<(typeof KEYS)[number], string>> {
   unclaimed?: boolean;
 }
 
 /** The filters that `alerts` and `incidents` share, as the API takes them. */
-export function filterOf({
-  site,
-  rule,
-  severity,
-  scope,
-  source,
-  zone,
-  search,
-  unclaimed,
-}: FilterFlags): Record<string, string | undefined> {
-  return {
-    site,
-    rule,
-    severity,
-    scope,
-    source,
-    zone,
-    search,
-    unclaimed: unclaimed ? 'true' : undefined,
-  };
-}
+export const filterOf = (flags: FilterFlags): Record<string, string | undefined> => ({
+  ...Object.fromEntries(KEYS.map((key) => [key, flags[key]])),
+  unclaimed: flags.unclaimed ? 'true' : undefined,
+});

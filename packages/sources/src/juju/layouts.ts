@@ -139,7 +139,7 @@ export const SAAS = layout({
 });
 
 /** Offers, and the relations of early releases, tell of no trouble. They are known so that they end the section before. */
-const OTHERS = layout({
+export const OTHERS = layout({
   heading:
     /\b(?:Offer\s+Application|(?:Relation|RELATION)\s+(?:Provides|PROVIDES)|(?:SERVICE|APPLICATION)1\s+\w+2)\b/,
   columns: {},

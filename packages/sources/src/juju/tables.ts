@@ -7,6 +7,7 @@ import {
   LAYOUTS,
   MACHINES,
   MODELS,
+  OTHERS,
   RELATIONS,
   SAAS,
   STORAGE,
@@ -16,9 +17,13 @@ import { nested, recognise } from './saved.ts';
 
 type Row<L> = L extends Layout<infer Key> ? Partial<Record<Key, string>> : never;
 
+/** `--format line` prints a unit as `- db/0: 192.0.2.1 (agent:idle, workload:active)`. */
+const asRow = (line: string): string =>
+  line.replace(/^\s*- (\S{1,200}\/\d+\*?): .{0,200}?\(agent:(\w+), workload:(\w+)\).*/, '$1 $3 $2');
+
 export function readText(lines: string[]): Piece[] {
   const printings: Table[][] = [];
-  for (const table of readTables(lines, LAYOUTS)) {
+  for (const table of readTables(lines.map(asRow), LAYOUTS)) {
     const current = printings.at(-1) ?? [];
     const isRepeat =
       lines[table.at]?.match(table.layout.heading) &&
@@ -36,11 +41,7 @@ function pieceOf(tables: Table[]): Piece | undefined {
   const inPods = units.some(({ keys }) => !keys.includes('machine'));
   const applications = applicationsOf(tables, inPods);
   const doubts = [
-    ...unreadRows(
-      tables.filter(({ layout }) =>
-        [APPLICATIONS, UNITS, MACHINES, MODELS].some((one) => one === layout),
-      ),
-    ),
+    ...unreadRows(tables.filter(({ layout }) => layout !== OTHERS)),
     ...unjudged(tables),
   ];
   if (!model && machines.size + applications.size + doubts.length === 0) return undefined;

@@ -8,20 +8,23 @@ const NAMES = STATUSES.map(({ name }) => name);
 const numberOf = (name = ''): number =>
   NAMES.findIndex((one) => one.toLowerCase() === name.toLowerCase().replace(/\s+/g, ' '));
 
+const STATUS = new RegExp(
+  NAMES.toSorted((a, b) => b.length - a.length)
+    .join('|')
+    .replaceAll(' ', '\\s+'),
+);
+
 /** Whatever columns somebody has picked with `jq`. A plain `column -t` also parts the words of a status. */
 const MACHINES = layout({
   heading: /\b(?:hostname|fqdn|sys(?:tem)?[_ -]?id)\b(?=[\w\s-]*\bstatus(?:_name)?\b)/i,
+  row: new RegExp(`^(?:\\S+\\s+){1,3}(?:${STATUS.source})`),
   columns: {
     hostname: { label: /hostname|fqdn/, cell: /\w[\w.-]*/ },
     id: { label: /sys(?:tem)?[_ -]?id/, cell: /[\w-]+/ },
     power: { label: /power(?:_state)?/, cell: oneOf('on off error unknown') },
     status: {
       label: /status(?:_name)?/,
-      cell: new RegExp(
-        NAMES.toSorted((a, b) => b.length - a.length)
-          .join('|')
-          .replaceAll(' ', '\\s+'),
-      ),
+      cell: STATUS,
       required: true,
     },
     owner: {},
@@ -48,7 +51,7 @@ function readText(lines: string[]): Piece[] {
       }),
     );
     // Other tools have tables with these headings too.
-    if (machines.length === 0) return [];
+    if (machines.length === 0 && !table.skipped.some((line) => STATUS.test(line))) return [];
     return {
       what: 'a table of MAAS machines',
       lists: { machines },

@@ -4,7 +4,8 @@ import { configSchema, discover, type Config } from './config.ts';
 import { LAYOUTS } from './layouts.ts';
 import { complete, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
-import { BLOCK_START, readText } from './text.ts';
+import { BLOCK_START } from './blocks.ts';
+import { readText } from './text.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 

@@ -65,6 +65,7 @@ export const EVALUATIONS = layout({
 
 export const ALLOCATIONS = layout({
   heading: /\bID\s+(?:Eval ID\s+)?Node ID\s+(?:Node Name\s+)?(?:Job ID\s+)?Task Group/,
+  row: /^\S+\s+[\da-f]{8}\b/,
   columns: {
     id,
     evaluation: { label: /eval id/ },
@@ -82,6 +83,10 @@ export const ALLOCATIONS = layout({
     status: { label: /(?:client )?status/, cell: /[a-z]+/, required: true },
     created: { label: /created(?: at)?/, cell: WHEN },
     modified: { cell: WHEN },
+  },
+  headless: {
+    row: /^\s*[\da-f]{8}\s+[\da-f]{8}\s+\S+\s+\d+\s+(?:run|stop|evict)\s+[a-z]+\s+\S+ ago/,
+    heading: 'ID Node ID Task Group Version Desired Status Created Modified',
   },
 });
 

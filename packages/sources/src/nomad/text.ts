@@ -2,70 +2,39 @@
 import { sumBy } from '@stallwatch/core';
 import { readTables, rowsOf, type Table } from '../saved/columns.ts';
 import { NO_ID, unreadRows, type Piece } from '../saved/piece.ts';
-import { ALLOCATIONS, DEPLOYMENTS, EVALUATIONS, JOBS, LAYOUTS, NODES, SUMMARY } from './layouts.ts';
+import {
+  ALLOCATIONS,
+  DEPLOYMENTS,
+  EVALUATIONS,
+  EVENTS,
+  JOBS,
+  LAYOUTS,
+  NODES,
+  SUMMARY,
+} from './layouts.ts';
+import { blocksIn, withAssumedHead, type Block } from './blocks.ts';
+import { evaluationsIn } from './monitor.ts';
 import { blockedAfter, failedEvaluation } from './saved.ts';
-import { allocationsIn, failuresIn, groupsIn, tasksIn, timeOf, type Fields } from './textParts.ts';
-
-export const BLOCK_START = /\bID\s+= \S/;
-const NO_JOB = 'JOB';
-
-/** The `Key = value` lines that begin with an `ID`, and all up to the next such. */
-interface Block {
-  /** The index of its first line. */
-  first: number;
-  lines: string[];
-  values: Partial<Record<string, string>>;
-  tables: Table[];
-  /** The deployment that `job status` shows under its job. */
-  deployment?: Block;
-}
+import {
+  allocationsIn,
+  failuresIn,
+  groupsIn,
+  NO_JOB,
+  tasksIn,
+  timeOf,
+  type Fields,
+} from './textParts.ts';
 
 export function readText(lines: string[], at: number): Piece[] {
   const tables = readTables(lines, LAYOUTS);
-  const blocks = blocksIn(lines, tables);
-  const lists = tables.flatMap(
-    (table) =>
-      listOf(
-        table,
-        blocks.some((block) => block.tables.includes(table)),
-        lines,
-        at,
-      ) ?? [],
-  );
+  const blocks = blocksIn(lines, tables).flatMap((block) => {
+    const piece = pieceOf(block, at);
+    return piece ? { block, piece } : [];
+  });
+  const inBlocks = new Set(blocks.flatMap(({ block }) => block.tables));
+  const lists = tables.flatMap((table) => listOf(table, inBlocks.has(table), lines, at) ?? []);
   // A list tells less of a record than its own text does.
-  return [...lists, ...blocks.flatMap((block) => pieceOf(block, at) ?? [])];
-}
-
-function blocksIn(lines: string[], tables: Table[]): Block[] {
-  const isStart = (line: string): boolean => /^\s*ID\s+= \S/.test(line);
-  const bounds = lines.flatMap((line, index) =>
-    isStart(line) || /^\s*(?:```|\S*[$#>] +nomad )/.test(line.slice(0, 200)) ? index : [],
-  );
-  const blocks: Block[] = [];
-  let next = 0;
-  for (const [n, first] of bounds.entries()) {
-    const end = bounds[n + 1] ?? lines.length;
-    const own: Table[] = [];
-    for (let table; (table = tables[next]) && table.at < end; next++)
-      if (table.at > first) own.push(table);
-    if (!isStart(lines[first] ?? '')) continue;
-    const text = lines.slice(first, end);
-    const pairs = text.flatMap((line) => {
-      const [, key, value] = /^\s*([A-Z][\w ]{0,30}?)\s+= (.+)/.exec(line) ?? [];
-      return key && value !== '<none>' ? [[key, value] as const] : [];
-    });
-    const block = { first, lines: text, values: Object.fromEntries(pairs.reverse()), tables: own };
-    const job = blocks.at(-1);
-    if (
-      job &&
-      job.first + job.lines.length === first &&
-      job.lines.some((line) => /^\s*(Latest|Active) Deployment/.test(line)) &&
-      !job.deployment
-    )
-      Object.assign(job, { deployment: block, tables: [...job.tables, ...own] });
-    else blocks.push(block);
-  }
-  return blocks;
+  return [...evaluationsIn(lines), ...lists, ...blocks.map(({ piece }) => piece)];
 }
 
 function pieceOf(block: Block, at: number): Piece | undefined {
@@ -83,7 +52,10 @@ function pieceOf(block: Block, at: number): Piece | undefined {
   if (values.TriggeredBy) return piece('evaluation', evaluationOf(block, at));
   if (values.DC ?? values.Drain) return piece('node', nodeOf(block));
   if (values.Type && values.Priority) return piece('job', jobOf(block, at));
-  if (!values.Status || !values.Description) return undefined;
+  if (!values.Status || !values.Description) {
+    const whole = withAssumedHead(block);
+    return whole && pieceOf(whole, at);
+  }
   const job = { JobID: values['Job ID'] ?? NO_JOB };
   return piece('deployment', {
     lists: deploymentOf(block, job, allocationsIn(block.tables, job, at)),
@@ -128,7 +100,9 @@ function jobOf({ values, lines, tables, deployment }: Block, at: number): Conten
     ? [{ ...part, ID: `${NO_ID}${ID ?? ''}`, Status: 'blocked', FailedTGAllocs }]
     : [];
   const isUnexplained =
-    Status === 'dead' && !hasAllocations && summary.some(({ failed }) => Number(failed) > 0);
+    !hasAllocations &&
+    !Status?.includes('stopped') &&
+    summary.some(({ failed, running }) => Number(failed) > 0 && Number(running) === 0);
   return {
     lists: {
       jobs: [job],
@@ -136,7 +110,9 @@ function jobOf({ values, lines, tables, deployment }: Block, at: number): Conten
       allocations,
       ...(deployment && deploymentOf(deployment, part, allocations)),
     },
-    doubts: isUnexplained ? [`Job ${ID ?? ''} is dead, and some of its allocations failed.`] : [],
+    doubts: isUnexplained
+      ? [`Some allocations of job ${ID ?? ''} failed, and none runs in their place.`]
+      : [],
   };
 }
 
@@ -338,6 +314,14 @@ function listOf(table: Table, isInBlock: boolean, lines: string[], at: number): 
               at,
             ),
           );
+    case EVENTS:
+      return isInBlock || table.rows.length === 0
+        ? undefined
+        : {
+            what: 'the events of a Nomad task',
+            lists: {},
+            doubts: ['A task’s events do not show its state. Give all of: nomad alloc status ID'],
+          };
     default:
       return undefined;
   }

@@ -5,6 +5,9 @@ import { ALLOCATIONS, DEPLOYED, EVENTS } from './layouts.ts';
 
 export type Fields = Record<string, unknown>;
 
+/** Stands for a job whose name was not pasted. */
+export const NO_JOB = 'JOB';
+
 /** A time such as `47m ago`, in nanoseconds. A date is of no use, since we do not know when the text was printed. */
 export function timeOf(text: string | undefined, at: number): number | undefined {
   const [, months = 0, rest = ''] = /^(?:(\d+)mo)?(\S*) ago$/.exec(text ?? '') ?? [];

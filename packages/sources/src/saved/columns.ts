@@ -16,6 +16,8 @@ export interface Layout<Key extends string = string> {
   /** Matches from the start of the heading. */
   heading: RegExp;
   columns: Record<Key, Column>;
+  /** Tells a row from prose where spacing does not. */
+  row?: RegExp;
   /** For rows that come without their heading: how to know one, and the heading to assume. */
   headless?: { row: RegExp; heading: string };
 }
@@ -132,51 +134,87 @@ function cellsOf(
   );
 }
 
-/** Every table in `lines` that has one of these layouts. */
-export function readTables(lines: string[], layouts: Layout[]): Table[] {
-  const tables: Table[] = [];
-  let open: { table: Table; columns: Placed[]; isAligned: boolean; strays: number } | undefined;
-  const begin = (layout: Layout, heading: string, at: number): boolean => {
-    const columns = columnsOf(heading, layout);
-    if (!columns) return false;
-    const table = { layout, at, keys: columns.map(({ key }) => key), rows: [], skipped: [] };
-    tables.push(table);
-    open = { table, columns, isAligned: /\S {2}/.test(heading), strays: 0 };
-    return true;
-  };
-
-  for (const [at, whole] of lines.entries()) {
-    const line = whole.slice(0, MAX_LINE);
-    const isHeading = layouts.some((layout) => {
-      const start = layout.heading.exec(line.slice(0, 400))?.index;
-      return (
-        start !== undefined &&
-        begin(layout, line.slice(0, start).trim() ? line.slice(start) : line, at)
-      );
-    });
-    if (isHeading || isCut(line) || /^[\s-]+$/.test(line)) continue;
-    const headless = layouts.find((layout) => layout.headless?.row.test(line));
-    if (headless?.headless && open?.table.layout !== headless)
-      begin(headless, headless.headless.heading, at);
-    if (!open) continue;
-
-    const { table, columns, isAligned, strays } = open;
-    const row = line && cellsOf(line, columns, isAligned);
-    if (row) {
-      table.rows.push(row);
-      open.strays = 0;
-    } else if (!line) open.strays = MAX_WRAPPED;
-    else if (strays < MAX_WRAPPED && looksLikeRow(line, columns)) table.skipped.push(line.trim());
-    else if (++open.strays > MAX_WRAPPED || /^\s*(```|~~~|\S*[$#] )/.test(line)) open = undefined;
-  }
-  return tables;
+interface Open {
+  table: Table;
+  /** Unset if its heading is damaged, and then no row can be read. */
+  columns: Placed[] | undefined;
+  firstCell: RegExp;
+  isAligned: boolean;
+  strays: number;
 }
 
-/** It begins as a row does, and is either spaced like one or begins with a number or an id. */
-function looksLikeRow(line: string, [first]: Placed[]): boolean {
+function begin(layout: Layout, heading: string, at: number): Open {
+  const columns = columnsOf(heading, layout);
+  const [first] = Object.values(layout.columns);
+  return {
+    table: { layout, at, keys: columns?.map(({ key }) => key) ?? [], rows: [], skipped: [] },
+    columns,
+    firstCell: columns?.[0]?.cell ?? sticky(first?.cell ?? /\S+/),
+    isAligned: /\S {2}/.test(heading),
+    strays: 0,
+  };
+}
+
+/** The table that this line is the heading of. Prose can look like a damaged one. */
+function headedBy(line: string, layouts: Layout[], at: number): Open | undefined {
+  const found = layouts.flatMap((layout) => {
+    const start = layout.heading.exec(line.slice(0, 400))?.index;
+    if (start === undefined) return [];
+    return begin(layout, line.slice(0, start).trim() ? line.slice(start) : line, at);
+  });
+  return found.find(({ columns }) => columns) ?? found[0];
+}
+
+/** Every table in `lines` that has one of these layouts. */
+export function readTables(lines: string[], layouts: Layout[]): Table[] {
+  const begun: Open[] = [];
+  let open: Open | undefined;
+  /** A damaged heading does not end the table before it, since it may be prose or a wrapped message. */
+  let damaged: Open | undefined;
+  for (const [at, whole] of lines.entries()) {
+    const line = whole.slice(0, MAX_LINE);
+    const headed = headedBy(line, layouts, at);
+    if (headed?.columns) {
+      begun.push((open = headed));
+      damaged = undefined;
+      continue;
+    }
+    if (isCut(line) || /^[\s-]+$/.test(line)) continue;
+    const headless = layouts.find((layout) => layout.headless?.row.test(line));
+    if (headless?.headless && open?.table.layout !== headless)
+      begun.push((open = begin(headless, headless.headless.heading, at)));
+
+    const row = line && open?.columns && cellsOf(line, open.columns, open.isAligned);
+    if (open && row) {
+      open.table.rows.push(row);
+      open.strays = 0;
+      continue;
+    }
+    if (open && !addStray(open, line)) open = undefined;
+    if (headed) begun.push((damaged = headed));
+    // A paste can have a blank line after every line.
+    else if (damaged && line && !addStray(damaged, line)) damaged = undefined;
+  }
+  return begun.flatMap(({ table, columns }) => (columns || table.skipped.length > 0 ? table : []));
+}
+
+/** Notes a line that could not be read as a row. False if it ends the table. */
+function addStray(open: Open, line: string): boolean {
+  if (!line) open.strays = MAX_WRAPPED;
+  else if (open.strays < MAX_WRAPPED && looksLikeRow(line, open))
+    open.table.skipped.push(line.trim());
+  else return ++open.strays <= MAX_WRAPPED && !/^\s*(```|~~~|\S*[$#] )/.test(line);
+  return true;
+}
+
+/** It begins as a row does, and is spaced like one, begins with a number or an id, or has its layout's `row`. */
+function looksLikeRow(line: string, { firstCell, table }: Open): boolean {
   const text = line.trim();
-  if (first) first.cell.lastIndex = 0;
-  return Boolean(first?.cell.test(text)) && /\S\s{2,}\S.*\s{2}|\t|^[^\s$]*\d\*? [a-z]/.test(text);
+  firstCell.lastIndex = 0;
+  if (!firstCell.test(text)) return false;
+  return (
+    /\S\s{2,}\S.*\s{2}|\t|^[^\s$]*\d\*? +[a-z]/.test(text) || Boolean(table.layout.row?.test(text))
+  );
 }
 
 /** The rows of every table with this layout. */

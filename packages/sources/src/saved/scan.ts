@@ -1,5 +1,5 @@
 import { UserError } from '@stallwatch/core';
-import { exceededJsonLimit, tryParseJson } from '@stallwatch/runtime';
+import { exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
 import { SOURCE_TYPES } from '../registry.ts';
 import type { SourceType } from '../source.ts';
 import { findYaml, takeJson, tooMuchJson, type Found } from './documents.ts';
@@ -41,10 +41,10 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
     }
   };
   const text = plainText(content);
-  const whole = tryParseJson(text);
+  const excess = exceededJsonLimit(text);
   // A list of numbers, strings or lists, which `takeJson` does not look for.
-  const excess = whole === undefined && /^\s*\[(?:["[]|\d+,)/.test(text) && exceededJsonLimit(text);
-  if (excess) throw tooMuchJson(name, excess);
+  if (excess && /^\s*\[(?:["[]|\d+,)/.test(text)) throw tooMuchJson(name, excess);
+  const whole = excess ? undefined : tryParseTrustedJson(text);
   const { found, rest } =
     whole === undefined ? takeJson(name, text) : { found: [{ line: 1, value: whole }], rest: '' };
   take(found, 'JSON');
