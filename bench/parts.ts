@@ -1,16 +1,22 @@
 import { scratchDirectory } from '../test/servers/process.ts';
-import { measurePoll, measureSingleHeartbeats, measureStartUp } from './commands.ts';
-import { measureMaasCost } from './maasCost.ts';
+import { measureIdle, measureReplicas } from './cluster.ts';
+import { measurePoll, measureStartUp } from './commands.ts';
+import { measureSingleHeartbeats } from './heartbeats.ts';
 import { measureOurs } from './ours.ts';
 import { measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
 import { withResources } from './support.ts';
-import { measureIdle, measureThroughput } from './throughput.ts';
+import { measureStorm } from './storm.ts';
+import { measureThroughput } from './throughput.ts';
+import { measureVendorCost } from './vendorCost.ts';
+import { measureWhole, measureWholePrometheus } from './whole.ts';
 import { startWorker } from './worker.ts';
 
 export const PARTS = {
+  whole: measureWhole,
+  wholePrometheus: measureWholePrometheus,
   ours: measureOurs,
-  prometheus: measurePrometheus,
+  prometheus: (size) => measurePrometheus(size),
   tenth: (size) => measureOurs({ ...size, machines: size.machines / 10 }),
   empty: (size) => measureOurs({ ...size, machines: 0, rounds: size.rounds / 5 }),
   throughput: measureThroughput,
@@ -21,9 +27,15 @@ export const PARTS = {
     }),
   tenfold: (size) =>
     measureOurs({ ...size, machines: size.machines * 10, pollers: false, heapMb: 8000 }),
-  maasPoll: ({ machines }) => measurePoll('maas', machines / 10),
-  maasCost: measureMaasCost,
-  nomadPoll: ({ machines }) => measurePoll('nomad', machines / 2),
+  oneReplica: (size) => measureReplicas(size, 1),
+  twoReplicas: (size) => measureReplicas(size, 2),
+  storm: measureStorm,
+  maasPoll: (size) => measurePoll('maas', size.machines / 10, size),
+  nomadPoll: (size) => measurePoll('nomad', size.machines / 2, size),
+  maasCost: (size) => measureVendorCost('maas', size),
+  jujuCost: (size) => measureVendorCost('juju', size),
+  openstackCost: (size) => measureVendorCost('openstack', size),
+  nomadCost: (size) => measureVendorCost('nomad', size),
   singleHeartbeats: measureSingleHeartbeats,
   idleOnKafka: measureIdle,
   startUp: measureStartUp,

@@ -2,7 +2,7 @@ import { groupBy, PollWriter, Writer, type Event } from '@stallwatch/core';
 import type { Fleet } from '@stallwatch/simulator';
 import { read, sourceType } from '@stallwatch/sources';
 import { defined } from './support.ts';
-import { FAILED, regionOf, systemId, type Workload } from './workload.ts';
+import { FAILED, systemId, type Workload } from './workload.ts';
 
 const SYSTEMS = ['juju', 'maas'] as const;
 
@@ -12,7 +12,12 @@ export class PollEvents {
   readonly workload: Workload;
   readonly timing: { tookMs: number; nextInMs: number };
 
-  constructor(workload: Workload, interval: number) {
+  /** `sites` has the site of each region, if they are not all in the default one. */
+  constructor(
+    workload: Workload,
+    interval: number,
+    private readonly sites: string[] = [],
+  ) {
     this.workload = workload;
     this.timing = { tookMs: 0, nextInMs: interval };
   }
@@ -21,7 +26,7 @@ export class PollEvents {
     const fleet = this.workload.fleetOf(this.workload.machinesOf(region));
     return SYSTEMS.flatMap((system) => {
       const { poller, reading } = this.#read(system, region, fleet, at);
-      const writer = new Writer('default', poller.source);
+      const writer = new Writer(this.sites[region] ?? 'default', poller.source);
       this.#writers.set(poller.source, writer);
       return new PollWriter(writer, poller).read(reading, { at, ...this.timing });
     });
@@ -29,7 +34,7 @@ export class PollEvents {
 
   /** A poll of each source, which finds that these machines have changed. */
   differences(changed: number[], at: number): Event[] {
-    const byRegion = groupBy(changed, regionOf);
+    const byRegion = groupBy(changed, (n) => this.workload.regionOf(n));
     return Array.from({ length: this.workload.regions }).flatMap((_, region) => {
       const machines = byRegion.get(region) ?? [];
       const fleet = this.workload.fleetOf(machines);

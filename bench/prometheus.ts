@@ -1,10 +1,11 @@
+import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startAlertmanager } from '../test/servers/alertmanager.ts';
 import { freePort, launch, scratchDirectory } from '../test/servers/process.ts';
 import type { Size } from './size.ts';
-import { defined, withResources } from './support.ts';
-import { watch, Webhook } from './watch.ts';
+import { defined, withResources, type Keep } from './support.ts';
+import { watch, Webhook, type Pace } from './watch.ts';
 import { startWorker } from './worker.ts';
 
 const maas = (status: number) => `maas_machine_status == ${status}`;
@@ -37,8 +38,20 @@ const hostsIn = ({ alerts }: Notification) =>
     labels.alertname === RULES[0]?.alert ? labels.host : labels.alertname,
   );
 
-/** Prometheus, with Alertmanager, on the same workload. */
-export const measurePrometheus = (options: Size) =>
+/** Says what to scrape, given the exporter of the orchestrator's and provider's facts. */
+type Jobs = (exporter: { target: string; regions: number[] }, keep: Keep) => Promise<object[]>;
+
+export const exporterJob = (target: string, region: number, facts: string[]) => ({
+  job_name: `${facts.join('-')}-${region}`,
+  params: { region: [String(region)], facts },
+  static_configs: [{ targets: [target] }],
+});
+
+const allFromExporter: Jobs = async ({ target, regions }) =>
+  regions.map((region) => exporterJob(target, region, ['juju', 'maas', 'heartbeats']));
+
+/** Prometheus, with Alertmanager, on the same workload. It scrapes and evaluates once in each `pace.interval`. */
+export const measurePrometheus = (options: Size, pace: Pace = options, jobs = allFromExporter) =>
   withResources(async (keep) => {
     const { path } = keep(scratchDirectory());
     const webhook = keep(await new Webhook(hostsIn).listen());
@@ -54,7 +67,7 @@ export const measurePrometheus = (options: Size) =>
 
     const write = (name: string, content: object) =>
       writeFileSync(join(path, name), JSON.stringify(content));
-    const every = `${options.interval}ms`;
+    const every = `${pace.interval}ms`;
     write('rules.yml', { groups: [{ name: 'provisioning', rules: RULES }] });
     write('prometheus.yml', {
       global: { scrape_interval: every, scrape_timeout: every, evaluation_interval: every },
@@ -62,11 +75,7 @@ export const measurePrometheus = (options: Size) =>
       alerting: {
         alertmanagers: [{ static_configs: [{ targets: [new URL(alertmanager.url).host] }] }],
       },
-      scrape_configs: regions.map((region) => ({
-        job_name: `region-${region}`,
-        params: { region: [String(region)] },
-        static_configs: [{ targets: [`127.0.0.1:${port}`] }],
-      })),
+      scrape_configs: await jobs({ target: `127.0.0.1:${port}`, regions }, keep),
     });
     const address = `127.0.0.1:${await freePort()}`;
     const flags = ['--config.file=prometheus.yml', '--storage.tsdb.path=data'];
@@ -84,7 +93,9 @@ export const measurePrometheus = (options: Size) =>
     const census = () => Promise.all([6, 9, 11].map(countOf));
     const { processes, latency } = await watch(
       { generator, webhook, census, pids: [defined(server.child.pid)] },
-      options,
+      pace,
     );
+    const { result } = await api<Vector>('query?query=count(heartbeat_time_seconds)');
+    assert.equal(Number(result[0]?.value[1]), options.machines);
     return { ...defined(processes[0]), latency, version };
   });

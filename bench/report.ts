@@ -9,28 +9,45 @@ interface Ratio {
 }
 
 const RATIOS: Record<string, Ratio> = {
+  wholeCpuVsPrometheus: {
+    of: ({ whole, wholePrometheus: peer }) =>
+      whole && peer && whole.cpuPerMinute / peer.cpuPerMinute,
+    most: 0.5,
+  },
+  wholeMemoryVsPrometheus: {
+    of: ({ whole, wholePrometheus: peer }) => whole && peer && whole.peakMb / peer.peakMb,
+    most: 0.75,
+  },
+  heartbeatsVsBareServer: {
+    of: ({ singleHeartbeats: beats }) => beats && beats.perSecond / beats.bare.perSecond,
+    least: 0.5,
+  },
+  stormVsQuietSilences: {
+    of: ({ storm }) => storm && storm.withSilencesCpuSeconds / storm.cpuSeconds,
+    most: 1.2,
+  },
   cpuVsPrometheus: {
     of: ({ ours, prometheus }) => ours && prometheus && ours.cpuPerMinute / prometheus.cpuPerMinute,
-    most: 0.33,
+    most: 0.2,
   },
   memoryVsPrometheus: {
     of: ({ ours, prometheus }) => ours && prometheus && ours.peakMb / prometheus.peakMb,
-    most: 0.6,
+    most: 0.5,
   },
   latencyVsPrometheus: {
     of: ({ ours, prometheus }) =>
       ours?.keptUp && prometheus
         ? (ours.latency.p99 ?? NaN) / (prometheus.latency.p99 ?? NaN)
         : undefined,
-    most: 0.1,
+    most: 0.05,
   },
   throughputVsCeiling: {
     of: ({ throughput }) => throughput && throughput.ceilingSeconds / throughput.projectorSeconds,
-    least: 0.4,
+    least: 0.25,
   },
   asOfVsScan: {
     of: ({ history }) => history && history.asOfSeconds / history.scanSeconds,
-    most: 0.2,
+    most: 0.15,
   },
   maasRecordsPerPoll: {
     of: ({ maasCost }) => maasCost && maasCost.costliest.records / maasCost.machines,

@@ -11,6 +11,7 @@ export const FULL = {
   idleSeconds: 60,
   heartbeatSeconds: 10,
   startUps: 9,
+  stormRuns: 3,
 };
 
 export const TINY: typeof FULL = {
@@ -22,4 +23,5 @@ export const TINY: typeof FULL = {
   idleSeconds: 1,
   heartbeatSeconds: 1,
   startUps: 1,
+  stormRuns: 1,
 };

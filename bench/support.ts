@@ -47,6 +47,14 @@ export async function eventually<T>(
   }
 }
 
+/** Starts `work` once in each period, and makes up for any that it is late for. */
+export async function every(period: number, work: (turn: number) => unknown, goesOn = () => true) {
+  for (let due = Date.now() + period, turn = 0; goesOn(); due += period) {
+    await work(turn++);
+    if (due > Date.now()) await setTimeout(due - Date.now());
+  }
+}
+
 type Resource = { close(): unknown } | { stop(): unknown } | { remove(): unknown };
 export type Keep = <R extends Resource>(resource: R) => R;
 

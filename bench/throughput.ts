@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
-import { clickhouseConfigSchema, openStore } from '@stallwatch/store';
-import { startFront } from '../test/servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../test/servers/kafka.ts';
 import { Product } from '../test/support/product.ts';
+import { startDatabase, startKafka } from './cluster.ts';
+import { CENSUS } from './product.ts';
 import type { Filled, Topic } from './processes/producer.ts';
 import { numberOf, numbersOf } from './query.ts';
 import type { Size } from './size.ts';
-import { defined, eventually, timed, withResources, type Keep } from './support.ts';
+import { defined, timed, withResources } from './support.ts';
 import { cpuOf, startWorker } from './worker.ts';
 
 /** The same topic, through the projector and through the ceiling, each into a ClickHouse of its own. */
@@ -21,20 +20,6 @@ export const measureThroughput = (options: Size) =>
     const ceilingSeconds = await copyUnprocessed(kafka, filled);
     return { ...filled, census: undefined, ceilingSeconds, ...(await project(kafka, filled)) };
   });
-
-function startKafka() {
-  assert.ok(hasKafkaJars());
-  return startFromJars();
-}
-
-async function startDatabase(keep: Keep) {
-  const { config } = keep(await startFront());
-  const db = keep(
-    await openStore({ dataDir: '', clickhouse: clickhouseConfigSchema.parse(config) }),
-  );
-  await db.query('SELECT 1');
-  return { clickhouse: config, db };
-}
 
 const copyUnprocessed = (kafka: Topic, { messages }: Filled) =>
   withResources(async (keep) => {
@@ -60,38 +45,6 @@ const project = (kafka: Topic, { messages, changes, census }: Filled) =>
       `SELECT count() FROM status_history WHERE change != 'baseline'`,
     );
     assert.ok(history >= changes, `${history} rows of history for ${changes} changes`);
-    assert.deepEqual(
-      await numbersOf(
-        db,
-        `SELECT countIf(phase = 'running') AS a, countIf(phase = 'provisioning') AS b,
-        countIf(phase = 'failed') AS c FROM status WHERE kind = 'machine' AND system = 'maas'`,
-      ),
-      census,
-    );
+    assert.deepEqual(await numbersOf(db, CENSUS), census);
     return { projectorSeconds: seconds, projectorCpuSeconds: cpuOf(defined(projector.child.pid)) };
-  });
-
-/** CPU-seconds a minute of each service on Kafka, with nothing to do. */
-export const measureIdle = ({ idleSeconds }: Size) =>
-  withResources(async (keep) => {
-    const { brokers } = keep(await startKafka());
-    const { clickhouse, db } = await startDatabase(keep);
-    const product = await keep(new Product()).configure({ kafka: { brokers }, clickhouse });
-    const pids: Record<string, number> = {};
-    for (const service of ['collector', 'gateway', 'projector', 'alerter'])
-      pids[service] = defined(
-        (await product.start([service, '--listen', '127.0.0.1:0'])).child.pid,
-      );
-    await eventually(60, async () =>
-      assert.ok((await numberOf(db, 'SELECT count() FROM events')) > 2),
-    );
-    await setTimeout((idleSeconds * 1000) / 3);
-    const before = Object.values(pids).map(cpuOf);
-    await setTimeout(idleSeconds * 1000);
-    return Object.fromEntries(
-      Object.entries(pids).map(([name, pid], n) => [
-        name,
-        ((cpuOf(pid) - defined(before[n])) * 60) / idleSeconds,
-      ]),
-    );
   });

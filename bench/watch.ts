@@ -19,6 +19,9 @@ export class Webhook<Message> extends Simulator {
   }
 }
 
+/** How often the monitor looks, and for how many of those intervals it is measured. */
+export type Pace = Pick<Size, 'interval' | 'rounds'>;
+
 interface Setup {
   generator: Generator;
   webhook: { heard: Record<string, number> };
@@ -33,7 +36,7 @@ interface Setup {
  */
 export async function watch(
   { generator, webhook, census, pids }: Setup,
-  { interval, rounds }: Size,
+  { interval, rounds }: Pace,
 ) {
   const agrees = async () => {
     const truth = await generator.call('truth');
@@ -43,7 +46,7 @@ export async function watch(
     return truth;
   };
   // So that neither side's start-up counts.
-  await setTimeout(2 * interval);
+  await setTimeout(Math.min(2 * interval, 60_000));
   await eventually(30 + interval / 100, agrees, interval / 3);
 
   const [startedAt, before] = [Date.now(), pids.map(cpuOf)];

@@ -6,6 +6,8 @@ import { defined } from './support.ts';
 
 /** What each file of processes/ serves. */
 interface Workers {
+  agents: typeof import('./processes/agents.ts').methods;
+  bareServer: typeof import('./processes/bareServer.ts').methods;
   ceiling: typeof import('./processes/ceiling.ts').methods;
   generator: typeof import('./processes/generator.ts').methods;
   history: typeof import('./processes/history.ts').methods;

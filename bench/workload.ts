@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { Fleet } from '@stallwatch/simulator';
 import { random } from '../test/support/random.ts';
 import { defined } from './support.ts';
@@ -14,8 +15,39 @@ const [DEPLOY_TAKES, STUCK_FOR] = [3 * MINUTE, 2 * MINUTE];
 
 export const hostname = (n: number) => `node-${n}`;
 export const systemId = (n: number) => (36 ** 5 + n).toString(36);
-export const regionOf = (n: number) => Math.floor(n / REGION);
 export const jujuName = (n: number) => `model-${Math.floor(n / MODEL)}/${n % MODEL}`;
+
+/** What the shipped agent says of a machine that is well. */
+export const beatOf = (n: number) => ({
+  hostname: hostname(n),
+  bootId: createHash('md5').update(String(n)).digest('hex'),
+  instanceId: systemId(n),
+  checks: { 'cloud-init': 'done', 'juju-agent': 'active' },
+});
+
+/** The fields of a Juju machine that the simulator leaves out. With them it has a real one's 1 KB. */
+function detailsOf(n: number) {
+  const address = `10.${n >> 16}.${(n >> 8) & 255}.${n & 255}`;
+  const nic = (id: number) => ({
+    'ip-addresses': [address],
+    'mac-address': `52:54:00:00:00:0${id}`,
+    gateway: '10.0.0.1',
+    'dns-nameservers': ['10.0.0.2'],
+    space: 'alpha',
+    'is-up': true,
+  });
+  return {
+    'modification-status': { status: 'idle', info: '', data: {}, kind: '', version: '', life: '' },
+    'dns-name': address,
+    'ip-addresses': [address],
+    'display-name': hostname(n),
+    'network-interfaces': { eth0: nic(0), eth1: nic(1) },
+    hardware: 'arch=amd64 cores=8 mem=32768M tags=virtual availability-zone=default',
+    jobs: ['JobHostUnits'],
+    'has-vote': false,
+    'wants-vote': false,
+  };
+}
 
 /** Machines that are redeployed, and sometimes fail. 1% change state each minute, and 0.1% are stuck. */
 export class Workload {
@@ -27,9 +59,13 @@ export class Workload {
   /** The changes to come, by tick. */
   #planned = new Map<number, [machine: number, state: number][]>();
 
-  constructor(machines: number, seed: number) {
+  constructor(
+    machines: number,
+    seed: number,
+    private readonly regionSize = REGION,
+  ) {
     this.states = new Uint8Array(machines);
-    this.regions = Math.ceil(machines / REGION);
+    this.regions = Math.ceil(machines / regionSize);
     const next = random(seed);
     this.#order = Uint32Array.from(this.states.keys());
     for (let n = machines - 1; n > 0; n--) {
@@ -40,9 +76,14 @@ export class Workload {
     while (this.#tick < DEPLOY_TAKES + STUCK_FOR) this.advance();
   }
 
+  regionOf(n: number) {
+    return Math.floor(n / this.regionSize);
+  }
+
   machinesOf(region: number) {
-    const count = Math.min(REGION, this.states.length - region * REGION);
-    return Array.from({ length: count }, (_, n) => region * REGION + n);
+    const first = region * this.regionSize;
+    const count = Math.min(this.regionSize, this.states.length - first);
+    return Array.from({ length: count }, (_, n) => first + n);
   }
 
   /** One tick. Gives the machines whose state it changed. */
@@ -83,7 +124,10 @@ export class Workload {
     const [host, name, state] = [hostname(n), jujuName(n), this.states[n]];
     const known = fleet.maas.machines.has(host);
     if (!known) fleet.maas.add(host, { system_id: systemId(n) });
-    if (!known || state === DEPLOYING) fleet.deploying(name, host);
+    if (!known || state === DEPLOYING) {
+      const [model = '', number = ''] = name.split('/');
+      Object.assign(fleet.deploying(name, host).juju.model(model).machine(number), detailsOf(n));
+    }
     if (state === RUNNING) fleet.deployed(name, host);
     if (state === FAILED) fleet.maas.set(host, 'Failed deployment', 'Installation failed');
   }

@@ -148,7 +148,9 @@ export class SimulatedJuju extends Simulator {
         (isLogin ? this.#logIn(frame, session) : this.#call(frame, session));
       if (this.#silenced.has(socket)) return;
       // An error comes with an empty response.
-      socket.send(JSON.stringify({ 'request-id': frame['request-id'], response: {}, ...result }));
+      const sent = JSON.stringify({ 'request-id': frame['request-id'], response: {}, ...result });
+      this.sentBytes += sent.length;
+      socket.send(sent);
     };
     socket.on('error', () => socket.terminate());
     socket.on('message', (data: Buffer) => {

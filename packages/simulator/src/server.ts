@@ -45,6 +45,8 @@ export abstract class Simulator {
   /** The time, which tests may set. */
   now = (): number => Date.now();
   port = 0;
+  /** The size of its replies so far. */
+  sentBytes = 0;
   protected server: Server | undefined;
   #scheme = 'http';
 
@@ -95,6 +97,8 @@ export abstract class Simulator {
       'content-type': isText ? 'text/plain' : 'application/json',
       ...extra,
     });
-    response.end(isText ? body : JSON.stringify(body));
+    const sent = isText ? body : JSON.stringify(body);
+    this.sentBytes += sent.length;
+    response.end(sent);
   }
 }

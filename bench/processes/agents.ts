@@ -1,0 +1,95 @@
+// The machines' own side: agents that post heartbeats, or tiny targets for Prometheus to scrape.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect, type AddressInfo } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { serve } from '../serve.ts';
+import { defined, every } from '../support.ts';
+import { beatOf, hostname, systemId } from '../workload.ts';
+
+interface Fleet {
+  url: string;
+  token: string;
+  machines: number;
+}
+
+/** How many replies have had each status. 0 stands for a connection that failed. */
+let replies: Record<number, number> = {};
+const note = (status: number) => (replies[status] = (replies[status] ?? 0) + 1);
+const statusOf = (reply: Buffer) => Number(reply.toString('latin1', 9, 12));
+
+/** Each machine's request, as curl sends it. Bare sockets leave the most CPU to the server. */
+function requestsOf({ url, token, machines }: Fleet) {
+  return Array.from({ length: machines }, (_, n) => {
+    const body = JSON.stringify(beatOf(n));
+    const head = [
+      'POST /v1/heartbeats?site=default HTTP/1.1',
+      `Host: ${new URL(url).host}`,
+      'User-Agent: curl/8.5.0',
+      'Accept: */*',
+      `Authorization: Bearer ${token}`,
+      'Content-Type: application/json',
+      `Content-Length: ${body.length}`,
+    ];
+    return Buffer.from([...head, '', body].join('\r\n'));
+  });
+}
+
+const dial = ({ url }: Fleet) =>
+  connect(Number(new URL(url).port), '127.0.0.1').on('error', () => note(0));
+
+export const methods = serve({
+  /** Each machine's heartbeat once in each interval, on a connection of its own. */
+  beat(fleet: Fleet, interval: number) {
+    const requests = requestsOf(fleet);
+    void every(interval / requests.length, (turn) => {
+      const socket = dial(fleet);
+      socket.write(defined(requests[turn % requests.length]));
+      socket.once('data', (reply) => (note(statusOf(reply)), socket.end()));
+    });
+  },
+
+  /** As many single heartbeats as will be taken. Each connection waits for one's reply before the next. */
+  async flood(fleet: Fleet, connections: number) {
+    const requests = requestsOf(fleet);
+    let turn = 0;
+    for (let n = 0; n < connections; n++) {
+      const socket = dial(fleet);
+      const send = () => socket.write(defined(requests[turn++ % requests.length]));
+      socket.on('data', (reply) => {
+        if (reply.toString('latin1', 0, 5) !== 'HTTP/') return;
+        note(statusOf(reply));
+        send();
+      });
+      send();
+      if (n % 4 === 0) await setTimeout(1);
+    }
+  },
+
+  /** The replies since the last call. */
+  replies() {
+    const taken = replies;
+    replies = {};
+    return taken;
+  },
+
+  /** A target for each of these machines, on a loopback address of its own. Gives the addresses. */
+  async expose(machines: number[]) {
+    const targets = [];
+    for (const n of machines) {
+      const server = createServer((_, response) =>
+        response
+          .setHeader('content-type', 'text/plain; version=0.0.4')
+          .end(
+            `heartbeat_time_seconds{id="${systemId(n)}",host="${hostname(n)}"} ${Math.floor(Date.now() / 1000)}\n`,
+          ),
+      );
+      // Prometheus keeps its connections.
+      server.keepAliveTimeout = 0;
+      await once(server.listen(0, `127.1.${n >> 7}.${1 + (n & 127)}`), 'listening');
+      const { address, port } = server.address() as AddressInfo;
+      targets.push(`${address}:${port}`);
+    }
+    return targets;
+  },
+});
