@@ -17,6 +17,7 @@ export const methods = serve({
         await post(logUrl, JSON.stringify(events));
       },
       subscribe: unused,
+      progress: unused,
       ping: unused,
       close: unused,
     };

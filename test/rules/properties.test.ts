@@ -64,8 +64,8 @@ describe('the fold', () => {
     let shortened = 0;
     const changes = events.flatMap((event) => {
       if (event.type !== 'heartbeats') return fold.apply(event);
-      const repeats = event.beats.flatMap((beat) => repeatedBy(fold.site, beat) ?? []);
-      const beats = event.beats.filter((beat) => !repeatedBy(fold.site, beat));
+      const repeats = event.beats.flatMap((beat) => repeatedBy(fold.site.liveAgents, beat) ?? []);
+      const beats = event.beats.filter((beat) => !repeatedBy(fold.site.liveAgents, beat));
       shortened += repeats.length;
       return fold.apply({ ...event, beats, repeats });
     });

@@ -174,7 +174,7 @@ describe.each([
       heard.push(event);
       throw new Error('a fault of the listener');
     };
-    const listening = log.listen({ sites: ['old', 'a', 'b'], type: 'tick' }, hear, stop.signal);
+    const listening = log.listen({ sites: ['old', 'a', 'b'], types: ['tick'] }, hear, stop.signal);
     await vi.waitUntil(() => log.append(ticks(1, 'a')).then(() => heard.length), 60_000);
 
     const other = new Writer('b', 'w').stamp({ type: 'forgotten', ids: [], author: 'tick' }, 1);

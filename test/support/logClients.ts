@@ -33,7 +33,7 @@ export function member(log, { group = 'alerter', close = async () => {} } = {}) 
 export function listener(log) {
   const stop = new AbortController();
   const heard = [];
-  const options = { sites: ['default'], type: 'tick' };
+  const options = { sites: ['default'], types: ['tick'] };
   const done = log.listen(options, (event) => heard.push(event), stop.signal);
   const end = () => [stop.abort(), done][1];
   onTestFinished(end);

@@ -5,7 +5,7 @@ import {
   runWatchdog,
   type Announcements,
 } from '@stallwatch/alerter';
-import type { Site } from '@stallwatch/core';
+import type { Payload, Site } from '@stallwatch/core';
 import { follow, type Follower, type FollowOptions, type RejectedEntry } from '@stallwatch/log';
 import type { Sender } from '@stallwatch/notify';
 import { Projector, runHousekeeping, watchForDamage, watchLog } from '@stallwatch/projector';
@@ -97,7 +97,7 @@ export class Folds {
       vendors: VENDORS,
       sites: sitesOf(config),
       folded: this.backend.folded,
-      onOutOfStep: fullPollRequester(context),
+      ...requesters(context),
     };
     // On Kafka each follower has its own consumer group, so that a database outage delays no alert.
     for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
@@ -136,17 +136,24 @@ const alerterSettings = ({ config, senders }: FoldSettings) => ({
   policyFor: (site: string) => policyOf(config, site),
 });
 
-/** Asks a collector for a full poll. A backlog can hold many polls that are out of step, and one request does for all. */
-function fullPollRequester(context: Backend['context']): FollowOptions['onOutOfStep'] {
+/** Ways for a fold to ask for what it lacks. A backlog can show the same lack many times, and one request does for all. */
+function requesters(
+  context: Backend['context'],
+): Pick<FollowOptions, 'onOutOfStep' | 'onUnknownAgents'> {
   const requesting = new Set<string>();
-  return ({ site, source, writer, seq }) => {
-    if (requesting.has(writer)) return;
-    requesting.add(writer);
-    // If this is lost too, the next poll brings another.
+  const request = (key: string, site: string, payload: Payload): void => {
+    if (requesting.has(key)) return;
+    requesting.add(key);
+    // If this is lost too, the next poll or heartbeat brings another.
     void context
-      .append(site, [{ type: 'full-poll-wanted', source, ignored: { writer, seq } }])
+      .append(site, [payload])
       .catch(() => undefined)
-      .finally(() => requesting.delete(writer));
+      .finally(() => requesting.delete(key));
+  };
+  return {
+    onOutOfStep: ({ site, source, writer, seq }) =>
+      request(writer, site, { type: 'full-poll-wanted', source, ignored: { writer, seq } }),
+    onUnknownAgents: (site, agents) => request(site, site, { type: 'heartbeats-wanted', agents }),
   };
 }
 

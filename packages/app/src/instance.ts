@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { collect, type Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
-import { loadListener, type Listener } from '@stallwatch/gateway';
+import { loadListener, type IngestAccess, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
 import type { Engine } from '@stallwatch/rules';
 import { runTasks, startTracing, TaskSlot } from '@stallwatch/runtime';
@@ -60,8 +60,9 @@ export async function runServices(
   for (const site of config.kafka ? [] : backend.context.sites)
     backend.context.append(site, [{ type: 'tick', upSince: Date.now() }]).catch(() => undefined);
   const state = { folded: new Map<string, Site>(), engines: new Map<string, Engine>() };
-  // On Kafka the fold may lag far behind, so it cannot be used to recognize repeated heartbeats.
-  const listener = await listen(instance, backend, config.kafka ? new Map() : state.folded);
+  // On Kafka a site's fold may be in another process, or far behind.
+  const folded = config.kafka ? undefined : state.folded;
+  const listener = await listen(instance, backend, { log: backend.log, folded });
   const { externalUrl: url } = listenerSettings(config, listener.port);
   const folds = new Folds(
     instance,
@@ -101,14 +102,14 @@ export async function listen(
   { config, services, logger }: Pick<Instance, 'config' | 'services' | 'logger'>,
   { db, log, context }: Backend,
   /** Without it, no heartbeats are taken. */
-  folded?: ReadonlyMap<string, Site>,
+  ingest?: IngestAccess,
 ): Promise<Listener> {
   const { openListener } = await loadListener();
   const gateway = {
     context,
     dataDir: config.kafka ? undefined : config.dataDir,
     pageFolder: fileURLToPath(new URL('web', import.meta.url)),
-    folded,
+    ingest,
   };
   // A gateway or an alerter still does its main job while the database is down.
   const database = services.includes('projector') && { database: () => db.query('SELECT 1') };

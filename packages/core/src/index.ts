@@ -1,10 +1,17 @@
 export type { Change } from './fold/edit.ts';
-export { HEARTBEATS, repeatedBy } from './fold/heartbeats.ts';
+export { HEARTBEATS } from './fold/heartbeats.ts';
 export { key, shortName } from './fold/linkKeys.ts';
 export { REMEMBERED_FOR } from './fold/memory.ts';
 export { PollWriter, type Reading, type Timing } from './fold/pollWriter.ts';
 export * from './fold/project.ts';
-export { readHeartbeats } from './fold/readHeartbeats.ts';
+export {
+  hostnameOf,
+  keyOfBeat,
+  readHeartbeats,
+  repeatedBy,
+  type KnownAgents,
+  type LastBeat,
+} from './fold/readHeartbeats.ts';
 export { Site } from './fold/site.ts';
 export { sitePart, type SourceState } from './fold/siteState.ts';
 export * from './fold/snapshot.ts';

@@ -2,7 +2,7 @@ import type { Event } from '@stallwatch/core';
 import { aborted, describeError, Queue, retry, Wakeup, type Logger } from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
 import { listenerFor } from './listener.ts';
-import type { Log, LogRecord, Partition, Reader } from './log.ts';
+import type { ListenOptions, Log, LogRecord, Partition, Reader } from './log.ts';
 
 /** Durable rows in order of offset. */
 interface LogTable {
@@ -19,7 +19,7 @@ const RECENT_BYTES = 8 * 2 ** 20;
 /** The log of a single process: one partition, kept in a table. */
 export class EmbeddedLog implements Log {
   readonly #writes = new Queue();
-  readonly #wakeups = new Set<Wakeup>();
+  readonly #readers = new Map<Wakeup, { group: string; cursor: Cursor }>();
   readonly #listeners = new Set<(event: Event) => void>();
   /**
    * The next offset. Unknown at first, and after a failed write, which may still have been stored.
@@ -50,7 +50,7 @@ export class EmbeddedLog implements Log {
   }
 
   async subscribe(
-    _group: string,
+    group: string,
     open: (partition: Partition) => Promise<Reader>,
     signal: AbortSignal,
   ): Promise<void> {
@@ -59,7 +59,7 @@ export class EmbeddedLog implements Log {
     const wakeup = new Wakeup();
     const onError = (error: unknown): void =>
       this.logger.warn({}, `Cannot read the log, trying again: ${describeError(error)}`);
-    this.#wakeups.add(wakeup);
+    this.#readers.set(wakeup, { group, cursor });
     try {
       while (!signal.aborted) {
         const records = await retry(() => this.#readFrom(cursor), { signal, onError }).catch(
@@ -70,13 +70,13 @@ export class EmbeddedLog implements Log {
           await wakeup.wait(signal);
       }
     } finally {
-      this.#wakeups.delete(wakeup);
+      this.#readers.delete(wakeup);
       await reader.close();
     }
   }
 
   async listen(
-    options: { sites: string[]; type: string },
+    options: ListenOptions,
     onEvent: (event: Event) => void,
     signal: AbortSignal,
   ): Promise<void> {
@@ -84,6 +84,11 @@ export class EmbeddedLog implements Log {
     this.#listeners.add(listener);
     await aborted(signal);
     this.#listeners.delete(listener);
+  }
+
+  async progress(group: string): Promise<{ read: number; end: number }> {
+    const reader = [...this.#readers.values()].find((one) => one.group === group);
+    return { read: (reader?.cursor.offset ?? -1) + 1, end: this.#end ?? (await this.table.end()) };
   }
 
   async ping(): Promise<void> {
@@ -111,7 +116,7 @@ export class EmbeddedLog implements Log {
     }
     while (this.#recentBytes > RECENT_BYTES)
       this.#recentBytes -= this.#recent.shift()?.body.length ?? 0;
-    for (const wakeup of this.#wakeups) wakeup.wake();
+    for (const wakeup of this.#readers.keys()) wakeup.wake();
     for (const listener of this.#listeners) for (const event of events) listener(event);
   }
 

@@ -25,6 +25,13 @@ export interface Reader {
   close(): Promise<void>;
 }
 
+export interface ListenOptions {
+  sites: string[];
+  types: Event['type'][];
+  /** Called when events may have been missed. */
+  onLapse?: () => void;
+}
+
 export interface Log {
   /**
    * Resolves once the events are durable. A site's events are read in the order of their appends.
@@ -38,14 +45,16 @@ export interface Log {
     signal: AbortSignal,
   ): Promise<void>;
   /**
-   * Calls `onEvent` with each event of one type that is appended for these sites from now on, until
+   * Calls `onEvent` with each event of these types that is appended for these sites from now on, until
    * `signal` aborts. It never fails, and misses what is appended while it connects or cannot read.
    */
   listen(
-    options: { sites: string[]; type: string },
+    options: ListenOptions,
     onEvent: (event: Event) => void,
     signal: AbortSignal,
   ): Promise<void>;
+  /** Of the partition that holds `site`: the offset after the last that `group` has read, and after the last. */
+  progress(group: string, site: string): Promise<{ read: number; end: number }>;
   /** Fails if the log cannot be reached, or while a subscription cannot join its group or read. */
   ping(): Promise<void>;
   close(): Promise<void>;

@@ -1,15 +1,18 @@
 import { covers, type Alert, type Silence, type Site } from '@stallwatch/core';
+import { SilenceIndex } from './silenceIndex.ts';
 
 /** Finds which of a site's silences cover an alert. Its times are site times. */
 export class Silences {
   /** A cache: every plan asks about every open alert, and the answer seldom changes. */
   #covering = new WeakMap<Alert, Silence[]>();
+  #index: SilenceIndex | undefined;
 
   constructor(private readonly site: Site) {}
 
   /** Call when the site's silences have changed. */
   refresh(): void {
     this.#covering = new WeakMap();
+    this.#index = undefined;
   }
 
   /** When the last active silence that covers `alert` ends, if there is one. */
@@ -27,15 +30,17 @@ export class Silences {
   }
 
   #coveringOf(alert: Alert): Silence[] {
-    const covering =
-      this.#covering.get(alert) ??
-      [...this.site.silences.values()].filter((silence) => covers(silence, alert));
+    if (this.site.silences.size === 0) return [];
+    this.#index ??= new SilenceIndex(this.site.silences.values());
+    const covering = this.#covering.get(alert) ?? this.#index.covering(alert);
     this.#covering.set(alert, covering);
-    return covering;
+    // The site drops those that are long over, with no call to `refresh`.
+    return covering.filter(({ id }) => this.site.silences.has(id));
   }
 
   /** The silences that cover a superseded alert but not its successor, with the successor added. */
   widenedFor(successions: { old: Alert; successor: Alert }[], now: number): Silence[] {
+    if (successions.length === 0) return [];
     return [...this.site.silences.values()].flatMap((silence) => {
       if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
       const [named, warnings] = [new Set(silence.alerts), new Set(silence.whileWarning)];

@@ -48,10 +48,11 @@ export const metrics = {
     ['source'],
   ),
   malformed: gauge('malformed_records', 'Records that the last good poll had to skip', ['source']),
-  heartbeats: counter('heartbeats_total', 'Heartbeats, by result: accepted, rejected or unlogged', [
-    'site',
-    'result',
-  ]),
+  heartbeats: counter(
+    'heartbeats_total',
+    'Heartbeats, by result: accepted, rejected, deferred or unlogged',
+    ['site', 'result'],
+  ),
   refusedRequests: counter('refused_requests_total', 'Requests that were answered with an error', [
     'status',
   ]),

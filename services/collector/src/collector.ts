@@ -46,7 +46,7 @@ export function collect(
     if (event.type === 'full-poll-wanted') for (const feed of feeds) void feed.resend(event);
   };
   const listening = (stop: AbortSignal): Promise<void> =>
-    log.listen({ sites, type: 'full-poll-wanted' }, onRequest, stop);
+    log.listen({ sites, types: ['full-poll-wanted'] }, onRequest, stop);
   return runTasks(sites.length > 0 ? [listening, ...polling] : [], signal);
 }
 

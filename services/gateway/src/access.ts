@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { secretSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
@@ -35,24 +35,41 @@ export const isLoopback = (host: string): boolean =>
 
 export const hasTokens = (tokens: Tokens): boolean => Object.values(tokens).some(Boolean);
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
 
 /** Decides who may do what over the network. With no token configured, anyone on this machine may. */
 export class Authorizer {
-  constructor(
-    private tokens: Tokens,
-    private externalUrl: string,
-  ) {}
+  #external!: URL;
+  #hasTokens!: boolean;
+  #digests!: {
+    ingest: [site: string | undefined, digest: Buffer][];
+    read?: Buffer;
+    admin?: Buffer;
+  };
+
+  constructor(tokens: Tokens, externalUrl: string) {
+    this.reconfigure(tokens, externalUrl);
+  }
 
   reconfigure(tokens: Tokens, externalUrl: string): void {
-    [this.tokens, this.externalUrl] = [tokens, externalUrl];
+    const { ingest = {}, read, admin } = tokens;
+    this.#external = new URL(externalUrl);
+    this.#hasTokens = hasTokens(tokens);
+    this.#digests = {
+      ingest:
+        typeof ingest === 'string'
+          ? [[undefined, digest(ingest)]]
+          : Object.entries(ingest).map(([site, token]) => [site, digest(token)]),
+      read: read === undefined ? undefined : digest(read),
+      admin: admin === undefined ? undefined : digest(admin),
+    };
   }
 
   /** Guards against DNS rebinding and cross-site requests from a browser. */
   checkOrigin({ host = '', origin }: IncomingHttpHeaders, method: string): void {
-    const external = new URL(this.externalUrl);
+    const external = this.#external;
     const hostname = host.replace(/:\d+$/, '').toLowerCase();
-    if (!hasTokens(this.tokens) && !isLoopback(hostname) && hostname !== external.hostname) {
+    if (!this.#hasTokens && !isLoopback(hostname) && hostname !== external.hostname) {
       throw new HttpError(
         403,
         'This gateway does not answer to that host name. Use localhost, or set `externalUrl` to it.',
@@ -73,15 +90,13 @@ export class Authorizer {
 
   /** Throws unless the token grants `access`. Returns the token's site, if it is for one site. */
   admit({ authorization = '' }: IncomingHttpHeaders, access: Access): string | undefined {
-    if (!hasTokens(this.tokens)) return undefined;
+    if (!this.#hasTokens) return undefined;
     const given = digest(authorization.replace(/^Bearer +/i, ''));
-    const is = (token: string | undefined): boolean =>
-      token !== undefined && timingSafeEqual(given, digest(token));
-    const { ingest, read, admin } = this.tokens;
+    const is = (token: Buffer | undefined): boolean =>
+      token !== undefined && timingSafeEqual(given, token);
+    const { ingest, read, admin } = this.#digests;
     if (access === 'ingest') {
-      const sites =
-        typeof ingest === 'object' ? Object.entries(ingest) : [[undefined, ingest] as const];
-      const [match] = sites.filter(([, token]) => is(token));
+      const [match] = ingest.filter(([, token]) => is(token));
       if (match) return match[0];
     } else if (is(admin) || (access === 'read' && is(read))) return undefined;
     const status = is(read) || is(admin) ? 403 : 401;

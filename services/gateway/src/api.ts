@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { listOf, parseInput, SECOND } from '@stallwatch/core';
 import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
 import { z } from 'zod';
 import type { Authorizer } from './access.ts';
 import { requireAccess } from './app.ts';
@@ -59,10 +59,18 @@ export function serveRows(app: FastifyInstance, { db }: Context): void {
 const siteQuery = z.object({ site: z.string().optional() });
 
 export function serveIngest(app: FastifyInstance, ingests: Ingests, authorizer: Authorizer): void {
-  app.post('/v1/heartbeats', requireAccess('ingest', authorizer), async (request, reply) => {
+  // The token is checked before the body is read.
+  app.decorateRequest('tokenSite', '');
+  const options: RouteShorthandOptions = {
+    onRequest(request, _, done) {
+      request.setDecorator('tokenSite', authorizer.admit(request.headers, 'ingest'));
+      done();
+    },
+  };
+  app.post('/v1/heartbeats', options, async (request, reply) => {
     const { sites } = ingests;
     const asked = parseInput(siteQuery, request.query).site;
-    const owned = authorizer.admit(request.headers, 'ingest');
+    const owned = request.getDecorator<string | undefined>('tokenSite');
     if (owned && asked && owned !== asked)
       throw new HttpError(403, "That token is another site's. Leave `site` out of the URL.");
     const ingest = ingests.get(
@@ -70,6 +78,8 @@ export function serveIngest(app: FastifyInstance, ingests: Ingests, authorizer: 
     );
     if (!ingest)
       throw new HttpError(404, `Add ?site=NAME to the URL, with one of: ${listOf(sites, 20)}.`);
-    return reply.code(202).send(await ingest.take(request.body));
+    const receipt = await ingest.take(request.body);
+    void reply.code(202);
+    return receipt;
   });
 }

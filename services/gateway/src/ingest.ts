@@ -1,20 +1,26 @@
 import {
   chunks,
   DAY,
+  keyOfBeat,
   readHeartbeats,
   SECOND,
   type Heartbeat,
+  type KnownAgents,
   type Payload,
-  type Site,
 } from '@stallwatch/core';
-import { describeError, pause, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
+import { describeError, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
+import { Backlog, MAX_BACKLOG } from './backlog.ts';
 import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
 import type { Context } from './route.ts';
 
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
+/** So many requests are enough to share the cost of a write, and do not wait for the rest of the second. */
+const REQUESTS_PER_FLUSH = 1000;
+/** In seconds. The agent tries three times, and must be done before its next heartbeat is due. */
+const RETRY_AFTER = { min: 3, spread: 8 };
 const IDLE_EVERY = 15 * SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
 const APPEND_TIMEOUT = 4 * SECOND;
@@ -23,27 +29,29 @@ const CHARACTERS_PER_EVENT = 300_000;
 interface Batch {
   beats: Map<string, Heartbeat>;
   repeats: string[];
+  deferred: string[];
   waiting: ((logged: boolean) => void)[];
 }
 
 export interface Options {
   site: string;
-  context: Pick<Context, 'append'>;
+  context: Pick<Context, 'append' | 'problems'>;
   logger: Logger;
   silentAfter: number;
   maxAgents: number;
-  folded: ReadonlyMap<string, Site>;
+  known: () => KnownAgents | undefined;
+  progress: () => Promise<{ read: number; end: number }>;
 }
 
-const emptyBatch = (): Batch => ({ beats: new Map(), repeats: [], waiting: [] });
-
-const keyOf = ({ instanceId, hostname }: Heartbeat): string => instanceId || hostname;
+const emptyBatch = (): Batch => ({ beats: new Map(), repeats: [], deferred: [], waiting: [] });
 
 /** Logs one site's heartbeats in batches, and acknowledges each only once its batch is logged. */
 export class Ingest {
   readonly #wakeup = new Wakeup();
-  /** When each agent last reported, until it has been silent for a day. */
-  readonly #agents = new Map<string, { at: number }>();
+  readonly #full = new Wakeup();
+  readonly #backlog = new Backlog(() => this.options.progress());
+  /** When each agent last said something new, for a day. */
+  readonly #agents = new Map<string, number>();
   #sweptAt = Date.now();
   #batch = emptyBatch();
   #available = true;
@@ -53,15 +61,17 @@ export class Ingest {
   async take(body: unknown): Promise<Receipt> {
     if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
       throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
-    const { site, maxAgents, folded } = this.options;
-    const { beats: valid, repeats, errors } = readHeartbeats(body, folded.get(site));
+    const { site, maxAgents, known } = this.options;
+    const { beats: valid, repeats, errors } = readHeartbeats(body, known());
+    if (valid.length > 0 && this.#backlog.size + this.#batch.beats.size >= MAX_BACKLOG)
+      throw this.#defer([...repeats, ...valid.map(keyOfBeat)]);
     const now = Date.now();
-    const beats = valid.filter((beat) => this.#admit(keyOf(beat), now));
+    const beats = valid.filter((beat) => this.#admit(keyOfBeat(beat), now));
     const accepted = beats.length + repeats.length;
     const surplus = valid.length - beats.length;
     const tooMany = `site ${site} already has ${maxAgents} agents. Raise \`heartbeats.maxAgents\``;
     const rejected = errors.length + surplus;
-    metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
+    if (rejected > 0) metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
     if (accepted === 0 && surplus > 0) throw new HttpError(429, `Not taken: ${tooMany}.`);
     if (accepted === 0 && errors[0])
       throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
@@ -84,45 +94,73 @@ export class Ingest {
     // Log an empty batch even when idle. An agent counts as silent only while a gateway is known to
     // be listening.
     const uptime = new UptimeClock(IDLE_EVERY + 30 * SECOND);
+    metrics.heartbeats.inc({ site: this.options.site, result: 'rejected' }, 0);
     let idleEvery;
     do {
       idleEvery = Math.min(IDLE_EVERY, this.options.silentAfter / 2);
       await this.#flush(uptime);
       this.#sweep(Date.now());
-      await pause(Math.min(FLUSH_EVERY, idleEvery), signal);
+      void this.#backlog.refresh();
+      await this.#full.wait(signal, Math.min(FLUSH_EVERY, idleEvery));
     } while (await this.#wakeup.wait(signal, idleEvery - FLUSH_EVERY));
     if (this.#batch.waiting.length > 0) await this.#flush(uptime);
     this.#available = false;
+    this.options.context.problems.clear(this.#subject);
     for (const resolve of this.#batch.waiting) resolve(false);
   }
 
+  get #subject(): string {
+    return `backlog of ${this.options.site}`;
+  }
+
+  /** Turns heartbeats away, and logs that their agents were heard, so that none is called silent for it. */
+  #defer(keys: string[]): HttpError {
+    const { site, context } = this.options;
+    if (this.#hasRoomFor(keys.length)) this.#batch.deferred.push(...keys);
+    this.#wakeup.wake();
+    metrics.heartbeats.inc({ site, result: 'deferred' }, keys.length);
+    const text = `The alerter of site ${site} is ${MAX_BACKLOG} heartbeats behind`;
+    context.problems.raise({
+      subject: this.#subject,
+      kind: 'warning',
+      title: 'is putting off new heartbeats',
+      text: `${text}, so new machines and changed checks must wait. If this lasts, check that it runs, or split the site`,
+    });
+    const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
+    return new HttpError(429, `${text}. Send these again in ${seconds} s.`, {
+      headers: { 'retry-after': String(seconds) },
+    });
+  }
+
   #admit(key: string, at: number): boolean {
-    const { site, maxAgents, folded } = this.options;
-    // Repeated heartbeats skip this method, so also count the agents that the fold knows.
-    const live = folded.get(site)?.liveAgents;
-    const count = Math.max(this.#agents.size, live?.size ?? 0);
-    const known = this.#agents.get(key);
-    if (known) known.at = at;
-    else if (count < maxAgents || live?.get(key)) this.#agents.set(key, { at });
-    else return false;
+    // Repeated heartbeats skip this method, so also count the agents that the log has told of.
+    const known = this.options.known();
+    const hasRoom = Math.max(this.#agents.size, known?.size ?? 0) < this.options.maxAgents;
+    if (!hasRoom && !this.#agents.has(key) && !known?.get(key)) return false;
+    this.#agents.set(key, at);
     return true;
+  }
+
+  #hasRoomFor(count: number): boolean {
+    const { beats, repeats, deferred, waiting } = this.#batch;
+    return beats.size + repeats.length + deferred.length + waiting.length + count <= MAX_WAITING;
   }
 
   #sweep(now: number): void {
     if (now - this.#sweptAt < DAY / 24) return;
     this.#sweptAt = now;
-    for (const [key, { at }] of this.#agents) if (now - at > DAY) this.#agents.delete(key);
+    for (const [key, at] of this.#agents) if (now - at > DAY) this.#agents.delete(key);
   }
 
   /** Resolves to whether the heartbeats reached the log. */
   #log(beats: Heartbeat[], repeats: string[]): Promise<boolean> {
     const batch = this.#batch;
     this.#wakeup.wake();
-    const held = batch.beats.size + batch.repeats.length + batch.waiting.length;
-    if (!this.#available || held + beats.length + repeats.length > MAX_WAITING)
+    if (!this.#available || !this.#hasRoomFor(beats.length + repeats.length))
       return Promise.resolve(false);
+    if (batch.waiting.length + 1 === REQUESTS_PER_FLUSH) this.#full.wake();
     batch.repeats.push(...repeats);
-    for (const beat of beats) batch.beats.set(keyOf(beat), beat);
+    for (const beat of beats) batch.beats.set(keyOfBeat(beat), beat);
     return new Promise((resolve) => batch.waiting.push(resolve));
   }
 
@@ -130,6 +168,8 @@ export class Ingest {
     const { site, context, logger } = this.options;
     const batch = this.#batch;
     this.#batch = emptyBatch();
+    if (batch.deferred.length === 0 && this.#backlog.size < MAX_BACKLOG)
+      context.problems.clear(this.#subject);
     const refuse = (reason: string): void => {
       if (this.#available)
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
@@ -141,6 +181,7 @@ export class Ingest {
     const late = setTimeout(refuse, APPEND_TIMEOUT, 'it does not answer. Run `stallwatch doctor`');
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
+      this.#backlog.add(batch.beats.size);
       this.#available = true;
     } catch (error) {
       refuse(describeError(error));
@@ -150,13 +191,13 @@ export class Ingest {
   }
 }
 
-function payloadsOf({ beats, repeats }: Batch, upSince: number): Payload[] {
+function payloadsOf({ beats, repeats, deferred }: Batch, upSince: number): Payload[] {
   const blank = { type: 'heartbeats' as const, upSince, beats: [] };
+  const runsOf = (keys: string[]): string[][] =>
+    chunks(keys, CHARACTERS_PER_EVENT, (key) => key.length + 3);
   const payloads = [
-    ...chunks(repeats, CHARACTERS_PER_EVENT, (key) => key.length + 3).map((some) => ({
-      ...blank,
-      repeats: some,
-    })),
+    ...runsOf(repeats).map((some) => ({ ...blank, repeats: some })),
+    ...runsOf(deferred).map((some) => ({ ...blank, deferred: some })),
     ...chunks(beats.values(), CHARACTERS_PER_EVENT, (beat) => JSON.stringify(beat).length).map(
       (some) => ({ ...blank, beats: some }),
     ),

@@ -1,14 +1,25 @@
-import { Wakeup } from '@stallwatch/runtime';
+import { same, type Site } from '@stallwatch/core';
+import type { Log } from '@stallwatch/log';
+import { runTasks, TaskSlot, Wakeup } from '@stallwatch/runtime';
 import { Ingest, type Options } from './ingest.ts';
+import { LoggedAgents } from './loggedAgents.ts';
 
 export type HeartbeatSettings = Pick<Options, 'silentAfter' | 'maxAgents'>;
+
+export interface IngestAccess {
+  log: Pick<Log, 'listen' | 'progress'>;
+  /** The state of every site, if this process holds it. Otherwise agents are learned of from the log. */
+  folded?: ReadonlyMap<string, Site>;
+}
 
 /** An `Ingest` for each site. One whose site stays goes on through a reload, with all that it holds. */
 export class Ingests {
   readonly #ingests = new Map<string, Ingest>();
   readonly #changed = new Wakeup();
+  readonly #learning = new TaskSlot((stop) => this.#learn(stop));
+  #logged = new Map<string, LoggedAgents>();
 
-  constructor(private readonly shared: Pick<Options, 'context' | 'logger' | 'folded'>) {}
+  constructor(private readonly shared: IngestAccess & Pick<Options, 'context' | 'logger'>) {}
 
   get sites(): string[] {
     return [...this.#ingests.keys()];
@@ -19,9 +30,15 @@ export class Ingests {
   }
 
   configure(sites: string[], { silentAfter, maxAgents }: HeartbeatSettings): void {
+    const { log, folded, context, logger } = this.shared;
+    if (!same(sites, this.sites)) void this.#learning.replace((stop) => this.#learn(stop));
     for (const site of this.sites) if (!sites.includes(site)) this.#ingests.delete(site);
     for (const site of sites) {
-      const options = { ...this.shared, site, silentAfter, maxAgents };
+      const options = {
+        ...{ context, logger, site, silentAfter, maxAgents },
+        known: () => folded?.get(site)?.liveAgents ?? this.#logged.get(site),
+        progress: () => log.progress('alerter', site),
+      };
       const ingest = this.#ingests.get(site) ?? new Ingest(options);
       ingest.options = options;
       this.#ingests.set(site, ingest);
@@ -29,7 +46,23 @@ export class Ingests {
     this.#changed.wake();
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  run(signal: AbortSignal): Promise<void> {
+    return runTasks([(stop) => this.#runEach(stop), (stop) => this.#learning.run(stop)], signal);
+  }
+
+  async #learn(signal: AbortSignal): Promise<void> {
+    if (this.shared.folded) return;
+    const { sites } = this;
+    const logged = (this.#logged = new Map(sites.map((site) => [site, new LoggedAgents()])));
+    const onLapse = (): void => logged.forEach((agents) => agents.clear());
+    await this.shared.log.listen(
+      { sites, types: LoggedAgents.LEARNS_FROM, onLapse },
+      (event) => logged.get(event.site)?.learn(event),
+      signal,
+    );
+  }
+
+  async #runEach(signal: AbortSignal): Promise<void> {
     const running = new Map<Ingest, { stop: AbortController; done: Promise<void> }>();
     do {
       const wanted = new Set(this.#ingests.values());

@@ -2,14 +2,14 @@ import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { dirname } from 'node:path';
 import { Server as TlsServer } from 'node:tls';
-import { codeOf, messageOf, SECOND, UserError, type Site } from '@stallwatch/core';
+import { codeOf, messageOf, SECOND, UserError } from '@stallwatch/core';
 import { aborted, runTasks, type Certificate, type Task } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveIngest, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type Health } from './health.ts';
-import { Ingests, type HeartbeatSettings } from './ingests.ts';
+import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts';
 import { servePage } from './page.ts';
 import type { Context } from './route.ts';
 import { socketPath } from './socket.ts';
@@ -32,8 +32,8 @@ interface ListenerOptions extends Health, ListenerSettings {
     /** Where to offer the socket, if this process has the directory to itself. */
     dataDir?: string;
     pageFolder: string;
-    /** The sites whose state this process holds. Without it, no heartbeats are taken. */
-    folded?: ReadonlyMap<string, Site>;
+    /** Without it, no heartbeats are taken. */
+    ingest?: IngestAccess;
   };
 }
 
@@ -51,7 +51,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   const network = createApp({ authorizer, logger, https: options.certificate });
   const apps = [network];
   const ingests =
-    gateway?.folded && new Ingests({ context: gateway.context, folded: gateway.folded, logger });
+    gateway?.ingest && new Ingests({ ...gateway.ingest, context: gateway.context, logger });
   ingests?.configure(options.sites, options.heartbeats);
 
   serveHealth(network, options, authorizer);

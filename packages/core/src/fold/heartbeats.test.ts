@@ -13,7 +13,7 @@ function heardOnce() {
 
 test('only a beat that says exactly what is known is a repeat', () => {
   const { site } = heardOnce();
-  expect(repeatedBy(site, { ...beat, hostname: 'PINE.' })).toBe('i-1');
+  expect(repeatedBy(site.liveAgents, { ...beat, hostname: 'PINE.' })).toBe('i-1');
   const others = [
     { bootId: 'c' },
     { hostname: 'oak' },
@@ -23,7 +23,9 @@ test('only a beat that says exactly what is known is a repeat', () => {
     { checks: { ...beat.checks, more: 'x' } },
     { checks: 'active' },
   ].map((change) => ({ ...beat, ...change }));
-  expect([null, 7, 'pine', ...others].filter((input) => repeatedBy(site, input))).toEqual([]);
+  expect(
+    [null, 7, 'pine', ...others].filter((input) => repeatedBy(site.liveAgents, input)),
+  ).toEqual([]);
 });
 
 test('a repeat keeps an agent from falling silent, and is not archived', () => {
@@ -46,4 +48,16 @@ test('a repeat from an agent whose record makes no valid beat is passed over', (
   hear(2, { beats: [{ hostname: '.', instanceId: 'nameless' }] });
   hear(3 * MINUTE);
   expect(hear(3 * MINUTE, { repeats: ['nameless'] }).changes).toEqual([]);
+});
+
+test('an agent that was told to come back later is not silent, and its record stays as it was', () => {
+  const { hear } = heardOnce();
+  const { event, changes, unknownAgents } = hear(1.5 * MINUTE, { deferred: ['i-1', 'new'] });
+  expect([changes, unknownAgents, 'deferred' in event]).toEqual([[], [], false]);
+  expect(hear(3 * MINUTE).changes).toEqual([]);
+});
+
+test('repeats of agents that have no record are named, so that their beats can be asked for', () => {
+  const { hear } = heardOnce();
+  expect(hear(MINUTE, { repeats: ['i-1', 'i-2'] }).unknownAgents).toEqual(['i-2']);
 });

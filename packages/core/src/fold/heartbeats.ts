@@ -1,11 +1,10 @@
 import { heartbeatSchema, type EventOf, type Heartbeat } from '../model/events.ts';
 import { FORGET_AFTER } from '../model/policy.ts';
 import { isMachine, resourceId, type Observation, type Resource } from '../model/resource.ts';
-import { same } from '../util/collections.ts';
 import { compareText } from '../util/text.ts';
 import { MINUTE, SECOND } from '../util/time.ts';
 import type { Change, Edit } from './edit.ts';
-import type { LiveAgent } from './liveAgents.ts';
+import { hostnameOf, isRepeat, keyOfBeat } from './readHeartbeats.ts';
 import type { Site } from './site.ts';
 import type { Uptime } from './siteState.ts';
 import { ensureSource, reportHealth } from './sourceHealth.ts';
@@ -30,25 +29,37 @@ export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Upti
   return { since: uptime.since, until: Math.max(uptime.until, reported.until) };
 }
 
-/** Applies a batch. Gives it back, for the archive, with only the beats and silences that changed a record. */
-export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, up: Uptime): Batch {
+/**
+ * Applies a batch. Gives it back, for the archive, with only the beats and silences that changed a
+ * record, and with the agents whose repeats meant nothing here.
+ */
+export function applyHeartbeats(
+  edit: Edit,
+  { repeats = [], deferred = [], ...batch }: Batch,
+  up: Uptime,
+): { event: Batch; unknownAgents?: string[] } {
   const { site } = edit;
   const gateway = extendUptime(site.services.gateway, up);
   site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
-    return { ...batch, silent: [] };
+    return { event: { ...batch, silent: [] }, unknownAgents: repeats };
 
   const source = ensureSource(site, HEARTBEATS, MINUTE);
   source.firstReadAt ??= site.now;
   source.readAt = source.heardAt = site.now;
   if (!site.sourceRecord(source.name)) reportHealth(edit, source, LISTENING);
   const returned: Heartbeat[] = [];
-  for (const key of repeats) {
+  /** Notes that an agent was heard. False if it has no record. */
+  const hear = (key: string): boolean => {
     const live = site.liveAgents.get(key);
-    const beat = live ? undefined : heartbeatSchema.safeParse(site.get(agentId(key))).data;
+    const silent = live ? undefined : site.get(agentId(key));
+    const beat = silent && heartbeatSchema.safeParse(silent).data;
     if (live) live.heardAt = site.now;
     else if (beat) returned.push(beat);
-  }
+    return Boolean(live ?? beat);
+  };
+  const unknownAgents = repeats.filter((key) => !hear(key));
+  deferred.forEach(hear);
   const beats = [...returned, ...batch.beats].filter((beat) => applyBeat(edit, beat));
   reportHealth(edit, source, isFull(site) ? FULL : LISTENING);
 
@@ -60,7 +71,7 @@ export function applyHeartbeats(edit: Edit, { repeats = [], ...batch }: Batch, u
     if (site.records(agent.subject).some(isGivenUp)) edit.remove(id);
     else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
   }
-  return { ...batch, beats, silent };
+  return { event: { ...batch, beats, silent }, unknownAgents };
 }
 
 /** Drops long-silent machines that no source lists. No poll will ever say that they were deleted. */
@@ -101,33 +112,14 @@ const isGivenUp = ({ witness, released, phase }: Resource): boolean =>
 
 const agentId = (key: string): string => resourceId(HEARTBEATS.name, 'machine', key);
 
-const hostnameOf = ({ hostname }: Heartbeat): string => hostname.toLowerCase().replace(/\.$/, '');
-
-const isRepeat = ({ agent }: LiveAgent, hostname: string, beat: Heartbeat): boolean =>
-  agent.hostname === hostname && agent.bootId === beat.bootId && same(agent.checks, beat.checks);
-
-/**
- * The agent's key, if `input` only repeats its last heartbeat. Such a beat needs no validation, and
- * is logged as just that key.
- */
-export function repeatedBy(site: Site, input: unknown): string | undefined {
-  const beat = input as Heartbeat | null;
-  if (typeof beat?.hostname !== 'string') return undefined;
-  const hostname = hostnameOf(beat);
-  const key: unknown = beat.instanceId === undefined ? hostname : beat.instanceId;
-  if (typeof key !== 'string') return undefined;
-  const live = site.liveAgents.get(key);
-  return live && isRepeat(live, hostname, beat) ? key : undefined;
-}
-
 /** Applies one heartbeat. Says whether it changed a record. */
 function applyBeat(edit: Edit, beat: Heartbeat): boolean {
   const { site } = edit;
   const hostname = hostnameOf(beat);
-  const key = beat.instanceId || hostname;
+  const key = keyOfBeat(beat);
   const live = site.liveAgents.get(key);
   if (live) live.heardAt = site.now;
-  if (live && isRepeat(live, hostname, beat)) return false;
+  if (live && isRepeat(live.agent, hostname, beat)) return false;
   const id = agentId(key);
   const known = site.get(id);
   if (!known && isFull(site)) return false;

@@ -20,6 +20,8 @@ export interface Step {
   applied: boolean;
   /** The poll was ignored because the one before it is missing. A full poll is needed. */
   outOfStep?: boolean;
+  /** Agents that are said to have repeated themselves, and have no record. Their beats are needed in full. */
+  unknownAgents?: string[];
   changes: Change[];
   /** The silences that it set or moved. */
   silences: Silence[];
@@ -73,7 +75,7 @@ function apply(
     case 'poll-failed':
       return { applied: applyFailedPoll(edit, event) };
     case 'heartbeats':
-      return { event: applyHeartbeats(edit, event, up) };
+      return applyHeartbeats(edit, event, up);
     case 'tick':
       site.services.alerter = extendUptime(site.services.alerter, up);
       reportQuietSources(edit, site.services.alerter.since);

@@ -159,9 +159,13 @@ export const eventSchema = z.discriminatedUnion('type', [
     beats: z.array(heartbeatSchema),
     /** Agents, by instance id or else host name, whose beat said only what was known of them. */
     repeats: ids.optional(),
+    /** Agents that were heard, and told to send their news later because the fold is behind. */
+    deferred: ids.optional(),
     /** Set in the archive, which keeps only the beats that told something new. */
     silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
   }),
+  /** A fold was told that these agents said nothing new, and does not know them. Gateways log their next beat in full. */
+  event('heartbeats-wanted', { agents: ids }),
   event('tick', { upSince: instantSchema }),
   event('configured', { policy: policySchema }),
   event('forgotten', { ids, author: z.string() }),

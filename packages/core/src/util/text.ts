@@ -48,17 +48,22 @@ export function shell(parts: TemplateStringsArray, ...values: string[]): string 
 }
 
 /** Whether the whole of `text` fits `pattern`, in which `*` is any run of characters. Ignores case. */
-export function matchesGlob(pattern: string, text: string): boolean {
+export const matchesGlob = (pattern: string, text: string): boolean =>
+  compileGlob(pattern)(text.toLowerCase());
+
+/** As `matchesGlob`, for many texts, which must be in lower case. */
+export function compileGlob(pattern: string): (subject: string) => boolean {
   const [head = '', ...rest] = pattern.toLowerCase().split('*');
-  const subject = text.toLowerCase();
   const tail = rest.pop();
-  if (tail === undefined) return subject === head;
-  if (!subject.startsWith(head)) return false;
-  let from = head.length;
-  for (const piece of rest) {
-    const found = subject.indexOf(piece, from);
-    if (found < 0) return false;
-    from = found + piece.length;
-  }
-  return subject.length - tail.length >= from && subject.endsWith(tail);
+  if (tail === undefined) return (subject) => subject === head;
+  return (subject) => {
+    if (!subject.startsWith(head)) return false;
+    let from = head.length;
+    for (const piece of rest) {
+      const found = subject.indexOf(piece, from);
+      if (found < 0) return false;
+      from = found + piece.length;
+    }
+    return subject.length - tail.length >= from && subject.endsWith(tail);
+  };
 }

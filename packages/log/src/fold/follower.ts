@@ -75,6 +75,8 @@ export interface FollowOptions {
    * full poll can repair that.
    */
   onOutOfStep?: (poll: Extract<Event, { type: 'poll' }>) => void;
+  /** Called with agents whose heartbeats were logged as repeats, and that the fold does not know. */
+  onUnknownAgents?: (site: string, agents: string[]) => void;
 }
 
 export const groupOf = ({ followers }: FollowOptions): string => followers[0]?.name ?? '';

@@ -110,6 +110,7 @@ export class PartitionFold implements Reader {
     const step = fold.apply(event, position, body);
     this.#halfApplied = false;
     if (step?.clockStep) this.#saved.at = -Infinity;
+    if (step?.unknownAgents?.length) this.options.onUnknownAgents?.(event.site, step.unknownAgents);
     if (
       step?.outOfStep &&
       event.type === 'poll' &&

@@ -1,14 +1,15 @@
-import { eventSchema, SECOND, type Event } from '@stallwatch/core';
+import { compiled, eventSchema, listOf, SECOND, type Event } from '@stallwatch/core';
 import {
   aborted,
   backoff,
   describeFault,
   faultOf,
-  tryParseJson,
+  tryParseTrustedJson,
   pause,
   unlessAborted,
   type Logger,
 } from '@stallwatch/runtime';
+import type { ListenOptions } from '../log.ts';
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
@@ -16,33 +17,35 @@ import { Fetcher, type FetchedRecord, type PartitionOffset } from './fetch.ts';
 
 const LONG_POLL = 10 * SECOND;
 
-interface Options {
+const parseEvent = compiled(eventSchema);
+
+interface Options extends Omit<ListenOptions, 'sites'> {
   config: KafkaConfig;
   logger: Logger;
   partitions: number[];
-  type: string;
   /** Creates or checks the topic. */
   prepare: () => Promise<unknown>;
   onEvent: (event: Event) => void;
 }
 
-/** Follows the end of some partitions for events of one type. After a failure it skips to the end. */
+/** Follows the end of some partitions for events of some types. After a failure it skips to the end. */
 export async function listenTo(options: Options, signal: AbortSignal): Promise<void> {
-  const { config, logger, partitions, type, onEvent } = options;
+  const { config, logger, partitions, types, onEvent, onLapse } = options;
   if (partitions.length === 0) return aborted(signal);
   // Nearly all records are of other types, and a search costs far less than parsing.
-  const mark = Buffer.from(JSON.stringify(type));
+  const marks = types.map((type) => Buffer.from(JSON.stringify(type)));
   let failures = 0;
   const onRecord = ({ value }: FetchedRecord): void => {
     failures = 0;
-    if (signal.aborted || !value?.includes(mark)) return;
-    const { data: event } = eventSchema.safeParse(tryParseJson(value.toString()));
+    if (signal.aborted || !value || !marks.some((mark) => value.includes(mark))) return;
+    const { data: event } = parseEvent(tryParseTrustedJson(value.toString()));
     if (event) onEvent(event);
   };
   const onError = (error: unknown): void => {
+    onLapse?.();
     if (signal.aborted || ++failures > 1) return;
     const reason = describeFault(faultOf(explain(error, config, { operation: 'Read' })));
-    logger.warn({}, `Cannot listen for ${type} events, trying again: ${reason}`);
+    logger.warn({}, `Cannot listen for ${listOf(types)} events, trying again: ${reason}`);
   };
 
   while (!signal.aborted) {

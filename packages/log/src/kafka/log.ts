@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Event } from '@stallwatch/core';
 import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
 import { listenerFor } from '../listener.ts';
-import type { Log, Partition, Reader } from '../log.ts';
+import type { ListenOptions, Log, Partition, Reader } from '../log.ts';
 import { KafkaClient, KafkaTimeout } from './client.ts';
 import { groupIdOf, type KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
@@ -83,7 +83,7 @@ export class KafkaLog implements Log {
   }
 
   listen(
-    options: { sites: string[]; type: string },
+    options: ListenOptions,
     onEvent: (event: Event) => void,
     signal: AbortSignal,
   ): Promise<void> {
@@ -94,12 +94,30 @@ export class KafkaLog implements Log {
         config,
         logger,
         partitions: [...partitions],
-        type: options.type,
+        types: options.types,
+        onLapse: options.onLapse,
         prepare: () => this.#checkTopic(),
         onEvent: listenerFor(options, onEvent, logger),
       },
       signal,
     );
+  }
+
+  progress(group: string, site: string): Promise<{ read: number; end: number }> {
+    const { config } = this;
+    const isOwn = ({ partition }: { partition: number }): boolean =>
+      partition === partitionOf(site, config.partitions);
+    return this.#withClient(async ({ kafka }) => {
+      const admin = kafka.admin();
+      await admin.connect();
+      const groupId = groupIdOf(config, group);
+      const [committed] = await admin.fetchOffsets({ groupId, topics: [config.topic] });
+      const ends = await admin.fetchTopicOffsets(config.topic);
+      return {
+        read: Number(committed?.partitions.find(isOwn)?.offset ?? 0),
+        end: Number(ends.find(isOwn)?.offset ?? 0),
+      };
+    });
   }
 
   async ping(): Promise<void> {

@@ -38,7 +38,7 @@ interface Options {
 
 /**
  * Membership of a consumer group, used only to assign partitions. Each reader resumes from its own
- * snapshot. Offsets are committed just so that Kafka's tools can show the lag.
+ * snapshot. Offsets are committed just so that gateways and Kafka's tools can see the lag.
  */
 export class KafkaSubscription {
   readonly #held = new Map<number, { reader: Reader; cursor: Cursor }>();

@@ -1,0 +1,93 @@
+import {
+  compileGlob,
+  covers,
+  maxBy,
+  valuesOf,
+  type Alert,
+  type Match,
+  type Silence,
+} from '@stallwatch/core';
+
+type Key = keyof Match;
+
+/** An alert's id and its incident's are filed as two more keys. */
+type Field = Key | 'alertId' | 'incidentId';
+
+/** The lengths of the text before a wildcard tell which starts of a value are worth looking up. */
+interface Patterns {
+  byHead: Map<string, { fits: (value: string) => boolean; silence: Silence }[]>;
+  headLengths: Set<number>;
+  /** The alerts of a storm have many values in common. */
+  found: Map<string, Silence[]>;
+}
+
+/** These keys have few values, and so rule out few alerts. */
+const BROAD: Key[] = ['rule', 'severity', 'site', 'source', 'kind', 'status'];
+const MAX_REMEMBERED = 10_000;
+
+/** Finds the silences that cover an alert without trying each. A silence is filed under its narrowest key. */
+export class SilenceIndex {
+  readonly #fields = new Map<Field, Patterns>();
+
+  constructor(silences: Iterable<Silence>) {
+    for (const silence of silences) {
+      const { alerts, incident, match } = silence;
+      this.#add(silence, 'alertId', alerts);
+      if (incident) this.#add(silence, 'incidentId', [incident.id]);
+      if (match) this.#add(silence, ...narrowest(match));
+    }
+  }
+
+  covering(alert: Alert): Silence[] {
+    const candidates = new Set<Silence>();
+    for (const [field, patterns] of this.#fields)
+      for (const value of valuesFor(field, alert))
+        for (const silence of lookUp(patterns, value.toLowerCase())) candidates.add(silence);
+    return [...candidates].filter((silence) => covers(silence, alert));
+  }
+
+  #add(silence: Silence, field: Field, globs: string[]): void {
+    for (const glob of globs) {
+      const patterns: Patterns = this.#fields.get(field) ?? {
+        byHead: new Map(),
+        headLengths: new Set(),
+        found: new Map(),
+      };
+      const [head = ''] = glob.toLowerCase().split('*', 1);
+      const filed = patterns.byHead.get(head) ?? [];
+      filed.push({ fits: compileGlob(glob), silence });
+      patterns.byHead.set(head, filed);
+      patterns.headLengths.add(head.length);
+      this.#fields.set(field, patterns);
+    }
+  }
+}
+
+function narrowest(match: Match): [Field, string[]] {
+  const entries = (Object.keys(match) as Key[]).flatMap((key) => {
+    const globs = [match[key] ?? []].flat();
+    const literal = Math.min(...globs.map((glob) => glob.replaceAll('*', '').length));
+    return globs.length > 0 ? { key, globs, score: BROAD.includes(key) ? 0 : literal } : [];
+  });
+  const best = maxBy(entries, ({ score }) => score);
+  // A match with no keys fits every alert.
+  return best ? [best.key, best.globs] : ['rule', ['*']];
+}
+
+function valuesFor(field: Field, alert: Alert): string[] {
+  if (field === 'alertId') return [alert.id];
+  if (field === 'incidentId') return [alert.incident];
+  return [...valuesOf(field, alert), ...((field === 'host' && alert.awayHosts?.flat()) || [])];
+}
+
+function lookUp({ byHead, headLengths, found }: Patterns, value: string): Silence[] {
+  const known = found.get(value);
+  if (known) return known;
+  const silences = [];
+  for (const length of headLengths)
+    for (const { fits, silence } of byHead.get(value.slice(0, length)) ?? [])
+      if (fits(value)) silences.push(silence);
+  if (found.size >= MAX_REMEMBERED) found.clear();
+  found.set(value, silences);
+  return silences;
+}
