@@ -1,15 +1,11 @@
 // The headline: the product as a user runs it, and Prometheus doing the same job.
 import assert from 'node:assert/strict';
-import { chunks } from '@stallwatch/core';
 import { ADDED, CENSUS, LINKED, startProduct, startWebhook, TOKENS } from './product.ts';
 import { exporterJob, measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
 import { defined, eventually, timed, withResources } from './support.ts';
 import { watch } from './watch.ts';
 import { cpuOf, startWorker } from './worker.ts';
-
-/** Each takes two file descriptors. */
-const TARGETS_PER_PROCESS = 2500;
 
 /** At full size, these are the shipped intervals: polls each minute, and heartbeats each 30 s. */
 function planOf(size: Size) {
@@ -59,9 +55,7 @@ export const measureWhole = (size: Size) =>
 export function measureWholePrometheus(size: Size) {
   const { fleet, polls, beatInterval } = planOf(size);
   return measurePrometheus(fleet, polls, async ({ target, regions }, keep) => {
-    const targets = [];
-    for (const some of chunks(Array(fleet.machines).keys(), TARGETS_PER_PROCESS))
-      targets.push(...(await keep(startWorker('agents')).call('expose', some)));
+    const targets = await keep(startWorker('agents')).call('expose', fleet.machines);
     const every = `${beatInterval}ms`;
     return [
       ...regions.flatMap((region) =>

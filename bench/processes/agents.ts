@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
+import { chunks } from '@stallwatch/core';
 import { serve } from '../serve.ts';
 import { defined, every } from '../support.ts';
 import { beatOf, hostname, systemId } from '../workload.ts';
@@ -12,6 +13,16 @@ interface Fleet {
   token: string;
   machines: number;
 }
+
+/**
+ * `localhost` in every mix of cases. Prometheus takes each for another host, and so keeps a connection
+ * to each target, as it would on a real estate, though hundreds of them share one port.
+ */
+const SPELLINGS = Array.from({ length: 512 }, (_, bits) =>
+  'localhost'.replace(/./g, (letter, at: number) =>
+    (bits >> at) & 1 ? letter.toUpperCase() : letter,
+  ),
+);
 
 /** How many replies have had each status. 0 stands for a connection that failed. */
 let replies: Record<number, number> = {};
@@ -73,22 +84,24 @@ export const methods = serve({
     return taken;
   },
 
-  /** A target for each of these machines, on a loopback address of its own. Gives the addresses. */
-  async expose(machines: number[]) {
+  /** A target for each machine. Gives their addresses. */
+  async expose(machines: number) {
     const targets = [];
-    for (const n of machines) {
-      const server = createServer((_, response) =>
+    for (const some of chunks(Array(machines).keys(), SPELLINGS.length)) {
+      const byAddress = new Map<string | undefined, number>();
+      const server = createServer(({ headers }, response) => {
+        const n = defined(byAddress.get(headers.host));
+        const labels = `id="${systemId(n)}",host="${hostname(n)}"`;
         response
           .setHeader('content-type', 'text/plain; version=0.0.4')
-          .end(
-            `heartbeat_time_seconds{id="${systemId(n)}",host="${hostname(n)}"} ${Math.floor(Date.now() / 1000)}\n`,
-          ),
-      );
+          .end(`heartbeat_time_seconds{${labels}} ${Math.floor(Date.now() / 1000)}\n`);
+      });
       // Prometheus keeps its connections.
       server.keepAliveTimeout = 0;
-      await once(server.listen(0, `127.1.${n >> 7}.${1 + (n & 127)}`), 'listening');
-      const { address, port } = server.address() as AddressInfo;
-      targets.push(`${address}:${port}`);
+      await once(server.listen(0, '127.0.0.1'), 'listening');
+      const { port } = server.address() as AddressInfo;
+      for (const [index, n] of some.entries()) byAddress.set(`${SPELLINGS[index]}:${port}`, n);
+      targets.push(...byAddress.keys());
     }
     return targets;
   },
