@@ -5,7 +5,7 @@ import { unlessAborted, withDeadline } from './deadline.ts';
 import { dial } from './dial.ts';
 import { isSecure } from './noProxy.ts';
 import { proxyHeaders } from './proxy.ts';
-import { readBody } from './replyBody.ts';
+import { textOf } from './replyBody.ts';
 import {
   isRouteFailure,
   proxyError,
@@ -28,16 +28,22 @@ export interface HttpOptions extends RouteOptions {
   bodyOptional?: boolean;
 }
 
-interface HttpRequest {
+interface HttpRequest<Content> {
   method?: 'GET' | 'POST' | 'DELETE';
   headers?: Record<string, string | undefined>;
   body?: string;
   signal?: AbortSignal;
+  /** Reads the body of a 2xx reply as it arrives, for one that may be too large to hold. */
+  read?: BodyReader<Content>;
 }
 
-export interface Reply {
+export type BodyReader<Content> = (pieces: AsyncIterable<string>) => Promise<Content>;
+
+export interface Reply<Content = unknown> {
   status: number;
   text: string;
+  /** What the request's `read` made of the body. `text` is then empty. */
+  content?: Content;
   header(name: string): string | undefined;
   /** The proxy that forwarded the request, and so may have answered in the server's place. */
   via?: string;
@@ -64,7 +70,10 @@ export class Http {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  async send(target: string | URL, request: HttpRequest = {}): Promise<Reply> {
+  async send<Content>(
+    target: string | URL,
+    request: HttpRequest<Content> = {},
+  ): Promise<Reply<Content>> {
     const url = new URL(target);
     const deadline = {
       host: url.host,
@@ -73,7 +82,7 @@ export class Http {
       signal: request.signal,
     };
     let directFailure: string | undefined;
-    const attempt = (route: Route): Promise<Reply> =>
+    const attempt = (route: Route): Promise<Reply<Content>> =>
       withDeadline(deadline, (stop) => this.#exchange(url, route, request, stop)).catch(
         (error: unknown) => {
           if (route === 'direct') directFailure = messageOf(error);
@@ -92,7 +101,12 @@ export class Http {
     await Promise.all([...this.#agents.values()].map((agent) => agent.destroy()));
   }
 
-  async #exchange(url: URL, route: Route, request: HttpRequest, stop: AbortSignal): Promise<Reply> {
+  async #exchange<Content>(
+    url: URL,
+    route: Route,
+    request: HttpRequest<Content>,
+    stop: AbortSignal,
+  ): Promise<Reply<Content>> {
     // Plain HTTP is forwarded, because Squid refuses CONNECT to port 80.
     const forwarder = route === 'direct' || isSecure(url) ? undefined : route;
     const sent = (await this.#agentFor(route)).request({
@@ -116,25 +130,29 @@ export class Http {
       // With no reply at all, either the proxy or the server may be at fault. Try the other route.
       throw forwarder && !isRouteFailure(error) ? routeFailed(route, url, error) : error;
     });
-    const reply = { ...(await this.#read(response, stop)), via: forwarder?.name };
+    const read = await this.#read(response, request.read).catch((error: unknown) => {
+      throw stop.aborted ? stop.reason : error;
+    });
+    const reply = { ...read, via: forwarder?.name };
     if (forwarder && isProxyError(reply))
       throw routeFailed(route, url, proxyError(forwarder, reply.status));
     return reply;
   }
 
-  async #read(
+  async #read<Content>(
     { statusCode: status, headers, body }: Dispatcher.ResponseData,
-    stop: AbortSignal,
-  ): Promise<Reply> {
+    read: BodyReader<Content> | undefined,
+  ): Promise<Reply<Content>> {
     const header = (name: string): string | undefined => [headers[name] ?? []].flat()[0];
-    const text = await readBody(body, {
+    const pieces = textOf(body, {
       encoding: header('content-encoding') ?? '',
       limit: this.options.maxReplyBytes ?? MAX_REPLY_BYTES,
       // An error status is still worth reporting when its body cannot be read.
       lenient: this.options.bodyOptional === true || status >= 300,
-    }).catch((error: unknown) => {
-      throw stop.aborted ? stop.reason : error;
     });
+    if (read && status < 300) return { status, text: '', content: await read(pieces), header };
+    let text = '';
+    for await (const piece of pieces) text += piece;
     return { status, text, header };
   }
 

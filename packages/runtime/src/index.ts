@@ -4,7 +4,13 @@ export * from './configFile.ts';
 export { unlessAborted, waitAtMost, withDeadline } from './deadline.ts';
 export { dial } from './dial.ts';
 export * from './http.ts';
-export { endOfJson, exceededJsonLimit, tryParseJson, tryParseTrustedJson } from './json.ts';
+export {
+  endOfJson,
+  exceededJsonLimit,
+  JsonScanner,
+  tryParseJson,
+  tryParseTrustedJson,
+} from './json.ts';
 export * from './lifecycle.ts';
 export * from './logger.ts';
 export * from './nearest.ts';

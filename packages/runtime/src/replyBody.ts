@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
-import { promisify } from 'node:util';
-import { brotliDecompress, constants, gunzip, inflate } from 'node:zlib';
+import { pipeline } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { constants, createBrotliDecompress, createGunzip, createInflate } from 'node:zlib';
 import { codeOf } from '@stallwatch/core';
 import { RemoteError } from './network.ts';
 
@@ -15,64 +15,85 @@ interface BodyOptions {
 
 /** We ask only for gzip, but some reverse proxies send another encoding anyway. */
 const DECODERS = new Map([
-  ['gzip', { decode: promisify(gunzip), flush: constants.Z_SYNC_FLUSH }],
-  ['x-gzip', { decode: promisify(gunzip), flush: constants.Z_SYNC_FLUSH }],
-  ['deflate', { decode: promisify(inflate), flush: constants.Z_SYNC_FLUSH }],
-  ['br', { decode: promisify(brotliDecompress), flush: constants.BROTLI_OPERATION_FLUSH }],
+  ['gzip', { create: createGunzip, flush: constants.Z_SYNC_FLUSH }],
+  ['x-gzip', { create: createGunzip, flush: constants.Z_SYNC_FLUSH }],
+  ['deflate', { create: createInflate, flush: constants.Z_SYNC_FLUSH }],
+  ['br', { create: createBrotliDecompress, flush: constants.BROTLI_OPERATION_FLUSH }],
 ]);
 
 const HINT = "If this goes on, look at the server's own log, and at any proxy in front of it.";
 
-const tooLarge = (limit: number, options?: ErrorOptions): RemoteError =>
-  new RemoteError(
-    `the reply is over ${limit} bytes`,
-    'Check that the URL is the right one.',
-    options,
-  );
-
-export async function readBody(body: AsyncIterable<Buffer>, options: BodyOptions): Promise<string> {
-  const { limit, lenient } = options;
-  const pieces: Buffer[] = [];
-  let size = 0;
+/** A body's text, decompressed, in the pieces in which it arrives. */
+export async function* textOf(
+  body: AsyncIterable<Buffer>,
+  options: BodyOptions,
+): AsyncIterable<string> {
+  const name = options.encoding.trim().toLowerCase();
+  // Some servers put a charset or "none" in this header, over plain text.
+  const isDoubtful = name !== '' && name !== 'identity' && !DECODERS.has(name);
+  const utf8 = new StringDecoder();
   try {
-    for await (const piece of body) {
-      size += piece.length;
-      if (size > limit) throw tooLarge(limit);
-      pieces.push(piece);
+    for await (const bytes of limited(
+      decompressed(received(body, options), name, options),
+      options,
+    )) {
+      const piece = utf8.write(bytes);
+      if (isDoubtful && piece.includes('\uFFFD'))
+        throw new RemoteError(
+          'the reply has a Content-Encoding that stallwatch cannot read',
+          'Have the server, or any proxy in front of it, send gzip or plain text.',
+        );
+      yield piece;
     }
+    yield utf8.end();
   } catch (error) {
-    if (!lenient)
-      throw error instanceof RemoteError
-        ? error
-        : new RemoteError('the reply was cut short', HINT, { cause: error });
-  }
-  try {
-    return (await decompress(Buffer.concat(pieces), options)).toString();
-  } catch (error) {
-    if (lenient) return '';
-    throw error;
+    if (!options.lenient) throw error;
   }
 }
 
-async function decompress(raw: Buffer, { encoding, limit, lenient }: BodyOptions): Promise<Buffer> {
-  const name = encoding.trim().toLowerCase();
-  // A server may label a 204 as gzip, like every other reply.
-  if (raw.length === 0 || name === '' || name === 'identity') return raw;
-  const decoder = DECODERS.get(name);
-  if (!decoder) {
-    // Some servers put a charset or "none" in this header, over plain text.
-    if (isUtf8(raw)) return raw;
-    throw new RemoteError(
-      'the reply has a Content-Encoding that stallwatch cannot read',
-      'Have the server, or any proxy in front of it, send gzip or plain text.',
-    );
+async function* limited(
+  pieces: AsyncIterable<Buffer>,
+  { limit }: BodyOptions,
+): AsyncIterable<Buffer> {
+  let size = 0;
+  for await (const piece of pieces) {
+    if ((size += piece.length) > limit)
+      throw new RemoteError(
+        `the reply is over ${limit} bytes`,
+        'Check that the URL is the right one.',
+      );
+    yield piece;
   }
+}
+
+async function* received(body: AsyncIterable<Buffer>, options: BodyOptions): AsyncIterable<Buffer> {
   try {
-    const partly = lenient ? { finishFlush: decoder.flush } : {};
-    return await decoder.decode(raw, { maxOutputLength: limit, ...partly });
+    yield* limited(body, options);
   } catch (error) {
-    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(limit, { cause: error });
-    const fault = codeOf(error) === 'Z_BUF_ERROR' ? 'cut short' : 'damaged';
+    if (options.lenient) return;
+    throw error instanceof RemoteError
+      ? error
+      : new RemoteError('the reply was cut short', HINT, { cause: error });
+  }
+}
+
+async function* decompressed(
+  raw: AsyncIterable<Buffer>,
+  name: string,
+  { lenient }: BodyOptions,
+): AsyncIterable<Buffer> {
+  const decoder = DECODERS.get(name);
+  if (!decoder) return yield* raw;
+  const stream = decoder.create(lenient ? { finishFlush: decoder.flush } : {});
+  try {
+    // Iterating throws whatever the callback would be given.
+    yield* pipeline(raw, stream, () => undefined);
+  } catch (error) {
+    if (error instanceof RemoteError) throw error;
+    const isCut = codeOf(error) === 'Z_BUF_ERROR';
+    // A server may label a 204 as gzip, like every other reply.
+    if (isCut && stream.bytesWritten === 0) return;
+    const fault = isCut ? 'cut short' : 'damaged';
     throw new RemoteError(`the reply's ${name} data is ${fault}`, HINT, { cause: error });
   }
 }

@@ -1,4 +1,4 @@
-import { hash, timingSafeEqual } from 'node:crypto';
+import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { secretSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
@@ -35,14 +35,12 @@ export const isLoopback = (host: string): boolean =>
 
 export const hasTokens = (tokens: Tokens): boolean => Object.values(tokens).some(Boolean);
 
-const digest = (text: string): Buffer => hash('sha256', text, 'buffer');
-
 /** Decides who may do what over the network. With no token configured, anyone on this machine may. */
 export class Authorizer {
   #external!: URL;
   #hasTokens!: boolean;
-  #digests!: {
-    ingest: [site: string | undefined, digest: Buffer][];
+  #tokens!: {
+    ingest: [site: string | undefined, token: Buffer][];
     read?: Buffer;
     admin?: Buffer;
   };
@@ -55,21 +53,21 @@ export class Authorizer {
     const { ingest = {}, read, admin } = tokens;
     this.#external = new URL(externalUrl);
     this.#hasTokens = hasTokens(tokens);
-    this.#digests = {
+    this.#tokens = {
       ingest:
         typeof ingest === 'string'
-          ? [[undefined, digest(ingest)]]
-          : Object.entries(ingest).map(([site, token]) => [site, digest(token)]),
-      read: read === undefined ? undefined : digest(read),
-      admin: admin === undefined ? undefined : digest(admin),
+          ? [[undefined, Buffer.from(ingest)]]
+          : Object.entries(ingest).map(([site, token]) => [site, Buffer.from(token)]),
+      read: read === undefined ? undefined : Buffer.from(read),
+      admin: admin === undefined ? undefined : Buffer.from(admin),
     };
   }
 
   /** Guards against DNS rebinding and cross-site requests from a browser. */
   checkOrigin({ host = '', origin }: IncomingHttpHeaders, method: string): void {
     const external = this.#external;
-    const hostname = host.replace(/:\d+$/, '').toLowerCase();
-    if (!this.#hasTokens && !isLoopback(hostname) && hostname !== external.hostname) {
+    const isOurs = (name: string): boolean => isLoopback(name) || name === external.hostname;
+    if (!this.#hasTokens && !isOurs(host.replace(/:\d+$/, '').toLowerCase())) {
       throw new HttpError(
         403,
         'This gateway does not answer to that host name. Use localhost, or set `externalUrl` to it.',
@@ -91,10 +89,10 @@ export class Authorizer {
   /** Throws unless the token grants `access`. Returns the token's site, if it is for one site. */
   admit({ authorization = '' }: IncomingHttpHeaders, access: Access): string | undefined {
     if (!this.#hasTokens) return undefined;
-    const given = digest(authorization.replace(/^Bearer +/i, ''));
+    const given = Buffer.from(authorization.replace(/^Bearer +/i, ''));
     const is = (token: Buffer | undefined): boolean =>
-      token !== undefined && timingSafeEqual(given, token);
-    const { ingest, read, admin } = this.#digests;
+      token?.length === given.length && timingSafeEqual(given, token);
+    const { ingest, read, admin } = this.#tokens;
     if (access === 'ingest') {
       const [match] = ingest.filter(([, token]) => is(token));
       if (match) return match[0];

@@ -1,13 +1,11 @@
 import { Readable } from 'node:stream';
-import { listOf, parseInput, SECOND } from '@stallwatch/core';
+import { SECOND } from '@stallwatch/core';
 import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
-import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
-import { z } from 'zod';
+import type { FastifyInstance } from 'fastify';
 import type { Authorizer } from './access.ts';
 import { requireAccess } from './app.ts';
 import { callRoute } from './callRoute.ts';
 import { HttpError } from './httpError.ts';
-import type { Ingests } from './ingests.ts';
 import { openApiDocument } from './openapi.ts';
 import type { Context, Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
@@ -54,32 +52,4 @@ export function serveRows(app: FastifyInstance, { db }: Context): void {
         .send(Readable.from(rowsIn(db)(table), { objectMode: false }));
     },
   );
-}
-
-const siteQuery = z.object({ site: z.string().optional() });
-
-export function serveIngest(app: FastifyInstance, ingests: Ingests, authorizer: Authorizer): void {
-  // The token is checked before the body is read.
-  app.decorateRequest('tokenSite', '');
-  const options: RouteShorthandOptions = {
-    onRequest(request, _, done) {
-      request.setDecorator('tokenSite', authorizer.admit(request.headers, 'ingest'));
-      done();
-    },
-  };
-  app.post('/v1/heartbeats', options, async (request, reply) => {
-    const { sites } = ingests;
-    const asked = parseInput(siteQuery, request.query).site;
-    const owned = request.getDecorator<string | undefined>('tokenSite');
-    if (owned && asked && owned !== asked)
-      throw new HttpError(403, "That token is another site's. Leave `site` out of the URL.");
-    const ingest = ingests.get(
-      owned ?? asked ?? (sites.length === 1 ? (sites[0] ?? '') : 'default'),
-    );
-    if (!ingest)
-      throw new HttpError(404, `Add ?site=NAME to the URL, with one of: ${listOf(sites, 20)}.`);
-    const receipt = await ingest.take(request.body);
-    void reply.code(202);
-    return receipt;
-  });
 }

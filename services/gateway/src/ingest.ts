@@ -30,6 +30,8 @@ interface Batch {
   beats: Map<string, Heartbeat>;
   repeats: string[];
   deferred: string[];
+  /** How many were taken, counting each that a later one from its agent has replaced. */
+  accepted: number;
   waiting: ((logged: boolean) => void)[];
 }
 
@@ -43,7 +45,13 @@ export interface Options {
   progress: () => Promise<{ read: number; end: number }>;
 }
 
-const emptyBatch = (): Batch => ({ beats: new Map(), repeats: [], deferred: [], waiting: [] });
+const emptyBatch = (): Batch => ({
+  beats: new Map(),
+  repeats: [],
+  deferred: [],
+  accepted: 0,
+  waiting: [],
+});
 
 /** Logs one site's heartbeats in batches, and acknowledges each only once its batch is logged. */
 export class Ingest {
@@ -76,13 +84,13 @@ export class Ingest {
     if (accepted === 0 && errors[0])
       throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
 
-    const logged = await this.#log(beats, repeats);
-    metrics.heartbeats.inc({ site, result: logged ? 'accepted' : 'unlogged' }, accepted);
-    if (!logged)
+    if (!(await this.#log(beats, repeats))) {
+      metrics.heartbeats.inc({ site, result: 'unlogged' }, accepted);
       throw new HttpError(
         503,
         'Heartbeats cannot be logged just now. Send them again in a moment.',
       );
+    }
     return {
       accepted,
       rejected,
@@ -159,6 +167,7 @@ export class Ingest {
     if (!this.#available || !this.#hasRoomFor(beats.length + repeats.length))
       return Promise.resolve(false);
     if (batch.waiting.length + 1 === REQUESTS_PER_FLUSH) this.#full.wake();
+    batch.accepted += beats.length + repeats.length;
     batch.repeats.push(...repeats);
     for (const beat of beats) batch.beats.set(keyOfBeat(beat), beat);
     return new Promise((resolve) => batch.waiting.push(resolve));
@@ -175,13 +184,17 @@ export class Ingest {
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
       this.#available = false;
       uptime.interrupt();
-      for (const resolve of [...batch.waiting, ...this.#batch.waiting]) resolve(false);
+      for (const one of [batch, this.#batch]) {
+        one.accepted = 0;
+        for (const resolve of one.waiting) resolve(false);
+      }
     };
     // The append is still awaited after this, so that no more pile up behind it.
     const late = setTimeout(refuse, APPEND_TIMEOUT, 'it does not answer. Run `stallwatch doctor`');
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#backlog.add(batch.beats.size);
+      metrics.heartbeats.inc({ site, result: 'accepted' }, batch.accepted);
       this.#available = true;
     } catch (error) {
       refuse(describeError(error));

@@ -25,6 +25,12 @@ export class Ingests {
     return [...this.#ingests.keys()];
   }
 
+  /** Where a heartbeat goes that names no site. */
+  get defaultSite(): string {
+    const [only = 'default'] = this.#ingests.size === 1 ? this.#ingests.keys() : [];
+    return only;
+  }
+
   get(site: string): Ingest | undefined {
     return this.#ingests.get(site);
   }

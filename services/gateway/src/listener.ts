@@ -6,9 +6,10 @@ import { codeOf, messageOf, SECOND, UserError } from '@stallwatch/core';
 import { aborted, runTasks, type Certificate, type Task } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
-import { serveApi, serveIngest, serveRows } from './api.ts';
+import { serveApi, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type Health } from './health.ts';
+import { serveHeartbeats } from './heartbeatRoute.ts';
 import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts';
 import { servePage } from './page.ts';
 import type { Context } from './route.ts';
@@ -57,7 +58,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   serveHealth(network, options, authorizer);
   if (gateway) {
     const { context, pageFolder } = gateway;
-    if (ingests) serveIngest(network, ingests, authorizer);
+    if (ingests) serveHeartbeats(network, { ingests, authorizer, logger });
     serveApi(network, context, authorizer);
     servePage(network, pageFolder);
   }

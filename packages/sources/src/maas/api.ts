@@ -6,11 +6,13 @@ import {
   keepSecret,
   monotonic,
   RemoteError,
+  type BodyReader,
   type Environment,
   type Reply,
 } from '@stallwatch/runtime';
-import { asList, joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
+import { itemsOf, joinUrl, jsonOf, listReader, type ErrorGuide } from '../rest.ts';
 import type { Config } from './config.ts';
+import { parseMachine, type Listed } from './schema.ts';
 
 /** A query string's pairs. A key may come more than once. */
 export type Query = [key: string, value: string][];
@@ -58,23 +60,20 @@ export class MaasApi {
   }
 
   send(path: string, signal: AbortSignal, query: Query = []): Promise<Reply> {
-    return this.#send(this.#http, path, query, signal);
+    return this.#send(this.#http, path, query, { signal });
   }
 
   /** The machines with these ids, which must be few. */
-  async machinesById(ids: string[], signal: AbortSignal, filter: Query = []): Promise<unknown[]> {
+  async machinesById(ids: string[], signal: AbortSignal, filter: Query = []): Promise<Listed[]> {
     const query: Query = [...filter, ...ids.map((id): Query[number] => ['id', id])];
-    return asList(await this.get('machines/', signal, query), 'MAAS');
+    return this.#machines(this.#http, query, signal);
   }
 
   /** The machines that fit a filter, however many they are. */
-  async listMachines(filter: Query, signal: AbortSignal): Promise<unknown[]> {
+  async listMachines(filter: Query, signal: AbortSignal): Promise<Listed[]> {
     const started = monotonic();
     try {
-      return asList(
-        parseReply(await this.#send(this.#slowHttp, 'machines/', filter, signal)),
-        'MAAS',
-      );
+      return await this.#machines(this.#slowHttp, filter, signal);
     } catch (cause) {
       const took = monotonic() - started;
       if (took < this.config.timeout || signal.aborted) throw cause;
@@ -88,12 +87,22 @@ export class MaasApi {
     await Promise.all([this.#http.close(), this.#slowHttp.close()]);
   }
 
-  async #send(http: Http, path: string, query: Query, signal: AbortSignal): Promise<Reply> {
+  async #machines(http: Http, query: Query, signal: AbortSignal): Promise<Listed[]> {
+    const read = listReader('MAAS', parseMachine);
+    return itemsOf(await this.#send(http, 'machines/', query, { signal, read }), 'MAAS', ERRORS);
+  }
+
+  async #send<Content>(
+    http: Http,
+    path: string,
+    query: Query,
+    request: { signal: AbortSignal; read?: BodyReader<Content> },
+  ): Promise<Reply<Content>> {
     const url = joinUrl(this.config.url.replace(/\/api\/2\.0\/?$/, ''), `api/2.0/${path}`);
     for (const [key, value] of query) url.searchParams.append(key, value);
-    const send = (): Promise<Reply> => {
+    const send = (): Promise<Reply<Content>> => {
       const authorization = oauthHeader(this.config.apiKey, Date.now() + this.#clockOffset);
-      return http.send(url, { headers: { authorization, accept: 'application/json' }, signal });
+      return http.send(url, { ...request, headers: { authorization, accept: 'application/json' } });
     };
     const signedWith = this.#clockOffset;
     const reply = await send();

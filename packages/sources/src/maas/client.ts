@@ -13,7 +13,7 @@ import { queryEvents } from './events.ts';
 import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
 import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
 import { Listing } from './listing.ts';
-import { parseMachines, type Machine } from './schema.ts';
+import { type Machine } from './schema.ts';
 import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
@@ -102,9 +102,7 @@ export class MaasClient implements Client {
     const events = await queryEvents(this.#api, [['limit', '100']], signal);
     const ids = unique(events.flatMap(({ node }) => node ?? [])).slice(0, SLICE);
     // With no id at all, MAAS would list every machine.
-    const machines = parseMachines(
-      await this.#api.machinesById(ids.length > 0 ? ids : ['none'], signal),
-    );
+    const machines = await this.#api.machinesById(ids.length > 0 ? ids : ['none'], signal);
     await this.#readAccount(signal);
     return { data: { machines, bootResources: this.#bootResources, admin: this.#admin } };
   }
@@ -206,11 +204,9 @@ export class MaasClient implements Client {
       const cursor = await endOfFeed(this.#api, signal);
       for (const some of chunks(names, SLICE))
         inventory.take(
-          parseMachines(
-            await this.#api.listMachines(
-              some.map((name) => ['hostname', name]),
-              signal,
-            ),
+          await this.#api.listMachines(
+            some.map((name) => ['hostname', name]),
+            signal,
           ),
         );
       inventory.markOldest(inventory.size);
@@ -238,7 +234,7 @@ export class MaasClient implements Client {
     const inventory = this.#inventory;
     // So few cost no more than a slice of the sweep.
     if (inventory.size <= SLICE && inventory.dueCount <= SLICE) {
-      inventory.takeAll(parseMachines(await this.#api.listMachines([], signal)));
+      inventory.takeAll(await this.#api.listMachines([], signal));
       return inventory.readDue(signal);
     }
     const now = monotonic();

@@ -5,7 +5,7 @@ import { Mirror } from '../mirror.ts';
 import { isMalformed, number } from '../wire.ts';
 import { parseReply, type MaasApi, type Query } from './api.ts';
 import { STATUS_FILTERS } from './listing.ts';
-import { listedSchema, parseMachines, type Listed, type Machine } from './schema.ts';
+import { listedSchema, parseMachine, type Listed, type Machine } from './schema.ts';
 
 /** About 2.5 CPU-seconds of MAAS's. */
 export const SLICE = 25;
@@ -88,7 +88,7 @@ export class Inventory {
 
   async readDue(signal: AbortSignal): Promise<void> {
     await mapLimited(chunks(this.#due, SLICE), CONCURRENCY, async (ids) => {
-      this.take(parseMachines(await this.api.machinesById(ids, signal)));
+      this.take(await this.api.machinesById(ids, signal));
       for (const id of ids) {
         if (this.#due.has(id) && this.has(id)) await this.#confirmAbsence(id, signal);
         this.#due.delete(id);
@@ -109,7 +109,7 @@ export class Inventory {
       const filter: Query = [['not_power_state', state]];
       if (!(await this.#heedsFilter(filter, ids[0], signal))) return;
       for (const some of chunks(ids, WIDE_SLICE))
-        this.take(parseMachines(await this.api.machinesById(some, signal, filter)));
+        this.take(await this.api.machinesById(some, signal, filter));
     }
   }
 
@@ -124,7 +124,7 @@ export class Inventory {
       .filter(({ status }) => STATUS_FILTERS[status] === 'new')
       .slice(0, WIDE_SLICE);
     const except = known.map(({ system_id: id }): Query[number] => ['not_id', id]);
-    this.take(parseMachines(await this.api.listMachines([...filter, ...except], signal)));
+    this.take(await this.api.listMachines([...filter, ...except], signal));
   }
 
   save(): z.infer<typeof savedInventorySchema> {
@@ -150,7 +150,7 @@ export class Inventory {
     const key = filter[0]?.[0] ?? '';
     if (this.#heeded.has(key) || !id) return this.#heeded.has(key);
     // A "no" is not kept: the machine may have just changed, and MAAS may be upgraded.
-    const found = parseMachines(await this.api.machinesById([id], signal, filter));
+    const found = await this.api.machinesById([id], signal, filter);
     this.take(found);
     if (found.length === 0) this.#heeded.add(key);
     return found.length === 0;
@@ -162,10 +162,10 @@ export class Inventory {
     if (reply.status === 404) return this.#mirror.apply({ removed: [id] });
     if (reply.status === 403) return this.#mirror.apply({ changed: [{ id }] });
     const node = z.looseObject({ node_type: number }).safeParse(parseReply(reply)).data;
-    if (!node?.node_type) return this.take(parseMachines([{ ...node, system_id: id }]));
+    if (!node?.node_type) return this.take([parseMachine({ ...node, system_id: id })]);
     // A controller's own record has no status, so the rest stays as it last was, if we could see it.
     const last = this.#mirror.get(id)?.machine;
     const rest = last && !isMalformed(last) ? last : { hostname: node.hostname, status: DEPLOYED };
-    this.take(parseMachines([{ ...rest, system_id: id, node_type: node.node_type }]));
+    this.take([parseMachine({ ...rest, system_id: id, node_type: node.node_type })]);
   }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isMalformed } from '../wire.ts';
 import type { MaasApi, Query } from './api.ts';
-import { parseMachines, type Listed, type Machine } from './schema.ts';
+import { type Listed, type Machine } from './schema.ts';
 
 /** The values of the `status` filter, by status number. */
 export const STATUS_FILTERS = [
@@ -68,7 +68,7 @@ export class Listing {
   async finish(signal: AbortSignal): Promise<void> {
     for (let part; (part = this.#parts[this.#next]); this.#next++) {
       if (this.#done.has(this.#effectOf(part))) continue;
-      const machines = parseMachines(await this.api.listMachines(part, signal));
+      const machines = await this.api.listMachines(part, signal);
       for (const machine of machines) {
         this.machines.push(machine);
         if (!isMalformed(machine)) this.#noteIgnored(part, machine);

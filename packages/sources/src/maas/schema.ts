@@ -37,8 +37,7 @@ export type Machine = z.infer<typeof machineSchema>;
 export const listedSchema = lenient(machineSchema, 'system_id');
 export type Listed = z.infer<typeof listedSchema>;
 
-export const parseMachines = (raw: unknown[]): Listed[] =>
-  raw.map((one) => listedSchema.parse(one));
+export const parseMachine = (raw: unknown): Listed => listedSchema.parse(raw);
 
 export const dataSchema = z.object({
   machines: z.array(listedSchema),

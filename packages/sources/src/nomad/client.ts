@@ -5,12 +5,13 @@ import {
   monotonic,
   RemoteError,
   tryParseJson,
+  type BodyReader,
   type Environment,
   type Reply,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
-import { asList, CONCURRENCY, joinUrl, jsonOf } from '../rest.ts';
+import { CONCURRENCY, itemsOf, joinUrl, listReader } from '../rest.ts';
 import type { Client, PollResult } from '../source.ts';
 import type { Config } from './config.ts';
 import { IndexedList, type ListReply } from './indexedList.ts';
@@ -115,8 +116,9 @@ export class NomadClient implements Client {
   }
 
   #indexed(list: (typeof LISTS)[number] | 'nodes', scope: Record<string, string>): IndexedList {
-    return new IndexedList(dataSchema.shape[list], (query, signal) =>
-      this.#list(list, { ...scope, ...query }, signal),
+    const schema = dataSchema.shape[list].element;
+    return new IndexedList((query, signal) =>
+      this.#list(list, { ...scope, ...query }, signal, (item) => schema.parse(item)),
     );
   }
 
@@ -159,24 +161,26 @@ export class NomadClient implements Client {
     path: string,
     query: Record<string, string>,
     signal: AbortSignal,
+    parse = (item: unknown): unknown => item,
   ): Promise<ListReply> {
-    const reply = await this.#get(path, query, signal);
-    const records = asList(
-      jsonOf(reply, `Nomad's list of ${path}`, {
-        phrases: PHRASES,
-        hints: this.config.token ? HINTS : NO_TOKEN,
-      }),
-      'Nomad',
-    );
+    const what = `Nomad's list of ${path}`;
+    const reply = await this.#get(path, query, signal, listReader(what, parse));
+    const hints = this.config.token ? HINTS : NO_TOKEN;
+    const records = itemsOf(reply, what, { phrases: PHRASES, hints });
     if (reply.header('x-nomad-knownleader') === 'false')
       throw new RemoteError('the cluster has no leader', HINTS[500]);
     return { records, index: reply.header('x-nomad-index') };
   }
 
-  #get(path: string, query: Record<string, string>, signal: AbortSignal): Promise<Reply> {
+  #get<Content>(
+    path: string,
+    query: Record<string, string>,
+    signal: AbortSignal,
+    read?: BodyReader<Content>,
+  ): Promise<Reply<Content>> {
     const { region, token } = this.config;
     const url = joinUrl(this.#base, `v1/${path}`);
     url.search = new URLSearchParams({ ...query, ...(region && { region }) }).toString();
-    return this.#http.send(url, { headers: { 'x-nomad-token': token }, signal });
+    return this.#http.send(url, { headers: { 'x-nomad-token': token }, signal, read });
   }
 }

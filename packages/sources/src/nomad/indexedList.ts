@@ -1,6 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
-import type { z } from 'zod';
 import { isObject } from '../wire.ts';
 
 /** Some changes move no index: a policy that is edited, or `nomad eval delete -filter`. */
@@ -17,7 +16,6 @@ export class IndexedList {
   #held: { records: unknown[]; version: string | undefined; readAt: number } | undefined;
 
   constructor(
-    private readonly schema: z.ZodType<unknown[]>,
     private readonly get: (
       query: Record<string, string>,
       signal: AbortSignal,
@@ -36,7 +34,7 @@ export class IndexedList {
     }
     // No paging: Nomad compares its page tokens as text, so pages can repeat without end.
     reply ??= await this.get({}, signal);
-    const records = this.schema.parse(reply.records);
+    const { records } = reply;
     this.#held = { records, version: versionOf(reply), readAt };
     return { records, skipped: false };
   }

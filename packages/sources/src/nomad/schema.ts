@@ -26,6 +26,7 @@ const jobSchema = z.object({
   Periodic: flag,
   CreateIndex: number,
   JobModifyIndex: number,
+  SubmitTime: number,
   JobSummary: z.object({ Summary: byName(z.object({ Queued: number })) }).nullish(),
 });
 export type Job = z.infer<typeof jobSchema>;

@@ -1,0 +1,66 @@
+import type { IncomingMessage } from 'node:http';
+import secureJson from 'secure-json-parse';
+import { HttpError } from './httpError.ts';
+
+export const MAX_BODY_BYTES = 8 * 2 ** 20;
+const MAX_DEPTH = 16;
+
+/** What to tell the sender of a body that cannot be read, by status. */
+export const BODY_FAULTS = {
+  400: 'The body is not valid JSON. Check its quoting.',
+  413: `The body is over ${MAX_BODY_BYTES} bytes. Send less at a time.`,
+  415: 'Send JSON, with "Content-Type: application/json".',
+};
+
+export function checkDepth(body: unknown): void {
+  if (nestsDeeper(body, MAX_DEPTH))
+    throw new HttpError(
+      400,
+      `The body nests over ${MAX_DEPTH} levels deep. Send it flat, as /openapi.json shows.`,
+    );
+}
+
+function nestsDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  const inner: unknown[] = Array.isArray(value) ? value : Object.values(value);
+  return inner.some((one) => nestsDeeper(one, levels - 1));
+}
+
+/** A request's JSON, under the limits that Fastify keeps for its own routes. */
+export async function readJson(request: IncomingMessage): Promise<unknown> {
+  if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
+    throw new HttpError(415, BODY_FAULTS[415]);
+  const body = parseJson(await readText(request));
+  checkDepth(body);
+  return body;
+}
+
+/**
+ * Fastify refuses a whole body for one `__proto__` or `constructor.prototype`. A list of heartbeats comes
+ * from many machines, so here such a key is dropped, like any other that we do not know.
+ */
+function parseJson(text: string): unknown {
+  try {
+    return secureJson.parse(text, { protoAction: 'remove', constructorAction: 'remove' });
+  } catch (cause) {
+    throw new HttpError(400, BODY_FAULTS[400], { cause });
+  }
+}
+
+const tooLarge = (): HttpError =>
+  new HttpError(413, BODY_FAULTS[413], { headers: { connection: 'close' } });
+
+/** Never settles if the sender goes away, since nobody is then left to answer. */
+function readText(request: IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
+    const pieces: Buffer[] = [];
+    let size = 0;
+    request.on('data', (piece: Buffer) => {
+      if ((size += piece.length) <= MAX_BODY_BYTES) pieces.push(piece);
+      else reject(tooLarge());
+    });
+    request.on('end', () => resolve(Buffer.concat(pieces).toString()));
+  });
+}

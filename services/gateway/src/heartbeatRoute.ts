@@ -1,0 +1,79 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { listOf } from '@stallwatch/core';
+import type { Logger } from '@stallwatch/runtime';
+import type { FastifyInstance } from 'fastify';
+import type { Authorizer } from './access.ts';
+import { readJson } from './body.ts';
+import { HttpError } from './httpError.ts';
+import type { Ingest } from './ingest.ts';
+import type { Ingests } from './ingests.ts';
+import { HEADERS, refusalOf } from './replies.ts';
+
+const PATH = '/v1/heartbeats';
+const JSON_HEADERS = Object.entries({
+  ...HEADERS,
+  'content-type': 'application/json; charset=utf-8',
+}).flat();
+
+interface Options {
+  ingests: Ingests;
+  authorizer: Authorizer;
+  logger: Logger;
+}
+
+/** Heartbeats are nearly all of a gateway's work, and Fastify would double their cost. They go round it. */
+export function serveHeartbeats(app: FastifyInstance, options: Options): void {
+  app.server.removeAllListeners('request').on('request', (request, response) => {
+    const { method, url = '' } = request;
+    if (method === 'POST' && (url === PATH || url.startsWith(`${PATH}?`)))
+      void answer(request, response, options);
+    else app.routing(request, response);
+  });
+  // For other spellings of the path, and the second server that Fastify starts for `localhost`.
+  app.post(
+    PATH,
+    { onRequest: (request, reply) => answer(request.raw, reply.hijack().raw, options) },
+    () => undefined,
+  );
+}
+
+async function answer(
+  request: IncomingMessage,
+  response: ServerResponse,
+  options: Options,
+): Promise<void> {
+  try {
+    // The token is checked before the body is read.
+    const ingest = ingestFor(request, options);
+    send(response, 202, await ingest.take(await readJson(request)));
+  } catch (error) {
+    const { status, headers, body } = refusalOf(error, PATH, options.logger);
+    send(response, status, body, Object.entries(headers).flat());
+  }
+}
+
+function ingestFor(
+  { headers, url = '' }: IncomingMessage,
+  { ingests, authorizer }: Options,
+): Ingest {
+  authorizer.checkOrigin(headers, 'POST');
+  const owned = authorizer.admit(headers, 'ingest');
+  const [asked, another] = new URLSearchParams(/\?.*/.exec(url)?.[0]).getAll('site');
+  if (another !== undefined) throw new HttpError(400, 'Give `site` only once in the URL.');
+  if (owned && asked && owned !== asked)
+    throw new HttpError(403, "That token is another site's. Leave `site` out of the URL.");
+  const ingest = ingests.get(owned ?? asked ?? ingests.defaultSite);
+  if (ingest) return ingest;
+  throw new HttpError(404, `Add ?site=NAME to the URL, with one of: ${listOf(ingests.sites, 20)}.`);
+}
+
+function send(
+  response: ServerResponse,
+  status: number,
+  body: object,
+  headers: string[] = [],
+): void {
+  const text = JSON.stringify(body);
+  const length = String(Buffer.byteLength(text));
+  response.writeHead(status, JSON_HEADERS.concat('content-length', length, headers)).end(text);
+}
