@@ -4,6 +4,7 @@ import {
   matchesGlob,
   observationSchema,
   resourceId,
+  sparse,
   truncate,
   type Coverage,
   type Kind,
@@ -25,7 +26,7 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
 const MAX_KEY_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_OBSERVATION_LENGTH = 32_000;
-const parseObservation = compiled(observationSchema);
+const parseObservation = compiled(sparse(observationSchema));
 
 /** Gathers what a translation finds in one poll. */
 export class ReadingBuilder {

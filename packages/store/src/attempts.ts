@@ -42,54 +42,53 @@ export class Attempts {
   /** Gives the attempts that these changes end. */
   note(changes: Change[]): Attempt[] {
     const { site } = this;
-    const touched = changes.flatMap((change) => {
+    const touched: Resource[] = [];
+    for (const change of changes) {
       const record = change.after ?? change.before;
-      if (!record || !isCounted(site, record)) return [];
+      if (!record || !isCounted(site, record)) continue;
       if (change.retired) this.#starts.delete(record.id);
       else this.#noteStart(change);
-      return this.#starts.size > 0 ? record : [];
-    });
-    const ended = [...groupBy(touched, (one) => (isMachine(one) ? one.subject : one.id))].flatMap(
-      ([id, some]) => {
-        const present = some.some(isMachine)
-          ? site.records(id).filter((one) => isCounted(site, one))
-          : [];
-        const records = [...new Map([...some, ...present].map((one) => [one.id, one])).values()];
-        return (
-          this.#end(
-            records.sort(
-              (a, b) => Number(a.witness === 'provider') - Number(b.witness === 'provider'),
-            ),
-            some,
-          ) ?? []
-        );
-      },
-    );
+      const mayEnd = !change.after || !UNDER_WAY.includes(record.phase);
+      if (mayEnd && this.#starts.size > 0) touched.push(record);
+    }
+    const ended: Attempt[] = [];
+    for (const [id, changed] of groupBy(touched, (one) =>
+      isMachine(one) ? one.subject : one.id,
+    )) {
+      const others = changed.some(isMachine)
+        ? site.records(id).filter((one) => !changed.includes(one) && isCounted(site, one))
+        : [];
+      const attempt = this.#end(changed.concat(others), changed);
+      if (attempt) ended.push(attempt);
+    }
     // As when one server after another is made for a machine, whose attempt goes on.
     for (const { id } of touched) if (!site.get(id)) this.#starts.delete(id);
     return ended;
   }
 
   #noteStart({ before, after }: Change): void {
-    const { site } = this;
-    if (!after || this.#starts.has(after.id) || before?.phase === after.phase) return;
-    const wasThere = !before && firstRead(site, after) === site.now;
-    // A witness that was polled first has already had this outcome counted. Only a provider can try again.
-    const others = isMachine(after)
-      ? site.records(after.subject).filter((one) => one !== after && isCounted(site, one))
-      : [];
-    const isOver = (one: Resource): boolean =>
-      !this.#starts.has(one.id) && (isUp(one) || one.phase === 'failed');
-    if (others.some(isOver) && !(after.witness === 'provider' && after.phase === 'provisioning'))
-      return;
+    if (!after || before?.phase === after.phase || this.#starts.has(after.id)) return;
+    const wasThere = !before && firstRead(this.site, after) === this.site.now;
     if (after.phase === 'provisioning') {
       const isRetry = before !== undefined && !isMachine(after);
-      if (!isRetry) this.#starts.set(after.id, wasThere ? null : after.since);
+      // Only a provider can try again.
+      if (!isRetry && (after.witness === 'provider' || !this.#isCountedAlready(after)))
+        this.#starts.set(after.id, wasThere ? null : after.since);
     } else if (!wasThere && (!before || before.phase === 'spare' || before.phase === 'allocated')) {
       // It was over between two polls.
-      if (isUp(after) || after.phase === 'failed' || after.phase === 'waiting')
-        this.#starts.set(after.id, null);
+      const isOver = isUp(after) || after.phase === 'failed' || after.phase === 'waiting';
+      if (isOver && !this.#isCountedAlready(after)) this.#starts.set(after.id, null);
     }
+  }
+
+  /** Whether a witness that was polled first has had this machine's outcome counted. */
+  #isCountedAlready(record: Resource): boolean {
+    const isOver = (one: Resource): boolean =>
+      one !== record &&
+      (isUp(one) || one.phase === 'failed') &&
+      isCounted(this.site, one) &&
+      !this.#starts.has(one.id);
+    return isMachine(record) && this.site.records(record.subject).some(isOver);
   }
 
   #end(records: Resource[], changed: Resource[]): Attempt | undefined {
@@ -97,14 +96,16 @@ export class Attempts {
     if (started.length === 0) return undefined;
     const outcome = outcomeOf(this.site, records, changed);
     if (!outcome) return undefined;
-    const starts = started.flatMap(({ id }) => this.#starts.get(id) ?? []);
+    const start = Math.min(...started.map(({ id }) => this.#starts.get(id) ?? Infinity));
     for (const { id } of started) this.#starts.delete(id);
     const end =
       outcome === 'abandoned' ? this.site.now : Math.max(...records.map(({ since }) => since));
     return {
-      records,
+      records: records.sort(
+        (a, b) => Number(a.witness === 'provider') - Number(b.witness === 'provider'),
+      ),
       outcome,
-      tookMs: starts.length > 0 ? Math.max(0, end - Math.min(...starts)) : undefined,
+      tookMs: start < Infinity ? Math.max(0, end - start) : undefined,
     };
   }
 }

@@ -237,17 +237,21 @@ function attemptRow(
   // A deployment goes by the name of its job.
   const named = lead?.kind === 'deployment' ? site.get(lead.parent) : lead;
   const scope = (lead && site.scopeName(lead)) ?? lead?.owner?.machine?.replace(/\/.*/s, '');
+  const { machine, node, zone, image } = placeOf(site, records);
   return {
-    ...{
-      site: site.name,
-      at,
-      version,
-      id: lead?.id,
-      kind: lead?.kind,
-      name: named?.name,
-      source: lead?.source,
-      scope,
-    },
-    ...{ outcome, seconds: tookMs === undefined ? -1 : tookMs / SECOND, ...placeOf(site, records) },
+    site: site.name,
+    at,
+    version,
+    id: lead?.id,
+    kind: lead?.kind,
+    name: named?.name,
+    source: lead?.source,
+    scope,
+    outcome,
+    seconds: tookMs === undefined ? -1 : tookMs / SECOND,
+    machine,
+    node,
+    zone,
+    image,
   };
 }

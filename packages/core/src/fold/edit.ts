@@ -26,31 +26,35 @@ export class Edit {
 
   /**
    * `seenAt` is the last poll that showed the record otherwise, or not at all. Whatever the vendor's
-   * clock says, a new state began after that. The observation's `since` is a site time.
+   * clock says, a new state began after that. `began` is the observation's `since` as a site time.
    */
-  observe(source: Origin, reported: Observation, seenAt = 0): void {
+  observe(source: Origin, reported: Observation, seenAt = 0, began = reported.since): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
     const observation = inLightOf(before, reported, now);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
-    const claimed = Math.min(observation.since ?? now, now);
+    const claimed = Math.min(began ?? now, now);
     const unmoved =
       before?.phase === observation.phase &&
       before.status === observation.status &&
       before.stage === observation.stage;
-    this.put({
-      source: source.name,
-      system: source.system,
-      witness: source.witness,
-      subject: before?.subject ?? observation.id,
-      ...observation,
-      id: before?.id ?? observation.id,
-      since: unmoved ? before.since : Math.max(claimed, seenAt),
-    });
+    const { name, system, witness } = source;
+    const subject = before?.subject ?? observation.id;
+    // A spread takes twice as long, and this runs for every change.
+    const resource = Object.assign(
+      { source: name, system, witness, subject, since: 0 },
+      observation,
+    );
+    resource.id = before?.id ?? observation.id;
+    resource.since = unmoved ? before.since : Math.max(claimed, seenAt);
+    this.#replace(before, resource);
   }
 
   put(resource: Resource): void {
-    const before = this.site.get(resource.id);
+    this.#replace(this.site.get(resource.id), resource);
+  }
+
+  #replace(before: Resource | undefined, resource: Resource): void {
     if (!differ(before, resource)) return;
     this.site.set(resource);
     this.#record(resource.id, before, resource);

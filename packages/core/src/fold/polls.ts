@@ -29,11 +29,7 @@ export function applyPoll(
   for (const one of contents.observed) {
     const { id, scope, since } = one;
     const began = since && site.clock.wall.toSite(since);
-    edit.observe(
-      source,
-      began === since ? one : { ...one, since: began },
-      lastRead(site, { id, scope, source: source.name }),
-    );
+    edit.observe(source, one, lastRead(site, { id, scope, source: source.name }), began);
   }
 
   const unread = unreadScopes(poll.coverage);

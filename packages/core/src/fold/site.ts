@@ -180,10 +180,12 @@ export class Site {
   }
 
   #lookUp(index: Index, key: string): Resource[] {
-    return index
-      .get(key)
-      .map((id) => this.#resources.get(id))
-      .filter((resource) => resource !== undefined);
+    const found = [];
+    for (const id of index.get(key)) {
+      const resource = this.#resources.get(id);
+      if (resource) found.push(resource);
+    }
+    return found;
   }
 }
 

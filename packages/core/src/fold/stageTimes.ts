@@ -50,16 +50,20 @@ export const finishedStage = (site: Site, change: Change): FinishedStage | undef
     : undefined;
 
 export function noteStageTimes(site: Site, changes: Change[]): void {
+  const { stageTimes } = site;
+  let newest: string | undefined;
   for (const change of changes) {
     const finished = completedStage(site, change);
     if (!finished) continue;
     const key = keyOf(finished.resource);
-    const times = site.stageTimes.get(key) ?? [];
+    const times = stageTimes.get(key) ?? [];
     if (times.push(finished.tookMs) > SAMPLES_KEPT) times.shift();
-    site.stageTimes.delete(key);
-    site.stageTimes.set(key, times);
-    const [stalest] = site.stageTimes.keys();
-    if (site.stageTimes.size > STAGES_KEPT && stalest) site.stageTimes.delete(stalest);
+    if (key === newest) continue;
+    stageTimes.delete(key);
+    stageTimes.set((newest = key), times);
+    if (stageTimes.size <= STAGES_KEPT) continue;
+    const [stalest = ''] = stageTimes.keys();
+    stageTimes.delete(stalest);
   }
 }
 

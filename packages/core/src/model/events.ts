@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sparse } from '../util/compiled.ts';
 import { instantSchema } from '../util/time.ts';
 import {
   alertChangeSchema,
@@ -68,7 +69,7 @@ export const coverageSchema = z.object({
 export type Coverage = z.infer<typeof coverageSchema>;
 
 const contents = {
-  observed: z.array(observationSchema),
+  observed: z.array(sparse(observationSchema)),
   /** In a poll of differences: what is no longer listed. */
   removed: ids,
   /** What is listed, but could not be understood. */

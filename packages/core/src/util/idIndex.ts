@@ -8,7 +8,8 @@ export class Index {
 
   add(key: string, id: string): void {
     const held = this.#ids.get(key);
-    if (held instanceof Set) this.#sorted.delete(held.add(id));
+    if (held === undefined) this.#ids.set(key, id);
+    else if (held instanceof Set) this.#sorted.delete(held.add(id));
     else if (!listOf(held).includes(id)) this.#put(key, listOf(held).concat(id).sort());
   }
 
