@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import type { Size } from './size.ts';
-import { startProduct, TOKENS } from './product.ts';
+import { ADDED, startProduct, TOKENS } from './product.ts';
 import { defined, eventually, timed, withResources } from './support.ts';
 import { cpuOf, startWorker } from './worker.ts';
 
@@ -10,8 +10,9 @@ const CONNECTIONS = 4000;
 /** Single heartbeats a second, to the product, which answers once each is on disk, and to a bare server. */
 export async function measureSingleHeartbeats(size: Size) {
   const ours = await withResources(async (keep) => {
-    const { product, pid } = await startProduct(keep, { sources: [] });
-    return flood(defined(product.url), pid, size);
+    const { product, pid, row } = await startProduct(keep, { sources: [] });
+    const knowsAll = async () => assert.deepEqual(await row(ADDED), [size.machines]);
+    return flood(defined(product.url), pid, size, knowsAll);
   });
   const bare = await withResources(async (keep) => {
     const server = keep(startWorker('bareServer'));
@@ -20,7 +21,12 @@ export async function measureSingleHeartbeats(size: Size) {
   return { ...ours, bare };
 }
 
-const flood = (url: string, pid: number, { machines, heartbeatSeconds }: Size) =>
+const flood = (
+  url: string,
+  pid: number,
+  { machines, heartbeatSeconds }: Size,
+  knowsAll = async () => {},
+) =>
   withResources(async (keep) => {
     const agents = keep(startWorker('agents'));
     const connections = Math.min(CONNECTIONS, machines);
@@ -30,6 +36,9 @@ const flood = (url: string, pid: number, { machines, heartbeatSeconds }: Size) =
     await eventually(300, async () =>
       assert.ok((taken += (await agents.call('replies'))[202] ?? 0) >= 2 * machines),
     );
+    await eventually(300, knowsAll);
+    await setTimeout(2000);
+    await agents.call('replies');
     const before = cpuOf(pid);
     const { result: replies, seconds } = await timed(() =>
       setTimeout(heartbeatSeconds * 1000).then(() => agents.call('replies')),

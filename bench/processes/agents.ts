@@ -63,9 +63,16 @@ export const methods = serve({
   /** As many single heartbeats as will be taken. Each connection waits for one's reply before the next. */
   async flood(fleet: Fleet, connections: number) {
     const requests = requestsOf(fleet);
-    let turn = 0;
+    // All connect first, since a busy Node server accepts only one connection in each turn of its loop.
+    const sockets = [];
     for (let n = 0; n < connections; n++) {
       const socket = dial(fleet);
+      await once(socket, 'connect');
+      sockets.push(socket);
+      if (n % 4 === 0) await setTimeout(1);
+    }
+    let turn = 0;
+    for (const socket of sockets) {
       const send = () => socket.write(defined(requests[turn++ % requests.length]));
       socket.on('data', (reply) => {
         if (reply.toString('latin1', 0, 5) !== 'HTTP/') return;
@@ -73,7 +80,6 @@ export const methods = serve({
         send();
       });
       send();
-      if (n % 4 === 0) await setTimeout(1);
     }
   },
 

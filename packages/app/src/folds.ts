@@ -37,7 +37,7 @@ export class Folds {
 
   constructor(
     private readonly instance: Instance,
-    private readonly backend: Backend & Held,
+    private readonly backend: Backend & Held & Pick<FollowOptions, 'beforeLargePoll'>,
     private settings: FoldSettings,
   ) {
     const { config, services, logger, onAlert } = instance;
@@ -97,6 +97,7 @@ export class Folds {
       vendors: VENDORS,
       sites: sitesOf(config),
       folded: this.backend.folded,
+      beforeLargePoll: this.backend.beforeLargePoll,
       ...requesters(context),
     };
     // On Kafka each follower has its own consumer group, so that a database outage delays no alert.

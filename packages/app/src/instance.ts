@@ -66,7 +66,7 @@ export async function runServices(
   const { externalUrl: url } = listenerSettings(config, listener.port);
   const folds = new Folds(
     instance,
-    { ...backend, ...state },
+    { ...backend, ...state, beforeLargePoll: listener.answerHeartbeats },
     { config, senders: sendersOf(instance, config, url) },
   );
   const collector = new TaskSlot((stop) => collect({ watchers, log: backend.log, logger }, stop));

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
 import {
   MINUTE,
   SECOND,
@@ -104,6 +105,8 @@ export class Watcher {
       const reading = read(this.type, result.data, { ...this.config, at: stamp.at });
       this.#failures = 0;
       this.#remember(reading);
+      // A large source has held the thread, and will again as it is logged. Heartbeats get their turn between.
+      await setTimeout((monotonic() - stamp.clock.uptime) / 8);
       return { ...result, reading, timing: this.#timing(started, stamp) };
     } catch (error) {
       this.#failures++;

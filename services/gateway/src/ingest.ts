@@ -8,7 +8,7 @@ import {
   type KnownAgents,
   type Payload,
 } from '@stallwatch/core';
-import { describeError, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
+import { describeError, monotonic, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { Backlog, MAX_BACKLOG } from './backlog.ts';
 import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
@@ -17,6 +17,7 @@ import type { Context } from './route.ts';
 
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
+const CATCH_UP = SECOND / 10;
 /** So many requests are enough to share the cost of a write, and do not wait for the rest of the second. */
 const REQUESTS_PER_FLUSH = 1000;
 /** In seconds. The agent tries three times, and must be done before its next heartbeat is due. */
@@ -98,18 +99,31 @@ export class Ingest {
     };
   }
 
+  /** Logs the waiting heartbeats at once, and resolves when they can be answered. */
+  async flushNow(): Promise<void> {
+    const { waiting } = this.#batch;
+    if (!this.#available || waiting.length === 0) return;
+    this.#full.wake();
+    await new Promise((resolve) => waiting.push(resolve));
+  }
+
   async run(signal: AbortSignal): Promise<void> {
     // Log an empty batch even when idle. An agent counts as silent only while a gateway is known to
     // be listening.
     const uptime = new UptimeClock(IDLE_EVERY + 30 * SECOND);
     metrics.heartbeats.inc({ site: this.options.site, result: 'rejected' }, 0);
     let idleEvery;
+    let wasHeldUp = false;
     do {
       idleEvery = Math.min(IDLE_EVERY, this.options.silentAfter / 2);
       await this.#flush(uptime);
       this.#sweep(Date.now());
       void this.#backlog.refresh();
-      await this.#full.wait(signal, Math.min(FLUSH_EVERY, idleEvery));
+      // Requests that came while the thread was held are read only now, and have waited enough.
+      const wait: number = Math.min(wasHeldUp ? CATCH_UP : FLUSH_EVERY, idleEvery);
+      const due = monotonic() + wait;
+      await this.#full.wait(signal, wait);
+      wasHeldUp = monotonic() - due > CATCH_UP;
     } while (await this.#wakeup.wait(signal, idleEvery - FLUSH_EVERY));
     if (this.#batch.waiting.length > 0) await this.#flush(uptime);
     this.#available = false;
@@ -166,7 +180,7 @@ export class Ingest {
     this.#wakeup.wake();
     if (!this.#available || !this.#hasRoomFor(beats.length + repeats.length))
       return Promise.resolve(false);
-    if (batch.waiting.length + 1 === REQUESTS_PER_FLUSH) this.#full.wake();
+    if (batch.waiting.length + 1 >= REQUESTS_PER_FLUSH) this.#full.wake();
     batch.accepted += beats.length + repeats.length;
     batch.repeats.push(...repeats);
     for (const beat of beats) batch.beats.set(keyOfBeat(beat), beat);

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { same, type Site } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import { runTasks, TaskSlot, Wakeup } from '@stallwatch/runtime';
@@ -50,6 +51,12 @@ export class Ingests {
       this.#ingests.set(site, ingest);
     }
     this.#changed.wake();
+  }
+
+  async flushNow(): Promise<void> {
+    await Promise.all(Array.from(this.#ingests.values(), (ingest) => ingest.flushNow()));
+    // The replies are written a few ticks later.
+    await setImmediate();
   }
 
   run(signal: AbortSignal): Promise<void> {

@@ -15,6 +15,9 @@ import { servePage } from './page.ts';
 import type { Context } from './route.ts';
 import { socketPath } from './socket.ts';
 
+/** Node's own 511 connections are a fraction of a second's heartbeats. The kernel may allow fewer. */
+const BACKLOG = 16_384;
+
 /** What a reload can change. */
 export interface ListenerSettings {
   /** From `serverCertificate`. */
@@ -41,6 +44,8 @@ interface ListenerOptions extends Health, ListenerSettings {
 export interface Listener {
   port: number;
   run: Task;
+  /** Logs and answers the heartbeats that are waiting for their batch. */
+  answerHeartbeats: () => Promise<void>;
   /** No connection is dropped. */
   reconfigure(settings: ListenerSettings): void;
 }
@@ -62,8 +67,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
     serveApi(network, context, authorizer);
     servePage(network, pageFolder);
   }
-  // Fastify changes the object that it is given.
-  await network.listen({ ...listen }).catch((error: unknown) => {
+  await network.listen({ ...listen, backlog: BACKLOG }).catch((error: unknown) => {
     const why =
       codeOf(error) === 'EADDRINUSE'
         ? 'it is in use, perhaps by another stallwatch'
@@ -86,6 +90,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
 
   return {
     port: (network.server.address() as AddressInfo).port,
+    answerHeartbeats: async () => ingests?.flushNow(),
     reconfigure({ certificate, tokens, externalUrl, sites, heartbeats }) {
       if (certificate && network.server instanceof TlsServer)
         network.server.setSecureContext(certificate);

@@ -131,9 +131,13 @@ export class Site {
     this.#resources.set(resource.id, resource);
     if (isAgent(resource)) this.liveAgents.note(resource, this.now);
     if (!before) this.#lastAdded = resource;
-    else if (samePlace(before, resource)) return;
-    else this.#index(before, 'delete');
-    this.#index(resource, 'add');
+    if (before?.subject !== resource.subject) {
+      if (before) this.#indexSubject(before, 'delete');
+      this.#indexSubject(resource, 'add');
+    }
+    if (before && samePlace(before, resource)) return;
+    if (before) this.#indexPlace(before, 'delete');
+    this.#indexPlace(resource, 'add');
   }
 
   delete(id: string): void {
@@ -141,7 +145,8 @@ export class Site {
     if (!resource) return;
     this.dropMemos();
     if (isAgent(resource)) this.liveAgents.drop(resource);
-    this.#index(resource, 'delete');
+    this.#indexSubject(resource, 'delete');
+    this.#indexPlace(resource, 'delete');
     this.#resources.delete(id);
   }
 
@@ -170,10 +175,13 @@ export class Site {
     if (this.#memos.size > 0) this.#memos.clear();
   }
 
-  #index(resource: Resource, action: 'add' | 'delete'): void {
-    const { id, source, subject, parent, host } = resource;
-    this.#bySource[action](source, id);
+  #indexSubject({ id, subject }: Resource, action: 'add' | 'delete'): void {
     if (subject !== id) this.#bySubject[action](subject, id);
+  }
+
+  #indexPlace(resource: Resource, action: 'add' | 'delete'): void {
+    const { id, source, parent, host } = resource;
+    this.#bySource[action](source, id);
     if (parent) this.#dependents[action](parent, id);
     if (host) this.#dependents[action](host, id);
     for (const key of linkKeys(resource)) this.#byLinkKey[action](key, id);
@@ -193,7 +201,6 @@ const isAgent = ({ witness, kind }: Resource): boolean => witness === 'agent' &&
 
 const samePlace = (a: Resource, b: Resource): boolean =>
   a.source === b.source &&
-  a.subject === b.subject &&
   a.parent === b.parent &&
   a.host === b.host &&
   a.hypervisor === b.hypervisor &&

@@ -10,7 +10,11 @@ export class Index {
     const held = this.#ids.get(key);
     if (held === undefined) this.#ids.set(key, id);
     else if (held instanceof Set) this.#sorted.delete(held.add(id));
-    else if (!listOf(held).includes(id)) this.#put(key, listOf(held).concat(id).sort());
+    else {
+      const ids = listOf(held);
+      const before = ids.findLastIndex((other) => other <= id);
+      if (ids[before] !== id) this.#put(key, ids.toSpliced(before + 1, 0, id));
+    }
   }
 
   delete(key: string, id: string): void {

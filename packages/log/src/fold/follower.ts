@@ -68,6 +68,8 @@ export interface FollowOptions {
   sites: string[];
   /** Holds the state of each site for as long as it is folded here. */
   folded?: Map<string, Site>;
+  /** Awaited before a large poll, which is folded in one go and holds the thread meanwhile. */
+  beforeLargePoll?: () => Promise<void>;
   /** Called after each batch, with its last position. */
   onProgress?: (position: Position) => void;
   /**

@@ -21,6 +21,8 @@ import { SiteFold } from './siteFold.ts';
 
 const SNAPSHOT_EVERY = 5 * MINUTE;
 const MAX_SNAPSHOTS_WAITING = 4;
+/** Some thousands of records. */
+const LARGE_POLL_PARTS = 10;
 
 interface PartitionContext {
   partition: Partition;
@@ -71,6 +73,7 @@ export class PartitionFold implements Reader {
         const before = { ...entry.position, offset: entry.position.offset - 1 };
         await this.#readArchive(this.#behind.splice(0), before);
       }
+      if (isLargePoll(entry)) await this.options.beforeLargePoll?.();
       if (entry.type === 'event') this.#fold(entry);
       else this.#setAside(entry);
       this.#position = entry.position;
@@ -227,6 +230,9 @@ export class PartitionFold implements Reader {
     }
   }
 }
+
+const isLargePoll = (entry: LogEntry): boolean =>
+  entry.type === 'event' && entry.event.type === 'poll' && entry.event.parts >= LARGE_POLL_PARTS;
 
 const later = (a?: Bookmark, b?: Bookmark): Bookmark | undefined =>
   a && (!b || comparePositions(a, b) > 0) ? a : b;
