@@ -1,15 +1,15 @@
 import { fileURLToPath } from 'node:url';
-import { setFlagsFromString } from 'node:v8';
 import { collect, type Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
 import { loadListener, type IngestAccess, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
 import type { Engine } from '@stallwatch/rules';
-import { runTasks, startTracing, TaskSlot } from '@stallwatch/runtime';
+import { runTasks, startTracing, TaskSlot, type Task } from '@stallwatch/runtime';
 import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/store';
 import { openBackend, type Backend } from './backend.ts';
 import { checkExposure } from './config/index.ts';
 import { Folds } from './folds.ts';
+import { limitHeapGrowth } from './heap.ts';
 import type { Instance } from './options.ts';
 import { listenerSettings, receiversOf, sendersOf, watchersOf } from './parts.ts';
 import { Reloader } from './reload.ts';
@@ -51,9 +51,6 @@ export async function runServices(
   signal: AbortSignal,
 ): Promise<void> {
   const { config, logger } = instance;
-  // By default V8 lets the heap grow to four times what is in use. The limit is for embedded mode
-  // only, because it makes catching up on Kafka much slower.
-  if (!config.kafka) setFlagsFromString('--heap-growing-percent=25');
   await failIfMisconfigured(instance, backend);
   // Tick first: only a tick moves a site's wall clock, so after a reboot a poll logged before the
   // first tick would be dated too early.
@@ -77,7 +74,9 @@ export async function runServices(
   // A refusal has been logged.
   instance.onReloadRequest?.(() => void reloader.reload().catch(() => undefined));
   instance.onReady(url);
-  await runTasks([listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)], signal);
+  const tasks: Task[] = [listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)];
+  // On Kafka the limit would make catching up much slower.
+  await runTasks(config.kafka ? tasks : [limitHeapGrowth, ...tasks], signal);
 }
 
 /**

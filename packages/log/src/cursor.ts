@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { chunks, compiled, eventSchema, truncate, type Bookmark } from '@stallwatch/core';
-import { tryParseTrustedJson } from '@stallwatch/runtime';
+import { chunks, compiled, eventSchema, SECOND, truncate, type Bookmark } from '@stallwatch/core';
+import { monotonic, tryParseTrustedJson } from '@stallwatch/runtime';
 import type { LogEntry, LogRecord, Partition, Reader } from './log.ts';
 
 const CHARACTERS_PER_BATCH = 100_000;
+const LONGEST_TURN = SECOND / 4;
 const parseEvent = compiled(eventSchema);
 
 type Fetched = Omit<LogRecord, 'body'> & { body: string | Buffer };
@@ -19,6 +20,7 @@ const markOf = (body: string): string => truncate(body, 200);
  */
 export class Cursor {
   #epoch: number;
+  #yieldAt = 0;
   #last: Bookmark | undefined;
 
   constructor(
@@ -43,9 +45,17 @@ export class Cursor {
       const entries = this.#toEntries(some);
       if (!entries) return false;
       if (entries.length > 0) await reader.read(entries);
-      await setImmediate();
+      if (monotonic() >= this.#yieldAt) await this.#yield();
     }
     return true;
+  }
+
+  /** Our next turn is as long as everyone else's was, so that a flood of requests cannot starve the fold. */
+  async #yield(): Promise<void> {
+    const from = monotonic();
+    await setImmediate();
+    const now = monotonic();
+    this.#yieldAt = now + Math.min(now - from, LONGEST_TURN);
   }
 
   #toEntries(records: Fetched[]): LogEntry[] | undefined {
