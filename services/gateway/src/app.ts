@@ -5,8 +5,16 @@ import Fastify, { type FastifyInstance, type RouteShorthandOptions } from 'fasti
 import type { Authorizer } from './access.ts';
 import { checkDepth, MAX_BODY_BYTES } from './body.ts';
 import { HttpError } from './httpError.ts';
-import { HEADERS, refusalOf } from './replies.ts';
+import { refusalOf } from './refusal.ts';
 import type { Access } from './route.ts';
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
 
 interface AppOptions {
   /** Absent for the data directory's socket, which is protected by file permissions. */

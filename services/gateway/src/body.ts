@@ -61,6 +61,7 @@ function readText(request: IncomingMessage): Promise<string> {
       if ((size += piece.length) <= MAX_BODY_BYTES) pieces.push(piece);
       else reject(tooLarge());
     });
-    request.on('end', () => resolve(Buffer.concat(pieces).toString()));
+    // The request lives on until it is answered, and must not keep its pieces meanwhile.
+    request.on('end', () => resolve(Buffer.concat(pieces.splice(0)).toString()));
   });
 }

@@ -7,13 +7,15 @@ import { readJson } from './body.ts';
 import { HttpError } from './httpError.ts';
 import type { Ingest } from './ingest.ts';
 import type { Ingests } from './ingests.ts';
-import { HEADERS, refusalOf } from './replies.ts';
+import { refusalOf } from './refusal.ts';
 
 const PATH = '/v1/heartbeats';
-const JSON_HEADERS = Object.entries({
-  ...HEADERS,
-  'content-type': 'application/json; charset=utf-8',
-}).flat();
+const HEADERS = [
+  'content-type',
+  'application/json; charset=utf-8',
+  'x-content-type-options',
+  'nosniff',
+];
 
 interface Options {
   ingests: Ingests;
@@ -58,13 +60,22 @@ function ingestFor(
 ): Ingest {
   authorizer.checkOrigin(headers, 'POST');
   const owned = authorizer.admit(headers, 'ingest');
-  const [asked, another] = new URLSearchParams(/\?.*/.exec(url)?.[0]).getAll('site');
+  const [asked, another] = sitesIn(url);
   if (another !== undefined) throw new HttpError(400, 'Give `site` only once in the URL.');
   if (owned && asked && owned !== asked)
     throw new HttpError(403, "That token is another site's. Leave `site` out of the URL.");
   const ingest = ingests.get(owned ?? asked ?? ingests.defaultSite);
   if (ingest) return ingest;
   throw new HttpError(404, `Add ?site=NAME to the URL, with one of: ${listOf(ingests.sites, 20)}.`);
+}
+
+/** A one-item cache, since the agents of a site all use one URL. */
+let last = { url: '', sites: new Array<string>() };
+
+function sitesIn(url: string): string[] {
+  if (url !== last.url)
+    last = { url, sites: new URLSearchParams(/\?.*/.exec(url)?.[0]).getAll('site') };
+  return last.sites;
 }
 
 function send(
@@ -75,5 +86,5 @@ function send(
 ): void {
   const text = JSON.stringify(body);
   const length = String(Buffer.byteLength(text));
-  response.writeHead(status, JSON_HEADERS.concat('content-length', length, headers)).end(text);
+  response.writeHead(status, HEADERS.concat('content-length', length, headers)).end(text);
 }

@@ -67,7 +67,8 @@ export class Ingest {
 
   constructor(public options: Options) {}
 
-  async take(body: unknown): Promise<Receipt> {
+  /** Throws at once if nothing can be taken. It is not async, so that no waiting request holds its body. */
+  take(body: unknown): Promise<Receipt> {
     if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
       throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
     const { site, maxAgents, known } = this.options;
@@ -85,18 +86,15 @@ export class Ingest {
     if (accepted === 0 && errors[0])
       throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
 
-    if (!(await this.#log(beats, repeats))) {
+    const reasons = [...(surplus > 0 ? [tooMany] : []), ...errors].slice(0, 5);
+    return this.#log(beats, repeats).then((logged) => {
+      if (logged) return { accepted, rejected, errors: reasons };
       metrics.heartbeats.inc({ site, result: 'unlogged' }, accepted);
       throw new HttpError(
         503,
         'Heartbeats cannot be logged just now. Send them again in a moment.',
       );
-    }
-    return {
-      accepted,
-      rejected,
-      errors: [...(surplus > 0 ? [tooMany] : []), ...errors].slice(0, 5),
-    };
+    });
   }
 
   /** Logs the waiting heartbeats at once, and resolves when they can be answered. */

@@ -5,15 +5,6 @@ import type { FastifyError } from 'fastify';
 import { BODY_FAULTS } from './body.ts';
 import { HttpError, STATUS_OF } from './httpError.ts';
 
-/** On every reply. */
-export const HEADERS = {
-  'content-security-policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-  'x-content-type-options': 'nosniff',
-  'referrer-policy': 'same-origin',
-  'cache-control': 'no-store',
-};
-
 /** The reply to a request that failed. It is counted, and logged if the fault is ours. */
 export function refusalOf(
   error: unknown,
