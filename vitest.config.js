@@ -3,11 +3,12 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['{packages,services,test}/**/*.test.ts'],
-    // These need a cloud or the npm registry, and have commands of their own.
+    // These need a cloud or the npm registry, or write samples, and have commands of their own.
     exclude: [
       '**/node_modules/**',
       ...(process.env.STALLWATCH_OPENSTACK ? [] : ['test/openstack/**']),
       ...(process.env.STALLWATCH_PACKAGE ? [] : ['test/release/package.test.ts']),
+      ...(process.env.STALLWATCH_SAMPLES ? [] : ['test/compat/writeSamples.test.ts']),
     ],
     // chDB takes one data directory per process.
     pool: 'forks',

@@ -40,8 +40,8 @@ export const methods = serve({
       SELECT sum(bytes_on_disk) AS bytes FROM system.parts
       WHERE active AND table = 'stored_snapshot_pieces' GROUP BY partition)`,
     );
-    // A day also has 24 full polls, a snapshot and, at this rate of change, 3 baselines.
-    const periodic = 24 * defined(first.events) + snapshot + 3 * defined(first.history);
+    // A day also has 24 full polls, a snapshot and, at this rate of change, 5 baselines.
+    const periodic = 24 * defined(first.events) + snapshot + 5 * defined(first.history);
     return sumBy(Object.values(added), Number) + periodic;
   },
 

@@ -21,7 +21,7 @@ import { versionOf, type Row } from './rows.ts';
  * A query for a past instant reads from the last baseline. Writing a new one after this many
  * changes bounds that cost on a busy day.
  */
-export const changesPerBaseline = (records: number): number => Math.max(100_000, 4 * records);
+export const changesPerBaseline = (records: number): number => Math.max(100_000, 2 * records);
 
 const MAX_STEPS = 200;
 

@@ -1,0 +1,99 @@
+import { eventSchema } from '@stallwatch/core';
+import { Fold } from '@stallwatch/rules';
+import { Fleet } from '@stallwatch/simulator';
+import { VENDORS } from '@stallwatch/sources';
+import { describe, expect, test } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { Inbox } from '../support/inbox.ts';
+import { during, Product, quickly } from '../support/product.ts';
+import { jsonIn, linesOf, pathOf, RELEASES, unpacked } from './samples.ts';
+import { playScenario } from './scenario.ts';
+import { missingFrom, surfaceOf } from './surface.ts';
+
+test('the current release has its samples', () => {
+  expect(RELEASES).toContain(manifest.version.replace(/\.\d+$/, ''));
+});
+
+test('every command, flag, key, route, field, column and metric of a release is still there', async () => {
+  const surface = await surfaceOf(await playScenario());
+  for (const release of RELEASES)
+    expect(missingFrom(surface, linesOf(release, 'surface.txt.gz')), release).toEqual([]);
+}, 300_000);
+
+describe.each(RELEASES)('from %s', (release) => {
+  /** Commands, each with what it printed. */
+  const answers = jsonIn(release, 'answers.ndjson');
+
+  async function expectSameAnswers(product) {
+    for (const { args, output } of answers)
+      expect(await product.json(...args), args.join(' ')).toMatchObject(output);
+  }
+
+  test('a data directory gives the same answers, and so does a rebuild of it', async () => {
+    const product = unpacked(release);
+    await expectSameAnswers(product);
+    expect((await product.json('why', 'elm')).nodes[0].alerts).toMatchObject([
+      { rule: 'provider-failed' },
+    ]);
+    expect((await product.command(['rebuild'])).code).toBe(0);
+    await expectSameAnswers(product);
+    const { events } = await product.json('backtest', '--from', '2026-12-02 09:00');
+    expect(events).toBeGreaterThan(20);
+  });
+
+  test('a run resumes, and ends the open alert without announcing it again', async () => {
+    const { maas } = during(await new Fleet().listen());
+    const inbox = during(await new Inbox().listen());
+    const product = await unpacked(release).configure({
+      sources: [quickly(maas)],
+      receivers: [inbox.receiver()],
+      resolveAfter: '0s',
+    });
+    const [{ id }] = await product.json('alerts', '--open', '--rule', 'provider-failed');
+    maas.add('elm');
+    await product.start();
+    await expect.poll(() => inbox.heard).toEqual(['recovered elm']);
+    expect(inbox.messages[0].data.alerts[0].id).toBe(id);
+    expect(await product.json('sql', 'SELECT * FROM rejected')).toEqual([]);
+  });
+
+  test('a recording replays', async () => {
+    const product = await during(new Product()).configure({
+      rules: { 'provider-failed': { after: '0s' } },
+    });
+    expect(await product.json('replay', pathOf(release, 'recording.ndjson'))).toMatchObject([
+      { rule: 'provider-failed', subject: { name: 'elm' } },
+    ]);
+  });
+
+  test('every type of event is read whole, and folds to the same records', () => {
+    const logged = jsonIn(release, 'events.ndjson');
+    expect(new Set(logged.map(({ type }) => type)).size).toBeGreaterThanOrEqual(13);
+    const fold = new Fold('default', VENDORS);
+    for (const event of logged) {
+      expect(eventSchema.parse(event)).toMatchObject(event);
+      fold.apply(eventSchema.parse(event));
+    }
+    const { output } = answers.find(({ args }) => args.join() === 'status');
+    const summary = ({ id, status, subject }) => `${id} ${status} ${subject}`;
+    expect([...fold.site.all()].map(summary).sort()).toEqual(output.map(summary).sort());
+  });
+});
+
+test('`stats` says that history from 0.1 needs a rebuild, until it has had one', async () => {
+  const product = unpacked('0.1');
+  expect((await product.json('stats')).caveats.join()).toContain('stallwatch rebuild');
+  expect((await product.command(['rebuild'])).code).toBe(0);
+  expect((await product.json('stats')).caveats.join()).not.toContain('stallwatch rebuild');
+});
+
+test('records from 0.1 that never change again still get the newer columns', async () => {
+  const product = await unpacked('0.1').configure({ sources: [] });
+  const hosts =
+    "SELECT count() AS n FROM status WHERE system = 'maas' AND kind = 'machine' AND zone = ''";
+  await product.json('ack', (await product.json('alerts', '--open'))[0].id);
+  expect(await product.json('sql', hosts)).toEqual([{ n: 0 }]);
+  expect(await product.json('sql', hosts.replace("zone = ''", "zone != ''"))).not.toEqual([
+    { n: 0 },
+  ]);
+});

@@ -1,0 +1,86 @@
+// Writes the samples of a new release: `npm run samples`. CONTRIBUTING.md says when.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { eventSchema, unique, Writer } from '@stallwatch/core';
+import { expect, test } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { jsonIn, pathOf, RELEASES } from './samples.ts';
+import { playScenario } from './scenario.ts';
+import { surfaceOf } from './surface.ts';
+
+const release = manifest.version.replace(/\.\d+$/, '');
+
+const ndjson = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
+
+/** Types of event that the scenario does not bring about. None of these changes a record. */
+function rareEvents({ at }) {
+  const source = 'maas';
+  const poller = {
+    source,
+    system: 'maas',
+    witness: 'provider',
+    startedAt: at,
+    tookMs: 1,
+    nextInMs: 1,
+  };
+  const failure = { since: at, error: 'answered 503', reason: '503', waiting: 0, alert: '' };
+  const writer = new Writer('default', 'constructed');
+  return [
+    { type: 'poll-progress', ...poller, progress: 'listing every machine' },
+    { type: 'poll-failed', ...poller, error: 'MAAS answered 503' },
+    { type: 'poll-part', source, observed: [], removed: [], unknown: [], excluded: [] },
+    { type: 'full-poll-wanted', source, ignored: { writer: 'another', seq: 2 } },
+    { type: 'heartbeats-wanted', agents: ['oak'] },
+    { type: 'receiver-status', receiver: 'another', failure },
+    {
+      type: 'notification-refused',
+      id: 'n',
+      receiver: 'another',
+      kind: 'opened',
+      alerts: [],
+      error: 'answered 400',
+    },
+  ].map((payload) => writer.stamp(payload, at));
+}
+
+test(`writes the samples of ${release}`, async () => {
+  expect(RELEASES, 'Raise the version in package.json first').not.toContain(release);
+  const surface = await surfaceOf(await playScenario());
+
+  const { product, run, alert } = await playScenario();
+  await product.json('silence', 'name=oak', '-m', 'new disks');
+  await product.json('ack', alert);
+  await product.json('ack', alert, '--undo');
+  await product.json('forget', 'fir');
+  expect((await product.command(['record', 'recording.ndjson', '--for', '1s'])).code).toBe(0);
+  await run.stop('SIGKILL');
+  execFileSync(
+    'tar',
+    ['-czf', 'data.tar.gz', '--owner=0', '--group=0', '--exclude=*.sock', 'stallwatch-data'],
+    { cwd: product.path },
+  );
+
+  // The same questions as ever, and some that only a newer release can answer.
+  const questions = [
+    ...jsonIn('0.1', 'answers.ndjson').map(({ args }) => args),
+    ['incidents'],
+    ['sql', 'SELECT * FROM attempts ORDER BY ALL'],
+  ];
+  const answers = [];
+  for (const args of questions) answers.push({ args, output: await product.json(...args) });
+  const rows = await product.json('sql', 'SELECT body FROM events ORDER BY epoch, offset');
+  const logged = rows.map(({ body }) => JSON.parse(body));
+  const events = [...logged, ...rareEvents(logged.at(-1))];
+  expect(unique(events.map(({ type }) => type)).sort()).toEqual(
+    eventSchema.options.map(({ shape }) => shape.type.value).sort(),
+  );
+
+  mkdirSync(pathOf(release));
+  for (const name of ['data.tar.gz', 'recording.ndjson'])
+    cpSync(join(product.path, name), pathOf(release, name));
+  writeFileSync(pathOf(release, 'answers.ndjson'), ndjson(answers));
+  writeFileSync(pathOf(release, 'events.ndjson'), ndjson(events));
+  writeFileSync(pathOf(release, 'surface.txt.gz'), gzipSync(`${surface.join('\n')}\n`));
+}, 300_000);
