@@ -135,3 +135,27 @@ test('check takes thousands of machines', async () => {
   const file = product.write('x.gz', gzipSync(JSON.stringify(maas.data().machines)));
   expect((await product.command(['check', file])).stdout).toContain('3000 maas records');
 });
+
+test('heartbeats are read as any other body is', async () => {
+  const product = await during(new Product()).configure({ sources: [] });
+  await product.start();
+  async function statusOf(path, body, type = 'application/json') {
+    const request = { method: 'POST', headers: { 'content-type': type }, body, duplex: 'half' };
+    return (await fetch(product.url + path, request)).status;
+  }
+  const beat = '{"hostname":"pine"}';
+  const inPieces = (...pieces) => ReadableStream.from(pieces.map((piece) => Buffer.from(piece)));
+  expect(
+    await Promise.all([
+      statusOf('/v1/heartbeats', `\uFEFF${beat}`, 'Application/JSON; charset=utf-8'),
+      statusOf('/v1/heartbeats', inPieces(beat.slice(0, 5), beat.slice(5))),
+      statusOf('/v1/heartbeat%73?site=d%65fault', beat),
+      statusOf('/v1/heartbeats', ''),
+      statusOf('/v1/heartbeats?site=default&site=other', beat),
+      statusOf('/v1/heartbeats?site=other', beat),
+      statusOf('/v1/heartbeatsX', beat),
+      statusOf('/v1/heartbeats', inPieces(' '.repeat(2 ** 23), ' ')),
+      statusOf('/v1/heartbeats', beat, 'application/jsonl'),
+    ]),
+  ).toEqual([202, 202, 202, 400, 400, 404, 404, 413, 415]);
+});
