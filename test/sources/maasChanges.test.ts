@@ -84,7 +84,8 @@ test.each([
       const isSilent = next() < 0.3;
       const change = () => pick(isSilent ? [...eventful, ...silent] : eventful)();
       for (let n = 0; n < 5; n++) change();
-      if (next() < 0.1) maas.feed.events = [];
+      // The loss of events shows only by the absence of some that were read before.
+      if (next() < 0.1 && source.client.save()?.cursor.seen.length) maas.feed.events = [];
       if (next() < 0.2) source = await source.restart();
       // Things go on changing during a poll, and any request may fail.
       maas.intercept = () => {
@@ -292,4 +293,21 @@ test('the product shows a slow first read, pages nobody for it, and lists nothin
   writeFileSync(cache, '{"account":');
   await product.polled(await product.start(), 1);
   expect(listings()).toBe(2 * before);
+});
+
+test('a large fleet is asked about its power a share at a time, and all of it in the end', async () => {
+  const maas = await region(2500);
+  const first = await connect(maas);
+  await first.poll();
+  for (const name of ['m0', 'm1250', 'm2499']) maas.machine(name).power_state = 'off';
+  const asked = [];
+  maas.intercept = ({ url }) => {
+    if (url.searchParams.has('not_power_state')) asked.push(...url.searchParams.getAll('id'));
+  };
+  const source = await first.restart();
+  await source.poll();
+  expect(new Set(asked).size).toBeLessThanOrEqual(1000);
+  await source.poll();
+  const { machines } = await source.poll();
+  expect(machines.filter(({ power_state }) => power_state === 'off')).toHaveLength(3);
 });

@@ -10,6 +10,8 @@ export interface Changes<T> {
 export class Mirror<T> {
   /** Least recently read first. */
   readonly #records = new Map<string, { record: T; readAt: number }>();
+  /** Kept until a record is added. */
+  #sortedKeys: string[] | undefined;
 
   constructor(private readonly keyOf: (record: T) => string) {}
 
@@ -34,9 +36,12 @@ export class Mirror<T> {
 
   /** By key, so that the order does not depend on how the copy came about. */
   values(): T[] {
-    return this.keys()
-      .sort()
-      .flatMap((key) => this.get(key) ?? []);
+    const values = [];
+    for (const key of (this.#sortedKeys ??= this.keys().sort())) {
+      const record = this.get(key);
+      if (record) values.push(record);
+    }
+    return values;
   }
 
   /** Each record with how long ago it was read, least recently first. */
@@ -50,7 +55,7 @@ export class Mirror<T> {
     for (const key of removed) this.#records.delete(key);
     for (const record of changed) {
       const key = this.keyOf(record);
-      this.#records.delete(key);
+      if (!this.#records.delete(key)) this.#sortedKeys = undefined;
       this.#records.set(key, { record, readAt });
     }
   }

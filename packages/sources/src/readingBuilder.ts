@@ -28,6 +28,20 @@ const MAX_MESSAGE_LENGTH = 2000;
 const MAX_OBSERVATION_LENGTH = 32_000;
 const parseObservation = compiled(sparse(observationSchema));
 
+/** The most characters that a value could take as JSON, which is far cheaper to tell than how many it does. */
+function mostCharacters(value: unknown): number {
+  if (typeof value === 'string') return 6 * value.length + 3;
+  let most = 25;
+  if (typeof value === 'object')
+    for (const key in value)
+      most += mostCharacters(key) + mostCharacters(value[key as keyof object]);
+  return most;
+}
+
+const isTooLong = (observation: Observation): boolean =>
+  mostCharacters(observation) > MAX_OBSERVATION_LENGTH &&
+  JSON.stringify(observation).length > MAX_OBSERVATION_LENGTH;
+
 /** Gathers what a translation finds in one poll. */
 export class ReadingBuilder {
   readonly coverage: Coverage = { unread: [], malformed: 0 };
@@ -48,14 +62,15 @@ export class ReadingBuilder {
 
   add(observation: Observation): void {
     const { message, since, hostname } = observation;
-    const tidied = {
-      message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
-      // A time in the future would be capped anew at every poll, and so look like a change.
-      since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
-      hostname: hostname?.toLowerCase() || undefined,
-    };
-    const parsed = parseObservation(Object.assign({}, observation, tidied));
-    const fits = parsed.success && JSON.stringify(parsed.data).length <= MAX_OBSERVATION_LENGTH;
+    const parsed = parseObservation(
+      Object.assign({}, observation, {
+        message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
+        // A time in the future would be capped anew at every poll, and so look like a change.
+        since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
+        hostname: hostname?.toLowerCase() || undefined,
+      }),
+    );
+    const fits = parsed.success && !isTooLong(parsed.data);
     if (fits && !this.#isOwnAncestor(observation)) this.#observed.set(observation.id, parsed.data);
     else this.malformed(observation.id);
   }

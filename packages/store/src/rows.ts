@@ -38,9 +38,9 @@ export const eventRow = (
 /** What an event adds to the query tables, apart from its changes to records. */
 export function reportRows(site: Site, step: Step, position: Position): Row[] {
   const at = timeValue(site.wallTime());
-  const stamp = { site: site.name, at, version: versionOf(position, 1) };
+  const version = versionOf(position, 1);
   return [...(step.applied ? eventRows(site, step) : []), ...step.silences.map(silenceRow)].map(
-    ([table, row]) => [table, { ...stamp, ...row }],
+    ([table, row]) => [table, { site: site.name, at, version, ...row }],
   );
 }
 

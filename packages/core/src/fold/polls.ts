@@ -66,7 +66,7 @@ export function applyPoll(
 /** The collector is at work, so no poll is overdue. The records are no fresher for that, and a failure stands. */
 export function applyProgress(edit: Edit, poll: EventOf<'poll-progress'>): boolean {
   const { site } = edit;
-  const source = ensureSource(site, { ...poll, name: poll.source }, poll.nextInMs);
+  const source = ensureSource(site, { name: poll.source, ...poll }, poll.nextInMs);
   const { phase = 'unknown' } = site.sourceRecord(source.name) ?? {};
   // Another collector's polls may be arriving meanwhile.
   if (source.collector && source.collector.writer !== poll.writer && isFresh(site, source))
@@ -94,7 +94,7 @@ export function applyFailedPoll(edit: Edit, poll: EventOf<'poll-failed'>): boole
  * otherwise the newer. The other takes over as soon as the believed one has missed a poll.
  */
 function believedSource(site: Site, poll: Poll | EventOf<'poll-failed'>): SourceState | undefined {
-  const source = ensureSource(site, { ...poll, name: poll.source }, poll.nextInMs);
+  const source = ensureSource(site, { name: poll.source, ...poll }, poll.nextInMs);
   const { collector, failing, heardAt, nextInMs } = source;
   if (!collector || collector.writer === poll.writer || site.now - heardAt > nextInMs)
     return source;

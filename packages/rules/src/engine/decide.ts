@@ -25,9 +25,9 @@ export interface Decision {
 export function decide(
   site: Site,
   subject: Subject,
-  { retired, ...held }: Known & { retired: ReadonlySet<string> },
+  held: Known & { retired: ReadonlySet<string> },
 ): Decision {
-  const { troubles } = held;
+  const { troubles, retired } = held;
   const before = troubles.of(subject);
   const after: Trouble[] = [];
   const changes: AlertChange[] = [];
@@ -75,7 +75,7 @@ export function assess(
   const membership = (since: number): Membership => membershipOf(site, evaluation, since, held);
   const incidentOf = (): string | undefined =>
     open?.alert.incident ?? membership(clock.since).incident;
-  return { ...evaluation, ...settingsFor(site, evaluation, incidentOf), membership };
+  return { membership, ...evaluation, ...settingsFor(site, evaluation, incidentOf) };
 }
 
 /** A `retrying` or `doubtful` finding can only continue a trouble that is already known. */

@@ -130,14 +130,11 @@ export class Engine {
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
+    const known = { retired, ...this.#known };
     for (const id of queue) {
       const subject = Subject.of(site, id);
       if (!subject) continue;
-      const {
-        before,
-        after,
-        changes: decided,
-      } = decide(site, subject, { ...this.#known, retired });
+      const { before, after, changes: decided } = decide(site, subject, known);
       this.#replace(before, after);
       changes.push(...decided);
       if (!same(coverSignature(before), coverSignature(after))) queue.addBelow(subject.own);

@@ -18,9 +18,14 @@ export const controlPlaneImpaired: Rule = {
     if (subject.is('model', 'suspended')) return suspended(site, lead);
     if (subject.is('model', 'failed')) return inError(site, lead);
     const plane = subject.is('model', 'running', 'operating') ?? subject.is('cluster');
-    return plane && (membersLost(site, plane) ?? agentsLost(site, plane));
+    if (!plane || !parentsOfLost(site).has(plane.id)) return undefined;
+    return membersLost(site, plane) ?? agentsLost(site, plane);
   },
 };
+
+/** Spares a model with no lost machine a look at all its others, at every change to any. */
+const parentsOfLost = (site: Site): Set<string | undefined> =>
+  site.memo('parents of lost', () => new Set(site.withKey(key.lost).map(({ parent }) => parent)));
 
 const NEEDS_THE_MODEL = ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'];
 

@@ -152,8 +152,8 @@ class Model {
       const onMaas = isHost && (this.summary['provider-type'] ?? 'maas') === 'maas';
       const inControllerModel = this.summary['is-controller'] ?? this.summary.name === 'controller';
       this.reading.add({
-        ...state,
         id,
+        ...state,
         kind: isHost ? 'machine' : 'container',
         name: `${this.summary.name}/${number}`,
         ref: number,
@@ -162,8 +162,9 @@ class Model {
         image: onMaas ? imageOf(machine) : undefined,
         controller: state.controller ?? ((isHost && inControllerModel) || undefined),
       });
+      if (!machine.containers) continue;
       // A container's number extends its host's, which also rules out a loop of parents.
-      const inside = Object.entries(machine.containers ?? {}).filter(([key]) =>
+      const inside = Object.entries(machine.containers).filter(([key]) =>
         key.startsWith(`${number}/`),
       );
       this.#addMachines(Object.fromEntries(inside), id);
@@ -227,8 +228,8 @@ class Model {
       return;
     }
     this.reading.add({
-      ...unitState(unit),
       id,
+      ...unitState(unit),
       kind: 'unit',
       name,
       parent: this.#id('application', name.split('/')[0] ?? name),

@@ -4,7 +4,6 @@ import { monotonic } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import type { Client, ClientContext, Focus, PollResult } from '../source.ts';
-import { isMalformed } from '../wire.ts';
 import { Allocations } from './allocations.ts';
 import { MaasApi } from './api.ts';
 import { Attempts, isMoving } from './attempts.ts';
@@ -13,11 +12,13 @@ import { queryEvents } from './events.ts';
 import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
 import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
 import { Listing } from './listing.ts';
-import { type Machine } from './schema.ts';
+import { isWellFormed } from './schema.ts';
 import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
 const CHECK_EVERY = 5 * MINUTE;
+/** Five requests. */
+const LEAST_POWER_CHECKS = 1000;
 /** Some releases log this for every machine, every few minutes. */
 const ROUTINE_EVENT = "Queried node's BMC";
 const SYSTEM_ID = /^(\w{6}|node-[\w-]+)$/;
@@ -51,6 +52,8 @@ export class MaasClient implements Client {
   #askedFor = new Set<string>();
   #sweptAt: number | undefined;
   #checkedAt = -Infinity;
+  /** The machines that the present look for power changes has yet to reach. */
+  #powerUnchecked: string[] = [];
 
   constructor(
     private readonly config: Config,
@@ -76,14 +79,18 @@ export class MaasClient implements Client {
 
   async poll(signal: AbortSignal): Promise<PollResult> {
     const { focus } = this.context;
-    await this.#followFeed(signal);
+    // The feed comes last but for the machines that it names, so that its news is fresh when it is logged.
     await this.#readAccount(signal);
+    if (!focus && this.#cursor && this.#inventory.size > SLICE) await this.#readUnannounced(signal);
+    await this.#followFeed(signal);
     if (focus) await this.#readOnly(focus, signal);
     else if (this.#cursor) await this.#readChanges(signal);
     else await this.#listAll(signal);
 
     const machines = this.#inventory.machines();
-    const watched = this.#wellFormed().filter((machine) => admits(this.config, labelsOf(machine)));
+    const watched = machines
+      .filter(isWellFormed)
+      .filter((one) => admits(this.config, labelsOf(one)));
     const data = {
       machines,
       hidden: this.#inventory.hidden(),
@@ -139,12 +146,6 @@ export class MaasClient implements Client {
   #isAtLeast(major: number, minor: number): boolean {
     const release = this.#release ?? { major: 0, minor: 0 };
     return release.major > major || (release.major === major && release.minor >= minor);
-  }
-
-  #wellFormed(): Machine[] {
-    return this.#inventory
-      .machines()
-      .filter((one): one is Machine => !isMalformed(one) && !one.node_type);
   }
 
   async #followFeed(signal: AbortSignal): Promise<void> {
@@ -219,7 +220,8 @@ export class MaasClient implements Client {
   #markMovingAndClaimed(): void {
     const inventory = this.#inventory;
     inventory.markDue(
-      this.#wellFormed()
+      inventory
+        .wellFormed()
         .filter(isMoving)
         .map(({ system_id: id }) => id),
     );
@@ -237,22 +239,33 @@ export class MaasClient implements Client {
       inventory.takeAll(await this.#api.listMachines([], signal));
       return inventory.readDue(signal);
     }
-    const now = monotonic();
-    inventory.markOldest(this.#sweepSize(now));
     this.#markMovingAndClaimed();
+    await inventory.readDue(signal);
+  }
+
+  /** Looks for the changes that make no event. */
+  async #readUnannounced(signal: AbortSignal): Promise<void> {
+    const inventory = this.#inventory;
+    const now = monotonic();
+    const { interval, sweepEvery } = this.config;
+    // An outage is not made up for at once, which would be a burst.
+    const elapsed = Math.min(Math.max(now - (this.#sweptAt ?? now), interval), 5 * interval);
+    const toGetRoundIn = (period: number): number => Math.ceil((inventory.size * elapsed) / period);
+    inventory.markOldest(Math.max(SLICE, toGetRoundIn(sweepEvery)));
     await inventory.readDue(signal);
     this.#sweptAt = now;
 
-    if (now - this.#checkedAt < CHECK_EVERY) return;
-    await inventory.readPowerChanges(signal);
-    await inventory.readNew(signal);
-    this.#checkedAt = now;
-  }
-
-  /** Enough to get round in `sweepEvery`. An outage is not made up for at once, which would be a burst. */
-  #sweepSize(now: number): number {
-    const { interval, sweepEvery } = this.config;
-    const elapsed = Math.min(Math.max(now - (this.#sweptAt ?? now), interval), 5 * interval);
-    return Math.max(SLICE, Math.ceil((this.#inventory.size * elapsed) / sweepEvery));
+    if (now - this.#checkedAt >= CHECK_EVERY && this.#powerUnchecked.length === 0) {
+      await inventory.readNew(signal);
+      this.#powerUnchecked = inventory.wellFormed().map(({ system_id: id }) => id);
+      this.#checkedAt = now;
+    }
+    // A large fleet takes hundreds of requests, which would hold up one poll's news for minutes.
+    const ids = this.#powerUnchecked.slice(
+      0,
+      Math.max(LEAST_POWER_CHECKS, toGetRoundIn(CHECK_EVERY)),
+    );
+    await inventory.readPowerChanges(ids, signal);
+    this.#powerUnchecked.splice(0, ids.length);
   }
 }

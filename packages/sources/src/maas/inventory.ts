@@ -5,7 +5,7 @@ import { Mirror } from '../mirror.ts';
 import { isMalformed, number } from '../wire.ts';
 import { parseReply, type MaasApi, type Query } from './api.ts';
 import { STATUS_FILTERS } from './listing.ts';
-import { listedSchema, parseMachine, type Listed, type Machine } from './schema.ts';
+import { isWellFormed, listedSchema, parseMachine, type Listed, type Machine } from './schema.ts';
 
 /** About 2.5 CPU-seconds of MAAS's. */
 export const SLICE = 25;
@@ -54,11 +54,19 @@ export class Inventory {
   }
 
   machines(): Listed[] {
-    return [...this.#mirror.values().flatMap(({ machine }) => machine ?? []), ...this.#nameless];
+    const machines = this.#mirror.values().map(({ machine }) => machine);
+    return machines.filter((machine) => machine !== undefined).concat(this.#nameless);
+  }
+
+  wellFormed(): Machine[] {
+    return this.machines().filter(isWellFormed);
   }
 
   hidden(): string[] {
-    return this.#mirror.values().flatMap(({ id, machine }) => (machine ? [] : id));
+    return this.#mirror
+      .values()
+      .filter(({ machine }) => !machine)
+      .map(({ id }) => id);
   }
 
   markDue(ids: Iterable<string>): void {
@@ -100,10 +108,11 @@ export class Inventory {
    * A change of power state makes no event. This asks for the machines whose state is no longer what
    * we hold, and so costs next to nothing. MAAS can do that from 3.3.
    */
-  async readPowerChanges(signal: AbortSignal): Promise<void> {
-    const watched = this.#wellFormed().filter(
-      (one) => one.status === DEPLOYED || one.power_state === 'error',
-    );
+  async readPowerChanges(among: string[], signal: AbortSignal): Promise<void> {
+    const watched = among
+      .flatMap((id) => this.#mirror.get(id)?.machine ?? [])
+      .filter(isWellFormed)
+      .filter((one) => one.status === DEPLOYED || one.power_state === 'error');
     for (const state of unique(watched.flatMap((one) => one.power_state ?? []))) {
       const ids = watched.filter((one) => one.power_state === state).map((one) => one.system_id);
       const filter: Query = [['not_power_state', state]];
@@ -115,7 +124,7 @@ export class Inventory {
 
   /** A machine can be added with no event. MAAS can filter by status from 2.6. */
   async readNew(signal: AbortSignal): Promise<void> {
-    const machines = this.#wellFormed();
+    const machines = this.wellFormed();
     const filter: Query = [['status', 'new']];
     const other = machines.find(({ status }) => STATUS_FILTERS[status] !== 'new');
     if (!(await this.#heedsFilter(filter, other?.system_id, signal))) return;
@@ -136,10 +145,6 @@ export class Inventory {
     for (const [record, ageMs] of records)
       this.#mirror.apply({ changed: [record] }, savedAt - ageMs);
     this.markDue(due);
-  }
-
-  #wellFormed(): Machine[] {
-    return this.machines().filter((one): one is Machine => !isMalformed(one) && !one.node_type);
   }
 
   /**

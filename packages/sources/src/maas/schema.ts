@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { jujuTagsSchema } from '../juju/tags.ts';
-import { flag, lenient, number, text } from '../wire.ts';
+import { flag, isMalformed, lenient, number, text } from '../wire.ts';
 
 const named = z.object({ name: z.string() }).nullish();
 
@@ -36,6 +36,9 @@ export type Machine = z.infer<typeof machineSchema>;
 
 export const listedSchema = lenient(machineSchema, 'system_id');
 export type Listed = z.infer<typeof listedSchema>;
+
+/** Understood, and not a controller by now. */
+export const isWellFormed = (one: Listed): one is Machine => !isMalformed(one) && !one.node_type;
 
 export const parseMachine = (raw: unknown): Listed => listedSchema.parse(raw);
 

@@ -76,8 +76,8 @@ function describe(
   const tags = jujuOwner(machine.owner_data);
   const account = accountOf(machine, status, history);
   return {
-    ...identity,
     phase: off ? 'stopped' : phase,
+    ...identity,
     status: off ? `${name} (powered off)` : name,
     ...account,
     refusal: phase === 'failed' ? imageRefusal(account.message?.slice(0, 2000) ?? '') : undefined,

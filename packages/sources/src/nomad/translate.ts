@@ -233,17 +233,16 @@ function addJob(
       .filter(({ CreateIndex }) => CreateIndex < allocation.CreateIndex)
       .sort((a, b) => a.CreateIndex - b.CreateIndex)
       .slice(-3);
-    const own = {
+    return {
       name: allocation.Name,
+      ...part('allocation', allocation),
       host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
       task: taskToRead(allocation),
       updating: (isLive(allocation) && (allocation.JobVersion ?? 0) < newestVersion) || undefined,
       workload: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
+      ...allocationState(allocation, { replaced, predecessors, at: reading.at }),
     };
-    const state = allocationState(allocation, { replaced, predecessors, at: reading.at });
-    // Spreads here would double the time that a large cluster takes.
-    return Object.assign(part('allocation', allocation), own, state);
   });
   for (const allocation of allocations) reading.add(allocation);
   for (const deployment of parts.deployments) {
