@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SimulatedMaas } from '@stallwatch/simulator';
+import { pollOnce, Watcher } from '@stallwatch/collector';
+import { Fleet, SimulatedMaas } from '@stallwatch/simulator';
 import { sourceConfigSchema, sourceType } from '@stallwatch/sources';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { machineSchema } from '../../packages/sources/src/maas/schema.ts';
@@ -310,4 +311,38 @@ test('a large fleet is asked about its power a share at a time, and all of it in
   await source.poll();
   const { machines } = await source.poll();
   expect(machines.filter(({ power_state }) => power_state === 'off')).toHaveLength(3);
+});
+
+test('machines that are claimed and not here are asked for once, and a few at a poll', async () => {
+  const maas = await region(30);
+  const claimed = Array.from({ length: 250 }, (_, n) => `z${10_000 + n}`);
+  const source = await connect(maas, { claimed });
+  await source.poll();
+  const asked = [];
+  for (let poll = 0; poll < 4; poll++) {
+    maas.intercept = ({ url }) =>
+      void (asked[poll] += url.searchParams
+        .getAll('id')
+        .filter((id) => claimed.includes(id)).length);
+    asked[poll] = 0;
+    await source.poll();
+  }
+  expect(asked).toEqual([100, 100, 50, 0]);
+});
+
+test('a MAAS is not asked for the machines of another MAAS of its site', async () => {
+  const fleet = during(await new Fleet().listen()).running('prod/0', 'alder');
+  const other = await region(30);
+  const asked = [];
+  other.intercept = ({ url }) => void asked.push(...url.searchParams.getAll('id'));
+  const configs = [fleet.juju.source(), fleet.maas.source(), other.source('other')];
+  const watchers = await Watcher.forAll(
+    configs.map((one) => sourceConfigSchema.parse(one)),
+    {},
+  );
+  onTestFinished(() => Promise.all(watchers.map(({ client }) => client.close())));
+  for (let round = 0; round < 2; round++)
+    await pollOnce(watchers, new AbortController().signal, () => {});
+  expect(asked).not.toEqual([]);
+  expect(asked).not.toContain(fleet.maas.machine('alder').system_id);
 });

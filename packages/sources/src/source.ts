@@ -28,6 +28,7 @@ export type CommonConfig = z.infer<z.ZodObject<ReturnType<typeof commonKeys>>>;
 /** What the site's orchestrators last listed, which tells a provider what to ask about. */
 export interface Peers {
   modelUuids(): string[];
+  /** Without those that another provider lists. */
   instanceIds(): string[];
 }
 

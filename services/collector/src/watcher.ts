@@ -7,6 +7,7 @@ import {
   type Reading,
   type Stamp,
   type Timing,
+  type Witness,
 } from '@stallwatch/core';
 import {
   failTrace,
@@ -36,12 +37,17 @@ export type Poll = { timing: Timing } & (
 
 type OnProgress = (progress: string, timing: Timing) => void;
 
+interface Listed {
+  models: string[];
+  instances: Set<string>;
+}
+
 const PROGRESS_EVERY = 15 * SECOND;
 
 /** Polls one source, never twice at once, and backs off when it is slow or failing. */
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
-  #listed = { models: [] as string[], instances: [] as string[] };
+  #listed: Listed = { models: [], instances: new Set() };
   #failures = 0;
 
   private constructor(
@@ -62,18 +68,34 @@ export class Watcher {
   ): Promise<Watcher[]> {
     const watchers: Watcher[] = [];
     for (const config of configs) {
-      const neighbours = (): Watcher[] =>
-        watchers.filter((other) => other.config.site === config.site);
-      const peers: Peers = {
-        modelUuids: () => neighbours().flatMap((other) => other.#listed.models),
-        instanceIds: () => neighbours().flatMap((other) => other.#listed.instances),
-      };
+      const peers = Watcher.#peersOf(config, watchers);
       const type = sourceType(config.type);
       const cache = dataDir === undefined ? undefined : new CacheFile(dataDir, config.name);
       const client = await type.connect(config, { peers, focus, env, saved: await cache?.read() });
       watchers.push(new Watcher(config, type, client, cache));
     }
     return watchers;
+  }
+
+  static #peersOf({ name, site }: SourceConfig, watchers: Watcher[]): Peers {
+    const listedBy = (witness: Witness): Listed[] =>
+      watchers
+        .filter(
+          ({ config, type }) =>
+            config.site === site && config.name !== name && type.witness === witness,
+        )
+        .map((other) => other.#listed);
+    return {
+      modelUuids: () => listedBy('orchestrator').flatMap(({ models }) => models),
+      instanceIds() {
+        const providers = listedBy('provider');
+        const isElsewhere = (id: string): boolean =>
+          providers.some(({ instances }) => instances.has(id));
+        return listedBy('orchestrator').flatMap(({ instances }) =>
+          [...instances].filter((id) => !isElsewhere(id)),
+        );
+      },
+    };
   }
 
   async poll(signal: AbortSignal, onProgress?: OnProgress): Promise<Poll> {
@@ -145,10 +167,9 @@ export class Watcher {
   }
 
   #remember({ observed }: Reading): void {
-    if (this.type.witness !== 'orchestrator') return;
     const ids = (kind: string): string[] =>
       observed.flatMap((one) => (one.kind === kind ? (one.instanceId ?? []) : []));
-    this.#listed = { models: ids('model'), instances: ids('machine') };
+    this.#listed = { models: ids('model'), instances: new Set(ids('machine')) };
   }
 }
 

@@ -17,6 +17,8 @@ import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
 const CHECK_EVERY = 5 * MINUTE;
+/** There can be thousands, if an orchestrator also uses a MAAS that is not watched, or not yet read. */
+const MAX_CLAIMS_PER_POLL = 100;
 /** Five requests. */
 const LEAST_POWER_CHECKS = 1000;
 /** Some releases log this for every machine, every few minutes. */
@@ -228,8 +230,10 @@ export class MaasClient implements Client {
     const claimed = this.context.peers
       .instanceIds()
       .filter((id) => SYSTEM_ID.test(id) && !inventory.has(id));
-    inventory.markDue(claimed.filter((id) => !this.#askedFor.has(id)));
-    this.#askedFor = new Set(claimed);
+    const unasked = claimed.filter((id) => !this.#askedFor.has(id));
+    const due = this.context.focus ? unasked : unasked.slice(0, MAX_CLAIMS_PER_POLL);
+    inventory.markDue(due);
+    this.#askedFor = new Set(claimed.filter((id) => this.#askedFor.has(id)).concat(due));
   }
 
   async #readChanges(signal: AbortSignal): Promise<void> {
