@@ -49,7 +49,7 @@ describe.each(RELEASES)('from %s', (release) => {
       receivers: [inbox.receiver()],
       resolveAfter: '0s',
     });
-    const [{ id }] = await product.json('alerts', '--open', '--rule', 'provider-failed');
+    const [{ id }] = await product.json('alerts', '--open', '--search', 'elm');
     maas.add('elm');
     await product.start();
     await expect.poll(() => inbox.heard).toEqual(['recovered elm']);

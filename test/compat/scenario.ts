@@ -31,7 +31,7 @@ export async function playScenario(bin?: string) {
   await product.polled(run, 1);
   maas.set('elm', 'Failed deployment');
   await expect.poll(() => inbox.heard).toEqual(['opened elm']);
-  await expect.poll(() => product.alerts('open')).toHaveLength(1);
-  const [{ id: alert }] = await product.alerts('open');
-  return { product, run, inbox, alert };
+  const { id: alert } = inbox.messages[0].data.alerts[0];
+  await run.until(async () => (await product.get(`/v1/alerts/${alert}`)).activity?.length);
+  return { product, run, maas, inbox, alert };
 }

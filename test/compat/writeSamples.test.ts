@@ -49,12 +49,17 @@ test(`writes the samples of ${release}`, async () => {
   expect(RELEASES, 'Raise the version in package.json first').not.toContain(release);
   const surface = await surfaceOf(await playScenario());
 
-  const { product, run, alert } = await playScenario();
+  const { product, run, maas, alert } = await playScenario();
   await product.json('silence', 'name=oak', '-m', 'new disks');
   await product.json('ack', alert);
   await product.json('ack', alert, '--undo');
-  await product.json('forget', 'fir');
   expect((await product.command(['record', 'recording.ndjson', '--for', '1s'])).code).toBe(0);
+  // With MAAS silent, the tables come to rest before the kill, and so agree with the archive.
+  maas.intercept = () => new Promise(() => {});
+  await product.json('forget', 'fir');
+  const atRest = `SELECT (SELECT count() FROM polls) = countIf(type IN ('poll', 'poll-failed'))
+    AND countIf(type = 'forgotten') = 1 AS yes FROM events`;
+  await run.until(async () => (await product.json('sql', atRest))[0].yes);
   await run.stop('SIGKILL');
   execFileSync(
     'tar',
