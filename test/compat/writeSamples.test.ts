@@ -29,7 +29,6 @@ function rareEvents({ at }) {
   const writer = new Writer('default', 'constructed');
   return [
     { type: 'poll-progress', ...poller, progress: 'listing every machine' },
-    { type: 'poll-failed', ...poller, error: 'MAAS answered 503' },
     { type: 'poll-part', source, observed: [], removed: [], unknown: [], excluded: [] },
     { type: 'full-poll-wanted', source, ignored: { writer: 'another', seq: 2 } },
     { type: 'heartbeats-wanted', agents: ['oak'] },
@@ -54,6 +53,13 @@ test(`writes the samples of ${release}`, async () => {
   await product.json('ack', alert);
   await product.json('ack', alert, '--undo');
   expect((await product.command(['record', 'recording.ndjson', '--for', '1s'])).code).toBe(0);
+  for (const phase of ['failed', 'running']) {
+    maas.intercept = () => (phase === 'failed' ? { status: 503, body: '' } : undefined);
+    await run.until(
+      async () =>
+        (await product.get('/v1/status?source=maas&kind=source')).items[0].phase === phase,
+    );
+  }
   // With MAAS silent, the tables come to rest before the kill, and so agree with the archive.
   maas.intercept = () => new Promise(() => {});
   await product.json('forget', 'fir');
