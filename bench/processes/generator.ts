@@ -1,5 +1,4 @@
 // Plays the workload: as Juju and MAAS servers, as a Prometheus exporter, or straight into the log.
-import { setTimeout } from 'node:timers/promises';
 import { chunks, type Event } from '@stallwatch/core';
 import { kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
 import { createLogger } from '@stallwatch/runtime';

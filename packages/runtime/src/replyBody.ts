@@ -83,7 +83,10 @@ async function* decompressed(
   { lenient }: BodyOptions,
 ): AsyncIterable<Buffer> {
   const decoder = DECODERS.get(name);
-  if (!decoder) return yield* raw;
+  if (!decoder) {
+    yield* raw;
+    return;
+  }
   const stream = decoder.create(lenient ? { finishFlush: decoder.flush } : {});
   try {
     // Iterating throws whatever the callback would be given.

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { FIRST_PAGE, linkHere, param, type Params } from '../router.ts';
 import { thousands, Time } from './badges.tsx';
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 50;
 
 const pageNumber = (): number => Math.max(1, Math.floor(Number(param('page'))) || 1);
 
