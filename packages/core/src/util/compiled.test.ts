@@ -10,16 +10,14 @@ test('a sparse schema gives what the plain one gives, and faults the same key', 
     user: 'u',
     x: 1,
   });
-  const observations = fc
-    .array(fc.tuple(keys, values), { maxLength: 2 })
-    .map((pairs) => ({
-      id: 'a',
-      kind: 'unit',
-      name: 'a',
-      phase: 'lost',
-      status: '',
-      ...Object.fromEntries(pairs),
-    }));
+  const observations = fc.array(fc.tuple(keys, values), { maxLength: 2 }).map((pairs) => ({
+    id: 'a',
+    kind: 'unit',
+    name: 'a',
+    phase: 'lost',
+    status: '',
+    ...Object.fromEntries(pairs),
+  }));
   const outcome = ({ data, error }) =>
     data ?? error.issues.map(({ path, message }) => [path, message]);
   fc.assert(
