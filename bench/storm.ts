@@ -53,10 +53,7 @@ const announce = (failures: number, silences: number) =>
         assert.deepEqual(await row(`SELECT count() FROM ${rows}`), [count]),
       );
 
-    const workload = new Workload(failures, 1);
-    const polls = new PollEvents(workload, 600_000);
-    workload.states.fill(DEPLOYING);
-    await post(logUrl, JSON.stringify(polls.full(0, Date.now())));
+    // Before there are machines, since each reply works out what the silence covers.
     for (const some of chunks(Array(silences).keys(), 20))
       await Promise.all(
         some.map((n) => {
@@ -69,6 +66,11 @@ const announce = (failures: number, silences: number) =>
         }),
       );
     await stored(silences, 'silences');
+
+    const workload = new Workload(failures, 1);
+    const polls = new PollEvents(workload, 600_000);
+    workload.states.fill(DEPLOYING);
+    await post(logUrl, JSON.stringify(polls.full(0, Date.now())));
     await stored(2 * failures, "status WHERE kind = 'machine'");
 
     workload.states.fill(FAILED);

@@ -1,7 +1,15 @@
-import { alertSchema, covers, describeMatch, iso, matches, type Silence } from '@stallwatch/core';
+import {
+  alertSchema,
+  covers,
+  describeMatch,
+  iso,
+  matches,
+  type Match,
+  type Silence,
+} from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
 import { z } from 'zod';
-import { misses, select, thingPart, thingsIn, type Thing } from './selection.ts';
+import { fitsAnyOf, misses, select, thingPart, thingsIn } from './selection.ts';
 
 const LISTED = 50;
 
@@ -49,6 +57,7 @@ export function coverageOf(engines: Engine[], silence: Silence): SilenceCoverage
   const typos = match && known ? misses(known, match) : [];
   const fitsNothing =
     match && known && things.length + alerts.length + pending.length + typos.length === 0;
+  const fitsItsThings = known ? fitsAnyOf(things) : () => true;
   const others = engines
     .flatMap(({ site }) => [...site.silences.values()])
     .filter(
@@ -57,8 +66,7 @@ export function coverageOf(engines: Engine[], silence: Silence): SilenceCoverage
     )
     .filter(
       (other) =>
-        alerts.some((alert) => covers(other, alert)) ||
-        shareThings(silence, other, known && things),
+        alerts.some((alert) => covers(other, alert)) || shareThings(silence, other, fitsItsThings),
     );
   return silenceCoverageSchema.parse({
     alerts: some(alerts),
@@ -76,11 +84,10 @@ export function coverageOf(engines: Engine[], silence: Silence): SilenceCoverage
   });
 }
 
-/** `things` are those of the first, unless it names none and so fits all. */
 function shareThings(
   { match }: Silence,
   { match: other }: Silence,
-  things: Thing[] | undefined,
+  fitsItsThings: (other: Match) => boolean,
 ): boolean {
   if (!match || !other) return false;
   const [rules, otherRules] = [[match.rule ?? []].flat(), [other.rule ?? []].flat()];
@@ -88,8 +95,5 @@ function shareThings(
     rules.length === 0 ||
     otherRules.length === 0 ||
     rules.some((rule) => otherRules.includes(rule));
-  return (
-    shareRules &&
-    (!things || describeMatch(match) === describeMatch(other) || select(things, other).length > 0)
-  );
+  return shareRules && (describeMatch(match) === describeMatch(other) || fitsItsThings(other));
 }

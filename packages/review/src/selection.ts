@@ -1,6 +1,6 @@
 import {
+  compileGlob,
   matches,
-  matchesGlob,
   unique,
   valuesOf,
   type Match,
@@ -21,6 +21,7 @@ export const THING_KEYS = [
   'host',
   'zone',
 ] as const;
+type ThingKey = (typeof THING_KEYS)[number];
 
 /** A subject, as matchers would see an alert on it. */
 export interface Thing extends Matchable {
@@ -59,14 +60,34 @@ export function select(things: Thing[], match: Match): Thing[] {
   return things.filter((thing) => matches(part, thing));
 }
 
+/** Tells whether a matcher fits any of `things`. Most are ruled out by one key, without trying each thing. */
+export function fitsAnyOf(things: Thing[]): (match: Match) => boolean {
+  const known = new Map<ThingKey, string[]>();
+  const isKnown = (key: ThingKey, pattern: string): boolean => {
+    const values = known.get(key) ?? valuesIn(things, key).map((value) => value.toLowerCase());
+    known.set(key, values);
+    return values.some(compileGlob(pattern));
+  };
+  return (match) => {
+    const part = thingPart(match);
+    const mayFit = THING_KEYS.every(
+      (key) => part[key] === undefined || [part[key]].flat().some((one) => isKnown(key, one)),
+    );
+    return mayFit && things.some((thing) => matches(part, thing));
+  };
+}
+
+const valuesIn = (things: Thing[], key: ThingKey): string[] =>
+  unique(things.flatMap((thing) => valuesOf(key, thing)));
+
 /** A sentence for each pattern that fits nothing, with what was probably meant. */
 export function misses(things: Thing[], match: Match): string[] {
   return THING_KEYS.flatMap((key) => {
     const patterns = [match[key] ?? []].flat();
-    const known =
-      patterns.length > 0 ? unique(things.flatMap((thing) => valuesOf(key, thing))) : [];
+    const known = patterns.length > 0 ? valuesIn(things, key) : [];
+    const inLowerCase = known.map((value) => value.toLowerCase());
     return patterns
-      .filter((pattern) => !known.some((value) => matchesGlob(pattern, value)))
+      .filter((pattern) => !inLowerCase.some(compileGlob(pattern)))
       .map((pattern) => {
         // As `admin/prod` for `prod`, or `web` for `shop/web`.
         const last = (text: string): string | undefined => text.toLowerCase().split(/[/:]/).at(-1);

@@ -1,3 +1,5 @@
+import { maxBy } from '@stallwatch/core';
+
 /** Edit distance, in which swapping two adjacent letters counts as one edit. */
 function distance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
@@ -16,6 +18,5 @@ function distance(a: string, b: string): number {
 
 /** The option that `typed` was most likely meant to be. */
 export function nearest(typed: string, options: readonly string[]): string | undefined {
-  const away = (option: string): number => distance(typed.toLowerCase(), option.toLowerCase());
-  return options.toSorted((a, b) => away(a) - away(b))[0];
+  return maxBy(options, (option) => -distance(typed.toLowerCase(), option.toLowerCase()));
 }

@@ -24,9 +24,12 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 
 /** The item that scores highest; of equals, the first. */
 export function maxBy<T>(items: Iterable<T>, score: (item: T) => number): T | undefined {
-  let best: T | undefined;
-  for (const item of items) if (best === undefined || score(item) > score(best)) best = item;
-  return best;
+  let best: { item: T; score: number } | undefined;
+  for (const item of items) {
+    const own = score(item);
+    if (!best || own > best.score) best = { item, score: own };
+  }
+  return best?.item;
 }
 
 export function sumBy<T>(items: Iterable<T>, amount: (item: T) => number): number {
