@@ -61,7 +61,9 @@ export async function runWatchdog(
       usedAt = Math.max(usedAt, lastRoundTripAt() ?? 0, frozen && !wasLost ? now : 0);
       const lost = now - usedAt >= after;
       if (lost) {
-        const advice = reason ?? 'Check Kafka, or in embedded mode the disk.';
+        const advice =
+          reason ??
+          'Check Kafka, or in embedded mode the disk. If they are well, the alerter may be far behind, as in a site that is too large.';
         const text = `The alerter has not been able to use its log for ${formatDuration(now - usedAt)}, so no alert can be raised or ended. ${advice} Then run: stallwatch doctor`;
         problems.raise({ subject: LOG, kind: 'fault', title: 'has lost its log', text });
       } else problems.clear(LOG);
