@@ -6,7 +6,7 @@ import { ADDED, CENSUS, LINKED, rowReader, startWebhook } from './product.ts';
 import { watch } from './watch.ts';
 import { cpuOf, peakOf, startWorker } from './worker.ts';
 
-const SECONDS_TO_LOAD = 600;
+const SECONDS_TO_LOAD = 1200;
 
 const LAG = "SELECT dateDiff('second', max(at), now()) FROM stored_events";
 

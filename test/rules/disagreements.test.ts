@@ -98,6 +98,16 @@ describe('instance-orphaned', () => {
     },
   );
 
+  test('fires once our user can see that the model does not exist, though the node has not changed', () => {
+    const s = new Scenario({}, { fresh: true }).running('controller/0', 'anchor');
+    s.juju.superuser = false;
+    s.maas.add('maple');
+    s.maas.deploy('maple', s.juju.tags('unseen', '0')).set('maple', 'Deployed');
+    expect(s.run('40m').open).toEqual([]);
+    s.juju.superuser = true;
+    expect(s.run('40m').open).toEqual(['instance-orphaned maple']);
+  });
+
   test("stays quiet on a person's own node", () => {
     const s = new Scenario();
     s.maas.add('nutmeg', { owner: 'lab' });

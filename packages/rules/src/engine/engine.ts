@@ -49,7 +49,7 @@ export class Engine {
   /** The anchors of troubles whose record has gone. */
   readonly #lostAnchors = new Set<string>();
   #policy: Policy;
-  #sourceSignature: string;
+  #sourceFacts: ReturnType<typeof sourceFacts>;
 
   constructor(
     readonly site: Site,
@@ -60,7 +60,7 @@ export class Engine {
     this.#replace([], troubles);
     for (const { anchor } of troubles) if (!site.get(anchor)) this.#lostAnchors.add(anchor);
     this.#policy = site.policy;
-    this.#sourceSignature = sourceSignature(site);
+    this.#sourceFacts = sourceFacts(site);
   }
 
   save(): SavedState {
@@ -172,13 +172,14 @@ export class Engine {
   /** Queues the subjects that new rule settings, or what a source now says of itself, may matter to. */
   #queueForSettings(queue: WorkQueue): void {
     const { site } = this;
-    const signature = sourceSignature(site);
+    const facts = sourceFacts(site);
     if (!same(site.policy, this.#policy)) for (const { id } of site.all()) queue.add(id);
-    else if (signature !== this.#sourceSignature) {
+    else if (!same(facts, this.#sourceFacts)) {
       for (const { anchor } of this.#troubles.all()) queue.add(anchor);
-      queue.addUnclaimed();
+      const changed = facts.filter((one, index) => !same(one, this.#sourceFacts[index]));
+      queue.addUnclaimed(changed.flatMap(({ controller }) => controller ?? []));
     }
-    [this.#policy, this.#sourceSignature] = [site.policy, signature];
+    [this.#policy, this.#sourceFacts] = [site.policy, facts];
   }
 
   /** Moves each trouble whose record has gone to another witness of the machine. Gives those that have none. */
@@ -204,13 +205,12 @@ export class Engine {
 }
 
 /** What rules read of the sources themselves: the images on offer, and whether every model is listed. */
-const sourceSignature = (site: Site): string =>
-  JSON.stringify(
-    [...site.sources.values()].map((source) => [
-      source.name,
-      !source.coverage,
-      source.coverage?.seesAll,
-      source.coverage?.images,
-      listsEveryModel(source),
-    ]),
-  );
+const sourceFacts = (site: Site) =>
+  Array.from(site.sources.values(), (source) => ({
+    name: source.name,
+    hasCoverage: Boolean(source.coverage),
+    controller: source.coverage?.controller,
+    seesAll: source.coverage?.seesAll,
+    images: source.coverage?.images,
+    listsEveryModel: listsEveryModel(source),
+  }));

@@ -73,13 +73,14 @@ export class WorkQueue {
     }
   }
 
-  /** The instances that were made for a model, and that no orchestrator's machine claims. */
-  addUnclaimed(): void {
-    const claimed = new Set<string>();
-    for (const { witness, subject } of this.site.all())
-      if (witness === 'orchestrator') claimed.add(subject);
-    for (const { owner, subject } of this.site.all())
-      if (owner?.model && !claimed.has(subject)) this.add(subject);
+  /** The instances that these controllers made, and that no orchestrator's machine claims. */
+  addUnclaimed(controllers: string[]): void {
+    if (controllers.length === 0) return;
+    const { site } = this;
+    for (const { owner, subject } of site.all())
+      if (owner?.controller && controllers.includes(owner.controller))
+        if (!site.records(subject).some(({ witness }) => witness === 'orchestrator'))
+          this.add(subject);
   }
 
   /** All that may follow from the troubles of these records. */
