@@ -1,4 +1,4 @@
-import { groupBy, PollWriter, Writer, type Event } from '@stallwatch/core';
+import { groupBy, PollWriter, Writer, type Coverage, type Event } from '@stallwatch/core';
 import type { Fleet } from '@stallwatch/simulator';
 import { read, sourceType } from '@stallwatch/sources';
 import { defined } from './support.ts';
@@ -8,7 +8,8 @@ const SYSTEMS = ['juju', 'maas'] as const;
 
 /** The events that collectors would log for a workload, made by translating only what has changed. */
 export class PollEvents {
-  #writers = new Map<string, Writer>();
+  /** The coverage is the full poll's, since a fleet of only the changed machines may lack a model. */
+  #sources = new Map<string, { writer: Writer; coverage: Coverage }>();
   readonly workload: Workload;
   readonly timing: { tookMs: number; nextInMs: number };
 
@@ -27,7 +28,7 @@ export class PollEvents {
     return SYSTEMS.flatMap((system) => {
       const { poller, reading } = this.#read(system, region, fleet, at);
       const writer = new Writer(this.sites[region] ?? 'default', poller.source);
-      this.#writers.set(poller.source, writer);
+      this.#sources.set(poller.source, { writer, coverage: reading.coverage });
       return new PollWriter(writer, poller).read(reading, { at, ...this.timing });
     });
   }
@@ -43,13 +44,13 @@ export class PollEvents {
       const unnoticed = new Set(failed.map(systemId));
       return SYSTEMS.map((system) => {
         const { poller, reading } = this.#read(system, region, fleet, at);
-        const writer = defined(this.#writers.get(poller.source));
+        const { writer, coverage } = defined(this.#sources.get(poller.source));
         const observed = reading.observed.filter(
           ({ kind, instanceId }) =>
             kind === 'machine' && (system === 'maas' || !unnoticed.has(instanceId ?? '')),
         );
         const contents = { observed, removed: [], unknown: [], excluded: [] };
-        const place = { coverage: reading.coverage, parts: 0, continues: writer.seq };
+        const place = { coverage, parts: 0, continues: writer.seq };
         return writer.stamp({ type: 'poll', ...poller, ...this.timing, ...contents, ...place }, at);
       });
     });
