@@ -59,7 +59,7 @@ export const measureOurs = ({ pollers = true, heapMb, ...options }: Options) =>
       { generator, webhook, pids, census: () => row(CENSUS) },
       options,
     );
-    assert.deepEqual(await row(LINKED), [options.machines]);
+    assert.equal(await services.call('numberOf', LINKED), options.machines);
     const waits = acknowledgements.filter((ms): ms is number => Boolean(ms));
     const perDay = await services.call('bytesPerDay', window);
     return {

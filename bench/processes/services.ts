@@ -24,6 +24,9 @@ async function mergedSize(table: string): Promise<number> {
 }
 
 export const methods = serve({
+  /** Without the limits of the API, which a query of a million machines can exceed. */
+  numberOf: (sql: string) => numberOf(db, sql),
+
   /** What a day like the window would add to the disk. This destroys the window's history. */
   async bytesPerDay({ startedAt, minutes }: { startedAt: number; minutes: number }) {
     const first: Record<string, number> = {};
