@@ -107,8 +107,17 @@ describe('check', () => {
     ]);
   });
 
+  test('gives no all-clear for a table whose row it cannot read', async () => {
+    const product = during(new Product());
+    const table = 'Model  Controller  Cloud/Region\nprod   lab         maas';
+    expect(await product.command(['check', product.write('saved', table)])).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('this is no all-clear'),
+      stderr: expect.stringMatching(/not be read: prod lab maas[^]*juju status --format json/),
+    });
+  });
+
   test.each([
-    ['Model  Controller  Cloud/Region\nprod   lab         maas', 'juju status --format json'],
     ['+----+\n| ID | Name | Status |', 'openstack server list --long -f json'],
     [machines.slice(0, -40), 'cut short'],
     ['{"some": "thing"}', 'maas PROFILE machines read'],

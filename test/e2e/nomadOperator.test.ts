@@ -6,7 +6,7 @@ import { during, Product } from '../support/product.ts';
 const SECOND = 1e9;
 const Update = {
   MinHealthyTime: 2 * SECOND,
-  HealthyDeadline: 6 * SECOND,
+  HealthyDeadline: 15 * SECOND,
   ProgressDeadline: 20 * SECOND,
   HealthCheck: 'task_states',
 };
@@ -41,7 +41,10 @@ describe.skipIf(!hasNomad())('on a real Nomad', { timeout: 240_000 }, () => {
     expect(await deployment('web')).toMatchObject({ JobVersion: 0, Status: 'successful' });
 
     await submit('exit 3');
-    expect(await wait('name=web', '--patience', '5s')).toMatchObject({
+    await expect
+      .poll(() => nomad.call('GET', 'job/web/allocations?namespace=shop'))
+      .toContainEqual(expect.objectContaining({ ClientStatus: 'failed' }));
+    expect(await wait('name=web', '--patience', '2s')).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/Exit Code: 3[^]*nomad (alloc logs|job status)/),
     });

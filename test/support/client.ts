@@ -22,13 +22,13 @@ export async function readEverything(source, options) {
   return poll().finally(poll.close);
 }
 
-/** The requests that clients make from now on, each with its reply's JSON. */
+/** The requests that clients make from now on, each with what was read of its reply. */
 export function traffic() {
   const sent = [];
   const { send } = Http.prototype;
   const spy = vi.spyOn(Http.prototype, 'send').mockImplementation(async function (url, request) {
     const reply = await send.call(this, url, request);
-    sent.push({ url: new URL(url), json: tryParseJson(reply.text) });
+    sent.push({ url: new URL(url), json: reply.content ?? tryParseJson(reply.text) });
     return reply;
   });
   onTestFinished(() => spy.mockRestore());
