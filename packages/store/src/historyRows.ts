@@ -15,7 +15,7 @@ import { Attempts, startSchema, type Attempt } from './attempts.ts';
 import { timeValue } from './database.ts';
 import { placeOf } from './places.ts';
 import type { Misdated } from './redate.ts';
-import { versionOf, type Row } from './rows.ts';
+import { versionOf, type LazyRows, type Row } from './rows.ts';
 
 /**
  * A query for a past instant reads from the last baseline. Writing a new one after this many
@@ -95,33 +95,41 @@ export class HistoryRows {
     return { ...excursion, site: this.site.name, versions };
   }
 
-  /** Every record as it stands at the wall time `at`. `position` is that of the next event. */
-  *baseline(at: number, position: Position, tables = ['stored_history']): Iterable<Row> {
+  /**
+   * Every record as it stands at the wall time `at`. `position` is that of the next event. Making a
+   * large site's rows at once would hold up its alerts for seconds.
+   */
+  baseline(at: number, position: Position, tables = ['stored_history']): LazyRows {
+    const { site } = this;
     this.#baseline = { ...this.#baseline, at, changesSince: 0, epoch: position.epoch };
     const stamp = this.#stamp(at, versionOf(position, 0));
-    for (const resource of this.site.all()) {
-      const row = this.#row(resource, stamp, 'baseline');
-      for (const table of tables) yield [table, row];
+    const records = Array.from(site.all(), (resource) => viewOf(site, resource));
+    function* rows(): Iterator<Row> {
+      for (const record of records) {
+        const row = recordRow(site.name, record, stamp, 'baseline');
+        for (const table of tables) yield [table, row];
+      }
+      // Last, so that no query uses a baseline that is partly written.
+      yield [
+        'stored_baselines',
+        { site: site.name, at: stamp.baseline, version: stamp.version, has_attempts: true },
+      ];
     }
-    // Last, so that no query uses a baseline that is partly written.
-    yield [
-      'stored_baselines',
-      { site: this.site.name, at: stamp.baseline, version: stamp.version, has_attempts: true },
-    ];
+    return { rows: rows() };
   }
 
-  *changes({ changes, clockStep }: Step, position: Position): Iterable<Row> {
+  *changes({ changes, clockStep }: Step, position: Position): Iterable<Row | LazyRows> {
     const { site } = this;
     if (clockStep) {
       this.#steps = [...this.#steps.slice(-MAX_STEPS), [site.now, versionOf(position, 0)]];
       // A step back or a correction shifts the wall time of every record's `since`, so rewrite them
       // all.
       if (clockStep.by < 0 || clockStep.undoes)
-        yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
+        yield this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
     }
     if (this.#baseline.columns !== COLUMNS) {
       this.#baseline.columns = COLUMNS;
-      yield* this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
+      yield this.baseline(site.wallTime(), position, ['stored_history', 'stored_status']);
     }
     const stamp = this.#stamp(site.wallTime(), versionOf(position, 1));
     if (this.#baseline.epoch === undefined) {
@@ -140,7 +148,8 @@ export class HistoryRows {
       const resource = after ?? before;
       if (!resource) continue;
       const what = before ? (after ? 'changed' : 'removed') : 'added';
-      const row = this.#row(resource, stamp, what, goneScopes.get(resource.scope));
+      const view = viewOf(site, resource, goneScopes.get(resource.scope));
+      const row = recordRow(site.name, view, stamp, what);
       yield ['stored_history', row];
       if (!before || !after || !sameNames(before, after)) yield ['stored_names', row];
       const finished = finishedStage(site, change);
@@ -151,7 +160,7 @@ export class HistoryRows {
     this.#baseline.changesSince += changes.length;
     const { changesSince, epoch } = this.#baseline;
     if (changesSince >= changesPerBaseline(site.size) || epoch !== position.epoch)
-      yield* this.baseline(site.wallTime(), { ...position, offset: position.offset + 1 });
+      yield this.baseline(site.wallTime(), { ...position, offset: position.offset + 1 });
   }
 
   /**
@@ -160,7 +169,8 @@ export class HistoryRows {
    */
   *inherited(): Iterable<Row> {
     for (const resource of this.site.all()) {
-      const row = this.#row(resource, this.#stamp(this.site.wallTime(resource.since), '0'), '');
+      const view = viewOf(this.site, resource);
+      const row = recordRow(this.site.name, view, this.#stamp(view.since, '0'), '');
       yield ['stored_status', row];
       yield ['stored_names', row];
     }
@@ -170,38 +180,59 @@ export class HistoryRows {
     const baseline = timeValue(Math.max(this.#baseline.at, startOfDay(at)));
     return { at: timeValue(at), baseline, version };
   }
+}
 
-  /** One shape for all the tables of records. Each ignores the columns that it lacks. */
-  #row(resource: Resource, stamp: RowStamp, change: string, scope?: string): object {
-    const replicas = resource.kind === 'job' ? replicasOf(resource) : undefined;
-    return {
-      site: this.site.name,
-      id: resource.id,
-      kind: resource.kind,
-      name: resource.name,
-      source: resource.source,
-      system: resource.system,
-      witness: resource.witness,
-      scope: scope ?? this.site.scopeName(resource),
-      subject: resource.subject,
-      phase: resource.phase,
-      status: resource.status,
-      message: resource.message,
-      since: timeValue(this.site.wallTime(resource.since)),
-      instance_id: resource.instanceId,
-      hostname: resource.hostname,
-      host: this.site.hostName(resource),
-      zone: resource.hardware?.zone,
-      working: replicas?.working ?? 0,
-      wanted: replicas?.wanted ?? 0,
-      unlisted: resource.unlisted ?? false,
-      at: stamp.at,
-      day: stamp.at.slice(0, 10),
-      baseline: stamp.baseline,
-      version: stamp.version,
-      change,
-    };
-  }
+/** A record, with what its row takes from the rest of the site, which later events can change. */
+interface RecordView {
+  resource: Resource;
+  scope: string | undefined;
+  host: string | undefined;
+  /** Wall time. */
+  since: number;
+}
+
+const viewOf = (site: Site, resource: Resource, scope = site.scopeName(resource)): RecordView => ({
+  resource,
+  scope,
+  host: site.hostName(resource),
+  since: site.wallTime(resource.since),
+});
+
+/** One shape for all the tables of records. Each ignores the columns that it lacks. */
+function recordRow(
+  site: string,
+  { resource, scope, host, since }: RecordView,
+  stamp: RowStamp,
+  change: string,
+): object {
+  const replicas = resource.kind === 'job' ? replicasOf(resource) : undefined;
+  return {
+    site,
+    id: resource.id,
+    kind: resource.kind,
+    name: resource.name,
+    source: resource.source,
+    system: resource.system,
+    witness: resource.witness,
+    scope,
+    subject: resource.subject,
+    phase: resource.phase,
+    status: resource.status,
+    message: resource.message,
+    since: timeValue(since),
+    instance_id: resource.instanceId,
+    hostname: resource.hostname,
+    host,
+    zone: resource.hardware?.zone,
+    working: replicas?.working ?? 0,
+    wanted: replicas?.wanted ?? 0,
+    unlisted: resource.unlisted ?? false,
+    at: stamp.at,
+    day: stamp.at.slice(0, 10),
+    baseline: stamp.baseline,
+    version: stamp.version,
+    change,
+  };
 }
 
 const replicasOf = ({ serving, replicas }: Resource): Resource['serving'] =>

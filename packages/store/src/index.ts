@@ -38,6 +38,6 @@ export * from './queries/status.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';
 export { queryErrorCode } from './queryError.ts';
 export { redate, type Misdated } from './redate.ts';
-export { eventRow, rejectedRow, reportRows, type Row } from './rows.ts';
+export { eventRow, rejectedRow, reportRows, type LazyRows, type Row } from './rows.ts';
 export { clickhouseConfigSchema } from './serverConfig.ts';
 export { SnapshotStore } from './snapshots.ts';

@@ -15,6 +15,11 @@ import { placeOfAlert } from './places.ts';
 /** A table's name, and a row for it. */
 export type Row = [table: string, row: object];
 
+/** Rows that no later event changes, so that they need be made only as fast as they are written. */
+export interface LazyRows {
+  rows: Iterator<Row>;
+}
+
 /**
  * A row version that sorts in log order. Each event has two: step 0 for a baseline written before
  * it, and step 1 for its own rows.

@@ -18,6 +18,7 @@ import {
   reportRows,
   RowBuffer,
   type Database,
+  type LazyRows,
   type Misdated,
   type Row,
 } from '@stallwatch/store';
@@ -37,6 +38,8 @@ interface Batch {
   bytes: number;
   /** Rows of earlier batches that must be dated again before this one is written. */
   misdated?: Misdated;
+  /** Rows that did not fit. The batch is filled from them again each time that it is written. */
+  overflow?: Iterator<Row>;
 }
 
 interface Options {
@@ -94,7 +97,7 @@ export class Projector implements Follower {
         this.add(history.changes(step, position));
         this.add(reportRows(site, step, position));
       },
-      endDay: (midnight, position) => this.add(history.baseline(midnight, position)),
+      endDay: (midnight, position) => this.add([history.baseline(midnight, position)]),
       save: () => history.save(),
     };
   }
@@ -131,14 +134,13 @@ export class Projector implements Follower {
     }
   }
 
-  add(rows: Iterable<Row>): void {
-    for (const [table, row] of rows) {
+  add(rows: Iterable<Row | LazyRows>): void {
+    const { batchBytes } = this.options.db;
+    for (const row of rows) {
       if (!this.#filling) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0 }));
-      const { tables } = this.#filling;
-      const buffer = tables.get(table) ?? new RowBuffer(row);
-      tables.set(table, buffer);
-      this.#filling.bytes += buffer.add(row);
-      if (this.#filling.bytes < this.options.db.batchBytes) continue;
+      if (Array.isArray(row)) put(this.#filling, row);
+      else fill(this.#filling, row.rows, batchBytes);
+      if (this.#filling.bytes < batchBytes) continue;
       this.#filling = undefined;
       // If this fails the batch stays, and the next flush says so.
       this.#write(this.#batches.at(-1)).catch(() => undefined);
@@ -155,9 +157,14 @@ export class Projector implements Follower {
         const { tables, misdated } = batch;
         if (misdated) await retry(() => redate(db, misdated), retrying);
         batch.misdated = undefined;
-        for (const [table, buffer] of tables) {
-          await retry(() => db.insert(table, buffer.encode()), retrying);
-          tables.delete(table);
+        for (;;) {
+          for (const [table, buffer] of tables) {
+            await retry(() => db.insert(table, buffer.encode()), retrying);
+            tables.delete(table);
+          }
+          if (!batch.overflow) break;
+          batch.bytes = 0;
+          fill(batch, batch.overflow, db.batchBytes);
         }
         this.#batches.shift();
         problems.clear(SUBJECT);
@@ -171,5 +178,21 @@ export class Projector implements Follower {
     const text = describeError(error);
     logger.error({}, `Cannot write to the database, trying again: ${text}`);
     problems.raise({ subject: SUBJECT, kind: 'outage', title: 'cannot store its history', text });
+  }
+}
+
+function put(batch: Batch, [table, row]: Row): void {
+  const buffer = batch.tables.get(table) ?? new RowBuffer(row);
+  batch.tables.set(table, buffer);
+  batch.bytes += buffer.add(row);
+}
+
+/** Takes from `rows` until the batch has `bytes`, and keeps the rest as its overflow. */
+function fill(batch: Batch, rows: Iterator<Row>, bytes: number): void {
+  batch.overflow = rows;
+  while (batch.overflow && batch.bytes < bytes) {
+    const next = rows.next();
+    if (next.done) batch.overflow = undefined;
+    else put(batch, next.value);
   }
 }
