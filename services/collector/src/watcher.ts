@@ -30,6 +30,7 @@ import {
   type SourceType,
 } from '@stallwatch/sources';
 import { CacheFile } from './cacheFile.ts';
+import { Schedule } from './schedule.ts';
 
 export type Poll = { timing: Timing } & (
   (PollResult & { reading: Reading; fault?: undefined }) | { fault: Fault }
@@ -89,8 +90,12 @@ export class Watcher {
       modelUuids: () => listedBy('orchestrator').flatMap(({ models }) => models),
       instanceIds() {
         const providers = listedBy('provider');
-        const isElsewhere = (id: string): boolean =>
-          providers.some(({ instances }) => instances.has(id));
+        // A model's machines are mostly on one provider, so try the last one first.
+        let last: Listed | undefined;
+        const isElsewhere = (id: string): boolean => {
+          if (!last?.instances.has(id)) last = providers.find(({ instances }) => instances.has(id));
+          return last !== undefined;
+        };
         return listedBy('orchestrator').flatMap(({ instances }) =>
           [...instances].filter((id) => !isElsewhere(id)),
         );
@@ -143,16 +148,19 @@ export class Watcher {
     signal: AbortSignal,
     onProgress?: OnProgress,
   ): Promise<void> {
-    const attributes = { source: this.config.name, site: this.config.site };
+    const { name: source, site, interval } = this.config;
+    const attributes = { source, site };
+    const schedule = new Schedule(monotonic(), interval);
     for (;;) {
       const started = monotonic();
-      const { nextInMs } = await traced('poll', { attributes }, async () => {
+      const next = await traced('poll', { attributes }, async () => {
         const poll = await this.poll(signal, onProgress);
         if (poll.fault) failTrace(poll.fault.error);
         if (!signal.aborted) await use(poll);
-        return poll.timing;
+        const { tookMs, nextInMs } = poll.timing;
+        return poll.fault ? started + nextInMs : schedule.next(started, tookMs);
       });
-      if (!(await pause(Math.max(0, started + nextInMs - monotonic()), signal))) break;
+      if (!(await pause(Math.max(0, next - monotonic()), signal))) break;
     }
     await this.client.close();
   }
