@@ -79,9 +79,15 @@ export async function idsOn(
     db,
     z.object({ id: z.string() }),
     `SELECT id FROM stored_history
+    PREWHERE host IN {names:Array(String)}
     WHERE site = {site:String} AND has({hosts:Array(String)}, concat(source, ' ', host)) AND at <= ${timeParam('to')}
     GROUP BY id ORDER BY max(version) DESC, id LIMIT ${MAX_RECORDS}`,
-    { site, hosts: hosts.map(({ source, name }) => `${source} ${name}`), to },
+    {
+      site,
+      names: hosts.map(({ name }) => name),
+      hosts: hosts.map(({ source, name }) => `${source} ${name}`),
+      to,
+    },
   );
   return rows.map(({ id }) => id);
 }
