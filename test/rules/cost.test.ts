@@ -49,3 +49,23 @@ test('machines that were refused together share one pass over the fleet, and a c
   prod.giveUp('4', "No available machine matches constraints: [('cpu_count', ['999'])]");
   expect(s.run('1m').alert.cause).toContain('Of 2 Ready machines');
 });
+
+test("a controller's new rights are weighed for its own unclaimed instances, with no pass over the fleet", () => {
+  const s = new Scenario().running('prod/0', 'alder');
+  s.juju.superuser = false;
+  for (const [host, controller] of [
+    ['ours', s.juju.uuid],
+    ['theirs', 'another'],
+  ]) {
+    s.maas.add(host);
+    const tags = { ...s.juju.tags('destroyed', host), 'juju-controller-uuid': controller };
+    s.maas.deploy(host, tags).set(host, 'Deployed');
+  }
+  expect(s.run('35m').alerts).toEqual([]);
+
+  s.juju.superuser = true;
+  const passes = vi.spyOn(s.fold.site, 'all');
+  expect(evaluatedBy(() => s.poll())).toEqual(['ours']);
+  expect(passes).not.toHaveBeenCalled();
+  expect(s.run('30m').open).toEqual(['instance-orphaned ours']);
+});

@@ -13,6 +13,8 @@ export const key = {
   model: (uuid: string) => `m:${uuid}`,
   /** The instances that providers hold for that model. */
   heldFor: (uuid: string) => `h:${uuid}`,
+  /** The instances that providers hold for a controller, by its UUID. */
+  madeBy: (uuid: string) => `c:${uuid}`,
   /** The machines in a zone or on a hypervisor, by that one's id. */
   inDomain: (id: string) => `d:${id}`,
   /** The hypervisors that a machine of this name may be. */
@@ -43,6 +45,7 @@ export function linkKeys(resource: Resource): string[] {
     return [key.failureDomains, ...(hostname ? [key.hypervisor(hostname)] : [])];
   const keys = joinKeys(resource);
   if (owner?.model) keys.push(key.heldFor(owner.model));
+  if (owner?.controller) keys.push(key.madeBy(owner.controller));
   if (hypervisor) keys.push(key.inDomain(hypervisor));
   if (zone) keys.push(key.inDomain(zone));
   if (isMachine(resource) && resource.phase === 'lost') keys.push(key.lost);
@@ -57,4 +60,5 @@ export const sameKeys = (a: Resource, b: Resource): boolean =>
   a.instanceId === b.instanceId &&
   a.hostname === b.hostname &&
   a.owner?.machine === b.owner?.machine &&
-  a.owner?.model === b.owner?.model;
+  a.owner?.model === b.owner?.model &&
+  a.owner?.controller === b.owner?.controller;

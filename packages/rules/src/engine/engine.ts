@@ -119,7 +119,7 @@ export class Engine {
 
     const queue = new WorkQueue(site);
     this.#queueForSettings(queue);
-    for (const change of step.changes) queue.addChange(change);
+    queue.addChanges(step.changes);
     const unanchored = this.#reanchor(step.changes, queue);
     const due = this.#schedule.takeDue(step.event);
     for (const { anchor } of due) queue.add(anchor);
@@ -176,8 +176,9 @@ export class Engine {
     if (!same(site.policy, this.#policy)) for (const { id } of site.all()) queue.add(id);
     else if (!same(facts, this.#sourceFacts)) {
       for (const { anchor } of this.#troubles.all()) queue.add(anchor);
-      const changed = facts.filter((one, index) => !same(one, this.#sourceFacts[index]));
-      queue.addUnclaimed(changed.flatMap(({ controller }) => controller ?? []));
+      for (const one of facts)
+        if (one.controller && !this.#sourceFacts.some((old) => same(old, one)))
+          queue.addUnclaimed(one.controller);
     }
     [this.#policy, this.#sourceFacts] = [site.policy, facts];
   }

@@ -14,6 +14,14 @@ import { awaitedBy, idleUnitsIn } from '../causes/relations.ts';
 import { descendants } from '../subject.ts';
 import { machinesIn, workOn } from '../topology.ts';
 
+/** Whether an orchestrator is to blame for its lost agents depends on all of them, and on their heartbeats. */
+function mayBlameOrchestrator({ before, after }: Change): boolean {
+  const record = after ?? before;
+  return (
+    record?.kind === 'machine' && record.witness !== 'provider' && before?.phase !== after?.phase
+  );
+}
+
 /** The subjects that one event makes worth evaluating. Models come before machines and machines before units, since one may cover the next. */
 export class WorkQueue {
   readonly #byDepth = KINDS.map(() => new Set<string>());
@@ -28,18 +36,21 @@ export class WorkQueue {
     if (head) this.#byDepth[KINDS.indexOf(head.kind)]?.add(head.id);
   }
 
+  addChanges(changes: Change[]): void {
+    for (const change of changes) this.#addChange(change);
+    if (changes.some(mayBlameOrchestrator)) this.#addOrchestrators();
+    if (changes.some(({ before, after = before }) => after?.witness === 'agent'))
+      this.add(resourceId(HEARTBEATS.name, 'source'));
+  }
+
   /** What a change can matter to: its subject, what that counts towards, and what stands on it. */
-  addChange({ before, after }: Change): void {
-    for (const record of [before, after]) {
-      if (!record) continue;
-      for (const id of [record.subject, record.parent, record.host, record.scope]) this.add(id);
-      if (record.witness === 'agent') this.add(this.site.sourceRecord(HEARTBEATS.name)?.id);
-    }
+  #addChange({ before, after }: Change): void {
+    for (const record of [before, after])
+      if (record)
+        for (const id of [record.subject, record.parent, record.host, record.scope]) this.add(id);
     const record = after ?? before;
     if (!record) return;
     const moved = before?.phase !== after?.phase;
-    if (moved && record.kind === 'machine' && record.witness !== 'provider')
-      this.#addOrchestrators();
     if (record.kind === 'unit' ? moved : record.kind === 'application')
       this.#addRelated(record.scope);
     if (record.kind === 'model' && record.instanceId) {
@@ -57,7 +68,6 @@ export class WorkQueue {
       if (hasTrouble(id) || lossesByDomain(site).has(id)) this.add(id);
   }
 
-  /** Whether an orchestrator is to blame for its lost agents depends on all of them, and on their heartbeats. */
   #addOrchestrators(): void {
     for (const { name, witness } of this.site.sources.values())
       if (witness === 'orchestrator') this.add(resourceId(name, 'source'));
@@ -73,14 +83,12 @@ export class WorkQueue {
     }
   }
 
-  /** The instances that these controllers made, and that no orchestrator's machine claims. */
-  addUnclaimed(controllers: string[]): void {
-    if (controllers.length === 0) return;
+  /** The instances that a controller made, and that no orchestrator's machine claims. */
+  addUnclaimed(controller: string): void {
     const { site } = this;
-    for (const { owner, subject } of site.all())
-      if (owner?.controller && controllers.includes(owner.controller))
-        if (!site.records(subject).some(({ witness }) => witness === 'orchestrator'))
-          this.add(subject);
+    for (const { subject } of site.withKey(key.madeBy(controller)))
+      if (!site.records(subject).some(({ witness }) => witness === 'orchestrator'))
+        this.add(subject);
   }
 
   /** All that may follow from the troubles of these records. */
