@@ -24,7 +24,7 @@ export class PollEvents {
   }
 
   full(region: number, at: number): Event[] {
-    const fleet = this.workload.fleetOf(this.workload.machinesOf(region));
+    const fleet = this.workload.fleetOf(this.workload.machinesOf(region), region);
     return SYSTEMS.flatMap((system) => {
       const { poller, reading } = this.#read(system, region, fleet, at);
       const writer = new Writer(this.sites[region] ?? 'default', poller.source);
@@ -38,7 +38,7 @@ export class PollEvents {
     const byRegion = groupBy(changed, (n) => this.workload.regionOf(n));
     return Array.from({ length: this.workload.regions }).flatMap((_, region) => {
       const machines = byRegion.get(region) ?? [];
-      const fleet = this.workload.fleetOf(machines);
+      const fleet = this.workload.fleetOf(machines, region);
       // Juju never learns of a failure.
       const failed = machines.filter((n) => this.workload.states[n] === FAILED);
       const unnoticed = new Set(failed.map(systemId));

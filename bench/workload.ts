@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { Fleet } from '@stallwatch/simulator';
+import { Fleet, uuidOf } from '@stallwatch/simulator';
 import { random } from '../test/support/random.ts';
 import { defined } from './support.ts';
 
@@ -113,9 +113,10 @@ export class Workload {
     return [count(RUNNING), count(DEPLOYING), count(FAILED)] as const;
   }
 
-  /** Simulators that hold these machines as they now are. */
-  fleetOf(machines: Iterable<number>) {
+  /** A region's simulators, which hold these machines as they now are. */
+  fleetOf(machines: Iterable<number>, region = 0) {
     const fleet = new Fleet();
+    fleet.juju.uuid = uuidOf(`controller ${region}`);
     for (const n of machines) this.show(fleet, n);
     return fleet;
   }

@@ -88,7 +88,7 @@ export const methods = serve({
 
   /** Gives the sources to configure. */
   async serveVendors() {
-    const fleets = regions.map((region) => workload.fleetOf(workload.machinesOf(region)));
+    const fleets = regions.map((region) => workload.fleetOf(workload.machinesOf(region), region));
     onTick = (changed) =>
       changed.forEach((n) => workload.show(defined(fleets[workload.regionOf(n)]), n));
     for (const [region, { juju, maas }] of fleets.entries()) {

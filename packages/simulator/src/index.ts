@@ -2,6 +2,7 @@ export { DEMO_SETTINGS, startDemoFleet, type DemoFleet, type Gateway } from './d
 export { Fleet, noImage, noMatch } from './fleet.ts';
 export { churn, stageIncidents } from './incidents.ts';
 export { SimulatedJuju } from './juju.ts';
+export { uuidOf } from './jujuModel.ts';
 export { SimulatedMaas } from './maas.ts';
 export { inFull } from './maasMachines.ts';
 export { SimulatedNomad } from './nomad.ts';

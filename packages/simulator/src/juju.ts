@@ -37,7 +37,7 @@ const major = (version: unknown): string => (typeof version === 'string' ? versi
  * As in Juju, a user's connection stays open without pings.
  */
 export class SimulatedJuju extends Simulator {
-  readonly uuid = uuidOf('controller of the simulation');
+  uuid = uuidOf('controller of the simulation');
   models = new Map<string, JujuModel>();
   readonly user = 'stallwatch';
   password = 'simulated-juju-password';
