@@ -121,7 +121,7 @@ export class Folds {
     return runTasks(
       [
         (stop) => announceProblems(options, stop),
-        async (stop) => alerter && runWatchdog(options, () => alerter.lastRoundTripAt(), stop),
+        async (stop) => alerter && runWatchdog(options, alerter, stop),
       ],
       signal,
     );

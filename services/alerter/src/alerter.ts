@@ -42,6 +42,13 @@ export class Alerter implements Follower {
     const times = [...this.#running].map(({ publisher }) => publisher.lastRoundTripAt);
     return times.length > 0 ? Math.min(...times) : undefined;
   }
+
+  /** The sites that have been working through a backlog since `time`, by the monotonic clock. */
+  behindSince(time: number): string[] {
+    return [...this.#running]
+      .filter(({ publisher }) => publisher.isBehindSince(time))
+      .map(({ site }) => site.name);
+  }
 }
 
 /**

@@ -3,7 +3,12 @@ import type { Notice, Sender } from '@stallwatch/notify';
 import { isSevere, pause, runTasks, type Problem, type Problems } from '@stallwatch/runtime';
 
 export const LOG = 'log';
+export const TOO_SLOW = 'cannot keep up';
 const RECEIVER = 'receiver ';
+
+/** What to say when a problem with the log is over. */
+export const logBack = ({ title }: Problem): string =>
+  title === TOO_SLOW ? 'stallwatch has caught up' : 'stallwatch has its log back';
 
 /** The subject of a problem with one receiver, for one site. */
 export const receiverSubject = (receiver: string, site: string): string =>
@@ -72,11 +77,12 @@ function opening(problem: Problem): Notice {
   return { ...notice, kind: 'impaired', problem: { subject, severity } };
 }
 
-function closing(opened: Notice, { subject, kind }: Problem): Notice {
+function closing(opened: Notice, problem: Problem): Notice {
+  const { subject, kind } = problem;
   const notice = { ...opened, id: randomUUID(), at: Date.now() };
   if (subject === LOG) {
     const text = 'Events flow again, and alerting has resumed.';
-    return { ...notice, kind: 'log-back', title: 'stallwatch has its log back', text };
+    return { ...notice, kind: 'log-back', title: logBack(problem), text };
   }
   const text = kind === 'mishap' ? 'It has not happened again for an hour.' : 'It works again.';
   return { ...notice, kind: 'repaired', title: `Over: ${opened.title}`, text };

@@ -11,7 +11,9 @@ export class Publisher {
   readonly #writer: Writer;
   readonly #appends = new Queue();
   readonly #folds = new EventEmitter().setMaxListeners(0);
+  #loggedSeq = 0;
   #foldedSeq = 0;
+  #lastFoldAt = -Infinity;
 
   constructor(
     site: string,
@@ -36,16 +38,24 @@ export class Publisher {
       if (events.length === 0) return 0;
       // A retry reuses the sequence numbers, so the fold drops any duplicates.
       await retry(() => this.log.append(events), { signal, onError });
-      return this.#writer.seq;
+      this.#loggedSeq = this.#writer.seq;
+      return this.#loggedSeq;
     });
     while (this.#foldedSeq < last) await once(this.#folds, 'folded', { signal });
   }
 
   /** Call with every event that is folded. */
   onFolded({ writer, seq }: Event): void {
+    this.#lastFoldAt = monotonic();
     if (writer !== this.#writer.id) return;
     this.#foldedSeq = seq;
-    this.lastRoundTripAt = monotonic();
+    this.lastRoundTripAt = this.#lastFoldAt;
     this.#folds.emit('folded');
+  }
+
+  /** Whether the log works, but since `time` the fold has read only what was logged before our event. */
+  isBehindSince(time: number): boolean {
+    const isWaiting = this.#foldedSeq < this.#loggedSeq;
+    return isWaiting && this.lastRoundTripAt <= time && time < this.#lastFoldAt;
   }
 }

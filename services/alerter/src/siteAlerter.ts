@@ -67,7 +67,7 @@ export class SiteAlerter implements SiteHandler {
   #moved = { to: 0, at: 0 };
 
   constructor(
-    private readonly site: Site,
+    readonly site: Site,
     saved: SavedState,
     private readonly options: AlerterOptions,
     private settings: AlerterSettings,

@@ -1,4 +1,4 @@
-import { formatDuration, SECOND } from '@stallwatch/core';
+import { formatDuration, listOf, SECOND } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import {
   describeError,
@@ -7,9 +7,11 @@ import {
   pause,
   runTasks,
   type Logger,
+  type Problem,
   type Problems,
 } from '@stallwatch/runtime';
-import { LOG } from './notices.ts';
+import type { Alerter } from './alerter.ts';
+import { LOG, logBack, TOO_SLOW } from './notices.ts';
 
 interface WatchdogOptions {
   log: Log;
@@ -24,13 +26,10 @@ interface WatchdogOptions {
   interval: number;
 }
 
-/**
- * Reports a log that cannot be used, and pings the dead man's switch while it can.
- * `lastRoundTripAt` is as on `Alerter`.
- */
+/** Reports a log that cannot be used or kept up with, and otherwise pings the dead man's switch. */
 export async function runWatchdog(
   options: WatchdogOptions,
-  lastRoundTripAt: () => number | undefined,
+  alerter: Alerter,
   signal: AbortSignal,
 ): Promise<void> {
   const { log, logger, problems, tickEvery, after, url, interval } = options;
@@ -41,35 +40,48 @@ export async function runWatchdog(
   /** Pings the log when none of our own events come back, as on a standby that owns no site. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (await pause(tickEvery, stop)) {
-      const flows = monotonic() - (lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
+      const flows = monotonic() - (alerter.lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
       try {
         if (!flows) await log.ping();
         reason = undefined;
-        if (lastRoundTripAt() === undefined) usedAt = monotonic();
+        if (alerter.lastRoundTripAt() === undefined) usedAt = monotonic();
       } catch (error) {
         reason = describeError(error);
       }
     }
   }
 
+  function diagnose(now: number): Problem {
+    const duration = formatDuration(now - usedAt);
+    // A fold can rest for a while, as when it takes a snapshot, so half the time is allowed for.
+    const behind = reason ? [] : alerter.behindSince(now - after / 2);
+    const [title, text] =
+      behind.length > 0
+        ? [
+            TOO_SLOW,
+            `For ${duration} the alerter has been working through a backlog of events in site ${listOf(behind)}, so alerts there are late. The log itself works. If this lasts, give it more CPU, or split the site into sites of up to 100,000 machines.`,
+          ]
+        : [
+            'has lost its log',
+            `The alerter has not been able to use its log for ${duration}, so no alert can be raised or ended. ${reason ?? 'Check Kafka, or in embedded mode the disk.'} Then run: stallwatch doctor`,
+          ];
+    return { subject: LOG, kind: 'fault', title, text };
+  }
+
   async function checkLog(stop: AbortSignal): Promise<void> {
-    let wasLost = false;
+    let told: Problem | undefined;
     for (let checkedAt = monotonic(); await pause(tickEvery, stop); checkedAt = monotonic()) {
       const now = monotonic();
       // Time during which this process was frozen does not count as an outage of the log.
       const frozen = now - checkedAt > tickEvery + after / 2;
-      usedAt = Math.max(usedAt, lastRoundTripAt() ?? 0, frozen && !wasLost ? now : 0);
-      const lost = now - usedAt >= after;
-      if (lost) {
-        const advice =
-          reason ??
-          'Check Kafka, or in embedded mode the disk. If they are well, the alerter may be far behind, as in a site that is too large.';
-        const text = `The alerter has not been able to use its log for ${formatDuration(now - usedAt)}, so no alert can be raised or ended. ${advice} Then run: stallwatch doctor`;
-        problems.raise({ subject: LOG, kind: 'fault', title: 'has lost its log', text });
-      } else problems.clear(LOG);
-      if (lost && !wasLost) logger.error({}, 'stallwatch has lost its log');
-      if (wasLost && !lost) logger.info({}, 'stallwatch has its log back');
-      wasLost = lost;
+      usedAt = Math.max(usedAt, alerter.lastRoundTripAt() ?? 0, frozen && !told ? now : 0);
+      const problem = now - usedAt >= after ? diagnose(now) : undefined;
+      if (problem) problems.raise(problem);
+      else problems.clear(LOG);
+      if (problem && problem.title !== told?.title)
+        logger.error({}, `stallwatch ${problem.title}. ${problem.text}`);
+      if (told && !problem) logger.info({}, logBack(told));
+      told = problem;
     }
   }
 
@@ -83,7 +95,7 @@ export async function runWatchdog(
       bodyOptional: true,
     });
     for (let pingedAt = 0; await pause(interval, stop);) {
-      if ((lastRoundTripAt() ?? 0) <= pingedAt) continue;
+      if ((alerter.lastRoundTripAt() ?? 0) <= pingedAt) continue;
       pingedAt = monotonic();
       const problem = await http.send(url, { signal: stop }).then(
         ({ status }) =>

@@ -25,6 +25,7 @@ const RETRY_AFTER = { min: 3, spread: 8 };
 const IDLE_EVERY = 15 * SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
 const APPEND_TIMEOUT = 4 * SECOND;
+const TOO_LATE = `it does not answer within ${APPEND_TIMEOUT / SECOND} s, so it is down or this process is overloaded. Run \`stallwatch doctor\``;
 const CHARACTERS_PER_EVENT = 300_000;
 
 interface Batch {
@@ -202,7 +203,7 @@ export class Ingest {
       }
     };
     // The append is still awaited after this, so that no more pile up behind it.
-    const late = setTimeout(refuse, APPEND_TIMEOUT, 'it does not answer. Run `stallwatch doctor`');
+    const late = setTimeout(refuse, APPEND_TIMEOUT, TOO_LATE);
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#backlog.add(batch.beats.size);
