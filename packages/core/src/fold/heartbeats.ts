@@ -23,6 +23,9 @@ type Batch = EventOf<'heartbeats'>;
 /** The count includes the source's own health record, so this is `agents >= maxAgents`. */
 const isFull = (site: Site): boolean => site.countOfSource(HEARTBEATS.name) > site.policy.maxAgents;
 
+const hasSilentAgents = (site: Site): boolean =>
+  site.countOfSource(HEARTBEATS.name) - 1 > site.liveAgents.size;
+
 /** Joins the uptimes of a service's replicas: it is up for as long as any of them reports. */
 export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Uptime {
   if (!uptime || reported.since > uptime.until + SECOND) return reported;
@@ -49,10 +52,11 @@ export function applyHeartbeats(
   source.readAt = source.heardAt = site.now;
   if (!site.sourceRecord(source.name)) reportHealth(edit, source, LISTENING);
   const returned: Heartbeat[] = [];
+  const anySilent = hasSilentAgents(site);
   /** Notes that an agent was heard. False if it has no record. */
   const hear = (key: string): boolean => {
     const live = site.liveAgents.get(key);
-    const silent = live ? undefined : site.get(agentId(key));
+    const silent = live || !anySilent ? undefined : site.get(agentId(key));
     const beat = silent && heartbeatSchema.safeParse(silent).data;
     if (live) live.heardAt = site.now;
     else if (beat) returned.push(beat);
@@ -80,7 +84,7 @@ export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
   const { forgetAfter = FORGET_AFTER } = site.policy;
   const sweepEvery = Math.min(10 * MINUTE, forgetAfter / 10);
   if (Math.floor(site.now / sweepEvery) === Math.floor(lastEventAt / sweepEvery)) return;
-  if (site.countOfSource(HEARTBEATS.name) - 1 <= site.liveAgents.size) return;
+  if (!hasSilentAgents(site)) return;
   for (const { id, phase, since, subject } of site.ofSource(HEARTBEATS.name)) {
     if (phase !== 'lost' || site.now - since < forgetAfter) continue;
     if (site.records(subject).every(({ witness }) => witness === 'agent'))
