@@ -29,7 +29,7 @@ describe.skipIf(!hasKafkaJars())('heartbeats on a real broker', () => {
       (await tools.readAll(topic))
         .map(({ body }) => JSON.parse(body))
         .filter(({ beats, repeats }) => beats?.length || repeats);
-    return { start, logged };
+    return { start, logged, topic };
   }
 
   const pine = (state) => ({ hostname: 'pine', checks: { 'cloud-init': state } });
@@ -85,5 +85,27 @@ describe.skipIf(!hasKafkaJars())('heartbeats on a real broker', () => {
 
     await start('alerter');
     await expect.poll(async () => (await send(gateway, fleet(5))).status).toBe(202);
+  });
+
+  test('a flood is turned away unread once a million wait for the alerter, and taken once it has caught up', async () => {
+    const { start, topic } = cluster();
+    const gateway = await start('gateway');
+    const fleet = Array.from({ length: 10_000 }, (_, n) => ({ hostname: `n${n}` }));
+    let read = 0;
+    const flood = async () => {
+      const replies = await Promise.all(Array.from({ length: 8 }, () => send(gateway, fleet)));
+      const answers = await Promise.all(replies.map((reply) => reply.json()));
+      const shed = replies.filter((_, n) => /more heartbeats than/.test(answers[n].error));
+      read += (replies.length - shed.length) * fleet.length;
+      return shed.map(({ status, headers }) => [status, Number(headers.get('retry-after')) >= 3]);
+    };
+    await expect.poll(flood).toContainEqual([429, true]);
+    expect(read).toBeGreaterThanOrEqual(1_000_000);
+    await expect
+      .poll(async () => (await tools.readAll(topic)).some(({ body }) => JSON.parse(body).missed))
+      .toBe(true);
+
+    await start('alerter');
+    await expect.poll(flood).toEqual([]);
   });
 });

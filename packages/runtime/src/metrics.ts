@@ -50,7 +50,7 @@ export const metrics = {
   malformed: gauge('malformed_records', 'Records that the last good poll had to skip', ['source']),
   heartbeats: counter(
     'heartbeats_total',
-    'Heartbeats, by result: accepted, rejected, deferred or unlogged',
+    'Heartbeats, by result: accepted, rejected, deferred or unlogged. Shed counts whole requests',
     ['site', 'result'],
   ),
   refusedRequests: counter('refused_requests_total', 'Requests that were answered with an error', [

@@ -1,16 +1,18 @@
 import { sumBy } from '@stallwatch/core';
 
-/** A few seconds of work for a fold. */
-export const MAX_BACKLOG = 50_000;
+export type Progress = () => Promise<{ read: number; end: number }>;
 
-/** Counts the heartbeats that a gateway has logged in full, and that the alerter has yet to read. */
+/** Counts heartbeats that a gateway has logged, and that the alerter has yet to read. */
 export class Backlog {
   /** Each count was logged before the offset `end`. */
   #placed: { end: number; count: number }[] = [];
   #unplaced = 0;
   #isAsking = false;
 
-  constructor(private readonly progress: () => Promise<{ read: number; end: number }>) {}
+  constructor(
+    private readonly limit: number,
+    private readonly progress: Progress,
+  ) {}
 
   get size(): number {
     return this.#unplaced + sumBy(this.#placed, ({ count }) => count);
@@ -22,7 +24,7 @@ export class Backlog {
 
   /** Asks how far the alerter has come, unless the backlog is too small to matter. Never fails. */
   async refresh(): Promise<void> {
-    if (this.#isAsking || this.size < MAX_BACKLOG / 10) return;
+    if (this.#isAsking || this.size < this.limit / 10) return;
     this.#isAsking = true;
     const count = this.#unplaced;
     // Heartbeats that the log would take are not refused on a guess.

@@ -27,11 +27,16 @@ function nestsDeeper(value: unknown, levels: number): boolean {
   return inner.some((one) => nestsDeeper(one, levels - 1));
 }
 
-/** A request's JSON, under the limits that Fastify keeps for its own routes. */
-export async function readJson(request: IncomingMessage): Promise<unknown> {
+/** A request's JSON, under the limits that Fastify keeps for its own routes. `beforeParsing` may refuse it. */
+export async function readJson(
+  request: IncomingMessage,
+  beforeParsing: () => void,
+): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
     throw new HttpError(415, BODY_FAULTS[415]);
-  const body = parseJson(await readText(request));
+  const text = await readText(request);
+  beforeParsing();
+  const body = parseJson(text);
   checkDepth(body);
   return body;
 }

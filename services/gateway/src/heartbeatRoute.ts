@@ -47,7 +47,7 @@ async function answer(
   try {
     // The token is checked before the body is read.
     const ingest = ingestFor(request, options);
-    send(response, 202, await ingest.take(await readJson(request)));
+    send(response, 202, await ingest.take(await readJson(request, () => ingest.checkLoad())));
   } catch (error) {
     const { status, headers, body } = refusalOf(error, PATH, options.logger);
     send(response, status, body, Object.entries(headers).flat());

@@ -10,11 +10,14 @@ import {
 } from '@stallwatch/core';
 import { describeError, monotonic, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import { Backlog, MAX_BACKLOG } from './backlog.ts';
+import { Backlog, type Progress } from './backlog.ts';
 import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
+import { LoadShedder } from './loadShedder.ts';
 import type { Context } from './route.ts';
 
+/** Of heartbeats that tell something new: a few seconds of work for a fold. */
+const MAX_BACKLOG = 50_000;
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
 const CATCH_UP = SECOND / 10;
@@ -32,6 +35,7 @@ interface Batch {
   beats: Map<string, Heartbeat>;
   repeats: string[];
   deferred: string[];
+  missed?: true;
   /** How many were taken, counting each that a later one from its agent has replaced. */
   accepted: number;
   waiting: ((logged: boolean) => void)[];
@@ -44,7 +48,7 @@ export interface Options {
   silentAfter: number;
   maxAgents: number;
   known: () => KnownAgents | undefined;
-  progress: () => Promise<{ read: number; end: number }>;
+  progress: Progress;
 }
 
 const emptyBatch = (): Batch => ({
@@ -59,7 +63,9 @@ const emptyBatch = (): Batch => ({
 export class Ingest {
   readonly #wakeup = new Wakeup();
   readonly #full = new Wakeup();
-  readonly #backlog = new Backlog(() => this.options.progress());
+  readonly #backlog = new Backlog(MAX_BACKLOG, () => this.options.progress());
+  readonly #shedder = new LoadShedder(() => this.options.progress());
+  #missedAt: number | undefined;
   /** When each agent last said something new, for a day. */
   readonly #agents = new Map<string, number>();
   #sweptAt = Date.now();
@@ -68,12 +74,22 @@ export class Ingest {
 
   constructor(public options: Options) {}
 
+  /** Throws if a request must be turned away before its body is even parsed. */
+  checkLoad(): void {
+    if (!this.#shedder.mustShed(monotonic())) return;
+    const { site } = this.options;
+    this.#miss();
+    metrics.heartbeats.inc({ site, result: 'shed' });
+    throw tryLater(`Site ${site} gets more heartbeats than it can keep up with`);
+  }
+
   /** Throws at once if nothing can be taken. It is not async, so that no waiting request holds its body. */
   take(body: unknown): Promise<Receipt> {
     if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
       throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
     const { site, maxAgents, known } = this.options;
     const { beats: valid, repeats, errors } = readHeartbeats(body, known());
+    this.#shedder.noteRead(valid.length + repeats.length, monotonic());
     if (valid.length > 0 && this.#backlog.size + this.#batch.beats.size >= MAX_BACKLOG)
       throw this.#defer([...repeats, ...valid.map(keyOfBeat)]);
     const now = Date.now();
@@ -118,6 +134,7 @@ export class Ingest {
       await this.#flush(uptime);
       this.#sweep(Date.now());
       void this.#backlog.refresh();
+      void this.#shedder.unread.refresh();
       // Requests that came while the thread was held are read only now, and have waited enough.
       const wait: number = Math.min(wasHeldUp ? CATCH_UP : FLUSH_EVERY, idleEvery);
       const due = monotonic() + wait;
@@ -126,31 +143,53 @@ export class Ingest {
     } while (await this.#wakeup.wait(signal, idleEvery - FLUSH_EVERY));
     if (this.#batch.waiting.length > 0) await this.#flush(uptime);
     this.#available = false;
-    this.options.context.problems.clear(this.#subject);
+    for (const subject of Object.values(this.#subjects))
+      this.options.context.problems.clear(subject);
     for (const resolve of this.#batch.waiting) resolve(false);
   }
 
-  get #subject(): string {
-    return `backlog of ${this.options.site}`;
+  get #subjects(): { backlog: string; load: string } {
+    const { site } = this.options;
+    return { backlog: `backlog of ${site}`, load: `load of ${site}` };
+  }
+
+  /** Logs that unknown agents were turned away, so that none is called silent for it. */
+  #miss(): void {
+    const { site, context, logger } = this.options;
+    const title = 'is turning heartbeats away';
+    const text = `Site ${site} gets more heartbeats than it can keep up with, and no machine is called silent while some go unread. If this lasts, check that its alerter runs, or split it into sites of up to 100,000 machines`;
+    if (this.#missedAt === undefined) logger.warn({ site }, `stallwatch ${title}. ${text}`);
+    context.problems.raise({ subject: this.#subjects.load, kind: 'warning', title, text });
+    this.#missedAt = monotonic();
+    this.#batch.missed = true;
+    this.#wakeup.wake();
+  }
+
+  #clearProblems({ deferred }: Batch): void {
+    const { context, silentAfter } = this.options;
+    if (deferred.length === 0 && this.#backlog.size < MAX_BACKLOG)
+      context.problems.clear(this.#subjects.backlog);
+    // Only then can a machine be called silent again.
+    if (this.#missedAt === undefined || monotonic() - this.#missedAt < silentAfter) return;
+    this.#missedAt = undefined;
+    context.problems.clear(this.#subjects.load);
   }
 
   /** Turns heartbeats away, and logs that their agents were heard, so that none is called silent for it. */
   #defer(keys: string[]): HttpError {
     const { site, context } = this.options;
     if (this.#hasRoomFor(keys.length)) this.#batch.deferred.push(...keys);
+    else this.#miss();
     this.#wakeup.wake();
     metrics.heartbeats.inc({ site, result: 'deferred' }, keys.length);
     const text = `The alerter of site ${site} is ${MAX_BACKLOG} heartbeats behind`;
     context.problems.raise({
-      subject: this.#subject,
+      subject: this.#subjects.backlog,
       kind: 'warning',
       title: 'is putting off new heartbeats',
       text: `${text}, so new machines and changed checks must wait. If this lasts, check that it runs, or split the site`,
     });
-    const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
-    return new HttpError(429, `${text}. Send these again in ${seconds} s.`, {
-      headers: { 'retry-after': String(seconds) },
-    });
+    return tryLater(text);
   }
 
   #admit(key: string, at: number): boolean {
@@ -177,8 +216,11 @@ export class Ingest {
   #log(beats: Heartbeat[], repeats: string[]): Promise<boolean> {
     const batch = this.#batch;
     this.#wakeup.wake();
-    if (!this.#available || !this.#hasRoomFor(beats.length + repeats.length))
+    if (!this.#available) return Promise.resolve(false);
+    if (!this.#hasRoomFor(beats.length + repeats.length)) {
+      this.#miss();
       return Promise.resolve(false);
+    }
     if (batch.waiting.length + 1 >= REQUESTS_PER_FLUSH) this.#full.wake();
     batch.accepted += beats.length + repeats.length;
     batch.repeats.push(...repeats);
@@ -190,8 +232,7 @@ export class Ingest {
     const { site, context, logger } = this.options;
     const batch = this.#batch;
     this.#batch = emptyBatch();
-    if (batch.deferred.length === 0 && this.#backlog.size < MAX_BACKLOG)
-      context.problems.clear(this.#subject);
+    this.#clearProblems(batch);
     const refuse = (reason: string): void => {
       if (this.#available)
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
@@ -207,6 +248,7 @@ export class Ingest {
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
       this.#backlog.add(batch.beats.size);
+      this.#shedder.unread.add(batch.beats.size + batch.repeats.length + batch.deferred.length);
       metrics.heartbeats.inc({ site, result: 'accepted' }, batch.accepted);
       this.#available = true;
     } catch (error) {
@@ -217,8 +259,15 @@ export class Ingest {
   }
 }
 
-function payloadsOf({ beats, repeats, deferred }: Batch, upSince: number): Payload[] {
-  const blank = { type: 'heartbeats' as const, upSince, beats: [] };
+function tryLater(reason: string): HttpError {
+  const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
+  return new HttpError(429, `${reason}. Send these again in ${seconds} s.`, {
+    headers: { 'retry-after': String(seconds) },
+  });
+}
+
+function payloadsOf({ beats, repeats, deferred, missed }: Batch, upSince: number): Payload[] {
+  const blank = { type: 'heartbeats' as const, upSince, beats: [], ...(missed && { missed }) };
   const runsOf = (keys: string[]): string[][] =>
     chunks(keys, CHARACTERS_PER_EVENT, (key) => key.length + 3);
   const payloads = [

@@ -57,6 +57,16 @@ test('an agent that was told to come back later is not silent, and its record st
   expect(hear(3 * MINUTE).changes).toEqual([]);
 });
 
+test('silence counts only from when a gateway last turned unknown agents away, though it was up throughout', () => {
+  const { hear } = heardOnce();
+  expect(hear(3 * MINUTE, { missed: true })).toMatchObject({
+    changes: [],
+    event: { missed: true },
+  });
+  expect(hear(4 * MINUTE).changes).toEqual([]);
+  expect(hear(5 * MINUTE).changes).toMatchObject([{ after: { phase: 'lost', since: 3 * MINUTE } }]);
+});
+
 test('repeats of agents that have no record are named, so that their beats can be asked for', () => {
   const { hear } = heardOnce();
   expect(hear(MINUTE, { repeats: ['i-1', 'i-2'] }).unknownAgents).toEqual(['i-2']);

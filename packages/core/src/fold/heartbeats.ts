@@ -42,7 +42,9 @@ export function applyHeartbeats(
   up: Uptime,
 ): { event: Batch; unknownAgents?: string[] } {
   const { site } = edit;
-  const gateway = extendUptime(site.services.gateway, up);
+  const joined = extendUptime(site.services.gateway, up);
+  // That another gateway was listening is no help to an agent that this one turned away.
+  const gateway = batch.missed ? { ...joined, since: joined.until } : joined;
   site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
     return { event: { ...batch, silent: [] }, unknownAgents: repeats };

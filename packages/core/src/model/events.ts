@@ -162,6 +162,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     repeats: ids.optional(),
     /** Agents that were heard, and told to send their news later because the fold is behind. */
     deferred: ids.optional(),
+    /** Some were turned away with no note of who sent them, so no agent's silence until now counts. */
+    missed: z.boolean().optional(),
     /** Set in the archive, which keeps only the beats that told something new. */
     silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
   }),
