@@ -10,21 +10,17 @@ import {
 } from '@stallwatch/core';
 import { describeError, monotonic, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
-import { Backlog, type Progress } from './backlog.ts';
+import type { Progress } from './backlog.ts';
+import { Backpressure, overloaded, tryLater } from './backpressure.ts';
 import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
-import { LoadShedder } from './loadShedder.ts';
 import type { Context } from './route.ts';
 
-/** Of heartbeats that tell something new: a few seconds of work for a fold. */
-const MAX_BACKLOG = 50_000;
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
 const CATCH_UP = SECOND / 10;
 /** So many requests are enough to share the cost of a write, and do not wait for the rest of the second. */
 const REQUESTS_PER_FLUSH = 1000;
-/** In seconds. The agent tries three times, and must be done before its next heartbeat is due. */
-const RETRY_AFTER = { min: 3, spread: 8 };
 const IDLE_EVERY = 15 * SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
 const APPEND_TIMEOUT = 4 * SECOND;
@@ -63,24 +59,24 @@ const emptyBatch = (): Batch => ({
 export class Ingest {
   readonly #wakeup = new Wakeup();
   readonly #full = new Wakeup();
-  readonly #backlog = new Backlog(MAX_BACKLOG, () => this.options.progress());
-  readonly #shedder = new LoadShedder(() => this.options.progress());
-  #missedAt: number | undefined;
+  readonly #backpressure: Backpressure;
   /** When each agent last said something new, for a day. */
   readonly #agents = new Map<string, number>();
   #sweptAt = Date.now();
   #batch = emptyBatch();
   #available = true;
 
-  constructor(public options: Options) {}
+  constructor(public options: Options) {
+    this.#backpressure = new Backpressure(options);
+  }
 
   /** Throws if a request must be turned away before its body is even parsed. */
   checkLoad(): void {
-    if (!this.#shedder.mustShed(monotonic())) return;
+    if (!this.#backpressure.mustShed()) return;
     const { site } = this.options;
     this.#miss();
     metrics.heartbeats.inc({ site, result: 'shed' });
-    throw tryLater(`Site ${site} gets more heartbeats than it can keep up with`);
+    throw tryLater(overloaded(site));
   }
 
   /** Throws at once if nothing can be taken. It is not async, so that no waiting request holds its body. */
@@ -89,8 +85,8 @@ export class Ingest {
       throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
     const { site, maxAgents, known } = this.options;
     const { beats: valid, repeats, errors } = readHeartbeats(body, known());
-    this.#shedder.noteRead(valid.length + repeats.length, monotonic());
-    if (valid.length > 0 && this.#backlog.size + this.#batch.beats.size >= MAX_BACKLOG)
+    this.#backpressure.noteRead(valid.length + repeats.length);
+    if (valid.length > 0 && this.#backpressure.mustDefer(this.#batch.beats.size))
       throw this.#defer([...repeats, ...valid.map(keyOfBeat)]);
     const now = Date.now();
     const beats = valid.filter((beat) => this.#admit(keyOfBeat(beat), now));
@@ -133,8 +129,6 @@ export class Ingest {
       idleEvery = Math.min(IDLE_EVERY, this.options.silentAfter / 2);
       await this.#flush(uptime);
       this.#sweep(Date.now());
-      void this.#backlog.refresh();
-      void this.#shedder.unread.refresh();
       // Requests that came while the thread was held are read only now, and have waited enough.
       const wait: number = Math.min(wasHeldUp ? CATCH_UP : FLUSH_EVERY, idleEvery);
       const due = monotonic() + wait;
@@ -143,53 +137,24 @@ export class Ingest {
     } while (await this.#wakeup.wait(signal, idleEvery - FLUSH_EVERY));
     if (this.#batch.waiting.length > 0) await this.#flush(uptime);
     this.#available = false;
-    for (const subject of Object.values(this.#subjects))
-      this.options.context.problems.clear(subject);
+    this.#backpressure.close();
     for (const resolve of this.#batch.waiting) resolve(false);
-  }
-
-  get #subjects(): { backlog: string; load: string } {
-    const { site } = this.options;
-    return { backlog: `backlog of ${site}`, load: `load of ${site}` };
-  }
-
-  /** Logs that unknown agents were turned away, so that none is called silent for it. */
-  #miss(): void {
-    const { site, context, logger } = this.options;
-    const title = 'is turning heartbeats away';
-    const text = `Site ${site} gets more heartbeats than it can keep up with, and no machine is called silent while some go unread. If this lasts, check that its alerter runs, or split it into sites of up to 100,000 machines`;
-    if (this.#missedAt === undefined) logger.warn({ site }, `stallwatch ${title}. ${text}`);
-    context.problems.raise({ subject: this.#subjects.load, kind: 'warning', title, text });
-    this.#missedAt = monotonic();
-    this.#batch.missed = true;
-    this.#wakeup.wake();
-  }
-
-  #clearProblems({ deferred }: Batch): void {
-    const { context, silentAfter } = this.options;
-    if (deferred.length === 0 && this.#backlog.size < MAX_BACKLOG)
-      context.problems.clear(this.#subjects.backlog);
-    // Only then can a machine be called silent again.
-    if (this.#missedAt === undefined || monotonic() - this.#missedAt < silentAfter) return;
-    this.#missedAt = undefined;
-    context.problems.clear(this.#subjects.load);
   }
 
   /** Turns heartbeats away, and logs that their agents were heard, so that none is called silent for it. */
   #defer(keys: string[]): HttpError {
-    const { site, context } = this.options;
     if (this.#hasRoomFor(keys.length)) this.#batch.deferred.push(...keys);
     else this.#miss();
     this.#wakeup.wake();
-    metrics.heartbeats.inc({ site, result: 'deferred' }, keys.length);
-    const text = `The alerter of site ${site} is ${MAX_BACKLOG} heartbeats behind`;
-    context.problems.raise({
-      subject: this.#subjects.backlog,
-      kind: 'warning',
-      title: 'is putting off new heartbeats',
-      text: `${text}, so new machines and changed checks must wait. If this lasts, check that it runs, or split the site`,
-    });
-    return tryLater(text);
+    metrics.heartbeats.inc({ site: this.options.site, result: 'deferred' }, keys.length);
+    return this.#backpressure.deferred();
+  }
+
+  /** Logs that some agents were turned away unnamed, so that no agent at all is called silent for it. */
+  #miss(): void {
+    this.#batch.missed = true;
+    this.#wakeup.wake();
+    this.#backpressure.missed();
   }
 
   #admit(key: string, at: number): boolean {
@@ -232,7 +197,6 @@ export class Ingest {
     const { site, context, logger } = this.options;
     const batch = this.#batch;
     this.#batch = emptyBatch();
-    this.#clearProblems(batch);
     const refuse = (reason: string): void => {
       if (this.#available)
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
@@ -247,8 +211,7 @@ export class Ingest {
     const late = setTimeout(refuse, APPEND_TIMEOUT, TOO_LATE);
     try {
       await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
-      this.#backlog.add(batch.beats.size);
-      this.#shedder.unread.add(batch.beats.size + batch.repeats.length + batch.deferred.length);
+      this.#backpressure.noteLogged(batch.beats.size, batch.repeats.length + batch.deferred.length);
       metrics.heartbeats.inc({ site, result: 'accepted' }, batch.accepted);
       this.#available = true;
     } catch (error) {
@@ -256,14 +219,11 @@ export class Ingest {
     }
     clearTimeout(late);
     for (const resolve of batch.waiting) resolve(this.#available);
+    this.#backpressure.review(
+      batch.deferred.length + this.#batch.deferred.length > 0,
+      this.options.silentAfter,
+    );
   }
-}
-
-function tryLater(reason: string): HttpError {
-  const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
-  return new HttpError(429, `${reason}. Send these again in ${seconds} s.`, {
-    headers: { 'retry-after': String(seconds) },
-  });
 }
 
 function payloadsOf({ beats, repeats, deferred, missed }: Batch, upSince: number): Payload[] {

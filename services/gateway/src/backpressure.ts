@@ -1,0 +1,109 @@
+import { SECOND } from '@stallwatch/core';
+import { monotonic, type Logger, type Problems } from '@stallwatch/runtime';
+import { Backlog, type Progress } from './backlog.ts';
+import { HttpError } from './httpError.ts';
+
+/** Of heartbeats that tell something new: a few seconds of work for a fold. */
+const MAX_NEWS = 50_000;
+/** Of heartbeats of every kind: new, repeated and deferred. */
+const MAX_UNREAD = 1_000_000;
+/** Three times what a site of 100,000 machines sends at 15 s. */
+const PER_SECOND_WHILE_BEHIND = 20_000;
+/** In seconds. The agent tries three times, and must be done before its next heartbeat is due. */
+const RETRY_AFTER = { min: 3, spread: 8 };
+
+interface Options {
+  site: string;
+  context: { problems: Problems };
+  logger: Logger;
+  progress: Progress;
+}
+
+/** Decides when a site's heartbeats must be turned away because its alerter is behind, and says so. */
+export class Backpressure {
+  readonly #news: Backlog;
+  readonly #unread: Backlog;
+  readonly #subjects: { news: string; load: string };
+  #window = { from: -Infinity, read: 0 };
+  #missedAt: number | undefined;
+
+  constructor(private readonly options: Options) {
+    const { site, progress } = options;
+    this.#news = new Backlog(MAX_NEWS, progress);
+    this.#unread = new Backlog(MAX_UNREAD, progress);
+    this.#subjects = { news: `backlog of ${site}`, load: `load of ${site}` };
+  }
+
+  /** `waiting` is how many with news are yet to be logged. */
+  mustDefer(waiting: number): boolean {
+    return this.#news.size + waiting >= MAX_NEWS;
+  }
+
+  /** Even to defer a heartbeat costs a parse and a key in the log. Enough of those would starve the fold. */
+  mustShed(): boolean {
+    const { from, read } = this.#window;
+    const isSpent = read >= PER_SECOND_WHILE_BEHIND && monotonic() - from < SECOND;
+    return isSpent && this.#unread.size >= MAX_UNREAD;
+  }
+
+  noteRead(count: number): void {
+    const now = monotonic();
+    if (now - this.#window.from >= SECOND) this.#window = { from: now, read: 0 };
+    this.#window.read += count;
+  }
+
+  noteLogged(news: number, keys: number): void {
+    this.#news.add(news);
+    this.#unread.add(news + keys);
+  }
+
+  /** Reports that news was put off, and gives the answer to its sender. */
+  deferred(): HttpError {
+    const { site, context } = this.options;
+    const text = `The alerter of site ${site} is ${MAX_NEWS} heartbeats behind`;
+    context.problems.raise({
+      subject: this.#subjects.news,
+      kind: 'warning',
+      title: 'is putting off new heartbeats',
+      text: `${text}, so new machines and changed checks must wait. If this lasts, check that it runs, or split the site`,
+    });
+    return tryLater(text);
+  }
+
+  /** Reports that heartbeats were turned away with no note of who sent them. */
+  missed(): void {
+    const { site, context, logger } = this.options;
+    const title = 'is turning heartbeats away';
+    const text = `${overloaded(site)}, and no machine is called silent while some go unread. If this lasts, check that its alerter runs, or split it into sites of up to 100,000 machines`;
+    if (this.#missedAt === undefined) logger.warn({ site }, `stallwatch ${title}. ${text}`);
+    context.problems.raise({ subject: this.#subjects.load, kind: 'warning', title, text });
+    this.#missedAt = monotonic();
+  }
+
+  /** Call after each flush. It asks how far the alerter has come, and clears the problems that are over. */
+  review(hasDeferred: boolean, silentAfter: number): void {
+    const { problems } = this.options.context;
+    void this.#news.refresh();
+    void this.#unread.refresh();
+    if (!hasDeferred && !this.mustDefer(0)) problems.clear(this.#subjects.news);
+    // Until then no machine can be called silent.
+    if (this.#missedAt === undefined || monotonic() - this.#missedAt < silentAfter) return;
+    this.#missedAt = undefined;
+    problems.clear(this.#subjects.load);
+  }
+
+  close(): void {
+    for (const subject of Object.values(this.#subjects))
+      this.options.context.problems.clear(subject);
+  }
+}
+
+export const overloaded = (site: string): string =>
+  `Site ${site} gets more heartbeats than it can keep up with`;
+
+export function tryLater(reason: string): HttpError {
+  const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
+  return new HttpError(429, `${reason}. Send these again in ${seconds} s.`, {
+    headers: { 'retry-after': String(seconds) },
+  });
+}
