@@ -56,7 +56,7 @@ export const measureOurs = ({ pollers = true, heapMb, ...options }: Options) =>
 
     const pids = collector ? [services.pid, collector.pid] : [services.pid];
     const { processes, window, latency, acknowledgements } = await watch(
-      { generator, webhook, pids, census: () => row(CENSUS) },
+      { generator, webhook, pids, census: () => row(CENSUS), mayBeLate: !pollers },
       options,
     );
     assert.equal(await services.call('numberOf', LINKED), options.machines);
@@ -69,6 +69,7 @@ export const measureOurs = ({ pollers = true, heapMb, ...options }: Options) =>
       pollers: processes[1],
       latency,
       heartbeats: {
+        posts: acknowledgements.length,
         refusedPosts: acknowledgements.filter((ms) => ms === null).length,
         p99: (percentile(waits, 0.99) ?? NaN) / 1000,
       },

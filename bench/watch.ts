@@ -28,6 +28,8 @@ interface Setup {
   /** The monitor's count of machines in each state. */
   census(): Promise<number[]>;
   pids: number[];
+  /** For a monitor with more than it is meant for: what it has yet to announce is counted, and fails nothing. */
+  mayBeLate?: boolean;
 }
 
 /**
@@ -35,15 +37,18 @@ interface Setup {
  * end with the right count of machines in each state, having announced each failure and nothing else.
  */
 export async function watch(
-  { generator, webhook, census, pids }: Setup,
+  { generator, webhook, census, pids, mayBeLate }: Setup,
   { interval, rounds }: Pace,
 ) {
-  const agrees = async () => {
+  const agrees = async (hasAnnouncedAll = true) => {
     const truth = await generator.call('truth');
     assert.deepEqual(await census(), truth.census);
-    assert.deepEqual(Object.keys(webhook.heard).sort(), Object.keys(truth.shown).sort());
+    const falseAlarms = Object.keys(webhook.heard).filter((host) => !(host in truth.shown));
+    const unannounced = Object.keys(truth.shown).filter((host) => !(host in webhook.heard));
+    assert.deepEqual(falseAlarms, []);
+    if (hasAnnouncedAll) assert.deepEqual(unannounced, []);
     assert.equal(Object.keys(truth.shown).length >= truth.census[2], true);
-    return truth;
+    return { ...truth, unannounced: unannounced.length };
   };
   // So that neither side's start-up counts.
   await setTimeout(Math.min(2 * interval, 60_000));
@@ -60,15 +65,18 @@ export async function watch(
   await generator.call('freeze');
   await setTimeout(interval);
 
-  const { shown, acknowledgements } = await eventually(30 + interval / 100, agrees, interval / 3);
+  const settled = eventually(30 + interval / 100, agrees, interval / 3);
+  const { shown, acknowledgements, unannounced } = await (mayBeLate
+    ? settled.catch(() => agrees(false))
+    : settled);
   const delays = Object.entries(shown)
-    .filter(([, at]) => at > startedAt)
+    .filter(([host, at]) => at > startedAt && host in webhook.heard)
     .map(([host, at]) => (defined(webhook.heard[host]) - at) / 1000);
   const latency = { p99: percentile(delays, 0.99), p50: percentile(delays, 0.5) };
   return {
     processes,
     window: { startedAt, minutes },
-    latency: { ...latency, samples: delays.length },
+    latency: { ...latency, samples: delays.length, unannounced },
     acknowledgements,
   };
 }
