@@ -27,7 +27,7 @@ async function startBehind(disk) {
   const notices = [];
   const sender = {
     config: { name: 'pager' },
-    send: async (notice) => (notices.push(notice), { result: 'delivered' }),
+    send: async (notice) => (notices.push(notice), { result: 'sent' }),
   };
   const shared = { log, logger, problems: new Problems(), tickEvery: 100, after: 2000 };
   const alerter = new Alerter(shared, { ...shared, senders: [], policyFor: () => DEFAULT_POLICY });
