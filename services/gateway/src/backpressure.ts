@@ -70,6 +70,11 @@ export class Backpressure {
     return tryLater(text);
   }
 
+  /** The answer to a request that is turned away unread. */
+  shed(): HttpError {
+    return tryLater(overloaded(this.options.site));
+  }
+
   /** Reports that heartbeats were turned away with no note of who sent them. */
   missed(): void {
     const { site, context, logger } = this.options;
@@ -98,10 +103,10 @@ export class Backpressure {
   }
 }
 
-export const overloaded = (site: string): string =>
+const overloaded = (site: string): string =>
   `Site ${site} gets more heartbeats than it can keep up with`;
 
-export function tryLater(reason: string): HttpError {
+function tryLater(reason: string): HttpError {
   const seconds = RETRY_AFTER.min + Math.floor(Math.random() * RETRY_AFTER.spread);
   return new HttpError(429, `${reason}. Send these again in ${seconds} s.`, {
     headers: { 'retry-after': String(seconds) },

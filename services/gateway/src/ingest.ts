@@ -11,7 +11,7 @@ import {
 import { describeError, monotonic, UptimeClock, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import type { Progress } from './backlog.ts';
-import { Backpressure, overloaded, tryLater } from './backpressure.ts';
+import { Backpressure } from './backpressure.ts';
 import { MAX_PER_REQUEST, type Receipt } from './heartbeatBody.ts';
 import { HttpError } from './httpError.ts';
 import type { Context } from './route.ts';
@@ -31,6 +31,7 @@ interface Batch {
   beats: Map<string, Heartbeat>;
   repeats: string[];
   deferred: string[];
+  /** Some agents were turned away, and the log will not learn which. */
   missed?: true;
   /** How many were taken, counting each that a later one from its agent has replaced. */
   accepted: number;
@@ -73,10 +74,9 @@ export class Ingest {
   /** Throws if a request must be turned away before its body is even parsed. */
   checkLoad(): void {
     if (!this.#backpressure.mustShed()) return;
-    const { site } = this.options;
     this.#miss();
-    metrics.heartbeats.inc({ site, result: 'shed' });
-    throw tryLater(overloaded(site));
+    metrics.heartbeats.inc({ site: this.options.site, result: 'shed' });
+    throw this.#backpressure.shed();
   }
 
   /** Throws at once if nothing can be taken. It is not async, so that no waiting request holds its body. */
@@ -102,6 +102,7 @@ export class Ingest {
     const reasons = [...(surplus > 0 ? [tooMany] : []), ...errors].slice(0, 5);
     return this.#log(beats, repeats).then((logged) => {
       if (logged) return { accepted, rejected, errors: reasons };
+      this.#batch.missed = true;
       metrics.heartbeats.inc({ site, result: 'unlogged' }, accepted);
       throw new HttpError(
         503,
@@ -150,7 +151,7 @@ export class Ingest {
     return this.#backpressure.deferred();
   }
 
-  /** Logs that some agents were turned away unnamed, so that no agent at all is called silent for it. */
+  /** Logs that overload turned some agents away unnamed, so that no agent at all is called silent for it. */
   #miss(): void {
     this.#batch.missed = true;
     this.#wakeup.wake();
@@ -202,6 +203,8 @@ export class Ingest {
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
       this.#available = false;
       uptime.interrupt();
+      // The note of who was turned away must outlast the write that failed to log it.
+      if (batch.missed || batch.deferred.length > 0) this.#batch.missed = true;
       for (const one of [batch, this.#batch]) {
         one.accepted = 0;
         for (const resolve of one.waiting) resolve(false);
