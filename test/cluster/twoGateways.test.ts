@@ -1,7 +1,8 @@
 import { MINUTE, project, SECOND, Site, Writer } from '@stallwatch/core';
 import { Problems } from '@stallwatch/runtime';
 import { expect, onTestFinished, test } from 'vitest';
-import { Ingest } from './ingest.ts';
+import { Ingest } from '../../services/gateway/src/ingest.ts';
+import { silent } from '../support/product.ts';
 
 /** A gateway whose log can fail, beside one that listens throughout and that no agent uses. */
 function twoGateways() {
@@ -19,7 +20,7 @@ function twoGateways() {
   const ingest = new Ingest({
     site: 'default',
     context: { append, problems },
-    logger: { warn() {}, error() {} },
+    logger: silent,
     silentAfter: 2 * SECOND,
     maxAgents: 10,
     known: () => site.liveAgents,
