@@ -1,34 +1,14 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
-import { freePort } from '../servers/process.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
 import { audit } from './audit.ts';
 import { Estate, newsIn, SITES } from './estate.ts';
+import { member } from './member.ts';
 
 const patiently = { timeout: 120_000, interval: 100 };
-
-/** A service's process, which can be killed and started again on the same port. */
-async function member(product, service, ...flags) {
-  const address = `127.0.0.1:${await freePort()}`;
-  const self = {
-    service,
-    url: `http://${address}`,
-    start: async () =>
-      (self.process = await product.start([service, '--listen', address, ...flags])),
-    status: async (path) => (await fetch(self.url + path)).status,
-    /** The sites that it folds. */
-    sites: async () =>
-      [
-        ...(await (await fetch(`${self.url}/metrics`)).text()).matchAll(
-          /^stallwatch_lag_seconds.*site="(\w+)"/gm,
-        ),
-      ].map(([, site]) => site),
-  };
-  return self;
-}
 
 test.skipIf(!hasKafkaJars())(
   'twenty kills, a broker restart, a database outage and a rebalance change nothing',
@@ -128,8 +108,12 @@ test.skipIf(!hasKafkaJars())(
     estate.breakOne();
     await allHeard();
     await expect
-      .poll(() => Promise.all(members.map((one) => one.status('/readyz'))))
-      .toEqual(members.map(({ service }) => (service === 'projector' ? 503 : 200)));
+      .poll(() => Promise.all(members.map((one) => one.readiness())))
+      .toEqual(
+        members.map(({ service }) =>
+          service === 'projector' ? expect.stringMatching(/^503/) : 'ready',
+        ),
+      );
     await clickhouse.start();
 
     await estate.rest();

@@ -69,8 +69,7 @@ export class Estate {
     })();
   }
 
-  breakOne() {
-    const site = this.pick(SITES);
+  breakOne(site = this.pick(SITES)) {
     const host = `${site}-broken-${this.broken.length}`;
     this.#fleets
       .get(site)

@@ -5,11 +5,12 @@ import { HOUR, MINUTE, Writer } from '@stallwatch/core';
 import { kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
 import { certificateFor, Fleet, Simulator } from '@stallwatch/simulator';
 import { openStore } from '@stallwatch/store';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
 import { Inbox } from '../support/inbox.ts';
+import { member } from '../support/logClients.ts';
 import { during, Product, quickly, silent } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
 import { KafkaTools } from '../support/topic.ts';
@@ -168,11 +169,35 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
       if (!partition.holds('default')) await once(stop.signal, 'abort');
       return { read: async (entries) => read.push(...entries), close: async () => {} };
     };
-    const subscription = log.subscribe('readers', open, stop.signal);
+    const subscription = log.subscribe({ group: 'readers', sites: [], open }, stop.signal);
     await log.append([tick()]);
     await expect.poll(() => read).toHaveLength(1);
     stop.abort();
     await subscription;
+  });
+
+  test('replicas get as many sites each, though round robin would give one all of them', async () => {
+    const { config } = await cluster({ kafka: { partitions: 8 } });
+    const open = async () =>
+      during(await openKafkaLog(kafkaConfigSchema.parse(config.kafka), silent));
+    // They hash to partitions 1 and 3.
+    const sites = ['north', 'east'];
+    const replicas = [member(await open(), { sites }), member(await open(), { sites })];
+    const sitesOf = ({ held }) => sites.filter((site) => [...held].some((one) => one.holds(site)));
+    await expect.poll(() => replicas.map(sitesOf).sort()).toEqual([['east'], ['north']]);
+  });
+
+  test('a replica shares its group with one that knows only round robin, as 0.1 does', async () => {
+    const { log, topic } = await cluster({ kafka: { partitions: 2 } });
+    const replica = member(log);
+    await expect.poll(() => replica.held.size).toBe(2);
+    const old = tools.kafka.consumer({ groupId: `${topic}-alerter`, maxWaitTimeInMs: 100 });
+    onTestFinished(() => old.disconnect());
+    await old.subscribe({ topic });
+    await old.run({ eachBatch: async () => {} });
+    await expect.poll(() => replica.held.size).toBe(1);
+    await old.disconnect();
+    await expect.poll(() => replica.held.size).toBe(2);
   });
 
   test('a compacted topic is refused', async () => {

@@ -72,7 +72,10 @@ function read(log, after, onRead = () => {}) {
     close: vi.fn(async () => {}),
     read: async (some) => [await onRead(), entries.push(...some)],
   };
-  const done = log.subscribe(randomUUID(), async () => reader, stop.signal);
+  const done = log.subscribe(
+    { group: randomUUID(), sites: [], open: async () => reader },
+    stop.signal,
+  );
   const end = () => [stop.abort(), done][1];
   onTestFinished(() => end().catch(() => {}));
   const count = (length) =>

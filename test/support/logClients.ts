@@ -14,7 +14,7 @@ export const healthOf = (log) =>
   );
 
 /** Subscribes until the test ends. `held` has an entry for each partition that is open. */
-export function member(log, { group = 'alerter', close = async () => {} } = {}) {
+export function member(log, { group = 'alerter', sites = [], close = async () => {} } = {}) {
   const stop = new AbortController();
   const [entries, held] = [[], new Set()];
   const open = async (partition) => {
@@ -24,7 +24,7 @@ export function member(log, { group = 'alerter', close = async () => {} } = {}) 
       close: () => [held.delete(partition), close()][1],
     };
   };
-  const done = log.subscribe(group, open, stop.signal);
+  const done = log.subscribe({ group, sites, open }, stop.signal);
   const end = () => [stop.abort(), done][1];
   onTestFinished(end);
   return { entries, held, end };

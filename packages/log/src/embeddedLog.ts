@@ -2,7 +2,7 @@ import type { Event } from '@stallwatch/core';
 import { aborted, describeError, Queue, retry, Wakeup, type Logger } from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
 import { listenerFor } from './listener.ts';
-import type { ListenOptions, Log, LogRecord, Partition, Reader } from './log.ts';
+import type { ListenOptions, Log, LogRecord, Partition, SubscribeOptions } from './log.ts';
 
 /** Durable rows in order of offset. */
 interface LogTable {
@@ -49,12 +49,8 @@ export class EmbeddedLog implements Log {
     return this.#next.written;
   }
 
-  async subscribe(
-    group: string,
-    open: (partition: Partition) => Promise<Reader>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const reader = await open(ONLY_PARTITION);
+  async subscribe({ group, open }: SubscribeOptions, signal: AbortSignal): Promise<void> {
+    const reader = await open(ONLY_PARTITION, signal);
     const cursor = new Cursor(reader.after, ONLY_PARTITION);
     const wakeup = new Wakeup();
     const onError = (error: unknown): void =>

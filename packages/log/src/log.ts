@@ -25,6 +25,14 @@ export interface Reader {
   close(): Promise<void>;
 }
 
+export interface SubscribeOptions {
+  group: string;
+  /** The sites that are expected, so that the group's members can get as many each. */
+  sites: string[];
+  /** `revoked` aborts when the partition is no longer this process's. It may then fail. */
+  open: (partition: Partition, revoked: AbortSignal) => Promise<Reader>;
+}
+
 export interface ListenOptions {
   sites: string[];
   types: Event['type'][];
@@ -38,12 +46,8 @@ export interface Log {
    * After a failure, any of them may or may not be in the log.
    */
   append(events: Event[]): Promise<void>;
-  /** Opens a reader for each partition that `group` gives this process, until `signal` aborts. */
-  subscribe(
-    group: string,
-    open: (partition: Partition) => Promise<Reader>,
-    signal: AbortSignal,
-  ): Promise<void>;
+  /** Opens a reader for each partition that the group gives this process, until `signal` aborts. */
+  subscribe(options: SubscribeOptions, signal: AbortSignal): Promise<void>;
   /**
    * Calls `onEvent` with each event of these types that is appended for these sites from now on, until
    * `signal` aborts. It never fails, and misses what is appended while it connects or cannot read.

@@ -22,23 +22,30 @@ async function subscribe(
   quarantine: Quarantine,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log, logger, problems } = options;
+  const { log, logger, problems, sites } = options;
   const group = groupOf(options);
   const failed = new AbortController();
   const stop = AbortSignal.any([signal, failed.signal]);
   const subject = `${group} state`;
-  const onError = (error: unknown): void => {
-    if (error instanceof UserError) throw error;
-    const text = describeError(error);
-    logger.warn({}, `Cannot load the saved state, trying again: ${text}`);
-    problems.raise({ subject, kind: 'outage', title: `cannot start its ${group}`, text });
+  /** The outage lasts while any partition that is still ours has failed to load. */
+  const failing = new Set<Partition>();
+  const open = async (partition: Partition, revoked: AbortSignal): Promise<Reader> => {
+    const onError = (error: unknown): void => {
+      if (error instanceof UserError || revoked.aborted) throw error;
+      const text = describeError(error);
+      logger.warn({}, `Cannot load the saved state, trying again: ${text}`);
+      failing.add(partition);
+      problems.raise({ subject, kind: 'outage', title: `cannot start its ${group}`, text });
+    };
+    try {
+      const start = await retry(() => loadStart(options, partition), { signal: revoked, onError });
+      revoked.throwIfAborted();
+      return new PartitionFold(options, { partition, start, quarantine, stop, failed });
+    } finally {
+      if (failing.delete(partition) && failing.size === 0) problems.clear(subject);
+    }
   };
-  const open = async (partition: Partition): Promise<Reader> => {
-    const start = await retry(() => loadStart(options, partition), { signal: stop, onError });
-    problems.clear(subject);
-    return new PartitionFold(options, { partition, start, quarantine, stop, failed });
-  };
-  await log.subscribe(group, open, stop).catch((error: unknown) => {
+  await log.subscribe({ group, sites, open }, stop).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
   failed.signal.throwIfAborted();

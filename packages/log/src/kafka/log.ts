@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { Event } from '@stallwatch/core';
+import { unique, type Event } from '@stallwatch/core';
 import { Queue, RemoteError, type Logger } from '@stallwatch/runtime';
 import { listenerFor } from '../listener.ts';
-import type { ListenOptions, Log, Partition, Reader } from '../log.ts';
+import type { ListenOptions, Log, SubscribeOptions } from '../log.ts';
 import { KafkaClient, KafkaTimeout } from './client.ts';
 import { groupIdOf, type KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
@@ -52,11 +52,7 @@ export class KafkaLog implements Log {
     });
   }
 
-  async subscribe(
-    group: string,
-    open: (partition: Partition) => Promise<Reader>,
-    signal: AbortSignal,
-  ): Promise<void> {
+  async subscribe({ group, sites, open }: SubscribeOptions, signal: AbortSignal): Promise<void> {
     const { config, logger } = this;
     const { topic, partitions, sessionTimeout } = config;
     const groupId = groupIdOf(config, group);
@@ -69,6 +65,7 @@ export class KafkaLog implements Log {
         groupId,
         health,
         open,
+        inUse: this.#partitionsOf(sites),
         prepare: () => this.#checkTopic(),
         partitionAt: (number) => ({
           topic,
@@ -88,12 +85,11 @@ export class KafkaLog implements Log {
     signal: AbortSignal,
   ): Promise<void> {
     const { config, logger } = this;
-    const partitions = new Set(options.sites.map((site) => partitionOf(site, config.partitions)));
     return listenTo(
       {
         config,
         logger,
-        partitions: [...partitions],
+        partitions: this.#partitionsOf(options.sites),
         types: options.types,
         onLapse: options.onLapse,
         prepare: () => this.#checkTopic(),
@@ -131,6 +127,10 @@ export class KafkaLog implements Log {
     await this.#sends.idle();
     this.#producer.close();
     for (const client of this.#clients) client.close();
+  }
+
+  #partitionsOf(sites: string[]): number[] {
+    return unique(sites.map((site) => partitionOf(site, this.config.partitions)));
   }
 
   #checkTopic(): Promise<TopicSettings | undefined> {

@@ -10,9 +10,10 @@ import {
   waitAtMost,
   type Logger,
 } from '@stallwatch/runtime';
-import type { Consumer, EachBatchPayload } from 'kafkajs';
+import kafkajs, { type Consumer, type EachBatchPayload } from 'kafkajs';
 import { Cursor } from '../cursor.ts';
-import type { Partition, Reader } from '../log.ts';
+import type { Partition, Reader, SubscribeOptions } from '../log.ts';
+import { stickyAssigner } from './assigner.ts';
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { explain } from './errors.ts';
@@ -33,7 +34,9 @@ interface Options {
   /** Creates or checks the topic. */
   prepare: () => Promise<unknown>;
   partitionAt: (number: number) => Partition;
-  open: (partition: Partition) => Promise<Reader>;
+  /** The partitions that hold a site. */
+  inUse: number[];
+  open: SubscribeOptions['open'];
 }
 
 /**
@@ -42,9 +45,10 @@ interface Options {
  */
 export class KafkaSubscription {
   readonly #held = new Map<number, { reader: Reader; cursor: Cursor }>();
-  readonly #opening = new Map<number, Promise<void>>();
+  /** The partitions whose readers are being opened, each with the means to revoke it. */
+  readonly #opening = new Map<number, AbortController>();
   readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
-  #member: { consumer: Consumer; assigned: number[] } | undefined;
+  #consumer: Consumer | undefined;
   /** Serializes batches and changes of assignment. */
   readonly #queue = new Queue();
   readonly #failed = new AbortController();
@@ -76,8 +80,7 @@ export class KafkaSubscription {
         await pause(backoff(health.failures, SECOND / 4, 5 * SECOND), stop);
       }
     }
-    const released = Promise.all(this.#opening.values()).then(() => this.#releaseAll());
-    if (!(await waitAtMost(FINAL_SAVE_TIMEOUT, Promise.all([this.#releaseAll(), released]))))
+    if (!(await waitAtMost(FINAL_SAVE_TIMEOUT, this.#releaseAll())))
       logger.warn({}, 'Stopping before a snapshot is saved. The next start reads more of the log');
     this.#failed.signal.throwIfAborted();
   }
@@ -88,11 +91,16 @@ export class KafkaSubscription {
    */
   async #consume(stop: AbortSignal): Promise<void> {
     if (stop.aborted) return;
-    const { config, logger, groupId, health } = this.options;
-    const { topic, sessionTimeout } = config;
+    const { config, logger, groupId, health, inUse } = this.options;
+    const { topic, partitions, sessionTimeout } = config;
     const client = new KafkaClient(config, logger);
     const consumer = client.kafka.consumer({
       groupId,
+      partitionAssigners: [
+        stickyAssigner({ topic, partitions, inUse, held: () => [...this.#held.keys()] }),
+        // 0.1 knows only this one, and the broker picks one that every member knows.
+        kafkajs.PartitionAssigners.roundRobin,
+      ],
       sessionTimeout,
       rebalanceTimeout: REBALANCE_TIMEOUT,
       heartbeatInterval: Math.min(3 * SECOND, sessionTimeout / 4),
@@ -136,16 +144,18 @@ export class KafkaSubscription {
    * listeners. Such a batch queues behind this job, whose seek marks it as stale.
    */
   #reassign(consumer: Consumer, assigned: number[]): void {
-    this.#member = { consumer, assigned };
+    this.#consumer = consumer;
     const settle = (): void => {
       this.#release(assigned);
       for (const number of assigned) {
         this.#seekOrPause(number);
         if (this.#held.has(number) || this.#opening.has(number)) continue;
-        const opened = this.#open(number).catch((error: unknown) => {
-          if (!this.#stop.aborted) this.#failed.abort(error);
+        const opening = new AbortController();
+        const revoked = AbortSignal.any([this.#stop, opening.signal]);
+        this.#opening.set(number, opening);
+        this.#open(number, revoked).catch((error: unknown) => {
+          if (!revoked.aborted) this.#failed.abort(error);
         });
-        this.#opening.set(number, opened);
       }
     };
     void this.#enqueue(settle);
@@ -154,14 +164,14 @@ export class KafkaSubscription {
   /**
    * Opens outside the queue, so that a slow database does not block the partitions already held.
    */
-  async #open(number: number): Promise<void> {
+  async #open(number: number, revoked: AbortSignal): Promise<void> {
     const partition = this.options.partitionAt(number);
     const closing = [...this.#closing].find((one) => one.number === number);
     if (closing) await waitAtMost(HANDOVER_TIMEOUT, closing.closed);
-    const reader = await this.options.open(partition);
+    const reader = await this.options.open(partition, revoked);
     await this.#enqueue(() => {
+      if (revoked.aborted) return this.#close(number, reader);
       this.#opening.delete(number);
-      if (!this.#member?.assigned.includes(number)) return this.#close(number, reader);
       this.#held.set(number, { reader, cursor: new Cursor(reader.after, partition) });
       this.#seekOrPause(number);
     });
@@ -170,7 +180,7 @@ export class KafkaSubscription {
   /** Fetches a partition from where its reader is, or not at all while it has none. */
   #seekOrPause(partition: number): void {
     const { topic } = this.options.config;
-    const consumer = this.#member?.consumer;
+    const consumer = this.#consumer;
     const cursor = this.#held.get(partition)?.cursor;
     try {
       if (!cursor) return consumer?.pause([{ topic, partitions: [partition] }]);
@@ -219,6 +229,11 @@ export class KafkaSubscription {
   }
 
   #release(keep: number[]): void {
+    for (const [number, opening] of this.#opening) {
+      if (keep.includes(number)) continue;
+      this.#opening.delete(number);
+      opening.abort();
+    }
     for (const [number, { reader }] of this.#held) {
       if (keep.includes(number)) continue;
       this.#held.delete(number);
@@ -235,7 +250,7 @@ export class KafkaSubscription {
   }
 
   async #releaseAll(): Promise<void> {
-    this.#member = undefined;
+    this.#consumer = undefined;
     await this.#enqueue(() => this.#release([]));
     await Promise.all([...this.#closing].map(({ closed }) => closed));
   }
