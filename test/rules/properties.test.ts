@@ -98,8 +98,8 @@ describe('the fold', () => {
         const changes = [];
         const bounds = [0, ...cuts.sort((a, b) => a - b), events.length];
         const log = {
-          async subscribe(_, open) {
-            const reader = await open({ topic: '', partitions: 1, holds: () => true });
+          async subscribe({ open }, signal) {
+            const reader = await open({ topic: '', partitions: 1, holds: () => true }, signal);
             for (const [n, to] of bounds.slice(1).entries())
               await reader.read(entries.slice(Math.max(0, bounds[n] - overlap), to));
             await reader.close();
