@@ -1,11 +1,13 @@
 import dns from 'node:dns';
+import { getEventListeners } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { receiverConfigSchema, Sender } from '@stallwatch/notify';
-import { describeFault, faultOf, Http, proxySchema, redact } from '@stallwatch/runtime';
+import { describeFault, faultOf, Http, proxySchema, redact, routeOfKey } from '@stallwatch/runtime';
 import { Fleet } from '@stallwatch/simulator';
 import { sourceConfigSchema } from '@stallwatch/sources';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { agentFor } from '../../packages/runtime/src/agents.ts';
 import { proxyVariable } from '../../packages/runtime/src/proxy.ts';
 import { certificateFor } from '../../packages/simulator/src/server.ts';
 import { Inbox } from '../support/inbox.ts';
@@ -16,14 +18,13 @@ import { watch } from '../support/watch.ts';
 /** The proxy knows every name. We know only this one, and no lookup leaves the process. */
 const NEAR = 'near.invalid';
 const FAR = 'chat.invalid';
-let lookups;
+let isDnsUp;
 
 beforeEach(() => {
   const { lookup } = dns;
-  lookups = [];
+  isDnsUp = true;
   vi.spyOn(dns, 'lookup').mockImplementation((host, ...rest) => {
-    lookups.push(host);
-    if (host === NEAR || host === '127.0.0.1') return lookup('127.0.0.1', ...rest);
+    if ((host === NEAR && isDnsUp) || host === '127.0.0.1') return lookup('127.0.0.1', ...rest);
     const error = Object.assign(new Error(`getaddrinfo ENOTFOUND ${host}`), { code: 'ENOTFOUND' });
     process.nextTick(rest.at(-1), error);
   });
@@ -35,6 +36,7 @@ afterEach(() => {
 
 const startProxy = async (more) => during(await Object.assign(new TestProxy(), more).listen());
 const both = (proxy) => ({ http_proxy: proxy, https_proxy: proxy, no_proxy: 'other.invalid' });
+const squidSays = (status) => ({ status, headers: { 'x-squid-error': 'X 0' } });
 const notice = { id: 'n', kind: 'test', key: 'n', at: 0, title: 'a', text: 'b' };
 
 async function deadProxy() {
@@ -70,22 +72,35 @@ describe.each(['http', 'https'])('a receiver on %s', (scheme) => {
   });
 
   test.each([
-    ['is dead', deadProxy],
-    ['never answers', async () => during(await silentServer())],
-    ['is SOCKS', () => ({ origin: 'socks5://127.0.0.1:1080' })],
-    ['is no URL', () => ({ origin: 'http://[' })],
-    ['wants a login', () => startProxy({ login: 'a:b' })],
-    ...[302, 401, 403, 404, 500, 503].map((status) => [
-      `answers ${status}`,
-      () => startProxy({ refusal: { status } }),
-    ]),
-  ])("is reached directly if the environment's proxy %s, and keeps to that", async (_, start) => {
+    ['is dead', deadProxy, `ECONNREFUSED.*address in ${scheme}_proxy`],
+    ['has an unknown name', () => ({ origin: 'proxy.invalid:1' }), `address in ${scheme}_proxy`],
+    ['never answers', async () => during(await silentServer()), 'proxy.*did not answer'],
+    ['is SOCKS', () => ({ origin: 'socks5://127.0.0.1:1080' }), `${scheme}_proxy is not`],
+    ['is no URL', () => ({ origin: 'http://us:12#hunter2@127.0.0.1' }), `${scheme}_proxy is not`],
+    ['wants a login', () => startProxy({ login: 'a:b' }), '407.*wants a login'],
+    ['refuses', () => startProxy({ refusal: squidSays(403) }), '403.*Have the proxy allow'],
+    ['cannot reach it', () => startProxy({ refusal: squidSays(503) }), '503.*the server is up'],
+  ])("gets nothing directly if the environment's proxy %s", async (_, start, advice) => {
     const proxy = await start();
     const { inbox, send } = await chat(scheme, NEAR, { env: both(proxy.origin), timeout: '2s' });
-    expect([await send(), await send()]).toEqual([{ result: 'sent' }, { result: 'sent' }]);
-    expect(inbox.messages).toHaveLength(2);
-    expect(proxy.sockets?.size ?? 0).toBeLessThan(3);
-    expect(proxy.asked?.length ?? 0).toBeLessThan(2);
+    const { result, error } = await send();
+    expect([result, inbox.calls]).toEqual(['retry', []]);
+    expect(error).toMatch(new RegExp(advice));
+    expect(error).not.toContain('hunter2');
+  });
+
+  test('is reached through the proxy again once that has recovered', async () => {
+    const proxy = await startProxy({ login: 'a:b' });
+    const { send } = await chat(scheme, NEAR, { env: both(proxy.origin) });
+    expect(await send()).toMatchObject({ result: 'retry' });
+    proxy.login = undefined;
+    expect([await send(), proxy.asked.length]).toEqual([{ result: 'sent' }, 2]);
+  });
+
+  test('in NO_PROXY is not tried through the proxy when it cannot be reached', async () => {
+    const proxy = await startProxy();
+    const { send } = await chat(scheme, FAR, { env: { ...both(proxy.origin), no_proxy: FAR } });
+    expect([(await send()).result, proxy.asked]).toEqual(['retry', []]);
   });
 
   test('uses only the proxy of its key, and says what is wrong with that', async () => {
@@ -94,7 +109,7 @@ describe.each(['http', 'https'])('a receiver on %s', (scheme) => {
       env: both(other.origin),
       proxy: `http://us:mistyped-password@127.0.0.1:${proxy.port}`,
     });
-    expect(await send()).toEqual({
+    expect(await send()).toMatchObject({
       result: 'retry',
       error: `could not reach ${NEAR}:${inbox.port} through the proxy 127.0.0.1:${proxy.port}: it answered 407. The proxy wants a login. Check the user:password@ in \`proxy\`.`,
     });
@@ -106,26 +121,17 @@ describe.each(['http', 'https'])('a receiver on %s', (scheme) => {
     const { send } = await chat(scheme, NEAR, { env: both(proxy.origin), proxy: false });
     expect([await send(), proxy.asked]).toEqual([{ result: 'sent' }, []]);
   });
-
-  test('that no route reaches is tried again, and the error names both', async () => {
-    const { origin, port } = await deadProxy();
-    const { send } = await chat(scheme, FAR, { env: both(origin) });
-    const { result, error } = await send();
-    expect(result).toBe('retry');
-    expect(error).toMatch(new RegExp(`proxy 127.0.0.1:${port}: .*ECONNREFUSED.*ENOTFOUND`));
-    expect(error).toContain(`Check the address in ${scheme}_proxy`);
-  });
 });
 
 test("a forwarded message is retried after Squid's own refusal, but not after the receiver's", async () => {
-  const proxy = await startProxy({ refusal: { status: 403, headers: { 'x-squid-error': 'X 0' } } });
+  const proxy = await startProxy({ refusal: squidSays(403) });
   const { inbox, send } = await chat('http', FAR, { env: both(proxy.origin) });
   expect(await send()).toMatchObject({ result: 'retry' });
   proxy.refusal = undefined;
   inbox.intercept = () => ({ status: 404, body: 'no_service' });
   expect(await send()).toEqual({
     result: 'refused',
-    error: expect.stringMatching(`404 through the proxy 127.0.0.1:${proxy.port} .*: no_service`),
+    error: expect.stringMatching(`404 through the proxy 127.0.0.1:${proxy.port}: no_service`),
   });
 });
 
@@ -145,6 +151,59 @@ test("a tunnel checks the server's certificate against the server's name", async
   expect(await send({ ca: certificate.cert, serverName: 'localhost' })).toBe(200);
 });
 
+test('closing a client ends a tunnel whose handshake is still under way', async () => {
+  const [proxy, server] = [await startProxy(), during(await silentServer())];
+  const http = new Http({ timeout: 60_000, proxy: proxy.origin });
+  const sent = http.send(`https://${FAR}:${server.port}`).catch(faultOf);
+  await expect.poll(() => [...server.sockets][0]?.bytesRead).toBeGreaterThan(0);
+  await http.close();
+  await sent;
+  await expect.poll(() => [...server.sockets][0].destroyed, { timeout: 5000 }).toBe(true);
+});
+
+test("a proxy's untrusted certificate is not taken for the server's", async () => {
+  const proxy = during(await new TestProxy().listen(await certificateFor('localhost')));
+  const { send } = await chat('https', FAR, { proxy: `https://127.0.0.1:${proxy.port}` });
+  const { error } = await send();
+  expect(error).toContain('NODE_EXTRA_CA_CERTS');
+  expect(error).not.toContain('tls.ca');
+});
+
+test('a server that is silent at the end of a tunnel is not blamed on the proxy', async () => {
+  const [proxy, { port }] = [await startProxy(), during(await silentServer())];
+  const http = during(new Http({ timeout: 1000, proxy: proxy.origin }));
+  const { hint } = await http.send(`https://${FAR}:${port}`).catch(faultOf);
+  expect(hint).not.toContain('the proxy is up');
+});
+
+test.each([
+  ['http', 'directly'],
+  ['https', 'directly'],
+  ['http', 'by a proxy'],
+  ['https', 'by a proxy'],
+])('a closed %s connection made %s is not kept in memory', async (scheme, how) => {
+  const certificate = scheme === 'https' ? await certificateFor('localhost') : undefined;
+  const inbox = during(await new Inbox().listen(certificate));
+  const route = routeOfKey(how !== 'directly' && (await startProxy()).origin);
+  const { signal } = new AbortController();
+  const agent = during(
+    agentFor(route, new URL(inbox.origin), {
+      tls: { rejectUnauthorized: false },
+      timeout: 10_000,
+      signal,
+    }),
+  );
+  const { body } = await agent.request({
+    origin: inbox.origin,
+    path: '/',
+    method: 'POST',
+    body: '{}',
+    reset: true,
+  });
+  await body.dump();
+  await expect.poll(() => getEventListeners(signal, 'abort')).toEqual([]);
+});
+
 describe.each(['juju', 'maas', 'nomad', 'openstack'])('the source %s', (type) => {
   async function sourceAt(host) {
     const simulator = during(await new Fleet().listen())[type];
@@ -157,13 +216,27 @@ describe.each(['juju', 'maas', 'nomad', 'openstack'])('the source %s', (type) =>
     expect([(await poll()).fault, proxy.asked]).toEqual([undefined, []]);
   });
 
-  test('uses it when there is no other way, and keeps to it', async () => {
+  test('that cannot be reached does not use it either, and points to `proxy`', async () => {
     const proxy = await startProxy();
     const [poll] = await watch([await sourceAt(FAR)], both(proxy.origin));
+    expect((await poll()).fault.hint).toMatch(/https?_proxy is set.*`proxy`/);
+    expect(proxy.sockets.size).toBe(0);
+  });
+
+  test.each([
+    ['the environment has none', {}, {}],
+    ['NO_PROXY names it', {}, { ...both('proxy.invalid:1'), no_proxy: FAR }],
+    ['its key is false', { proxy: false }, both('proxy.invalid:1')],
+  ])('that cannot be reached suggests no proxy if %s', async (_, keys, env) => {
+    const [poll] = await watch([{ ...(await sourceAt(FAR)), ...keys }], env);
+    expect((await poll()).fault.hint).not.toMatch(/proxy/i);
+  });
+
+  test('is read through the proxy of its key, where only that knows its name', async () => {
+    const proxy = await startProxy({ login: 'us:secret' });
+    const keys = { proxy: `http://us:secret@127.0.0.1:${proxy.port}` };
+    const [poll] = await watch([{ ...(await sourceAt(FAR)), ...keys }]);
     expect((await poll()).fault).toBeUndefined();
-    lookups = [];
-    expect((await poll()).fault).toBeUndefined();
-    expect(lookups).not.toContain(FAR);
   });
 
   test('uses the proxy of its key even on loopback, and no other way', async () => {
@@ -177,21 +250,42 @@ describe.each(['juju', 'maas', 'nomad', 'openstack'])('the source %s', (type) =>
   });
 });
 
-test("a source that was down is not left with a proxy's error page", async () => {
-  const proxy = await startProxy({ refusal: { status: 404 } });
+test("one failed connection does not send a MAAS key to the environment's proxy", async () => {
+  const proxy = await startProxy();
   const { maas } = during(await new Fleet().listen());
   const source = { ...maas.source(), url: `http://${NEAR}:${maas.port}/MAAS` };
-  const [poll] = await watch([source], both(proxy.origin));
-  await maas.close();
-  expect((await poll()).fault.error).toContain('ECONNREFUSED');
-  await maas.listen();
-  expect((await poll()).fault).toBeUndefined();
+  const [poll] = await watch([source], { HTTP_PROXY: proxy.origin });
+  const outcomes = [];
+  for (isDnsUp of [false, true, true]) {
+    const { fault } = await poll();
+    outcomes.push({ failed: fault !== undefined, leaked: proxy.credentials.length });
+  }
+  expect(outcomes).toEqual([
+    { failed: true, leaked: 0 },
+    { failed: false, leaked: 0 },
+    { failed: false, leaked: 0 },
+  ]);
 });
 
-test('a variable that cannot be used is named when the server is not reached', async () => {
-  const http = during(new Http({ timeout: 10_000, env: { HTTP_PROXY: 'socks5://a:b@c:1080' } }));
-  const { hint } = await http.send(`http://${FAR}`).catch(faultOf);
-  expect(hint).toContain('HTTP_PROXY was not used');
+test("the endpoint in Keystone's catalog takes the source's route", async () => {
+  const proxy = await startProxy();
+  const { openstack } = during(await new Fleet().listen());
+  const catalog = [
+    {
+      type: 'compute',
+      endpoints: [{ interface: 'public', url: `http://${FAR}:${openstack.port}/v2.1` }],
+    },
+  ];
+  const token = { expires_at: '2100-01-01T00:00:00Z', project: { id: 'p' }, catalog };
+  openstack.intercept = ({ url }) =>
+    url.pathname.endsWith('auth/tokens')
+      ? { status: 201, headers: { 'x-subject-token': 't' }, body: JSON.stringify({ token }) }
+      : undefined;
+  const keyed = { ...openstack.source(), name: 'keyed', proxy: proxy.origin };
+  const [direct, proxied] = await watch([openstack.source(), keyed], both(proxy.origin));
+  expect([(await direct()).fault.error, proxy.asked]).toEqual([expect.stringContaining(FAR), []]);
+  await proxied();
+  expect(proxy.asked).toContainEqual(expect.stringContaining(`GET http://${FAR}`));
 });
 
 test('a unix socket takes no proxy', async () => {

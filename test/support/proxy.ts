@@ -24,6 +24,8 @@ export const silentServer = () => listening(createTcpServer((socket) => socket.r
 export class TestProxy {
   /** `METHOD target` of each request. */
   asked = [];
+  /** The Authorization header of each request that had one: what the proxy has learned. */
+  credentials = [];
   /** The `user:password` that it wants. */
   login;
   /** `{ status, headers }` to answer in every server's place. */
@@ -38,6 +40,7 @@ export class TestProxy {
 
   #refusalOf({ method, url, headers }) {
     this.asked.push(`${method} ${url}`);
+    if (headers.authorization) this.credentials.push(headers.authorization);
     const isKnown = !this.login || headers['proxy-authorization'] === `Basic ${btoa(this.login)}`;
     return isKnown ? this.refusal : { status: 407 };
   }

@@ -1,25 +1,16 @@
 import { setMaxListeners } from 'node:events';
-import { HOUR, messageOf, SECOND } from '@stallwatch/core';
-import type { Agent, Dispatcher } from 'undici';
+import { HOUR, SECOND } from '@stallwatch/core';
+import type { Dispatcher } from 'undici';
 import { unlessAborted, withDeadline } from './deadline.ts';
-import { dial } from './dial.ts';
-import { isSecure } from './noProxy.ts';
-import { proxyHeaders } from './proxy.ts';
 import { textOf } from './replyBody.ts';
-import {
-  isRouteFailure,
-  proxyError,
-  routeFailed,
-  Routes,
-  type Route,
-  type RouteOptions,
-} from './routes.ts';
+import { failedOn, proxyRefused } from './routeErrors.ts';
+import { forwards, routeTo, type Route, type RouteOptions } from './routes.ts';
 import { basicAuth } from './secrets.ts';
 import { tlsOptions, type TlsConfig, type TlsOptions } from './tls.ts';
 import { currentTrace } from './tracing.ts';
 
 export interface HttpOptions extends RouteOptions {
-  /** For a request on one route. */
+  /** For one request. */
   timeout: number;
   tls?: TlsConfig;
   socketPath?: string;
@@ -51,7 +42,6 @@ export interface Reply<Content = unknown> {
 
 /** Under the longest string that Node can hold. */
 const MAX_REPLY_BYTES = 500 * 2 ** 20;
-const CONNECT_TIMEOUT = 10 * SECOND;
 
 /**
  * An HTTP client with a timeout and a limit on reply size. It never follows a redirect, which could
@@ -59,14 +49,12 @@ const CONNECT_TIMEOUT = 10 * SECOND;
  */
 export class Http {
   readonly #tls: TlsOptions;
-  readonly #routes: Routes;
-  /** The connections of each route. */
-  readonly #agents = new Map<string, Agent>();
+  /** By origin. */
+  readonly #agents = new Map<string, Dispatcher>();
   readonly #closed = new AbortController();
 
   constructor(private readonly options: HttpOptions) {
     this.#tls = tlsOptions(options.tls);
-    this.#routes = new Routes(options.socketPath ? { proxy: false } : options);
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -81,19 +69,8 @@ export class Http {
       hint: 'Check the server and the way to it, or raise `timeout`.',
       signal: request.signal,
     };
-    let directFailure: string | undefined;
-    const attempt = (route: Route): Promise<Reply<Content>> =>
-      withDeadline(deadline, (stop) => this.#exchange(url, route, request, stop)).catch(
-        (error: unknown) => {
-          if (route === 'direct') directFailure = messageOf(error);
-          throw error;
-        },
-      );
-    const reply = await this.#routes.take(url, attempt, mayBeProxyError);
-    // The reply may be the proxy's error page, so keep the reason why the direct route failed.
-    return reply.via && directFailure
-      ? { ...reply, via: `${reply.via} (directly: ${directFailure})` }
-      : reply;
+    const route = this.options.socketPath ? {} : routeTo(url, this.options);
+    return withDeadline(deadline, (stop) => this.#exchange(url, route, request, stop));
   }
 
   async close(): Promise<void> {
@@ -107,36 +84,35 @@ export class Http {
     request: HttpRequest<Content>,
     stop: AbortSignal,
   ): Promise<Reply<Content>> {
-    // Plain HTTP is forwarded, because Squid refuses CONNECT to port 80.
-    const forwarder = route === 'direct' || isSecure(url) ? undefined : route;
-    const sent = (await this.#agentFor(route)).request({
+    const sent = (await this.#agentFor(url, route)).request({
       origin: url.origin,
-      path: (forwarder ? url.origin : '') + url.pathname + url.search,
+      path: url.pathname + url.search,
       method: request.method ?? 'GET',
       headers: {
         'user-agent': 'stallwatch',
         'accept-encoding': 'gzip',
         traceparent: currentTrace(),
         authorization: basicAuth(url),
-        ...(forwarder && proxyHeaders(forwarder)),
         ...request.headers,
       },
       body: request.body,
       signal: stop,
+      // `timeout` is the only limit. undici's own would end a long MAAS listing after five minutes.
+      headersTimeout: 0,
+      bodyTimeout: 0,
     });
     // undici notices an abort only once it has a connection.
     const response = await unlessAborted(sent, request.signal).catch((error: unknown) => {
       request.signal?.throwIfAborted();
-      // With no reply at all, either the proxy or the server may be at fault. Try the other route.
-      throw forwarder && !isRouteFailure(error) ? routeFailed(route, url, error) : error;
+      throw failedOn(route, url, error);
     });
-    const read = await this.#read(response, request.read).catch((error: unknown) => {
+    const reply = await this.#read(response, request.read).catch((error: unknown) => {
       throw stop.aborted ? stop.reason : error;
     });
-    const reply = { ...read, via: forwarder?.name };
-    if (forwarder && isProxyError(reply))
-      throw routeFailed(route, url, proxyError(forwarder, reply.status));
-    return reply;
+    const { proxy } = route;
+    if (!proxy || !forwards(proxy, url)) return reply;
+    if (isProxyError(reply)) throw failedOn(route, url, proxyRefused(proxy, reply.status));
+    return { ...reply, via: proxy.name };
   }
 
   async #read<Content>(
@@ -156,52 +132,23 @@ export class Http {
     return { status, text, header };
   }
 
-  async #agentFor(route: Route): Promise<Agent> {
-    // Loaded on first use, so that commands which only read files start quickly.
-    const { Agent } = await import('undici');
+  async #agentFor(url: URL, route: Route): Promise<Dispatcher> {
+    const { agentFor } = await import('./agents.ts');
     const { signal } = this.#closed;
     signal.throwIfAborted();
-    const { socketPath } = this.options;
-    const timeout = Math.min(this.options.timeout, CONNECT_TIMEOUT);
-    const key = route === 'direct' ? route : route.setting;
+    const { socketPath, timeout } = this.options;
     const agent =
-      this.#agents.get(key) ??
-      new Agent({
-        headersTimeout: 0,
-        bodyTimeout: 0,
-        connect: ({ protocol, host = '' }, done) =>
-          void dial(new URL(`${protocol}//${host}`), {
-            route,
-            tls: this.#tls,
-            socketPath,
-            timeout,
-            signal,
-          }).then(
-            (socket) => done(null, socket),
-            (error: unknown) => done(error as Error, null),
-          ),
-      });
-    this.#agents.set(key, agent);
+      this.#agents.get(url.origin) ??
+      agentFor(route, url, { tls: this.#tls, socketPath, timeout, signal });
+    this.#agents.set(url.origin, agent);
     return agent;
   }
 }
 
-/** A demand to log in to the proxy, or an error page that Squid or Tinyproxy has marked as its own. */
+/** An error page that Squid or Tinyproxy has marked as its own. */
 const isProxyError = (reply: Reply): boolean =>
-  reply.status === 407 ||
-  (reply.status >= 400 &&
-    (reply.header('x-squid-error') !== undefined ||
-      /^tinyproxy/.test(reply.header('server') ?? '')));
-
-/**
- * Other proxies deny a request with an unmarked page or a redirect. A JSON body or a 429 is taken
- * to come from the server.
- */
-const mayBeProxyError = (reply: Reply): boolean =>
-  reply.via !== undefined &&
-  reply.status >= 300 &&
-  reply.status !== 429 &&
-  !reply.header('content-type')?.includes('json');
+  reply.status >= 400 &&
+  (reply.header('x-squid-error') !== undefined || /^tinyproxy/.test(reply.header('server') ?? ''));
 
 /** `answered 503`, with the proxy that may have been the one to say so. */
 export const answered = ({ status, via }: Reply): string =>

@@ -1,11 +1,8 @@
 import { codeOf, messageOf, plain, StallwatchError, truncate, type Fault } from '@stallwatch/core';
 import { redact } from './secrets.ts';
 
-/**
- * `ROUTE_FAILED`: the server was not reached on this route, so another may be tried.
- * `CALL_REFUSED`: it was reached, and answered a call with an error.
- */
-type RemoteErrorCode = 'REMOTE_FAILED' | 'ROUTE_FAILED' | 'CALL_REFUSED';
+/** `CALL_REFUSED`: the server was reached, and answered a call with an error. */
+type RemoteErrorCode = 'REMOTE_FAILED' | 'CALL_REFUSED';
 
 interface RemoteErrorOptions extends ErrorOptions {
   code?: RemoteErrorCode;

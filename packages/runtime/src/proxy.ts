@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Environment } from './configFile.ts';
+import { RemoteError } from './network.ts';
 import { bypassesProxy, isSecure, portOf } from './noProxy.ts';
 import { basicAuth } from './secrets.ts';
 
@@ -33,10 +34,15 @@ function proxyUrl(text: string): URL | undefined {
   return /^https?:$/.test(url.protocol) && !isMisread ? url : undefined;
 }
 
-/** Returns undefined if `text` is not the address of an HTTP proxy. */
-export function parseProxy(text: string, setting: string): Proxy | undefined {
+export function parseProxy(text: string, setting: string): Proxy {
   const url = proxyUrl(text.trim());
-  return url && { url, name: `${url.hostname}:${portOf(url)}`, setting };
+  // The value is not quoted, since it may hold a password.
+  if (!url)
+    throw new RemoteError(
+      `${setting} is not the URL of an HTTP proxy`,
+      'Write it as http://proxy.example:3128, with any password percent-encoded, or unset it.',
+    );
+  return { url, name: `${url.hostname}:${portOf(url)}`, setting };
 }
 
 /** The variable that sets a proxy for `target`, if one does. Lower case wins, as it does for curl. */

@@ -8,8 +8,7 @@ import {
   tryParseJson,
   unlessAborted,
   withDeadline,
-  type Routes,
-  type TlsOptions,
+  type DialOptions,
 } from '@stallwatch/runtime';
 import WebSocket from 'ws';
 import { z } from 'zod';
@@ -61,11 +60,8 @@ export class Connection {
     this.#socket.on('close', () => this.close());
   }
 
-  static async open(
-    url: URL,
-    options: { routes: Routes; tls: TlsOptions } & Required<Limits>,
-  ): Promise<Connection> {
-    const stream = await options.routes.take(url, (route) => dial(url, { ...options, route }));
+  static async open(url: URL, options: DialOptions): Promise<Connection> {
+    const stream = await dial(url, options);
     const connection = new Connection(url, stream);
     try {
       await connection.#wait(() => once(connection.#socket, 'open'), options);

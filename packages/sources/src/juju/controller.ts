@@ -1,4 +1,4 @@
-import { Routes, tlsOptions, unlessAborted, type Environment } from '@stallwatch/runtime';
+import { tlsOptions, unlessAborted, type Environment } from '@stallwatch/runtime';
 import { Addresses, type Address } from './addresses.ts';
 import type { Config, Login } from './config.ts';
 import { Connection } from './connection.ts';
@@ -21,7 +21,6 @@ interface Query<T> {
 
 /** Runs queries on a controller. It keeps sessions open, replaces them, and fails over between machines. */
 export class Controller {
-  readonly #routes: Routes;
   readonly #addresses: Addresses;
   /** The idle sessions, by path. */
   readonly #kept = new Map<string, Session>();
@@ -30,9 +29,8 @@ export class Controller {
   constructor(
     private readonly config: Config,
     private readonly login: Login,
-    env: Environment,
+    private readonly env: Environment,
   ) {
-    this.#routes = new Routes({ proxy: config.proxy, env });
     this.#addresses = new Addresses(login.endpoints, tlsOptions(login.tls));
   }
 
@@ -120,7 +118,8 @@ export class Controller {
     const dialErrors = new Map<Address | undefined, unknown>();
     const open = async (address: Address, stop: AbortSignal): Promise<Connection> => {
       const { endpoint, tls } = address;
-      const options = { routes: this.#routes, tls, timeout: this.config.timeout, signal: stop };
+      const { proxy, timeout } = this.config;
+      const options = { proxy, env: this.env, tls, timeout, signal: stop };
       try {
         return await Connection.open(new URL(`wss://${endpoint}/${path}`), options);
       } catch (error) {
