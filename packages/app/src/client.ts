@@ -9,6 +9,7 @@ import {
   type RouteName,
 } from '@stallwatch/gateway';
 import {
+  answered,
   createLogger,
   describeError,
   Http,
@@ -54,7 +55,12 @@ async function connect(flags: TargetFlags): Promise<Connection> {
   if (url) {
     if (!urlSchema.safeParse(url).success)
       throw new UserError('--url: write a URL such as http://127.0.0.1:9470.');
-    return remote(url.replace(/\/+$/, ''), {}, process.env.STALLWATCH_TOKEN);
+    // HTTP_PROXY is often set for other programs, and its proxy would see the token.
+    const route = {
+      proxy: process.env.STALLWATCH_PROXY || undefined,
+      proxySetting: 'STALLWATCH_PROXY',
+    };
+    return remote(url.replace(/\/+$/, ''), route, process.env.STALLWATCH_TOKEN);
   }
   const config = await loadConfig(flags, { secrets: false });
   requireData(config);
@@ -110,7 +116,7 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
       const json = tryParseTrustedJson(reply.text);
       if (reply.status === 200 && json !== undefined) return json;
       const { error, ...details } = z.looseObject({ error: z.string() }).safeParse(json).data ?? {
-        error: `${base} answered ${reply.status}, and not as stallwatch does. Check --url.`,
+        error: `${base} ${answered(reply)}, and not as stallwatch does. Check --url.`,
       };
       const needsToken = reply.header('www-authenticate') === 'Bearer';
       const advice = needsToken ? ' This command takes it from STALLWATCH_TOKEN.' : '';

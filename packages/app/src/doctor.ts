@@ -4,7 +4,14 @@ import { problemsIn, Watcher } from '@stallwatch/collector';
 import { count, formatDuration, groupBy, listOf, localTime, UserError } from '@stallwatch/core';
 import { examineKafkaLog } from '@stallwatch/log';
 import { Sender, type ReceiverConfig } from '@stallwatch/notify';
-import { describeError } from '@stallwatch/runtime';
+import {
+  describeError,
+  describeRoute,
+  routeOfKey,
+  routeTo,
+  type ProxyConfig,
+  type Route,
+} from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
 import { checkWritable, type Delivery } from '@stallwatch/store';
 import { hasData } from './backend.ts';
@@ -22,7 +29,7 @@ interface DoctorOptions {
   config: Config;
   sources: SourceConfig[];
   flags: ConfigFlags & { notify?: boolean };
-  /** The sources and receivers to try. Without any: all of them, the store and the log. */
+  /** The sources and receivers to try. Without any: all of them, the store, the log and the watchdog. */
   names: string[];
 }
 
@@ -34,21 +41,27 @@ export async function diagnose(
   const chosen = ({ name }: { name: string }): boolean =>
     names.length === 0 || names.includes(name);
 
+  const { watchdog } = config;
   const store = await examineStore(config, flags);
   const diagnoses = [
     ...(
       await Promise.all(sources.filter(chosen).map((source) => examineSource(source, signal)))
     ).flat(),
     ...(names.length === 0 ? [...store.diagnoses, ...(await examineKafka(config))] : []),
-    ...(await Promise.all(
-      config.receivers
-        .filter(chosen)
-        .map((receiver) =>
+    ...(
+      await Promise.all(
+        config.receivers.filter(chosen).map(async (receiver) => [
+          // Only a Slack bot has no `url`.
+          outboundRoute(receiver.name, receiver.url ?? 'https://slack.com', receiver.proxy),
           flags.notify
-            ? sendTest(receiver, config)
-            : Promise.resolve(lastDelivery(receiver, store.deliveries)),
-        ),
-    )),
+            ? await sendTest(receiver, config)
+            : lastDelivery(receiver, store.deliveries),
+        ]),
+      )
+    ).flat(),
+    ...(names.length === 0 && watchdog.url
+      ? [outboundRoute('watchdog', watchdog.url, watchdog.proxy)]
+      : []),
   ];
   if (sources.length === 0)
     diagnoses.push({
@@ -65,12 +78,28 @@ export async function diagnose(
   return diagnoses;
 }
 
+const showRoute = (subject: string, route: Route): Diagnosis => ({
+  subject,
+  level: 'ok',
+  text: `Its route is ${describeRoute(route)}.`,
+});
+
+/** The route of a receiver or the watchdog, to which the environment's proxy applies. */
+function outboundRoute(subject: string, url: string, proxy: ProxyConfig | undefined): Diagnosis {
+  try {
+    return showRoute(subject, routeTo(new URL(url), { proxy, prefer: 'proxy' }));
+  } catch (error) {
+    return { subject, level: 'problem', text: describeError(error) };
+  }
+}
+
 async function examineSource(source: SourceConfig, signal: AbortSignal): Promise<Diagnosis[]> {
   const diagnosis =
     (level: Diagnosis['level']) =>
     (text: string): Diagnosis => ({ subject: source.name, level, text });
+  const route = showRoute(source.name, routeOfKey(source.proxy));
   try {
-    const diagnoses: Diagnosis[] = [];
+    const diagnoses = [route];
     for (const watcher of await Watcher.forAll([source], process.env)) {
       const poll = await watcher.sample(signal);
       const hidden = poll.fault ? [] : ((await watcher.client.diagnose?.(signal)) ?? []);
@@ -93,6 +122,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
     return diagnoses;
   } catch (error) {
     return [
+      route,
       diagnosis('problem')(error instanceof UserError ? error.message : describeError(error)),
     ];
   }
