@@ -25,6 +25,7 @@ sources:
   # - name: cloud
   #   type: openstack
   #   cloud: prod # an entry in clouds.yaml
+  #   proxy: http://squid.example:3128 # without it, a source is reached directly
 
 ## Whom to tell. The other types are mattermost, teams, discord, googlechat, alertmanager and
 ## webhook. docs/receivers.md describes them all.
