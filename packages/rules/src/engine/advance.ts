@@ -4,6 +4,7 @@ import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
 import { wasGivenUp } from './endings.ts';
+import { escalationOf } from './escalation.ts';
 import type { Membership } from './incidents.ts';
 import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
@@ -33,11 +34,21 @@ interface Outcome {
 export function advance(site: Site, known: Trouble, circumstances: Circumstances): Outcome {
   const { found, covers } = circumstances;
   const coveringAlert = covers.find(({ open }) => open)?.open?.alert;
+  const { severity, worseSince } = found
+    ? escalationOf(site, known, found)
+    : { ...known.clock, worseSince: undefined };
+  const isWorse = worseSince !== undefined;
   const trouble = {
     ...known,
-    clock: suspendClock(known.clock, isSuspended(known, circumstances), site.now),
+    clock: suspendClock(
+      { ...known.clock, severity, preexisting: known.clock.preexisting && !isWorse },
+      isSuspended(known, circumstances),
+      site.now,
+    ),
   };
   const input = inputFor(site, trouble, circumstances);
+  // An alert of its own takes the place of the one that paged nobody.
+  if (isWorse && known.open) input.due = true;
   const { state, ends: reason, opens } = transition(trouble.state, input);
   const ends = reason === 'recovered' && !found && wasGivenUp(site, trouble) ? 'retired' : reason;
 
@@ -46,11 +57,11 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   let open = ends ? undefined : before;
   if (found && opens) {
     if (found.finding.timing?.worseSince !== undefined) clock = { ...clock, preexisting: false };
-    const since = nextAlertSince(trouble, found) ?? clock.since;
+    const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
       ...found.membership(since),
-      // It replaces a preexisting alert, and an ack on that one's incident must not hide it.
-      ...(before && { incident: undefined, cause: undefined }),
+      // An ack on the incident of the preexisting alert would hide one that is no more severe.
+      ...(before && !isWorse && { incident: undefined, cause: undefined }),
       severity: found.severity,
       since,
       preexisting: clock.preexisting,

@@ -6,6 +6,7 @@ import { troubleSchema, type Trouble } from './trouble.ts';
 export const enginePart = new SnapshotPart('engine', { troubles: troubleSchema }, [
   fromVersion1,
   addIncidents,
+  addSeverities,
 ]);
 
 const version1Schema = z.object({
@@ -66,4 +67,12 @@ function stateOf({ alert, clearSince, blindSince, stale, covered }: Version1): S
 function addIncidents({ troubles = [] }: Sections): Sections {
   const open = z.looseObject({ alert: z.unknown().transform(upgradeAlert) }).optional();
   return { troubles: z.array(z.looseObject({ open })).parse(troubles) };
+}
+
+function addSeverities({ troubles = [] }: Sections): Sections {
+  const trouble = troubleSchema.transform((one) => ({
+    ...one,
+    clock: { ...one.clock, severity: one.open?.alert.severity },
+  }));
+  return { troubles: z.array(trouble).parse(troubles) };
 }

@@ -1,4 +1,4 @@
-import { alertSchema } from '@stallwatch/core';
+import { alertSchema, severitySchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { stateSchema } from './state.ts';
 
@@ -12,6 +12,8 @@ const clockSchema = z.object({
   score: z.number().optional(),
   /** It was there at the first poll, and has not changed since. */
   preexisting: z.boolean(),
+  /** For preexisting trouble: how severe it was when found, or at its mildest since. */
+  severity: severitySchema.optional(),
   /** Another's alert covers it. The clock starts again when that ends. */
   suspended: z.boolean(),
 });

@@ -1,0 +1,28 @@
+import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
+import type { Assessment } from './advance.ts';
+import type { Trouble } from './trouble.ts';
+
+interface Escalation {
+  /** What to compare with next time. Unset for trouble that is not preexisting. */
+  severity?: Severity;
+  /** Set if it has just become more severe than that: when the change for the worse began. */
+  worseSince?: number;
+}
+
+/**
+ * Whether preexisting trouble has got worse, under any rule. It pages nobody only for as long as it is
+ * what the first poll found: a service with 2 of 3 replicas that later loses all is news.
+ */
+export function escalationOf(site: Site, { open, clock }: Trouble, found: Assessment): Escalation {
+  if (!(open?.alert ?? clock).preexisting) return {};
+  const { subject, finding } = found;
+  // A service that is down at the first poll turns critical two minutes later, and is no worse then.
+  const foreseen = found.criticalAt === undefined ? found.severity : found.severityWhenDown;
+  // Nor is a failed machine worse because a second source's first poll shows who waits for it.
+  const isFirstSight = subject.records.some((record) => firstRead(site, record) === site.now);
+  const { severity } = clock;
+  if (isFirstSight || !severity || isWorse(severity, foreseen)) return { severity: foreseen };
+  return isWorse(found.severity, severity) && finding.certainty !== 'retrying'
+    ? { severity, worseSince: Math.max(clock.since, subject.lead.downSince ?? site.now) }
+    : { severity };
+}
