@@ -61,7 +61,7 @@ resolveAfter: 2m
 ## How long without a heartbeat makes a machine silent. See docs/sources.md#heartbeats.
 heartbeats:
   silentAfter: 2m
-  forgetAfter: 1d
+  # forgetAfter: 7d
 
 ## The page, the API and heartbeats. Any address but loopback needs `tokens`.
 listen: 127.0.0.1:9470

@@ -68,8 +68,9 @@ describe('instance-shared', () => {
 describe('instance-orphaned', () => {
   test('fires on a node that outlives its model, inspects before it releases, and resolves', () => {
     const s = new Scenario().running('old/0', 'maple').poll();
+    s.juju.model('controller');
     s.juju.models.delete('old');
-    expect(s.run('30m').open).toEqual(['instance-orphaned maple']);
+    expect(s.run('31m').open).toEqual(['instance-orphaned maple']);
     expect(s.alert.suggestion.split('\n')).toEqual([
       expect.stringMatching(/^maas .* read /),
       expect.stringMatching(/^# Only if.* release /),

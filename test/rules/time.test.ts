@@ -44,8 +44,8 @@ describe('a recording whose clock went wrong', () => {
 });
 
 describe('machines that have been silent for a day', () => {
-  function silentForADay() {
-    const s = new Scenario().running('prod/0', 'listed');
+  function silentForADay(heartbeats = { forgetAfter: '1d' }) {
+    const s = new Scenario({ heartbeats }).running('prod/0', 'listed');
     for (const host of ['listed', 'one-off', 'a', 'b', 'c']) s.agents.set(host, {});
     s.run('2m');
     for (const host of ['listed', 'one-off']) s.agents.delete(host);
@@ -55,7 +55,12 @@ describe('machines that have been silent for a day', () => {
     return s.run('10m');
   }
 
-  test('are retired if only heartbeats told of them', () => {
+  test('keep their alerts, since they may be dead', () => {
+    const s = silentForADay({});
+    expect([s.open, s.ended]).toEqual([['agent-lost one-off', 'agent-lost prod/0'], []]);
+  });
+
+  test('are retired with forgetAfter, if only heartbeats told of them', () => {
     const s = silentForADay();
     expect(s.open).toEqual(['agent-lost prod/0']);
     expect(s.ended).toEqual(['agent-lost one-off: retired']);

@@ -77,13 +77,13 @@ test('filters by name, pool and tag', async () => {
   expect((await poll()).names).toEqual(['a']);
 });
 
-test('backs off after failures, honours Retry-After, and gives up on a server that hangs', async () => {
+test('keeps its interval after failures, honours Retry-After, and gives up on a server that hangs', async () => {
   const { maas } = await fleet();
   maas.intercept = () => ({ status: 500, body: 'no' });
   const [poll] = await watch([{ ...maas.source(), interval: '20s', timeout: '1s' }]);
   const waits = [];
   for (let n = 0; n < 4; n++) waits.push((await poll()).timing.nextInMs);
-  expect(waits).toEqual([20_000, 40_000, 80_000, 80_000]);
+  expect(waits).toEqual([20_000, 20_000, 20_000, 20_000]);
   maas.intercept = () => ({ status: 429, headers: { 'retry-after': '600' }, body: '' });
   expect((await poll()).timing.nextInMs).toBeGreaterThanOrEqual(600_000);
   maas.intercept = () => new Promise(() => {});

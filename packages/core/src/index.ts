@@ -37,3 +37,4 @@ export * from './util/parseInput.ts';
 export * from './util/text.ts';
 export * from './util/time.ts';
 export * from './util/typedTime.ts';
+export * from './fold/restated.ts';

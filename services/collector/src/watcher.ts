@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import {
-  MINUTE,
   SECOND,
   type Fault,
   type Reading,
@@ -45,11 +44,13 @@ interface Listed {
 
 const PROGRESS_EVERY = 15 * SECOND;
 
-/** Polls one source, never twice at once, and backs off when it is slow or failing. */
+/**
+ * Polls one source, never twice at once, and less often only if it is slow or asks for that. A failing
+ * one keeps its interval, or an outage could pass its deadline and end between two polls.
+ */
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
   #listed: Listed = { models: [], instances: new Set() };
-  #failures = 0;
 
   private constructor(
     readonly config: SourceConfig,
@@ -130,13 +131,11 @@ export class Watcher {
       const result = await polling;
       const stamp = stampNow();
       const reading = read(this.type, result.data, { ...this.config, at: stamp.at });
-      this.#failures = 0;
       this.#remember(reading);
       // A large source has held the thread, and will again as it is logged. Heartbeats get their turn between.
       await setTimeout((monotonic() - stamp.clock.uptime) / 8);
       return { ...result, reading, timing: this.#timing(started, stamp) };
     } catch (error) {
-      this.#failures++;
       const wanted = error instanceof RemoteError ? error.retryAfterMs : undefined;
       return { fault: faultOf(error), timing: this.#timing(started, stampNow(), wanted) };
     }
@@ -168,9 +167,7 @@ export class Watcher {
   #timing(started: number, stamp: Required<Stamp>, retryAfter = 0): Timing {
     const { interval } = this.config;
     const tookMs = stamp.clock.uptime - started;
-    const slowest = Math.max(interval, Math.min(4 * interval, 2 * MINUTE));
-    const period = Math.min(interval * 2 ** Math.max(0, this.#failures - 1), slowest);
-    const waitMs = Math.max(period - tookMs, tookMs, retryAfter);
+    const waitMs = Math.max(interval - tookMs, tookMs, retryAfter);
     return { ...stamp, tookMs, nextInMs: waitMs + tookMs };
   }
 

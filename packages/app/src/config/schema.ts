@@ -2,8 +2,6 @@ import {
   DAY,
   DEFAULT_POLICY,
   durationSchema,
-  FORGET_AFTER,
-  formatDuration,
   matchesGlob,
   matchSchema,
   SECOND,
@@ -53,9 +51,7 @@ export const tuningSchema = z.strictObject({
   heartbeats: z
     .strictObject({
       silentAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').prefault('2m'),
-      forgetAfter: durationSchema
-        .refine((ms) => ms >= SECOND, 'use at least 1s')
-        .prefault(formatDuration(FORGET_AFTER)),
+      forgetAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').optional(),
       maxAgents: z.int().min(1).default(DEFAULT_POLICY.maxAgents),
     })
     .prefault({}),

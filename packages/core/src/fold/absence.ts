@@ -1,4 +1,5 @@
 import { isFailureDomain, type Resource } from '../model/resource.ts';
+import { MINUTE } from '../util/time.ts';
 import type { Edit } from './edit.ts';
 import { key } from './linkKeys.ts';
 import type { Site } from './site.ts';
@@ -40,7 +41,8 @@ export function settleAbsences(
   const fates = new Map(records.map((one) => [one, vendor?.whenUnlisted?.(one, site, unlisted)]));
   const watched = records.filter(({ scope, id }) => !excluded.has(scope ?? id));
   const gone = watched.filter(({ id, phase }) => phase !== 'gone' && !hidden.has(id));
-  const doubted = isImplausible(site, source, gone) ? gone : [];
+  const emptied = doubtedAsEmptied(site, source, gone);
+  const doubted = isImplausible(site, source, gone) ? gone : emptied;
   source.doubted = doubted.length || undefined;
   const obscured = new Set(
     [...doubted, ...watched.filter((one) => isBelow(site, one, unknown))].map(({ id }) => id),
@@ -93,6 +95,46 @@ function isImplausible(site: Site, source: SourceState, gone: Resource[]): boole
   const isEmpty = machines.every(({ id, phase }) => ids.has(id) || phase === 'gone');
   return isEmpty || (missing >= 3 && 2 * missing > machines.filter(isAtWork).length);
 }
+
+/** Well within the deadline of `source-unreachable`, so that a real teardown pages nobody. */
+const LONGEST_DOUBT = MINUTE;
+/** A provider that loses so many at once, and lists nothing, is not believed however long that lasts. */
+const LARGE_FLEET = 10;
+
+/**
+ * The records of each scope, or of a source without scopes, that has lost all its machines and workloads
+ * with no sign that they were being removed. A server that is starting or failing over can answer so, and
+ * with no other witness only later polls can tell that from a quick teardown.
+ */
+function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Resource[] {
+  const ids = new Set(gone.map(({ id }) => id));
+  const scopeOf = ({ scope }: Resource): string => scope ?? '';
+  // Where another witness tells of a machine, `isImplausible` has more to go by.
+  const isVouchedFor = (one: Resource): boolean =>
+    !ids.has(scopeOf(one)) && site.records(one.subject).some(({ source }) => source !== one.source);
+  const lost = gone.filter((one) => wasInUse(site, one) && !isVouchedFor(one));
+  const emptied = new Set(lost.map(scopeOf));
+  const listed = (emptied.size > 0 ? site.ofSource(source.name) : []).filter(
+    (one) => !ids.has(one.id) && one.phase !== 'gone' && one.kind !== 'source' && !one.unlisted,
+  );
+  for (const one of listed) if (isMember(one)) emptied.delete(scopeOf(one));
+  source.emptiedAt = emptied.size > 0 ? (source.emptiedAt ?? site.now) : undefined;
+  if (source.emptiedAt === undefined) return [];
+  // An orchestrator lists itself, as a model or a cluster, even when it runs nothing.
+  const mustListSome = source.witness === 'orchestrator' || lost.length >= LARGE_FLEET;
+  if (mustListSome && listed.length + source.excluded.length === 0) return gone;
+  const doubtFor = Math.min(site.policy.resolveAfter, LONGEST_DOUBT);
+  const isConfirmed = site.now > source.emptiedAt && site.now - source.emptiedAt >= doubtFor;
+  return isConfirmed ? [] : gone.filter((one) => emptied.has(scopeOf(one)));
+}
+
+const isMember = ({ kind }: Resource): boolean =>
+  kind === 'machine' || kind === 'application' || kind === 'job';
+
+const wasInUse = (site: Site, record: Resource): boolean =>
+  isMember(record) &&
+  !['removing', 'stopped', 'finished'].includes(record.phase) &&
+  site.get(record.scope)?.phase !== 'removing';
 
 /** The records that may only be out of a limited account's sight. Vendors leave those out with no error. */
 function probablyHidden(

@@ -1,9 +1,10 @@
 import { heartbeatSchema, type EventOf, type Heartbeat } from '../model/events.ts';
-import { FORGET_AFTER } from '../model/policy.ts';
 import { isMachine, resourceId, type Observation, type Resource } from '../model/resource.ts';
-import { compareText } from '../util/text.ts';
+import { groupBy } from '../util/collections.ts';
+import { compareText, count, listOf } from '../util/text.ts';
 import { MINUTE, SECOND } from '../util/time.ts';
 import type { Change, Edit } from './edit.ts';
+import { quietAfter } from './gateways.ts';
 import { hostnameOf, isRepeat, keyOfBeat } from './readHeartbeats.ts';
 import type { Site } from './site.ts';
 import type { Uptime } from './siteState.ts';
@@ -43,8 +44,14 @@ export function applyHeartbeats(
 ): { event: Batch; unknownAgents?: string[] } {
   const { site } = edit;
   const joined = extendUptime(site.services.gateway, up);
-  // That another gateway was listening is no help to an agent that this one turned away.
-  const gateway = batch.missed ? { ...joined, since: joined.until } : joined;
+  const isBack = site.gateways.noteBatch(batch, {
+    now: site.now,
+    quietSince: site.now - quietAfter(site.policy.silentAfter),
+    afterBreak: joined.since !== site.services.gateway?.since,
+  });
+  // That another gateway was listening is no help to an agent that this one turned away, or that
+  // waited for this one to come back.
+  const gateway = batch.missed || isBack ? { ...joined, since: joined.until } : joined;
   site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
     return { event: { ...batch, silent: [] }, unknownAgents: repeats };
@@ -60,16 +67,22 @@ export function applyHeartbeats(
     const live = site.liveAgents.get(key);
     const silent = live || !anySilent ? undefined : site.get(agentId(key));
     const beat = silent && heartbeatSchema.safeParse(silent).data;
-    if (live) live.heardAt = site.now;
+    if (live) site.gateways.noteHeard(live, batch.writer, site.now);
     else if (beat) returned.push(beat);
     return Boolean(live ?? beat);
   };
   const unknownAgents = repeats.filter((key) => !hear(key));
   deferred.forEach(hear);
   const beats = [...returned, ...batch.beats].filter((beat) => applyBeat(edit, beat));
-  reportHealth(edit, source, isFull(site) ? FULL : LISTENING);
+  for (const beat of [...returned, ...batch.beats]) {
+    const live = site.liveAgents.get(keyOfBeat(beat));
+    if (live) site.gateways.noteHeard(live, batch.writer, site.now);
+  }
 
-  const silent = batch.silent ?? newlySilent(site, gateway);
+  const { silent, cutOff } = batch.silent
+    ? { silent: batch.silent, cutOff: batch.cutOff }
+    : overdue(site, gateway);
+  reportHealth(edit, source, cutOff ? partlyHeard(cutOff) : isFull(site) ? FULL : LISTENING);
   for (const { id, since: wall } of silent) {
     const since = Math.min(site.clock.wall.toSite(wall), site.now);
     const agent = site.get(id);
@@ -77,13 +90,17 @@ export function applyHeartbeats(
     if (site.records(agent.subject).some(isGivenUp)) edit.remove(id);
     else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
   }
-  return { event: { ...batch, beats, silent }, unknownAgents };
+  return { event: { ...batch, beats, silent, cutOff }, unknownAgents };
 }
 
-/** Drops long-silent machines that no source lists. No poll will ever say that they were deleted. */
+/**
+ * Drops long-silent machines that no source lists, if `forgetAfter` is set. Without it they stay, since
+ * nothing tells a machine that was deleted from one that is dead.
+ */
 export function forgetSilentAgents(edit: Edit, lastEventAt: number): void {
   const { site } = edit;
-  const { forgetAfter = FORGET_AFTER } = site.policy;
+  const { forgetAfter } = site.policy;
+  if (forgetAfter === undefined) return;
   const sweepEvery = Math.min(10 * MINUTE, forgetAfter / 10);
   if (Math.floor(site.now / sweepEvery) === Math.floor(lastEventAt / sweepEvery)) return;
   if (!hasSilentAgents(site)) return;
@@ -124,7 +141,6 @@ function applyBeat(edit: Edit, beat: Heartbeat): boolean {
   const hostname = hostnameOf(beat);
   const key = keyOfBeat(beat);
   const live = site.liveAgents.get(key);
-  if (live) live.heardAt = site.now;
   if (live && isRepeat(live.agent, hostname, beat)) return false;
   const id = agentId(key);
   const known = site.get(id);
@@ -154,14 +170,51 @@ function observationOf(
   };
 }
 
-function newlySilent(site: Site, gateway: Uptime): { id: string; since: number }[] {
-  const limit = site.now - site.policy.silentAfter;
-  if (gateway.since > limit) return [];
-  return site.liveAgents
-    .unheardAfter(limit, site.now)
+/** The agents that have not been heard for too long: those that are silent, and those that are cut off. */
+function overdue(
+  site: Site,
+  gateway: Uptime,
+): Required<Pick<Batch, 'silent'>> & Pick<Batch, 'cutOff'> {
+  const { now, policy } = site;
+  const limit = now - policy.silentAfter;
+  const unheard = site.liveAgents.unheardAfter(limit, now);
+  const byFate = groupBy(unheard, (one) =>
+    site.gateways.isCutOff(one, now - quietAfter(policy.silentAfter)),
+  );
+  const names = (byFate.get(true) ?? []).map(({ agent }) => agent.name).sort();
+  const silent = (gateway.since > limit ? [] : (byFate.get(false) ?? []))
     .map(({ agent, heardAt }) => ({
       id: agent.id,
       since: site.wallTime(Math.max(heardAt, gateway.since)),
     }))
     .sort((a, b) => compareText(a.id, b.id));
+  const cutOff = names.length > 0 ? { count: names.length, names: names.slice(0, 5) } : undefined;
+  return { silent, cutOff };
+}
+
+const GATEWAY_HINT = 'Check that every gateway is running, and can reach the log.';
+
+const partlyHeard = (cutOff: NonNullable<Batch['cutOff']>) =>
+  ({
+    phase: 'failed',
+    status: 'partly heard',
+    error: `a gateway has stopped reporting, and no other hears ${count(cutOff.count, 'machine')} that it served, such as ${listOf(cutOff.names)}`,
+    hint: `${GATEWAY_HINT} If those machines are gone too, run \`stallwatch forget NAME\` for each.`,
+  }) as const;
+
+/** Call at each tick. Time during which the alerter was down does not count, and a replay has no gateway. */
+export function reportQuietGateways(edit: Edit, awakeSince: number): void {
+  const { site } = edit;
+  const source = site.sources.get(HEARTBEATS.name);
+  if (!source || !site.policy.sources || site.liveAgents.size === 0) return;
+  const since = Math.max(source.heardAt, awakeSince);
+  if (site.now - since <= MINUTE) return;
+  const error = 'no gateway has reported';
+  reportHealth(edit, source, {
+    phase: 'lost',
+    status: 'not reporting',
+    since,
+    error,
+    hint: GATEWAY_HINT,
+  });
 }

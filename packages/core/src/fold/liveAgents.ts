@@ -7,7 +7,11 @@ const agentKey = (agent: Pick<Resource, 'instanceId' | 'hostname'>): string =>
 export interface LiveAgent {
   agent: Resource;
   heardAt: number;
+  /** The writer of the gateway through which it was last heard. */
+  via: string | undefined;
 }
+
+type SavedAgent = [key: string, heardAt: number, via: string];
 
 /** The agents that are not silent, by key. A beat that tells nothing new touches only this. */
 export class LiveAgents {
@@ -26,8 +30,9 @@ export class LiveAgents {
   /** Call with each version of an agent's record, and the time in case it is new here. */
   note(agent: Resource, now: number): void {
     const key = agentKey(agent);
+    const { heardAt = now, via } = this.#present.get(key) ?? {};
     if (agent.phase !== 'running') this.#present.delete(key);
-    else this.#present.set(key, { agent, heardAt: this.#present.get(key)?.heardAt ?? now });
+    else this.#present.set(key, { agent, heardAt, via });
   }
 
   drop(agent: Resource): void {
@@ -50,15 +55,18 @@ export class LiveAgents {
     return unheard;
   }
 
-  save(): [key: string, heardAt: number][] {
-    return Array.from(this.#present, ([key, { heardAt }]) => [key, heardAt]);
+  save(): SavedAgent[] {
+    return Array.from(this.#present, ([key, { heardAt, via }]) => [key, heardAt, via ?? '']);
   }
 
   /** Call once the records are back. */
-  restore(saved: [key: string, heardAt: number][]): void {
-    for (const [key, heardAt] of saved) {
+  restore(saved: SavedAgent[]): void {
+    const writers = new Map<string, string>();
+    for (const [key, heardAt, via] of saved) {
+      // Shared, or each of a million agents would have a copy.
+      if (!writers.has(via)) writers.set(via, via);
       const live = this.#present.get(key);
-      if (live) live.heardAt = heardAt;
+      if (live) Object.assign(live, { heardAt, via: writers.get(via) });
     }
   }
 }

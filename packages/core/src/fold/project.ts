@@ -4,7 +4,13 @@ import { isForgettable } from '../model/resource.ts';
 import type { Silence } from '../model/silence.ts';
 import { DAY } from '../util/time.ts';
 import { Edit, type Change } from './edit.ts';
-import { applyHeartbeats, extendUptime, forgetSilentAgents, releaseAgents } from './heartbeats.ts';
+import {
+  applyHeartbeats,
+  extendUptime,
+  forgetSilentAgents,
+  releaseAgents,
+  reportQuietGateways,
+} from './heartbeats.ts';
 import { applyFailedPoll, applyPoll, applyProgress } from './polls.ts';
 import { applySilences } from './silences.ts';
 import type { Site } from './site.ts';
@@ -79,6 +85,7 @@ function apply(
     case 'tick':
       site.services.alerter = extendUptime(site.services.alerter, up);
       reportQuietSources(edit, site.services.alerter.since);
+      reportQuietGateways(edit, site.services.alerter.since);
       // A collector may report a source before the configuration names it, or for a while after.
       retireSources(edit, (name) => site.sourceRecord(name)?.phase === 'lost');
       for (const [id, { at }] of site.writers) if (site.now - at > DAY) site.writers.delete(id);

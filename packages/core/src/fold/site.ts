@@ -5,6 +5,7 @@ import type { Vendors } from '../model/vendor.ts';
 import { same } from '../util/collections.ts';
 import { Index } from '../util/idIndex.ts';
 import { SiteClock } from './clock.ts';
+import { Gateways } from './gateways.ts';
 import { linkKeys, sameKeys } from './linkKeys.ts';
 import { LiveAgents } from './liveAgents.ts';
 import { Memory } from './memory.ts';
@@ -20,6 +21,7 @@ export class Site {
   readonly writers: Map<string, WriterState>;
   readonly silences: Map<string, Silence>;
   readonly liveAgents = new LiveAgents();
+  readonly gateways: Gateways;
   readonly memory: Memory;
   /** How long each stage has taken of late, by source and stage. */
   readonly stageTimes: Map<string, number[]>;
@@ -44,6 +46,7 @@ export class Site {
     this.sources = new Map(state.sources);
     this.writers = new Map(state.writers);
     this.silences = new Map(state.silences);
+    this.gateways = new Gateways(state.gateways);
     this.memory = new Memory(state.episodes);
     this.stageTimes = new Map(state.stageTimes);
     for (const resource of state.resources) this.set(resource);
@@ -159,6 +162,7 @@ export class Site {
       writers: [...this.writers],
       silences: [...this.silences],
       heard: this.liveAgents.save(),
+      gateways: this.gateways.save(),
       episodes: this.memory.save(),
       stageTimes: [...this.stageTimes],
       resources: [...this.#resources.values()],

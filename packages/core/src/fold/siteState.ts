@@ -4,6 +4,7 @@ import { policySchema } from '../model/policy.ts';
 import { resourceSchema, witnessSchema } from '../model/resource.ts';
 import { silenceSchema } from '../model/silence.ts';
 import { clockOfRelease01, savedClockSchema } from './clock.ts';
+import { gatewaySchema } from './gateways.ts';
 import { episodeSchema } from './memory.ts';
 import { entrySchema, SnapshotPart, type Sections } from './snapshotPart.ts';
 
@@ -39,6 +40,8 @@ const sourceStateSchema = z.object({
   hidden: z.array(z.string()),
   /** How many of them the last poll is not believed about. They are also in `unknown`. */
   doubted: z.number().optional(),
+  /** When polls began to lack all that a scope, or the whole source, had held. */
+  emptiedAt: z.number().optional(),
   excluded: z.array(z.string()),
 });
 export type SourceState = z.infer<typeof sourceStateSchema>;
@@ -77,14 +80,15 @@ export const sitePart = new SnapshotPart(
     sources: entrySchema(sourceStateSchema),
     writers: entrySchema(writerStateSchema),
     silences: entrySchema(silenceSchema),
-    /** When each live agent was last heard. */
-    heard: entrySchema(z.number()),
+    /** When each live agent was last heard, and through which gateway. */
+    heard: z.tuple([z.string(), z.number(), z.string()]),
+    gateways: entrySchema(gatewaySchema),
     episodes: entrySchema(z.array(episodeSchema)),
     stageTimes: entrySchema(z.array(z.number())),
     resources: resourceSchema,
   },
   // Version 3 only added `episodes`, and new kinds of record.
-  [splitClocks, (sections) => sections],
+  [splitClocks, (sections) => sections, addGateways],
 );
 
 /** Version 1 kept the site's time, as one number, in a section `clocks` with the services' uptimes. */
@@ -99,4 +103,9 @@ function splitClocks({ clocks = [], ...sections }: Sections): Sections {
     ...sources.map(([, { heardAt }]) => heardAt),
   );
   return { clock: now ? [clockOfRelease01(now, servedAt)] : [], ...sections, services: [services] };
+}
+
+function addGateways({ heard = [], ...sections }: Sections): Sections {
+  const entries = z.array(entrySchema(z.number())).parse(heard);
+  return { ...sections, heard: entries.map((entry) => [...entry, '']) };
 }

@@ -64,7 +64,7 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
   if (hidden.length > 0) problems.push(`the account no longer sees ${listOf(hidden)}`);
   if (source.doubted)
     problems.push(
-      `it suddenly lacks ${count(source.doubted, 'record')}, of which others show most to be at work`,
+      `it suddenly lacks ${count(source.doubted, 'record')}, with no sign that they were removed`,
     );
 
   if (problems.length > 0) {

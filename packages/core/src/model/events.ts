@@ -3,12 +3,13 @@ import { sparse } from '../util/compiled.ts';
 import { instantSchema } from '../util/time.ts';
 import {
   alertChangeSchema,
+  alertSchema,
   incidentMarkSchema,
   severitySchema,
   storedAlertSchema,
 } from './alert.ts';
 import { policySchema } from './policy.ts';
-import { observationSchema, witnessSchema } from './resource.ts';
+import { observationSchema, resourceSchema, witnessSchema } from './resource.ts';
 import { silenceSchema } from './silence.ts';
 
 export const EVENT_VERSION = 1;
@@ -130,6 +131,14 @@ export const receiverFailureSchema = z.object({
 });
 export type ReceiverFailure = z.infer<typeof receiverFailureSchema>;
 
+const restatedAck = z.object({
+  author: z.string(),
+  comment: z.string(),
+  at: instantSchema,
+  severity: severitySchema.optional(),
+  incident: incidentMarkSchema.optional(),
+});
+
 /** A piece of a large poll. It does nothing until the `poll` that closes it. */
 export const pollPartSchema = event('poll-part', { source: z.string(), ...contents });
 
@@ -166,11 +175,17 @@ export const eventSchema = z.discriminatedUnion('type', [
     missed: z.boolean().optional(),
     /** Set in the archive, which keeps only the beats that told something new. */
     silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
+    /** Likewise: the agents that are overdue because their gateway has stopped logging. */
+    cutOff: z.object({ count: z.int(), names: ids }).optional(),
   }),
   /** A fold was told that these agents said nothing new, and does not know them. Gateways log their next beat in full. */
   event('heartbeats-wanted', { agents: ids }),
   event('tick', { upSince: instantSchema }),
-  event('configured', { policy: policySchema }),
+  event('configured', {
+    policy: policySchema,
+    /** By receiver: a hash of where its messages go. The URL or key itself is a secret. */
+    destinations: z.record(z.string(), z.string()).optional(),
+  }),
   event('forgotten', { ids, author: z.string() }),
   event('alert', {
     ...alertChangeSchema.shape,
@@ -196,9 +211,32 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** The receiver's id for the message, under which follow-ups go. */
     thread: z.string().optional(),
   }),
-  event('notification-refused', { ...notification, error: z.string() }),
+  /** The receiver does not have the message, so what it said is still owed. */
+  event('notification-refused', {
+    ...notification,
+    error: z.string(),
+    /** It had refused these alerts before, and their timelines already say so. */
+    again: z.boolean().optional(),
+  }),
   /** Without `failure`, the receiver takes messages again. */
   event('receiver-status', { receiver: z.string(), failure: receiverFailureSchema.optional() }),
+  /** The projector has missed events that are now expired. The alerter answers with `restated`. */
+  event('state-wanted', {}),
+  /**
+   * What no poll would bring back: all that the alerter holds with an id from `from` up to `to`, or to the
+   * end. Only the projector acts on it. Its times are wall times.
+   */
+  event('restated', {
+    from: z.string(),
+    to: z.string().optional(),
+    alerts: z.array(
+      z.object({ alert: alertSchema, revision: z.int(), ack: restatedAck.optional() }),
+    ),
+    silences: z.array(silenceSchema),
+    /** Those of agents, and those that are kept though their source no longer lists them. */
+    records: z.array(resourceSchema),
+    failing: z.record(z.string(), receiverFailureSchema),
+  }),
 ]);
 
 export type Event = z.infer<typeof eventSchema>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DAY, MINUTE } from '../util/time.ts';
+import { MINUTE } from '../util/time.ts';
 import { severitySchema } from './alert.ts';
 import { matchSchema } from './match.ts';
 import { witnessSchema } from './resource.ts';
@@ -27,7 +27,7 @@ export const policySchema = z.object({
   resolveAfter: z.int().min(0),
   /** How long a machine may send no heartbeat before it counts as silent. */
   silentAfter: z.int().min(0),
-  /** How long a machine that no source lists may be silent before it is dropped. */
+  /** How long a machine that no source lists may be silent before it is dropped. Default: for ever. */
   forgetAfter: z.int().min(0).optional(),
   /** How many machines may send heartbeats. */
   maxAgents: z.int().min(0),
@@ -39,8 +39,6 @@ export const policySchema = z.object({
     .optional(),
 });
 export type Policy = z.infer<typeof policySchema>;
-
-export const FORGET_AFTER = DAY;
 
 export const DEFAULT_POLICY: Policy = {
   rules: {},

@@ -1,4 +1,12 @@
-import { count, key, MINUTE, shell, type Resource, type Site } from '@stallwatch/core';
+import {
+  count,
+  key,
+  MINUTE,
+  shell,
+  type Resource,
+  type Site,
+  type SourceState,
+} from '@stallwatch/core';
 import { backSince } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
 import { lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
@@ -12,7 +20,8 @@ export const sourceUnreachable: Rule = {
   after: 3 * MINUTE,
   check(subject, site) {
     const source = subject.is('source');
-    if (source?.witness === 'agent') return heartbeatsStopped(site, source);
+    if (source?.witness === 'agent')
+      return (source.phase === 'running' ? heartbeatsStopped : gatewayStopped)(site, source);
     return subject.is('source', 'failed', 'lost') && source && cannotBeRead(site, source);
   },
 };
@@ -32,7 +41,7 @@ function cannotBeRead(site: Site, source: Resource): Finding {
       worseSince: worsened.length > 0 ? Math.min(...worsened) : undefined,
       since: source.since,
       notBefore: quiet ? since + (state?.nextInMs ?? 0) : undefined,
-      confirmedAt: quiet ? until : state?.heardAt,
+      confirmedAt: quiet ? until : state && unreadUntil(site, state),
     },
     covers: { rules: [] },
     explain: () => ({
@@ -40,6 +49,34 @@ function cannotBeRead(site: Site, source: Resource): Finding {
       cause: sentences(source.message, source.hint),
       suggestion: [shell`stallwatch doctor ${source.name}`],
       affected: whole ? [] : state?.coverage?.unread.map(({ name }) => name),
+    }),
+  };
+}
+
+/**
+ * Up to when a failed poll shows the source to be unread. If the next is put off, as by a Retry-After of
+ * an hour, we are blind meanwhile, and must not wait for it before saying so.
+ */
+function unreadUntil(site: Site, { name, heardAt, nextInMs }: SourceState): number {
+  const { since = Infinity, until = 0 } = site.services.alerter ?? {};
+  const { interval = nextInMs } = site.policy.sources?.find((one) => one.name === name) ?? {};
+  // After a restart of ours a poll is about to come.
+  if (since > heardAt) return heardAt;
+  return Math.max(heardAt, Math.min(until, heardAt + nextInMs - interval));
+}
+
+function gatewayStopped(site: Site, source: Resource): Finding {
+  const { since = 0, until = 0 } = site.services.alerter ?? {};
+  return {
+    about: source,
+    witnesses: [],
+    timing: { since: source.since, notBefore: since, confirmedAt: until },
+    covers: { rules: [] },
+    explain: () => ({
+      summary: 'Heartbeats do not reach stallwatch, so a machine that dies may go unseen.',
+      cause: sentences(source.message, source.hint),
+      suggestion: ['# Beside each gateway', 'stallwatch doctor'],
+      affected: [],
     }),
   };
 }
