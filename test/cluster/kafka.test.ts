@@ -122,7 +122,7 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
     );
   });
 
-  test('a changed partition count is noticed at start, and a new topic carries on from the old', async () => {
+  test('added partitions do no harm, a changed `kafka.partitions` is refused, and a new topic carries on from the old', async () => {
     const { product, config, topic } = await cluster();
     const hosts = async () =>
       (await product.get('/v1/status?kind=machine')).items.map(({ name }) => name);
@@ -138,14 +138,21 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
           (await tools.admin.fetchTopicMetadata({ topics: [topic] })).topics[0].partitions.length,
       )
       .toBe(3);
+    run = await product.start();
+    await run.until(async () => (await product.post('/v1/heartbeats', { hostname: 'during' })).ok);
+    await expect.poll(hosts).toEqual(['before', 'during']);
+    expect((await product.command(['doctor'])).stdout).toMatch(/note .* has 3 partitions/);
+    await run.stop();
+
+    await product.configure({ ...config, kafka: { ...config.kafka, partitions: 4 } });
     expect(await product.command(['run', 'collector'])).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('has 3 partitions, and `kafka.partitions` is 1'),
+      stderr: expect.stringContaining('has 3 partitions, and `kafka.partitions` is 4'),
     });
     await product.configure({ ...config, kafka: { ...config.kafka, partitions: 3 } });
     expect(await product.command(['run', 'gateway'])).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('had 1 partitions and now has 3'),
+      stderr: expect.stringContaining('was used with 1 partitions'),
     });
 
     await product.configure({
@@ -154,7 +161,7 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
     });
     run = await product.start();
     await run.until(async () => (await product.post('/v1/heartbeats', { hostname: 'later' })).ok);
-    await expect.poll(hosts).toEqual(['before', 'later']);
+    await expect.poll(hosts).toEqual(['before', 'during', 'later']);
     expect(await product.json('sql', 'SELECT DISTINCT epoch FROM events ORDER BY epoch')).toEqual([
       { epoch: 0 },
       { epoch: 1 },
@@ -208,7 +215,7 @@ describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS
         { topic, numPartitions: 1, configEntries: [{ name: 'cleanup.policy', value: 'compact' }] },
       ],
     });
-    await expect.poll(() => tools.admin.listTopics()).toContain(topic);
+    await expect.poll(() => tools.admin.fetchTopicMetadata({ topics: [topic] })).toBeDefined();
     expect(await product.command(['run', 'collector'])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('is compacted'),

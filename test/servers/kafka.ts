@@ -139,3 +139,25 @@ export async function startFromJars(more = (settings: object) => settings) {
   await kafka.start();
   return kafka;
 }
+
+/** Three brokers that are also the quorum, with Kafka's own defaults for failover. Their ids are 0 to 2. */
+export async function startThreeBrokers() {
+  const ports = [await freePort(), await freePort(), await freePort()];
+  const voters = ports.map((port, id) => `${id}@127.0.0.1:${port}`).join();
+  const nodes = await Promise.all(
+    ports.map((port, id) =>
+      startFromJars((settings) => ({
+        ...settings,
+        'node.id': id,
+        listeners: String(Reflect.get(settings, 'listeners')).replace(/\d+$/, String(port)),
+        'controller.quorum.voters': voters,
+        'offsets.topic.replication.factor': 3,
+      })),
+    ),
+  );
+  return {
+    nodes,
+    brokers: nodes.flatMap(({ brokers }) => brokers),
+    stop: () => Promise.all(nodes.map((node) => node.stop())),
+  };
+}

@@ -39,7 +39,7 @@ export function checkSnapshot(
   if (info.version > SNAPSHOT_VERSION) throw writtenByNewerRelease();
   if (info.topic === topic && info.partitions !== partitions) {
     throw new UserError(
-      `The topic ${topic} had ${info.partitions} partitions and now has ${partitions}, which would reorder each site's events. Stop all services, set \`kafka.topic\` to a new name, and start them again.`,
+      `The topic ${topic} was used with ${info.partitions} partitions, and \`kafka.partitions\` is now ${partitions}, which would reorder each site's events. Set it back, even if the topic has more. Or stop all services, set \`kafka.topic\` to a new name, and start them again.`,
     );
   }
   return info;

@@ -12,6 +12,15 @@ patchKafkajs();
 /** How long a broker may take over one step, before it counts as hanging. */
 const STEP_TIMEOUT = 10 * SECOND;
 
+/**
+ * The same for a consumer's requests, which are not steps. By then the other brokers have given up on a
+ * frozen one, and chosen new leaders.
+ */
+const REQUEST_TIMEOUT = 15 * SECOND;
+
+/** The brokers, as `host:port`, whose newest connection has had no answer. */
+const unanswering = new Set<string>();
+
 const InternalCluster = createRequire(import.meta.url)('kafkajs/src/cluster/index.js') as new (
   options: object,
 ) => Cluster;
@@ -34,13 +43,15 @@ export class KafkaClient {
   constructor({ brokers, tls, sasl }: KafkaConfig, logger: Logger) {
     // kafkajs starts with the first broker, and does not move on from one that hangs.
     const first = Math.floor(Math.random() * brokers.length);
+    const seeds = [...brokers.slice(first), ...brokers.slice(0, first)];
     this.#options = {
       clientId: 'stallwatch',
-      brokers: [...brokers.slice(first), ...brokers.slice(0, first)],
+      brokers: seeds.sort((a, b) => Number(unanswering.has(a)) - Number(unanswering.has(b))),
       ssl: tls && tlsOptions(tls),
       sasl: sasl as SASLOptions | undefined,
       socketFactory: this.#connect,
       connectionTimeout: 5 * SECOND,
+      requestTimeout: REQUEST_TIMEOUT,
       // Few and short retries, since every caller has a retry loop of its own.
       retry: { retries: 3, initialRetryTime: 100, maxRetryTime: SECOND },
       logLevel: kafkajs.logLevel.WARN,
@@ -94,6 +105,9 @@ export class KafkaClient {
       ? connectTls({ host, port, ...(!isIP(host) && { servername: host }), ...ssl }, onConnect)
       : connect({ host, port }, onConnect);
     this.#sockets.add(socket);
+    // Until it answers, so that other clients avoid a frozen broker while this one still waits for it.
+    unanswering.add(`${host}:${port}`);
+    socket.once('data', () => unanswering.delete(`${host}:${port}`));
     return socket.setKeepAlive(true, 60 * SECOND).on('close', () => this.#sockets.delete(socket));
   };
 }

@@ -8,9 +8,9 @@ export const kafkaConfigSchema = z.strictObject({
     .string()
     .regex(/^[\w.-]{1,200}$/, 'use letters, digits, dots, dashes and underscores')
     .default('stallwatch'),
-  /** Decides each site's partition, so the topic must have exactly this many. */
+  /** Decides each site's partition, so the topic must have at least this many. */
   partitions: z.int().min(1).default(8),
-  /** For a topic that does not exist yet. Default: the broker's. */
+  /** For a topic that does not exist yet. Default: as many as there are brokers, up to three. */
   replicationFactor: z.int().min(1).optional(),
   /** How long a replica may be silent before another takes its sites. */
   sessionTimeout: durationSchema.prefault('30s'),

@@ -1,10 +1,11 @@
+import { count } from '@stallwatch/core';
 import { createLogger, describeFault, faultOf } from '@stallwatch/runtime';
 import type { Broker, Cluster } from 'kafkajs';
 import { KafkaClient } from './client.ts';
 import { groupIdOf, type KafkaConfig } from './config.ts';
 import { explain, findError, type Attempt } from './errors.ts';
 import { Fetcher, type PartitionOffset } from './fetch.ts';
-import { ensureTopic, type TopicSettings } from './topic.ts';
+import { ensureTopic, MIN_IN_SYNC, WANTED_REPLICAS, type TopicSettings } from './topic.ts';
 
 export interface KafkaDiagnosis {
   level: 'ok' | 'note' | 'problem';
@@ -35,9 +36,10 @@ export async function examine(config: KafkaConfig, groups: string[]): Promise<Ka
     }
   }
 
-  const found = await check({ operation: 'Describe' }, async (client) => ({
-    settings: await ensureTopic(client, config),
-  }));
+  const found = await check({ operation: 'Describe' }, async (client) => {
+    const settings = await ensureTopic(client, config);
+    return { settings, replicas: examineReplicas(await client.cluster(topic), config, settings) };
+  });
   if (found) {
     const groupIds = groups.map((group) => groupIdOf(config, group));
     const checks: [Attempt, (cluster: Cluster) => Promise<void>][] = [
@@ -50,9 +52,51 @@ export async function examine(config: KafkaConfig, groups: string[]): Promise<Ka
       await check(attempt, async (client) => work(await client.cluster(topic)));
   }
   const diagnoses = [...problems].map((text): KafkaDiagnosis => ({ level: 'problem', text }));
-  if (problems.size === 0) diagnoses.push({ level: 'ok', text: `The topic ${topic} is there.` });
+  diagnoses.push(...(found?.replicas ?? []));
+  if (diagnoses.every(({ level }) => level !== 'problem'))
+    diagnoses.unshift({ level: 'ok', text: `The topic ${topic} is there.` });
   const note = found && noteOn(topic, found.settings);
   return note ? [...diagnoses, { level: 'note', text: note }] : diagnoses;
+}
+
+/** The test write goes to no partition, and so passes even while Kafka refuses every real one. */
+function examineReplicas(
+  cluster: Cluster,
+  { topic, partitions }: KafkaConfig,
+  settings: TopicSettings | undefined,
+): KafkaDiagnosis[] {
+  const all = cluster.findTopicPartitionMetadata(topic);
+  const used = all.filter(({ partitionId }) => partitionId < partitions);
+  const needed = Number(settings?.[MIN_IN_SYNC] ?? 1);
+  const refusing = used.filter(({ isr }) => isr.length < needed);
+  const lagging = used.filter(({ isr, replicas }) => isr.length < replicas.length);
+  const replicas = Math.min(...used.map((one) => one.replicas.length));
+  const brokers = cluster.getNodeIds().length;
+  const diagnoses: KafkaDiagnosis[] = [];
+  const add = (level: KafkaDiagnosis['level'], text: string): void =>
+    void diagnoses.push({ level, text: `The topic ${topic} ${text}` });
+
+  if (refusing.length > 0)
+    add(
+      'problem',
+      `has ${count(refusing.length, 'partition')} with fewer replicas in sync than its ${MIN_IN_SYNC} of ${needed}, for which Kafka refuses events. Bring back the brokers that are down, or add replicas.`,
+    );
+  else if (lagging.length > 0)
+    add(
+      'note',
+      `has ${count(lagging.length, 'partition')} with a replica that is not in sync. Check that all brokers are up.`,
+    );
+  if (replicas < Math.min(WANTED_REPLICAS, brokers))
+    add(
+      'note',
+      `has ${count(replicas, 'replica')} on ${brokers} brokers, so losing one can stop stallwatch. Add replicas with kafka-reassign-partitions.sh.`,
+    );
+  if (all.length > partitions)
+    add(
+      'note',
+      `has ${all.length} partitions, of which stallwatch uses the first ${partitions}. Leave \`kafka.partitions\` as it is.`,
+    );
+  return diagnoses;
 }
 
 function noteOn(topic: string, settings: TopicSettings | undefined): string | undefined {

@@ -10,6 +10,7 @@ export function patchKafkajs(): void {
   stopIdleTimer();
   keepBrokerErrors();
   keepCreationReasons();
+  askForNoOtherTopic();
   // kafkajs measures time with the wall clock. If that steps back, it sends no heartbeat, stays
   // throttled and keeps stale metadata. If it steps ahead, every request under way times out.
   followClockSteps('consumer/consumerGroup', 'lastRequest');
@@ -93,4 +94,32 @@ function keepCreationReasons(): void {
       if (first) first.message = data.topicErrors[0]?.errorMessage ?? first.message;
       throw error;
     });
+}
+
+interface MetadataApi {
+  protocol: (options: {
+    version: number;
+  }) => (request: { topics: string[] }) => { request: { encode: () => Promise<unknown> } };
+}
+
+interface Encoder {
+  writeArray(items: never[]): Encoder;
+  writeBoolean(value: boolean): Encoder;
+}
+
+/**
+ * To learn the brokers, kafkajs asks for the metadata of every topic, and throws if any partition has an
+ * error. Somebody else's offline partition would then stop us, so this asks for none.
+ */
+function askForNoOtherTopic(): void {
+  const metadata = load('protocol/requests/metadata/index') as MetadataApi;
+  const NewEncoder = load('protocol/encoder') as new () => Encoder;
+  const { protocol } = metadata;
+  metadata.protocol = (options) => (request) => {
+    const made = protocol(options)(request);
+    if (request.topics.length === 0)
+      made.request.encode = () =>
+        Promise.resolve(new NewEncoder().writeArray([]).writeBoolean(false));
+    return made;
+  };
 }

@@ -10,7 +10,7 @@ import {
   waitAtMost,
   type Logger,
 } from '@stallwatch/runtime';
-import kafkajs, { type Consumer, type EachBatchPayload } from 'kafkajs';
+import kafkajs, { type Broker, type Consumer, type EachBatchPayload } from 'kafkajs';
 import { Cursor } from '../cursor.ts';
 import type { Partition, Reader, SubscribeOptions } from '../log.ts';
 import { stickyAssigner } from './assigner.ts';
@@ -39,6 +39,11 @@ interface Options {
   open: SubscribeOptions['open'];
 }
 
+/** kafkajs's types leave this out. */
+interface Leavable {
+  leaveGroup(request: { groupId: string; memberId: string }): Promise<unknown>;
+}
+
 /**
  * Membership of a consumer group, used only to assign partitions. Each reader resumes from its own
  * snapshot. Offsets are committed just so that gateways and Kafka's tools can see the lag.
@@ -49,6 +54,8 @@ export class KafkaSubscription {
   readonly #opening = new Map<number, AbortController>();
   readonly #closing = new Set<{ number: number; closed: Promise<void> }>();
   #consumer: Consumer | undefined;
+  /** The id under which our last consumer joined the group. */
+  #memberId: string | undefined;
   /** Serializes batches and changes of assignment. */
   readonly #queue = new Queue();
   readonly #failed = new AbortController();
@@ -93,6 +100,7 @@ export class KafkaSubscription {
     if (stop.aborted) return;
     const { config, logger, groupId, health, inUse } = this.options;
     const { topic, partitions, sessionTimeout } = config;
+    await unlessAborted(this.#removeLastMember(), stop).catch(() => undefined);
     const client = new KafkaClient(config, logger);
     const consumer = client.kafka.consumer({
       groupId,
@@ -111,10 +119,15 @@ export class KafkaSubscription {
     const crashed = new AbortController();
     const ended = AbortSignal.any([stop, crashed.signal]);
     consumer.on(consumer.events.CRASH, ({ payload }) => crashed.abort(payload.error));
+    // kafkajs would ask the same broker again and again, for minutes after another has taken over.
+    consumer.on(consumer.events.REQUEST_TIMEOUT, ({ payload }) =>
+      crashed.abort(new Error(`the broker ${payload.broker} does not answer`)),
+    );
     consumer.on(consumer.events.HEARTBEAT, () => health.beat());
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       if (ended.aborted) return;
       health.joined();
+      this.#memberId = payload.memberId;
       this.#reassign(consumer, payload.memberAssignment[topic] ?? []);
     });
     const started = this.#start(consumer).catch((error: unknown) => crashed.abort(error));
@@ -126,6 +139,18 @@ export class KafkaSubscription {
     await waitAtMost(LEAVE_TIMEOUT, left);
     client.close();
     if (hasCrashed) throw crashed.signal.reason;
+  }
+
+  /** A consumer that crashed may not have left, and the group would wait a whole session for it. */
+  async #removeLastMember(): Promise<void> {
+    const { config, logger, groupId } = this.options;
+    const memberId = this.#memberId;
+    if (!memberId) return;
+    await new KafkaClient(config, logger).once(async (client) => {
+      const cluster = await client.cluster(config.topic);
+      const coordinator = (await cluster.findGroupCoordinator({ groupId })) as Broker & Leavable;
+      await coordinator.leaveGroup({ groupId, memberId });
+    });
   }
 
   async #start(consumer: Consumer): Promise<void> {

@@ -6,7 +6,7 @@ import type { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
 import { findError, isTopicDenied } from './errors.ts';
 
-export type TopicSettings = Partial<Record<keyof typeof SETTINGS, string>>;
+export type TopicSettings = Partial<Record<keyof typeof SETTINGS | typeof MIN_IN_SYNC, string>>;
 
 const SETTINGS = {
   // kafkajs reads no codec but gzip, whoever else may write to the topic.
@@ -15,6 +15,9 @@ const SETTINGS = {
   // Retention then goes by the broker's clock, and not by any producer's.
   'message.timestamp.type': 'LogAppendTime',
 };
+export const MIN_IN_SYNC = 'min.insync.replicas';
+/** With fewer, the loss of one broker stops us or loses events. */
+export const WANTED_REPLICAS = 3;
 const READABLE = ['gzip', 'producer', 'uncompressed'];
 
 /**
@@ -28,7 +31,7 @@ export async function ensureTopic(
   const { topic, partitions } = config;
   const admin = client.kafka.admin();
   await admin.connect();
-  if (!(await admin.listTopics()).includes(topic)) {
+  if (!(await exists(admin, topic))) {
     const created = await create(admin, config);
     await awaitLeaders(client, topic);
     if (created) return SETTINGS;
@@ -46,22 +49,41 @@ export async function ensureTopic(
       `The topic ${topic} is compressed with ${codec}, which stallwatch cannot read. Set its compression.type to gzip.`,
     );
   }
-  const found = (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0]?.partitions.length;
-  if (found !== partitions) {
+  const { topics } = await admin.fetchTopicMetadata({ topics: [topic] });
+  const found = topics[0]?.partitions.length ?? 0;
+  // A site's partition follows from `kafka.partitions` alone, so any that are added just stay empty.
+  if (found < partitions) {
     throw new UserError(
-      `The topic ${topic} has ${found ?? 0} partitions, and \`kafka.partitions\` is ${partitions}. If stallwatch has never used it, set the key to match. Otherwise a change would reorder each site's events: stop all services, and set \`kafka.topic\` to a new name.`,
+      `The topic ${topic} has ${found} partitions, and \`kafka.partitions\` is ${partitions}. If stallwatch has never used it, set the key to match. Otherwise a change would reorder each site's events: stop all services, and set \`kafka.topic\` to a new name.`,
     );
   }
   return settings;
 }
+
+/** A topic that the account may not see counts as missing, and the attempt to create it says which. */
+const exists = (admin: Admin, topic: string): Promise<boolean> =>
+  admin.fetchTopicMetadata({ topics: [topic] }).then(
+    () => true,
+    (error: unknown) => {
+      if (findError(error, 'UNKNOWN_TOPIC_OR_PARTITION') ?? isTopicDenied(error)) return false;
+      throw error;
+    },
+  );
 
 /**
  * Returns false if the topic exists already. A failure is not a `UserError`, which would end
  * retries, because brokers may still be starting.
  */
 async function create(admin: Admin, config: KafkaConfig): Promise<boolean> {
-  const { topic, partitions, replicationFactor = -1 } = config;
-  const configEntries = Object.entries(SETTINGS).map(([name, value]) => ({ name, value }));
+  const { brokers } = await admin.describeCluster();
+  // The broker's own default is one replica, however many brokers there are.
+  const {
+    topic,
+    partitions,
+    replicationFactor = Math.min(WANTED_REPLICAS, brokers.length),
+  } = config;
+  const settings = { ...SETTINGS, ...(replicationFactor > 2 && { [MIN_IN_SYNC]: '2' }) };
+  const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
   try {
     return await admin.createTopics({
       waitForLeaders: false,
@@ -105,7 +127,7 @@ async function settingsOf(admin: Admin, name: string): Promise<TopicSettings | u
   try {
     const { resources } = await admin.describeConfigs({
       includeSynonyms: false,
-      resources: [{ type, name, configNames: Object.keys(SETTINGS) }],
+      resources: [{ type, name, configNames: [...Object.keys(SETTINGS), MIN_IN_SYNC] }],
     });
     const entries = resources[0]?.configEntries ?? [];
     return Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue]));
