@@ -52,7 +52,12 @@ const hasOwnMounts = () =>
 test.skipIf(!hasOwnMounts())(
   'a full disk gives a clear error, and loses nothing that was acknowledged',
   async () => {
-    const product = await during(new Product()).configure({ sources: [] });
+    const inbox = during(await new Inbox().listen());
+    const product = await during(new Product()).configure({
+      sources: [],
+      receivers: [inbox.receiver()],
+    });
+    const notices = () => inbox.messages.map(({ type }) => type);
     mkdirSync(join(product.path, 'small'));
     // A small disk that only this process has mounted. We reach it through that process's root.
     const holder = launch(
@@ -94,8 +99,12 @@ test.skipIf(!hasOwnMounts())(
     expect(() => writeFileSync(filler, Buffer.alloc(24 * 2 ** 20))).toThrow('ENOSPC');
     await expect.poll(beat).toBe(503);
     expect(run.stderr).toContain('the disk that holds small/data is full. Free some space');
+    expect((await fetch(`${product.url}/readyz`)).status).toBe(503);
+    await expect.poll(notices).toEqual(['stallwatch.log-lost']);
+    expect(inbox.messages[0].data.text).toContain('is full');
     rmSync(filler);
     await expect.poll(beat).toBe(202);
+    await expect.poll(notices).toEqual(['stallwatch.log-lost', 'stallwatch.log-back']);
     await allStored();
 
     // Killed while it is full, it says so at the next start too.

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
@@ -93,6 +93,21 @@ test('a backup that was cut short is refused, to commands and to run', async () 
       code: 2,
       stderr: expect.stringContaining('was cut short'),
     });
+});
+
+test('a backup that is killed before it has its tables is refused too, and can be made again', async () => {
+  const product = await during(new Product()).configure({ sources: [] });
+  await (await product.start()).stop();
+  const backup = product.spawn(['backup', 'copy']);
+  await backup.until(() => existsSync(join(product.path, 'copy')));
+  await backup.stop('SIGKILL');
+  for (const command of ['alerts', 'run'])
+    expect(await product.command([command, '--data-dir', 'copy'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('was cut short'),
+    });
+  expect(await product.command(['backup', 'copy'])).toMatchObject({ code: 0 });
+  expect(await product.json('sql', 'SELECT * FROM events', '--data-dir', 'copy')).not.toEqual([]);
 });
 
 test('a query that would take too much memory is stopped, and the instance goes on', async () => {

@@ -124,3 +124,34 @@ test.each(['25.7.4.11', '24.12.1.1'])('ClickHouse %s is refused untouched', asyn
   expect(await product.command(['doctor'])).toMatchObject({ code: 1, stdout: message });
   expect(queries.filter((sql) => sql !== '' && !sql.includes('version()'))).toEqual([]);
 });
+
+test.each([
+  ['as one more row', '{"exception": "Code: 241. DB::Exception: Memory limit exceeded."}\n'],
+  ['as plain text', 'Code: 241. DB::Exception: Memory limit exceeded.\n'],
+])('a backup fails if an old server reports an error in mid-reply, %s', async (_, error) => {
+  const clickhouse = await startFront();
+  onTestFinished(clickhouse.stop);
+  const front = createServer(async (request, response) => {
+    const body = await text(request);
+    const { method, headers } = request;
+    const { authorization } = headers;
+    const reply = await fetch(clickhouse.config.url + request.url, {
+      method,
+      body,
+      headers: { authorization },
+    });
+    const isCut = body.includes('FROM stored_events SETTINGS');
+    response.writeHead(reply.status).end((await reply.text()) + (isCut ? error : ''));
+  });
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void front.close());
+  const url = `http://127.0.0.1:${front.address().port}`;
+  const product = await during(new Product()).configure({
+    clickhouse: { ...clickhouse.config, url },
+  });
+  const { code, stderr } = await product.command(['backup', 'copy']);
+  expect([code > 0, stderr]).toEqual([true, expect.stringContaining('Memory limit exceeded')]);
+  expect(
+    (await product.command(['alerts', '--data-dir', 'copy', '--config', '/dev/null'])).stderr,
+  ).toContain('cut short');
+});

@@ -79,21 +79,50 @@ test('retries honour Retry-After, and otherwise wait longer each time', async ()
     expect(times[n + 1] - times[n]).toBeGreaterThanOrEqual(least);
 });
 
-test("a permanent refusal is not tried again, and shows in doctor and in the alert's history", async () => {
+test("a refusal shows in doctor and once in the alert's history, and is tried again", async () => {
   const inbox = await inboxFor('slack');
   inbox.intercept = () => ({ status: 410, body: 'channel_is_archived' });
   const { product, run, fail } = await setUp([inbox.receiver({ groupWait: '0s' })]);
   fail('alder');
-  await expect
-    .poll(async () => (await product.command(['timeline', 'alder'])).stdout)
-    .toContain('refused a notification (opened: answered 410: channel_is_archived');
+  await run.until(() => inbox.calls.length >= 3);
+  const refusals = async () =>
+    (await product.command(['timeline', 'alder'])).stdout.match(/refused a notification.*/g);
+  await expect.poll(refusals).toEqual([expect.stringContaining('410: channel_is_archived')]);
   expect(await product.command(['doctor'])).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('slack: It refused the last notification'),
+    stdout: expect.stringMatching(/slack: It has been failing .* 1 alert waiting: answered 410/),
   });
-  expect(inbox.calls).toHaveLength(1);
   expect(run.output).not.toContain('a-secret-path');
 });
+
+test.each([401, 404, 400])(
+  'receivers that answered %i while one machine failed and another recovered end with the truth',
+  async (status) => {
+    const [pager, hook] = [await inboxFor('pagerduty'), await inboxFor()];
+    const { product, run, commission, fail, mend } = await setUp([
+      pager.receiver({ groupWait: '0s' }),
+      hook.receiver(),
+    ]);
+    fail('alder');
+    await run.until(() => pager.open.size === 1 && hook.heard.length === 1);
+    for (const inbox of [pager, hook]) inbox.intercept = () => ({ status, body: 'no' });
+    mend('alder');
+    commission('birch');
+    const deliveries = async () => (await product.get('/v1/deliveries')).items;
+    const failing = { type: 'failing', waiting: 2 };
+    await expect.poll(deliveries).toMatchObject([failing, failing]);
+
+    await run.stop();
+    for (const inbox of [pager, hook]) inbox.intercept = undefined;
+    await product.start();
+    const [{ id }] = await product.alerts('open');
+    await expect.poll(() => [...pager.open]).toEqual([id]);
+    await expect
+      .poll(() => hook.heard.toSorted())
+      .toEqual(['opened alder', 'opened birch', 'recovered alder']);
+    await expect.poll(deliveries).toMatchObject([{ type: 'delivered' }, { type: 'delivered' }]);
+  },
+);
 
 test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved under one key', async () => {
   const [slack, pager] = [await inboxFor('slack'), await inboxFor('pagerduty')];

@@ -1,5 +1,5 @@
-import { plan } from '@stallwatch/notify';
 import { describe, expect, test } from 'vitest';
+import { plan } from '../../packages/notify/src/plan.ts';
 import { alertmanager } from '../../packages/notify/src/receivers/alertmanager.ts';
 import { pagerduty } from '../../packages/notify/src/receivers/pagerduty.ts';
 import { Desk } from '../support/desk.ts';
@@ -45,6 +45,7 @@ describe('grouping', () => {
   test('new trouble does not wait behind a backlog of follow-ups', () => {
     const desk = new Desk('pagerduty', { groupWait: '0s' });
     for (let n = 0; n < 30; n++) desk.alert(`m${n}`).wait('1s');
+    desk.wait('1m');
     for (let n = 0; n < 30; n++) desk.end(`m${n}`);
     const { due } = plan(desk.outbox, desk.sender, {
       now: desk.now,
@@ -124,10 +125,10 @@ describe('an incident', () => {
     desk.alert('a', { severity: 'critical' }).wait('5m');
     expect(actions(desk)).toEqual([
       'trigger a',
+      'trigger a-2',
       'resolve a',
-      'trigger a',
-      'trigger a',
-      'trigger a',
+      'trigger a-2',
+      'trigger a-2',
     ]);
   });
 

@@ -190,6 +190,27 @@ test('services that answer in their own way are understood', async () => {
   ).toMatchObject({ result: 'retry' });
 });
 
+test.each(RECEIVER_TYPES)(
+  '%s gets a message that it refuses again, without details',
+  async (type) => {
+    const { inbox, sender } = await receiver(type);
+    inbox.intercept = ({ body }) =>
+      /Installation|machine release/.test(body) ? { status: 403, body: 'blocked' } : undefined;
+    const one = notification(1);
+    expect(await sender.send(one)).toMatchObject({ result: 'sent' });
+    expect([inbox.calls.length, inbox.refusals]).toEqual([2, []]);
+    for (const part of ['prod/0', one.alerts[0].id])
+      expect(textsIn(inbox.messages).join()).toContain(part);
+  },
+);
+
+test('a refusal that cannot be for its content brings no second request', async () => {
+  const { inbox, sender } = await receiver('discord');
+  inbox.intercept = () => ({ status: 404, body: '' });
+  expect(await sender.send(notification(1))).toMatchObject({ result: 'refused', reason: '404' });
+  expect(inbox.calls).toHaveLength(1);
+});
+
 test('a webhook is signed as Standard Webhooks asks', async () => {
   // The specification's own test vector.
   const secret = 'whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw';

@@ -292,7 +292,7 @@ test('a unix socket takes no proxy', async () => {
   const socketPath = join(during(new Product()).path, 'socket');
   during(createServer((_, response) => response.end('here')).listen(socketPath));
   const proxy = await startProxy();
-  const options = { timeout: 10_000, socketPath, prefer: 'proxy', env: both(proxy.origin) };
+  const options = { timeout: 10_000, socketPath, useEnvProxy: true, env: both(proxy.origin) };
   expect((await during(new Http(options)).send(`http://${FAR}`)).text).toBe('here');
   const source = { name: 'n', type: 'nomad', url: `unix://${socketPath}`, proxy: proxy.origin };
   expect(sourceConfigSchema.safeParse(source).error.message).toContain('unix socket');

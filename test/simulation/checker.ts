@@ -1,4 +1,6 @@
 // Judges a run by what was done and what people were told. It knows nothing of the fold or the rules.
+import { OLD_TROUBLE } from './incidents.ts';
+
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
 
 /** One poll to see a failure and one to confirm it, one more that may be lost, and delays in the log. */
@@ -19,10 +21,10 @@ export class Checker {
   #outages = [];
   #standIns = [];
   #blindAlerts = [];
-  /** The pager's open incidents, the severity of each one's pages, and the messages that it has had. */
-  #paging = new Set();
+  /** The alerts that people were last told are open, by id. */
+  open = new Map();
+  /** The severity of each page, by incident. */
   #pages = new Map();
-  #delivered = new Set();
 
   constructor(world) {
     this.world = world;
@@ -43,17 +45,12 @@ export class Checker {
     for (const failure of this.failures) failure.mayBeLoud = true;
   }
 
-  /** `names` are what the machine goes by. Until `quietUntil` it is silenced. */
+  /** `names` are what the machine goes by. Until `quietUntil` it is silenced. Without `rule`, any will do. */
   failure({ rule, deadline, witnesses }, names, quietUntil = 0) {
-    this.failures.push({
-      rule,
-      deadline,
-      witnesses,
-      names,
-      quietUntil,
-      at: this.world.now,
-      alerts: {},
-    });
+    const at = this.world.now;
+    const failure = { rule, deadline, witnesses, names, quietUntil, at, alerts: {} };
+    this.failures.push(failure);
+    return failure;
   }
 
   heard({ kind, alerts }, { clockRightSince }) {
@@ -62,6 +59,9 @@ export class Checker {
       const { incident, rule, subject } = alert;
       const label = `${rule} on ${subject.name}`;
       this.world.tell(`people are told: ${kind} ${label}, opened ${alert.openedAt}`);
+      if (alert.resolvedAt) this.open.delete(alert.id);
+      else this.open.set(alert.id, alert);
+      if (alert.preexisting && subject.name === OLD_TROUBLE.name) continue;
       if (rule === 'source-unreachable') {
         this.#heardOfSource(kind, alert);
         continue;
@@ -70,11 +70,13 @@ export class Checker {
       if (!failure) this.violations.push(`${label} was announced, and is healthy`);
       else if ((failure.alerts[subject.name] ??= alert.id) !== alert.id)
         this.violations.push(`${label} has two alerts`);
-      else if (alert.resolvedAt) this.violations.push(`${label} was said to have ended`);
+      else if (alert.resolvedAt && !failure.isMended)
+        this.violations.push(`${label} was said to have ended`);
       else if (failure.incident && failure.incident !== incident)
         this.violations.push(`${label} was announced twice`);
       else if (!failure.incident) {
         Object.assign(failure, { incident, announcedAt: now });
+        failure.onAnnounced?.();
         const opened = Date.parse(alert.openedAt);
         const isTrue = opened >= failure.at - PRECISION && opened <= now + PRECISION;
         if (clockRightSince < failure.at - BOUND && !isTrue)
@@ -83,27 +85,21 @@ export class Checker {
     }
   }
 
-  /** As PagerDuty has it: a trigger wakes somebody unless an incident with its key is open. */
-  paged(id, requests, [alert]) {
-    if (this.#delivered.has(id)) return;
-    this.#delivered.add(id);
-    for (const { event_action: action, dedup_key: key, payload } of requests.map(
-      ({ body }) => body,
-    )) {
-      if (action === 'resolve') this.#paging.delete(key);
-      if (action !== 'trigger' || this.#paging.has(key)) continue;
-      this.#paging.add(key);
-      this.world.tell(`somebody is paged for ${alert.rule} on ${alert.subject.name}`);
-      this.#pages.set(key, [...(this.#pages.get(key) ?? []), payload.severity]);
-    }
+  paged(key, { severity, summary }) {
+    const [incident] = key.split('-');
+    this.world.tell(`somebody is paged: ${summary.slice(0, 80)}`);
+    this.#pages.set(incident, [...(this.#pages.get(incident) ?? []), severity]);
   }
 
   #failureOf({ rule, subject }) {
-    return this.failures.find((one) => one.rule === rule && one.names.includes(subject.name));
+    return this.failures.find(
+      (one) => (one.rule ?? rule) === rule && one.names.includes(subject.name),
+    );
   }
 
-  #heardOfSource(kind, { subject: { name }, resolvedAt }) {
+  #heardOfSource(kind, { subject, resolvedAt }) {
     const { now } = this.world;
+    const name = subject.name === 'heartbeats' ? 'gateway' : subject.name;
     if (kind !== 'opened' && kind !== 'digest') return;
     this.#blindAlerts.push({ name, at: now, resolvedAt });
     // An alerter that was stopped tells of an outage once it is back.
@@ -126,8 +122,11 @@ export class Checker {
   finish() {
     for (const failure of this.failures) this.#judge(failure);
     for (const failure of this.failures) if (failure.incident) this.#countPages(failure);
+    for (const { isMended, names, alerts } of this.failures)
+      if (isMended && Object.values(alerts).some((id) => this.open.has(id)))
+        this.violations.push(`${names[0]} was mended, and nobody was told`);
     for (const { name, from, to } of this.#outages) {
-      if (name === 'alerter' || name === 'gateway') continue;
+      if (name === 'alerter') continue;
       if (to - from <= BLIND_AFTER || this.#lost(['alerter'], from, to) > 0) continue;
       if (this.#standIns.some((one) => one.name === name && one.from < to && one.to > from))
         continue;
@@ -158,7 +157,7 @@ export class Checker {
 
   /** A deadline does not run while a witness or the alerter is out, which people learn in other ways. */
   #judge({ rule, names, deadline, witnesses, at, quietUntil, mayBeLoud, announcedAt }) {
-    const label = `${rule} on ${names[0]}`;
+    const label = `${rule ?? 'worse trouble'} on ${names[0]}`;
     const until = announcedAt ?? this.world.now;
     // A machine is blamed only for silence that a gateway listened to without a break.
     const breaks = this.#outages.filter(({ name, from }) => name === 'gateway' && from < until);

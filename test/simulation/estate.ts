@@ -2,8 +2,11 @@ import { formatDuration, SECOND } from '@stallwatch/core';
 import { Fleet } from '@stallwatch/simulator';
 import { Checker } from './checker.ts';
 import { wrongBy } from './mishaps.ts';
+import { Destination, Receiver } from './receivers.ts';
 import { Alerter, Collector, Gateway, SOURCES } from './services.ts';
 import { Host, Log } from './world.ts';
+
+const UNSTEADY = { hook: 'webhook', duty: 'pagerduty', manager: 'alertmanager' };
 
 /** A fleet, and stallwatch watching it: all on one host, or each service on its own. */
 export class Estate {
@@ -13,9 +16,13 @@ export class Estate {
   /** The hosts whose heartbeat agents run, and the sources that do not answer. */
   beating = new Set();
   unreachable = new Set();
+  /** The sources whose next listing is empty. */
+  emptyOnce = new Set();
   snapshots = [];
   daily = [];
   clockDisturbedAt = 0;
+  /** How many new URLs receivers have been given. */
+  urls = 0;
   #arrivals = [];
 
   constructor(world) {
@@ -23,6 +30,12 @@ export class Estate {
     this.log = new Log(world);
     this.log.readers.add(() => this.#arrivals.push(world.now));
     this.checker = new Checker(world);
+    // Nothing goes wrong with `ops` and `pager`, so that they show when and how often people are told.
+    const types = { ops: 'webhook', pager: 'pagerduty', ...UNSTEADY };
+    this.receivers = Object.entries(types).map(
+      ([name, type]) => new Receiver(name, new Destination(world, type)),
+    );
+    this.receivers[1].destination.onPage = (key, payload) => this.checker.paged(key, payload);
     this.embedded = world.chance(0.5);
     const skew = () => (world.chance(0.3) ? wrongBy(world) : 0);
     for (const vendor of this.fleet.all) {
@@ -68,6 +81,18 @@ export class Estate {
         checker.rebootedAhead();
       for (const one of names) this.start(one);
     });
+  }
+
+  /** One of the receivers that things may go wrong with. */
+  pickReceiver() {
+    return this.world.pick(this.receivers.slice(2));
+  }
+
+  /** Changes the configuration: `receiver` is added, or takes the place of the one with its name. */
+  configure(receiver) {
+    const index = this.receivers.findIndex(({ name }) => name === receiver.name);
+    this.receivers.splice(index < 0 ? Infinity : index, 1, receiver);
+    if (this.services.alerter.running) this.services.alerter.reload();
   }
 
   stepClock(host, by) {

@@ -2,7 +2,9 @@
 import { MINUTE } from '@stallwatch/core';
 import { noImage } from '@stallwatch/simulator';
 
-/** `begin` is given the estate and an unused machine. `witnesses` must be heard for the deadline to run. */
+const deploy = ({ fleet }, { name, host }) => fleet.deployed(name, host);
+
+/** `begin` and `mend` are given the estate and an unused machine. `witnesses` must be heard for the deadline to run. */
 export const FAILURES = [
   {
     rule: 'provider-failed',
@@ -10,12 +12,14 @@ export const FAILURES = [
     witnesses: ['maas'],
     begin: ({ fleet }, { name, host }) =>
       fleet.deploying(name, host).maas.set(host, 'Failed deployment'),
+    mend: deploy,
   },
   {
     rule: 'provisioning-stalled',
     deadline: 30 * MINUTE,
     witnesses: ['juju', 'maas'],
     begin: ({ fleet }, { name, host }) => fleet.deploying(name, host),
+    mend: deploy,
   },
   {
     rule: 'agent-lost',
@@ -23,6 +27,7 @@ export const FAILURES = [
     witnesses: ['juju'],
     wasRunning: true,
     begin: ({ fleet }, { number }) => fleet.juju.model('prod').connected(number, false),
+    mend: ({ fleet }, { number }) => fleet.juju.model('prod').connected(number, true),
   },
   {
     rule: 'agent-lost',
@@ -30,6 +35,7 @@ export const FAILURES = [
     witnesses: ['gateway', 'maas'],
     wasRunning: true,
     begin: ({ beating }, { host }) => beating.delete(host),
+    mend: ({ beating }, { host }) => beating.add(host),
   },
   {
     rule: 'power-control-lost',
@@ -37,8 +43,27 @@ export const FAILURES = [
     witnesses: ['maas'],
     wasRunning: true,
     begin: ({ fleet }, { host }) => (fleet.maas.machine(host).power_state = 'error'),
+    mend: ({ fleet }, { host }) => (fleet.maas.machine(host).power_state = 'on'),
   },
 ];
+
+/** Trouble that the first poll finds. It must page nobody unless it `worsen`s, and then it must. */
+export const OLD_TROUBLE = {
+  name: 'legacy',
+  deadline: 2 * MINUTE,
+  witnesses: ['nomad'],
+  prepare({ fleet: { nomad } }) {
+    nomad.addNode('c1');
+    const job = nomad.addJob('legacy');
+    nomad.deploy(job, 3, { HealthyAllocs: 3 }).deployment.Status = 'successful';
+    for (const slot of [0, 1, 2]) nomad.place(job, slot);
+    nomad.lists.allocations[0].ClientStatus = 'lost';
+    nomad.block(job, { DimensionExhausted: { memory: 1 } });
+  },
+  worsen({ fleet: { nomad } }) {
+    for (const allocation of nomad.lists.allocations) allocation.ClientStatus = 'lost';
+  },
+};
 
 /** What must raise nothing, though it would if time were thought to have jumped. */
 export const ROUTINE = [

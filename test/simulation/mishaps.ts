@@ -1,6 +1,7 @@
 // What goes wrong with us. Each is given the estate, and says so wherever it really makes us blind.
 import { DAY, formatDuration, HOUR, MINUTE, SECOND, Writer } from '@stallwatch/core';
-import { Collector, SOURCES } from './services.ts';
+import { Destination, Receiver } from './receivers.ts';
+import { Collector, EMPTY, SOURCES } from './services.ts';
 import { Host } from './world.ts';
 
 export const wrongBy = (world) =>
@@ -88,6 +89,13 @@ export const MISHAPS = [
     world.after(length, () => unreachable.delete(source));
   },
 
+  function listingIsEmptyOnce({ world, emptyOnce, checker }) {
+    const source = world.pick(Object.keys(EMPTY));
+    world.tell(`the next listing of ${source} will be empty`);
+    emptyOnce.add(source);
+    checker.outage(source, 2 * MINUTE);
+  },
+
   function serviceRestarts(estate) {
     const { world } = estate;
     estate.restart(world.pick(estate.names), { after: aWhile(world), reboot: world.chance(0.5) });
@@ -97,5 +105,55 @@ export const MISHAPS = [
     const { world } = estate;
     const after = aWhile(world);
     for (const name of estate.names) estate.restart(name, { after, reboot: world.chance(0.5) });
+  },
+];
+
+const REFUSAL = { result: 'refused', reason: '401' };
+
+/** Each gives what a destination does with a request. */
+const FAULTS = {
+  refuses: () => () => REFUSAL,
+  hangs: (world) => () => ({ result: 'retry', hangsMs: 15 * SECOND, arrives: world.chance(0.5) }),
+  'answers 500': () => () => ({ result: 'retry', reason: '500' }),
+  'answers at random': (world) => () =>
+    world.pick([undefined, REFUSAL, { result: 'retry', reason: '504', arrives: true }]),
+};
+
+/** What goes wrong with a receiver, or changes about it. None is an excuse for anything. */
+export const RECEIVER_MISHAPS = [
+  ...Object.entries(FAULTS).map(([what, faultIn]) => (estate) => {
+    const { world } = estate;
+    const { name, destination } = estate.pickReceiver();
+    const length = world.between(MINUTE, 45 * MINUTE);
+    world.tell(`the receiver ${name} ${what} for ${formatDuration(length)}`);
+    destination.fault = faultIn(world);
+    world.after(length, () => (destination.fault = undefined));
+  }),
+
+  function receiverComesLate(estate) {
+    const { world, receivers } = estate;
+    const type = world.pick(['webhook', 'pagerduty', 'alertmanager']);
+    world.tell(`a receiver of the type ${type} is added`);
+    estate.configure(new Receiver(`late-${receivers.length}`, new Destination(world, type)));
+  },
+
+  function receiverMoves(estate) {
+    const { world } = estate;
+    const old = estate.pickReceiver();
+    if (old.comesBack) return;
+    const moved = new Receiver(
+      old.name,
+      new Destination(world, old.destination.type),
+      ++estate.urls,
+    );
+    if (world.chance(0.3)) moved.destination.fault = () => REFUSAL;
+    moved.comesBack = moved.destination.fault !== undefined || world.chance(0.5);
+    world.tell(`the receiver ${old.name} gets a new URL`);
+    estate.configure(moved);
+    if (!moved.comesBack) return;
+    world.after(world.between(MINUTE, 45 * MINUTE), () => {
+      world.tell(`the receiver ${old.name} gets its old URL back`);
+      estate.configure(old);
+    });
   },
 ];

@@ -1,4 +1,3 @@
-import { pagerduty } from '../../packages/notify/src/receivers/pagerduty.ts';
 // The real poll writer, fold, rules and outbox, each in a loop that runs on simulated time.
 import { AlertState } from '@stallwatch/alerter';
 import {
@@ -8,13 +7,12 @@ import {
   MINUTE,
   piecesOf,
   PollWriter,
-  same,
   SECOND,
   TOLERANCE,
   Writer,
 } from '@stallwatch/core';
 import { SiteFold } from '@stallwatch/log';
-import { plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
+import { Courier } from '@stallwatch/notify';
 import { read, sourceType, VENDORS } from '@stallwatch/sources';
 import { lastExpired } from '@stallwatch/store';
 
@@ -22,6 +20,8 @@ export const SOURCES = ['juju', 'maas', 'openstack', 'nomad'];
 export const RETENTION = DAY;
 export const INTERVAL = MINUTE;
 const TICK_EVERY = 15 * SECOND;
+
+export const EMPTY = { juju: { models: [] }, maas: { machines: [] } };
 
 const POLICY = {
   ...DEFAULT_POLICY,
@@ -32,15 +32,6 @@ const POLICY = {
     interval: INTERVAL,
   })),
 };
-const WEBHOOK = new Sender(
-  receiverConfigSchema.parse({ name: 'ops', type: 'webhook', url: 'http://127.0.0.1/unused' }),
-  '',
-);
-
-const PAGER = new Sender(
-  receiverConfigSchema.parse({ name: 'pager', type: 'pagerduty', routingKey: 'k'.repeat(32) }),
-  '',
-);
 
 class Service {
   running = true;
@@ -80,14 +71,12 @@ export class Collector extends Service {
 
   poll(source) {
     const timing = { ...this.host.stamp(), tookMs: 0, nextInMs: INTERVAL };
-    const { fleet, unreachable } = this.estate;
+    const { fleet, unreachable, emptyOnce } = this.estate;
+    const data = emptyOnce.delete(source) ? EMPTY[source] : fleet[source].data();
     this.log.append(
       unreachable.has(source)
         ? this.polls.failed({ error: 'timed out' }, timing)
-        : this.polls.read(
-            read(this.type, fleet[source].data(), { name: source, at: timing.at }),
-            timing,
-          ),
+        : this.polls.read(read(this.type, data, { name: source, at: timing.at }), timing),
     );
   }
 
@@ -110,13 +99,15 @@ export class Gateway extends Service {
 export class Alerter extends Service {
   #echoed = 0;
   #movedAt = 0;
+  /** One for each receiver, once the configuration is logged. */
+  #rounds;
 
   constructor(estate, host, snapshot = { offset: 0, pieces: [] }) {
     super(estate, host);
     const saved = {};
     for (const piece of snapshot.pieces) addPiece(saved, piece);
     const follower = {
-      attach: (site, saved) => (this.state = new AlertState(site, saved, [WEBHOOK, PAGER])),
+      attach: (site, saved) => (this.state = new AlertState(site, saved, this.#senders)),
     };
     const note = (_, text) => this.live && this.world.tell(`log: ${text}`);
     const following = {
@@ -138,6 +129,21 @@ export class Alerter extends Service {
   /** The real one looks for a step of its clock every second. */
   clockStepped(by) {
     if (Math.abs(by) > TOLERANCE) this.world.after(SECOND, () => this.running && this.#tick());
+  }
+
+  /** Requests under way are cut short, and what they did is never logged. */
+  reload() {
+    this.#rounds = undefined;
+    this.state.receivers = this.#senders;
+    this.#tick();
+  }
+
+  get #senders() {
+    return this.estate.receivers.map(({ sender }) => sender);
+  }
+
+  get #now() {
+    return this.fold.site.now + this.host.uptime - this.#movedAt;
   }
 
   hear(event) {
@@ -167,34 +173,39 @@ export class Alerter extends Service {
 
   /** Called when all that we logged has come back, which is what each of the real loops waits for. */
   #act() {
-    const { state, fold } = this;
-    const payloads = same(fold.site.policy, POLICY) ? [] : [{ type: 'configured', policy: POLICY }];
+    const { state } = this;
+    const destinations = this.#senders.map(({ config, destination }) => [config.name, destination]);
+    const payloads = state.configuration(POLICY, Object.fromEntries(destinations));
+    const isConfigured = payloads.length === 0;
     state.retireOrphans();
-    if (state.hasUnlogged) payloads.push(...state.toLog().payloads);
-    for (const receiver of [WEBHOOK, PAGER]) payloads.push(...this.#dispatch(receiver));
+    if (state.hasUnlogged) payloads.push(...state.toLog(POLICY).payloads);
+    if (isConfigured) {
+      this.#rounds ??= this.estate.receivers.map((receiver) => ({
+        receiver,
+        courier: new Courier(state.outbox, receiver.sender, {
+          preexistingDeadlines: () => state.pendingPreexisting(),
+          wellSince: (alert) => state.engine.wellSince(alert),
+        }),
+      }));
+      for (const round of this.#rounds) payloads.push(...this.#dispatch(round));
+    }
     if (payloads.length > 0) this.append(() => payloads);
   }
 
-  #dispatch(sender) {
-    const { state, fold } = this;
-    const next = state.outbox.next(sender.config.name);
-    if (!next) {
-      const now = fold.site.now + this.host.uptime - this.#movedAt;
-      return plan(state.outbox, sender, {
-        now,
-        preexistingDeadlines: () => state.pendingPreexisting(),
-        wellSince: (alert) => state.engine.wellSince(alert),
-      }).due;
-    }
-    if (sender === WEBHOOK) this.estate.receive(next);
-    else
-      this.estate.checker.paged(
-        next.id,
-        pagerduty.requests(sender.config, { ...next, externalUrl: '' }),
-        next.alerts,
-      );
-    const { id, receiver, kind, alerts } = next;
-    return [{ type: 'notification-sent', id, receiver, kind, alerts: alerts.map((one) => one.id) }];
+  #dispatch(round) {
+    const { receiver, courier } = round;
+    const { log = [], send } = round.isBusy ? {} : courier.next(this.#now);
+    if (!send) return log;
+    if (receiver.name === 'ops') this.estate.receive(send);
+    const { outcome, tookMs } = receiver.send(send);
+    if (tookMs === 0) return courier.attempted(send, outcome, this.#now);
+    round.isBusy = true;
+    this.world.after(tookMs, () => {
+      if (!this.running || !this.#rounds?.includes(round)) return;
+      round.isBusy = false;
+      this.append(() => courier.attempted(send, outcome, this.#now));
+    });
+    return [];
   }
 
   #snapshot() {

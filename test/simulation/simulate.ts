@@ -1,7 +1,8 @@
 import { DAY, HOUR, MINUTE } from '@stallwatch/core';
 import { Estate } from './estate.ts';
-import { FAILURES, OUTAGES, ROUTINE } from './incidents.ts';
-import { MISHAPS } from './mishaps.ts';
+import { FAILURES, OLD_TROUBLE, OUTAGES, ROUTINE } from './incidents.ts';
+import { MISHAPS, RECEIVER_MISHAPS } from './mishaps.ts';
+import { untruths } from './truth.ts';
 import { World } from './world.ts';
 
 const STEADY = 6;
@@ -26,7 +27,9 @@ export function simulate(seed) {
   const failures = several(1, 4, FAILURES).map((failure) => [failure, machine(failure)]);
   const outages = OUTAGES.filter(() => world.chance(0.4)).map((one) => [one, one.prepare(estate)]);
   const routine = several(3, 8, ROUTINE).map((event) => [event, machine(event)]);
-  const mishaps = several(2, 10, MISHAPS);
+  const mishaps = [...several(2, 10, MISHAPS), ...several(1, 6, RECEIVER_MISHAPS)];
+  const hasOldTrouble = world.chance(0.5);
+  if (hasOldTrouble) OLD_TROUBLE.prepare(estate);
 
   // Earlier days, so that there is history to lose. We run for a little of each.
   for (const name of estate.names) estate.start(name);
@@ -41,8 +44,22 @@ export function simulate(seed) {
   for (const [failure, one] of failures)
     sometime(() => {
       world.tell(`${one.name} begins to fail, for ${failure.rule}`);
-      checker.failure(failure, [one.name, one.host], world.chance(0.2) ? silence(estate, one) : 0);
+      const quietUntil = world.chance(0.2) ? silence(estate, one) : 0;
+      const noted = checker.failure(failure, [one.name, one.host], quietUntil);
       failure.begin(estate, one);
+      if (world.chance(0.5)) return;
+      noted.onAnnounced = () =>
+        world.after(world.between(0, 20 * MINUTE), () => {
+          world.tell(`${one.name} is mended`);
+          noted.isMended = true;
+          failure.mend(estate, one);
+        });
+    });
+  if (hasOldTrouble && world.chance(0.7))
+    sometime(() => {
+      world.tell(`${OLD_TROUBLE.name} gets worse`);
+      checker.failure(OLD_TROUBLE, [OLD_TROUBLE.name]);
+      OLD_TROUBLE.worsen(estate);
     });
   for (const [outage, names] of outages)
     sometime(() => {
@@ -56,9 +73,9 @@ export function simulate(seed) {
       event.begin(estate, one);
     });
   for (const mishap of mishaps) sometime(() => mishap(estate));
-  world.pass(2.25 * HOUR);
+  world.pass(2.75 * HOUR);
 
-  const violations = checker.finish();
+  const violations = [...checker.finish(), ...untruths(estate.receivers, checker.open)];
   const counts = {
     failures: failures.length + outages.length,
     mishaps: mishaps.length,

@@ -1,22 +1,32 @@
-// `npm run simulate` runs the seeds. These show that it repeats, and that it can fail.
+// `npm run simulate` runs many seeds. These run a few, and show that it repeats and that it can fail.
 import { PollWriter } from '@stallwatch/core';
+import { Courier } from '@stallwatch/notify';
 import { afterEach, expect, test, vi } from 'vitest';
 import { SiteClock } from '../../packages/core/src/fold/clock.ts';
 import { Acks } from '../../packages/notify/src/acks.ts';
 import { Engine } from '../../packages/rules/src/engine/engine.ts';
+import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';
 import { Incidents } from '../../packages/rules/src/engine/incidents.ts';
 import { Subject } from '../../packages/rules/src/subject.ts';
 import { simulate } from './simulate.ts';
 import { verdictViolations } from './verdicts.ts';
 
-afterEach(() => vi.restoreAllMocks());
+vi.mock('../../packages/rules/src/engine/escalation.ts', { spy: true });
+afterEach(() => vi.restoreAllMocks().resetAllMocks());
+
+const SEEDS = Array.from({ length: 20 }, (_, n) => n + 1);
 
 function firstViolation() {
-  for (let seed = 1; seed <= 50; seed++) {
+  for (const seed of SEEDS) {
     const [violation] = simulate(seed).violations;
     if (violation) return violation;
   }
 }
+
+// Otherwise the tests below could pass on a fault that is there already.
+test.each(SEEDS)('seed %i passes', (seed) => {
+  expect([...simulate(seed).violations, ...verdictViolations(seed)]).toEqual([]);
+});
 
 test('a seed tells the same story each time', () => {
   const first = simulate(1);
@@ -46,9 +56,22 @@ test('it fails if a collector does not answer a request for a full poll', () => 
   expect(firstViolation()).toMatch(/unreachable, and was not|late/);
 });
 
+test('it fails if a message that was refused counts as told', () => {
+  const { attempted } = Courier.prototype;
+  vi.spyOn(Courier.prototype, 'attempted').mockImplementation(function (message, outcome, now) {
+    const told = outcome.result === 'refused' ? { result: 'sent' } : outcome;
+    return attempted.call(this, message, told, now);
+  });
+  expect(firstViolation()).toMatch(/the receiver \S+ ends with/);
+});
+
+test('it fails if old trouble stays preexisting when it gets worse', () => {
+  vi.mocked(escalationOf).mockReturnValue({});
+  expect(firstViolation()).toMatch(/worse trouble on legacy was never announced/);
+});
+
 function violatesVerdicts(pattern) {
-  for (let seed = 1; seed <= 20; seed++)
-    if (pattern.test(verdictViolations(seed).join())) return true;
+  for (const seed of SEEDS) if (pattern.test(verdictViolations(seed).join())) return true;
   return false;
 }
 

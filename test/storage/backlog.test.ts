@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
-import { Alerter, announceProblems, runWatchdog } from '@stallwatch/alerter';
+import { Alerter, NoticeBook, Notices, runWatchdog } from '@stallwatch/alerter';
 import { DEFAULT_POLICY, Writer } from '@stallwatch/core';
-import { EmbeddedLog, follow } from '@stallwatch/log';
-import { Problems, runTasks } from '@stallwatch/runtime';
+import { EmbeddedLog, follow, WatchedLog } from '@stallwatch/log';
+import { monotonic, Problems, runTasks } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, logTable, openStore, SnapshotStore } from '@stallwatch/store';
 import { expect, onTestFinished, test } from 'vitest';
@@ -22,23 +22,27 @@ async function startBehind(disk) {
     while (disk.pace === 'stuck');
     return (await table.read(offset)).slice(0, disk.pace === 'slow' ? 2 : undefined);
   };
-  const log = new EmbeddedLog({ ...table, read }, logger);
+  const log = new WatchedLog(new EmbeddedLog({ ...table, read }, logger));
 
   const notices = [];
   const sender = {
     config: { name: 'pager' },
+    capabilities: {},
+    destination: '',
+    countSent() {},
     send: async (notice) => (notices.push(notice), { result: 'sent' }),
   };
   const shared = { log, logger, problems: new Problems(), tickEvery: 100, after: 2000 };
   const alerter = new Alerter(shared, { ...shared, senders: [], policyFor: () => DEFAULT_POLICY });
   const stored = { snapshots: new SnapshotStore(db), archive: new Archive(db), vendors: VENDORS };
+  const book = new NoticeBook(`${backend.settings.dataDir}/notices.json`, logger);
+  const own = { services: ['alerter'], interval: 1000, logUse: { at: monotonic() } };
   const stop = new AbortController();
   const running = runTasks(
     [
       (signal) => follow({ ...shared, ...stored, followers: [alerter], sites: ['north'] }, signal),
-      (signal) => runWatchdog({ ...shared, interval: 1000 }, alerter, signal),
-      (signal) =>
-        announceProblems({ ...shared, announcements: new Map(), senders: [sender] }, signal),
+      (signal) => runWatchdog({ ...shared, ...own }, alerter, signal),
+      (signal) => new Notices(sender, { ...shared, book, startedAt: 0 }).run(signal),
     ],
     stop.signal,
   );
@@ -65,7 +69,7 @@ test('an alerter that is working through a backlog says so, and does not blame t
   disk.pace = 'fast';
   await expect
     .poll(() => notices[1])
-    .toMatchObject({ kind: 'log-back', title: 'stallwatch has caught up' });
+    .toMatchObject({ kind: 'log-back', title: 'Over: stallwatch cannot keep up' });
 });
 
 test('one that stops reading has lost its log, though the log still answers', async () => {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { catchUp, tuningOf, tuningSchema } from '@stallwatch/app';
 import { DAY, HOUR, iso, parseInput, Writer } from '@stallwatch/core';
 import { ROUTES } from '@stallwatch/gateway';
@@ -12,7 +13,8 @@ import {
   pruneSnapshotsAndLog,
   SnapshotStore,
 } from '@stallwatch/store';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { scratchDirectory } from '../servers/process.ts';
 import { engines, server } from '../servers/stores.ts';
 import { silent } from '../support/product.ts';
 import { Scenario, START } from '../support/scenario.ts';
@@ -170,10 +172,32 @@ describe.each([...engines(), ['@clickhouse/client', server]])(
           query: "SELECT count() AS n FROM alerts WHERE rule = 'provider-failed';",
         }),
       ).toEqual({ columns: ['n'], rows: [[2]] });
-      await expect(ask('sql', { query: 'TRUNCATE TABLE stored_alerts' })).rejects.toThrow(
-        /readonly|Syntax/i,
-      );
-      await expect(ask('sql', { query: 'SET readonly = 0' })).rejects.toThrow(/readonly|Syntax/i);
+      const scratch = scratchDirectory();
+      onTestFinished(scratch.remove);
+      const file = `${scratch.path}/precious`;
+      writeFileSync(file, 'kept');
+      for (const query of [
+        'TRUNCATE TABLE stored_alerts',
+        `SELECT 1 INTO OUTFILE '${file}' TRUNCATE`,
+        `show tables into/**/outfile '${file}' append`,
+        `SELECT 1; SELECT 2 INTO OUTFILE '${file}' TRUNCATE`,
+        `SELECT \`file\`('${file}')`,
+        'SYSTEM STOP MERGES',
+        'KILL QUERY WHERE 1',
+        'USE system',
+      ])
+        await expect(ask('sql', { query }), query).rejects.toThrow(/only read|Syntax/i);
+      expect(readFileSync(file, 'utf8')).toBe('kept');
+      for (const query of [
+        "SELECT 'INTO OUTFILE' -- or file(x)",
+        'WITH 1 AS n SELECT n',
+        '(SELECT 1) UNION ALL (SELECT 2)',
+        'DESC alerts',
+        'SHOW TABLES',
+        'EXPLAIN SELECT 1',
+      ])
+        expect((await ask('sql', { query })).rows, query).not.toEqual([]);
+      await expect(ask('sql', { query: 'SET readonly = 0' })).rejects.toThrow(/only read|Syntax/i);
     });
 
     test("names the limit that a user's SQL is over", async () => {

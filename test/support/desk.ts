@@ -1,6 +1,7 @@
-import { DAY, iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
-import { Outbox, plan, receiverConfigSchema, Sender } from '@stallwatch/notify';
+import { DAY, DEFAULT_POLICY, iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
+import { Courier, Outbox, receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { VENDORS } from '@stallwatch/sources';
+import { REPEAT } from '../../packages/notify/src/repeats.ts';
 
 /** What a snapshot requires of an alert, and these tests do not look at. */
 const BLANK = {
@@ -22,24 +23,42 @@ const BLANK = {
   supersededBy: null,
 };
 
-/** An outbox on a clock of its own, whose one receiver takes everything at once. */
+/** An outbox on a clock of its own, whose one receiver answers at once. */
 export class Desk {
   now = 1_000_000_000;
   site = new Site('default', VENDORS);
   outbox = new Outbox(this.site);
   pending = [];
   sent = [];
+  /** Every attempt, and what the receiver makes of one. */
+  tried = [];
+  answer = () => ({ result: 'sent' });
   wellSince = undefined;
+  #courier;
   #alerts = new Map();
   #writer = new Writer('default', 'desk');
 
   constructor(type, more = {}) {
+    this.type = type;
+    this.configure(more);
+  }
+
+  /** As a reload or a restart does, through a snapshot. */
+  configure(more = this.more) {
+    const { type } = this;
     const secrets =
       type === 'pagerduty' ? { routingKey: 'k'.repeat(32) } : { url: 'http://127.0.0.1/hook' };
-    this.sender = new Sender(
-      receiverConfigSchema.parse({ name: 'ops', type, ...secrets, ...more }),
-      '',
-    );
+    const config = receiverConfigSchema.parse({ name: 'ops', type, ...secrets, ...more });
+    if (more !== this.more) this.sender = new Sender(config, '');
+    this.more = more;
+    const destinations = { [config.name]: this.sender.destination };
+    this.log({ type: 'configured', policy: DEFAULT_POLICY, destinations });
+    this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
+    this.#courier = new Courier(this.outbox, this.sender, {
+      preexistingDeadlines: () => this.pending,
+      wellSince: (alert) => this.wellSince?.(alert),
+    });
+    return this;
   }
 
   log(payload) {
@@ -110,33 +129,27 @@ export class Desk {
     });
   }
 
-  /** Lets time pass, through a snapshot, and gives `kind ids` for each message sent meanwhile. */
+  /** Lets time pass, and gives `kind ids` for each message that was accepted meanwhile. */
   wait(length) {
-    this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
+    // A restart would cut short the waits of a receiver that is failing.
+    if (this.outbox.failing.size === 0) this.configure();
     const [from, until] = [this.sent.length, this.now + parseDuration(length)];
     for (;;) {
-      const { due, nextAt } = plan(this.outbox, this.sender, {
-        now: this.now,
-        preexistingDeadlines: () => this.pending,
-        wellSince: this.wellSince,
-      });
-      for (const payload of due) this.log(payload);
-      for (let next; (next = this.outbox.next('ops')); this.sent.push(next)) {
-        this.log({
-          type: 'notification-sent',
-          id: next.id,
-          receiver: 'ops',
-          alerts: next.alerts.map(({ id }) => id),
-          thread: `thread ${this.sent.length}`,
-        });
-      }
-      if (due.length > 0) continue;
-      if (nextAt > until) break;
-      this.now = nextAt;
+      const { log = [], send, waitUntil } = this.#courier.next(this.now);
+      for (const payload of send ? this.#attempt(send) : log) this.log(payload);
+      if (waitUntil > until) break;
+      this.now = waitUntil ?? this.now;
     }
     this.now = until;
     return this.sent
       .slice(from)
       .map(({ kind, alerts }) => `${kind} ${alerts.map(({ id }) => id).join()}`);
+  }
+
+  #attempt(message) {
+    const outcome = { thread: `thread ${this.sent.length}`, ...this.answer(message) };
+    this.tried.push({ ...message, triedAt: this.now });
+    if (outcome.result === 'sent' && message.id !== REPEAT) this.sent.push(message);
+    return this.#courier.attempted(message, outcome, this.now);
   }
 }

@@ -96,6 +96,14 @@ export class Inbox extends Simulator {
     );
   }
 
+  /** For PagerDuty: the keys of its open incidents. */
+  get open() {
+    const keys = new Set();
+    for (const { event_action: action, dedup_key: key } of this.messages)
+      if (action !== 'acknowledge') keys[action === 'trigger' ? 'add' : 'delete'](key);
+    return keys;
+  }
+
   answer(call) {
     const body = JSON.parse(call.body);
     const problem = CHECKS[this.type](body, call);

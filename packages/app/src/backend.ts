@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { passiveAlerter } from '@stallwatch/alerter';
 import { parseInput, SECOND, UserError, type Position, type SnapshotInfo } from '@stallwatch/core';
 import { socketPath, type Context } from '@stallwatch/gateway';
-import { appenderFor, EmbeddedLog, follow, openKafkaLog, type Log } from '@stallwatch/log';
+import { appenderFor, EmbeddedLog, follow, openKafkaLog, WatchedLog } from '@stallwatch/log';
 import { Projector } from '@stallwatch/projector';
 import { createLogger, pause, Problems, type Logger } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
@@ -12,8 +12,10 @@ import {
   DirectoryInUse,
   enginePath,
   historySpan,
+  LogOwner,
   logTable,
   openStore,
+  requireFinishedBackup,
   SnapshotStore,
   type Database,
 } from '@stallwatch/store';
@@ -22,7 +24,9 @@ import { sitesOf, tuningOf, tuningSchema, type Config } from './config/index.ts'
 /** The store and the log, embedded or not. */
 export interface Backend {
   db: Database;
-  log: Log;
+  log: WatchedLog;
+  /** Set where the log is a table on a ClickHouse server. */
+  owner?: LogOwner;
   context: Context;
   close(): Promise<void>;
 }
@@ -38,6 +42,7 @@ export const hasData = (config: Config): boolean =>
  */
 export function requireData(config: Config): void {
   if (hasData(config)) return;
+  requireFinishedBackup(config.dataDir);
   throw new UserError(
     `There is no stallwatch data in ${config.dataDir}. Point at it with --data-dir or --config, or at a running gateway with --url.`,
   );
@@ -70,13 +75,17 @@ export async function openBackend(
 ): Promise<Backend | undefined> {
   const db = await openUnlessServed(config, logger, stopWaiting);
   if (!db) return undefined;
-  const log = config.kafka
-    ? await openKafkaLog(config.kafka, logger)
-    : new EmbeddedLog(logTable(db), logger);
+  const owner = config.clickhouse && !config.kafka ? new LogOwner(db) : undefined;
+  const log = new WatchedLog(
+    config.kafka
+      ? await openKafkaLog(config.kafka, logger)
+      : new EmbeddedLog(logTable(db, owner), logger),
+  );
   const policyOf: Context['policyOf'] = (tuning) => tuningOf(parseInput(tuningSchema, tuning));
   return {
     db,
     log,
+    owner,
     context: {
       db,
       append: appenderFor(log),
@@ -85,7 +94,11 @@ export async function openBackend(
       sites: sitesOf(config),
       policyOf,
     },
-    close: () => log.close().finally(() => db.close()),
+    close: () =>
+      log
+        .close()
+        .then(() => owner?.release())
+        .finally(() => db.close()),
   };
 }
 

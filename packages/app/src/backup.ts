@@ -1,4 +1,11 @@
-import { createReadStream, createWriteStream, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import {
+  createReadStream,
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { get, type IncomingMessage } from 'node:http';
 import { join, resolve } from 'node:path';
 import { pipeline as pipe } from 'node:stream';
@@ -11,13 +18,15 @@ import { createLogger, tryParseJson } from '@stallwatch/runtime';
 import {
   checkWritable,
   copyStore,
+  enginePath,
   historySpan,
-  isEmpty,
+  openForCopy,
   openStore,
   requireUndamaged,
   rowsIn,
   SnapshotStore,
   storedTables,
+  unfinishedBackupPath,
   type HistorySpan,
   type RowSource,
 } from '@stallwatch/store';
@@ -44,55 +53,55 @@ export async function backUp(
   onProgress: OnProgress,
 ): Promise<HistorySpan> {
   requireData(config);
-  const copyInto = (rows: RowSource): Promise<HistorySpan> =>
-    withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
-      if (!(await isEmpty(directory.db)))
-        throw new UserError(`${dataDir} already holds history. Give a new directory.`);
+  if (!config.clickhouse && resolve(dataDir) === resolve(config.dataDir))
+    throw new UserError(`${dataDir} is the data directory itself. Give a new directory.`);
+  if (existsSync(enginePath(dataDir)))
+    throw new UserError(`${dataDir} already holds history. Give a new directory.`);
+  checkWritable(dataDir);
+  const draft = unfinishedBackupPath(dataDir);
+  mkdirSync(draft, { recursive: true, mode: 0o700 });
+  // An earlier try may have left it.
+  rmSync(enginePath(draft), { recursive: true, force: true });
+
+  const span = await withRows(config, draft, (rows) =>
+    withBackend(embeddedIn(draft, config), logger, async (directory) => {
       await copyStore(rows, directory.db, onProgress);
       // An embedded log was read after the tables, and so may be ahead of them.
       await catchUp(directory, logger);
       return historySpan(directory.db);
-    });
+    }),
+  );
+  renameSync(enginePath(draft), enginePath(dataDir));
+  rmSync(draft, { recursive: true });
+  return span;
+}
 
+/** Reaches the rows of the configured store, wherever that is. `folder` is for files on the way. */
+async function withRows<T>(
+  config: Config,
+  folder: string,
+  use: (rows: RowSource) => Promise<T>,
+): Promise<T> {
   if (config.clickhouse) {
     const server = await openStore(config);
     return requireUndamaged(server)
-      .then(() => copyInto(rowsIn(server)))
+      .then(() => use(rowsIn(server)))
       .finally(() => server.close());
   }
-  if (resolve(dataDir) === resolve(config.dataDir))
-    throw new UserError(`${dataDir} is the data directory itself. Give a new directory.`);
   const backend = await openBackend(config, logger);
-  return backend ? viaFiles(backend, dataDir, copyInto) : copyInto(rowsFromInstance(config));
-}
+  if (!backend) return use(rowsFromInstance(config));
 
-/**
- * chDB can open only one directory per process, so this dumps the source to files and closes it
- * before `use` opens the target.
- */
-async function viaFiles<T>(
-  backend: Backend,
-  dataDir: string,
-  use: (rows: RowSource) => Promise<T>,
-): Promise<T> {
-  let folder = '';
+  // chDB can open only one directory in a process, so the source is dumped and closed first.
   const pathOf = (table: string): string => join(folder, `${table}.gz`);
   const writeFiles = async ({ db }: Backend): Promise<void> => {
     await requireUndamaged(db);
-    checkWritable(dataDir);
-    mkdirSync(dataDir, { recursive: true });
-    folder = mkdtempSync(join(dataDir, 'incoming-'));
     for (const table of await storedTables(db))
       await pipeline(rowsIn(db)(table), createGzip({ level: 1 }), createWriteStream(pathOf(table)));
   };
-  try {
-    await writeFiles(backend).finally(() => backend.close());
-    return await use((table) =>
-      wholeRows(pipe(createReadStream(pathOf(table)), createGunzip(), () => undefined)),
-    );
-  } finally {
-    if (folder) rmSync(folder, { recursive: true, force: true });
-  }
+  await writeFiles(backend).finally(() => backend.close());
+  return use((table) =>
+    wholeRows(pipe(createReadStream(pathOf(table)), createGunzip(), () => undefined)),
+  );
 }
 
 const rowsFromInstance = (config: Config): RowSource =>
@@ -142,14 +151,13 @@ export async function restoreFrom(
   dataDir: string,
   onProgress: OnProgress,
 ): Promise<HistorySpan> {
-  if (!config.clickhouse) {
+  const { clickhouse } = config;
+  if (!clickhouse) {
     throw new UserError(
       `No \`clickhouse\` is configured. A backup is a data directory, so to use it as it is, run with --data-dir ${dataDir}.`,
     );
   }
   requireData(embeddedIn(dataDir, config));
-  const { database } = config.clickhouse;
-  const server = await openStore(config);
   return withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
     await requireUndamaged(directory.db);
     // Kafka will not have the embedded log, so all of that must be in the snapshots.
@@ -159,12 +167,9 @@ export async function restoreFrom(
         `${dataDir} holds no snapshot, so it is empty or its backup was cut short. Use another backup.`,
       );
     }
-    if (!(await isEmpty(server))) {
-      throw new UserError(
-        `The database ${database} already holds history. Drop it, or set \`clickhouse.database\` to a new name.`,
-      );
-    }
-    await copyStore(rowsIn(directory.db), server, onProgress);
-    return historySpan(server);
-  }).finally(() => server.close());
+    const server = await openForCopy(clickhouse);
+    return copyStore(rowsIn(directory.db), server, onProgress)
+      .then(() => historySpan(server))
+      .finally(() => server.close());
+  });
 }

@@ -87,7 +87,7 @@ const showRoute = (subject: string, route: Route): Diagnosis => ({
 /** The route of a receiver or the watchdog, to which the environment's proxy applies. */
 function outboundRoute(subject: string, url: string, proxy: ProxyConfig | undefined): Diagnosis {
   try {
-    return showRoute(subject, routeTo(new URL(url), { proxy, prefer: 'proxy' }));
+    return showRoute(subject, routeTo(new URL(url), { proxy, useEnvProxy: true }));
   } catch (error) {
     return { subject, level: 'problem', text: describeError(error) };
   }

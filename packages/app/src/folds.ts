@@ -1,16 +1,19 @@
-import {
-  Alerter,
-  announceProblems,
-  LONGEST_TICK,
-  runWatchdog,
-  type Announcements,
-} from '@stallwatch/alerter';
+import { join } from 'node:path';
+import { Alerter, LONGEST_TICK, NoticeBook, Notices, runWatchdog } from '@stallwatch/alerter';
 import type { Payload, Site } from '@stallwatch/core';
 import { follow, type Follower, type FollowOptions, type RejectedEntry } from '@stallwatch/log';
 import type { Sender } from '@stallwatch/notify';
 import { Projector, runHousekeeping, watchForDamage, watchLog } from '@stallwatch/projector';
 import type { Engine } from '@stallwatch/rules';
-import { aborted, runTasks, TaskSlot, type Task } from '@stallwatch/runtime';
+import {
+  aborted,
+  describeError,
+  monotonic,
+  retry,
+  runTasks,
+  TaskSlot,
+  type Task,
+} from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, rejectedRow, SnapshotStore, type Database } from '@stallwatch/store';
 import type { Backend } from './backend.ts';
@@ -29,9 +32,11 @@ interface Held {
   engines: Map<string, Engine>;
 }
 
-/** The projector and the alerter, whichever of them this process runs. */
+/** The projector and the alerter, whichever of them this process runs, and the notices of any process. */
 export class Folds {
-  readonly #announcements: Announcements = new Map();
+  readonly #book: NoticeBook;
+  readonly #startedAt = monotonic();
+  readonly #logUse = { at: this.#startedAt };
   readonly #upkeep = new TaskSlot((stop) => this.#runUpkeep(stop));
   readonly #alerter: Alerter | undefined;
 
@@ -42,6 +47,9 @@ export class Folds {
   ) {
     const { config, services, logger, onAlert } = instance;
     const { db, log, context } = backend;
+    // Several processes of a cluster may share a data directory, but not an address.
+    const name = `${services.join('-')}-${config.listen.port}.json`;
+    this.#book = new NoticeBook(join(config.dataDir, 'notices', name), logger);
     // On Kafka the projector has a fold of its own, and never hears of an event on which only the rules throw.
     const onSetAside = config.kafka && ((entry: RejectedEntry) => storeRejected(db, entry));
     const options = {
@@ -88,7 +96,6 @@ export class Folds {
         (stop) => aborted(stop).then(() => stopping.abort()),
       );
     }
-    if (followers.length === 0) return;
 
     const followOptions = {
       ...shared,
@@ -100,9 +107,20 @@ export class Folds {
       beforeLargePoll: this.backend.beforeLargePoll,
       ...requesters(context),
     };
+    const askForState = (site: string, stop: AbortSignal): Promise<void> =>
+      retry(() => context.append(site, [{ type: 'state-wanted' }]), {
+        signal: stop,
+        onError: (error) =>
+          logger.warn(
+            { site },
+            `Cannot ask the alerter for its state, trying again: ${describeError(error)}`,
+          ),
+      });
     // On Kafka each follower has its own consumer group, so that a database outage delays no alert.
-    for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers])
-      tasks.push((stop) => follow({ ...followOptions, followers: group }, stop));
+    for (const group of config.kafka ? followers.map((follower) => [follower]) : [followers]) {
+      const onGap = group.some((one) => one === this.#alerter) ? undefined : askForState;
+      tasks.push((stop) => follow({ ...followOptions, followers: group, onGap }, stop));
+    }
     await runTasks(tasks, signal).finally(() =>
       Promise.all(this.settings.senders.map((sender) => sender.close())),
     );
@@ -112,16 +130,19 @@ export class Folds {
   #runUpkeep(signal: AbortSignal): Promise<void> {
     const { config, senders } = this.settings;
     const { log, context } = this.backend;
-    const alerter = this.#alerter;
+    const { services } = this.instance;
+    // A projector that runs alone only reads, and `watchLog` tells of that.
+    const writes = services.some((service) => service !== 'projector');
     const options = {
       ...config.watchdog,
-      ...{ log, senders, logger: this.instance.logger, problems: context.problems },
-      ...{ tickEvery: tickEveryOf(config), announcements: this.#announcements },
+      ...{ log, logger: this.instance.logger, problems: context.problems },
+      ...{ tickEvery: tickEveryOf(config), book: this.#book, startedAt: this.#startedAt },
+      ...{ services, logUse: this.#logUse },
     };
     return runTasks(
       [
-        (stop) => announceProblems(options, stop),
-        async (stop) => alerter && runWatchdog(options, alerter, stop),
+        ...senders.map((sender) => (stop: AbortSignal) => new Notices(sender, options).run(stop)),
+        async (stop) => (writes ? runWatchdog(options, this.#alerter, stop) : undefined),
       ],
       signal,
     );

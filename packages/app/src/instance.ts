@@ -64,7 +64,7 @@ export async function runServices(
   const folds = new Folds(
     instance,
     { ...backend, ...state, beforeLargePoll: listener.answerHeartbeats },
-    { config, senders: sendersOf(instance, config, url) },
+    { config, senders: sendersOf(config, url) },
   );
   const collector = new TaskSlot((stop) => collect({ watchers, log: backend.log, logger }, stop));
   const reloader = new Reloader(instance, backend, { listener, folds, collector });
@@ -75,12 +75,14 @@ export async function runServices(
   instance.onReloadRequest?.(() => void reloader.reload().catch(() => undefined));
   instance.onReady(url);
   const tasks: Task[] = [listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)];
+  const { owner } = backend;
+  if (owner) tasks.push((stop) => owner.keep(stop));
   // On Kafka the limit would make catching up much slower.
   await runTasks(config.kafka ? tasks : [limitHeapGrowth, ...tasks], signal);
 }
 
 /**
- * Fails at start on a wrong password, schema or topic. A server that is only down is retried later.
+ * Fails at start on a wrong password, schema or topic, or on a database that another process has. A server that is only down is retried later.
  */
 async function failIfMisconfigured(
   { config, services }: Instance,

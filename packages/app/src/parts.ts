@@ -20,10 +20,9 @@ export function watchersOf(
   );
 }
 
-export const sendersOf = ({ services }: Instance, { receivers }: Config, url: string): Sender[] =>
-  services.includes('alerter') || services.includes('projector')
-    ? receivers.map((receiver) => new Sender(receiver, url))
-    : [];
+/** Every service has them, since one that is cut off from the log can tell people in no other way. */
+export const sendersOf = ({ receivers }: Config, url: string): Sender[] =>
+  receivers.map((receiver) => new Sender(receiver, url));
 
 /** `port` is the one in use, where the configuration leaves the choice to the system. */
 export const listenerSettings = (config: Config, port = config.listen.port): ListenerSettings => ({

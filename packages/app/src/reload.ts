@@ -70,7 +70,7 @@ export class Reloader {
     checkExposure(config);
     const { port } = parts.listener;
     const settings = listenerSettings(config, port);
-    const senders = sendersOf(instance, config, settings.externalUrl);
+    const senders = sendersOf(config, settings.externalUrl);
     const checked = await watchersOf(instance, config, env);
 
     return async () => {

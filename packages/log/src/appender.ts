@@ -1,15 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { Writer, type Payload } from '@stallwatch/core';
-import { stampNow } from '@stallwatch/runtime';
+import { stampNow, waitAtMost } from '@stallwatch/runtime';
 import type { Log } from './log.ts';
+import { hanging, WRITE_TIMEOUT } from './watchedLog.ts';
 
-/** Appends payloads as this process's events, with a writer for each site. */
+/** Appends payloads as this process's events, with a writer for each site. No caller is left hanging. */
 export function appenderFor(log: Log): (site: string, payloads: Payload[]) => Promise<void> {
   const writers = new Map<string, Writer>();
-  return (site, payloads) => {
+  return async (site, payloads) => {
     const writer = writers.get(site) ?? new Writer(site, randomUUID());
     writers.set(site, writer);
     const { at, clock } = stampNow();
-    return log.append(payloads.map((payload) => writer.stamp(payload, at, clock)));
+    const appended = log.append(payloads.map((payload) => writer.stamp(payload, at, clock)));
+    if (!(await waitAtMost(WRITE_TIMEOUT, appended))) throw hanging();
   };
 }

@@ -25,3 +25,4 @@ export async function examineKafkaLog(
   return (await import('./kafka/doctor.ts')).examine(config, groups);
 }
 export { appenderFor } from './appender.ts';
+export { WatchedLog } from './watchedLog.ts';

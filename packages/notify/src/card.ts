@@ -13,6 +13,7 @@ import {
   type Alert,
   type Evidence,
 } from '@stallwatch/core';
+import { plainName } from './plainForm.ts';
 import { escalates, isNotice, type Message, type Notice, type Notification } from './receiver.ts';
 
 /** A message for people, before any service's markup. Everything but labels and links is untrusted text. */
@@ -66,6 +67,10 @@ export function cardOf(message: Message): Card {
   const first = message.alerts.find(({ resolvedAt }) => !resolvedAt) ?? message.alerts[0];
   if (!first) throw new Error('a notification has no alert');
   const card = draft({ ...message, first });
+  if (message.plain) {
+    const [title, lead] = [plainName(card.title, 140), plainName(card.lead, 500)];
+    return { title, tone: card.tone, lead, facts: [], commands: [], links: [] };
+  }
   return {
     ...card,
     title: plain(card.title),

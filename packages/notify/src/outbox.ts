@@ -2,13 +2,9 @@ import {
   DAY,
   HOUR,
   isWorse,
-  same,
-  sizeOf,
-  worstSeverity,
   type Alert,
   type AlertChange,
   type EventOf,
-  type NotificationKind,
   type Payload,
   type ReceiverFailure,
   type SavedState,
@@ -17,48 +13,44 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { Acks } from './acks.ts';
+import { compose } from './compose.ts';
+import { formerName } from './destinations.ts';
+import { announces, fingerprintOf, isEnding, owedTo, type Receiver } from './difference.ts';
 import {
   outboxPart,
-  type Notified,
+  type Accepted,
   type QueuedNotification,
+  type ReceiverState,
   type TrackedAlert,
 } from './outboxState.ts';
-import type { Ack, Notification } from './receiver.ts';
+import type { Ack } from './receiver.ts';
 import { Silences } from './silences.ts';
-import { makesCritical, Threads } from './threads.ts';
+import { Threads } from './threads.ts';
 
-/** How long notifications are kept for a receiver that is down. */
-export const BACKLOG_RETENTION = 7 * DAY;
-
-/**
- * An alert is worth an update only when this changes. It leaves out details such as a retry count.
- */
-export const fingerprintOf = ({ severity, evidence }: Alert): string =>
-  JSON.stringify([
-    severity,
-    ...evidence
-      .filter(({ kind }) => kind !== 'allocation')
-      .map(({ source, phase }) => `${source} ${phase}`),
-  ]);
-
-export const announces = (kind: NotificationKind): boolean =>
-  kind === 'opened' || kind === 'joined' || kind === 'digest';
+/** How long an alert that came and went unheard is kept, and what a removed receiver still has open. */
+const BACKLOG_RETENTION = 7 * DAY;
+/** Enough for the largest quota, which is that of Teams. */
+const ACCEPTANCES_KEPT = 25;
 
 /**
- * What each receiver has been sent, and what is queued for it. It is a fold over logged events, and
- * its times are site times.
+ * What is true of each alert, and what each receiver has accepted of that. It is a fold over logged
+ * events, and its times are site times.
+ *
+ * A message is queued before it is sent, so that a repeat after a timeout or a crash is the same
+ * message. Being queued counts for nothing: only an acceptance changes what a receiver is owed.
  */
 export class Outbox {
   readonly tracked: Map<string, TrackedAlert>;
   readonly acks: Acks;
-  readonly threads: Threads;
   readonly silences: Silences;
-  /** The receivers with no successful delivery since their last failure. */
+  /** The receivers that have refused or missed something, and have yet to catch up. */
   readonly failing: Map<string, ReceiverFailure>;
+  readonly receivers: Map<string, ReceiverState>;
+  threads: Threads;
   #queue: QueuedNotification[];
 
   constructor(
-    private readonly site: Site,
+    readonly site: Site,
     saved: SavedState = {},
   ) {
     this.silences = new Silences(site);
@@ -66,6 +58,7 @@ export class Outbox {
     this.tracked = new Map(state.alerts);
     this.acks = new Acks(state);
     this.failing = new Map(state.failing);
+    this.receivers = new Map(state.receivers);
     this.#queue = state.queue;
     this.threads = new Threads(this.tracked);
   }
@@ -76,19 +69,13 @@ export class Outbox {
       ...this.acks.save(),
       queue: this.#queue,
       failing: [...this.failing],
+      receivers: [...this.receivers],
     });
   }
 
-  /** The oldest notification that this receiver has yet to get. */
-  next(receiver: string): QueuedNotification | undefined {
-    return this.#queue.find((notification) => notification.receiver === receiver);
-  }
-
-  /** The ids of the alerts in the notifications that this receiver has yet to get. */
-  queuedFor(receiver: string): string[] {
-    return this.#queue
-      .filter((notification) => notification.receiver === receiver)
-      .flatMap(({ alerts }) => alerts.map(({ id }) => id));
+  /** Oldest first. */
+  queuedFor(receiver: string): QueuedNotification[] {
+    return this.#queue.filter((notification) => notification.receiver === receiver);
   }
 
   /** Returns whether the event may change what is due to a receiver. */
@@ -113,8 +100,14 @@ export class Outbox {
         this.#enqueue(event);
         return true;
       case 'notification-sent':
+        this.#accept(event);
+        return true;
       case 'notification-refused':
         this.#dequeue(event);
+        return true;
+      case 'configured':
+        for (const [receiver, destination] of Object.entries(event.destinations ?? {}))
+          this.#setDestination(receiver, destination);
         return true;
       case 'receiver-status':
         if (event.failure) this.failing.set(event.receiver, event.failure);
@@ -155,19 +148,29 @@ export class Outbox {
     ];
   }
 
-  /** Drops what is queued for receivers that the configuration no longer has. */
-  keepReceivers(receivers: string[]): void {
-    this.#queue = this.#queue.filter(({ receiver }) => receivers.includes(receiver));
-  }
-
-  /** Drops what can lead to no more notifications. */
-  prune(hasPending: (tracked: TrackedAlert) => boolean): void {
+  /** Drops what can lead to no more messages. Without `receivers`, anything but a muted alert may. */
+  prune(receivers: Receiver[] | undefined): void {
     const { now } = this.site;
+    const isAway = (name: string): boolean =>
+      receivers?.every(({ config }) => config.name !== name) ?? false;
+    this.#queue = this.#queue.filter(
+      ({ receiver, queuedAt }) => !isAway(receiver) || now - queuedAt <= BACKLOG_RETENTION,
+    );
+    const queued = alertIdsIn(this.#queue);
+    const isNeeded = (tracked: TrackedAlert): boolean => {
+      const age = now - tracked.changedAt;
+      // The hour is to recognize a late duplicate from the site's previous owner.
+      if (!tracked.alert.resolvedAt || age <= HOUR || queued.has(tracked.alert.id)) return true;
+      const isOpenAt = (which: (name: string) => boolean): boolean =>
+        Object.entries(tracked.accepted).some(([name, { ended }]) => !ended && which(name));
+      if (!receivers) return isOpenAt(() => true) || (!tracked.muted && age <= BACKLOG_RETENTION);
+      const owed = receivers.flatMap((one) => owedTo(one, this, tracked, now) ?? []);
+      // However long a pager is down, it must hear the end of what it has open.
+      if (owed.some(({ kind }) => isEnding(kind))) return true;
+      return age <= BACKLOG_RETENTION && (owed.length > 0 || isOpenAt(isAway));
+    };
     for (const [id, tracked] of this.tracked) {
-      // Keep an ended alert for an hour, to recognize a late duplicate from the site's previous
-      // owner.
-      const age = tracked.alert.resolvedAt ? now - tracked.changedAt : 0;
-      if (age <= BACKLOG_RETENTION && (age <= HOUR || hasPending(tracked))) continue;
+      if (isNeeded(tracked)) continue;
       this.threads.delete(tracked);
       this.tracked.delete(id);
     }
@@ -184,9 +187,9 @@ export class Outbox {
       : [];
     const before = members.map(({ alert }) => this.acks.of(alert)?.author);
     change(members.map(({ alert }) => alert.id));
-    for (const [index, { alert, notified }] of members.entries()) {
+    for (const [index, { alert, accepted }] of members.entries()) {
       if (this.acks.of(alert)?.author === before[index]) continue;
-      for (const one of Object.values(notified)) one.acknowledged = false;
+      for (const one of Object.values(accepted)) one.acknowledged = false;
     }
   }
 
@@ -195,7 +198,7 @@ export class Outbox {
     const known = this.tracked.get(alert.id);
     if (known && revision <= known.revision) return;
     // Those who were told of it before the silence may hear of its end after.
-    const isUnheardOf = Object.keys(known?.notified ?? {}).length === 0;
+    const isUnheardOf = Object.keys(known?.accepted ?? {}).length === 0;
     const endedInSilence =
       alert.resolvedAt !== null &&
       [at, ...(isUnheardOf ? [at - wellFor] : [])].some(
@@ -205,124 +208,100 @@ export class Outbox {
     const hasChanged =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = hasChanged ? at : known.changedAt;
-    const tracked = { openedAt: at, notified: {}, ...known, alert, revision, changedAt, muted };
+    const tracked = { openedAt: at, accepted: {}, ...known, alert, revision, changedAt, muted };
     this.tracked.set(alert.id, tracked);
   }
 
+  #stateOf(receiver: string): ReceiverState {
+    const state = this.receivers.get(receiver) ?? {
+      // One that was failing before the log named its destination still has its backlog to get.
+      addedAt: this.failing.has(receiver) ? 0 : this.site.now,
+      acceptedAt: [],
+    };
+    this.receivers.set(receiver, state);
+    return state;
+  }
+
+  /** A new destination has accepted nothing. One that the receiver had before goes on where it was. */
+  #setDestination(receiver: string, destination: string): void {
+    const state = this.#stateOf(receiver);
+    const before = state.destination ?? destination;
+    state.destination = destination;
+    if (before === destination) return;
+    const renames = new Map([
+      [receiver, formerName(receiver, before)],
+      [formerName(receiver, destination), receiver],
+    ]);
+    const rename = (name: string): string => renames.get(name) ?? name;
+    this.#queue = this.#queue.map((one) => ({ ...one, receiver: rename(one.receiver) }));
+    for (const tracked of this.tracked.values()) {
+      const entries = Object.entries(tracked.accepted);
+      tracked.accepted = Object.fromEntries(entries.map(([name, one]) => [rename(name), one]));
+    }
+    this.threads = new Threads(this.tracked);
+  }
+
   #enqueue(event: EventOf<'notification-queued'>): void {
-    const { id, receiver, kind, site } = event;
-    const at = this.site.now;
-    // During a handover two processes may queue the same notification. This drops the second.
-    const included = event.alerts
-      .flatMap((one) => this.tracked.get(one) ?? [])
-      .filter(({ notified }) =>
-        announces(kind) ? !notified[receiver] : notified[receiver]?.ended === false,
+    const { receiver, kind } = event;
+    // During a handover two processes may queue the same news. This drops the second.
+    const queued = alertIdsIn(this.queuedFor(receiver));
+    const [first, ...rest] = event.alerts
+      .flatMap((id) => (queued.has(id) ? [] : (this.tracked.get(id) ?? [])))
+      .filter(({ accepted: { [receiver]: accepted } }) =>
+        accepted ? !announces(kind) && !accepted.ended : announces(kind) || isEnding(kind),
       );
-    const [first] = included;
-    if (!first || this.#queue.some((queued) => queued.id === id)) return;
+    if (!first) return;
+    const notification = compose(this, event, [first, ...rest], this.site.wallTime());
+    this.#queue.push({ ...notification, queuedAt: this.site.now });
+  }
 
-    const key = first.notified[receiver]?.key ?? (kind === 'digest' ? id : first.alert.incident);
-    const earlier = this.threads.alertsOf(receiver, key);
-    // An alert that joins goes into the incident's thread, and is reminded of with the rest.
-    const { thread, at: remindFrom = at } =
-      (earlier.find(({ alert }) => !alert.resolvedAt) ?? earlier[0])?.notified[receiver] ?? {};
-    const alerts = included.map(({ alert }) => alert);
-    const context = this.#contextOf(included, earlier, receiver);
-    const times = { at: this.site.wallTime(), queuedAt: at };
-    this.#queue.push({ id, receiver, kind, site, ...times, alerts, key, thread, ...context });
+  #dequeue({ id, receiver }: { id: string; receiver: string }): QueuedNotification | undefined {
+    const queued = this.queuedFor(receiver).find((one) => one.id === id);
+    this.#queue = this.#queue.filter((one) => one !== queued);
+    return queued;
+  }
 
-    for (const tracked of included) {
-      const { alert, notified } = tracked;
-      const before = notified[receiver];
-      const acknowledged = this.acks.of(alert) !== undefined;
-      notified[receiver] = before
-        ? {
-            ...before,
-            toldAt: at,
-            acknowledged: before.acknowledged && acknowledged,
-            ...updateFor(kind, alert, at),
-          }
-        : {
-            key,
-            thread,
-            at: remindFrom,
-            toldAt: at,
-            ...stateOf(alert),
-            acknowledged,
-            ended: false,
-          };
+  /** Records the alerts as the message showed them, which may be older than they are now. */
+  #accept(event: EventOf<'notification-sent'>): void {
+    const message = this.#dequeue(event);
+    if (!message) return;
+    const { receiver, kind, key, escalations, thread = event.thread } = message;
+    const { now } = this.site;
+    const state = this.#stateOf(receiver);
+    state.acceptedAt = [...state.acceptedAt, now].slice(-ACCEPTANCES_KEPT);
+    // An alert that joins a thread is reminded of with the rest.
+    const remindFrom = this.threads.leadOf(receiver, key)?.at ?? now;
+
+    for (const alert of message.alerts) {
+      const tracked = this.tracked.get(alert.id);
+      if (!tracked) continue;
+      const before = tracked.accepted[receiver];
+      const ack = this.acks.of(tracked.alert);
+      const tellsAck = !before || kind === 'acknowledged';
+      tracked.accepted[receiver] = {
+        ...(before ?? { key, at: remindFrom, ...shownOf(alert) }),
+        ...((kind === 'updated' || kind === 'reminder') && shownOf(alert)),
+        ...(kind === 'reminder' && { at: now }),
+        toldAt: now,
+        acknowledged:
+          ack !== undefined &&
+          (tellsAck ? message.acks[alert.id]?.author === ack.author : before.acknowledged),
+        ended: isEnding(kind),
+      };
       this.threads.update(tracked);
     }
-  }
-
-  /** What a notification needs to know besides its alerts. `earlier` are those of its thread so far. */
-  #contextOf(
-    included: TrackedAlert[],
-    earlier: TrackedAlert[],
-    receiver: string,
-  ): Pick<Notification, 'others' | 'incident' | 'acks' | 'formerSeverity' | 'formerSubject'> {
-    const acks: Notification['acks'] = {};
-    const formerSeverity: Notification['formerSeverity'] = {};
-    const formerSubject: Notification['formerSubject'] = {};
-    for (const { alert, notified } of included) {
-      const { subject = alert.subject } = notified[receiver] ?? {};
-      if (!same(subject, alert.subject)) formerSubject[alert.id] = subject;
-      const ack = this.acks.of(alert);
-      if (ack) acks[alert.id] = { author: ack.author, comment: ack.comment };
-      const severity = notified[receiver]?.severity;
-      if (severity && severity !== alert.severity) formerSeverity[alert.id] = severity;
-    }
-    const own = new Set(included);
-    const openOf = (some: TrackedAlert[]): Alert[] =>
-      some.flatMap(({ alert }) => (alert.resolvedAt ? [] : alert));
-    const others = openOf(earlier.filter((one) => !own.has(one)));
-    const unacknowledged = others.filter((alert) => !this.acks.of(alert)).length;
-    const open = [...others, ...openOf(included)].filter(
-      ({ incident }) => incident === included[0]?.alert.incident,
-    );
-    const incident = {
-      open: open.length,
-      size: sizeOf(open),
-      severity: worstSeverity(open),
-      escalates: makesCritical(included, earlier, receiver),
-    };
-    return {
-      acks,
-      formerSeverity,
-      formerSubject,
-      incident,
-      others: { open: others.length, unacknowledged },
-    };
-  }
-
-  #dequeue(event: EventOf<'notification-sent' | 'notification-refused'>): void {
-    this.#queue = this.#queue.filter(({ id }) => id !== event.id);
-    if (event.type === 'notification-refused') return;
-    const { key = '' } = this.tracked.get(event.alerts[0] ?? '')?.notified[event.receiver] ?? {};
-    for (const tracked of this.threads.alertsOf(event.receiver, key)) {
-      const notified = tracked.notified[event.receiver];
-      if (notified) notified.thread ??= event.thread;
+    for (const { accepted } of this.threads.alertsOf(receiver, key)) {
+      const one = accepted[receiver];
+      if (one) Object.assign(one, { thread: one.thread ?? thread, escalations });
     }
   }
 }
 
-const stateOf = (alert: Alert): Pick<Notified, 'severity' | 'subject' | 'fingerprint'> => ({
+const shownOf = (alert: Alert): Pick<Accepted, 'severity' | 'subject' | 'fingerprint'> => ({
   subject: alert.subject,
   severity: alert.severity,
   fingerprint: fingerprintOf(alert),
 });
 
-/** What to record as sent to the receiver, after a follow-up of this kind. */
-function updateFor(kind: NotificationKind, alert: Alert, at: number): Partial<Notified> {
-  switch (kind) {
-    case 'acknowledged':
-      return { acknowledged: true };
-    case 'reminder':
-      return { ...stateOf(alert), at };
-    case 'recovered':
-    case 'closed':
-      return { ended: true };
-    default:
-      return stateOf(alert);
-  }
-}
+export const alertIdsIn = (messages: QueuedNotification[]): Set<string> =>
+  new Set(messages.flatMap(({ alerts }) => alerts.map(({ id }) => id)));

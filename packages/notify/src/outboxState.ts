@@ -9,23 +9,24 @@ import {
   type Sections,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { ackSchema, notificationSchema } from './receiver.ts';
+import { ackSchema, escalates, notificationSchema } from './receiver.ts';
 
-/** What one receiver has been sent about one alert. */
-const notifiedSchema = z.object({
+/** What one receiver has accepted about one alert. */
+const acceptedSchema = z.object({
   /** When it was announced, or last reminded of. */
   at: z.number(),
   /** When it was last in any message. */
   toldAt: z.number().optional(),
   key: z.string(),
   thread: z.string().optional(),
+  escalations: z.number().optional(),
   severity: severitySchema,
   subject: alertSchema.shape.subject.optional(),
   fingerprint: z.string(),
   acknowledged: z.boolean(),
   ended: z.boolean(),
 });
-export type Notified = z.infer<typeof notifiedSchema>;
+export type Accepted = z.infer<typeof acceptedSchema>;
 
 /** A logged alert. */
 const trackedAlertSchema = z.object({
@@ -37,9 +38,18 @@ const trackedAlertSchema = z.object({
   changedAt: z.number(),
   /** From a replay, or silenced when it ended. */
   muted: z.boolean(),
-  notified: z.record(z.string(), notifiedSchema),
+  /** By receiver. What an earlier destination accepted is under its `formerName`. */
+  accepted: z.record(z.string(), acceptedSchema),
 });
 export type TrackedAlert = z.infer<typeof trackedAlertSchema>;
+
+const receiverStateSchema = z.object({
+  destination: z.string().optional(),
+  addedAt: z.number(),
+  /** When it accepted its latest messages, so that a quota outlasts a restart. */
+  acceptedAt: z.array(z.number()),
+});
+export type ReceiverState = z.infer<typeof receiverStateSchema>;
 
 const queuedSchema = notificationSchema.extend({ queuedAt: z.number() });
 export type QueuedNotification = z.infer<typeof queuedSchema>;
@@ -55,8 +65,9 @@ export const outboxPart = new SnapshotPart(
     incidentAcks: entrySchema(incidentAckSchema),
     queue: queuedSchema,
     failing: entrySchema(receiverFailureSchema),
+    receivers: entrySchema(receiverStateSchema),
   },
-  [fromVersion1, addIncidents],
+  [fromVersion1, addIncidents, fromVersion3],
 );
 
 /** Version 1 had other names, and one time for both the message and its place in the queue. */
@@ -82,5 +93,21 @@ function addIncidents({ alerts = [], queue = [], ...sections }: Sections): Secti
     ...sections,
     alerts: z.array(entrySchema(z.looseObject({ alert }))).parse(alerts),
     queue: z.array(z.looseObject({ alerts: z.array(alert) })).parse(queue),
+  };
+}
+
+/**
+ * Version 3 counted a message as told once it was queued. That comes true, since a message that is
+ * in the queue at a start stays there until it is accepted.
+ */
+function fromVersion3({ alerts = [], queue = [], ...sections }: Sections): Sections {
+  const tracked = z
+    .looseObject({ notified: z.unknown() })
+    .transform(({ notified, ...rest }) => ({ ...rest, accepted: notified }));
+  const queued = queuedSchema.transform((one) => ({ ...one, escalations: Number(escalates(one)) }));
+  return {
+    ...sections,
+    alerts: z.array(entrySchema(tracked)).parse(alerts),
+    queue: z.array(queued).parse(queue),
   };
 }

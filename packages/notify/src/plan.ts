@@ -1,44 +1,27 @@
 import { createHash } from 'node:crypto';
-import {
-  chunks,
-  groupBy,
-  matches,
-  same,
-  type Alert,
-  type NotificationKind,
-  type Payload,
-} from '@stallwatch/core';
-import { announces, fingerprintOf, type Outbox } from './outbox.ts';
-import type { Notified, TrackedAlert } from './outboxState.ts';
-import type { Capabilities, CommonConfig } from './receiver.ts';
-import { makesCritical } from './threads.ts';
+import { chunks, groupBy, type Alert, type NotificationKind, type Payload } from '@stallwatch/core';
+import { announces, isEnding, owedTo, type Owed, type Receiver } from './difference.ts';
+import { alertIdsIn, type Outbox } from './outbox.ts';
+import type { TrackedAlert } from './outboxState.ts';
+import type { CommonConfig } from './receiver.ts';
+import { makesCritical, threadKeyOf } from './threads.ts';
 
-export interface Receiver {
-  config: CommonConfig;
-  capabilities: Capabilities;
-}
-
-/** A message about one alert that a receiver has yet to get. It is due from the time `from`. */
-interface PendingMessage {
-  tracked: TrackedAlert;
-  kind: NotificationKind;
-  from: number;
-}
-
-/** Pending messages that can be sent as one notification. */
+/** What is owed, and can be sent as one message. */
 interface Group {
   kind: NotificationKind;
   /** The thread that it goes into, or begins. */
   key: string;
-  messages: PendingMessage[];
+  messages: Owed[];
 }
 
-interface PlanContext {
+export interface PlanContext {
   now: number;
   /** When more preexisting problems may become alerts. The digest waits for them. */
   preexistingDeadlines: () => number[];
   /** Since when the subject of an open alert has worked again, if it does. */
   wellSince?: (alert: Alert) => number | undefined;
+  /** How often the receiver has just refused news of this alert, and when to try again. */
+  refusalsOf?: (tracked: TrackedAlert) => { count: number; until: number } | undefined;
 }
 
 interface Plan {
@@ -47,131 +30,67 @@ interface Plan {
   nextAt: number;
 }
 
-/**
- * A queued notification can no longer be silenced, regrouped or reordered, so a backlog is queued a
- * few at a time.
- */
-const MAX_QUEUED = 10;
+/** A queued message can no longer be silenced or regrouped, so a backlog is queued a few at a time. */
+const MAX_PLANNED = 10;
 
-/** The next message for `receiver` about one alert, if any. */
-export function pendingMessage(
-  outbox: Outbox,
-  tracked: TrackedAlert,
-  receiver: Receiver,
-  now: number,
-): PendingMessage | undefined {
-  const notified = tracked.notified[receiver.config.name];
-  const message = notified
-    ? followUp(outbox, tracked, notified, receiver)
-    : announcement(outbox, tracked, receiver);
-  if (!message) return undefined;
-  const ended = tracked.alert.resolvedAt !== null;
-  // Whatever a silence says, a pager's incident must still be acknowledged and closed.
-  if (notified && !receiver.capabilities.chat && (ended || message.kind === 'acknowledged'))
-    return message;
-  if (tracked.muted) return undefined;
-  if (ended) return message;
-  return {
-    ...message,
-    from: Math.max(message.from, outbox.silences.until(tracked.alert, now) ?? 0),
-  };
-}
-
-function announcement(
-  outbox: Outbox,
-  tracked: TrackedAlert,
-  { config, capabilities }: Receiver,
-): PendingMessage | undefined {
-  const { alert } = tracked;
-  const joins =
-    capabilities.kinds.includes('joined') &&
-    outbox.threads[alert.resolvedAt ? 'began' : 'has'](config.name, alert.incident);
-  const kind = alert.preexisting ? 'digest' : joins ? 'joined' : 'opened';
-  // An alert that ended before it was announced is noise to a person, unless it is a new one that
-  // really recovered, and whose incident is news.
-  const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind !== 'opened');
-  if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
-    return undefined;
-  if (config.match && !matches(config.match, alert)) return undefined;
-  if (config.except && matches(config.except, alert)) return undefined;
-  return { tracked, kind, from: tracked.openedAt };
-}
-
-function followUp(
-  outbox: Outbox,
-  tracked: TrackedAlert,
-  notified: Notified,
-  { config, capabilities }: Receiver,
-): PendingMessage | undefined {
-  const { alert, changedAt } = tracked;
-  const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
-  if (notified.ended) return undefined;
-  if (alert.resolvedAt) {
-    const kind = alert.endReason === 'recovered' ? 'recovered' : 'closed';
-    // In chat, a successor speaks for the alert that it superseded.
-    return takes(kind) || (capabilities.chat && alert.endReason === 'retired')
-      ? { tracked, kind, from: changedAt }
-      : undefined;
-  }
-
-  const ack = outbox.acks.of(alert);
-  if (ack && !notified.acknowledged && takes('acknowledged'))
-    return { tracked, kind: 'acknowledged', from: ack.at };
-  // People must hear that a warning has become critical, even where they get no other update.
-  const escalated =
-    (capabilities.chat ?? capabilities.threaded) &&
-    alert.severity === 'critical' &&
-    notified.severity !== 'critical';
-  const hasChanged =
-    fingerprintOf(alert) !== notified.fingerprint ||
-    !same(alert.subject, notified.subject ?? alert.subject);
-  if (escalated || (takes('updated') && hasChanged))
-    return { tracked, kind: 'updated', from: changedAt };
-  if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
-    return { tracked, kind: 'reminder', from: notified.at + config.remindEvery };
-  return undefined;
-}
-
-/** The notifications to queue for a receiver now. Call again once they have been delivered. */
+/** The messages to queue for a receiver now. It leaves out the alerts that are in a queued one. */
 export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): Plan {
-  const { now } = context;
+  const { now, refusalsOf } = context;
+  const { config, capabilities } = receiver;
   let nextAt = Infinity;
   const hasCome = (time: number): boolean => {
     if (time > now) nextAt = Math.min(nextAt, time);
     return time <= now;
   };
+  const queue = outbox.queuedFor(config.name);
+  const underWay = alertIdsIn(queue);
   const messages = [...outbox.tracked.values()]
-    .flatMap((tracked) => pendingMessage(outbox, tracked, receiver, now) ?? [])
-    .filter((message) => hasCome(message.from) && !recoveredInSilence(outbox, message, context));
-  const groups = groupsOf(messages, receiver.config.name);
+    .flatMap((tracked) => owedTo(receiver, outbox, tracked, now) ?? [])
+    .filter(({ tracked }) => !underWay.has(tracked.alert.id))
+    .filter(({ tracked, from }) => hasCome(Math.max(from, refusalsOf?.(tracked)?.until ?? 0)))
+    .filter((message) => !recoveredInSilence(outbox, message, context));
+  const groups = groupsOf(messages, config.name);
   const joining = new Map(
     groups.filter(({ kind }) => kind === 'joined').map((group) => [group.key, group]),
   );
   const sendAt = (group: Group): number => {
     const joins = group.kind === 'joined' ? undefined : joining.get(group.key);
     const own = Math.max(
-      gatheredAt(group, receiver.config, context),
+      gatheredAt(group, config, context),
       calmUntil(outbox, group, receiver),
+      capabilities.spacing
+        ? outbox.threads.toldAt(config.name, group.key) + capabilities.spacing
+        : 0,
     );
     // The receiver must have the newcomers first, or it would take the incident to be over.
     return joins && isEnding(group.kind) ? Math.max(own, sendAt(joins)) : own;
   };
-  const due = groups
-    .filter((group) => hasCome(sendAt(group)))
-    // New trouble goes ahead of follow-ups.
-    .sort((a, b) => Number(announces(b.kind)) - Number(announces(a.kind)))
-    .flatMap(({ kind, messages }) =>
-      chunks(messages, receiver.capabilities.maxAlerts).map((some) => ({ kind, messages: some })),
-    )
-    .slice(0, MAX_QUEUED)
-    .map((group) => queued(receiver.config.name, group));
+
+  const refusals = ({ tracked }: Owed): number => refusalsOf?.(tracked)?.count ?? 0;
+  // What was refused goes last, and otherwise new trouble goes ahead of follow-ups.
+  const rank = ({ kind, messages }: Group): number =>
+    2 * Number(messages.every((one) => refusals(one) > 0)) + Number(!announces(kind));
+  const ready = groups.filter((group) => hasCome(sendAt(group))).sort((a, b) => rank(a) - rank(b));
+  const hasThreads = capabilities.chat ?? capabilities.threaded;
+  // A program gets half as many alerts at once after each refusal, until the one at fault is alone.
+  const weigh = (one: Owed): number => (hasThreads ? 1 : 2 ** refusals(one));
+  const busy = new Set(queue.map(({ key }) => key));
+  const due: Payload[] = [];
+  for (const { kind, key, messages } of ready) {
+    for (const some of chunks(messages, capabilities.maxAlerts, weigh)) {
+      // A message in a thread builds on the one before it, and so waits until that is accepted.
+      if (due.length === MAX_PLANNED || (hasThreads && busy.has(key))) break;
+      due.push(queued(config.name, { kind, messages: some }));
+      busy.add(key);
+    }
+  }
   return { due, nextAt };
 }
 
 /** An alert outlasts its trouble by `resolveAfter`, and so can outlast a silence in which all was mended. */
 function recoveredInSilence(
   { silences }: Outbox,
-  { tracked: { alert }, kind }: PendingMessage,
+  { tracked: { alert }, kind }: Owed,
   { wellSince }: PlanContext,
 ): boolean {
   if (alert.resolvedAt || kind === 'acknowledged' || !silences.everCover(alert)) return false;
@@ -179,13 +98,10 @@ function recoveredInSilence(
   return since !== undefined && silences.until(alert, since) !== undefined;
 }
 
-const isEnding = (kind: NotificationKind): boolean => kind === 'recovered' || kind === 'closed';
-
 /** Two causes never share a message, but for the digest. */
-function groupsOf(messages: PendingMessage[], receiver: string): Group[] {
-  const keyOf = ({ alert, notified }: TrackedAlert): string =>
-    notified[receiver]?.key ?? alert.incident;
-  const topicOf = ({ kind, tracked }: PendingMessage): string =>
+function groupsOf(messages: Owed[], receiver: string): Group[] {
+  const keyOf = (tracked: TrackedAlert): string => threadKeyOf(tracked, receiver);
+  const topicOf = ({ kind, tracked }: Owed): string =>
     kind === 'digest'
       ? kind
       : `${kind} ${keyOf(tracked)} ${tracked.alert.preexisting ? tracked.alert.incident : ''}`;
@@ -231,11 +147,11 @@ function gatheredAt(
 /** The id is a hash of the state reported, so two processes that plan it give it the same id. */
 function queued(receiver: string, { kind, messages }: Omit<Group, 'key'>): Payload {
   const included = messages.map(({ tracked }) => tracked);
-  const state = messages.map(({ tracked: { alert, revision, notified }, from }) => [
+  const state = messages.map(({ tracked: { alert, revision, accepted }, from }) => [
     alert.id,
     revision,
     // A handover acknowledges the same revision again.
-    kind === 'acknowledged' ? from : notified[receiver]?.at,
+    kind === 'acknowledged' ? from : accepted[receiver]?.at,
   ]);
   const id = createHash('sha256')
     .update(JSON.stringify([receiver, kind, state]))

@@ -6,7 +6,6 @@ import {
   notificationKindSchema,
   severitySchema,
   type NotificationKind,
-  type Severity,
 } from '@stallwatch/core';
 import { proxySchema, tlsSchema, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
@@ -58,6 +57,8 @@ export const notificationSchema = z.object({
   key: z.string(),
   /** The receiver's own id for that first message. */
   thread: z.string().optional(),
+  /** How often the thread has turned critical, this message included. */
+  escalations: z.number().optional(),
   /** How many other alerts that were announced with these are open, and how many of those nobody has acknowledged. */
   others: z.object({ open: z.number(), unacknowledged: z.number() }),
   /**
@@ -81,18 +82,20 @@ export const notificationSchema = z.object({
 export type Notification = z.infer<typeof notificationSchema>;
 
 /** A message about stallwatch itself. It bypasses the log, which may be what has failed. */
-export interface Notice {
-  id: string;
-  kind: 'test' | 'log-lost' | 'log-back' | 'impaired' | 'repaired';
+export const noticeSchema = z.object({
+  id: z.string(),
+  kind: z.enum(['test', 'log-lost', 'log-back', 'impaired', 'repaired']),
   /** What is impaired or repaired, and how bad that is or was. */
-  problem?: { subject: string; severity: Severity };
-  key: string;
-  at: number;
-  title: string;
-  text: string;
-}
+  problem: z.object({ subject: z.string(), severity: severitySchema }).optional(),
+  key: z.string(),
+  at: z.number(),
+  title: z.string(),
+  text: z.string(),
+});
+export type Notice = z.infer<typeof noticeSchema>;
 
-export type Message = (Notification | Notice) & { externalUrl: string };
+/** `plain` is set for the form without details that follows a refusal. */
+export type Message = (Notification | Notice) & { externalUrl: string; plain?: boolean };
 
 export const isNotice = (message: Notification | Notice): message is Notice => 'title' in message;
 
@@ -108,14 +111,23 @@ export const shouldBroadcast = (message: Message): boolean =>
 export interface Request {
   url: string | URL;
   body: unknown;
+  /** How long to wait before it. */
+  afterMs?: number;
   headers?(body: string): Record<string, string>;
 }
 
 export type Outcome =
   | { result: 'sent'; thread?: string; waitMs?: number }
-  /** `reason` is the error in a word, for a metric's label: `503`, `ECONNREFUSED`. */
-  | { result: 'retry'; error: string; waitMs?: number; reason?: string }
-  | { result: 'refused'; error: string };
+  /** It is busy or down, and may have the message even so. */
+  | (Fault & { result: 'retry'; waitMs?: number })
+  /** It said no, perhaps `forContent`. With `partly`, it had taken an earlier request of the message. */
+  | (Fault & { result: 'refused'; forContent?: boolean; partly?: boolean });
+
+interface Fault {
+  error: string;
+  /** The error in a word, for a metric's label: `503`, `ECONNREFUSED`. */
+  reason?: string;
+}
 
 /** Which notifications a receiver gets, and in what shape. */
 export interface Capabilities {
@@ -126,6 +138,8 @@ export interface Capabilities {
   threaded?: boolean;
   /** The least time between messages that only tell of an incident growing, shrinking or changing. */
   updateEvery?: number;
+  /** The least time between any two messages of a thread, for a receiver that may swap close ones. */
+  spacing?: number;
   /** The receiver expires an alert that is not sent again this often. */
   resendEvery?: number;
   /** A rate limit that it enforces by dropping messages which it has accepted. */
@@ -157,6 +171,8 @@ export interface ReceiverType<Config = unknown> {
   type: string;
   configSchema: z.ZodType<Config>;
   capabilities(config: Config): Capabilities;
+  /** The settings that decide where messages end up. If one changes, all that is open is sent again. */
+  destination(config: Config): unknown[];
   /** The requests that deliver the message, in order. */
   requests(config: Config, message: Message): Request[];
   /** For a service whose status code is not enough. Return undefined to go by the status. */

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { codeOf, formatDuration, plain, truncate } from '@stallwatch/core';
 import {
   answered,
@@ -8,8 +9,11 @@ import {
   retryAfter,
   type Reply,
 } from '@stallwatch/runtime';
+import { hashOfDestination } from './destinations.ts';
+import { plainFormOf } from './plainForm.ts';
 import type {
   Capabilities,
+  Message,
   Notice,
   Notification,
   Outcome,
@@ -26,13 +30,17 @@ const AUTH_ERRORS = [
   'Invalid Webhook Token',
 ];
 
+/** A firewall in front of a receiver answers 403 or 406 to text that it dislikes. */
+const CONTENT_STATUSES = [400, 403, 406, 413, 422];
+
 /** Makes single attempts to deliver to one receiver. */
 export class Sender {
   readonly capabilities: Capabilities;
   readonly #type: ReceiverType;
   readonly #http: Http;
-  /** When the latest messages were sent, for enforcing the quota. */
-  readonly #sentAt: number[] = [];
+  /** When the latest messages were sent, oldest first, for enforcing the quota. */
+  #sentAt: number[] = [];
+  #destination: string | undefined;
 
   constructor(
     readonly config: ReceiverConfig,
@@ -44,27 +52,40 @@ export class Sender {
       timeout: config.timeout,
       tls: config.tls,
       proxy: config.proxy,
-      prefer: 'proxy',
+      useEnvProxy: true,
       maxReplyBytes: 2 ** 20,
       // A receiver that answers 2xx has the message. Trying again would post it without end.
       bodyOptional: true,
     });
   }
 
-  async send(message: Notification | Notice, signal?: AbortSignal): Promise<Outcome> {
+  /** Changes when the configuration sends this receiver's messages somewhere else. */
+  get destination(): string {
+    const { config } = this;
+    return (this.#destination ??= hashOfDestination(config.name, this.#type.destination(config)));
+  }
+
+  /** Counts towards the quota the messages that an earlier run sent so many milliseconds ago. */
+  countSent(agesMs: number[]): void {
+    const times = agesMs.map((age) => performance.now() - Math.max(0, age));
+    const all = [...this.#sentAt, ...times].sort((a, b) => a - b);
+    this.#sentAt = all.slice(-(this.capabilities.quota?.messages ?? 1));
+  }
+
+  /**
+   * Every attempt begins with the full message. A 400 can as well mean a wrong key, and once that is
+   * mended people should have the details.
+   */
+  async send(content: Notification | Notice, signal?: AbortSignal): Promise<Outcome> {
     const held = this.#heldByQuota();
     if (held) return held;
-    let outcome: Outcome = { result: 'sent' };
-    for (const request of this.#type.requests(this.config, {
-      ...message,
-      externalUrl: this.externalUrl,
-    })) {
-      outcome = await this.#post(request, signal);
-      if (outcome.result !== 'sent')
-        return { ...outcome, error: truncate(plain(redact(outcome.error)), 400) };
-    }
-    if (this.#sentAt.push(performance.now()) > (this.capabilities.quota?.messages ?? 0))
-      this.#sentAt.shift();
+    const message = { ...content, externalUrl: this.externalUrl };
+    let outcome = await this.#postAll(message, signal);
+    if (outcome.result === 'refused' && outcome.forContent && !outcome.partly)
+      outcome = await this.#postAll(plainFormOf(message), signal);
+    if (outcome.result !== 'sent')
+      return { ...outcome, error: truncate(plain(redact(outcome.error)), 400) };
+    this.countSent([0]);
     return outcome;
   }
 
@@ -80,6 +101,16 @@ export class Sender {
     return waitMs > 0 ? { result: 'retry', error, waitMs, reason: 'quota' } : undefined;
   }
 
+  async #postAll(message: Message, signal?: AbortSignal): Promise<Outcome> {
+    let outcome: Outcome = { result: 'sent' };
+    for (const [index, request] of this.#type.requests(this.config, message).entries()) {
+      outcome = await this.#post(request, signal);
+      if (outcome.result === 'refused') return { ...outcome, partly: index > 0 };
+      if (outcome.result === 'retry') break;
+    }
+    return outcome;
+  }
+
   async #post(request: Request, signal?: AbortSignal): Promise<Outcome> {
     const body = JSON.stringify(request.body);
     const headers = {
@@ -87,9 +118,10 @@ export class Sender {
       ...request.headers?.(body),
     };
     try {
+      if (request.afterMs) await setTimeout(request.afterMs, undefined, { signal });
       const reply = await this.#http.send(request.url, { method: 'POST', headers, body, signal });
       const outcome = this.#type.interpretReply?.(reply, this.config) ?? byStatus(reply);
-      return outcome.result === 'retry' ? { ...outcome, reason: String(reply.status) } : outcome;
+      return outcome.result === 'sent' ? outcome : { ...outcome, reason: String(reply.status) };
     } catch (error) {
       return { result: 'retry', error: describeError(error), reason: codeOf(error) };
     }
@@ -107,7 +139,8 @@ function byStatus(reply: Reply): Outcome {
     status < 400
       ? 'Redirects are not followed: set `url` to the final address'
       : "Check the receiver's `url` and credentials";
-  return { result: 'refused', error: `${error}. ${advice}.` };
+  const forContent = CONTENT_STATUSES.includes(status);
+  return { result: 'refused', error: `${error}. ${advice}.`, forContent };
 }
 
 function reasonIn({ status, text }: Reply): string {

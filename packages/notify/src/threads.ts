@@ -1,5 +1,5 @@
 import { Index } from '@stallwatch/core';
-import type { TrackedAlert } from './outboxState.ts';
+import type { Accepted, TrackedAlert } from './outboxState.ts';
 
 /**
  * For each receiver, the alerts that were announced under one key, and that it has not been told are
@@ -26,26 +26,36 @@ export class Threads {
     return this.#alerts.get(`${receiver} ${key}`).flatMap((id) => this.tracked.get(id) ?? []);
   }
 
+  /** What the receiver has accepted of one of the thread's alerts, an open one if there is any. */
+  leadOf(receiver: string, key: string): Accepted | undefined {
+    const alerts = this.alertsOf(receiver, key);
+    return (alerts.find(({ alert }) => !alert.resolvedAt) ?? alerts[0])?.accepted[receiver];
+  }
+
   /** When the thread last had a message. */
   toldAt(receiver: string, key: string): number {
     return this.#toldAt.get(`${receiver} ${key}`) ?? -Infinity;
   }
 
-  /** Call when a receiver has been sent something about the alert. */
-  update({ alert, notified }: TrackedAlert): void {
-    for (const [receiver, { key, ended, toldAt = -Infinity }] of Object.entries(notified)) {
+  /** Call when a receiver has accepted something about the alert. */
+  update({ alert, accepted }: TrackedAlert): void {
+    for (const [receiver, { key, ended, toldAt = -Infinity }] of Object.entries(accepted)) {
       this.#toldAt.set(`${receiver} ${key}`, Math.max(toldAt, this.toldAt(receiver, key)));
       this.#alerts[ended ? 'delete' : 'add'](`${receiver} ${key}`, alert.id);
     }
   }
 
-  delete({ alert, notified }: TrackedAlert): void {
-    for (const [receiver, { key }] of Object.entries(notified)) {
+  delete({ alert, accepted }: TrackedAlert): void {
+    for (const [receiver, { key }] of Object.entries(accepted)) {
       this.#alerts.delete(`${receiver} ${key}`, alert.id);
       if (!this.has(receiver, key)) this.#toldAt.delete(`${receiver} ${key}`);
     }
   }
 }
+
+/** The thread that a message about the alert goes into, unless the message is a digest. */
+export const threadKeyOf = ({ alert, accepted }: TrackedAlert, receiver: string): string =>
+  accepted[receiver]?.key ?? alert.incident;
 
 /** Whether `news` makes critical an incident of which `receiver` has only heard as a warning. */
 export function makesCritical(
@@ -59,8 +69,8 @@ export function makesCritical(
   return (
     critical !== undefined &&
     !thread.some(
-      ({ alert, notified }) =>
-        alert.incident === critical.incident && notified[receiver]?.severity === 'critical',
+      ({ alert, accepted }) =>
+        alert.incident === critical.incident && accepted[receiver]?.severity === 'critical',
     )
   );
 }

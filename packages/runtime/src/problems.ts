@@ -1,5 +1,6 @@
 import { HOUR } from '@stallwatch/core';
 import { monotonic } from './clock.ts';
+import { RemoteError } from './network.ts';
 
 /**
  * | Kind     | `/readyz` | People are told            | It ends              |
@@ -21,20 +22,33 @@ export interface Problem {
   text: string;
 }
 
+/** Unlike most failures to write, this one will not pass by itself. */
+export class DiskFull extends RemoteError {}
+
 export const isSevere = ({ kind }: Problem): boolean => kind === 'fault' || kind === 'outage';
 
 /** What is wrong with this process itself. The watchdog, `/readyz` and `doctor` all report from here. */
 export class Problems {
   readonly #open = new Map<string, { problem: Problem; since: number; lastAt: number }>();
+  readonly #endings = new Map<string, string>();
 
   raise(problem: Problem): void {
+    this.#endings.delete(problem.subject);
     const lastAt = monotonic();
     const { since = lastAt } = this.#open.get(problem.subject) ?? {};
     this.#open.set(problem.subject, { problem, since, lastAt });
   }
 
-  clear(subject: string): void {
-    this.#open.delete(subject);
+  /** Give `ending` if the problem is no longer ours to report, and has not been seen to be mended. */
+  clear(subject: string, ending = 'It works again.'): void {
+    if (this.#open.delete(subject)) this.#endings.set(subject, ending);
+  }
+
+  /** What to tell people of a problem that is no longer listed. Unset if this process never had it. */
+  endingOf(subject: string): string | undefined {
+    return this.#open.has(subject)
+      ? 'It has not happened again for an hour.'
+      : this.#endings.get(subject);
   }
 
   /**

@@ -15,17 +15,17 @@ export interface RouteOptions {
   /** What the operator calls `proxy`, for messages. Default: the key of that name. */
   proxySetting?: string;
   /** Without `proxy`, use the environment's proxy. Default: connect directly. */
-  prefer?: 'proxy';
+  useEnvProxy?: boolean;
   env?: Environment;
 }
 
 /** Throws if the proxy that applies is unusable, since to go around it would be a second route. */
 export function routeTo(target: URL, options: RouteOptions): Route {
-  const { proxy, proxySetting = '`proxy`', prefer, env = process.env } = options;
+  const { proxy, proxySetting = '`proxy`', useEnvProxy, env = process.env } = options;
   if (proxy !== undefined) return routeOfKey(proxy, proxySetting);
   const variable = proxyVariable(target, env);
   if (!variable) return {};
-  if (prefer === 'proxy') return { proxy: parseProxy(env[variable] ?? '', variable) };
+  if (useEnvProxy) return { proxy: parseProxy(env[variable] ?? '', variable) };
   return {
     hint: `${variable} is set, but does not apply here. If this server needs a proxy, set ${proxySetting}.`,
   };

@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { codeOf, DamagedStore, messageOf, UserError } from '@stallwatch/core';
-import { Queue, RemoteError } from '@stallwatch/runtime';
+import { DiskFull, Queue } from '@stallwatch/runtime';
 import type { Session } from 'chdb';
 import { EXPLORE_SETTINGS, lines, SETTINGS, tableOf, type Database } from './database.ts';
 import { encodeRows } from './encode.ts';
@@ -16,6 +16,16 @@ const ONE_THREAD = { max_threads: 1, input_format_parallel_parsing: 0 };
 
 /** Where the engine keeps its files within a data directory. */
 export const enginePath = (dataDir: string): string => join(dataDir, 'clickhouse');
+
+/** A backup is made in this folder of its data directory, and moved into place once it is whole. */
+export const unfinishedBackupPath = (dataDir: string): string => join(dataDir, 'unfinished-backup');
+
+export function requireFinishedBackup(dataDir: string): void {
+  if (!existsSync(unfinishedBackupPath(dataDir)) || existsSync(enginePath(dataDir))) return;
+  throw new UserError(
+    `${dataDir} is a backup that was cut short, or is still being made. Use another, or make it again.`,
+  );
+}
 
 export class DirectoryInUse extends UserError {}
 
@@ -40,6 +50,7 @@ const cannotWrite = (dataDir: string, cause: unknown): UserError =>
 /** chDB, in this process. */
 export async function openEmbedded(dataDir: string): Promise<Database> {
   const path = enginePath(dataDir);
+  requireFinishedBackup(dataDir);
   checkWritable(dataDir);
   await mkdir(path, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw cannotWrite(dataDir, error);
@@ -182,7 +193,7 @@ function translate(cause: unknown, dataDir: string): unknown {
   const code = CODE_IN_MESSAGE.exec(message)?.[1];
   // A write that fails with ENOSPC has no code of its own, only the system's text.
   if (code === 'NOT_ENOUGH_SPACE' || message.includes('No space left on device')) {
-    return new RemoteError(
+    return new DiskFull(
       `the disk that holds ${dataDir} is full`,
       'Free some space, or lower `retention`. Nothing acknowledged is lost.',
       { cause },

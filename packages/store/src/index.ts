@@ -1,7 +1,13 @@
 export { Archive } from './archive.ts';
-export { copyStore, isEmpty, rowsIn, storedTables, type RowSource } from './copy.ts';
+export { copyStore, rowsIn, storedTables, type RowSource } from './copy.ts';
 export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';
-export { checkWritable, DirectoryInUse, enginePath } from './embedded.ts';
+export {
+  checkWritable,
+  DirectoryInUse,
+  enginePath,
+  requireFinishedBackup,
+  unfinishedBackupPath,
+} from './embedded.ts';
 export { RowBuffer } from './encode.ts';
 export { clearDerived, expire, lastExpired, pruneSnapshotsAndLog } from './housekeeping.ts';
 export {
@@ -15,7 +21,8 @@ export {
   type Damage,
 } from './integrity.ts';
 export { logTable } from './logTable.ts';
-export { openStore } from './open.ts';
+export { LogOwner } from './logOwner.ts';
+export { openForCopy, openStore } from './open.ts';
 export * from './queries/activity.ts';
 export * from './queries/alerts.ts';
 export * from './queries/deliveries.ts';
@@ -37,7 +44,8 @@ export * from './queries/stats.ts';
 export * from './queries/status.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';
 export { queryErrorCode } from './queryError.ts';
-export { redate, type Misdated } from './redate.ts';
-export { eventRow, rejectedRow, reportRows, type LazyRows, type Row } from './rows.ts';
+export { redate } from './redate.ts';
+export { restate } from './restate.ts';
+export { eventRow, rejectedRow, reportRows, versionOf, type LazyRows, type Row } from './rows.ts';
 export { clickhouseConfigSchema } from './serverConfig.ts';
 export { SnapshotStore } from './snapshots.ts';

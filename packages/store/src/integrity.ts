@@ -96,9 +96,14 @@ const markersIn = (db: Database): Promise<(typeof REBUILDING | typeof COPYING)[]
     `SELECT name FROM system.tables WHERE database = currentDatabase() AND name IN ('${COPYING}', '${REBUILDING}') ORDER BY name`,
   );
 
+const mark = (db: Database, marker: string): Promise<void> =>
+  db.command(`CREATE TABLE IF NOT EXISTS ${marker} (unused UInt8) ENGINE = Null`);
+
+export const markAsCopying = (db: Database): Promise<void> => mark(db, COPYING);
+
 /** Creates a marker table for the duration of `work`. It stays if `work` fails or is killed. */
 async function withMarker(db: Database, marker: string, work: () => Promise<void>): Promise<void> {
-  await db.command(`CREATE TABLE IF NOT EXISTS ${marker} (unused UInt8) ENGINE = Null`);
+  await mark(db, marker);
   await work();
   await db.command(`DROP TABLE IF EXISTS ${marker} SYNC`);
 }

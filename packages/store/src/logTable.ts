@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
+import type { LogOwner } from './logOwner.ts';
 
 const recordSchema = z.object({ offset: z.number(), site: z.string(), body: z.string() });
 type LogRecord = z.infer<typeof recordSchema>;
@@ -7,9 +8,10 @@ type LogRecord = z.infer<typeof recordSchema>;
 const PAGE_BYTES = 4 * 2 ** 20;
 const PAGE_ROWS = 200;
 
-/** The table that serves as the log where there is no Kafka. */
-export const logTable = (db: Database) => ({
+/** The table that serves as the log where there is no Kafka. On a server, only its `owner` may write. */
+export const logTable = (db: Database, owner?: LogOwner) => ({
   async end(): Promise<number> {
+    await owner?.claim();
     const [row] = await select(
       db,
       z.object({ next: z.number() }),
@@ -18,13 +20,15 @@ export const logTable = (db: Database) => ({
     return row?.next ?? 0;
   },
 
-  write(records: LogRecord[]): Promise<void> {
-    // A timed-out write may land after another has reused its offsets. The later `written` wins.
-    const written = Date.now();
-    return db.insert(
+  async write(records: LogRecord[]): Promise<void> {
+    // A timed-out write may land after another has reused its offsets. The later owner's wins, and of one
+    // owner's the later.
+    const written = String((BigInt((await owner?.claim()) ?? 0) << 44n) + BigInt(Date.now()));
+    await db.insert(
       'stored_log',
       records.map((record) => ({ ...record, bytes: record.body.length, written })),
     );
+    await owner?.confirm();
   },
 
   read: (offset: number): Promise<LogRecord[]> =>

@@ -1,7 +1,10 @@
+import { UserError } from '@stallwatch/core';
+import { isEmpty } from './copy.ts';
 import type { Database } from './database.ts';
 import { openEmbedded } from './embedded.ts';
-import { explainCorruption } from './integrity.ts';
+import { explainCorruption, markAsCopying } from './integrity.ts';
 import { migrate } from './migrate.ts';
+import { requireOnlyReading } from './onlyReading.ts';
 import type { ClickHouseConfig } from './serverConfig.ts';
 
 /**
@@ -15,9 +18,32 @@ export async function openStore({
   dataDir: string;
   clickhouse?: ClickHouseConfig;
 }): Promise<Database> {
-  const db = clickhouse
-    ? (await import('./server.ts')).openServer(clickhouse)
-    : await openEmbedded(dataDir);
+  return migrating(
+    clickhouse ? (await import('./server.ts')).openServer(clickhouse) : await openEmbedded(dataDir),
+  );
+}
+
+/**
+ * Opens a database on a server to copy into, unless it holds history. It is marked as unfinished before
+ * it gets its tables, or a restore that was killed meanwhile would pass for an empty history.
+ */
+export async function openForCopy(clickhouse: ClickHouseConfig): Promise<Database> {
+  const db = (await import('./server.ts')).openServer(clickhouse);
+  try {
+    if (!(await isEmpty(db))) {
+      throw new UserError(
+        `The database ${clickhouse.database} already holds history. Drop it, or set \`clickhouse.database\` to a new name.`,
+      );
+    }
+    await markAsCopying(db);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+  return migrating(db);
+}
+
+function migrating(db: Database): Database {
   let migrated: Promise<void> | undefined;
   const ready = (): Promise<void> =>
     (migrated ??= migrate(db).catch((error: unknown) => {
@@ -36,7 +62,11 @@ export async function openStore({
       await ready();
       yield* db.dump(sql);
     },
-    explore: (sql) => ready().then(() => db.explore(sql)),
+    async explore(sql) {
+      await ready();
+      await requireOnlyReading(db, sql);
+      return db.explore(sql);
+    },
     close: () => db.close(),
   };
 }

@@ -2,9 +2,11 @@ import {
   iso,
   titleOf,
   truncate,
+  type AlertChange,
   type Event,
   type EventOf,
   type Position,
+  type ReceiverFailure,
   type Silence,
   type Site,
   type Step,
@@ -141,25 +143,26 @@ function eventRows(site: Site, step: Step): Row[] {
         detail: event.kind,
       });
     case 'notification-refused':
-      return activityRows(event.alerts, {
+      return activityRows(event.again ? [] : event.alerts, {
         type: 'refused',
         actor: event.receiver,
         detail: `${event.kind}: ${event.error}`,
       });
-    case 'receiver-status': {
-      const { receiver, failure } = event;
-      const { since = 0, error = '', waiting = 0, alert = '' } = failure ?? {};
-      const failing = failure !== undefined;
-      const row = { receiver, failing, since: timeValue(since), error, waiting, alert };
-      return [['stored_receivers', row]];
-    }
+    case 'receiver-status':
+      return [['stored_receivers', receiverRow(event.receiver, event.failure)]];
     default:
       return [];
   }
 }
 
+export function receiverRow(receiver: string, failure: ReceiverFailure | undefined): object {
+  const { since = 0, error = '', waiting = 0, alert = '' } = failure ?? {};
+  const failing = failure !== undefined;
+  return { receiver, failing, since: timeValue(since), error, waiting, alert };
+}
+
 /** `correct` may change the alert's times, where a wrong clock gave them. */
-export function alertRow(event: EventOf<'alert'>, correct: (time: number) => number): object {
+export function alertRow(event: AlertChange, correct: (time: number) => number): object {
   const { revision, alert: logged } = event;
   const fix = <T extends string | null>(text: T): T | string =>
     text && iso(correct(Date.parse(text)));

@@ -18,6 +18,9 @@ import type { ClickHouseConfig } from './serverConfig.ts';
 const UNKNOWN_DATABASE = '81';
 const LOGIN_REFUSED = new Set(['192', '194', '516']);
 
+/** Once its status is sent, a server before 25.11 can report an error only among the rows. */
+const NO_ROW = /^(?!\{"(?!exception":))./;
+
 type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 /** A ClickHouse server, over HTTP. Nothing is sent until the first call. */
@@ -30,7 +33,8 @@ export function openServer({ url, database, username, password, tls }: ClickHous
       ...(password && { password }),
       application: 'stallwatch',
       request_timeout: 3 * MINUTE,
-      clickhouse_settings: SETTINGS,
+      // Otherwise a server before 25.11 dresses an error in mid-reply as one more row.
+      clickhouse_settings: { ...SETTINGS, http_write_exception_in_output_format: 0 },
       http_agent: tls && new Agent({ ...tlsOptions(tls), keepAlive: true, timeout: 2 * SECOND }),
       log: { level: ClickHouseLogLevel.OFF },
     });
@@ -117,6 +121,9 @@ export function openServer({ url, database, username, password, tls }: ClickHous
         for (;;) {
           const next = await run(() => batches.next());
           if (next.done) return;
+          const error = next.value.find(({ text }) => NO_ROW.test(text));
+          if (error)
+            throw new RemoteError(`ClickHouse failed in mid-reply: ${error.text}`, 'Try again.');
           yield Buffer.from(next.value.map(({ text }) => `${text}\n`).join(''));
         }
       } finally {

@@ -2,26 +2,40 @@ import {
   alertChangeSchema,
   iso,
   MINUTE,
+  same,
   SnapshotPart,
   upgradeAlert,
   type AlertChange,
   type Payload,
+  type Policy,
   type SavedState,
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { Outbox, outboxPart, pendingMessage, type Receiver } from '@stallwatch/notify';
+import { Outbox, outboxPart, type Receiver } from '@stallwatch/notify';
 import { Engine, enginePart } from '@stallwatch/rules';
 import { z } from 'zod';
+import { restatementOf } from './restatement.ts';
 
 const ALERTS_PER_APPEND = 2000;
 
-const unloggedPart = new SnapshotPart('unlogged', { changes: alertChangeSchema }, [
-  ({ unlogged = [] }) => ({ changes: unlogged }),
-  ({ changes = [] }) => ({
-    changes: z.array(z.looseObject({ alert: z.unknown().transform(upgradeAlert) })).parse(changes),
-  }),
-]);
+/** Any of these outdates a restatement that it overtakes on the way to the log. */
+const OUTDATING = ['silenced', 'acknowledged', 'unacknowledged', 'forgotten', 'receiver-status'];
+
+const unloggedPart = new SnapshotPart(
+  'unlogged',
+  { changes: alertChangeSchema, stateWanted: z.literal(true) },
+  [
+    ({ unlogged = [] }) => ({ changes: unlogged }),
+    ({ changes = [] }) => ({
+      changes: z
+        .array(z.looseObject({ alert: z.unknown().transform(upgradeAlert) }))
+        .parse(changes),
+    }),
+    // Version 4 only added `stateWanted`.
+    (sections) => sections,
+  ],
+);
 
 export const ALERTER_PARTS = [enginePart, outboxPart, unloggedPart];
 
@@ -37,6 +51,8 @@ export class AlertState {
    * already be further on in the log.
    */
   readonly #unlogged: Map<string, AlertChange>;
+  /** A restatement is owed, or is on its way to the log. */
+  #restatement: 'owed' | 'sent' | undefined;
   #prunedAt = 0;
 
   /**
@@ -50,12 +66,13 @@ export class AlertState {
   ) {
     this.engine = new Engine(site, saved);
     this.outbox = new Outbox(site, saved);
-    const { changes } = unloggedPart.load(saved);
+    const { changes, stateWanted } = unloggedPart.load(saved);
+    if (stateWanted.length > 0) this.#restatement = 'owed';
     this.#unlogged = new Map(changes.map((change) => [keyOf(change), change]));
   }
 
   get hasUnlogged(): boolean {
-    return this.#unlogged.size > 0;
+    return this.#unlogged.size > 0 || this.#restatement === 'owed';
   }
 
   /** Returns the alert changes that the step causes, and whether notifications may now be due. */
@@ -65,14 +82,36 @@ export class AlertState {
     for (const change of changes) this.#unlogged.set(keyOf(change), change);
     const forReceivers = this.outbox.apply(step);
     if (event.type === 'alert') this.#unlogged.delete(keyOf(event));
+    if (event.type === 'state-wanted' || (this.#restatement && OUTDATING.includes(event.type)))
+      this.#restatement = 'owed';
     if (event.type === 'tick' && this.site.now - this.#prunedAt >= MINUTE) this.#prune();
     return { changes, forReceivers };
   }
 
+  /** The events that bring the log up to date with these rule settings and receivers. */
+  configuration(policy: Policy, destinations: Record<string, string>): Payload[] {
+    const { site, outbox } = this;
+    const isLogged =
+      site.services.configuredAt !== undefined &&
+      same(policy, site.policy) &&
+      Object.entries(destinations).every(
+        ([name, destination]) => outbox.receivers.get(name)?.destination === destination,
+      );
+    const removed = [...outbox.failing.keys()].filter((name) => !(name in destinations));
+    return [
+      ...(isLogged ? [] : [{ type: 'configured', policy, destinations } as const]),
+      ...removed.map((receiver) => ({ type: 'receiver-status', receiver }) as const),
+    ];
+  }
+
   /** The next events to log. Once they have been folded, call `logged`. */
-  toLog(): { payloads: Payload[]; changes: AlertChange[] } {
+  toLog(policy: Policy): { payloads: Payload[]; changes: AlertChange[] } {
     const changes = [...this.#unlogged.values()].slice(0, ALERTS_PER_APPEND);
+    // Before the alerts, which it does not yet include, so that a storm of them cannot put it off.
+    const restated = this.#restatement === 'owed' ? restatementOf(this.outbox, policy) : [];
+    if (restated.length > 0) this.#restatement = 'sent';
     const payloads = [
+      ...restated,
       ...this.outbox.carryOver(changes, this.site.now),
       ...changes.map((change): Payload => ({ type: 'alert', ...change })),
     ];
@@ -82,6 +121,7 @@ export class AlertState {
   /** Also drops changes that the fold set aside, which would otherwise be logged again for ever. */
   logged(changes: AlertChange[]): void {
     for (const change of changes) this.#unlogged.delete(keyOf(change));
+    if (this.#restatement === 'sent') this.#restatement = undefined;
   }
 
   /** When more preexisting problems may become alerts. 0 stands for "at any moment". */
@@ -117,18 +157,16 @@ export class AlertState {
     return {
       ...this.engine.save(),
       ...this.outbox.save(),
-      ...unloggedPart.save({ changes: [...this.#unlogged.values()] }),
+      ...unloggedPart.save({
+        changes: [...this.#unlogged.values()],
+        stateWanted: this.#restatement ? [true] : [],
+      }),
     };
   }
 
   #prune(): void {
-    const { receivers, outbox, site } = this;
-    this.#prunedAt = site.now;
-    if (receivers) outbox.keepReceivers(receivers.map(({ config }) => config.name));
-    outbox.prune(
-      (tracked) =>
-        receivers?.some((one) => pendingMessage(outbox, tracked, one, site.now)) ?? !tracked.muted,
-    );
+    this.#prunedAt = this.site.now;
+    this.outbox.prune(this.receivers);
   }
 }
 

@@ -1,5 +1,7 @@
 export { Alerter, passiveAlerter } from './alerter.ts';
 export { AlertState } from './alertState.ts';
+export { NoticeBook } from './noticeBook.ts';
+export { Notices } from './notices.ts';
+export { isReceiverSubject } from './receiverProblems.ts';
 export { LONGEST_TICK } from './siteAlerter.ts';
-export { announceProblems, isReceiverSubject, type Announcements } from './notices.ts';
 export { runWatchdog } from './watchdog.ts';

@@ -1,89 +1,138 @@
 import { randomUUID } from 'node:crypto';
-import type { Notice, Sender } from '@stallwatch/notify';
-import { isSevere, pause, runTasks, type Problem, type Problems } from '@stallwatch/runtime';
+import { SECOND } from '@stallwatch/core';
+import { delayAfter, type Notice, type Sender } from '@stallwatch/notify';
+import { isSevere, monotonic, pause, type Problem, type Problems } from '@stallwatch/runtime';
+import type { Entry, NoticeBook } from './noticeBook.ts';
+import { receiverSubject } from './receiverProblems.ts';
 
 export const LOG = 'log';
-export const TOO_SLOW = 'cannot keep up';
-const RECEIVER = 'receiver ';
-
-/** What to say when a problem with the log is over. */
-export const logBack = ({ title }: Problem): string =>
-  title === TOO_SLOW ? 'stallwatch has caught up' : 'stallwatch has its log back';
-
-/** The subject of a problem with one receiver, for one site. */
-export const receiverSubject = (receiver: string, site: string): string =>
-  `${RECEIVER}${receiver} of ${site}`;
-export const isReceiverSubject = (subject: string): boolean => subject.startsWith(RECEIVER);
-
-/** By receiver and then subject. It outlasts a reload, so that each notice is still closed. */
-export type Announcements = Map<string, Map<string, Announcement>>;
-
-interface Announcement {
-  notice: Notice;
-  problem: Problem;
-  delivered: boolean;
-}
+const ACCEPTANCES_KEPT = 25;
 
 interface Options {
-  announcements: Announcements;
+  book: NoticeBook;
   problems: Problems;
-  senders: Sender[];
   /** How long an outage or a warning must last before it is announced. */
   after: number;
   tickEvery: number;
+  /** When this process started, by the monotonic clock. */
+  startedAt: number;
 }
 
-/** Tells each receiver of stallwatch's own problems, and of their end. It needs neither the log nor the store. */
-export function announceProblems(options: Options, signal: AbortSignal): Promise<void> {
-  const tasks = options.senders.map((one) => (stop: AbortSignal) => announceTo(one, options, stop));
-  return runTasks(tasks, signal);
-}
+/**
+ * Tells one receiver of stallwatch's own problems and of their end, until it has accepted both. It
+ * needs neither the log nor the store.
+ */
+export class Notices {
+  /** The last try for each entry, by the monotonic clock, and the failures in a row up to it. */
+  readonly #tries = new WeakMap<Entry, { at: number; failures: number; until: number }>();
+  /** A repeat must have the same id. */
+  readonly #endings = new WeakMap<Entry, Notice>();
 
-async function announceTo(
-  sender: Sender,
-  { announcements, problems, after, tickEvery }: Options,
-  signal: AbortSignal,
-): Promise<void> {
-  const announced = announcements.get(sender.config.name) ?? new Map<string, Announcement>();
-  announcements.set(sender.config.name, announced);
-  const aboutItself = receiverSubject(sender.config.name, '');
-  const send = async (notice: Notice): Promise<boolean> =>
-    (await sender.send(notice, signal)).result !== 'retry';
+  constructor(
+    private readonly sender: Sender,
+    private readonly options: Options,
+  ) {}
 
-  while (await pause(Math.min(tickEvery, 2000), signal)) {
+  async run(signal: AbortSignal): Promise<void> {
+    const { book, tickEvery } = this.options;
+    const { sender } = this;
+    sender.countSent((book.acceptedAt[sender.config.name] ?? []).map((at) => Date.now() - at));
+    while (await pause(Math.min(tickEvery, 2 * SECOND), signal)) {
+      this.#enterNew();
+      for (const entry of this.#entries()) {
+        const notice = this.#owed(entry);
+        if (notice && !signal.aborted) await this.#send(entry, notice, signal);
+      }
+    }
+  }
+
+  #entries(): Entry[] {
+    const { name } = this.sender.config;
+    return [...this.options.book.entries].filter(({ receiver }) => receiver === name);
+  }
+
+  /** Each is written down before it is sent, so that not even a crash leaves it open for good. */
+  #enterNew(): void {
+    const { book, problems, after } = this.options;
+    const { config, destination } = this.sender;
     for (const problem of problems.list(after)) {
-      if (announced.has(problem.subject) || problem.subject.startsWith(aboutItself)) continue;
-      announced.set(problem.subject, { notice: opening(problem), problem, delivered: false });
+      const { subject } = problem;
+      if (subject.startsWith(receiverSubject(config.name, ''))) continue;
+      if (this.#entries().some((entry) => tellsOf(entry, problem))) continue;
+      const notice = opening(problem);
+      book.entries.add({ receiver: config.name, destination, subject, notice, accepted: false });
+      book.save();
     }
-    for (const [subject, announcement] of announced) {
-      const isOpen = problems.list().some((problem) => problem.subject === subject);
-      if (isOpen) announcement.delivered ||= await send(announcement.notice);
-      else if (
-        !announcement.delivered ||
-        (await send(closing(announcement.notice, announcement.problem)))
-      )
-        announced.delete(subject);
+  }
+
+  /** What the receiver has yet to accept of an entry, if it is time to send that. */
+  #owed(entry: Entry): Notice | undefined {
+    const { book, problems, after, startedAt } = this.options;
+    const { capabilities, destination } = this.sender;
+    const now = monotonic();
+    const { at = -Infinity, until = 0 } = this.#tries.get(entry) ?? {};
+    if (now < until) return undefined;
+
+    const problem = problems.list().find(({ subject }) => subject === entry.subject);
+    const ending = problem ? 'Another notice now tells of it.' : problems.endingOf(entry.subject);
+    // After a restart, a problem that goes on can take as long as `after` to show again.
+    const isOpen = problem ? tellsOf(entry, problem) : !ending && now - startedAt < 1.5 * after;
+    if (isOpen && !this.#endings.has(entry)) {
+      const isKnown = entry.accepted && entry.destination === destination;
+      const lapses = now - at >= (capabilities.resendEvery ?? Infinity) && capabilities.resendEvery;
+      return !isKnown || lapses ? entry.notice : undefined;
     }
-    if ([...announced.values()].some(({ delivered }) => !delivered)) await pause(tickEvery, signal);
+    if (capabilities.chat && (!entry.accepted || problem)) {
+      book.entries.delete(entry);
+      book.save();
+      return undefined;
+    }
+    if (now - at < (capabilities.spacing ?? 0)) return undefined;
+    const text = ending ?? 'stallwatch has restarted, and has not met the problem since.';
+    const closing = this.#endings.get(entry) ?? closingOf(entry.notice, text);
+    this.#endings.set(entry, closing);
+    return closing;
+  }
+
+  async #send(entry: Entry, notice: Notice, signal: AbortSignal): Promise<void> {
+    const { book } = this.options;
+    const { sender } = this;
+    const outcome = await sender.send(notice, signal);
+    const at = monotonic();
+    if (outcome.result !== 'sent') {
+      const failures = (this.#tries.get(entry)?.failures ?? 0) + 1;
+      this.#tries.set(entry, { at, failures, until: at + delayAfter(outcome, failures) });
+      return;
+    }
+    this.#tries.set(entry, { at, failures: 0, until: 0 });
+    if (notice !== entry.notice) book.entries.delete(entry);
+    Object.assign(entry, { accepted: true, destination: sender.destination });
+    const earlier = book.acceptedAt[entry.receiver] ?? [];
+    book.acceptedAt[entry.receiver] = [...earlier, Date.now()].slice(-ACCEPTANCES_KEPT);
+    book.save();
   }
 }
+
+const severityOf = (problem: Problem): 'critical' | 'warning' =>
+  isSevere(problem) ? 'critical' : 'warning';
+
+/** A warning that becomes critical needs a notice of its own, or nobody would be paged again. */
+const tellsOf = ({ subject, notice }: Entry, problem: Problem): boolean =>
+  subject === problem.subject && (notice.problem?.severity ?? 'critical') === severityOf(problem);
 
 function opening(problem: Problem): Notice {
   const { subject, text } = problem;
   const id = randomUUID();
   const notice = { id, key: id, at: Date.now(), title: `stallwatch ${problem.title}`, text };
   if (subject === LOG) return { ...notice, kind: 'log-lost' };
-  const severity = isSevere(problem) ? 'critical' : 'warning';
-  return { ...notice, kind: 'impaired', problem: { subject, severity } };
+  return { ...notice, kind: 'impaired', problem: { subject, severity: severityOf(problem) } };
 }
 
-function closing(opened: Notice, problem: Problem): Notice {
-  const { subject, kind } = problem;
-  const notice = { ...opened, id: randomUUID(), at: Date.now() };
-  if (subject === LOG) {
-    const text = 'Events flow again, and alerting has resumed.';
-    return { ...notice, kind: 'log-back', title: logBack(problem), text };
-  }
-  const text = kind === 'mishap' ? 'It has not happened again for an hour.' : 'It works again.';
-  return { ...notice, kind: 'repaired', title: `Over: ${opened.title}`, text };
-}
+const closingOf = (opened: Notice, text: string): Notice => ({
+  ...opened,
+  id: randomUUID(),
+  at: Date.now(),
+  kind: opened.kind === 'log-lost' ? 'log-back' : 'repaired',
+  title: `Over: ${opened.title}`,
+  text,
+});

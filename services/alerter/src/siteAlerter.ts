@@ -1,10 +1,8 @@
 import {
   MINUTE,
-  same,
   SECOND,
   TOLERANCE,
   type AlertChange,
-  type Payload,
   type Policy,
   type SavedState,
   type Site,
@@ -28,6 +26,7 @@ import { AlertState } from './alertState.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { measure } from './measure.ts';
 import { Publisher } from './publisher.ts';
+import { ReceiverProblems } from './receiverProblems.ts';
 
 export const LONGEST_TICK = 15 * SECOND;
 
@@ -56,6 +55,8 @@ export class SiteAlerter implements SiteHandler {
   readonly #delivery = new TaskSlot((stop) => this.#deliver(stop));
   readonly #uptime = new UptimeClock(LONGEST_TICK + MINUTE);
   #dispatchers: Dispatcher[] = [];
+  /** Unset while catching up, when a failure in the log may be long over. */
+  #receiverProblems: ReceiverProblems | undefined;
   readonly #decided = new Wakeup();
   /** While tracing is on: the span in which each alert last changed. */
   readonly #traces = new Map<string, string>();
@@ -86,6 +87,7 @@ export class SiteAlerter implements SiteHandler {
     // A poll or a tick can show that the digest has nothing more to wait for.
     if (forReceivers || event.type === 'tick' || (event.type === 'poll' && this.#awaitsDigest))
       for (const { wakeup } of this.#dispatchers) wakeup.wake();
+    if (event.type === 'receiver-status') this.#reportReceivers();
     this.publisher.onFolded(event);
   }
 
@@ -101,6 +103,8 @@ export class SiteAlerter implements SiteHandler {
       // work.
       const first = await this.#tick(signal);
       options.engines?.set(site.name, this.#state.engine);
+      this.#receiverProblems = new ReceiverProblems(site.name, options.problems);
+      this.#reportReceivers();
       await runTasks(
         [
           (stop) => this.#tickLoop(first, stop),
@@ -112,6 +116,8 @@ export class SiteAlerter implements SiteHandler {
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
+      this.#receiverProblems?.close();
+      this.#receiverProblems = undefined;
       if (options.engines?.get(site.name) === this.#state.engine) options.engines.delete(site.name);
     }
   }
@@ -128,23 +134,25 @@ export class SiteAlerter implements SiteHandler {
   }
 
   async #deliver(signal: AbortSignal): Promise<void> {
-    const { logger, problems } = this.options;
+    const { senders, policyFor } = this.settings;
     const { outbox, engine } = this.#state;
     const context = {
-      name: this.site.name,
       outbox,
       publisher: this.publisher,
-      logger,
-      problems,
+      logger: this.options.logger,
       now: () => this.#now(),
       preexistingDeadlines: () => this.#pendingPreexisting(),
       wellSince: engine.wellSince.bind(engine),
       traces: this.#traces,
+      onAccepted: (receiver: string) => this.#receiverProblems?.noteAccepted(receiver),
     };
-    const dispatchers = this.settings.senders.map((sender) => new Dispatcher(sender, context));
+    const dispatchers = senders.map((sender) => new Dispatcher(sender, context));
     this.#dispatchers = dispatchers;
+    const destinations = Object.fromEntries(
+      senders.map((one) => [one.config.name, one.destination]),
+    );
     await this.publisher
-      .publish(this.#configuration(), signal)
+      .publish(this.#state.configuration(policyFor(this.site.name), destinations), signal)
       .then(() =>
         runTasks(
           dispatchers.map((one) => (stop) => one.run(stop)),
@@ -158,18 +166,9 @@ export class SiteAlerter implements SiteHandler {
     return this.#moved.to + monotonic() - this.#moved.at;
   }
 
-  /** The events that bring the log up to date with the rule settings and receivers that we have. */
-  #configuration(): Payload[] {
-    const { site, settings } = this;
-    const policy = settings.policyFor(site.name);
-    const isNew = site.services.configuredAt === undefined || !same(policy, site.policy);
-    const removed = [...this.#state.outbox.failing.keys()].filter(
-      (name) => !settings.senders.some(({ config }) => config.name === name),
-    );
-    return [
-      ...(isNew ? [{ type: 'configured', policy } as const] : []),
-      ...removed.map((receiver) => ({ type: 'receiver-status', receiver }) as const),
-    ];
+  #reportReceivers(): void {
+    const configured = this.settings.senders.map(({ config }) => config.name);
+    this.#receiverProblems?.update(this.#state.outbox.failing, configured);
   }
 
   /** Logs a tick. Returns the wall clock's offset from the monotonic clock, for detecting steps. */
@@ -202,7 +201,7 @@ export class SiteAlerter implements SiteHandler {
   async #logDecisions(signal: AbortSignal): Promise<void> {
     do {
       while (this.#state.hasUnlogged) {
-        const batch = this.#state.toLog();
+        const batch = this.#state.toLog(this.settings.policyFor(this.site.name));
         const payloads = batch.payloads.map((one) =>
           one.type === 'alert' ? { ...one, trace: this.#traces.get(one.alert.id) } : one,
         );

@@ -1,7 +1,9 @@
+import { hostname } from 'node:os';
 import { formatDuration, listOf, SECOND } from '@stallwatch/core';
-import type { Log } from '@stallwatch/log';
+import type { WatchedLog } from '@stallwatch/log';
 import {
   describeError,
+  DiskFull,
   Http,
   monotonic,
   pause,
@@ -11,10 +13,14 @@ import {
   type Problems,
 } from '@stallwatch/runtime';
 import type { Alerter } from './alerter.ts';
-import { LOG, logBack, TOO_SLOW } from './notices.ts';
+import { LOG } from './notices.ts';
+
+const TOO_SLOW = 'cannot keep up';
 
 interface WatchdogOptions {
-  log: Log;
+  log: WatchedLog;
+  /** Those that this process runs. */
+  services: readonly string[];
   logger: Logger;
   problems: Problems;
   tickEvery: number;
@@ -24,27 +30,33 @@ interface WatchdogOptions {
   url?: string;
   proxy?: string | false;
   interval: number;
+  /** When the log was last known to work, by the monotonic clock. It outlasts a reload. */
+  logUse: { at: number };
 }
 
-/** Reports a log that cannot be used or kept up with, and otherwise pings the dead man's switch. */
+/**
+ * Reports a log that this process cannot use or keep up with. If it runs the alerter, it otherwise pings
+ * the dead man's switch.
+ */
 export async function runWatchdog(
   options: WatchdogOptions,
-  alerter: Alerter,
+  alerter: Alerter | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log, logger, problems, tickEvery, after, url, interval } = options;
-  let usedAt = monotonic();
+  const { log, logger, problems, tickEvery, after, url, interval, logUse } = options;
+  // A reload starts this again, and is no sign that the log works.
+  let told = problems.list().find(({ subject }) => subject === LOG);
   /** Why the last ping of the log failed, if it did. */
   let reason: string | undefined;
 
-  /** Pings the log when none of our own events come back, as on a standby that owns no site. */
+  /** Pings the log when none of our own events come back, as in a gateway or a standby alerter. */
   async function probe(stop: AbortSignal): Promise<void> {
     while (await pause(tickEvery, stop)) {
-      const flows = monotonic() - (alerter.lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
+      const flows = monotonic() - (alerter?.lastRoundTripAt() ?? -Infinity) < 2 * tickEvery;
       try {
         if (!flows) await log.ping();
         reason = undefined;
-        if (alerter.lastRoundTripAt() === undefined) usedAt = monotonic();
+        if (alerter?.lastRoundTripAt() === undefined) logUse.at = monotonic();
       } catch (error) {
         reason = describeError(error);
       }
@@ -52,9 +64,9 @@ export async function runWatchdog(
   }
 
   function diagnose(now: number): Problem {
-    const duration = formatDuration(now - usedAt);
+    const duration = formatDuration(now - logUse.at);
     // A fold can rest for a while, as when it takes a snapshot, so half the time is allowed for.
-    const behind = reason ? [] : alerter.behindSince(now - after / 2);
+    const behind = reason || !alerter ? [] : alerter.behindSince(now - after / 2);
     const [title, text] =
       behind.length > 0
         ? [
@@ -63,34 +75,37 @@ export async function runWatchdog(
           ]
         : [
             'has lost its log',
-            `The alerter has not been able to use its log for ${duration}, so no alert can be raised or ended. ${reason ?? 'Check Kafka, or in embedded mode the disk.'} Then run: stallwatch doctor`,
+            `The ${listOf(options.services)} on ${hostname()} could not use the log for ${duration}, so ${alerter ? 'no alert can be raised or ended' : 'trouble may go unseen'}. ${reason ?? 'Check Kafka, or in embedded mode the disk.'} Then run: stallwatch doctor`,
           ];
     return { subject: LOG, kind: 'fault', title, text };
   }
 
   async function checkLog(stop: AbortSignal): Promise<void> {
-    let told: Problem | undefined;
     for (let checkedAt = monotonic(); await pause(tickEvery, stop); checkedAt = monotonic()) {
       const now = monotonic();
       // Time during which this process was frozen does not count as an outage of the log.
       const frozen = now - checkedAt > tickEvery + after / 2;
-      usedAt = Math.max(usedAt, alerter.lastRoundTripAt() ?? 0, frozen && !told ? now : 0);
-      const problem = now - usedAt >= after ? diagnose(now) : undefined;
+      const usedAt = Math.max(alerter?.lastRoundTripAt() ?? 0, frozen && !told ? now : 0);
+      logUse.at = Math.max(logUse.at, usedAt);
+      const { writeFailure } = log;
+      if (writeFailure) reason = describeError(writeFailure);
+      const isLost = now - logUse.at >= after || writeFailure instanceof DiskFull;
+      const problem = isLost ? diagnose(now) : undefined;
       if (problem) problems.raise(problem);
-      else problems.clear(LOG);
+      else problems.clear(LOG, 'Events flow again.');
       if (problem && problem.title !== told?.title)
         logger.error({}, `stallwatch ${problem.title}. ${problem.text}`);
-      if (told && !problem) logger.info({}, logBack(told));
+      if (told && !problem) logger.info({}, `Over: stallwatch ${told.title}`);
       told = problem;
     }
   }
 
   async function ping(stop: AbortSignal): Promise<void> {
-    if (!url) return;
+    if (!url || !alerter) return;
     const http = new Http({
       timeout: 10 * SECOND,
       proxy: options.proxy,
-      prefer: 'proxy',
+      useEnvProxy: true,
       maxReplyBytes: 2 ** 20,
       bodyOptional: true,
     });

@@ -1,4 +1,11 @@
-import { SECOND, sumBy, UserError, type SavedState, type Site } from '@stallwatch/core';
+import {
+  adoptRestated,
+  SECOND,
+  sumBy,
+  UserError,
+  type SavedState,
+  type Site,
+} from '@stallwatch/core';
 import type { Follower, LogEntry, SiteHandler } from '@stallwatch/log';
 import {
   aborted,
@@ -16,10 +23,11 @@ import {
   redate,
   rejectedRow,
   reportRows,
+  restate,
   RowBuffer,
+  versionOf,
   type Database,
   type LazyRows,
-  type Misdated,
   type Row,
 } from '@stallwatch/store';
 import { measure } from './measure.ts';
@@ -36,8 +44,8 @@ const OPERATOR_EVENTS = new Set(['acknowledged', 'unacknowledged', 'silenced', '
 interface Batch {
   tables: Map<string, RowBuffer>;
   bytes: number;
-  /** Rows of earlier batches that must be dated again before this one is written. */
-  misdated?: Misdated;
+  /** Puts right the rows of earlier batches, before this one is written. It is safe to repeat. */
+  repair?: () => Promise<void>;
   /** Rows that did not fit. The batch is filled from them again each time that it is written. */
   overflow?: Iterator<Row>;
 }
@@ -90,10 +98,17 @@ export class Projector implements Follower {
   /** Writes a site's query tables, and leaves its archive alone. */
   derive(site: Site, history: HistoryRows): SiteHandler {
     return {
-      apply: (step, position) => {
+      apply: (folded, position) => {
+        const { db } = this.options;
+        const { event } = folded;
+        const step =
+          event.type === 'restated' ? { ...folded, ...adoptRestated(site, event) } : folded;
         const misdated = history.misdated(step, position);
-        if (misdated)
-          this.#batches.push((this.#filling = { tables: new Map(), bytes: 0, misdated }));
+        if (misdated) this.#repair(() => redate(db, misdated));
+        if (event.type === 'restated') {
+          const stamp = { at: site.wallTime(), version: versionOf(position, 1) };
+          this.#repair(() => restate(db, event, stamp));
+        }
         this.add(history.changes(step, position));
         this.add(reportRows(site, step, position));
       },
@@ -148,15 +163,19 @@ export class Projector implements Follower {
     this.#wakeup.wake();
   }
 
+  #repair(repair: () => Promise<void>): void {
+    this.#batches.push((this.#filling = { tables: new Map(), bytes: 0, repair }));
+  }
+
   /** Writes the batches up to `last`, unless that has been done. */
   #write(last: Batch | undefined): Promise<void> {
     const { db, problems, stopping } = this.options;
     const retrying = { signal: stopping, onError: (error: unknown) => this.#reportFailure(error) };
     return this.#writes.run(async () => {
       for (const batch of this.#batches.slice(0, last ? this.#batches.indexOf(last) + 1 : 0)) {
-        const { tables, misdated } = batch;
-        if (misdated) await retry(() => redate(db, misdated), retrying);
-        batch.misdated = undefined;
+        const { tables, repair } = batch;
+        if (repair) await retry(repair, retrying);
+        batch.repair = undefined;
         for (;;) {
           for (const [table, buffer] of tables) {
             await retry(() => db.insert(table, buffer.encode()), retrying);

@@ -77,6 +77,8 @@ export interface FollowOptions {
    * full poll can repair that.
    */
   onOutOfStep?: (poll: Extract<Event, { type: 'poll' }>) => void;
+  /** Awaited for each site that has lost events, before the fold goes on. */
+  onGap?: (site: string, stop: AbortSignal) => Promise<void>;
   /** Called with agents whose heartbeats were logged as repeats, and that the fold does not know. */
   onUnknownAgents?: (site: string, agents: string[]) => void;
 }

@@ -73,6 +73,8 @@ export class PartitionFold implements Reader {
         const before = { ...entry.position, offset: entry.position.offset - 1 };
         await this.#readArchive(this.#behind.splice(0), before);
       }
+      // With no bookmark there is no gap to find, though the start of the log may have expired.
+      if ((this.#position?.offset ?? -1) < 0 && entry.position.offset > 0) await this.#reportGap();
       if (isLargePoll(entry)) await this.options.beforeLargePoll?.();
       if (entry.type === 'event') this.#fold(entry);
       else this.#setAside(entry);
@@ -135,13 +137,18 @@ export class PartitionFold implements Reader {
     await this.#readArchive(sites, gap.position);
     if (archived.some(({ last }) => comparePositions(last, gap.position) >= 0)) return;
 
-    const text = `${count(gap.lost, 'event')} expired before they were read. Full polls will mend the present state, but not the history. Keep the topic for longer`;
+    const text = `${count(gap.lost, 'event')} expired before they were read. The present state will be restored, but not the history. Keep the topic for longer`;
     logger.error({ offset: gap.position.offset }, `Gap in the log: ${text}`);
     problems.raise({ subject: 'gap', kind: 'mishap', title: 'has lost events', text });
     for (const follower of followers) {
       metrics.lost.inc({ service: follower.name }, gap.lost);
       follower.setAside?.(gap);
     }
+    await this.#reportGap();
+  }
+
+  async #reportGap(): Promise<void> {
+    for (const site of this.#folds.keys()) await this.options.onGap?.(site, this.context.stop);
   }
 
   /** Folds these sites' archived events, from each site's current position up to `last`. */

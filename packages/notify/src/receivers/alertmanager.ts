@@ -1,13 +1,4 @@
-import {
-  DAY,
-  durationSchema,
-  iso,
-  listOf,
-  MINUTE,
-  plain,
-  titleOf,
-  type Alert,
-} from '@stallwatch/core';
+import { durationSchema, iso, listOf, MINUTE, plain, titleOf, type Alert } from '@stallwatch/core';
 import { secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { alertUrl, runbookUrl } from '../card.ts';
@@ -59,8 +50,14 @@ function alertOf(
   };
 }
 
-function noticeOf({ kind, at, title, text, problem }: Notice): object {
-  const lasts = { test: MINUTE, 'log-lost': DAY, 'log-back': 0, impaired: DAY, repaired: 0 }[kind];
+function noticeOf({ kind, at, title, text, problem }: Notice, lease: number): object {
+  const ends = {
+    test: at + MINUTE,
+    'log-lost': lease,
+    'log-back': at,
+    impaired: lease,
+    repaired: at,
+  };
   return {
     labels: problem
       ? { alertname: 'stallwatch-impaired', ...problem }
@@ -69,13 +66,14 @@ function noticeOf({ kind, at, title, text, problem }: Notice): object {
         : { alertname: 'stallwatch-log-lost', severity: 'critical' },
     annotations: { summary: title, description: text },
     startsAt: iso(at),
-    endsAt: iso(at + lasts),
+    endsAt: iso(Math.max(at, ends[kind])),
   };
 }
 
 export const alertmanager = {
   type: 'alertmanager',
   configSchema,
+  destination: ({ url }) => [url],
   capabilities: ({ resendEvery }) => ({
     kinds: ['opened', 'digest', 'updated', 'recovered', 'closed'],
     resendEvery,
@@ -83,10 +81,10 @@ export const alertmanager = {
   }),
   requests(config, message) {
     const url = `${config.url.replace(/\/(api\/v2\/alerts\/?)?$/, '')}/api/v2/alerts`;
-    if (isNotice(message)) return [{ url, body: [noticeOf(message)] }];
-    const { externalUrl, formerSeverity, formerSubject = {}, at } = message;
     // Long enough to outlast a restart of ours, so that Alertmanager announces no false recovery.
     const lease = Date.now() + Math.max(15 * MINUTE, 4 * config.resendEvery);
+    if (isNotice(message)) return [{ url, body: [noticeOf(message, lease)] }];
+    const { externalUrl, formerSeverity, formerSubject = {}, at } = message;
     const body = message.alerts.flatMap((alert) => {
       const severity = alert.preexisting ? undefined : formerSeverity[alert.id];
       const current = alertOf(alert, {

@@ -17,6 +17,7 @@ const MAX_LENGTH = 950;
 export const discord = {
   type: 'discord',
   configSchema,
+  destination: ({ url }) => [url],
   capabilities: () => CHAT,
   requests(config, message) {
     const card = cardOf(message);

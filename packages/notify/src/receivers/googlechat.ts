@@ -19,6 +19,7 @@ const paragraph = (text: string): object => ({ textParagraph: { text } });
 export const googlechat = {
   type: 'googlechat',
   configSchema,
+  destination: ({ url }) => [url],
   capabilities: () => THREADED_CHAT,
   requests(config, message) {
     const card = cardOf(message);

@@ -14,6 +14,7 @@ const configSchema = z.strictObject({
 export const mattermost = {
   type: 'mattermost',
   configSchema,
+  destination: ({ url, channel }) => [url, channel],
   capabilities: () => CHAT,
   requests({ url, channel }, message) {
     const card = cardOf(message);

@@ -9,6 +9,7 @@ import {
   MAX_ALERTS_PER_CARD,
   type Message,
   type Notice,
+  type Notification,
   type ReceiverType,
 } from '../receiver.ts';
 
@@ -19,7 +20,15 @@ const configSchema = z.strictObject({
   url: secretUrlSchema.default('https://events.pagerduty.com/v2/enqueue'),
 });
 
-const NOTICE_ACTIONS: Record<Notice['kind'], string[]> = {
+/**
+ * PagerDuty answers before it acts, and promises no order. A resolve that overtook its trigger would
+ * be dropped and leave the incident open, so two events with one key are kept this far apart.
+ */
+const SPACING = 5 * SECOND;
+
+type Action = 'trigger' | 'acknowledge' | 'resolve';
+
+const NOTICE_ACTIONS: Record<Notice['kind'], Action[]> = {
   test: ['trigger', 'resolve'],
   'log-lost': ['trigger'],
   'log-back': ['resolve'],
@@ -28,16 +37,30 @@ const NOTICE_ACTIONS: Record<Notice['kind'], string[]> = {
 };
 
 /** An incident is acknowledged or resolved when the last of its alerts is. */
-function actionsFor(message: Message): string[] {
-  if (isNotice(message)) return NOTICE_ACTIONS[message.kind];
+function actionsFor(message: Notification): Action[] {
   const { kind, others, alerts, acks } = message;
-  // A trigger for an open incident only adds to its log. It takes a new one to page again.
-  if (escalates(message)) return ['resolve', 'trigger'];
+  if (kind === 'opened' || escalates(message)) {
+    const isAcknowledged = others.unacknowledged === 0 && alerts.every(({ id }) => acks[id]);
+    return isAcknowledged ? ['trigger', 'acknowledge'] : ['trigger'];
+  }
   if (kind === 'joined' || kind === 'updated') return ['trigger'];
-  if (kind === 'opened')
-    return alerts.every(({ id }) => acks[id]) ? ['trigger', 'acknowledge'] : ['trigger'];
   if (kind !== 'acknowledged' && others.open === 0) return ['resolve'];
   return others.unacknowledged === 0 ? ['acknowledge'] : [];
+}
+
+/**
+ * A trigger for an open incident only adds to its log. So one that becomes critical moves to a new
+ * key, which pages again, and only then is the old key resolved.
+ */
+function eventsFor(message: Message): { action: Action; key: string }[] {
+  if (isNotice(message))
+    return NOTICE_ACTIONS[message.kind].map((action) => ({ action, key: message.key }));
+  const { key, escalations = 0 } = message;
+  const keyAfter = (count: number): string => (count > 0 ? `${key}-${count + 1}` : key);
+  const events = actionsFor(message).map((action) => ({ action, key: keyAfter(escalations) }));
+  return escalates(message)
+    ? [...events, { action: 'resolve', key: keyAfter(escalations - 1) }]
+    : events;
 }
 
 function trigger(message: Message): object {
@@ -63,19 +86,22 @@ function trigger(message: Message): object {
 export const pagerduty = {
   type: 'pagerduty',
   configSchema,
+  destination: ({ url, routingKey }) => [url, routingKey],
   capabilities: () => ({
     kinds: ['opened', 'joined', 'acknowledged', 'recovered', 'closed'],
     threaded: true,
     updateEvery: MINUTE,
+    spacing: SPACING,
     maxAlerts: MAX_ALERTS_PER_CARD,
   }),
   requests: ({ url, routingKey }, message) =>
-    actionsFor(message).map((action) => ({
+    eventsFor(message).map(({ action, key }, index, events) => ({
       url,
+      afterMs: events[index - 1]?.key === key ? SPACING : 0,
       body: {
         routing_key: routingKey,
         event_action: action,
-        dedup_key: message.key,
+        dedup_key: key,
         ...(action === 'trigger' && trigger(message)),
       },
     })),

@@ -32,6 +32,7 @@ const replySchema = z.object({
 });
 const TRANSIENT_ERRORS =
   /^(rate_?limited|service_unavailable|internal_error|fatal_error|request_timeout)$/;
+const SETUP_ERRORS = /auth|token|scope|channel|archived|inactive/;
 const ICONS: Record<Card['tone'], string> = {
   critical: '🔴',
   warning: '🟠',
@@ -67,6 +68,7 @@ function blocksOf(card: Card): object[] {
 export const slack = {
   type: 'slack',
   configSchema,
+  destination: ({ url, token, channel }) => [url, token, channel],
   capabilities: ({ token }) => (token ? THREADED_CHAT : CHAT),
   requests({ url = 'https://slack.com/api/chat.postMessage', token, channel }, message) {
     const card = cardOf(message);
@@ -102,6 +104,7 @@ export const slack = {
       return { result: 'retry', error, waitMs: retryAfter(reply) };
     return {
       result: 'refused',
+      forContent: !SETUP_ERRORS.test(answer.error),
       error: `${error}. Check that \`token\` has the scope chat:write, and that the bot is in \`channel\`.`,
     };
   },

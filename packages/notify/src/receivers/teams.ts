@@ -30,6 +30,7 @@ const run = (text: string, style: object = {}): object => ({
 export const teams = {
   type: 'teams',
   configSchema,
+  destination: ({ url }) => [url],
   // The webhook answers 202 before the flow posts, so the flow's own 429 never reaches us.
   capabilities: () => ({ ...CHAT, quota: { messages: 25, per: 5 * MINUTE } }),
   requests({ url }, message) {

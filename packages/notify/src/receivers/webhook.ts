@@ -31,6 +31,7 @@ export function signature(
 export const webhook = {
   type: 'webhook',
   configSchema,
+  destination: ({ url, headers }) => [url, Object.entries(headers).sort()],
   capabilities: ({ maxAlerts }) => ({
     // A program gets `opened` for every alert, and can tell a newcomer by its `incident`.
     kinds: notificationKindSchema.options.filter((kind) => kind !== 'joined'),
@@ -59,6 +60,8 @@ export const webhook = {
         ...(secret && { 'webhook-signature': signature(secret, { id, timestamp, body }) }),
       };
     };
-    return [{ url, body: { id, timestamp: iso(at), ...content }, headers: sign }];
+    return [
+      { url, body: { id, timestamp: iso(at), ...content, plain: message.plain }, headers: sign },
+    ];
   },
 } satisfies ReceiverType<z.infer<typeof configSchema>>;

@@ -1,0 +1,119 @@
+import { HOUR, matches, same, type Alert, type NotificationKind } from '@stallwatch/core';
+import { acceptedFormerly } from './destinations.ts';
+import type { Outbox } from './outbox.ts';
+import type { Accepted, TrackedAlert } from './outboxState.ts';
+import type { Capabilities, CommonConfig } from './receiver.ts';
+
+export interface Receiver {
+  config: CommonConfig;
+  capabilities: Capabilities;
+}
+
+/** What a receiver should know of one alert, and has not accepted. It is due from the time `from`. */
+export interface Owed {
+  tracked: TrackedAlert;
+  kind: NotificationKind;
+  from: number;
+}
+
+/** An alert is worth an update only when this changes. It leaves out details such as a retry count. */
+export const fingerprintOf = ({ severity, evidence }: Alert): string =>
+  JSON.stringify([
+    severity,
+    ...evidence
+      .filter(({ kind }) => kind !== 'allocation')
+      .map(({ source, phase }) => `${source} ${phase}`),
+  ]);
+
+export const announces = (kind: NotificationKind): boolean =>
+  kind === 'opened' || kind === 'joined' || kind === 'digest';
+
+export const isEnding = (kind: NotificationKind): boolean =>
+  kind === 'recovered' || kind === 'closed';
+
+/** The next step from what `receiver` has accepted of an alert to what is true of it, if they differ. */
+export function owedTo(
+  receiver: Receiver,
+  outbox: Outbox,
+  tracked: TrackedAlert,
+  now: number,
+): Owed | undefined {
+  const owed = difference(receiver, outbox, tracked);
+  if (!owed) return undefined;
+  // Whatever a silence says, a pager's incident must still be acknowledged and closed.
+  if (!receiver.capabilities.chat && (isEnding(owed.kind) || owed.kind === 'acknowledged'))
+    return owed;
+  if (tracked.muted) return undefined;
+  if (tracked.alert.resolvedAt) return owed;
+  return { ...owed, from: Math.max(owed.from, outbox.silences.until(tracked.alert, now) ?? 0) };
+}
+
+function difference(receiver: Receiver, outbox: Outbox, tracked: TrackedAlert): Owed | undefined {
+  const { name } = receiver.config;
+  const accepted = tracked.accepted[name];
+  if (!tracked.alert.resolvedAt)
+    return accepted
+      ? followUp(receiver, outbox, tracked, accepted)
+      : announcement(receiver, outbox, tracked);
+  // A new URL often leads to the same service, which would otherwise keep the alert open.
+  const told = accepted ? [accepted] : acceptedFormerly(tracked, name);
+  if (told.length > 0)
+    return told.some(({ ended }) => ended) ? undefined : ending(receiver, tracked);
+  const { addedAt = 0 } = outbox.receivers.get(name) ?? {};
+  return tracked.changedAt < addedAt - HOUR ? undefined : announcement(receiver, outbox, tracked);
+}
+
+function announcement(
+  { config, capabilities }: Receiver,
+  outbox: Outbox,
+  tracked: TrackedAlert,
+): Owed | undefined {
+  const { alert } = tracked;
+  const joins =
+    capabilities.kinds.includes('joined') &&
+    outbox.threads[alert.resolvedAt ? 'began' : 'has'](config.name, alert.incident);
+  const kind = alert.preexisting ? 'digest' : joins ? 'joined' : 'opened';
+  // An alert that ended before it was announced is noise to a person, unless it is a new one that
+  // really recovered, and whose incident is news.
+  const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind !== 'opened');
+  if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
+    return undefined;
+  if (config.match && !matches(config.match, alert)) return undefined;
+  if (config.except && matches(config.except, alert)) return undefined;
+  return { tracked, kind, from: tracked.openedAt };
+}
+
+function ending({ capabilities }: Receiver, tracked: TrackedAlert): Owed | undefined {
+  const { endReason } = tracked.alert;
+  const kind = endReason === 'recovered' ? 'recovered' : 'closed';
+  // In chat, a successor speaks for the alert that it superseded.
+  return capabilities.kinds.includes(kind) || (capabilities.chat && endReason === 'retired')
+    ? { tracked, kind, from: tracked.changedAt }
+    : undefined;
+}
+
+function followUp(
+  { config, capabilities }: Receiver,
+  outbox: Outbox,
+  tracked: TrackedAlert,
+  accepted: Accepted,
+): Owed | undefined {
+  const { alert, changedAt } = tracked;
+  const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
+  const ack = outbox.acks.of(alert);
+  if (ack && !accepted.acknowledged && takes('acknowledged'))
+    return { tracked, kind: 'acknowledged', from: ack.at };
+  // People must hear that a warning has become critical, even where they get no other update.
+  const escalated =
+    (capabilities.chat ?? capabilities.threaded) &&
+    alert.severity === 'critical' &&
+    accepted.severity !== 'critical';
+  const hasChanged =
+    fingerprintOf(alert) !== accepted.fingerprint ||
+    !same(alert.subject, accepted.subject ?? alert.subject);
+  if (escalated || (takes('updated') && hasChanged))
+    return { tracked, kind: 'updated', from: changedAt };
+  if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
+    return { tracked, kind: 'reminder', from: accepted.at + config.remindEvery };
+  return undefined;
+}

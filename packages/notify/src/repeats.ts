@@ -1,0 +1,62 @@
+import type { Alert } from '@stallwatch/core';
+import type { Receiver } from './difference.ts';
+import type { Outbox } from './outbox.ts';
+import type { Notification } from './receiver.ts';
+
+/** The id of every such message. None is queued or logged. */
+export const REPEAT = 'repeat';
+
+/** Rounds of the open alerts, for a receiver that lets an alert expire unless it is sent again. */
+export class Repeats {
+  #roundAt = -Infinity;
+  /** The ids of the alerts that this round has yet to send. */
+  #left: string[] = [];
+
+  constructor(
+    private readonly outbox: Outbox,
+    private readonly receiver: Receiver,
+  ) {}
+
+  get nextAt(): number {
+    const { resendEvery } = this.receiver.capabilities;
+    return resendEvery ? this.#roundAt + resendEvery : Infinity;
+  }
+
+  get hasAny(): boolean {
+    return this.nextAt < Infinity && this.#asAccepted([...this.outbox.tracked.keys()]).length > 0;
+  }
+
+  /** The next message of a round that is due or under way. */
+  take(now: number): Notification | undefined {
+    const { outbox, receiver } = this;
+    if (this.#left.length === 0 && now >= this.nextAt)
+      [this.#roundAt, this.#left] = [now, [...outbox.tracked.keys()]];
+    let alerts: Alert[] = [];
+    while (alerts.length === 0 && this.#left.length > 0)
+      alerts = this.#asAccepted(this.#left.splice(0, receiver.capabilities.maxAlerts));
+    if (alerts.length === 0) return undefined;
+    return {
+      id: REPEAT,
+      key: REPEAT,
+      receiver: receiver.config.name,
+      kind: 'reminder',
+      site: outbox.site.name,
+      at: outbox.site.wallTime(now),
+      alerts,
+      others: { open: 0, unacknowledged: 0 },
+      acks: {},
+      formerSeverity: {},
+    };
+  }
+
+  /** Those that are open, with the labels under which the receiver has them. */
+  #asAccepted(ids: string[]): Alert[] {
+    return ids.flatMap((id) => {
+      const tracked = this.outbox.tracked.get(id);
+      const accepted = tracked?.accepted[this.receiver.config.name];
+      if (!tracked || !accepted || tracked.alert.resolvedAt) return [];
+      const { severity, subject = tracked.alert.subject } = accepted;
+      return { ...tracked.alert, severity, subject };
+    });
+  }
+}

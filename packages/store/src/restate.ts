@@ -1,0 +1,97 @@
+import {
+  iso,
+  isWorse,
+  storedAlertSchema,
+  unique,
+  type Alert,
+  type EventOf,
+} from '@stallwatch/core';
+import { z } from 'zod';
+import { select, timeParam, timeValue, type Database } from './database.ts';
+import { acksOf } from './queries/activity.ts';
+import { alertRow, receiverRow } from './rows.ts';
+
+type Restated = EventOf<'restated'>;
+
+/** The wall time and the row version of the event. */
+interface Stamp {
+  at: number;
+  version: string;
+}
+
+/**
+ * Writes the rows that make the stored alerts, acks and failing receivers agree with the alerter's. It
+ * compares with the rows up to the event's time only, and so is safe to repeat after later events.
+ */
+export async function restate(db: Database, event: Restated, stamp: Stamp): Promise<void> {
+  const tables = {
+    stored_alerts: await alertRows(db, event, stamp),
+    stored_activity: await ackRows(db, event, stamp),
+    stored_receivers: await receiverRows(db, event),
+  };
+  const common = { site: event.site, at: timeValue(stamp.at), version: stamp.version };
+  for (const [table, rows] of Object.entries(tables))
+    if (rows.length > 0)
+      await db.insert(
+        table,
+        rows.map((row) => ({ ...common, ...row })),
+      );
+}
+
+async function alertRows(db: Database, event: Restated, { at }: Stamp): Promise<object[]> {
+  const stored = await select(
+    db,
+    z.object({ id: z.string(), newest: z.number(), open: z.string() }),
+    `SELECT id, max(revision) AS newest, argMax(if(resolved_at IS NULL, body, ''), revision) AS open
+    FROM stored_alerts WHERE site = {site:String} AND id >= {from:String} AND at <= ${timeParam('at')}
+      AND ({to:String} = '' OR id < {to:String}) GROUP BY id`,
+    { site: event.site, from: event.from, to: event.to ?? '', at },
+  );
+  const revisions = new Map(stored.map(({ id, newest }) => [id, newest]));
+  const missed = event.alerts.filter(
+    ({ alert, revision }) => revision > (revisions.get(alert.id) ?? 0),
+  );
+  const known = new Set(event.alerts.map(({ alert }) => alert.id));
+  // The alerter no longer knows when or how these ended.
+  const ended = stored
+    .filter(({ id, open }) => open && !known.has(id))
+    .map(({ open, newest }) => {
+      const alert: Alert = storedAlertSchema.parse(JSON.parse(open));
+      return {
+        alert: { ...alert, resolvedAt: iso(at), endReason: 'retired' as const },
+        revision: newest + 1,
+      };
+    });
+  return [...missed, ...ended].map((change) => alertRow(change, (time) => Math.min(time, at)));
+}
+
+async function ackRows(db: Database, event: Restated, { at }: Stamp): Promise<object[]> {
+  const open = event.alerts.filter(({ alert }) => !alert.resolvedAt);
+  const alerts = open.map(({ alert }) => alert);
+  const latest = new Map((await acksOf(db, alerts, at)).map((row) => [row.alert, row]));
+  return open.flatMap(({ alert, ack }) => {
+    const row = latest.get(alert.id);
+    const holds = row?.type === 'acknowledged' && !isWorse(alert.severity, row.severity);
+    if (ack ? holds && row.actor === ack.author : !holds) return [];
+    return {
+      alert: alert.id,
+      at: timeValue(ack?.at ?? at),
+      type: ack ? 'acknowledged' : 'unacknowledged',
+      actor: ack?.author ?? '',
+      detail: ack?.comment ?? '',
+      // So that it holds for alerts that join later.
+      incident: ack?.incident?.id,
+      severity: ack ? (ack.incident ?? ack).severity : 'critical',
+    };
+  });
+}
+
+async function receiverRows(db: Database, { site, failing }: Restated): Promise<object[]> {
+  const stored = await select(
+    db,
+    z.object({ receiver: z.string() }).transform(({ receiver }) => receiver),
+    'SELECT receiver FROM stored_receivers FINAL WHERE site = {site:String} AND failing',
+    { site },
+  );
+  return unique([...stored, ...Object.keys(failing)]).map((one) => receiverRow(one, failing[one]));
+}
