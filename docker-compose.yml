@@ -100,6 +100,7 @@ services:
     ulimits: { nofile: 262144 }
     volumes:
       - clickhouse:/var/lib/clickhouse
+      - ./infra/clickhouse/system-logs.xml:/etc/clickhouse-server/config.d/system-logs.xml:ro
       - ./infra/clickhouse/grafana-user.xml:/etc/clickhouse-server/users.d/grafana-user.xml:ro
     environment:
       CLICKHOUSE_DB: stallwatch

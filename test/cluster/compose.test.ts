@@ -41,6 +41,15 @@ describe.skipIf(!available(command, 'Install Docker Compose, or micromamba, whic
       );
     });
 
+    test('has ClickHouse drop or expire the logs that grow without end', () => {
+      const { source } = read().clickhouse.volumes.find(({ target }) =>
+        target.startsWith('/etc/clickhouse-server/config.d/'),
+      );
+      const config = readFileSync(source, 'utf8');
+      for (const log of ['trace', 'text', 'query', 'metric', 'asynchronous_metric', 'part'])
+        expect(config).toMatch(new RegExp(`<${log}_log( remove="1"/>|>\\s*<ttl>)`));
+    });
+
     test.skipIf(!hasKafkaJars())(
       'its commands, environment and configuration make a cluster that alerts on the demo',
       async () => {
