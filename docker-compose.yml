@@ -122,7 +122,8 @@ services:
       - ./infra/grafana/provisioning:/etc/grafana/provisioning:ro
       - ./infra/grafana/dashboards:/etc/grafana/dashboards:ro
     environment:
-      GF_PLUGINS_PREINSTALL_SYNC: grafana-clickhouse-datasource@4.20.0
+      # Not GF_PLUGINS_PREINSTALL_SYNC, with which Grafana exits if the download fails.
+      GF_PLUGINS_PREINSTALL: grafana-clickhouse-datasource@4.20.0
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-change-this-grafana-password}
       GRAFANA_CLICKHOUSE_PASSWORD: ${GRAFANA_CLICKHOUSE_PASSWORD:-change-this-reader-password}
     depends_on:

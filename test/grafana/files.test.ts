@@ -41,3 +41,32 @@ test('the dashboards use the provisioned data source, and link only to each othe
     .match(/(?<="\/d\/)[\w-]+/g);
   expect(uids).toEqual(expect.arrayContaining(linked));
 });
+
+const DASHBOARDS = Object.entries({ ...FILES, 'dashboard.json': METRICS_DASHBOARD }).map(
+  ([name, text]) => [name, JSON.parse(text)],
+);
+
+test.each(DASHBOARDS)('%s hides no link or annotation in a menu', (_, { links, annotations }) => {
+  const all = [...(links ?? []), ...(annotations?.list ?? [])];
+  expect(all.filter((one) => 'placement' in one)).toEqual([]);
+});
+
+test.each(DASHBOARDS)(
+  '%s keeps the words for an empty table out of empty cells',
+  (_, { panels }) => {
+    for (const { fieldConfig } of panels.filter(({ type }) => type === 'table')) {
+      expect(fieldConfig.overrides).toContainEqual({
+        matcher: { id: 'byRegexp', options: '/.*/' },
+        properties: [{ id: 'noValue', value: '-' }],
+      });
+    }
+  },
+);
+
+test('Compose installs the plugin that the queries are for, and Grafana starts without it', () => {
+  const compose = parse(readFileSync(join(ROOT, 'docker-compose.yml'), 'utf8'));
+  const { environment } = compose.services.grafana;
+  const [{ datasource, pluginVersion }] = JSON.parse(FILES['fleet.json']).panels[0].targets;
+  expect(environment.GF_PLUGINS_PREINSTALL).toBe(`${datasource.type}@${pluginVersion}`);
+  expect(environment).not.toHaveProperty('GF_PLUGINS_PREINSTALL_SYNC');
+});

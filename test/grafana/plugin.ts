@@ -10,10 +10,9 @@ export function expand(sql, { from, to, variables }) {
     timeInterval: (column) =>
       `toStartOfInterval(toDateTime(${column}), INTERVAL ${interval} second)`,
   };
+  // As before 4.20, a macro in another's argument is left, and so refused below.
   const withMacros = (text) =>
-    text.replace(/\$__(\w+)(?:\(([^()]*)\))?/g, (_, name, argument) =>
-      macros[name](argument && withMacros(argument)),
-    );
+    text.replace(/\$__(\w+)(?:\(([^()]*)\))?/g, (_, name, argument) => macros[name](argument));
 
   // Variables come first, in the browser. Any other way of writing one is left, and refused below.
   const expanded = withMacros(

@@ -6,11 +6,18 @@ import { pipeline } from './pipeline.ts';
 import { prometheus } from './prometheus.ts';
 import { stalls } from './stalls.ts';
 
+/**
+ * The SDK gives every link and annotation this placement, which hides it in a menu. The key must go
+ * altogether, since an empty one hides an annotation too.
+ */
+const withoutMenuPlacement = (key: string, value: unknown): unknown =>
+  key === 'placement' && value === 'inControlsMenu' ? undefined : value;
+
 function render(builder: DashboardBuilder): string {
   const built = builder.build();
   // Links to a panel go by its id.
   const panels = built.panels?.map((panel, index) => ({ ...panel, id: index + 1 }));
-  return `${JSON.stringify({ ...built, panels }, null, 2)}\n`;
+  return `${JSON.stringify({ ...built, panels }, withoutMenuPlacement, 2)}\n`;
 }
 
 /** The contents of each file in ../dashboards. */

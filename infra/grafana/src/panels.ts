@@ -73,6 +73,8 @@ export function table(panel: Panel & { seconds?: string[]; empty: string }): Tab
     .height(9)
     .filterable(true)
     .noValue(panel.empty)
+    // Grafana shows `noValue` in each empty cell too, unless its column has its own. It takes '' for unset.
+    .overrideByRegexp('/.*/', [{ id: 'noValue', value: '-' }])
     .overrideByName('Machine', [{ id: 'links', value: [MACHINE_LINK] }])
     .overrideByRegexp('/^(Phase|Severity)$/', [
       { id: 'mappings', value: MAPPINGS },

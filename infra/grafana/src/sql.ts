@@ -42,10 +42,13 @@ export const secondsSince = (time: string): string => `dateDiff('second', ${time
 export const percentile = (fraction: number, value: string): string =>
   `arraySort(groupArray(${value}))[toUInt32(ceil(${fraction} * count(${value})))]`;
 
-/** How many there are of each `series` over time, from rows of `moment`, `series` and `delta` (1 or -1). */
+/**
+ * How many there are of each `series` over time, from rows of `moment`, `series` and `delta` (1 or -1).
+ * The range's end is a column, because before 4.20 the plugin cannot expand one macro inside another.
+ */
 export const runningCount = (steps: string): string => `
   SELECT time, series, sum(sum(step)) OVER (PARTITION BY series ORDER BY time) AS total
-  FROM (${steps})
-  ARRAY JOIN [$__timeInterval(moment), $__timeInterval($__toTime)] AS time, [delta, 0] AS step
+  FROM (SELECT *, $__toTime AS range_end FROM (${steps}))
+  ARRAY JOIN [$__timeInterval(moment), $__timeInterval(range_end)] AS time, [delta, 0] AS step
   WHERE series != ''
   GROUP BY time, series ORDER BY time, series`;
