@@ -113,15 +113,9 @@ function describeIssue(
   });
   if (issue.code === 'unrecognized_keys') {
     const known = keysAt(schema, value, issue.path);
-    const choice = known.length <= 6 ? ` The keys here are ${listOf(known, 6)}.` : '';
     return issue.keys
       .slice(0, MAX_COMPLAINTS)
-      .map((key) =>
-        at(
-          [...issue.path, key],
-          `unknown key. Did you mean "${nearest(key, known) ?? ''}"?${choice}`,
-        ),
-      );
+      .map((key) => at([...issue.path, key], `unknown key. ${adviceOnKey(key, known)}`));
   }
   if (issue.code === 'invalid_type' && issue.input === undefined)
     return [at(issue.path, 'this key is missing. Add it.')];
@@ -131,6 +125,13 @@ function describeIssue(
       `${issue.message.replace(/^Invalid (input|option|discriminator value)[:.] /, '').replace(/\.$/, '')}.`,
     ),
   ];
+}
+
+function adviceOnKey(key: string, known: string[]): string {
+  const guess = nearest(key, known);
+  const choice = `The keys here are ${listOf(known, known.length)}.`;
+  if (guess) return `Did you mean "${guess}"?${known.length <= 6 ? ` ${choice}` : ''}`;
+  return known.length > 0 ? choice : 'Remove it.';
 }
 
 /** The offset in the file of the key at `path`, or of its nearest parent if it is missing. */

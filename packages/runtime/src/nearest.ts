@@ -1,22 +1,30 @@
-import { maxBy } from '@stallwatch/core';
+import { distance } from 'fastest-levenshtein';
 
-/** Edit distance, in which swapping two adjacent letters counts as one edit. */
-function distance(a: string, b: string): number {
-  let above = Array.from({ length: b.length + 1 }, (_, column) => column);
-  let twoAbove = above;
-  for (let i = 0; i < a.length; i++) {
-    const row = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      const change = (above[j] ?? 0) + Number(a[i] !== b[j]);
-      const swap = a[i] === b[j - 1] && a[i - 1] === b[j] ? (twoAbove[j - 1] ?? 0) + 1 : Infinity;
-      row.push(Math.min(change, swap, (above[j + 1] ?? 0) + 1, (row[j] ?? 0) + 1));
-    }
-    [twoAbove, above] = [above, row];
+const MAX_EDITS = 4;
+
+/**
+ * The option that `typed` is most likely a misspelling of. There is none if over a third of the
+ * letters would have to change: `oidc` is no attempt at `tls`.
+ */
+export function nearest(typed: string, options: Iterable<string>): string | undefined {
+  const wanted = typed.toLowerCase();
+  let best: string | undefined;
+  let fewest = MAX_EDITS + 1;
+  for (const option of options) {
+    const longer = Math.max(wanted.length, option.length);
+    const allowed = Math.min(fewest - 1, Math.round(longer / 3));
+    // Comparing lengths first spares the distance, which takes long for a long text.
+    if (Math.abs(wanted.length - option.length) > allowed) continue;
+    const edits = editsBetween(wanted, option.toLowerCase());
+    if (edits <= allowed) [best, fewest] = [option, edits];
   }
-  return above[b.length] ?? 0;
+  return best;
 }
 
-/** The option that `typed` was most likely meant to be. */
-export function nearest(typed: string, options: readonly string[]): string | undefined {
-  return maxBy(options, (option) => -distance(typed.toLowerCase(), option.toLowerCase()));
+const lettersOf = (text: string): string => text.split('').sort().join('');
+
+/** Two letters that have changed places, as in `ulr` for `url`, are one slip and not two. */
+function editsBetween(a: string, b: string): number {
+  const edits = distance(a, b);
+  return edits === 2 && lettersOf(a) === lettersOf(b) ? 1 : edits;
 }

@@ -1,4 +1,4 @@
-import { plain, UserError } from '@stallwatch/core';
+import { listOf, plain, UserError } from '@stallwatch/core';
 import { nearest } from '@stallwatch/runtime';
 import { z } from 'zod';
 
@@ -7,8 +7,10 @@ export function requireKnown(what: string, names: string[], known: readonly stri
   const unknown = names.find((name) => !known.includes(name));
   if (unknown === undefined) return;
   const guess = nearest(unknown, known);
+  const choice =
+    known.length > 0 ? `Choose from ${listOf(known, 30)}.` : 'Add it to the configuration.';
   throw new UserError(
-    `There is no ${what} "${unknown}". ${guess ? `Did you mean "${guess}"?` : 'Add it to the configuration.'}`,
+    `There is no ${what} "${unknown}". ${guess ? `Did you mean "${guess}"?` : choice}`,
   );
 }
 
