@@ -66,7 +66,11 @@ export class SilenceIndex {
 function narrowest(match: Match): [Field, string[]] {
   const entries = (Object.keys(match) as Key[]).flatMap((key) => {
     const globs = [match[key] ?? []].flat();
-    const literal = Math.min(...globs.map((glob) => glob.replaceAll('*', '').length));
+    // Not `Math.min(...)`: release 0.2 stored silences with more patterns than a call takes arguments.
+    const literal = globs.reduce(
+      (least, glob) => Math.min(least, glob.replace(/\*+/g, '').length),
+      Infinity,
+    );
     return globs.length > 0 ? { key, globs, score: BROAD.includes(key) ? 0 : literal } : [];
   });
   const best = maxBy(entries, ({ score }) => score);
@@ -83,10 +87,13 @@ function valuesFor(field: Field, alert: Alert): string[] {
 function lookUp({ byHead, headLengths, found }: Patterns, value: string): Silence[] {
   const known = found.get(value);
   if (known) return known;
-  const silences = [];
-  for (const length of headLengths)
+  const fitting = new Set<Silence>();
+  for (const length of headLengths) {
+    if (length > value.length) continue;
     for (const { fits, silence } of byHead.get(value.slice(0, length)) ?? [])
-      if (fits(value)) silences.push(silence);
+      if (fits(value)) fitting.add(silence);
+  }
+  const silences = [...fitting];
   if (found.size >= MAX_REMEMBERED) found.clear();
   found.set(value, silences);
   return silences;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { matchesGlob } from '../util/text.ts';
+import { compileGlobs } from '../util/text.ts';
 import type { Alert } from './alert.ts';
 
 const patterns = z.union([z.string(), z.array(z.string()).min(1)], {
@@ -61,17 +61,26 @@ const KEYS = Object.keys(VALUES) as (keyof Match)[];
 export const valuesOf = (key: keyof Match, alert: Matchable): string[] =>
   VALUES[key](alert).filter((value) => typeof value === 'string');
 
+type Test = (alert: Matchable) => boolean;
+
+/** A matcher is tried on every alert, so its patterns are compiled once. It must not change afterwards. */
+const compiled = new WeakMap<Match, Test[]>();
+
 export function matches(match: Match, alert: Matchable): boolean {
-  return KEYS.every((key) => {
-    const wanted = match[key];
-    if (wanted === undefined) return true;
-    const fits = (values: string[]): boolean =>
-      [wanted].flat().some((pattern) => values.some((value) => matchesGlob(pattern, value)));
-    // The maintenance of one node must not hide what the loss of another does.
-    return (
-      fits(valuesOf(key, alert)) || (key === 'host' && (alert.awayHosts?.every(fits) ?? false))
-    );
-  });
+  let tests = compiled.get(match);
+  if (!tests) {
+    tests = KEYS.flatMap((key) => (match[key] === undefined ? [] : testOf(key, match[key])));
+    compiled.set(match, tests);
+  }
+  return tests.every((test) => test(alert));
+}
+
+function testOf(key: keyof Match, wanted: string | string[]): Test {
+  const isWanted = compileGlobs([wanted].flat());
+  const fits = (values: string[]): boolean => values.some((value) => isWanted(value.toLowerCase()));
+  // The maintenance of one node must not hide what the loss of another does.
+  return (alert) =>
+    fits(valuesOf(key, alert)) || (key === 'host' && (alert.awayHosts?.every(fits) ?? false));
 }
 
 export const describeMatch = (match: Match): string =>

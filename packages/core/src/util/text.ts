@@ -53,7 +53,8 @@ export const matchesGlob = (pattern: string, text: string): boolean =>
 
 /** As `matchesGlob`, for many texts, which must be in lower case. */
 export function compileGlob(pattern: string): (subject: string) => boolean {
-  const [head = '', ...rest] = pattern.toLowerCase().split('*');
+  // A run of wildcards counts as one, so each piece uses up some of the text.
+  const [head = '', ...rest] = pattern.toLowerCase().split(/\*+/);
   const tail = rest.pop();
   if (tail === undefined) return (subject) => subject === head;
   return (subject) => {
@@ -66,4 +67,11 @@ export function compileGlob(pattern: string): (subject: string) => boolean {
     }
     return subject.length - tail.length >= from && subject.endsWith(tail);
   };
+}
+
+/** As `compileGlob`, for whether any of `patterns` fits. Those with no wildcard cost one look-up together. */
+export function compileGlobs(patterns: readonly string[]): (subject: string) => boolean {
+  const distinct = new Set(patterns.map((pattern) => pattern.toLowerCase()));
+  const globs = [...distinct].filter((pattern) => pattern.includes('*')).map(compileGlob);
+  return (subject) => distinct.has(subject) || globs.some((fits) => fits(subject));
 }
