@@ -25,7 +25,7 @@ const nameZod = {
       : null,
 };
 
-await bundle(['services/cli/src/main.ts'], 'dist');
+await bundle(['services/cli/src/main.ts', 'services/gateway/src/workers/worker.ts'], 'dist');
 
 await buildPage({
   root: 'services/web',

@@ -54,6 +54,8 @@ async function expectRunToWork(product, config) {
   const instance = await product.start();
   expect((await product.post('/v1/heartbeats', { hostname: 'alder' })).ok).toBe(true);
   await expect.poll(async () => (await product.command(['status'])).stdout).toContain('alder');
+  // It runs in a worker thread, which has an entry of its own in dist/.
+  expect((await product.post('/v1/backtest', {})).status).toBe(200);
   expect(await instance.stop()).toBe(0);
 }
 
@@ -81,6 +83,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
     expect.arrayContaining([
       'LICENSE',
       'dist/main.js',
+      'dist/worker.js',
       'dist/web/index.html',
       'docs/runbook.md',
       'docs/sources.md',

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import {
   alertSchema,
   comparePositions,
@@ -110,8 +109,7 @@ async function refold(
     }
     if (at > to) continue;
     catchPoison(event, () => fold.apply(retune(event)));
-    // Yield to the event loop, since the live pipeline may share this process.
-    if (++events % 50 === 0) await setImmediate();
+    events++;
   }
   return { logged: [...logged.values()].map(({ alert }) => alert), raised: fold.alerts, events };
 }

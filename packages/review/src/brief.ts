@@ -23,8 +23,10 @@ import {
   type Period,
   type SiteSilence,
 } from '@stallwatch/store';
+import { filterPaced } from '@stallwatch/store/pace';
 import { suppressionsOf } from './claims.ts';
 import { md, utc } from './markdown.ts';
+import { pendingIn } from './pending.ts';
 import { caveatsOf, enginesAt, timeOf, type States } from './refold.ts';
 
 const SHIFT = 12 * HOUR;
@@ -34,7 +36,7 @@ const MOST = { incidents: 6, pending: 4, silences: 4, alerts: 10_000 };
 export async function writeBrief(states: States, period: Period): Promise<string> {
   const { db } = states;
   const engines = await enginesAt(states, { at: period.to });
-  const pending = engines.flatMap((engine) => engine.pending());
+  const pending = await pendingIn(engines);
   const caveats = caveatsOf(engines, period.to ?? Date.now());
   const at = timeOf(engines, period.to);
   const from = period.from ?? at - SHIFT;
@@ -56,6 +58,8 @@ export async function writeBrief(states: States, period: Period): Promise<string
   const silences = [
     ...new Map((await listSilences(db, { from: at })).map((one) => [one.id, one])).values(),
   ].sort((a, b) => a.endsAt - b.endsAt);
+  const silenceItems = [];
+  for (const silence of silences) silenceItems.push(await silenceItem(silence, open.items, at));
   const causes = [
     ...groupBy(pending, ({ rule, commonCause }) => `${rule} ${commonCause?.title ?? ''}`).values(),
   ];
@@ -85,11 +89,7 @@ export async function writeBrief(states: States, period: Period): Promise<string
         'stallwatch alerts --pending',
       ),
       `## Silences: ${silences.length || 'none'}`,
-      list(
-        silences.map((silence) => silenceItem(silence, open.items, at)),
-        MOST.silences,
-        'stallwatch silence --list',
-      ),
+      list(silenceItems, MOST.silences, 'stallwatch silence --list'),
       `Ended in the last ${formatDuration(Math.max(0, at - from))}: ${
         md(
           listOf(
@@ -147,10 +147,10 @@ function pendingItem(some: Pending[], at: number): string[] {
   });
 }
 
-function silenceItem(silence: SiteSilence, open: Alert[], at: number): string {
+async function silenceItem(silence: SiteSilence, open: Alert[], at: number): Promise<string> {
   const { id, match, alerts, startsAt, endsAt, author, comment } = silence;
   const what = match ? describeMatch(match) : `alert ${alerts[0]?.slice(0, 8) ?? ''}`;
-  const held = open.filter((alert) => covers(silence, alert)).length;
+  const held = (await filterPaced(open, (alert) => covers(silence, alert))).length;
   const when = `${startsAt > at ? `starts in ${formatDuration(startsAt - at)} and ` : ''}ends in ${formatDuration(endsAt - at)}`;
   return `- ${id} ${md(truncate(what, 50))} ${when}${held > 0 ? `, and holds back ${count(held, 'alert')}` : ''} (${md(truncate(comment ? `${author}: ${comment}` : author, 60))})`;
 }

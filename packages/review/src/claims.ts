@@ -6,6 +6,7 @@ import {
   type Activity,
   type Database,
 } from '@stallwatch/store';
+import { flatMapPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
 
 const ackSchema = z.object({
@@ -55,7 +56,7 @@ export async function suppressionsOf(
   if (open.length === 0) return {};
   const acks = groupBy(await acksOf(db, open, at), ({ alert }) => alert);
   const active = await listSilences(db, { from: at, to: at });
-  const suppressions = open.flatMap((alert) => {
+  const suppressions = await flatMapPaced(open, (alert) => {
     const covering = active.filter((one) => one.site === alert.site && silences(one, alert, at));
     const ack = ackOf(alert, acks.get(alert.id) ?? []);
     if (!ack && covering.length === 0) return [];

@@ -1,15 +1,11 @@
-import {
-  alertSchema,
-  covers,
-  describeMatch,
-  iso,
-  matches,
-  type Match,
-  type Silence,
-} from '@stallwatch/core';
+import { isDeepStrictEqual } from 'node:util';
+import { alertSchema, covers, describeMatch, iso, matches, type Silence } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
+import { filterPaced, findPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
-import { fitsAnyOf, misses, select, thingPart, thingsIn } from './selection.ts';
+import { Inventory } from './inventory.ts';
+import { pendingIn } from './pending.ts';
+import { thingPart } from './selection.ts';
 
 const LISTED = 50;
 
@@ -41,33 +37,31 @@ const some = <T>(items: T[]): { count: number; items: T[] } => ({
 });
 
 /** What a silence covers as things stand. */
-export function coverageOf(engines: Engine[], silence: Silence): SilenceCoverage {
+export async function coverageOf(engines: Engine[], silence: Silence): Promise<SilenceCoverage> {
   const { match } = silence;
-  const alerts = engines
-    .flatMap((engine) => engine.openAlerts())
-    .filter((alert) => covers(silence, alert));
+  const alerts = await filterPaced(
+    engines.flatMap((engine) => engine.openAlerts()),
+    (alert) => covers(silence, alert),
+  );
   const pending = match
-    ? engines.flatMap((engine) => engine.pending()).filter((one) => matches(match, one))
+    ? await filterPaced(await pendingIn(engines), (one) => matches(match, one))
     : [];
   const known =
     match && Object.keys(thingPart(match)).length > 0
-      ? engines.flatMap(({ site }) => thingsIn(site))
+      ? await Inventory.of(engines.map(({ site }) => site))
       : undefined;
-  const things = match && known ? select(known, match) : [];
-  const typos = match && known ? misses(known, match) : [];
+  const chosen = match && (await known?.select(match));
+  const things = chosen?.things ?? [];
+  const typos = match && known ? await known.misses(match) : [];
   const fitsNothing =
     match && known && things.length + alerts.length + pending.length + typos.length === 0;
-  const fitsItsThings = known ? fitsAnyOf(things) : () => true;
-  const others = engines
-    .flatMap(({ site }) => [...site.silences.values()])
-    .filter(
-      ({ id, startsAt, endsAt }) =>
-        id !== silence.id && startsAt < silence.endsAt && endsAt > silence.startsAt,
-    )
-    .filter(
-      (other) =>
-        alerts.some((alert) => covers(other, alert)) || shareThings(silence, other, fitsItsThings),
-    );
+  const others = [];
+  for (const other of engines.flatMap(({ site }) => [...site.silences.values()])) {
+    const { id, startsAt, endsAt } = other;
+    if (id === silence.id || startsAt >= silence.endsAt || endsAt <= silence.startsAt) continue;
+    const shared = await findPaced(alerts, (alert) => covers(other, alert));
+    if (shared ?? (await shareThings(silence, other, chosen))) others.push(other);
+  }
   return silenceCoverageSchema.parse({
     alerts: some(alerts),
     pending: some(pending),
@@ -84,16 +78,16 @@ export function coverageOf(engines: Engine[], silence: Silence): SilenceCoverage
   });
 }
 
-function shareThings(
+/** `chosen` is what the first fits, unless it names no things and so fits all. */
+async function shareThings(
   { match }: Silence,
   { match: other }: Silence,
-  fitsItsThings: (other: Match) => boolean,
-): boolean {
+  chosen: Inventory | undefined,
+): Promise<boolean> {
   if (!match || !other) return false;
   const [rules, otherRules] = [[match.rule ?? []].flat(), [other.rule ?? []].flat()];
+  const named = new Set(rules);
   const shareRules =
-    rules.length === 0 ||
-    otherRules.length === 0 ||
-    rules.some((rule) => otherRules.includes(rule));
-  return shareRules && (describeMatch(match) === describeMatch(other) || fitsItsThings(other));
+    rules.length === 0 || otherRules.length === 0 || otherRules.some((rule) => named.has(rule));
+  return shareRules && (!chosen || isDeepStrictEqual(match, other) || chosen.has(other));
 }

@@ -9,6 +9,7 @@ import {
   type Alert,
 } from '@stallwatch/core';
 import type { Activity, Episode, Gap, HistoryRow, SiteSilence } from '@stallwatch/store';
+import { findPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
 import { overlaps, type Outage } from './spans.ts';
 
@@ -53,14 +54,16 @@ export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
     }));
 }
 
-export function outageEntries(outage: Outage, all: Outage[]): TimelineEntry[] {
-  const { source, from, to, status, message } = outage;
-  const entry = { type: 'source', source, name: source, alert: null } as const;
-  const goesOn = all.some((next) => next.source === source && next.from === to);
-  return [
-    { ...entry, at: from, text: `source ${withDetail(status, message)}` },
-    ...(to && !goesOn ? [{ ...entry, at: to, text: 'source can be read again' }] : []),
-  ];
+export function outageEntries(outages: Outage[]): TimelineEntry[] {
+  const starts = new Set(outages.map(({ source, from }) => `${source} ${from}`));
+  return outages.flatMap(({ source, from, to, status, message }) => {
+    const entry = { type: 'source', source, name: source, alert: null } as const;
+    const hasEnded = to !== null && !starts.has(`${source} ${to}`);
+    return [
+      { ...entry, at: from, text: `source ${withDetail(status, message)}` },
+      ...(hasEnded ? [{ ...entry, at: to, text: 'source can be read again' }] : []),
+    ];
+  });
 }
 
 export function gapEntry({ source, from, to }: Gap, end: string): TimelineEntry {
@@ -106,17 +109,25 @@ export function activityEntry({ at, alert, type, actor, detail }: Activity): Tim
   };
 }
 
-export function silenceEntries(silence: SiteSilence, alerts: Alert[]): TimelineEntry[] {
+/** The start and the end of each silence that covered any of `alerts`. */
+export async function silenceEntries(
+  silences: SiteSilence[],
+  alerts: Alert[],
+): Promise<TimelineEntry[]> {
+  const entries = [];
+  for (const silence of silences) {
+    const period = { from: iso(silence.startsAt), to: iso(silence.endsAt) };
+    const alert = await findPaced(
+      alerts,
+      (one) => overlaps({ from: one.openedAt, to: one.resolvedAt }, period) && covers(silence, one),
+    );
+    if (alert) entries.push(...startAndEndOf(silence, alert));
+  }
+  return entries;
+}
+
+function startAndEndOf(silence: SiteSilence, alert: Alert): TimelineEntry[] {
   const { startsAt, endsAt, author, comment, match, endedBy } = silence;
-  const alert = alerts.find(
-    (one) =>
-      covers(silence, one) &&
-      overlaps(
-        { from: one.openedAt, to: one.resolvedAt },
-        { from: iso(startsAt), to: iso(endsAt) },
-      ),
-  );
-  if (!alert) return [];
   const entry = {
     type: 'silence',
     source: author,

@@ -10,6 +10,7 @@ import {
 } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
+import { compareNames } from './naturalOrder.ts';
 
 type SourcePoll = { name: string; type: SourceType } & ({ reading: Reading } | { fault: Fault });
 
@@ -67,6 +68,6 @@ export function forecast(
     .sort(
       (a, b) =>
         Number(b.severity === 'critical') - Number(a.severity === 'critical') ||
-        a.subject.name.localeCompare(b.subject.name, 'en', { numeric: true }),
+        compareNames(a.subject.name, b.subject.name),
     );
 }

@@ -1,10 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import { comparePositions, DamagedStore, iso, MINUTE, type SnapshotInfo } from '@stallwatch/core';
 import { catchPoison, withQuarantine } from '@stallwatch/log';
 import { Fold, type Engine } from '@stallwatch/rules';
 import { Queue } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, SnapshotStore, type Database } from '@stallwatch/store';
+import { giveWay } from '@stallwatch/store/pace';
 import { utc } from './markdown.ts';
 
 const STALE_AFTER = 2 * MINUTE;
@@ -19,7 +19,7 @@ export interface States {
   engines?: ReadonlyMap<string, Engine>;
 }
 
-/** Each site's records and troubles as they were `at`, or are now. Read them before the next `await`. */
+/** Each site's records and troubles as they were `at`, or are now. Those of now go on changing at each `await`. */
 export async function enginesAt(
   { db, engines }: States,
   { at, site: only }: { at?: number; site?: string } = {},
@@ -64,12 +64,11 @@ function refold(
 ): Promise<Fold> {
   return withQuarantine(async (quarantine) => {
     const fold = new Fold(site, VENDORS, start && (await new SnapshotStore(db).load(start)));
-    let events = 0;
     for await (const { event, at: time } of new Archive(db).events(site, start?.position)) {
       if (time > at) break;
       if (!quarantine.reasonFor(event)) catchPoison(event, () => fold.apply(event));
-      // The live pipeline may share this process.
-      if (++events % 50 === 0) await setImmediate();
+      // On Kafka, an alerter of other sites may share this thread.
+      await giveWay();
     }
     return fold;
   });

@@ -1,14 +1,16 @@
 import {
-  compileGlob,
   matches,
-  unique,
   valuesOf,
   type Match,
   type Matchable,
+  type Resource,
   type Site,
 } from '@stallwatch/core';
 import { evidenceOf, nameOf, placesOf, Subject } from '@stallwatch/rules';
-import { nearest } from '@stallwatch/runtime';
+import { KnownValues } from './knownValues.ts';
+
+/** Each guess is a search of every name, and a reader needs no more. */
+const MAX_GUESSES = 10;
 
 /** The keys that say which things are meant. The others say which trouble, and fit any thing. */
 export const THING_KEYS = [
@@ -21,33 +23,36 @@ export const THING_KEYS = [
   'host',
   'zone',
 ] as const;
-type ThingKey = (typeof THING_KEYS)[number];
+export type ThingKey = (typeof THING_KEYS)[number];
 
 /** A subject, as matchers would see an alert on it. */
 export interface Thing extends Matchable {
   of: Subject;
 }
 
-export function thingsIn(site: Site): Thing[] {
-  return [...site.all()].flatMap(({ id, subject }) => {
-    const of = id === subject && Subject.of(site, id);
-    if (!of || of.lead.phase === 'gone') return [];
-    // Most matchers never ask, and this is the costly part.
-    let places: ReturnType<typeof placesOf> | undefined;
-    return {
-      of,
-      rule: '',
-      site: site.name,
-      subject: nameOf(site, of),
-      evidence: of.own.map((record) => evidenceOf(site, record)),
-      get hosts() {
-        return (places ??= placesOf(site, of.lead)).hosts;
-      },
-      get zones() {
-        return (places ??= placesOf(site, of.lead)).zones;
-      },
-    };
-  });
+export const thingsIn = (site: Site): Thing[] =>
+  [...site.all()].flatMap((record) => thingLedBy(site, record));
+
+/** The thing that `record` speaks for, if there is one. */
+export function thingLedBy(site: Site, { id, subject }: Resource): Thing[] {
+  const of = id === subject && Subject.of(site, id);
+  if (!of || of.lead.phase === 'gone') return [];
+  // Most matchers never ask, and this is the costly part.
+  let places: ReturnType<typeof placesOf> | undefined;
+  const thing = {
+    of,
+    rule: '',
+    site: site.name,
+    subject: nameOf(site, of),
+    evidence: of.own.map((record) => evidenceOf(site, record)),
+    get hosts() {
+      return (places ??= placesOf(site, of.lead)).hosts;
+    },
+    get zones() {
+      return (places ??= placesOf(site, of.lead)).zones;
+    },
+  };
+  return [thing];
 }
 
 export const thingPart = (match: Match): Match =>
@@ -60,42 +65,25 @@ export function select(things: Thing[], match: Match): Thing[] {
   return things.filter((thing) => matches(part, thing));
 }
 
-/** Tells whether a matcher fits any of `things`. Most are ruled out by one key, without trying each thing. */
-export function fitsAnyOf(things: Thing[]): (match: Match) => boolean {
-  const known = new Map<ThingKey, string[]>();
-  const isKnown = (key: ThingKey, pattern: string): boolean => {
-    const values = known.get(key) ?? valuesIn(things, key).map((value) => value.toLowerCase());
-    known.set(key, values);
-    return values.some(compileGlob(pattern));
-  };
-  return (match) => {
-    const part = thingPart(match);
-    const mayFit = THING_KEYS.every(
-      (key) => part[key] === undefined || [part[key]].flat().some((one) => isKnown(key, one)),
-    );
-    return mayFit && things.some((thing) => matches(part, thing));
-  };
-}
-
-const valuesIn = (things: Thing[], key: ThingKey): string[] =>
-  unique(things.flatMap((thing) => valuesOf(key, thing)));
+export const patternsOf = (match: Match, key: ThingKey): string[] => [match[key] ?? []].flat();
 
 /** A sentence for each pattern that fits nothing, with what was probably meant. */
 export function misses(things: Thing[], match: Match): string[] {
-  return THING_KEYS.flatMap((key) => {
-    const patterns = [match[key] ?? []].flat();
-    const known = patterns.length > 0 ? valuesIn(things, key) : [];
-    const inLowerCase = known.map((value) => value.toLowerCase());
-    return patterns
-      .filter((pattern) => !inLowerCase.some(compileGlob(pattern)))
-      .map((pattern) => {
-        // As `admin/prod` for `prod`, or `web` for `shop/web`.
-        const last = (text: string): string | undefined => text.toLowerCase().split(/[/:]/).at(-1);
-        const guess =
-          known.find(
-            (value) => last(value) === last(pattern) && !/^\d+$/.test(last(value) ?? ''),
-          ) ?? nearest(pattern, known);
-        return `Nothing matches ${key}=${pattern}.${guess ? ` The nearest is ${key}=${guess}.` : ''}`;
-      });
+  return THING_KEYS.filter((key) => match[key] !== undefined).flatMap((key) => {
+    const known = new KnownValues();
+    for (const thing of things) known.add(valuesOf(key, thing));
+    return patternsOf(match, key)
+      .filter((pattern) => !known.has(pattern))
+      .map(describeMisses(key, known));
   });
+}
+
+/** Puts into words, one at a time, the patterns of `key` that fit none of `known`. */
+export function describeMisses(key: ThingKey, known: KnownValues): (pattern: string) => string {
+  let guesses = 0;
+  return (pattern) => {
+    const guess = guesses++ < MAX_GUESSES ? known.guess(pattern) : undefined;
+    const advice = guess ? `The nearest is ${key}=${guess}.` : 'Check its spelling.';
+    return `Nothing matches ${key}=${pattern}. ${advice}`;
+  };
 }

@@ -9,6 +9,7 @@ import {
   type Silence,
 } from '@stallwatch/core';
 import { alertsTouchedBy, listAlerts, listSilences, type Database } from '@stallwatch/store';
+import { filterPaced, giveWay } from '@stallwatch/store/pace';
 import { z } from 'zod';
 
 const MAX_ENDED = 100;
@@ -71,16 +72,21 @@ export async function silencesAt(
   const open =
     state === 'open' && chosen.length > 0 ? await alertsTouchedBy(db, chosen, { at }) : [];
   const named = await alertsWith(db, unique(chosen.flatMap(({ alerts }) => alerts.slice(0, 1))));
-  return chosen.map((silence) => {
-    const covered = open.filter((alert) => covers(silence, alert));
-    return listedSilenceSchema.parse({
-      ...viewOf(silence),
-      endedBy: (state === 'ended' && silence.endedBy) || null,
-      madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
-      openAlerts: covered.length,
-      examples: covered.slice(0, LISTED),
-    });
-  });
+  const listed = [];
+  for (const silence of chosen) {
+    const covered = await filterPaced(open, (alert) => covers(silence, alert));
+    listed.push(
+      listedSilenceSchema.parse({
+        ...viewOf(silence),
+        endedBy: (state === 'ended' && silence.endedBy) || null,
+        madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
+        openAlerts: covered.length,
+        examples: covered.slice(0, LISTED),
+      }),
+    );
+    await giveWay();
+  }
+  return listed;
 }
 
 const alertsWith = async (db: Database, ids: string[]): Promise<Alert[]> =>

@@ -1,5 +1,6 @@
-import { groupBy, PHASES, unique, type Phase, type Witness } from '@stallwatch/core';
+import { groupBy, PHASES, type Phase, type Witness } from '@stallwatch/core';
 import type { HistoryRow } from '@stallwatch/store';
+import { eachPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
 
 export const intervalSchema = z.object({
@@ -65,22 +66,24 @@ const disagree = (rows: HistoryRow[]): boolean =>
   );
 
 /** When the witnesses of a machine contradicted each other. */
-export function disagreements(history: HistoryRow[]): Interval[] {
+export async function disagreements(history: HistoryRow[]): Promise<Interval[]> {
   const intervals: Interval[] = [];
   const present = new Map<string, HistoryRow>();
-  for (const [at, rows] of groupBy(history, (row) => row.at)) {
-    for (const row of rows) {
-      if (row.change === 'removed') present.delete(row.id);
-      else present.set(row.id, row);
-    }
-    const subjects = unique([...present.values()].map(({ subject }) => subject));
-    const isContradicted = subjects.some((subject) =>
-      disagree([...present.values()].filter((row) => row.subject === subject)),
-    );
-    const open = intervals.find(({ to }) => to === null);
-    if (isContradicted && !open) intervals.push({ from: at, to: null });
-    if (!isContradicted && open) open.to = at;
-  }
+  await eachPaced(
+    groupBy(history, (row) => row.at),
+    ([at, rows]) => {
+      for (const row of rows) {
+        if (row.change === 'removed') present.delete(row.id);
+        else present.set(row.id, row);
+      }
+      const bySubject = groupBy(present.values(), ({ subject }) => subject);
+      const isContradicted = [...bySubject.values()].some(disagree);
+      const last = intervals.at(-1);
+      const open = last?.to === null ? last : undefined;
+      if (isContradicted && !open) intervals.push({ from: at, to: null });
+      if (!isContradicted && open) open.to = at;
+    },
+  );
   return intervals;
 }
 

@@ -15,8 +15,10 @@ import {
 } from '@stallwatch/core';
 import { machineBehind, machinesIn, subjectOf, workOn, type Subject } from '@stallwatch/rules';
 import { listAlerts } from '@stallwatch/store';
+import { eachPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
 import { resolveIncident } from './incidents.ts';
+import { compareNames } from './naturalOrder.ts';
 import { enginesAt, type States } from './refold.ts';
 import { isUnsettled } from './tree.ts';
 
@@ -76,7 +78,7 @@ export async function stackOf(states: States, query: { id: string; at?: number }
   const at = resolvedAt ? Date.parse(alerts[0]?.openedAt ?? resolvedAt) : query.at;
   const [engine] = await enginesAt(states, { site, at });
   const nodes = new Nodes(engine?.site);
-  for (const alert of alerts) nodes.addAlert(alert);
+  await eachPaced(alerts, (alert) => nodes.addAlert(alert));
   return { at: iso(at ?? Date.now()), ...nodes.layOut() };
 }
 
@@ -150,9 +152,7 @@ class Nodes {
       const branches = (above.get(on) ?? [])
         .map((entry) => ({ entry, weight: weightOf(entry) }))
         .sort(
-          (a, b) =>
-            b.weight - a.weight ||
-            a.entry[1].box.name.localeCompare(b.entry[1].box.name, 'en', { numeric: true }),
+          (a, b) => b.weight - a.weight || compareNames(a.entry[1].box.name, b.entry[1].box.name),
         );
       let shown = 0;
       for (const {

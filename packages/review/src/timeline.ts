@@ -116,13 +116,14 @@ export async function timelineOf(
 
   const entries = [
     ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
-    ...outages.flatMap((outage) => outageEntries(outage, outages)),
+    ...outageEntries(outages),
     ...gaps.map((gap) => gapEntry(gap, window.to)),
     ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
     ...(await activityOf(db, alerts)).map(activityEntry),
-    ...silences
-      .filter((silence) => silence.site === site)
-      .flatMap((silence) => silenceEntries(silence, alerts)),
+    ...(await silenceEntries(
+      silences.filter((silence) => silence.site === site),
+      alerts,
+    )),
   ].sort((a, b) => compareText(a.at, b.at));
   const isEarlier = ({ at }: TimelineEntry): boolean => at < window.from;
   return {
@@ -134,7 +135,7 @@ export async function timelineOf(
         spans: spansOf(byRecord.get(record.id) ?? []).filter((span) => overlaps(span, window)),
       }))
       .filter(({ spans }) => spans.length > 0),
-    disagreements: disagreements(history).filter((interval) => overlaps(interval, window)),
+    disagreements: (await disagreements(history)).filter((interval) => overlaps(interval, window)),
     outages,
     gaps,
     alerts,
@@ -186,7 +187,7 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
     ...gaps.map((gap) => gapEntry(gap, window.to)),
     ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
     ...(await activityOf(db, alerts)).filter(({ type }) => type !== 'delivered').map(activityEntry),
-    ...(await listSilences(db, { from, to })).flatMap((silence) => silenceEntries(silence, alerts)),
+    ...(await silenceEntries(await listSilences(db, { from, to }), alerts)),
   ]
     .filter(({ at }) => at >= window.from && at <= window.to)
     .sort((a, b) => compareText(a.at, b.at));

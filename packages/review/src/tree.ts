@@ -25,7 +25,9 @@ import {
   type Subject,
   type Verdict,
 } from '@stallwatch/rules';
+import { eachPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
+import { compareNames } from './naturalOrder.ts';
 
 const MAX_BRANCHES = 20;
 const MAX_NODES = 300;
@@ -79,10 +81,21 @@ interface Edge {
 export class Dependencies {
   readonly #site: Site;
   readonly #verdicts = new Map<string, Verdict>();
+  readonly #edges = new Map<string, Edge[]>();
   readonly #states = new Map<string, TreeNode['state']>();
 
   constructor(private readonly engine: Engine) {
     this.#site = engine.site;
+  }
+
+  /** Does the costly part of `tree` a little at a time, since a model can have thousands of units to judge. */
+  async prepare(root: Subject): Promise<void> {
+    const found = new Map([[root.lead.id, root]]);
+    // A map's iteration takes in what is added on the way.
+    await eachPaced(found.values(), (subject) => {
+      for (const { to } of this.#edgesOf(subject))
+        if (!found.has(to.lead.id)) found.set(to.lead.id, to);
+    });
   }
 
   /** From `root` down through all that is not well. */
@@ -98,7 +111,7 @@ export class Dependencies {
       const rank = ({ to }: Edge): number => STATES.indexOf(this.#stateOf(to));
       const left: Subject[] = [];
       for (const [index, edge] of this.#edgesOf(subject)
-        .sort((a, b) => rank(a) - rank(b))
+        .toSorted((a, b) => rank(a) - rank(b))
         .entries()) {
         const isWell = this.#stateOf(edge.to) === 'well';
         // A model's machine has mostly been shown under its unit.
@@ -194,6 +207,12 @@ export class Dependencies {
   }
 
   #edgesOf(subject: Subject): Edge[] {
+    const edges = this.#edges.get(subject.lead.id) ?? this.#findEdges(subject);
+    this.#edges.set(subject.lead.id, edges);
+    return edges;
+  }
+
+  #findEdges(subject: Subject): Edge[] {
     const site = this.#site;
     const { lead, own } = subject;
     const edges = (relation: Edge['relation'], records: (Resource | undefined)[]): Edge[] =>
@@ -222,9 +241,7 @@ export class Dependencies {
       ...edges(
         'has',
         parts.sort(
-          (a, b) =>
-            KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) ||
-            a.name.localeCompare(b.name, 'en', { numeric: true }),
+          (a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || compareNames(a.name, b.name),
         ),
       ),
     ];

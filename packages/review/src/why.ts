@@ -15,6 +15,7 @@ const JUST_AFTER = MINUTE;
 const MAX_CHANGES = 12;
 const MAX_EPISODES = 5;
 const MAX_LOOKED_INTO = 20;
+const ALERT_ID = /^[0-9a-f]{4,16}$/;
 
 export const whySchema = z.object({
   at: z.iso.datetime(),
@@ -44,7 +45,9 @@ export async function whyOf(states: States, query: { name: string; at?: number }
     );
   }
   const { site } = engine;
-  const nodes = new Dependencies(engine).tree(root);
+  const dependencies = new Dependencies(engine);
+  await dependencies.prepare(root);
+  const nodes = dependencies.tree(root);
   const now = at ?? Date.now();
   const then = timeOf([engine], now);
   const caveats = caveatsOf([engine], now);
@@ -75,6 +78,13 @@ export async function whyOf(states: States, query: { name: string; at?: number }
   };
 }
 
+/** Whether `whyOf` would have to fold history: it is given a time, or an alert that has ended. */
+export const isOfThePast = async (
+  db: Database,
+  query: { name: string; at?: number },
+): Promise<boolean> =>
+  query.at !== undefined || (ALERT_ID.test(query.name) && (await find(db, query)).at !== undefined);
+
 const isOver = ({ resolvedAt, endReason }: Alert, at: number): boolean =>
   resolvedAt !== null && Date.parse(resolvedAt) <= at && endReason !== 'superseded';
 
@@ -90,11 +100,7 @@ async function find(
       ids: [lead.id],
     };
   } catch (error) {
-    if (!(
-      error instanceof UserError &&
-      error.code === 'NOT_FOUND' &&
-      /^[0-9a-f]{4,16}$/.test(name)
-    ))
+    if (!(error instanceof UserError && error.code === 'NOT_FOUND' && ALERT_ID.test(name)))
       throw error;
     const { site, subject, evidence, openedAt, resolvedAt } = await resolveAlert(db, name).catch(
       () => Promise.reject(error),

@@ -1,39 +1,49 @@
 import { Readable } from 'node:stream';
 import { SECOND } from '@stallwatch/core';
 import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { Authorizer } from './access.ts';
 import { requireAccess } from './app.ts';
 import { callRoute } from './callRoute.ts';
 import { HttpError } from './httpError.ts';
 import { openApiDocument } from './openapi.ts';
 import type { Context, Route } from './route.ts';
-import { ROUTES } from './routes/index.ts';
+import { ROUTES, type RouteName } from './routes/index.ts';
 import { SharedReplies } from './sharedReplies.ts';
+import type { Workers } from './workers/workers.ts';
 
-export function serveApi(app: FastifyInstance, context: Context, authorizer?: Authorizer): void {
+export function serveApi(
+  app: FastifyInstance,
+  { context, workers }: { context: Context; workers: Workers },
+  authorizer?: Authorizer,
+): void {
   const shared = new SharedReplies();
-  for (const route of Object.values<Route>(ROUTES)) {
+  for (const [name, route] of Object.entries<Route>(ROUTES)) {
     if (route.access === 'socket' && authorizer) continue;
+    const inJson = {
+      ...route,
+      handle: (input: unknown) => workers.answer(name as RouteName, input, context),
+    };
     app.route({
       ...requireAccess(route.access, authorizer),
       method: route.method,
       url: route.path,
       async handler({ method, url, headers, query, body, params }, reply) {
         const input = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
-        const work = (): Promise<unknown> => callRoute(route, input, context);
+        const work = (): Promise<string> => callRoute(inJson, input, context);
+        const send = (json: string): FastifyReply => reply.type('application/json').send(json);
         if (route.method !== 'GET')
-          return work().finally(() => route.access !== 'read' && shared.clear());
-        if (!/\bmax-stale\b/.test(headers['cache-control'] ?? '')) return work();
+          return send(await work().finally(() => route.access !== 'read' && shared.clear()));
+        if (!/\bmax-stale\b/.test(headers['cache-control'] ?? '')) return send(await work());
         const { json, ageMs } = await shared.get(url, work);
-        return reply
-          .type('application/json')
-          .header('age', Math.floor(ageMs / SECOND))
-          .send(json);
+        void reply.header('age', Math.floor(ageMs / SECOND));
+        return send(json);
       },
     });
   }
-  app.get('/openapi.json', openApiDocument);
+  // It needs no token, so it is made only once.
+  let document: object | undefined;
+  app.get('/openapi.json', () => (document ??= openApiDocument()));
 }
 
 /** For `backup`, which cannot open a data directory that we hold. Only for the socket. */

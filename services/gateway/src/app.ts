@@ -3,7 +3,7 @@ import { MINUTE } from '@stallwatch/core';
 import type { Logger } from '@stallwatch/runtime';
 import Fastify, { type FastifyInstance, type RouteShorthandOptions } from 'fastify';
 import type { Authorizer } from './access.ts';
-import { checkDepth, MAX_BODY_BYTES } from './body.ts';
+import { checkDepth, checkValues, MAX_BODY_BYTES, MAX_VALUES } from './body.ts';
 import { HttpError } from './httpError.ts';
 import { refusalOf } from './refusal.ts';
 import type { Access } from './route.ts';
@@ -33,6 +33,19 @@ export function createApp({ authorizer, logger, https }: AppOptions): FastifyIns
   const app = (https ? Fastify({ ...options, https }) : Fastify(options)) as FastifyInstance;
   // A form on another site can post text/plain without a CORS preflight.
   app.removeContentTypeParser('text/plain');
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser<string>(
+    'application/json',
+    { parseAs: 'string' },
+    (request, text, done) => {
+      try {
+        checkValues(text, MAX_VALUES.api);
+      } catch (error) {
+        return done(error as HttpError);
+      }
+      void parseJson(request, text, done);
+    },
+  );
   app.addHook('onRequest', (request, reply, done) => {
     void reply.headers(HEADERS);
     authorizer?.checkOrigin(request.headers, request.method);

@@ -1,9 +1,17 @@
 import type { IncomingMessage } from 'node:http';
+import { exceededJsonLimit } from '@stallwatch/runtime';
 import secureJson from 'secure-json-parse';
 import { HttpError } from './httpError.ts';
 
 export const MAX_BODY_BYTES = 8 * 2 ** 20;
 const MAX_DEPTH = 16;
+
+/** Size alone does not bound the time to parse and check a body: 8 MiB holds nearly three million `{}`. */
+export const MAX_VALUES = {
+  api: 50_000,
+  /** 10,000 heartbeats with 32 checks each have 370,000. */
+  heartbeats: 500_000,
+};
 
 /** What to tell the sender of a body that cannot be read, by status. */
 export const BODY_FAULTS = {
@@ -12,12 +20,25 @@ export const BODY_FAULTS = {
   415: 'Send JSON, with "Content-Type: application/json".',
 };
 
+/** Call before parsing `text`. */
+export function checkValues(text: string, limit: number): void {
+  // Each value takes two characters or more, with its comma.
+  if (text.length <= 2 * limit) return;
+  const tally = { values: 0, collections: 0 };
+  const excess = exceededJsonLimit(text, tally);
+  if (tally.values > limit)
+    throw new HttpError(413, `The body has over ${limit} values. Send less at a time.`);
+  if (excess) throw tooDeep();
+}
+
+const tooDeep = (): HttpError =>
+  new HttpError(
+    400,
+    `The body nests over ${MAX_DEPTH} levels deep. Send it flat, as /openapi.json shows.`,
+  );
+
 export function checkDepth(body: unknown): void {
-  if (nestsDeeper(body, MAX_DEPTH))
-    throw new HttpError(
-      400,
-      `The body nests over ${MAX_DEPTH} levels deep. Send it flat, as /openapi.json shows.`,
-    );
+  if (nestsDeeper(body, MAX_DEPTH)) throw tooDeep();
 }
 
 function nestsDeeper(value: unknown, levels: number): boolean {
@@ -36,6 +57,7 @@ export async function readJson(
     throw new HttpError(415, BODY_FAULTS[415]);
   const text = await readText(request);
   beforeParsing();
+  checkValues(text, MAX_VALUES.heartbeats);
   const body = parseJson(text);
   checkDepth(body);
   return body;

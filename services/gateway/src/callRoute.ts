@@ -5,7 +5,11 @@ import type { Context, Route } from './route.ts';
 /**
  * Runs a route, unless the tables are damaged: it could then report no alerts when there are some.
  */
-export async function callRoute(route: Route, input: unknown, context: Context): Promise<unknown> {
+export async function callRoute<Output>(
+  route: Pick<Route<unknown, Output>, 'input' | 'despiteDamage' | 'handle'>,
+  input: unknown,
+  context: Context,
+): Promise<Output> {
   const parsed = parseInput(route.input, input);
   if (!route.despiteDamage) await requireUndamaged(context.db);
   try {

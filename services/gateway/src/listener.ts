@@ -14,6 +14,7 @@ import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts
 import { servePage } from './page.ts';
 import type { Context } from './route.ts';
 import { socketPath } from './socket.ts';
+import { Workers } from './workers/workers.ts';
 
 /** Node's own 511 connections are a fraction of a second's heartbeats. The kernel may allow fewer. */
 const BACKLOG = 16_384;
@@ -56,6 +57,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   const authorizer = new Authorizer(options.tokens, options.externalUrl);
   const network = createApp({ authorizer, logger, https: options.certificate });
   const apps = [network];
+  const workers = new Workers();
   const ingests =
     gateway?.ingest && new Ingests({ ...gateway.ingest, context: gateway.context, logger });
   ingests?.configure(options.sites, options.heartbeats);
@@ -64,7 +66,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   if (gateway) {
     const { context, pageFolder } = gateway;
     if (ingests) serveHeartbeats(network, { ingests, authorizer, logger });
-    serveApi(network, context, authorizer);
+    serveApi(network, { context, workers }, authorizer);
     servePage(network, pageFolder);
   }
   await network.listen({ ...listen, backlog: BACKLOG }).catch((error: unknown) => {
@@ -79,7 +81,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   });
   if (gateway?.dataDir) {
     const local = createApp({ logger });
-    serveApi(local, gateway.context);
+    serveApi(local, { context: gateway.context, workers });
     serveRows(local, gateway.context);
     apps.push(local);
     await listenOnSocket(local, gateway.dataDir).catch(async (error: unknown) => {
@@ -99,6 +101,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
     },
     async run(signal) {
       await runTasks([aborted, async (stop) => ingests?.run(stop)], signal);
+      workers.close();
       const cutOff = setTimeout(
         () => apps.forEach(({ server }) => server.closeAllConnections()),
         SECOND,

@@ -6,6 +6,10 @@ import { z } from 'zod';
 
 export type Access = 'ingest' | 'read' | 'admin' | 'socket';
 
+export type WorkerName = 'check' | 'history' | 'backtest';
+
+type Tuning = Omit<Policy, 'sources'>;
+
 /** What the routes work with. */
 export interface Context {
   db: Database;
@@ -29,7 +33,7 @@ export interface Context {
   /** Reads the configuration again, with any new `env`. Set only in a running instance. */
   reload?(env?: Record<string, string>): Promise<{ changed: string[] }>;
   /** Reads the rule settings of a configuration file, for a backtest. */
-  policyOf(config: unknown): Omit<Policy, 'sources'>;
+  policyOf(config: unknown): Tuning | Promise<Tuning>;
 }
 
 /** One operation of the API. Its path, query and body parameters make up one input. */
@@ -42,6 +46,11 @@ export interface Route<Input = unknown, Output = unknown> {
   despiteDamage?: boolean;
   input: z.ZodType<Input>;
   output: z.ZodType<Output>;
+  /**
+   * The worker thread in which a listener is to run `handle`, which then has only `db.query` and
+   * `policyOf` of its context. Without one it shares the alerter's thread, and must be cheap or paced.
+   */
+  worker?(input: Input, context: Context): WorkerName | undefined | Promise<WorkerName | undefined>;
   handle(input: Input, context: Context): Promise<Output>;
 }
 
@@ -51,6 +60,7 @@ export const route = <Input, Output>(definition: Route<Input, Output>): Route<In
 const timeBy = (parse: typeof parseTime) =>
   z
     .string()
+    .max(100, { error: TIME_HINT, abort: true })
     .transform((text, context) => {
       const time = parse(text, Date.now());
       if (time === undefined) context.addIssue({ code: 'custom', message: TIME_HINT });

@@ -18,7 +18,7 @@ interface Reply {
 export class SharedReplies {
   readonly #replies = new Map<string, Promise<Reply>>();
 
-  async get(url: string, work: () => Promise<unknown>): Promise<{ json: string; ageMs: number }> {
+  async get(url: string, work: () => Promise<string>): Promise<{ json: string; ageMs: number }> {
     const { json, at } = await (this.#replies.get(url) ?? this.#start(url, work));
     return { json, ageMs: monotonic() - at };
   }
@@ -28,9 +28,9 @@ export class SharedReplies {
     this.#replies.clear();
   }
 
-  #start(url: string, work: () => Promise<unknown>): Promise<Reply> {
+  #start(url: string, work: () => Promise<string>): Promise<Reply> {
     const at = monotonic();
-    const reply = work().then((result) => ({ json: JSON.stringify(result), at }));
+    const reply = work().then((json) => ({ json, at }));
     if (this.#replies.size >= MAX_REPLIES) return reply;
     this.#replies.set(url, reply);
     const drop = (): void => {

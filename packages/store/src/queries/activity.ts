@@ -9,9 +9,10 @@ import {
   type Silence,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { select, timeParam, type Database } from '../database.ts';
+import { timeParam, type Database } from '../database.ts';
 import { alertRow, chosenAlerts, type Period } from './alerts.ts';
-import { IDS_PER_QUERY, where } from './paging.ts';
+import { flatMapPaced } from './pace.ts';
+import { IDS_PER_QUERY, selectMany, where } from './paging.ts';
 
 export const activitySchema = z.object({
   alert: z.string(),
@@ -34,20 +35,20 @@ const activityRow = activitySchema.extend({
 export async function activityOf(db: Database, alerts: Alert[]): Promise<Activity[]> {
   const found = [];
   for (const some of chunks(alerts, IDS_PER_QUERY / 2)) {
-    const rows = await select(
+    const rows = await selectMany(
       db,
       activityRow,
       `SELECT * FROM activity WHERE alert IN {ids:Array(String)} OR incident IN {incidents:Array(String)} ORDER BY version`,
       { ids: some.map(({ id }) => id), incidents: unique(some.map(({ incident }) => incident)) },
     );
-    found.push(forEachAlert(rows, some));
+    found.push(await forEachAlert(rows, some));
   }
   return found.flat();
 }
 
 /** The same, of only the acks and their undoings up to `at`. */
 export async function acksOf(db: Database, alerts: Alert[], at: number): Promise<Activity[]> {
-  const rows = await select(
+  const rows = await selectMany(
     db,
     activityRow,
     `SELECT * FROM activity WHERE ${IS_ACK} AND at <= ${timeParam('at')} ORDER BY version`,
@@ -58,10 +59,10 @@ export async function acksOf(db: Database, alerts: Alert[], at: number): Promise
 
 export const IS_ACK = `type IN ('acknowledged', 'unacknowledged')`;
 
-function forEachAlert(rows: z.infer<typeof activityRow>[], alerts: Alert[]): Activity[] {
+function forEachAlert(rows: z.infer<typeof activityRow>[], alerts: Alert[]): Promise<Activity[]> {
   const ids = new Set(alerts.map(({ id }) => id));
   const byIncident = groupBy(alerts, ({ incident }) => incident);
-  return rows.flatMap(({ incident, ...row }) => {
+  return flatMapPaced(rows, ({ incident, ...row }) => {
     const { severity = 'warning' } = row;
     const shared = (byIncident.get(incident) ?? []).filter(
       (alert) =>
@@ -90,7 +91,7 @@ export function alertsTouchedBy(
   const { sql, params } = chosenAlerts({ state: 'open', at, incident });
   const touched = `SELECT arrayJoin([alert, incident]) FROM stored_activity WHERE ${IS_ACK} UNION ALL SELECT arrayJoin({named:Array(String)})`;
   const incidents = `SELECT incident FROM stored_alerts WHERE id IN (${touched}) OR incident IN (${touched})`;
-  return select(
+  return selectMany(
     db,
     alertRow,
     `SELECT body FROM ${sql} ${mayBeAny ? '' : `AND incident IN (${incidents})`}`,
@@ -110,7 +111,7 @@ export function listSilences(db: Database, period: Period): Promise<SiteSilence[
   const schema = z
     .object({ site: z.string(), body: z.string() })
     .transform(({ site, body }) => ({ ...silenceSchema.parse(JSON.parse(body)), site }));
-  return select(
+  return selectMany(
     db,
     schema,
     `SELECT site, body FROM silences ${sql} ORDER BY starts_at, id, site`,

@@ -11,6 +11,7 @@ import {
   hasWords,
   IDS_PER_QUERY,
   noneOf,
+  selectMany,
   selectPage,
   where,
   wordsOf,
@@ -151,7 +152,7 @@ export const alertsAbout = (
   db: Database,
   about: { site: string; ids: string[]; name: string; scope: string },
 ): Promise<Alert[]> =>
-  select(
+  selectMany(
     db,
     alertRow,
     `SELECT body FROM alerts WHERE site = {site:String} AND id IN (
@@ -175,7 +176,7 @@ export async function episodesOf(db: Database, alerts: Alert[], to: number): Pro
   const found = [];
   for (const some of chunks(alerts, IDS_PER_QUERY)) {
     found.push(
-      await select(
+      await selectMany(
         db,
         episodeRow,
         `SELECT argMin(body, revision) AS opened, argMax(body, revision) AS latest

@@ -2,7 +2,7 @@ import type { Vendors } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
-import { where } from './paging.ts';
+import { selectMany, where } from './paging.ts';
 import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 
 export const MAX_RECORDS = 500;
@@ -59,7 +59,7 @@ export async function historyOf(
   db: Database,
   query: { site: string; ids: string[]; to: number },
 ): Promise<HistoryRow[]> {
-  const rows = await select(
+  const rows = await selectMany(
     db,
     changeSchema,
     `SELECT ${RECORD_COLUMNS}, at, change FROM stored_history
@@ -100,7 +100,7 @@ export async function changesIn(
   const [from, to] = [timeParam('from'), timeParam('to')];
   // A day begins with a copy of every record, so each change has a row before it to be compared with.
   const days = `day BETWEEN toDate(${from}) AND toDate(${to}) AND at <= ${to}`;
-  const rows = await select(
+  const rows = await selectMany(
     db,
     changeSchema,
     `SELECT ${RECORD_COLUMNS}, at, change FROM (

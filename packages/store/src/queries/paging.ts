@@ -1,6 +1,7 @@
 import { chunks } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
+import { mapPaced } from './pace.ts';
 
 export const pagingSchema = z.object({
   limit: z.coerce.number().int().min(1).max(10_000).default(1000),
@@ -23,6 +24,14 @@ export interface Page<T> {
 
 export const pageSchema = <T extends z.ZodType>(item: T) =>
   z.object({ items: z.array(item), next: z.string().nullable() });
+
+/** As `select`, for a query that can give thousands of rows, which take long to check. */
+export const selectMany = async <T>(
+  db: Database,
+  schema: z.ZodType<T>,
+  sql: string,
+  params?: Params,
+): Promise<T[]> => mapPaced(await db.query(sql, params), (row) => schema.parse(row));
 
 /** One page of `sql`, which must give each row a unique text column `sort_key`. */
 export async function selectPage<T>(
@@ -49,7 +58,7 @@ export async function selectPage<T>(
   const last =
     rows.length > limit ? z.object({ sort_key: z.string() }).parse(rows[limit - 1]) : undefined;
   return {
-    items: rows.slice(0, limit).map((row) => schema.parse(row)),
+    items: await mapPaced(rows.slice(0, limit), (row) => schema.parse(row)),
     next: last ? Buffer.from(last.sort_key).toString('base64url') : null,
   };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { select, timeParam, type Database } from '../database.ts';
+import { timeParam, type Database } from '../database.ts';
+import { selectMany } from './paging.ts';
 
 export const statsGroupingSchema = z.enum(['machine', 'node', 'zone', 'image', 'model', 'rule']);
 
@@ -47,7 +48,7 @@ export async function attemptTotals(
   { by, ...period }: Query,
 ): Promise<z.infer<typeof attemptTotalsSchema>[]> {
   if (by === 'rule') return [];
-  return select(
+  return selectMany(
     db,
     attemptTotalsSchema,
     `SELECT \`group\`, count() AS attempts, countIf(outcome = 'succeeded') AS succeeded, countIf(outcome = 'failed') AS failed,
@@ -77,7 +78,7 @@ export function incidentTotals(
   const endedAs = (reason: string): string => `countIf(end_reason = '${reason}')`;
   // Nobody knows when preexisting trouble began, so it has no times.
   const isOver = `NOT max(preexisting) AND countIf(resolved_at <= ${timeParam('to')}) = count()`;
-  return select(
+  return selectMany(
     db,
     incidentTotalsSchema,
     `SELECT \`group\`, count() AS incidents, ${percentile(0.5, 'detect')} AS detectSeconds,

@@ -16,6 +16,7 @@ import {
   pageSchema,
 } from '@stallwatch/store';
 import { z } from 'zod';
+import { limitedConfigSchema } from '../inputLimits.ts';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
 import { listedKeys, listingKeys } from './listing.ts';
@@ -99,6 +100,8 @@ export const report = route({
       'name an alert, or give `from`',
     ),
   output: z.object({ markdown: z.string() }),
+  // A brief of now needs the live state.
+  worker: ({ brief, to }) => (brief && to === undefined ? undefined : 'history'),
   handle: async ({ brief, ...query }, context) => ({
     markdown: await (brief ? writeBrief(context, query) : writeReport(context.db, query)),
   }),
@@ -112,17 +115,17 @@ export const backtest = route({
   access: 'admin',
   input: z.strictObject({
     ...periodKeys,
-    config: z
-      .unknown()
+    config: limitedConfigSchema
       .optional()
       .describe(
         '`rules`, `ignore` and `resolveAfter`, as in the configuration file. Default: what was logged',
       ),
   }),
   output: backtestSchema,
-  handle: ({ config, ...period }, context) =>
+  worker: () => 'backtest',
+  handle: async ({ config, ...period }, context) =>
     runBacktest(context.db, {
       ...period,
-      policy: config === undefined ? undefined : context.policyOf(config),
+      policy: config === undefined ? undefined : await context.policyOf(config),
     }),
 });

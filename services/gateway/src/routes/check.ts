@@ -1,18 +1,36 @@
+import { getHeapStatistics } from 'node:v8';
+import { UserError } from '@stallwatch/core';
 import { checkSaved, checkSchema } from '@stallwatch/review';
 import { filesIn, type TextFile } from '@stallwatch/runtime';
 import { isWorthReading } from '@stallwatch/sources';
 import { z } from 'zod';
 import { route } from '../route.ts';
 
-/** Far less than the command takes, since this runs beside the alerter. */
+/** Far less than the command takes, since this shares the alerter's memory. */
 const LIMITS = { fileBytes: 4 * 2 ** 20, totalBytes: 64 * 2 ** 20 };
 const MAX_RECORDS = 10_000;
 
 const fileSchema = z.strictObject({ name: z.string().min(1).max(200), base64: z.string() });
 
 async function* filesOf(files: z.infer<typeof fileSchema>[]): AsyncIterable<TextFile> {
-  for (const { name, base64 } of files)
-    yield* filesIn(name, Buffer.from(base64, 'base64'), isWorthReading, LIMITS);
+  for (const { name, base64 } of files) {
+    for await (const file of filesIn(name, Buffer.from(base64, 'base64'), isWorthReading, LIMITS)) {
+      requireRoom();
+      yield file;
+    }
+  }
+}
+
+/**
+ * Node stops a worker that fills its heap little by little. But one large allocation near the limit,
+ * such as the list of four million lines, ends the whole process. So a file is read only with room to spare.
+ */
+function requireRoom(): void {
+  const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+  if (used > limit / 2)
+    throw new UserError(
+      'These files take too much memory together. Send fewer, or run `stallwatch check` on them.',
+    );
 }
 
 export const check = route({
@@ -24,9 +42,10 @@ export const check = route({
   despiteDamage: true,
   input: z.strictObject({ files: z.array(fileSchema).min(1).max(10) }),
   output: checkSchema,
-  handle: ({ files }, context) =>
+  worker: () => 'check',
+  handle: async ({ files }, context) =>
     checkSaved(filesOf(files), {
-      policy: context.policyOf({}),
+      policy: await context.policyOf({}),
       at: Date.now(),
       maxRecords: MAX_RECORDS,
     }),

@@ -61,6 +61,9 @@ export const stack = route({
   access: 'read',
   input: z.strictObject({ id: z.string().min(1), at }),
   output: stackSchema,
+  // One that has ended is shown as it was, which takes a fold of history.
+  worker: async ({ id, at }, { db }) =>
+    at !== undefined || (await resolveIncident(db, id)).resolvedAt ? 'history' : undefined,
   handle: (query, context) => stackOf(context, query),
 });
 

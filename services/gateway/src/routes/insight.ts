@@ -4,7 +4,9 @@ import {
   enginesAt,
   find as findByName,
   foundSchema,
+  isOfThePast,
   pendingFilter,
+  pendingIn,
   statsOf,
   statsSchema,
   timeOf,
@@ -12,6 +14,7 @@ import {
   whySchema,
 } from '@stallwatch/review';
 import { alertFilterSchema, statsGroupingSchema } from '@stallwatch/store';
+import { filterPaced } from '@stallwatch/store/pace';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
@@ -24,6 +27,7 @@ export const why = route({
   access: 'read',
   input: z.strictObject({ name: z.string().min(1).max(1000), at: timeSchema.optional() }),
   output: whySchema,
+  worker: async (query, { db }) => ((await isOfThePast(db, query)) ? 'history' : undefined),
   handle: (query, context) => whyOf(context, query),
 });
 
@@ -53,13 +57,11 @@ export const pending = route({
     total: z.int(),
     caveats: z.array(z.string()).describe('Why this may be out of date or incomplete'),
   }),
+  worker: ({ at }) => (at === undefined ? undefined : 'history'),
   async handle({ limit, ...query }, context) {
     requireRule(query.rule);
     const engines = await enginesAt(context, query);
-    const items = engines
-      .flatMap((engine) => engine.pending())
-      .filter(pendingFilter(query))
-      .sort((a, b) => Date.parse(a.dueAt) - Date.parse(b.dueAt));
+    const items = await filterPaced(await pendingIn(engines), pendingFilter(query));
     return {
       at: iso(timeOf(engines, query.at)),
       items: items.slice(0, limit),

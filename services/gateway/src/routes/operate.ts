@@ -39,6 +39,9 @@ export const forget = route({
   },
 });
 
+/** The look-behind tries each run of spaces once, and not again from each of its characters. */
+const ENDING = /(?<![\s;])[\s;]+$/;
+
 export const sql = route({
   method: 'POST',
   path: '/v1/sql',
@@ -47,7 +50,7 @@ export const sql = route({
   input: z.strictObject({ query: z.string().min(1) }),
   output: z.object({ columns: z.array(z.string()), rows: z.array(z.array(z.unknown())) }),
   handle: ({ query }, { db }) =>
-    db.explore(query.replace(/[\s;]+$/, '')).catch((error: unknown) => {
+    db.explore(query.replace(ENDING, '')).catch((error: unknown) => {
       if (error instanceof RemoteError) throw error;
       throw new HttpError(400, `The query failed: ${whyItFailed(error)}.`, { cause: error });
     }),

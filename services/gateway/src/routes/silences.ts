@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { DAY, durationSchema, instantSchema, matchSchema } from '@stallwatch/core';
+import { DAY, instantSchema } from '@stallwatch/core';
 import {
   coverageOf,
   enginesAt,
@@ -13,6 +13,7 @@ import {
 import { listSilences } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
+import { limitedDurationSchema, limitedMatchSchema } from '../inputLimits.ts';
 import { route, timeSchema } from '../route.ts';
 import { checkSpelling } from '../spelling.ts';
 import { author, comment, openAlert } from './acting.ts';
@@ -38,13 +39,13 @@ export const silence = route({
   despiteDamage: true,
   input: z
     .strictObject({
-      match: matchSchema.optional(),
-      alert: z.string().min(1).optional(),
+      match: limitedMatchSchema.optional(),
+      alert: z.string().min(1).max(200).optional(),
       alone: z
         .boolean()
         .default(false)
         .describe('`alert` means only that alert, though its incident has the same id'),
-      duration: durationSchema.refine(
+      duration: limitedDurationSchema.refine(
         (ms) => ms > 0 && ms <= 10 * 365 * DAY,
         'use more than 0s, and at most ten years',
       ),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fitsAnyOf } from './selection.ts';
+import { Inventory } from './inventory.ts';
 
 const machine = (name, zone) => ({
   rule: '',
@@ -18,6 +18,7 @@ test.each([
   [{ name: 'birch', zone: 'az1' }, false],
   [{ model: '*' }, false],
   [{ message: 'about a trouble, and so about any thing' }, true],
-])('%j fits one of two machines: %s', (match, fits) => {
-  expect(fitsAnyOf([machine('Alder', 'az1'), machine('birch', 'az2')])(match)).toBe(fits);
+])('%j fits one of two machines: %s', async (match, fits) => {
+  const inventory = new Inventory([machine('Alder', 'az1'), machine('birch', 'az2')]);
+  expect(await inventory.has(match)).toBe(fits);
 });

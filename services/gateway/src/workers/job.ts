@@ -1,0 +1,23 @@
+import type { MessagePort } from 'node:worker_threads';
+import type { UserErrorCode } from '@stallwatch/core';
+import type { Database } from '@stallwatch/store';
+import type { Context } from '../route.ts';
+import type { RouteName } from '../routes/index.ts';
+
+/** What a worker may ask of the main thread, which alone can open the embedded database. */
+export interface Host extends Pick<Context, 'policyOf'> {
+  /** Damage does not end the job, since a fold can fall back on an older snapshot. */
+  query(...args: Parameters<Database['query']>): Promise<unknown[] | { damage: string }>;
+}
+
+export interface Job {
+  route: RouteName;
+  /** It has passed the route's schema. */
+  input: unknown;
+  /** Leads to the `Host`. */
+  port: MessagePort;
+}
+
+/** An error loses its class between threads, so those that decide a reply's status travel as data. */
+export type Outcome =
+  { json: string } | { refusal: string; code: UserErrorCode; details: object } | { damage: string };

@@ -1,0 +1,38 @@
+import { getHeapStatistics } from 'node:v8';
+import { HOUR, MINUTE } from '@stallwatch/core';
+import type { WorkerName } from '../route.ts';
+
+export interface WorkerLimits {
+  /** From when a request's turn comes. */
+  timeMs: number;
+  heapMib: number;
+  /** How many requests may wait behind the one that runs. */
+  waiting: number;
+  /** What to do about a request that takes too much time or memory. */
+  advice: string;
+}
+
+/** A fold of history holds a whole site, as the alerter does, so it may have as large a heap. */
+const OWN_HEAP_MIB = Math.floor(getHeapStatistics().heap_size_limit / 2 ** 20);
+
+/** Each has a thread of its own, so that a page on the past does not wait for an hour's backtest. */
+export const WORKER_LIMITS: Record<WorkerName, WorkerLimits> = {
+  check: {
+    timeMs: MINUTE,
+    heapMib: 1024,
+    waiting: 16,
+    advice: 'Send less, or run `stallwatch check` on the files.',
+  },
+  history: {
+    timeMs: 15 * MINUTE,
+    heapMib: OWN_HEAP_MIB,
+    waiting: 64,
+    advice: 'Run the command on a backup, with --data-dir.',
+  },
+  backtest: {
+    timeMs: HOUR,
+    heapMib: OWN_HEAP_MIB,
+    waiting: 16,
+    advice: 'Choose a shorter period, or run `stallwatch backtest` on a backup, with --data-dir.',
+  },
+};
