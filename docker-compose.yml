@@ -12,7 +12,8 @@ x-stallwatch: &stallwatch
   cap_drop: [ALL]
   security_opt: ['no-new-privileges:true']
   stop_grace_period: 30s
-  volumes: ['./infra/compose:/etc/stallwatch:ro']
+  # The second is each replica's own. It remembers the notices that are open, to end them after a restart.
+  volumes: ['./infra/compose:/etc/stallwatch:ro', /var/lib/stallwatch]
   # For the credentials of your sources and receivers.
   env_file: [{ path: .env, required: false }]
   environment:
@@ -48,16 +49,16 @@ services:
 
   gateway:
     <<: *stallwatch
-    command: [run, gateway]
+    command: [run, gateway, --data-dir, /var/lib/stallwatch]
     ports: ['127.0.0.1:9470:9470']
 
   projector:
     <<: *stallwatch
-    command: [run, projector]
+    command: [run, projector, --data-dir, /var/lib/stallwatch]
 
   alerter:
     <<: *stallwatch
-    command: [run, alerter]
+    command: [run, alerter, --data-dir, /var/lib/stallwatch]
 
   demo:
     <<: *stallwatch

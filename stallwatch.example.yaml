@@ -61,6 +61,7 @@ resolveAfter: 2m
 ## How long without a heartbeat makes a machine silent. See docs/sources.md#heartbeats.
 heartbeats:
   silentAfter: 2m
+  ## Drops a silent machine that no source lists, and retires its alert.
   # forgetAfter: 7d
 
 ## The page, the API and heartbeats. Any address but loopback needs `tokens`.

@@ -50,14 +50,12 @@ describe.skipIf(!hasKafkaJars())('on a real broker', { timeout: 240_000 }, () =>
     maas.set('birch', 'Commissioning');
     const early = await silence('ended');
     await product.post('/v1/heartbeats', { hostname: 'forgotten' });
-    await expect
-      .poll(present)
-      .toEqual({
-        alerts: ['alder', 'birch'],
-        silences: ['ended'],
-        agents: ['forgotten'],
-        acks: [],
-      });
+    await expect.poll(present).toEqual({
+      alerts: ['alder', 'birch'],
+      silences: ['ended'],
+      agents: ['forgotten'],
+      acks: [],
+    });
 
     await projector.process.stop();
     const birch = (await product.alerts('open')).find(({ subject }) => subject.name === 'birch');

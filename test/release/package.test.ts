@@ -71,7 +71,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
   const listing = await run(scratch.path, 'tar', '-tzf', tarball);
   const files = listing.match(/(?<=^package\/).+/gm);
   const kinds = [
-    /^(package\.json|LICENSE|README\.md|bin\/stallwatch\.js)$/,
+    /^(package\.json|LICENSE|README\.md|CHANGELOG\.md|bin\/stallwatch\.js)$/,
     /^dist\/([\w-]+\.js|web\/index\.html|web\/assets\/[\w-]+\.(js|css|svg))$/,
     /^docs\/.+\.(md|ndjson)$/,
     /^infra\/(agent|clickhouse|systemd|grafana\/(dashboards|provisioning))\//,

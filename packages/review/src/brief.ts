@@ -23,7 +23,7 @@ import {
   type Period,
   type SiteSilence,
 } from '@stallwatch/store';
-import { filterPaced } from '@stallwatch/store/pace';
+import { filterPaced } from '@stallwatch/runtime/pace';
 import { suppressionsOf } from './claims.ts';
 import { md, utc } from './markdown.ts';
 import { pendingIn } from './pending.ts';

@@ -6,7 +6,7 @@ import {
   type Activity,
   type Database,
 } from '@stallwatch/store';
-import { flatMapPaced } from '@stallwatch/store/pace';
+import { flatMapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
 const ackSchema = z.object({

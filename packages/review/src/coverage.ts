@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { alertSchema, covers, describeMatch, iso, matches, type Silence } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
-import { filterPaced, findPaced } from '@stallwatch/store/pace';
+import { filterPaced, findPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { Inventory } from './inventory.ts';
 import { pendingIn } from './pending.ts';

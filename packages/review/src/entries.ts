@@ -9,7 +9,7 @@ import {
   type Alert,
 } from '@stallwatch/core';
 import type { Activity, Episode, Gap, HistoryRow, SiteSilence } from '@stallwatch/store';
-import { findPaced } from '@stallwatch/store/pace';
+import { findPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { overlaps, type Outage } from './spans.ts';
 

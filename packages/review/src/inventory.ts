@@ -1,5 +1,11 @@
 import { matches, valuesOf, type Match, type Site } from '@stallwatch/core';
-import { eachPaced, filterPaced, findPaced, flatMapPaced, mapPaced } from '@stallwatch/store/pace';
+import {
+  eachPaced,
+  filterPaced,
+  findPaced,
+  flatMapPaced,
+  mapPaced,
+} from '@stallwatch/runtime/pace';
 import { KnownValues } from './knownValues.ts';
 import {
   describeMisses,

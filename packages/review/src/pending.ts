@@ -1,6 +1,6 @@
 import { compareText, type Pending } from '@stallwatch/core';
 import { Subject, type Engine } from '@stallwatch/rules';
-import { flatMapPaced } from '@stallwatch/store/pace';
+import { flatMapPaced } from '@stallwatch/runtime/pace';
 
 /** The rules word this many alerts in a few tens of milliseconds. */
 const AT_ONCE = 200;

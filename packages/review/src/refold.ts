@@ -4,7 +4,7 @@ import { Fold, type Engine } from '@stallwatch/rules';
 import { Queue } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, SnapshotStore, type Database } from '@stallwatch/store';
-import { giveWay } from '@stallwatch/store/pace';
+import { giveWay } from '@stallwatch/runtime/pace';
 import { utc } from './markdown.ts';
 
 const STALE_AFTER = 2 * MINUTE;

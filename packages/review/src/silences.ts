@@ -9,7 +9,7 @@ import {
   type Silence,
 } from '@stallwatch/core';
 import { alertsTouchedBy, listAlerts, listSilences, type Database } from '@stallwatch/store';
-import { filterPaced, giveWay } from '@stallwatch/store/pace';
+import { filterPaced, giveWay } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
 const MAX_ENDED = 100;

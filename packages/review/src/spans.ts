@@ -1,6 +1,6 @@
 import { groupBy, PHASES, type Phase, type Witness } from '@stallwatch/core';
 import type { HistoryRow } from '@stallwatch/store';
-import { eachPaced } from '@stallwatch/store/pace';
+import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
 export const intervalSchema = z.object({

@@ -15,7 +15,7 @@ import {
 } from '@stallwatch/core';
 import { machineBehind, machinesIn, subjectOf, workOn, type Subject } from '@stallwatch/rules';
 import { listAlerts } from '@stallwatch/store';
-import { eachPaced } from '@stallwatch/store/pace';
+import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { resolveIncident } from './incidents.ts';
 import { compareNames } from './naturalOrder.ts';

@@ -25,7 +25,7 @@ import {
   type Subject,
   type Verdict,
 } from '@stallwatch/rules';
-import { eachPaced } from '@stallwatch/store/pace';
+import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { compareNames } from './naturalOrder.ts';
 

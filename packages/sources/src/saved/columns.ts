@@ -173,7 +173,7 @@ export function readTables(lines: string[], layouts: Layout[]): Table[] {
   let damaged: Open | undefined;
   for (const [at, whole] of lines.entries()) {
     const line = whole.slice(0, MAX_LINE);
-    const headed = headedBy(line, layouts, at);
+    const headed = line ? headedBy(line, layouts, at) : undefined;
     if (headed?.columns) {
       begun.push((open = headed));
       damaged = undefined;

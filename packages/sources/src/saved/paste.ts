@@ -56,6 +56,7 @@ export function linesOf(text: string, openings: RegExp[]): string[] {
   return lines.map((line, index) => {
     if (shape?.test(line)) return line.replace(shape, '');
     shape = undefined;
+    if (!line) return line;
     // A row of a boxed table begins with a bar of its own.
     if (/^\s*\|/.test(line) && line.endsWith('|')) return line;
     const head = line.slice(0, 4 * MAX_PREFIX);

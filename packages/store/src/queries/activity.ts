@@ -11,7 +11,7 @@ import {
 import { z } from 'zod';
 import { timeParam, type Database } from '../database.ts';
 import { alertRow, chosenAlerts, type Period } from './alerts.ts';
-import { flatMapPaced } from './pace.ts';
+import { flatMapPaced } from '@stallwatch/runtime/pace';
 import { IDS_PER_QUERY, selectMany, where } from './paging.ts';
 
 export const activitySchema = z.object({

@@ -1,7 +1,7 @@
 import { chunks } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
-import { mapPaced } from './pace.ts';
+import { mapPaced } from '@stallwatch/runtime/pace';
 
 export const pagingSchema = z.object({
   limit: z.coerce.number().int().min(1).max(10_000).default(1000),

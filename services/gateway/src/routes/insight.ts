@@ -14,7 +14,7 @@ import {
   whySchema,
 } from '@stallwatch/review';
 import { alertFilterSchema, statsGroupingSchema } from '@stallwatch/store';
-import { filterPaced } from '@stallwatch/store/pace';
+import { filterPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';

@@ -1,7 +1,7 @@
 // Loops for the work of a request. In `stallwatch run` that shares the alerter's thread, so these
 // let everything else have a turn every few milliseconds.
 import { setImmediate } from 'node:timers/promises';
-import { monotonic } from '@stallwatch/runtime';
+import { monotonic } from './clock.ts';
 
 const TURN_MS = 10;
 
