@@ -42,8 +42,11 @@ function twoGateways() {
     },
     beat: () => ingest.take({ hostname: 'pine' }),
     /** Moves time on, and gives what the other gateway's batch makes of the machine. */
-    statusAt(elapsed) {
+    async statusAt(elapsed) {
       log.elapsed = elapsed;
+      // Otherwise ours would seem to have stopped.
+      const { appends } = log;
+      await expect.poll(() => log.appends).toBeGreaterThan(appends);
       project(
         site,
         other.stamp({ type: 'heartbeats', upSince: start, beats: [] }, start + elapsed),
@@ -56,24 +59,24 @@ function twoGateways() {
 test('an agent that got 503 is not silent for it, though another gateway was listening', async () => {
   const { log, problems, beat, recover, statusAt } = twoGateways();
   await beat();
-  expect(statusAt(MINUTE)).toBe('alive');
+  expect(await statusAt(MINUTE)).toBe('alive');
 
   log.isUp = false;
   await expect(beat()).rejects.toMatchObject({ status: 503 });
   await recover();
 
-  expect(statusAt(2.5 * MINUTE)).toBe('alive');
-  expect(statusAt(3.5 * MINUTE)).toBe('silent');
+  expect(await statusAt(2.5 * MINUTE)).toBe('alive');
+  expect(await statusAt(3.5 * MINUTE)).toBe('silent');
   expect(problems.list()).toEqual([]);
 });
 
 test('a gateway that lost the log and turned nobody away does not put off a silence', async () => {
   const { log, beat, recover, statusAt } = twoGateways();
   await beat();
-  expect(statusAt(MINUTE)).toBe('alive');
+  expect(await statusAt(MINUTE)).toBe('alive');
 
   log.isUp = false;
   await recover();
 
-  expect(statusAt(2.5 * MINUTE)).toBe('silent');
+  expect(await statusAt(2.5 * MINUTE)).toBe('silent');
 });

@@ -119,3 +119,11 @@ test("Teams' quota is not forgotten at a restart", async () => {
     .toMatchObject([{ type: 'failing', detail: expect.stringContaining('takes only 25') }]);
   expect(teams.refusals).toEqual([]);
 });
+
+test('a log that cannot be written to, as on a full disk, stops no alert', async () => {
+  const { product, maas, inbox } = await alertingOn(['alder']);
+  product.wrapper = ['sh', '-c', 'exec "$@" 2>/dev/full', 'sh'];
+  await product.polled(product.spawn(['run']), 1);
+  maas.set('alder', 'Failed deployment');
+  await expect.poll(() => inbox.heard).toEqual(['opened alder']);
+});

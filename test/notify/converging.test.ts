@@ -74,12 +74,37 @@ test.each([
   expect(desk.outbox.failing.get('ops')).toMatchObject({ waiting: 1, alert: 'bad' });
 });
 
-test('a webhook gets the rest of a batch that has one alert which it refuses', () => {
+test.each([
+  ['refuses', [], REFUSED],
+  ['refuses after a timeout', [TIMEOUT], REFUSED],
+  ['answers 500 to', [], { result: 'retry', error: 'answered 500', reason: '500' }],
+])('a webhook gets the rest of a batch with one alert that it %s', (_, first, outcome) => {
   const desk = new Desk('webhook');
-  desk.answer = ({ alerts }) => (alerts.some(({ id }) => id === 'c') ? REFUSED : SENT);
+  desk.answer = ({ alerts }) =>
+    first.shift() ?? (alerts.some(({ id }) => id === 'c') ? outcome : SENT);
   for (const id of 'abcde') desk.alert(id, { incident: 'a' });
   desk.wait('5m');
   expect(desk.sent.flatMap(({ alerts }) => alerts.map(({ id }) => id)).sort()).toEqual([...'abde']);
+});
+
+test('a webhook hears the end of a batch that may have arrived, even in a silence', () => {
+  const desk = answering(new Desk('webhook'), TIMEOUT).alert('a').alert('b', { incident: 'a' });
+  desk.wait('1s');
+  answering(desk, REFUSED).wait('1m');
+  desk.silence({ name: '*' }, '1h').end('a');
+  expect(answering(desk, SENT).wait('20m')).toEqual(['recovered a']);
+});
+
+test('an Alertmanager that takes only small bodies has every open alert repeated in time', () => {
+  const desk = new Desk('alertmanager');
+  const TOO_LARGE = { ...REFUSED, forContent: true };
+  desk.answer = ({ alerts }) => (alerts.length > 50 ? TOO_LARGE : SENT);
+  for (let n = 0; n < 120; n++) desk.alert(`m${n}`, { incident: 'm0' });
+  desk.wait('1h');
+  const lately = desk.tried.filter(
+    ({ triedAt, alerts }) => triedAt > desk.now - 2 * MINUTE && alerts.length <= 50,
+  );
+  expect(new Set(lately.flatMap(({ alerts }) => alerts.map(({ id }) => id))).size).toBe(120);
 });
 
 test('a page that may have arrived is resolved, though it was refused later and has since ended', () => {
@@ -141,6 +166,29 @@ describe('PagerDuty, which may swap two events with one key,', () => {
     desk.wait('1m');
     expect(events(desk)).toEqual(['trigger a', 'resolve a']);
     expect(gapsOf(desk.tried)).toEqual([5 * SECOND]);
+  });
+
+  test('pages again for an escalation that first goes to a new URL', () => {
+    const desk = new Desk('pagerduty').alert('a', { severity: 'warning' });
+    desk.wait('1m');
+    answering(desk, REFUSED).alert('a', { severity: 'critical' }).wait('1m');
+    answering(desk, SENT).configure({ url: 'http://127.0.0.1/other' }).wait('1m');
+    desk.end('a').wait('1m');
+    expect(events(desk)).toEqual(['trigger a', 'trigger a-2', 'resolve a', 'resolve a-2']);
+  });
+
+  test.each([
+    ['had sent', true, ['resolve a']],
+    ['had only queued', false, ['trigger a-2', 'resolve a', 'resolve a-2']],
+  ])('is left with nothing open by an escalation that 0.2 %s', (_, wasSent, expected) => {
+    const desk = new Desk('pagerduty').alert('a', { severity: 'warning' });
+    desk.wait('1m');
+    const about = { receiver: 'ops', alerts: ['a'] };
+    const escalation = { ...about, id: 'one', kind: 'updated' };
+    desk.alert('a', { severity: 'critical' }).log({ type: 'notification-queued', ...escalation });
+    if (wasSent) desk.log({ type: 'notification-sent', ...escalation });
+    desk.end('a').wait('1m');
+    expect(events(desk).slice(1)).toEqual(expected);
   });
 
   test('has an escalated incident under its new key to the end', () => {

@@ -146,6 +146,23 @@ describe('of two gateways', () => {
     expect(s.run(10 * MINUTE, beat)).toEqual(EAST.map((host) => `agent-lost ${host}`));
   });
 
+  test('one that is cut off stays blamed when the other restarts', () => {
+    const s = site();
+    s.run(10 * MINUTE, () => s.hear('west', WEST));
+    s.run(MINUTE / 2);
+    const again = { upSince: s.now, host: 'west' };
+    expect(s.run(20 * MINUTE, () => s.hear('west again', WEST, again))).toEqual([
+      'source-unreachable heartbeats',
+    ]);
+  });
+
+  test('one that is slow hides no dead machine, its own or the other’s', () => {
+    const s = site();
+    let ticks = 0;
+    const beat = () => [s.hear('west', ['w1', 'w2']), ++ticks % 4 || s.hear('east', ['e1', 'e2'])];
+    expect(s.run(20 * MINUTE, beat)).toEqual(['agent-lost e3', 'agent-lost w3']);
+  });
+
   test('both being cut off is one alert', () => {
     expect(site().run(20 * MINUTE)).toEqual(['source-unreachable heartbeats']);
   });

@@ -45,6 +45,15 @@ describe('trouble that was there at the first poll', () => {
     expect(marks(s.run('1h'))).toEqual(['critical preexisting']);
   });
 
+  test('pages when a service loses all, though it was critical already', () => {
+    const { s, run, deployment } = short(2);
+    deployment.Status = 'failed';
+    s.run('2h');
+    run(0);
+    expect(marks(s.run('10m'))).toEqual(['critical preexisting superseded', 'critical']);
+    expect(s.alert.incident).not.toBe(s.alerts[0].incident);
+  });
+
   test('is no worse when a second source first shows who waits for the machine', () => {
     const s = new Scenario({}, { fresh: true }).deploying('prod/0', 'oak');
     s.maas.set('oak', 'Failed deployment');

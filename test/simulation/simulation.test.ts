@@ -28,6 +28,10 @@ test.each(SEEDS)('seed %i passes', (seed) => {
   expect([...simulate(seed).violations, ...verdictViolations(seed)]).toEqual([]);
 });
 
+test('seed 445 passes, in which the log dates a trigger earlier than it was sent', () => {
+  expect(simulate(445).violations).toEqual([]);
+});
+
 test('a seed tells the same story each time', () => {
   const first = simulate(1);
   expect(first.story.join()).toContain('people are told');

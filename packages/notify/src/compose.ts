@@ -49,10 +49,32 @@ export function compose(
     if (severity !== alert.severity) notification.formerSeverity[alert.id] = severity;
     if (!same(subject, alert.subject)) (notification.formerSubject ??= {})[alert.id] = subject;
   }
-  // A new URL may lead to the same PagerDuty service, where the incident has its escalated key.
-  const { escalations = 0 } =
-    threads.leadOf(receiver, key) ?? acceptedFormerly(first, receiver).at(-1) ?? {};
-  return { ...notification, escalations: escalations + Number(escalates(notification)) };
+  return notification;
+}
+
+/**
+ * The message with its place among the escalations of its thread. That is settled only as it is sent,
+ * from what the receiver has accepted by then.
+ */
+export function withEscalations(
+  { threads, tracked }: Pick<Outbox, 'threads' | 'tracked'>,
+  message: Notification,
+): Notification {
+  const { receiver, key, kind, alerts, incident } = message;
+  const lead = threads.leadOf(receiver, key);
+  // A new URL may lead to the same PagerDuty service, which has the incident as the old one was told it.
+  const former = (lead ? [] : alerts).flatMap(({ id }) => {
+    const one = tracked.get(id);
+    return one ? acceptedFormerly(one, receiver).slice(-1) : [];
+  });
+  const outgrowsFormer =
+    kind === 'opened' &&
+    incident?.severity === 'critical' &&
+    former.length > 0 &&
+    worstSeverity(former) === 'warning';
+  const pagesAgain = escalates(message) || outgrowsFormer;
+  const { escalations = 0 } = lead ?? former[0] ?? {};
+  return { ...message, pagesAgain, escalations: escalations + Number(pagesAgain) };
 }
 
 const openOf = (some: TrackedAlert[]): Alert[] =>

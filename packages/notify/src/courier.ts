@@ -1,5 +1,6 @@
 import { MINUTE, SECOND, type Payload } from '@stallwatch/core';
-import { owedTo, type Receiver } from './difference.ts';
+import { withEscalations } from './compose.ts';
+import { hasThreads, owedTo, type Receiver } from './difference.ts';
 import { alertIdsIn, type Outbox } from './outbox.ts';
 import type { TrackedAlert } from './outboxState.ts';
 import { plan, type PlanContext } from './plan.ts';
@@ -34,6 +35,8 @@ export class Courier {
   readonly #mayHaveArrived: Set<string>;
   /** The failures since the receiver last accepted or refused a message, and the pause after them. */
   #outage = { failures: 0, until: -Infinity };
+  /** By thread, for a receiver that needs `spacing`: when the next message may go. */
+  readonly #spacedUntil = new Map<string, number>();
   /** Whether the last attempt succeeded. Unset before the first. */
   #works: boolean | undefined;
 
@@ -51,7 +54,11 @@ export class Courier {
     if (now < this.#outage.until) return { waitUntil: this.#outage.until };
     const queue = this.outbox.queuedFor(this.#name);
     const fresh = queue.find(({ id }) => !this.#stuck.has(id));
-    if (fresh) return { send: fresh };
+    // The plan goes by the log's time of the last message, which is early if our events come late.
+    for (const [key, until] of this.#spacedUntil) if (until <= now) this.#spacedUntil.delete(key);
+    const waitUntil = fresh && this.#spacedUntil.get(fresh.key);
+    if (waitUntil) return { waitUntil };
+    if (fresh) return { send: withEscalations(this.outbox, fresh) };
 
     const { due, nextAt } = plan(this.outbox, this.receiver, {
       ...this.context,
@@ -61,8 +68,9 @@ export class Courier {
     if (due.length > 0 && queue.length < MAX_STUCK) return { log: due };
     const retryAt = ({ id }: Notification): number => this.#stuck.get(id)?.until ?? now;
     const [stuck] = queue.sort((a, b) => retryAt(a) - retryAt(b));
-    const again = stuck && retryAt(stuck) <= now ? stuck : this.#repeats.take(now);
-    if (again) return { send: again };
+    if (stuck && retryAt(stuck) <= now) return { send: withEscalations(this.outbox, stuck) };
+    const repeat = this.#repeats.take(now);
+    if (repeat) return { send: repeat };
 
     if (!stuck && this.#hasCaughtUp(now))
       return { log: [{ type: 'receiver-status', receiver: this.#name }] };
@@ -71,45 +79,54 @@ export class Courier {
 
   /** Takes note of an attempt. Gives the events that record it. */
   attempted(message: Notification, outcome: Outcome, now: number): Payload[] {
-    const { id, receiver, kind } = message;
-    const about = { id, receiver, kind, alerts: message.alerts.map((alert) => alert.id) };
-    const isRepeat = id === REPEAT;
     this.#works = outcome.result === 'sent';
-
     if (outcome.result === 'sent') {
       this.#outage = { failures: 0, until: now + Math.min(outcome.waitMs ?? 0, MINUTE) };
+      const { spacing } = this.receiver.capabilities;
+      if (spacing) this.#spacedUntil.set(message.key, now + spacing);
       this.#refused.shorten();
       this.#stuck.shorten();
-      if (isRepeat) return [];
-      for (const alert of about.alerts) this.#refused.delete(alert);
-      this.#stuck.delete(id);
-      this.#mayHaveArrived.delete(id);
-      return [{ type: 'notification-sent', ...about, thread: outcome.thread }];
+      return message.id === REPEAT ? [] : [this.#accepted(message, outcome.thread)];
     }
 
     const status = this.#reportFailure(message, outcome, now);
-    if (outcome.result === 'retry') {
-      const failures = this.#outage.failures + 1;
-      this.#outage = { failures, until: now + delayAfter(outcome, failures) };
-      if (isRepeat) return status;
-      this.#mayHaveArrived.add(id);
-      if (outcome.reason === '500' && (failures >= ERRORS_IN_TURN || this.#stuck.has(id))) {
-        this.#stuck.note(id, outcome, now);
-        this.#outage = { failures: 0, until: now + PAUSE_AFTER_REFUSAL };
-      }
+    const failures = this.#outage.failures + 1;
+    const isChoking =
+      outcome.reason === '500' && (failures >= ERRORS_IN_TURN || this.#stuck.has(message.id));
+    const isOutage = outcome.result === 'retry' && !isChoking;
+    this.#outage = isOutage
+      ? { failures, until: now + delayAfter(outcome, failures) }
+      : { failures: 0, until: now + PAUSE_AFTER_REFUSAL };
+    if (message.id === REPEAT) {
+      if (outcome.result === 'refused' && outcome.forContent) this.#repeats.halve(message);
       return status;
     }
+    if (outcome.result === 'retry' || outcome.partly) this.#mayHaveArrived.add(message.id);
+    return isOutage ? status : [...this.#setAside(message, outcome, now), ...status];
+  }
 
-    this.#outage = { failures: 0, until: now + PAUSE_AFTER_REFUSAL };
-    if (isRepeat) return status;
-    if (outcome.partly) this.#mayHaveArrived.add(id);
-    if (this.#mayHaveArrived.has(id)) {
-      this.#stuck.note(id, outcome, now);
-      return status;
+  #accepted(message: Notification, thread: string | undefined): Payload {
+    for (const { id } of message.alerts) this.#refused.delete(id);
+    this.#stuck.delete(message.id);
+    this.#mayHaveArrived.delete(message.id);
+    const escalations = message.escalations || undefined;
+    return { type: 'notification-sent', ...about(message), thread, escalations };
+  }
+
+  /** Lets other messages go ahead of one that the receiver will not take. */
+  #setAside(message: Notification, failure: Failure, now: number): Payload[] {
+    const { id, alerts } = message;
+    const mayHaveArrived = this.#mayHaveArrived.has(id) || undefined;
+    // Kept whole, a program's batch would have one bad alert hold up the rest for ever.
+    if (mayHaveArrived && (hasThreads(this.receiver) || alerts.length === 1)) {
+      this.#stuck.note(id, failure, now);
+      return [];
     }
-    const again = about.alerts.every((alert) => this.#refused.has(alert)) || undefined;
-    for (const alert of about.alerts) this.#refused.note(alert, outcome, now);
-    return [{ type: 'notification-refused', ...about, error: outcome.error, again }, ...status];
+    this.#mayHaveArrived.delete(id);
+    const again = alerts.every((alert) => this.#refused.has(alert.id)) || undefined;
+    for (const alert of alerts) this.#refused.note(alert.id, failure, now);
+    const { error } = failure;
+    return [{ type: 'notification-refused', ...about(message), error, again, mayHaveArrived }];
   }
 
   /** The ids of the alerts of which the receiver should by now have heard something, and has not. */
@@ -150,7 +167,14 @@ export class Courier {
     const waiting = new Set(this.waiting(now));
     for (const id of this.#refused.keys()) if (!waiting.has(id)) this.#refused.delete(id);
     if (this.#refused.size > 0) return false;
-    // Otherwise what waited may only have been silenced, or the receiver may have a new destination.
+    // With nothing to send, as when all that waited was silenced, no attempt could ever clear it.
     return this.#works === true || (waiting.size === 0 && !this.#repeats.hasAny);
   }
 }
+
+const about = ({ id, receiver, kind, alerts }: Notification) => ({
+  id,
+  receiver,
+  kind,
+  alerts: alerts.map((alert) => alert.id),
+});

@@ -25,6 +25,10 @@ export const fingerprintOf = ({ severity, evidence }: Alert): string =>
       .map(({ source, phase }) => `${source} ${phase}`),
   ]);
 
+/** People and pagers get an incident as one thread. A program gets each alert by itself. */
+export const hasThreads = ({ capabilities }: Receiver): boolean =>
+  capabilities.chat ?? capabilities.threaded ?? false;
+
 export const announces = (kind: NotificationKind): boolean =>
   kind === 'opened' || kind === 'joined' || kind === 'digest';
 
@@ -60,7 +64,9 @@ function difference(receiver: Receiver, outbox: Outbox, tracked: TrackedAlert): 
   if (told.length > 0)
     return told.some(({ ended }) => ended) ? undefined : ending(receiver, tracked);
   const { addedAt = 0 } = outbox.receivers.get(name) ?? {};
-  return tracked.changedAt < addedAt - HOUR ? undefined : announcement(receiver, outbox, tracked);
+  const isNews = !tracked.muted && tracked.changedAt >= addedAt - HOUR;
+  const news = isNews ? announcement(receiver, outbox, tracked) : undefined;
+  return news ?? (tracked.mayBeOpenAt?.includes(name) ? ending(receiver, tracked) : undefined);
 }
 
 function announcement(
@@ -93,11 +99,12 @@ function ending({ capabilities }: Receiver, tracked: TrackedAlert): Owed | undef
 }
 
 function followUp(
-  { config, capabilities }: Receiver,
+  receiver: Receiver,
   outbox: Outbox,
   tracked: TrackedAlert,
   accepted: Accepted,
 ): Owed | undefined {
+  const { config, capabilities } = receiver;
   const { alert, changedAt } = tracked;
   const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
   const ack = outbox.acks.of(alert);
@@ -105,9 +112,7 @@ function followUp(
     return { tracked, kind: 'acknowledged', from: ack.at };
   // People must hear that a warning has become critical, even where they get no other update.
   const escalated =
-    (capabilities.chat ?? capabilities.threaded) &&
-    alert.severity === 'critical' &&
-    accepted.severity !== 'critical';
+    hasThreads(receiver) && alert.severity === 'critical' && accepted.severity !== 'critical';
   const hasChanged =
     fingerprintOf(alert) !== accepted.fingerprint ||
     !same(alert.subject, accepted.subject ?? alert.subject);

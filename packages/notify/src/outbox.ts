@@ -2,6 +2,7 @@ import {
   DAY,
   HOUR,
   isWorse,
+  unique,
   type Alert,
   type AlertChange,
   type EventOf,
@@ -104,6 +105,9 @@ export class Outbox {
         return true;
       case 'notification-refused':
         this.#dequeue(event);
+        for (const tracked of event.alerts.flatMap((id) => this.tracked.get(id) ?? []))
+          if (event.mayHaveArrived)
+            tracked.mayBeOpenAt = unique([...(tracked.mayBeOpenAt ?? []), event.receiver]);
         return true;
       case 'configured':
         for (const [receiver, destination] of Object.entries(event.destinations ?? {}))
@@ -265,12 +269,13 @@ export class Outbox {
   #accept(event: EventOf<'notification-sent'>): void {
     const message = this.#dequeue(event);
     if (!message) return;
-    const { receiver, kind, key, escalations, thread = event.thread } = message;
+    const { receiver, kind, key, thread = event.thread } = message;
     const { now } = this.site;
     const state = this.#stateOf(receiver);
     state.acceptedAt = [...state.acceptedAt, now].slice(-ACCEPTANCES_KEPT);
     // An alert that joins a thread is reminded of with the rest.
-    const remindFrom = this.threads.leadOf(receiver, key)?.at ?? now;
+    const { at: remindFrom = now, escalations: earlier } = this.threads.leadOf(receiver, key) ?? {};
+    const escalations = event.escalations ?? earlier;
 
     for (const alert of message.alerts) {
       const tracked = this.tracked.get(alert.id);

@@ -9,7 +9,7 @@ import {
   type Sections,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { ackSchema, escalates, notificationSchema } from './receiver.ts';
+import { ackSchema, notificationSchema } from './receiver.ts';
 
 /** What one receiver has accepted about one alert. */
 const acceptedSchema = z.object({
@@ -38,6 +38,8 @@ const trackedAlertSchema = z.object({
   changedAt: z.number(),
   /** From a replay, or silenced when it ended. */
   muted: z.boolean(),
+  /** The receivers that never accepted it, and may have it even so. */
+  mayBeOpenAt: z.array(z.string()).optional(),
   /** By receiver. What an earlier destination accepted is under its `formerName`. */
   accepted: z.record(z.string(), acceptedSchema),
 });
@@ -100,14 +102,9 @@ function addIncidents({ alerts = [], queue = [], ...sections }: Sections): Secti
  * Version 3 counted a message as told once it was queued. That comes true, since a message that is
  * in the queue at a start stays there until it is accepted.
  */
-function fromVersion3({ alerts = [], queue = [], ...sections }: Sections): Sections {
+function fromVersion3({ alerts = [], ...sections }: Sections): Sections {
   const tracked = z
     .looseObject({ notified: z.unknown() })
     .transform(({ notified, ...rest }) => ({ ...rest, accepted: notified }));
-  const queued = queuedSchema.transform((one) => ({ ...one, escalations: Number(escalates(one)) }));
-  return {
-    ...sections,
-    alerts: z.array(entrySchema(tracked)).parse(alerts),
-    queue: z.array(queued).parse(queue),
-  };
+  return { ...sections, alerts: z.array(entrySchema(tracked)).parse(alerts) };
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { chunks, groupBy, type Alert, type NotificationKind, type Payload } from '@stallwatch/core';
-import { announces, isEnding, owedTo, type Owed, type Receiver } from './difference.ts';
+import { announces, hasThreads, isEnding, owedTo, type Owed, type Receiver } from './difference.ts';
 import { alertIdsIn, type Outbox } from './outbox.ts';
 import type { TrackedAlert } from './outboxState.ts';
 import type { CommonConfig } from './receiver.ts';
@@ -71,15 +71,14 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   const rank = ({ kind, messages }: Group): number =>
     2 * Number(messages.every((one) => refusals(one) > 0)) + Number(!announces(kind));
   const ready = groups.filter((group) => hasCome(sendAt(group))).sort((a, b) => rank(a) - rank(b));
-  const hasThreads = capabilities.chat ?? capabilities.threaded;
   // A program gets half as many alerts at once after each refusal, until the one at fault is alone.
-  const weigh = (one: Owed): number => (hasThreads ? 1 : 2 ** refusals(one));
+  const weigh = (one: Owed): number => (hasThreads(receiver) ? 1 : 2 ** refusals(one));
   const busy = new Set(queue.map(({ key }) => key));
   const due: Payload[] = [];
   for (const { kind, key, messages } of ready) {
     for (const some of chunks(messages, capabilities.maxAlerts, weigh)) {
       // A message in a thread builds on the one before it, and so waits until that is accepted.
-      if (due.length === MAX_PLANNED || (hasThreads && busy.has(key))) break;
+      if (due.length === MAX_PLANNED || (hasThreads(receiver) && busy.has(key))) break;
       due.push(queued(config.name, { kind, messages: some }));
       busy.add(key);
     }

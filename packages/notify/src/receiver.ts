@@ -57,8 +57,6 @@ export const notificationSchema = z.object({
   key: z.string(),
   /** The receiver's own id for that first message. */
   thread: z.string().optional(),
-  /** How often the thread has turned critical, this message included. */
-  escalations: z.number().optional(),
   /** How many other alerts that were announced with these are open, and how many of those nobody has acknowledged. */
   others: z.object({ open: z.number(), unacknowledged: z.number() }),
   /**
@@ -79,7 +77,11 @@ export const notificationSchema = z.object({
   /** Likewise its subject, which changes when the orchestrator or the model becomes known. */
   formerSubject: z.record(z.string(), alertSchema.shape.subject).optional(),
 });
-export type Notification = z.infer<typeof notificationSchema>;
+export type Notification = z.infer<typeof notificationSchema> & {
+  /** Whether it makes critical what the receiver has as a warning, and how often its thread has then done so. */
+  pagesAgain?: boolean;
+  escalations?: number;
+};
 
 /** A message about stallwatch itself. It bypasses the log, which may be what has failed. */
 export const noticeSchema = z.object({

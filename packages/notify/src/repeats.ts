@@ -11,6 +11,8 @@ export class Repeats {
   #roundAt = -Infinity;
   /** The ids of the alerts that this round has yet to send. */
   #left: string[] = [];
+  /** How many go in one message of this round. */
+  #size = 1;
 
   constructor(
     private readonly outbox: Outbox,
@@ -29,11 +31,14 @@ export class Repeats {
   /** The next message of a round that is due or under way. */
   take(now: number): Notification | undefined {
     const { outbox, receiver } = this;
-    if (this.#left.length === 0 && now >= this.nextAt)
-      [this.#roundAt, this.#left] = [now, [...outbox.tracked.keys()]];
+    if (this.#left.length === 0 && now >= this.nextAt) {
+      this.#roundAt = now;
+      this.#left = [...outbox.tracked.keys()];
+      this.#size = receiver.capabilities.maxAlerts;
+    }
     let alerts: Alert[] = [];
     while (alerts.length === 0 && this.#left.length > 0)
-      alerts = this.#asAccepted(this.#left.splice(0, receiver.capabilities.maxAlerts));
+      alerts = this.#asAccepted(this.#left.splice(0, this.#size));
     if (alerts.length === 0) return undefined;
     return {
       id: REPEAT,
@@ -47,6 +52,13 @@ export class Repeats {
       acks: {},
       formerSeverity: {},
     };
+  }
+
+  /** Sends the alerts of a refused message again in smaller ones, or they would expire while still open. */
+  halve({ alerts }: Notification): void {
+    if (alerts.length === 1) return;
+    this.#left.unshift(...alerts.map(({ id }) => id));
+    this.#size = Math.ceil(alerts.length / 2);
   }
 
   /** Those that are open, with the labels under which the receiver has them. */

@@ -1,14 +1,16 @@
 import { hostname } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { SECOND, UserError } from '@stallwatch/core';
-import { monotonic, pause } from '@stallwatch/runtime';
+import { pause } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
 import { queryErrorCode } from './queryError.ts';
 
 const BEAT_EVERY = 2 * SECOND;
-/** An owner that shows no beat for this long is taken to be dead. */
-const DEAD_AFTER = 10 * SECOND;
+/** An owner is taken to be dead after so many looks without a beat. They are counted and not timed, so that a
+ * server which hangs for a while cannot make a live one seem dead. */
+const LOOKS = 20;
+const LOOK_EVERY = SECOND / 2;
 const ADVICE =
   'Without Kafka only one may: stop the other, or set `clickhouse.database` to a new name.';
 
@@ -20,8 +22,8 @@ const beatSchema = z.object({ beat: z.number(), holder: z.string(), released: z.
  * offsets, and one would replace the other's.
  *
  * ClickHouse has no locks, but only one process can create a table. So each owner makes a table with the
- * next number, its term, and drops those before it. It writes beats there, which a newcomer watches by
- * its own clock.
+ * next number, its term, and is the owner while that is the highest. It writes beats there, which a
+ * newcomer watches.
  */
 export class LogOwner {
   #term: Promise<number> | undefined;
@@ -39,16 +41,19 @@ export class LogOwner {
 
   /** Call after a write and before acknowledging it. A successor reads all that was written until then. */
   async confirm(): Promise<void> {
-    await this.db.query(`SELECT 1 FROM ${tableOf(await this.claim())} LIMIT 0`).catch(explainLoss);
+    const term = await this.claim();
+    if (Math.max(...(await this.#terms())) !== term) throw taken();
   }
 
   /** Keeps the log until `signal` aborts. It fails only if another process has taken it. */
   async keep(signal: AbortSignal): Promise<void> {
     do {
       // A database that is down is reported by whatever writes to it.
-      await this.#beat({ released: false }).catch((error: unknown) => {
-        if (error instanceof UserError) throw error;
-      });
+      await this.confirm()
+        .then(() => this.#beat({ released: false }))
+        .catch((error: unknown) => {
+          if (error instanceof UserError) throw error;
+        });
     } while (await pause(BEAT_EVERY, signal));
   }
 
@@ -59,7 +64,7 @@ export class LogOwner {
 
   async #beat({ released }: { released: boolean }): Promise<void> {
     const row = { beat: ++this.#beats, holder: `${hostname()}, process ${process.pid}`, released };
-    await this.db.insert(tableOf(await this.claim()), [row]).catch(explainLoss);
+    await this.db.insert(tableOf(await this.claim()), [row]);
   }
 
   async #take(): Promise<number> {
@@ -78,7 +83,9 @@ export class LogOwner {
       });
     // If this process was frozen since it looked, that number may have been used and dropped.
     if (Math.max(...(await this.#terms())) > term) throw taken();
-    for (const one of earlier) await db.command(`DROP TABLE IF EXISTS ${tableOf(one)} SYNC`);
+    // An account that may not drop tables only leaves them behind.
+    for (const one of earlier)
+      await db.command(`DROP TABLE IF EXISTS ${tableOf(one)} SYNC`).catch(() => undefined);
     return term;
   }
 
@@ -88,11 +95,10 @@ export class LogOwner {
       return (await select(this.db, beatSchema, sql))[0];
     };
     const first = await read();
-    const since = monotonic();
-    for (let last = first; !last?.released; last = await read()) {
-      if (last && last.beat !== first?.beat) throw taken(last.holder);
-      if (monotonic() - since >= DEAD_AFTER) return;
-      await setTimeout(BEAT_EVERY / 4);
+    for (let [looks, last] = [0, first]; looks < LOOKS && !last?.released; looks++) {
+      await setTimeout(LOOK_EVERY);
+      last = await read();
+      if (last && !last.released && last.beat !== first?.beat) throw taken(last.holder);
     }
   }
 
@@ -111,7 +117,3 @@ const taken = (holder?: string): UserError =>
     `Another stallwatch${holder ? ` (on ${holder})` : ''} is running on this ClickHouse database. ${ADVICE}`,
     { code: 'CONFLICT' },
   );
-
-function explainLoss(error: unknown): never {
-  throw queryErrorCode(error, ['UNKNOWN_TABLE', 'TABLE_IS_DROPPED']) ? taken() : error;
-}

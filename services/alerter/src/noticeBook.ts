@@ -23,7 +23,7 @@ const entrySchema = z.object({
   destination: z.string(),
   subject: z.string(),
   notice: noticeSchema,
-  /** Otherwise it may have it even so, as after a timeout. */
+  /** Whether the receiver has accepted it. After a timeout it may have the notice though this is false. */
   accepted: z.boolean(),
 });
 export type Entry = z.infer<typeof entrySchema>;

@@ -1,7 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { SECOND } from '@stallwatch/core';
 import { delayAfter, type Notice, type Sender } from '@stallwatch/notify';
-import { isSevere, monotonic, pause, type Problem, type Problems } from '@stallwatch/runtime';
+import {
+  isSevere,
+  monotonic,
+  pause,
+  type Logger,
+  type Problem,
+  type Problems,
+} from '@stallwatch/runtime';
+import { metrics } from '@stallwatch/runtime/metrics';
 import type { Entry, NoticeBook } from './noticeBook.ts';
 import { receiverSubject } from './receiverProblems.ts';
 
@@ -11,6 +19,7 @@ const ACCEPTANCES_KEPT = 25;
 interface Options {
   book: NoticeBook;
   problems: Problems;
+  logger: Logger;
   /** How long an outage or a warning must last before it is announced. */
   after: number;
   tickEvery: number;
@@ -79,8 +88,9 @@ export class Notices {
     const isOpen = problem ? tellsOf(entry, problem) : !ending && now - startedAt < 1.5 * after;
     if (isOpen && !this.#endings.has(entry)) {
       const isKnown = entry.accepted && entry.destination === destination;
-      const lapses = now - at >= (capabilities.resendEvery ?? Infinity) && capabilities.resendEvery;
-      return !isKnown || lapses ? entry.notice : undefined;
+      const { resendEvery } = capabilities;
+      const mayExpire = resendEvery !== undefined && now - at >= resendEvery;
+      return !isKnown || mayExpire ? entry.notice : undefined;
     }
     if (capabilities.chat && (!entry.accepted || problem)) {
       book.entries.delete(entry);
@@ -95,11 +105,17 @@ export class Notices {
   }
 
   async #send(entry: Entry, notice: Notice, signal: AbortSignal): Promise<void> {
-    const { book } = this.options;
+    const { book, logger } = this.options;
     const { sender } = this;
+    const { receiver } = entry;
     const outcome = await sender.send(notice, signal);
+    metrics.deliveries.inc({ receiver, result: outcome.result });
     const at = monotonic();
     if (outcome.result !== 'sent') {
+      logger.warn(
+        { receiver },
+        `Could not send a notice to ${receiver}, trying again: ${outcome.error}`,
+      );
       const failures = (this.#tries.get(entry)?.failures ?? 0) + 1;
       this.#tries.set(entry, { at, failures, until: at + delayAfter(outcome, failures) });
       return;
@@ -107,8 +123,8 @@ export class Notices {
     this.#tries.set(entry, { at, failures: 0, until: 0 });
     if (notice !== entry.notice) book.entries.delete(entry);
     Object.assign(entry, { accepted: true, destination: sender.destination });
-    const earlier = book.acceptedAt[entry.receiver] ?? [];
-    book.acceptedAt[entry.receiver] = [...earlier, Date.now()].slice(-ACCEPTANCES_KEPT);
+    const earlier = book.acceptedAt[receiver] ?? [];
+    book.acceptedAt[receiver] = [...earlier, Date.now()].slice(-ACCEPTANCES_KEPT);
     book.save();
   }
 }

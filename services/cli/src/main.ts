@@ -7,6 +7,9 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+// If our own log is a file on a full disk, we must live to tell the receivers of that disk.
+process.stderr.on('error', () => undefined);
+
 try {
   await createProgram().parseAsync();
 } catch (error) {

@@ -109,23 +109,30 @@ const LARGE_FLEET = 10;
 function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Resource[] {
   const ids = new Set(gone.map(({ id }) => id));
   const scopeOf = ({ scope }: Resource): string => scope ?? '';
-  // Where another witness tells of a machine, `isImplausible` has more to go by.
-  const isVouchedFor = (one: Resource): boolean =>
-    !ids.has(scopeOf(one)) && site.records(one.subject).some(({ source }) => source !== one.source);
-  const lost = gone.filter((one) => wasInUse(site, one) && !isVouchedFor(one));
+  // If just a machine has gone that another witness tells of, `isImplausible` has more to go by.
+  const hasOtherWitness = (one: Resource): boolean =>
+    site.records(one.subject).some(({ source }) => source !== one.source);
+  const lost = gone.filter(
+    (one) => wasInUse(site, one) && (ids.has(scopeOf(one)) || !hasOtherWitness(one)),
+  );
   const emptied = new Set(lost.map(scopeOf));
   const listed = (emptied.size > 0 ? site.ofSource(source.name) : []).filter(
     (one) => !ids.has(one.id) && one.phase !== 'gone' && one.kind !== 'source' && !one.unlisted,
   );
   for (const one of listed) if (isMember(one)) emptied.delete(scopeOf(one));
-  source.emptiedAt = emptied.size > 0 ? (source.emptiedAt ?? site.now) : undefined;
-  if (source.emptiedAt === undefined) return [];
+  const since = [...emptied].map(
+    (scope) => [scope, source.emptiedAt?.[scope] ?? site.now] as const,
+  );
+  source.emptiedAt = since.length > 0 ? Object.fromEntries(since) : undefined;
+  if (since.length === 0) return [];
+
   // An orchestrator lists itself, as a model or a cluster, even when it runs nothing.
-  const mustListSome = source.witness === 'orchestrator' || lost.length >= LARGE_FLEET;
-  if (mustListSome && listed.length + source.excluded.length === 0) return gone;
-  const doubtFor = Math.min(site.policy.resolveAfter, LONGEST_DOUBT);
-  const isConfirmed = site.now > source.emptiedAt && site.now - source.emptiedAt >= doubtFor;
-  return isConfirmed ? [] : gone.filter((one) => emptied.has(scopeOf(one)));
+  const listsNothing = listed.length + source.excluded.length === 0;
+  if (listsNothing && (source.witness === 'orchestrator' || lost.length >= LARGE_FLEET))
+    return gone;
+  const doubtFor = Math.max(1, Math.min(site.policy.resolveAfter, LONGEST_DOUBT));
+  const doubted = new Set(since.flatMap(([scope, at]) => (site.now - at < doubtFor ? scope : [])));
+  return gone.filter((one) => doubted.has(scopeOf(one)));
 }
 
 const isMember = ({ kind }: Resource): boolean =>

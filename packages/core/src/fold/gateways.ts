@@ -10,6 +10,10 @@ export const gatewaySchema = z.object({
   host: z.string().optional(),
   /** Since then, its agents have had another gateway to go to. */
   replaced: z.boolean().optional(),
+  /** Some of its agents are overdue, and it is blamed for that. */
+  blamed: z.boolean().optional(),
+  /** When it last came back from a long absence. Its agents' silence counts from then. */
+  backAt: z.number().optional(),
 });
 type Gateway = z.infer<typeof gatewaySchema>;
 
@@ -33,39 +37,44 @@ export class Gateways {
   }
 
   /**
-   * Call with each batch, before its beats. `afterBreak` says that no gateway was listening until now.
-   * Returns whether it brings back one that has logged nothing since `quietSince`, while others have.
+   * Call with each batch, before its beats. A new gateway replaces one on its own host, and after a time
+   * when none was listening, those that had been at work since `lastAtWork`.
    */
   noteBatch(
     { writer, clock }: EventOf<'heartbeats'>,
-    { now, quietSince, afterBreak }: { now: number; quietSince: number; afterBreak: boolean },
-  ): boolean {
-    const isNew = !this.#byWriter.has(writer);
-    let isBack = false;
-    const othersWentOn = [...this.#byWriter.values()].some(({ until }) => until >= quietSince);
+    {
+      now,
+      silentAfter,
+      lastAtWork = Infinity,
+    }: { now: number; silentAfter: number; lastAtWork?: number },
+  ): void {
+    const own = this.#byWriter.get(writer);
     for (const [other, gateway] of this.#byWriter) {
-      const isRestarted = isNew && (afterBreak || gateway.host === clock?.id);
-      if (isRestarted || other === writer) {
-        isBack ||= !gateway.replaced && gateway.until < quietSince;
-        gateway.replaced = true;
-      }
-      if (gateway.replaced && now - gateway.until > DAY) this.#byWriter.delete(other);
+      const isRestarted = !own && (gateway.host === clock?.id || gateway.until >= lastAtWork);
+      if (gateway.blamed && (isRestarted || gateway === own) && now - gateway.until > silentAfter)
+        gateway.backAt = now;
+      if (isRestarted) Object.assign(gateway, { replaced: true, blamed: undefined });
+      if (!gateway.blamed && now - gateway.until > DAY) this.#byWriter.delete(other);
     }
-    this.#byWriter.set(writer, { until: now, host: clock?.id });
-    return isBack && othersWentOn;
+    this.#byWriter.set(writer, { until: now, host: clock?.id, backAt: own?.backAt });
   }
 
   /** If one agent can move to another gateway, as behind a load balancer, then so can the rest. */
   noteHeard(agent: LiveAgent, writer: string, now: number): void {
     const left = agent.via === writer ? undefined : this.#byWriter.get(agent.via ?? '');
-    if (left) left.replaced = true;
+    if (left) Object.assign(left, { replaced: true, blamed: undefined });
     agent.via = writer;
     agent.heardAt = now;
   }
 
-  /** Whether the agent's gateway has logged nothing after `time`, and no other has taken its place. */
-  isCutOff({ via = '' }: LiveAgent, time: number): boolean {
+  /** Blames an overdue agent's gateway, if that has logged nothing after `time` and was not replaced. */
+  blameFor({ via = '' }: LiveAgent, time: number): boolean {
     const gateway = this.#byWriter.get(via);
-    return gateway !== undefined && !gateway.replaced && gateway.until < time;
+    if (!gateway || gateway.replaced || gateway.until >= time) return false;
+    return (gateway.blamed = true);
+  }
+
+  backAt({ via = '' }: LiveAgent): number {
+    return this.#byWriter.get(via)?.backAt ?? 0;
   }
 }

@@ -5,6 +5,7 @@ import { compareText, count, listOf } from '../util/text.ts';
 import { MINUTE, SECOND } from '../util/time.ts';
 import type { Change, Edit } from './edit.ts';
 import { quietAfter } from './gateways.ts';
+import type { LiveAgent } from './liveAgents.ts';
 import { hostnameOf, isRepeat, keyOfBeat } from './readHeartbeats.ts';
 import type { Site } from './site.ts';
 import type { Uptime } from './siteState.ts';
@@ -43,15 +44,14 @@ export function applyHeartbeats(
   up: Uptime,
 ): { event: Batch; unknownAgents?: string[] } {
   const { site } = edit;
-  const joined = extendUptime(site.services.gateway, up);
-  const isBack = site.gateways.noteBatch(batch, {
-    now: site.now,
-    quietSince: site.now - quietAfter(site.policy.silentAfter),
-    afterBreak: joined.since !== site.services.gateway?.since,
-  });
-  // That another gateway was listening is no help to an agent that this one turned away, or that
-  // waited for this one to come back.
-  const gateway = batch.missed || isBack ? { ...joined, since: joined.until } : joined;
+  const before = site.services.gateway;
+  const joined = extendUptime(before, up);
+  const isAfterBreak = before && joined.since !== before.since;
+  const { silentAfter } = site.policy;
+  const lastAtWork = isAfterBreak ? before.until - quietAfter(silentAfter) : undefined;
+  site.gateways.noteBatch(batch, { now: site.now, silentAfter, lastAtWork });
+  // That another gateway was listening is no help to an agent that this one turned away.
+  const gateway = batch.missed ? { ...joined, since: joined.until } : joined;
   site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
     return { event: { ...batch, silent: [] }, unknownAgents: repeats };
@@ -179,13 +179,16 @@ function overdue(
   const limit = now - policy.silentAfter;
   const unheard = site.liveAgents.unheardAfter(limit, now);
   const byFate = groupBy(unheard, (one) =>
-    site.gateways.isCutOff(one, now - quietAfter(policy.silentAfter)),
+    site.gateways.blameFor(one, now - quietAfter(policy.silentAfter)),
   );
   const names = (byFate.get(true) ?? []).map(({ agent }) => agent.name).sort();
-  const silent = (gateway.since > limit ? [] : (byFate.get(false) ?? []))
-    .map(({ agent, heardAt }) => ({
-      id: agent.id,
-      since: site.wallTime(Math.max(heardAt, gateway.since)),
+  const listenedSince = (one: LiveAgent): number =>
+    Math.max(gateway.since, site.gateways.backAt(one));
+  const silent = (byFate.get(false) ?? [])
+    .filter((one) => listenedSince(one) <= limit)
+    .map((one) => ({
+      id: one.agent.id,
+      since: site.wallTime(Math.max(one.heardAt, listenedSince(one))),
     }))
     .sort((a, b) => compareText(a.id, b.id));
   const cutOff = names.length > 0 ? { count: names.length, names: names.slice(0, 5) } : undefined;

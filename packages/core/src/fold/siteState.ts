@@ -40,8 +40,8 @@ const sourceStateSchema = z.object({
   hidden: z.array(z.string()),
   /** How many of them the last poll is not believed about. They are also in `unknown`. */
   doubted: z.number().optional(),
-  /** When polls began to lack all that a scope, or the whole source, had held. */
-  emptiedAt: z.number().optional(),
+  /** By scope, or '' for none: when polls began to lack all that it had held. */
+  emptiedAt: z.record(z.string(), z.number()).optional(),
   excluded: z.array(z.string()),
 });
 export type SourceState = z.infer<typeof sourceStateSchema>;

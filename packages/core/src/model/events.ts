@@ -210,6 +210,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     ...notification,
     /** The receiver's id for the message, under which follow-ups go. */
     thread: z.string().optional(),
+    /** How often its thread has now paged again, if ever. */
+    escalations: z.int().optional(),
   }),
   /** The receiver does not have the message, so what it said is still owed. */
   event('notification-refused', {
@@ -217,6 +219,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     error: z.string(),
     /** It had refused these alerts before, and their timelines already say so. */
     again: z.boolean().optional(),
+    /** An earlier try may have arrived even so. It is given up only to be sent in smaller parts. */
+    mayHaveArrived: z.boolean().optional(),
   }),
   /** Without `failure`, the receiver takes messages again. */
   event('receiver-status', { receiver: z.string(), failure: receiverFailureSchema.optional() }),

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { cardOf } from '../card.ts';
 import {
   commonKeys,
-  escalates,
   isNotice,
   MAX_ALERTS_PER_CARD,
   type Message,
@@ -39,7 +38,7 @@ const NOTICE_ACTIONS: Record<Notice['kind'], Action[]> = {
 /** An incident is acknowledged or resolved when the last of its alerts is. */
 function actionsFor(message: Notification): Action[] {
   const { kind, others, alerts, acks } = message;
-  if (kind === 'opened' || escalates(message)) {
+  if (kind === 'opened' || message.pagesAgain) {
     const isAcknowledged = others.unacknowledged === 0 && alerts.every(({ id }) => acks[id]);
     return isAcknowledged ? ['trigger', 'acknowledge'] : ['trigger'];
   }
@@ -58,7 +57,7 @@ function eventsFor(message: Message): { action: Action; key: string }[] {
   const { key, escalations = 0 } = message;
   const keyAfter = (count: number): string => (count > 0 ? `${key}-${count + 1}` : key);
   const events = actionsFor(message).map((action) => ({ action, key: keyAfter(escalations) }));
-  return escalates(message)
+  return message.pagesAgain
     ? [...events, { action: 'resolve', key: keyAfter(escalations - 1) }]
     : events;
 }

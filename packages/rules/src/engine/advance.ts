@@ -1,4 +1,4 @@
-import { isMachine, type AlertChange, type Site } from '@stallwatch/core';
+import { isMachine, isWorse, type AlertChange, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
@@ -37,18 +37,18 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   const { severity, worseSince } = found
     ? escalationOf(site, known, found)
     : { ...known.clock, worseSince: undefined };
-  const isWorse = worseSince !== undefined;
+  const hasEscalated = worseSince !== undefined;
   const trouble = {
     ...known,
     clock: suspendClock(
-      { ...known.clock, severity, preexisting: known.clock.preexisting && !isWorse },
+      { ...known.clock, severity, preexisting: known.clock.preexisting && !hasEscalated },
       isSuspended(known, circumstances),
       site.now,
     ),
   };
   const input = inputFor(site, trouble, circumstances);
   // An alert of its own takes the place of the one that paged nobody.
-  if (isWorse && known.open) input.due = true;
+  if (hasEscalated && known.open) input.due = true;
   const { state, ends: reason, opens } = transition(trouble.state, input);
   const ends = reason === 'recovered' && !found && wasGivenUp(site, trouble) ? 'retired' : reason;
 
@@ -61,7 +61,11 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     open = openAlert(site, found, {
       ...found.membership(since),
       // An ack on the incident of the preexisting alert would hide one that is no more severe.
-      ...(before && !isWorse && { incident: undefined, cause: undefined }),
+      ...(before &&
+        !isWorse(found.severity, before.alert.severity) && {
+          incident: undefined,
+          cause: undefined,
+        }),
       severity: found.severity,
       since,
       preexisting: clock.preexisting,

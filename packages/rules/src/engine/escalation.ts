@@ -1,11 +1,12 @@
 import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
+import { outageAt } from '../causes/impact.ts';
 import type { Assessment } from './advance.ts';
 import type { Trouble } from './trouble.ts';
 
 interface Escalation {
   /** What to compare with next time. Unset for trouble that is not preexisting. */
   severity?: Severity;
-  /** Set if it has just become more severe than that: when the change for the worse began. */
+  /** Set if it has just got worse: when the change for the worse began. */
   worseSince?: number;
 }
 
@@ -16,13 +17,19 @@ interface Escalation {
 export function escalationOf(site: Site, { open, clock }: Trouble, found: Assessment): Escalation {
   if (!(open?.alert ?? clock).preexisting) return {};
   const { subject, finding } = found;
+  const { lead } = subject;
+  const { severity } = clock;
+  const worse = { severity, worseSince: Math.max(clock.since, lead.downSince ?? site.now) };
+  // A failed deployment is critical already while 2 of 3 replicas work, and can still get worse.
+  const wentDownLater = (lead.downSince ?? 0) > (firstRead(site, lead) ?? Infinity);
+  if (wentDownLater && (outageAt(subject) ?? Infinity) <= site.now) return worse;
+
   // A service that is down at the first poll turns critical two minutes later, and is no worse then.
-  const foreseen = found.criticalAt === undefined ? found.severity : found.severityWhenDown;
+  const eventual = found.criticalAt === undefined ? found.severity : found.severityWhenDown;
   // Nor is a failed machine worse because a second source's first poll shows who waits for it.
   const isFirstSight = subject.records.some((record) => firstRead(site, record) === site.now);
-  const { severity } = clock;
-  if (isFirstSight || !severity || isWorse(severity, foreseen)) return { severity: foreseen };
+  if (isFirstSight || !severity || isWorse(severity, eventual)) return { severity: eventual };
   return isWorse(found.severity, severity) && finding.certainty !== 'retrying'
-    ? { severity, worseSince: Math.max(clock.since, subject.lead.downSince ?? site.now) }
+    ? worse
     : { severity };
 }

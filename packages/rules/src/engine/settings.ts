@@ -51,7 +51,9 @@ export function settingsFor(
   const { after: fixed, defaultAfter = rule.after, grace = 0 } = finding.timing ?? {};
   const after = override?.after ?? fixed ?? configured?.after ?? defaultAfter;
   const downAt = outageAt(subject);
-  const criticalAt = downAt ?? finding.timing?.criticalAt;
+  // The earlier, or an alert that is critical would be a warning again while the service goes down.
+  const times = [downAt, finding.timing?.criticalAt].filter((time) => time !== undefined);
+  const criticalAt = times.length > 0 ? Math.min(...times) : undefined;
   const byImpact =
     criticalAt !== undefined && criticalAt <= site.now ? 'critical' : finding.severity;
   return {
