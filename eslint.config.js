@@ -82,7 +82,7 @@ export default defineConfig(
   boundary('services/cli', ['*'], [kafka]),
   boundary('services/web', ['core', 'gateway', 'review'], browser),
   boundary('packages/*', ['core', 'runtime'], [kafka]),
-  boundary('packages/app', [...libraries, ...services, 'review'], [kafka]),
+  boundary('services/app', [...libraries, ...services, 'review'], [kafka]),
   boundary('packages/review', libraries, [kafka]),
   boundary('packages/log', ['core', 'runtime']),
   boundary('packages/runtime', ['core'], [kafka]),

@@ -7,7 +7,7 @@ import { parseConfig } from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
-import { registry } from '../../packages/runtime/src/metrics.ts';
+import { registry } from '../../packages/runtime/src/telemetry/metrics.ts';
 import { createProgram } from '../../services/cli/src/program.ts';
 import { openApiDocument } from '../../services/gateway/src/openapi.ts';
 import { ROOT } from '../servers/process.ts';

@@ -7,8 +7,8 @@ import { describeFault, faultOf, Http, proxySchema, redact, routeOfKey } from '@
 import { Fleet } from '@stallwatch/simulator';
 import { sourceConfigSchema } from '@stallwatch/sources';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { agentFor } from '../../packages/runtime/src/agents.ts';
-import { proxyVariable } from '../../packages/runtime/src/proxy.ts';
+import { agentFor } from '../../packages/runtime/src/network/agents.ts';
+import { proxyVariable } from '../../packages/runtime/src/network/proxy.ts';
 import { certificateFor } from '../../packages/simulator/src/server.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';

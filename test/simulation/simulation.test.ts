@@ -2,7 +2,7 @@
 import { PollWriter } from '@stallwatch/core';
 import { Courier } from '@stallwatch/notify';
 import { afterEach, expect, test, vi } from 'vitest';
-import { SiteClock } from '../../packages/core/src/fold/clock.ts';
+import { SiteClock } from '../../packages/core/src/fold/time/clock.ts';
 import { Acks } from '../../packages/notify/src/acks.ts';
 import { Engine } from '../../packages/rules/src/engine/engine.ts';
 import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';

@@ -1,8 +1,8 @@
 export type { Change } from './fold/edit.ts';
-export { HEARTBEATS } from './fold/heartbeats.ts';
-export { key, shortName } from './fold/linkKeys.ts';
-export { REMEMBERED_FOR } from './fold/memory.ts';
-export { PollWriter, type Reading, type Timing } from './fold/pollWriter.ts';
+export { HEARTBEATS } from './fold/heartbeats/heartbeats.ts';
+export { key, shortName } from './fold/links/linkKeys.ts';
+export { REMEMBERED_FOR } from './fold/polls/memory.ts';
+export { PollWriter, type Reading, type Timing } from './fold/polls/pollWriter.ts';
 export * from './fold/project.ts';
 export {
   hostnameOf,
@@ -11,14 +11,25 @@ export {
   repeatedBy,
   type KnownAgents,
   type LastBeat,
-} from './fold/readHeartbeats.ts';
+} from './fold/heartbeats/readHeartbeats.ts';
 export { Site } from './fold/site.ts';
 export { sitePart, type SourceState } from './fold/siteState.ts';
-export * from './fold/snapshot.ts';
-export * from './fold/snapshotPart.ts';
-export { firstRead, isCurrent, isFresh, isFullyCurrent, lastRead } from './fold/sourceHealth.ts';
-export { finishedStage, stageQuantile, usualTime, type FinishedStage } from './fold/stageTimes.ts';
-export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/wallClock.ts';
+export * from './fold/snapshots/snapshot.ts';
+export * from './fold/snapshots/snapshotPart.ts';
+export {
+  firstRead,
+  isCurrent,
+  isFresh,
+  isFullyCurrent,
+  lastRead,
+} from './fold/polls/sourceHealth.ts';
+export {
+  finishedStage,
+  stageQuantile,
+  usualTime,
+  type FinishedStage,
+} from './fold/polls/stageTimes.ts';
+export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/time/wallClock.ts';
 export * from './model/alert.ts';
 export * from './model/events.ts';
 export * from './model/incident.ts';
@@ -37,4 +48,4 @@ export * from './util/parseInput.ts';
 export * from './util/text.ts';
 export * from './util/time.ts';
 export * from './util/typedTime.ts';
-export * from './fold/restated.ts';
+export * from './fold/snapshots/restated.ts';

@@ -12,7 +12,7 @@ import { RULES } from '@stallwatch/rules';
 import type { TextFile } from '@stallwatch/runtime';
 import { readSaved, type Saved } from '@stallwatch/sources';
 import { z } from 'zod';
-import { forecast } from './forecast.ts';
+import { forecast } from './replay/forecast.ts';
 
 const MAX_DOUBTS = 20;
 

@@ -1,5 +1,5 @@
-export { alertAt } from './alerts.ts';
-export { blindSpotSchema, blindSpotsOf, siteGaps, type BlindSpot } from './blindSpots.ts';
+export { alertAt } from './alerts/alerts.ts';
+export { blindSpotSchema, blindSpotsOf, siteGaps, type BlindSpot } from './timeline/blindSpots.ts';
 export {
   claimsAt,
   claimSchema,
@@ -8,25 +8,25 @@ export {
   type Ack,
   type Claim,
   type Suppression,
-} from './claims.ts';
-export { find, foundSchema } from './find.ts';
-export { claimedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './lists.ts';
-export { listedSilenceSchema, silencesAt, silenceViewSchema, viewOf } from './silences.ts';
-export { stackOf, stackSchema } from './stack.ts';
-export { backtest, backtestSchema } from './backtest.ts';
+} from './alerts/claims.ts';
+export { find, foundSchema } from './names/find.ts';
+export { claimedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './alerts/lists.ts';
+export { listedSilenceSchema, silencesAt, silenceViewSchema, viewOf } from './silences/silences.ts';
+export { stackOf, stackSchema } from './why/stack.ts';
+export { backtest, backtestSchema } from './replay/backtest.ts';
 export { checkSaved, checkSchema } from './check.ts';
-export { forecast } from './forecast.ts';
-export { problemSchema, problemsInStore } from './health.ts';
-export { markOf, resolveIncident } from './incidents.ts';
-export { pendingIn } from './pending.ts';
-export { Playback } from './playback.ts';
-export { replayRecording } from './replay.ts';
-export { writeReport } from './report.ts';
-export { resolveAlert, resolveName, type Candidate } from './resolve.ts';
-export { CONTRADICTIONS } from './spans.ts';
-export { findTimeline, timelineSchema, type Timeline } from './timeline.ts';
-export { writeBrief } from './brief.ts';
-export { coverageOf, silenceCoverageSchema } from './coverage.ts';
-export { caveatsOf, enginesAt, timeOf, type States } from './refold.ts';
-export { statsOf, statsSchema } from './stats.ts';
-export { isOfThePast, whyOf, whySchema } from './why.ts';
+export { forecast } from './replay/forecast.ts';
+export { problemSchema, problemsInStore } from './storeProblems.ts';
+export { markOf, resolveIncident } from './alerts/incidents.ts';
+export { pendingIn } from './alerts/pending.ts';
+export { Playback } from './replay/playback.ts';
+export { replayRecording } from './replay/replay.ts';
+export { writeReport } from './report/report.ts';
+export { resolveAlert, resolveName, type Candidate } from './names/resolve.ts';
+export { CONTRADICTIONS } from './timeline/spans.ts';
+export { findTimeline, timelineSchema, type Timeline } from './timeline/timeline.ts';
+export { writeBrief } from './report/brief.ts';
+export { coverageOf, silenceCoverageSchema } from './silences/coverage.ts';
+export { caveatsOf, enginesAt, timeOf, type States } from './why/refold.ts';
+export { statsOf, statsSchema } from './stats/stats.ts';
+export { isOfThePast, whyOf, whySchema } from './why/why.ts';

@@ -1,26 +1,32 @@
-export { filesAt, filesIn, type TextFile } from './archives.ts';
-export * from './clock.ts';
-export * from './configFile.ts';
-export { unlessAborted, waitAtMost, withDeadline } from './deadline.ts';
-export { dial, type DialOptions } from './dial.ts';
-export * from './http.ts';
+export { filesAt, filesIn, type TextFile } from './files/archives.ts';
+export * from './process/clock.ts';
+export * from './files/configFile.ts';
+export { unlessAborted, waitAtMost, withDeadline } from './network/deadline.ts';
+export { dial, type DialOptions } from './network/dial.ts';
+export * from './network/http.ts';
 export {
   endOfJson,
   exceededJsonLimit,
   JsonScanner,
   tryParseJson,
   tryParseTrustedJson,
-} from './json.ts';
-export * from './lifecycle.ts';
-export * from './logger.ts';
-export * from './nearest.ts';
-export * from './network.ts';
-export { proxySchema, type ProxyConfig } from './proxy.ts';
-export { describeRoute, routeOfKey, routeTo, type Route, type RouteOptions } from './routes.ts';
-export * from './problems.ts';
-export * from './secrets.ts';
-export { CutShort, lineAt, readLines, readText } from './textFile.ts';
-export * from './tls.ts';
-export * from './tracing.ts';
-export * from './waiting.ts';
-export * from './yaml.ts';
+} from './files/json.ts';
+export * from './process/lifecycle.ts';
+export * from './telemetry/logger.ts';
+export * from './files/nearest.ts';
+export * from './network/network.ts';
+export { proxySchema, type ProxyConfig } from './network/proxy.ts';
+export {
+  describeRoute,
+  routeOfKey,
+  routeTo,
+  type Route,
+  type RouteOptions,
+} from './network/routes.ts';
+export * from './telemetry/problems.ts';
+export * from './telemetry/secrets.ts';
+export { CutShort, lineAt, readLines, readText } from './files/textFile.ts';
+export * from './network/tls.ts';
+export * from './telemetry/tracing.ts';
+export * from './process/waiting.ts';
+export * from './files/yaml.ts';

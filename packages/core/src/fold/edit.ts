@@ -1,8 +1,8 @@
 import type { Observation, Resource } from '../model/resource.ts';
 import { same } from '../util/collections.ts';
-import { inLightOf } from './continuity.ts';
-import { sameKeys } from './linkKeys.ts';
-import { neighbours, subjectOf } from './links.ts';
+import { inLightOf } from './time/continuity.ts';
+import { sameKeys } from './links/linkKeys.ts';
+import { neighbours, subjectOf } from './links/links.ts';
 import type { Site } from './site.ts';
 import type { SourceState } from './siteState.ts';
 

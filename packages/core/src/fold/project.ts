@@ -10,13 +10,18 @@ import {
   forgetSilentAgents,
   releaseAgents,
   reportQuietGateways,
-} from './heartbeats.ts';
-import { applyFailedPoll, applyPoll, applyProgress } from './polls.ts';
+} from './heartbeats/heartbeats.ts';
+import { applyFailedPoll, applyPoll, applyProgress } from './polls/polls.ts';
 import { applySilences } from './silences.ts';
 import type { Site } from './site.ts';
-import { ensureSource, reportCoverage, reportHealth, reportQuietSources } from './sourceHealth.ts';
-import { noteStageTimes } from './stageTimes.ts';
-import type { ClockStep } from './wallClock.ts';
+import {
+  ensureSource,
+  reportCoverage,
+  reportHealth,
+  reportQuietSources,
+} from './polls/sourceHealth.ts';
+import { noteStageTimes } from './polls/stageTimes.ts';
+import type { ClockStep } from './time/wallClock.ts';
 
 /** What one event did to a site. */
 export interface Step {

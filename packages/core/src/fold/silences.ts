@@ -1,9 +1,9 @@
 import type { Event } from '../model/events.ts';
 import type { Silence } from '../model/silence.ts';
 import { DAY, storable } from '../util/time.ts';
-import type { Timed } from './clock.ts';
+import type { Timed } from './time/clock.ts';
 import type { Site } from './site.ts';
-import type { ClockStep } from './wallClock.ts';
+import type { ClockStep } from './time/wallClock.ts';
 
 /** Long enough that a clock which comes up in the future, and is then put right, loses none. */
 const KEPT_AFTER_END = 7 * DAY;

@@ -4,13 +4,13 @@ import type { Silence } from '../model/silence.ts';
 import type { Vendors } from '../model/vendor.ts';
 import { same } from '../util/collections.ts';
 import { Index } from '../util/idIndex.ts';
-import { SiteClock } from './clock.ts';
-import { Gateways } from './gateways.ts';
-import { linkKeys, sameKeys } from './linkKeys.ts';
-import { LiveAgents } from './liveAgents.ts';
-import { Memory } from './memory.ts';
+import { SiteClock } from './time/clock.ts';
+import { Gateways } from './heartbeats/gateways.ts';
+import { linkKeys, sameKeys } from './links/linkKeys.ts';
+import { LiveAgents } from './heartbeats/liveAgents.ts';
+import { Memory } from './polls/memory.ts';
 import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
-import type { SavedState } from './snapshotPart.ts';
+import type { SavedState } from './snapshots/snapshotPart.ts';
 
 /** Everything that the witnesses of one site have said, as of one place in the log. Times are site times. */
 export class Site {

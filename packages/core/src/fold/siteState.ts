@@ -3,10 +3,10 @@ import { coverageSchema, pollPartSchema } from '../model/events.ts';
 import { policySchema } from '../model/policy.ts';
 import { resourceSchema, witnessSchema } from '../model/resource.ts';
 import { silenceSchema } from '../model/silence.ts';
-import { clockOfRelease01, savedClockSchema } from './clock.ts';
-import { gatewaySchema } from './gateways.ts';
-import { episodeSchema } from './memory.ts';
-import { entrySchema, SnapshotPart, type Sections } from './snapshotPart.ts';
+import { clockOfRelease01, savedClockSchema } from './time/clock.ts';
+import { gatewaySchema } from './heartbeats/gateways.ts';
+import { episodeSchema } from './polls/memory.ts';
+import { entrySchema, SnapshotPart, type Sections } from './snapshots/snapshotPart.ts';
 
 const sourceStateSchema = z.object({
   name: z.string(),

@@ -1,0 +1,93 @@
+import type { Alert } from '../../model/alert.ts';
+import { BAD_PHASES, TRANSIENT_PHASES } from '../../model/phase.ts';
+import { isMachine, type Resource } from '../../model/resource.ts';
+import { SECOND } from '../../util/time.ts';
+import type { Change } from '../edit.ts';
+import type { Site } from '../site.ts';
+
+const SAMPLES_KEPT = 100;
+const SAMPLES_NEEDED = 10;
+/** Stages come from vendors' messages, so there could be no end of them. */
+const STAGES_KEPT = 2000;
+
+export interface FinishedStage {
+  resource: Resource;
+  stage: string;
+  tookMs: number;
+}
+
+const stageName = ({ status, stage }: Resource): string => stage ?? status;
+
+/** A deployment's stage names the deployment, so its steps are timed together. */
+function keyOf(resource: Resource): string {
+  const { source, kind, phase, status } = resource;
+  if (isMachine(resource) && phase === 'provisioning') return `${source}\n${stageName(resource)}`;
+  return [source, kind, status, kind === 'deployment' ? '' : resource.stage].join('\n');
+}
+
+/** The stage that a change completes, if we saw it begin and it led somewhere. */
+function completedStage(site: Site, { before, after, retired }: Change): FinishedStage | undefined {
+  if (!before || !TRANSIENT_PHASES.includes(before.phase) || before.kind === 'allocation')
+    return undefined;
+  if (before.since <= (site.sources.get(before.source)?.firstReadAt ?? 0)) return undefined;
+  const ledSomewhere = after
+    ? after.since !== before.since && leadsTo(before, after)
+    : before.phase === 'removing' && !retired;
+  const tookMs = (after?.since ?? site.now) - before.since;
+  return ledSomewhere ? { resource: before, stage: stageName(before), tookMs } : undefined;
+}
+
+function leadsTo(before: Resource, { phase }: Resource): boolean {
+  if (isMachine(before) && before.phase === 'provisioning')
+    return phase === 'provisioning' || phase === 'running';
+  return !BAD_PHASES.includes(phase) && (before.kind !== 'deployment' || phase !== 'stopped');
+}
+
+/** The stage of a machine's provisioning that a change completes. */
+export const finishedStage = (site: Site, change: Change): FinishedStage | undefined =>
+  change.before?.phase === 'provisioning' && isMachine(change.before)
+    ? completedStage(site, change)
+    : undefined;
+
+export function noteStageTimes(site: Site, changes: Change[]): void {
+  const { stageTimes } = site;
+  let newest: string | undefined;
+  for (const change of changes) {
+    const finished = completedStage(site, change);
+    if (!finished) continue;
+    const key = keyOf(finished.resource);
+    const times = stageTimes.get(key) ?? [];
+    if (times.push(finished.tookMs) > SAMPLES_KEPT) times.shift();
+    if (key === newest) continue;
+    stageTimes.delete(key);
+    stageTimes.set((newest = key), times);
+    if (stageTimes.size <= STAGES_KEPT) continue;
+    const [stalest = ''] = stageTimes.keys();
+    stageTimes.delete(stalest);
+  }
+}
+
+/** Within how many milliseconds this share of recent records got through the stage that `resource` is in. */
+export function stageQuantile(
+  site: Site,
+  resource: Resource,
+  share: number,
+): { ms: number; samples: number } {
+  const times = site.stageTimes.get(keyOf(resource))?.toSorted((a, b) => a - b) ?? [];
+  return { ms: times[Math.ceil(share * times.length) - 1] ?? 0, samples: times.length };
+}
+
+/** How long the stage that a machine is in took for the last ones to pass through it. */
+export function usualTime(site: Site, resource: Resource): Alert['usual'] {
+  const { samples } = stageQuantile(site, resource, 1);
+  if (resource.phase !== 'provisioning' || !isMachine(resource) || samples < SAMPLES_NEEDED)
+    return null;
+  const seconds = (share: number): number =>
+    Math.round(stageQuantile(site, resource, share).ms / SECOND);
+  return {
+    stage: stageName(resource),
+    p50Seconds: seconds(0.5),
+    p95Seconds: seconds(0.95),
+    samples,
+  };
+}

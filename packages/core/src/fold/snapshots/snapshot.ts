@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import type { Bookmark } from '../../model/position.ts';
+import { chunks } from '../../util/collections.ts';
+import { DamagedStore } from '../../util/errors.ts';
+import { UNSPLIT, type SavedState } from './snapshotPart.ts';
+
+/** How a snapshot is cut into pieces. What each part holds has a version of its own. */
+export const SNAPSHOT_VERSION = 3;
+
+/** A site's whole state as of one position. */
+export interface Snapshot {
+  site: string;
+  version: number;
+  topic: string;
+  partitions: number;
+  position: Bookmark;
+  /** Wall time. */
+  at: number;
+  /** The last state of a recorded day. It is kept for as long as the history that follows it. */
+  daily: boolean;
+  /** JSON texts, each with some items of one section of one part. */
+  pieces: Iterable<string>;
+}
+
+export type SnapshotInfo = Omit<Snapshot, 'pieces'> & { id: string; pieces: number };
+
+const ITEMS_PER_PIECE = 2000;
+
+const itemsSchema = z.array(z.unknown());
+const pieceSchema = z.union([
+  z.object({ part: z.string(), version: z.int().min(1), section: z.string(), items: itemsSchema }),
+  z
+    .tuple([z.string(), itemsSchema])
+    .transform(([section, items]) => ({ part: UNSPLIT, version: 1, section, items })),
+]);
+
+/**
+ * The pieces of a state as it is now. Resources are never changed in place, so theirs are written
+ * only as they are asked for, which keeps a large fleet from being in memory twice.
+ */
+export function piecesOf(saved: SavedState): Iterable<string> {
+  const all = Object.entries(saved).flatMap(([part, { version, sections }]) =>
+    Object.entries(sections).flatMap(([section, items]) =>
+      chunks(items, ITEMS_PER_PIECE).map((some) => ({ part, version, section, items: some })),
+    ),
+  );
+  const pieces = all.map((one) => (one.section === 'resources' ? one : JSON.stringify(one)));
+  return (function* () {
+    for (const piece of pieces) yield typeof piece === 'string' ? piece : JSON.stringify(piece);
+  })();
+}
+
+/** Adds one of a snapshot's pieces to those read so far. */
+export function addPiece(saved: SavedState, text: string): void {
+  const { part, version, section, items } = parsePiece(text);
+  const { sections } = (saved[part] ??= { version, sections: {} });
+  (sections[section] ??= []).push(...items);
+}
+
+function parsePiece(text: string): z.infer<typeof pieceSchema> {
+  try {
+    return pieceSchema.parse(JSON.parse(text));
+  } catch (cause) {
+    throw new DamagedStore('a piece of it is malformed', { cause });
+  }
+}

@@ -1,0 +1,73 @@
+import {
+  DAY,
+  iso,
+  PollWriter,
+  Writer,
+  type Alert,
+  type Fault,
+  type Policy,
+  type Reading,
+} from '@stallwatch/core';
+import { Fold } from '@stallwatch/rules';
+import { VENDORS, type SourceType } from '@stallwatch/sources';
+import { compareNames } from '../names/naturalOrder.ts';
+
+type SourcePoll = { name: string; type: SourceType } & ({ reading: Reading } | { fault: Fault });
+
+/**
+ * Both polls share this monotonic clock, so that the jump between them counts as elapsed time and
+ * not as a clock step.
+ */
+const CLOCK = '00000000';
+
+/** The alerts that would open at one site if its sources kept reporting what they did at `at`. */
+export function forecast(
+  polls: SourcePoll[],
+  { site, policy, at }: { site: string; policy: Policy; at: number },
+): Alert[] {
+  const fold = new Fold(site, VENDORS);
+  const operator = new Writer(site, 'operator');
+  const pollers = polls.map((one) => {
+    const {
+      name: source,
+      type: { system, witness },
+    } = one;
+    const writer = new PollWriter(new Writer(site, `source ${source}`), {
+      source,
+      system,
+      witness,
+      startedAt: at,
+    });
+    return (time: number): void => {
+      const timing = { at: time, clock: { id: CLOCK, uptime: time }, tookMs: 0, nextInMs: 0 };
+      const events =
+        'fault' in one ? writer.failed(one.fault, timing) : writer.read(one.reading, timing);
+      for (const event of events) fold.apply(event);
+    };
+  });
+
+  // No alert opens before `configured`, so poll first, and the rules see all sources at once.
+  for (const poll of pollers) poll(at);
+  fold.apply(operator.stamp({ type: 'configured', policy }, at));
+  const deadlines = Object.values(policy.rules).flatMap((rule) =>
+    [rule, ...(rule.overrides ?? [])].map(({ after = 0 }) => (after === 'auto' ? 0 : after)),
+  );
+  const later = at + Math.max(DAY, ...deadlines);
+  for (const poll of pollers) poll(later);
+
+  const dated = (since: string | null): string | null =>
+    since !== null && Date.parse(since) < at ? since : null;
+  return fold.alerts
+    .filter(({ resolvedAt }) => !resolvedAt)
+    .map((alert) => ({
+      ...alert,
+      since: dated(alert.since),
+      openedAt: iso(at),
+      evidence: alert.evidence.map((one) => ({ ...one, since: dated(one.since) })),
+    }))
+    .sort(
+      (a, b) =>
+        Number(b.severity === 'critical') - Number(a.severity === 'critical') ||
+        compareNames(a.subject.name, b.subject.name),
+    );
+}

@@ -1,0 +1,233 @@
+import {
+  compareText,
+  count,
+  formatDuration,
+  groupBy,
+  iso,
+  listOf,
+  MINUTE,
+  sizeOf,
+  sumBy,
+  titleOf,
+  unique,
+  UserError,
+  type Alert,
+} from '@stallwatch/core';
+import {
+  episodesOf,
+  historySpan,
+  listAlerts,
+  type Database,
+  type Episode,
+  type Period,
+} from '@stallwatch/store';
+import { notYetOpen } from '../alerts/alerts.ts';
+import { alertEntries, type TimelineEntry } from '../timeline/entries.ts';
+import { codeBlock, md, table, utc } from './markdown.ts';
+import { resolveAlert, resolveName } from '../names/resolve.ts';
+import type { Interval } from '../timeline/spans.ts';
+import { timelineOf, type Timeline } from '../timeline/timeline.ts';
+
+const MAX_ALERTS = 2000;
+/** Each needs queries of its own, and a reader needs no more. */
+const MAX_DETAILED = 25;
+/** Of the alerts that have one cause. */
+const EXAMPLES = 3;
+const MAX_ENTRIES = 500;
+const LEAD_IN = 30 * MINUTE;
+const LEAD_OUT = 5 * MINUTE;
+
+const between = (from: string, to: string): string =>
+  formatDuration(Date.parse(to) - Date.parse(from));
+
+const began = (alert: Alert): string => alert.since ?? alert.openedAt;
+
+/** A post-mortem's raw material, as Markdown, on one alert, one incident or all of a period. */
+export async function writeReport(
+  db: Database,
+  { alert: id, from, to: until }: Period & { alert?: string },
+): Promise<string> {
+  const to = until ?? Date.parse((await historySpan(db)).to ?? iso(Date.now()));
+  if (from !== undefined && from > to) {
+    const what = until === undefined ? 'history' : 'period';
+    throw new UserError(`The ${what} ends at ${utc(iso(to))}. Start before that.`);
+  }
+  if (id) {
+    const alert = await resolveAlert(db, id);
+    if (Date.parse(alert.openedAt) > to) throw notYetOpen(alert);
+    const members = await listAlerts(db, {
+      state: 'all',
+      incident: alert.id,
+      at: to,
+      limit: MAX_ALERTS,
+    });
+    if (members.items.length < 2)
+      return reportOn(db, [alert], {
+        title: `Incident: ${alert.rule} on ${alert.subject.name}`,
+        from,
+        to,
+      });
+    const title = `Incident: ${titleOf(alert)}${members.next ? `, in its last ${MAX_ALERTS} alerts` : ''}`;
+    return reportOn(db, members.items, { title, from, to });
+  }
+  const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MAX_ALERTS });
+  if (next)
+    throw new UserError(
+      `More than ${MAX_ALERTS} alerts were open in that period. Choose a shorter one.`,
+    );
+  const title = `Incidents from ${utc(iso(from ?? 0))} to ${utc(iso(to))}`;
+  return reportOn(db, items, { title, from, to });
+}
+
+/** Leaves out everything that happened after `to`. */
+async function reportOn(
+  db: Database,
+  alerts: Alert[],
+  { title, from, to }: { title: string; from?: number; to: number },
+): Promise<string> {
+  const heading = `# ${md(title)}`;
+  const episodes = await episodesOf(db, alerts, to);
+  if (episodes.length === 0) return `${heading}\n\nNo alert was open in this period.\n`;
+  const ordered = episodes.map(({ latest }) => latest);
+  const incidents = [...groupBy(episodes, ({ latest }) => latest.incident).values()];
+  const examples = new Set(incidents.flatMap((some) => some.slice(0, EXAMPLES)));
+  const detailed = episodes.filter((episode) => examples.has(episode)).slice(0, MAX_DETAILED);
+  const shared = incidents
+    .filter((some) => some.length > 1)
+    .map((some) => some.map(({ latest }) => latest));
+  const timelines: (Timeline | undefined)[] = [];
+  for (const { latest } of detailed) timelines.push(await timelineAround(db, latest, { from, to }));
+
+  const affected = unique(ordered.flatMap((alert) => alert.affected));
+  const open = ordered.filter(({ resolvedAt }) => !resolvedAt).length;
+  const overview = ordered.map((alert) => [
+    alert.id.slice(0, 8),
+    alert.rule,
+    md(alert.subject.name),
+    utc(began(alert)),
+    between(began(alert), alert.openedAt),
+    recovery(alert),
+  ]);
+  const entries = [
+    ...timelines.flatMap((timeline) =>
+      timeline ? [...timeline.earlier, ...timeline.entries] : [],
+    ),
+    ...episodes.flatMap(alertEntries),
+  ];
+  return (
+    [
+      heading,
+      `${count(ordered.length, 'alert')}${shared.length > 0 ? ` in ${count(incidents.length, 'incident')}` : ''}, ${open || 'none'} still open at ${utc(iso(to))}.`,
+      ...shared.flatMap(commonCauseOf),
+      ...(shared.length > 0 ? ['## Alerts'] : []),
+      table(
+        ['Alert', 'Rule', 'Subject', 'Trouble began', 'Time to detect', 'Time to recover'],
+        overview,
+      ),
+      'Both times count from when the trouble began, which is before its alert opened.',
+      '## What was affected',
+      affected.length > 0 ? md(listOf(affected, 200)) : 'Nothing beyond the subjects above.',
+      ...detailed.flatMap((episode, index) => details(episode, timelines[index], iso(to))),
+      ...(ordered.length > detailed.length
+        ? [
+            `Only ${detailed.length} of the alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
+          ]
+        : []),
+      '## Timeline',
+      timelineTable(entries),
+    ].join('\n\n') + '\n'
+  );
+}
+
+async function timelineAround(
+  db: Database,
+  alert: Alert,
+  { from, to }: { from?: number; to: number },
+): Promise<Timeline | undefined> {
+  const named = await resolveName(db, `${alert.site}:${alert.subject.id}`).catch(
+    (error: unknown) => {
+      // The subject's history may have expired. The alert is then reported without a timeline.
+      if (error instanceof UserError) return undefined;
+      throw error;
+    },
+  );
+  const ended = from === undefined && alert.resolvedAt ? Date.parse(alert.resolvedAt) : Infinity;
+  return (
+    named &&
+    timelineOf(db, named, {
+      from: Math.min(from ?? Date.parse(began(alert)) - LEAD_IN, Date.parse(began(alert))),
+      to: Math.min(to, ended + LEAD_OUT),
+    })
+  );
+}
+
+function recovery(alert: Alert): string {
+  if (!alert.resolvedAt) return 'still open';
+  const took = between(began(alert), alert.resolvedAt);
+  return alert.endReason === 'recovered' ? took : `${alert.endReason ?? 'ended'} after ${took}`;
+}
+
+/** One incident of several alerts, given oldest first. */
+function commonCauseOf(alerts: Alert[]): string[] {
+  const [first] = alerts;
+  if (!first) return [];
+  const ends = alerts.map(({ resolvedAt }) => resolvedAt ?? '').sort();
+  const outcome = ends[0] ? `ended at ${utc(ends.at(-1) ?? '')}` : 'has not ended';
+  return [
+    `## ${md(titleOf(first))}: ${md(sizeOf(alerts))}`,
+    `Incident ${first.incident.slice(0, 8)} opened at ${utc(first.openedAt)}, and ${outcome}.`,
+    ...codeBlock(first.commonCause?.remedy),
+  ];
+}
+
+/** The alert as it opened, which is what people were told. */
+function details(
+  { opened: alert, latest }: Episode,
+  timeline: Timeline | undefined,
+  end: string,
+): string[] {
+  const episode = { from: began(latest), to: latest.resolvedAt ?? end };
+  const overlap = ({ from, to }: Interval): number =>
+    Math.max(
+      0,
+      Math.min(Date.parse(to ?? end), Date.parse(episode.to)) -
+        Math.max(Date.parse(from), Date.parse(episode.from)),
+    );
+  const disagreed = sumBy(timeline?.disagreements ?? [], overlap);
+  return [
+    `## ${alert.rule} on ${md(alert.subject.name)}`,
+    md(alert.summary),
+    [
+      `- **Severity:** ${alert.severity}`,
+      `- **Cause:** ${md(alert.cause ?? 'not known')}`,
+      ...(latest.cause && !alert.cause?.includes(latest.cause)
+        ? [`- **Cause, as last given:** ${md(latest.cause)}`]
+        : []),
+      `- **Witnesses disagreed:** ${disagreed > 0 ? `for ${formatDuration(disagreed)}` : 'no'}`,
+    ].join('\n'),
+    table(
+      ['Witness', 'Record', 'Said when it opened', 'Since'],
+      alert.evidence.map(({ source, name, status, message, since }) => [
+        md(source),
+        md(name),
+        md(message ? `${status}: ${message}` : status),
+        since ? utc(since) : '',
+      ]),
+    ),
+    ...codeBlock(alert.suggestion),
+  ];
+}
+
+function timelineTable(entries: TimelineEntry[]): string {
+  const distinct = [
+    ...new Map(entries.map((entry) => [JSON.stringify(entry), entry])).values(),
+  ].sort((a, b) => compareText(a.at, b.at));
+  const rows = distinct
+    .slice(0, MAX_ENTRIES)
+    .map(({ at, source, name, text }) => [utc(at), md(source), md(name), md(text)]);
+  const rest = distinct.length - rows.length;
+  return (
+    table(['Time', 'Who', 'About', 'What'], rows) +
+    (rest > 0 ? `\n\n${rest} later entries are left out. Narrow the period to see them.` : '')
+  );
+}

@@ -1,0 +1,68 @@
+import { matches, valuesOf, type Match, type Site } from '@stallwatch/core';
+import {
+  eachPaced,
+  filterPaced,
+  findPaced,
+  flatMapPaced,
+  mapPaced,
+} from '@stallwatch/runtime/pace';
+import { KnownValues } from '../names/knownValues.ts';
+import {
+  describeMisses,
+  patternsOf,
+  THING_KEYS,
+  thingLedBy,
+  thingPart,
+  type Thing,
+  type ThingKey,
+} from '../names/selection.ts';
+
+/** Things to try matchers on, without holding up an alerter that shares the thread. */
+export class Inventory {
+  readonly #known = new Map<ThingKey, KnownValues>();
+
+  constructor(readonly things: Thing[]) {}
+
+  static async of(sites: Site[]): Promise<Inventory> {
+    let things: Thing[] = [];
+    for (const site of sites)
+      things = things.concat(await flatMapPaced(site.all(), (one) => thingLedBy(site, one)));
+    return new Inventory(things);
+  }
+
+  async select(match: Match): Promise<Inventory> {
+    const part = thingPart(match);
+    return new Inventory(await filterPaced(this.things, (thing) => matches(part, thing)));
+  }
+
+  /** Whether `match` fits any. Most matchers are ruled out by one key, without trying each thing. */
+  async has(match: Match): Promise<boolean> {
+    for (const key of THING_KEYS.filter((one) => match[one] !== undefined)) {
+      const known = await this.#valuesOf(key);
+      const fitting = await findPaced(patternsOf(match, key), (pattern) => known.has(pattern));
+      if (fitting === undefined) return false;
+    }
+    const part = thingPart(match);
+    return (await findPaced(this.things, (thing) => matches(part, thing))) !== undefined;
+  }
+
+  /** A sentence for each pattern that fits nothing, with what was probably meant. */
+  async misses(match: Match): Promise<string[]> {
+    const sentences = [];
+    for (const key of THING_KEYS.filter((one) => match[one] !== undefined)) {
+      const known = await this.#valuesOf(key);
+      const unknown = await filterPaced(patternsOf(match, key), (pattern) => !known.has(pattern));
+      sentences.push(await mapPaced(unknown, describeMisses(key, known)));
+    }
+    return sentences.flat();
+  }
+
+  async #valuesOf(key: ThingKey): Promise<KnownValues> {
+    const gathered = this.#known.get(key);
+    if (gathered) return gathered;
+    const known = new KnownValues();
+    await eachPaced(this.things, (thing) => known.add(valuesOf(key, thing)));
+    this.#known.set(key, known);
+    return known;
+  }
+}

@@ -1,0 +1,252 @@
+import {
+  alertSchema,
+  BAD_PHASES,
+  compareText,
+  groupBy,
+  HOUR,
+  isMachine,
+  iso,
+  resourceId,
+  unique,
+} from '@stallwatch/core';
+import {
+  activityOf,
+  alertsAbout,
+  changesIn,
+  episodesOf,
+  gapSchema,
+  historyOf,
+  historySpan,
+  idsOn,
+  listAlerts,
+  listSilences,
+  MAX_CHANGES,
+  MAX_RECORDS,
+  recordSchema,
+  type Database,
+  type HistoryRow,
+  type Period,
+} from '@stallwatch/store';
+import { z } from 'zod';
+import { gapsOf, siteGaps } from './blindSpots.ts';
+import {
+  activityEntry,
+  alertEntries,
+  gapEntry,
+  outageEntries,
+  silenceEntries,
+  statusEntries,
+  timelineEntrySchema,
+  type TimelineEntry,
+} from './entries.ts';
+import { resolveName, type NamedSubject } from '../names/resolve.ts';
+import {
+  disagreements,
+  intervalSchema,
+  outageSchema,
+  overlaps,
+  spanSchema,
+  spansOf,
+  stateChanges,
+  type Outage,
+} from './spans.ts';
+
+const MAX_ENTRIES = 5000;
+
+const identitySchema = recordSchema.pick({
+  site: true,
+  id: true,
+  name: true,
+  kind: true,
+  source: true,
+  witness: true,
+  scope: true,
+});
+
+export const timelineSchema = z.object({
+  subject: identitySchema.nullable().describe('Null if no name was given'),
+  from: z.iso.datetime(),
+  to: z.iso.datetime(),
+  lanes: z.array(identitySchema.extend({ spans: z.array(spanSchema) })),
+  disagreements: z.array(intervalSchema),
+  outages: z.array(outageSchema).describe('When a source of these records could not be read'),
+  gaps: z.array(gapSchema).describe('When a source of these records was not polled at all'),
+  alerts: z.array(alertSchema),
+  earlier: z
+    .array(timelineEntrySchema)
+    .describe('Entries from before the period that still held when it began'),
+  entries: z.array(timelineEntrySchema),
+  workloads: z
+    .array(timelineEntrySchema)
+    .describe('For a machine or node: the changes of what ran on it'),
+  truncated: z
+    .boolean()
+    .describe('There was too much, so the oldest records or entries are left out'),
+  handedOver: z
+    .boolean()
+    .describe('It ends early, when the host of this removed machine went to another'),
+});
+export type Timeline = z.infer<typeof timelineSchema>;
+
+/** Everything that happened to one subject, across its witnesses. */
+export async function timelineOf(
+  db: Database,
+  named: NamedSubject,
+  period: Period,
+): Promise<Timeline> {
+  const { lead, records } = named;
+  const { site } = lead;
+  const { from, to, handedOver = false } = await periodOf(db, named, period);
+  const ids = records.map(({ id }) => id);
+  const history = await historyOf(db, { site, ids, to });
+  const points = stateChanges(history);
+  const window = { from: from === undefined ? (points[0]?.at ?? iso(to)) : iso(from), to: iso(to) };
+
+  const about = await alertsAbout(db, { site, ids, name: lead.name, scope: lead.scope });
+  const alerts = about.filter(({ openedAt, resolvedAt }) =>
+    overlaps({ from: openedAt, to: resolvedAt }, window),
+  );
+  const outages = (await outagesOf(db, named, to)).filter((outage) => overlaps(outage, window));
+  const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
+  const silences = await listSilences(db, { from: Date.parse(window.from), to });
+  const byRecord = groupBy(points, ({ id }) => id);
+  const held = [...byRecord.values()]
+    .flatMap((rows) => rows.findLast(({ at }) => at < window.from) ?? [])
+    .filter(({ change }) => change !== 'removed');
+
+  const entries = [
+    ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
+    ...outageEntries(outages),
+    ...gaps.map((gap) => gapEntry(gap, window.to)),
+    ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
+    ...(await activityOf(db, alerts)).map(activityEntry),
+    ...(await silenceEntries(
+      silences.filter((silence) => silence.site === site),
+      alerts,
+    )),
+  ].sort((a, b) => compareText(a.at, b.at));
+  const isEarlier = ({ at }: TimelineEntry): boolean => at < window.from;
+  return {
+    subject: identitySchema.parse(lead),
+    ...window,
+    lanes: records
+      .map((record) => ({
+        ...identitySchema.parse(record),
+        spans: spansOf(byRecord.get(record.id) ?? []).filter((span) => overlaps(span, window)),
+      }))
+      .filter(({ spans }) => spans.length > 0),
+    disagreements: (await disagreements(history)).filter((interval) => overlaps(interval, window)),
+    outages,
+    gaps,
+    alerts,
+    earlier: entries.filter((entry) => isEarlier(entry) && entry.type !== 'delivery'),
+    entries: entries.filter((entry) => !isEarlier(entry) && entry.at <= window.to),
+    workloads: [],
+    truncated: records.length >= MAX_RECORDS || history.length >= MAX_CHANGES,
+    handedOver,
+  };
+}
+
+/** The timeline of what is called `name`, with what ran on it, or with no name of everything. */
+export async function findTimeline(
+  db: Database,
+  { name, ...period }: Period & { name?: string },
+): Promise<Timeline> {
+  if (name === undefined) return timelineOfAll(db, period);
+  const named = await resolveName(db, name);
+  const timeline = await timelineOf(db, named, period);
+  const workloads = statusEntries(await workloadsOf(db, named, Date.parse(timeline.to)));
+  return { ...timeline, workloads: workloads.filter(({ at }) => at >= timeline.from) };
+}
+
+async function workloadsOf(
+  db: Database,
+  { lead: { site }, records }: NamedSubject,
+  to: number,
+): Promise<HistoryRow[]> {
+  const hosts = records.filter((record) => isMachine(record) || record.kind === 'hypervisor');
+  const ids = hosts.length > 0 ? await idsOn(db, { site, hosts, to }) : [];
+  return ids.length > 0 ? stateChanges(await historyOf(db, { site, ids, to })) : [];
+}
+
+/** All that changed in a period, which defaults to the last hour of the history. */
+async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
+  const to = period.to ?? Date.parse((await historySpan(db)).to ?? iso(Date.now()));
+  const from = period.from ?? Math.max(0, to - HOUR);
+  const window = { from: iso(from), to: iso(to) };
+  const changes = await changesIn(db, { from, to, limit: MAX_ENTRIES + 1 });
+  const gaps = await siteGaps(db, { from, to });
+  const { items: alerts, next } = await listAlerts(db, {
+    state: 'all',
+    from,
+    at: to,
+    limit: MAX_ENTRIES,
+  });
+  const entries = [
+    ...statusEntries(changes),
+    ...gaps.map((gap) => gapEntry(gap, window.to)),
+    ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
+    ...(await activityOf(db, alerts)).filter(({ type }) => type !== 'delivered').map(activityEntry),
+    ...(await silenceEntries(await listSilences(db, { from, to }), alerts)),
+  ]
+    .filter(({ at }) => at >= window.from && at <= window.to)
+    .sort((a, b) => compareText(a.at, b.at));
+  return {
+    ...{
+      subject: null,
+      ...window,
+      lanes: [],
+      disagreements: [],
+      outages: [],
+      gaps,
+      handedOver: false,
+      alerts,
+      earlier: [],
+      workloads: [],
+    },
+    entries: entries.slice(-MAX_ENTRIES),
+    truncated: entries.length > MAX_ENTRIES || next !== null,
+  };
+}
+
+/**
+ * By default a machine's timeline covers only its own time on hardware that others have also used.
+ */
+async function periodOf(
+  db: Database,
+  { lead, others }: NamedSubject,
+  { from, to }: Period,
+): Promise<{ from?: number; to: number; handedOver?: boolean }> {
+  const end = to ?? Date.parse((await historySpan(db)).to ?? iso(0));
+  if (others.length === 0 || from !== undefined) return { from, to: end };
+  const ids = [lead, ...others].map(({ id }) => id);
+  const rows = await historyOf(db, { site: lead.site, ids, to: end });
+  const own = rows.filter(({ id }) => id === lead.id);
+  const [first, last] = [own[0], own.at(-1)];
+  if (!first || !last) return { to: end };
+  const next = rows.find(
+    ({ id, at, subject }) => id !== lead.id && subject === last.subject && at >= last.at,
+  );
+  const handedOver = to === undefined && last.change === 'removed' && next;
+  return {
+    handedOver: Boolean(handedOver),
+    from: Date.parse(first.at),
+    to: handedOver ? Math.max(Date.parse(last.at), Date.parse(next.at) - 1) : end,
+  };
+}
+
+async function outagesOf(
+  db: Database,
+  { lead, records }: NamedSubject,
+  to: number,
+): Promise<Outage[]> {
+  const ids = unique(
+    records.flatMap(({ kind, source }) => (kind === 'source' ? [] : resourceId(source, 'source'))),
+  );
+  const health = stateChanges(await historyOf(db, { site: lead.site, ids, to }));
+  return [...groupBy(health, ({ source }) => source)].flatMap(([source, rows]) =>
+    spansOf(rows)
+      .filter(({ phase }) => BAD_PHASES.includes(phase))
+      .map((span) => ({ source, ...span })),
+  );
+}

@@ -1,0 +1,299 @@
+import {
+  groupBy,
+  isCurrent,
+  isMachine,
+  PollWriter,
+  SECOND,
+  unique,
+  Writer,
+  type Alert,
+  type Fault,
+  type Match,
+  type Policy,
+  type Reading,
+  type Resource,
+  type Site,
+  type Timing,
+} from '@stallwatch/core';
+import { evidenceOf, Fold, nameOf, subjectOf, type Subject } from '@stallwatch/rules';
+import { VENDORS, type SourceType } from '@stallwatch/sources';
+import { misses, select, thingsIn, type Thing } from '../names/selection.ts';
+import { Dependencies, isUnsettled, recordsOf } from '../why/tree.ts';
+
+/** How long all must stay up. A scheduler takes a moment to show a change, and a task to crash. */
+const SETTLE = 5 * SECOND;
+
+const NAMING_KEYS = [
+  ['model', 'model'],
+  ['namespace', 'namespace'],
+  ['name', 'application'],
+  ['host', 'hypervisor'],
+  ['zone', 'zone'],
+] as const;
+
+export { THING_KEYS } from '../names/selection.ts';
+
+export interface GatePoll {
+  source: { name: string; site: string; type: SourceType };
+  poll: { timing: Timing } & ({ reading: Reading; fault?: undefined } | { fault: Fault });
+}
+
+/** Something that is not up yet. */
+export interface Outstanding {
+  subject: Alert['subject'];
+  /** What holds it up, in its witness's words, and since when. */
+  stage: string;
+  since: string | null;
+  /** What the rules make of it, or of what it waits on, and when that would be an alert. */
+  why: string | null;
+  dueAt: string | null;
+}
+
+export interface Progress {
+  /** Of machines, units and jobs. */
+  up: number;
+  total: number;
+  /** The slowest first. */
+  outstanding: Outstanding[];
+  alerts: Alert[];
+  settled: boolean;
+}
+
+/** Runs polls through the rules, and tells how far the things that a matcher picks have come. It does no I/O. */
+export class Gate {
+  readonly #sites = new Map<string, { fold: Fold; writer: Writer }>();
+  readonly #writers = new Map<string, PollWriter>();
+  /** By the monotonic clock: when each source's last good poll began, and since when all has been up. */
+  readonly #readAt = new Map<string, number>();
+  #upSince: number | undefined;
+  #now = 0;
+
+  /** `first` has a poll of each source, so that the rules see them all at once. */
+  constructor(
+    private readonly match: Match,
+    policy: Policy,
+    first: GatePoll[],
+  ) {
+    for (const one of first) this.take(one);
+    const { at = 0, clock } = first.at(-1)?.poll.timing ?? {};
+    for (const { fold, writer } of this.#sites.values())
+      fold.apply(writer.stamp({ type: 'configured', policy }, at, clock));
+  }
+
+  take({ source: { name, site, type }, poll }: GatePoll): void {
+    const { at, clock, tookMs } = poll.timing;
+    const { fold, writer } = this.#sites.get(site) ?? {
+      fold: new Fold(site, VENDORS),
+      writer: new Writer(site, 'wait'),
+    };
+    this.#sites.set(site, { fold, writer });
+    const poller = { source: name, system: type.system, witness: type.witness, startedAt: at };
+    const polls =
+      this.#writers.get(name) ?? new PollWriter(new Writer(site, `source ${name}`), poller);
+    this.#writers.set(name, polls);
+    for (const event of poll.fault
+      ? polls.failed(poll.fault, poll.timing)
+      : polls.read(poll.reading, poll.timing))
+      fold.apply(event);
+    this.#now = Math.max(this.#now, clock?.uptime ?? at);
+    if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - tookMs);
+  }
+
+  /** The sources and the models or namespaces that have anything to wait for, and whether machines matter to that. */
+  reach(): { scopes: Map<string, string[]>; needsMachines: boolean } {
+    const subjects = [...this.#sites.values()].flatMap(({ fold: { site } }) =>
+      this.#subjectsIn(site).map((one) => ({ site, lead: one.lead })),
+    );
+    const scopes = [...groupBy(subjects, ({ lead }) => lead.source)].map(
+      ([source, some]) =>
+        [
+          source,
+          unique(
+            some.flatMap(({ site, lead }) =>
+              site.get(lead.scope)?.kind === 'cluster' ? [] : (site.scopeName(lead) ?? []),
+            ),
+          ),
+        ] as const,
+    );
+    return {
+      scopes: new Map(scopes),
+      needsMachines: subjects.some(({ lead }) => isMachine(lead) || lead.host !== undefined),
+    };
+  }
+
+  /** A sentence for each pattern that fits nothing. */
+  misses(): string[] {
+    return misses(
+      [...this.#sites.values()].flatMap(({ fold }) => namedFreely(fold.site)),
+      this.match,
+    );
+  }
+
+  /** Call after each poll. */
+  progress(): Progress {
+    const all = [...this.#sites.values()].map(({ fold: { site, engine } }) => {
+      const subjects = this.#subjectsIn(site);
+      const dependencies = new Dependencies(engine);
+      const late = subjects.flatMap((subject) => {
+        const record = holdUpOf(site, subject);
+        return record ? { subject, record } : [];
+      });
+      // What is up is not held to account for trouble with what it runs on.
+      const verdicts = [
+        ...subjects.map((one) => dependencies.verdictOn(one)),
+        ...dependencies.verdictsUnder(late.map(({ subject }) => subject)),
+      ];
+      return {
+        subjects,
+        alerts: verdicts.flatMap(({ alerts }) => alerts),
+        outstanding: late.map((one) => describe(site, dependencies, one)),
+      };
+    });
+    const subjects = all.flatMap((one) => one.subjects);
+    const total = subjects.filter(({ lead }) => isCounted(lead)).length;
+    const outstanding = [
+      ...all
+        .flatMap((one) => one.outstanding)
+        .sort((a, b) => Date.parse(a.since ?? '') - Date.parse(b.since ?? '')),
+      ...this.#emptyPatterns(total),
+    ];
+    const upSince =
+      total > 0 && outstanding.length === 0 ? (this.#upSince ?? this.#now) : undefined;
+    this.#upSince = upSince;
+    return {
+      up: total - outstanding.filter(({ subject }) => isCounted(subject)).length,
+      total,
+      outstanding,
+      alerts: unique(all.flatMap(({ alerts }) => alerts)),
+      settled:
+        upSince !== undefined &&
+        subjects.every(({ lead }) => (this.#readAt.get(lead.source) ?? 0) >= upSince + SETTLE),
+    };
+  }
+
+  /** Each name that was asked for must still stand for something that runs, or the others would pass for it. */
+  #emptyPatterns(total: number): Outstanding[] {
+    return NAMING_KEYS.flatMap(([key, kind]) => {
+      const patterns = [this.match[key] ?? []].flat();
+      const hasAny = (pattern: string): boolean =>
+        patterns.length === 1
+          ? total > 0
+          : [...this.#sites.values()].some(({ fold }) =>
+              this.#subjectsIn(fold.site, { ...this.match, [key]: pattern }).some(({ lead }) =>
+                isCounted(lead),
+              ),
+            );
+      return patterns
+        .filter((pattern) => !hasAny(pattern))
+        .map((name) => ({
+          subject: { id: `${key}=${name}`, name, kind, source: '', scope: null },
+          ...{
+            stage: 'has no machine, unit or job that should run',
+            since: null,
+            why: null,
+            dueAt: null,
+          },
+        }));
+    });
+  }
+
+  /** What the matcher picks, with all that belongs to it. What is not meant to run counts only if it is named. */
+  #subjectsIn(site: Site, match = this.match): Subject[] {
+    const names = [match.name ?? []].flat().map((name) => name.toLowerCase());
+    const picked = select(namedFreely(site), match);
+    const named = new Set(
+      picked
+        .filter(({ evidence }) => evidence.some(({ name }) => names.includes(name.toLowerCase())))
+        .map(({ of }) => of),
+    );
+    const found = new Map(picked.map(({ of }) => [of.lead.id, of]));
+    // A map's iteration takes in what is added on the way.
+    for (const id of found.keys()) {
+      for (const child of site
+        .dependents(id)
+        .filter(
+          ({ parent, subject, phase }) =>
+            (parent === id || (match.host && phase !== 'finished')) && subject !== id,
+        )) {
+        const subject = subjectOf(site, child);
+        if (subject && !found.has(subject.lead.id)) found.set(subject.lead.id, subject);
+      }
+    }
+    return [...found.values()].filter((one) => named.has(one) || !isIdle(one.lead));
+  }
+}
+
+/** A job also goes by its name without its namespace. */
+const namedFreely = (site: Site): Thing[] =>
+  thingsIn(site).map((thing) => {
+    const { kind, ref } = thing.of.lead;
+    if (kind === 'job' && ref)
+      thing.evidence.push({ ...evidenceOf(site, thing.of.lead), name: ref });
+    return thing;
+  });
+
+const isCounted = ({ kind }: Pick<Resource, 'kind'>): boolean =>
+  isMachine({ kind }) || kind === 'unit' || kind === 'job';
+
+const isIdle = ({ phase, kind }: Resource): boolean =>
+  phase === 'spare' ||
+  phase === 'offline' ||
+  phase === 'stopped' ||
+  (phase === 'finished' && kind !== 'job');
+
+const isShort = ({ replicas, serving, kind }: Resource): boolean =>
+  kind !== 'deployment' &&
+  ((replicas !== undefined && replicas.placed < replicas.wanted) ||
+    (serving !== undefined && serving.working < (serving.wanted ?? 1)));
+
+/** The record that best shows why a subject is not up. A provider that cannot be read only adds nothing. */
+function holdUpOf(site: Site, subject: Subject): Resource | undefined {
+  const { lead } = subject;
+  if (lead.kind !== 'source' && !isCurrent(site, lead)) return lead;
+  const records = recordsOf(subject).filter((one) => one === lead || isCurrent(site, one));
+  const isDown = (one: Resource): boolean =>
+    isMachine(one) || one.kind === 'unit'
+      ? one.phase !== 'running'
+      : isUnsettled(one) || (one === lead && isIdle(one));
+  const down = records.filter(isDown);
+  return (
+    down.find(({ phase }) => phase === 'failed' || phase === 'blocked') ??
+    down.find(({ witness, kind }) => witness === 'provider' || kind === 'deployment') ??
+    down[0] ??
+    records.find((one) => one.retrying === true || one.updating === true || isShort(one))
+  );
+}
+
+function stageOf(site: Site, record: Resource): string {
+  const { kind, status, message, replicas, serving, attempt, retrying, updating } = record;
+  if (kind !== 'source' && !isCurrent(site, record)) return `${record.source} cannot be read`;
+  if (kind === 'deployment' && replicas)
+    return `deployment ${status}, ${replicas.healthy} of ${replicas.wanted} healthy${record.phase === 'provisioning' ? '' : `: ${message ?? ''}`}`;
+  if (isUnsettled(record) || isIdle(record))
+    return message && message !== status ? `${status}: ${message}` : status;
+  if (retrying)
+    return kind === 'unit' ? `running its ${attempt ?? ''} hook` : 'restarted, and not yet proven';
+  if (updating) return 'the new version has yet to reach it';
+  return isShort(record)
+    ? `${serving?.working ?? replicas?.placed ?? 0} of ${serving?.wanted ?? replicas?.wanted ?? 1} replicas`
+    : status;
+}
+
+function describe(
+  site: Site,
+  dependencies: Dependencies,
+  { subject, record }: { subject: Subject; record: Resource },
+): Outstanding {
+  // Of a model it would only repeat what its parts say.
+  const verdicts = isCounted(subject.lead)
+    ? dependencies.verdictsUnder([subject])
+    : [dependencies.verdictOn(subject)];
+  const [pending] = verdicts.flatMap((verdict) => verdict.pending);
+  return {
+    subject: nameOf(site, subject),
+    stage: stageOf(site, record),
+    since: evidenceOf(site, record).since,
+    why: pending ? [pending.summary, pending.cause].filter(Boolean).join(' ') : null,
+    dueAt: pending?.dueAt ?? null,
+  };
+}

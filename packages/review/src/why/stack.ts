@@ -1,0 +1,211 @@
+import {
+  alertSchema,
+  BAD_PHASES,
+  groupBy,
+  isFailureDomain,
+  isMachine,
+  iso,
+  KINDS,
+  maxBy,
+  PHASES,
+  sumBy,
+  type Alert,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
+import { machineBehind, machinesIn, subjectOf, workOn, type Subject } from '@stallwatch/rules';
+import { listAlerts } from '@stallwatch/store';
+import { eachPaced } from '@stallwatch/runtime/pace';
+import { z } from 'zod';
+import { resolveIncident } from '../alerts/incidents.ts';
+import { compareNames } from '../names/naturalOrder.ts';
+import { enginesAt, type States } from './refold.ts';
+import { isUnsettled } from './tree.ts';
+
+const MAX_ALERTS = 10_000;
+const MAX_BRANCHES = 5;
+const MAX_BOXES = 60;
+
+const boxSchema = z.object({
+  depth: z.int().describe('A box comes after the one that it stands on, one level deeper'),
+  id: z.string().nullable().describe('Null if no source lists it'),
+  kind: z.enum(KINDS).nullable(),
+  name: z.string(),
+  source: z.string(),
+  scope: z.string(),
+  phase: z.enum(PHASES).nullable().describe('This and `status` are of its worst witness'),
+  status: z.string(),
+  alert: alertSchema.pick({ id: true, rule: true, severity: true }).nullable(),
+  waits: z.boolean().describe('It does not stand on the other, but waits on it'),
+  more: z.int().describe('How many more stand on it than are shown'),
+});
+type Box = z.infer<typeof boxSchema>;
+
+export const stackSchema = z.object({
+  at: z.iso.datetime(),
+  boxes: z.array(boxSchema),
+  more: z.int().describe('How many more stand on nothing that is shown'),
+});
+export type Stack = z.infer<typeof stackSchema>;
+
+interface Node {
+  box: Omit<Box, 'depth' | 'more'>;
+  /** The key of the node that it stands on. Empty on the ground. */
+  on: string;
+}
+
+const BLANK = {
+  id: null,
+  kind: null,
+  source: '',
+  scope: '',
+  phase: null,
+  status: '',
+  alert: null,
+  waits: false,
+};
+
+/** What an incident's subjects stand on, and what stands on them. One that has ended is shown as its last alert opened. */
+export async function stackOf(states: States, query: { id: string; at?: number }): Promise<Stack> {
+  const { id, site, resolvedAt } = await resolveIncident(states.db, query.id, query.at);
+  const state = resolvedAt ? 'all' : 'open';
+  const { items: alerts } = await listAlerts(states.db, {
+    incident: id,
+    at: query.at,
+    state,
+    limit: MAX_ALERTS,
+  });
+  const at = resolvedAt ? Date.parse(alerts[0]?.openedAt ?? resolvedAt) : query.at;
+  const [engine] = await enginesAt(states, { site, at });
+  const nodes = new Nodes(engine?.site);
+  await eachPaced(alerts, (alert) => nodes.addAlert(alert));
+  return { at: iso(at ?? Date.now()), ...nodes.layOut() };
+}
+
+class Nodes {
+  readonly #all = new Map<string, Node>();
+
+  constructor(private readonly site: Site | undefined) {}
+
+  addAlert({ id, rule, severity, subject: named, affected, hosts }: Alert): void {
+    const { site } = this;
+    const subject = site && subjectOf(site, site.get(named.id));
+    const key = site && subject ? this.#add(site, subject, hosts) : named.id;
+    const node = this.#all.get(key) ?? {
+      box: { ...BLANK, kind: named.kind, name: named.name },
+      on: '',
+    };
+    this.#all.set(key, node);
+    node.box.alert = { id, rule, severity };
+    if (!site || !subject) return;
+
+    const machines = isFailureDomain(subject.lead)
+      ? machinesIn(site, subject.lead)
+      : isMachine(subject.lead)
+        ? [subject]
+        : [];
+    const work = machines
+      .flatMap((machine) => workOn(site, machine))
+      .filter(({ phase }) => phase !== 'finished');
+    const above = [...machines, ...work.flatMap((record) => subjectOf(site, record) ?? [])];
+    for (const one of above) this.#add(site, one, hosts, key);
+    const shown = new Set(above.flatMap(({ own }) => own.map(({ name }) => name)));
+    for (const name of affected.filter((one) => !shown.has(one)))
+      this.#all.set(`${key} ${name}`, { box: { ...BLANK, name, waits: true }, on: key });
+  }
+
+  /** Adds a subject and all that is under it, and gives its key. */
+  #add(site: Site, subject: Subject, hosts: string[], fallback?: string): string {
+    const key = subject.lead.id;
+    if (this.#all.has(key)) return key;
+    const node = { box: boxOf(site, subject), on: '' };
+    // Set first, since names can make a circle of hypervisors.
+    this.#all.set(key, node);
+    const under = subjectOf(site, recordUnder(site, subject, hosts));
+    const zone = subject.own.find(({ hardware }) => hardware?.zone)?.hardware?.zone;
+    const scope = subjectOf(site, site.get(subject.lead.scope));
+    if (under) node.on = this.#add(site, under, hosts);
+    else if (fallback) node.on = fallback;
+    else if (zone && !subject.is('zone')) {
+      node.on = `zone ${zone}`;
+      this.#all.set(node.on, { box: { ...BLANK, kind: 'zone', name: zone }, on: '' });
+    } else if (scope && scope.lead !== subject.lead) node.on = this.#add(site, scope, hosts);
+    if (this.#standsOn(node.on, key)) node.on = '';
+    return key;
+  }
+
+  #standsOn(key: string, ground: string): boolean {
+    return key !== '' && (key === ground || this.#standsOn(this.#all.get(key)?.on ?? '', ground));
+  }
+
+  /** From the ground up, the worst branches first. */
+  layOut(): Omit<Stack, 'at'> {
+    const above = groupBy(this.#all, ([, { on }]) => on);
+    const weightOf = ([key, { box }]: [string, Node]): number =>
+      (box.alert
+        ? box.alert.severity === 'critical'
+          ? 10_000
+          : 100
+        : Number(box.phase !== 'running')) + sumBy(above.get(key) ?? [], weightOf);
+    const boxes: Box[] = [];
+    const visit = (on: string, depth: number): number => {
+      const branches = (above.get(on) ?? [])
+        .map((entry) => ({ entry, weight: weightOf(entry) }))
+        .sort(
+          (a, b) => b.weight - a.weight || compareNames(a.entry[1].box.name, b.entry[1].box.name),
+        );
+      let shown = 0;
+      for (const {
+        entry: [key, node],
+      } of branches.slice(0, MAX_BRANCHES)) {
+        if (boxes.length >= MAX_BOXES) break;
+        const box = { ...node.box, depth, more: 0 };
+        boxes.push(box);
+        box.more = visit(key, depth + 1);
+        shown++;
+      }
+      return branches.length - shown;
+    };
+    return { more: visit('', 0), boxes };
+  }
+}
+
+/** A job stands on many nodes, so only one that its alert blames counts. */
+function recordUnder(site: Site, subject: Subject, hosts: string[]): Resource | undefined {
+  const { lead, own } = subject;
+  if (lead.kind === 'job')
+    return subject
+      .parts('allocation')
+      .map(({ host }) => site.get(host))
+      .find((node) => node && hosts.includes(node.name));
+  const behind = lead.kind === 'hypervisor' ? machineBehind(site, lead)?.lead : undefined;
+  const ids = [
+    ...own.map(({ kind, parent, host, hypervisor }) =>
+      kind === 'container' ? parent : (host ?? hypervisor),
+    ),
+    behind?.id,
+    ...own.map(({ zone }) => zone),
+  ];
+  return ids.flatMap((id) => site.get(id) ?? [])[0];
+}
+
+function boxOf(site: Site, { lead, own }: Subject): Node['box'] {
+  const worst =
+    maxBy(
+      own,
+      (one) =>
+        Number(isUnsettled(one)) +
+        Number(BAD_PHASES.includes(one.phase) || one.phase === 'stopped') * 2,
+    ) ?? lead;
+  const host = own.find(({ witness, name }) => witness === 'provider' && name !== lead.name);
+  return {
+    ...BLANK,
+    id: `${site.name}:${lead.id}`,
+    kind: lead.kind,
+    name: host ? `${lead.name} (${host.name})` : lead.name,
+    source: worst.source,
+    scope: site.scopeName(worst) ?? '',
+    phase: worst.phase,
+    status: worst.status,
+  };
+}

@@ -1,0 +1,276 @@
+import {
+  alertSchema,
+  BAD_PHASES,
+  compareText,
+  evidenceSchema,
+  groupBy,
+  isCurrent,
+  isFailureDomain,
+  isMachine,
+  KINDS,
+  pendingSchema,
+  TRANSIENT_PHASES,
+  unique,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
+import {
+  awaitedBy,
+  evidenceOf,
+  machineBehind,
+  nameOf,
+  nodesMissedBy,
+  subjectOf,
+  type Engine,
+  type Subject,
+  type Verdict,
+} from '@stallwatch/rules';
+import { eachPaced } from '@stallwatch/runtime/pace';
+import { z } from 'zod';
+import { compareNames } from '../names/naturalOrder.ts';
+
+const MAX_BRANCHES = 20;
+const MAX_NODES = 300;
+const MAX_WITNESSES = 12;
+const NAMES_FOLDED = 5;
+
+/** The worst first. */
+const STATES = [
+  'alert',
+  'pending',
+  'follows',
+  'unread',
+  'ignored',
+  'unwell',
+  'holds trouble',
+  'well',
+] as const;
+
+export const treeNodeSchema = z.object({
+  depth: z.int().describe('A node comes after its parent, one level deeper'),
+  relation: z
+    .enum(['root', 'has', 'runs on', 'waits on', 'lacks'])
+    .describe('What its parent has to do with it'),
+  subject: alertSchema.shape.subject,
+  state: z.enum(STATES),
+  witnesses: z.array(
+    evidenceSchema.extend({ current: z.boolean().describe('False if it cannot be read now') }),
+  ),
+  alerts: z.array(alertSchema),
+  pending: z.array(pendingSchema),
+  repeated: z.boolean().describe('It was shown in full further up'),
+  folded: z
+    .array(
+      z.object({
+        kind: z.enum(KINDS),
+        well: z.boolean(),
+        count: z.int(),
+        names: z.array(z.string()),
+      }),
+    )
+    .describe('The branches that are left out: those that are well, and the rest of very many'),
+});
+export type TreeNode = z.infer<typeof treeNodeSchema>;
+
+interface Edge {
+  relation: TreeNode['relation'];
+  to: Subject;
+}
+
+/** What subjects wait on, and how the rules see each. Make one for each look at an engine. */
+export class Dependencies {
+  readonly #site: Site;
+  readonly #verdicts = new Map<string, Verdict>();
+  readonly #edges = new Map<string, Edge[]>();
+  readonly #states = new Map<string, TreeNode['state']>();
+
+  constructor(private readonly engine: Engine) {
+    this.#site = engine.site;
+  }
+
+  /** Does the costly part of `tree` a little at a time, since a model can have thousands of units to judge. */
+  async prepare(root: Subject): Promise<void> {
+    const found = new Map([[root.lead.id, root]]);
+    // A map's iteration takes in what is added on the way.
+    await eachPaced(found.values(), (subject) => {
+      for (const { to } of this.#edgesOf(subject))
+        if (!found.has(to.lead.id)) found.set(to.lead.id, to);
+    });
+  }
+
+  /** From `root` down through all that is not well. */
+  tree(root: Subject): TreeNode[] {
+    const nodes: TreeNode[] = [];
+    const shown = new Set<string>();
+    const visit = ({ relation, to: subject }: Edge, depth: number): void => {
+      const repeated = shown.has(subject.lead.id);
+      shown.add(subject.lead.id);
+      const node = this.#node(subject, { depth, relation, repeated });
+      nodes.push(node);
+      if (repeated) return;
+      const rank = ({ to }: Edge): number => STATES.indexOf(this.#stateOf(to));
+      const left: Subject[] = [];
+      for (const [index, edge] of this.#edgesOf(subject)
+        .toSorted((a, b) => rank(a) - rank(b))
+        .entries()) {
+        const isWell = this.#stateOf(edge.to) === 'well';
+        // A model's machine has mostly been shown under its unit.
+        if (edge.relation === 'has' && shown.has(edge.to.lead.id)) continue;
+        if (
+          (isWell && edge.relation !== 'lacks') ||
+          index >= MAX_BRANCHES ||
+          nodes.length >= MAX_NODES
+        )
+          left.push(edge.to);
+        else visit(edge, depth + 1);
+      }
+      node.folded = this.#fold(left);
+    };
+    visit({ relation: 'root', to: root }, 0);
+    return nodes;
+  }
+
+  /** The verdicts on these subjects, and on all that they wait on and that is not well. */
+  verdictsUnder(roots: Subject[]): Verdict[] {
+    const found = new Map(roots.map((one) => [one.lead.id, one]));
+    // A map's iteration takes in what is added on the way.
+    for (const subject of found.values()) {
+      for (const { to } of this.#edgesOf(subject))
+        if (!found.has(to.lead.id) && this.#stateOf(to) !== 'well') found.set(to.lead.id, to);
+    }
+    return [...found.values()].map((subject) => this.verdictOn(subject));
+  }
+
+  verdictOn(subject: Subject): Verdict {
+    const verdict = this.#verdicts.get(subject.lead.id) ?? this.engine.verdictOn(subject);
+    this.#verdicts.set(subject.lead.id, verdict);
+    return verdict;
+  }
+
+  #node(subject: Subject, place: Pick<TreeNode, 'depth' | 'relation' | 'repeated'>): TreeNode {
+    const site = this.#site;
+    const { alerts, pending } = this.verdictOn(subject);
+    const witnesses = recordsOf(subject)
+      .slice(0, MAX_WITNESSES)
+      .map((record) => ({ ...evidenceOf(site, record), current: isRead(site, record) }));
+    const details = place.repeated
+      ? { witnesses: [], alerts: [], pending: [] }
+      : { witnesses, alerts, pending };
+    return {
+      ...place,
+      subject: nameOf(site, subject),
+      state: this.#stateOf(subject),
+      ...details,
+      folded: [],
+    };
+  }
+
+  #fold(subjects: Subject[]): TreeNode['folded'] {
+    const all = subjects.map((one) => ({
+      kind: one.lead.kind,
+      name: one.lead.name,
+      well: this.#stateOf(one) === 'well',
+    }));
+    return [...groupBy(all, ({ kind, well }) => `${kind} ${String(well)}`).values()].flatMap(
+      (some) => {
+        const names = some
+          .map(({ name }) => name)
+          .sort(compareText)
+          .slice(0, NAMES_FOLDED);
+        return some
+          .slice(0, 1)
+          .map(({ kind, well }) => ({ kind, well, count: some.length, names }));
+      },
+    );
+  }
+
+  #stateOf(subject: Subject): TreeNode['state'] {
+    const known = this.#states.get(subject.lead.id);
+    if (known) return known;
+    const own = this.#ownStateOf(subject);
+    // Set first, since names can make a circle of hypervisors.
+    this.#states.set(subject.lead.id, own);
+    const holdsTrouble =
+      own === 'well' && this.#edgesOf(subject).some(({ to }) => this.#stateOf(to) !== 'well');
+    if (holdsTrouble) this.#states.set(subject.lead.id, 'holds trouble');
+    return holdsTrouble ? 'holds trouble' : own;
+  }
+
+  #ownStateOf(subject: Subject): TreeNode['state'] {
+    const { alerts, pending, follows, ignored } = this.verdictOn(subject);
+    if (alerts.length > 0) return 'alert';
+    if (pending.length > 0) return 'pending';
+    if (follows.length > 0) return 'follows';
+    if (subject.own.some((record) => !isRead(this.#site, record))) return 'unread';
+    if (ignored) return 'ignored';
+    return recordsOf(subject).some(isUnsettled) ? 'unwell' : 'well';
+  }
+
+  #edgesOf(subject: Subject): Edge[] {
+    const edges = this.#edges.get(subject.lead.id) ?? this.#findEdges(subject);
+    this.#edges.set(subject.lead.id, edges);
+    return edges;
+  }
+
+  #findEdges(subject: Subject): Edge[] {
+    const site = this.#site;
+    const { lead, own } = subject;
+    const edges = (relation: Edge['relation'], records: (Resource | undefined)[]): Edge[] =>
+      records.flatMap((record) => subjectOf(site, record) ?? []).map((to) => ({ relation, to }));
+    const parts = isMachine(lead)
+      ? []
+      : site.dependents(lead.id).filter(({ parent }) => parent === lead.id);
+    const under = recordsOf(subject).map(({ kind, parent, host, hypervisor }) =>
+      site.get(kind === 'container' ? parent : (host ?? hypervisor)),
+    );
+    const { follows, alerts, pending } = this.verdictOn(subject);
+    const isShort = lead.kind === 'job' && alerts.length + pending.length + follows.length > 0;
+    const all = [
+      ...edges('runs on', [
+        ...under,
+        lead.kind === 'hypervisor' ? machineBehind(site, lead)?.lead : undefined,
+      ]),
+      ...edges('lacks', isShort ? nodesMissedBy(site, subject) : []),
+      ...edges('waits on', [
+        ...awaitedBy(site, lead).slice(0, MAX_BRANCHES),
+        ...follows.map((one) => one.lead),
+        ...own
+          .filter((record) => !isRead(site, record))
+          .map(({ source }) => site.sourceRecord(source)),
+      ]),
+      ...edges(
+        'has',
+        parts.sort(
+          (a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || compareNames(a.name, b.name),
+        ),
+      ),
+    ];
+    const seen = new Set([lead.id]);
+    return all.filter(({ to }) => !seen.has(to.lead.id) && seen.add(to.lead.id));
+  }
+}
+
+/** A source's own record is ours, and a zone's or hypervisor's state is only as good as its machines'. */
+const isRead = (site: Site, record: Resource): boolean =>
+  record.kind === 'source' || isFailureDomain(record) || isCurrent(site, record);
+
+export const isUnsettled = ({ phase, superseded }: Resource): boolean =>
+  !superseded &&
+  (BAD_PHASES.includes(phase) || TRANSIENT_PHASES.includes(phase) || phase === 'gone');
+
+/** A subject's witnesses. For a job: itself, its last deployment, and its runs and allocations that are not over. */
+export function recordsOf(subject: Subject): Resource[] {
+  if (subject.lead.kind !== 'job') return subject.own;
+  // Of a periodic job's runs that have ended, only the last counts.
+  const over = new Set(
+    subject
+      .parts('job', 'failed', 'finished')
+      .slice(0, -1)
+      .map(({ id }) => id),
+  );
+  const live = [...subject.parts('job'), ...subject.parts('allocation')].filter(
+    ({ id, parent = '', phase }) => phase !== 'finished' && !over.has(id) && !over.has(parent),
+  );
+  live.sort((a, b) => Number(isUnsettled(b)) - Number(isUnsettled(a)));
+  return unique([subject.lead, ...subject.parts('deployment').slice(-1), ...live]);
+}

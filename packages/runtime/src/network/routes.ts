@@ -1,0 +1,46 @@
+import type { Environment } from '../files/configFile.ts';
+import { isSecure } from './noProxy.ts';
+import { parseProxy, proxyVariable, type Proxy, type ProxyConfig } from './proxy.ts';
+
+/** The one way to a server. It follows from the settings alone, so no failure can change it. */
+export interface Route {
+  /** Unset for a direct connection. */
+  proxy?: Proxy;
+  /** What to suggest if a direct connection fails while the environment has a proxy. */
+  hint?: string;
+}
+
+export interface RouteOptions {
+  proxy?: ProxyConfig;
+  /** What the operator calls `proxy`, for messages. Default: the key of that name. */
+  proxySetting?: string;
+  /** Without `proxy`, use the environment's proxy. Default: connect directly. */
+  useEnvProxy?: boolean;
+  env?: Environment;
+}
+
+/** Throws if the proxy that applies is unusable, since to go around it would be a second route. */
+export function routeTo(target: URL, options: RouteOptions): Route {
+  const { proxy, proxySetting = '`proxy`', useEnvProxy, env = process.env } = options;
+  if (proxy !== undefined) return routeOfKey(proxy, proxySetting);
+  const variable = proxyVariable(target, env);
+  if (!variable) return {};
+  if (useEnvProxy) return { proxy: parseProxy(env[variable] ?? '', variable) };
+  return {
+    hint: `${variable} is set, but does not apply here. If this server needs a proxy, set ${proxySetting}.`,
+  };
+}
+
+/** The route that a `proxy` key gives by itself, as a source's does for all of its servers. */
+export const routeOfKey = (proxy: ProxyConfig | undefined, setting = '`proxy`'): Route =>
+  proxy ? { proxy: parseProxy(proxy, setting) } : {};
+
+export const describeRoute = ({ proxy }: Route): string =>
+  proxy ? `through the proxy ${proxy.name}, which ${proxy.setting} names` : 'direct';
+
+/**
+ * Whether the proxy is handed each request to pass on, and so can read it and answer it. undici
+ * does that only if neither the server nor the proxy uses TLS, and otherwise opens a tunnel.
+ */
+export const forwards = (proxy: Proxy, target: URL): boolean =>
+  !isSecure(target) && !isSecure(proxy.url);

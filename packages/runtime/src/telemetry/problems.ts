@@ -1,0 +1,65 @@
+import { HOUR } from '@stallwatch/core';
+import { monotonic } from '../process/clock.ts';
+import { RemoteError } from '../network/network.ts';
+
+/**
+ * | Kind     | `/readyz` | People are told            | It ends              |
+ * | -------- | --------- | -------------------------- | -------------------- |
+ * | fault    | fails     | at once                    | when it is cleared   |
+ * | outage   | fails     | if it does not soon pass   | when it is cleared   |
+ * | warning  | passes    | if it does not soon pass   | when it is cleared   |
+ * | mishap   | passes    | at once                    | after an hour's calm |
+ */
+type Kind = 'fault' | 'outage' | 'warning' | 'mishap';
+
+export interface Problem {
+  /** What it is about, such as `store`. There is one problem at a time about each. */
+  subject: string;
+  kind: Kind;
+  /** Completes "stallwatch …". */
+  title: string;
+  /** Why, and what to do. */
+  text: string;
+}
+
+/** Unlike most failures to write, this one will not pass by itself. */
+export class DiskFull extends RemoteError {}
+
+export const isSevere = ({ kind }: Problem): boolean => kind === 'fault' || kind === 'outage';
+
+/** What is wrong with this process itself. The watchdog, `/readyz` and `doctor` all report from here. */
+export class Problems {
+  readonly #open = new Map<string, { problem: Problem; since: number; lastAt: number }>();
+  readonly #endings = new Map<string, string>();
+
+  raise(problem: Problem): void {
+    this.#endings.delete(problem.subject);
+    const lastAt = monotonic();
+    const { since = lastAt } = this.#open.get(problem.subject) ?? {};
+    this.#open.set(problem.subject, { problem, since, lastAt });
+  }
+
+  /** Give `ending` if the problem is no longer ours to report, and has not been seen to be mended. */
+  clear(subject: string, ending = 'It works again.'): void {
+    if (this.#open.delete(subject)) this.#endings.set(subject, ending);
+  }
+
+  /** What to tell people of a problem that is no longer listed. Unset if this process never had it. */
+  endingOf(subject: string): string | undefined {
+    return this.#open.has(subject)
+      ? 'It has not happened again for an hour.'
+      : this.#endings.get(subject);
+  }
+
+  /**
+   * Leaves out outages and warnings younger than `minAgeMs`, since they may clear by themselves.
+   */
+  list(minAgeMs = 0): Problem[] {
+    const now = monotonic();
+    return [...this.#open.values()]
+      .filter(({ problem: { kind }, since, lastAt }) =>
+        kind === 'mishap' ? now - lastAt < HOUR : kind === 'fault' || now - since >= minAgeMs,
+      )
+      .map(({ problem }) => problem);
+  }
+}
