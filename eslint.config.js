@@ -83,6 +83,8 @@ export default defineConfig(
   boundary('services/web', ['core', 'gateway', 'review'], browser),
   boundary('packages/*', ['core', 'runtime'], [kafka]),
   boundary('services/app', [...libraries, ...services, 'review'], [kafka]),
+  boundary('services/gateway', [...libraries, 'review', 'check'], [kafka]),
+  boundary('packages/check', ['core', 'runtime', 'rules', 'sources', 'review'], [kafka]),
   boundary('packages/review', libraries, [kafka]),
   boundary('packages/log', ['core', 'runtime']),
   boundary('packages/runtime', ['core'], [kafka]),

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { tuningOf, tuningSchema } from '@stallwatch/app';
-import { checkSaved } from '@stallwatch/review';
+import { checkSaved } from '@stallwatch/check';
 
 export const NOW = Date.parse('2026-12-01T09:00:30Z');
 const policy = tuningOf(tuningSchema.parse({}));

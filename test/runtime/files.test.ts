@@ -13,9 +13,9 @@ import {
 } from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { findYaml } from '../../packages/sources/src/saved/documents.ts';
-import { plainText } from '../../packages/sources/src/saved/paste.ts';
-import { scan } from '../../packages/sources/src/saved/scan.ts';
+import { findYaml } from '../../packages/check/src/text/documents.ts';
+import { plainText } from '../../packages/check/src/text/paste.ts';
+import { scan } from '../../packages/check/src/scan.ts';
 import { during, Product } from '../support/product.ts';
 
 function saved(content) {

@@ -14,7 +14,6 @@ export { claimedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './aler
 export { listedSilenceSchema, silencesAt, silenceViewSchema, viewOf } from './silences/silences.ts';
 export { stackOf, stackSchema } from './why/stack.ts';
 export { backtest, backtestSchema } from './replay/backtest.ts';
-export { checkSaved, checkSchema } from './check.ts';
 export { forecast } from './replay/forecast.ts';
 export { problemSchema, problemsInStore } from './storeProblems.ts';
 export { markOf, resolveIncident } from './alerts/incidents.ts';

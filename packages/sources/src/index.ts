@@ -7,5 +7,4 @@ export {
   type SourceType,
   type UserData,
 } from './source.ts';
-export { isWorthReading, readSaved, type Saved } from './saved/read.ts';
 export type { Focus } from './source.ts';

@@ -2,7 +2,6 @@ import { durationSchema, SECOND, type Vendor, type Witness } from '@stallwatch/c
 import { proxySchema, tlsSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { ReadingBuilder } from './readingBuilder.ts';
-import type { SavedOutput } from './saved/piece.ts';
 
 export const nameSchema = z
   .string()
@@ -89,10 +88,9 @@ export interface SourceType<Config = unknown, Data = unknown> {
   translate(data: Data, reading: ReadingBuilder): void;
   connect(config: Config, context: ClientContext): Promise<Client>;
   /** A source's configuration, if the vendor's own settings point at one. */
-  discover(env: Environment): object | undefined;
+  discover?(env: Environment): object | undefined;
   /** What to do so that `discover` finds one. It completes "There is nothing to watch. You can …". */
-  howToDiscover: string;
-  saved: SavedOutput;
+  howToDiscover?: string;
   /** Set if it can run cloud-init on the machines that it makes. */
   userData?: UserData;
   /** What an account that does not see everything misses, and how to mend that. */

@@ -35,14 +35,6 @@ export const flag = z.boolean().nullish();
 
 export const faultKeys = { error: text, hint: text };
 
-/** Whether `document` is a list whose records have all of these keys. */
-export const isListOf = (
-  document: unknown,
-  ...keys: string[]
-): document is Record<string, unknown>[] =>
-  Array.isArray(document) &&
-  document.some((item) => isObject(item) && keys.every((key) => key in item));
-
 /** An RFC 3339 time. Zero times, which mean "unset", give nothing. */
 export function instant(value: string | null | undefined): number | undefined {
   const ms = Date.parse(value ?? '');

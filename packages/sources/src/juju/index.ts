@@ -1,9 +1,6 @@
 import type { SourceType } from '../source.ts';
 import { configSchema, discover, loginFor, type Config } from './config.ts';
-import { LAYOUTS } from './layouts.ts';
-import { complete, nestedIn, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
-import { readText } from './tables.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 
@@ -16,19 +13,6 @@ export const juju = {
   translate,
   discover,
   howToDiscover: "log in with Juju's client",
-  saved: {
-    command: 'juju status --format json',
-    mark: /\b(?:juju-status|agent-state|agent-status|workload-status|application-status|machine-status|status-error)["']?:|\binstance-id: pending|^(?:machines|applications|services): \{\}/,
-    layouts: LAYOUTS,
-    openings: [
-      /\b(?:model|environment|machines|applications|services):(?: [\w-]+)?$/,
-      /\b[a-z][a-z\d-]*\/\d+\*?\s+(?:active|blocked|waiting|maintenance|error|unknown)\s/,
-    ],
-    recognise,
-    readText,
-    nestedIn,
-    complete,
-  },
   userData: {
     usage:
       'juju model-config --file FILE (Juju 2: without --file). It applies to machines added from then on, and replaces any cloudinit-userdata.',

@@ -1,7 +1,6 @@
 import type { SourceType } from '../source.ts';
 import { MaasClient } from './client.ts';
 import { configSchema, type Config } from './config.ts';
-import { saved } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
@@ -17,7 +16,6 @@ export const maas = {
   discover: ({ MAAS_API_URL: url, MAAS_API_KEY: apiKey }) =>
     url || apiKey ? { type: 'maas', name: 'maas', url, apiKey } : undefined,
   howToDiscover: 'set MAAS_API_URL and MAAS_API_KEY',
-  saved,
   userData: {
     usage:
       'maas $PROFILE machine deploy SYSTEM_ID user_data="$(base64 -w0 FILE)". It displaces what MAAS adds for hardware sync, a VM host, a rack controller or an ephemeral deployment. For those, use `stallwatch agent shell`.',

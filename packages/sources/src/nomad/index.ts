@@ -1,11 +1,7 @@
 import type { SourceType } from '../source.ts';
 import { NomadClient } from './client.ts';
 import { configSchema, discover, type Config } from './config.ts';
-import { LAYOUTS } from './layouts.ts';
-import { complete, recognise } from './saved.ts';
 import { dataSchema, type Data } from './schema.ts';
-import { BLOCK_START } from './blocks.ts';
-import { readText } from './text.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';
 
@@ -18,16 +14,6 @@ export const nomad = {
   translate,
   discover,
   howToDiscover: 'set NOMAD_ADDR',
-  saved: {
-    command:
-      "nomad operator api '/v1/jobs?namespace=*' (and likewise nodes, deployments, allocations and evaluations)",
-    mark: /"(?:JobID|JobSummary|SchedulingEligibility|JobModifyIndex)":/,
-    layouts: LAYOUTS,
-    openings: [BLOCK_START],
-    readText,
-    recognise,
-    complete,
-  },
   connect: (config, { env }) => Promise.resolve(new NomadClient(config, env)),
   limitedAccountHint:
     'The token is not a management token, so Nomad silently leaves out namespaces that its policy does not cover. Write the policy for `namespace "*"`, or list the namespaces under `include` so that losing one is noticed.',

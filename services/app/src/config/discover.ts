@@ -12,7 +12,7 @@ export function sourcesOf(
   // Services in a cluster must agree on the sources, whatever each one's environment holds.
   if (config.sources || config.kafka) return config.sources ?? [];
   const found = SOURCE_TYPES.flatMap((type) => {
-    const raw = type.discover(env);
+    const raw = type.discover?.(env);
     const { data, error } = sourceConfigSchema.safeParse(raw);
     if (!raw || data) return data ?? [];
     const [issue] = error.issues;
@@ -21,7 +21,7 @@ export function sourcesOf(
     );
   });
   if (found.length > 0 || !required) return found;
-  const ways = SOURCE_TYPES.map(({ howToDiscover }) => howToDiscover).join(', ');
+  const ways = SOURCE_TYPES.flatMap(({ howToDiscover }) => howToDiscover ?? []).join(', ');
   throw new UserError(
     `There is nothing to watch. You can ${ways}, or list \`sources\` in stallwatch.yaml.\nTo see stallwatch at work on a simulated fleet, run \`stallwatch demo\`.`,
   );

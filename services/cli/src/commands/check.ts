@@ -1,7 +1,6 @@
 import { loadConfig, tuningOf, type ConfigFlags } from '@stallwatch/app/config';
-import { checkSaved } from '@stallwatch/review/check';
+import { checkSaved, isWorthReading } from '@stallwatch/check';
 import { filesAt, type TextFile } from '@stallwatch/runtime';
-import { isWorthReading } from '@stallwatch/sources';
 import { alertColumns, describeAlert } from '../alertText.ts';
 import { printRows, type FormatFlags } from '../table.ts';
 import { print, printNote } from '../terminal.ts';

@@ -1,8 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
+import { checkSaved, checkSchema, isWorthReading } from '@stallwatch/check';
 import { UserError } from '@stallwatch/core';
-import { checkSaved, checkSchema } from '@stallwatch/review';
 import { filesIn, type TextFile } from '@stallwatch/runtime';
-import { isWorthReading } from '@stallwatch/sources';
 import { z } from 'zod';
 import { route } from '../route.ts';
 

@@ -1,6 +1,6 @@
 // Turns the tables of `juju status` into what `--format yaml` would have said, as far as they tell.
-import { readTables, rowsOf, type Layout, type Table } from '../saved/columns.ts';
-import { unreadRows, type Piece } from '../saved/piece.ts';
+import { readTables, rowsOf, type Layout, type Table } from '../../text/columns.ts';
+import { unreadRows, type Piece } from '../../piece.ts';
 import type { Fields } from './cliStatus.ts';
 import {
   APPLICATIONS,

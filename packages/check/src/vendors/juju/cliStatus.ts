@@ -1,5 +1,5 @@
 // `juju status` as JSON or YAML, of any release, in the terms of a FullStatus reply.
-import { isObject, lookUp } from '../wire.ts';
+import { isObject, lookUp } from '@stallwatch/sources/wire';
 
 export type Fields = Record<string, unknown>;
 

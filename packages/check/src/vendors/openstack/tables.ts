@@ -1,6 +1,6 @@
 // The boxed tables of `openstack server` and `nova`, `list` and `show`.
-import { readBoxes, rowsIn, type Box } from '../saved/boxes.ts';
-import { NO_ID, type Piece } from '../saved/piece.ts';
+import { readBoxes, rowsIn, type Box } from '../../text/boxes.ts';
+import { NO_ID, type Piece } from '../../piece.ts';
 import { fromClient, fromShow } from './saved.ts';
 
 /** Volumes, images and stacks have lists like it, whose statuses are in lower case or have an underscore of their own. */

@@ -1,6 +1,6 @@
 // The parts that recur in the text of Nomad's commands, in the terms of its API.
 import { groupBy, parseDuration, sumBy } from '@stallwatch/core';
-import { rowsOf, type Table } from '../saved/columns.ts';
+import { rowsOf, type Table } from '../../text/columns.ts';
 import { ALLOCATIONS, DEPLOYED, EVENTS } from './layouts.ts';
 
 export type Fields = Record<string, unknown>;

@@ -1,5 +1,5 @@
-import { merged, NO_ID, type Piece } from '../saved/piece.ts';
-import { isListOf, isObject } from '../wire.ts';
+import { isObject } from '@stallwatch/sources/wire';
+import { isListOf, merged, NO_ID, type Piece } from '../../piece.ts';
 
 /** Reads Nova's own replies, and `openstack server list --long` or `server show` with `-f json`. */
 export function recognise(document: unknown): Piece | undefined {

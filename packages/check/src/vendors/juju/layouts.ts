@@ -1,5 +1,5 @@
 // The sections of `juju status`, from 1.25 to 4.
-import { layout, oneOf, REST } from '../saved/columns.ts';
+import { layout, oneOf, REST } from '../../text/columns.ts';
 
 const NAME = /[a-z][a-z\d-]*/;
 const UNIT = /[a-z][a-z\d-]*\/\d+\*?/;

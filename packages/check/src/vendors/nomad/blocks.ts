@@ -1,6 +1,6 @@
 // Divides the text of Nomad's commands into what tells of one job, deployment, node, allocation or evaluation.
-import { rowsOf, type Table } from '../saved/columns.ts';
-import { NO_ID } from '../saved/piece.ts';
+import { rowsOf, type Table } from '../../text/columns.ts';
+import { NO_ID } from '../../piece.ts';
 import { DEPLOYED, SUMMARY } from './layouts.ts';
 import { NO_JOB } from './textParts.ts';
 

@@ -1,6 +1,6 @@
 import { groupBy } from '@stallwatch/core';
-import type { Piece } from '../saved/piece.ts';
-import { isObject } from '../wire.ts';
+import { isObject } from '@stallwatch/sources/wire';
+import type { Piece } from '../../piece.ts';
 import {
   cliApplication,
   cliMachine,

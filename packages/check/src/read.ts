@@ -1,8 +1,8 @@
 import { count, groupBy, listOf, unique, UserError, type Reading } from '@stallwatch/core';
 import type { TextFile } from '@stallwatch/runtime';
-import { read, SOURCE_TYPES } from '../registry.ts';
-import type { SourceType } from '../source.ts';
-import { NO_ID, type Piece } from './piece.ts';
+import { read, sourceType, type SourceType } from '@stallwatch/sources';
+import { NO_ID, type Piece, type SavedOutput } from './piece.ts';
+import { READERS } from './registry.ts';
 import { scan, type Scan } from './scan.ts';
 
 const MAX_RECORDS = 250_000;
@@ -10,6 +10,8 @@ const MAX_RECORDS = 250_000;
 export interface Saved {
   polls: {
     type: SourceType;
+    /** The vendor's command whose output tells the most. */
+    command: string;
     reading: Reading;
     /** The same from the first printings, if anything was printed more than once. */
     earlier?: Reading;
@@ -30,7 +32,7 @@ export const isWorthReading = (path: string): boolean =>
 const whatToSave = (): string =>
   [
     'Give a table that one of the vendors’ tools has printed, or save the output of one of these:',
-    ...SOURCE_TYPES.map(({ saved }) => saved.command),
+    ...READERS.map(({ command }) => command),
   ].join('\n  ');
 
 /** Reads files of saved vendor output as one poll of each vendor, made `at`. Throws if nothing in them can be read. */
@@ -68,7 +70,8 @@ export async function readSaved(
       saved.remarks.push(`Passed over ${count(others, 'other file')} in ${name}.`);
   }
 
-  for (const [type, own] of groupBy(pieces, (piece) => piece.type)) addPoll(saved, type, own, at);
+  for (const [reader, own] of groupBy(pieces, (piece) => piece.reader))
+    addPoll(saved, reader, own, at);
   saved.doubts = unique(saved.doubts);
   if (
     saved.polls.every(({ reading }) => reading.observed.length === 0) &&
@@ -128,10 +131,11 @@ function lastPrintings<T extends Piece>(pieces: T[]): T[] {
     .reverse();
 }
 
-function addPoll(saved: Saved, type: SourceType, all: Piece[], at: number): void {
-  const { system } = type;
+function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): void {
+  const { system, command } = reader;
+  const type = sourceType(system);
   const readingOf = (some: Piece[]): Reading =>
-    withPlaceholders(read(type, type.saved.complete(some), { name: system, at }));
+    withPlaceholders(read(type, reader.complete(some), { name: system, at }));
   const pieces = lastPrintings(all);
   const reading = readingOf(pieces);
   const earlier =
@@ -144,7 +148,7 @@ function addPoll(saved: Saved, type: SourceType, all: Piece[], at: number): void
         names?.length &&
         names.every((name) => pieces.some((one) => !one.isText && one.names?.includes(name))),
     );
-  saved.polls.push({ type, reading, earlier, hasText });
+  saved.polls.push({ type, command, reading, earlier, hasText });
   for (const { doubts = [] } of pieces) saved.doubts.push(...doubts.slice(0, 20));
 
   const { observed, coverage } = reading;

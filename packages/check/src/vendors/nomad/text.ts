@@ -1,7 +1,7 @@
 // What `nomad job`, `deployment`, `node`, `alloc` and `eval status` print, in the terms of its API.
 import { sumBy } from '@stallwatch/core';
-import { readTables, rowsOf, type Table } from '../saved/columns.ts';
-import { NO_ID, unreadRows, type Piece } from '../saved/piece.ts';
+import { readTables, rowsOf, type Table } from '../../text/columns.ts';
+import { NO_ID, unreadRows, type Piece } from '../../piece.ts';
 import {
   ALLOCATIONS,
   DEPLOYMENTS,

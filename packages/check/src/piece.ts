@@ -1,6 +1,6 @@
 import { truncate } from '@stallwatch/core';
-import { isObject } from '../wire.ts';
-import type { Layout } from './columns.ts';
+import { isObject } from '@stallwatch/sources/wire';
+import type { Layout } from './text/columns.ts';
 
 export type Lists = Record<string, unknown[]>;
 
@@ -20,6 +20,8 @@ export interface Piece {
 
 /** How `check` reads output that somebody has saved from the vendor's own tools. */
 export interface SavedOutput {
+  /** The type of the source that translates what `complete` gives. */
+  system: string;
   /** The command whose output tells the most. */
   command: string;
   /** Matches a line that only its JSON or YAML has. */
@@ -40,6 +42,14 @@ export interface SavedOutput {
 
 /** Begins an id that a table did not give. Commands then have a placeholder for it. */
 export const NO_ID = '?';
+
+/** Whether `document` is a list whose records have all of these keys. */
+export const isListOf = (
+  document: unknown,
+  ...keys: string[]
+): document is Record<string, unknown>[] =>
+  Array.isArray(document) &&
+  document.some((item) => isObject(item) && keys.every((key) => key in item));
 
 /** The items of one list of all the pieces. Where two have the same key, the richer wins, and then the later. */
 export function merged(

@@ -1,6 +1,6 @@
 import { groupBy, maxBy } from '@stallwatch/core';
-import { merged, type Lists, type Piece } from '../saved/piece.ts';
-import { isListOf, isObject } from '../wire.ts';
+import { isObject } from '@stallwatch/sources/wire';
+import { isListOf, merged, type Lists, type Piece } from '../../piece.ts';
 
 type Fields = Record<string, unknown>;
 

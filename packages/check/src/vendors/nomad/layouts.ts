@@ -1,5 +1,5 @@
 // The tables in the text of Nomad's commands.
-import { layout, oneOf, REST } from '../saved/columns.ts';
+import { layout, oneOf, REST } from '../../text/columns.ts';
 
 const id = { cell: /[\da-f]{8}(?:-[\da-f-]{27})?/, required: true } as const;
 const count = { cell: /\d+/ };

@@ -1,23 +1,22 @@
 import { UserError } from '@stallwatch/core';
 import { exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
-import { SOURCE_TYPES } from '../registry.ts';
-import type { SourceType } from '../source.ts';
-import { findYaml, takeJson, tooMuchJson, type Found } from './documents.ts';
-import { isCut, linesOf, plainText } from './paste.ts';
-import type { Piece } from './piece.ts';
+import type { Piece, SavedOutput } from './piece.ts';
+import { READERS } from './registry.ts';
+import { findYaml, takeJson, tooMuchJson, type Found } from './text/documents.ts';
+import { isCut, linesOf, plainText } from './text/paste.ts';
 
 const MAX_TEXT_MIB = 32;
-const MARKS = SOURCE_TYPES.map(({ saved }) => saved.mark);
+const MARKS = READERS.map(({ mark }) => mark);
 const OPENINGS = [
   /[[{]$|\[?\{"/,
-  ...SOURCE_TYPES.flatMap(({ saved: { layouts = [], openings = [] } }) => [
+  ...READERS.flatMap(({ layouts = [], openings = [] }) => [
     ...layouts.map(({ heading }) => heading),
     ...openings,
   ]),
 ];
 
 export interface Scan {
-  pieces: (Piece & { type: SourceType })[];
+  pieces: (Piece & { reader: SavedOutput })[];
   /** What is in it that could hide trouble. */
   doubts: string[];
   remarks: string[];
@@ -66,10 +65,10 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
     'JSON',
   );
   take(findYaml(name, lines, MARKS), 'YAML');
-  for (const type of SOURCE_TYPES) {
-    for (const piece of type.saved.readText(lines, at)) {
+  for (const reader of READERS) {
+    for (const piece of reader.readText(lines, at)) {
       onRecords(Object.values(piece.lists).flat().length);
-      result.pieces.push({ ...piece, type, isText: true });
+      result.pieces.push({ ...piece, reader, isText: true });
     }
   }
   if (result.pieces.length > 0 && lines.some(isCut))
@@ -79,7 +78,7 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
 
 function recordsIn(document: unknown): number {
   if (Array.isArray(document)) return document.length;
-  return SOURCE_TYPES.reduce((total, type) => total + (type.saved.nestedIn?.(document) ?? 0), 1);
+  return READERS.reduce((total, reader) => total + (reader.nestedIn?.(document) ?? 0), 1);
 }
 
 function addDocument(
@@ -92,9 +91,9 @@ function addDocument(
   const [piece] =
     value === undefined
       ? []
-      : SOURCE_TYPES.flatMap((type) => {
-          const one = type.saved.recognise(value, !flaw);
-          return one ? { ...one, type } : [];
+      : READERS.flatMap((reader) => {
+          const one = reader.recognise(value, !flaw);
+          return one ? { ...one, reader } : [];
         });
   if (piece) result.pieces.push(piece);
   if (flaw && !(piece && flaw.cut) && MARKS.some((mark) => mark.test(flaw.text)))

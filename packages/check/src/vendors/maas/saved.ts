@@ -1,8 +1,8 @@
 import { shortName } from '@stallwatch/core';
-import { layout, oneOf, readTables, rowsOf } from '../saved/columns.ts';
-import { merged, NO_ID, unreadRows, type Piece, type SavedOutput } from '../saved/piece.ts';
-import { isListOf, isObject } from '../wire.ts';
-import { STATUSES } from './statuses.ts';
+import { isObject } from '@stallwatch/sources/wire';
+import { STATUSES } from '@stallwatch/sources/maas/statuses';
+import { layout, oneOf, readTables, rowsOf } from '../../text/columns.ts';
+import { isListOf, merged, NO_ID, unreadRows, type Piece, type SavedOutput } from '../../piece.ts';
 
 const NAMES = STATUSES.map(({ name }) => name);
 const numberOf = (name = ''): number =>
@@ -104,7 +104,8 @@ function complete(pieces: Piece[]): object {
   return { machines, bootResources: images.length > 0 ? images : undefined };
 }
 
-export const saved: SavedOutput = {
+export const maas: SavedOutput = {
+  system: 'maas',
   command: 'maas PROFILE machines read',
   mark: /"(?:system_id|status_name|substatus)":/,
   layouts: [MACHINES],

@@ -8,11 +8,11 @@ import {
   type Observation,
   type Policy,
 } from '@stallwatch/core';
+import { forecast } from '@stallwatch/review/forecast';
 import { RULES } from '@stallwatch/rules';
 import type { TextFile } from '@stallwatch/runtime';
-import { readSaved, type Saved } from '@stallwatch/sources';
 import { z } from 'zod';
-import { forecast } from './replay/forecast.ts';
+import { readSaved, type Saved } from './read.ts';
 
 const MAX_DOUBTS = 20;
 
@@ -72,8 +72,8 @@ export async function checkSaved(
     ...polls
       .filter(({ hasText }) => hasText)
       .map(
-        ({ type }) =>
-          `${type.vendor.name}’s text leaves out times and details. For more, check the output of: ${type.saved.command}`,
+        ({ type, command }) =>
+          `${type.vendor.name}’s text leaves out times and details. For more, check the output of: ${command}`,
       ),
   ];
   const result = findings.length > 0 ? 'trouble' : doubts.length > 0 ? 'unsure' : 'clear';
@@ -125,14 +125,15 @@ function findingOf(
   at: number,
 ): Check['findings'][number] {
   const { rule, subject, evidence, since } = alert;
-  const vendorOf = (source: string) => polls.find(({ type }) => type.system === source)?.type;
+  const pollOf = (source: string) => polls.find(({ type }) => type.system === source);
+  const vendorOf = (source: string) => pollOf(source)?.type.vendor.name ?? source;
   // Nothing can be asked of the source of a saved file.
   if (subject.kind === 'source') {
-    const summary = `The saved output has only an error for part of ${vendorOf(subject.source)?.vendor.name ?? subject.source}, so trouble there goes unseen.`;
+    const summary = `The saved output has only an error for part of ${vendorOf(subject.source)}, so trouble there goes unseen.`;
     return {
       ...alert,
       summary,
-      suggestion: vendorOf(subject.source)?.saved.command ?? null,
+      suggestion: pollOf(subject.source)?.command ?? null,
       underWay: false,
     };
   }
@@ -144,7 +145,7 @@ function findingOf(
 
   const says = evidence
     .slice(0, 2)
-    .map(({ source, status }) => `${vendorOf(source)?.vendor.name ?? source} says ${status}`);
+    .map(({ source, status }) => `${vendorOf(source)} says ${status}`);
   // A blocked charm, or an application in error, waits for a person and not for time.
   const held = evidence.find(({ status }) => status === 'blocked' || status === 'error');
   if (held && rule === 'workload-stalled')

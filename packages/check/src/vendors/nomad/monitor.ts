@@ -1,5 +1,5 @@
 // What `nomad job run` prints while it waits. The deployment that it ends with is read as any other.
-import type { Piece } from '../saved/piece.ts';
+import type { Piece } from '../../piece.ts';
 import { blockedAfter, failedEvaluation } from './saved.ts';
 import { failuresIn, NO_JOB } from './textParts.ts';
 

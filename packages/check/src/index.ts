@@ -1,0 +1,2 @@
+export { checkSaved, checkSchema, type Check } from './check.ts';
+export { isWorthReading } from './read.ts';
