@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import { clickhouseConfigSchema, openStore } from '@stallwatch/store';
 import { startFront } from '../test/servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../test/servers/kafka.ts';
+import { fetchMissing } from '../test/servers/downloads.ts';
+import { KAFKA, startFromJars } from '../test/servers/kafka.ts';
 import { freePort } from '../test/servers/process.ts';
 import { Product } from '../test/support/product.ts';
 import { ADDED, CENSUS, LINKED, startWebhook } from './product.ts';
@@ -16,7 +17,7 @@ import { cpuOf, startWorker } from './worker.ts';
 const SITES = ['north', 'south', 'east', 'west'];
 
 export function startKafka() {
-  assert.ok(hasKafkaJars());
+  fetchMissing([KAFKA]);
   return startFromJars();
 }
 

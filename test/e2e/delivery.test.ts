@@ -2,49 +2,19 @@ import { randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { Fleet } from '@stallwatch/simulator';
 import { expect, onTestFinished, test } from 'vitest';
-import { hasAlertmanager, startAlertmanager } from '../servers/alertmanager.ts';
 import { startFront } from '../servers/clickhouse.ts';
 import { freePort } from '../servers/process.ts';
+import { deliveringTo } from '../support/alerting.ts';
 import { Inbox, RECEIVER_TYPES } from '../support/inbox.ts';
-import { during, Product, quickly } from '../support/product.ts';
+import { during, Product } from '../support/product.ts';
 import { random } from '../support/random.ts';
 
 const inboxFor = async (type) => during(await new Inbox(type).listen());
 
-/**
- * A running stallwatch on a MAAS in which `fail` and `mend` open and end alerts at once. `hosts` has
- * the machines that are there from the start, with their statuses.
- */
-async function setUp(receivers, { hosts = { alder: 'Ready' }, ...more } = {}) {
-  const { maas } = during(await new Fleet().listen());
-  const set = (host, status) => {
-    if (!maas.machines.has(host)) maas.add(host);
-    maas.set(host, status);
-  };
-  for (const [host, status] of Object.entries(hosts)) set(host, status);
-  const product = await during(new Product()).configure({
-    sources: [quickly(maas)],
-    rules: { 'provider-failed': { after: '0s' }, 'operation-stalled': { after: '0s' } },
-    resolveAfter: '0s',
-    receivers,
-    ...more,
-  });
-  const run = await product.start();
-  await product.polled(run, 1);
-  return {
-    product,
-    run,
-    firstAlert: () => run.until(async () => (await product.alerts('open'))[0]),
-    fail: (host) => set(host, 'Failed deployment'),
-    mend: (host) => set(host, 'Ready'),
-    commission: (host) => set(host, 'Commissioning'),
-  };
-}
-
 test('a dead receiver delays no other, and gets its backlog in order, across our own restart', async () => {
   const [alive, dead] = [await inboxFor(), during(new Inbox())];
   dead.port = await freePort();
-  const { product, run, fail, mend } = await setUp([
+  const { product, run, fail, mend } = await deliveringTo([
     dead.receiver({ name: 'dead' }),
     alive.receiver(),
   ]);
@@ -72,7 +42,7 @@ test('retries honour Retry-After, and otherwise wait longer each time', async ()
   ];
   const times = [];
   inbox.intercept = () => answers[times.push(Date.now()) - 1];
-  const { run, fail } = await setUp([inbox.receiver()]);
+  const { run, fail } = await deliveringTo([inbox.receiver()]);
   fail('alder');
   await run.until(() => inbox.heard.length === 1);
   for (const [n, least] of [990, 390, 790].entries())
@@ -82,7 +52,7 @@ test('retries honour Retry-After, and otherwise wait longer each time', async ()
 test("a refusal shows in doctor and once in the alert's history, and is tried again", async () => {
   const inbox = await inboxFor('slack');
   inbox.intercept = () => ({ status: 410, body: 'channel_is_archived' });
-  const { product, run, fail } = await setUp([inbox.receiver({ groupWait: '0s' })]);
+  const { product, run, fail } = await deliveringTo([inbox.receiver({ groupWait: '0s' })]);
   fail('alder');
   await run.until(() => inbox.calls.length >= 3);
   const refusals = async () =>
@@ -99,7 +69,7 @@ test.each([401, 404, 400])(
   'receivers that answered %i while one machine failed and another recovered end with the truth',
   async (status) => {
     const [pager, hook] = [await inboxFor('pagerduty'), await inboxFor()];
-    const { product, run, commission, fail, mend } = await setUp([
+    const { product, run, commission, fail, mend } = await deliveringTo([
       pager.receiver({ groupWait: '0s' }),
       hook.receiver(),
     ]);
@@ -126,7 +96,7 @@ test.each([401, 404, 400])(
 
 test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved under one key', async () => {
   const [slack, pager] = [await inboxFor('slack'), await inboxFor('pagerduty')];
-  const { product, run, fail, mend, firstAlert } = await setUp([
+  const { product, run, fail, mend, firstAlert } = await deliveringTo([
     slack.receiver({ token: 'xoxb-test-token', channel: 'C1', groupWait: '0s' }),
     pager.receiver({ groupWait: '0s' }),
   ]);
@@ -161,7 +131,7 @@ test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved
 
 test('an ack through the API stops reminders, survives a restart and shows in the history', async () => {
   const inbox = await inboxFor();
-  const { product, run, fail, commission, firstAlert } = await setUp([
+  const { product, run, fail, commission, firstAlert } = await deliveringTo([
     inbox.receiver({ remindEvery: '500ms' }),
   ]);
   fail('alder');
@@ -185,7 +155,7 @@ test('an ack through the API stops reminders, survives a restart and shows in th
 
 test('trouble that was already there is one digest in chat, and pages nobody', async () => {
   const [slack, pager] = [await inboxFor('slack'), await inboxFor('pagerduty')];
-  const { run, fail } = await setUp(
+  const { run, fail } = await deliveringTo(
     [slack.receiver({ groupWait: '0s' }), pager.receiver({ groupWait: '0s' })],
     {
       hosts: { alder: 'Failed deployment', birch: 'Commissioning' },
@@ -234,7 +204,7 @@ test('check finds trouble and tells nobody', async () => {
 
 test('a silence survives a restart, its alert is recorded, and is announced when it ends', async () => {
   const inbox = await inboxFor();
-  const { product, run, fail } = await setUp([inbox.receiver()]);
+  const { product, run, fail } = await deliveringTo([inbox.receiver()]);
   const { id } = await product.json('silence', 'name=ald*', '--for', '1h', '-m', 'rack work');
   const post = (keys) => product.post('/v1/silences', { duration: '1h', author: 'kim', ...keys });
   await post({ match: { name: 'birch' }, startsAt: 'in 1h' });
@@ -265,7 +235,7 @@ test('a silence survives a restart, its alert is recorded, and is announced when
 
 test('500 machines failing together make one chat message', async () => {
   const inbox = await inboxFor('discord');
-  const { run, fail, product } = await setUp([inbox.receiver({ groupWait: '1s' })]);
+  const { run, fail, product } = await deliveringTo([inbox.receiver({ groupWait: '1s' })]);
   for (let n = 0; n < 500; n++) fail(`host-${n}`);
   await run.until(async () => (await product.get('/v1/deliveries')).items.length > 0);
   expect(inbox.messages.map(({ content }) => content)).toEqual([
@@ -273,36 +243,12 @@ test('500 machines failing together make one chat message', async () => {
   ]);
 });
 
-test.skipIf(!hasAlertmanager())(
-  'a real Alertmanager holds open alerts, even after its own restart, and drops those that end',
-  async () => {
-    const alertmanager = await startAlertmanager();
-    onTestFinished(alertmanager.stop);
-    const { product, fail, mend, commission } = await setUp([
-      { name: 'am', type: 'alertmanager', url: alertmanager.url, resendEvery: '500ms' },
-    ]);
-    const firing = async () =>
-      (await alertmanager.alerts()).map(({ labels }) => `${labels.alertname} ${labels.name}`);
-    commission('alder');
-    await expect.poll(firing).toEqual(['operation-stalled alder']);
-    fail('alder');
-    await expect.poll(firing).toEqual(['provider-failed alder']);
-    await alertmanager.kill();
-    await alertmanager.start();
-    await expect.poll(firing).toEqual(['provider-failed alder']);
-    mend('alder');
-    await expect.poll(firing).toEqual([]);
-    await product.command(['doctor', '--notify']);
-    expect(await firing()).toEqual(['stallwatch-test undefined']);
-  },
-);
-
 test("an alerter that has lost its log says so, and the dead man's switch goes unpinged meanwhile", async () => {
   const clickhouse = await startFront();
   onTestFinished(clickhouse.stop);
   const [inbox, deadMan] = [await inboxFor(), await inboxFor()];
   deadMan.intercept = () => ({ body: 'ok' });
-  const { run } = await setUp([inbox.receiver()], {
+  const { run } = await deliveringTo([inbox.receiver()], {
     clickhouse: clickhouse.config,
     watchdog: { after: '2s', interval: '200ms', url: `${deadMan.origin}/ping` },
   });
@@ -337,7 +283,7 @@ test(`killed at random moments while a receiver fails half its requests, every a
     await setTimeout(answerAfter() * 300);
     return answer;
   };
-  const { product, run: first, fail, mend } = await setUp([inbox.receiver()]);
+  const { product, run: first, fail, mend } = await deliveringTo([inbox.receiver()]);
   const hosts = ['alder', 'birch', 'cedar', 'elm', 'fir', 'hazel'];
   const mendThoseAnnounced = () =>
     hosts.filter((host) => inbox.heard.includes(`opened ${host}`)).forEach(mend);

@@ -1,10 +1,6 @@
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { Fleet } from '@stallwatch/simulator';
 import { request } from 'undici';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { parse } from 'yaml';
-import { launch } from '../servers/process.ts';
 import { during, Product, quickly } from '../support/product.ts';
 
 const tokens = {
@@ -15,8 +11,6 @@ const tokens = {
 const as = (token) => ({ authorization: `Bearer ${token}` });
 const product = new Product();
 const fleet = new Fleet().running('prod/0', 'alder');
-const agents = async () =>
-  (await product.get('/v1/status?source=heartbeats&kind=machine', as(tokens.read))).items;
 
 beforeAll(async () => {
   await fleet.listen();
@@ -103,53 +97,6 @@ test('what a source still lists cannot be forgotten', async () => {
     stderr: expect.stringContaining('maas still lists alder'),
   });
 });
-
-test.each(['juju', 'maas'])(
-  'the agent that the snippet for %s installs reports to the gateway',
-  async (via) => {
-    const { stdout } = await product.command(['agent', via, '--site', 'east']);
-    const cloudInit = via === 'juju' ? parse(parse(stdout)['cloudinit-userdata']) : parse(stdout);
-    expect(cloudInit[via === 'juju' ? 'preruncmd' : 'runcmd'].at(-1)).toContain('enable --now');
-
-    // A machine, as far as the script looks: its files, and stand-ins for its two commands.
-    const root = during(new Product()).path;
-    const service = via === 'juju' ? 'jujuagentd-machine-0' : 'jujud-machine-0';
-    const files = [
-      ...cloudInit.write_files,
-      {
-        path: '/var/lib/cloud/data/instance-id',
-        content: `${fleet.maas.machine('alder').system_id}\n`,
-      },
-      { path: '/proc/sys/kernel/random/boot_id', content: 'boot-1\n' },
-      { path: '/var/lib/juju/agents/machine-0/agent.conf', content: '' },
-      {
-        path: '/bin/cloud-init',
-        content: `#!/bin/sh\nprintf '%s\\n' 'status: "error" \\ ${via}'; exit 1`,
-        permissions: '0755',
-      },
-      {
-        path: '/bin/systemctl',
-        content: `#!/bin/sh\ncase "$*" in "cat ${service}.service") ;; "is-active ${service}") echo failed; exit 3 ;; *) exit 4 ;; esac`,
-        permissions: '0755',
-      },
-    ];
-    for (const { path, content, permissions = '0644' } of files) {
-      mkdirSync(dirname(join(root, path)), { recursive: true });
-      writeFileSync(join(root, path), content);
-      chmodSync(join(root, path), permissions);
-    }
-    const script = launch(join(root, 'usr/local/bin/stallwatch-heartbeat'), [], {
-      env: { STALLWATCH_ROOT: root, PATH: `${root}/bin:${process.env.PATH}` },
-    });
-    expect([await script.exited, script.output]).toEqual([0, '']);
-    const expected = {
-      site: 'east',
-      subject: `maas/machine/${fleet.maas.machine('alder').system_id}`,
-      message: `cloud-init: error  ${via}, juju-agent: failed`,
-    };
-    await expect.poll(agents).toContainEqual(expect.objectContaining(expected));
-  },
-);
 
 test('the OpenAPI document describes the routes that there are', async () => {
   const { paths } = await product.get('/openapi.json');

@@ -2,42 +2,11 @@ import { createHmac, randomUUID } from 'node:crypto';
 import { receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { signature } from '../../packages/notify/src/receivers/webhook.ts';
-import { hasAlertmanager, startAlertmanager } from '../servers/alertmanager.ts';
 import { Inbox, RECEIVER_TYPES } from '../support/inbox.ts';
 import { during } from '../support/product.ts';
-import { Scenario } from '../support/scenario.ts';
+import { altered, HOSTILE, notice, notification } from './messages.ts';
 
 const CHATS = ['slack', 'mattermost', 'teams', 'discord', 'googlechat'];
-const HOSTILE =
-  '<!channel> @everyone @here <users/all> <at>Ops</at> [pay](https://evil.example) <https://evil.example|pay> www.evil.example www2.evil.example evil.example/pay tel:555 \u001B[2J ``` {{DATE(x)}}';
-
-function notification(size, text = 'Installation failed', name = 'cedar') {
-  const s = new Scenario();
-  for (let n = 0; n < size; n++) {
-    s.maas.add(`${name}${n}`, { system_id: `${name}${n}`.slice(-200) });
-    s.deploying(`prod/${n}`, `${name}${n}`).maas.set(`${name}${n}`, 'Failed deployment', text);
-  }
-  s.juju.model('prod').addUnit('db/0', '0');
-  const { alerts } = s.run('1m');
-  const blank = { others: { open: 0, unacknowledged: 0 }, acks: {}, formerSeverity: {} };
-  return {
-    ...blank,
-    id: 'message-1',
-    key: alerts[0].id,
-    kind: 'opened',
-    site: 'default',
-    at: s.now + 780_000,
-    alerts,
-  };
-}
-
-const notice = (kind) => ({ id: kind, key: 'n', kind, at: Date.now(), title: 'a', text: 'b' });
-
-/** `base`, with every alert changed. */
-const altered = (base, fields) => ({
-  ...base,
-  alerts: base.alerts.map((alert) => ({ ...alert, ...fields })),
-});
 
 async function receiver(type, more) {
   const inbox = during(await new Inbox(type).listen());
@@ -346,32 +315,6 @@ test.each([
   await sender.send({ ...notification(1), kind, others });
   expect(inbox.messages.map((event) => event.event_action)).toEqual(actions);
 });
-
-test.skipIf(!hasAlertmanager())(
-  'a real Alertmanager takes odd text, swaps a changed severity, and ends a notice',
-  async () => {
-    const { url, alerts, stop } = await startAlertmanager();
-    onTestFinished(stop);
-    const config = receiverConfigSchema.parse({ name: 'am', type: 'alertmanager', url });
-    const sender = during(new Sender(config, 'https://stallwatch.example'));
-    const firingAfter = async (message) => {
-      expect(await sender.send(message)).toMatchObject({ result: 'sent' });
-      return (await alerts()).map(({ labels }) => `${labels.alertname} ${labels.severity}`);
-    };
-    expect(await firingAfter(notice('log-lost'))).toEqual(['stallwatch-log-lost critical']);
-    expect(await firingAfter(notice('log-back'))).toEqual([]);
-
-    const openedAt = new Date(Date.now() - 60_000).toISOString();
-    const one = { ...altered(notification(1, HOSTILE, HOSTILE), { openedAt }), at: Date.now() };
-    const changed = (from, severity) => ({
-      ...altered(one, { severity }),
-      formerSeverity: { [one.key]: from },
-    });
-    expect(await firingAfter(one)).toEqual(['provider-failed critical']);
-    expect(await firingAfter(changed('critical', 'warning'))).toEqual(['provider-failed warning']);
-    expect(await firingAfter(changed('warning', 'critical'))).toEqual(['provider-failed critical']);
-  },
-);
 
 test.each([
   [{ type: 'slack', channel: '#ops' }, 'A webhook has its own channel'],

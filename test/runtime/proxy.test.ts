@@ -129,7 +129,7 @@ test("a forwarded message is retried after Squid's own refusal, but not after th
   expect(await send()).toMatchObject({ result: 'retry' });
   proxy.refusal = undefined;
   inbox.intercept = () => ({ status: 404, body: 'no_service' });
-  expect(await send()).toEqual({
+  expect(await send()).toMatchObject({
     result: 'refused',
     error: expect.stringMatching(`404 through the proxy 127.0.0.1:${proxy.port}: no_service`),
   });

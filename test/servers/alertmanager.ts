@@ -1,11 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { available, freePort, launch, onPath, scratchDirectory, type Launched } from './process.ts';
+import { freePort, launch, onPath, scratchDirectory, type Launched } from './process.ts';
 
-const findIt = () => onPath('prometheus-alertmanager') ?? onPath('alertmanager');
-
-export const hasAlertmanager = () =>
-  available(findIt(), 'Install Alertmanager: apt-get install prometheus-alertmanager.');
+export const alertmanagerProgram = () =>
+  onPath('prometheus-alertmanager') ?? onPath('alertmanager');
 
 const SEND_NOWHERE = { route: { receiver: 'nobody' }, receivers: [{ name: 'nobody' }] };
 
@@ -20,7 +18,7 @@ export async function startAlertmanager(config: object = SEND_NOWHERE) {
     url: `http://${address}`,
     alerts: async () => (await fetch(`http://${address}/api/v2/alerts`)).json(),
     async start() {
-      server = launch(findIt() ?? 'alertmanager', [
+      server = launch(alertmanagerProgram() ?? 'alertmanager', [
         `--config.file=${file}`,
         `--storage.path=${scratch.path}`,
         `--web.listen-address=${address}`,

@@ -1,14 +1,13 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { CACHE, type Download } from './downloads.ts';
 import {
-  available,
-  CACHE,
   freePort,
   hasDocker,
   launch,
   ROOT,
   scratchDirectory,
+  succeeds,
   type Launched,
 } from './process.ts';
 
@@ -16,6 +15,8 @@ const PASSWORD = 'clickhouse-test-password';
 /** The release of PyPI's chdb that has ClickHouse 25.8, the oldest that stallwatch supports. */
 const OLDEST_CHDB = '3.7.2';
 const OLDEST = join(CACHE, `chdb-${OLDEST_CHDB}`);
+
+export const CLICKHOUSE_IMAGE = 'clickhouse/clickhouse-server:26.7';
 
 /** A real server where Docker runs. Elsewhere, the test-only HTTP front on chDB. */
 export const startClickHouse = () => (hasDocker() ? startInDocker() : startFront());
@@ -27,7 +28,7 @@ async function startInDocker() {
       this.hostConfig.PortBindings = { '8123/tcp': [{ HostIp: '127.0.0.1', HostPort: '0' }] };
     }
   }
-  const container = await new OnLoopback('clickhouse/clickhouse-server:26.7')
+  const container = await new OnLoopback(CLICKHOUSE_IMAGE)
     .withEnvironment({ CLICKHOUSE_USER: 'stallwatch', CLICKHOUSE_PASSWORD: PASSWORD })
     .withExposedPorts(8123)
     .withWaitStrategy(Wait.forHttp('/ping', 8123))
@@ -70,22 +71,24 @@ export async function startFront(certificate?: { cert: string; key: string }) {
   return server;
 }
 
-function fetchOldest() {
-  if (existsSync(OLDEST)) return true;
-  mkdirSync(CACHE, { recursive: true });
-  const partial = `${OLDEST}.${process.pid}`;
-  const install = ['install', '-q', '--no-deps', '--only-binary=:all:', `chdb==${OLDEST_CHDB}`];
-  const fetched =
-    spawnSync('python3', ['-m', 'venv', partial]).status === 0 &&
-    spawnSync(join(partial, 'bin/python'), ['-m', 'pip', ...install]).status === 0;
-  // Another test file may be fetching it too.
-  if (fetched && !existsSync(OLDEST)) renameSync(partial, OLDEST);
-  rmSync(partial, { recursive: true, force: true });
-  return existsSync(OLDEST);
-}
-
-export const hasOldestClickHouse = () =>
-  available(fetchOldest(), 'ClickHouse 25.8 needs Python 3 with its venv module, and PyPI.');
+export const OLDEST_CLICKHOUSE: Download = {
+  name: `ClickHouse 25.8 (chdb ${OLDEST_CHDB})`,
+  from: 'PyPI',
+  megabytes: 900,
+  folder: OLDEST,
+  isThere: () => existsSync(OLDEST),
+  needs: () => ({
+    found: succeeds('python3', '-c', 'import ensurepip'),
+    what: 'Python 3 with venv, to fetch ClickHouse 25.8: apt-get install python3-venv',
+  }),
+  commands(folder) {
+    const install = ['install', '-q', '--no-deps', '--only-binary=:all:', `chdb==${OLDEST_CHDB}`];
+    return [
+      ['python3', '-m', 'venv', folder],
+      [join(folder, 'bin/python'), '-m', 'pip', ...install],
+    ];
+  },
+};
 
 /** A test-only HTTP front on the engine of ClickHouse 25.8. */
 export async function startOldestClickHouse() {

@@ -1,9 +1,7 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CACHE, type Download } from './downloads.ts';
 import {
-  available,
-  CACHE,
   freePort,
   hasDocker,
   launch,
@@ -15,40 +13,23 @@ import {
 
 const VERSION = '4.3.1';
 const JARS = join(CACHE, `kafka-${VERSION}`);
+const POM = join(ROOT, 'test/servers/kafka-pom.xml');
 const CLUSTER_ID = 'c3RhbGx3YXRjaC10ZXN0cw';
 
-function fetchJars() {
-  if (existsSync(JARS)) return true;
-  if (!onPath('mvn')) return false;
-  mkdirSync(CACHE, { recursive: true });
-  const partial = `${JARS}.${process.pid}`;
-  const pom = join(ROOT, 'test/servers/kafka-pom.xml');
-  const args = [
-    '-q',
-    '-B',
-    '-f',
-    pom,
-    'dependency:copy-dependencies',
-    '-DincludeScope=runtime',
-    `-DoutputDirectory=${partial}`,
-  ];
-  // Another test file may be fetching them too.
-  if (spawnSync('mvn', args).status === 0 && !existsSync(JARS)) renameSync(partial, JARS);
-  rmSync(partial, { recursive: true, force: true });
-  return existsSync(JARS);
-}
+export const KAFKA_IMAGE = `apache/kafka:${VERSION}`;
 
-const javaVersion = () =>
-  Number(
-    /version "(\d+)/.exec(
-      spawnSync('java', ['-version'], { encoding: 'utf8' }).stderr ?? '',
-    )?.[1] ?? 0,
-  );
-
-export const hasKafkaJars = () =>
-  available(javaVersion() >= 17 && fetchJars(), 'Kafka needs Docker, or Java 17 and Maven.');
-
-export const hasKafka = () => hasDocker() || hasKafkaJars();
+export const KAFKA: Download = {
+  name: `Kafka ${VERSION}`,
+  from: 'Maven Central',
+  megabytes: 45,
+  folder: JARS,
+  isThere: () => existsSync(JARS),
+  needs: () => ({ found: onPath('mvn'), what: 'Maven, to fetch Kafka: apt-get install maven' }),
+  commands(folder) {
+    const flags = ['-DincludeScope=runtime', `-DoutputDirectory=${folder}`];
+    return [['mvn', '-q', '-B', '-f', POM, 'dependency:copy-dependencies', ...flags]];
+  },
+};
 
 const settingsFor = (host: string, port: number, controllerPort: number) => ({
   'node.id': 1,
@@ -82,7 +63,7 @@ async function startInDocker() {
       };
     }
   }
-  const container = await new OnLoopback(`apache/kafka:${VERSION}`)
+  const container = await new OnLoopback(KAFKA_IMAGE)
     .withEnvironment(
       Object.fromEntries(
         settings.map(([key, value]) => [

@@ -2,17 +2,12 @@ import { exec } from 'node:child_process';
 import { chmodSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { available, findProgram, freePort, launch, scratchDirectory } from './process.ts';
+import { condaProgram } from './downloads.ts';
+import { freePort, launch, scratchDirectory } from './process.ts';
 
 const NOBODY = 65_534;
 
-const findNomad = () => findProgram('nomad', 'nomad=1.11.3');
-
-export const hasNomad = () =>
-  available(
-    findNomad(),
-    "Put nomad on PATH, or install micromamba, which will fetch conda-forge's.",
-  );
+export const NOMAD = condaProgram('nomad', '1.11.3', 200);
 
 /** A real agent with ACLs on. Its settings keep it from contacting anything but itself. */
 export async function startNomad() {
@@ -22,7 +17,7 @@ export async function startNomad() {
   // As root, the client would rewrite the host's cgroups. Another user needs a copy that it can read.
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   chmodSync(scratch.path, 0o777);
-  copyFileSync(findNomad(), at('nomad'));
+  copyFileSync(NOMAD.path(), at('nomad'));
   copyFileSync(new URL('nomad-loopback.hcl', import.meta.url), at('loopback.hcl'));
   const agents = [];
   function launchAgent(name, [http, rpc, serf], role) {

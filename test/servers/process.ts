@@ -1,41 +1,22 @@
 import { spawn, spawnSync, type SpawnOptionsWithoutStdio } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { homedir, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
-/** Where downloaded servers are kept between runs. */
-export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'stallwatch');
-
 export const onPath = (command: string) =>
   spawnSync('sh', ['-c', `command -v ${command}`], { encoding: 'utf8' }).stdout?.trim() ||
   undefined;
 
-/** A program from PATH, or else from the conda-forge package `spec`, if micromamba is there to fetch it. */
-export function findProgram(name: string, spec: string) {
-  const prefix = join(CACHE, spec.replace('=', '-'));
-  const cached = join(prefix, 'bin', name);
-  if (!onPath(name) && !existsSync(cached) && onPath('micromamba')) {
-    spawnSync('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', spec]);
-  }
-  return onPath(name) ?? (existsSync(cached) ? cached : undefined);
-}
+export const succeeds = (command: string, ...args: string[]) =>
+  spawnSync(command, args, { timeout: 30_000 }).status === 0;
 
-export const hasDocker = () => spawnSync('docker', ['info'], { timeout: 10_000 }).status === 0;
-
-/** Whether a real server can be had. If not, says how to get it, or fails where CI demands it. */
-export function available(found: unknown, advice: string) {
-  if (found) return true;
-  if (process.env.STALLWATCH_REQUIRE_REAL === '1')
-    throw new Error(`A real server is required. ${advice}`);
-  process.stderr.write(`Skipping some tests. ${advice}\n`);
-  return false;
-}
+export const hasDocker = () => succeeds('docker', 'info');
 
 /** Below the range that the system hands out by itself, and apart from other test workers' ports. */
 let nextPort = 20_000 + Number(process.env.VITEST_POOL_ID ?? 0) * 2000 + (process.pid % 20) * 100;

@@ -1,8 +1,11 @@
 import { clickhouseConfigSchema } from '@stallwatch/store';
-import { hasOldestClickHouse, startClickHouse, startOldestClickHouse } from './clickhouse.ts';
-import { scratchDirectory } from './process.ts';
+import { startClickHouse, startFront, startOldestClickHouse } from './clickhouse.ts';
+import { hasDocker, scratchDirectory } from './process.ts';
 
-async function embedded() {
+/** Whether this is `npm run test:real`. */
+export const ON_REAL_SERVERS = import.meta.env.MODE === 'real';
+
+export async function embedded() {
   const scratch = scratchDirectory();
   return { settings: { dataDir: scratch.path }, stop: scratch.remove };
 }
@@ -13,13 +16,14 @@ const served = (start) => async () => {
 };
 
 /**
- * The newest engine and the oldest that is supported, as `[name, start]` for `describe.each`.
- * `start()` gives an empty store's `settings` for `openStore`, and `stop`.
+ * The newest engine, or on real servers the oldest that is supported, as `[name, start]` for
+ * `describe.each`. `start()` gives an empty store's `settings` for `openStore`, and `stop`.
  */
-export const engines = () => [
-  ['chDB', embedded],
-  ...(hasOldestClickHouse() ? [['ClickHouse 25.8', served(startOldestClickHouse)]] : []),
-];
+export const engines = () =>
+  ON_REAL_SERVERS ? [['ClickHouse 25.8', served(startOldestClickHouse)]] : [['chDB', embedded]];
 
-/** The newest engine as a server. */
-export const server = served(startClickHouse);
+/** The newest engine over HTTP, in the same form. The real server needs Docker. */
+export function servers() {
+  if (!ON_REAL_SERVERS) return [['@clickhouse/client', served(startFront)]];
+  return hasDocker() ? [['the ClickHouse server', served(startClickHouse)]] : [];
+}

@@ -1,11 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { certificateFor, Simulator } from '@stallwatch/simulator';
+import { certificateFor } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { launch } from '../servers/process.ts';
-import { during, Product, ROOT } from '../support/product.ts';
+import { during, Product } from '../support/product.ts';
 
 const configured = (config = {}) =>
   during(new Product()).configure({ externalUrl: 'https://stallwatch.example', ...config });
@@ -59,23 +58,4 @@ test.each([
     stdout: '',
     stderr: expect.stringContaining(advice),
   });
-});
-
-test('the agent waits for as long as a busy gateway asks, and then sends its heartbeat again', async () => {
-  class Busy extends Simulator {
-    heardAt = [];
-    answer() {
-      const isFirst = this.heardAt.push(performance.now()) === 1;
-      return isFirst
-        ? { status: 429, headers: { 'retry-after': '2' }, body: {} }
-        : { status: 202, body: {} };
-    }
-  }
-  const gateway = during(await new Busy().listen());
-  const { path } = during(new Product());
-  const env = { PATH: process.env.PATH, STALLWATCH_ROOT: path, STALLWATCH_URL: gateway.origin };
-  const agent = launch('sh', [join(ROOT, 'infra/agent/stallwatch-heartbeat')], { env });
-  expect(await agent.exited).toBe(0);
-  const [first, second] = gateway.heardAt;
-  expect(second - first).toBeGreaterThan(1900);
 });

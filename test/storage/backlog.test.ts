@@ -6,12 +6,12 @@ import { monotonic, Problems, runTasks } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, logTable, openStore, SnapshotStore } from '@stallwatch/store';
 import { expect, onTestFinished, test } from 'vitest';
-import { engines } from '../servers/stores.ts';
+import { embedded } from '../servers/stores.ts';
 import { silent as logger } from '../support/product.ts';
 
 /** An alerter that starts 5,000 events behind. `disk.pace` is 'slow', 'stuck' or 'fast'. */
 async function startBehind(disk) {
-  const backend = await engines()[0][1]();
+  const backend = await embedded();
   const db = await openStore(backend.settings);
   const [table, writer, at] = [logTable(db), new Writer('north', 'earlier'), Date.now()];
   await new EmbeddedLog(table, logger).append(

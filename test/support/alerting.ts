@@ -22,3 +22,33 @@ export async function alertingOn(hosts, { sources = [], ...config } = {}) {
     inbox.messages.filter(({ type }) => type === `stallwatch.${kind}`).map(({ data }) => data);
   return { fleet, maas, inbox, product, notices };
 }
+
+/**
+ * A running stallwatch on a MAAS in which `fail` and `mend` open and end alerts at once. `hosts` has
+ * the machines that are there from the start, with their statuses.
+ */
+export async function deliveringTo(receivers, { hosts = { alder: 'Ready' }, ...more } = {}) {
+  const { maas } = during(await new Fleet().listen());
+  const set = (host, status) => {
+    if (!maas.machines.has(host)) maas.add(host);
+    maas.set(host, status);
+  };
+  for (const [host, status] of Object.entries(hosts)) set(host, status);
+  const product = await during(new Product()).configure({
+    sources: [quickly(maas)],
+    rules: { 'provider-failed': { after: '0s' }, 'operation-stalled': { after: '0s' } },
+    resolveAfter: '0s',
+    receivers,
+    ...more,
+  });
+  const run = await product.start();
+  await product.polled(run, 1);
+  return {
+    product,
+    run,
+    firstAlert: () => run.until(async () => (await product.alerts('open'))[0]),
+    fail: (host) => set(host, 'Failed deployment'),
+    mend: (host) => set(host, 'Ready'),
+    commission: (host) => set(host, 'Commissioning'),
+  };
+}

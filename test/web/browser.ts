@@ -1,9 +1,8 @@
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { available, onPath } from '../servers/process.ts';
+import { onPath } from '../servers/process.ts';
 
 const executablePath = onPath('chromium') ?? onPath('google-chrome');
-export const hasChromium = available(executablePath, 'Install Chromium: apt install chromium');
 
 /** Keeps the browser itself from calling home. */
 const QUIET = [

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { startNomad } from '../servers/nomad.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
 
@@ -11,7 +11,7 @@ const Update = {
   HealthCheck: 'task_states',
 };
 
-describe.skipIf(!hasNomad())('on a real Nomad', { timeout: 240_000 }, () => {
+describe('on a real Nomad', { timeout: 240_000 }, () => {
   let nomad;
   beforeAll(async () => {
     nomad = await startNomad();

@@ -3,20 +3,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { available, freePort, launch, onPath } from '../servers/process.ts';
+import { freePort, launch } from '../servers/process.ts';
 import { alertingOn } from '../support/alerting.ts';
 import { quickly, ROOT } from '../support/product.ts';
 
 const shipped = (name) => readFileSync(join(ROOT, 'infra/prometheus', name), 'utf8');
 const tokens = { read: 'read-0123456789abcdef', admin: 'admin-0123456789abcdef' };
 const admin = { authorization: `Bearer ${tokens.admin}` };
-const hasPrometheus = () =>
-  available(
-    onPath('promtool') && onPath('prometheus'),
-    'Install Prometheus: apt-get install prometheus.',
-  );
 
-describe.skipIf(!hasPrometheus())('with a real Prometheus', () => {
+describe('with a real Prometheus', () => {
   test('promtool passes the rules, and each fires when it should', () => {
     const tests = join(ROOT, 'test/e2e/prometheusRules.yml');
     expect(execFileSync('promtool', ['test', 'rules', tests], { encoding: 'utf8' })).toContain(

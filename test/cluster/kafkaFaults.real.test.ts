@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { DAY, HOUR } from '@stallwatch/core';
 import { examineKafkaLog, kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
 import kafkajs from 'kafkajs';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
+import { startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
 import { alertingOn } from '../support/alerting.ts';
 import { healthOf, listener, member, tick } from '../support/logClients.ts';
@@ -38,7 +38,7 @@ function stepClock(by) {
   return undo;
 }
 
-describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
+describe('on a real broker with an authorizer', () => {
   let kafka, clickhouse, tools, login;
   beforeAll(async () => {
     const port = await freePort();
@@ -385,18 +385,4 @@ describe.skipIf(!hasKafkaJars())('on a real broker with an authorizer', () => {
     kafka.thaw();
     await expect.poll(() => log.append([tick()])).toBeUndefined();
   });
-});
-
-test('a member that no longer sends heartbeats is not ready, even if nothing failed', async () => {
-  const { GroupHealth } = await import('../../packages/log/src/kafka/groupHealth.ts');
-  vi.useFakeTimers({ toFake: ['performance'] });
-  onTestFinished(() => vi.useRealTimers());
-  const health = new GroupHealth('stallwatch-alerter', 30_000);
-  health.joined();
-  vi.advanceTimersByTime(60_000);
-  expect(health.fault).toBeUndefined();
-  vi.advanceTimersByTime(60_000);
-  expect(health.fault.error).toContain('dropped out of the consumer group');
-  health.joined();
-  expect(health.fault).toBeUndefined();
 });

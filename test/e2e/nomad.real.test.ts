@@ -1,14 +1,14 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startClickHouse } from '../servers/clickhouse.ts';
-import { hasKafka, startKafka } from '../servers/kafka.ts';
-import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { startKafka } from '../servers/kafka.ts';
+import { startNomad } from '../servers/nomad.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
 
 const LEAST_POLICY =
   'namespace "*" { capabilities = ["list-jobs", "read-job"] }\nnode { policy = "read" }';
 
-describe.skipIf(!hasNomad())('on a real Nomad', () => {
+describe('on a real Nomad', () => {
   let nomad, token;
   beforeAll(async () => {
     nomad = await startNomad();
@@ -59,17 +59,14 @@ describe.skipIf(!hasNomad())('on a real Nomad', () => {
   test('a job that cannot be placed reaches a webhook and resolves: embedded', () =>
     stallAndStop('ledger', {}));
 
-  test.skipIf(!hasKafka())(
-    'a job that cannot be placed reaches a webhook and resolves: through Kafka into ClickHouse',
-    async () => {
-      const [kafka, clickhouse] = await Promise.all([startKafka(), startClickHouse()]);
-      onTestFinished(() => Promise.all([kafka.stop(), clickhouse.stop()]));
-      await stallAndStop('billing', {
-        kafka: { brokers: kafka.brokers },
-        clickhouse: clickhouse.config,
-      });
-    },
-  );
+  test('a job that cannot be placed reaches a webhook and resolves: through Kafka into ClickHouse', async () => {
+    const [kafka, clickhouse] = await Promise.all([startKafka(), startClickHouse()]);
+    onTestFinished(() => Promise.all([kafka.stop(), clickhouse.stop()]));
+    await stallAndStop('billing', {
+      kafka: { brokers: kafka.brokers },
+      clickhouse: clickhouse.config,
+    });
+  });
 
   test('doctor finds it from the environment, and says what a token hides or lacks', async () => {
     const product = during(new Product());

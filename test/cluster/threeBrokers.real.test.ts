@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startThreeBrokers } from '../servers/kafka.ts';
+import { startThreeBrokers } from '../servers/kafka.ts';
 import { alertingOn } from '../support/alerting.ts';
 import { KafkaTools } from '../support/topic.ts';
 
 const PATIENTLY = { timeout: 150_000, interval: 250 };
 
-describe.skipIf(!hasKafkaJars())('on three real brokers', { timeout: 400_000 }, () => {
+describe('on three real brokers', { timeout: 400_000 }, () => {
   let kafka, clickhouse;
   beforeAll(async () => {
     [kafka, clickhouse] = await Promise.all([startThreeBrokers(), startFront()]);

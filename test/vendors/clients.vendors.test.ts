@@ -3,7 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { SimulatedJuju, SimulatedMaas } from '@stallwatch/simulator';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { CACHE, launch } from '../servers/process.ts';
+import { CACHE } from '../servers/downloads.ts';
+import { launch } from '../servers/process.ts';
 import { during, Product, ROOT } from '../support/product.ts';
 
 const HERE = join(ROOT, 'test', 'vendors');

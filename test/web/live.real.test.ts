@@ -1,29 +1,13 @@
 // The page of a running stallwatch that has tokens, and watches simulated servers.
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { Fleet } from '@stallwatch/simulator';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Inbox } from '../support/inbox.ts';
-import { Product, quickly, ROOT } from '../support/product.ts';
-import {
-  button,
-  expectText,
-  hasChromium,
-  link,
-  requestsOf,
-  signIn,
-  useBrowser,
-} from './browser.ts';
+import { Product, quickly } from '../support/product.ts';
+import { button, expectText, link, requestsOf, signIn, useBrowser } from './browser.ts';
 
 const tokens = { read: 'read-0123456789abcdef', admin: 'admin-0123456789abcdef' };
 
-test('the page stays small, which it would not with zod in it', () => {
-  const assets = join(ROOT, 'dist', 'web', 'assets');
-  const sizes = readdirSync(assets).map((name) => statSync(join(assets, name)).size);
-  expect(sizes.reduce((a, b) => a + b)).toBeLessThan(200_000);
-});
-
-describe.runIf(hasChromium)('the page, live', () => {
+describe('the page, live', () => {
   const product = new Product();
   const open = useBrowser(product);
   const fleet = new Fleet()

@@ -1,4 +1,4 @@
-// Installs the tarball as a user would, so it needs the npm registry: `npm run test:package`.
+// Installs the tarball as a user would, so it needs the npm registry.
 import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Product } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
-import { expectText, hasChromium, link, paramOf, useBrowser, view } from './browser.ts';
+import { expectText, link, paramOf, useBrowser, view } from './browser.ts';
 
 const TENANTS = 510;
 const rules = { 'provisioning-stalled': { after: '1m' } };
@@ -20,7 +20,7 @@ function history() {
   return s.run('3m', undefined, ['juju', 'maas']);
 }
 
-describe.runIf(hasChromium)('the page, over a long history', () => {
+describe('the page, over a long history', () => {
   const product = new Product();
   const open = useBrowser(product);
   const scenario = history();

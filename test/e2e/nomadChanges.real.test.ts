@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { startNomad } from '../servers/nomad.ts';
 import { connect, readEverything, traffic } from '../support/client.ts';
 import { random } from '../support/random.ts';
 
 const READ = '{ capabilities = ["list-jobs", "read-job"] }';
 const SEED = Number(process.env.SEED ?? 1);
 
-describe.skipIf(!hasNomad())('on a real Nomad', () => {
+describe('on a real Nomad', () => {
   let nomad;
   beforeAll(async () => {
     nomad = await startNomad();

@@ -7,7 +7,7 @@ import { certificateFor, Fleet, Simulator } from '@stallwatch/simulator';
 import { openStore } from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
+import { startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
 import { Inbox } from '../support/inbox.ts';
 import { member } from '../support/logClients.ts';
@@ -55,7 +55,7 @@ class TraceCollector extends Simulator {
   }
 }
 
-describe.skipIf(!hasKafkaJars())('on a real broker, with the database behind TLS', () => {
+describe('on a real broker, with the database behind TLS', () => {
   let kafka, clickhouse, tools, tls, securePort;
   beforeAll(async () => {
     const certificate = await certificateFor('backend.test');

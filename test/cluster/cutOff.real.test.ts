@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
+import { startFromJars } from '../servers/kafka.ts';
 import { alertingOn } from '../support/alerting.ts';
 import { KafkaTools } from '../support/topic.ts';
 import { member } from './member.ts';
 
-describe.skipIf(!hasKafkaJars())('on a real broker', { timeout: 240_000 }, () => {
+describe('on a real broker', { timeout: 240_000 }, () => {
   let kafka, clickhouse, tools;
   beforeAll(async () => {
     [kafka, clickhouse] = await Promise.all([startFromJars(), startFront()]);

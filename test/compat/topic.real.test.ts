@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { Fleet } from '@stallwatch/simulator';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
+import { startFromJars } from '../servers/kafka.ts';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product, quickly } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
 import { jsonIn, linesOf, RELEASES } from './samples.ts';
 
-describe.skipIf(!hasKafkaJars())('on a real broker', () => {
+describe('on a real broker', () => {
   let kafka, clickhouse, tools;
   beforeAll(async () => {
     [kafka, clickhouse] = await Promise.all([startFromJars(), startFront()]);

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
-import { hasKafkaJars, startFromJars } from '../servers/kafka.ts';
+import { startFromJars } from '../servers/kafka.ts';
 import { during, Product } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
 
-describe.skipIf(!hasKafkaJars())('heartbeats on a real broker', () => {
+describe('heartbeats on a real broker', () => {
   let kafka, clickhouse, tools;
   beforeAll(async () => {
     [kafka, clickhouse] = await Promise.all([startFromJars(), startFront()]);

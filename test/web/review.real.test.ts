@@ -4,7 +4,7 @@ import { RULES } from '@stallwatch/rules';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Product } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
-import { button, expectText, hasChromium, link, paramOf, useBrowser } from './browser.ts';
+import { button, expectText, link, paramOf, useBrowser } from './browser.ts';
 
 const HOSTILE = `<img src=/x onerror=alert(1)><script>alert(2)</script>${'W'.repeat(200)}`;
 const at = (clock) => `at=2026-12-01T${clock}:00Z`;
@@ -28,7 +28,7 @@ function incident() {
   return s.run('44m', (minute) => cues[minute + 1]?.());
 }
 
-describe.runIf(hasChromium)('the page, over a replay', () => {
+describe('the page, over a replay', () => {
   const product = new Product();
   const open = useBrowser(product);
   const scenario = incident();

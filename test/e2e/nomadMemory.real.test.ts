@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { startNomad } from '../servers/nomad.ts';
 import { commandsFor } from '../support/advice.ts';
 import { during, Product } from '../support/product.ts';
 
 const SECOND = 1e9;
 
-describe.skipIf(!hasNomad())('on a real Nomad', () => {
+describe('on a real Nomad', () => {
   let nomad;
   beforeAll(async () => (nomad = await startNomad()));
   afterAll(() => nomad?.purgeAll().finally(nomad.stop));

@@ -3,12 +3,12 @@ import { zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { NOMAD } from '../check/support.ts';
 import { Product } from '../support/product.ts';
-import { button, expectText, hasChromium, link, paramOf, useBrowser, view } from './browser.ts';
+import { button, expectText, link, paramOf, useBrowser, view } from './browser.ts';
 import { storm } from './storm.ts';
 
 const at = (clock) => `at=2026-12-01T${clock}:00Z`;
 
-describe.runIf(hasChromium)('the page, in a storm', () => {
+describe('the page, in a storm', () => {
   const product = new Product();
   const open = useBrowser(product);
   const scenario = storm();

@@ -1,9 +1,9 @@
 // What a real Nomad's commands print now, as text and with -json.
 import { expect, onTestFinished, test } from 'vitest';
-import { hasNomad, startNomad } from '../servers/nomad.ts';
+import { startNomad } from '../servers/nomad.ts';
 import { Product, during } from '../support/product.ts';
 
-test.runIf(hasNomad())('each status gives the same findings as text and as JSON', async () => {
+test('each status gives the same findings as text and as JSON', async () => {
   const nomad = await startNomad();
   onTestFinished(() => nomad.stop());
   const product = during(new Product());
