@@ -20,18 +20,34 @@ export const commonKeys = (defaults: {
     .string()
     .regex(/^\w[\w.-]{0,62}$/, 'use up to 63 letters, digits, dots, dashes and underscores')
     // Names are keys of plain objects.
-    .refine((name) => !(name in {}), 'this name is reserved. Choose another'),
-  /** Only alerts that fit this, and none that fit `except`. */
-  match: matchSchema.optional(),
-  except: matchSchema.optional(),
-  groupWait: durationSchema.prefault(defaults.groupWait),
-  /** How long the digest may wait for preexisting trouble to reach its deadline. */
-  digestWait: durationSchema.prefault(defaults.digestWait ?? '1m'),
-  /** `0s` turns reminders off. */
-  remindEvery: durationSchema.prefault(defaults.remindEvery ?? '0s'),
-  timeout: durationSchema.prefault('15s'),
-  tls: tlsSchema.optional(),
-  proxy: proxySchema.optional(),
+    .refine((name) => !(name in {}), 'this name is reserved. Choose another')
+    .describe('Unique. A receiver with a new name is told of all that is open'),
+  match: matchSchema
+    .optional()
+    .describe(
+      'Send only the alerts that fit this. Once told of an alert, a receiver gets its follow-ups even if it no longer fits',
+    ),
+  except: matchSchema.optional().describe('Send no alert that fits this'),
+  groupWait: durationSchema
+    .prefault(defaults.groupWait)
+    .describe('How long a message waits for more alerts of its incident'),
+  digestWait: durationSchema
+    .prefault(defaults.digestWait ?? '1m')
+    .describe(
+      'How long the digest waits for preexisting trouble to reach its deadline. The rest comes in a later digest',
+    ),
+  remindEvery: durationSchema
+    .prefault(defaults.remindEvery ?? '0s')
+    .describe(
+      'How often chat or a webhook is reminded of an alert that nobody has acknowledged. `0s` is never',
+    ),
+  timeout: durationSchema.prefault('15s').describe('How long one request may take'),
+  tls: tlsSchema.optional().describe('How to trust the server, and a client certificate'),
+  proxy: proxySchema
+    .optional()
+    .describe(
+      'The `http://` or `https://` URL of a proxy, which may hold a percent-encoded `user:password@`, or `false` for a direct connection. Without it, `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` decide',
+    ),
 });
 
 export const chatKeys = commonKeys({ groupWait: '10s', digestWait: '30m', remindEvery: '4h' });

@@ -12,14 +12,37 @@ const atLeast = (ms: number, text: string) =>
 
 /** The keys that every source has, with this vendor's defaults. */
 export const commonKeys = (defaults: { interval: string; timeout: string }) => ({
-  name: nameSchema.refine((name) => name !== 'heartbeats', 'that name is reserved. Choose another'),
-  site: nameSchema.default('default'),
-  interval: atLeast(SECOND / 10, '100ms').prefault(defaults.interval),
-  timeout: atLeast(SECOND / 10, '100ms').prefault(defaults.timeout),
-  include: z.array(z.string()).optional(),
-  exclude: z.array(z.string()).optional(),
-  tls: tlsSchema.optional(),
-  proxy: proxySchema.optional(),
+  name: nameSchema
+    .refine((name) => name !== 'heartbeats', 'that name is reserved. Choose another')
+    .describe(
+      'Unique, and not `heartbeats`. A renamed source is a new one. Removing a source retires its alerts, and keeps its history',
+    ),
+  site: nameSchema
+    .default('default')
+    .describe(
+      'Machines are linked only within a site, so give an orchestrator and its provider the same one',
+    ),
+  interval: atLeast(SECOND / 10, '100ms')
+    .prefault(defaults.interval)
+    .describe(
+      'The time between polls. A source also rests as long as its last poll took, and as long as its `Retry-After` asks',
+    ),
+  timeout: atLeast(SECOND / 10, '100ms')
+    .prefault(defaults.timeout)
+    .describe('How long one request may take'),
+  include: z
+    .array(z.string())
+    .optional()
+    .describe(
+      'Watch only what fits one of these patterns, in which `*` is any text. The page of each source says what they are compared with',
+    ),
+  exclude: z.array(z.string()).optional().describe('Watch nothing that fits one of these patterns'),
+  tls: tlsSchema.optional().describe('How to trust the server, and a client certificate'),
+  proxy: proxySchema
+    .optional()
+    .describe(
+      'The `http://` or `https://` URL of a proxy for all servers of this source, which may hold a percent-encoded `user:password@`. Without it the connection is direct, whatever `HTTPS_PROXY` says',
+    ),
 });
 
 export type CommonConfig = z.infer<z.ZodObject<ReturnType<typeof commonKeys>>>;

@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
+import { DETAILS } from './details.ts';
 
 // A command's code is loaded only when it runs, which keeps --help and `check` quick.
 const load = {
@@ -44,9 +45,10 @@ type Flags = (command: Command) => Command;
 const config: Flags = (command) =>
   command.option(
     '-c, --config <file>',
-    'the configuration (default: ./stallwatch.yaml, if it exists)',
+    'the configuration (default: $STALLWATCH_CONFIG, or ./stallwatch.yaml if it exists)',
   );
-const dataDir: Flags = (command) => command.option('--data-dir <dir>', 'the data directory');
+const dataDir: Flags = (command) =>
+  command.option('--data-dir <dir>', 'the data directory, in place of the configured one');
 const target: Flags = (command) =>
   dataDir(config(command)).option(
     '--url <url>',
@@ -57,8 +59,8 @@ const formats: Flags = (command) =>
   json(command).addOption(new Option('--csv', 'print CSV').conflicts('json'));
 const period: Flags = (command) =>
   command
-    .option('--from <time>', 'such as "2026-12-01 09:00", "2h ago" or 30d')
-    .option('--to <time>', 'default: now');
+    .option('--from <time>', 'the start of the period, such as "2026-12-01 09:00", "2h ago" or 30d')
+    .option('--to <time>', 'the end of the period (default: now)');
 const at: Flags = (command) =>
   command.option('--at <time>', 'as it was then, such as 03:12 or "2h ago"');
 const filters: Flags = (command) =>
@@ -66,14 +68,22 @@ const filters: Flags = (command) =>
     .option('--open', 'only those that have not ended')
     .option('--unclaimed', 'only the open ones that nobody has acknowledged or silenced')
     .option('--rule <name>', 'only this rule')
-    .option('--severity <severity>', 'warning or critical')
-    .option('--scope <name>', 'only this model or namespace')
+    .option('--severity <severity>', 'only warning, or only critical')
+    .option(
+      '--scope <name>',
+      'only this model or namespace, and dead hosts and zones that it is on',
+    )
     .option('--source <name>', 'only those that this source is a witness of')
     .option('--zone <name>', 'only this zone')
     .option('--site <name>', 'only this site')
-    .option('--search <text>', 'words in the id, names, summary or cause');
-const author: Flags = (command) => command.option('--author <name>', 'default: your login name');
-const comment: Flags = (command) => command.option('-m, --comment <text>', 'why');
+    .option(
+      '--search <text>',
+      'only those with all these words in their id, names, summary or cause',
+    );
+const author: Flags = (command) =>
+  command.option('--author <name>', 'who is doing this (default: your login name)');
+const comment: Flags = (command) =>
+  command.option('-m, --comment <text>', 'the reason, for others to read');
 const listen: Flags = (command) =>
   command.option('--listen <host:port>', 'where to serve the page and the API');
 
@@ -83,8 +93,11 @@ export function createProgram(): Command {
     .version(manifest.version)
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
-  const add = (usage: string, description: string, ...flags: Flags[]): Command =>
-    flags.reduce((command, flag) => flag(command), program.command(usage).description(description));
+  const add = (usage: string, summary: string, ...flags: Flags[]): Command => {
+    const command = program.command(usage).summary(summary);
+    command.description([summary, ...(DETAILS[command.name()] ?? [])].join('\n\n'));
+    return flags.reduce((withFlags, flag) => flag(withFlags), command);
+  };
 
   program.commandsGroup('Watch:');
   add('demo', 'run everything against a simulated fleet that goes wrong', listen, dataDir)
@@ -99,8 +112,8 @@ export function createProgram(): Command {
     listen,
     formats,
   )
-    .option('--dry-run', 'poll once, print what would fire, and keep nothing')
-    .option('--source <names...>', 'poll only these sources')
+    .option('--dry-run', 'poll once, print the alerts that would open, keep nothing, and exit 0')
+    .option('--source <names...>', 'poll only these sources; it needs Kafka or --dry-run')
     .action(action(load.run, 'run'));
   add(
     'wait <matchers...>',
@@ -134,8 +147,8 @@ export function createProgram(): Command {
     .option('--source <name>', 'only this source')
     .option('--scope <name>', 'only this model or namespace')
     .option('--site <name>', 'only this site')
-    .option('--kind <kind>', 'such as machine, unit or job')
-    .option('--phase <phase>', 'such as failed or provisioning')
+    .option('--kind <kind>', 'only this kind, such as machine, unit or job')
+    .option('--phase <phase>', 'only this phase, such as failed or provisioning')
     .action(action(load.status, 'status'));
   add(
     'incidents [id]',
@@ -177,7 +190,7 @@ export function createProgram(): Command {
     target,
     json,
   )
-    .option('--brief', 'a handover on one screen instead')
+    .option('--brief', 'write a handover on one screen instead')
     .action(action(load.review, 'report'));
   add(
     'backtest',
@@ -232,8 +245,8 @@ export function createProgram(): Command {
     target,
     formats,
   )
-    .option('--for <duration>', 'how long', '2h')
-    .option('--start <time>', 'such as "tomorrow 02:00" or "in 3h" (default: now)')
+    .option('--for <duration>', 'how long it lasts', '2h')
+    .option('--start <time>', 'when it starts, such as "tomorrow 02:00" or "in 3h" (default: now)')
     .addOption(new Option('--dry-run', 'only show what it would cover').conflicts(['list', 'end']))
     .option('--list', 'list the silences instead')
     .option('--end <id>', 'end this silence instead')
@@ -256,7 +269,10 @@ export function createProgram(): Command {
     json,
   ).action(action(load.operate, 'forget'));
   add('reload', 'make the running stallwatch read its configuration again', target, json)
-    .option('--env', "take the variables that it names from this command's environment")
+    .option(
+      '--env',
+      "take the variables that it names from this command's environment; not with --url",
+    )
     .action(action(load.reload, 'reload'));
   add(
     'doctor [names...]',
@@ -273,8 +289,11 @@ export function createProgram(): Command {
     config,
   )
     .option('--url <url>', "the gateway's address as the machines see it (default: externalUrl)")
-    .option('--site <name>', 'the site that the machines are in')
-    .option('--ca <file>', "the authority that signed the gateway's certificate")
+    .option('--site <name>', 'the site that the machines are in, if there are several')
+    .option(
+      '--ca <file>',
+      "the authority that signed the gateway's certificate; only certificates are copied from the file",
+    )
     .action(action(load.agent, 'agent'));
 
   program.commandsGroup('Maintain:');

@@ -12,12 +12,15 @@ const token = secretSchema.refine(
 
 export const tokensSchema = z
   .strictObject({
-    /** One for all sites, or one for each by name. */
-    ingest: z.union([token, z.record(z.string(), token)], {
-      error: 'give a token of 16 or more letters and digits, or one for each site',
-    }),
-    read: token,
-    admin: token,
+    ingest: z
+      .union([token, z.record(z.string(), token)], {
+        error: 'give a token of 16 or more letters and digits, or one for each site',
+      })
+      .describe(
+        "May only post heartbeats, under any machine's name. Give one token, or a map from each site's name to its own",
+      ),
+    read: token.describe('May read the status, history, alerts and metrics of every site'),
+    admin: token.describe('May also acknowledge, silence, forget, backtest and reload'),
   })
   .partial()
   .refine(({ ingest = {}, read, admin }) => {

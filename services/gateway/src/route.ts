@@ -66,7 +66,7 @@ const timeBy = (parse: typeof parseTime) =>
       if (time === undefined) context.addIssue({ code: 'custom', message: TIME_HINT });
       return time ?? z.NEVER;
     })
-    .describe('RFC 3339, or a phrase such as "2h ago"');
+    .describe('A time: RFC 3339, or a phrase such as "2h ago"');
 
 export const timeSchema = timeBy(parseTime);
 

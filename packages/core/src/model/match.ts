@@ -7,23 +7,35 @@ const patterns = z.union([z.string(), z.array(z.string()).min(1)], {
 });
 
 /** Every key that is given must match; of a list, any one pattern. */
-export const matchSchema = z
-  .strictObject({
-    rule: patterns,
-    severity: patterns,
-    site: patterns,
-    source: patterns,
-    model: patterns,
-    namespace: patterns,
-    kind: patterns,
-    name: patterns,
-    host: patterns,
-    zone: patterns,
-    incident: patterns,
-    status: patterns,
-    message: patterns,
-  })
-  .partial();
+export const matchSchema = z.strictObject({
+  rule: z.optional(patterns).describe("The alert's rule"),
+  severity: z.optional(patterns).describe('`warning` or `critical`'),
+  site: z.optional(patterns).describe("The alert's site"),
+  source: z.optional(patterns).describe('The source of its subject, or of any witness'),
+  model: z
+    .optional(patterns)
+    .describe(
+      "Its subject's model. A stranded or orphaned instance has the one that it was made for",
+    ),
+  namespace: z.optional(patterns).describe("Its subject's namespace"),
+  kind: z.optional(patterns).describe("Its subject's kind, such as `machine`, `unit` or `job`"),
+  name: z
+    .optional(patterns)
+    .describe(
+      "The name of its subject or of any witness, so `cedar` finds the machine that is deployed on cedar. A guest's name does not find its dead host or zone",
+    ),
+  host: z
+    .optional(patterns)
+    .describe(
+      'Any name of the machine, or of a machine, node or hypervisor that it stands on. For a job, the one node that its trouble is on, or all the nodes that it lacks: those whose replica was not replaced, or to which a constraint pins it',
+    ),
+  zone: z
+    .optional(patterns)
+    .describe('The zones, availability zones and datacenters of those hosts'),
+  incident: z.optional(patterns).describe("Its incident's id, or the first eight digits of that"),
+  status: z.optional(patterns).describe("Any witness's status, in the vendor's words"),
+  message: z.optional(patterns).describe("Any witness's message"),
+});
 export type Match = z.infer<typeof matchSchema>;
 
 export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones'> &

@@ -7,8 +7,13 @@ import { commonKeys, isNotice, type Notice, type ReceiverType } from '../receive
 const configSchema = z.strictObject({
   type: z.literal('alertmanager'),
   ...commonKeys({ groupWait: '0s' }),
-  url: secretUrlSchema,
-  resendEvery: durationSchema.refine((ms) => ms > 0, 'use more than 0s').prefault('1m'),
+  url: secretUrlSchema.describe("Alertmanager's address, which may hold `user:password@`"),
+  resendEvery: durationSchema
+    .refine((ms) => ms > 0, 'use more than 0s')
+    .prefault('1m')
+    .describe(
+      'How often open alerts are sent again. Each lasts 15 minutes or four of these intervals, whichever is longer',
+    ),
 });
 
 function alertOf(

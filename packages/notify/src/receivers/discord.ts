@@ -8,7 +8,9 @@ import { CHAT, chatKeys, type ReceiverType } from '../receiver.ts';
 const configSchema = z.strictObject({
   type: z.literal('discord'),
   ...chatKeys,
-  url: secretUrlSchema,
+  url: secretUrlSchema.describe(
+    "A channel's webhook. For a forum channel or a thread, add `?thread_id=ID`",
+  ),
 });
 
 /** Five texts of this length, plus the links, stay under Discord's 6000 characters per embed. */

@@ -7,7 +7,7 @@ import { chatKeys, shouldBroadcast, THREADED_CHAT, type ReceiverType } from '../
 const configSchema = z.strictObject({
   type: z.literal('googlechat'),
   ...chatKeys,
-  url: secretUrlSchema,
+  url: secretUrlSchema.describe("A space's webhook"),
 });
 
 /** Six texts of this length, at three bytes a character, stay under the limit of 32,000 bytes. */

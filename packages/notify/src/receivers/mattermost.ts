@@ -7,8 +7,11 @@ import { CHAT, chatKeys, type ReceiverType } from '../receiver.ts';
 const configSchema = z.strictObject({
   type: z.literal('mattermost'),
   ...chatKeys,
-  url: secretUrlSchema,
-  channel: z.string().optional(),
+  url: secretUrlSchema.describe('An incoming webhook'),
+  channel: z
+    .string()
+    .optional()
+    .describe("Another channel than the webhook's own, unless the webhook is locked"),
 });
 
 export const mattermost = {

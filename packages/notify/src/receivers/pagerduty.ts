@@ -15,8 +15,10 @@ import {
 const configSchema = z.strictObject({
   type: z.literal('pagerduty'),
   ...commonKeys({ groupWait: '10s' }),
-  routingKey: secretSchema,
-  url: secretUrlSchema.default('https://events.pagerduty.com/v2/enqueue'),
+  routingKey: secretSchema.describe('The key of an Events API v2 integration'),
+  url: secretUrlSchema
+    .default('https://events.pagerduty.com/v2/enqueue')
+    .describe('The address of the Events API'),
 });
 
 /**

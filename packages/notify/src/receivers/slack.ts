@@ -15,10 +15,18 @@ const configSchema = z
   .strictObject({
     type: z.literal('slack'),
     ...chatKeys,
-    /** An incoming webhook. With `token`, the address of chat.postMessage. */
-    url: secretUrlSchema.optional(),
-    token: secretSchema.optional(),
-    channel: z.string().optional(),
+    url: secretUrlSchema
+      .optional()
+      .describe(
+        "An incoming webhook. With `token`, the address of `chat.postMessage`, if that is not Slack's own",
+      ),
+    token: secretSchema
+      .optional()
+      .describe("A bot's token with the scope `chat:write`, which gives threads"),
+    channel: z
+      .string()
+      .optional()
+      .describe('With `token`, a channel that the bot has been invited to'),
   })
   .refine(
     ({ url, token, channel }) => (token ? channel : url && !channel),

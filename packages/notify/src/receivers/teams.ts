@@ -8,7 +8,9 @@ import { CHAT, chatKeys, type ReceiverType } from '../receiver.ts';
 const configSchema = z.strictObject({
   type: z.literal('teams'),
   ...chatKeys,
-  url: secretUrlSchema,
+  url: secretUrlSchema.describe(
+    'The whole address of a Workflows flow that posts webhook requests to a channel',
+  ),
 });
 
 const COLOURS: Record<Card['tone'], string> = {

@@ -7,16 +7,26 @@ import { commonKeys, isNotice, type ReceiverType } from '../receiver.ts';
 const configSchema = z.strictObject({
   type: z.literal('webhook'),
   ...commonKeys({ groupWait: '0s' }),
-  url: secretUrlSchema,
+  url: secretUrlSchema.describe('Where to POST'),
   secret: secretSchema
     .refine(
       (secret) => /^(whsec_)?[A-Za-z0-9+/]{32,}={0,2}$/.test(secret),
       'use 24 bytes or more in base64. `echo whsec_$(openssl rand -base64 32)` makes one',
     )
-    .optional(),
-  headers: z.record(z.string().regex(/^[\w-]+$/), secretSchema).default({}),
-  /** For a server that limits the size of a body. */
-  maxAlerts: z.int().min(1).max(1000).default(100),
+    .optional()
+    .describe(
+      'Signs each request, as Standard Webhooks describes. It is 24 bytes or more in base64, optionally after `whsec_`',
+    ),
+  headers: z
+    .record(z.string().regex(/^[\w-]+$/), secretSchema)
+    .default({})
+    .describe('More headers, as a map from name to value'),
+  maxAlerts: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(100)
+    .describe('The most alerts in one request, up to 1000. Lower it if the server limits bodies'),
 });
 
 /** As Standard Webhooks defines it. */

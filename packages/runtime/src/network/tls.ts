@@ -6,11 +6,15 @@ import { z } from 'zod';
 /** Certificates and keys are given as a file's path, or as PEM text. */
 export const tlsSchema = z
   .strictObject({
-    ca: z.string(),
-    cert: z.string(),
-    key: z.string(),
-    serverName: z.string(),
-    insecure: z.boolean(),
+    ca: z.string().describe("The authority to trust, in place of Node's"),
+    cert: z.string().describe('A client certificate'),
+    key: z.string().describe('Its private key'),
+    serverName: z
+      .string()
+      .describe("The name that the server's certificate must have, if that is not its host"),
+    insecure: z
+      .boolean()
+      .describe('`true` accepts any certificate, and so gives your credentials to whoever answers'),
   })
   .partial();
 export type TlsConfig = z.infer<typeof tlsSchema>;

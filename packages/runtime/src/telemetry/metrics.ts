@@ -39,26 +39,30 @@ function sampled<Label extends string>(name: string, help: string, labels: Label
 export const metrics = {
   polls: counter('polls_total', 'Polls, by result: ok, partial or failed', ['source', 'result']),
   pollSeconds: gauge('poll_duration_seconds', 'How long the last poll took', ['source']),
-  lastGoodPoll: gauge('last_good_poll_timestamp_seconds', 'When the source was last read', [
-    'source',
-  ]),
+  lastGoodPoll: gauge(
+    'last_good_poll_timestamp_seconds',
+    'When the source was last read, even in part',
+    ['source'],
+  ),
   oldestRecord: gauge(
     'oldest_record_age_seconds',
-    'At the last good poll, how long the least recently read record had stood',
+    'At the last good poll, the longest that a record had gone unread. It is 0 where every poll reads everything',
     ['source'],
   ),
   malformed: gauge('malformed_records', 'Records that the last good poll had to skip', ['source']),
   heartbeats: counter(
     'heartbeats_total',
-    'Heartbeats, by result: accepted, rejected, deferred or unlogged. Shed counts whole requests',
+    'Heartbeats, by result: accepted, rejected, deferred (the alerter was behind) or unlogged (the log was down). The result shed counts whole requests that were turned away unread',
     ['site', 'result'],
   ),
   refusedRequests: counter('refused_requests_total', 'Requests that were answered with an error', [
     'status',
   ]),
-  setAside: counter('set_aside_messages_total', 'Messages in the log that could not be folded', [
-    'service',
-  ]),
+  setAside: counter(
+    'set_aside_messages_total',
+    'Messages in the log that could not be used. The SQL view rejected has them',
+    ['service'],
+  ),
   lost: counter('lost_events_total', 'Events that expired from the log unread', ['service']),
   deliveries: counter('deliveries_total', 'Attempts to notify, by result: sent, retry or refused', [
     'receiver',
@@ -66,35 +70,46 @@ export const metrics = {
   ]),
   failingSince: sampled(
     'receiver_failing_since_timestamp_seconds',
-    'Since when a receiver has taken nothing, and why',
+    'Since when a receiver has been failing, with a reason such as 503 or ECONNREFUSED. It is absent while the receiver works',
     ['site', 'receiver', 'reason'],
   ),
   waiting: sampled('receiver_waiting_alerts', 'Alerts that a failing receiver has yet to hear of', [
     'site',
     'receiver',
   ]),
-  problems: sampled('problems', 'What is wrong with stallwatch itself', ['subject', 'kind']),
-  lag: sampled('lag_seconds', 'Age of the newest event that was folded', ['service', 'site']),
+  problems: sampled(
+    'problems',
+    '1 for each problem of stallwatch itself. The kinds fault and outage fail /readyz, and warning and mishap do not',
+    ['subject', 'kind'],
+  ),
+  lag: sampled(
+    'lag_seconds',
+    'The age of the newest event that was processed. Up to 15 s is normal',
+    ['service', 'site'],
+  ),
   resources: sampled('resources', 'Records that sources list', ['site', 'source', 'kind', 'phase']),
   openAlerts: sampled('open_alerts', 'Alerts that have not ended', ['site', 'rule', 'severity']),
   alerts: sampled(
     'alerts',
-    'Open alerts, by state: active, acknowledged, silenced or preexisting',
+    'Open alerts, by the first state that holds: silenced, acknowledged, preexisting or active',
     ['site', 'rule', 'severity', 'state'],
   ),
-  scopeAlerts: sampled('scope_alerts', 'Open alerts, by model or namespace', [
+  scopeAlerts: sampled('scope_alerts', 'Open alerts, by model or namespace, or (none)', [
     'site',
     'scope',
     'severity',
     'state',
   ]),
-  scopeResources: sampled('scope_resources', 'Machines, units and jobs, by model or namespace', [
-    'site',
-    'scope',
-    'kind',
-    'phase',
-  ]),
-  openIncidents: sampled('open_incidents', 'Incidents that have not ended', ['site', 'severity']),
+  scopeResources: sampled(
+    'scope_resources',
+    'Machines, units and jobs, by model or namespace. A machine is in a bad phase if any witness says so',
+    ['site', 'scope', 'kind', 'phase'],
+  ),
+  openIncidents: sampled(
+    'open_incidents',
+    'Incidents that have not ended. It is 0 while all is well, and absent if no alerter follows the site',
+    ['site', 'severity'],
+  ),
   pending: sampled('pending_troubles', 'Trouble that has no alert yet', ['site', 'rule']),
 };
 

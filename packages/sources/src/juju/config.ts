@@ -16,14 +16,21 @@ import { lookUp, text } from '../wire.ts';
 export const configSchema = z.strictObject({
   type: z.literal('juju'),
   ...commonKeys({ interval: '60s', timeout: '30s' }),
-  /** A controller in Juju's client files, which fill in whatever is not given here. Suggested commands name it. */
-  controller: z.string().optional(),
+  controller: z
+    .string()
+    .optional()
+    .describe(
+      "An entry in Juju's client files, which fills in the keys that you leave out. Suggested commands name it. With neither this nor `endpoints`, the current controller",
+    ),
   endpoints: z
     .array(z.string().regex(/^[^/\s]+:\d+$/, 'write host:port, such as 10.0.0.2:17070'))
     .min(1)
-    .optional(),
-  user: z.string().optional(),
-  password: secretSchema.optional(),
+    .optional()
+    .describe(
+      "The controller's addresses, as a list of `host:port`. Others are learned at login, and forgotten at a restart",
+    ),
+  user: z.string().optional().describe('A local user of the controller'),
+  password: secretSchema.optional().describe("Its password, which Juju's client files seldom hold"),
 });
 export type Config = z.infer<typeof configSchema>;
 

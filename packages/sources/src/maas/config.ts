@@ -14,7 +14,7 @@ function isTimeZone(timeZone: string): boolean {
 export const configSchema = z.strictObject({
   type: z.literal('maas'),
   ...commonKeys({ interval: '60s', timeout: '2m' }),
-  url: urlSchema,
+  url: urlSchema.describe('The address that ends in `/MAAS` or `/MAAS/api/2.0`'),
   apiKey: z
     .string()
     .trim()
@@ -25,13 +25,20 @@ export const configSchema = z.strictObject({
     .transform((key) => {
       key.split(':').forEach(keepSecret);
       return key;
-    }),
-  /** How long the sweep takes to read every machine. It finds the changes that make no event. */
-  sweepEvery: durationSchema.refine((ms) => ms >= MINUTE, 'use at least 1m').prefault('2h'),
-  /** The region controller's, which its events are dated in before MAAS 3.6. */
+    })
+    .describe('The key that `maas apikey --username NAME` prints'),
+  sweepEvery: durationSchema
+    .refine((ms) => ms >= MINUTE, 'use at least 1m')
+    .prefault('2h')
+    .describe(
+      'How long the sweep takes to read every machine again, at least `1m`. A change that makes no event in MAAS is seen up to this late',
+    ),
   timeZone: z
     .string()
     .refine(isTimeZone, 'write a time zone such as UTC or Europe/Paris')
-    .optional(),
+    .optional()
+    .describe(
+      "The region controller's, such as `Europe/Paris`. Only MAAS before 3.6 needs it, to date trouble that began before the first poll",
+    ),
 });
 export type Config = z.infer<typeof configSchema>;

@@ -13,9 +13,17 @@ export const configSchema = z
         'start it with http://, https:// or unix://, as in http://127.0.0.1:4646',
       )
       .pipe(z.union([urlSchema, z.string().startsWith('unix://')], { error: 'write a valid URL' }))
-      .default('http://127.0.0.1:4646'),
-    token: secretSchema.optional(),
-    region: z.string().optional(),
+      .default('http://127.0.0.1:4646')
+      .describe(
+        "An agent's address. It may hold `user:password@` for a reverse proxy, or begin with `unix://`, which cannot have a `proxy`",
+      ),
+    token: secretSchema.optional().describe('The secret id of an ACL token'),
+    region: z
+      .string()
+      .optional()
+      .describe(
+        "The region to read. Without it, the agent's own. If it is set, suggested commands name it",
+      ),
   })
   .refine(({ url, proxy }) => !(proxy && url.startsWith('unix://')), {
     path: ['proxy'],

@@ -18,30 +18,42 @@ export const configSchema = z.strictObject({
   type: z.literal('openstack'),
   // A cell that hangs holds Nova's answer up for a minute.
   ...commonKeys({ interval: '60s', timeout: '90s' }),
-  /** An entry in clouds.yaml. With neither this nor `auth`, the OS_* variables apply. */
-  cloud: z.string().optional(),
-  /** As in clouds.yaml. */
+  cloud: z
+    .string()
+    .optional()
+    .describe(
+      'An entry in `clouds.yaml`, which fills in `auth`, `region`, `interface` and `tls`. With neither this nor `auth`, the `OS_*` variables apply',
+    ),
   auth: z
     .strictObject({
-      auth_url: urlSchema,
-      username: z.string(),
-      user_id: z.string(),
-      password: secretSchema,
-      user_domain_name: z.string(),
-      user_domain_id: z.string(),
-      project_name: z.string(),
-      project_id: z.string(),
-      project_domain_name: z.string(),
-      project_domain_id: z.string(),
-      application_credential_id: z.string(),
-      application_credential_name: z.string(),
-      application_credential_secret: secretSchema,
+      auth_url: urlSchema.describe('The address of Keystone v3'),
+      username: z.string().describe("The user, for a password or a credential's name"),
+      user_id: z.string().describe('In place of `username`'),
+      password: secretSchema.describe("The user's password. It needs a project too"),
+      user_domain_name: z.string().describe("The user's domain, if that is not `default`"),
+      user_domain_id: z.string().describe('In place of `user_domain_name`'),
+      project_name: z.string().describe('The project, for a login by password'),
+      project_id: z.string().describe('In place of `project_name`'),
+      project_domain_name: z.string().describe("The project's domain, if that is not `default`"),
+      project_domain_id: z.string().describe('In place of `project_domain_name`'),
+      application_credential_id: z
+        .string()
+        .describe('An application credential, in place of a user and a password'),
+      application_credential_name: z.string().describe('In place of its id. It needs a user too'),
+      application_credential_secret: secretSchema.describe("That credential's secret"),
     })
     .partial()
-    .optional(),
-  region: z.string().optional(),
-  interface: z.enum(['public', 'internal', 'admin']).optional(),
-  allProjects: z.boolean().default(false),
+    .optional()
+    .describe('The login, as in `clouds.yaml`'),
+  region: z.string().optional().describe('The region to read, if Nova is in several'),
+  interface: z
+    .enum(['public', 'internal', 'admin'])
+    .optional()
+    .describe("Which of Nova's addresses in the catalog to use. Without it, `public`"),
+  allProjects: z
+    .boolean()
+    .default(false)
+    .describe('`true` reads every project, and needs an administrator'),
 });
 export type Config = z.infer<typeof configSchema>;
 

@@ -23,10 +23,29 @@ const durationOrAuto = z.union([z.literal('auto'), durationSchema], {
 function ruleSchema({ timesStages }: (typeof RULES)[number]) {
   const after = timesStages ? durationOrAuto : durationSchema;
   const settings = z
-    .strictObject({ after, severity: severitySchema, enabled: z.boolean() })
+    .strictObject({
+      after: after.describe(
+        "How long the trouble may last before its alert opens. The rules whose names end in `-stalled` also take `auto`: three times the 95th percentile of this source's last 100 times in the present stage, at least 5m and at most the rule's default. It is the default until there are 30 such times, and for an allocation or a periodic run",
+      ),
+      severity: severitySchema.describe(
+        'Replaces the default. Once set, it holds even on a machine that no orchestrator uses',
+      ),
+      enabled: z
+        .boolean()
+        .describe('`false` turns the rule off, and the next rule that fits applies'),
+    })
     .partial();
   const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
-  return settings.extend({ overrides: z.array(override).optional() }).optional();
+  return settings
+    .extend({
+      overrides: z
+        .array(override)
+        .optional()
+        .describe(
+          'Exceptions, each with a `match` (a matcher without `rule` or `severity`) and any of the keys above. Only the first that matches applies, and what it leaves out comes from the rule. Where a rule allows one case longer, as for erasing disks, only an override changes that deadline',
+        ),
+    })
+    .optional();
 }
 
 const ignoreSchema = matchSchema
@@ -45,16 +64,41 @@ const ignoreSchema = matchSchema
 export const tuningSchema = z.strictObject({
   rules: z
     .strictObject(Object.fromEntries(RULES.map((rule) => [rule.name, ruleSchema(rule)])))
-    .default({}),
-  ignore: z.array(ignoreSchema).default([]),
-  resolveAfter: durationSchema.prefault('2m'),
+    .default({})
+    .describe('Settings for each rule, by its name. Every rule is on by default'),
+  ignore: z
+    .array(ignoreSchema)
+    .default([])
+    .describe(
+      'A list of matchers, without `severity` or `incident`. Trouble that fits one gets no alert under any rule, nor does what follows from an ignored machine, and an open alert is retired. An ignored zone, hypervisor or related application speaks for nothing else, so the others get their own alerts. Records and history are kept',
+    ),
+  resolveAfter: durationSchema
+    .prefault('2m')
+    .describe('How long trouble must stay away before its alert recovers'),
   heartbeats: z
     .strictObject({
-      silentAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').prefault('2m'),
-      forgetAfter: durationSchema.refine((ms) => ms >= SECOND, 'use at least 1s').optional(),
-      maxAgents: z.int().min(1).default(DEFAULT_POLICY.maxAgents),
+      silentAfter: durationSchema
+        .refine((ms) => ms >= SECOND, 'use at least 1s')
+        .prefault('2m')
+        .describe(
+          'How long without a heartbeat makes a machine silent, at least `1s`. `agent-lost` then has its own deadline',
+        ),
+      forgetAfter: durationSchema
+        .refine((ms) => ms >= SECOND, 'use at least 1s')
+        .optional()
+        .describe(
+          'How long to keep a silent machine that no source lists. Without it, that is until `stallwatch forget`',
+        ),
+      maxAgents: z
+        .int()
+        .min(1)
+        .default(DEFAULT_POLICY.maxAgents)
+        .describe(
+          'How many machines of one site may send heartbeats. New ones beyond that are rejected',
+        ),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('How heartbeats are judged'),
 });
 
 const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
@@ -79,27 +123,79 @@ export const listenSchema = z.string({ error: LISTEN_HINT }).transform((text, co
 const positive = durationSchema.refine((ms) => ms > 0, 'use more than 0s');
 
 export const configSchema = tuningSchema.extend({
-  dataDir: z.string().optional(),
-  listen: listenSchema.prefault('127.0.0.1:9470'),
-  externalUrl: urlSchema.optional(),
-  tls: z.strictObject({ cert: z.string(), key: z.string() }).optional(),
-  tokens: tokensSchema.default({}),
-  logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
-  retention: durationSchema.refine((ms) => ms >= DAY, 'keep at least 1d').prefault('400d'),
-  /** Sites that only receive heartbeats, and so are named by no source. */
-  sites: z.array(nameSchema).default([]),
-  sources: namedList(sourceConfigSchema).optional(),
-  receivers: namedList(receiverConfigSchema).default([]),
+  dataDir: z
+    .string()
+    .optional()
+    .describe(
+      'The folder for the embedded database, its socket, caches and open notices, relative to this file. Without it, `./stallwatch-data`. A change needs a restart',
+    ),
+  listen: listenSchema
+    .prefault('127.0.0.1:9470')
+    .describe(
+      'The address of the page, the API and the metrics. Any but loopback needs `tokens`. A change needs a restart',
+    ),
+  externalUrl: urlSchema
+    .optional()
+    .describe(
+      'That address as others see it, for links in messages and for heartbeats. Without it, `listen` is used',
+    ),
+  tls: z
+    .strictObject({
+      cert: z.string().describe('The certificate, as a path or PEM text'),
+      key: z.string().describe('Its private key, in the same way'),
+    })
+    .optional()
+    .describe('Serve HTTPS. Turning it on or off needs a restart'),
+  tokens: tokensSchema
+    .default({})
+    .describe(
+      'Once one is set, tokens are required on loopback too. They must differ, and have 16 characters or more',
+    ),
+  logLevel: z
+    .enum(['debug', 'info', 'warn', 'error'])
+    .default('info')
+    .describe('How much to log. `debug` adds the warnings of the Kafka client'),
+  retention: durationSchema
+    .refine((ms) => ms >= DAY, 'keep at least 1d')
+    .prefault('400d')
+    .describe(
+      'How long history is kept, at least `1d`. Current records and open alerts never expire',
+    ),
+  sites: z
+    .array(nameSchema)
+    .default([])
+    .describe('The names of sites that have heartbeats and no source'),
+  sources: namedList(sourceConfigSchema)
+    .optional()
+    .describe(
+      "The list of what to watch. With neither this key nor `kafka`, sources are discovered from the vendors' own settings. `[]` turns that off",
+    ),
+  receivers: namedList(receiverConfigSchema).default([]).describe('The list of whom to tell'),
   watchdog: z
     .strictObject({
-      after: positive.prefault('3m'),
-      url: secretUrlSchema.optional(),
-      proxy: proxySchema.optional(),
-      interval: positive.prefault('1m'),
+      after: positive
+        .prefault('3m')
+        .describe('How long a problem that may pass must last before the receivers get a notice'),
+      url: secretUrlSchema
+        .optional()
+        .describe(
+          "A dead man's switch. It gets a GET every `interval`, as long as events make the round trip through the log for every site of this alerter",
+        ),
+      proxy: proxySchema.optional().describe('The proxy for `url`, as for a receiver'),
+      interval: positive.prefault('1m').describe('The time between requests to `url`'),
     })
-    .prefault({}),
-  kafka: kafkaConfigSchema.optional(),
-  clickhouse: clickhouseConfigSchema.optional(),
+    .prefault({})
+    .describe('How stallwatch reports its own failures'),
+  kafka: kafkaConfigSchema
+    .optional()
+    .describe(
+      'Keep the event log in Kafka, so that the services can run apart. It needs `clickhouse` too. A change needs a restart',
+    ),
+  clickhouse: clickhouseConfigSchema
+    .optional()
+    .describe(
+      'Keep the history on a ClickHouse server, in place of the embedded database. A change needs a restart',
+    ),
 });
 
 const patterns = z.array(z.string()).optional();

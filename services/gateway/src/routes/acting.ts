@@ -4,8 +4,8 @@ import { listAlerts, type Database, type Incident } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 
-export const author = z.string().trim().min(1).max(200);
-export const comment = z.string().max(2000).default('');
+export const author = z.string().trim().min(1).max(200).describe('Who is doing this');
+export const comment = z.string().max(2000).default('').describe('The reason, for others to read');
 
 /** The open alert that `id` names, and its incident. An incident outlasts its first alert, whose id it has. */
 export async function openAlert(

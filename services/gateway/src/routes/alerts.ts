@@ -90,7 +90,14 @@ export const report = route({
     'Markdown for a post-mortem, on an alert, an incident or a period. With `brief`, a handover',
   access: 'read',
   input: z
-    .strictObject({ alert: z.string().optional(), brief: z.stringbool().optional(), ...periodKeys })
+    .strictObject({
+      alert: z
+        .string()
+        .optional()
+        .describe('The id of an alert or an incident. Give this, `from` or `brief=true`'),
+      brief: z.stringbool().optional(),
+      ...periodKeys,
+    })
     .refine(
       ({ alert, brief }) => !(alert && brief),
       'a brief is on all that is open, so leave out the alert',

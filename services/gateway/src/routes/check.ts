@@ -39,7 +39,13 @@ export const check = route({
     'The trouble in saved or pasted output, by the default rules. It stores nothing and notifies nobody',
   access: 'read',
   despiteDamage: true,
-  input: z.strictObject({ files: z.array(fileSchema).min(1).max(10) }),
+  input: z.strictObject({
+    files: z
+      .array(fileSchema)
+      .min(1)
+      .max(10)
+      .describe('Up to ten, each with its `name`, and its content as `base64`'),
+  }),
   output: checkSchema,
   worker: () => 'check',
   handle: async ({ files }, context) =>

@@ -34,7 +34,8 @@ export const why = route({
 export const find = route({
   method: 'GET',
   path: '/v1/find',
-  summary: 'Alerts, models, machines, units and jobs by a name or an id, exact matches apart',
+  summary:
+    'Find alerts, models, machines, units and jobs by a name or an id. Exact matches are listed separately',
   access: 'read',
   input: z.strictObject({ text: z.string().min(1).max(1000) }),
   output: foundSchema,

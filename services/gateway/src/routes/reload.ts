@@ -29,7 +29,7 @@ export const reload = route({
 export const reloadWithEnv = route({
   method: 'POST',
   path: '/v1/reload/env',
-  summary: 'The same, with new values for the variables that the configuration names',
+  summary: 'Read the configuration again, with new values for the variables that it names',
   access: 'socket',
   despiteDamage: true,
   input: z.strictObject({ env: z.record(z.string(), z.string()) }),

@@ -39,16 +39,15 @@ export const silence = route({
   despiteDamage: true,
   input: z
     .strictObject({
-      match: limitedMatchSchema.optional(),
-      alert: z.string().min(1).max(200).optional(),
+      match: limitedMatchSchema.optional().describe('A matcher. Give either this or `alert`'),
+      alert: z.string().min(1).max(200).optional().describe('The id of an alert or an incident'),
       alone: z
         .boolean()
         .default(false)
         .describe('`alert` means only that alert, though its incident has the same id'),
-      duration: limitedDurationSchema.refine(
-        (ms) => ms > 0 && ms <= 10 * 365 * DAY,
-        'use more than 0s, and at most ten years',
-      ),
+      duration: limitedDurationSchema
+        .refine((ms) => ms > 0 && ms <= 10 * 365 * DAY, 'use more than 0s, and at most ten years')
+        .describe('Such as `2h`, up to ten years'),
       startsAt: timeSchema.optional(),
       dryRun: z.boolean().default(false).describe('Only say what it would cover'),
       key: z

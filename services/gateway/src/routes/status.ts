@@ -131,7 +131,7 @@ export const timeline = route({
   method: 'GET',
   path: '/v1/timeline',
   summary:
-    'The merged history of one machine, unit or job, or with no name of everything. An ambiguous name gives 409 and `candidates`',
+    'The merged history of one machine, unit or job, or with no name of all that changed, and then `subject` is null. An ambiguous name gives 409 and `candidates`',
   access: 'read',
   input: z.strictObject({ name: z.string().min(1).max(1000).optional(), ...periodKeys }),
   output: timelineSchema,
