@@ -1,4 +1,4 @@
-# Kafka, ClickHouse, Grafana and stallwatch's four services. docs/deployment.md explains it.
+# Kafka, ClickHouse, Grafana and stallwatch's four services. docs/cluster.md explains it.
 #   docker compose up                   watches the sources in infra/compose/stallwatch.yaml
 #   docker compose --profile demo up    adds a simulated fleet
 # The default passwords and tokens are public. Set your own in .env before you publish a port.

@@ -6,9 +6,10 @@
 ## Every top-level key is optional. Any text may hold ${NAME} or ${NAME:-fallback}, which is read
 ## from the environment. Durations have a unit: 30s, 5m, 1h30m, 2d.
 ## Lines with two hashes explain. Lines with one are settings: remove the "# " to use them.
+## docs/reference/configuration.md has every key.
 
 ## What to watch. Without this key, stallwatch looks where the vendors' own clients do.
-## docs/sources.md has a section for each type.
+## docs/sources has a page for each type.
 sources:
   - name: nomad
     type: nomad
@@ -28,7 +29,7 @@ sources:
   #   proxy: http://squid.example:3128 # without it, a source is reached directly
 
 ## Whom to tell. The other types are mattermost, teams, discord, googlechat, alertmanager and
-## webhook. docs/receivers.md describes them all.
+## webhook. docs/receivers has a page for each.
 receivers:
   # - name: ops
   #   type: slack
@@ -51,14 +52,14 @@ rules:
   # instance-orphaned:
   #   enabled: false
 
-## What is to get no alert at all. See docs/configuration.md#ignoring.
+## What is to get no alert at all.
 # ignore:
 #   - { model: staging-* }
 
 ## How long trouble must stay away before its alert resolves.
 resolveAfter: 2m
 
-## How long without a heartbeat makes a machine silent. See docs/sources.md#heartbeats.
+## How long without a heartbeat makes a machine silent. See docs/sources/heartbeats.md.
 heartbeats:
   silentAfter: 2m
   ## Drops a silent machine that no source lists, and retires its alert.

@@ -13,7 +13,9 @@ interface Flags {
 }
 
 const flags = new Command('npm run bench --')
-  .description('Measures stallwatch against its peers, on Linux. docs/performance.md explains it.')
+  .description(
+    'Measures stallwatch against its peers, on Linux. docs/internals/performance.md explains it.',
+  )
   .option('--json', 'print JSON')
   .option('--tiny', 'a small run, which shows only that the benchmark works')
   .addOption(new Option('--only <parts...>', 'run only these').choices(Object.keys(PARTS)))

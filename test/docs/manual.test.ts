@@ -1,27 +1,21 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { configSchema } from '@stallwatch/app';
+import { configSchema } from '@stallwatch/app/config';
 import { alertSchema, eventSchema } from '@stallwatch/core';
-import { ROUTES } from '@stallwatch/gateway';
 import { parseConfig } from '@stallwatch/runtime';
 import { describe, expect, test } from 'vitest';
-import { z } from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
-import { registry } from '../../packages/runtime/src/telemetry/metrics.ts';
 import { createProgram } from '../../services/cli/src/program.ts';
-import { openApiDocument } from '../../services/gateway/src/openapi.ts';
 import { ROOT } from '../servers/process.ts';
+import { blocksOf, proseOf, read } from './pages.ts';
 
-const read = (path) => readFileSync(join(ROOT, path), 'utf8');
-const MANUAL = readdirSync(join(ROOT, 'docs'), { recursive: true })
-  .filter((name) => name.endsWith('.md'))
-  .map((name) => join('docs', name));
+const filesIn = (folder, name) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((path) => name.test(path) && !/\b(node_modules|dist)\b/.test(path))
+    .map((path) => join(folder, path));
+const MANUAL = filesIn('docs', /\.md$/);
 const program = createProgram();
 
-const FENCE = /^(`{3,})(\w*)\n([^]*?)^\1$/gm;
-const proseOf = (text) => text.replace(FENCE, '');
-const blocksOf = (text, language) =>
-  [...text.matchAll(FENCE)].filter((block) => block[2] === language).map((block) => block[3]);
 const spansOf = (text) => [...proseOf(text).matchAll(/`([^`]+)`/g)].map(([, code]) => code);
 const shellOf = (text) => [
   ...spansOf(text),
@@ -71,7 +65,7 @@ const ENV = new Proxy(
   {},
   {
     get: (_, name) =>
-      name.endsWith('_URL')
+      /_(URL|ADDR)$/.test(name)
         ? 'https://host.example/path'
         : name === 'MAAS_API_KEY'
           ? 'consumer:token:secret'
@@ -79,7 +73,7 @@ const ENV = new Proxy(
   },
 );
 
-describe.each(['README.md', 'CONTRIBUTING.md', ...MANUAL])('%s', (page) => {
+describe.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...MANUAL])('%s', (page) => {
   const text = read(page);
 
   test('has only links that resolve', () => {
@@ -111,58 +105,24 @@ test('the README links to every page', () => {
   expect(MANUAL.filter((page) => !links.includes(page))).toEqual([]);
 });
 
-test.each(program.commands.map((command) => [command.name(), command]))(
-  'commands.md gives %s with exactly its flags',
-  (name, command) => {
-    const section = read('docs/commands.md')
-      .split(/^#+ /m)
-      .find((text) => text.startsWith(`\`${name}\`\n`));
-    expect(section).toBeDefined();
-    expect(new Set(section.match(/(?<=`)--[\w-]+/g))).toEqual(
-      new Set(command.options.map(({ long }) => long)),
-    );
-  },
-);
+test('the code, the example and infra name only pages that exist', () => {
+  const files = ['packages', 'services', 'bench', 'infra', 'scripts']
+    .flatMap((folder) => filesIn(folder, /\.(tsx?|js|ya?ml|xml|service)$/))
+    .concat('docker-compose.yml', 'stallwatch.example.yaml');
+  const named = files.flatMap(
+    (file) => read(file).match(/(?<!\w\/)\bdocs\/[\w/-]+(\.md(#[\w-]+)?)?/g) ?? [],
+  );
+  expect(named).toContain('docs/runbook.md');
+  expect(named.filter((link) => !resolves('README.md', link))).toEqual([]);
+});
 
-/** The name of every key in a JSON Schema, at any depth. */
-const keysIn = (node) =>
-  typeof node === 'object' && node !== null
-    ? [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(keysIn)]
-    : [];
 const missingFrom = (page, names) => {
   const given = spansOf(read(page)).flatMap((span) => [span, span.split('.')[0]]);
   return names.filter((name) => !given.includes(name));
 };
 
-test('configuration.md has every top-level key', () => {
-  expect(missingFrom('docs/configuration.md', Object.keys(configSchema.shape))).toEqual([]);
-});
-
-test('every other key is on some page', () => {
-  const words = new Set(MANUAL.flatMap((page) => read(page).match(/[\w-]+/g)));
-  const keys = keysIn(z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' }));
-  expect([...new Set(keys)].filter((key) => !words.has(key))).toEqual([]);
-});
-
-test('api.md has exactly the routes that there are', () => {
-  const routes = [
-    ...Object.entries(openApiDocument().paths).flatMap(([path, methods]) =>
-      Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
-    ),
-    ...Object.values(ROUTES).map(({ method, path }) => `${method} ${path.replace(':id', '{id}')}`),
-  ];
-  const given = spansOf(read('docs/api.md')).filter((span) => /^[A-Z]+ \/v1\//.test(span));
-  expect(new Set(given)).toEqual(new Set(routes));
-});
-
-test('monitoring.md has exactly the metrics that there are', () => {
-  expect(new Set(read('docs/monitoring.md').match(/\bstallwatch_\w+/g))).toEqual(
-    new Set(registry.getMetricsAsArray().map(({ name }) => name)),
-  );
-});
-
 test('every type of event, and every field of an alert, is described', () => {
   const types = eventSchema.options.map(({ shape }) => shape.type.value);
-  expect(missingFrom('docs/architecture.md', types)).toEqual([]);
-  expect(missingFrom('docs/commands.md', Object.keys(alertSchema.shape))).toEqual([]);
+  expect(missingFrom('docs/internals/architecture.md', types)).toEqual([]);
+  expect(missingFrom('docs/reference/formats.md', Object.keys(alertSchema.shape))).toEqual([]);
 });

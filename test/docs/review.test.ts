@@ -33,9 +33,9 @@ function withRealOutput(page, product) {
   });
 }
 
-// The guide's earlier steps need the reader's own servers.
+// The earlier steps of operating.md need a running stallwatch, and are in setUp.test.ts.
 test.each([
-  ['guide.md', '## Tune'],
+  ['operating.md', '## Tune'],
   ['sql.md', '# SQL'],
 ])('%s shows what its examples print (`--update` rewrites it)', async (name, heading) => {
   const page = readFileSync(pathOf(name), 'utf8');

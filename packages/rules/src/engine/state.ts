@@ -1,7 +1,7 @@
 import { MINUTE, type Alert } from '@stallwatch/core';
 import { z } from 'zod';
 
-/** The life of a trouble. docs/architecture.md has the diagram. */
+/** The life of a trouble. docs/internals/architecture.md has the diagram. */
 export const stateSchema = z.discriminatedUnion('name', [
   /** The condition holds, and polls have yet to show it past its deadline. */
   z.object({ name: z.literal('pending') }),

@@ -31,5 +31,5 @@ export function sourcesOf(
 function variableFor(raw: object, key: PropertyKey | undefined, env: Environment): string {
   const value: unknown = key === undefined ? undefined : Reflect.get(raw, key);
   const names = Object.keys(env).filter((name) => value !== undefined && env[name] === value);
-  return listOf(names) || 'the variable that sets it, which docs/sources.md names';
+  return listOf(names) || 'the variable that sets it, which its page in docs/sources names';
 }

@@ -1,0 +1,106 @@
+// The examples that need servers, run against the simulators and the receivers' stand-ins.
+import { receiverConfigSchema } from '@stallwatch/notify';
+import { Fleet } from '@stallwatch/simulator';
+import { sourceConfigSchema } from '@stallwatch/sources';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { Inbox } from '../support/inbox.ts';
+import { during, Product } from '../support/product.ts';
+import { blocksOf, read } from './pages.ts';
+
+const typesOf = (union) => union.options.map(({ shape }) => shape.type.value);
+const examplesIn = (text, key) => blocksOf(text, 'yaml').flatMap((one) => parse(one)[key] ?? []);
+const examplesOf = (key, type) => examplesIn(read(`docs/${key}/${type}.md`), key);
+
+test("doctor passes each source's example, given its simulator's address", async () => {
+  const { juju, maas, openstack, nomad } = during(await new Fleet().listen());
+  const addressed = {
+    juju: () => ({ endpoints: juju.source().endpoints, tls: juju.source().tls }),
+    maas: () => ({ url: maas.source().url }),
+    openstack: ({ auth }) => ({ auth: { ...auth, auth_url: openstack.origin } }),
+    nomad: () => ({ url: nomad.origin }),
+  };
+  const types = typesOf(sourceConfigSchema);
+  const sources = types
+    .flatMap((type) => examplesOf('sources', type))
+    .map((example) => ({ ...example, ...addressed[example.type](example) }));
+  const product = await during(new Product()).configure({ sources });
+  Object.assign(product.env, {
+    JUJU_PASSWORD: juju.password,
+    MAAS_API_KEY: maas.apiKey,
+    OS_APPLICATION_CREDENTIAL_ID: 'credential',
+    OS_APPLICATION_CREDENTIAL_SECRET: openstack.secret,
+    NOMAD_TOKEN: nomad.token,
+  });
+
+  const diagnoses = await product.json('doctor', ...types);
+  expect(diagnoses.filter(({ level }) => level === 'problem')).toEqual([]);
+  for (const type of types)
+    expect(diagnoses).toContainEqual(expect.objectContaining({ level: 'ok', subject: type }));
+});
+
+test("each receiver's examples deliver a test message, given its stand-in's address", async () => {
+  const receivers = [];
+  const inboxes = [];
+  for (const type of typesOf(receiverConfigSchema)) {
+    const examples = examplesOf('receivers', type);
+    expect(examples[0]).toMatchObject({ type });
+    for (const [index, example] of examples.entries()) {
+      const inbox = during(await new Inbox(type).listen());
+      inboxes.push(inbox);
+      receivers.push({ ...example, name: `${type}-${index}`, url: inbox.receiver().url });
+    }
+  }
+  const product = await during(new Product()).configure({ sources: [], receivers });
+  Object.assign(product.env, {
+    SLACK_BOT_TOKEN: 'xoxb-bot-token',
+    PAGERDUTY_ROUTING_KEY: 'k'.repeat(32),
+    WEBHOOK_SECRET: `whsec_${Buffer.alloc(32).toString('base64')}`,
+    WEBHOOK_TOKEN: 'webhook-token',
+  });
+
+  const names = receivers.map(({ name }) => name);
+  expect(await product.command(['doctor', ...names, '--notify'])).toMatchObject({ code: 0 });
+  expect(inboxes.filter(({ messages }) => messages.length === 0)).toEqual([]);
+});
+
+/** The arguments of each `stallwatch` command in a page's shell blocks. */
+const commandsIn = (text) =>
+  blocksOf(text, 'sh')
+    .flatMap((block) => block.match(/(?<=^stallwatch )[^#\n]+/gm) ?? [])
+    .map((line) => line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', '')));
+
+test('the guide leads from a Nomad to an alert at a webhook, which operating.md answers', async () => {
+  const { nomad } = during(await new Fleet().listen());
+  const inbox = during(await new Inbox().listen());
+  nomad.addNode('compute-3');
+  const guide = read('docs/guide.md').split('## Connect')[1];
+  const [source] = examplesIn(guide, 'sources').filter(({ type }) => type === 'nomad');
+  const product = await during(new Product()).configure({
+    sources: [{ ...source, interval: '200ms' }],
+    receivers: examplesIn(guide, 'receivers'),
+    rules: { 'placement-blocked': { after: '0s' } },
+  });
+  Object.assign(product.env, {
+    NOMAD_ADDR: nomad.origin,
+    NOMAD_TOKEN: nomad.token,
+    WEBHOOK_URL: inbox.origin,
+  });
+  const succeeds = async (args) =>
+    expect({ args, ...(await product.command(args)) }).toMatchObject({ args, code: 0 });
+
+  const steps = commandsIn(guide);
+  const run = steps.findIndex((args) => args.join() === 'run');
+  for (const args of steps.slice(0, run)) await succeeds(args);
+  expect(inbox.messages).toMatchObject([{ type: 'stallwatch.test' }]);
+
+  await product.polled(await product.start(), 1);
+  nomad.block(nomad.addJob('web'), { DimensionExhausted: { memory: 1 } });
+  await expect.poll(() => inbox.heard).toEqual([expect.stringMatching(/^opened .*web$/)]);
+  await expect.poll(() => product.alerts()).toHaveLength(1);
+
+  const [{ id }] = await product.alerts();
+  const answers = read('docs/operating.md').split('## Tune')[0].replaceAll(' ID', ` ${id}`);
+  for (const args of [...steps.slice(run + 1), ...commandsIn(answers)]) await succeeds(args);
+  await expect.poll(() => inbox.heard.at(-1)).toMatch(/^acknowledged /);
+});
