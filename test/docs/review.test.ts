@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { PHASES } from '@stallwatch/core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { during, Product, ROOT } from '../support/product.ts';
+import { blocksOf, read } from './pages.ts';
 
 const pathOf = (page) => join(ROOT, 'docs', page);
 
@@ -50,8 +51,17 @@ describe('on the cedar incident', () => {
   const product = new Product();
   const command = (...args) => product.command([...args, '--data-dir', 'incident']);
   const json = (...args) => product.json(...args, '--data-dir', 'incident');
-  beforeAll(() => command('replay', pathOf('examples/cedar.ndjson')));
+  let replayed;
+  beforeAll(async () => {
+    replayed = await command('replay', pathOf('examples/cedar.ndjson'));
+  });
   afterAll(() => product.close());
+
+  test("the README's alert has only lines that the replay prints", () => {
+    const [alert] = blocksOf(read('README.md'), 'text');
+    expect(alert).toContain('provider-failed');
+    expect(alert.split('\n').filter((line) => !replayed.stdout.includes(line))).toEqual([]);
+  });
 
   test('sql.md lists exactly the views, with their columns and types, and every phase', async () => {
     const page = readFileSync(pathOf('sql.md'), 'utf8');
@@ -72,16 +82,19 @@ describe('on the cedar incident', () => {
       ...documented.status.slice(0, documented.status.indexOf('at Time') + 1),
     );
 
+    const columns = await json(
+      'sql',
+      `SELECT table, name, type FROM system.columns WHERE database = currentDatabase() AND table IN
+        (SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View')
+      ORDER BY table, position`,
+    );
+    // A view with a parameter has no columns until it is called.
+    const called = await json('sql', "DESCRIBE (SELECT * FROM status_at(time = '2026-12-01'))");
     const actual = {};
-    const views =
-      "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'";
-    for (const { name: view } of await json('sql', views)) {
-      const call = view === 'status_at' ? "(time = '2026-12-01')" : '';
-      actual[view] = (await json('sql', `DESCRIBE (SELECT * FROM ${view}${call})`)).map(
-        ({ name, type }) =>
-          `${name} ${type.replace("DateTime64(3, 'UTC')", 'Time').replace(/^LowCardinality\((.*)\)$/, '$1')}`,
+    for (const { table = 'status_at', name, type } of [...columns, ...called])
+      (actual[table] ??= []).push(
+        `${name} ${type.replace("DateTime64(3, 'UTC')", 'Time').replace(/^LowCardinality\((.*)\)$/, '$1')}`,
       );
-    }
     expect(documented).toEqual(actual);
 
     const phases = /^\| Phase .*\n.*\n((?:\|.*\n)+)/m.exec(page)[1].match(/(?<=^\| )[a-z, ]+/gm);

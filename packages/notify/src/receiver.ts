@@ -34,7 +34,7 @@ export const commonKeys = (defaults: {
   digestWait: durationSchema
     .prefault(defaults.digestWait ?? '1m')
     .describe(
-      'How long the digest waits for preexisting trouble to reach its deadline. The rest comes in a later digest',
+      'How long the digest waits for preexisting trouble to reach its deadline. The rest comes in a later one. PagerDuty gets no digest',
     ),
   remindEvery: durationSchema
     .prefault(defaults.remindEvery ?? '0s')

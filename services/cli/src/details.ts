@@ -7,7 +7,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'Naming services needs Kafka. One poll cannot show progress, so a dry run also lists healthy things that are still on their way up.',
   ],
   wait: [
-    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source` and `site`. It exits 0 once all has been up for five seconds, 1 as soon as an alert would open, 2 if a pattern matches nothing or its source cannot be read at first, and 124 at the timeout.',
+    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source` and `site`. It exits 0 once all is up, 1 as soon as an alert would open, and 124 at the timeout. docs/wait.md says what counts as up.',
     'Progress goes to standard error. `--json` gives `result` (`up`, `failed`, `timeout` or `interrupted`), `seconds`, `up`, `total`, `alerts` and `outstanding`.',
   ],
   check: [
