@@ -5,7 +5,7 @@ import { HOUR, MINUTE, Writer } from '@stallwatch/core';
 import { kafkaConfigSchema, openKafkaLog } from '@stallwatch/log';
 import { certificateFor, Fleet, Simulator } from '@stallwatch/simulator';
 import { openStore } from '@stallwatch/store';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { startFromJars } from '../servers/kafka.ts';
 import { freePort } from '../servers/process.ts';
@@ -192,19 +192,6 @@ describe('on a real broker, with the database behind TLS', () => {
     const replicas = [member(await open(), { sites }), member(await open(), { sites })];
     const sitesOf = ({ held }) => sites.filter((site) => [...held].some((one) => one.holds(site)));
     await expect.poll(() => replicas.map(sitesOf).sort()).toEqual([['east'], ['north']]);
-  });
-
-  test('a replica shares its group with one that knows only round robin, as 0.1 does', async () => {
-    const { log, topic } = await cluster({ kafka: { partitions: 2 } });
-    const replica = member(log);
-    await expect.poll(() => replica.held.size).toBe(2);
-    const old = tools.kafka.consumer({ groupId: `${topic}-alerter`, maxWaitTimeInMs: 100 });
-    onTestFinished(() => old.disconnect());
-    await old.subscribe({ topic });
-    await old.run({ eachBatch: async () => {} });
-    await expect.poll(() => replica.held.size).toBe(1);
-    await old.disconnect();
-    await expect.poll(() => replica.held.size).toBe(2);
   });
 
   test('a compacted topic is refused', async () => {

@@ -53,7 +53,8 @@ describe('on a real broker with an authorizer', () => {
     const topic = `t${randomUUID().slice(0, 8)}`;
     const given = { brokers: kafka.brokers, topic, partitions: 1, sessionTimeout: '3s', ...more };
     if (settings) {
-      const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
+      const all = { 'message.timestamp.type': 'LogAppendTime', ...settings };
+      const configEntries = Object.entries(all).map(([name, value]) => ({ name, value }));
       await tools.admin.createTopics({
         waitForLeaders: false,
         topics: [{ topic, numPartitions: given.partitions, configEntries }],
@@ -265,7 +266,10 @@ describe('on a real broker with an authorizer', () => {
     await expect.poll(() => healthOf(log)).toMatch(advice);
     expect((await doctor())[0]).toMatch(advice);
 
-    const configEntries = [{ name: 'compression.type', value: 'gzip' }];
+    const configEntries = [
+      { name: 'compression.type', value: 'gzip' },
+      { name: 'message.timestamp.type', value: 'LogAppendTime' },
+    ];
     await tools.admin.alterConfigs({
       resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name: topic, configEntries }],
     });
@@ -296,31 +300,33 @@ describe('on a real broker with an authorizer', () => {
   });
 
   test('a producer whose clock is two years off appends, and nothing expires early', async () => {
-    // Release 0.1 made its topics with CreateTime, and stamped its records.
-    const old = { 'retention.ms': String(HOUR), 'message.timestamp.type': 'CreateTime' };
-    const stamp = (topic, timestamp) =>
-      tools.producer.send({ topic, messages: [{ value: '', timestamp: String(timestamp) }] });
     const kept = [];
     for (const by of [YEARS, -YEARS]) {
-      const places = [await place(), await place({}, old), await place({}, old)];
-      const began = Date.now();
-      await stamp(places[2].topic, began);
+      const { topic, open } = await place();
       const undo = stepClock(by);
-      for (const { open } of places) await (await open()).append([tick()]);
+      await (await open()).append([tick()]);
       undo();
-      kept.push(...places.map(({ topic }) => topic));
-      // Without a stamp, this record would expire together with the one before it.
-      expect(await tools.admin.fetchTopicOffsetsByTimestamp(places[2].topic, began + 1)).toEqual([
-        { partition: 0, offset: '1' },
-      ]);
+      kept.push(topic);
     }
+    // Once two records have expired in turn, the broker has looked at every topic.
     for (let round = 0; round < 2; round++) {
-      const canary = await place({}, old);
-      await stamp(canary.topic, Date.now() - YEARS);
-      await expect.poll(() => rangeOf(canary.topic)).toEqual([1, 1]);
+      const { topic } = await place({}, { 'message.timestamp.type': 'CreateTime' });
+      const messages = [{ value: '', timestamp: String(Date.now() - YEARS) }];
+      await tools.producer.send({ topic, messages });
+      await expect.poll(() => rangeOf(topic)).toEqual([1, 1]);
     }
-    for (const topic of kept) expect((await rangeOf(topic))[0]).toBe(0);
-    expect((await (await place({}, old)).doctor())[1]).toMatch(/^note .*LogAppendTime/);
+    for (const topic of kept) expect(await rangeOf(topic)).toEqual([0, 1]);
+  });
+
+  test('a producer that may not see the settings is told when Kafka refuses its clock', async () => {
+    const { topic, open } = await place(login, { 'message.timestamp.type': 'CreateTime' });
+    await grant('TOPIC', topic, 'READ', 'WRITE');
+    const log = await open();
+    await expect.poll(() => healthOf(log)).toBe('ok');
+    stepClock(YEARS);
+    await expect(log.append([tick()])).rejects.toMatchObject({
+      hint: expect.stringContaining('LogAppendTime'),
+    });
   });
 
   test.each([

@@ -71,7 +71,10 @@ describe('on three real brokers', { timeout: 400_000 }, () => {
 
   test("with a broker down, another topic's offline partition stops nothing, and doctor knows what does", async () => {
     const strict = await cluster();
-    const configEntries = [{ name: 'min.insync.replicas', value: '3' }];
+    const configEntries = [
+      { name: 'min.insync.replicas', value: '3' },
+      { name: 'message.timestamp.type', value: 'LogAppendTime' },
+    ];
     const topics = [
       { topic: 'of-others', replicaAssignment: [{ partition: 0, replicas: [2] }] },
       { topic: strict.topic, numPartitions: 1, replicationFactor: 3, configEntries },

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Fleet } from '@stallwatch/simulator';
+import kafkajs from 'kafkajs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { startFromJars } from '../servers/kafka.ts';
@@ -39,6 +40,21 @@ describe('on a real broker', () => {
       receivers: [inbox.receiver()],
       resolveAfter: '0s',
     });
+
+    // The topic has Kafka's default, CreateTime, as one that 0.1 made does.
+    const refused = await product.command(['run']);
+    expect(refused.code).toBe(2);
+    const [, name, value] = new RegExp(`--topic ${topic} --add-config (.+)=(.+)`).exec(
+      refused.stderr,
+    );
+    const type = kafkajs.ConfigResourceTypes.TOPIC;
+    await tools.admin.alterConfigs({
+      resources: [{ type, name: topic, configEntries: [{ name, value }] }],
+    });
+    await expect
+      .poll(async () => (await product.command(['doctor'])).stdout)
+      .not.toContain('--add-config');
+
     await product.start();
     await expect.poll(() => inbox.heard).toEqual(['recovered elm']);
     expect(inbox.messages[0].data.alerts[0].id).toBe(alert.id);

@@ -122,9 +122,7 @@ const rowsFromInstance = (config: Config): RowSource =>
       const failure = z
         .object({ error: z.string() })
         .safeParse(tryParseJson(await text(reply))).data;
-      throw new Error(
-        reply.statusCode === 404 ? 'it is an older release. Restart it' : failure?.error,
-      );
+      throw new Error(failure?.error);
     } catch (error) {
       throw new UserError(
         `Cannot read from the running stallwatch: ${messageOf(error)}. The backup is incomplete, so delete it.`,

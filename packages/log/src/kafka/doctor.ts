@@ -55,8 +55,12 @@ export async function examine(config: KafkaConfig, groups: string[]): Promise<Ka
   diagnoses.push(...(found?.replicas ?? []));
   if (diagnoses.every(({ level }) => level !== 'problem'))
     diagnoses.unshift({ level: 'ok', text: `The topic ${topic} is there.` });
-  const note = found && noteOn(topic, found.settings);
-  return note ? [...diagnoses, { level: 'note', text: note }] : diagnoses;
+  if (found && !found.settings)
+    diagnoses.push({
+      level: 'note',
+      text: `The settings of the topic ${topic} cannot be checked. Grant DescribeConfigs on it, or make sure that it has cleanup.policy=delete, compression.type=gzip and message.timestamp.type=LogAppendTime.`,
+    });
+  return diagnoses;
 }
 
 /** The test write goes to no partition, and so passes even while Kafka refuses every real one. */
@@ -97,14 +101,6 @@ function examineReplicas(
       `has ${all.length} partitions, of which stallwatch uses the first ${partitions}. Leave \`kafka.partitions\` as it is.`,
     );
   return diagnoses;
-}
-
-function noteOn(topic: string, settings: TopicSettings | undefined): string | undefined {
-  if (!settings)
-    return `The settings of the topic ${topic} cannot be checked. Grant DescribeConfigs on it, or make sure that its cleanup.policy is delete and its compression.type is gzip.`;
-  if (settings['message.timestamp.type'] !== 'LogAppendTime')
-    return `The topic ${topic} keeps its producers' times. Set its message.timestamp.type to LogAppendTime, so that retention goes by the broker's clock alone.`;
-  return undefined;
 }
 
 const anyBroker = (cluster: Cluster): Promise<Broker> =>

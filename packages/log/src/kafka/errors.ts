@@ -3,6 +3,10 @@ import { RemoteError } from '@stallwatch/runtime';
 import type { KafkaConfig } from './config.ts';
 
 const ADVICE = {
+  INCONSISTENT_GROUP_PROTOCOL:
+    'Another program is in its consumer group, such as stallwatch 0.1. Stop that one.',
+  INVALID_TIMESTAMP:
+    "Set the topic's message.timestamp.type to LogAppendTime, and check this machine's clock.",
   INVALID_SESSION_TIMEOUT:
     "Set `kafka.sessionTimeout` between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms.",
   NOT_ENOUGH_REPLICAS:

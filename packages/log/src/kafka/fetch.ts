@@ -10,8 +10,6 @@ export interface PartitionOffset {
 }
 
 export interface FetchedRecord extends PartitionOffset {
-  /** -1 if it has none. */
-  timestamp: number;
   value: Buffer | null;
 }
 
@@ -19,7 +17,7 @@ interface FetchResponse {
   responses: {
     partitions: {
       partition: number;
-      messages: { offset: string; timestamp: string; value: Buffer | null }[];
+      messages: { offset: string; value: Buffer | null }[];
     }[];
   }[];
 }
@@ -89,12 +87,7 @@ export class Fetcher {
       (fetched.find((some) => some.partition === partition)?.messages ?? [])
         // A batch comes whole, even if the offset is in its middle.
         .filter(({ offset }) => Number(offset) >= from)
-        .map(({ offset, timestamp, value }) => ({
-          partition,
-          offset: Number(offset),
-          timestamp: Number(timestamp),
-          value,
-        })),
+        .map(({ offset, value }) => ({ partition, offset: Number(offset), value })),
     );
   }
 

@@ -10,7 +10,7 @@ import { GroupHealth } from './groupHealth.ts';
 import { listenTo } from './listener.ts';
 import { KafkaProducer } from './producer.ts';
 import { KafkaSubscription } from './subscription.ts';
-import { ensureTopic, type TopicSettings } from './topic.ts';
+import { ensureTopic } from './topic.ts';
 
 const partitionOf = (site: string, partitions: number): number =>
   createHash('sha256').update(site).digest().readUInt32BE() % partitions;
@@ -22,7 +22,7 @@ export class KafkaLog implements Log {
   readonly #subscriptions = new Set<GroupHealth>();
   /** The clients of pings and topic checks under way, for `close` to end. */
   readonly #clients = new Set<KafkaClient>();
-  #checked: Promise<TopicSettings | undefined> | undefined;
+  #checked: Promise<unknown> | undefined;
   #lastTimeout: Error | undefined;
 
   constructor(
@@ -43,7 +43,8 @@ export class KafkaLog implements Log {
         value: Buffer.from(JSON.stringify(event)),
       }));
       try {
-        await this.#producer.send(messages, await this.#checkTopic());
+        await this.#checkTopic();
+        await this.#producer.send(messages);
       } catch (error) {
         const failure = explain(error, this.config, { operation: 'Write' });
         if (failure.cause instanceof KafkaTimeout) this.#lastTimeout = failure;
@@ -133,7 +134,7 @@ export class KafkaLog implements Log {
     return unique(sites.map((site) => partitionOf(site, this.config.partitions)));
   }
 
-  #checkTopic(): Promise<TopicSettings | undefined> {
+  #checkTopic(): Promise<unknown> {
     return (this.#checked ??= this.#withClient((client) => ensureTopic(client, this.config)).catch(
       (error: unknown) => {
         this.#checked = undefined;

@@ -3,9 +3,6 @@ import type { Logger } from '@stallwatch/runtime';
 import kafkajs, { type Producer } from 'kafkajs';
 import { KafkaClient } from './client.ts';
 import type { KafkaConfig } from './config.ts';
-import { Fetcher } from './fetch.ts';
-import { RecordTimestamps } from './timestamps.ts';
-import type { TopicSettings } from './topic.ts';
 
 /** Under the broker's default limit for a batch, even if nothing compresses. */
 const BYTES_PER_SEND = 900_000;
@@ -19,7 +16,6 @@ interface Message {
 /** Writes to the topic, one call at a time. If a broker hangs, it drops its connections. */
 export class KafkaProducer {
   #connection: { client: KafkaClient; producer: Producer };
-  #timestamps: RecordTimestamps | undefined;
 
   constructor(
     private readonly config: KafkaConfig,
@@ -28,26 +24,20 @@ export class KafkaProducer {
     this.#connection = this.#connect();
   }
 
-  async send(messages: Message[], settings: TopicSettings | undefined): Promise<void> {
+  async send(messages: Message[]): Promise<void> {
     if (this.#connection.client.closed) this.#connection = this.#connect();
     const { client, producer } = this.#connection;
     const { topic } = this.config;
-    if (settings?.['message.timestamp.type'] === 'LogAppendTime')
-      this.#timestamps ??= RecordTimestamps.none();
-    const timestamps = (this.#timestamps ??= await new KafkaClient(this.config, this.logger).once(
-      async (one) => RecordTimestamps.after(new Fetcher(await one.cluster(topic), topic)),
-    ));
     await client.step(() => producer.connect());
-    for (const batch of chunks(messages, BYTES_PER_SEND, ({ value }) => value.length + 100)) {
-      const send = (timestamp: number): Promise<unknown> =>
+    for (const batch of chunks(messages, BYTES_PER_SEND, ({ value }) => value.length + 100))
+      await client.step(() =>
         producer.send({
           topic,
           acks: -1,
           compression: kafkajs.CompressionTypes.GZIP,
-          messages: batch.map((message) => ({ ...message, timestamp: String(timestamp) })),
-        });
-      await client.step(() => timestamps.use(send));
-    }
+          messages: batch,
+        }),
+      );
   }
 
   close(): void {

@@ -10,7 +10,7 @@ import {
   waitAtMost,
   type Logger,
 } from '@stallwatch/runtime';
-import kafkajs, { type Broker, type Consumer, type EachBatchPayload } from 'kafkajs';
+import type { Broker, Consumer, EachBatchPayload } from 'kafkajs';
 import { Cursor } from '../cursor.ts';
 import type { Partition, Reader, SubscribeOptions } from '../log.ts';
 import { stickyAssigner } from './assigner.ts';
@@ -106,8 +106,6 @@ export class KafkaSubscription {
       groupId,
       partitionAssigners: [
         stickyAssigner({ topic, partitions, inUse, held: () => [...this.#held.keys()] }),
-        // 0.1 knows only this one, and the broker picks one that every member knows.
-        kafkajs.PartitionAssigners.roundRobin,
       ],
       sessionTimeout,
       rebalanceTimeout: REBALANCE_TIMEOUT,

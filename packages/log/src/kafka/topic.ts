@@ -49,6 +49,11 @@ export async function ensureTopic(
       `The topic ${topic} is compressed with ${codec}, which stallwatch cannot read. Set its compression.type to gzip.`,
     );
   }
+  if (settings?.['message.timestamp.type'] === 'CreateTime') {
+    throw new UserError(
+      `The topic ${topic} goes by its producers' clocks, so one that is wrong could make events expire early. Run this, with --command-config if Kafka needs a login. It keeps every record:\n  kafka-configs.sh --bootstrap-server ${config.brokers.join()} --alter --topic ${topic} --add-config message.timestamp.type=LogAppendTime`,
+    );
+  }
   const { topics } = await admin.fetchTopicMetadata({ topics: [topic] });
   const found = topics[0]?.partitions.length ?? 0;
   // A site's partition follows from `kafka.partitions` alone, so any that are added just stay empty.
