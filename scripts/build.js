@@ -1,6 +1,7 @@
 // Builds the program and the page into dist/.
-const [{ bundle }, { build: buildPage }] = await Promise.all([
+const [{ bundle }, { runbookPlugin }, { build: buildPage }] = await Promise.all([
   import('./bundle.js'),
+  import('./runbookPlugin.js'),
   import('vite'),
 ]).catch((error) => {
   if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
@@ -31,7 +32,7 @@ await buildPage({
   root: 'services/web',
   configFile: false,
   logLevel: 'warn',
-  plugins: [nameZod],
+  plugins: [nameZod, runbookPlugin],
   build: {
     outDir: '../../dist/web',
     emptyOutDir: true,

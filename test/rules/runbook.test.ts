@@ -18,9 +18,8 @@ test('its table gives the deadlines and severities of the code', () => {
 });
 
 test.each(sections.map((section) => [section.split('\n', 1)[0], section]))(
-  '%s says when it ends, in Markdown that the web page can show',
+  '%s says when it ends',
   (_, section) => {
     expect(section).toContain('**It ends**');
-    expect(section.replaceAll(/^```sh$.*?^```$/gms, '')).not.toMatch(/^([#|>]|\d+\. | +- )/m);
   },
 );

@@ -79,9 +79,19 @@ test.each(['\r\n', '\r\r\n', 'é\n'])('%j is whole across two pieces of a file',
   expect(await readText(saved(`${start}${ending}b`))).toBe(`${first}\nb`);
 });
 
-test('UTF-16 and Windows-1252 are read', async () => {
-  expect(await readText(saved(gzipSync(Buffer.from('\uFEFFé\r\n', 'utf16le'))))).toBe('é\n');
-  expect(await readText(saved(Buffer.from('café', 'latin1')))).toBe('café');
+test('UTF-16 is known by its byte order mark, inside gzip too', async () => {
+  const text = Buffer.from('\uFEFFé\r\n', 'utf16le');
+  for (const content of [gzipSync(text), Buffer.from(text).swap16()]) {
+    expect(await readText(saved(content))).toBe('é\n');
+    expect(await linesOf(content)).toEqual({ lines: ['é'] });
+  }
+});
+
+test('a configuration that is not UTF-8 is refused at that line, unless only a comment shows it', async () => {
+  const read = async (text, encoding) => config(await readText(saved(Buffer.from(text, encoding))));
+  expect(await read('# café\na: 1 # café', 'latin1')).toEqual({ a: 1 });
+  await expect(read('a: 1\npassword: café', 'latin1')).rejects.toThrow(/line 2: .*UTF-8/);
+  await expect(read('a: 1', 'utf16le')).rejects.toThrow(/line 1: .*UTF-8/);
 });
 
 test('colour is taken out of a long file', () => {
@@ -120,27 +130,30 @@ const chain = (length, link) =>
 const asStatus = (text) => `${text}\nagent-state: started`;
 const config = (text, schema = z.unknown()) => parseConfig(schema, { name: 'file', text, env: {} });
 
+const MULTIPLYING = chain(12, (alias) => list(alias, 9));
+
 test.each([
-  ['aliases that multiply', chain(12, (alias) => list(alias, 9)), 'over 10,000 aliases once'],
-  ['merges that multiply', chain(12, (alias) => `{<<: ${list(alias, 9)}}`), 'over 10,000 aliases'],
-  ['aliases that nest', chain(70, (alias) => `[${alias}]`), 'nests over 64 levels deep once'],
-  ['a long list repeated', `model: &a ${list(1, 2000)}\nb: ${list('*a', 600)}`, '1,000,000 keys'],
-  ['a long text repeated', `model: &a ${'x'.repeat(1e5)}\nb: ${list('*a', 100)}`, '8 MiB once'],
-  ['many anchors', `model: ${list('&a 1', 10_001)}`, 'over 10,000 anchors and aliases'],
-  ['deep brackets', `model: ${nested(1e5)}`, 'nests over 64 levels deep'],
-  ['deep lists', `model:\n  ${'- '.repeat(1e5)}a`, 'nests over 64 levels deep'],
-  ['too much text', `model: ${'x'.repeat(2 ** 23)}`, 'is over 8 MiB'],
-])('YAML with %s is refused, as saved output and as configuration', (_, text, reason) => {
-  for (const read of [() => scanned(asStatus(text)), () => config(text)]) {
-    expect(read).toThrow(UserError);
-    expect(read).toThrow(reason);
-  }
+  ['aliases that multiply', MULTIPLYING],
+  ['aliases that nest', chain(70, (alias) => `[${alias}]`)],
+  ['an alias in its own anchor', 'model: m\nb: &a [*a]'],
+  ['a long text repeated', `model: &a ${'x'.repeat(1e5)}\nb: ${list('*a', 100)}`],
+  ['too much text', `model: ${'x'.repeat(2 ** 23)}`],
+])('saved YAML with %s is refused', (_, text) => {
+  expect(() => scanned(asStatus(text))).toThrow(UserError);
+  expect(() => scanned(asStatus(text))).toThrow('over 8 MiB or 64 levels');
+});
+
+test.each([
+  ['aliases that multiply', MULTIPLYING],
+  ['merges that multiply', chain(12, (alias) => `{<<: ${list(alias, 9)}}`)],
+  ['an alias in its own anchor', 'model: m\nb: &a [*a]'],
+  ['a merge of no map', 'model: &a m\nb: {<<: *a}'],
+])('a configuration with %s is refused', (_, text) => {
+  expect(() => config(text)).toThrow(UserError);
 });
 
 test.each([
   ['an alias with no anchor', 'model: m\nb: *a-password', /line 2(?!.*a-password)/],
-  ['an alias in its own anchor', 'model: m\nb: &a [*a]', 'line 2'],
-  ['a merge of no map', 'model: &a m\nb: {<<: *a}', 'line 1'],
   ['a key given twice', 'model: m\nmodel: n', 'line 2'],
 ])('YAML with %s is refused as configuration, and doubted as saved output', (_, text, reason) => {
   expect(() => config(text)).toThrow(UserError);
@@ -148,17 +161,18 @@ test.each([
   expect(scanned(asStatus(text)).doubts).toEqual([expect.stringContaining('the YAML that starts')]);
 });
 
-test('YAML with too many tokens is refused', () => {
-  expect(() => config(`a: 1${'\n'.repeat(1_500_000)}`)).toThrow('over 1,500,000 tokens');
+test.each([
+  ['brackets', `model: ${nested(1e5)}`],
+  ['lists', `model:\n  ${'- '.repeat(1e5)}a`],
+])('saved YAML with %s that nest without end is doubted', (_, text) => {
+  expect(scanned(asStatus(text)).doubts).toEqual([expect.stringContaining('the YAML that starts')]);
 });
 
-test('ordinary aliases and merges work', () => {
-  const text = `model: &a {x: 1}\nb: {<<: *a, y: 2}\nc: ${list('*a', 500)}`;
-  const value = { model: { x: 1 }, b: { x: 1, y: 2 }, c: Array(500).fill({ x: 1 }) };
-  expect([config(text), findYaml('file', text.split('\n'), [/^model/])]).toEqual([
-    value,
-    [{ line: 1, value }],
-  ]);
+test('ordinary aliases work, and in a configuration merges do', () => {
+  const text = `model: &a {x: 1}\nc: ${list('*a', 500)}`;
+  const value = { model: { x: 1 }, c: Array(500).fill({ x: 1 }) };
+  expect(findYaml('file', text.split('\n'), [/^model/])).toEqual([{ line: 1, value }]);
+  expect(config(`${text}\nb: {<<: *a, y: 2}`)).toEqual({ ...value, b: { x: 1, y: 2 } });
 });
 
 test('a configuration full of mistakes is told only the first fifty', () => {

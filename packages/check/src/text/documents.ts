@@ -1,14 +1,8 @@
 // Finds JSON and YAML amid other text.
 import { UserError } from '@stallwatch/core';
-import {
-  BadYaml,
-  endOfJson,
-  exceededJsonLimit,
-  parseYaml,
-  tryParseTrustedJson,
-  yamlValue,
-} from '@stallwatch/runtime';
+import { endOfJson, exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
 import { isCut } from './paste.ts';
+import { tryParseYaml } from './yaml.ts';
 
 const MAX_DOCUMENTS = 100_000;
 /** Each costs a scan of what follows it. */
@@ -105,16 +99,8 @@ export function findYaml(name: string, lines: string[], marks: RegExp[]): Found[
 
 function yamlIn(name: string, lines: string[]): Omit<Found, 'line'> {
   const [text, cut] = [lines.join('\n'), lines.some(isCut)];
-  try {
-    if (!cut) return { value: yamlValue(parseYaml(text)) };
-  } catch (error) {
-    if (!(error instanceof BadYaml)) throw error;
-    if (error.code !== 'YAML_SYNTAX')
-      throw new UserError(
-        `${name}: ${error.message}. Check that it is the right file, or save it as JSON.`,
-      );
-  }
-  return { value: outlineOf(lines), flaw: { text, cut } };
+  const value = cut ? undefined : tryParseYaml(name, text);
+  return value === undefined ? { value: outlineOf(lines), flaw: { text, cut } } : { value };
 }
 
 type Outline = Record<string, unknown>;

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
 const ESCAPE = '\u001B';
-const ODD = /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\u241B]|\^\[\[|\[\d{1,2}(?:;\d{1,3})*m/;
+const ODD = /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\uFFFD\u241B]|\^\[\[|\[\d{1,2}(?:;\d{1,3})*m/;
 
 /** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
 export function plainText(text: string): string {
@@ -18,7 +18,8 @@ export function plainText(text: string): string {
         // A colour code whose escape has been spelled out, or lost.
         .replace(/(?:\^\[|[\u241B\uFFFD])\[[\d;]*m|\[(?:0|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g, '')
         .replace(/[\u200B-\u200D\u2060\uFEFF]/g, '')
-        .replace(/[\u00A0\u2000-\u200A\u202F]/g, ' '),
+        // U+FFFD stands for a byte that is not UTF-8, such as Windows-1252's no-break space.
+        .replace(/[\u00A0\u2000-\u200A\u202F\uFFFD]/g, ' '),
     );
   }
   return pieces.join('');

@@ -1,10 +1,11 @@
 // Text files, from wherever they are packed. Nothing is written to disk.
-import { opendir, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { UserError } from '@stallwatch/core';
 import { bytesOf, decompressed, peek, type Bytes } from './fileBytes.ts';
-import { cannotRead, MAX_SIZE, piecesOf, textOf, tooLarge } from './textFile.ts';
+import { atMost, cannotRead, MAX_SIZE, textOf, tooLarge } from './textFile.ts';
 
 /** `within` is the folder or archive that it was found in, if it was not given by itself. */
 export type TextFile = { name: string; within?: string } & ({ text: string } | { problem: string });
@@ -68,7 +69,7 @@ async function* unpack(
     yield* textsIn(name, tar(bytes, limits), wanted, limits);
   else if (head.toString('latin1', 0, 4) === 'PK\x03\x04')
     yield* textsIn(name, zip(bytes, limits), wanted, limits);
-  else yield { name, text: textOf(await piecesOf(bytes, limits.fileBytes)) };
+  else yield { name, text: await textOf(bytes, limits.fileBytes) };
 }
 
 async function* textsIn(
@@ -103,7 +104,7 @@ async function textOfMember(
   if (!wanted(name)) return '';
   const { head, bytes } = await peek(open(), TAR_HEAD);
   // UTF-16 has zeros too, but never two together in what we read.
-  if (!head.subarray(0, TAR_HEAD).includes('\0\0')) return textOf(await piecesOf(bytes, fileBytes));
+  if (!head.subarray(0, TAR_HEAD).includes('\0\0')) return textOf(bytes, fileBytes);
   const pieces = bytes[Symbol.asyncIterator]();
   await pieces.next();
   await pieces.return?.();
@@ -112,8 +113,7 @@ async function textOfMember(
 
 /** Links are not followed, since one in a sosreport can lead anywhere. */
 async function* folder(root: string, path = root): AsyncIterable<Member> {
-  const entries = [];
-  for await (const entry of await opendir(path)) entries.push(entry);
+  const entries = await readdir(path, { withFileTypes: true });
   for (const entry of entries.sort((a, b) =>
     a.name.localeCompare(b.name, 'en', { numeric: true }),
   )) {
@@ -146,7 +146,7 @@ async function* zip(bytes: Bytes, { fileBytes, totalBytes }: Limits): AsyncItera
   const { unzipSync } = await import('fflate');
   let size = 0;
   const room = Math.min(totalBytes, 2 * fileBytes);
-  const files = unzipSync(Buffer.concat(await piecesOf(bytes, fileBytes)), {
+  const files = unzipSync(await buffer(atMost(fileBytes, bytes)), {
     // It makes no more room for a member than its stated size, so a false one does no harm.
     filter: ({ originalSize }) => (size += originalSize) <= room,
   });

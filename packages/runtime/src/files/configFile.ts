@@ -35,15 +35,15 @@ interface Complaint {
  * line, and never by its value, which may be a secret.
  */
 export function parseConfig<T>(schema: z.ZodType<T>, file: ConfigFile): T {
+  const text = withPlainSpaces(file.text);
   try {
-    return interpret(schema, parseYaml(withPlainSpaces(file.text)), file);
+    // A byte that is not UTF-8 was read as U+FFFD. It is harmless in a comment, but would change a password.
+    const garbled = /^[^#\n]*[\0\uFFFD]/m.exec(text);
+    if (garbled) throw new BadYaml('this is not UTF-8. Save the file as UTF-8.', garbled.index);
+    return interpret(schema, parseYaml(text), file);
   } catch (error) {
     if (!(error instanceof BadYaml)) throw error;
-    const advice =
-      error.code === 'YAML_LIMIT' ? '. Check that it is the right file, or simplify it.' : '';
-    throw rejection(file, [{ offset: error.offset, text: error.message + advice }], {
-      cause: error,
-    });
+    throw rejection(file, [{ offset: error.offset, text: error.message }], { cause: error });
   }
 }
 

@@ -20,7 +20,7 @@ export async function* bytesOf(path: string): Bytes {
   }
 }
 
-/** The first piece has at least two bytes if there are so many, which is enough to tell an encoding. */
+/** The first piece has at least two bytes if there are so many, which is enough for UTF-16's byte order mark. */
 export async function* decompressed(source: Bytes): Bytes {
   const { head, bytes } = await peek(source, 2);
   const isGzip = head[0] === 0x1f && head[1] === 0x8b;

@@ -1,5 +1,5 @@
 /** Deeper than any vendor nests, and far from what overflows the stack of code that walks a value. */
-export const MAX_DEPTH = 64;
+const MAX_DEPTH = 64;
 
 // Size alone does not bound memory: the three bytes of `{},` take about sixty once parsed.
 const MAX_VALUES = 20_000_000;
@@ -83,7 +83,7 @@ export class JsonScanner {
   }
 }
 
-export const hasOver = (limit: number, what: string): string =>
+const hasOver = (limit: number, what: string): string =>
   `has over ${limit.toLocaleString('en')} ${what}`;
 
 /** The index after the bracket that closes the list or object at `start`, or the end of `text`. */

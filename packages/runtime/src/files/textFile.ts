@@ -1,3 +1,4 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { codeOf, messageOf, UserError } from '@stallwatch/core';
 import { bytesOf, type Bytes } from './fileBytes.ts';
 
@@ -25,23 +26,24 @@ export function cannotRead(path: string, cause: unknown): UserError {
     : new UserError(message, { cause });
 }
 
-/** A file's text as people save it: any common encoding, any line ending. `-` is standard input. */
-export async function readText(path: string): Promise<string> {
-  const pieces = await piecesOf(bytesOf(path), MAX_SIZE).catch((error: unknown) => {
+/** A file's text, gzipped or not. `-` is standard input. */
+export const readText = (path: string): Promise<string> =>
+  textOf(bytesOf(path), MAX_SIZE).catch((error: unknown) => {
     throw cannotRead(path, error);
   });
-  return textOf(pieces);
+
+export async function textOf(bytes: Bytes, maxBytes: number): Promise<string> {
+  let text = '';
+  for await (const piece of decoded(atMost(maxBytes, bytes))) text += piece;
+  return text;
 }
 
-export async function piecesOf(bytes: Bytes, maxBytes: number): Promise<Buffer[]> {
-  const pieces: Buffer[] = [];
+export async function* atMost(maxBytes: number, bytes: Bytes): Bytes {
   let size = 0;
   for await (const piece of bytes) {
-    size += piece.length;
-    if (size > maxBytes) throw tooLarge(maxBytes);
-    pieces.push(piece);
+    if ((size += piece.length) > maxBytes) throw tooLarge(maxBytes);
+    yield piece;
   }
-  return pieces;
 }
 
 export const tooLarge = (maxBytes: number): UserError =>
@@ -49,27 +51,15 @@ export const tooLarge = (maxBytes: number): UserError =>
     `it holds over ${maxBytes / 2 ** 20} MiB. Check that it is the right file, or split it into several`,
   );
 
-export function textOf(pieces: Buffer[]): string {
-  const decodeAs = (encoding: string): string =>
-    [...pieces, undefined].map(decoder(encoding, { fatal: true })).join('');
-  try {
-    return decodeAs(encodingOf(pieces[0]));
-  } catch {
-    return decodeAs('windows-1252');
-  }
-}
-
 /**
  * A file's lines, gzipped or not. `-` is standard input. For a truncated gzip file, it yields every
  * complete line and then throws `CutShort`.
  */
 export async function* readLines(path: string): AsyncIterable<string> {
-  let decode: Decode | undefined;
   let unfinished = '';
   try {
-    for await (const piece of bytesOf(path)) {
-      decode ??= decoder(encodingOf(piece), { fatal: false });
-      const [first = '', ...others] = decode(piece).split('\n');
+    for await (const piece of decoded(bytesOf(path))) {
+      const [first = '', ...others] = piece.split('\n');
       if (unfinished.length + first.length > MAX_SIZE)
         throw new UserError(
           `one of its lines holds over ${MAX_MIB} MiB. Check that it is the right file`,
@@ -91,28 +81,19 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** The encoding that a file's first bytes show. PowerShell's `>` writes UTF-16. */
-function encodingOf([first, second]: Buffer = Buffer.alloc(0)): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
-}
-
-/** Takes a file's pieces in order, and then `undefined`. */
-type Decode = (piece: Buffer | undefined) => string;
-
 /**
- * Decodes, and turns every line ending into `\n`. It works piece by piece, because one `replace`
- * over a large file would hold all its matches in memory.
+ * Text in pieces, with every line ending as `\n`. It is UTF-8 unless a byte order mark says
+ * otherwise, as in the UTF-16 that PowerShell's `>` writes.
  */
-function decoder(encoding: string, options: { fatal: boolean }): Decode {
-  const bytes = new TextDecoder(encoding, options);
+async function* decoded(bytes: Bytes): AsyncIterable<string> {
+  let decoder;
   let afterReturn = false;
-  return (piece) => {
-    const raw = (afterReturn ? '\r' : '') + bytes.decode(piece, { stream: piece !== undefined });
-    // If the last piece ended in \r, its line ending has been returned already.
-    const text = raw.replace(/\r+\n?/g, '\n').slice(afterReturn ? 1 : 0);
+  for await (const piece of bytes) {
+    decoder ??= new TextDecoder(getBOMEncoding(piece) ?? 'utf-8');
+    const raw: string = (afterReturn ? '\r' : '') + decoder.decode(piece, { stream: true });
+    // A \r\n can be split between two pieces, and is then one line ending all the same.
+    yield raw.replace(/\r+\n?/g, '\n').slice(afterReturn ? 1 : 0);
     afterReturn = raw.endsWith('\r');
-    return text;
-  };
+  }
+  if (decoder) yield decoder.decode();
 }

@@ -1,28 +1,30 @@
 import type { JSX } from 'preact';
-import runbook from '../../../../docs/runbook.md?raw';
-import { Markdown } from '../components/markdown.tsx';
+import SECTIONS from '../../../../docs/runbook.md?sections';
+import { Commands } from '../components/commands.tsx';
 import { Empty, useTitle } from '../components/states.tsx';
 import { linkTo } from '../router.ts';
 
-/** The sections that are named after a rule. */
-const SECTIONS = new Map(
-  runbook.split(/^## /m).flatMap((section) => {
-    const [, rule, text] = /^([a-z-]+)\n([^]*)/.exec(section) ?? [];
-    return rule && text ? [[rule, text] as const] : [];
-  }),
-);
+/** Only for the runbook's own HTML, which is made at build time. It holds no vendor's text. */
+function Prose({ html }: { html: string }): JSX.Element {
+  const link = (_: string, rule: string): string => `href="${linkTo(`/runbook/${rule}`)}"`;
+  return <div dangerouslySetInnerHTML={{ __html: html.replace(/href="#([a-z-]+)"/g, link) }} />;
+}
 
 export function RunbookView({ rule }: { rule: string }): JSX.Element {
   useTitle(`Runbook ${rule}`);
-  const text = SECTIONS.get(rule);
+  const blocks = SECTIONS.get(rule);
   return (
     <div class="runbook">
-      {text ? (
+      {blocks ? (
         <article class="panel padded">
           <h1>
             {rule} <span>runbook</span>
           </h1>
-          <Markdown text={text} />
+          <div class="prose">
+            {blocks.map((block) =>
+              'html' in block ? <Prose html={block.html} /> : <Commands text={block.commands} />,
+            )}
+          </div>
         </article>
       ) : (
         <Empty icon="search" title={rule ? 'There is no such rule' : 'Runbook'}>
