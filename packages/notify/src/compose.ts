@@ -1,13 +1,13 @@
 import { same, sizeOf, worstSeverity, type Alert, type EventOf } from '@stallwatch/core';
 import { acceptedFormerly } from './destinations.ts';
-import type { Outbox } from './outbox.ts';
 import type { TrackedAlert } from './outboxState.ts';
+import type { OutboxView } from './outboxView.ts';
 import { escalates, type Notification } from './receiver.ts';
 import { makesCritical, threadKeyOf } from './threads.ts';
 
 /** Fills in a message about these alerts, from their present state and what the receiver has of their thread. */
 export function compose(
-  { threads, acks }: Pick<Outbox, 'threads' | 'acks'>,
+  { threads, acks }: OutboxView,
   { id, receiver, kind, site }: EventOf<'notification-queued'>,
   included: [TrackedAlert, ...TrackedAlert[]],
   at: number,
@@ -57,7 +57,7 @@ export function compose(
  * from what the receiver has accepted by then.
  */
 export function withEscalations(
-  { threads, tracked }: Pick<Outbox, 'threads' | 'tracked'>,
+  { threads, tracked }: OutboxView,
   message: Notification,
 ): Notification {
   const { receiver, key, kind, alerts, incident } = message;

@@ -1,7 +1,7 @@
 import { HOUR, matches, same, type Alert, type NotificationKind } from '@stallwatch/core';
 import { acceptedFormerly } from './destinations.ts';
-import type { Outbox } from './outbox.ts';
 import type { Accepted, TrackedAlert } from './outboxState.ts';
+import type { OutboxView } from './outboxView.ts';
 import type { Capabilities, CommonConfig } from './receiver.ts';
 
 export interface Receiver {
@@ -38,7 +38,7 @@ export const isEnding = (kind: NotificationKind): boolean =>
 /** The next step from what `receiver` has accepted of an alert to what is true of it, if they differ. */
 export function owedTo(
   receiver: Receiver,
-  outbox: Outbox,
+  outbox: OutboxView,
   tracked: TrackedAlert,
   now: number,
 ): Owed | undefined {
@@ -52,7 +52,11 @@ export function owedTo(
   return { ...owed, from: Math.max(owed.from, outbox.silences.until(tracked.alert, now) ?? 0) };
 }
 
-function difference(receiver: Receiver, outbox: Outbox, tracked: TrackedAlert): Owed | undefined {
+function difference(
+  receiver: Receiver,
+  outbox: OutboxView,
+  tracked: TrackedAlert,
+): Owed | undefined {
   const { name } = receiver.config;
   const accepted = tracked.accepted[name];
   if (!tracked.alert.resolvedAt)
@@ -71,7 +75,7 @@ function difference(receiver: Receiver, outbox: Outbox, tracked: TrackedAlert): 
 
 function announcement(
   { config, capabilities }: Receiver,
-  outbox: Outbox,
+  outbox: OutboxView,
   tracked: TrackedAlert,
 ): Owed | undefined {
   const { alert } = tracked;
@@ -100,7 +104,7 @@ function ending({ capabilities }: Receiver, tracked: TrackedAlert): Owed | undef
 
 function followUp(
   receiver: Receiver,
-  outbox: Outbox,
+  outbox: OutboxView,
   tracked: TrackedAlert,
   accepted: Accepted,
 ): Owed | undefined {
