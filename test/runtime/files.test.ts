@@ -14,7 +14,7 @@ import {
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { findYaml } from '../../packages/check/src/text/documents.ts';
-import { plainText } from '../../packages/check/src/text/paste.ts';
+import { cleanPaste } from '../../packages/check/src/text/paste.ts';
 import { scan } from '../../packages/check/src/scan.ts';
 import { during, Product } from '../support/product.ts';
 
@@ -96,7 +96,7 @@ test('a configuration that is not UTF-8 is refused at that line, unless only a c
 
 test('colour is taken out of a long file', () => {
   const text = `[${'\u001B[1;32m"a"\u001B[0m,'.repeat(50_000)}1]`;
-  expect(JSON.parse(plainText(text))).toHaveLength(50_001);
+  expect(JSON.parse(cleanPaste(text))).toHaveLength(50_001);
 });
 
 const scanned = (text) => scan('file', text, { at: 0, onRecords() {} });

@@ -1,7 +1,7 @@
 import { DAY, DEFAULT_POLICY, iso, parseDuration, project, Site, Writer } from '@stallwatch/core';
 import { Courier, Outbox, receiverConfigSchema, Sender } from '@stallwatch/notify';
 import { VENDORS } from '@stallwatch/sources';
-import { REPEAT } from '../../packages/notify/src/repeats.ts';
+import { RESEND } from '../../packages/notify/src/resends.ts';
 
 /** What a snapshot requires of an alert, and these tests do not look at. */
 const BLANK = {
@@ -149,7 +149,7 @@ export class Desk {
   #attempt(message) {
     const outcome = { thread: `thread ${this.sent.length}`, ...this.answer(message) };
     this.tried.push({ ...message, triedAt: this.now });
-    if (outcome.result === 'sent' && message.id !== REPEAT) this.sent.push(message);
+    if (outcome.result === 'sent' && message.id !== RESEND) this.sent.push(message);
     return this.#courier.attempted(message, outcome, this.now);
   }
 }

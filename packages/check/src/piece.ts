@@ -4,7 +4,7 @@ import type { Layout } from './text/columns.ts';
 
 export type Lists = Record<string, unknown[]>;
 
-/** One command's output, or a part of that. */
+/** What was read from one table or document in a paste. A paste can hold several, of several vendors. */
 export interface Piece {
   /** Such as `a table of servers`. */
   what: string;
@@ -12,9 +12,12 @@ export interface Piece {
   lists: Lists;
   /** It is a table or other text for people, which tells less than JSON or YAML. */
   isText?: boolean;
-  /** What it tells of in full. A later piece like it, with any of the same names, is a newer printing. */
+  /**
+   * The names of the things that it describes. If a later piece has the same `what` and shares a
+   * name, the command was run twice, and only the later one is judged.
+   */
   names?: string[];
-  /** What it shows, or holds, that could be trouble and that we cannot judge. */
+  /** Sentences on what in it could be trouble and cannot be judged. Any of these rules out an all-clear. */
   doubts?: string[];
 }
 
@@ -24,11 +27,11 @@ export interface SavedOutput {
   system: string;
   /** The command whose output tells the most. */
   command: string;
-  /** Matches a line that only its JSON or YAML has. */
+  /** Matches a line that only this vendor's JSON or YAML has, by which even a damaged document is known. */
   mark: RegExp;
   /** Its tables of aligned columns. */
   layouts?: Layout[];
-  /** Match where any other output of its own begins. */
+  /** Match the start of its other output, so that a prefix such as a CI log's time stamp can be cut off. */
   openings?: RegExp[];
   /** What a JSON or YAML document holds, if it is this vendor's. `isWhole` is false if lines are missing. */
   recognise(document: unknown, isWhole: boolean): Piece | undefined;
@@ -40,7 +43,7 @@ export interface SavedOutput {
   complete(pieces: Piece[]): object;
 }
 
-/** Begins an id that a table did not give. Commands then have a placeholder for it. */
+/** Starts a made-up id, for a table that shows none. Suggested commands then have `ID` in its place. */
 export const NO_ID = '?';
 
 /** Whether `document` is a list whose records have all of these keys. */
@@ -51,7 +54,10 @@ export const isListOf = (
   Array.isArray(document) &&
   document.some((item) => isObject(item) && keys.every((key) => key in item));
 
-/** The items of one list of all the pieces. Where two have the same key, the richer wins, and then the later. */
+/**
+ * The records of the list named `list`, from all the pieces. Records with the same key are merged:
+ * a field from JSON or YAML wins over one from a table, and otherwise the later wins.
+ */
 export function merged(
   pieces: Piece[],
   list: string,

@@ -3,7 +3,7 @@ import { exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
 import type { Piece, SavedOutput } from './piece.ts';
 import { READERS } from './registry.ts';
 import { findYaml, takeJson, tooMuchJson, type Found } from './text/documents.ts';
-import { isCut, linesOf, plainText } from './text/paste.ts';
+import { isCut, linesOf, cleanPaste } from './text/paste.ts';
 
 const MAX_TEXT_MIB = 32;
 const MARKS = READERS.map(({ mark }) => mark);
@@ -26,7 +26,10 @@ type Format = 'JSON' | 'YAML';
 
 interface Options {
   at: number;
-  /** Called with the size of each document before it is read, which takes kilobytes for each record. */
+  /**
+   * Called with the number of records in each document, so that too many can be rejected before
+   * they are translated, which takes kilobytes for each.
+   */
   onRecords: (records: number) => void;
 }
 
@@ -39,7 +42,7 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
       addDocument(result, one, name, format);
     }
   };
-  const text = plainText(content);
+  const text = cleanPaste(content);
   const excess = exceededJsonLimit(text);
   // A list of numbers, strings or lists, which `takeJson` does not look for.
   if (excess && /^\s*\[(?:["[]|\d+,)/.test(text)) throw tooMuchJson(name, excess);
@@ -56,7 +59,7 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
 
   const lines = linesOf(rest, OPENINGS);
   const bare = lines.join('\n');
-  // Some only shows once its prefixes are off.
+  // JSON that has a prefix on each line, as in a CI log, can be parsed only now that the prefixes are off.
   const prefixed = bare.includes('"') ? takeJson(name, bare).found : [];
   take(
     prefixed.filter(

@@ -50,7 +50,10 @@ export class Cursor {
     return true;
   }
 
-  /** Our next turn is as long as everyone else's was, so that a flood of requests cannot starve the fold. */
+  /**
+   * Lets other work run. If that took 100 ms, we then fold for 100 ms before yielding again, so a
+   * flood of requests gets half of the thread at most.
+   */
   async #yield(): Promise<void> {
     const from = monotonic();
     await setImmediate();

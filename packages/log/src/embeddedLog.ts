@@ -122,7 +122,7 @@ export class EmbeddedLog implements Log {
     if (skip >= 0 && skip < this.#recent.length) return this.#recent.slice(skip);
     const records = await this.table.read(offset);
     if (records.length > 0 || cursor.offset === undefined) return records;
-    // The bookmark lies beyond the end, so it was made on another log.
+    // The reader's saved position is past the end, so it belongs to an earlier log. Start this one anew.
     cursor.startNewEpoch();
     return this.table.read(0);
   }

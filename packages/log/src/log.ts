@@ -29,7 +29,7 @@ export interface SubscribeOptions {
   group: string;
   /** The sites that are expected, so that the group's members can get as many each. */
   sites: string[];
-  /** `revoked` aborts when the partition is no longer this process's. It may then fail. */
+  /** `revoked` aborts when the group gives the partition to another process. `open` may then reject. */
   open: (partition: Partition, revoked: AbortSignal) => Promise<Reader>;
 }
 
@@ -57,7 +57,7 @@ export interface Log {
     onEvent: (event: Event) => void,
     signal: AbortSignal,
   ): Promise<void>;
-  /** Of the partition that holds `site`: the offset after the last that `group` has read, and after the last. */
+  /** How far `group` has read the partition that holds `site`. Its backlog is `end - read` records. */
   progress(group: string, site: string): Promise<{ read: number; end: number }>;
   /** Fails if the log cannot be reached, or while a subscription cannot join its group or read. */
   ping(): Promise<void>;

@@ -4,10 +4,13 @@ import type { Log } from './log.ts';
 
 /** If no append ends for this long, the log counts as hanging. */
 export const WRITE_TIMEOUT = 15 * SECOND;
-/** A process that seldom writes must not stay unready for one failure. Others try again sooner than this. */
+/**
+ * How long a failed write keeps `ping` failing. Without a limit, one failure would leave a process
+ * that seldom writes unready for hours. One that writes often fails again within this time.
+ */
 const FAILURE_COUNTS_FOR = 90 * SECOND;
 
-/** A log whose `ping` also fails while writes do. On a full disk, reads go on working. */
+/** A log whose `ping` also fails while writes do. On a full disk reads still work, so a plain ping would pass. */
 export class WatchedLog implements Log {
   readonly subscribe: Log['subscribe'];
   readonly listen: Log['listen'];
@@ -27,7 +30,7 @@ export class WatchedLog implements Log {
   get writeFailure(): unknown {
     const now = monotonic();
     if (this.#failure && now - this.#failure.at < FAILURE_COUNTS_FOR) return this.#failure.error;
-    return this.#pending > 0 && now - this.#movedAt > WRITE_TIMEOUT ? hanging() : undefined;
+    return this.#pending > 0 && now - this.#movedAt > WRITE_TIMEOUT ? writeTimedOut() : undefined;
   }
 
   async append(events: Event[]): Promise<void> {
@@ -55,7 +58,7 @@ export class WatchedLog implements Log {
   }
 }
 
-export const hanging = (): RemoteError =>
+export const writeTimedOut = (): RemoteError =>
   new RemoteError(
     `a write to the log has not ended in ${WRITE_TIMEOUT / SECOND}s`,
     'It may yet be stored. Check Kafka, or without that the disk of the database.',

@@ -53,8 +53,9 @@ export function compose(
 }
 
 /**
- * The message with its place among the escalations of its thread. That is settled only as it is sent,
- * from what the receiver has accepted by then.
+ * Adds whether the message must page again, and how often its incident has done so, from which
+ * PagerDuty's key is made. This is worked out at each send, from what the receiver has accepted by
+ * then.
  */
 export function withEscalations(
   { threads, tracked }: OutboxView,
@@ -62,7 +63,8 @@ export function withEscalations(
 ): Notification {
   const { receiver, key, kind, alerts, incident } = message;
   const lead = threads.leadOf(receiver, key);
-  // A new URL may lead to the same PagerDuty service, which has the incident as the old one was told it.
+  // After a change of URL or key, the new one may lead to the same PagerDuty service. That still
+  // has the incident under the key and severity that the old one accepted.
   const former = (lead ? [] : alerts).flatMap(({ id }) => {
     const one = tracked.get(id);
     return one ? acceptedFormerly(one, receiver).slice(-1) : [];

@@ -5,12 +5,15 @@ import { alertIdsIn, type Outbox } from './outbox.ts';
 import type { TrackedAlert } from './outboxState.ts';
 import { plan, type PlanContext } from './plan.ts';
 import type { Notification, Outcome } from './receiver.ts';
-import { REPEAT, Repeats } from './repeats.ts';
+import { RESEND, Resends } from './resends.ts';
 import { delayAfter, Setbacks, type Failure, type Setback } from './setbacks.ts';
 
-/** So many 500s for one message suggest that the receiver chokes on that one, so the others go ahead. */
-const ERRORS_IN_TURN = 5;
-/** While so many queued messages are stuck, no more are queued. */
+/**
+ * After this many failures in a row, a 500 is blamed on the message and not on the receiver, and
+ * other messages go ahead of it.
+ */
+const ERRORS_IN_A_ROW = 5;
+/** While this many messages are queued and failing, no more are queued. */
 const MAX_STUCK = 100;
 const PAUSE_AFTER_REFUSAL = SECOND / 4;
 
@@ -18,19 +21,21 @@ const PAUSE_AFTER_REFUSAL = SECOND / 4;
 export type Move = { send: Notification } | { log: Payload[] } | { waitUntil: number };
 
 /**
- * Works off what one receiver is owed for one site, until nothing is. It does no I/O: its caller makes
- * each move, and reports the outcome of each attempt. Its times are site times.
+ * Decides what to do next for one receiver of one site, until it has accepted all that it should
+ * know. It does no I/O: its caller makes each `Move`, and reports how each send went. Its times are
+ * site times.
  */
 export class Courier {
   readonly #name: string;
-  readonly #repeats: Repeats;
-  /** By alert, for a message that was refused. That one is planned again, from what is true by then. */
+  readonly #resends: Resends;
+  /** By alert id. A refused message leaves the queue, and its alerts are planned again from their state by then. */
   readonly #refused = new Setbacks();
-  /** By message, for one that stays queued and that the others may pass. */
+  /** By message id. These keep failing but stay queued, because they may have arrived. Others go ahead of them. */
   readonly #stuck = new Setbacks();
   /**
-   * The queued messages that may have arrived, as after a timeout or a crash. Each stays as it is until
-   * it is accepted: were its alert to end meanwhile, a pager that did get it would never be told.
+   * Queued messages that the receiver may have got, as after a timeout or a crash. They are sent
+   * again unchanged. If one were dropped because its alert has ended, a pager that did get it would
+   * stay open.
    */
   readonly #mayHaveArrived: Set<string>;
   /** The failures since the receiver last accepted or refused a message, and the pause after them. */
@@ -46,7 +51,7 @@ export class Courier {
     private readonly context: Pick<PlanContext, 'preexistingDeadlines' | 'wellSince'>,
   ) {
     this.#name = receiver.config.name;
-    this.#repeats = new Repeats(outbox, receiver);
+    this.#resends = new Resends(outbox, receiver);
     this.#mayHaveArrived = new Set(outbox.queuedFor(this.#name).map(({ id }) => id));
   }
 
@@ -54,7 +59,7 @@ export class Courier {
     if (now < this.#outage.until) return { waitUntil: this.#outage.until };
     const queue = this.outbox.queuedFor(this.#name);
     const fresh = queue.find(({ id }) => !this.#stuck.has(id));
-    // The plan goes by the log's time of the last message, which is early if our events come late.
+    // `plan` spaces messages too, but by the times in the log, which can be earlier than the real sends.
     for (const [key, until] of this.#spacedUntil) if (until <= now) this.#spacedUntil.delete(key);
     const waitUntil = fresh && this.#spacedUntil.get(fresh.key);
     if (waitUntil) return { waitUntil };
@@ -69,12 +74,12 @@ export class Courier {
     const retryAt = ({ id }: Notification): number => this.#stuck.get(id)?.until ?? now;
     const [stuck] = queue.sort((a, b) => retryAt(a) - retryAt(b));
     if (stuck && retryAt(stuck) <= now) return { send: withEscalations(this.outbox, stuck) };
-    const repeat = this.#repeats.take(now);
-    if (repeat) return { send: repeat };
+    const resend = this.#resends.take(now);
+    if (resend) return { send: resend };
 
     if (!stuck && this.#hasCaughtUp(now))
       return { log: [{ type: 'receiver-status', receiver: this.#name }] };
-    return { waitUntil: Math.min(nextAt, stuck ? retryAt(stuck) : Infinity, this.#repeats.nextAt) };
+    return { waitUntil: Math.min(nextAt, stuck ? retryAt(stuck) : Infinity, this.#resends.nextAt) };
   }
 
   /** Takes note of an attempt. Gives the events that record it. */
@@ -86,23 +91,23 @@ export class Courier {
       if (spacing) this.#spacedUntil.set(message.key, now + spacing);
       this.#refused.shorten();
       this.#stuck.shorten();
-      return message.id === REPEAT ? [] : [this.#accepted(message, outcome.thread)];
+      return message.id === RESEND ? [] : [this.#accepted(message, outcome.thread)];
     }
 
     const status = this.#reportFailure(message, outcome, now);
     const failures = this.#outage.failures + 1;
-    const isChoking =
-      outcome.reason === '500' && (failures >= ERRORS_IN_TURN || this.#stuck.has(message.id));
-    const isOutage = outcome.result === 'retry' && !isChoking;
+    const failsOnThisMessage =
+      outcome.reason === '500' && (failures >= ERRORS_IN_A_ROW || this.#stuck.has(message.id));
+    const isOutage = outcome.result === 'retry' && !failsOnThisMessage;
     this.#outage = isOutage
       ? { failures, until: now + delayAfter(outcome, failures) }
       : { failures: 0, until: now + PAUSE_AFTER_REFUSAL };
-    if (message.id === REPEAT) {
-      if (outcome.result === 'refused' && outcome.forContent) this.#repeats.halve(message);
+    if (message.id === RESEND) {
+      if (outcome.result === 'refused' && outcome.forContent) this.#resends.halve(message);
       return status;
     }
     if (outcome.result === 'retry' || outcome.partly) this.#mayHaveArrived.add(message.id);
-    return isOutage ? status : [...this.#setAside(message, outcome, now), ...status];
+    return isOutage ? status : [...this.#letOthersPass(message, outcome, now), ...status];
   }
 
   #accepted(message: Notification, thread: string | undefined): Payload {
@@ -114,10 +119,10 @@ export class Courier {
   }
 
   /** Lets other messages go ahead of one that the receiver will not take. */
-  #setAside(message: Notification, failure: Failure, now: number): Payload[] {
+  #letOthersPass(message: Notification, failure: Failure, now: number): Payload[] {
     const { id, alerts } = message;
     const mayHaveArrived = this.#mayHaveArrived.has(id) || undefined;
-    // Kept whole, a program's batch would have one bad alert hold up the rest for ever.
+    // A batch for a webhook or Alertmanager is split up even so, or one bad alert would block the rest for ever.
     if (mayHaveArrived && (hasThreads(this.receiver) || alerts.length === 1)) {
       this.#stuck.note(id, failure, now);
       return [];
@@ -161,14 +166,14 @@ export class Courier {
     ];
   }
 
-  /** Whether a receiver that is logged as failing no longer lacks anything through its own fault. */
+  /** Whether a receiver that is marked as failing can be marked as working again. */
   #hasCaughtUp(now: number): boolean {
     if (!this.outbox.failing.has(this.#name)) return false;
     const waiting = new Set(this.waiting(now));
     for (const id of this.#refused.keys()) if (!waiting.has(id)) this.#refused.delete(id);
     if (this.#refused.size > 0) return false;
-    // With nothing to send, as when all that waited was silenced, no attempt could ever clear it.
-    return this.#works === true || (waiting.size === 0 && !this.#repeats.hasAny);
+    // If nothing is left to send, as when all that waited was silenced, no send could ever succeed and clear it.
+    return this.#works === true || (waiting.size === 0 && !this.#resends.hasAny);
   }
 }
 

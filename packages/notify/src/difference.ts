@@ -25,7 +25,7 @@ export const fingerprintOf = ({ severity, evidence }: Alert): string =>
       .map(({ source, phase }) => `${source} ${phase}`),
   ]);
 
-/** People and pagers get an incident as one thread. A program gets each alert by itself. */
+/** Chat and PagerDuty get an incident as one thread. A webhook or Alertmanager gets each alert by itself. */
 export const hasThreads = ({ capabilities }: Receiver): boolean =>
   capabilities.chat ?? capabilities.threaded ?? false;
 
@@ -63,7 +63,8 @@ function difference(
     return accepted
       ? followUp(receiver, outbox, tracked, accepted)
       : announcement(receiver, outbox, tracked);
-  // A new URL often leads to the same service, which would otherwise keep the alert open.
+  // If only an earlier URL accepted the alert, send its end to the new one. That often leads to the
+  // same service, which would otherwise keep the alert open.
   const told = accepted ? [accepted] : acceptedFormerly(tracked, name);
   if (told.length > 0)
     return told.some(({ ended }) => ended) ? undefined : ending(receiver, tracked);
@@ -83,8 +84,9 @@ function announcement(
     capabilities.kinds.includes('joined') &&
     outbox.threads[alert.resolvedAt ? 'began' : 'has'](config.name, alert.incident);
   const kind = alert.preexisting ? 'digest' : joins ? 'joined' : 'opened';
-  // An alert that ended before it was announced is noise to a person, unless it is a new one that
-  // really recovered, and whose incident is news.
+  // People need not hear of an alert that ended before it was announced. The exception is one that
+  // would have begun a thread and has recovered, such as a whole outage that passed while the chat
+  // was down.
   const stale = alert.resolvedAt !== null && (alert.endReason !== 'recovered' || kind !== 'opened');
   if (!capabilities.kinds.includes(kind) || (stale && (capabilities.chat || capabilities.threaded)))
     return undefined;
@@ -96,7 +98,7 @@ function announcement(
 function ending({ capabilities }: Receiver, tracked: TrackedAlert): Owed | undefined {
   const { endReason } = tracked.alert;
   const kind = endReason === 'recovered' ? 'recovered' : 'closed';
-  // In chat, a successor speaks for the alert that it superseded.
+  // Chat hears of a retired alert, but not of a superseded one: its successor's message tells that.
   return capabilities.kinds.includes(kind) || (capabilities.chat && endReason === 'retired')
     ? { tracked, kind, from: tracked.changedAt }
     : undefined;

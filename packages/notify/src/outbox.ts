@@ -28,7 +28,10 @@ import type { Ack } from './receiver.ts';
 import { Silences } from './silences.ts';
 import { Threads } from './threads.ts';
 
-/** How long an alert that came and went unheard is kept, and what a removed receiver still has open. */
+/**
+ * How long to keep an ended alert that a receiver has yet to hear of, and what was queued for or
+ * open at a receiver that is no longer configured.
+ */
 const BACKLOG_RETENTION = 7 * DAY;
 /** Enough for the largest quota, which is that of Teams. */
 const ACCEPTANCES_KEPT = 25;
@@ -152,18 +155,22 @@ export class Outbox {
     ];
   }
 
-  /** Drops what can lead to no more messages. Without `receivers`, anything but a muted alert may. */
+  /**
+   * Drops the alerts and acks that no receiver can be owed a message about. Without `receivers`
+   * that is not known, so it keeps every alert that is open at some receiver, or is recent and not
+   * muted.
+   */
   prune(receivers: Receiver[] | undefined): void {
     const { now } = this.site;
-    const isAway = (name: string): boolean =>
+    const isRemoved = (name: string): boolean =>
       receivers?.every(({ config }) => config.name !== name) ?? false;
     this.#queue = this.#queue.filter(
-      ({ receiver, queuedAt }) => !isAway(receiver) || now - queuedAt <= BACKLOG_RETENTION,
+      ({ receiver, queuedAt }) => !isRemoved(receiver) || now - queuedAt <= BACKLOG_RETENTION,
     );
     const queued = alertIdsIn(this.#queue);
     const isNeeded = (tracked: TrackedAlert): boolean => {
       const age = now - tracked.changedAt;
-      // The hour is to recognize a late duplicate from the site's previous owner.
+      // Ended alerts stay for an hour, so that a late duplicate from the site's previous alerter is recognised.
       if (!tracked.alert.resolvedAt || age <= HOUR || queued.has(tracked.alert.id)) return true;
       const isOpenAt = (which: (name: string) => boolean): boolean =>
         Object.entries(tracked.accepted).some(([name, { ended }]) => !ended && which(name));
@@ -171,7 +178,7 @@ export class Outbox {
       const owed = receivers.flatMap((one) => owedTo(one, this, tracked, now) ?? []);
       // However long a pager is down, it must hear the end of what it has open.
       if (owed.some(({ kind }) => isEnding(kind))) return true;
-      return age <= BACKLOG_RETENTION && (owed.length > 0 || isOpenAt(isAway));
+      return age <= BACKLOG_RETENTION && (owed.length > 0 || isOpenAt(isRemoved));
     };
     for (const [id, tracked] of this.tracked) {
       if (isNeeded(tracked)) continue;
@@ -184,7 +191,7 @@ export class Outbox {
     );
   }
 
-  /** Receivers hear of an ack again once an alert has changed hands. */
+  /** Makes a change to an incident's acks. Where that gives an alert to someone else, receivers are told again. */
   #changeAcks(incident: string | undefined, change: (members: string[]) => void): void {
     const members = incident
       ? [...this.tracked.values()].filter(({ alert }) => alert.incident === incident)
@@ -201,7 +208,8 @@ export class Outbox {
     const at = this.site.now;
     const known = this.tracked.get(alert.id);
     if (known && revision <= known.revision) return;
-    // Those who were told of it before the silence may hear of its end after.
+    // An alert ends `wellFor` after its trouble did. If the trouble ended during a silence, nobody
+    // who has not heard of the alert needs to. Those who have must still hear that it is over.
     const isUnheardOf = Object.keys(known?.accepted ?? {}).length === 0;
     const endedInSilence =
       alert.resolvedAt !== null &&
@@ -218,7 +226,8 @@ export class Outbox {
 
   #stateOf(receiver: string): ReceiverState {
     const state = this.receivers.get(receiver) ?? {
-      // One that was failing before the log named its destination still has its backlog to get.
+      // Release 0.2 did not log when a receiver was added. One that it left failing counts as
+      // always there, so that it still gets its backlog.
       addedAt: this.failing.has(receiver) ? 0 : this.site.now,
       acceptedAt: [],
     };
@@ -226,7 +235,10 @@ export class Outbox {
     return state;
   }
 
-  /** A new destination has accepted nothing. One that the receiver had before goes on where it was. */
+  /**
+   * When a receiver's URL or key changes, moves what it had accepted under a `formerName`, so that
+   * all open alerts are sent again. If it changes back, those records are restored.
+   */
   #setDestination(receiver: string, destination: string): void {
     const state = this.#stateOf(receiver);
     const before = state.destination ?? destination;

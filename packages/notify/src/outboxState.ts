@@ -36,9 +36,9 @@ const trackedAlertSchema = z.object({
   openedAt: z.number(),
   /** When its fingerprint last changed, or it ended. */
   changedAt: z.number(),
-  /** From a replay, or silenced when it ended. */
+  /** Nobody is to be told of it: it comes from a replay, or it ended during a silence. */
   muted: z.boolean(),
-  /** The receivers that never accepted it, and may have it even so. */
+  /** The receivers that may have it without having said so, as after a timeout. They are sent its end. */
   mayBeOpenAt: z.array(z.string()).optional(),
   /** By receiver. What an earlier destination accepted is under its `formerName`. */
   accepted: z.record(z.string(), acceptedSchema),
@@ -99,8 +99,8 @@ function addIncidents({ alerts = [], queue = [], ...sections }: Sections): Secti
 }
 
 /**
- * Version 3 counted a message as told once it was queued. That comes true, since a message that is
- * in the queue at a start stays there until it is accepted.
+ * Version 3 marked an alert as `notified` once its message was queued. That can stand as
+ * `accepted`, since a message that is in the queue at a start is sent until it is accepted.
  */
 function fromVersion3({ alerts = [], ...sections }: Sections): Sections {
   const tracked = z

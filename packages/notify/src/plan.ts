@@ -18,7 +18,7 @@ export interface PlanContext {
   now: number;
   /** When more preexisting problems may become alerts. The digest waits for them. */
   preexistingDeadlines: () => number[];
-  /** Since when the subject of an open alert has worked again, if it does. */
+  /** Since when an open alert's trouble has been gone, while the alert waits out `resolveAfter`. */
   wellSince?: (alert: Alert) => number | undefined;
   /** How often the receiver has just refused news of this alert, and when to try again. */
   refusalsOf?: (tracked: TrackedAlert) => { count: number; until: number } | undefined;
@@ -56,13 +56,14 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   const sendAt = (group: Group): number => {
     const joins = group.kind === 'joined' ? undefined : joining.get(group.key);
     const own = Math.max(
-      gatheredAt(group, config, context),
-      calmUntil(outbox, group, receiver),
+      groupWaitEndsAt(group, config, context),
+      throttledUntil(outbox, group, receiver),
       capabilities.spacing
         ? outbox.threads.toldAt(config.name, group.key) + capabilities.spacing
         : 0,
     );
-    // The receiver must have the newcomers first, or it would take the incident to be over.
+    // If the old alerts of an incident end while new ones wait to join, send the new ones first.
+    // Otherwise the receiver would close the incident.
     return joins && isEnding(group.kind) ? Math.max(own, sendAt(joins)) : own;
   };
 
@@ -71,7 +72,7 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   const rank = ({ kind, messages }: Group): number =>
     2 * Number(messages.every((one) => refusals(one) > 0)) + Number(!announces(kind));
   const ready = groups.filter((group) => hasCome(sendAt(group))).sort((a, b) => rank(a) - rank(b));
-  // A program gets half as many alerts at once after each refusal, until the one at fault is alone.
+  // A webhook's batches are halved after each refusal, until the alert that causes it is alone in one.
   const weigh = (one: Owed): number => (hasThreads(receiver) ? 1 : 2 ** refusals(one));
   const busy = new Set(queue.map(({ key }) => key));
   const due: Payload[] = [];
@@ -86,18 +87,21 @@ export function plan(outbox: Outbox, receiver: Receiver, context: PlanContext): 
   return { due, nextAt };
 }
 
-/** An alert outlasts its trouble by `resolveAfter`, and so can outlast a silence in which all was mended. */
+/**
+ * Whether the trouble went away during a silence. Its alert stays open for `resolveAfter` more, and
+ * must not page if the silence ends in those minutes.
+ */
 function recoveredInSilence(
   { silences }: Outbox,
   { tracked: { alert }, kind }: Owed,
   { wellSince }: PlanContext,
 ): boolean {
-  if (alert.resolvedAt || kind === 'acknowledged' || !silences.everCover(alert)) return false;
+  if (alert.resolvedAt || kind === 'acknowledged' || !silences.anyCovers(alert)) return false;
   const since = wellSince?.(alert);
   return since !== undefined && silences.until(alert, since) !== undefined;
 }
 
-/** Two causes never share a message, but for the digest. */
+/** Groups what is owed into messages: one for each kind and incident, and one digest for all old trouble. */
 function groupsOf(messages: Owed[], receiver: string): Group[] {
   const keyOf = (tracked: TrackedAlert): string => threadKeyOf(tracked, receiver);
   const topicOf = ({ kind, tracked }: Owed): string =>
@@ -109,8 +113,11 @@ function groupsOf(messages: Owed[], receiver: string): Group[] {
   );
 }
 
-/** Until when news that an incident has only grown, shrunk or changed is held back. */
-function calmUntil(
+/**
+ * Until when to hold back news that an open incident has grown, shrunk or changed, so that a storm
+ * gives one message every `updateEvery`. News that makes it critical, or ends it, is not held back.
+ */
+function throttledUntil(
   { threads }: Outbox,
   { kind, key, messages }: Group,
   { config, capabilities }: Receiver,
@@ -128,8 +135,8 @@ function calmUntil(
     : 0;
 }
 
-/** When a group has waited long enough for more of its kind. */
-function gatheredAt(
+/** When a group stops waiting for more alerts to share its message. */
+function groupWaitEndsAt(
   { kind, messages }: Group,
   config: CommonConfig,
   { now, preexistingDeadlines }: PlanContext,
@@ -149,7 +156,7 @@ function queued(receiver: string, { kind, messages }: Omit<Group, 'key'>): Paylo
   const state = messages.map(({ tracked: { alert, revision, accepted }, from }) => [
     alert.id,
     revision,
-    // A handover acknowledges the same revision again.
+    // When an ack passes to someone else the revision stays the same, so its time tells the messages apart.
     kind === 'acknowledged' ? from : accepted[receiver]?.at,
   ]);
   const id = createHash('sha256')

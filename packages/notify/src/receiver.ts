@@ -69,15 +69,18 @@ export const notificationSchema = z.object({
   site: z.string(),
   at: z.number(),
   alerts: z.array(alertSchema),
-  /** Shared by the message that announced these alerts and all that follow it up: but for a digest, their incident's id. */
+  /**
+   * The thread: the same in the message that announced these alerts and in all its follow-ups. It
+   * is their incident's id, or for a digest the digest's own.
+   */
   key: z.string(),
   /** The receiver's own id for that first message. */
   thread: z.string().optional(),
   /** How many other alerts that were announced with these are open, and how many of those nobody has acknowledged. */
   others: z.object({ open: z.number(), unacknowledged: z.number() }),
   /**
-   * The incident's open alerts as far as this receiver has them, with these: how many, that in words,
-   * and whether these make it critical.
+   * The incident as this receiver will know it after this message. `size` is in words, such as "30
+   * machines in 3 models", and `escalates` says that this message makes it critical.
    */
   incident: z
     .object({
@@ -94,7 +97,10 @@ export const notificationSchema = z.object({
   formerSubject: z.record(z.string(), alertSchema.shape.subject).optional(),
 });
 export type Notification = z.infer<typeof notificationSchema> & {
-  /** Whether it makes critical what the receiver has as a warning, and how often its thread has then done so. */
+  /**
+   * `pagesAgain`: the receiver has the incident as a warning, and this makes it critical.
+   * `escalations`: how often that has happened in this thread, this time included.
+   */
   pagesAgain?: boolean;
   escalations?: number;
 };
@@ -137,11 +143,14 @@ export interface Request {
 export type Outcome =
   | { result: 'sent'; thread?: string; waitMs?: number }
   /** It is busy or down, and may have the message even so. */
-  | (Fault & { result: 'retry'; waitMs?: number })
-  /** It said no, perhaps `forContent`. With `partly`, it had taken an earlier request of the message. */
-  | (Fault & { result: 'refused'; forContent?: boolean; partly?: boolean });
+  | (SendError & { result: 'retry'; waitMs?: number })
+  /**
+   * It said no. `forContent`: the text may be why, so a plainer form is worth a try. `partly`: it
+   * had accepted an earlier request of the same message.
+   */
+  | (SendError & { result: 'refused'; forContent?: boolean; partly?: boolean });
 
-interface Fault {
+interface SendError {
   error: string;
   /** The error in a word, for a metric's label: `503`, `ECONNREFUSED`. */
   reason?: string;

@@ -73,8 +73,9 @@ export class Sender {
   }
 
   /**
-   * Every attempt begins with the full message. A 400 can as well mean a wrong key, and once that is
-   * mended people should have the details.
+   * Sends the full message, and if that is refused for its content, a plain form. The next attempt
+   * begins with the full one again: the 400 may have been for a wrong key, which has since been
+   * mended.
    */
   async send(content: Notification | Notice, signal?: AbortSignal): Promise<Outcome> {
     const held = this.#heldByQuota();

@@ -13,11 +13,14 @@ type Key = keyof Match;
 /** An alert's id and its incident's are filed as two more keys. */
 type Field = Key | 'alertId' | 'incidentId';
 
-/** The lengths of the text before a wildcard tell which starts of a value are worth looking up. */
+/**
+ * One key's patterns, filed by their head, which is the text before the first `*`. For the value
+ * `prod-7`, only its prefixes that are as long as some head need be looked up.
+ */
 interface Patterns {
   byHead: Map<string, { fits: (value: string) => boolean; silence: Silence }[]>;
   headLengths: Set<number>;
-  /** The alerts of a storm have many values in common. */
+  /** A cache by value, since the alerts of a storm share their model, zone and so on. */
   found: Map<string, Silence[]>;
 }
 

@@ -25,7 +25,7 @@ export class Silences {
   }
 
   /** Whether any silence covers it, also one that is over. */
-  everCover(alert: Alert): boolean {
+  anyCovers(alert: Alert): boolean {
     return this.#coveringOf(alert).length > 0;
   }
 
@@ -34,7 +34,7 @@ export class Silences {
     this.#index ??= new SilenceIndex(this.site.silences.values());
     const covering = this.#covering.get(alert) ?? this.#index.covering(alert);
     this.#covering.set(alert, covering);
-    // The site drops those that are long over, with no call to `refresh`.
+    // The fold drops silences that ended long ago without calling `refresh`, so the cache may still have them.
     return covering.filter(({ id }) => this.site.silences.has(id));
   }
 

@@ -26,7 +26,10 @@ export class Threads {
     return this.#alerts.get(`${receiver} ${key}`).flatMap((id) => this.tracked.get(id) ?? []);
   }
 
-  /** What the receiver has accepted of one of the thread's alerts, an open one if there is any. */
+  /**
+   * What the receiver has accepted of one alert in the thread, preferably an open one. It stands
+   * for the thread, whose id and reminder time all its alerts share.
+   */
   leadOf(receiver: string, key: string): Accepted | undefined {
     const alerts = this.alertsOf(receiver, key);
     return (alerts.find(({ alert }) => !alert.resolvedAt) ?? alerts[0])?.accepted[receiver];

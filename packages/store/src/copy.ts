@@ -11,9 +11,9 @@ const TABLES = `SELECT name FROM system.tables
 export type RowSource = (table: string) => AsyncIterable<Buffer>;
 
 /**
- * The tables, in the order that gives a consistent copy of a live store. Snapshots come first, so
- * that every row written before them is copied. The log comes last, so that it has the event for
- * every copied row.
+ * The tables, in the order that gives a consistent copy while stallwatch runs. Snapshots come
+ * first, so that the copy has every row that they assume was written. The log comes last, so that
+ * it has the event behind every copied row.
  */
 export const storedTables = (db: Database): Promise<string[]> =>
   select(

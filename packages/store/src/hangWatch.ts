@@ -42,7 +42,7 @@ export class HangWatch {
       const answered = await this.#ping(busy);
       if (busy.aborted) return;
       this.#misses = answered ? 0 : this.#misses + 1;
-      // One miss may be our own fault, if this process was frozen meanwhile.
+      // One missed ping proves nothing: this process may have been frozen past the timeout.
       if (this.#misses < 2) continue;
       const hang = new RemoteError(
         'it does not answer, not even at /ping',

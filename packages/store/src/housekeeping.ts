@@ -82,7 +82,7 @@ export async function expire(db: Database, retention: number): Promise<void> {
     if (!projector || !alerter) continue;
     const last = comparePositions(projector.position, alerter.position) < 0 ? projector : alerter;
     if (!(await hasEventsUpTo(db, last))) continue;
-    // Without these, what remains could be neither rebuilt nor backtested.
+    // A rebuild and a backtest would start from these snapshots, so keep the old events if either is damaged.
     if (!(await snapshots.isIntact(projector)) || !(await snapshots.isIntact(alerter))) continue;
     await expireUpTo(db, last);
   }
@@ -121,10 +121,11 @@ async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): P
     stored_attempts: old,
     stored_rejected: oldEvent,
     stored_snapshots: `daily AND ${EVENT_VERSION_SQL} + 1 < {version:UInt64}`,
-    // Last, so that the check above makes an interrupted run start again.
+    // Last: `expire` does nothing once these are gone, so a run that is interrupted before this is repeated.
     stored_events: oldEvent,
   };
-  // A tombstone may go only once the rows that it hides have been merged away.
+  // A row with `removed = 1` hides the record's older rows. Merge those away first, or deleting it
+  // would bring the record back.
   await db.command('OPTIMIZE TABLE stored_status FINAL');
   for (const [table, where] of Object.entries(deletions)) {
     await db.command(`DELETE FROM ${table} WHERE ${ofSite} AND ${where}`, params);

@@ -101,7 +101,10 @@ const mark = (db: Database, marker: string): Promise<void> =>
 
 export const markAsCopying = (db: Database): Promise<void> => mark(db, COPYING);
 
-/** Creates a marker table for the duration of `work`. It stays if `work` fails or is killed. */
+/**
+ * Creates an empty table named `marker` for as long as `work` runs. If that fails or is killed the
+ * table stays, and so shows that the data is incomplete.
+ */
 async function withMarker(db: Database, marker: string, work: () => Promise<void>): Promise<void> {
   await mark(db, marker);
   await work();

@@ -7,10 +7,12 @@ import { select, type Database } from './database.ts';
 import { queryErrorCode } from './queryError.ts';
 
 const BEAT_EVERY = 2 * SECOND;
-/** An owner is taken to be dead after so many looks without a beat. They are counted and not timed, so that a
- * server which hangs for a while cannot make a live one seem dead. */
-const LOOKS = 20;
-const LOOK_EVERY = SECOND / 2;
+/**
+ * An owner counts as dead once its counter has stood still for this many checks. They are counted
+ * and not timed, so that a server which hangs for a while cannot make a live owner seem dead.
+ */
+const CHECKS = 20;
+const CHECK_EVERY = SECOND / 2;
 const ADVICE =
   'Without Kafka only one may: stop the other, or set `clickhouse.database` to a new name.';
 
@@ -18,12 +20,12 @@ const tableOf = (term: number): string => `log_owner_${term}`;
 const beatSchema = z.object({ beat: z.number(), holder: z.string(), released: z.boolean() });
 
 /**
- * The right to write the log of a database on a server. Two writers would give their events the same
- * offsets, and one would replace the other's.
+ * The right to write the log of a database on a server. Two writers would give their events the
+ * same offsets, and one would replace the other's.
  *
- * ClickHouse has no locks, but only one process can create a table. So each owner makes a table with the
- * next number, its term, and is the owner while that is the highest. It writes beats there, which a
- * newcomer watches.
+ * ClickHouse has no locks, but only one process can create a table. So each owner makes a table
+ * with the next number, its term, and is the owner while that is the highest. Every two seconds it
+ * raises the counter `beat` there, by which a newcomer sees that it is alive.
  */
 export class LogOwner {
   #term: Promise<number> | undefined;
@@ -31,7 +33,7 @@ export class LogOwner {
 
   constructor(private readonly db: Database) {}
 
-  /** Takes the log if this has yet to. Throws a `UserError` if another process has it. */
+  /** Becomes the owner, unless it already is. Throws a `UserError` if another process is. */
   claim(): Promise<number> {
     return (this.#term ??= this.#take().catch((error: unknown) => {
       if (!(error instanceof UserError)) this.#term = undefined;
@@ -39,13 +41,16 @@ export class LogOwner {
     }));
   }
 
-  /** Call after a write and before acknowledging it. A successor reads all that was written until then. */
+  /**
+   * Throws if another process has become the owner. Call it between a write and its
+   * acknowledgement: a successor may have missed a write that landed after it took over.
+   */
   async confirm(): Promise<void> {
     const term = await this.claim();
-    if (Math.max(...(await this.#terms())) !== term) throw taken();
+    if (Math.max(...(await this.#terms())) !== term) throw ownedByAnother();
   }
 
-  /** Keeps the log until `signal` aborts. It fails only if another process has taken it. */
+  /** Keeps the log until `signal` aborts. It fails only if another process has ownedByAnother it. */
   async keep(signal: AbortSignal): Promise<void> {
     do {
       // A database that is down is reported by whatever writes to it.
@@ -57,7 +62,7 @@ export class LogOwner {
     } while (await pause(BEAT_EVERY, signal));
   }
 
-  /** Spares the next process its wait. Call after the last write. */
+  /** Call after the last write. The next process then need not wait 10 s to see that this one is gone. */
   async release(): Promise<void> {
     if (this.#term) await this.#beat({ released: true }).catch(() => undefined);
   }
@@ -79,10 +84,10 @@ export class LogOwner {
         ENGINE = ReplacingMergeTree(beat) ORDER BY tuple() SETTINGS old_parts_lifetime = 30`,
       )
       .catch((error: unknown) => {
-        throw queryErrorCode(error, ['TABLE_ALREADY_EXISTS']) ? taken() : error;
+        throw queryErrorCode(error, ['TABLE_ALREADY_EXISTS']) ? ownedByAnother() : error;
       });
-    // If this process was frozen since it looked, that number may have been used and dropped.
-    if (Math.max(...(await this.#terms())) > term) throw taken();
+    // If this process was frozen since it listed the terms, others may have used our number and moved on.
+    if (Math.max(...(await this.#terms())) > term) throw ownedByAnother();
     // An account that may not drop tables only leaves them behind.
     for (const one of earlier)
       await db.command(`DROP TABLE IF EXISTS ${tableOf(one)} SYNC`).catch(() => undefined);
@@ -95,10 +100,10 @@ export class LogOwner {
       return (await select(this.db, beatSchema, sql))[0];
     };
     const first = await read();
-    for (let [looks, last] = [0, first]; looks < LOOKS && !last?.released; looks++) {
-      await setTimeout(LOOK_EVERY);
+    for (let [checks, last] = [0, first]; checks < CHECKS && !last?.released; checks++) {
+      await setTimeout(CHECK_EVERY);
       last = await read();
-      if (last && !last.released && last.beat !== first?.beat) throw taken(last.holder);
+      if (last && !last.released && last.beat !== first?.beat) throw ownedByAnother(last.holder);
     }
   }
 
@@ -112,7 +117,7 @@ export class LogOwner {
   }
 }
 
-const taken = (holder?: string): UserError =>
+const ownedByAnother = (holder?: string): UserError =>
   new UserError(
     `Another stallwatch${holder ? ` (on ${holder})` : ''} is running on this ClickHouse database. ${ADVICE}`,
     { code: 'CONFLICT' },

@@ -21,8 +21,8 @@ export const logTable = (db: Database, owner?: LogOwner) => ({
   },
 
   async write(records: LogRecord[]): Promise<void> {
-    // A timed-out write may land after another has reused its offsets. The later owner's wins, and of one
-    // owner's the later.
+    // A write that timed out may still land, after a newer one has reused its offsets. The table
+    // keeps the row with the highest `written`, which orders by the owner's term and then by time.
     const written = String((BigInt((await owner?.claim()) ?? 0) << 44n) + BigInt(Date.now()));
     await db.insert(
       'stored_log',

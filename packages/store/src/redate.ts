@@ -6,7 +6,10 @@ import { alertRow, EVENT_VERSION_SQL } from './rows.ts';
 /** One site's rows that were written while the clock was wrong. */
 export interface Misdated extends MisdatedPeriod {
   site: string;
-  /** Their versions. Without `from`, they begin at the first event that has the wrong time. */
+  /**
+   * The range of their row versions. `from` is unknown for a future time that release 0.1 stored,
+   * and the range then begins at the first event with that time.
+   */
   versions: { from?: string; before: string };
 }
 
@@ -17,9 +20,12 @@ const isWrong = (column: string): string => `${column} NOT BETWEEN ${FROM} AND $
 const AT = `if(${isWrong('at')}, ${corrected('at')}, at) AS at`;
 
 /**
- * Corrects the times of rows that were written while the clock was wrong. Each row is inserted
- * again before the old one is deleted, and rows already within the true period are left alone, so
- * it is safe to interrupt and to repeat.
+ * Corrects the times of rows that were written while the clock was wrong. Queries choose rows by
+ * time, so without this an ack that was made while the clock was two years ahead would not show for
+ * two years, and the timeline would say that nothing was polled until then.
+ *
+ * Each row is inserted again before the old one is deleted, and rows already within the true period
+ * are left alone, so it is safe to interrupt and to repeat.
  */
 export async function redate(db: Database, misdated: Misdated): Promise<void> {
   const { site, dated, truly, versions } = misdated;

@@ -20,8 +20,10 @@ interface Stamp {
 }
 
 /**
- * Writes the rows that make the stored alerts, acks and failing receivers agree with the alerter's. It
- * compares with the rows up to the event's time only, and so is safe to repeat after later events.
+ * After events have expired before the projector read them, the alerter logs its present state as
+ * `restated`. This writes the rows that make the stored alerts, acks and failing receivers agree
+ * with that. It compares only with rows up to the event's time, and so is safe to repeat after
+ * later events.
  */
 export async function restate(db: Database, event: Restated, stamp: Stamp): Promise<void> {
   const tables = {
@@ -52,7 +54,7 @@ async function alertRows(db: Database, event: Restated, { at }: Stamp): Promise<
     ({ alert, revision }) => revision > (revisions.get(alert.id) ?? 0),
   );
   const known = new Set(event.alerts.map(({ alert }) => alert.id));
-  // The alerter no longer knows when or how these ended.
+  // These are open in the tables and unknown to the alerter, so they ended in the gap. Nobody knows when or how.
   const ended = stored
     .filter(({ id, open }) => open && !known.has(id))
     .map(({ open, newest }) => {
@@ -79,7 +81,7 @@ async function ackRows(db: Database, event: Restated, { at }: Stamp): Promise<ob
       type: ack ? 'acknowledged' : 'unacknowledged',
       actor: ack?.author ?? '',
       detail: ack?.comment ?? '',
-      // So that it holds for alerts that join later.
+      // With the incident's id, the ack also applies to alerts that join it later.
       incident: ack?.incident?.id,
       severity: ack ? (ack.incident ?? ack).severity : 'critical',
     };

@@ -19,7 +19,10 @@ import { restatementOf } from './restatement.ts';
 
 const ALERTS_PER_APPEND = 2000;
 
-/** Any of these outdates a restatement that it overtakes on the way to the log. */
+/**
+ * A restatement is a copy of our state for a projector that lost events. If one of these is logged
+ * while the copy is on its way, the copy would undo it, and so must be sent again.
+ */
 const OUTDATING = ['silenced', 'acknowledged', 'unacknowledged', 'forgotten', 'receiver-status'];
 
 const unloggedPart = new SnapshotPart(
@@ -51,13 +54,13 @@ export class AlertState {
    * already be further on in the log.
    */
   readonly #unlogged: Map<string, AlertChange>;
-  /** A restatement is owed, or is on its way to the log. */
+  /** A projector has asked for a restatement (`owed`), or one is on its way to the log (`sent`). */
   #restatement: 'owed' | 'sent' | undefined;
   #prunedAt = 0;
 
   /**
-   * Without `receivers` we cannot tell what is pending, so only muted alerts, such as a replay's,
-   * are pruned early.
+   * `receivers` is unset where nothing is sent, as in a replay. The outbox then keeps every alert
+   * that some receiver might still be owed.
    */
   constructor(
     private readonly site: Site,
@@ -107,7 +110,8 @@ export class AlertState {
   /** The next events to log. Once they have been folded, call `logged`. */
   toLog(policy: Policy): { payloads: Payload[]; changes: AlertChange[] } {
     const changes = [...this.#unlogged.values()].slice(0, ALERTS_PER_APPEND);
-    // Before the alerts, which it does not yet include, so that a storm of them cannot put it off.
+    // The restatement goes first. It lacks these alerts and would undo them, and waiting until none
+    // are left could take as long as a storm lasts.
     const restated = this.#restatement === 'owed' ? restatementOf(this.outbox, policy) : [];
     if (restated.length > 0) this.#restatement = 'sent';
     const payloads = [
@@ -124,7 +128,10 @@ export class AlertState {
     if (this.#restatement === 'sent') this.#restatement = undefined;
   }
 
-  /** When more preexisting problems may become alerts. 0 stands for "at any moment". */
+  /**
+   * The times at which trouble that was there at the first poll will become alerts, for which the
+   * digest waits. 0 means "at any moment", as while a source has yet to be polled.
+   */
   pendingPreexisting(): number[] {
     const unpolled = [...this.site.sources.keys()].some(
       (name) => this.site.sourceRecord(name)?.phase === 'unknown',

@@ -35,8 +35,8 @@ export class Alerter implements Follower {
   }
 
   /**
-   * The oldest of each owned site's last round trips through the log, by the monotonic clock.
-   * Undefined if this process owns no site.
+   * When, by the monotonic clock, every site of this process had last read back an event that it
+   * wrote. Undefined if this process has no site.
    */
   lastRoundTripAt(): number | undefined {
     const times = [...this.#running].map(({ publisher }) => publisher.lastRoundTripAt);

@@ -22,7 +22,7 @@ interface DispatchContext {
   logger: Logger;
   /** Site time. */
   now: () => number;
-  /** When more preexisting problems may become alerts. */
+  /** See `AlertState.pendingPreexisting`. */
   preexistingDeadlines: () => number[];
   wellSince: (alert: Alert) => number | undefined;
   /** The span in which an alert last changed, by its id. */
@@ -31,7 +31,7 @@ interface DispatchContext {
   onAccepted: (receiver: string) => void;
 }
 
-/** Makes the moves of one site's courier for one receiver: it sends, logs and waits. */
+/** Does the I/O for the `Courier` of one site and one receiver: it sends, logs or waits as that tells it to. */
 export class Dispatcher {
   readonly wakeup = new Wakeup();
 

@@ -17,7 +17,7 @@ import { z } from 'zod';
 /** Room for about a hundred open notices. */
 const RESERVED_BYTES = 64 * 1024;
 
-/** A notice of a problem that was sent to one receiver, and whose end that has yet to accept. */
+/** A notice that was sent to one receiver. It stays until the receiver accepts the one that closes it. */
 const entrySchema = z.object({
   receiver: z.string(),
   destination: z.string(),
@@ -53,7 +53,7 @@ export class NoticeBook {
     this.save();
   }
 
-  /** It writes over space that it took at the start, and so can still note a notice of a full disk. */
+  /** Overwrites the file in place, padded to a size reserved at start, so that it works on a full disk. */
   save(): void {
     const json = JSON.stringify({ entries: [...this.entries], acceptedAt: this.acceptedAt });
     this.#withFile((file) => {

@@ -34,7 +34,7 @@ interface Options {
 export class Notices {
   /** The last try for each entry, by the monotonic clock, and the failures in a row up to it. */
   readonly #tries = new WeakMap<Entry, { at: number; failures: number; until: number }>();
-  /** A repeat must have the same id. */
+  /** The closing notice of each entry. It is kept so that a retry has the same id. */
   readonly #endings = new WeakMap<Entry, Notice>();
 
   constructor(
@@ -60,14 +60,17 @@ export class Notices {
     return [...this.options.book.entries].filter(({ receiver }) => receiver === name);
   }
 
-  /** Each is written down before it is sent, so that not even a crash leaves it open for good. */
+  /**
+   * Enters new problems in the book. That comes before sending, so that after a crash we still know
+   * to close the notice.
+   */
   #enterNew(): void {
     const { book, problems, after } = this.options;
     const { config, destination } = this.sender;
     for (const problem of problems.list(after)) {
       const { subject } = problem;
       if (subject.startsWith(receiverSubject(config.name, ''))) continue;
-      if (this.#entries().some((entry) => tellsOf(entry, problem))) continue;
+      if (this.#entries().some((entry) => isNoticeOf(entry, problem))) continue;
       const notice = opening(problem);
       book.entries.add({ receiver: config.name, destination, subject, notice, accepted: false });
       book.save();
@@ -85,13 +88,14 @@ export class Notices {
     const problem = problems.list().find(({ subject }) => subject === entry.subject);
     const ending = problem ? 'Another notice now tells of it.' : problems.endingOf(entry.subject);
     // After a restart, a problem that goes on can take as long as `after` to show again.
-    const isOpen = problem ? tellsOf(entry, problem) : !ending && now - startedAt < 1.5 * after;
+    const isOpen = problem ? isNoticeOf(entry, problem) : !ending && now - startedAt < 1.5 * after;
     if (isOpen && !this.#endings.has(entry)) {
       const isKnown = entry.accepted && entry.destination === destination;
       const { resendEvery } = capabilities;
       const mayExpire = resendEvery !== undefined && now - at >= resendEvery;
       return !isKnown || mayExpire ? entry.notice : undefined;
     }
+    // A chat needs no closing for a notice that it never got, or that a newer one has replaced.
     if (capabilities.chat && (!entry.accepted || problem)) {
       book.entries.delete(entry);
       book.save();
@@ -132,8 +136,8 @@ export class Notices {
 const severityOf = (problem: Problem): 'critical' | 'warning' =>
   isSevere(problem) ? 'critical' : 'warning';
 
-/** A warning that becomes critical needs a notice of its own, or nobody would be paged again. */
-const tellsOf = ({ subject, notice }: Entry, problem: Problem): boolean =>
+/** Whether this entry announces this problem. One that has become critical needs a new notice, which pages. */
+const isNoticeOf = ({ subject, notice }: Entry, problem: Problem): boolean =>
   subject === problem.subject && (notice.problem?.severity ?? 'critical') === severityOf(problem);
 
 function opening(problem: Problem): Notice {

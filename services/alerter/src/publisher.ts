@@ -6,7 +6,7 @@ import { describeError, monotonic, Queue, retry, stampNow, type Logger } from '@
 
 /** Appends the alerter's own events for one site, and waits for the fold to read them back. */
 export class Publisher {
-  /** When an event of ours last made the whole round trip, by the monotonic clock. */
+  /** When the fold last read back an event that we had appended, by the monotonic clock. */
   lastRoundTripAt = 0;
   readonly #writer: Writer;
   readonly #appends = new Queue();
@@ -53,7 +53,10 @@ export class Publisher {
     this.#folds.emit('folded');
   }
 
-  /** Whether the log works, but since `time` the fold has read only what was logged before our event. */
+  /**
+   * Whether the fold has been working through a backlog since `time`: it reads events, so the log
+   * works, but it has not reached the last one that we appended.
+   */
   isBehindSince(time: number): boolean {
     const isWaiting = this.#foldedSeq < this.#loggedSeq;
     return isWaiting && this.lastRoundTripAt <= time && time < this.#lastFoldAt;

@@ -9,8 +9,8 @@ export const receiverSubject = (receiver: string, site: string): string =>
 export const isReceiverSubject = (subject: string): boolean => subject.startsWith(PREFIX);
 
 /**
- * Raises a problem for each of a site's receivers that the log shows as failing, so that the others are
- * told. It says that one works again only once that has accepted a message.
+ * Raises a problem for each receiver that is failing, so that the other receivers are told. The
+ * problem ends with "It works again" only if that receiver has since accepted a message.
  */
 export class ReceiverProblems {
   /** By receiver: whether it has accepted anything since its failure was last logged. */

@@ -127,8 +127,8 @@ export class SiteAlerter implements SiteHandler {
     this.settings = settings;
     this.#state.receivers = settings.senders;
     return this.#delivery.replace(async (stop) => {
-      // The last dispatchers may have logged a delivery that has yet to be read back.
-      await this.#tick(stop).catch(unless(stop));
+      // Read the log up to now first, or the new dispatchers could repeat what the old ones had just delivered.
+      await this.#tick(stop).catch(ignoreIfAborted(stop));
       await this.#deliver(stop);
     });
   }
@@ -159,7 +159,7 @@ export class SiteAlerter implements SiteHandler {
           signal,
         ),
       )
-      .catch(unless(signal));
+      .catch(ignoreIfAborted(signal));
   }
 
   #now(): number {
@@ -175,7 +175,7 @@ export class SiteAlerter implements SiteHandler {
   async #tick(signal: AbortSignal): Promise<number> {
     const offset = Date.now() - monotonic();
     await this.publisher.publish(
-      ({ at }) => [{ type: 'tick', upSince: this.#uptime.beat(at) }],
+      ({ at }) => [{ type: 'tick', upSince: this.#uptime.upSince(at) }],
       signal,
     );
     this.#state.retireOrphans();
@@ -219,8 +219,8 @@ export class SiteAlerter implements SiteHandler {
   }
 }
 
-/** Being stopped makes a wait for the log throw, which is no failure. */
-const unless =
+/** For `catch`: a wait for the log throws when `signal` aborts, and that is no failure. */
+const ignoreIfAborted =
   (signal: AbortSignal) =>
   (error: unknown): void => {
     if (!signal.aborted) throw error;

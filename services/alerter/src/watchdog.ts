@@ -24,7 +24,7 @@ interface WatchdogOptions {
   logger: Logger;
   problems: Problems;
   tickEvery: number;
-  /** How long the log may be out of use before the receivers are told. */
+  /** How long the log may be out of use before the receivers are logged. */
   after: number;
   /** A dead man's switch, and how often to ping it. */
   url?: string;
@@ -44,8 +44,8 @@ export async function runWatchdog(
   signal: AbortSignal,
 ): Promise<void> {
   const { log, logger, problems, tickEvery, after, url, interval, logUse } = options;
-  // A reload starts this again, and is no sign that the log works.
-  let told = problems.list().find(({ subject }) => subject === LOG);
+  // The problem that was last logged. A reload restarts this function, and must not forget it.
+  let logged = problems.list().find(({ subject }) => subject === LOG);
   /** Why the last ping of the log failed, if it did. */
   let reason: string | undefined;
 
@@ -65,7 +65,7 @@ export async function runWatchdog(
 
   function diagnose(now: number): Problem {
     const duration = formatDuration(now - logUse.at);
-    // A fold can rest for a while, as when it takes a snapshot, so half the time is allowed for.
+    // The fold pauses at times, as for a snapshot, so any progress in the last half of `after` counts.
     const behind = reason || !alerter ? [] : alerter.behindSince(now - after / 2);
     const [title, text] =
       behind.length > 0
@@ -85,7 +85,7 @@ export async function runWatchdog(
       const now = monotonic();
       // Time during which this process was frozen does not count as an outage of the log.
       const frozen = now - checkedAt > tickEvery + after / 2;
-      const usedAt = Math.max(alerter?.lastRoundTripAt() ?? 0, frozen && !told ? now : 0);
+      const usedAt = Math.max(alerter?.lastRoundTripAt() ?? 0, frozen && !logged ? now : 0);
       logUse.at = Math.max(logUse.at, usedAt);
       const { writeFailure } = log;
       if (writeFailure) reason = describeError(writeFailure);
@@ -93,10 +93,10 @@ export async function runWatchdog(
       const problem = isLost ? diagnose(now) : undefined;
       if (problem) problems.raise(problem);
       else problems.clear(LOG, 'Events flow again.');
-      if (problem && problem.title !== told?.title)
+      if (problem && problem.title !== logged?.title)
         logger.error({}, `stallwatch ${problem.title}. ${problem.text}`);
-      if (told && !problem) logger.info({}, `Over: stallwatch ${told.title}`);
-      told = problem;
+      if (logged && !problem) logger.info({}, `Over: stallwatch ${logged.title}`);
+      logged = problem;
     }
   }
 

@@ -158,7 +158,7 @@ export async function restoreFrom(
   requireData(embeddedIn(dataDir, config));
   return withBackend(embeddedIn(dataDir, config), logger, async (directory) => {
     await requireUndamaged(directory.db);
-    // Kafka will not have the embedded log, so all of that must be in the snapshots.
+    // A cluster does not read the embedded log, so fold the rest of it into the snapshots first.
     await catchUp(directory, logger);
     if ((await new SnapshotStore(directory.db).latest('projector')).length === 0) {
       throw new UserError(

@@ -26,23 +26,26 @@ export interface FoldSettings {
   senders: Sender[];
 }
 
-/** Filled with the sites whose state this process holds. */
-interface Held {
+/** Maps that the folds fill in, with each site that this process follows. The gateway reads them. */
+interface FollowedSites {
   folded: Map<string, Site>;
   engines: Map<string, Engine>;
 }
 
-/** The projector and the alerter, whichever of them this process runs, and the notices of any process. */
+/**
+ * Runs the projector and the alerter, if this process has them. In every process it also runs the
+ * watchdog, and sends the notices of stallwatch's own problems.
+ */
 export class Folds {
   readonly #book: NoticeBook;
   readonly #startedAt = monotonic();
   readonly #logUse = { at: this.#startedAt };
-  readonly #upkeep = new TaskSlot((stop) => this.#runUpkeep(stop));
+  readonly #selfWatch = new TaskSlot((stop) => this.#runSelfWatch(stop));
   readonly #alerter: Alerter | undefined;
 
   constructor(
     private readonly instance: Instance,
-    private readonly backend: Backend & Held & Pick<FollowOptions, 'beforeLargePoll'>,
+    private readonly backend: Backend & FollowedSites & Pick<FollowOptions, 'beforeLargePoll'>,
     private settings: FoldSettings,
   ) {
     const { config, services, logger, onAlert } = instance;
@@ -50,7 +53,9 @@ export class Folds {
     // Several processes of a cluster may share a data directory, but not an address.
     const name = `${services.join('-')}-${config.listen.port}.json`;
     this.#book = new NoticeBook(join(config.dataDir, 'notices', name), logger);
-    // On Kafka the projector has a fold of its own, and never hears of an event on which only the rules throw.
+    // An event on which a rule throws is stored as rejected by the projector, if it shares the
+    // alerter's fold. On Kafka it has a fold of its own and never learns of that, so the alerter
+    // stores it.
     const onSetAside = config.kafka && ((entry: RejectedEntry) => storeRejected(db, entry));
     const options = {
       log,
@@ -70,7 +75,7 @@ export class Folds {
     this.settings = settings;
     await Promise.all([
       this.#alerter?.reconfigure(alerterSettings(settings)),
-      this.#upkeep.replace((stop) => this.#runUpkeep(stop)),
+      this.#selfWatch.replace((stop) => this.#runSelfWatch(stop)),
     ]);
     await Promise.all(old.senders.map((sender) => sender.close()));
   }
@@ -81,7 +86,7 @@ export class Folds {
     const shared = { db, log, logger, problems: context.problems };
     // The alerter comes first, so that an event on which the rules throw never reaches the archive.
     const followers: Follower[] = this.#alerter ? [this.#alerter] : [];
-    const tasks: Task[] = [(stop) => this.#upkeep.run(stop)];
+    const tasks: Task[] = [(stop) => this.#selfWatch.run(stop)];
     if (services.includes('projector')) {
       const stopping = new AbortController();
       const projector = new Projector({ ...shared, stopping: stopping.signal });
@@ -105,7 +110,7 @@ export class Folds {
       sites: sitesOf(config),
       folded: this.backend.folded,
       beforeLargePoll: this.backend.beforeLargePoll,
-      ...requesters(context),
+      ...resendRequests(context),
     };
     const askForState = (site: string, stop: AbortSignal): Promise<void> =>
       retry(() => context.append(site, [{ type: 'state-wanted' }]), {
@@ -127,11 +132,11 @@ export class Folds {
   }
 
   /** The notices of our own problems, and the watchdog. */
-  #runUpkeep(signal: AbortSignal): Promise<void> {
+  #runSelfWatch(signal: AbortSignal): Promise<void> {
     const { config, senders } = this.settings;
     const { log, context } = this.backend;
     const { services } = this.instance;
-    // A projector that runs alone only reads, and `watchLog` tells of that.
+    // A projector that runs alone never writes to the log, so it needs no watchdog: `watchLog` checks its reads.
     const writes = services.some((service) => service !== 'projector');
     const options = {
       ...config.watchdog,
@@ -158,15 +163,19 @@ const alerterSettings = ({ config, senders }: FoldSettings) => ({
   policyFor: (site: string) => policyOf(config, site),
 });
 
-/** Ways for a fold to ask for what it lacks. A backlog can show the same lack many times, and one request does for all. */
-function requesters(
+/**
+ * Callbacks by which a fold asks a collector for a full poll, or gateways for full heartbeats.
+ * Working through a backlog can meet the same lack many times, so only one request is in flight for
+ * each.
+ */
+function resendRequests(
   context: Backend['context'],
 ): Pick<FollowOptions, 'onOutOfStep' | 'onUnknownAgents'> {
   const requesting = new Set<string>();
   const request = (key: string, site: string, payload: Payload): void => {
     if (requesting.has(key)) return;
     requesting.add(key);
-    // If this is lost too, the next poll or heartbeat brings another.
+    // If the request is lost, the next poll or heartbeat shows the same lack, and we ask again.
     void context
       .append(site, [payload])
       .catch(() => undefined)

@@ -57,7 +57,8 @@ export async function runServices(
   for (const site of config.kafka ? [] : backend.context.sites)
     backend.context.append(site, [{ type: 'tick', upSince: Date.now() }]).catch(() => undefined);
   const state = { folded: new Map<string, Site>(), engines: new Map<string, Engine>() };
-  // On Kafka a site's fold may be in another process, or far behind.
+  // The gateway uses the fold's list of agents only when embedded. On Kafka the fold may be in
+  // another process, or far behind.
   const folded = config.kafka ? undefined : state.folded;
   const listener = await listen(instance, backend, { log: backend.log, folded });
   const { externalUrl: url } = listenerSettings(config, listener.port);
@@ -71,13 +72,13 @@ export async function runServices(
   backend.context.engines = state.engines;
   backend.context.receivers = receiversOf(instance, config);
   backend.context.reload = (env) => reloader.reload(env);
-  // A refusal has been logged.
+  // A reload that fails has logged why, and a signal has nobody to answer.
   instance.onReloadRequest?.(() => void reloader.reload().catch(() => undefined));
   instance.onReady(url);
   const tasks: Task[] = [listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)];
   const { owner } = backend;
   if (owner) tasks.push((stop) => owner.keep(stop));
-  // On Kafka the limit would make catching up much slower.
+  // On Kafka the heap may grow freely: collecting it often would make catching up on a backlog much slower.
   await runTasks(config.kafka ? tasks : [limitHeapGrowth, ...tasks], signal);
 }
 

@@ -5,7 +5,8 @@ import { serverCertificate, type Environment } from '@stallwatch/runtime';
 import { externalUrlOf, sitesOf, type Config } from './config/index.ts';
 import type { Instance } from './options.ts';
 
-// What the services are made of. Each reads its files and credentials, and sends nothing yet.
+// Builds what the services need from a configuration. These read files and credentials but send
+// nothing, so a reload can call them all to see whether the new configuration works.
 
 export function watchersOf(
   { services, only }: Instance,
@@ -20,7 +21,7 @@ export function watchersOf(
   );
 }
 
-/** Every service has them, since one that is cut off from the log can tell people in no other way. */
+/** Every process gets senders, since one that cannot write to the log must tell the receivers itself. */
 export const sendersOf = ({ receivers }: Config, url: string): Sender[] =>
   receivers.map((receiver) => new Sender(receiver, url));
 

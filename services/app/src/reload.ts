@@ -40,7 +40,7 @@ export class Reloader {
       const apply = await this.#prepare(env).catch((error: unknown) => {
         const text = `The running configuration stays. ${redact(messageOf(error))}`;
         logger.error({}, `Could not reload. ${text}`);
-        // It would not start with that file either, and whoever sent a signal sees no answer.
+        // Raise it as a problem: whoever sent SIGHUP sees no reply, and the next restart would fail on this file.
         problems.raise({ subject: SUBJECT, kind: 'warning', title: 'could not reload', text });
         throw new UserError(text, { cause: error });
       });
@@ -54,7 +54,7 @@ export class Reloader {
     });
   }
 
-  /** Does all that can fail, and changes nothing. What it gives makes the change. */
+  /** Does all that can fail, and changes nothing. Returns a function that makes the change. */
   async #prepare(env: Environment): Promise<() => Promise<string[]>> {
     const { instance, backend, parts } = this;
     const { logger } = instance;
@@ -80,7 +80,7 @@ export class Reloader {
       backend.context.receivers = receiversOf(instance, config);
       parts.listener.reconfigure(settings);
       await parts.collector.replace(async (stop) => {
-        // Made again, to go on from the caches that the old ones have just saved.
+        // Make the watchers again, so that they start from the caches that the old ones saved as they stopped.
         const watchers = await watchersOf(instance, config, env).catch(() => checked);
         await collect({ watchers, log: backend.log, logger }, stop);
       });

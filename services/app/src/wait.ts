@@ -11,7 +11,7 @@ import { Gate, type GatePoll, type Progress } from '@stallwatch/review/gate';
 import { pause, runTasks, type Environment } from '@stallwatch/runtime';
 import { sourceType, type Focus, type SourceConfig } from '@stallwatch/sources';
 
-/** Polls are small, so they can be more frequent than a monitor's. */
+/** `wait` reads only what it waits for, so it can poll more often than the collector does. */
 const INTERVALS = { orchestrator: 2 * SECOND, provider: 5 * SECOND, agent: Infinity };
 
 export interface Waiting {
@@ -157,7 +157,10 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
   return pollEach(waiting, needed, focus, signal);
 }
 
-/** Whether a model or namespace could not be read, other than the `matched` ones, which are waited for anyway. */
+/**
+ * Whether something that matches could be in a model or namespace that the poll failed to read.
+ * Those in `matched` do not count, since they are waited for anyway.
+ */
 function mayHideMatches(poll: Poll, matched: string[] = []): boolean {
   if (poll.fault) return true;
   const { coverage, observed, incomplete } = poll.reading;

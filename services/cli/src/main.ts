@@ -7,7 +7,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
-// If our own log is a file on a full disk, we must live to tell the receivers of that disk.
+// If standard error is a file on a full disk, writing to it fails. Survive that, to tell the receivers.
 process.stderr.on('error', () => undefined);
 
 try {

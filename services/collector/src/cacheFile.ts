@@ -2,7 +2,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { tryParseTrustedJson } from '@stallwatch/runtime';
 
-/** Where a source's client keeps what spares it a full read after a restart. Nothing is lost with it. */
+/** What a source's client last read, so that a restart need not read everything again. It is safe to delete. */
 export class CacheFile {
   readonly path: string;
 

@@ -1,6 +1,7 @@
 /**
- * A source's turns to be polled: one in each interval, counted from the first. Were they counted from
- * the last poll, sources that had once held each other up would go on doing so.
+ * When to poll a source: once in each interval, counted from the first poll. Were it counted from
+ * the last one, two sources that had once delayed each other would stay in step, and collide every
+ * time.
  */
 export class Schedule {
   constructor(
@@ -8,7 +9,10 @@ export class Schedule {
     private readonly interval: number,
   ) {}
 
-  /** When to poll after a poll that went well. The source first rests for as long as that one took. */
+  /**
+   * The time of the next poll, after a good one. A poll that took 40 s is followed by at least 40 s
+   * of rest, which spares a slow vendor.
+   */
   next(started: number, tookMs: number): number {
     // A timer can fire a little early, and that poll still uses up its turn.
     const missed = Math.floor(Math.max(0, started - this.turn) / this.interval);

@@ -45,8 +45,9 @@ interface Listed {
 const PROGRESS_EVERY = 15 * SECOND;
 
 /**
- * Polls one source, never twice at once, and less often only if it is slow or asks for that. A failing
- * one keeps its interval, or an outage could pass its deadline and end between two polls.
+ * Polls one source, never twice at once, and less often only if it is slow or sends Retry-After.
+ * Failures cause no backoff: an outage could then pass its deadline and end between two polls, with
+ * no alert.
  */
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
@@ -132,7 +133,8 @@ export class Watcher {
       const stamp = stampNow();
       const reading = read(this.type, result.data, { ...this.config, at: stamp.at });
       this.#remember(reading);
-      // A large source has held the thread, and will again as it is logged. Heartbeats get their turn between.
+      // Translating a large source blocked the thread, and logging it will again. Pause in between,
+      // so that the gateway can answer heartbeats.
       await setTimeout((monotonic() - stamp.clock.uptime) / 8);
       return { ...result, reading, timing: this.#timing(started, stamp) };
     } catch (error) {

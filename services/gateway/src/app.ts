@@ -5,7 +5,7 @@ import Fastify, { type FastifyInstance, type RouteShorthandOptions } from 'fasti
 import type { Authorizer } from './access.ts';
 import { checkDepth, checkValues, MAX_BODY_BYTES, MAX_VALUES } from './body.ts';
 import { HttpError } from './httpError.ts';
-import { refusalOf } from './refusal.ts';
+import { errorReplyOf } from './errorReply.ts';
 import type { Access } from './route.ts';
 
 const HEADERS = {
@@ -59,7 +59,7 @@ export function createApp({ authorizer, logger, https }: AppOptions): FastifyIns
     throw new HttpError(404, "There is no such route. The gateway's /openapi.json lists them.");
   });
   app.setErrorHandler((error, request, reply) => {
-    const { status, headers, body } = refusalOf(error, request.routeOptions.url, logger);
+    const { status, headers, body } = errorReplyOf(error, request.routeOptions.url, logger);
     return reply.code(status).headers(headers).send(body);
   });
   return app;

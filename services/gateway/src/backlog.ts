@@ -4,9 +4,10 @@ export type Progress = () => Promise<{ read: number; end: number }>;
 
 /** Counts heartbeats that a gateway has logged, and that the alerter has yet to read. */
 export class Backlog {
-  /** Each count was logged before the offset `end`. */
-  #placed: { end: number; count: number }[] = [];
-  #unplaced = 0;
+  /** `count` heartbeats were logged before the offset `end`, so they are read once the alerter passes it. */
+  #batches: { end: number; count: number }[] = [];
+  /** Those logged since we last asked where the log ends. */
+  #sinceLastAsked = 0;
   #isAsking = false;
 
   constructor(
@@ -15,22 +16,22 @@ export class Backlog {
   ) {}
 
   get size(): number {
-    return this.#unplaced + sumBy(this.#placed, ({ count }) => count);
+    return this.#sinceLastAsked + sumBy(this.#batches, ({ count }) => count);
   }
 
   add(count: number): void {
-    this.#unplaced += count;
+    this.#sinceLastAsked += count;
   }
 
   /** Asks how far the alerter has come, unless the backlog is too small to matter. Never fails. */
   async refresh(): Promise<void> {
     if (this.#isAsking || this.size < this.limit / 10) return;
     this.#isAsking = true;
-    const count = this.#unplaced;
-    // Heartbeats that the log would take are not refused on a guess.
+    const count = this.#sinceLastAsked;
+    // If we cannot find out, assume no backlog. Otherwise a failing query would turn good heartbeats away.
     const { read, end } = await this.progress().catch(() => ({ read: Infinity, end: 0 }));
-    this.#unplaced -= count;
-    this.#placed = [...this.#placed, { end, count }].filter(
+    this.#sinceLastAsked -= count;
+    this.#batches = [...this.#batches, { end, count }].filter(
       (one) => one.count > 0 && one.end > read,
     );
     this.#isAsking = false;

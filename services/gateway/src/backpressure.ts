@@ -3,9 +3,12 @@ import { monotonic, type Logger, type Problems } from '@stallwatch/runtime';
 import { Backlog, type Progress } from './backlog.ts';
 import { HttpError } from './httpError.ts';
 
-/** Of heartbeats that tell something new: a few seconds of work for a fold. */
+/**
+ * The limit on unread heartbeats with news, such as a new machine or a changed check. It is a few
+ * seconds of work for the alerter.
+ */
 const MAX_NEWS = 50_000;
-/** Of heartbeats of every kind: new, repeated and deferred. */
+/** The limit on all unread heartbeats, including those that are logged only as their agent's key. */
 const MAX_UNREAD = 1_000_000;
 /** Three times what a site of 100,000 machines sends at 15 s. */
 const PER_SECOND_WHILE_BEHIND = 20_000;
@@ -19,7 +22,15 @@ interface Options {
   progress: Progress;
 }
 
-/** Decides when a site's heartbeats must be turned away because its alerter is behind, and says so. */
+/**
+ * Turns a site's heartbeats away with 429 while its alerter is behind, in two degrees:
+ *
+ * To defer is to turn away a request with news, and log only which agents sent it. They still count
+ * as alive.
+ *
+ * To shed is to turn away a request without parsing it. Nobody then knows who sent it, so the log
+ * is marked `missed`, and no agent is reported as lost for that time.
+ */
 export class Backpressure {
   readonly #news: Backlog;
   readonly #unread: Backlog;
@@ -34,12 +45,12 @@ export class Backpressure {
     this.#subjects = { news: `backlog of ${site}`, load: `load of ${site}` };
   }
 
-  /** `waiting` is how many with news are yet to be logged. */
+  /** `waiting` is how many heartbeats with news have been taken and are not yet logged. */
   mustDefer(waiting: number): boolean {
     return this.#news.size + waiting >= MAX_NEWS;
   }
 
-  /** Even to defer a heartbeat costs a parse and a key in the log. Enough of those would starve the fold. */
+  /** Even a deferred heartbeat costs a parse and a key in the log, and enough of those would starve the alerter. */
   mustShed(): boolean {
     const { from, read } = this.#window;
     const isSpent = read >= PER_SECOND_WHILE_BEHIND && monotonic() - from < SECOND;
@@ -57,7 +68,7 @@ export class Backpressure {
     this.#unread.add(news + keys);
   }
 
-  /** Reports that news was put off, and gives the answer to its sender. */
+  /** Raises a problem for heartbeats that were deferred, and gives the reply to their sender. */
   deferred(): HttpError {
     const { site, context } = this.options;
     const text = `The alerter of site ${site} is ${MAX_NEWS} heartbeats behind`;
@@ -70,12 +81,12 @@ export class Backpressure {
     return tryLater(text);
   }
 
-  /** The answer to a request that is turned away unread. */
+  /** The reply to a request that is shed. */
   shed(): HttpError {
     return tryLater(overloaded(this.options.site));
   }
 
-  /** Reports that heartbeats were turned away with no note of who sent them. */
+  /** Raises a problem for heartbeats that were turned away with no record of who sent them. */
   missed(): void {
     const { site, context, logger } = this.options;
     const title = 'is turning heartbeats away';
@@ -91,7 +102,7 @@ export class Backpressure {
     void this.#news.refresh();
     void this.#unread.refresh();
     if (!hasDeferred && !this.mustDefer(0)) problems.clear(this.#subjects.news);
-    // Until then no machine can be called silent.
+    // For `silentAfter` from the last miss no agent can be reported as lost, so the problem lasts that long.
     if (this.#missedAt === undefined || monotonic() - this.#missedAt < silentAfter) return;
     this.#missedAt = undefined;
     problems.clear(this.#subjects.load);

@@ -78,7 +78,7 @@ function parseJson(text: string): unknown {
 const tooLarge = (): HttpError =>
   new HttpError(413, BODY_FAULTS[413], { headers: { connection: 'close' } });
 
-/** Never settles if the sender goes away, since nobody is then left to answer. */
+/** If the sender disconnects this never settles, which is harmless: nobody is left to answer. */
 function readText(request: IncomingMessage): Promise<string> {
   return new Promise((resolve, reject) => {
     if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
@@ -88,7 +88,7 @@ function readText(request: IncomingMessage): Promise<string> {
       if ((size += piece.length) <= MAX_BODY_BYTES) pieces.push(piece);
       else reject(tooLarge());
     });
-    // The request lives on until it is answered, and must not keep its pieces meanwhile.
+    // `splice` frees the pieces. The request object lives until it is answered, a second later.
     request.on('end', () => resolve(Buffer.concat(pieces.splice(0)).toString()));
   });
 }

@@ -9,7 +9,7 @@ import { HttpError } from './httpError.ts';
 
 const PROBE_TIMEOUT = 3 * SECOND;
 
-export interface Health {
+export interface ProbeOptions {
   /** What the process cannot work without, by name. Each fails if it cannot be reached. */
   probes: Record<string, () => Promise<unknown>>;
   problems: Problems;
@@ -19,7 +19,7 @@ export interface Health {
 /** `/healthz`, `/readyz` and `/metrics`, which every service has. */
 export function serveHealth(
   app: FastifyInstance,
-  { probes, problems, logger }: Health,
+  { probes, problems, logger }: ProbeOptions,
   authorizer: Authorizer,
 ): void {
   const checks = Object.entries(probes).map(([name, probe]) => {

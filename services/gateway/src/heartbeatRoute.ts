@@ -7,7 +7,7 @@ import { readJson } from './body.ts';
 import { HttpError } from './httpError.ts';
 import type { Ingest } from './ingest.ts';
 import type { Ingests } from './ingests.ts';
-import { refusalOf } from './refusal.ts';
+import { errorReplyOf } from './errorReply.ts';
 
 const PATH = '/v1/heartbeats';
 const HEADERS = [
@@ -49,7 +49,7 @@ async function answer(
     const ingest = ingestFor(request, options);
     send(response, 202, await ingest.take(await readJson(request, () => ingest.checkLoad())));
   } catch (error) {
-    const { status, headers, body } = refusalOf(error, PATH, options.logger);
+    const { status, headers, body } = errorReplyOf(error, PATH, options.logger);
     send(response, status, body, Object.entries(headers).flat());
   }
 }

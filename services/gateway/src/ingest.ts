@@ -18,8 +18,9 @@ import type { Context } from './route.ts';
 
 const MAX_WAITING = 200_000;
 const FLUSH_EVERY = SECOND;
+/** The wait before a flush after the thread was blocked, as by a large poll. */
 const CATCH_UP = SECOND / 10;
-/** So many requests are enough to share the cost of a write, and do not wait for the rest of the second. */
+/** A batch with this many requests is written at once, without waiting for the rest of its second. */
 const REQUESTS_PER_FLUSH = 1000;
 const IDLE_EVERY = 15 * SECOND;
 /** With the wait for a flush, well within the 10 s after which an agent gives up. */
@@ -29,11 +30,13 @@ const CHARACTERS_PER_EVENT = 300_000;
 
 interface Batch {
   beats: Map<string, Heartbeat>;
+  /** The keys of agents that said the same as last time. */
   repeats: string[];
+  /** The keys of agents whose heartbeats were turned away. */
   deferred: string[];
-  /** Some agents were turned away, and the log will not learn which. */
+  /** Some heartbeats were turned away, and we cannot say whose. */
   missed?: true;
-  /** How many were taken, counting each that a later one from its agent has replaced. */
+  /** For the metric. It can exceed what is logged, since `beats` keeps only each agent's latest. */
   accepted: number;
   waiting: ((logged: boolean) => void)[];
 }
@@ -61,7 +64,7 @@ export class Ingest {
   readonly #wakeup = new Wakeup();
   readonly #full = new Wakeup();
   readonly #backpressure: Backpressure;
-  /** When each agent last said something new, for a day. */
+  /** When each agent last had news, kept for a day. It is for enforcing `maxAgents`. */
   readonly #agents = new Map<string, number>();
   #sweptAt = Date.now();
   #batch = emptyBatch();
@@ -79,7 +82,10 @@ export class Ingest {
     throw this.#backpressure.shed();
   }
 
-  /** Throws at once if nothing can be taken. It is not async, so that no waiting request holds its body. */
+  /**
+   * Resolves once the heartbeats are logged, and throws at once if none can be taken. It is not
+   * `async`, since that would keep the parsed body in memory while the request waits.
+   */
   take(body: unknown): Promise<Receipt> {
     if (Array.isArray(body) && body.length > MAX_PER_REQUEST)
       throw new HttpError(413, `Send at most ${MAX_PER_REQUEST} heartbeats in one request.`);
@@ -120,8 +126,8 @@ export class Ingest {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    // Log an empty batch even when idle. An agent counts as silent only while a gateway is known to
-    // be listening.
+    // Log an empty batch even when idle. An agent is reported as lost only if a gateway was
+    // listening for it, and these batches show that one was.
     const uptime = new UptimeClock(IDLE_EVERY + 30 * SECOND);
     metrics.heartbeats.inc({ site: this.options.site, result: 'rejected' }, 0);
     let idleEvery;
@@ -130,7 +136,8 @@ export class Ingest {
       idleEvery = Math.min(IDLE_EVERY, this.options.silentAfter / 2);
       await this.#flush(uptime);
       this.#sweep(Date.now());
-      // Requests that came while the thread was held are read only now, and have waited enough.
+      // If the timer fired late, the thread was blocked. The requests that came meanwhile are read
+      // only now and have waited long enough, so flush them soon.
       const wait: number = Math.min(wasHeldUp ? CATCH_UP : FLUSH_EVERY, idleEvery);
       const due = monotonic() + wait;
       await this.#full.wait(signal, wait);
@@ -142,7 +149,7 @@ export class Ingest {
     for (const resolve of this.#batch.waiting) resolve(false);
   }
 
-  /** Turns heartbeats away, and logs that their agents were heard, so that none is called silent for it. */
+  /** Turns heartbeats away but logs who sent them, so that those agents are not reported as lost. */
   #defer(keys: string[]): HttpError {
     if (this.#hasRoomFor(keys.length)) this.#batch.deferred.push(...keys);
     else this.#miss();
@@ -151,7 +158,7 @@ export class Ingest {
     return this.#backpressure.deferred();
   }
 
-  /** Logs that overload turned some agents away unnamed, so that no agent at all is called silent for it. */
+  /** Logs that heartbeats of unknown agents were turned away, so that no agent is reported as lost for it. */
   #miss(): void {
     this.#batch.missed = true;
     this.#wakeup.wake();
@@ -198,27 +205,27 @@ export class Ingest {
     const { site, context, logger } = this.options;
     const batch = this.#batch;
     this.#batch = emptyBatch();
-    const refuse = (reason: string): void => {
+    const failBatch = (reason: string): void => {
       if (this.#available)
         logger.error({ site }, `Refusing heartbeats until the log is back: ${reason}`);
       this.#available = false;
       uptime.interrupt();
-      // The note of who was turned away must outlast the write that failed to log it.
+      // This batch was to say that heartbeats were turned away. The next one must say it instead.
       if (batch.missed || batch.deferred.length > 0) this.#batch.missed = true;
       for (const one of [batch, this.#batch]) {
         one.accepted = 0;
         for (const resolve of one.waiting) resolve(false);
       }
     };
-    // The append is still awaited after this, so that no more pile up behind it.
-    const late = setTimeout(refuse, APPEND_TIMEOUT, TOO_LATE);
+    // On a timeout the senders get 503, but we still wait for the append, so that no more pile up behind it.
+    const late = setTimeout(failBatch, APPEND_TIMEOUT, TOO_LATE);
     try {
-      await context.append(site, payloadsOf(batch, uptime.beat(Date.now())));
+      await context.append(site, payloadsOf(batch, uptime.upSince(Date.now())));
       this.#backpressure.noteLogged(batch.beats.size, batch.repeats.length + batch.deferred.length);
       metrics.heartbeats.inc({ site, result: 'accepted' }, batch.accepted);
       this.#available = true;
     } catch (error) {
-      refuse(describeError(error));
+      failBatch(describeError(error));
     }
     clearTimeout(late);
     for (const resolve of batch.waiting) resolve(this.#available);

@@ -8,7 +8,7 @@ import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveRows } from './api.ts';
 import { createApp } from './app.ts';
-import { serveHealth, type Health } from './health.ts';
+import { serveHealth, type ProbeOptions } from './health.ts';
 import { serveHeartbeats } from './heartbeatRoute.ts';
 import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts';
 import { servePage } from './page.ts';
@@ -29,7 +29,7 @@ export interface ListenerSettings {
   heartbeats: HeartbeatSettings;
 }
 
-interface ListenerOptions extends Health, ListenerSettings {
+interface ListenerOptions extends ProbeOptions, ListenerSettings {
   listen: { host: string; port: number };
   /** Absent in a process that is no gateway, and so serves only its health and metrics. */
   gateway?: {

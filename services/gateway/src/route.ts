@@ -18,8 +18,8 @@ export interface Context {
   /** What is wrong with the process that serves. */
   problems: Problems;
   /**
-   * Whether services should be writing to the store now. False for a directory that no instance has
-   * open.
+   * Whether services should be writing to the store now. False when a command has opened a data
+   * directory by itself, where old data is no sign of trouble.
    */
   live: boolean;
   /** `append` refuses everything. */

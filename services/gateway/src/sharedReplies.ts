@@ -3,7 +3,7 @@ import { monotonic } from '@stallwatch/runtime';
 
 const MIN_LIFE = 2 * SECOND;
 const MAX_LIFE = MINUTE;
-/** A reply is kept for this many times as long as it took, which bounds the share of our time that one address takes. */
+/** A reply that took 1 s to make is reused for 4 s, so one URL takes at most a fifth of our time. */
 const LIFE_PER_COST = 4;
 const MAX_REPLIES = 200;
 const MAX_KEPT_LENGTH = 2 ** 20;

@@ -44,9 +44,12 @@ const OPERATOR_EVENTS = new Set(['acknowledged', 'unacknowledged', 'silenced', '
 interface Batch {
   tables: Map<string, RowBuffer>;
   bytes: number;
-  /** Puts right the rows of earlier batches, before this one is written. It is safe to repeat. */
+  /** Corrects stored rows, after a clock step or a gap in the log. It runs before this batch is written. */
   repair?: () => Promise<void>;
-  /** Rows that did not fit. The batch is filled from them again each time that it is written. */
+  /**
+   * The rest of a baseline that is too large for one insert. Each time the batch is written, it is
+   * refilled from these.
+   */
   overflow?: Iterator<Row>;
 }
 

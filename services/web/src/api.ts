@@ -7,7 +7,7 @@ const TIMEOUT_MS = 30 * SECOND;
 
 interface Details {
   candidates?: Candidate[];
-  /** Somebody else's, which is in the way. */
+  /** With a 409: the ack of whoever already has the incident. */
   ack?: Ack;
   /** The token is missing, or is not the one that this request needs. */
   needsToken?: boolean;
@@ -43,7 +43,7 @@ interface RequestOptions {
 export async function send(url: string, options: RequestOptions): Promise<Response> {
   const { method, body, shared, signal, timeoutMs = TIMEOUT_MS } = options;
   const token = options.token ?? currentToken();
-  // No header can hold it, so it is no token of ours.
+  // `fetch` would throw on such characters in a header, and no valid token has them.
   if (token && /[^!-~]/.test(token)) throw new ApiError(401, '', { needsToken: true });
   const response = await fetch(url, {
     method,

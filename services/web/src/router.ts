@@ -46,7 +46,7 @@ export const alertLink = (id: string): string => linkTo(`/alerts/${encodeURIComp
 
 export const incidentLink = (id: string): string => linkTo(`/incidents/${encodeURIComponent(id)}`);
 
-/** The same for addresses that differ only in the instant or the filters. */
+/** Identifies a view and its subject. It stays the same when only the instant or the filters change. */
 export const screenOf = ({ pathname, searchParams }: URL): string =>
   [pathname, ...['name', 'text'].map((name) => searchParams.get(name))].join(' ');
 

@@ -2,7 +2,10 @@
 import { signal } from '@preact/signals';
 
 const TOKEN = 'stallwatch.token';
-/** Changes at each sign-out. A tab's own token holds only while the tab's copy is the same. */
+/**
+ * A random value that each sign-out changes. One tab cannot clear another's sessionStorage, so each
+ * keeps a copy, and drops its token once the two differ.
+ */
 const SIGN_OUT = 'stallwatch.signOut';
 
 interface Session {
@@ -19,7 +22,7 @@ function storedToken(): string | null {
 
 export const session = signal<Session>({ token: storedToken() });
 
-/** Takes up what other tabs have done, which one that was asleep has not heard of. */
+/** Reads the token from storage again, since a tab that was asleep misses another's sign-in or sign-out. */
 export function currentToken(): string | null {
   const token = storedToken();
   if (token !== session.peek().token)

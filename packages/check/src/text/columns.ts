@@ -36,7 +36,7 @@ export const REST = /\S.*/;
 export const oneOf = (words: string): RegExp => new RegExp(words.replaceAll(' ', '|'));
 
 const MAX_COLUMNS = 30;
-/** Past this many characters from its heading, a cell's place says no more. */
+/** A cell that is further than this from its heading counts as no worse placed than at this distance. */
 const MAX_OFF = 4;
 const MAX_LINE = 5000;
 /** A terminal wraps a long message over about so many lines. */
@@ -92,7 +92,10 @@ function columnsOf(heading: string, { columns }: Layout): Placed[] | undefined {
     : undefined;
 }
 
-/** The way to share a line among the columns that strays least from the heading, if there is one. */
+/**
+ * Splits a line into cells. Of the splits in which each cell fits its column's pattern, it takes
+ * the one whose cells lie nearest to their headings. Undefined if there is none.
+ */
 function cellsOf(
   line: string,
   columns: Placed[],
@@ -207,7 +210,10 @@ function addStray(open: Open, line: string): boolean {
   return true;
 }
 
-/** It begins as a row does, and is spaced like one, begins with a number or an id, or has its layout's `row`. */
+/**
+ * Whether a line that could not be read was meant as a row, and is not prose. Its first cell must
+ * fit, and it must have wide gaps, begin with an id, or match the layout's `row`.
+ */
 function looksLikeRow(line: string, { firstCell, table }: Open): boolean {
   const text = line.trim();
   firstCell.lastIndex = 0;

@@ -5,7 +5,7 @@ import { isCut } from './paste.ts';
 import { tryParseYaml } from './yaml.ts';
 
 const MAX_DOCUMENTS = 100_000;
-/** Each costs a scan of what follows it. */
+/** Finding the end of a damaged document scans the rest of the text, so their number must be bounded. */
 const MAX_DAMAGED = 50;
 
 export interface Found {
@@ -30,7 +30,10 @@ export const tooMuchJson = (name: string, excess: string): UserError =>
     `${name}: the JSON ${excess}. Check that it is the right file, or split it into several.`,
   );
 
-/** The JSON documents in `text`, and the text with blank lines in their place. The whole records of a damaged one count. */
+/**
+ * The JSON documents in `text`, and the text with blank lines in their place. In a list that is cut
+ * short, each whole record that starts a line is found as a document of its own.
+ */
 export function takeJson(name: string, text: string): { found: Found[]; rest: string } {
   const found: Found[] = [];
   const rest: string[] = [];
@@ -82,7 +85,7 @@ export function findYaml(name: string, lines: string[], marks: RegExp[]): Found[
       const line = lines[end] ?? '';
       if (!line || isCut(line) || indentOf(line) > spaces.length) continue;
       const [, , nextItem, nextKey] = KEY.exec(line) ?? [];
-      // Its first key comes again where it is printed again.
+      // If the first key comes again, the command was run twice, and a second document begins there.
       const goesOn = item ? nextItem : nextKey !== key && (nextKey ?? /^ *- /.exec(line));
       if (indentOf(line) < spaces.length || !goesOn) break;
     }

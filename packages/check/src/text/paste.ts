@@ -5,7 +5,7 @@ const ESCAPE = '\u001B';
 const ODD = /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\uFFFD\u241B]|\^\[\[|\[\d{1,2}(?:;\d{1,3})*m/;
 
 /** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
-export function plainText(text: string): string {
+export function cleanPaste(text: string): string {
   if (!text.includes(ESCAPE) && !ODD.test(text)) return text;
   const pieces = [];
   for (let from = 0, to; from < text.length; from = to) {
@@ -37,7 +37,7 @@ const STAMP =
   /^(?:[^\t]{0,99}\t[^\t]{0,99}\t)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]? ?/;
 const MAX_PREFIX = 160;
 
-/** Matches what is like `prefix` but for its numbers and its spacing. */
+/** A pattern for the same prefix on later lines, where its numbers, such as a time, and its spacing may differ. */
 const shapeOf = (prefix: string): RegExp =>
   new RegExp(
     `^\\s*${prefix
@@ -65,7 +65,7 @@ export function linesOf(text: string, openings: RegExp[]): string[] {
       0,
       Math.min(...openings.map((opening) => opening.exec(head)?.index ?? Infinity)),
     );
-    // Mere words are more likely part of the output, as in `Job ID = web`.
+    // A prefix of plain words is more likely part of the output, as `Job` is in `Job ID = web`.
     if (prefix === head || prefix.length > MAX_PREFIX || !/[^a-z\s].*\s$/i.test(prefix))
       return line;
     const found = shapeOf(prefix);

@@ -68,18 +68,24 @@ export interface FollowOptions {
   sites: string[];
   /** Holds the state of each site for as long as it is folded here. */
   folded?: Map<string, Site>;
-  /** Awaited before a large poll, which is folded in one go and holds the thread meanwhile. */
+  /**
+   * Awaited before a poll of thousands of records, which blocks the thread while it is folded. The
+   * gateway first answers the heartbeats that are waiting.
+   */
   beforeLargePoll?: () => Promise<void>;
   /** Called after each batch, with its last position. */
   onProgress?: (position: Position) => void;
   /**
-   * Called for a delta poll that was ignored because it does not follow the last one folded. Only a
-   * full poll can repair that.
+   * Called when a poll that lists only changes is ignored, because the poll before it never
+   * arrived. The collector must then send a full one.
    */
   onOutOfStep?: (poll: Extract<Event, { type: 'poll' }>) => void;
   /** Awaited for each site that has lost events, before the fold goes on. */
   onGap?: (site: string, stop: AbortSignal) => Promise<void>;
-  /** Called with agents whose heartbeats were logged as repeats, and that the fold does not know. */
+  /**
+   * Called when the log says only "same as before" for agents that the fold does not know. Gateways
+   * must then log their next heartbeats in full.
+   */
   onUnknownAgents?: (site: string, agents: string[]) => void;
 }
 

@@ -21,7 +21,7 @@ import { SiteFold } from './siteFold.ts';
 
 const SNAPSHOT_EVERY = 5 * MINUTE;
 const MAX_SNAPSHOTS_WAITING = 4;
-/** Some thousands of records. */
+/** A poll that is split into this many events has some thousands of records. */
 const LARGE_POLL_PARTS = 10;
 
 interface PartitionContext {
@@ -73,7 +73,8 @@ export class PartitionFold implements Reader {
         const before = { ...entry.position, offset: entry.position.offset - 1 };
         await this.#readArchive(this.#behind.splice(0), before);
       }
-      // With no bookmark there is no gap to find, though the start of the log may have expired.
+      // A reader with no saved position gets no `gap` entry. But if the first record is not number
+      // 0, earlier ones have expired.
       if ((this.#position?.offset ?? -1) < 0 && entry.position.offset > 0) await this.#reportGap();
       if (isLargePoll(entry)) await this.options.beforeLargePoll?.();
       if (entry.type === 'event') this.#fold(entry);
@@ -93,7 +94,8 @@ export class PartitionFold implements Reader {
   }
 
   /**
-   * False when only the alerter follows: it keeps going while the store is down, without snapshots.
+   * Whether a follower writes to the store, as the projector does. The alerter alone does not:
+   * while the store is down it skips snapshots and goes on alerting.
    */
   get #waitsForStore(): boolean {
     return this.options.followers.some((follower) => 'flush' in follower);

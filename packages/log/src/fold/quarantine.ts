@@ -33,17 +33,20 @@ const keyOf = ({ site, writer, seq }: Event): string => `${seq} ${writer} ${site
 export class Quarantine {
   /** The sites that are not folded any more, each with the last reason. */
   readonly halted = new Map<string, string>();
-  readonly #held = new Map<string, { site: string; source?: string; reason: string; at: number }>();
+  readonly #poison = new Map<
+    string,
+    { site: string; source?: string; reason: string; at: number }
+  >();
 
   add({ event, message: reason }: PoisonEvent): void {
     const { site } = event;
     const source = 'source' in event ? event.source : undefined;
-    this.#held.set(keyOf(event), { site, source, reason, at: monotonic() });
+    this.#poison.set(keyOf(event), { site, source, reason, at: monotonic() });
     if (this.#recent(site).length > MAX_SET_ASIDE) this.halted.set(site, reason);
   }
 
   reasonFor(event: Event): string | undefined {
-    return this.#held.size > 0 ? this.#held.get(keyOf(event))?.reason : undefined;
+    return this.#poison.size > 0 ? this.#poison.get(keyOf(event))?.reason : undefined;
   }
 
   /**
@@ -56,7 +59,7 @@ export class Quarantine {
 
   #recent(site: string): { source?: string }[] {
     const since = monotonic() - HOUR;
-    return [...this.#held.values()].filter((one) => one.site === site && one.at >= since);
+    return [...this.#poison.values()].filter((one) => one.site === site && one.at >= since);
   }
 }
 

@@ -9,12 +9,12 @@ import { patchKafkajs } from './patches.ts';
 
 patchKafkajs();
 
-/** How long a broker may take over one step, before it counts as hanging. */
+/** How long one call of `step`, such as a connect or a send, may take before the broker counts as hanging. */
 const STEP_TIMEOUT = 10 * SECOND;
 
 /**
- * The same for a consumer's requests, which are not steps. By then the other brokers have given up on a
- * frozen one, and chosen new leaders.
+ * The limit for requests that a consumer makes by itself, outside `step`. By then the other brokers
+ * have given up on a frozen one and chosen new leaders, so a retry can succeed.
  */
 const REQUEST_TIMEOUT = 15 * SECOND;
 
@@ -105,7 +105,7 @@ export class KafkaClient {
       ? connectTls({ host, port, ...(!isIP(host) && { servername: host }), ...ssl }, onConnect)
       : connect({ host, port }, onConnect);
     this.#sockets.add(socket);
-    // Until it answers, so that other clients avoid a frozen broker while this one still waits for it.
+    // Listed as unanswering until its first byte, so that our other clients try a frozen broker last.
     unanswering.add(`${host}:${port}`);
     socket.once('data', () => unanswering.delete(`${host}:${port}`));
     return socket.setKeepAlive(true, 60 * SECOND).on('close', () => this.#sockets.delete(socket));

@@ -63,7 +63,7 @@ export async function examine(config: KafkaConfig, groups: string[]): Promise<Ka
   return diagnoses;
 }
 
-/** The test write goes to no partition, and so passes even while Kafka refuses every real one. */
+/** Counts the replicas in sync, since `tryWriting` passes even while Kafka has too few to take a real write. */
 function examineReplicas(
   cluster: Cluster,
   { topic, partitions }: KafkaConfig,

@@ -13,7 +13,10 @@ export class GroupHealth {
   /** How many consumers have failed since the last one that worked. */
   failures = 0;
   #fault: Fault | undefined;
-  /** A consumer that cannot read can still join, so after such a failure a join proves nothing. */
+  /**
+   * The last failure came after joining. A consumer without the Read ACL joins and then fails, so
+   * its next join does not show that it works.
+   */
   #failedAsMember = false;
   #joinedAt: number | undefined;
   #heardAt = performance.now();
@@ -45,7 +48,7 @@ export class GroupHealth {
   }
 
   /** Call when the group's coordinator accepts a heartbeat. */
-  beat(): void {
+  heartbeatAccepted(): void {
     this.#heardAt = performance.now();
     const probation = Math.min(MAX_PROBATION, this.sessionTimeout);
     if (this.#heardAt - (this.#joinedAt ?? Infinity) < probation) return;

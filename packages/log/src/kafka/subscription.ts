@@ -121,7 +121,7 @@ export class KafkaSubscription {
     consumer.on(consumer.events.REQUEST_TIMEOUT, ({ payload }) =>
       crashed.abort(new Error(`the broker ${payload.broker} does not answer`)),
     );
-    consumer.on(consumer.events.HEARTBEAT, () => health.beat());
+    consumer.on(consumer.events.HEARTBEAT, () => health.heartbeatAccepted());
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       if (ended.aborted) return;
       health.joined();

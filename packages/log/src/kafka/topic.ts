@@ -65,7 +65,7 @@ export async function ensureTopic(
   return settings;
 }
 
-/** A topic that the account may not see counts as missing, and the attempt to create it says which. */
+/** A topic that the account may not see counts as missing. Creating it then fails, and names the ACLs. */
 const exists = (admin: Admin, topic: string): Promise<boolean> =>
   admin.fetchTopicMetadata({ topics: [topic] }).then(
     () => true,

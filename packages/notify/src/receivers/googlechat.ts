@@ -47,7 +47,7 @@ export const googlechat = {
     const body = {
       fallbackText: within(300, card.title, inert),
       cardsV2: [{ cardId: message.id, card: { sections: [{ widgets }] } }],
-      // A reply cannot also be sent to the space, so what all must see starts a thread of its own.
+      // Google Chat cannot show a reply in the whole space too, so a reminder or escalation starts a new thread.
       thread: { threadKey: shouldBroadcast(message) ? message.id : message.key },
     };
     return [{ url, body }];

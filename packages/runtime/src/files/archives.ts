@@ -103,7 +103,7 @@ async function textOfMember(
 ): Promise<string> {
   if (!wanted(name)) return '';
   const { head, bytes } = await peek(open(), TAR_HEAD);
-  // UTF-16 has zeros too, but never two together in what we read.
+  // Two zero bytes in a row mean a binary file. One is not enough, since UTF-16 text has many.
   if (!head.subarray(0, TAR_HEAD).includes('\0\0')) return textOf(bytes, fileBytes);
   const pieces = bytes[Symbol.asyncIterator]();
   await pieces.next();
@@ -147,7 +147,7 @@ async function* zip(bytes: Bytes, { fileBytes, totalBytes }: Limits): AsyncItera
   let size = 0;
   const room = Math.min(totalBytes, 2 * fileBytes);
   const files = unzipSync(await buffer(atMost(fileBytes, bytes)), {
-    // It makes no more room for a member than its stated size, so a false one does no harm.
+    // fflate allocates only a member's stated size, so an archive that lies about it cannot pass the limit.
     filter: ({ originalSize }) => (size += originalSize) <= room,
   });
   for (const [name, content] of Object.entries(files))

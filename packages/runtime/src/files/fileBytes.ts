@@ -62,7 +62,7 @@ async function* gunzip(source: Bytes): Bytes {
   }
 }
 
-/** The first `length` bytes or more, and then all of them again. */
+/** Looks ahead: `head` has at least `length` bytes if there are so many, and `bytes` still gives all. */
 export async function peek(source: Bytes, length: number): Promise<{ head: Buffer; bytes: Bytes }> {
   const pieces = source[Symbol.asyncIterator]();
   let head = Buffer.alloc(0);

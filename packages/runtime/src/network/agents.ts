@@ -80,7 +80,7 @@ export async function secureSocket(
       );
     });
   } catch (error) {
-    // For a key that it cannot read, Node throws before it has taken over the tunnel.
+    // If the TLS key is unreadable, Node throws before it takes over the tunnel, which would stay open.
     httpSocket?.destroy();
     throw error;
   }
@@ -100,7 +100,7 @@ async function openTunnel(proxy: Proxy, authority: string, limits: Limits): Prom
 
 /**
  * Sends CONNECT requests, and blames the proxy when one fails. ProxyAgent's own client reports the
- * proxy's bad certificate just as it does the server's, and waits five minutes for a silent proxy.
+ * proxy's bad certificate just as it does the server's, and waits five minutes for one that hangs.
  */
 class Tunnels extends Pool {
   constructor(

@@ -7,7 +7,7 @@ import { forwards, type Route } from './routes.ts';
 const NO_CONNECTION =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ETIMEDOUT|CONNECT_TIMEOUT/;
 
-/** Adds what the route has to do with a failure to get any reply from `target`. */
+/** Explains why `target` gave no reply: it names the proxy that was used, or one that may be needed. */
 export function failedOn({ proxy, hint }: Route, target: URL, cause: unknown): unknown {
   if (proxy) {
     const fault = faultOf(forwards(proxy, target) ? forwardingError(cause, proxy) : cause);

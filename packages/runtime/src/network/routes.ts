@@ -2,7 +2,10 @@ import type { Environment } from '../files/configFile.ts';
 import { isSecure } from './noProxy.ts';
 import { parseProxy, proxyVariable, type Proxy, type ProxyConfig } from './proxy.ts';
 
-/** The one way to a server. It follows from the settings alone, so no failure can change it. */
+/**
+ * How a server is reached: directly, or through one proxy. A failure never changes it, or a
+ * credential could go through a proxy that the operator did not choose.
+ */
 export interface Route {
   /** Unset for a direct connection. */
   proxy?: Proxy;
@@ -19,7 +22,7 @@ export interface RouteOptions {
   env?: Environment;
 }
 
-/** Throws if the proxy that applies is unusable, since to go around it would be a second route. */
+/** Throws if the proxy is misconfigured. Connecting directly instead would bypass the operator's choice. */
 export function routeTo(target: URL, options: RouteOptions): Route {
   const { proxy, proxySetting = '`proxy`', useEnvProxy, env = process.env } = options;
   if (proxy !== undefined) return routeOfKey(proxy, proxySetting);
@@ -31,7 +34,7 @@ export function routeTo(target: URL, options: RouteOptions): Route {
   };
 }
 
-/** The route that a `proxy` key gives by itself, as a source's does for all of its servers. */
+/** The route by the `proxy` key alone, ignoring HTTP_PROXY and the like, as sources do. */
 export const routeOfKey = (proxy: ProxyConfig | undefined, setting = '`proxy`'): Route =>
   proxy ? { proxy: parseProxy(proxy, setting) } : {};
 

@@ -27,20 +27,20 @@ function bootId(): string {
 /** Tracks how long a service has worked without a failure or a freeze of the process. */
 export class UptimeClock {
   #since = monotonic();
-  #lastBeat = monotonic();
+  #lastCallAt = monotonic();
 
   constructor(private readonly longestGap: number) {}
 
-  /** Call once per loop. Returns when the unbroken period began, on the same clock as `now`. */
-  beat(now: number): number {
+  /** Call once per loop, with the wall time. Gives the wall time since which there has been no break. */
+  upSince(now: number): number {
     const time = monotonic();
-    if (time - this.#lastBeat > this.longestGap) this.#since = time;
-    this.#lastBeat = time;
+    if (time - this.#lastCallAt > this.longestGap) this.#since = time;
+    this.#lastCallAt = time;
     return Math.max(0, now - (time - this.#since));
   }
 
-  /** Records a failure: the next beat starts a new period. */
+  /** Records a failure, so that the next call of `upSince` starts a new period. */
   interrupt(): void {
-    this.#lastBeat = -Infinity;
+    this.#lastCallAt = -Infinity;
   }
 }

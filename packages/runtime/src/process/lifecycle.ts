@@ -17,7 +17,10 @@ export function shutdownSignal(): AbortSignal {
   return stop.signal;
 }
 
-/** From now on SIGHUP does not end the process. Gives a way to hear of each, and of one that has already come. */
+/**
+ * Stops SIGHUP from ending the process. Pass the result a listener once there is something to
+ * reload: it is called at each SIGHUP, and at once if one came during start-up.
+ */
 export function catchHangups(): (listener: () => void) => void {
   let wasMissed = false;
   let onHangup = (): void => void (wasMissed = true);

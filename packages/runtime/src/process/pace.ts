@@ -1,11 +1,11 @@
-// Loops for the work of a request. In `stallwatch run` that shares the alerter's thread, so these
-// let everything else have a turn every few milliseconds.
+// Loops that yield to the event loop every few milliseconds. In `stallwatch run` a request shares
+// the alerter's thread, so a plain loop over 100,000 records would delay alerts.
 import { setImmediate } from 'node:timers/promises';
 import { monotonic } from './clock.ts';
 
 const TURN_MS = 10;
 
-/** Shared by all loops, so that many short ones in a row give way as one long one does. */
+/** Shared by all loops. Otherwise a hundred 5 ms loops in a row would never yield. */
 let turnEndsAt = 0;
 
 export async function findPaced<T>(

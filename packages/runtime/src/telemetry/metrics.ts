@@ -115,7 +115,10 @@ export const metrics = {
 
 const MAX_SCOPES = 50;
 
-/** Gives a label for each model or namespace. Only those that weigh most keep their names, so the series are bounded. */
+/**
+ * Gives the label for a model or namespace. All but the 50 with the highest `weights` become
+ * `(other)`, so that a site with thousands does not flood Prometheus.
+ */
 export function scopeLabels(weights: ReadonlyMap<string, number>): (scope: string) => string {
   const heaviest = [...weights]
     .sort(([a, x], [b, y]) => y - x || compareText(a, b))

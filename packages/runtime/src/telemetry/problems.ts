@@ -13,7 +13,7 @@ import { RemoteError } from '../network/network.ts';
 type Kind = 'fault' | 'outage' | 'warning' | 'mishap';
 
 export interface Problem {
-  /** What it is about, such as `store`. There is one problem at a time about each. */
+  /** The part that has it, such as `store`. A new problem replaces any with the same subject. */
   subject: string;
   kind: Kind;
   /** Completes "stallwatch …". */
@@ -39,7 +39,10 @@ export class Problems {
     this.#open.set(problem.subject, { problem, since, lastAt });
   }
 
-  /** Give `ending` if the problem is no longer ours to report, and has not been seen to be mended. */
+  /**
+   * `ending` is what receivers are told. Give one where "It works again" is not known to be true,
+   * as when a failing receiver was removed from the configuration.
+   */
   clear(subject: string, ending = 'It works again.'): void {
     if (this.#open.delete(subject)) this.#endings.set(subject, ending);
   }

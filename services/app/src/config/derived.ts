@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import type { Config, tuningSchema } from './schema.ts';
 
 export function sitesOf(config: Config): string[] {
-  const { sources = [], tokens } = config.outline ?? config;
+  const { sources = [], tokens } = config.unexpanded ?? config;
   const { ingest } = tokens;
   const named = unique([
     ...config.sites,

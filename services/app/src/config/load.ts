@@ -3,7 +3,13 @@ import { dirname, resolve } from 'node:path';
 import { UserError } from '@stallwatch/core';
 import { hasTokens, isLoopback } from '@stallwatch/gateway/access';
 import { parseConfig, readText, type Environment } from '@stallwatch/runtime';
-import { configSchema, LISTEN_HINT, listenSchema, outlineSchema, type Config } from './schema.ts';
+import {
+  configSchema,
+  LISTEN_HINT,
+  listenSchema,
+  unexpandedSchema,
+  type Config,
+} from './schema.ts';
 
 const SECRET_KEYS = ['sources', 'receivers', 'tokens', 'watchdog'];
 const DEFAULT_FILE = 'stallwatch.yaml';
@@ -32,7 +38,9 @@ export async function loadConfig(
     env,
   };
   const config = parseConfig(configSchema, { ...file, unneeded });
-  const outline = secrets ? undefined : parseConfig(outlineSchema, { ...file, lenient: true });
+  const unexpanded = secrets
+    ? undefined
+    : parseConfig(unexpandedSchema, { ...file, lenient: true });
   const listen =
     flags.listen === undefined ? config.listen : listenSchema.safeParse(flags.listen).data;
   if (!listen) throw new UserError(`--listen: ${LISTEN_HINT}.`);
@@ -43,7 +51,12 @@ export async function loadConfig(
   }
   const configured =
     config.dataDir === undefined ? undefined : resolve(dirname(path ?? '.'), config.dataDir);
-  return { ...config, outline, listen, dataDir: flags.dataDir ?? configured ?? 'stallwatch-data' };
+  return {
+    ...config,
+    unexpanded,
+    listen,
+    dataDir: flags.dataDir ?? configured ?? 'stallwatch-data',
+  };
 }
 
 export function checkExposure({ listen, tokens }: Config): void {

@@ -201,7 +201,7 @@ export const configSchema = tuningSchema.extend({
 const patterns = z.array(z.string()).optional();
 
 /** The source and site settings that can be read even when credential variables are not set. */
-export const outlineSchema = z.object({
+export const unexpandedSchema = z.object({
   sources: z
     .array(
       z.object({
@@ -217,5 +217,5 @@ export const outlineSchema = z.object({
 
 export type Config = Omit<z.infer<typeof configSchema>, 'dataDir'> & {
   dataDir: string;
-  outline?: z.infer<typeof outlineSchema>;
+  unexpanded?: z.infer<typeof unexpandedSchema>;
 };

@@ -27,7 +27,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
     if (!forPeople) return allOf(api, 'alerts', { ...query, state: flags.open ? 'open' : 'all' });
     const open = await allOf(api, 'alerts', { ...query, state: 'open' });
     if (open[0]?.items.length === 0) await noteIfUnwatched(api);
-    // This only adds a remark, so it must not cost the list.
+    // The count of pending trouble is only a remark, so the list is shown even if this fails.
     if (!query.from && !query.to)
       pending = await api('pending', { ...query, unclaimed: undefined, limit: 0 }).then(
         ({ total }) => total,

@@ -28,7 +28,7 @@ export async function replay(file: string, flags: Flags): Promise<void> {
 
 async function replayFile(path: string, file: string, flags: Flags): Promise<void> {
   const config = await loadConfig(flags, { secrets: false });
-  const playback = new Playback(tuningOf(config), config.outline?.sources);
+  const playback = new Playback(tuningOf(config), config.unexpanded?.sources);
   const backend = flags.dataDir === undefined ? undefined : await openForReplay(config);
 
   async function play(): Promise<Alert[]> {

@@ -12,7 +12,10 @@ const heldBy = z
   .describe('Refuse with 409 if somebody other than this has it. Empty for nobody');
 const formerAuthor = z.string().nullable().describe('Who had it until now');
 
-/** Who has the incident, unless that is a surprise to whoever is acting on it. */
+/**
+ * The incident's present ack. Throws 409 if the caller expected another holder (`heldBy`), so that
+ * two people who ack at once do not unknowingly take it from each other.
+ */
 async function holderOf(
   db: Database,
   incident: string,

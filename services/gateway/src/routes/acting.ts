@@ -7,7 +7,10 @@ import { HttpError } from '../httpError.ts';
 export const author = z.string().trim().min(1).max(200).describe('Who is doing this');
 export const comment = z.string().max(2000).default('').describe('The reason, for others to read');
 
-/** The open alert that `id` names, and its incident. An incident outlasts its first alert, whose id it has. */
+/**
+ * The open alert that `id` names, and its incident. An incident has the id of its first alert, so
+ * if that one has ended, the id stands for another of its open alerts.
+ */
 export async function openAlert(
   db: Database,
   id: string,

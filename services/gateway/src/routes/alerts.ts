@@ -107,7 +107,7 @@ export const report = route({
       'name an alert, or give `from`',
     ),
   output: z.object({ markdown: z.string() }),
-  // A brief of now needs the live state.
+  // A brief on the present reads the alerter's state, which only the main thread has.
   worker: ({ brief, to }) => (brief && to === undefined ? undefined : 'history'),
   handle: async ({ brief, ...query }, context) => ({
     markdown: await (brief ? writeBrief(context, query) : writeReport(context.db, query)),
@@ -118,7 +118,7 @@ export const backtest = route({
   method: 'POST',
   path: '/v1/backtest',
   summary: 'Which alerts would appear, vanish or move under other rule settings',
-  // It only reads, but at length.
+  // It changes nothing, but can take an hour of CPU.
   access: 'admin',
   input: z.strictObject({
     ...periodKeys,

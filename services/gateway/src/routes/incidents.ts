@@ -61,7 +61,7 @@ export const stack = route({
   access: 'read',
   input: z.strictObject({ id: z.string().min(1), at }),
   output: stackSchema,
-  // One that has ended is shown as it was, which takes a fold of history.
+  // An incident that has ended is shown as it was, which means folding old events again.
   worker: async ({ id, at }, { db }) =>
     at !== undefined || (await resolveIncident(db, id)).resolvedAt ? 'history' : undefined,
   handle: (query, context) => stackOf(context, query),

@@ -39,7 +39,7 @@ export const forget = route({
   },
 });
 
-/** The look-behind tries each run of spaces once, and not again from each of its characters. */
+/** Trailing spaces and semicolons. Without the look-behind, a long run of spaces would take quadratic time. */
 const ENDING = /(?<![\s;])[\s;]+$/;
 
 export const sql = route({

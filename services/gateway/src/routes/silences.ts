@@ -102,7 +102,7 @@ export const silence = route({
     const covers = await enginesAt(context).then(
       (engines) => coverageOf(engines, made),
       (error: unknown) => {
-        // The silence is logged already, so a database outage must only lose this.
+        // The silence is logged already. If the database is down, reply without saying what it covers.
         if (dryRun) throw error;
         return null;
       },

@@ -6,7 +6,7 @@ import type { RouteName } from '../routes/index.ts';
 
 /** What a worker may ask of the main thread, which alone can open the embedded database. */
 export interface Host extends Pick<Context, 'policyOf'> {
-  /** Damage does not end the job, since a fold can fall back on an older snapshot. */
+  /** Damaged data comes back as a value and not as an error, since the job may go on from an older snapshot. */
   query(...args: Parameters<Database['query']>): Promise<unknown[] | { damage: string }>;
 }
 
@@ -14,10 +14,12 @@ export interface Job {
   route: RouteName;
   /** It has passed the route's schema. */
   input: unknown;
-  /** Leads to the `Host`. */
+  /** The channel over which the worker calls the `Host`. */
   port: MessagePort;
 }
 
 /** An error loses its class between threads, so those that decide a reply's status travel as data. */
 export type Outcome =
-  { json: string } | { refusal: string; code: UserErrorCode; details: object } | { damage: string };
+  | { json: string }
+  | { userError: string; code: UserErrorCode; details: object }
+  | { damage: string };

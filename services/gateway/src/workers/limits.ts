@@ -3,7 +3,7 @@ import { HOUR, MINUTE } from '@stallwatch/core';
 import type { WorkerName } from '../route.ts';
 
 export interface WorkerLimits {
-  /** From when a request's turn comes. */
+  /** How long a request may run. Its time in the queue does not count. */
   timeMs: number;
   heapMib: number;
   /** How many requests may wait behind the one that runs. */

@@ -32,7 +32,7 @@ export class RouteWorker {
       idleTimeout: IDLE_MS,
       resourceLimits: { maxOldGenerationSizeMb: limits.heapMib },
     });
-    // As when the thread cannot start. With no listener, the event would end the whole process.
+    // The pool emits this when a thread cannot start. With no listener, that would end the whole process.
     this.#pool.on('error', (error) => this.#running?.abort(error));
   }
 
@@ -48,7 +48,7 @@ export class RouteWorker {
       .finally(() => this.#requests--);
     if ('json' in outcome) return outcome.json;
     if ('damage' in outcome) throw new DamagedStore(outcome.damage);
-    throw new UserError(outcome.refusal, outcome);
+    throw new UserError(outcome.userError, outcome);
   }
 
   /** Refuses the request under way and those that wait, so that they cannot delay a shutdown. */

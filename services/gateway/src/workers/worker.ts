@@ -29,6 +29,6 @@ export default async function answer({ route: name, input, port }: Job): Promise
   } catch (error) {
     if (error instanceof DamagedStore) return { damage: error.message };
     if (!(error instanceof UserError)) throw error;
-    return { refusal: error.message, code: error.code, details: error.details };
+    return { userError: error.message, code: error.code, details: error.details };
   }
 }

@@ -34,18 +34,21 @@ export const Holder = ({
   </>
 );
 
-/** Who has it as far as the user has been shown. A refusal brings that up to date, so that trying again goes through. */
+/**
+ * The ack that the dialog shows. If someone else got there first, the 409 carries theirs: the
+ * dialog then shows that, and a second click takes the incident over.
+ */
 function useHolder(known: Target['ack']): [Ack | undefined, (error: unknown) => never] {
   const [ack, setAck] = useState(known ?? undefined);
-  function onRefusal(error: unknown): never {
+  function onConflict(error: unknown): never {
     if (error instanceof ApiError && error.details.ack) setAck(error.details.ack);
     throw error;
   }
-  return [ack, onRefusal];
+  return [ack, onConflict];
 }
 
 export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
-  const [ack, onRefusal] = useHolder(known);
+  const [ack, onConflict] = useHolder(known);
   async function perform(fields: Fields): Promise<string> {
     const author = authorIn(fields, { remember: !ack || !lastAuthor() });
     const body = {
@@ -54,7 +57,7 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
       heldBy: ack?.author ?? '',
     };
     await request(`/v1/alerts/${id}/ack`, { method: 'POST', body, token: fields.token }).catch(
-      onRefusal,
+      onConflict,
     );
     return ack ? `${author} has ${name} now.` : `Acknowledged ${name}.`;
   }
@@ -75,13 +78,13 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
 }
 
 export function UndoAck({ id, name, ack: known }: Target): JSX.Element {
-  const [ack, onRefusal] = useHolder(known);
+  const [ack, onConflict] = useHolder(known);
   async function perform(fields: Fields): Promise<string> {
     const url = withParams(`/v1/alerts/${id}/ack`, {
       author: authorIn(fields),
       heldBy: ack?.author,
     });
-    await request(url, { method: 'DELETE', token: fields.token }).catch(onRefusal);
+    await request(url, { method: 'DELETE', token: fields.token }).catch(onConflict);
     return `Nobody has ${name} now.`;
   }
   return (

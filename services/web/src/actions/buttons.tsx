@@ -18,7 +18,7 @@ interface Props {
   hush: (Suppression & Partial<Claim>) | null | undefined;
 }
 
-/** The past cannot be changed, and nor can a stored history. */
+/** Acks and silences are offered only on the live page, and not under `stallwatch view`. */
 export function useCanAct(): boolean {
   const { at } = useClock();
   return useGateway().canAct && at === undefined;

@@ -25,7 +25,10 @@ export type ListedSilence = Output<'silences'>['items'][number];
 
 const RETRY_WITHIN_MS = 10 * MINUTE;
 
-/** By its body: the key of a request that has had no answer. Sending it again makes no second silence. */
+/**
+ * The idempotency key of each request that got no answer, by its body. A retry with the same key
+ * makes no second silence, even from a dialog that was closed and opened again.
+ */
 const unanswered = new Map<string, string>();
 
 /** Silences `target` or, without one, every alert that matches the fields filled in. It shows what that covers first. */

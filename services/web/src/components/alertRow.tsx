@@ -24,7 +24,7 @@ export function Lifetime({
   );
 }
 
-/** A unit's name is the same in every model, so it needs its own. */
+/** Shows the model or namespace, since many can have a unit called `db/0`. */
 export const Scope = ({
   name,
   scope,

@@ -7,8 +7,8 @@ const PAGE_SIZE = 50;
 const pageNumber = (): number => Math.max(1, Math.floor(Number(param('page'))) || 1);
 
 /**
- * What to ask the API for. The first page is live. Later ones keep the order in which it was left, so
- * that nothing that changes meanwhile is skipped or shown twice.
+ * The paging parameters for the API. The first page is live. Later ones keep the order from the
+ * moment the user left it, so that a row which moves meanwhile is neither skipped nor shown twice.
  */
 export const pageParams = (): Params => ({
   limit: PAGE_SIZE,

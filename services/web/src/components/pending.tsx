@@ -16,7 +16,7 @@ export function dueIn({ dueAt, waitsFor }: Pending, now: string): string {
   return dueAt > now ? `in ${age(now, Date.parse(dueAt))}` : 'if the next poll confirms it';
 }
 
-/** Trouble that has not reached its deadline. That of a past instant is costly to work out, so it waits to be asked for. */
+/** Trouble that has not reached its deadline. For a past instant that is costly, so it loads only on a click. */
 export function PendingList(): JSX.Element {
   const at = useAtParam();
   const isAsked = param('pending') !== undefined;

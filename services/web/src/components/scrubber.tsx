@@ -33,7 +33,7 @@ export function Scrubber({
   const daysBack = Math.max(0, Math.ceil((last - Math.max(now, first)) / DAY) - 1);
   const to = last - daysBack * DAY;
   const from = Math.max(first, to - DAY);
-  // Rounded, so that the address stays the same for a while.
+  // Rounded, so that the request's URL stays the same for a while and its reply can be reused.
   const period = { from: iso(from - (from % ROUNDING)), to: iso(to - (to % ROUNDING) + ROUNDING) };
   const { openings = [], gaps = [] } =
     useQuery<'outline'>('/v1/outline', period, { everyMs: 15 * SECOND }).data ?? {};

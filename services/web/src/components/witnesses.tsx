@@ -18,7 +18,10 @@ interface Props {
   all: WitnessStatus[];
   /** Ages run up to this. */
   until: number;
-  /** Where they are, if this is their state at the instant shown and so can be old news. */
+  /**
+   * Their site and scope, for marking a status as stale while its source cannot be read. Leave it
+   * out for an ended alert, whose statuses are history anyway.
+   */
   place?: Omit<Origin, 'source'>;
 }
 

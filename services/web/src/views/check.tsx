@@ -46,7 +46,7 @@ export function CheckView(): JSX.Element {
   const [outcome, setOutcome] = useState<Result | ApiError | 'busy'>();
   const latest = useRef(0);
 
-  /** What is on show is always of what is in the form. */
+  /** Keeps a result from staying on show once the form holds something else. */
   function change(pasted: string, dropped: File[], { andCheck }: { andCheck: boolean }): void {
     const turn = ++latest.current;
     setText(pasted);

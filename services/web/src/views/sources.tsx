@@ -142,7 +142,7 @@ function Outcome({
         <Status phase="finished" text="delivered" /> <small>{plain(last.detail)}</small>
       </>
     );
-  // A refusal tells of the settings that were in use then.
+  // A refusal from before the last reload was of the old settings, which may have been mended since.
   const isUntried = !last || (last.type === 'refused' && last.at < (loadedAt ?? ''));
   const text = !last
     ? ''

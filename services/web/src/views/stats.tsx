@@ -36,7 +36,7 @@ export function StatsView(): JSX.Element {
   const { now } = useClock();
   const by = param('by') ?? 'model';
   const span = parseDuration(param('last') ?? '');
-  // Rounded, so that the address stays the same for a while.
+  // Rounded, so that the request's URL stays the same for a while and its reply can be reused.
   const from = span && iso(Math.max(0, now - span - (now % MINUTE)));
   const isReady = useGateway().sources !== undefined;
   const query = useQuery<'stats'>(

@@ -6,7 +6,7 @@ import { BODY_FAULTS } from './body.ts';
 import { HttpError, STATUS_OF } from './httpError.ts';
 
 /** The reply to a request that failed. It is counted, and logged if the fault is ours. */
-export function refusalOf(
+export function errorReplyOf(
   error: unknown,
   route: string | undefined,
   logger: Logger,

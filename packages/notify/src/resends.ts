@@ -3,11 +3,11 @@ import type { Receiver } from './difference.ts';
 import type { Outbox } from './outbox.ts';
 import type { Notification } from './receiver.ts';
 
-/** The id of every such message. None is queued or logged. */
-export const REPEAT = 'repeat';
+/** The id of every message that is sent here. None is queued or logged. */
+export const RESEND = 'repeat';
 
-/** Rounds of the open alerts, for a receiver that lets an alert expire unless it is sent again. */
-export class Repeats {
+/** Sends all open alerts again every `resendEvery`, since Alertmanager ends an alert that it stops hearing of. */
+export class Resends {
   #roundAt = -Infinity;
   /** The ids of the alerts that this round has yet to send. */
   #left: string[] = [];
@@ -41,8 +41,8 @@ export class Repeats {
       alerts = this.#asAccepted(this.#left.splice(0, this.#size));
     if (alerts.length === 0) return undefined;
     return {
-      id: REPEAT,
-      key: REPEAT,
+      id: RESEND,
+      key: RESEND,
       receiver: receiver.config.name,
       kind: 'reminder',
       site: outbox.site.name,
@@ -61,7 +61,10 @@ export class Repeats {
     this.#size = Math.ceil(alerts.length / 2);
   }
 
-  /** Those that are open, with the labels under which the receiver has them. */
+  /**
+   * The open ones among `ids`, with the severity and subject that the receiver last accepted.
+   * Alertmanager would take an alert with other labels for a new one.
+   */
   #asAccepted(ids: string[]): Alert[] {
     return ids.flatMap((id) => {
       const tracked = this.outbox.tracked.get(id);
