@@ -1,6 +1,7 @@
 import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
 import { outageAt } from '../causes/impact.ts';
-import type { Assessment } from './advance.ts';
+import type { Evaluation } from './describe.ts';
+import type { Settings } from './settings.ts';
 import type { Trouble } from './trouble.ts';
 
 interface Escalation {
@@ -14,7 +15,11 @@ interface Escalation {
  * Whether preexisting trouble has got worse, under any rule. It pages nobody only for as long as it is
  * what the first poll found: a service with 2 of 3 replicas that later loses all is news.
  */
-export function escalationOf(site: Site, { open, clock }: Trouble, found: Assessment): Escalation {
+export function escalationOf(
+  site: Site,
+  { open, clock }: Trouble,
+  found: Evaluation & Settings,
+): Escalation {
   if (!(open?.alert ?? clock).preexisting) return {};
   const { subject, finding } = found;
   const { lead } = subject;
