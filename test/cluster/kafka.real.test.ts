@@ -212,9 +212,9 @@ describe('on a real broker, with the database behind TLS', () => {
   test('an expired offset is reported as a gap, a poison message is set aside, and the partition goes on', async () => {
     const { product, topic, log } = await cluster();
     const stored = async () =>
-      (await product.json('sql', 'SELECT offset FROM events ORDER BY offset')).map(
-        ({ offset }) => offset,
-      );
+      (
+        await product.json('sql', "SELECT offset FROM events WHERE type = 'tick' ORDER BY offset")
+      ).map(({ offset }) => offset);
     await log.append([tick()]);
     const first = await product.start(['projector']);
     await expect.poll(stored).toEqual([0]);

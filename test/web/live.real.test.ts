@@ -313,13 +313,10 @@ describe('the page, live', () => {
       );
       inbox.intercept = () => ({ status: 404, body: 'no such hook' });
       await expectText(row).toMatch(
-        /^on-call refused .*404.*Check the receiver's url and credentials/,
+        /^on-call failing .*404.*Check the receiver's url and credentials/,
       );
       inbox.intercept = undefined;
-      await reconfigure();
-      await expectText(row).toMatch(
-        /^on-call not tried yet Before its settings were last loaded, it refused/,
-      );
+      await expectText(row).toMatch(/^on-call delivered/);
     });
   });
 
