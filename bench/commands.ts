@@ -57,7 +57,7 @@ export const measureStartUp = ({ startUps }: Size) =>
     const product = keep(new Product());
     const { maas } = new Workload(10, 1).fleetOf([0, 1, 2]);
     const file = product.write('machines.json', [...maas.machines.values()]);
-    const run = async (...args: string[]) => assert.equal((await product.command(args)).code, 0);
+    const run = async (...args: string[]) => assert.equal((await product.exec(args)).code, 0);
     return medianSeconds(startUps, {
       helpSeconds: () => run('--help'),
       checkSeconds: () => run('check', file),

@@ -5,7 +5,7 @@ import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { Inbox } from '../support/inbox.ts';
-import { during, Product, quickly } from '../support/product.ts';
+import { during, keepOpen, Product, quickly } from '../support/product.ts';
 import { jsonIn, linesOf, pathOf, RELEASES, unpacked } from './samples.ts';
 import { playScenario } from './scenario.ts';
 import { missingFrom, surfaceOf } from './surface.ts';
@@ -31,6 +31,7 @@ describe.each(RELEASES)('from %s', (release) => {
 
   test('a data directory gives the same answers, and so does a rebuild of it', async () => {
     const product = unpacked(release);
+    await keepOpen(product);
     await expectSameAnswers(product);
     expect((await product.json('why', 'elm')).nodes[0].alerts).toMatchObject([
       { rule: 'provider-failed' },
@@ -51,7 +52,7 @@ describe.each(RELEASES)('from %s', (release) => {
     });
     const [{ id }] = await product.json('alerts', '--open', '--search', 'elm');
     maas.add('elm');
-    await product.start();
+    await product.serve();
     await expect.poll(() => inbox.heard).toEqual(['recovered elm']);
     expect(inbox.messages[0].data.alerts[0].id).toBe(id);
     expect(await product.json('sql', 'SELECT * FROM rejected')).toEqual([]);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DAY, HOUR, iso, MINUTE } from '@stallwatch/core';
 import { expect, test } from 'vitest';
 import { alertingOn } from '../support/alerting.ts';
-import { ROOT } from '../support/product.ts';
+import { keepOpen, ROOT } from '../support/product.ts';
 
 const YEAR = 365 * DAY;
 const rules = { 'provider-failed': { after: '1s' } };
@@ -65,6 +65,7 @@ test.each([
       const [{ endsAt }] = await product.json('silence', '--list');
       expect(Math.abs(Date.parse(endsAt) - began - 30 * MINUTE)).toBeLessThan(2 * MINUTE);
     }
+    await keepOpen(product);
     await verify();
     await product.command(['rebuild']);
     await verify();
@@ -73,12 +74,12 @@ test.each([
 
 test('a silence from a clock that is two years fast begins now, and moves nothing', async () => {
   const { maas, inbox, product } = await setUp();
-  let run = await product.start();
+  let run = await product.serve();
   await product.polled(run, 1);
   await run.stop();
   await product.command(['silence', 'name=quiet'], { env: product.setClock(2 * YEAR) });
 
-  run = await product.start();
+  run = await product.serve();
   await product.polled(run, 1);
   for (const host of ['quiet', 'alder']) maas.set(host, 'Failed deployment');
   await run.until(async () => inbox.heard.length > 0 && (await product.alerts()).length === 2);
@@ -110,12 +111,13 @@ test('a directory of 0.1 that holds a future stamp recovers by itself', async ()
   for (const host of ['alder', 'birch', 'cedar']) maas.add(host);
   for (const host of ['alder', 'birch']) maas.set(host, 'Failed deployment');
 
-  const run = await product.start();
+  const run = await product.serve();
   await product.polled(run, 1);
   maas.set('cedar', 'Failed deployment');
   await run.until(() => inbox.heard.includes('opened cedar'));
   expect(run.stderr).toContain('from a time in the future');
   await run.stop();
+  await keepOpen(product);
   expect(await count()).toBeGreaterThan(events);
   async function verify() {
     expect((await datesIn(product)).last <= iso(Date.now())).toBe(true);

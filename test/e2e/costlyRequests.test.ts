@@ -2,6 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { alertingOn } from '../support/alerting.ts';
+import { sharedByTests } from '../support/product.ts';
 
 const many = (length, make) => Array.from({ length }, (_, n) => make(n));
 const filesOf = (...contents) => ({
@@ -20,6 +21,8 @@ async function running(hosts = ['alder']) {
   await setUp.product.polled(run, 1);
   return { ...setUp, run };
 }
+
+const shared = sharedByTests(running);
 
 test('while checks are under way, alerts are delivered, more checks are refused, and it can stop', async () => {
   const { product, maas, inbox, run } = await running();
@@ -40,7 +43,7 @@ test('while checks are under way, alerts are delivered, more checks are refused,
 });
 
 test('what a worker answers or refuses reaches the client', async () => {
-  const { product, maas, run } = await running();
+  const { product, maas, run } = shared;
   const replyTo = async (request) => {
     const reply = await request;
     return [reply.status, await reply.json()];
@@ -68,7 +71,7 @@ test('what a worker answers or refuses reaches the client', async () => {
 });
 
 test('a request that would be costly to read is refused, and nothing is stored', async () => {
-  const { product } = await running();
+  const { product } = shared;
   const longDuration = `${'1'.repeat(100_000)}x`;
   const refusals = [
     ['/v1/silences', silenceOf({ match: { name: 'x'.repeat(1e6) } }), 400, /^match/],
@@ -106,7 +109,7 @@ test('a preview of many names in a storm counts all, and guesses only at what is
 });
 
 test('a rule or a matcher that is like none gets no guess, but the choices', async () => {
-  const { product } = await running();
+  const { product } = shared;
   const { error } = await product.get('/v1/alerts?rule=oidc');
   const { stderr } = await product.command(['silence', 'oidc=a']);
   expect(error).toContain('provider-failed');

@@ -1,4 +1,5 @@
 import {
+  cpSync,
   existsSync,
   readdirSync,
   readFileSync,
@@ -9,19 +10,30 @@ import {
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { alertingOn } from '../support/alerting.ts';
+import { during, Product, sharedByTests } from '../support/product.ts';
 
 /** A directory with a snapshot from each of two runs, and an open alert on alder from the second. */
-async function withHistory() {
-  const { maas, inbox, product, notices } = await alertingOn(['alder', 'birch'], {
-    resolveAfter: '0s',
-  });
-  let run = await product.start();
+const original = sharedByTests(async () => {
+  const made = await alertingOn(['alder', 'birch'], { resolveAfter: '0s' });
+  const { maas, inbox, product } = made;
+  let run = await product.serve();
   await product.polled(run, 1);
   await run.stop();
-  run = await product.start();
+  run = await product.serve();
   maas.set('alder', 'Failed deployment');
   await run.until(async () => (await product.get('/v1/deliveries')).items.length > 0);
   await run.stop();
+  return { ...made, machines: structuredClone(maas.machines), messages: [...inbox.messages] };
+});
+
+/** A copy of that directory, with MAAS and the receiver as they were then. */
+function withHistory() {
+  const { maas, inbox, notices, machines, messages } = original;
+  maas.machines = structuredClone(machines);
+  inbox.messages = [...messages];
+  const product = during(new Product());
+  cpSync(original.product.path, product.path, { recursive: true, verbatimSymlinks: true });
+  product.url = original.product.url;
 
   /** The files of a table's parts that `where` picks. */
   async function filesOf(table, where = '1') {
@@ -52,12 +64,12 @@ test.each([
 ])(
   'when %s, alerting goes on from older data and nothing is announced twice',
   async (_, spoil, parts) => {
-    const { maas, inbox, product, filesOf } = await withHistory();
+    const { maas, inbox, product, filesOf } = withHistory();
     const files = (await Promise.all(parts.map((part) => filesOf(...part)))).flat();
     expect(files).not.toEqual([]);
     files.forEach(spoil);
 
-    const run = await product.start();
+    const run = await product.serve();
     maas.set('birch', 'Failed deployment');
     await run.until(() => inbox.heard.includes('opened birch'));
     maas.set('alder', 'Ready');
@@ -70,9 +82,9 @@ test.each([
 );
 
 test('people are told of a damaged snapshot', async () => {
-  const { product, filesOf, notices } = await withHistory();
+  const { product, filesOf, notices } = withHistory();
   (await filesOf('stored_snapshot_pieces', NEWEST)).forEach(cutShort);
-  const run = await product.start();
+  const run = await product.serve();
   await run.until(() => notices().length > 0);
   expect(notices()[0].text).toContain('Cannot read the snapshot of site default');
   expect((await product.command(['doctor'])).stdout).toMatch(/note +snapshots: .*damaged/);
@@ -84,7 +96,7 @@ test.each([
 ])(
   'a part of the alerts that is %s is named and never read as "no alerts", until a rebuild mends it',
   async (_, spoil) => {
-    const { product, filesOf } = await withHistory();
+    const { product, filesOf } = withHistory();
     const alerts = await product.json('alerts');
     (await filesOf('stored_alerts')).forEach(spoil);
 
@@ -104,9 +116,9 @@ test.each([
 );
 
 test('a running instance with a damaged table still alerts, says so, and is not ready', async () => {
-  const { maas, inbox, product, filesOf, notices } = await withHistory();
+  const { maas, inbox, product, filesOf, notices } = withHistory();
   (await filesOf('stored_alerts')).forEach(cutShort);
-  const run = await product.start();
+  const run = await product.serve();
   maas.set('birch', 'Failed deployment');
   await run.until(() => notices().length > 0 && inbox.heard.includes('opened birch'));
   expect(notices()[0].text).toContain('stored_alerts');
@@ -115,15 +127,15 @@ test('a running instance with a damaged table still alerts, says so, and is not 
 });
 
 test('people are told when a query meets a wrong checksum', async () => {
-  const { product, filesOf, notices } = await withHistory();
+  const { product, filesOf, notices } = withHistory();
   (await filesOf('stored_alerts')).forEach(scramble);
-  const run = await product.start();
+  const run = await product.serve();
   expect((await fetch(`${product.url}/v1/alerts`)).status).toBe(503);
   await run.until(() => notices().some(({ text }) => /damaged/.test(text)));
 });
 
 test('a rebuild changes nothing if the archive is damaged, unless the loss is accepted', async () => {
-  const { product, filesOf } = await withHistory();
+  const { product, filesOf } = withHistory();
   (await filesOf('stored_events', 'active ORDER BY name LIMIT 1')).forEach(cutShort);
   for (const command of ['alerts', 'rebuild'])
     expect(await product.command([command])).toMatchObject({
@@ -135,7 +147,7 @@ test('a rebuild changes nothing if the archive is damaged, unless the loss is ac
 });
 
 test('a rebuild that was killed is not taken for an empty history', async () => {
-  const { product } = await withHistory();
+  const { product } = withHistory();
   const alerts = await product.json('alerts');
   const rebuild = product.spawn(['rebuild']);
   const files = () =>

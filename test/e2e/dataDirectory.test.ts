@@ -16,7 +16,7 @@ test('run waits for a command that has the data directory, and can be stopped me
   for (const one of [stopped, run])
     await one.until(() => one.stderr.includes('Waiting for another'));
   // A command gives up after a while, and run outlasts it.
-  expect((await product.command(['alerts'])).stderr).toContain('probably using it');
+  expect((await product.exec(['alerts'])).stderr).toContain('probably using it');
   expect(await stopped.stop()).toBe(0);
   await db.close();
   await run.until(() => run.stderr.includes('"Running '));
@@ -25,12 +25,12 @@ test('run waits for a command that has the data directory, and can be stopped me
 test('replay reads standard input into a data directory, and no other command takes it for rows', async () => {
   const product = during(new Product());
   const args = ['--data-dir', 'data', '--json'];
-  const replayed = await product.command(['replay', '-', ...args], { input: CEDAR });
+  const replayed = await product.exec(['replay', '-', ...args], { input: CEDAR });
   const alerts = JSON.parse(replayed.stdout);
   expect(alerts).not.toEqual([]);
 
   const input = '999999\tdefault\tnonsense\t8\t1\n';
-  expect((await product.command(['silence', 'name=x', ...args], { input })).code).toBe(0);
+  expect((await product.exec(['silence', 'name=x', ...args], { input })).code).toBe(0);
   expect(await product.json('alerts', '--data-dir', 'data')).toEqual(alerts);
   const sql = 'SELECT max(offset) < 9999 AS clean FROM stored_log';
   expect(await product.json('sql', sql, '--data-dir', 'data')).toEqual([{ clean: 1 }]);
@@ -97,7 +97,7 @@ test('a backup that was cut short is refused, to commands and to run', async () 
 
 test('a backup that is killed before it has its tables is refused too, and can be made again', async () => {
   const product = await during(new Product()).configure({ sources: [] });
-  await (await product.start()).stop();
+  await (await product.serve()).stop();
   const backup = product.spawn(['backup', 'copy']);
   await backup.until(() => existsSync(join(product.path, 'copy')));
   await backup.stop('SIGKILL');
@@ -112,7 +112,7 @@ test('a backup that is killed before it has its tables is refused too, and can b
 
 test('a query that would take too much memory is stopped, and the instance goes on', async () => {
   const product = await during(new Product()).configure({ sources: [] });
-  await product.start();
+  await product.serve();
   for (const query of [
     'SELECT range(50) FROM numbers(300000)',
     'SELECT uniqExact(toString(number)) FROM numbers(1e9)',

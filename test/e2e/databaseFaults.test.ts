@@ -64,7 +64,7 @@ describe('on a ClickHouse server', () => {
     });
     const [stopped, doctor, started] = await Promise.all([
       run.stop(),
-      other.command(['doctor']),
+      other.exec(['doctor']),
       other.start(),
     ]);
     expect([stopped, await started.stop()]).toEqual([0, 0]);

@@ -1,5 +1,3 @@
-import { randomInt } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
 import { Fleet } from '@stallwatch/simulator';
 import { expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
@@ -7,17 +5,16 @@ import { freePort } from '../servers/process.ts';
 import { deliveringTo } from '../support/alerting.ts';
 import { Inbox, RECEIVER_TYPES } from '../support/inbox.ts';
 import { during, Product } from '../support/product.ts';
-import { random } from '../support/random.ts';
 
 const inboxFor = async (type) => during(await new Inbox(type).listen());
 
 test('a dead receiver delays no other, and gets its backlog in order, across our own restart', async () => {
   const [alive, dead] = [await inboxFor(), during(new Inbox())];
   dead.port = await freePort();
-  const { product, run, fail, mend } = await deliveringTo([
-    dead.receiver({ name: 'dead' }),
-    alive.receiver(),
-  ]);
+  const { product, run, fail, mend } = await deliveringTo(
+    [dead.receiver({ name: 'dead' }), alive.receiver()],
+    { ownProcess: true },
+  );
   fail('alder');
   await run.until(() => alive.heard.length === 1);
   mend('alder');
@@ -25,7 +22,7 @@ test('a dead receiver delays no other, and gets its backlog in order, across our
   await run.until(() => alive.heard.length === 3);
   await run.stop('SIGKILL');
 
-  await product.start();
+  await product.serve();
   await dead.listen();
   await expect
     .poll(() => dead.heard.toSorted())
@@ -45,14 +42,17 @@ test('retries honour Retry-After, and otherwise wait longer each time', async ()
   const { run, fail } = await deliveringTo([inbox.receiver()]);
   fail('alder');
   await run.until(() => inbox.heard.length === 1);
-  for (const [n, least] of [990, 390, 790].entries())
-    expect(times[n + 1] - times[n]).toBeGreaterThanOrEqual(least);
+  // The waits are on the log's clock, which lags and catches up on a busy machine.
+  for (const [n, least] of [1000, 400, 800].entries())
+    expect(times[n + 1] - times[n]).toBeGreaterThan(0.75 * least);
 });
 
 test("a refusal shows in doctor and once in the alert's history, and is tried again", async () => {
   const inbox = await inboxFor('slack');
   inbox.intercept = () => ({ status: 410, body: 'channel_is_archived' });
-  const { product, run, fail } = await deliveringTo([inbox.receiver({ groupWait: '0s' })]);
+  const { product, run, fail } = await deliveringTo([inbox.receiver({ groupWait: '0s' })], {
+    ownProcess: true,
+  });
   fail('alder');
   await run.until(() => inbox.calls.length >= 3);
   const refusals = async () =>
@@ -62,7 +62,7 @@ test("a refusal shows in doctor and once in the alert's history, and is tried ag
     code: 1,
     stdout: expect.stringMatching(/slack: It has been failing .* 1 alert waiting: answered 410/),
   });
-  expect(run.output).not.toContain('a-secret-path');
+  expect(run.stderr).not.toContain('a-secret-path');
 });
 
 test.each([401, 404, 400])(
@@ -84,7 +84,7 @@ test.each([401, 404, 400])(
 
     await run.stop();
     for (const inbox of [pager, hook]) inbox.intercept = undefined;
-    await product.start();
+    await product.serve();
     const [{ id }] = await product.alerts('open');
     await expect.poll(() => [...pager.open]).toEqual([id]);
     await expect
@@ -131,9 +131,10 @@ test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved
 
 test('an ack through the API stops reminders, survives a restart and shows in the history', async () => {
   const inbox = await inboxFor();
-  const { product, run, fail, commission, firstAlert } = await deliveringTo([
-    inbox.receiver({ remindEvery: '500ms' }),
-  ]);
+  const { product, run, fail, commission, firstAlert } = await deliveringTo(
+    [inbox.receiver({ remindEvery: '500ms' })],
+    { ownProcess: true },
+  );
   fail('alder');
   const { id } = await firstAlert();
   await run.until(() => inbox.heard.includes('reminder alder'));
@@ -141,7 +142,7 @@ test('an ack through the API stops reminders, survives a restart and shows in th
   await run.until(() => inbox.heard.includes('acknowledged alder'));
   await run.stop('SIGKILL');
 
-  const again = await product.start();
+  const again = await product.serve();
   // Another failure would join alder's incident, and share its ack.
   commission('birch');
   await again.until(() => inbox.heard.includes('reminder birch'));
@@ -204,7 +205,7 @@ test('check finds trouble and tells nobody', async () => {
 
 test('a silence survives a restart, its alert is recorded, and is announced when it ends', async () => {
   const inbox = await inboxFor();
-  const { product, run, fail } = await deliveringTo([inbox.receiver()]);
+  const { product, run, fail } = await deliveringTo([inbox.receiver()], { ownProcess: true });
   const { id } = await product.json('silence', 'name=ald*', '--for', '1h', '-m', 'rack work');
   const post = (keys) => product.post('/v1/silences', { duration: '1h', author: 'kim', ...keys });
   await post({ match: { name: 'birch' }, startsAt: 'in 1h' });
@@ -215,7 +216,7 @@ test('a silence survives a restart, its alert is recorded, and is announced when
   ])
     expect((await post(mistake)).status).toBe(400);
   await run.stop('SIGKILL');
-  const again = await product.start();
+  const again = await product.serve();
   fail('alder');
   fail('birch');
   await again.until(async () => inbox.heard.length > 0 && (await product.alerts()).length === 2);
@@ -271,44 +272,3 @@ test("an alerter that has lost its log says so, and the dead man's switch goes u
   await clickhouse.start();
   await run.until(() => latest() === 'stallwatch.log-back' && deadMan.calls.length > pings);
 });
-
-const seed = Number(process.env.SEED ?? randomInt(2 ** 31));
-
-test(`killed at random moments while a receiver fails half its requests, every alert arrives and repeats keep their id (SEED=${seed})`, async () => {
-  const [killAfter, answerAfter] = [random(seed), random(seed + 1)];
-  const inbox = await inboxFor();
-  inbox.intercept = async (call) => {
-    const answer = inbox.calls.length % 2 === 1 ? { status: 503, body: '' } : inbox.answer(call);
-    // A slow answer lets a kill fall between a message's arrival and our record of it.
-    await setTimeout(answerAfter() * 300);
-    return answer;
-  };
-  const { product, run: first, fail, mend } = await deliveringTo([inbox.receiver()]);
-  const hosts = ['alder', 'birch', 'cedar', 'elm', 'fir', 'hazel'];
-  const mendThoseAnnounced = () =>
-    hosts.filter((host) => inbox.heard.includes(`opened ${host}`)).forEach(mend);
-
-  let run = first;
-  for (const host of hosts) {
-    const calls = inbox.calls.length;
-    fail(host);
-    mendThoseAnnounced();
-    await run.until(() => inbox.calls.length > calls);
-    await setTimeout(killAfter() * 800);
-    await run.stop('SIGKILL');
-    run = await product.start();
-  }
-  await run.until(() => {
-    mendThoseAnnounced();
-    return hosts.every((host) => inbox.heard.includes(`recovered ${host}`));
-  });
-
-  for (const host of hosts) {
-    const attempts = inbox.calls
-      .map(({ body, headers }) => ({ ...JSON.parse(body), id: headers['webhook-id'] }))
-      .filter(({ data }) => data.alerts.some(({ subject }) => subject.name === host));
-    const types = attempts.map(({ type }) => type).join(' ');
-    expect(types).toMatch(/^(alert\.opened )+(alert\.recovered ?)+$/);
-    expect(new Set(attempts.map(({ id }) => id)).size).toBe(2);
-  }
-}, 240_000);

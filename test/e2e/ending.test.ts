@@ -82,6 +82,6 @@ test('a command ends after polling every kind of source', async () => {
   const fleet = during(await new Fleet().listen());
   const sources = fleet.all.map((simulator) => quickly(simulator, { timeout }));
   const product = await during(new Product()).configure({ sources });
-  expect((await product.command(['record', '--for', '1s'])).code).toBe(0);
-  expect((await product.command(['doctor'])).code).toBeLessThan(2);
+  expect((await product.exec(['record', '--for', '1s'])).code).toBe(0);
+  expect((await product.exec(['doctor'])).code).toBeLessThan(2);
 });

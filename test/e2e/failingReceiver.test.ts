@@ -18,7 +18,7 @@ test('a receiver that fails is shown as failing, with since when, why and how mu
   const metrics = async () => (await fetch(`${product.url}/metrics`)).text();
   const notices = (type) =>
     other.messages.filter((one) => one.type === `stallwatch.${type}`).map(({ data }) => data.title);
-  const run = await product.start();
+  const run = await product.serve();
   await product.polled(run, 1);
   maas.set('alder', 'Failed deployment');
   await expect.poll(state).toMatchObject({ type: 'delivered', failingSince: null, waiting: 0 });
@@ -30,7 +30,7 @@ test('a receiver that fails is shown as failing, with since when, why and how mu
     .toMatchObject({ type: 'failing', detail: expect.stringContaining('503'), waiting: 1 });
   const { failingSince } = await state();
   await run.stop();
-  await product.start();
+  await product.serve();
   maas.set('cedar', 'Failed deployment');
   await expect.poll(state).toMatchObject({ type: 'failing', failingSince, waiting: 2 });
 

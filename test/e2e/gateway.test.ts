@@ -121,7 +121,7 @@ test('without tokens it listens only on loopback, and refuses other hosts and ot
     code: 2,
     stderr: expect.stringContaining('needs tokens'),
   });
-  await open.start();
+  await open.serve();
   expect(
     (await request(`${open.url}/v1/alerts`, { headers: { host: 'rebound.example' } })).statusCode,
   ).toBe(403);

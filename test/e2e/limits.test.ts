@@ -5,14 +5,19 @@ import { gzipSync } from 'node:zlib';
 import { Http } from '@stallwatch/runtime';
 import { Fleet } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
-import { during, Product } from '../support/product.ts';
+import { during, Product, sharedByTests } from '../support/product.ts';
+
+const shared = sharedByTests(async () => {
+  const product = await during(new Product()).configure({ sources: [] });
+  return { product, run: await product.start() };
+});
 
 test('past the number of agents, a new one is refused and the known ones go on', async () => {
   const product = await during(new Product()).configure({
     sources: [],
     heartbeats: { maxAgents: 2 },
   });
-  const run = await product.start();
+  const run = await product.serve();
   const post = (...names) =>
     product.post(
       '/v1/heartbeats',
@@ -26,7 +31,7 @@ test('past the number of agents, a new one is refused and the known ones go on',
   });
   await run.until(async () => (await product.get('/v1/status?kind=machine')).items.length === 2);
   await run.stop();
-  await product.start();
+  await product.serve();
   // Each is answered only once it is logged, and by then the saved state is back.
   await post('a');
   const refused = await post('d');
@@ -35,8 +40,7 @@ test('past the number of agents, a new one is refused and the known ones go on',
 });
 
 test('a body that is too large or too deep is refused with the limit', async () => {
-  const product = await during(new Product()).configure({ sources: [] });
-  await product.start();
+  const { product } = shared;
   const errorOf = async (body) => (await (await product.post('/v1/heartbeats', body)).json()).error;
   const deep = JSON.parse('['.repeat(17) + ']'.repeat(17));
   expect(await errorOf({ hostname: 'a', deep })).toContain('over 16 levels');
@@ -56,8 +60,7 @@ test("a server's reply is cut off at the limit", async () => {
 });
 
 test('a heartbeat with a key that could reach a prototype spoils nothing', async () => {
-  const product = await during(new Product()).configure({ sources: [] });
-  const run = await product.start();
+  const { product, run } = shared;
   const beats = JSON.parse(`[
     {"hostname": "a", "__proto__": {"instanceId": "polluted"}},
     {"hostname": "b", "constructor": {"prototype": {"instanceId": "polluted"}}},
@@ -68,7 +71,8 @@ test('a heartbeat with a key that could reach a prototype spoils nothing', async
   ]`);
   const receipt = await (await product.post('/v1/heartbeats?site=default', beats)).json();
   expect(receipt).toMatchObject({ accepted: 5, rejected: 1 });
-  const machines = async () => (await product.get('/v1/status?kind=machine')).items;
+  const machines = async () =>
+    (await product.get('/v1/status?kind=machine')).items.filter(({ name }) => name !== 'pine');
   await run.until(async () => (await machines()).length === 5);
   expect(JSON.stringify(await machines())).not.toContain('polluted');
 
@@ -137,8 +141,7 @@ test('check takes thousands of machines', async () => {
 });
 
 test('heartbeats are read as any other body is', async () => {
-  const product = await during(new Product()).configure({ sources: [] });
-  await product.start();
+  const { product } = shared;
   async function statusOf(path, body, type = 'application/json') {
     const request = { method: 'POST', headers: { 'content-type': type }, body, duplex: 'half' };
     return (await fetch(product.url + path, request)).status;

@@ -42,7 +42,7 @@ test('a notice that PagerDuty has open is resolved after a crash, but only once 
 
   await run.stop('SIGKILL');
   broken.intercept = undefined;
-  await product.start();
+  await product.serve();
   await expect.poll(() => ownPages(pager)).toEqual([]);
 });
 
@@ -59,7 +59,7 @@ test('a reload does not say that a pager works which never answers, and its new 
   });
   const notices = () =>
     other.messages.flatMap(({ type, data }) => (data.title?.includes('receiver') ? type : []));
-  const run = await product.start();
+  const run = await product.serve();
   await product.polled(run, 1);
   maas.set('alder', 'Failed deployment');
   await expect.poll(notices).toEqual(['stallwatch.impaired']);
@@ -105,14 +105,14 @@ test("Teams' quota is not forgotten at a restart", async () => {
     receivers: [teams.receiver({ groupWait: '0s' })],
     resolveAfter: '0s',
   });
-  const run = await product.start();
+  const run = await product.serve();
   await product.polled(run, 1);
   for (let sent = 0; sent < 25; sent++) {
     maas.set('alder', sent % 2 === 0 ? 'Failed deployment' : 'Ready');
     await run.until(() => teams.messages.length > sent);
   }
   await run.stop();
-  await product.start();
+  await product.serve();
   maas.set('alder', 'Ready');
   await expect
     .poll(async () => (await product.get('/v1/deliveries')).items)

@@ -25,13 +25,13 @@ function selfParent(source) {
 
 const poison = (site, writer) => pollerOf(site, writer, 'odd').read(selfParent('odd'), timing());
 
-async function poisoned(events) {
+async function poisoned(events, how = 'serve') {
   const { maas, inbox, product, notices } = await alertingOn(['alder']);
   const db = await openStore({ dataDir: join(product.path, 'stallwatch-data') });
   await new EmbeddedLog(logTable(db), silent).append(events);
   await db.close();
 
-  const run = await product.start();
+  const run = await product[how]();
   await product.polled(run, 1);
   maas.set('alder', 'Failed deployment');
   await run.until(() => inbox.heard.includes('opened alder') && notices().length > 0);
@@ -44,12 +44,12 @@ async function poisoned(events) {
 }
 
 test('an event on which the fold throws is set aside once, people are told, and alerting goes on', async () => {
-  const { product, run, notices, ready } = await poisoned(poison('default', 'one'));
+  const { product, run, notices, ready } = await poisoned(poison('default', 'one'), 'start');
   expect(notices()).toEqual(['stallwatch has set an event aside']);
   expect(await ready()).toBe(200);
   await run.stop('SIGKILL');
 
-  const again = await product.start();
+  const again = await product.serve();
   await product.polled(again, 1);
   expect(again.stderr).not.toContain('Set aside');
   expect(await product.json('sql', 'SELECT reason FROM rejected')).toEqual([

@@ -39,7 +39,7 @@ test.each(['SIGKILL', 'SIGTERM'])(
     );
     await run.stop(signal);
 
-    const again = await product.start();
+    const again = await product.serve();
     await again.until(() => inbox.heard.includes('opened prod/1'));
     expect(inbox.heard).toEqual(['opened prod/0', 'opened prod/1']);
     await expect
@@ -65,7 +65,7 @@ test('a machine that is deleted while the collector is down is gone afterwards',
   await run.stop('SIGKILL');
   fleet.juju.model('prod').removeMachine('1');
   fleet.maas.machines.delete('birch');
-  await product.start();
+  await product.serve();
   await expect.poll(machines).toEqual(['prod/0', 'alder']);
   expect(await product.alerts()).toEqual([]);
 });
@@ -80,7 +80,7 @@ test('a kill in mid-poll removes nothing', async () => {
   );
   await run.stop('SIGKILL');
   fleet.maas.intercept = undefined;
-  await product.polled(await product.start(), 2);
+  await product.polled(await product.serve(), 2);
   expect(await machines()).toEqual(['prod/0', 'prod/1', 'alder', 'birch']);
   expect(
     await product.json('sql', "SELECT name FROM status_history WHERE change = 'removed'"),

@@ -12,7 +12,7 @@ test('a silence says what it matches, warns of what we do not know, and mentions
     sources: [quickly(maas), quickly(fleet.juju)],
     rules: { 'provider-failed': { after: '0s' } },
   });
-  await product.polled(await product.start(), 2);
+  await product.polled(await product.serve(), 2);
   const silence = (...args) => product.command(['silence', ...args]);
 
   const { stdout } = await silence('model=prod', '--dry-run');

@@ -48,6 +48,6 @@ test('doctor and run both refuse a data directory that cannot be made', async ()
 
 test('where nothing was ever watched, no alerts is not passed off as all clear', async () => {
   const product = await during(new Product()).configure({ sources: [] });
-  await (await product.start()).stop();
+  await (await product.serve()).stop();
   expect((await product.command(['alerts'])).stderr).toContain('Nothing is being watched here');
 });

@@ -123,13 +123,12 @@ test('an interruption is no success', async () => {
 
 test('a terminal has one line that is drawn again', async () => {
   const { product } = await setUp();
-  product.write('wait.sh', `exec "${product.program.join('" "')}" wait model=prod --timeout 10s`);
-  product.program = ['script', '-qec', 'sh wait.sh', '/dev/null'];
-  const { code, stdout } = await product.command([]);
-  expect(code).toBe(124);
-  expect(
-    stdout.match(/\r[^\r\n]*1 of 2 up; slowest: machine prod\/1, Deploying/g).length,
-  ).toBeGreaterThan(1);
+  const terminal = product.write('terminal.cjs', 'process.stderr.isTTY = true;');
+  const wait = product.spawn(['wait', 'model=prod'], { NODE_OPTIONS: `--require=./${terminal}` });
+  const line = /\r[^\r\n]*1 of 2 up; slowest: machine prod\/1, Deploying/g;
+  await wait.until(() => wait.stderr.match(line)?.length > 1);
+  expect(wait.stderr).not.toMatch(/ up; .*\n/);
+  expect(await wait.stop('SIGINT')).toBe(130);
 });
 
 test('refuses what it cannot wait for, and gives the nearest name', async () => {

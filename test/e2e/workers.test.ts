@@ -2,9 +2,9 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
-import { DamagedStore, DEFAULT_POLICY } from '@stallwatch/core';
+import { DamagedStore, DEFAULT_POLICY, HOUR } from '@stallwatch/core';
 import { RemoteError } from '@stallwatch/runtime';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { WORKER_LIMITS } from '../../services/gateway/src/workers/limits.ts';
 import { RouteWorker } from '../../services/gateway/src/workers/routeWorker.ts';
 import { during, ROOT } from '../support/product.ts';
@@ -20,10 +20,17 @@ function check(worker, ...contents) {
 const SERVERS = JSON.stringify([{ ID: 's1', Name: 'web', Status: 'ERROR', Networks: {} }]);
 
 test('a request that runs out of time is stopped, and the one behind it has its own time', async () => {
-  const worker = workerWith({ timeMs: 15_000 });
+  const timeMs = HOUR;
+  const worker = workerWith({ timeMs });
+  await check(worker, SERVERS);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
   const slow = check(worker, ...Array(100).fill('x\n'.repeat(2 ** 20)));
   const next = check(worker, SERVERS);
-  await expect(slow).rejects.toMatchObject({ status: 422 });
+  await Promise.all([
+    expect(slow).rejects.toMatchObject({ status: 422 }),
+    vi.advanceTimersByTimeAsync(timeMs),
+  ]);
   expect(JSON.parse(await next).result).toBe('trouble');
 });
 

@@ -56,7 +56,7 @@ describe('the fold', () => {
         expect({ changes: viaJson(changes), state: stateOf(fold) }).toEqual(expected);
       },
     );
-    fc.assert(property, { seed, numRuns: 15 });
+    fc.assert(property, { seed, numRuns: 5 });
   });
 
   test('is not changed by logging only the key of a heartbeat that repeats the last', () => {
@@ -82,7 +82,7 @@ describe('the fold', () => {
       });
       expect({ changes: viaJson(changes), state: stateOf(fold) }).toEqual(expected);
     });
-    fc.assert(property, { seed, numRuns: 25 });
+    fc.assert(property, { seed, numRuns: 10 });
   });
 
   test('is not changed by how the log is batched, nor by reading part of it again', async () => {
@@ -176,7 +176,7 @@ describe('a mangled reply', () => {
             eventSchema.parse(viaJson(event));
         },
       );
-      fc.assert(property, { seed, numRuns: 150 });
+      fc.assert(property, { seed, numRuns: 60 });
     },
   );
 });

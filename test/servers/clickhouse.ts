@@ -74,7 +74,7 @@ export async function startFront(certificate?: { cert: string; key: string }) {
 export const OLDEST_CLICKHOUSE: Download = {
   name: `ClickHouse 25.8 (chdb ${OLDEST_CHDB})`,
   from: 'PyPI',
-  megabytes: 900,
+  megabytes: 860,
   folder: OLDEST,
   isThere: () => existsSync(OLDEST),
   needs: () => ({

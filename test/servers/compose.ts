@@ -1,7 +1,7 @@
 import { condaProgram } from './downloads.ts';
 import { succeeds } from './process.ts';
 
-const STANDALONE = condaProgram('docker-compose', '5.5.1', 50);
+const STANDALONE = condaProgram('docker-compose', '5.5.1', 35);
 
 const hasPlugin = () => succeeds('docker', 'compose', 'version');
 

@@ -7,7 +7,7 @@ import { freePort, launch, scratchDirectory } from './process.ts';
 
 const NOBODY = 65_534;
 
-export const NOMAD = condaProgram('nomad', '1.11.3', 200);
+export const NOMAD = condaProgram('nomad', '1.11.3', 160);
 
 /** A real agent with ACLs on. Its settings keep it from contacting anything but itself. */
 export async function startNomad() {

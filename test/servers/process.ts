@@ -1,4 +1,5 @@
 import { spawn, spawnSync, type SpawnOptionsWithoutStdio } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -18,12 +19,15 @@ export const succeeds = (command: string, ...args: string[]) =>
 
 export const hasDocker = () => succeeds('docker', 'info');
 
-/** Below the range that the system hands out by itself, and apart from other test workers' ports. */
-let nextPort = 20_000 + Number(process.env.VITEST_POOL_ID ?? 0) * 2000 + (process.pid % 20) * 100;
+/** Each worker has its own ports, below the range that the system hands out by itself. */
+const PORTS = 2000;
+const FIRST_PORT = 20_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 6) * PORTS;
+/** Another run of the tests on this machine has the same ranges, so each starts at a random place. */
+let portsTried = randomInt(PORTS);
 
 export async function freePort() {
   for (;;) {
-    const port = nextPort++;
+    const port = FIRST_PORT + (portsTried++ % PORTS);
     const server = createServer().listen(port, '127.0.0.1');
     if (await once(server, 'listening').catch(() => false)) {
       await once(server.close(), 'close');
@@ -35,6 +39,30 @@ export async function freePort() {
 export function scratchDirectory() {
   const path = mkdtempSync(join(tmpdir(), 'stallwatch-test-'));
   return { path, remove: () => rmSync(path, { recursive: true, force: true, maxRetries: 5 }) };
+}
+
+interface Program {
+  name: string;
+  hasEnded: () => boolean;
+  output: () => string;
+}
+
+/** Waits until `check` passes, and gives up at once if the program that should bring that about ends. */
+export async function until<T>(check: () => T | Promise<T>, program: Program): Promise<T> {
+  let last;
+  const deadline = performance.now() + 120_000;
+  while (!program.hasEnded() && performance.now() < deadline) {
+    const started = performance.now();
+    try {
+      const result = await check();
+      if (result) return result;
+    } catch (error) {
+      last = error;
+    }
+    // A costly check is made less often, or it would starve the work that it waits for.
+    await setTimeout(Math.min(2000, 25 + 4 * (performance.now() - started)));
+  }
+  throw new Error(`${program.name} did not get there (${last}):\n${program.output().slice(-3000)}`);
 }
 
 /** A child process whose output is kept, for tests to read and failures to show. */
@@ -55,21 +83,12 @@ export function launch(command: string, args: string[], options: SpawnOptionsWit
       child.kill(signal);
       return exited;
     },
-    /** Waits until `check` passes, and gives up at once if the process ends. */
-    async until<T>(check: () => T | Promise<T>): Promise<T> {
-      let last;
-      const isRunning = () => child.exitCode === null && child.signalCode === null;
-      for (const deadline = Date.now() + 90_000; isRunning() && Date.now() < deadline;) {
-        try {
-          const result = await check();
-          if (result) return result;
-        } catch (error) {
-          last = error;
-        }
-        await setTimeout(50);
-      }
-      throw new Error(`${command} did not get there (${last}):\n${handle.output.slice(-3000)}`);
-    },
+    until: <T>(check: () => T | Promise<T>): Promise<T> =>
+      until(check, {
+        name: command,
+        hasEnded: () => child.exitCode !== null || child.signalCode !== null,
+        output: () => handle.output,
+      }),
   };
   child.stdout.on('data', (data) => (handle.stdout += data));
   child.stderr.on('data', (data) => (handle.stderr += data));

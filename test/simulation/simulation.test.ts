@@ -23,8 +23,8 @@ function firstViolation() {
   }
 }
 
-// Otherwise the tests below could pass on a fault that is there already.
-test.each(SEEDS)('seed %i passes', (seed) => {
+// Otherwise the tests below could pass on a fault that is there already. `.ci/run` tries the rest.
+test.each(SEEDS.slice(0, 5))('seed %i passes', (seed) => {
   expect([...simulate(seed).violations, ...verdictViolations(seed)]).toEqual([]);
 });
 

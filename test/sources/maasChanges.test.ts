@@ -269,7 +269,7 @@ test('the product shows a slow first read, pages nobody for it, and lists nothin
   let release;
   const held = new Promise((resolve) => (release = resolve));
   maas.intercept = ({ url }) => (url.searchParams.get('zone') === 'z2' ? held : undefined);
-  const run = await product.start();
+  const run = await product.serve();
   await run.until(() => run.stderr.split('listing every machine: 200 so far').length > 8);
   expect((await product.get('/v1/sources')).items).toMatchObject([
     { status: 'being read', message: expect.stringContaining('200 so far') },
@@ -284,7 +284,7 @@ test('the product shows a slow first read, pages nobody for it, and lists nothin
   expect((await product.command(['doctor'])).stdout).toContain(
     'Read 25 machines and 3 zones, as a sample',
   );
-  const again = await product.start();
+  const again = await product.serve();
   await product.polled(again, 1);
   await again.stop();
   expect(listings()).toBe(before);
@@ -292,7 +292,7 @@ test('the product shows a slow first read, pages nobody for it, and lists nothin
   const cache = join(product.path, 'stallwatch-data/cache/maas.json');
   expect(existsSync(cache)).toBe(true);
   writeFileSync(cache, '{"account":');
-  await product.polled(await product.start(), 1);
+  await product.polled(await product.serve(), 1);
   expect(listings()).toBe(2 * before);
 });
 

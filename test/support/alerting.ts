@@ -25,9 +25,12 @@ export async function alertingOn(hosts, { sources = [], ...config } = {}) {
 
 /**
  * A running stallwatch on a MAAS in which `fail` and `mend` open and end alerts at once. `hosts` has
- * the machines that are there from the start, with their statuses.
+ * the machines that are there from the start, with their statuses. It is served unless `ownProcess` is set.
  */
-export async function deliveringTo(receivers, { hosts = { alder: 'Ready' }, ...more } = {}) {
+export async function deliveringTo(
+  receivers,
+  { hosts = { alder: 'Ready' }, ownProcess, ...more } = {},
+) {
   const { maas } = during(await new Fleet().listen());
   const set = (host, status) => {
     if (!maas.machines.has(host)) maas.add(host);
@@ -41,7 +44,7 @@ export async function deliveringTo(receivers, { hosts = { alder: 'Ready' }, ...m
     receivers,
     ...more,
   });
-  const run = await product.start();
+  const run = await (ownProcess ? product.start() : product.serve());
   await product.polled(run, 1);
   return {
     product,

@@ -2,18 +2,23 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Output } from '@stallwatch/gateway';
-import { onTestFinished } from 'vitest';
+import { openStore } from '@stallwatch/store';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { freePort, launch, ROOT, scratchDirectory, type Launched } from '../servers/process.ts';
+import { runInProcess } from './inProcess.ts';
+import { serve } from './serve.ts';
 
 export { ROOT };
 const BIN = join(ROOT, 'bin', 'stallwatch.js');
 
 type Strings = Record<string, string>;
+type Given = { env?: Strings; input?: string | Buffer };
 
 /** The built command, in a directory of its own, with none of this machine's settings. */
 export class Product {
   #scratch = scratchDirectory();
   #started: Launched[] = [];
+  #served?: { stop(): Promise<void> };
   path = this.#scratch.path;
   program = [process.execPath, BIN];
   /** A command to run it under. */
@@ -59,8 +64,15 @@ export class Product {
     return handle;
   }
 
-  /** Runs a command to its end. */
-  async command(args: string[], { env, input }: { env?: Strings; input?: string | Buffer } = {}) {
+  /** Runs a command to its end, in the test's own process unless it needs another. */
+  command(args: string[], { env, input }: Given = {}) {
+    const isOurs = this.wrapper.length === 0 && this.program.at(-1) === BIN;
+    if (!isOurs || env?.NODE_OPTIONS || env?.TZ) return this.exec(args, { env, input });
+    return runInProcess(args, { cwd: this.path, env: { ...this.env, ...env }, input });
+  }
+
+  /** Runs a command to its end, in a process of its own. */
+  async exec(args: string[], { env, input }: Given = {}) {
     const handle = this.spawn(args, env);
     handle.child.stdin.end(input);
     const code = await handle.exited;
@@ -80,6 +92,14 @@ export class Product {
     return handle;
   }
 
+  /**
+   * Runs the services in the test's own process, which costs half as much as `start`. That is still
+   * needed for signals, the environment, the page, the routes that have workers, and a second product.
+   */
+  async serve() {
+    return (this.#served = await serve(this.path, this.env));
+  }
+
   async get<Reply>(path: string, headers?: Strings) {
     return (await (await fetch(this.url + path, { headers })).json()) as Reply;
   }
@@ -97,7 +117,7 @@ export class Product {
   }
 
   /** Waits until each source has been polled once more, after the call. */
-  async polled(handle: Launched, sources: number) {
+  async polled(handle: Pick<Launched, 'until'>, sources: number) {
     const since = new Date().toISOString();
     await handle.until(async () => {
       const { items } = await this.get<Output<'sources'>>('/v1/sources');
@@ -107,15 +127,40 @@ export class Product {
 
   async close() {
     await Promise.all(this.#started.map((handle) => handle.stop('SIGKILL')));
+    await this.#served?.stop();
     this.#scratch.remove();
   }
 }
 
-/** Closes `resource` when the test ends. */
-export function during<T extends { close(): void | Promise<void> }>(resource: T) {
-  onTestFinished(() => resource.close());
+type Resource = { close(): void | Promise<void> };
+
+/** Set while `sharedByTests` sets up. */
+let sharedResources: Resource[] | undefined;
+
+/** Closes `resource` when the test ends, or within `sharedByTests` when the last one has. */
+export function during<T extends Resource>(resource: T) {
+  if (sharedResources) sharedResources.unshift(resource);
+  else onTestFinished(() => resource.close());
   return resource;
 }
+
+/** Sets up once for the tests of a file or a `describe`. They find the result in the object that this gives. */
+export function sharedByTests(setUp: () => Promise<object>) {
+  const shared = {};
+  const resources: Resource[] = [];
+  beforeAll(async () => {
+    sharedResources = resources;
+    Object.assign(shared, await setUp().finally(() => (sharedResources = undefined)));
+  });
+  afterAll(async () => {
+    for (const resource of resources) await resource.close();
+  });
+  return shared;
+}
+
+/** Spares each command that follows the opening of the database. No other process can open it meanwhile. */
+export const keepOpen = async ({ path }: Product, dataDir = 'stallwatch-data') =>
+  during(await openStore({ dataDir: join(path, dataDir) }));
 
 export const quickly = (simulator: { source(): object }, more = {}) => ({
   ...simulator.source(),

@@ -127,7 +127,9 @@ export function scopeLabels(weights: ReadonlyMap<string, number>): (scope: strin
   return (scope) => (named.has(scope) ? scope : '(other)');
 }
 
+/** Does nothing the second time, as when tests start one instance after another. */
 export function measureProcess(): void {
+  if (registry.getSingleMetric('process_cpu_seconds_total')) return;
   // The default would wake an idle process a hundred times a second.
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 250 });
 }
