@@ -3,7 +3,9 @@ import type { Constraints } from '@stallwatch/core';
 const MIB: Record<string, number> = { M: 1, G: 1024, T: 1024 ** 2, P: 1024 ** 3 };
 
 const pairsIn = (text: string): Map<string, string> =>
-  new Map([...text.matchAll(/([\w-]+)=(\S*)/g)].map(([, key = '', value = '']) => [key, value]));
+  new Map(
+    [...text.matchAll(/(?<![\w-])([\w-]+)=(\S*)/g)].map(([, key = '', value = '']) => [key, value]),
+  );
 
 const list = (value: string | undefined): string[] | undefined => {
   const items = value?.split(',').filter(Boolean);
