@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 /** These need more than Node. `--mode NAME` runs the files called `*.NAME.test.ts`. */
 const OTHER_SUITES = ['real', 'openstack', 'vendors', 'samples'];
@@ -16,8 +17,16 @@ const ALONE = [
   'test/storage/checksums.test.ts',
 ];
 
-/** These take longest, and spend much of that waiting. */
-const END_TO_END = ['test/e2e/*.test.ts'];
+/** The files that take longest start first, so that none of them is left to run alone at the end. */
+const LONGEST = [/chaos|embedded|nomadOperator|threeBrokers/, /test\/(e2e|cluster)\//, /./];
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId, project }) =>
+      project.name === 'alone' ? -1 : LONGEST.findIndex((pattern) => pattern.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 function project(name, { include, exclude = [], isolate = false }) {
   const never = ['**/node_modules/**', `**/*.{${OTHER_SUITES.join()}}.test.ts`];
@@ -26,19 +35,15 @@ function project(name, { include, exclude = [], isolate = false }) {
 
 const SUITES = {
   test: {
-    maxWorkers: 5,
-    // They start in the order of their names.
     projects: [
       project('alone', { include: ALONE, isolate: true }),
-      project('e2e', { include: END_TO_END }),
-      project('rest', {
+      project('shared', {
         include: ['{packages,services,test}/**/*.test.ts'],
-        exclude: [...ALONE, ...END_TO_END],
+        exclude: ALONE,
       }),
     ],
   },
   real: {
-    maxWorkers: 3,
     include: ['test/**/*.real.test.ts', ...ON_BOTH],
     globalSetup: 'test/servers/prepare.ts',
   },
@@ -48,9 +53,12 @@ export default defineConfig(({ mode }) => ({
   test: {
     // chDB takes one data directory per process.
     pool: 'forks',
+    // More than there are cores, since many tests spend their time waiting.
+    maxWorkers: 4,
+    sequence: { sequencer: LongestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,
-    expect: { poll: { timeout: 60_000, interval: 100 } },
+    expect: { poll: { timeout: 60_000, interval: 200 } },
     env: { TZ: 'UTC' },
     unstubEnvs: true,
     // Node loads the built program itself.

@@ -12,24 +12,30 @@ const pathOf = (page) => join(ROOT, 'docs', page);
 const EXAMPLE = /^```(sh|sql|yaml)\n([^]*?)^```\n(?:\n(`{3,})text\n[^]*?^\3\n)?/gm;
 
 /** The page with what its examples really print. A YAML block that names a file is written to it. */
-function withRealOutput(page, product) {
+async function withRealOutput(page, product) {
   symlinkSync(join(ROOT, 'docs'), join(product.path, 'docs'));
-  const run = (script, input) =>
+  const run = (script) =>
     execFileSync('sh', ['-ec', `stallwatch() { "$NODE" "$BIN" "$@" 2>&1; }\n${script}`], {
       cwd: product.path,
       env: { ...product.env, NODE: process.execPath, BIN: join(ROOT, 'bin/stallwatch.js') },
       encoding: 'utf8',
-      input,
     });
+  async function query(input) {
+    const args = ['sql', '-', '--data-dir', 'incident'];
+    const { code, stdout, stderr } = await product.command(args, { input });
+    expect(code, stderr).toBe(0);
+    return stdout + stderr;
+  }
+  const outputs = [];
+  for (const [, language, code] of page.matchAll(EXAMPLE)) {
+    const [, name] = /^# (\S+\.yaml)\n/.exec(code) ?? [];
+    if (language === 'yaml' && name) product.write(name, code);
+    if (language !== 'yaml') outputs.push(language === 'sql' ? await query(code) : run(code));
+  }
+  expect(outputs.join()).not.toContain('No rows.');
   return page.replace(EXAMPLE, (whole, language, code, fence) => {
-    if (language === 'yaml') {
-      const [, name] = /^# (\S+\.yaml)\n/.exec(code) ?? [];
-      if (name) product.write(name, code);
-      return whole;
-    }
-    const output =
-      language === 'sql' ? run('stallwatch sql - --data-dir incident', code) : run(code);
-    expect(output).not.toContain('No rows.');
+    if (language === 'yaml') return whole;
+    const output = outputs.shift();
     return fence ? `\`\`\`${language}\n${code}\`\`\`\n\n${fence}text\n${output}${fence}\n` : whole;
   });
 }
@@ -43,7 +49,7 @@ test.each([
   const start = page.indexOf(heading);
   const runnable = page.slice(start);
   expect(runnable.match(EXAMPLE).length).toBeGreaterThan(6);
-  const real = page.slice(0, start) + withRealOutput(runnable, during(new Product()));
+  const real = page.slice(0, start) + (await withRealOutput(runnable, during(new Product())));
   await expect(real).toMatchFileSnapshot(pathOf(name));
 });
 

@@ -15,8 +15,8 @@ const QUICK = filesOf(
 );
 const silenceOf = (more) => ({ match: { name: 'a' }, duration: '1h', author: 'kim', ...more });
 
-async function running(hosts = ['alder']) {
-  const setUp = await alertingOn(hosts);
+async function running() {
+  const setUp = await alertingOn(['alder']);
   const run = await setUp.product.start();
   await setUp.product.polled(run, 1);
   return { ...setUp, run };
@@ -96,7 +96,9 @@ test('a request that would be costly to read is refused, and nothing is stored',
 
 test('a preview of many names in a storm counts all, and guesses only at what is close', async () => {
   const hosts = many(300, (n) => `compute-${n}`);
-  const { product, maas, run } = await running(hosts);
+  const { product, maas } = await alertingOn(hosts);
+  const run = await product.serve();
+  await product.polled(run, 1);
   for (const host of hosts) maas.set(host, 'Deploying');
   await run.until(async () => (await product.get('/v1/pending?limit=0')).total === 300);
 

@@ -74,9 +74,11 @@ test('backup copies an embedded instance, running or not, and alerting carries o
   expect(await product.command(['backup', 'stopped'])).toMatchObject(copied);
   expect(readdirSync(join(product.path, 'stopped'))).toEqual(['clickhouse']);
 
-  for (const command of ['alerts', 'status'])
+  for (const command of ['alerts', 'status']) {
+    const original = await product.json(command);
     for (const copy of ['running', 'stopped'])
-      expect(await product.json(command, '--data-dir', copy)).toEqual(await product.json(command));
+      expect(await product.json(command, '--data-dir', copy)).toEqual(original);
+  }
   await product.start(['--data-dir', 'running']);
   maas.set('alder', 'Ready');
   await expect.poll(() => inbox.heard).toEqual(['opened alder', 'recovered alder']);

@@ -65,34 +65,37 @@ test("a refusal shows in doctor and once in the alert's history, and is tried ag
   expect(run.stderr).not.toContain('a-secret-path');
 });
 
-test.each([401, 404, 400])(
-  'receivers that answered %i while one machine failed and another recovered end with the truth',
-  async (status) => {
-    const [pager, hook] = [await inboxFor('pagerduty'), await inboxFor()];
-    const { product, run, commission, fail, mend } = await deliveringTo([
-      pager.receiver({ groupWait: '0s' }),
-      hook.receiver(),
-    ]);
-    fail('alder');
-    await run.until(() => pager.open.size === 1 && hook.heard.length === 1);
-    for (const inbox of [pager, hook]) inbox.intercept = () => ({ status, body: 'no' });
-    mend('alder');
-    commission('birch');
-    const deliveries = async () => (await product.get('/v1/deliveries')).items;
-    const failing = { type: 'failing', waiting: 2 };
-    await expect.poll(deliveries).toMatchObject([failing, failing]);
+test('receivers that answered 401, 404 or 400 while one machine failed and another recovered end with the truth', async () => {
+  const statuses = [401, 404, 400];
+  const pagers = await Promise.all(statuses.map(() => inboxFor('pagerduty')));
+  const hooks = await Promise.all(statuses.map(() => inboxFor()));
+  const inboxes = [...pagers, ...hooks];
+  const { product, run, commission, fail, mend } = await deliveringTo(
+    inboxes.map((inbox, n) => inbox.receiver({ name: `receiver-${n}`, groupWait: '0s' })),
+  );
+  fail('alder');
+  await run.until(
+    () =>
+      pagers.every(({ open }) => open.size === 1) && hooks.every(({ heard }) => heard.length === 1),
+  );
+  for (const [n, status] of statuses.entries())
+    pagers[n].intercept = hooks[n].intercept = () => ({ status, body: 'no' });
+  mend('alder');
+  commission('birch');
+  const deliveries = async () => (await product.get('/v1/deliveries')).items;
+  await expect.poll(deliveries).toMatchObject(inboxes.map(() => ({ type: 'failing', waiting: 2 })));
 
-    await run.stop();
-    for (const inbox of [pager, hook]) inbox.intercept = undefined;
-    await product.serve();
-    const [{ id }] = await product.alerts('open');
-    await expect.poll(() => [...pager.open]).toEqual([id]);
+  await run.stop();
+  for (const inbox of inboxes) inbox.intercept = undefined;
+  await product.serve();
+  const [{ id }] = await product.alerts('open');
+  for (const pager of pagers) await expect.poll(() => [...pager.open]).toEqual([id]);
+  for (const hook of hooks)
     await expect
       .poll(() => hook.heard.toSorted())
       .toEqual(['opened alder', 'opened birch', 'recovered alder']);
-    await expect.poll(deliveries).toMatchObject([{ type: 'delivered' }, { type: 'delivered' }]);
-  },
-);
+  await expect.poll(deliveries).toMatchObject(inboxes.map(() => ({ type: 'delivered' })));
+});
 
 test('a Slack bot threads, and PagerDuty is triggered, acknowledged and resolved under one key', async () => {
   const [slack, pager] = [await inboxFor('slack'), await inboxFor('pagerduty')];

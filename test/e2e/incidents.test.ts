@@ -1,10 +1,12 @@
+import { MINUTE } from '@stallwatch/core';
 import { Fleet, noImage } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
 import { Inbox } from '../support/inbox.ts';
 import { during, Product, quickly } from '../support/product.ts';
+import { skipAhead } from '../support/serve.ts';
 
 /** A running stallwatch on a Juju, where `refuse` fails machines for a missing image. */
-async function setUp(receivers) {
+async function setUp(receivers, how = 'start') {
   const { juju } = during(await new Fleet().listen());
   const models = ['shop', 'billing', 'reports'].map((name) => juju.model(name));
   const product = await during(new Product()).configure({
@@ -13,7 +15,7 @@ async function setUp(receivers) {
     resolveAfter: '0s',
     receivers,
   });
-  const run = await product.start();
+  const run = await product[how]();
   await product.polled(run, 1);
   let made = 0;
   return {
@@ -31,48 +33,45 @@ async function setUp(receivers) {
   };
 }
 
-test(
-  '5,000 machines that fail in waves for one cause are one chat thread and one PagerDuty incident',
-  { timeout: 240_000 },
-  async () => {
-    const [slack, pager, discord] = await Promise.all(
-      ['slack', 'pagerduty', 'discord'].map(async (type) => during(await new Inbox(type).listen())),
-    );
-    const soon = { groupWait: '100ms' };
-    const { run, refuse, remove, open } = await setUp([
+test('5,000 machines that fail in waves for one cause are one chat thread and one PagerDuty incident', async () => {
+  const [slack, pager, discord] = await Promise.all(
+    ['slack', 'pagerduty', 'discord'].map(async (type) => during(await new Inbox(type).listen())),
+  );
+  const soon = { groupWait: '100ms' };
+  const { run, refuse, remove, open } = await setUp(
+    [
       slack.receiver({ ...soon, token: 'xoxb-a-bot-token', channel: 'C1' }),
       pager.receiver(soon),
       discord.receiver(soon),
-    ]);
-    refuse(30);
-    await run.until(() => [slack, pager, discord].every(({ messages }) => messages.length > 0));
-    refuse(2470);
-    await open(2500);
-    refuse(2500);
-    const incident = await open(5000);
-    await run.until(() => slack.messages.at(-1).text.includes('5000 machines in 3 models'));
-    await run.until(() => pager.messages.at(-1).payload.summary.includes('5000 machines'));
-    for (let n = 0; n < 5000; n++) remove(n);
-    await run.until(() => pager.messages.at(-1).event_action === 'resolve');
-    await run.until(() =>
-      [slack, discord].every(({ messages }) => JSON.stringify(messages.at(-1)).includes('RETIRED')),
-    );
+    ],
+    'serve',
+  );
+  refuse(30);
+  await run.until(() => [slack, pager, discord].every(({ messages }) => messages.length > 0));
+  refuse(2470);
+  await open(2500);
+  refuse(2500);
+  const incident = await open(5000);
+  // A thread hears at most once a minute that its incident has grown.
+  skipAhead(MINUTE);
+  await run.until(() => slack.messages.at(-1).text.includes('5000 machines in 3 models'));
+  await run.until(() => pager.messages.at(-1).payload.summary.includes('5000 machines'));
+  for (let n = 0; n < 5000; n++) remove(n);
+  await run.until(() => pager.messages.at(-1).event_action === 'resolve');
+  await run.until(() =>
+    [slack, discord].every(({ messages }) => JSON.stringify(messages.at(-1)).includes('RETIRED')),
+  );
 
-    const [first, ...replies] = slack.messages;
-    expect(first.text).toMatch(/^CRITICAL: No focal image in MAAS: 30 machines in 3 models/);
-    expect(JSON.stringify(first.blocks)).toMatch(/boot-resources import.*retry-provisioning/);
-    for (const reply of replies)
-      expect(reply).toMatchObject({ thread_ts: '1700000000.1', reply_broadcast: false });
-    expect(new Set(pager.messages.map(({ dedup_key: key }) => key))).toEqual(
-      new Set([incident.id]),
-    );
-    expect(pager.messages.filter(({ event_action: action }) => action === 'resolve')).toHaveLength(
-      1,
-    );
-    expect(discord.messages).toHaveLength(2);
-    expect([slack, pager, discord].flatMap(({ refusals }) => refusals)).toEqual([]);
-  },
-);
+  const [first, ...replies] = slack.messages;
+  expect(first.text).toMatch(/^CRITICAL: No focal image in MAAS: 30 machines in 3 models/);
+  expect(JSON.stringify(first.blocks)).toMatch(/boot-resources import.*retry-provisioning/);
+  for (const reply of replies)
+    expect(reply).toMatchObject({ thread_ts: '1700000000.1', reply_broadcast: false });
+  expect(new Set(pager.messages.map(({ dedup_key: key }) => key))).toEqual(new Set([incident.id]));
+  expect(pager.messages.filter(({ event_action: action }) => action === 'resolve')).toHaveLength(1);
+  expect(discord.messages).toHaveLength(2);
+  expect([slack, pager, discord].flatMap(({ refusals }) => refusals)).toEqual([]);
+});
 
 test('an incident is listed, acknowledged, silenced, reported on and backtested as one', async () => {
   const { product, refuse, remove, open, run } = await setUp([]);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { loadConfig, runInstance, SERVICES } from '@stallwatch/app';
+import { onTestFinished } from 'vitest';
 import { until } from '../servers/process.ts';
 
 /** Runs every service in this process, with the configuration and the data in `folder`. */
@@ -38,4 +39,13 @@ export async function serve(folder: string, env: Record<string, string | undefin
   running.catch((error: unknown) => log({}, String(error)));
   await instance.until(() => isReady);
   return instance;
+}
+
+/** Moves this process's clocks on, as if that much time had passed. Timers that are set keep their pace. */
+export function skipAhead(ms: number) {
+  for (const clock of [Date, performance]) {
+    const now = clock.now.bind(clock);
+    clock.now = () => now() + ms;
+    onTestFinished(() => void (clock.now = now));
+  }
 }
