@@ -30,8 +30,10 @@ function report() {
       ),
     ),
   );
-  for (const name of ['r.tar', 'r.tar.gz', 'r.tar.xz'])
+  for (const name of ['r.tar', 'r.tar.gz'])
     execFileSync('tar', ['-caf', name, 'dump'], { cwd: product.path });
+  // The same folder, packed beforehand, since not every machine has xz.
+  product.write('r.tar.xz', readFileSync(new URL('samples/report.tar.xz', import.meta.url)));
   return product;
 }
 

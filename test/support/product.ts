@@ -67,8 +67,11 @@ export class Product {
   /** Runs a command to its end, in the test's own process unless it needs another. */
   command(args: string[], { env, input }: Given = {}) {
     const isOurs = this.wrapper.length === 0 && this.program.at(-1) === BIN;
-    if (!isOurs || env?.NODE_OPTIONS || env?.TZ) return this.exec(args, { env, input });
-    return runInProcess(args, { cwd: this.path, env: { ...this.env, ...env }, input });
+    const all = { ...this.env, ...env };
+    const isReadAtStart =
+      all.TZ !== 'UTC' || Object.keys(all).some((key) => key.startsWith('NODE_'));
+    if (!isOurs || isReadAtStart) return this.exec(args, { env, input });
+    return runInProcess(args, { cwd: this.path, env: all, input });
   }
 
   /** Runs a command to its end, in a process of its own. */

@@ -44,6 +44,8 @@ function followClockSteps(path: string, field: string): void {
   const times = new WeakMap<object, number | null>();
   const offset = (): number => Date.now() - performance.now();
   Object.defineProperty(prototypeOf(path), field, {
+    // A test may load both the source and the built program, and each patches kafkajs.
+    configurable: true,
     set(this: object, time: number | null) {
       times.set(this, time === null ? null : time - offset());
     },
