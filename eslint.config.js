@@ -73,6 +73,19 @@ export default defineConfig(
     },
   },
   {
+    files: ['packages/rules/src/{rules,causes}/*.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        {
+          object: 'site',
+          property: 'now',
+          message: 'Ask `site.isPast(time)`, so that the rule is evaluated again then.',
+        },
+      ],
+    },
+  },
+  {
     files: ['packages/{core,rules,store}/src/**/*.ts'],
     ignores: tests,
     plugins: { stallwatch: { rules: { 'no-vendor-names': noVendorNames } } },

@@ -14,6 +14,7 @@ const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries
 const ALONE = [
   'test/grafana/{queries,user}.test.ts',
   'test/simulation/simulation.test.ts',
+  'test/sources/newSource.test.ts',
   'test/storage/checksums.test.ts',
 ];
 

@@ -1,4 +1,11 @@
-import { groupBy, PollWriter, Writer, type Coverage, type Event } from '@stallwatch/core';
+import {
+  groupBy,
+  isMachine,
+  PollWriter,
+  Writer,
+  type Coverage,
+  type Event,
+} from '@stallwatch/core';
 import type { Fleet } from '@stallwatch/simulator';
 import { read, sourceType } from '@stallwatch/sources';
 import { defined } from './support.ts';
@@ -45,10 +52,9 @@ export class PollEvents {
       return SYSTEMS.map((system) => {
         const { poller, reading } = this.#read(system, region, fleet, at);
         const { writer, coverage } = defined(this.#sources.get(poller.source));
-        const observed = reading.observed.filter(
-          ({ kind, instanceId }) =>
-            kind === 'machine' && (system === 'maas' || !unnoticed.has(instanceId ?? '')),
-        );
+        const observed = reading.observed
+          .filter(isMachine)
+          .filter(({ instanceId }) => system === 'maas' || !unnoticed.has(instanceId ?? ''));
         const contents = { observed, removed: [], unknown: [], excluded: [] };
         const place = { coverage, parts: 0, continues: writer.seq };
         return writer.stamp({ type: 'poll', ...poller, ...this.timing, ...contents, ...place }, at);

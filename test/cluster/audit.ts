@@ -1,4 +1,4 @@
-import { eventSchema, project, Site } from '@stallwatch/core';
+import { readEvent, project, Site } from '@stallwatch/core';
 import { Engine } from '@stallwatch/rules';
 import { VENDORS } from '@stallwatch/sources';
 import { expect } from 'vitest';
@@ -18,7 +18,7 @@ function undisturbed(records) {
   const history = [];
   const alerts = new Map();
   for (const { offset, body } of records) {
-    const event = eventSchema.parse(JSON.parse(body));
+    const event = readEvent(body);
     const site = sites.get(event.site)?.site ?? new Site(event.site, VENDORS);
     const engine = sites.get(event.site)?.engine ?? new Engine(site);
     sites.set(event.site, { site, engine });

@@ -1,4 +1,4 @@
-import { eventSchema } from '@stallwatch/core';
+import { EVENT_VERSION, readEvent } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
 import { VENDORS } from '@stallwatch/sources';
@@ -9,6 +9,9 @@ import { during, keepOpen, Product, quickly } from '../support/product.ts';
 import { jsonIn, linesOf, pathOf, RELEASES, unpacked } from './samples.ts';
 import { playScenario } from './scenario.ts';
 import { missingFrom, surfaceOf } from './surface.ts';
+
+const without = (object, ...keys) =>
+  Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 
 test('the current release has its samples', () => {
   expect(RELEASES).toContain(manifest.version.replace(/\.\d+$/, ''));
@@ -25,9 +28,25 @@ describe.each(RELEASES)('from %s', (release) => {
   const answers = jsonIn(release, 'answers.ndjson');
 
   async function expectSameAnswers(product) {
-    for (const { args, output } of answers)
-      expect(await product.json(...args), args.join(' ')).toMatchObject(output);
+    for (const { args, output } of answers) {
+      const answer = await product.json(...args);
+      const isHistory = args.join().includes('status_history');
+      expect(
+        isHistory ? answer.filter(wasStoredThen(output)) : answer,
+        args.join(' '),
+      ).toMatchObject(output);
+    }
   }
+
+  /** A rebuild adds a row where only a record's health changed, which that release did not store. */
+  const wasStoredThen = (stored) => (row, _, all) => {
+    if (stored.some(({ id, version }) => id === row.id && version === row.version)) return true;
+    const before = all
+      .filter(({ id, at }) => id === row.id && at < row.at)
+      .sort((a, b) => a.version - b.version)
+      .at(-1);
+    return before?.health === row.health || before?.status !== row.status;
+  };
 
   test('a data directory gives the same answers, and so does a rebuild of it', async () => {
     const product = unpacked(release);
@@ -72,8 +91,14 @@ describe.each(RELEASES)('from %s', (release) => {
     expect(new Set(logged.map(({ type }) => type)).size).toBeGreaterThanOrEqual(13);
     const fold = new Fold('default', VENDORS);
     for (const event of logged) {
-      expect(eventSchema.parse(event)).toMatchObject(event);
-      fold.apply(eventSchema.parse(event));
+      const read = readEvent(JSON.stringify(event));
+      expect(read).toMatchObject({ ...without(event, 'observed'), v: EVENT_VERSION });
+      // These have moved within a record. The same answers after a rebuild show that they arrive.
+      const kept = (event.observed ?? []).map((one) =>
+        without(one, 'hypervisor', 'wants', 'owner', 'instanceId'),
+      );
+      expect(read.observed ?? []).toMatchObject(kept);
+      fold.apply(read);
     }
     const { output } = answers.find(({ args }) => args.join() === 'status');
     const summary = ({ id, status, subject }) => `${id} ${status} ${subject}`;

@@ -54,7 +54,9 @@ test('5,000 machines that fail in waves for one cause are one chat thread and on
   const incident = await open(5000);
   // A thread hears at most once a minute that its incident has grown.
   skipAhead(MINUTE);
-  await run.until(() => slack.messages.at(-1).text.includes('5000 machines in 3 models'));
+  await run.until(() =>
+    slack.messages.at(-1).text.includes('5000 machines in billing, reports and shop'),
+  );
   await run.until(() => pager.messages.at(-1).payload.summary.includes('5000 machines'));
   for (let n = 0; n < 5000; n++) remove(n);
   await run.until(() => pager.messages.at(-1).event_action === 'resolve');
@@ -63,7 +65,9 @@ test('5,000 machines that fail in waves for one cause are one chat thread and on
   );
 
   const [first, ...replies] = slack.messages;
-  expect(first.text).toMatch(/^CRITICAL: No focal image in MAAS: 30 machines in 3 models/);
+  expect(first.text).toMatch(
+    /^CRITICAL: No focal image in MAAS: 30 machines in billing, reports and shop/,
+  );
   expect(JSON.stringify(first.blocks)).toMatch(/boot-resources import.*retry-provisioning/);
   for (const reply of replies)
     expect(reply).toMatchObject({ thread_ts: '1700000000.1', reply_broadcast: false });
@@ -89,7 +93,7 @@ test('an incident is listed, acknowledged, silenced, reported on and backtested 
     {
       id,
       title: 'No focal image in MAAS',
-      size: '3 machines in 3 models',
+      size: '3 machines in billing, reports and shop',
       alerts: 4,
       resolvedAt: null,
     },
@@ -121,7 +125,7 @@ test('an incident is listed, acknowledged, silenced, reported on and backtested 
   expect((await product.get(`/v1/alerts?incident=${short}`)).items).toHaveLength(5);
 
   const report = await stdout('report', short);
-  expect(report).toContain('## No focal image in MAAS: 5 machines in 3 models');
+  expect(report).toContain('## No focal image in MAAS: 5 machines in billing, reports and shop');
   expect(report).not.toContain('bionic');
   expect(await product.json('backtest')).toMatchObject({
     incidents: { before: 2, after: 2 },

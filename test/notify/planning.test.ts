@@ -8,6 +8,7 @@ const FAILED = {
   id: 'a',
   name: 'a',
   kind: 'machine',
+  health: 'unwell',
   source: 'juju',
   witness: 'orchestrator',
   phase: 'failed',

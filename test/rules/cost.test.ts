@@ -38,19 +38,16 @@ test('machines that were refused together share one pass over the fleet, and a c
     prod.addMachine(number);
     prod.giveUp(number, "No available machine matches constraints: [('cpu_count', ['999'])]");
   }
-  const passes = vi.spyOn(s.fold.site, 'all');
+  const passes = vi.spyOn(s.fold.site, 'ofSource');
   expect(s.run('1m').open).toHaveLength(4);
-  expect(passes).toHaveBeenCalledTimes(1);
+  expect(passes.mock.calls.filter(([source]) => source === 'maas')).toHaveLength(1);
   expect(s.alert.cause).toContain('Of 1 Ready machine');
 
   s.maas.add('birch');
-  s.poll();
-  prod.addMachine('4');
-  prod.giveUp('4', "No available machine matches constraints: [('cpu_count', ['999'])]");
-  expect(s.run('1m').alert.cause).toContain('Of 2 Ready machines');
+  expect(s.poll().alert.cause).toContain('Of 2 Ready machines');
 });
 
-test("a controller's new rights are weighed for its own unclaimed instances, with no pass over the fleet", () => {
+test("a controller's new rights are weighed for the unclaimed instances, with no pass over the fleet", () => {
   const s = new Scenario().running('prod/0', 'alder');
   s.juju.superuser = false;
   for (const [host, controller] of [
@@ -65,7 +62,23 @@ test("a controller's new rights are weighed for its own unclaimed instances, wit
 
   s.juju.superuser = true;
   const passes = vi.spyOn(s.fold.site, 'all');
-  expect(evaluatedBy(() => s.poll())).toEqual(['ours']);
+  expect(evaluatedBy(() => s.poll())).toEqual(['ours', 'theirs']);
   expect(passes).not.toHaveBeenCalled();
   expect(s.run('30m').open).toEqual(['instance-orphaned ours']);
+});
+
+test('what is healthy costs the engine no memory', () => {
+  const s = new Scenario().running('prod/0', 'alder');
+  s.serving('prod/1', 'c1');
+  s.maas.add('spare');
+  s.agents.set('alder', {});
+  s.juju.model('prod').addUnit('web/0', '0').workload('web/0', 'active');
+  s.nomad.addNode('worker');
+  const job = s.nomad.addJob('api');
+  s.nomad.deploy(job, 1, { HealthyAllocs: 1 }).deployment.Status = 'successful';
+  s.nomad.place(job, 0);
+  const { troubles, watches } = s.run('5m').fold.save().engine.sections;
+  const roles = watches.flatMap(({ reader }) => s.fold.site.get(reader)?.role ?? []);
+  expect(troubles).toEqual([]);
+  expect(roles.filter((role) => !['source', 'scope', 'domain'].includes(role))).toEqual([]);
 });

@@ -6,6 +6,7 @@ import { churn, DEMO_SETTINGS, stageIncidents } from '@stallwatch/simulator';
 import { read, SOURCE_TYPES, VENDORS } from '@stallwatch/sources';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { compareWithEverything } from '../support/everything.ts';
 import { Scenario } from '../support/scenario.ts';
 
 const seed = 20_261_201;
@@ -40,6 +41,10 @@ describe('the fold', () => {
   test('has enough to do for these tests to mean something', () => {
     expect(new Set(eventful.alerts.map(({ rule }) => rule)).size).toBeGreaterThanOrEqual(8);
     expect(eventful.ended.length).toBeGreaterThanOrEqual(4);
+  });
+
+  test('is not changed by evaluating every subject at every event', () => {
+    expect(compareWithEverything(events)).toEqual({ changes: expected.changes.length });
   });
 
   test('is not changed by duplicates, however late', () => {

@@ -1,35 +1,18 @@
-import { DEFAULT_POLICY, MINUTE, PollWriter, Writer } from '@stallwatch/core';
-import { Fold } from '@stallwatch/rules';
 import { VENDORS } from '@stallwatch/sources';
 import { expect, test } from 'vitest';
-import { START } from '../support/scenario.ts';
+import { Invented } from '../support/invented.ts';
 
 /** The alert on a machine of an invented orchestrator, whose provider lacked the image. */
 function alertWith(vendors) {
-  const fold = new Fold('default', vendors);
-  const poller = { source: 'mine', system: 'acme', witness: 'orchestrator', startedAt: START };
-  const writer = new PollWriter(new Writer('default', 'collector'), poller);
-  const machine = {
-    id: 'mine/machine/1',
-    kind: 'machine',
+  const site = new Invented(vendors);
+  site.machine('acme', 'orchestrator', {
     name: 'web-1',
+    layer: 'instance',
     phase: 'failed',
     status: 'error',
     refusal: { type: 'image', image: 'focal', available: [] },
-  };
-  const reading = {
-    observed: [machine],
-    unknown: [],
-    excluded: [],
-    coverage: { unread: [], malformed: 0 },
-  };
-  fold.apply(
-    new Writer('default', 'alerter').stamp({ type: 'configured', policy: DEFAULT_POLICY }, START),
-  );
-  for (const at of [START, START + MINUTE])
-    for (const event of writer.read(reading, { at, tookMs: 0, nextInMs: MINUTE }))
-      fold.apply(event);
-  return fold.alerts[0];
+  });
+  return site.run('2m').alerts[0];
 }
 
 test("a source that has no commands is not told to run another vendor's", () => {

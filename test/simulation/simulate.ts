@@ -83,7 +83,7 @@ export function simulate(seed) {
     expiries: checker.expiries.size,
     slowest: checker.slowest,
   };
-  return { violations, story: world.story, counts };
+  return { violations, story: world.story, counts, events: estate.log.events };
 }
 
 /** Somebody silences the machine through the gateway, by that one's clock. Gives the true end. */

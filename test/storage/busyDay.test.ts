@@ -19,7 +19,9 @@ function polls(site, machines, count) {
   return Array.from({ length: count }, (_, poll) => {
     const observed = Array.from({ length: machines - poll }, (_, n) => ({
       id: `maas/machine/${n}`,
+      role: 'machine',
       kind: 'machine',
+      layer: 'instance',
       name: `m${n}`,
       phase: 'spare',
       status: String(poll),
@@ -72,9 +74,23 @@ test('a baseline that takes many inserts holds up no event, and has the records 
   const writer = new PollWriter(new Writer('default', 'collector'), poller);
   const midnight = startOfDay(START) + DAY;
   const poll = (at, name, status) => {
-    const model = { id: 'juju/model/1', kind: 'model', name, phase: 'running', status: 'up' };
+    const model = {
+      id: 'juju/model/1',
+      role: 'scope',
+      kind: 'model',
+      name,
+      phase: 'running',
+      status: 'up',
+    };
     const machines = Array.from({ length: 2000 }, (_, n) => ({
-      ...{ id: `juju/machine/${n}`, kind: 'machine', name: `m${n}`, scope: model.id },
+      ...{
+        id: `juju/machine/${n}`,
+        role: 'machine',
+        kind: 'machine',
+        layer: 'instance',
+        name: `m${n}`,
+        scope: model.id,
+      },
       ...{ phase: 'running', status: n === 1999 ? status : 'before' },
     }));
     const rest = { unknown: [], excluded: [], coverage: { unread: [], malformed: 0 } };

@@ -23,7 +23,15 @@ describe.each(engines())('history under a wrong clock, through %s', (_, start) =
       new PollWriter(new Writer(site, 'maas'), poller),
     ];
     const rest = { unknown: [], excluded: [], coverage: { unread: [], malformed: 0 } };
-    const record = (name) => ({ id: name, kind: 'machine', name, phase: 'spare', status: 'Ready' });
+    const record = (name) => ({
+      id: name,
+      role: 'machine',
+      kind: 'machine',
+      layer: 'instance',
+      name,
+      phase: 'spare',
+      status: 'Ready',
+    });
     const column = async (sql) => (await db.query(sql)).map((row) => Object.values(row)[0]);
     return {
       async live(...moments) {

@@ -1,5 +1,5 @@
 import { tuningOf, tuningSchema } from '@stallwatch/app';
-import { iso, parseDuration } from '@stallwatch/core';
+import { EVENT_VERSION, iso, parseDuration } from '@stallwatch/core';
 import { Playback } from '@stallwatch/review';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
@@ -74,7 +74,7 @@ export class Scenario extends Fleet {
   /** Logs an event as an operator would. */
   send(payload) {
     this.apply({
-      v: 1,
+      v: EVENT_VERSION,
       site: 'default',
       writer: 'operator',
       seq: this.events.length + 1,

@@ -1,5 +1,4 @@
 import { Watcher } from '@stallwatch/collector';
-import { isFailureDomain } from '@stallwatch/core';
 import { sourceConfigSchema } from '@stallwatch/sources';
 import { onTestFinished } from 'vitest';
 
@@ -24,7 +23,7 @@ export async function watch(sources, env = {}) {
           ...poll.reading,
           named,
           names: poll.reading?.observed
-            .filter((one) => !isFailureDomain(one))
+            .filter(({ role }) => role !== 'domain')
             .map(({ name }) => name)
             .sort(),
         };

@@ -1,11 +1,9 @@
-import { BAD_PHASES, TRANSIENT_PHASES, type Witness } from '@stallwatch/core';
 import { dashboard } from './dashboard.ts';
 import { graph, stat, table } from './panels.ts';
 import {
   ALERTS,
   history,
   IS_MACHINE,
-  oneOf,
   runningCount,
   secondsSince,
   STATUS,
@@ -80,9 +78,9 @@ export const fleet = dashboard('fleet', {
       description: 'How many records of each kind each source has.',
       sql: `
       SELECT site AS Site, source AS Source, kind AS Kind, count() AS Total,
-        countIf(phase = 'running') AS Running, countIf(phase = 'spare') AS Spare,
-        countIf(phase IN ${oneOf(TRANSIENT_PHASES)}) AS "Under way", countIf(phase IN ${oneOf(BAD_PHASES)}) AS "In trouble"
-      FROM ${STATUS} WHERE kind IN ('machine', 'container', 'unit', 'job')
+        countIf(phase = 'running' AND health = 'well') AS Running, countIf(phase = 'spare' AND health = 'well') AS Spare,
+        countIf(health = 'changing') AS "Under way", countIf(health = 'unwell') AS "In trouble", countIf(health = 'unknown') AS Unknown
+      FROM ${STATUS} WHERE ${IS_MACHINE} OR (role IN ('workload', 'replica') AND id = subject)
       GROUP BY site, source, kind ORDER BY site, source, kind`,
       empty: 'No poll has been stored yet',
     }),
@@ -94,7 +92,7 @@ export const fleet = dashboard('fleet', {
       sql: `
       SELECT name AS Machine, source AS Source, phase AS Phase, status AS Status,
         ${secondsSince('since')} AS "For", message AS Message
-      FROM ${STATUS} WHERE ${IS_MACHINE} AND phase IN ${oneOf(BAD_PHASES)} ORDER BY since DESC, name LIMIT 500`,
+      FROM ${STATUS} WHERE ${IS_MACHINE} AND health = 'unwell' ORDER BY since DESC, name LIMIT 500`,
       seconds: ['For'],
       empty: 'None',
     }),

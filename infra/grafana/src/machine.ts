@@ -1,8 +1,7 @@
 import { TextBoxVariableBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
-import { BAD_PHASES } from '@stallwatch/core';
 import { annotation, choice, dashboard } from './dashboard.ts';
 import { lanes, table } from './panels.ts';
-import { ALERTS, history, IS_MACHINE, oneOf, TO, variable } from './sql.ts';
+import { ALERTS, history, IS_MACHINE, TO, variable } from './sql.ts';
 
 const SEARCH = variable('search');
 
@@ -11,7 +10,7 @@ const MATCHES = `
   SELECT concat(site, ':', id) AS value, concat(argMax(name, version), ' (', any(source), ')') AS label
   FROM ${history(`${IS_MACHINE} AND positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' ', instance_id), ${SEARCH}) > 0`)}
   GROUP BY site, id
-  ORDER BY max(name = ${SEARCH}) DESC, max(state IN ${oneOf(BAD_PHASES)}) DESC, label, value LIMIT 200`;
+  ORDER BY max(name = ${SEARCH}) DESC, max(health = 'unwell') DESC, label, value LIMIT 200`;
 
 /** The chosen record, and those that were witnesses to the same machine at any time in the range. */
 const WITNESSES = `(SELECT site, id FROM ${history(IS_MACHINE)} WHERE (site, subject) IN (

@@ -4,7 +4,7 @@ import { PanelBuilder as Stat } from '@grafana/grafana-foundation-sdk/stat';
 import { PanelBuilder as StateTimeline } from '@grafana/grafana-foundation-sdk/statetimeline';
 import { PanelBuilder as Table } from '@grafana/grafana-foundation-sdk/table';
 import { PanelBuilder as TimeSeries } from '@grafana/grafana-foundation-sdk/timeseries';
-import { BAD_PHASES, PHASES, TRANSIENT_PHASES, type Phase } from '@stallwatch/core';
+import { HEALTH_BY_PHASE, PHASES, type Phase } from '@stallwatch/core';
 import { DATASOURCE, target } from './plugin.ts';
 
 interface Panel {
@@ -16,8 +16,8 @@ interface Panel {
 }
 
 function colourOf(phase: Phase): string {
-  if (BAD_PHASES.includes(phase)) return phase === 'failed' ? 'red' : 'purple';
-  if (TRANSIENT_PHASES.includes(phase)) return phase === 'provisioning' ? 'yellow' : 'orange';
+  if (HEALTH_BY_PHASE[phase] === 'unwell') return phase === 'failed' ? 'red' : 'purple';
+  if (HEALTH_BY_PHASE[phase] === 'changing') return phase === 'provisioning' ? 'yellow' : 'orange';
   return phase === 'running' ? 'green' : phase === 'spare' ? 'blue' : '#8e8e8e';
 }
 

@@ -3,7 +3,7 @@ import * as grafana from '@grafana/grafana-foundation-sdk/dashboard';
 import { DataqueryBuilder as Query } from '@grafana/grafana-foundation-sdk/prometheus';
 import { PanelBuilder as Stat } from '@grafana/grafana-foundation-sdk/stat';
 import { PanelBuilder as TimeSeries } from '@grafana/grafana-foundation-sdk/timeseries';
-import { BAD_PHASES, TRANSIENT_PHASES } from '@stallwatch/core';
+import { HEALTH_BY_PHASE, PHASES, type Health } from '@stallwatch/core';
 
 const DATASOURCE = { type: 'prometheus', uid: '${datasource}' };
 const SITE = 'site=~"$site"';
@@ -47,8 +47,8 @@ const graph = (title: string, expr: string, legend: string, unit = 'short'): Tim
         .placement(common.LegendPlacement.Bottom),
     );
 
-const inPhases = (phases: readonly string[]): string =>
-  `sum by (scope, kind) (stallwatch_scope_resources{${SITE},phase=~"${phases.join('|')}"})`;
+const inPhases = (health: Health): string =>
+  `sum by (scope, kind) (stallwatch_scope_resources{${SITE},phase=~"${PHASES.filter((phase) => HEALTH_BY_PHASE[phase] === health).join('|')}"})`;
 
 /** The one dashboard that needs no ClickHouse server. */
 export const prometheus = new grafana.DashboardBuilder('stallwatch')
@@ -109,8 +109,8 @@ export const prometheus = new grafana.DashboardBuilder('stallwatch')
   .withPanel(
     graph('Pending trouble', `sum by (rule) (stallwatch_pending_troubles{${SITE}})`, '{{rule}}'),
   )
-  .withPanel(graph('Failed, lost or blocked', inPhases(BAD_PHASES), '{{scope}}: {{kind}}'))
-  .withPanel(graph('On their way', inPhases(TRANSIENT_PHASES), '{{scope}}: {{kind}}'))
+  .withPanel(graph('Failed, lost or blocked', inPhases('unwell'), '{{scope}}: {{kind}}'))
+  .withPanel(graph('On their way', inPhases('changing'), '{{scope}}: {{kind}}'))
   .withPanel(
     graph(
       'Since the last good poll',

@@ -8,7 +8,7 @@ export const oneOf = (words: readonly string[]): string => `('${words.join("', '
 
 // ClickHouse 25.8 takes no column in the list of an IN.
 export const IN_SITE = `has(['*', site], ${variable('site')})`;
-export const IS_MACHINE = `kind IN ('machine', 'container')`;
+export const IS_MACHINE = `role = 'machine'`;
 
 // The plugin's times are in the server's zone, which a view's parameter would lose.
 export const FROM = `toDateTime64($__fromTime_ms, 3, 'UTC')`;
@@ -18,7 +18,7 @@ export const TO = `toDateTime64($__toTime_ms, 3, 'UTC')`;
 export const STATUS = `(SELECT * FROM status_at(time = ${TO}) WHERE ${IN_SITE})`;
 
 const RECORD =
-  'site, id, kind, name, source, witness, subject, hostname, instance_id, status, message';
+  'site, id, role, health, kind, name, source, witness, subject, hostname, instance_id, status, message';
 
 /** The records that fit `condition` when the range begins, and their changes within it. */
 export const history = (condition: string): string => `(

@@ -1,4 +1,3 @@
-import { TRANSIENT_PHASES } from '@stallwatch/core';
 import { CONTRADICTIONS } from '@stallwatch/review';
 import { dashboard } from './dashboard.ts';
 import { graph, table } from './panels.ts';
@@ -76,7 +75,7 @@ export const stalls = dashboard('stalls', {
       sql: `
       SELECT name AS Name, kind AS Kind, source AS Source, scope AS Scope, phase AS Phase, status AS Status,
         ${secondsSince('since')} AS "For", message AS Message
-      FROM ${STATUS} WHERE phase IN ${oneOf([...TRANSIENT_PHASES, 'blocked'])} AND kind != 'application'
+      FROM ${STATUS} WHERE (health = 'changing' AND worst = '') OR phase = 'blocked' OR (phase = 'waiting' AND role = 'replica')
       ORDER BY since, name LIMIT 100`,
       seconds: ['For'],
       empty: 'None',

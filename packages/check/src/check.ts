@@ -1,9 +1,13 @@
 import {
   alertSchema,
-  BAD_PHASES,
   count,
+  describeWorking,
+  HEALTH_BY_PHASE,
+  isMachine,
   listOf,
+  Site,
   sumBy,
+  totalOf,
   type Alert,
   type Observation,
   type Policy,
@@ -50,17 +54,17 @@ export async function checkSaved(
 ): Promise<Check> {
   const saved = await readSaved(files, { at, maxRecords });
   const { polls, read } = saved;
-  const alerts = forecast(
+  const { alerts, site } = forecast(
     polls.map((one) => ({ name: one.type.system, ...one })),
     { site: 'default', policy, at },
   );
   const changes = new Map(polls.flatMap(changesIn));
-  const findings = alerts.map((alert) => findingOf(alert, saved, changes, at));
+  const findings = alerts.map((alert) => findingOf(alert, { saved, site, changes, at }));
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
   const all = [
     ...saved.doubts,
     ...(isEmpty ? ['No machine, unit or job is listed.'] : []),
-    ...(findings.length === 0 ? polls.flatMap(unexplained) : []),
+    ...(findings.length === 0 ? polls.flatMap((one) => unexplained(site, one)) : []),
   ];
   const doubts =
     all.length > MAX_DOUBTS
@@ -101,8 +105,12 @@ function verdictOf(findings: Check['findings'], { polls }: Saved, result: Check[
   ].join(' ');
 }
 
-const stateOf = ({ status, message, replicas }: Observation): string =>
-  [status, replicas && `${replicas.healthy} of ${replicas.wanted} healthy`, message]
+const stateOf = (one: Observation): string =>
+  [
+    one.status,
+    'groups' in one && totalOf(one.groups).wanted && `${describeWorking(one.groups)} healthy`,
+    one.message,
+  ]
     .filter(Boolean)
     .join(', ');
 
@@ -120,9 +128,12 @@ function changesIn({
 
 function findingOf(
   alert: Alert,
-  { polls }: Saved,
-  changes: Map<string, string | null>,
-  at: number,
+  {
+    saved: { polls },
+    site,
+    changes,
+    at,
+  }: { saved: Saved; site: Site; changes: Map<string, string | null>; at: number },
 ): Check['findings'][number] {
   const { rule, subject, evidence, since } = alert;
   const pollOf = (source: string) => polls.find(({ type }) => type.system === source);
@@ -146,8 +157,8 @@ function findingOf(
   const says = evidence
     .slice(0, 2)
     .map(({ source, status }) => `${vendorOf(source)} says ${status}`);
-  // A blocked charm, or an application in error, waits for a person and not for time.
-  const held = evidence.find(({ status }) => status === 'blocked' || status === 'error');
+  // What is not on its way, such as a blocked charm, waits for a person and not for time.
+  const held = evidence.find(({ health }) => health === 'unwell');
   if (held && rule === 'workload-stalled')
     return {
       ...alert,
@@ -160,7 +171,7 @@ function findingOf(
       ? 'It was the same in the first printing, which may have been only moments before.'
       : 'One look cannot show whether it is getting on.';
   // The rest of a rule's explanation supposes that it has stood still.
-  const hasReason = evidence.some(({ kind, message }) => message && kind !== 'deployment');
+  const hasReason = evidence.some(({ id, message }) => message && site.get(id)?.role !== 'rollout');
   return {
     ...alert,
     summary: `The ${noun} of ${subject.name} is under way: ${listOf([...new Set(says)])}. ${progress}`,
@@ -169,15 +180,14 @@ function findingOf(
   };
 }
 
-const isUnwell = ({ kind, phase }: Observation): boolean =>
-  ['application', 'unit', 'job'].includes(kind)
-    ? [...BAD_PHASES, 'waiting', 'provisioning'].includes(phase)
-    : kind === 'machine' && BAD_PHASES.includes(phase);
-
 /** What a table shows to be amiss, where it lacks what the rules would need to say more. */
-const unexplained = ({ reading, hasText }: Saved['polls'][number]): string[] =>
+const unexplained = (site: Site, { reading, hasText }: Saved['polls'][number]): string[] =>
   reading.observed
-    .filter((one) => hasText && isUnwell(one))
+    .flatMap(({ id }) => (hasText && site.get(id)) || [])
+    .filter((one) => (isMachine(one) || one.id === one.subject) && !one.worst)
+    .filter(
+      ({ health, role }) => health === 'unwell' || (health === 'changing' && role !== 'machine'),
+    )
     .map(
       (one) =>
         `The ${one.kind} ${one.name} is ${stateOf(one)}, and too little is shown to judge it.`,
@@ -187,7 +197,9 @@ const unexplained = ({ reading, hasText }: Saved['polls'][number]): string[] =>
 function vanished({ reading, earlier }: Saved['polls'][number]): string[] {
   const ids = new Set(reading.observed.map(({ id }) => id));
   const names = (earlier?.observed ?? [])
-    .filter((one) => isUnwell(one) && !ids.has(one.id))
+    .filter(
+      (one) => HEALTH_BY_PHASE[one.phase] !== 'well' && one.role !== 'domain' && !ids.has(one.id),
+    )
     .map(({ name }) => name);
   return names.length > 0
     ? [`The first printing showed trouble with ${listOf(names)}, which the last does not list.`]

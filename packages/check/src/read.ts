@@ -159,11 +159,7 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
         ? `Found ${skipped}, and no good one. Save the output again, unedited.`
         : `Skipped ${skipped}, and used the rest.`,
     );
-  const strange = observed.filter(
-    (one) =>
-      one.phase === 'unknown' &&
-      ['machine', 'container', 'unit', 'job', 'allocation', 'deployment'].includes(one.kind),
-  );
+  const strange = observed.filter(({ phase, role }) => phase === 'unknown' && role !== 'domain');
   for (const [kind, some] of groupBy(strange, (one) => one.kind)) {
     const statuses = unique(some.map(({ status }) => `"${status}"`));
     saved.doubts.push(
@@ -175,6 +171,6 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
 const withPlaceholders = (reading: Reading): Reading => ({
   ...reading,
   observed: reading.observed.map((one) =>
-    one.ref?.startsWith(NO_ID) ? { ...one, ref: 'ID', instanceId: undefined } : one,
+    one.ref?.startsWith(NO_ID) ? Object.assign({}, one, { ref: 'ID', instanceId: undefined }) : one,
   ),
 });

@@ -1,6 +1,9 @@
+export * from './fold/acks.ts';
+export * from './fold/attempts.ts';
+export * from './fold/links/places.ts';
 export type { Change } from './fold/edit.ts';
 export { HEARTBEATS } from './fold/heartbeats/heartbeats.ts';
-export { key, shortName } from './fold/links/linkKeys.ts';
+export { key, linkKeys, shortName } from './fold/links/linkKeys.ts';
 export { REMEMBERED_FOR } from './fold/polls/memory.ts';
 export { PollWriter, type Reading, type Timing } from './fold/polls/pollWriter.ts';
 export * from './fold/project.ts';
@@ -12,17 +15,17 @@ export {
   type KnownAgents,
   type LastBeat,
 } from './fold/heartbeats/readHeartbeats.ts';
+export { restoreSite } from './fold/restore.ts';
 export { Site } from './fold/site.ts';
 export { sitePart, type SourceState } from './fold/siteState.ts';
 export * from './fold/snapshots/snapshot.ts';
 export * from './fold/snapshots/snapshotPart.ts';
-export {
-  firstRead,
-  isCurrent,
-  isFresh,
-  isFullyCurrent,
-  lastRead,
-} from './fold/polls/sourceHealth.ts';
+export * from './fold/polls/readability.ts';
+export * from './fold/reads.ts';
+export * from './fold/links/subject.ts';
+export * from './fold/links/topology.ts';
+export * from './health/groups.ts';
+export * from './health/health.ts';
 export {
   finishedStage,
   stageQuantile,
@@ -32,14 +35,20 @@ export {
 export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/time/wallClock.ts';
 export * from './model/alert.ts';
 export * from './model/events.ts';
+export * from './model/filters.ts';
+export * from './model/health.ts';
 export * from './model/incident.ts';
 export * from './model/match.ts';
+export * from './model/observation.ts';
 export * from './model/phase.ts';
 export * from './model/policy.ts';
 export * from './model/position.ts';
+export * from './model/refusal.ts';
 export * from './model/resource.ts';
 export * from './model/silence.ts';
 export type * from './model/vendor.ts';
+export * from './upgrades/alerts.ts';
+export * from './upgrades/events.ts';
 export * from './util/collections.ts';
 export * from './util/compiled.ts';
 export * from './util/errors.ts';

@@ -1,11 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { chunks, compiled, eventSchema, SECOND, truncate, type Bookmark } from '@stallwatch/core';
+import { chunks, parseEvent, SECOND, truncate, type Bookmark } from '@stallwatch/core';
 import { monotonic, tryParseTrustedJson } from '@stallwatch/runtime';
 import type { LogEntry, LogRecord, Partition, Reader } from './log.ts';
 
 const CHARACTERS_PER_BATCH = 100_000;
 const LONGEST_TURN = SECOND / 4;
-const parseEvent = compiled(eventSchema);
 
 type Fetched = Omit<LogRecord, 'body'> & { body: string | Buffer };
 

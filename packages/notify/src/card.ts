@@ -231,9 +231,7 @@ function subjectOf(input: CardInput): string {
   if (!isShared(input)) return `${first.rule} on ${first.subject.name}`;
   const size =
     incident?.open && kind !== 'recovered' && kind !== 'closed' ? incident.size : sizeOf(alerts);
-  // Release 0.1 grouped alerts by their rule.
-  const cause = first.commonCause === undefined ? first.rule : titleOf(first);
-  return `${cause}: ${size}`;
+  return `${titleOf(first)}: ${size}`;
 }
 
 /** What is wrong with the first alert, and for how long. */

@@ -1,4 +1,5 @@
 import {
+  Acks,
   DAY,
   HOUR,
   isWorse,
@@ -13,7 +14,6 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { Acks } from './acks.ts';
 import { compose } from './compose.ts';
 import { formerName } from './destinations.ts';
 import { announces, fingerprintOf, isEnding, owedTo, type Receiver } from './difference.ts';

@@ -1,7 +1,7 @@
 import {
   alertSchema,
   entrySchema,
-  incidentMarkSchema,
+  heldAckSchema,
   receiverFailureSchema,
   severitySchema,
   SnapshotPart,
@@ -9,7 +9,7 @@ import {
   type Sections,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { ackSchema, notificationSchema } from './receiver.ts';
+import { notificationSchema } from './receiver.ts';
 
 /** What one receiver has accepted about one alert. */
 const acceptedSchema = z.object({
@@ -56,20 +56,17 @@ export type ReceiverState = z.infer<typeof receiverStateSchema>;
 const queuedSchema = notificationSchema.extend({ queuedAt: z.number() });
 export type QueuedNotification = z.infer<typeof queuedSchema>;
 
-const incidentAckSchema = ackSchema.extend({ at: z.number(), incident: incidentMarkSchema });
-export type IncidentAck = z.infer<typeof incidentAckSchema>;
-
 export const outboxPart = new SnapshotPart(
   'outbox',
   {
     alerts: entrySchema(trackedAlertSchema),
-    acks: entrySchema(ackSchema.extend({ at: z.number(), severity: severitySchema.optional() })),
-    incidentAcks: entrySchema(incidentAckSchema),
+    acks: entrySchema(heldAckSchema),
+    incidentAcks: entrySchema(heldAckSchema),
     queue: queuedSchema,
     failing: entrySchema(receiverFailureSchema),
     receivers: entrySchema(receiverStateSchema),
   },
-  [fromVersion1, addIncidents, fromVersion3],
+  [fromVersion1, (sections) => sections, fromVersion3],
 );
 
 /** Version 1 had other names, and one time for both the message and its place in the queue. */
@@ -89,22 +86,18 @@ function fromVersion1({ outbox = [], notifications = [], acks = [] }: Sections):
   return { alerts, acks, queue };
 }
 
-function addIncidents({ alerts = [], queue = [], ...sections }: Sections): Sections {
-  const alert = z.unknown().transform(upgradeAlert);
-  return {
-    ...sections,
-    alerts: z.array(entrySchema(z.looseObject({ alert }))).parse(alerts),
-    queue: z.array(z.looseObject({ alerts: z.array(alert) })).parse(queue),
-  };
-}
-
 /**
  * Version 3 marked an alert as `notified` once its message was queued. That can stand as
  * `accepted`, since a message that is in the queue at a start is sent until it is accepted.
  */
-function fromVersion3({ alerts = [], ...sections }: Sections): Sections {
+function fromVersion3({ alerts = [], queue = [], ...sections }: Sections): Sections {
+  const alert = z.unknown().transform(upgradeAlert);
   const tracked = z
-    .looseObject({ notified: z.unknown() })
+    .looseObject({ alert, notified: z.unknown() })
     .transform(({ notified, ...rest }) => ({ ...rest, accepted: notified }));
-  return { ...sections, alerts: z.array(entrySchema(tracked)).parse(alerts) };
+  return {
+    ...sections,
+    alerts: z.array(entrySchema(tracked)).parse(alerts),
+    queue: z.array(z.looseObject({ alerts: z.array(alert) })).parse(queue),
+  };
 }

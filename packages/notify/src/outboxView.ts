@@ -1,4 +1,4 @@
-import type { Acks } from './acks.ts';
+import type { Acks } from '@stallwatch/core';
 import type { ReceiverState, TrackedAlert } from './outboxState.ts';
 import type { Silences } from './silences.ts';
 import type { Threads } from './threads.ts';

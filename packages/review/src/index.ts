@@ -1,16 +1,16 @@
 export { alertAt } from './alerts/alerts.ts';
 export { blindSpotSchema, blindSpotsOf, siteGaps, type BlindSpot } from './timeline/blindSpots.ts';
 export {
-  claimsAt,
-  claimSchema,
-  suppressionSchema,
-  suppressionsOf,
+  hushesAt,
+  incidentHushSchema,
+  hushSchema,
+  hushesOf,
   type Ack,
-  type Claim,
-  type Suppression,
-} from './alerts/claims.ts';
+  type IncidentHush,
+  type Hush,
+} from './alerts/hushes.ts';
 export { find, foundSchema } from './names/find.ts';
-export { claimedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './alerts/lists.ts';
+export { hushedFor, pageOfAlerts, pageOfIncidents, pendingFilter } from './alerts/lists.ts';
 export { listedSilenceSchema, silencesAt, silenceViewSchema, viewOf } from './silences/silences.ts';
 export { stackOf, stackSchema } from './why/stack.ts';
 export { backtest, backtestSchema } from './replay/backtest.ts';

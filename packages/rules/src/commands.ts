@@ -1,4 +1,4 @@
-import type { Action, Refuser, Resource, Site } from '@stallwatch/core';
+import type { Action, Machine, Refuser, Resource, Site, Topic } from '@stallwatch/core';
 
 /** The vendor's command for `action` on `record`, if it has one. We suggest it, and never run it. */
 export function command(
@@ -23,10 +23,10 @@ export function command(
 export const commentedOut = (condition: string, step: string | undefined): string | undefined =>
   step && `# ${condition}: ${step}`;
 
-/** What the vendor would have people know before they act on `record`. */
-export const caution = (site: Site, record: Resource): string | undefined =>
-  site.vendors.get(record.system)?.caution?.(record);
+/** What the vendor of `record` has to say of it on this topic. */
+export const note = (site: Site, record: Resource, topic: Topic): string | undefined =>
+  site.vendors.get(record.system)?.notes?.[topic]?.(record);
 
 /** Who refused `machine` its instance, and a command that shows why, if its vendor can tell. */
-export const refuserOf = (site: Site, machine: Resource | undefined): Refuser | undefined =>
+export const refuserOf = (site: Site, machine: Machine | undefined): Refuser | undefined =>
   machine?.refusal && site.vendors.get(machine.system)?.refusals?.[machine.refusal.type];

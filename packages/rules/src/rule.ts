@@ -1,5 +1,4 @@
-import type { Resource, Severity, Site } from '@stallwatch/core';
-import type { Subject } from './subject.ts';
+import type { Resource, Severity, Site, Subject } from '@stallwatch/core';
 
 export interface Rule {
   name: string;
@@ -11,11 +10,12 @@ export interface Rule {
   critical?: boolean;
   /** Its deadline is for one stage, so `after: auto` can learn it. */
   timesStages?: boolean;
-  /** The trouble is the lack of progress itself, so progress ends an open alert. */
-  endsOnProgress?: boolean;
   /** Removing the subject is the cure. Otherwise, one that goes away in trouble has not recovered. */
   curedByRemoval?: boolean;
-  /** Whether the condition holds now. The engine keeps the time. */
+  /**
+   * Whether the condition holds now. The engine notes what this looks up in `site`, and asks again when any
+   * of that changes, or when a time that was given to `site.isPast` comes.
+   */
   check(subject: Subject, site: Site): Finding | undefined;
 }
 
@@ -25,68 +25,60 @@ export interface Finding {
   about: Resource;
   /** The records that the finding rests on. Polls of all of them must confirm it. Default: `about`. */
   witnesses?: Resource[];
-  /** The records to show. Default: every witness of a machine, else `about`. */
-  evidence?: Resource[];
-  /** The machine that a job's trouble is confined to, for the matchers `host` and `zone`. */
-  on?: Resource;
-  /** Otherwise: the nodes that are away, and that the job would run on. */
-  away?(): Resource[];
+  /** Unset if the condition plainly holds. */
+  verdict?: Verdict;
+  /** What failed, such as a hook. With a `verdict`, the finding counts only for the same one. */
+  attempt?: string;
   /** Replaces the rule's default. */
   severity?: Severity;
-  timing?: Timing;
+
+  /** When the trouble began. Default: when it was first found. */
+  since?: number;
+  /** For trouble that was there at the first poll: when more went wrong. That part pages. */
+  worseSince?: number;
+  /** For trouble that comes and goes, and so is held open: since when the thing has worked. */
+  wellSince?: number;
+  /** When it was last confirmed, where that is not a good poll of the witnesses. */
+  confirmedAt?: number;
+  /** The time that this case needs, in place of the rule's default. */
+  after?: number;
   progress?: Progress;
-  /** What failed, such as a hook. A `retrying` or `doubtful` finding counts only for the same attempt. */
-  attempt?: string;
-  certainty?: Certainty;
+
   covers?: Covers;
   /** The records that it waits on. It follows from their troubles, as from those of what it stands on. */
   follows?: Resource[];
   /** What it may have in common with other alerts. Called as its own opens, with when the trouble began. */
   cause?(since: number): Cause | undefined;
+
+  /** The records to show. Default: every witness of a machine, else `about`. */
+  evidence?: Resource[];
+  /** The machines that a workload's trouble is confined to. If it gives none, an open alert keeps those it had. */
+  on?: () => Resource[];
   /** Called only for an alert that opens or is open, so it may be costly. */
   explain(): Explanation;
 }
 
-interface Timing {
-  /** When the trouble began, if that may be before we noticed. */
-  since?: number;
-  /** The clock does not start before this. */
-  notBefore?: number;
-  /** A deadline that replaces the rule's, even one that is configured. */
-  after?: number;
-  /** A deadline that replaces only the rule's default. */
-  defaultAfter?: number;
-  /** A time that is normal, and after which the deadline starts. */
-  grace?: number;
-  /** When the trouble was last confirmed, where that is not a good poll of the witnesses. */
-  confirmedAt?: number;
-  /** When a warning becomes critical, if no record changes. */
-  criticalAt?: number;
-  /** When the finding stops holding, if no record changes. */
-  until?: number;
-  /** For trouble that comes and goes, and so is held open: since when the thing has worked. */
-  wellSince?: number;
-  /** When more went wrong than the first poll found. That part is not preexisting. */
-  worseSince?: number;
-}
+/**
+ * - `retrying`: what failed is being tried again. It continues a known trouble, and starts none.
+ * - `unconfirmed`: it is known trouble, and needs one more failure to open an alert.
+ * - `doubtful`: it keeps an open alert open, and does no more.
+ */
+type Verdict = 'retrying' | 'unconfirmed' | 'doubtful';
 
-/** What restarts the clock. */
+export const isRetry = ({ verdict }: Finding): boolean =>
+  verdict === 'retrying' || verdict === 'unconfirmed';
+
+/** What starts the clock again. */
 interface Progress {
+  /** The last time at which it could not have been expected to work, such as when its machine came up. */
+  at?: number;
   /** One of these records reaching a stage that it has not reached before. */
   stages?: Resource[];
   /** This number passing its best so far. */
   score?: number;
-  /** As the rule's `endsOnProgress`, for this finding alone. */
+  /** The trouble is the lack of progress itself, so progress ends an open alert. */
   endsAlert?: boolean;
 }
-
-/**
- * Left unset, the condition plainly holds.
- * - `retrying`: what failed is being tried again. It continues a known trouble, and starts none.
- * - `doubtful`: it keeps an open alert open, and opens none.
- * - `fleeting`: it holds for this poll only, even if no record changes.
- */
-type Certainty = 'retrying' | 'doubtful' | 'fleeting';
 
 /** The troubles that merely follow from this one, on what depends on its subject. */
 export interface Covers {

@@ -1,5 +1,4 @@
-import { isMachine, truncate, type Resource, type Site } from '@stallwatch/core';
-import type { Subject } from './subject.ts';
+import { Subject, truncate, type Resource, type Site } from '@stallwatch/core';
 
 export const vendor = (site: Site, { system }: Resource): string =>
   site.vendors.get(system)?.name ?? system;
@@ -8,12 +7,20 @@ export const vendor = (site: Site, { system }: Resource): string =>
 export function title(site: Site, subject: Subject): string {
   const { lead } = subject;
   const other = subject.provider()?.name;
-  if (isMachine(lead)) return other && other !== lead.name ? `${lead.name} (${other})` : lead.name;
+  if (subject.isMachine)
+    return other && other !== lead.name ? `${lead.name} (${other})` : lead.name;
   const scope = site.scopeName(lead);
-  return scope && (lead.kind === 'unit' || lead.kind === 'application')
-    ? `${lead.name} in ${scope}`
-    : lead.name;
+  // A job's name has its namespace in it. A unit's or an application's is the same in many models.
+  return scope && 'permanent' in lead && lead.permanent ? `${lead.name} in ${scope}` : lead.name;
 }
+
+/** A record's kind, to begin a sentence with. */
+export const kindOf = ({ kind }: Pick<Resource, 'kind'>): string =>
+  kind.charAt(0).toUpperCase() + kind.slice(1);
+
+/** `VENDOR: Installing OS`, or that the vendor gives no reason. */
+export const reasonOf = (site: Site, record: Resource): string =>
+  quote(site, record) ?? `${vendor(site, record)} gives no reason`;
 
 /** `VENDOR says pending` */
 export const says = (site: Site, record: Resource): string =>
@@ -37,6 +44,3 @@ export function sentences(...texts: (string | false | undefined)[]): string | un
 /** `VENDOR: Installing OS` */
 export const quote = (site: Site, record: Resource | undefined): string | undefined =>
   record?.message ? `${vendor(site, record)}: ${record.message}` : undefined;
-
-export const healthyOf = ({ replicas }: Resource): string =>
-  `${Math.min(replicas?.healthy ?? 0, replicas?.wanted ?? 0)} of ${replicas?.wanted ?? 0}`;

@@ -4,10 +4,9 @@ import {
   matchesGlob,
   observationSchema,
   resourceId,
-  sparse,
   truncate,
+  type Condition,
   type Coverage,
-  type Kind,
   type Observation,
   type Reading,
 } from '@stallwatch/core';
@@ -26,7 +25,7 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
 const MAX_KEY_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_OBSERVATION_LENGTH = 32_000;
-const parseObservation = compiled(sparse(observationSchema));
+const parseObservation = compiled(observationSchema);
 
 /** The most characters that a value could take as JSON, which is far cheaper to tell than how many it does. */
 function mostCharacters(value: unknown): number {
@@ -56,12 +55,13 @@ export class ReadingBuilder {
     private readonly filter: Filter = {},
   ) {}
 
-  id(kind: Kind, key?: string): string {
+  id(kind: string, key?: string): string {
     return resourceId(this.source, kind, key);
   }
 
   add(observation: Observation): void {
-    const { message, since, hostname } = observation;
+    const { message, since } = observation;
+    const hostname = 'hostname' in observation ? observation.hostname : undefined;
     const parsed = parseObservation(
       Object.assign({}, observation, {
         message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
@@ -109,22 +109,26 @@ export class ReadingBuilder {
   }
 
   /** Adds the hypervisor of a machine, and gives its id. One machine's word that it is lost is enough. */
-  addHypervisor(key: string, hypervisor: Omit<Observation, 'id' | 'kind'>): string {
+  addHypervisor(key: string, hypervisor: Condition<'domain'> & { name: string }): string {
     const id = this.id('hypervisor', truncate(key, MAX_KEY_LENGTH));
     if (!this.#observed.has(id) || hypervisor.phase === 'lost')
-      this.add({ ...hypervisor, id, kind: 'hypervisor' });
+      this.add({ ...hypervisor, id, role: 'domain', kind: 'hypervisor' });
     return id;
   }
 
   /** A zone can be blamed only beside another, so a source's only zone gets no record. */
   #addZones(): void {
-    const zones = groupBy(this.#observed.values(), ({ hardware }) => hardware?.zone ?? '');
+    const placed = [...this.#observed.values()].filter(
+      (one) => one.role === 'machine' || one.role === 'domain',
+    );
+    const zones = groupBy(placed, ({ hardware }) => hardware?.zone ?? '');
     zones.delete('');
     if (zones.size < 2) return;
     for (const [name, members] of zones) {
       const id = this.id('zone', truncate(name, MAX_KEY_LENGTH));
       this.add({
         id,
+        role: 'domain',
         kind: 'zone',
         name,
         scope: members[0]?.scope,

@@ -1,18 +1,21 @@
-import type { Reading, Vendors } from '@stallwatch/core';
+import { unique, type Reading, type Vendors } from '@stallwatch/core';
 import { RemoteError } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { juju } from './juju/index.ts';
-import { maas } from './maas/index.ts';
-import { nomad } from './nomad/index.ts';
-import { openstack } from './openstack/index.ts';
 import { ReadingBuilder, type Filter } from './readingBuilder.ts';
 import type { SourceType } from './source.ts';
-
-const REGISTERED = [juju, maas, openstack, nomad];
+import { REGISTERED } from './registered.ts';
 
 export const SOURCE_TYPES: readonly SourceType[] = REGISTERED;
 
 export const VENDORS: Vendors = new Map(REGISTERED.map(({ system, vendor }) => [system, vendor]));
+
+/** Every kind of record that there can be. */
+export const KINDS = unique([
+  'source',
+  'zone',
+  'hypervisor',
+  ...REGISTERED.flatMap(({ vendor }) => vendor.kinds),
+]);
 
 type ConfigSchema = (typeof REGISTERED)[number]['configSchema'];
 

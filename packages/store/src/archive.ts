@@ -1,4 +1,4 @@
-import { chunks, eventSchema, type Event, type Position } from '@stallwatch/core';
+import { chunks, readEvent, type Event, type Position } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database } from './database.ts';
 
@@ -60,7 +60,7 @@ export class Archive {
       for (const { epoch, offset, at, body } of rows) {
         if (epoch === last.epoch && offset === last.offset) continue;
         last = { epoch, offset };
-        yield { event: eventSchema.parse(JSON.parse(body)), position: last, at };
+        yield { event: readEvent(body), position: last, at };
       }
     }
   }

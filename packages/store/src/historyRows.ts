@@ -1,19 +1,28 @@
 import {
+  Attempts,
+  entrySchema,
   finishedStage,
+  isFresh,
+  isMachine,
+  placeOf,
+  same,
+  scopeNameOf,
   SECOND,
   SnapshotPart,
   startOfDay,
+  startSchema,
+  totalOf,
+  type Attempt,
   type FinishedStage,
   type Position,
   type Resource,
   type SavedState,
   type Site,
+  type SourceState,
   type Step,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { Attempts, startSchema, type Attempt } from './attempts.ts';
 import { timeValue } from './database.ts';
-import { placeOf } from './places.ts';
 import type { Misdated } from './redate.ts';
 import { versionOf, type LazyRows, type Row } from './rows.ts';
 
@@ -24,9 +33,11 @@ import { versionOf, type LazyRows, type Row } from './rows.ts';
 export const changesPerBaseline = (records: number): number => Math.max(100_000, 2 * records);
 
 const MAX_STEPS = 200;
+/** With more records than this unread, all of their source counts as unread. */
+const MAX_UNREAD = 1000;
 
 /** Raise this when records get a new column. All are then written again, or only those that change would have it. */
-const COLUMNS = 2;
+const COLUMNS = 3;
 
 const baselineSchema = z.object({
   at: z.number(),
@@ -43,9 +54,10 @@ export const historyPart = new SnapshotPart(
     baseline: baselineSchema,
     clockSteps: z.tuple([z.number(), z.string()]),
     attempts: startSchema,
+    unread: entrySchema(z.array(z.string())),
   },
-  // Version 2 only added sections.
-  [(sections) => sections],
+  // Versions 2 and 3 only added sections.
+  [(sections) => sections, (sections) => sections],
 );
 
 interface RowStamp {
@@ -60,6 +72,8 @@ interface RowStamp {
  */
 export class HistoryRows {
   readonly #attempts: Attempts;
+  /** By source: the parts that cannot be read, as they were last written. */
+  readonly #unread: Map<string, string[]>;
   #baseline: Baseline;
   /** The site time of each recent step of the clock, and the version of the first row after it. */
   #steps: [time: number, version: string][];
@@ -71,7 +85,8 @@ export class HistoryRows {
     // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
     // will trigger one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined, columns: COLUMNS };
-    const { baseline, clockSteps, attempts } = historyPart.load(saved);
+    const { baseline, clockSteps, attempts, unread } = historyPart.load(saved);
+    this.#unread = new Map(unread);
     this.#baseline = baseline[0] ?? none;
     this.#steps = clockSteps;
     this.#attempts = new Attempts(site, attempts);
@@ -82,6 +97,7 @@ export class HistoryRows {
       baseline: [this.#baseline],
       clockSteps: this.#steps,
       attempts: this.#attempts.save(),
+      unread: [...this.#unread],
     });
   }
 
@@ -104,7 +120,10 @@ export class HistoryRows {
     this.#baseline = { ...this.#baseline, at, changesSince: 0, epoch: position.epoch };
     const stamp = this.#stamp(at, versionOf(position, 0));
     const records = Array.from(site.all(), (resource) => viewOf(site, resource));
+    // Again each day, so that expired history takes nothing with it that still holds.
+    const unread = Array.from(this.#unread, (entry) => unreadRow(site, entry, stamp));
     function* rows(): Iterator<Row> {
+      yield* unread;
       for (const record of records) {
         const row = recordRow(site.name, record, stamp, 'baseline');
         for (const table of tables) yield [table, row];
@@ -154,6 +173,12 @@ export class HistoryRows {
       if (!before || !after || !sameNames(before, after)) yield ['stored_names', row];
       const finished = finishedStage(site, change);
       if (finished) yield ['stored_stages', stageRow(site, resource, finished, stamp)];
+    }
+    for (const source of site.sources.values()) {
+      const parts = unreadIn(site, source);
+      if (same(parts, this.#unread.get(source.name))) continue;
+      this.#unread.set(source.name, parts);
+      yield unreadRow(site, [source.name, parts], stamp);
     }
     for (const attempt of this.#attempts.note(changes))
       yield ['stored_attempts', attemptRow(site, attempt, stamp)];
@@ -205,7 +230,8 @@ function recordRow(
   stamp: RowStamp,
   change: string,
 ): object {
-  const replicas = resource.kind === 'job' ? replicasOf(resource) : undefined;
+  const replicas = resource.role === 'workload' ? totalOf(resource.groups) : undefined;
+  const place = resource.role === 'machine' || resource.role === 'domain' ? resource : undefined;
   return {
     site,
     id: resource.id,
@@ -220,13 +246,18 @@ function recordRow(
     status: resource.status,
     message: resource.message,
     since: timeValue(since),
-    instance_id: resource.instanceId,
-    hostname: resource.hostname,
+    instance_id: instanceIdOf(resource),
+    hostname: place?.hostname,
     host,
-    zone: resource.hardware?.zone,
-    working: replicas?.working ?? 0,
+    zone: place?.hardware?.zone,
+    working: replicas?.wanted === undefined ? 0 : replicas.working,
     wanted: replicas?.wanted ?? 0,
     unlisted: resource.unlisted ?? false,
+    role: resource.role,
+    health: resource.health,
+    worst: resource.worst?.id,
+    worst_phase: resource.worst?.phase,
+    labels_json: resource.labels && JSON.stringify(resource.labels),
     at: stamp.at,
     day: stamp.at.slice(0, 10),
     baseline: stamp.baseline,
@@ -235,16 +266,34 @@ function recordRow(
   };
 }
 
-const replicasOf = ({ serving, replicas }: Resource): Resource['serving'] =>
-  serving?.wanted === undefined
-    ? replicas && { working: replicas.healthy, wanted: replicas.wanted }
-    : serving;
+const instanceIdOf = (record: Resource): string | undefined =>
+  record.role === 'machine' ? record.instanceId : record.role === 'scope' ? record.uuid : undefined;
+
+const hostnameOf = (record: Resource): string | undefined =>
+  'hostname' in record ? record.hostname : undefined;
 
 const sameNames = (a: Resource, b: Resource): boolean =>
   a.subject === b.subject &&
   a.name === b.name &&
-  a.instanceId === b.instanceId &&
-  a.hostname === b.hostname;
+  instanceIdOf(a) === instanceIdOf(b) &&
+  hostnameOf(a) === hostnameOf(b);
+
+/** The records that `isCurrent` is false for, as `stored_unread` names them. */
+function unreadIn(site: Site, source: SourceState): string[] {
+  const { unreadSince, unknown, hidden } = source;
+  if (!isFresh(site, source) || unknown.length + hidden.length > MAX_UNREAD) return [''];
+  return [
+    ...Object.keys(unreadSince).flatMap((id) => site.get(id)?.name ?? []),
+    ...unknown,
+    ...hidden,
+  ];
+}
+
+const unreadRow = (
+  site: Site,
+  [source, parts]: [string, string[]],
+  { at, version }: RowStamp,
+): Row => ['stored_unread', { site: site.name, source, version, at, parts }];
 
 function stageRow(
   site: Site,
@@ -252,9 +301,9 @@ function stageRow(
   { resource, stage, tookMs }: FinishedStage,
   { at, version }: RowStamp,
 ): object {
-  const records = site.records(subject);
+  const records = site.records(subject).filter(isMachine);
   const { pool, zone } = records.find(({ hardware }) => hardware)?.hardware ?? {};
-  const image = resource.image ?? records.find((record) => record.image)?.image;
+  const image = [resource, ...records].filter(isMachine).find(({ image }) => image)?.image;
   const seconds = tookMs / SECOND;
   return { site: site.name, at, version, id, name, source, stage, pool, zone, image, seconds };
 }
@@ -265,9 +314,9 @@ function attemptRow(
   { at, version }: RowStamp,
 ): object {
   const [lead] = records;
-  // A deployment goes by the name of its job.
-  const named = lead?.kind === 'deployment' ? site.get(lead.parent) : lead;
-  const scope = (lead && site.scopeName(lead)) ?? lead?.owner?.machine?.replace(/\/.*/s, '');
+  // A rollout goes by the name of its workload.
+  const named = lead?.role === 'rollout' ? site.get(lead.parent) : lead;
+  const scope = lead && scopeNameOf(site, lead);
   const { machine, node, zone, image } = placeOf(site, records);
   return {
     site: site.name,

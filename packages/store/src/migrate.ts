@@ -8,12 +8,13 @@ import { incidents } from './migrations/004-incidents.ts';
 import { stats } from './migrations/005-stats.ts';
 import { fleet } from './migrations/006-fleet.ts';
 import { checkVersion } from './version.ts';
+import { health } from './migrations/007-health.ts';
 
 /**
  * Never change one that has been released. Every statement must be safe to repeat: that is what
  * lets several processes migrate at once, and one that was killed half-way start again.
  */
-const MIGRATIONS = [tables, views, clocks, incidents, stats, fleet];
+const MIGRATIONS = [tables, views, clocks, incidents, stats, fleet, health];
 
 export async function migrate(db: Database): Promise<void> {
   await checkVersion(db);

@@ -1,4 +1,4 @@
-import { eventSchema, type MisdatedPeriod } from '@stallwatch/core';
+import { readEvent, type MisdatedPeriod } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, timeValue, type Database } from './database.ts';
 import { alertRow, EVENT_VERSION_SQL } from './rows.ts';
@@ -63,7 +63,15 @@ export async function redate(db: Database, misdated: Misdated): Promise<void> {
   );
   await rewrite('stored_baselines', baselines);
 
-  for (const table of ['activity', 'polls', 'stages', 'attempts', 'alert_places', 'silences'])
+  for (const table of [
+    'activity',
+    'polls',
+    'unread',
+    'stages',
+    'attempts',
+    'alert_places',
+    'silences',
+  ])
     await rewrite(`stored_${table}`, `${during()} AND ${isWrong('at')}`);
 
   const events = during(EVENT_VERSION_SQL);
@@ -99,7 +107,7 @@ async function redateAlerts(
     params,
   );
   const rows = archived.flatMap(({ at, body }) => {
-    const event = eventSchema.parse(JSON.parse(body));
+    const event = readEvent(body);
     if (event.type !== 'alert') return [];
     return { site: event.site, at: timeValue(correct(at)), ...alertRow(event, correct) };
   });

@@ -1,14 +1,7 @@
-import {
-  iso,
-  isWorse,
-  storedAlertSchema,
-  unique,
-  type Alert,
-  type EventOf,
-} from '@stallwatch/core';
+import { iso, storedAlertSchema, unique, type Alert, type EventOf } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, timeValue, type Database } from './database.ts';
-import { acksOf } from './queries/activity.ts';
+import { acksAt } from './queries/activity.ts';
 import { alertRow, receiverRow } from './rows.ts';
 
 type Restated = EventOf<'restated'>;
@@ -70,11 +63,9 @@ async function alertRows(db: Database, event: Restated, { at }: Stamp): Promise<
 async function ackRows(db: Database, event: Restated, { at }: Stamp): Promise<object[]> {
   const open = event.alerts.filter(({ alert }) => !alert.resolvedAt);
   const alerts = open.map(({ alert }) => alert);
-  const latest = new Map((await acksOf(db, alerts, at)).map((row) => [row.alert, row]));
+  const stored = await acksAt(db, alerts, at);
   return open.flatMap(({ alert, ack }) => {
-    const row = latest.get(alert.id);
-    const holds = row?.type === 'acknowledged' && !isWorse(alert.severity, row.severity);
-    if (ack ? holds && row.actor === ack.author : !holds) return [];
+    if (stored.of(alert)?.author === ack?.author) return [];
     return {
       alert: alert.id,
       at: timeValue(ack?.at ?? at),
@@ -82,7 +73,7 @@ async function ackRows(db: Database, event: Restated, { at }: Stamp): Promise<ob
       actor: ack?.author ?? '',
       detail: ack?.comment ?? '',
       // With the incident's id, the ack also applies to alerts that join it later.
-      incident: ack?.incident?.id,
+      incident: ack ? ack.incident?.id : stored.of(alert)?.incident?.id,
       severity: ack ? (ack.incident ?? ack).severity : 'critical',
     };
   });

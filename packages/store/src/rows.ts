@@ -1,5 +1,7 @@
 import {
+  filterValuesOf,
   iso,
+  placeOfAlert,
   titleOf,
   truncate,
   type AlertChange,
@@ -12,7 +14,6 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { timeValue } from './database.ts';
-import { placeOfAlert } from './places.ts';
 
 /** A table's name, and a row for it. */
 export type Row = [table: string, row: object];
@@ -179,6 +180,7 @@ export function alertRow(event: AlertChange, correct: (time: number) => number):
     ...{ id, revision, rule, severity, summary, cause, affected, preexisting },
     ...{ name: subject.name, kind: subject.kind, source: subject.source, scope: subject.scope },
     ...{ incident: alert.incident, title: titleOf(alert), hosts: alert.hosts, zones: alert.zones },
+    ...filterValuesOf(alert),
     records: [...new Set([subject.id, ...evidence.map((record) => record.id)])],
     since: time(alert.since ?? alert.openedAt),
     opened_at: time(alert.openedAt),

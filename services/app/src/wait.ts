@@ -18,6 +18,7 @@ export interface Waiting {
   match: Match;
   sources: SourceConfig[];
   policy: Policy;
+  patience?: number;
   env: Environment;
   onProgress: (progress: Progress) => void;
   /** Something is wrong with a source, or is no longer. */
@@ -46,7 +47,7 @@ export async function waitFor(
   const stop = AbortSignal.any([signal, done.signal]);
   try {
     if (signal.aborted) return undefined;
-    const gate = new Gate(match, policy, first.map(asGatePoll));
+    const gate = new Gate(match, policy, first.map(asGatePoll), waiting.patience);
     let progress = gate.progress();
     const problems = new Map<Watcher, string>();
     const report = ({ watcher, poll }: Polled): void => {
@@ -165,7 +166,7 @@ function mayHideMatches(poll: Poll, matched: string[] = []): boolean {
   if (poll.fault) return true;
   const { coverage, observed, incomplete } = poll.reading;
   const isOfNodes = (scope?: string): boolean =>
-    observed.some(({ id, kind }) => id === scope && kind === 'cluster');
+    observed.some((one) => one.id === scope && one.kind === 'cluster');
   return (
     incomplete ||
     coverage.unread.some(({ name, scope }) => !matched.includes(name) && !isOfNodes(scope))

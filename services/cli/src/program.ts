@@ -149,6 +149,7 @@ export function createProgram(): Command {
     .option('--site <name>', 'only this site')
     .option('--kind <kind>', 'only this kind, such as machine, unit or job')
     .option('--phase <phase>', 'only this phase, such as failed or provisioning')
+    .option('--health <health>', 'only this health: well, changing, unwell or unknown')
     .action(action(load.status, 'status'));
   add(
     'incidents [id]',

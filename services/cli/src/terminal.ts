@@ -1,5 +1,4 @@
 import {
-  BAD_PHASES,
   formatDuration,
   iso,
   parseDuration,
@@ -8,8 +7,8 @@ import {
   plain,
   SECOND,
   TIME_HINT,
-  TRANSIENT_PHASES,
   UserError,
+  type Health,
   type Phase,
 } from '@stallwatch/core';
 
@@ -21,10 +20,9 @@ const colourful = process.stdout.isTTY && !process.env.NO_COLOR && process.env.T
 export const paint = (style: Style | undefined, text: string): string =>
   colourful && style ? `\u001B[${CODES[style]}m${text}\u001B[0m` : text;
 
-export function styleOf(phase: Phase): Style | undefined {
-  if (BAD_PHASES.includes(phase) || phase === 'gone') return 'red';
-  if (TRANSIENT_PHASES.includes(phase)) return 'yellow';
-  return phase === 'running' ? 'green' : undefined;
+export function styleOf({ health, phase }: { health: Health; phase: Phase }): Style | undefined {
+  if (health === 'well') return phase === 'running' ? 'green' : undefined;
+  return ({ unwell: 'red', changing: 'yellow', unknown: undefined } as const)[health];
 }
 
 export function print(text = ''): void {

@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import {
+  hasRole,
+  isContainer,
+  isMachine,
   SECOND,
   type Fault,
   type Reading,
@@ -174,9 +177,11 @@ export class Watcher {
   }
 
   #remember({ observed }: Reading): void {
-    const ids = (kind: string): string[] =>
-      observed.flatMap((one) => (one.kind === kind ? (one.instanceId ?? []) : []));
-    this.#listed = { models: ids('model'), instances: new Set(ids('machine')) };
+    const machines = observed.filter(isMachine).filter((one) => !isContainer(one));
+    this.#listed = {
+      models: observed.filter(hasRole('scope')).flatMap(({ uuid }) => uuid ?? []),
+      instances: new Set(machines.flatMap(({ instanceId }) => instanceId ?? [])),
+    };
   }
 }
 

@@ -1,7 +1,9 @@
 import {
-  BAD_PHASES,
-  groupBy,
+  isCurrent,
   isMachine,
+  shownAs,
+  worstOf,
+  type Health,
   type Phase,
   type Resource,
   type Site,
@@ -10,48 +12,59 @@ import { metrics, scopeLabels } from '@stallwatch/runtime/metrics';
 
 export function measure(site: Site, signal: AbortSignal): void {
   metrics.resources(signal, (gauge) => {
-    const counts = new Map<string, { example: Resource; count: number }>();
-    for (const resource of site.all()) {
-      const key = `${resource.source} ${resource.kind} ${resource.phase}`;
-      const entry = counts.get(key) ?? { example: resource, count: 0 };
-      if (entry.count++ === 0) counts.set(key, entry);
-    }
-    for (const {
-      example: { source, kind, phase },
-      count,
-    } of counts.values())
+    const groups = countBy(site.all(), ({ source, kind, phase }) => `${source} ${kind} ${phase}`);
+    for (const [{ source, kind, phase }, count] of groups)
       gauge.set({ site: site.name, source, kind, phase }, count);
+  });
+  metrics.health(signal, (gauge) => {
+    const healthNow = (record: Resource): Health =>
+      record.health === 'unwell' || record.role === 'source' || isCurrent(site, record)
+        ? record.health
+        : 'unknown';
+    for (const [one, count] of countBy(
+      site.all(),
+      (one) => `${one.source} ${one.kind} ${healthNow(one)}`,
+    ))
+      gauge.set(
+        { site: site.name, source: one.source, kind: one.kind, health: healthNow(one) },
+        count,
+      );
   });
   metrics.scopeResources(signal, (gauge) => {
     const counted = [...site.all()].flatMap((record) => {
-      const { kind, id, subject } = record;
-      const isCounted =
-        kind === 'machine' ||
-        kind === 'container' ||
-        kind === 'unit' ||
-        (kind === 'job' && id === subject);
-      const scope = isCounted && site.get(record.scope);
-      return scope && scope.kind !== 'cluster'
-        ? { scope: scope.name, kind, phase: phaseOf(site, record) }
-        : [];
+      const scope = isCounted(record) && site.scopeName(record);
+      return scope ? { scope, kind: record.kind, phase: shownFor(site, record).phase } : [];
     });
     const sizes = new Map<string, number>();
     for (const { scope } of counted) sizes.set(scope, (sizes.get(scope) ?? 0) + 1);
     const labelOf = scopeLabels(sizes);
-    for (const some of groupBy(
+    const groups = countBy(
       counted,
       ({ scope, kind, phase }) => `${kind} ${phase} ${labelOf(scope)}`,
-    ).values()) {
-      const [first] = some;
-      if (first) gauge.set({ ...first, site: site.name, scope: labelOf(first.scope) }, some.length);
-    }
+    );
+    for (const [one, count] of groups)
+      gauge.set({ ...one, site: site.name, scope: labelOf(one.scope) }, count);
   });
 }
 
-/** A machine that its provider has failed is failed, though its orchestrator says pending. */
-const phaseOf = (site: Site, record: Resource): Phase =>
-  (
-    (isMachine(record) ? site.records(record.subject) : []).find(({ phase }) =>
-      BAD_PHASES.includes(phase),
-    ) ?? record
-  ).phase;
+/** The first item with each key, and how many have it. */
+function countBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Iterable<[T, number]> {
+  const counts = new Map<string, [T, number]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const entry = counts.get(key) ?? [item, 0];
+    if (entry[1]++ === 0) counts.set(key, entry);
+  }
+  return counts.values();
+}
+
+/** What is in a model or a namespace, and has alerts of its own. An application is counted by its units. */
+const isCounted = (record: Resource): boolean =>
+  record.role === 'machine'
+    ? record.layer !== 'node'
+    : record.id === record.subject &&
+      (record.role === 'replica' || (record.role === 'workload' && !record.permanent));
+
+/** As in the fleet, a machine that its provider has failed is failed, though its orchestrator says pending. */
+const shownFor = (site: Site, record: Resource): { phase: Phase } =>
+  shownAs((isMachine(record) ? worstOf(site.records(record.subject)) : undefined) ?? record);

@@ -1,8 +1,11 @@
-import type { Observation, Resource } from '../model/resource.ts';
+import { partsFirst, healthOf } from '../health/health.ts';
+import { HEALTH_BY_PHASE } from '../model/health.ts';
+import type { Observation } from '../model/observation.ts';
+import type { Resource } from '../model/resource.ts';
 import { same } from '../util/collections.ts';
-import { inLightOf } from './time/continuity.ts';
+import { carryOver } from './continuity.ts';
 import { sameKeys } from './links/linkKeys.ts';
-import { neighbours, subjectOf } from './links/links.ts';
+import { neighbours, subjectIdOf } from './links/links.ts';
 import type { Site } from './site.ts';
 import type { SourceState } from './siteState.ts';
 
@@ -20,6 +23,7 @@ type Origin = Pick<SourceState, 'name' | 'system' | 'witness'>;
 export class Edit {
   readonly #changes = new Map<string, Change>();
   readonly #toRelink = new Set<string>();
+  readonly #toJudge = new Set<string>();
   readonly #reparented: string[] = [];
 
   constructor(readonly site: Site) {}
@@ -31,7 +35,7 @@ export class Edit {
   observe(source: Origin, reported: Observation, seenAt = 0, began = reported.since): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
-    const observation = inLightOf(before, reported, now);
+    const observation = carryOver(before, reported, now);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
     const claimed = Math.min(began ?? now, now);
     const unmoved =
@@ -40,11 +44,14 @@ export class Edit {
       before.stage === observation.stage;
     const { name, system, witness } = source;
     const subject = before?.subject ?? observation.id;
+    // If anything has changed, `settle` judges it anew.
+    const health = unmoved ? before.health : HEALTH_BY_PHASE[observation.phase];
     // A spread takes twice as long, and this runs for every change.
-    const resource = Object.assign(
-      { source: name, system, witness, subject, since: 0 },
+    const resource: Resource = Object.assign(
+      { source: name, system, witness, subject, since: 0, health },
       observation,
     );
+    if (before?.worst) resource.worst = before.worst;
     resource.id = before?.id ?? observation.id;
     resource.since = unmoved ? before.since : Math.max(claimed, seenAt);
     this.#replace(before, resource);
@@ -72,14 +79,14 @@ export class Edit {
     this.#relinkAround(before);
   }
 
-  /** Brings the links between witnesses up to date, and gives every change so far. */
+  /** Brings the links between witnesses and the health of records up to date, and gives every change so far. */
   settle(): Change[] {
     this.#refuseCircles();
     // A set's iteration takes in what is added on the way, so a moved record pulls others along.
     for (const id of this.#toRelink) {
       const resource = this.site.get(id);
       if (!resource) continue;
-      const subject = subjectOf(this.site, resource);
+      const subject = subjectIdOf(this.site, resource);
       if (subject === resource.subject) continue;
       const linked = { ...resource, subject };
       this.site.set(linked);
@@ -87,7 +94,21 @@ export class Edit {
       this.#relinkAround(resource);
     }
     this.#toRelink.clear();
+    this.#judge();
     return [...this.#changes.values()].filter(({ before, after }) => differ(before, after));
+  }
+
+  #judge(): void {
+    const { site } = this;
+    const records = [...this.#toJudge].flatMap((subject) => site.records(subject));
+    this.#toJudge.clear();
+    for (const record of partsFirst(records)) {
+      const { health, worst } = healthOf(site, record);
+      if (health === record.health && same(worst, record.worst)) continue;
+      const judged = { ...record, health, worst };
+      site.set(judged);
+      this.#note(record.id, record, judged);
+    }
   }
 
   /** Only once a whole poll is in: half-way through, a parent and child that swap places form one. */
@@ -102,7 +123,16 @@ export class Edit {
     for (const { id } of neighbours(this.site, resource)) this.#toRelink.add(id);
   }
 
+  /** Notes a change, and the subjects whose health it may bear on: its own, and that of its workload. */
   #record(id: string, before: Resource | undefined, after: Resource | undefined): Change {
+    for (const record of [before, after]) {
+      if (record) this.#toJudge.add(record.subject);
+      if (record?.role === 'replica' && record.parent) this.#toJudge.add(record.parent);
+    }
+    return this.#note(id, before, after);
+  }
+
+  #note(id: string, before: Resource | undefined, after: Resource | undefined): Change {
     const change = this.#changes.get(id) ?? { before };
     change.after = after;
     this.#changes.set(id, change);
@@ -115,6 +145,6 @@ const differ = (a: Resource | undefined, b: Resource | undefined): boolean =>
 
 const sameLinks = (a: Resource, b: Resource): boolean =>
   a.parent === b.parent &&
-  a.released === b.released &&
+  (a.role !== 'machine' || b.role !== 'machine' || a.released === b.released) &&
   (a.phase === 'gone') === (b.phase === 'gone') &&
   sameKeys(a, b);

@@ -62,10 +62,16 @@ export function project(site: Site, event: Event): Step | undefined {
   releaseAgents(edit, edit.settle());
   const changes = edit.settle();
   noteStageTimes(site, changes);
-  for (const change of changes) site.memory.note(change);
+  for (const change of changes) if (!repeatsLowerLayer(site, change)) site.memory.note(change);
   if (event.type === 'poll') site.memory.expire(site.now);
   return { event, applied: true, clockStep, silences, ...outcome, changes };
 }
+
+/** A cloud's server fails because the bare-metal node under it does, and that is one failure. */
+const repeatsLowerLayer = (site: Site, { after }: Change): boolean =>
+  after?.witness === 'provider' &&
+  after.subject !== after.id &&
+  site.get(after.subject)?.witness === 'provider';
 
 function apply(
   edit: Edit,

@@ -1,5 +1,5 @@
 import { DEFAULT_POLICY, type Policy } from '../model/policy.ts';
-import { resourceId, type Kind, type Resource } from '../model/resource.ts';
+import { resourceId, type Machine, type Resource } from '../model/resource.ts';
 import type { Silence } from '../model/silence.ts';
 import type { Vendors } from '../model/vendor.ts';
 import { same } from '../util/collections.ts';
@@ -11,6 +11,8 @@ import { LiveAgents } from './heartbeats/liveAgents.ts';
 import { Memory } from './polls/memory.ts';
 import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
 import type { SavedState } from './snapshots/snapshotPart.ts';
+import type { Role } from '../model/observation.ts';
+import { Reads } from './reads.ts';
 
 /** Everything that the witnesses of one site have said, as of one place in the log. Times are site times. */
 export class Site {
@@ -25,13 +27,15 @@ export class Site {
   readonly memory: Memory;
   /** How long each stage has taken of late, by source and stage. */
   readonly stageTimes: Map<string, number[]>;
+  /** Set within `track`. */
+  reads: Reads | undefined;
 
   readonly #resources = new Map<string, Resource>();
   readonly #bySource = new Index();
   readonly #bySubject = new Index();
   readonly #dependents = new Index();
   readonly #byLinkKey = new Index();
-  readonly #memos = new Map<string, unknown>();
+  readonly #memos = new Map<string, { value: unknown; reads: Reads }>();
   #lastAdded: Resource | undefined;
 
   constructor(
@@ -57,6 +61,12 @@ export class Site {
     return this.clock.now;
   }
 
+  /** Whether `time` has come. A rule asks this and does not read `now`, so that it is evaluated again then. */
+  isPast(time: number): boolean {
+    if (time > this.now) this.reads?.expireAt(time);
+    return time <= this.now;
+  }
+
   /** A site time as people are shown it. */
   wallTime(time = this.now): number {
     return this.clock.wall.toWall(time);
@@ -66,33 +76,41 @@ export class Site {
     return this.#resources.size;
   }
 
-  get(id: string | undefined): Resource | undefined {
-    return id === undefined ? undefined : this.#resources.get(id);
+  /** With `role`, only if it has that one. */
+  get<R extends Role = Role>(id: string | undefined, role?: R): Resource<R> | undefined {
+    if (id === undefined) return undefined;
+    this.reads?.addRecords('record', id);
+    const found = this.#resources.get(id);
+    return !role || found?.role === role ? (found as Resource<R> | undefined) : undefined;
   }
 
   all(): Iterable<Resource> {
+    this.reads?.add('any record', '');
     return this.#resources.values();
   }
 
-  ofSource(source: string): Resource[] {
-    return this.#lookUp(this.#bySource, source);
+  ofSource<R extends Role = Role>(source: string, role?: R): Resource<R>[] {
+    this.reads?.addRecords('source', source);
+    return this.#lookUp(this.#bySource, source, role);
   }
 
   countOfSource(source: string): number {
+    this.reads?.addRecords('source', source);
     return this.#bySource.count(source);
   }
 
   /** The records that share a subject. */
   records(subject: string): Resource[] {
-    const head = this.get(subject);
+    this.reads?.addRecords('subject', subject);
+    const head = this.#resources.get(subject);
     const rest = this.#lookUp(this.#bySubject, subject);
     return head?.subject === subject ? [head, ...rest] : rest;
   }
 
   /** What has `id` as its parent or its host. */
-  dependents(id: string, kind?: Kind): Resource[] {
-    const found = this.#lookUp(this.#dependents, id);
-    return kind ? found.filter((resource) => resource.kind === kind) : found;
+  dependents<R extends Role = Role>(id: string, role?: R): Resource<R>[] {
+    this.reads?.addRecords('dependents', id);
+    return this.#lookUp(this.#dependents, id, role);
   }
 
   /** The record `id`, its parent, and so on up. It ends even on a circle, which 0.1 could store. */
@@ -103,23 +121,24 @@ export class Site {
     return found;
   }
 
-  withKey(key: string): Resource[] {
-    return this.#lookUp(this.#byLinkKey, key);
+  withKey<R extends Role = Role>(key: string, role?: R): Resource<R>[] {
+    this.reads?.addRecords('key', key);
+    return this.#lookUp(this.#byLinkKey, key, role);
   }
 
   countWithKey(key: string): number {
+    this.reads?.addRecords('key', key);
     return this.#byLinkKey.count(key);
   }
 
   /** The record that tells of a source's own health. */
-  sourceRecord(source: string): Resource | undefined {
-    return this.get(resourceId(source, 'source'));
+  sourceRecord(source: string): Resource<'source'> | undefined {
+    return this.get(resourceId(source, 'source'), 'source');
   }
 
   /** The name of the node, machine or hypervisor that `resource` runs on. */
   hostName(resource: Resource): string | undefined {
-    const { kind, parent, host, hypervisor } = resource;
-    return this.get(kind === 'container' ? parent : (host ?? hypervisor))?.name;
+    return this.get(resource.host)?.name;
   }
 
   scopeName(resource: Resource): string | undefined {
@@ -169,10 +188,23 @@ export class Site {
     });
   }
 
+  /** Runs `compute`, and notes what it looks at. */
+  track<T>(compute: () => T): { value: T; reads: Reads } {
+    const [outer, reads] = [this.reads, new Reads()];
+    this.reads = reads;
+    try {
+      return { value: compute(), reads };
+    } finally {
+      this.reads = outer;
+    }
+  }
+
   /** Shares the result of `compute` among all who ask for `key`, until a record changes or the next event comes. */
   memo<T>(key: string, compute: () => T): T {
-    if (!this.#memos.has(key)) this.#memos.set(key, compute());
-    return this.#memos.get(key) as T;
+    const memo = this.#memos.get(key) ?? this.track(compute);
+    this.#memos.set(key, memo);
+    this.reads?.memos.set(key, memo.reads);
+    return memo.value as T;
   }
 
   dropMemos(): void {
@@ -191,42 +223,41 @@ export class Site {
     for (const key of linkKeys(resource)) this.#byLinkKey[action](key, id);
   }
 
-  #lookUp(index: Index, key: string): Resource[] {
+  #lookUp<R extends Role = Role>(index: Index, key: string, role?: R): Resource<R>[] {
     const found = [];
     for (const id of index.get(key)) {
       const resource = this.#resources.get(id);
-      if (resource) found.push(resource);
+      if (resource && (!role || resource.role === role)) found.push(resource);
     }
-    return found;
+    return found as Resource<R>[];
   }
 }
 
-const isAgent = ({ witness, kind }: Resource): boolean => witness === 'agent' && kind === 'machine';
+const isAgent = (record: Resource): record is Machine =>
+  record.role === 'machine' && record.layer === 'agent';
 
 const samePlace = (a: Resource, b: Resource): boolean =>
-  a.source === b.source &&
-  a.parent === b.parent &&
-  a.host === b.host &&
-  a.hypervisor === b.hypervisor &&
-  a.zone === b.zone &&
-  (a.phase === 'lost') === (b.phase === 'lost') &&
-  sameKeys(a, b);
+  a.source === b.source && a.parent === b.parent && a.host === b.host && sameKeys(a, b);
 
 /** Saves memory: records that follow each other in a listing share their equal strings and objects. */
 function shareParts(resource: Resource, like: Resource | undefined): void {
   if (!like) return;
-  const { parent, scope, zone, hypervisor, image, owner, hardware, wants, checks } = like;
+  const { parent, scope, host, labels } = like;
+  if (like.kind === resource.kind) resource.kind = like.kind;
   if (parent && parent === resource.parent) resource.parent = parent;
   if (scope && scope === resource.scope) resource.scope = scope;
+  if (host && host === resource.host) resource.host = host;
+  if (labels && same(labels, resource.labels)) resource.labels = labels;
+  if (like.role !== 'machine' || resource.role !== 'machine') return;
+  const { zone, image, owner, hardware, constraints, checks } = like;
   if (zone && zone === resource.zone) resource.zone = zone;
-  if (hypervisor && hypervisor === resource.hypervisor) resource.hypervisor = hypervisor;
   if (image && image === resource.image) resource.image = image;
   if (hardware && same(hardware, resource.hardware)) resource.hardware = hardware;
-  if (wants && same(wants, resource.wants)) resource.wants = wants;
+  if (constraints && same(constraints, resource.constraints)) resource.constraints = constraints;
   if (checks && same(checks, resource.checks)) resource.checks = checks;
   if (owner && same(owner, resource.owner)) resource.owner = owner;
-  else if (owner?.model && owner.model === resource.owner?.model) {
-    resource.owner.model = owner.model;
+  else if (owner?.scope && owner.scope === resource.owner?.scope) {
+    resource.owner.scope = owner.scope;
     if (owner.controller === resource.owner.controller)
       resource.owner.controller = owner.controller;
   }

@@ -7,6 +7,8 @@ import { clockOfRelease01, savedClockSchema } from './time/clock.ts';
 import { gatewaySchema } from './heartbeats/gateways.ts';
 import { episodeSchema } from './polls/memory.ts';
 import { entrySchema, SnapshotPart, type Sections } from './snapshots/snapshotPart.ts';
+import { parseEvent } from '../upgrades/events.ts';
+import { upgradeRecord } from '../upgrades/records.ts';
 
 const sourceStateSchema = z.object({
   name: z.string(),
@@ -88,7 +90,7 @@ export const sitePart = new SnapshotPart(
     resources: resourceSchema,
   },
   // Version 3 only added `episodes`, and new kinds of record.
-  [splitClocks, (sections) => sections, addGateways],
+  [splitClocks, (sections) => sections, addGatewaysAndRoles],
 );
 
 /** Version 1 kept the site's time, as one number, in a section `clocks` with the services' uptimes. */
@@ -105,7 +107,21 @@ function splitClocks({ clocks = [], ...sections }: Sections): Sections {
   return { clock: now ? [clockOfRelease01(now, servedAt)] : [], ...sections, services: [services] };
 }
 
-function addGateways({ heard = [], ...sections }: Sections): Sections {
-  const entries = z.array(entrySchema(z.number())).parse(heard);
-  return { ...sections, heard: entries.map((entry) => [...entry, '']) };
+function addGatewaysAndRoles({
+  heard = [],
+  resources = [],
+  writers = [],
+  ...rest
+}: Sections): Sections {
+  const part = z.unknown().transform((event) => parseEvent(event).data);
+  return {
+    ...rest,
+    heard: z
+      .array(entrySchema(z.number()))
+      .parse(heard)
+      .map((entry) => [...entry, '']),
+    // `restoreSite` judges each record.
+    resources: resources.map((one) => ({ health: 'unknown', ...upgradeRecord(one) })),
+    writers: z.array(entrySchema(z.looseObject({ parts: z.array(part) }))).parse(writers),
+  };
 }

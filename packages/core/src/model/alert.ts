@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { healthSchema } from './health.ts';
 import { PHASES } from './phase.ts';
-import { isMachine, KINDS, witnessSchema } from './resource.ts';
+import { witnessSchema } from './resource.ts';
 
 const time = z.iso.datetime();
 
@@ -20,9 +21,10 @@ export const evidenceSchema = z.object({
   message: z.string(),
   since: time.nullable(),
   id: z.string(),
-  kind: z.enum(KINDS),
+  kind: z.string(),
   witness: witnessSchema,
   phase: z.enum(PHASES),
+  health: healthSchema,
   host: z.string().optional().describe('The node, machine or hypervisor that it runs on'),
 });
 export type Evidence = z.infer<typeof evidenceSchema>;
@@ -39,7 +41,7 @@ export const alertSchema = z.object({
   subject: z.object({
     id: z.string(),
     name: z.string(),
-    kind: z.enum(KINDS),
+    kind: z.string(),
     source: z.string(),
     /** The model or namespace. */
     scope: z.string().nullable(),
@@ -49,10 +51,8 @@ export const alertSchema = z.object({
   suggestion: z.string().nullable(),
   commonCause: z
     .object({ title: z.string(), remedy: z.string().nullable() })
-    .nullish()
-    .describe(
-      'What it has in common with the rest of its incident. Absent if release 0.1 opened it',
-    ),
+    .nullable()
+    .describe('What it has in common with the rest of its incident'),
   hosts: z.array(z.string()).describe('The names of the machine, and of all that it stands on'),
   zones: z.array(z.string()),
   awayHosts: z
@@ -74,20 +74,6 @@ export const alertSchema = z.object({
   supersededBy: z.string().nullable(),
 });
 export type Alert = z.infer<typeof alertSchema>;
-
-/** Fills in what an alert from release 0.1 lacks. Each of those is an incident of its own. */
-export function upgradeAlert(stored: unknown): unknown {
-  if (typeof stored !== 'object' || stored === null || 'incident' in stored) return stored;
-  const { id, evidence } = z
-    .object({ id: z.string(), evidence: z.array(evidenceSchema.pick({ name: true, kind: true })) })
-    .catch({ id: '', evidence: [] })
-    .parse(stored);
-  const hosts = evidence.filter(isMachine).map(({ name }) => name);
-  return { ...stored, incident: id, hosts, zones: [] };
-}
-
-/** An alert as any release has stored it. */
-export const storedAlertSchema = z.preprocess(upgradeAlert, alertSchema);
 
 /** An incident as someone saw it. An ack or a silence for it holds for its alerts that are no worse. */
 export const incidentMarkSchema = z.object({ id: z.string(), severity: severitySchema });

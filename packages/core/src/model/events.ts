@@ -1,18 +1,11 @@
 import { z } from 'zod';
-import { sparse } from '../util/compiled.ts';
 import { instantSchema } from '../util/time.ts';
-import {
-  alertChangeSchema,
-  alertSchema,
-  incidentMarkSchema,
-  severitySchema,
-  storedAlertSchema,
-} from './alert.ts';
+import { alertChangeSchema, alertSchema, incidentMarkSchema, severitySchema } from './alert.ts';
 import { policySchema } from './policy.ts';
 import { observationSchema, resourceSchema, witnessSchema } from './resource.ts';
 import { silenceSchema } from './silence.ts';
 
-export const EVENT_VERSION = 1;
+export const EVENT_VERSION = 2;
 
 /** A monotonic clock, which no setting of the time can move. `id` names one boot of one machine. */
 export const uptimeSchema = z.object({
@@ -70,7 +63,7 @@ export const coverageSchema = z.object({
 export type Coverage = z.infer<typeof coverageSchema>;
 
 const contents = {
-  observed: z.array(sparse(observationSchema)),
+  observed: z.array(observationSchema),
   /** In a poll of differences: what is no longer listed. */
   removed: ids,
   /** What is listed, but could not be understood. */
@@ -189,7 +182,6 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('forgotten', { ids, author: z.string() }),
   event('alert', {
     ...alertChangeSchema.shape,
-    alert: storedAlertSchema,
     /** From a replay: history, of which nobody is told. */
     replayed: z.boolean().optional(),
   }),

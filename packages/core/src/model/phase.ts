@@ -17,15 +17,3 @@ export const PHASES = [
   'unknown',
 ] as const;
 export type Phase = (typeof PHASES)[number];
-
-/** The phases in which something is wrong. */
-export const BAD_PHASES: readonly Phase[] = ['failed', 'lost', 'blocked', 'suspended'];
-
-/** The phases that should soon give way to another. */
-export const TRANSIENT_PHASES: readonly Phase[] = [
-  'removing',
-  'allocated',
-  'provisioning',
-  'waiting',
-  'operating',
-];

@@ -20,10 +20,6 @@ export const policySchema = z.object({
   ),
   /** Trouble that fits one of these gets no alert. */
   ignore: z.array(matchSchema).optional(),
-  /**
-   * Set for `wait`, which judges a job by the version that was submitted last. `patience` caps every deadline.
-   */
-  gate: z.object({ patience: z.int().min(0).optional() }).optional(),
   resolveAfter: z.int().min(0),
   /** How long a machine may send no heartbeat before it counts as silent. */
   silentAfter: z.int().min(0),

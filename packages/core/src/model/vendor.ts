@@ -1,4 +1,6 @@
-import type { Kind, Refusal, Resource } from './resource.ts';
+import type { Role } from './observation.ts';
+import type { Refusal } from './refusal.ts';
+import type { Resource } from './resource.ts';
 
 /**
  * What an alert may suggest doing to a resource. `quarantine` keeps new work off it, `skip` passes
@@ -22,10 +24,18 @@ export type Action =
   | 'powerOn'
   | 'queryPower'
   | 'restartAgent'
+  | 'recreate'
   | 'renewCredential'
   | 'promote'
   | 'resume'
   | 'evaluate';
+
+/**
+ * - `caution`: what to know before acting on it, such as a risk to data.
+ * - `shortage`: the likely reason why a workload lacks replicas, when the vendor gives none.
+ * - `placement`: what would let a blocked workload be placed.
+ */
+export type Topic = 'caution' | 'shortage' | 'placement';
 
 /** Gives a shell command. `ref` is the vendor's name for the record, and `scope` for its model or namespace. */
 export type Command = (target: {
@@ -40,7 +50,7 @@ export type Command = (target: {
 /** Looks up the records around one. */
 export interface Records {
   get(id: string | undefined): Resource | undefined;
-  dependents(id: string, kind?: Kind): Resource[];
+  dependents(id: string, role?: Role): Resource[];
   ancestors(id: string | undefined): Resource[];
 }
 
@@ -56,12 +66,14 @@ export interface Vendor {
   /** As alerts call it. */
   name: string;
   commands: Partial<Record<Action, Command>>;
-  /** What to know before acting on `record` in its present state, such as a risk to data. */
-  caution?(record: Resource): string | undefined;
+  /** The kinds of its records, for the API's filters. Zones and hypervisors need no mention. */
+  kinds: string[];
+  /** Sentences about a record in its present state, which only its vendor can write. */
+  notes?: Partial<Record<Topic, (record: Resource) => string | undefined>>;
   /** For each refusal that it makes, or as an orchestrator passes on. */
   refusals?: Partial<Record<Refusal['type'], Refuser>>;
   /** The kinds whose ids its own tools cut short, so that people type only their start. */
-  shortIds?: Kind[];
+  shortIds?: string[];
   /**
    * For a vendor that discards finished records by itself: what to do when `record` is no longer
    * listed. `keep` holds it as it was, and `retire` drops it without calling that a recovery.

@@ -6,22 +6,16 @@ export function compiled<T>(schema: z.ZodType<T>): (input: unknown) => z.ZodSafe
   return (input) => (quick ??= z.compile(schema)).safeParse(input);
 }
 
-/**
- * For an object with many optional keys, of which each value has few. It accepts what `schema` does,
- * in a third of the time, by checking only the keys that are there. Undefined ones are dropped.
- */
-export function sparse<Shape extends Record<string, z.ZodType>>(
-  schema: z.ZodObject<Shape>,
-): z.ZodType<z.infer<typeof schema>> {
+/** Gives nothing for an input that `schema` refuses. Keys that are undefined are dropped. */
+function sparseParser({ shape }: z.ZodObject): (input: object) => object | undefined {
   const fields = new Map(
-    Object.entries(schema.shape).map(([key, field]) => [
+    Object.entries<z.ZodType>(shape).map(([key, field]) => [
       key,
       { parse: compiled(field), isRequired: !(field instanceof z.ZodOptional) },
     ]),
   );
   const required = [...fields.values()].filter(({ isRequired }) => isRequired).length;
-
-  function tryParse(input: object): object | undefined {
+  return (input) => {
     const output: Record<string, unknown> = {};
     let missing = required;
     for (const key in input) {
@@ -34,14 +28,24 @@ export function sparse<Shape extends Record<string, z.ZodType>>(
       if (field.isRequired) missing--;
     }
     return missing === 0 ? output : undefined;
-  }
+  };
+}
 
+/**
+ * A discriminated union of objects with many optional keys, of which each value has few. It accepts what
+ * zod's own does, in a third of the time, by checking only the keys that are there.
+ */
+export function sparseUnion<T>(tag: string, options: z.ZodObject[]): z.ZodType<T> {
+  const whole = z.discriminatedUnion(tag, options as [z.ZodObject]);
+  const parsers = new Map<unknown, ReturnType<typeof sparseParser>>(
+    options.map((one) => [(one.shape[tag] as z.ZodLiteral).value, sparseParser(one)]),
+  );
   return z.unknown().transform((input, context) => {
-    const output = typeof input === 'object' && input !== null && tryParse(input);
-    if (output) return output as z.infer<typeof schema>;
-    const { data, error } = schema.safeParse(input);
-    for (const { message, path } of error?.issues ?? [])
+    const output =
+      typeof input === 'object' && input && parsers.get(input[tag as keyof object])?.(input);
+    if (output) return output as T;
+    for (const { message, path } of whole.safeParse(input).error?.issues ?? [])
       context.addIssue({ code: 'custom', message, path });
-    return data ?? z.NEVER;
+    return z.NEVER;
   });
 }

@@ -3,13 +3,14 @@ import {
   isDuplicate,
   project,
   SECOND,
-  Site,
+  type Site,
   type Bookmark,
   type ClockStep,
   type Event,
   type Position,
   type SavedState,
   type Step,
+  restoreSite,
 } from '@stallwatch/core';
 import { monotonic, traced } from '@stallwatch/runtime';
 import type { FollowOptions, SiteHandler } from './follower.ts';
@@ -28,7 +29,7 @@ export class SiteFold {
     private readonly options: Pick<FollowOptions, 'followers' | 'vendors' | 'logger'>,
     { name, saved, after }: Omit<SiteStart, 'behind'>,
   ) {
-    this.site = new Site(name, options.vendors, saved);
+    this.site = restoreSite(name, options.vendors, saved);
     this.handlers = options.followers.map((follower) => follower.attach(this.site, saved));
     this.after = after;
   }

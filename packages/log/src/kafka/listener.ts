@@ -1,4 +1,4 @@
-import { compiled, eventSchema, listOf, SECOND, type Event } from '@stallwatch/core';
+import { listOf, parseEvent, SECOND, type Event } from '@stallwatch/core';
 import {
   aborted,
   backoff,
@@ -16,8 +16,6 @@ import { explain } from './errors.ts';
 import { Fetcher, type FetchedRecord, type PartitionOffset } from './fetch.ts';
 
 const LONG_POLL = 10 * SECOND;
-
-const parseEvent = compiled(eventSchema);
 
 interface Options extends Omit<ListenOptions, 'sites'> {
   config: KafkaConfig;

@@ -33,8 +33,7 @@ function alertOf(
       kind: subject.kind,
       name: plain(subject.name),
       stallwatch_id: id,
-      // An alert that release 0.1 opened must keep its labels, or it would fire anew.
-      incident: alert.commonCause === undefined ? '' : alert.incident,
+      incident: alert.incident,
       preexisting: preexisting ? 'true' : '',
     },
     annotations: {

@@ -1,6 +1,6 @@
 import { UserError, type Alert } from '@stallwatch/core';
 import { activityOf, listAlerts, type Activity, type Database } from '@stallwatch/store';
-import { suppressionsOf, type Suppression } from './claims.ts';
+import { hushesOf, type Hush } from './hushes.ts';
 import { utc } from '../report/markdown.ts';
 import { resolveAlert } from '../names/resolve.ts';
 
@@ -14,7 +14,7 @@ export async function alertAt(
   db: Database,
   id: string,
   at?: number,
-): Promise<{ alert: Alert; suppression: Suppression | null; activity: Activity[] }> {
+): Promise<{ alert: Alert; hush: Hush | null; activity: Activity[] }> {
   const latest = await resolveAlert(db, id);
   const [then] =
     at === undefined
@@ -26,7 +26,7 @@ export async function alertAt(
   );
   return {
     alert: then,
-    suppression: (await suppressionsOf(db, [then], at ?? Date.now()))[then.id] ?? null,
+    hush: (await hushesOf(db, [then], at ?? Date.now()))[then.id] ?? null,
     activity,
   };
 }

@@ -1,4 +1,4 @@
-import { iso, type Alert, type Pending } from '@stallwatch/core';
+import { filterValuesOf, iso, type Alert, type Pending } from '@stallwatch/core';
 import {
   countAlerts,
   countIncidents,
@@ -13,7 +13,7 @@ import {
   type Paging,
   type Tally,
 } from '@stallwatch/store';
-import { claimsAt, suppressionsOf, type Claim, type Suppression } from './claims.ts';
+import { hushesAt, hushesOf, type IncidentHush, type Hush } from './hushes.ts';
 
 type Query = AlertQuery & Paging & { unclaimed?: boolean; orderAt?: number };
 type Listing<T> = Page<T> & Tally & { listed: number; orderAt: string | null };
@@ -30,13 +30,13 @@ async function listing<T extends { id: string }>(
   },
   { at, orderAt = at, ...query }: Query,
 ): Promise<Listing<T>> {
-  const claimed = await claimedFor(db, { ...query, at });
+  const hushed = await hushedFor(db, { ...query, at });
   const then = {
     ...query,
     at: orderAt,
-    claimed: orderAt === at ? claimed : await claimedFor(db, { ...query, at: orderAt }),
+    hushed: orderAt === at ? hushed : await hushedFor(db, { ...query, at: orderAt }),
   };
-  const tally = await count(db, { ...query, at, claimed });
+  const tally = await count(db, { ...query, at, hushed });
   const orderedAt = orderAt === undefined ? await lastWrite(db) : iso(orderAt);
   const { items, next } = await list(db, then);
   const ids = items.map(({ id }) => id);
@@ -55,29 +55,29 @@ async function listing<T extends { id: string }>(
 }
 
 /** The ids to leave out of a list of what nobody has. */
-export const claimedFor = async (
+export const hushedFor = async (
   db: Database,
   { unclaimed, at }: Pick<Query, 'unclaimed' | 'at'>,
-): Promise<string[] | undefined> => (unclaimed ? (await claimsAt(db, at)).claimed : undefined);
+): Promise<string[] | undefined> => (unclaimed ? (await hushesAt(db, at)).hushed : undefined);
 
 export async function pageOfAlerts(
   db: Database,
   query: Query,
-): Promise<Listing<Alert> & { hushes: Record<string, Suppression> }> {
+): Promise<Listing<Alert> & { hushes: Record<string, Hush> }> {
   const page = await listing(db, { list: listAlerts, count: countAlerts }, query);
-  return { ...page, hushes: await suppressionsOf(db, page.items, query.at ?? Date.now()) };
+  return { ...page, hushes: await hushesOf(db, page.items, query.at ?? Date.now()) };
 }
 
 export async function pageOfIncidents(
   db: Database,
   query: Query,
-): Promise<Listing<Incident> & { hushes: Record<string, Claim> }> {
-  const claims = await claimsAt(db, query.at);
+): Promise<Listing<Incident> & { hushes: Record<string, IncidentHush> }> {
+  const { incidents } = await hushesAt(db, query.at);
 
   const page = await listing(db, { list: listIncidents, count: countIncidents }, query);
   const hushes = page.items.flatMap(({ id }) => {
-    const claim = claims.incidents.get(id);
-    return claim ? [[id, claim] as const] : [];
+    const hush = incidents.get(id);
+    return hush ? [[id, hush] as const] : [];
   });
   return { ...page, hushes: Object.fromEntries(hushes) };
 }
@@ -92,20 +92,16 @@ export function pendingFilter({
   search,
 }: Partial<AlertQuery>): (pending: Pending) => boolean {
   const words = wordsOf(search?.toLowerCase());
-  return ({ subject, evidence, affected, hosts, zones, ...one }) => {
-    const text = [subject.name, one.rule, one.summary, one.cause, ...hosts, ...affected]
-      .join(' ')
-      .toLowerCase();
+  return (one) => {
+    const values = filterValuesOf(one);
+    const text = values.words.toLowerCase();
     return (
       (!rule || rule === one.rule) &&
       (!severity || severity === one.severity) &&
-      (!scope ||
-        (subject.scope
-          ? subject.scope === scope
-          : affected.some((name) => name.startsWith(`${scope}/`)))) &&
-      (!source || [subject, ...evidence].some((witness) => witness.source === source)) &&
-      (!zone || zones.includes(zone)) &&
-      words.every((word) => word === subject.scope || text.includes(word))
+      (!scope || values.scopes.includes(scope)) &&
+      (!source || values.sources.includes(source)) &&
+      (!zone || one.zones.includes(zone)) &&
+      words.every((word) => word === one.subject.scope || text.includes(word))
     );
   };
 }

@@ -1,5 +1,5 @@
-import { compareText, type Pending } from '@stallwatch/core';
-import { Subject, type Engine } from '@stallwatch/rules';
+import { compareText, Subject, type Pending } from '@stallwatch/core';
+import { type Engine } from '@stallwatch/rules';
 import { flatMapPaced } from '@stallwatch/runtime/pace';
 
 /** The rules word this many alerts in a few tens of milliseconds. */
@@ -17,7 +17,7 @@ export async function pendingIn(engines: Engine[]): Promise<Pending[]> {
 
 /** While 5,000 machines deploy, `engine.pending()` would hold the alerter's thread for a second. */
 const bySubject = (engine: Engine): Promise<Pending[]> =>
-  flatMapPaced(engine.site.all(), ({ id, subject }) => {
-    const led = id === subject && Subject.of(engine.site, id);
+  flatMapPaced(engine.site.all(), (record) => {
+    const led = record.id === record.subject && Subject.of(engine.site, record);
     return led ? engine.verdictOn(led).pending : [];
   });

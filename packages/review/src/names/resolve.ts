@@ -1,4 +1,4 @@
-import { groupBy, KINDS, unique, UserError, type Alert } from '@stallwatch/core';
+import { groupBy, ROLES, unique, UserError, type Alert } from '@stallwatch/core';
 import { VENDORS } from '@stallwatch/sources';
 import {
   alertsById,
@@ -22,7 +22,7 @@ export interface NamedSubject {
 export const candidateSchema = z.object({
   id: z.string().describe('A name that fits only this'),
   name: z.string(),
-  kind: z.enum(KINDS),
+  kind: z.string(),
   source: z.string(),
   scope: z.string(),
 });
@@ -75,7 +75,7 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
   // the MAAS name selects them all.
   const isOneTenant =
     lead.witness === 'orchestrator' &&
-    (lead.kind === 'machine' || lead.kind === 'container') &&
+    lead.role === 'machine' &&
     !cluster.some(({ witness }) => witness === 'provider');
   // Its host may have had so many since that it is not among them.
   if (!linked.some(({ id }) => id === lead.id)) linked.push(lead);
@@ -87,11 +87,10 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
 }
 
 const WITNESSES = ['orchestrator', 'provider', 'agent'];
-const JOB_KINDS = ['job', 'deployment', 'allocation'];
 
 const byWitness = (a: StatusRecord, b: StatusRecord): number =>
   WITNESSES.indexOf(a.witness) - WITNESSES.indexOf(b.witness) ||
-  JOB_KINDS.indexOf(a.kind) - JOB_KINDS.indexOf(b.kind);
+  ROLES.indexOf(a.role) - ROLES.indexOf(b.role);
 
 /** Records that have shared a subject, directly or through others, are one thing. */
 function clustersOf(records: StatusRecord[]): StatusRecord[][] {

@@ -1,12 +1,14 @@
 import {
   matches,
+  placesOf,
+  Subject,
   valuesOf,
   type Match,
   type Matchable,
   type Resource,
   type Site,
 } from '@stallwatch/core';
-import { evidenceOf, nameOf, placesOf, Subject } from '@stallwatch/rules';
+import { evidenceOf, nameOf } from '@stallwatch/rules';
 import { KnownValues } from './knownValues.ts';
 
 /** Each guess is a search of every name, and a reader needs no more. */
@@ -33,9 +35,9 @@ export interface Thing extends Matchable {
 export const thingsIn = (site: Site): Thing[] =>
   [...site.all()].flatMap((record) => thingLedBy(site, record));
 
-/** The thing that `record` speaks for, if there is one. */
-export function thingLedBy(site: Site, { id, subject }: Resource): Thing[] {
-  const of = id === subject && Subject.of(site, id);
+/** The thing that `head` speaks for, if there is one. */
+export function thingLedBy(site: Site, head: Resource): Thing[] {
+  const of = head.id === head.subject && Subject.of(site, head);
   if (!of || of.lead.phase === 'gone') return [];
   // Most matchers never ask, and this is the costly part.
   let places: ReturnType<typeof placesOf> | undefined;

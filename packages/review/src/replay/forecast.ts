@@ -2,6 +2,7 @@ import {
   DAY,
   iso,
   PollWriter,
+  Site,
   Writer,
   type Alert,
   type Fault,
@@ -20,11 +21,11 @@ type SourcePoll = { name: string; type: SourceType } & ({ reading: Reading } | {
  */
 const CLOCK = '00000000';
 
-/** The alerts that would open at one site if its sources kept reporting what they did at `at`. */
+/** The alerts that would open at one site if its sources kept reporting what they did at `at`, and that site. */
 export function forecast(
   polls: SourcePoll[],
   { site, policy, at }: { site: string; policy: Policy; at: number },
-): Alert[] {
+): { alerts: Alert[]; site: Site } {
   const fold = new Fold(site, VENDORS);
   const operator = new Writer(site, 'operator');
   const pollers = polls.map((one) => {
@@ -57,7 +58,7 @@ export function forecast(
 
   const dated = (since: string | null): string | null =>
     since !== null && Date.parse(since) < at ? since : null;
-  return fold.alerts
+  const alerts = fold.alerts
     .filter(({ resolvedAt }) => !resolvedAt)
     .map((alert) => ({
       ...alert,
@@ -70,4 +71,5 @@ export function forecast(
         Number(b.severity === 'critical') - Number(a.severity === 'critical') ||
         compareNames(a.subject.name, b.subject.name),
     );
+  return { alerts, site: fold.site };
 }

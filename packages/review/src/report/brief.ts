@@ -24,7 +24,7 @@ import {
   type SiteSilence,
 } from '@stallwatch/store';
 import { filterPaced } from '@stallwatch/runtime/pace';
-import { suppressionsOf } from '../alerts/claims.ts';
+import { hushesOf } from '../alerts/hushes.ts';
 import { md, utc } from './markdown.ts';
 import { pendingIn } from '../alerts/pending.ts';
 import { caveatsOf, enginesAt, timeOf, type States } from '../why/refold.ts';
@@ -112,7 +112,7 @@ function list(items: string[], most: number, command: string): string {
 /** For each alert that is acknowledged or silenced, words for who has it and why. */
 async function ownersOf(db: Database, alerts: Alert[], at: number): Promise<Map<string, string>> {
   return new Map(
-    Object.entries(await suppressionsOf(db, alerts, at)).map(([id, { ack, silencedUntil }]) => {
+    Object.entries(await hushesOf(db, alerts, at)).map(([id, { ack, silencedUntil }]) => {
       const words = [
         ack && `${ack.author} has it${ack.comment ? `: ${truncate(ack.comment, 80)}` : ''}`,
         silencedUntil && `silenced until ${utc(silencedUntil)}`,

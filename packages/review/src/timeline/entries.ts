@@ -27,9 +27,9 @@ export type TimelineEntry = z.infer<typeof timelineEntrySchema>;
 const withDetail = (status: string, message: string): string =>
   message && message !== status ? `${status}: ${message}` : status;
 
-/** An allocation's name does not say where it runs. */
-const statusOf = ({ kind, status, host }: HistoryRow): string =>
-  kind === 'allocation' && host ? `${status} on ${host}` : status;
+/** Replicas of one name take each other's place, and only their nodes tell them apart. */
+const statusOf = ({ id, subject, role, status, host }: HistoryRow): string =>
+  role === 'replica' && id !== subject && host ? `${status} on ${host}` : status;
 
 /** The start of the vendor's id, which is how its own tools show an allocation or a server. */
 const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);

@@ -1,4 +1,4 @@
-import { groupBy, PHASES, type Phase, type Witness } from '@stallwatch/core';
+import { groupBy, healthSchema, PHASES, type Phase, type Witness } from '@stallwatch/core';
 import type { HistoryRow } from '@stallwatch/store';
 import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
@@ -11,6 +11,7 @@ export type Interval = z.infer<typeof intervalSchema>;
 
 export const spanSchema = intervalSchema.extend({
   phase: z.enum(PHASES),
+  health: healthSchema,
   status: z.string(),
   message: z.string(),
 });
@@ -19,27 +20,33 @@ export type Span = z.infer<typeof spanSchema>;
 export const outageSchema = spanSchema.extend({ source: z.string() });
 export type Outage = z.infer<typeof outageSchema>;
 
-/** The rows at which a record's state really changed. Baselines and new links change nothing. */
-export function stateChanges(history: HistoryRow[]): HistoryRow[] {
+/** The rows at which what the vendor says, or what `also` gives, changed. Baselines and new links change nothing. */
+export function stateChanges(
+  history: HistoryRow[],
+  also?: (row: HistoryRow) => unknown,
+): HistoryRow[] {
   const last = new Map<string, string>();
-  return history.filter(({ id, phase, status, message, change }) => {
-    const state = JSON.stringify(change === 'removed' ? null : [phase, status, message]);
+  return history.filter((row) => {
+    const { id, phase, status, message, change } = row;
+    const state = JSON.stringify(
+      change === 'removed' ? null : [phase, status, message, also?.(row)],
+    );
     return last.get(id) !== state && last.set(id, state);
   });
 }
 
 export function spansOf(points: HistoryRow[]): Span[] {
-  return points.flatMap(({ at, phase, status, message, change }, index) =>
+  return points.flatMap(({ at, phase, health, status, message, change }, index) =>
     change === 'removed'
       ? []
-      : { from: at, to: points[index + 1]?.at ?? null, phase, status, message },
+      : { from: at, to: points[index + 1]?.at ?? null, phase, health, status, message },
   );
 }
 
-type Claim = [Witness, Phase[]];
+type Statement = [Witness, Phase[]];
 
-/** Pairs of claims about one machine that cannot both be true. The Grafana dashboards use them too. */
-export const CONTRADICTIONS: [Claim, Claim][] = [
+/** Pairs of statements about one machine that cannot both be true. The Grafana dashboards use them too. */
+export const CONTRADICTIONS: [Statement, Statement][] = [
   [
     ['orchestrator', ['provisioning', 'running', 'lost']],
     ['provider', ['failed', 'spare', 'offline', 'stopped', 'removing', 'gone']],
@@ -59,8 +66,8 @@ export const CONTRADICTIONS: [Claim, Claim][] = [
 ];
 
 const disagree = (rows: HistoryRow[]): boolean =>
-  CONTRADICTIONS.some((claims) =>
-    claims.every(([witness, phases]) =>
+  CONTRADICTIONS.some((pair) =>
+    pair.every(([witness, phases]) =>
       rows.some((row) => row.witness === witness && phases.includes(row.phase)),
     ),
   );

@@ -1,14 +1,4 @@
-import {
-  alertSchema,
-  BAD_PHASES,
-  compareText,
-  groupBy,
-  HOUR,
-  isMachine,
-  iso,
-  resourceId,
-  unique,
-} from '@stallwatch/core';
+import { alertSchema, compareText, groupBy, HOUR, iso, resourceId, unique } from '@stallwatch/core';
 import {
   activityOf,
   alertsAbout,
@@ -109,8 +99,12 @@ export async function timelineOf(
   const outages = (await outagesOf(db, named, to)).filter((outage) => overlaps(outage, window));
   const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
   const silences = await listSilences(db, { from: Date.parse(window.from), to });
-  const byRecord = groupBy(points, ({ id }) => id);
-  const held = [...byRecord.values()]
+  // A job says "running" throughout an outage, and its lane must not stay green.
+  const byRecord = groupBy(
+    stateChanges(history, ({ health }) => health === 'unwell'),
+    ({ id }) => id,
+  );
+  const held = [...groupBy(points, ({ id }) => id).values()]
     .flatMap((rows) => rows.findLast(({ at }) => at < window.from) ?? [])
     .filter(({ change }) => change !== 'removed');
 
@@ -164,7 +158,7 @@ async function workloadsOf(
   { lead: { site }, records }: NamedSubject,
   to: number,
 ): Promise<HistoryRow[]> {
-  const hosts = records.filter((record) => isMachine(record) || record.kind === 'hypervisor');
+  const hosts = records.filter((record) => record.role === 'machine' || record.role === 'domain');
   const ids = hosts.length > 0 ? await idsOn(db, { site, hosts, to }) : [];
   return ids.length > 0 ? stateChanges(await historyOf(db, { site, ids, to })) : [];
 }
@@ -243,10 +237,10 @@ async function outagesOf(
   const ids = unique(
     records.flatMap(({ kind, source }) => (kind === 'source' ? [] : resourceId(source, 'source'))),
   );
-  const health = stateChanges(await historyOf(db, { site: lead.site, ids, to }));
-  return [...groupBy(health, ({ source }) => source)].flatMap(([source, rows]) =>
+  const changes = stateChanges(await historyOf(db, { site: lead.site, ids, to }));
+  return [...groupBy(changes, ({ source }) => source)].flatMap(([source, rows]) =>
     spansOf(rows)
-      .filter(({ phase }) => BAD_PHASES.includes(phase))
+      .filter(({ health }) => health === 'unwell')
       .map((span) => ({ source, ...span })),
   );
 }

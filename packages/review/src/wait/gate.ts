@@ -1,9 +1,13 @@
 import {
   groupBy,
-  isCurrent,
+  HEALTH_BY_PHASE,
+  isAmiss,
   isMachine,
   PollWriter,
+  reasonFor,
   SECOND,
+  Subject,
+  sumBy,
   unique,
   Writer,
   type Alert,
@@ -15,10 +19,11 @@ import {
   type Site,
   type Timing,
 } from '@stallwatch/core';
-import { evidenceOf, Fold, nameOf, subjectOf, type Subject } from '@stallwatch/rules';
+import { evidenceOf, Fold, nameOf } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
 import { misses, select, thingsIn, type Thing } from '../names/selection.ts';
-import { Dependencies, isUnsettled, recordsOf } from '../why/tree.ts';
+import { Dependencies, faultIn, isRead } from '../why/tree.ts';
+import { lastSubmitted } from './lastSubmitted.ts';
 
 /** How long all must stay up. A scheduler takes a moment to show a change, and a task to crash. */
 const SETTLE = 5 * SECOND;
@@ -73,6 +78,8 @@ export class Gate {
     private readonly match: Match,
     policy: Policy,
     first: GatePoll[],
+    /** Trouble that has lasted this long fails the wait, whatever its rule's deadline. */
+    private readonly patience?: number,
   ) {
     for (const one of first) this.take(one);
     const { at = 0, clock } = first.at(-1)?.poll.timing ?? {};
@@ -93,7 +100,7 @@ export class Gate {
     this.#writers.set(name, polls);
     for (const event of poll.fault
       ? polls.failed(poll.fault, poll.timing)
-      : polls.read(poll.reading, poll.timing))
+      : polls.read(lastSubmitted(poll.reading), poll.timing))
       fold.apply(event);
     this.#now = Math.max(this.#now, clock?.uptime ?? at);
     if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - tookMs);
@@ -110,7 +117,7 @@ export class Gate {
           source,
           unique(
             some.flatMap(({ site, lead }) =>
-              site.get(lead.scope)?.kind === 'cluster' ? [] : (site.scopeName(lead) ?? []),
+              isMachine(lead) && lead.layer === 'node' ? [] : (site.scopeName(lead) ?? []),
             ),
           ),
         ] as const,
@@ -139,18 +146,21 @@ export class Gate {
         return record ? { subject, record } : [];
       });
       // What is up is not held to account for trouble with what it runs on.
-      const verdicts = [
+      const verdicts = unique([
         ...subjects.map((one) => dependencies.verdictOn(one)),
         ...dependencies.verdictsUnder(late.map(({ subject }) => subject)),
-      ];
+      ]);
       return {
         subjects,
-        alerts: verdicts.flatMap(({ alerts }) => alerts),
+        late,
+        alerts: verdicts.flatMap((one) =>
+          this.patience === undefined ? one.alerts : [...one.alerts, ...one.overdue(this.patience)],
+        ),
         outstanding: late.map((one) => describe(site, dependencies, one)),
       };
     });
     const subjects = all.flatMap((one) => one.subjects);
-    const total = subjects.filter(({ lead }) => isCounted(lead)).length;
+    const total = subjects.filter(isCounted).length;
     const outstanding = [
       ...all
         .flatMap((one) => one.outstanding)
@@ -161,10 +171,10 @@ export class Gate {
       total > 0 && outstanding.length === 0 ? (this.#upSince ?? this.#now) : undefined;
     this.#upSince = upSince;
     return {
-      up: total - outstanding.filter(({ subject }) => isCounted(subject)).length,
+      up: total - sumBy(all, ({ late }) => late.filter(({ subject }) => isCounted(subject)).length),
       total,
       outstanding,
-      alerts: unique(all.flatMap(({ alerts }) => alerts)),
+      alerts: all.flatMap(({ alerts }) => alerts),
       settled:
         upSince !== undefined &&
         subjects.every(({ lead }) => (this.#readAt.get(lead.source) ?? 0) >= upSince + SETTLE),
@@ -179,9 +189,7 @@ export class Gate {
         patterns.length === 1
           ? total > 0
           : [...this.#sites.values()].some(({ fold }) =>
-              this.#subjectsIn(fold.site, { ...this.match, [key]: pattern }).some(({ lead }) =>
-                isCounted(lead),
-              ),
+              this.#subjectsIn(fold.site, { ...this.match, [key]: pattern }).some(isCounted),
             );
       return patterns
         .filter((pattern) => !hasAny(pattern))
@@ -215,7 +223,7 @@ export class Gate {
           ({ parent, subject, phase }) =>
             (parent === id || (match.host && phase !== 'finished')) && subject !== id,
         )) {
-        const subject = subjectOf(site, child);
+        const subject = Subject.of(site, child);
         if (subject && !found.has(subject.lead.id)) found.set(subject.lead.id, subject);
       }
     }
@@ -226,57 +234,33 @@ export class Gate {
 /** A job also goes by its name without its namespace. */
 const namedFreely = (site: Site): Thing[] =>
   thingsIn(site).map((thing) => {
-    const { kind, ref } = thing.of.lead;
-    if (kind === 'job' && ref)
+    const { role, ref } = thing.of.lead;
+    if (role === 'workload' && ref)
       thing.evidence.push({ ...evidenceOf(site, thing.of.lead), name: ref });
     return thing;
   });
 
-const isCounted = ({ kind }: Pick<Resource, 'kind'>): boolean =>
-  isMachine({ kind }) || kind === 'unit' || kind === 'job';
+/** A workload whose replicas have alerts of their own is counted by those. */
+const isCounted = ({ lead }: Subject): boolean =>
+  lead.role === 'workload' ? !lead.permanent : lead.role === 'machine' || lead.role === 'replica';
 
-const isIdle = ({ phase, kind }: Resource): boolean =>
-  phase === 'spare' ||
-  phase === 'offline' ||
-  phase === 'stopped' ||
-  (phase === 'finished' && kind !== 'job');
-
-const isShort = ({ replicas, serving, kind }: Resource): boolean =>
-  kind !== 'deployment' &&
-  ((replicas !== undefined && replicas.placed < replicas.wanted) ||
-    (serving !== undefined && serving.working < (serving.wanted ?? 1)));
+/** A job that has run to its end is what was waited for. */
+const isIdle = (record: Resource): boolean =>
+  HEALTH_BY_PHASE[record.phase] === 'well' &&
+  record.phase !== 'running' &&
+  !(record.role === 'workload' && record.phase === 'finished');
 
 /** The record that best shows why a subject is not up. A provider that cannot be read only adds nothing. */
 function holdUpOf(site: Site, subject: Subject): Resource | undefined {
   const { lead } = subject;
-  if (lead.kind !== 'source' && !isCurrent(site, lead)) return lead;
-  const records = recordsOf(subject).filter((one) => one === lead || isCurrent(site, one));
-  const isDown = (one: Resource): boolean =>
-    isMachine(one) || one.kind === 'unit'
-      ? one.phase !== 'running'
-      : isUnsettled(one) || (one === lead && isIdle(one));
-  const down = records.filter(isDown);
+  if (!isRead(site, lead) || isIdle(lead)) return lead;
+  if (!subject.isMachine) return faultIn(site, subject);
+  const amiss = subject.records.filter((one) => isRead(site, one) && isAmiss(one));
   return (
-    down.find(({ phase }) => phase === 'failed' || phase === 'blocked') ??
-    down.find(({ witness, kind }) => witness === 'provider' || kind === 'deployment') ??
-    down[0] ??
-    records.find((one) => one.retrying === true || one.updating === true || isShort(one))
+    amiss.find(({ phase }) => phase === 'failed') ??
+    amiss.find(({ witness }) => witness === 'provider') ??
+    amiss[0]
   );
-}
-
-function stageOf(site: Site, record: Resource): string {
-  const { kind, status, message, replicas, serving, attempt, retrying, updating } = record;
-  if (kind !== 'source' && !isCurrent(site, record)) return `${record.source} cannot be read`;
-  if (kind === 'deployment' && replicas)
-    return `deployment ${status}, ${replicas.healthy} of ${replicas.wanted} healthy${record.phase === 'provisioning' ? '' : `: ${message ?? ''}`}`;
-  if (isUnsettled(record) || isIdle(record))
-    return message && message !== status ? `${status}: ${message}` : status;
-  if (retrying)
-    return kind === 'unit' ? `running its ${attempt ?? ''} hook` : 'restarted, and not yet proven';
-  if (updating) return 'the new version has yet to reach it';
-  return isShort(record)
-    ? `${serving?.working ?? replicas?.placed ?? 0} of ${serving?.wanted ?? replicas?.wanted ?? 1} replicas`
-    : status;
 }
 
 function describe(
@@ -285,13 +269,13 @@ function describe(
   { subject, record }: { subject: Subject; record: Resource },
 ): Outstanding {
   // Of a model it would only repeat what its parts say.
-  const verdicts = isCounted(subject.lead)
+  const verdicts = isCounted(subject)
     ? dependencies.verdictsUnder([subject])
     : [dependencies.verdictOn(subject)];
   const [pending] = verdicts.flatMap((verdict) => verdict.pending);
   return {
     subject: nameOf(site, subject),
-    stage: stageOf(site, record),
+    stage: isRead(site, record) ? reasonFor(record) : `${record.source} cannot be read`,
     since: evidenceOf(site, record).since,
     why: pending ? [pending.summary, pending.cause].filter(Boolean).join(' ') : null,
     dueAt: pending?.dueAt ?? null,

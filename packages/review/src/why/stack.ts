@@ -1,26 +1,27 @@
 import {
   alertSchema,
-  BAD_PHASES,
   groupBy,
-  isFailureDomain,
-  isMachine,
+  healthSchema,
   iso,
-  KINDS,
-  maxBy,
+  machinesIn,
   PHASES,
+  placeOf,
+  shownAs,
+  standsOn,
+  Subject,
   sumBy,
+  workOn,
+  worstOf,
   type Alert,
   type Resource,
   type Site,
 } from '@stallwatch/core';
-import { machineBehind, machinesIn, subjectOf, workOn, type Subject } from '@stallwatch/rules';
 import { listAlerts } from '@stallwatch/store';
 import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { resolveIncident } from '../alerts/incidents.ts';
 import { compareNames } from '../names/naturalOrder.ts';
 import { enginesAt, type States } from './refold.ts';
-import { isUnsettled } from './tree.ts';
 
 const MAX_ALERTS = 10_000;
 const MAX_BRANCHES = 5;
@@ -29,11 +30,12 @@ const MAX_BOXES = 60;
 const boxSchema = z.object({
   depth: z.int().describe('A box comes after the one that it stands on, one level deeper'),
   id: z.string().nullable().describe('Null if no source lists it'),
-  kind: z.enum(KINDS).nullable(),
+  kind: z.string().nullable(),
   name: z.string(),
   source: z.string(),
   scope: z.string(),
   phase: z.enum(PHASES).nullable().describe('This and `status` are of its worst witness'),
+  health: healthSchema.nullable(),
   status: z.string(),
   alert: alertSchema.pick({ id: true, rule: true, severity: true }).nullable(),
   waits: z.boolean().describe('It does not stand on the other, but waits on it'),
@@ -60,6 +62,7 @@ const BLANK = {
   source: '',
   scope: '',
   phase: null,
+  health: null,
   status: '',
   alert: null,
   waits: false,
@@ -89,7 +92,7 @@ class Nodes {
 
   addAlert({ id, rule, severity, subject: named, affected, hosts }: Alert): void {
     const { site } = this;
-    const subject = site && subjectOf(site, site.get(named.id));
+    const subject = site && Subject.of(site, site.get(named.id));
     const key = site && subject ? this.#add(site, subject, hosts) : named.id;
     const node = this.#all.get(key) ?? {
       box: { ...BLANK, kind: named.kind, name: named.name },
@@ -99,15 +102,16 @@ class Nodes {
     node.box.alert = { id, rule, severity };
     if (!site || !subject) return;
 
-    const machines = isFailureDomain(subject.lead)
-      ? machinesIn(site, subject.lead)
-      : isMachine(subject.lead)
-        ? [subject]
-        : [];
+    const machines =
+      subject.lead.role === 'domain'
+        ? machinesIn(site, subject.lead)
+        : subject.isMachine
+          ? [subject]
+          : [];
     const work = machines
       .flatMap((machine) => workOn(site, machine))
       .filter(({ phase }) => phase !== 'finished');
-    const above = [...machines, ...work.flatMap((record) => subjectOf(site, record) ?? [])];
+    const above = [...machines, ...work.flatMap((record) => Subject.of(site, record) ?? [])];
     for (const one of above) this.#add(site, one, hosts, key);
     const shown = new Set(above.flatMap(({ own }) => own.map(({ name }) => name)));
     for (const name of affected.filter((one) => !shown.has(one)))
@@ -121,12 +125,12 @@ class Nodes {
     const node = { box: boxOf(site, subject), on: '' };
     // Set first, since names can make a circle of hypervisors.
     this.#all.set(key, node);
-    const under = subjectOf(site, recordUnder(site, subject, hosts));
-    const zone = subject.own.find(({ hardware }) => hardware?.zone)?.hardware?.zone;
-    const scope = subjectOf(site, site.get(subject.lead.scope));
+    const under = Subject.of(site, recordUnder(site, subject, hosts));
+    const zone = placeOf(site, subject.own).zone || subject.is('domain')?.hardware?.zone;
+    const scope = Subject.of(site, site.get(subject.lead.scope));
     if (under) node.on = this.#add(site, under, hosts);
     else if (fallback) node.on = fallback;
-    else if (zone && !subject.is('zone')) {
+    else if (zone && subject.lead.kind !== 'zone') {
       node.on = `zone ${zone}`;
       this.#all.set(node.on, { box: { ...BLANK, kind: 'zone', name: zone }, on: '' });
     } else if (scope && scope.lead !== subject.lead) node.on = this.#add(site, scope, hosts);
@@ -146,7 +150,7 @@ class Nodes {
         ? box.alert.severity === 'critical'
           ? 10_000
           : 100
-        : Number(box.phase !== 'running')) + sumBy(above.get(key) ?? [], weightOf);
+        : Number(box.health !== 'well')) + sumBy(above.get(key) ?? [], weightOf);
     const boxes: Box[] = [];
     const visit = (on: string, depth: number): number => {
       const branches = (above.get(on) ?? [])
@@ -170,33 +174,20 @@ class Nodes {
   }
 }
 
-/** A job stands on many nodes, so only one that its alert blames counts. */
+/** A workload stands on many nodes, so only one that its alert blames counts. */
 function recordUnder(site: Site, subject: Subject, hosts: string[]): Resource | undefined {
   const { lead, own } = subject;
-  if (lead.kind === 'job')
+  if (lead.role === 'workload')
     return subject
-      .parts('allocation')
-      .map(({ host }) => site.get(host))
+      .parts('replica')
+      .map((replica) => standsOn(site, replica))
       .find((node) => node && hosts.includes(node.name));
-  const behind = lead.kind === 'hypervisor' ? machineBehind(site, lead)?.lead : undefined;
-  const ids = [
-    ...own.map(({ kind, parent, host, hypervisor }) =>
-      kind === 'container' ? parent : (host ?? hypervisor),
-    ),
-    behind?.id,
-    ...own.map(({ zone }) => zone),
-  ];
-  return ids.flatMap((id) => site.get(id) ?? [])[0];
+  const zones = own.map((one) => ('zone' in one ? site.get(one.zone) : undefined));
+  return [...own.map((one) => standsOn(site, one)), ...zones].find(Boolean);
 }
 
 function boxOf(site: Site, { lead, own }: Subject): Node['box'] {
-  const worst =
-    maxBy(
-      own,
-      (one) =>
-        Number(isUnsettled(one)) +
-        Number(BAD_PHASES.includes(one.phase) || one.phase === 'stopped') * 2,
-    ) ?? lead;
+  const worst = worstOf(own.toReversed()) ?? lead;
   const host = own.find(({ witness, name }) => witness === 'provider' && name !== lead.name);
   return {
     ...BLANK,
@@ -205,7 +196,7 @@ function boxOf(site: Site, { lead, own }: Subject): Node['box'] {
     name: host ? `${lead.name} (${host.name})` : lead.name,
     source: worst.source,
     scope: site.scopeName(worst) ?? '',
-    phase: worst.phase,
+    ...shownAs(worst),
     status: worst.status,
   };
 }

@@ -1,28 +1,25 @@
 import {
   alertSchema,
-  BAD_PHASES,
   compareText,
   evidenceSchema,
   groupBy,
+  isAmiss,
   isCurrent,
-  isFailureDomain,
-  isMachine,
-  KINDS,
+  partsOf,
   pendingSchema,
-  TRANSIENT_PHASES,
-  unique,
+  ROLES,
+  standsOn,
+  Subject,
+  worstOf,
   type Resource,
   type Site,
 } from '@stallwatch/core';
 import {
   awaitedBy,
   evidenceOf,
-  machineBehind,
   nameOf,
   nodesMissedBy,
-  subjectOf,
   type Engine,
-  type Subject,
   type Verdict,
 } from '@stallwatch/rules';
 import { eachPaced } from '@stallwatch/runtime/pace';
@@ -62,7 +59,7 @@ export const treeNodeSchema = z.object({
   folded: z
     .array(
       z.object({
-        kind: z.enum(KINDS),
+        kind: z.string(),
         well: z.boolean(),
         count: z.int(),
         names: z.array(z.string()),
@@ -150,7 +147,7 @@ export class Dependencies {
   #node(subject: Subject, place: Pick<TreeNode, 'depth' | 'relation' | 'repeated'>): TreeNode {
     const site = this.#site;
     const { alerts, pending } = this.verdictOn(subject);
-    const witnesses = recordsOf(subject)
+    const witnesses = recordsOf(site, subject)
       .slice(0, MAX_WITNESSES)
       .map((record) => ({ ...evidenceOf(site, record), current: isRead(site, record) }));
     const details = place.repeated
@@ -203,7 +200,7 @@ export class Dependencies {
     if (follows.length > 0) return 'follows';
     if (subject.own.some((record) => !isRead(this.#site, record))) return 'unread';
     if (ignored) return 'ignored';
-    return recordsOf(subject).some(isUnsettled) ? 'unwell' : 'well';
+    return faultIn(this.#site, subject) ? 'unwell' : 'well';
   }
 
   #edgesOf(subject: Subject): Edge[] {
@@ -216,20 +213,17 @@ export class Dependencies {
     const site = this.#site;
     const { lead, own } = subject;
     const edges = (relation: Edge['relation'], records: (Resource | undefined)[]): Edge[] =>
-      records.flatMap((record) => subjectOf(site, record) ?? []).map((to) => ({ relation, to }));
-    const parts = isMachine(lead)
+      records.flatMap((record) => Subject.of(site, record) ?? []).map((to) => ({ relation, to }));
+    const parts = subject.isMachine
       ? []
       : site.dependents(lead.id).filter(({ parent }) => parent === lead.id);
-    const under = recordsOf(subject).map(({ kind, parent, host, hypervisor }) =>
-      site.get(kind === 'container' ? parent : (host ?? hypervisor)),
-    );
     const { follows, alerts, pending } = this.verdictOn(subject);
-    const isShort = lead.kind === 'job' && alerts.length + pending.length + follows.length > 0;
+    const isShort = lead.role === 'workload' && alerts.length + pending.length + follows.length > 0;
     const all = [
-      ...edges('runs on', [
-        ...under,
-        lead.kind === 'hypervisor' ? machineBehind(site, lead)?.lead : undefined,
-      ]),
+      ...edges(
+        'runs on',
+        recordsOf(site, subject).map((one) => standsOn(site, one)),
+      ),
       ...edges('lacks', isShort ? nodesMissedBy(site, subject) : []),
       ...edges('waits on', [
         ...awaitedBy(site, lead).slice(0, MAX_BRANCHES),
@@ -241,7 +235,7 @@ export class Dependencies {
       ...edges(
         'has',
         parts.sort(
-          (a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || compareNames(a.name, b.name),
+          (a, b) => ROLES.indexOf(b.role) - ROLES.indexOf(a.role) || compareNames(a.name, b.name),
         ),
       ),
     ];
@@ -251,26 +245,27 @@ export class Dependencies {
 }
 
 /** A source's own record is ours, and a zone's or hypervisor's state is only as good as its machines'. */
-const isRead = (site: Site, record: Resource): boolean =>
-  record.kind === 'source' || isFailureDomain(record) || isCurrent(site, record);
+export const isRead = (site: Site, record: Resource): boolean =>
+  record.role === 'source' || record.role === 'domain' || isCurrent(site, record);
 
-export const isUnsettled = ({ phase, superseded }: Resource): boolean =>
-  !superseded &&
-  (BAD_PHASES.includes(phase) || TRANSIENT_PHASES.includes(phase) || phase === 'gone');
+/** The record that best shows why a subject is not well, unless that belongs to another, as an application's unit does. */
+export function faultIn(site: Site, subject: Subject): Resource | undefined {
+  const worst = worstOf(subject.own.filter(isAmiss));
+  const culprit = site.get(worst?.worst?.id) ?? worst;
+  return culprit?.subject === subject.lead.subject ? culprit : undefined;
+}
 
-/** A subject's witnesses. For a job: itself, its last deployment, and its runs and allocations that are not over. */
-export function recordsOf(subject: Subject): Resource[] {
-  if (subject.lead.kind !== 'job') return subject.own;
-  // Of a periodic job's runs that have ended, only the last counts.
-  const over = new Set(
-    subject
-      .parts('job', 'failed', 'finished')
-      .slice(0, -1)
-      .map(({ id }) => id),
+/** A subject's witnesses. For a workload: itself, its last rollout, and its runs and replicas that are not over. */
+function recordsOf(site: Site, subject: Subject): Resource[] {
+  const workload = subject.is('workload');
+  if (!workload) return subject.own;
+  const parts = partsOf(site, workload).flatMap((one) =>
+    one.role === 'workload' ? [one, ...partsOf(site, one)] : one,
   );
-  const live = [...subject.parts('job'), ...subject.parts('allocation')].filter(
-    ({ id, parent = '', phase }) => phase !== 'finished' && !over.has(id) && !over.has(parent),
-  );
-  live.sort((a, b) => Number(isUnsettled(b)) - Number(isUnsettled(a)));
-  return unique([subject.lead, ...subject.parts('deployment').slice(-1), ...live]);
+  const live = parts
+    .filter(
+      (one) => one.subject === workload.id && one.role !== 'rollout' && one.phase !== 'finished',
+    )
+    .sort((a, b) => Number(isAmiss(b)) - Number(isAmiss(a)));
+  return [workload, ...subject.parts('rollout').slice(-1), ...live];
 }

@@ -1,5 +1,13 @@
-import { alertSchema, iso, MINUTE, unique, UserError, type Alert } from '@stallwatch/core';
-import { subjectOf } from '@stallwatch/rules';
+import {
+  alertSchema,
+  isAtRest,
+  iso,
+  MINUTE,
+  Subject,
+  unique,
+  UserError,
+  type Alert,
+} from '@stallwatch/core';
 import { alertsAbout, historyOf, recordsEverIn, type Database } from '@stallwatch/store';
 import { z } from 'zod';
 import { statusEntries, timelineEntrySchema, type TimelineEntry } from '../timeline/entries.ts';
@@ -37,7 +45,7 @@ export type Why = z.infer<typeof whySchema>;
 export async function whyOf(states: States, query: { name: string; at?: number }): Promise<Why> {
   const { site: siteName, ids, at = query.at } = await find(states.db, query);
   const [engine] = await enginesAt(states, { site: siteName, at });
-  const root = engine && subjectOf(engine.site, ids.flatMap((id) => engine.site.get(id) ?? [])[0]);
+  const root = engine && Subject.of(engine.site, ids.flatMap((id) => engine.site.get(id) ?? [])[0]);
   if (!engine || !root) {
     throw new UserError(
       `No source ${at === undefined ? 'lists' : 'listed'} "${query.name}" ${at === undefined ? 'any more' : `at ${utc(iso(at))}`}. \`stallwatch timeline\` tells when it was there, and --at looks at that time.`,
@@ -65,9 +73,7 @@ export async function whyOf(states: States, query: { name: string; at?: number }
     at: iso(then),
     site: site.name,
     well: nodes[0]?.state === 'well' && then >= now,
-    idle: ['stopped', 'spare', 'offline', 'finished'].includes(root.lead.phase)
-      ? root.lead.status
-      : null,
+    idle: isAtRest(root.lead) ? root.lead.status : null,
     nodes,
     changes: await changesBefore(states.db, about, { nodes, then, firstPolls }),
     episodes: earlier

@@ -1,21 +1,25 @@
-import { groupBy, resourceId, unique, type Resource, type Site } from '@stallwatch/core';
-import type { Subject } from '../subject.ts';
+import {
+  groupBy,
+  key,
+  type Machine,
+  type Resource,
+  type Site,
+  type Subject,
+} from '@stallwatch/core';
 
-const isAway = ({ cordoned, phase }: Resource): boolean =>
+const isAway = ({ cordoned, phase }: Machine): boolean =>
   cordoned === true || phase === 'lost' || phase === 'stopped' || phase === 'provisioning';
 
-/** The nodes of a job's cluster that take no work. */
-export const nodesAway = (site: Site, { source }: Resource): Resource[] =>
-  site.memo(`away ${source}`, () =>
-    site.dependents(resourceId(source, 'cluster'), 'machine').filter(isAway),
-  );
+/** The nodes of a workload's scheduler that take no work. */
+export const nodesAway = (site: Site, { source }: Resource): Machine[] =>
+  site.memo(`away ${source}`, () => site.withKey(key.nodesOf(source), 'machine').filter(isAway));
 
-/** The nodes that take no work, and whose absence explains why a job lacks replicas. */
-export function nodesMissedBy(site: Site, job: Subject): Resource[] {
-  const away = nodesAway(site, job.lead);
+/** The nodes that take no work, and whose absence explains why a workload lacks replicas. */
+export function nodesMissedBy(site: Site, workload: Subject): Machine[] {
+  const away = nodesAway(site, workload.lead);
   if (away.length === 0) return [];
   // Replicas of one name take each other's place.
-  const latest = [...groupBy(job.parts('allocation'), ({ name }) => name).values()].flatMap(
+  const latest = [...groupBy(workload.parts('replica'), ({ name }) => name).values()].flatMap(
     (some) => some.slice(-1),
   );
   const displaced = latest.filter(
@@ -23,9 +27,6 @@ export function nodesMissedBy(site: Site, job: Subject): Resource[] {
   );
   const left = away.filter(({ id }) => displaced.some(({ host }) => host === id));
   if (left.length > 0) return left;
-  // A job that has never run there can still be pinned to it by a constraint.
-  const words = new Set(
-    job.parts('job', 'blocked').flatMap(({ message }) => message?.split(/[\s"]+/) ?? []),
-  );
-  return unique(away.filter(({ name, ref = name }) => words.has(name) || words.has(ref)));
+  const pinnedTo = workload.parts('workload').flatMap(({ blockage }) => blockage?.pinnedTo ?? []);
+  return away.filter(({ id }) => pinnedTo.includes(id));
 }

@@ -1,8 +1,8 @@
-import { count, listOf, shortName, type Constraints, type Resource } from '@stallwatch/core';
+import { count, listOf, shortName, type Constraints, type Machine } from '@stallwatch/core';
 
 /** A provider's machine with all that constraints can ask of it. All have one shape, which makes testing them quick. */
 export interface Candidate {
-  machine: Resource;
+  machine: Machine;
   cores: number;
   memoryMiB: number;
   arch: string;
@@ -11,7 +11,7 @@ export interface Candidate {
   pool: string;
 }
 
-export function candidateOf(machine: Resource): Candidate {
+export function candidateOf(machine: Machine): Candidate {
   const {
     cores = 0,
     memoryMiB = 0,

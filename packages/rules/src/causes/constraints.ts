@@ -3,11 +3,11 @@ import {
   count,
   groupBy,
   listOf,
+  Subject,
   type Constraints,
-  type Resource,
+  type Machine,
   type Site,
 } from '@stallwatch/core';
-import { Subject } from '../subject.ts';
 import { sentences } from '../wording.ts';
 import {
   candidateOf,
@@ -33,11 +33,11 @@ export const explainConstraints = (
 /** The providers' machines whose hardware is known, by name, and the Ready ones, largest first. */
 const fleetOf = (site: Site): { all: Candidate[]; ready: Candidate[] } =>
   site.memo('fleet', () => {
-    const all = [...site.all()]
-      .filter(
-        ({ hardware, phase, witness }) =>
-          witness === 'provider' && hardware?.cores !== undefined && phase !== 'gone',
+    const all = [...site.sources.values()]
+      .flatMap(({ name, witness }) =>
+        witness === 'provider' ? site.ofSource(name, 'machine') : [],
       )
+      .filter(({ hardware, phase }) => hardware?.cores !== undefined && phase !== 'gone')
       .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id))
       .map(candidateOf);
     const ready = all.filter(({ machine }) => machine.phase === 'spare');
@@ -69,7 +69,7 @@ function explain(site: Site, wanted: Constraints, provider: string): string | un
     const reasons = tests.filter(({ fails }) => fails(one)).map(({ why }) => why(one));
     return `${one.machine.name} ${reasons.join(' and ')}`;
   });
-  const holders = fitting.slice(0, 5).map((machine) => holderOf(site, machine, tests));
+  const holders = fitting.slice(0, 5).map((machine) => describeHolder(site, machine, tests));
   if (fitting.length > holders.length) holders.push(`and ${fitting.length - holders.length} more`);
 
   return sentences(
@@ -99,7 +99,7 @@ const nearestThree = (candidates: Candidate[], tests: Test[]): Candidate[] =>
 
 const size = ({ cores, memoryMiB }: Candidate): number => cores + memoryMiB / 1024;
 
-function freeNow(free: Resource[], { untested, triedZone }: Constraints): string {
+function freeNow(free: Machine[], { untested, triedZone }: Constraints): string {
   const names = listOf(
     free.map(({ name }) => name),
     3,
@@ -112,8 +112,8 @@ function freeNow(free: Resource[], { untested, triedZone }: Constraints): string
   return `Ready and matching now: ${names}. A retry may succeed`;
 }
 
-function holderOf(site: Site, machine: Resource, tests: Test[]): string {
-  const holder = Subject.of(site, machine.subject)?.orchestrator();
+function describeHolder(site: Site, machine: Machine, tests: Test[]): string {
+  const holder = Subject.of(site, machine)?.orchestrator();
   if (!holder) {
     const owner = machine.owner?.machine ?? machine.owner?.user;
     return `${machine.name} is ${machine.status}${owner ? ` for ${owner}` : ''}`;
@@ -123,7 +123,7 @@ function holderOf(site: Site, machine: Resource, tests: Test[]): string {
   // not need this one.
   const least = {
     ...machine,
-    hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.wants },
+    hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.constraints },
   };
   const modest = tests.some((test) => test.fails(candidateOf(least)));
   return `${machine.name} went to ${holder.name}${modest ? ', which asked for less' : ''}`;

@@ -1,6 +1,12 @@
-import { isMachine, MINUTE, REMEMBERED_FOR, type Resource, type Site } from '@stallwatch/core';
+import {
+  isMachine,
+  MINUTE,
+  REMEMBERED_FOR,
+  Subject,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import type { Finding } from '../rule.ts';
-import type { Subject } from '../subject.ts';
 
 export const AGENT_LOST_AFTER = 5 * MINUTE;
 const ORDINALS = ['second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
@@ -48,7 +54,7 @@ export function describePast(
     about,
     isCurrent ? latest.from : Math.max(about.since, latest?.from ?? 0),
   );
-  if (failures < 2 || (latest && !isCurrent && site.now - latest.from > REMEMBERED_FOR))
+  if (failures < 2 || (latest && !isCurrent && site.isPast(latest.from + REMEMBERED_FOR)))
     return undefined;
   return isCurrent
     ? nth(failures, 'failure', name)

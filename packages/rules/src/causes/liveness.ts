@@ -1,5 +1,13 @@
-import { count, isCurrent, type Resource, type Site } from '@stallwatch/core';
-import { descendants, type Subject } from '../subject.ts';
+import {
+  count,
+  isCurrent,
+  isMachine,
+  Subject,
+  workOn,
+  type Machine,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import { quote, sentences, vendor } from '../wording.ts';
 import { bmcFault } from './power.ts';
 
@@ -10,23 +18,28 @@ export const backSince = (machine: Subject): number =>
     ...[machine.provider('running'), machine.orchestrator('running')].map((one) => one?.since ?? 0),
   );
 
+/** Since when the machine under a replica or container has been up: 0 if it needs none. */
+export function hostUpSince(site: Site, record: Resource): number | undefined {
+  const host = site.get(record.host, 'machine');
+  if (!host) return 0;
+  return host.phase === 'running' ? host.since : undefined;
+}
+
 /** Whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
-  const current = (record: Resource | undefined): Resource | undefined =>
+  const current = (record: Machine | undefined): Machine | undefined =>
     record && record !== lost && isCurrent(site, record) ? record : undefined;
   const instance = current(host.provider());
-  // Heartbeats are missed only after a while. An orchestrator is slower still to learn what the provider knows.
-  const isDown =
-    instance !== undefined &&
-    (instance.hostDown === true || ['stopped', 'failed', 'gone'].includes(instance.phase));
-  const beating =
-    site.now - lost.since >= site.policy.silentAfter ? current(host.agent('running')) : undefined;
+  const isHypervisorLost = site.get(instance?.host, 'domain')?.phase === 'lost';
+  // An orchestrator can call its agent connected for minutes after the provider knows that the host is down.
+  const isDown = isHypervisorLost || ['stopped', 'failed', 'gone'].includes(instance?.phase ?? '');
+  // Heartbeats are missed only after `silentAfter`, so until then they prove nothing.
+  const heard = current(host.agent('running'));
+  const beating = heard && site.isPast(lost.since + site.policy.silentAfter) ? heard : undefined;
   const connected = isDown ? undefined : current(host.orchestrator('running'));
-  const containers = host.records
-    .flatMap((record) => descendants(site, record))
-    .filter(
-      (one) => !isDown && one.kind === 'container' && one.phase === 'running' && current(one),
-    );
+  const containers = workOn(site, host).filter(
+    (one) => !isDown && isMachine(one) && one.phase === 'running' && current(one),
+  );
 
   const signs = [
     beating && `it still sends heartbeats${beating.message ? ` (${beating.message})` : ''}`,
@@ -39,7 +52,7 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
       'Probably only the agent, or its connection, is at fault',
     );
   }
-  if (instance?.hostDown) {
+  if (instance && isHypervisorLost) {
     return sentences(
       `${vendor(site, instance)} says that the hypervisor under it is not reporting, so the host is probably down`,
     );

@@ -1,6 +1,14 @@
-import { isCurrent, isMachine, key, unique, type Resource, type Site } from '@stallwatch/core';
+import {
+  groupBy,
+  isCurrent,
+  isListening,
+  isMachine,
+  key,
+  Subject,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import type { Span } from '../rule.ts';
-import { Subject } from '../subject.ts';
 import { isIn } from './together.ts';
 
 /** A machine that was heard from, and that no witness hears any more. */
@@ -16,9 +24,9 @@ export function heardBy(site: Site, machine: Subject): Resource | undefined {
   const running = [machine.agent('running'), machine.orchestrator('running')];
   if (!machine.agent('lost') && !machine.orchestrator('lost')) return running.find(Boolean);
   // Against another's loss, only a recent word counts. A gateway that has just started misses nobody yet.
-  const isListening = site.now - (site.services.gateway?.since ?? 0) >= site.policy.silentAfter;
   return running.find(
-    (record) => record && isCurrent(site, record) && (record.witness !== 'agent' || isListening),
+    (record) =>
+      record && isCurrent(site, record) && (record.witness !== 'agent' || isListening(site)),
   );
 }
 
@@ -27,10 +35,9 @@ export function lossOf(site: Site, machine: Subject): Loss | undefined {
   const record = lost.find((one) => isCurrent(site, one)) ?? lost[0];
   // One that was drained, deleted or rebooted is silent for that reason.
   const { phase = 'running' } = machine.provider() ?? {};
-  const isDrained = machine.orchestrator('stopped') && !machine.wantedBy;
   if (
     !record ||
-    isDrained ||
+    machine.isShutDown ||
     (phase !== 'running' && phase !== 'stopped') ||
     heardBy(site, machine)
   )
@@ -43,7 +50,7 @@ export function lossOf(site: Site, machine: Subject): Loss | undefined {
  * that could not be read at the time tells of the same loss later.
  */
 export function lossTimesOf(site: Site, record: Resource): number[] {
-  const machines = site.ancestors(record.host ?? record.id).filter(isMachine);
+  const machines = site.ancestors(isMachine(record) ? record.id : record.host).filter(isMachine);
   const witnesses = machines.flatMap(({ subject }) => site.records(subject));
   const lost = witnesses.filter(({ phase }) => phase === 'lost');
   return [record.since, Math.min(record.since, ...lost.map(({ since }) => since))];
@@ -52,15 +59,15 @@ export function lossTimesOf(site: Site, record: Resource): number[] {
 export const wasLostIn = (site: Site, span: Span | undefined, record: Resource): boolean =>
   span !== undefined && lossTimesOf(site, record).some((since) => isIn(span, { since }));
 
-/** By the id of the zone or hypervisor that each machine is directly in. */
+/** By the id of each machine's zone, and of its hypervisor or other host. */
 export const lossesByDomain = (site: Site): Map<string, Loss[]> =>
   site.memo('losses', () => {
     const losses = new Map<string, Loss[]>();
-    for (const id of unique(site.withKey(key.lost).map(({ subject }) => subject))) {
-      const machine = Subject.of(site, id);
+    for (const [record] of groupBy(site.withKey(key.lost), ({ subject }) => subject).values()) {
+      const machine = Subject.of(site, record);
       const loss = machine && lossOf(site, machine);
       if (!loss) continue;
-      for (const domain of machine.records.flatMap(({ zone, hypervisor }) => [zone, hypervisor])) {
+      for (const domain of machine.machines.flatMap(({ zone, host }) => [zone, host])) {
         if (domain && !losses.get(domain)?.push(loss)) losses.set(domain, [loss]);
       }
     }

@@ -1,9 +1,18 @@
-import { count, groupBy, unique, type Resource, type Site } from '@stallwatch/core';
-import { wasAtWork, type Subject } from '../subject.ts';
-import { machinesIn, workOn } from '../topology.ts';
+import {
+  count,
+  groupBy,
+  machinesIn,
+  Subject,
+  unique,
+  workOn,
+  type Domain,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import { sentences, vendor } from '../wording.ts';
 import type { Loss } from './losses.ts';
 import type { Outage } from './outages.ts';
+import { wasAtWork } from './replicas.ts';
 
 /** What cannot be expected of a machine that has no power or no network. */
 export const FOLLOWS_FROM_OUTAGE = [
@@ -25,7 +34,7 @@ export const witnessesOfOutage = ({ lost }: Outage): Resource[] =>
   );
 
 /** Every machine in `domain`, and then what ran on them, even if it has been moved since `from`. */
-export function namesIn(site: Site, domain: Resource, from: number): string[] {
+export function namesIn(site: Site, domain: Domain, from: number): string[] {
   const machines = machinesIn(site, domain);
   const work = machines
     .flatMap((machine) => workOn(site, machine))
@@ -48,6 +57,6 @@ export function describeLosses(site: Site, lost: Loss[]): string | undefined {
     ...[...agents].map(([name, records]) => `${name} has lost ${count(records.length, 'agent')}`),
     tally('No longer sending heartbeats', (one) => one.agent('lost')),
     tally('Powered off', (one) => one.provider('stopped')),
-    tally('With a BMC that does not answer', (one) => one.provider()?.bmc?.state === 'unreachable'),
+    tally('With a BMC that does not answer', (one) => one.hardware()?.bmc?.state === 'unreachable'),
   );
 }

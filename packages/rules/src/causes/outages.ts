@@ -1,7 +1,19 @@
-import { firstRead, groupBy, key, unique, type Resource, type Site } from '@stallwatch/core';
+import {
+  domainsUnder,
+  firstRead,
+  groupBy,
+  hypervisorsAt,
+  isWholeMachine,
+  key,
+  machineBehind,
+  membersOf,
+  Subject,
+  unique,
+  type Domain,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import type { Span } from '../rule.ts';
-import type { Subject } from '../subject.ts';
-import { domainsUnder, hypervisorsAt, machineBehind, membersOf, subjectOf } from '../topology.ts';
 import { heardBy, lossesByDomain, lossOf, wasLostIn, type Loss } from './losses.ts';
 import { isIn, lostTogether, spanOf, WINDOW } from './together.ts';
 
@@ -15,31 +27,31 @@ export interface Outage {
   span: Span;
 }
 
-export const aliveIn = (site: Site, domain: Resource): number =>
+export const aliveIn = (site: Site, domain: Domain): number =>
   site.memo(
     `alive ${domain.id}`,
     () => membersOf(site, domain).filter((one) => heardBy(site, one)).length,
   );
 
 /** Most of its guests were lost together, and something shows that the hypervisor is to blame. */
-export const hostOutage = (site: Site, hypervisor: Resource): Outage | undefined =>
+export const hostOutage = (site: Site, hypervisor: Domain): Outage | undefined =>
   site.memo(`outage ${hypervisor.id}`, () => {
     const isShownUp = hypervisor.phase === 'running' && aliveIn(site, hypervisor) > 0;
     return isShownUp ? undefined : hostOutageOf(site, hypervisor, lossesUnder(site, hypervisor));
   });
 
-/** Too little to blame a zone or hypervisor, and enough to say that one which was down still is. */
-export const lingeringOutage = (site: Site, domain: Resource): Outage | undefined =>
+/** host-down and zone-down need three lost machines to open. Once open, they stay while most are lost, however few. */
+export const lingeringOutage = (site: Site, domain: Domain): Outage | undefined =>
   mostOf(site, domain, lossesUnder(site, domain), 1);
 
-/** It takes a working hypervisor to report that a guest is off. */
-const lossesUnder = (site: Site, domain: Resource): Loss[] =>
+/** A guest that is reported as off is no sign of a dead hypervisor, since it takes a working one to report that. */
+const lossesUnder = (site: Site, domain: Domain): Loss[] =>
   lossesIn(site, domain).filter(
     ({ machine }) => domain.kind === 'zone' || !machine.provider('stopped'),
   );
 
-/** Whether so many are a fair part of all that run there, watched or not: most, if the hypervisor reports. */
-function isFairPart(site: Site, domain: Resource, { lost }: Outage): boolean {
+/** Three lost agents on a hypervisor with 40 unwatched guests prove little. It takes a quarter, or most if it says that it is up. */
+function isLargeShare(site: Site, domain: Domain, { lost }: Outage): boolean {
   const inUse = membersOf(site, domain).filter(
     (one) => !one.provider() || one.provider('running', 'stopped'),
   );
@@ -48,36 +60,36 @@ function isFairPart(site: Site, domain: Resource, { lost }: Outage): boolean {
     : 4 * lost.length >= inUse.length;
 }
 
-/** Also the guests that have yet to come back, now that their hypervisor reports again. */
-const hostOutageOrItsWake = (site: Site, hypervisor: Resource): Outage | undefined =>
+/** Guests take minutes to boot after their hypervisor is back. Until then, its outage still explains their loss. */
+const hostOutageUntilGuestsReturn = (site: Site, hypervisor: Domain): Outage | undefined =>
   hypervisor.phase === 'running' && hypervisor.since > (hypervisor.firstSeen ?? 0)
     ? site.memo(`wake ${hypervisor.id}`, () =>
         hostOutageOf(site, hypervisor, lossesByDomain(site).get(hypervisor.id) ?? []),
       )
     : hostOutage(site, hypervisor);
 
-function hostOutageOf(site: Site, hypervisor: Resource, losses: Loss[]): Outage | undefined {
+function hostOutageOf(site: Site, hypervisor: Domain, losses: Loss[]): Outage | undefined {
   const few = mostOf(site, hypervisor, losses, 1);
   if (!few || hypervisor.phase === 'lost' || wentWithItsGuests(site, hypervisor, few)) return few;
   const many = mostOf(site, hypervisor, losses, FEWEST);
-  return many && isFairPart(site, hypervisor, many) && wellBeside(site, hypervisor, many)
+  return many && isLargeShare(site, hypervisor, many) && healthyNeighbour(site, hypervisor, many)
     ? many
     : undefined;
 }
 
 /** Most of its machines were lost together, and no other source's zone or hypervisor accounts for that. */
-export const zoneOutage = (site: Site, zone: Resource): Outage | undefined =>
+export const zoneOutage = (site: Site, zone: Domain): Outage | undefined =>
   site.memo(`outage ${zone.id}`, () => {
     const isExplained = (loss: Loss): boolean => {
       const domains = domainsUnder(site, loss.machine);
       return domains.some((other, index) => {
         if (other.source === zone.source) return false;
         if (other.kind === 'hypervisor') return isIn(hostOutage(site, other)?.span, loss);
-        return index < domains.indexOf(zone) && isIn(plainZoneOutage(site, other)?.span, loss);
+        return index < domains.indexOf(zone) && isIn(zoneOutageByItself(site, other)?.span, loss);
       });
     };
     return (
-      plainZoneOutage(site, zone) &&
+      zoneOutageByItself(site, zone) &&
       zoneOutageOf(
         site,
         zone,
@@ -86,32 +98,34 @@ export const zoneOutage = (site: Site, zone: Resource): Outage | undefined =>
     );
   });
 
-const plainZoneOutage = (site: Site, zone: Resource): Outage | undefined =>
+const zoneOutageByItself = (site: Site, zone: Domain): Outage | undefined =>
   site.memo(`plain outage ${zone.id}`, () => zoneOutageOf(site, zone, lossesIn(site, zone)));
 
-function zoneOutageOf(site: Site, zone: Resource, losses: Loss[]): Outage | undefined {
+function zoneOutageOf(site: Site, zone: Domain, losses: Loss[]): Outage | undefined {
   const outage = mostOf(site, zone, losses, FEWEST);
   if (!outage) return undefined;
   // One dead hypervisor and a stray loss on another are no dead zone.
   const boxes = groupBy(
     outage.lost,
-    ({ machine }) => site.get(machine.provider()?.hypervisor) ?? machine.lead,
+    ({ machine }) => site.get(machine.provider()?.host, 'domain') ?? machine.lead,
   );
   const dead = [...boxes].filter(
-    ([box, lost]) => box.kind !== 'hypervisor' || lost.length > aliveIn(site, box),
+    ([box, lost]) => box.role !== 'domain' || lost.length > aliveIn(site, box),
   );
-  return dead.length > 1 && isFairPart(site, zone, outage) && wellBeside(site, zone, outage)
+  return dead.length > 1 && isLargeShare(site, zone, outage) && healthyNeighbour(site, zone, outage)
     ? outage
     : undefined;
 }
 
 /** The zone or hypervisor whose outage accounts for the loss of `record`. */
-export function outageOver(site: Site, record: Resource): Resource | undefined {
-  const machine = site.countWithKey(key.failureDomains) > 0 && subjectOf(site, record);
+export function outageOver(site: Site, record: Resource): Domain | undefined {
+  const machine = site.countWithKey(key.domains) > 0 && Subject.of(site, record);
   if (!machine) return undefined;
   return [...domainsUnder(site, machine), ...hypervisorsAt(site, machine)].find((domain) => {
     const [rule, outageOf] =
-      domain.kind === 'zone' ? ['zone-down', zoneOutage] : ['host-down', hostOutageOrItsWake];
+      domain.kind === 'zone'
+        ? ['zone-down', zoneOutage]
+        : ['host-down', hostOutageUntilGuestsReturn];
     return (
       site.policy.rules[rule]?.enabled !== false &&
       wasLostIn(site, outageOf(site, domain)?.span, record)
@@ -123,16 +137,16 @@ export const isInOutage = (site: Site, record: Resource): boolean =>
   outageOver(site, record) !== undefined;
 
 /** Another zone or hypervisor whose machines are mostly heard, and by the witnesses that lost these. */
-export function wellBeside(site: Site, domain: Resource, { lost }: Outage): Resource | undefined {
+export function healthyNeighbour(site: Site, domain: Domain, { lost }: Outage): Domain | undefined {
   const sources = unique(lost.map(({ record }) => record.source));
   const isHeard = ({ records }: Subject): boolean =>
     records.some(({ source, phase }) => phase === 'running' && sources.includes(source));
-  const isWell = (other: Resource): boolean =>
+  const isWell = (other: Domain): boolean =>
     membersOf(site, other).filter(isHeard).length >
     (lossesByDomain(site).get(other.id)?.length ?? 0);
   const well = site.memo(JSON.stringify(['well', domain.kind, domain.source, sources]), () =>
     site
-      .withKey(key.failureDomains)
+      .withKey(key.domains, 'domain')
       .find(
         (other) => other.kind === domain.kind && other.source === domain.source && isWell(other),
       ),
@@ -141,23 +155,23 @@ export function wellBeside(site: Site, domain: Resource, { lost }: Outage): Reso
 }
 
 /** Whether the machine that the hypervisor is was lost too, while its witness hears most others. */
-function wentWithItsGuests(site: Site, hypervisor: Resource, { span, lost }: Outage): boolean {
+function wentWithItsGuests(site: Site, hypervisor: Domain, { span, lost }: Outage): boolean {
   const machine = machineBehind(site, hypervisor);
   const loss = machine && lossOf(site, machine);
   if (!loss || !isIn(span, loss)) return false;
   const own = new Set([loss, ...lost].map(({ record }) => record.subject));
   const others = site
     .ofSource(loss.record.source)
-    .filter(({ kind, subject }) => kind === 'machine' && !own.has(subject));
+    .filter((one) => isWholeMachine(one) && !own.has(one.subject));
   const count = (phase: string): number => others.filter((one) => one.phase === phase).length;
   return machine.provider('stopped') !== undefined || count('running') > count('lost');
 }
 
 /** Whether a loss is from before we knew of the domain, as at an upgrade, and so has had an alert of its own. */
-export const predates = (site: Site, domain: Resource, { since }: Loss): boolean =>
+export const predates = (site: Site, domain: Domain, { since }: Loss): boolean =>
   (domain.firstSeen ?? 0) > Math.max(since, firstRead(site, domain) ?? 0);
 
-function lossesIn(site: Site, domain: Resource): Loss[] {
+function lossesIn(site: Site, domain: Domain): Loss[] {
   // Losses from before a hypervisor reported again are no longer its doing.
   const backAt =
     domain.phase === 'running' && domain.since > (domain.firstSeen ?? 0) ? domain.since : 0;
@@ -165,10 +179,10 @@ function lossesIn(site: Site, domain: Resource): Loss[] {
   return losses.filter((loss) => loss.since >= backAt && !predates(site, domain, loss));
 }
 
-function mostOf(site: Site, domain: Resource, losses: Loss[], fewest: number): Outage | undefined {
+function mostOf(site: Site, domain: Domain, losses: Loss[], fewest: number): Outage | undefined {
   const lost = lostTogether(losses, (size) => size >= fewest && size > aliveIn(site, domain));
   if (!lost) return undefined;
-  const { since = site.now } = lost[Math.max(fewest - 1, aliveIn(site, domain))] ?? {};
+  const { since = 0 } = lost[Math.max(fewest - 1, aliveIn(site, domain))] ?? {};
   const span = spanOf(lost);
   // Whatever is lost later on a hypervisor that does not report is lost with it.
   const last =

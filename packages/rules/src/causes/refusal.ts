@@ -1,10 +1,10 @@
-import { listOf, unique, type Refusal, type Resource, type Site } from '@stallwatch/core';
+import { listOf, unique, type Refusal, type Machine, type Site } from '@stallwatch/core';
 import { refuserOf } from '../commands.ts';
 import { quote, sentences } from '../wording.ts';
 import { explainConstraints } from './constraints.ts';
 
 /** Why the provider would not give `machine` an instance: our reading, or else the vendor's words. */
-export function explainRefusal(site: Site, machine: Resource): string | undefined {
+export function explainRefusal(site: Site, machine: Machine): string | undefined {
   const { refusal } = machine;
   switch (refusal?.type) {
     case 'constraints':
@@ -26,7 +26,7 @@ export function explainRefusal(site: Site, machine: Resource): string | undefine
 }
 
 /** A guess for trouble that names no cause: the provider lacks the image that `machine` needs. */
-export function absentImage(site: Site, { image }: Resource): string | undefined {
+export function absentImage(site: Site, { image }: Machine): string | undefined {
   const images = knownImages(site);
   if (!image || images.length === 0 || images.includes(image)) return undefined;
   return `Possibly the cause: it needs the image ${image}, and the provider has only ${listOf(images, 10)}`;

@@ -1,77 +1,76 @@
-import { groupBy, unique, type Resource, type Site } from '@stallwatch/core';
+import {
+  hasRole,
+  unique,
+  type Replica,
+  type Resource,
+  type Site,
+  type Workload,
+} from '@stallwatch/core';
 
-const unitsOf = (site: Site, { id }: Resource): Resource[] => site.dependents(id, 'unit');
+const replicasOf = (site: Site, { id }: Workload): Replica[] => site.dependents(id, 'replica');
 
-function hasNoWorkingUnit(site: Site, application: Resource): boolean {
-  const units = unitsOf(site, application);
-  return units.length > 0 && units.every(({ phase }) => phase !== 'running');
+function hasNoneRunning(site: Site, workload: Workload): boolean {
+  const replicas = replicasOf(site, workload);
+  return replicas.length > 0 && replicas.every(({ phase }) => phase !== 'running');
 }
 
-/** The applications with no working unit that these edges lead to, through any number of such. */
-function brokenFrom(site: Site, start: Resource, edges: 'related' | 'requires'): Set<Resource> {
-  const next = (application: Resource): Resource[] =>
-    (application[edges] ?? [])
-      .flatMap((id) => site.get(id) ?? [])
-      .filter((other) => hasNoWorkingUnit(site, other));
+/** The workloads with no running replica that these edges lead to, through any number of such. */
+function brokenFrom(site: Site, start: Workload, edges: 'related' | 'requires'): Set<Workload> {
+  const next = (workload: Workload): Workload[] =>
+    (workload[edges] ?? [])
+      .flatMap((id) => site.get(id, 'workload') ?? [])
+      .filter((other) => hasNoneRunning(site, other));
   // A set's iteration takes in what is added on the way.
   const found = new Set(next(start));
-  for (const application of found) for (const other of next(application)) found.add(other);
+  for (const workload of found) for (const other of next(workload)) found.add(other);
   return found;
 }
 
-/** The units of other applications that a waiting unit or application is probably held up by. */
-export function awaitedBy(site: Site, waiting: Resource): Resource[] {
-  const application = waiting.kind === 'unit' ? site.get(waiting.parent) : waiting;
-  if (waiting.phase !== 'waiting' || waiting.busy || !application?.related) return [];
-  return site.memo(`awaited ${application.id}`, () => {
-    const stuck = unitsOf(site, application).filter(({ phase }) => phase === 'waiting');
-    // A hook that fails after its provider got stuck is more likely the effect than the cause.
-    const isEffect = (other: Resource, { phase, since }: Resource): boolean =>
+/** The replicas of other workloads that a waiting replica or workload is probably held up by. */
+export function awaitedBy(site: Site, waiting: Resource): Replica[] {
+  if (waiting.phase !== 'waiting' || waiting.waitsFor === 'itself') return [];
+  const workload = site.get(waiting.role === 'replica' ? waiting.parent : waiting.id, 'workload');
+  if (!workload?.related) return [];
+  return site.memo(`awaited ${workload.id}`, () => {
+    const stuck = replicasOf(site, workload).filter(({ phase }) => phase === 'waiting');
+    // If an API fails after its database began to wait, the API is the effect, and not what the database waits on.
+    const isEffect = (other: Workload, { phase, since }: Replica): boolean =>
       phase === 'failed' &&
-      other.requires?.includes(application.id) === true &&
-      stuck.some((unit) => unit.since < since);
-    const down = [...brokenFrom(site, application, 'related')]
-      .filter((other) => other !== application)
-      .flatMap((other) => unitsOf(site, other).filter((unit) => !isEffect(other, unit)))
+      other.requires?.includes(workload.id) === true &&
+      stuck.some((one) => one.since < since);
+    const down = [...brokenFrom(site, workload, 'related')]
+      .filter((other) => other !== workload)
+      .flatMap((other) => replicasOf(site, other).filter((one) => !isEffect(other, one)))
       .filter(({ phase }) => phase === 'failed' || phase === 'lost' || phase === 'provisioning');
     if (down.length > 0) return down;
     // All of them merely wait too. The one to blame is a provider that needs nothing which is broken.
-    return [...brokenFrom(site, application, 'requires')]
+    return [...brokenFrom(site, workload, 'requires')]
       .filter((provider) => brokenFrom(site, provider, 'requires').size === 0)
-      .flatMap((provider) => unitsOf(site, provider));
+      .flatMap((provider) => replicasOf(site, provider));
   });
 }
 
-/** The related applications of a model that do not work, and their units that do not. */
-export const idleUnitsIn = (site: Site, model: string | undefined): Resource[] =>
-  site.memo(`idle ${model ?? ''}`, () =>
+/** For each related workload of a scope: its waiting replicas, and what they wait on. */
+const waitsIn = (site: Site, scope: string): { waiting: Replica[]; awaited: Set<Resource> }[] =>
+  site.memo(`waits ${scope}`, () =>
     site
-      .dependents(model ?? '', 'application')
+      .dependents(scope, 'workload')
       .filter(({ related }) => related)
-      .flatMap((application) => [application, ...unitsOf(site, application)])
-      .filter(({ phase }) => phase !== 'running'),
+      .map((workload) =>
+        replicasOf(site, workload).filter((one) => awaitedBy(site, one).length > 0),
+      )
+      .flatMap((waiting) =>
+        waiting[0] ? { waiting, awaited: new Set(awaitedBy(site, waiting[0])) } : [],
+      ),
   );
 
-/** For each application of a model: its waiting units, and what they wait on. */
-const waitsIn = (
-  site: Site,
-  model: string | undefined,
-): { units: Resource[]; awaited: Set<Resource> }[] =>
-  site.memo(`waits ${model ?? ''}`, () => {
-    const waiting = idleUnitsIn(site, model).filter(
-      (one) => one.kind === 'unit' && awaitedBy(site, one).length > 0,
-    );
-    return [...groupBy(waiting, ({ parent }) => parent).values()].map((units) => ({
-      units,
-      awaited: new Set(units[0] && awaitedBy(site, units[0])),
-    }));
-  });
-
-/** The units that wait on any of these. */
-export function waitingOn(site: Site, records: Resource[]): Resource[] {
-  const broken = records.filter(({ kind, phase }) => kind === 'unit' && phase !== 'running');
-  return unique(broken.map(({ scope }) => scope))
-    .flatMap((model) => waitsIn(site, model))
-    .filter(({ awaited }) => broken.some((unit) => awaited.has(unit)))
-    .flatMap(({ units }) => units);
+/** The replicas that wait on any of these. */
+export function waitingOn(site: Site, records: Resource[]): Replica[] {
+  const broken = records
+    .filter(hasRole('replica'))
+    .filter(({ phase, parent }) => phase !== 'running' && site.get(parent, 'workload')?.related);
+  return unique(broken.flatMap(({ scope }) => scope ?? []))
+    .flatMap((scope) => waitsIn(site, scope))
+    .filter(({ awaited }) => broken.some((one) => awaited.has(one)))
+    .flatMap(({ waiting }) => waiting);
 }

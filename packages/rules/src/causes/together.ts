@@ -32,8 +32,8 @@ export function lostTogether<T extends Timed>(
   return byTime.slice(best.from, best.to);
 }
 
-/** Whether so many, beside `up` that are well, are most of five or more. */
-export const mostOfFive =
+/** Whether so many lost agents outnumber the `up` that are well. Two of three is chance, so there must be five in all. */
+export const isMajorityBeside =
   (up: number) =>
   (size: number): boolean =>
     size > up && size + up >= 5;

@@ -1,4 +1,4 @@
-import { isMachine, isWorse, type AlertChange, type Site } from '@stallwatch/core';
+import { isWorse, type AlertChange, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
@@ -10,12 +10,13 @@ import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
 import { wellSinceOf, type Trouble } from './trouble.ts';
 import { lastReads } from './witnesses.ts';
+import { isRetry } from '../rule.ts';
 
 /** A finding, with the settings that apply to it and the incident that its alert would be in. */
 export type Assessment = Evaluation & Settings & { membership(since: number): Membership };
 
 /** What surrounds a trouble at one moment. */
-export interface Circumstances {
+export interface Surroundings {
   /** Unset if the rule finds nothing. */
   found?: Assessment;
   /** The troubles from which it merely follows. */
@@ -31,8 +32,8 @@ interface Outcome {
 }
 
 /** Runs one trouble through the state machine, and works out what that does to its alert. Changes nothing. */
-export function advance(site: Site, known: Trouble, circumstances: Circumstances): Outcome {
-  const { found, covers } = circumstances;
+export function advance(site: Site, known: Trouble, surroundings: Surroundings): Outcome {
+  const { found, covers } = surroundings;
   const coveringAlert = covers.find(({ open }) => open)?.open?.alert;
   const { severity, worseSince } = found
     ? escalationOf(site, known, found)
@@ -42,11 +43,11 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     ...known,
     clock: suspendClock(
       { ...known.clock, severity, preexisting: known.clock.preexisting && !hasEscalated },
-      isSuspended(known, circumstances),
+      isSuspended(known, surroundings),
       site.now,
     ),
   };
-  const input = inputFor(site, trouble, circumstances);
+  const input = inputFor(site, trouble, surroundings);
   // An alert of its own takes the place of the one that paged nobody.
   if (hasEscalated && known.open) input.due = true;
   const { state, ends: reason, opens } = transition(trouble.state, input);
@@ -56,7 +57,7 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
   let { clock } = trouble;
   let open = ends ? undefined : before;
   if (found && opens) {
-    if (found.finding.timing?.worseSince !== undefined) clock = { ...clock, preexisting: false };
+    if (found.finding.worseSince !== undefined) clock = { ...clock, preexisting: false };
     const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
       ...found.membership(since),
@@ -70,7 +71,7 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
       since,
       preexisting: clock.preexisting,
     });
-  } else if (found && open && state?.name === 'firing' && found.finding.certainty !== 'retrying') {
+  } else if (found && open && state?.name === 'firing' && !isRetry(found.finding)) {
     open = refreshAlert(site, open, found, found.severity);
   }
 
@@ -92,13 +93,12 @@ export function advance(site: Site, known: Trouble, circumstances: Circumstances
     clock,
     open,
     follows: covers.length > 0 || undefined,
-    evaluatedAt: site.now,
   };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
 }
 
 /** From when an alert covers it, or it waits on something that has yet to come up, until nothing covers it. */
-function isSuspended({ clock }: Trouble, { covers, found }: Circumstances): boolean {
+function isSuspended({ clock }: Trouble, { covers, found }: Surroundings): boolean {
   const awaitsNewcomer =
     found?.finding.follows?.some(({ phase }) => phase === 'provisioning') ?? false;
   return (
@@ -107,12 +107,12 @@ function isSuspended({ clock }: Trouble, { covers, found }: Circumstances): bool
   );
 }
 
-function inputFor(site: Site, trouble: Trouble, circumstances: Circumstances): Input {
-  const { found, covers } = circumstances;
+function inputFor(site: Site, trouble: Trouble, surroundings: Surroundings): Input {
+  const { found, covers } = surroundings;
   const coveredBy = covers.some(({ open }) => open) ? 'alert' : 'trouble';
   return {
     now: site.now,
-    condition: conditionOf(site, trouble, circumstances),
+    condition: conditionOf(site, trouble, surroundings),
     cover: covers.length > 0 ? coveredBy : 'none',
     due: found !== undefined && isDue(site, trouble, found),
     readAt: lastReads(site, trouble)?.newest,
@@ -130,13 +130,12 @@ function resolveAfterFor(site: Site, trouble: Trouble): number {
 function conditionOf(
   site: Site,
   { anchor, witnesses, clock }: Trouble,
-  { found, covers, retired }: Circumstances,
+  { found, covers, retired }: Surroundings,
 ): Input['condition'] {
   if (found) {
     if (!found.enabled) return 'retired';
     if (found.ignored) return 'ignored';
-    return (found.rule.endsOnProgress ?? found.finding.progress?.endsAlert) &&
-      site.now < deadlineOf(found, clock.since)
+    return found.finding.progress?.endsAlert && site.now < deadlineOf(found, clock.since)
       ? 'progressing'
       : 'holds';
   }
@@ -147,7 +146,7 @@ function conditionOf(
   if (isUnwatched || retired.has(anchor)) return 'retired';
   // A state that we do not know is no sign that it works.
   const record = site.get(anchor);
-  if (record?.phase === 'unknown' && (isMachine(record) || record.kind === 'unit'))
+  if (record?.phase === 'unknown' && (record.role === 'machine' || record.role === 'replica'))
     return 'taken-over';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
   return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
@@ -159,37 +158,33 @@ function conditionOf(
  */
 function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): number | undefined {
   if (!open) return clock.since;
-  const worseSince = finding.timing?.worseSince;
+  const worseSince = finding.worseSince;
   return open.alert.preexisting && worseSince !== undefined
     ? Math.max(clock.since, worseSince)
     : undefined;
 }
 
 /** Whether each witness has been polled since the trouble began, and one of them since its deadline. */
-function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings): boolean {
+export function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings): boolean {
   const since = nextAlertSince(trouble, found);
   const reads = lastReads(site, trouble);
+  if (found.finding.verdict === 'unconfirmed') return false;
   if (since === undefined || !reads || site.services.configuredAt === undefined) return false;
-  const confirmedAt = Math.min(reads.newest, found.finding.timing?.confirmedAt ?? Infinity);
+  const confirmedAt = Math.min(reads.newest, found.finding.confirmedAt ?? Infinity);
   return reads.oldest >= since && confirmedAt >= deadlineOf(found, since);
 }
 
 function deadlinesOf(
   trouble: Trouble,
-  { now, cover, resolveAfter }: Input,
-  found: Circumstances['found'],
+  { cover, resolveAfter }: Input,
+  found: Surroundings['found'],
 ): number[] {
   const { state, open } = trouble;
   const deadlines = isEnding(state) ? [state.since + resolveAfter] : [];
-  if (!found) return deadlines;
-  if (state.name === 'ignored')
-    return found.finding.timing?.until ? [found.finding.timing.until] : [];
+  if (!found || state.name === 'ignored') return deadlines;
   // An alert that is clearing for its progress goes back to firing if no more comes.
   const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
   if (since !== undefined && (open || cover === 'none')) deadlines.push(deadlineOf(found, since));
-  if (found.criticalAt !== undefined && found.criticalAt > now) deadlines.push(found.criticalAt);
-  if (found.finding.timing?.until) deadlines.push(found.finding.timing.until);
-  if (found.finding.certainty === 'fleeting') deadlines.push(now);
   return deadlines;
 }
 

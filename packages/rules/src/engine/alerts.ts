@@ -69,8 +69,8 @@ export function refreshAlert(
 ): OpenAlert {
   const { alert } = open;
   const { subject, evidence, hosts, zones, awayHosts } = identify(site, evaluation);
-  // A job's link to a node outlasts its allocations there, and the node's return by a poll or two.
-  const isPlaceLost = evaluation.finding.away && hosts.length === 0 && !awayHosts;
+  // A node's silence must hold for a job that lacks it until the job is placed, a poll or two after the node is back.
+  const isPlaceLost = evaluation.finding.on && hosts.length === 0 && !awayHosts;
   const explanation = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))

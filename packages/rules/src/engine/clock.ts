@@ -8,7 +8,7 @@ const MAX_STAGES = 200;
 const stageOf = ({ system, status, stage = '' }: Resource): string =>
   `${system}/${status}/${stage}`;
 
-/** So many stages that differ in just one word are one stage, and that word is an id that we do not recognize. */
+/** "retrying request abcd", then "retrying request efgh": after this many, the word that differs is taken for an id. */
 const MAX_VARIANTS = 10;
 
 function isNewStage(stage: string, reached: string[]): boolean {
@@ -29,7 +29,7 @@ const isFirstPoll = (site: Site, finding: Finding): boolean =>
   [finding.about, ...witnessesOf(finding)].some((record) => firstRead(site, record) === site.now);
 
 export const startClock = (site: Site, finding: Finding): TroubleClock => ({
-  since: Math.min(finding.timing?.since ?? site.now, site.now),
+  since: Math.min(finding.since ?? site.now, site.now),
   reached: (finding.progress?.stages ?? []).map(stageOf),
   score: finding.progress?.score,
   preexisting: isFirstPoll(site, finding),
@@ -38,12 +38,12 @@ export const startClock = (site: Site, finding: Finding): TroubleClock => ({
 
 /** Restarts the clock if the finding shows progress. A stage that was reached before is a retry, and is none. */
 export function advanceClock(site: Site, clock: TroubleClock, finding: Finding): TroubleClock {
-  const { stages = [], score } = finding.progress ?? {};
+  const { at = 0, stages = [], score } = finding.progress ?? {};
   const advanced = stages.filter((record) => isNewStage(stageOf(record), clock.reached));
   const improved = score !== undefined && score > (clock.score ?? -Infinity);
   const since = Math.max(
     clock.since,
-    finding.timing?.notBefore ?? 0,
+    at,
     improved ? site.now : 0,
     ...advanced.map((record) => record.since),
   );

@@ -1,12 +1,19 @@
-import { isMachine, key, MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
+import {
+  domainsUnder,
+  groupBy,
+  hypervisorsAt,
+  isMachine,
+  MINUTE,
+  Subject,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import { RULE_NAMES } from '../catalogue.ts';
 import { heardBy, lossTimesOf, wasLostIn } from '../causes/losses.ts';
-import type { Finding, Span } from '../rule.ts';
-import { affects, Subject } from '../subject.ts';
-import { domainsUnder, hypervisorsAt } from '../topology.ts';
+import type { Covers, Finding, Span } from '../rule.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
-import type { Troubles } from './troubles.ts';
+import type { Troubles } from './troubleIndex.ts';
 
 type Lookup = Pick<Troubles, 'at'>;
 
@@ -26,16 +33,30 @@ export function coversElsewhere(
   return [...above, ...awaited.filter((one) => !isIgnored(one))];
 }
 
+/**
+ * Whether trouble with one record of a machine touches what runs under another. Where two
+ * orchestrators share a machine, one's lost agent does not explain the other's failing workload.
+ */
+export const affects = (troubled: Resource, host: Resource): boolean =>
+  troubled.witness !== 'orchestrator' ||
+  troubled.system === host.system ||
+  host.phase !== 'running';
+
 const isIgnored = ({ state }: Trouble): boolean => state.name === 'ignored';
 
 /** The troubles of whatever the subject stands on. */
-function coversAbove(site: Site, subject: Subject, trouble: Trouble, troubles: Lookup): Trouble[] {
+export function coversAbove(
+  site: Site,
+  subject: Subject,
+  trouble: Trouble,
+  troubles: Lookup,
+): Trouble[] {
   const anchor = site.get(trouble.anchor);
   return recordsAbove(site, subject, anchor).flatMap((record) =>
     troubles.at(record.id).filter(({ covers, rule }) => {
       if (covers?.during && anchor && !isDuring(site, covers.during, anchor, trouble)) return false;
       if (covers) return covers.rules.includes(trouble.rule);
-      if (isMachine(record) && subject.is('unit')) return true;
+      if (isMachine(record) && subject.is('replica')) return true;
       return RULE_NAMES.indexOf(rule) <= RULE_NAMES.indexOf(trouble.rule);
     }),
   );
@@ -53,26 +74,21 @@ function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Tro
 /** One trouble is enough to cover another, so a few records can stand for hundreds. */
 const AWAITED_LOOKED_AT = 10;
 
-/** The troubles of the units or allocations that something waits on, and of the machines under those. */
+/** The troubles of the replicas that something waits on, and of the machines under those. */
 const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
   awaited.slice(0, AWAITED_LOOKED_AT).flatMap((record) => {
     const machines = site
       .ancestors(record.host)
       .filter(isMachine)
       .flatMap((host) => site.records(host.subject).filter((peer) => affects(peer, host)));
-    const own = troubles.at(record.id).filter(({ rule }) => rule !== 'flapping');
-    return [
-      ...own,
-      ...machines.flatMap(({ id }) => troubles.at(id)).filter(({ covers }) => !covers),
-    ];
+    // A trouble that names what follows from it, such as a faulty BMC, explains no waiting.
+    return [record, ...machines]
+      .flatMap(({ id }) => troubles.at(id))
+      .filter(({ covers }) => !covers);
   });
 
 /** The subject's parents, hosts, hypervisors and zones at any height, each with its other witnesses. */
-export function recordsAbove(
-  site: Site,
-  subject: Subject,
-  anchor: Resource | undefined,
-): Resource[] {
+function recordsAbove(site: Site, subject: Subject, anchor: Resource | undefined): Resource[] {
   const found = new Set(subject.own);
   const source = anchor?.phase === 'lost' && site.sourceRecord(anchor.source);
   if (source) found.add(source);
@@ -83,11 +99,9 @@ export function recordsAbove(
       for (const peer of site.records(record.subject)) if (affects(peer, record)) found.add(peer);
     }
   }
-  const places = [...found].filter((record) => isMachine(record) || record.kind === 'hypervisor');
-  for (const id of site.countWithKey(key.failureDomains) > 0
-    ? unique(places.map((one) => one.subject))
-    : []) {
-    const place = Subject.of(site, id);
+  const places = [...found].filter(({ role }) => role === 'machine' || role === 'domain');
+  for (const [record] of groupBy(places, ({ subject }) => subject).values()) {
+    const place = Subject.of(site, record);
     if (!place) continue;
     // A zone that is down accounts for nothing on a machine that is still heard.
     const isHeard = heardBy(site, place) !== undefined;
@@ -104,17 +118,23 @@ export function recordsAbove(
 export const coverSignature = (troubles: Trouble[]): string[] =>
   troubles
     .filter(({ state }) => isCovering(state))
-    .map(({ rule, anchor, open, covers, state }) => {
-      // To the minute, or each loss in a large outage would have all the others evaluated again.
-      const span = covers?.during;
-      const minutes = span && [span.from, span.to].map((time) => Math.floor(time / MINUTE));
-      return JSON.stringify([
+    .map(({ rule, anchor, open, covers, state, clock }) =>
+      JSON.stringify([
         rule,
         anchor,
         open?.alert.id,
-        covers?.rules,
-        minutes,
+        covers,
         state.name === 'ignored',
-      ]);
-    })
+        clock.suspended,
+      ]),
+    )
     .sort();
+
+/** In whole minutes, or each further loss in a large outage would have all the others evaluated again. */
+export const inMinutes = ({ rules, during }: Covers): Covers => ({
+  rules,
+  during: during && {
+    from: Math.floor(during.from / MINUTE) * MINUTE,
+    to: Math.ceil(during.to / MINUTE) * MINUTE,
+  },
+});

@@ -1,11 +1,10 @@
-import type { AlertChange, Site } from '@stallwatch/core';
+import type { AlertChange, Site, Subject } from '@stallwatch/core';
 import { RULES } from '../catalogue.ts';
 import type { Finding } from '../rule.ts';
-import type { Subject } from '../subject.ts';
 import { advance, type Assessment } from './advance.ts';
 import { endAlert, withInheritance } from './alerts.ts';
 import { advanceClock, startClock } from './clock.ts';
-import { coversElsewhere } from './cover.ts';
+import { coversElsewhere, inMinutes } from './cover.ts';
 import type { Evaluation } from './describe.ts';
 import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
@@ -78,11 +77,11 @@ export function assess(
   return { membership, ...evaluation, ...settingsFor(site, evaluation, incidentOf) };
 }
 
-/** A `retrying` or `doubtful` finding can only continue a trouble that is already known. */
-function isAdmissible({ certainty, attempt }: Finding, known: Trouble | undefined): boolean {
-  if (certainty !== 'retrying' && certainty !== 'doubtful') return true;
+/** A finding with a `verdict` can only continue a trouble that is already known. */
+function isAdmissible({ verdict, attempt }: Finding, known: Trouble | undefined): boolean {
+  if (!verdict) return true;
   if (!known || known.attempt !== attempt) return false;
-  return certainty === 'retrying' || known.open !== undefined;
+  return verdict !== 'doubtful' || known.open !== undefined;
 }
 
 /** The hardware may have failed again between two polls, and so still show the last tenant's time. */
@@ -110,9 +109,8 @@ function withFinding(site: Site, known: Trouble | undefined, evaluation: Evaluat
     tenant: mergeTenant(known?.tenant, tenantOf(evaluation)),
     witnesses: witnessesOf(finding).map(({ id, source, scope }) => ({ id, source, scope })),
     attempt: finding.attempt,
-    wellSince: finding.timing?.wellSince,
-    covers: finding.covers,
-    evaluatedAt: site.now,
+    wellSince: finding.wellSince,
+    covers: finding.covers && inMinutes(finding.covers),
     deadlines: [],
   };
 }

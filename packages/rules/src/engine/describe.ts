@@ -1,7 +1,11 @@
 import {
+  descendants,
+  hypervisorsAt,
   iso,
-  key,
   MINUTE,
+  placesOf,
+  scopeNameOf,
+  Subject,
   truncate,
   unique,
   type Alert,
@@ -15,9 +19,9 @@ import { outageAt } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
 import type { Finding, Rule } from '../rule.ts';
-import { affects, descendants, wasAtWork, type Subject } from '../subject.ts';
-import { hypervisorsAt, placesOf } from '../topology.ts';
 import { sentences } from '../wording.ts';
+import { wasAtWork } from '../causes/replicas.ts';
+import { affects } from './cover.ts';
 
 const RUNBOOK = 'docs/runbook.md';
 /** A node and its allocations can show the same loss a poll apart. */
@@ -41,15 +45,14 @@ export function identify(
   { rule, subject, finding }: Evaluation,
 ): Omit<Matchable, 'severity' | 'incident'> {
   const evidence = finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]);
-  const away = finding.away?.() ?? [];
-  const on = finding.on ?? (away.length === 1 ? away[0] : undefined);
+  const on = finding.on?.() ?? [];
   return {
     site: site.name,
     rule: rule.name,
     subject: nameOf(site, subject),
     evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
-    ...placesOf(site, on ?? finding.about),
-    ...(away.length > 1 && { awayHosts: away.map((node) => placesOf(site, node).hosts) }),
+    ...placesOf(site, (on.length === 1 ? on[0] : undefined) ?? finding.about),
+    ...(on.length > 1 && { awayHosts: on.map((node) => placesOf(site, node).hosts) }),
   };
 }
 
@@ -60,14 +63,8 @@ export function nameOf(site: Site, { lead }: Subject): Alert['subject'] {
     name,
     kind,
     source,
-    scope: site.scopeName(lead) ?? modelHeldFor(site, lead) ?? null,
+    scope: scopeNameOf(site, lead) ?? null,
   };
-}
-
-/** The model for which a provider holds an instance, which is known before that model is read. */
-function modelHeldFor(site: Site, { owner }: Resource): string | undefined {
-  const [model] = owner?.model ? site.withKey(key.model(owner.model)) : [];
-  return model?.name ?? owner?.machine?.replace(/\/.*/s, '');
 }
 
 /** The fields of an alert that say what is wrong, why, and what to run. */
@@ -100,10 +97,10 @@ export const script = (lines: (string | undefined)[]): string | null =>
 export const runbookOf = ({ name }: Rule): string => `${RUNBOOK}#${name}`;
 
 function dependents(site: Site, { subject, finding }: Evaluation): string[] {
-  if (subject.is('job')) return [];
-  const below = subject.records
+  const below = subject.own
     .filter((record) => affects(finding.about, record))
-    .flatMap((record) => descendants(site, record));
+    .flatMap((record) => descendants(site, record))
+    .filter((record) => record.subject !== subject.lead.subject);
   const waiting = waitingOn(site, [...subject.own, ...below]);
   const guests = hypervisorsAt(site, subject).flatMap((hypervisor) =>
     namesIn(site, hypervisor, Infinity),
@@ -115,7 +112,7 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
 }
 
 export function evidenceOf(site: Site, record: Resource): Evidence {
-  const { source, name, status, message = '', id, kind, witness, phase } = record;
+  const { source, name, status, message = '', id, kind, witness, phase, health } = record;
   return {
     source,
     name,
@@ -126,6 +123,7 @@ export function evidenceOf(site: Site, record: Resource): Evidence {
     kind,
     witness,
     phase,
+    health,
     host: site.hostName(record),
   };
 }

@@ -10,8 +10,8 @@ export function wasGivenUp(site: Site, { rule, open }: Trouble): boolean {
   if (!lead || lead.phase === 'gone' || lead.phase === 'removing') return true;
   if (lead.witness === 'orchestrator' && lead.phase === 'stopped') return true;
   return evidence.some(({ id, kind, witness }) => {
-    const { phase = 'gone' } = site.get(id) ?? {};
-    if (kind === 'job') return phase === 'stopped';
+    const { role, phase = 'gone' } = site.get(id) ?? {};
+    if (role === 'workload') return phase === 'stopped';
     return (
       kind === 'machine' && witness === 'provider' && (phase === 'gone' || phase === 'offline')
     );

@@ -1,7 +1,8 @@
 import {
   compareText,
-  isFailureDomain,
+  HEARTBEATS,
   same,
+  Subject,
   type Alert,
   type AlertChange,
   type Change,
@@ -11,20 +12,19 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
-import { listsEveryModel } from '../rules/instanceOrphaned.ts';
-import { Subject } from '../subject.ts';
-import { subjectOf } from '../topology.ts';
 import { advance } from './advance.ts';
 import { changeOf, redateAlert } from './alerts.ts';
 import { coverSignature } from './cover.ts';
 import { decide } from './decide.ts';
 import { Incidents, type Known } from './incidents.ts';
 import { enginePart } from './saved.ts';
-import { Schedule } from './schedule.ts';
 import { wellSinceOf, type Trouble } from './trouble.ts';
-import { inOrder, Troubles } from './troubles.ts';
+import { inOrder, Troubles } from './troubleIndex.ts';
 import { isPending, preview, verdictOn, type Verdict } from './verdict.ts';
-import { WorkQueue } from './workQueue.ts';
+import { Agenda } from './agenda.ts';
+import { circumstancesOf } from './circumstances.ts';
+import { Watches } from './watches.ts';
+import { awaitDeadlines } from './witnesses.ts';
 
 /** The events that can change what a rule finds. The rest tell of alerts and notifications. */
 const EVALUATED = new Set([
@@ -37,34 +37,35 @@ const EVALUATED = new Set([
   'forgotten',
 ]);
 
-const mayMatterToDomains = ({ before, after = before }: Change): boolean =>
-  after !== undefined &&
-  (after.kind === 'machine' || after.kind === 'source' || isFailureDomain(after));
-
 /** Holds one site's troubles. It picks the subjects to evaluate, and applies what `decide` says of each. */
 export class Engine {
-  readonly #troubles = new Troubles();
+  readonly #troubles: Troubles;
   readonly #incidents = new Incidents();
-  readonly #schedule: Schedule;
+  readonly #watches: Watches;
   /** The anchors of troubles whose record has gone. */
   readonly #lostAnchors = new Set<string>();
   #policy: Policy;
-  #sourceFacts: ReturnType<typeof sourceFacts>;
+  #circumstances: unknown;
 
   constructor(
     readonly site: Site,
     saved: SavedState = {},
   ) {
-    const { troubles } = enginePart.load(saved);
-    this.#schedule = new Schedule(site);
-    this.#replace([], troubles);
+    const { troubles, watches, circumstances } = enginePart.load(saved);
+    this.#troubles = new Troubles(site);
+    this.#watches = new Watches(watches);
+    this.#file([], troubles);
     for (const { anchor } of troubles) if (!site.get(anchor)) this.#lostAnchors.add(anchor);
     this.#policy = site.policy;
-    this.#sourceFacts = sourceFacts(site);
+    this.#circumstances = circumstances[0];
   }
 
   save(): SavedState {
-    return enginePart.save({ troubles: this.#troubles.all() });
+    return enginePart.save({
+      troubles: this.#troubles.all(),
+      watches: this.#watches.save(),
+      circumstances: this.#circumstances ? [this.#circumstances] : [],
+    });
   }
 
   openAlerts(): Alert[] {
@@ -91,7 +92,7 @@ export class Engine {
 
   /** Since when the subject of an alert that is still open has worked again. */
   wellSince({ id, subject: { id: record } }: Alert): number | undefined {
-    const subject = subjectOf(this.site, this.site.get(record));
+    const subject = Subject.of(this.site, this.site.get(record));
     const trouble = subject && this.#troubles.of(subject).find(({ open }) => open?.alert.id === id);
     return trouble && wellSinceOf(trouble);
   }
@@ -115,48 +116,85 @@ export class Engine {
   react(step: Step): AlertChange[] {
     const { site } = this;
     const changes = step.clockStep ? this.#redate() : [];
-    if (!step.applied || !EVALUATED.has(step.event.type)) return changes;
+    const isNews = step.changes.length > 0 || (step.applied && EVALUATED.has(step.event.type));
+    if (!isNews) return changes;
 
-    const queue = new WorkQueue(site);
-    this.#queueForSettings(queue);
-    queue.addChanges(step.changes);
-    const unanchored = this.#reanchor(step.changes, queue);
-    const due = this.#schedule.takeDue(step.event);
-    for (const { anchor } of due) queue.add(anchor);
-    // A zone can come to look down with no change, as a witness that heard its machines goes stale.
-    if (due.some(({ rule }) => rule === 'agent-lost') || step.changes.some(mayMatterToDomains))
-      queue.addDomains((id) => this.#troubles.at(id).length > 0);
-
+    const agenda = this.#agendaFor(step);
+    const unanchored = this.#reanchor(step.changes, agenda);
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
     const known = { retired, ...this.#known };
-    for (const id of queue) {
-      const subject = Subject.of(site, id);
-      if (!subject) continue;
-      const { before, after, changes: decided } = decide(site, subject, known);
-      this.#replace(before, after);
-      changes.push(...decided);
-      if (!same(coverSignature(before), coverSignature(after))) queue.addBelow(subject.own);
-    }
+    for (let ids; (ids = this.#nextOn(agenda)).length > 0;)
+      for (const id of ids) changes.push(...this.#evaluate(id, known));
     for (const before of unanchored) {
       const { trouble, changes: decided } = advance(site, before, { covers: [], retired });
-      this.#replace([before], trouble ? [trouble] : []);
+      this.#file([before], trouble ? [trouble] : []);
       changes.push(...decided);
     }
     return changes;
   }
 
-  #replace(before: Trouble[], after: Trouble[]): void {
+  /** The subjects whose own records have changed, and those that had looked at what has. */
+  #agendaFor({ event, changes }: Step): Agenda {
+    const { site } = this;
+    const [agenda, watches, circumstances] = [
+      new Agenda(site),
+      this.#watches,
+      circumstancesOf(site),
+    ];
+    if (!this.#circumstances || !same(site.policy, this.#policy))
+      for (const { id } of site.all()) agenda.add(id);
+    if (!same(circumstances, this.#circumstances)) watches.fireAll();
+    [this.#policy, this.#circumstances] = [site.policy, circumstances];
+
+    watches.timePassed(site.now);
+    watches.recordsChanged(changes);
+    if ('source' in event) watches.changed('poll', event.source);
+    if (event.type === 'heartbeats') watches.changed('poll', HEARTBEATS.name);
+    for (const { before, after } of changes) {
+      if (after) agenda.add(after.subject);
+      if (!before || before.subject === after?.subject) continue;
+      watches.delete(before.id);
+      agenda.add(before.subject);
+    }
+    return agenda;
+  }
+
+  #nextOn(agenda: Agenda): string[] {
+    for (const id of this.#watches.due.splice(0)) agenda.add(id);
+    return agenda.takeNext();
+  }
+
+  #evaluate(id: string, known: Parameters<typeof decide>[2]): AlertChange[] {
+    const { site } = this;
+    const subject = Subject.of(site, site.get(id));
+    if (!subject) return [];
+    const { value, reads } = site.track(() => {
+      const decision = decide(site, subject, known);
+      for (const trouble of decision.after) awaitDeadlines(site, trouble);
+      return decision;
+    });
+    const { before, after, changes } = value;
+    if (before.length + after.length > 0) {
+      this.#file(before, after);
+      if (!same(coverSignature(before), coverSignature(after)))
+        for (const { anchor } of [...before, ...after]) this.#watches.changed('troubles', anchor);
+      if (changes.some(({ revision, alert }) => revision === 1 || alert.resolvedAt))
+        this.#watches.changed('incidents', '');
+    }
+    this.#watches.set(id, reads);
+    return changes;
+  }
+
+  #file(before: Trouble[], after: Trouble[]): void {
     for (const trouble of before) {
       this.#troubles.delete(trouble);
       this.#incidents.delete(trouble.open);
-      this.#schedule.delete(trouble);
     }
     for (const trouble of after) {
       this.#troubles.add(trouble);
       this.#incidents.add(trouble.open);
-      this.#schedule.add(trouble);
     }
   }
 
@@ -164,27 +202,13 @@ export class Engine {
     return this.#troubles.all().flatMap((trouble) => {
       const open = trouble.open && redateAlert(this.site, trouble.open);
       if (!open || open === trouble.open) return [];
-      this.#replace([trouble], [{ ...trouble, open }]);
+      this.#file([trouble], [{ ...trouble, open }]);
       return changeOf(open);
     });
   }
 
-  /** Queues the subjects that new rule settings, or what a source now says of itself, may matter to. */
-  #queueForSettings(queue: WorkQueue): void {
-    const { site } = this;
-    const facts = sourceFacts(site);
-    if (!same(site.policy, this.#policy)) for (const { id } of site.all()) queue.add(id);
-    else if (!same(facts, this.#sourceFacts)) {
-      for (const { anchor } of this.#troubles.all()) queue.add(anchor);
-      for (const one of facts)
-        if (one.controller && !this.#sourceFacts.some((old) => same(old, one)))
-          queue.addUnclaimed(one.controller);
-    }
-    [this.#policy, this.#sourceFacts] = [site.policy, facts];
-  }
-
   /** Moves each trouble whose record has gone to another witness of the machine. Gives those that have none. */
-  #reanchor(changes: Change[], queue: WorkQueue): Trouble[] {
+  #reanchor(changes: Change[], agenda: Agenda): Trouble[] {
     const { site } = this;
     for (const { before, after } of changes) if (before && !after) this.#lostAnchors.add(before.id);
     const unanchored: Trouble[] = [];
@@ -196,22 +220,11 @@ export class Engine {
         const anchor =
           trouble.state.name !== 'lapsed' && trouble.members.find((one) => site.get(one));
         if (anchor) {
-          this.#replace([trouble], [{ ...trouble, anchor }]);
-          queue.add(anchor);
+          this.#file([trouble], [{ ...trouble, anchor }]);
+          agenda.add(anchor);
         } else unanchored.push(trouble);
       }
     }
     return unanchored.sort(inOrder);
   }
 }
-
-/** What rules read of the sources themselves: the images on offer, and whether every model is listed. */
-const sourceFacts = (site: Site) =>
-  Array.from(site.sources.values(), (source) => ({
-    name: source.name,
-    hasCoverage: Boolean(source.coverage),
-    controller: source.coverage?.controller,
-    seesAll: source.coverage?.seesAll,
-    images: source.coverage?.images,
-    listsEveryModel: listsEveryModel(source),
-  }));

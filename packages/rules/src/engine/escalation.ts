@@ -1,8 +1,9 @@
 import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
 import { outageAt } from '../causes/impact.ts';
-import type { Evaluation } from './describe.ts';
-import type { Settings } from './settings.ts';
 import type { Trouble } from './trouble.ts';
+import { isRetry } from '../rule.ts';
+import type { Settings } from './settings.ts';
+import type { Evaluation } from './describe.ts';
 
 interface Escalation {
   /** What to compare with next time. Unset for trouble that is not preexisting. */
@@ -34,7 +35,5 @@ export function escalationOf(
   // Nor is a failed machine worse because a second source's first poll shows who waits for it.
   const isFirstSight = subject.records.some((record) => firstRead(site, record) === site.now);
   if (isFirstSight || !severity || isWorse(severity, eventual)) return { severity: eventual };
-  return isWorse(found.severity, severity) && finding.certainty !== 'retrying'
-    ? worse
-    : { severity };
+  return isWorse(found.severity, severity) && !isRetry(finding) ? worse : { severity };
 }

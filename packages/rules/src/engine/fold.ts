@@ -1,11 +1,12 @@
 import {
   project,
-  Site,
+  type Site,
   type Alert,
   type AlertChange,
   type Event,
   type SavedState,
   type Vendors,
+  restoreSite,
 } from '@stallwatch/core';
 import { Engine } from './engine.ts';
 
@@ -16,7 +17,7 @@ export class Fold {
   readonly #alerts = new Map<string, Alert>();
 
   constructor(site: string, vendors: Vendors, saved: SavedState = {}) {
-    this.site = new Site(site, vendors, saved);
+    this.site = restoreSite(site, vendors, saved);
     this.engine = new Engine(this.site, saved);
     for (const alert of this.engine.openAlerts()) this.#alerts.set(alert.id, alert);
   }

@@ -1,10 +1,9 @@
-import { MINUTE, type Alert, type Resource, type Site } from '@stallwatch/core';
+import { MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
 import type { Cause } from '../rule.ts';
-import { subjectOf } from '../topology.ts';
-import { recordsAbove } from './cover.ts';
+import { coversAbove } from './cover.ts';
 import { script, type Evaluation } from './describe.ts';
-import type { OpenAlert, Trouble } from './trouble.ts';
-import type { Troubles } from './troubles.ts';
+import type { OpenAlert } from './trouble.ts';
+import type { Troubles } from './troubleIndex.ts';
 
 /** Alerts that only have the same words join an incident if they began this near to one of its alerts. */
 const NEAR = 15 * MINUTE;
@@ -64,6 +63,7 @@ export function membershipOf(
   since: number,
   known: Known,
 ): Membership {
+  site.reads?.add('incidents', '');
   const offered = evaluation.finding.cause?.(since);
   const { alert } = (offered?.sameAs && alertOn(site, offered.sameAs, known)) ?? {};
   if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
@@ -82,11 +82,11 @@ const keyOf = ({ key, strength }: Cause): Key => ({ key, named: strength !== 'wo
 
 /** The alert that tells of a machine's trouble: its own, or that of what it stands on. */
 function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert | undefined {
-  const machine = subjectOf(site, record);
+  const machine = Subject.of(site, record);
   if (!machine) return undefined;
-  const above = recordsAbove(site, machine, record).flatMap(({ id }) => troubles.at(id));
-  const explains = ({ covers }: Trouble): boolean => covers?.rules.includes('agent-lost') ?? false;
-  return [...troubles.of(machine), ...above.filter(explains)].find(({ open }) => open)?.open;
+  const own = troubles.of(machine);
+  const above = own.flatMap((trouble) => coversAbove(site, machine, trouble, troubles));
+  return [...own, ...above].find(({ open }) => open)?.open;
 }
 
 /** Without this, hundreds of losses that no zone explains would be hundreds of pages. */

@@ -1,13 +1,19 @@
-import { SnapshotPart, storedAlertSchema, upgradeAlert, type Sections } from '@stallwatch/core';
+import { SnapshotPart, storedAlertSchema, type Sections } from '@stallwatch/core';
 import { z } from 'zod';
 import type { State } from './state.ts';
 import { troubleSchema, type Trouble } from './trouble.ts';
+import { watchSchema } from './watches.ts';
 
-export const enginePart = new SnapshotPart('engine', { troubles: troubleSchema }, [
-  fromVersion1,
-  addIncidents,
-  addSeverities,
-]);
+export const enginePart = new SnapshotPart(
+  'engine',
+  {
+    troubles: troubleSchema,
+    watches: watchSchema,
+    /** Without this, as after a migration, every subject is evaluated at the next event. */
+    circumstances: z.unknown(),
+  },
+  [fromVersion1, (sections) => sections, fromVersion3],
+);
 
 const version1Schema = z.object({
   rule: z.string(),
@@ -50,7 +56,6 @@ function fromVersion1({ troubles = [] }: Sections): Sections {
       witnesses: old.basis,
       attempt,
       covers: old.covers && { rules: old.covers, during: old.coversDuring },
-      evaluatedAt: 0,
       deadlines: old.lookAt === undefined ? [] : [old.lookAt],
     };
   };
@@ -64,15 +69,15 @@ function stateOf({ alert, clearSince, blindSince, stale, covered }: Version1): S
   return { name: covered ? 'covered' : 'pending' };
 }
 
-function addIncidents({ troubles = [] }: Sections): Sections {
-  const open = z.looseObject({ alert: z.unknown().transform(upgradeAlert) }).optional();
-  return { troubles: z.array(z.looseObject({ open })).parse(troubles) };
-}
-
-function addSeverities({ troubles = [] }: Sections): Sections {
-  const trouble = troubleSchema.transform((one) => ({
-    ...one,
-    clock: { ...one.clock, severity: one.open?.alert.severity },
-  }));
-  return { troubles: z.array(trouble).parse(troubles) };
+/** Version 3 added only what `upgradeAlert` fills in. */
+function fromVersion3({ troubles = [] }: Sections): Sections {
+  const tenant = z.looseObject({ model: z.string().optional() }).optional();
+  const open = z.looseObject({ alert: storedAlertSchema }).optional();
+  const old = z.looseObject({ clock: z.looseObject({}), tenant, open });
+  const migrate = ({ evaluatedAt, ...one }: z.infer<typeof old>): object => {
+    const { model: scope, ...owner } = one.tenant ?? {};
+    const clock = { ...one.clock, severity: one.open?.alert.severity };
+    return { ...one, clock, tenant: one.tenant && { ...owner, scope } };
+  };
+  return { troubles: z.array(old).parse(troubles).map(migrate) };
 }

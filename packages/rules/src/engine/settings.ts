@@ -3,13 +3,13 @@ import {
   maxBy,
   MINUTE,
   stageQuantile,
+  Subject,
   type Matchable,
   type Severity,
   type Site,
 } from '@stallwatch/core';
-import { outageAt } from '../causes/impact.ts';
+import { criticalFrom, outageAt } from '../causes/impact.ts';
 import type { Finding } from '../rule.ts';
-import type { Subject } from '../subject.ts';
 import { identify, type Evaluation } from './describe.ts';
 
 /** What `after: auto` needs to go by, and the least that it gives. */
@@ -48,25 +48,23 @@ export function settingsFor(
     matches(match, match.incident ? { ...identity(), incident: incidentOf() } : identity()),
   );
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
-  const { after: fixed, defaultAfter = rule.after, grace = 0 } = finding.timing ?? {};
-  const after = override?.after ?? fixed ?? configured?.after ?? defaultAfter;
-  const downAt = outageAt(subject);
-  // The earlier, or an alert that is critical would be a warning again while the service goes down.
-  const times = [downAt, finding.timing?.criticalAt].filter((time) => time !== undefined);
-  const criticalAt = times.length > 0 ? Math.min(...times) : undefined;
+  const { after: needs = rule.after } = finding;
+  const general = configured?.after ?? needs;
+  // Erasing a disk takes its day even where operations are configured to take an hour.
+  const after =
+    override?.after ??
+    (needs > rule.after && general !== 'auto' ? Math.max(needs, general) : general);
+  const criticalAt = criticalFrom(subject, finding);
   const byImpact =
-    criticalAt !== undefined && criticalAt <= site.now ? 'critical' : finding.severity;
+    criticalAt !== undefined && site.isPast(criticalAt) ? 'critical' : finding.severity;
   return {
     criticalAt,
     severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
-    dueBy: (override?.after ?? configured?.after) === undefined ? downAt : undefined,
+    dueBy: (override?.after ?? configured?.after) === undefined ? outageAt(subject) : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     ignored:
       site.policy.ignore?.some((match) => matches(match, ownPart(identity(), subject))) ?? false,
-    after: Math.min(
-      grace + (after === 'auto' ? learnedDeadline(site, finding, fixed ?? defaultAfter) : after),
-      site.policy.gate?.patience ?? Infinity,
-    ),
+    after: after === 'auto' ? learnedDeadline(site, finding, needs) : after,
     severity:
       override?.severity ??
       configured?.severity ??

@@ -32,7 +32,7 @@ export type OpenAlert = z.infer<typeof openAlertSchema>;
 
 /** The provider's owner of a machine, and the id of the orchestrator's record that claims it. */
 const tenantSchema = z
-  .object({ user: z.string(), model: z.string(), machine: z.string(), claim: z.string() })
+  .object({ user: z.string(), scope: z.string(), machine: z.string(), claim: z.string() })
   .partial();
 export type Tenant = z.infer<typeof tenantSchema>;
 
@@ -58,8 +58,7 @@ export const troubleSchema = z.object({
   covers: z
     .object({ rules: z.array(z.string()), during: z.object({ from: time, to: time }).optional() })
     .optional(),
-  /** When it was last evaluated, and the times at which it could open or end with no change of a record. */
-  evaluatedAt: time,
+  /** The times from which a poll could open or end it, with no change of a record. */
   deadlines: z.array(time),
 });
 export type Trouble = Readonly<z.infer<typeof troubleSchema>>;

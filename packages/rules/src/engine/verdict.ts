@@ -1,7 +1,12 @@
-import { pendingSchema, type Alert, type Pending, type Site } from '@stallwatch/core';
+import {
+  pendingSchema,
+  Subject,
+  type Alert,
+  type Pending,
+  type Severity,
+  type Site,
+} from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
-import type { Subject } from '../subject.ts';
-import { subjectOf } from '../topology.ts';
 import { openAlert } from './alerts.ts';
 import { coversElsewhere } from './cover.ts';
 import { assess } from './decide.ts';
@@ -10,6 +15,7 @@ import type { Known } from './incidents.ts';
 import { deadlineOf } from './settings.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
+import { isDue, type Assessment } from './advance.ts';
 
 /** What the rules make of one subject now. */
 export interface Verdict {
@@ -18,6 +24,8 @@ export interface Verdict {
   /** The other subjects whose trouble this one's merely follows from. */
   follows: Subject[];
   ignored: boolean;
+  /** The alerts that its pending troubles would have by now, if no deadline were longer than `patience`. */
+  overdue(patience: number): Alert[];
 }
 
 const isBlind = ({ state }: Trouble): boolean => state.name === 'blind' || state.name === 'stale';
@@ -38,27 +46,33 @@ export function verdictOn(site: Site, subject: Subject, known: Known): Verdict {
     pending: troubles.filter(isPending).flatMap((trouble) => preview(site, trouble, known) ?? []),
     follows: covers
       .filter(({ state }) => isCovering(state))
-      .flatMap(({ anchor }) => subjectOf(site, site.get(anchor)) ?? []),
+      .flatMap(({ anchor }) => Subject.of(site, site.get(anchor)) ?? []),
     ignored: troubles.some(({ state }) => state.name === 'ignored'),
+    overdue: (patience) =>
+      troubles.flatMap((trouble) => {
+        const found = trouble.state.name === 'pending' && assessNow(site, trouble, known);
+        if (!found || !isDue(site, trouble, { ...found, after: patience })) return [];
+        return alertOf(site, trouble, found, found.severity);
+      }),
   };
 }
 
+function assessNow(site: Site, trouble: Trouble, known: Known): Assessment | undefined {
+  const [rule, subject] = [ruleNamed(trouble.rule), Subject.of(site, site.get(trouble.anchor))];
+  const finding = subject && rule?.check(subject, site);
+  return rule && finding && assess(site, trouble, { rule, subject, finding }, known);
+}
+
+const alertOf = (site: Site, { clock }: Trouble, found: Assessment, severity: Severity): Alert =>
+  openAlert(site, found, { ...found.membership(clock.since), ...clock, severity }).alert;
+
 /** The alert that a pending trouble would have. */
 export function preview(site: Site, trouble: Trouble, known: Known): Pending | undefined {
-  const [rule, subject] = [ruleNamed(trouble.rule), subjectOf(site, site.get(trouble.anchor))];
-  const finding = subject && rule?.check(subject, site);
-  if (!rule || !subject || !finding) return undefined;
-  const found = assess(site, trouble, { rule, subject, finding }, known);
-  const { since, preexisting } = trouble.clock;
-  const dueAt = deadlineOf(found, since);
+  const found = assessNow(site, trouble, known);
+  if (!found) return undefined;
+  const dueAt = deadlineOf(found, trouble.clock.since);
   const isCritical = found.criticalAt !== undefined && found.criticalAt <= dueAt;
-  const severity = isCritical ? found.severityWhenDown : found.severity;
-  const { alert } = openAlert(site, found, {
-    ...found.membership(since),
-    severity,
-    since,
-    preexisting,
-  });
+  const alert = alertOf(site, trouble, found, isCritical ? found.severityWhenDown : found.severity);
   const waitsFor = isBlind(trouble) ? 'source' : dueAt > site.now ? 'deadline' : 'confirmation';
   return pendingSchema.parse({ ...alert, dueAt: wallIso(site, dueAt), waitsFor });
 }

@@ -1,6 +1,7 @@
 import { isCurrent, lastRead, type Resource, type Site } from '@stallwatch/core';
 import type { Finding } from '../rule.ts';
 import type { Trouble } from './trouble.ts';
+import { STALE_AFTER } from './state.ts';
 
 export const witnessesOf = (finding: Finding): Resource[] => finding.witnesses ?? [finding.about];
 
@@ -16,4 +17,12 @@ export function lastReads(
   if (!witnesses.every((record) => isCurrent(site, record))) return undefined;
   const reads = witnesses.map((record) => lastRead(site, record));
   return { oldest: Math.min(...reads), newest: Math.max(...reads) };
+}
+
+/** Has the trouble's subject evaluated again at each of its deadlines, and at each poll of a witness after one. */
+export function awaitDeadlines(site: Site, { state, deadlines, witnesses }: Trouble): void {
+  if (state.name === 'blind') site.isPast(state.since + STALE_AFTER);
+  if (deadlines.filter((deadline) => site.isPast(deadline)).length === 0) return;
+  for (const { source } of witnesses) site.reads?.add('poll', source);
+  if (witnesses.length === 0) site.reads?.expireAt(site.now);
 }

@@ -1,22 +1,19 @@
-import { shell } from '@stallwatch/core';
-import { sameLoss } from '../causes/common.ts';
+import { shell, Subject } from '@stallwatch/core';
+import { sameLoss } from '../causes/shared.ts';
 import { AGENT_LOST_AFTER } from '../causes/history.ts';
 import { backSince, explainLiveness } from '../causes/liveness.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { Subject } from '../subject.ts';
 import { title, vendor } from '../wording.ts';
-
-const NOT_IN_SERVICE = ['allocated', 'provisioning', 'removing', 'gone'] as const;
 
 export const agentLost: Rule = {
   name: 'agent-lost',
   critical: true,
   after: AGENT_LOST_AFTER,
   check(subject, site) {
-    const lost = subject.orchestrator('lost') ?? subject.is('unit', 'lost');
+    const lost = subject.orchestrator('lost') ?? subject.is('replica', 'lost');
     if (lost) {
-      const host = Subject.of(site, site.get(lost.host)?.subject ?? lost.subject) ?? subject;
+      const host = subject.isMachine ? subject : (Subject.of(site, site.get(lost.host)) ?? subject);
       return {
         about: lost,
         cause: () => sameLoss(site, lost),
@@ -26,27 +23,21 @@ export const agentLost: Rule = {
           suggestion: [
             command(site, lost, 'logs') ?? command(site, lost, 'inspect'),
             command(site, host.provider(), 'inspect') ?? command(site, lost, 'diagnose'),
-            commentedOut(
-              lost.inPods ? 'To have its pod made anew' : 'If the host is alive',
-              command(site, lost, 'restartAgent'),
-            ),
+            commentedOut('To have it made anew', command(site, lost, 'recreate')) ??
+              commentedOut('If the host is alive', command(site, lost, 'restartAgent')),
           ],
         }),
       };
     }
 
-    const silent = subject.agent('running') ? undefined : subject.agent('lost');
+    const silent = subject.agent('lost');
+    if (silent?.health !== 'unwell') return undefined;
     const instance = subject.provider();
-    // Nothing else that the provider says excuses the silence, or a witness would take an alert away.
-    if (!silent || instance?.released || subject.provider(...NOT_IN_SERVICE)) return undefined;
-    if (subject.orchestrator('stopped') && !subject.wantedBy) return undefined;
     return {
       about: silent,
       witnesses: instance ? [silent, instance] : [silent],
-      timing: {
-        since: silent.since,
-        notBefore: Math.max(site.services.gateway?.since ?? 0, backSince(subject)),
-      },
+      since: silent.since,
+      progress: { at: Math.max(site.services.gateway?.since ?? 0, backSince(subject)) },
       covers: { rules: ['agent-lost'] },
       cause: () => sameLoss(site, silent),
       explain: () => ({

@@ -2,8 +2,8 @@ import { MINUTE } from '@stallwatch/core';
 import { isInstanceUp } from '../causes/power.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { hostUpSince } from '../subject.ts';
 import { sentences, title, vendor } from '../wording.ts';
+import { hostUpSince } from '../causes/liveness.ts';
 
 export const agentNeverStarted: Rule = {
   name: 'agent-never-started',
@@ -13,18 +13,16 @@ export const agentNeverStarted: Rule = {
     const machine = subject.orchestrator('provisioning');
     if (!machine?.instanceId) return undefined;
     const instance = subject.provider();
-    const up = instance ? isInstanceUp(subject) : machine.instanceUp;
+    const up = instance ? isInstanceUp(subject) : machine.agent === 'awaited';
     const hostUp = hostUpSince(site, machine);
     if (!up || hostUp === undefined) return undefined;
-    const upSince = machine.instanceUp ? machine.since : site.now;
+    // A machine adopted long after its instance came up has not been waiting all that time.
+    const upSince = machine.agent === 'awaited' ? machine.since : undefined;
     return {
       about: machine,
       witnesses: instance ? [machine, instance] : [machine],
-      timing: {
-        // A machine adopted long after its instance came up has not been waiting all that time.
-        since: instance ? Math.max(instance.since, Math.min(upSince, site.now)) : upSince,
-        notBefore: hostUp,
-      },
+      since: upSince && Math.max(upSince, instance?.since ?? 0),
+      progress: { at: hostUp },
       cause() {
         const agent = subject.agent();
         return agent?.checks?.['cloud-init'] === 'error'

@@ -1,5 +1,5 @@
-import { key, MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { sameRefusal } from '../causes/common.ts';
+import { holderOf, MINUTE, type Machine, type Site } from '@stallwatch/core';
+import { sameRefusal } from '../causes/shared.ts';
 import { absentImage, explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -14,7 +14,7 @@ export const allocatedNotDeployed: Rule = {
     const machine = subject.orchestrator();
     return {
       about: instance,
-      timing: { since: instance.since },
+      since: instance.since,
       cause: () => sameRefusal(site, refusedFor(site, instance)),
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${title(site, subject)} as ${instance.status}, and no deployment has started${whereas(site, machine)}.`,
@@ -28,26 +28,19 @@ export const allocatedNotDeployed: Rule = {
   },
 };
 
-/** A machine that was refused its image, in the model for which `instance` is held. */
-function refusedFor(site: Site, { owner }: Resource): Resource | undefined {
-  const [model] = owner?.model ? site.withKey(key.model(owner.model)) : [];
-  return site
-    .dependents(model?.id ?? '', 'machine')
+/** A machine that was refused its image, in the scope for which `instance` is held. */
+const refusedFor = (site: Site, instance: Machine): Machine | undefined =>
+  site
+    .dependents(holderOf(site, instance)?.id ?? '', 'machine')
     .find(({ refusal, instanceId }) => !instanceId && refusal?.type === 'image');
-}
 
-function whoHolds(site: Site, instance: Resource): string | undefined {
-  const { owner } = instance;
-  const uuid = owner?.model;
-  if (!uuid)
-    return sentences(
-      owner?.user && `It was allocated by ${owner.user}`,
-      'This state never times out',
-    );
-  const [model] = site.withKey(key.model(uuid));
+function whoHolds(site: Site, instance: Machine): string | undefined {
+  const { user, scope: uuid } = instance.owner ?? {};
+  if (!uuid) return sentences(user && `It was allocated by ${user}`, 'This state never times out');
+  const scope = holderOf(site, instance);
   const refused = refusedFor(site, instance);
   return sentences(
-    `It was allocated for model ${model?.name ?? uuid}${model?.phase === 'gone' ? ', which is gone' : ''}`,
+    `It was allocated for ${scope?.kind ?? 'model'} ${scope?.name ?? uuid}${scope?.phase === 'gone' ? ', which is gone' : ''}`,
     refused && `Probably it was left behind when the deployment of ${refused.name} was refused`,
     refused && explainRefusal(site, refused),
   );

@@ -1,12 +1,20 @@
-import { key, MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
-import { sameWords } from '../causes/common.ts';
+import {
+  count,
+  isWholeMachine,
+  key,
+  MINUTE,
+  Subject,
+  unique,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
+import { sameWords } from '../causes/shared.ts';
 import { explainLiveness } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
-import { isIn, lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
+import { isIn, lostTogether, isMajorityBeside, spanOf } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Cause, Finding, Rule } from '../rule.ts';
-import { subjectOf } from '../topology.ts';
-import { quote, sentences, vendor } from '../wording.ts';
+import { kindOf, quote, reasonOf, sentences, vendor } from '../wording.ts';
 
 export const controlPlaneImpaired: Rule = {
   name: 'control-plane-impaired',
@@ -14,20 +22,20 @@ export const controlPlaneImpaired: Rule = {
   after: 5 * MINUTE,
   check(subject, site) {
     const { lead } = subject;
-    if (subject.is('source')) return acrossModels(site, lead);
-    if (subject.is('model', 'suspended')) return suspended(site, lead);
-    if (subject.is('model', 'failed')) return inError(site, lead);
-    const plane = subject.is('model', 'running', 'operating') ?? subject.is('cluster');
+    if (subject.is('source')) return acrossScopes(site, lead);
+    if (subject.is('scope', 'suspended')) return suspended(site, lead);
+    if (subject.is('scope', 'failed')) return inError(site, lead);
+    const plane = subject.is('scope', 'running', 'operating');
     if (!plane || !parentsOfLost(site).has(plane.id)) return undefined;
     return membersLost(site, plane) ?? agentsLost(site, plane);
   },
 };
 
-/** Spares a model with no lost machine a look at all its others, at every change to any. */
+/** A scope with no lost machine need not look at its others, and so is not evaluated whenever one of them changes. */
 const parentsOfLost = (site: Site): Set<string | undefined> =>
   site.memo('parents of lost', () => new Set(site.withKey(key.lost).map(({ parent }) => parent)));
 
-const NEEDS_THE_MODEL = ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'];
+const NEEDS_THE_SCOPE = ['provisioning-failed', 'provisioning-stalled', 'removal-stalled'];
 
 const sameController = (site: Site, record: Resource): Cause => ({
   key: `control plane ${record.source}`,
@@ -35,69 +43,69 @@ const sameController = (site: Site, record: Resource): Cause => ({
   title: `The control plane of ${vendor(site, record)} source ${record.source} is impaired`,
 });
 
-const suspended = (site: Site, model: Resource): Finding => ({
-  about: model,
-  covers: { rules: NEEDS_THE_MODEL },
-  cause: () => sameWords(site, model),
+const suspended = (site: Site, scope: Resource): Finding => ({
+  about: scope,
+  covers: { rules: NEEDS_THE_SCOPE },
+  cause: () => sameWords(site, scope),
   explain: () => ({
-    summary: `Model ${model.name} is suspended, so ${vendor(site, model)} can neither add nor remove its machines.`,
-    cause: sentences(quote(site, model), 'Usually the cloud has rejected its credential'),
+    summary: `${kindOf(scope)} ${scope.name} is suspended, so ${vendor(site, scope)} can neither add nor remove its machines.`,
+    cause: sentences(quote(site, scope), 'Usually the cloud has rejected its credential'),
     suggestion: [
-      command(site, model, 'inspect'),
-      commentedOut('Then renew the credential', command(site, model, 'renewCredential')),
+      command(site, scope, 'inspect'),
+      commentedOut('Then renew the credential', command(site, scope, 'renewCredential')),
     ],
   }),
 });
 
-const inError = (site: Site, model: Resource): Finding => ({
-  about: model,
+const inError = (site: Site, scope: Resource): Finding => ({
+  about: scope,
   covers: { rules: ['provisioning-stalled', 'removal-stalled'] },
-  cause: () => sameWords(site, model),
+  cause: () => sameWords(site, scope),
   explain: () => ({
-    summary: `${vendor(site, model)} says that model ${model.name} is in error.`,
-    cause: sentences(quote(site, model) ?? `${vendor(site, model)} gives no reason`),
-    suggestion: [command(site, model, 'inspect'), command(site, model, 'logs')],
+    summary: `${vendor(site, scope)} says that ${scope.kind} ${scope.name} is in error.`,
+    cause: sentences(reasonOf(site, scope)),
+    suggestion: [command(site, scope, 'inspect'), command(site, scope, 'logs')],
     affected: [],
   }),
 });
 
 /** A controller of several machines has lost some. One that the provider shows to be off or gone has its own alert. */
-function membersLost(site: Site, model: Resource): Finding | undefined {
+function membersLost(site: Site, scope: Resource): Finding | undefined {
   const members = site
-    .dependents(model.id, 'machine')
+    .dependents(scope.id, 'machine')
     .filter(({ controller, phase }) => controller && (phase === 'running' || phase === 'lost'));
   const lost = members
     .filter((one) => one.phase === 'lost' && !isInOutage(site, one))
-    .filter((one) => (subjectOf(site, one)?.provider()?.phase ?? 'running') === 'running')
+    .filter((one) => (Subject.of(site, one)?.provider()?.phase ?? 'running') === 'running')
     .sort((a, b) => a.since - b.since);
   if (members.length < 2 || lost.length === 0) return undefined;
   const up = members.filter(({ phase }) => phase === 'running').length;
   return {
-    about: model,
-    evidence: [model, ...lost.slice(0, 5)],
+    about: scope,
+    evidence: [scope, ...lost.slice(0, 5)],
     covers: { rules: ['agent-lost'], during: spanOf(lost) },
-    cause: () => sameController(site, model),
+    cause: () => sameController(site, scope),
     explain: () => ({
-      summary: `The ${vendor(site, model)} controller has lost ${members.length - up} of the ${members.length} machines that it runs on.`,
+      summary: `The ${vendor(site, scope)} controller has lost ${members.length - up} of the ${members.length} machines that it runs on.`,
       cause: sentences(
         2 * up > members.length
           ? `It works, and stops if it loses ${up - Math.floor(members.length / 2)} more`
           : 'Its database needs most of them, so it may soon stop answering',
         ...lost.slice(0, 3).map((one) => {
-          const host = subjectOf(site, one);
+          const host = Subject.of(site, one);
           return host && `${one.name}: ${explainLiveness(site, host, one) ?? ''}`;
         }),
       ),
       suggestion: [
-        command(site, site.sourceRecord(model.source), 'inspect'),
-        command(site, model, 'logs'),
+        command(site, site.sourceRecord(scope.source), 'inspect'),
+        command(site, scope, 'logs'),
       ],
       affected: lost.map(({ name }) => name),
     }),
   };
 }
 
-/** The agents that an orchestrator lost together, in several models, on machines that still send heartbeats. */
+/** The agents that an orchestrator lost together, in several scopes, on machines that still send heartbeats. */
 const lostButBeating = (site: Site, source: string): Resource[] | undefined =>
   site.memo(`lost but beating ${source}`, () => {
     // A source that cannot be read in full has an alert for that, behind which this one would be hidden.
@@ -106,13 +114,13 @@ const lostButBeating = (site: Site, source: string): Resource[] | undefined =>
       .withKey(key.lost)
       .filter(
         (one) =>
-          one.source === source && one.kind === 'machine' && subjectOf(site, one)?.agent('running'),
+          one.source === source && isWholeMachine(one) && Subject.of(site, one)?.agent('running'),
       );
     const lost = lostTogether(beating, (size) => size >= 3);
     return unique(lost?.map(({ scope }) => scope) ?? []).length > 1 ? lost : undefined;
   });
 
-function acrossModels(site: Site, source: Resource): Finding | undefined {
+function acrossScopes(site: Site, source: Resource): Finding | undefined {
   const lost = source.witness === 'orchestrator' ? lostButBeating(site, source.source) : undefined;
   if (!lost) return undefined;
   return {
@@ -121,7 +129,7 @@ function acrossModels(site: Site, source: Resource): Finding | undefined {
     covers: { rules: ['agent-lost'], during: spanOf(lost) },
     cause: () => sameController(site, source),
     explain: () => ({
-      summary: `${vendor(site, source)} lost ${lost.length} machine agents together, in ${unique(lost.map(({ scope }) => scope)).length} models.`,
+      summary: `${vendor(site, source)} lost ${lost.length} machine agents together, in ${count(unique(lost.map(({ scope }) => scope)).length, site.get(lost[0]?.scope)?.kind ?? 'scope')}.`,
       cause:
         'All of them still send heartbeats, so probably the control plane, or the network to it, is at fault and not the machines.',
       suggestion: [command(site, source, 'inspect'), command(site, source, 'logs')],
@@ -137,23 +145,23 @@ function agentsLost(site: Site, plane: Resource): Finding | undefined {
   const unexplained = machines.filter(
     (one) => one.phase === 'lost' && !isIn(wider && spanOf(wider), one) && !isInOutage(site, one),
   );
-  const own = lostTogether(unexplained, mostOfFive(up));
+  const own = lostTogether(unexplained, isMajorityBeside(up));
   // An alert that opened before another explained these losses has not recovered.
   const lost =
     own ??
     lostTogether(
       machines.filter(({ phase }) => phase === 'lost'),
-      mostOfFive(up),
+      isMajorityBeside(up),
     );
   if (!lost) return undefined;
   return {
     about: plane,
     evidence: [plane, ...lost.slice(0, 3)],
-    certainty: own ? undefined : 'doubtful',
+    verdict: own ? undefined : 'doubtful',
     covers: { rules: ['agent-lost'], during: spanOf(lost) },
     cause: () => sameController(site, plane),
     explain() {
-      const hosts = lost.map((one) => subjectOf(site, one));
+      const hosts = lost.map((one) => Subject.of(site, one));
       const beating = hosts.filter((host) => host?.agent('running')).length;
       const powered = hosts.filter((host) => host?.provider('running')).length;
       const off = hosts.filter((host) => host?.provider('stopped')).length;

@@ -1,46 +1,45 @@
-import { MINUTE, type Resource, type Site } from '@stallwatch/core';
+import { describeWorking, MINUTE, totalOf, type Resource, type Site } from '@stallwatch/core';
 import {
   badNodeOf,
   blameNode,
   lastEvent,
   nodeSteps,
   sameNode,
-  unhealthyAllocation,
-} from '../causes/tasks.ts';
+  complainingReplica,
+} from '../causes/replicas.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
-import { healthyOf, quote, sentences, vendor } from '../wording.ts';
+import { quote, sentences, vendor } from '../wording.ts';
 
 export const deploymentStalled: Rule = {
   name: 'deployment-stalled',
   after: 10 * MINUTE,
-  endsOnProgress: true,
   timesStages: true,
   check(subject, site) {
-    const deployment = subject.deployment('provisioning');
-    if (!deployment) return undefined;
-    const job = subject.lead;
-    if (deployment.promotable) return neverPromoted(site, job, deployment);
-    const { placed = 0, healthy = 0 } = deployment.replicas ?? {};
-    const allocation = unhealthyAllocation(subject);
-    const bad = badNodeOf(site, subject, allocation);
+    const rollout = subject.rollout('provisioning');
+    if (!rollout) return undefined;
+    const workload = subject.lead;
+    if (rollout.promotable) return neverPromoted(site, workload, rollout);
+    const { placed, working } = totalOf(rollout.groups);
+    const replica = complainingReplica(subject);
+    const bad = badNodeOf(site, subject, replica);
     return {
-      about: job,
-      on: bad?.node,
-      evidence: [job, deployment, ...(allocation ? [allocation] : [])],
-      timing: { since: deployment.since },
-      progress: { stages: [deployment] },
+      about: workload,
+      on: bad && (() => [bad.node]),
+      evidence: [workload, rollout, ...(replica ? [replica] : [])],
+      since: rollout.since,
+      progress: { stages: [rollout], endsAlert: true },
       cause: () => sameNode(site, bad),
       explain: () => ({
-        summary: `The deployment of ${job.name} is stuck at ${healthyOf(deployment)} replicas healthy, with ${placed} placed.`,
+        summary: `The ${rollout.kind} of ${workload.name} is stuck at ${describeWorking(rollout.groups)} replicas healthy, with ${placed} placed.`,
         cause:
-          sentences(lastEvent(site, allocation), blameNode(bad), quote(site, job)) ??
-          `${vendor(site, job)} gives no reason. ${placed > healthy ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
+          sentences(lastEvent(site, replica), blameNode(bad), quote(site, workload)) ??
+          `${vendor(site, workload)} gives no reason. ${placed > working ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
         suggestion: [
-          command(site, allocation ?? deployment, 'inspect'),
-          allocation
+          command(site, replica ?? rollout, 'inspect'),
+          replica
             ? undefined
-            : commentedOut('A new evaluation may free it', command(site, job, 'evaluate')),
+            : commentedOut('A new evaluation may free it', command(site, workload, 'evaluate')),
           ...nodeSteps(site, bad),
         ],
       }),
@@ -48,21 +47,21 @@ export const deploymentStalled: Rule = {
   },
 };
 
-const neverPromoted = (site: Site, job: Resource, deployment: Resource): Finding => ({
-  about: job,
-  evidence: [job, deployment],
-  timing: { since: deployment.since },
-  progress: { stages: [deployment] },
+const neverPromoted = (site: Site, workload: Resource, rollout: Resource<'rollout'>): Finding => ({
+  about: workload,
+  evidence: [workload, rollout],
+  since: rollout.since,
+  progress: { stages: [rollout], endsAlert: true },
   explain: () => ({
-    summary: `The canaries of ${job.name} are healthy, and their automatic promotion does not happen.`,
+    summary: `The canaries of ${workload.name} are healthy, and their automatic promotion does not happen.`,
     cause: sentences(
-      quote(site, deployment),
-      (deployment.replicas?.placed ?? 0) > (deployment.replicas?.healthy ?? 0) &&
+      quote(site, rollout),
+      rollout.groups.some(({ placed, working }) => placed > working) &&
         'Probably a canary that failed and was replaced holds it up',
     ),
     suggestion: [
-      command(site, deployment, 'inspect'),
-      commentedOut('If it should go on', command(site, deployment, 'promote')),
+      command(site, rollout, 'inspect'),
+      commentedOut('If it should go on', command(site, rollout, 'promote')),
     ],
   }),
 });

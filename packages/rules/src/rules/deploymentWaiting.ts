@@ -7,24 +7,21 @@ export const deploymentWaiting: Rule = {
   name: 'deployment-waiting',
   after: HOUR,
   check(subject, site) {
-    const paused = subject.deployment('suspended');
-    const deployment = paused ?? subject.deployment('waiting');
-    if (!deployment) return undefined;
-    const job = subject.lead;
+    const paused = subject.rollout('suspended');
+    const rollout = paused ?? subject.rollout('waiting');
+    if (!rollout) return undefined;
+    const workload = subject.lead;
     return {
-      about: job,
-      evidence: [job, deployment],
-      timing: { since: deployment.since },
-      progress: { stages: [deployment] },
+      about: workload,
+      evidence: [workload, rollout],
+      since: rollout.since,
+      progress: { stages: [rollout] },
       explain: () => ({
-        summary: `The deployment of ${job.name} ${paused ? 'is paused' : 'waits for someone to promote its canaries'}.`,
-        cause: sentences(quote(site, deployment)),
+        summary: `The ${rollout.kind} of ${workload.name} ${paused ? 'is paused' : 'waits for someone to promote its canaries'}.`,
+        cause: sentences(quote(site, rollout)),
         suggestion: [
-          command(site, deployment, 'inspect'),
-          commentedOut(
-            'If it should go on',
-            command(site, deployment, paused ? 'resume' : 'promote'),
-          ),
+          command(site, rollout, 'inspect'),
+          commentedOut('If it should go on', command(site, rollout, paused ? 'resume' : 'promote')),
         ],
       }),
     };

@@ -26,19 +26,16 @@ export const flapping: Rule = {
     const holdsFor = Math.max(CALM - site.policy.resolveAfter, MINUTE);
     const recent = subject.own
       .map((record) => ({ record, returns: returnsOf(site, record) }))
-      .filter(({ returns }) => site.now < (returns.at(-1) ?? -Infinity) + holdsFor);
+      .filter(({ returns }) => !site.isPast((returns.at(-1) ?? -Infinity) + holdsFor));
     const worst = maxBy(recent, ({ returns }) => returns.length);
     if (!worst) return undefined;
     const { record, returns } = worst;
     const isAgent = record.witness === 'agent';
     return {
       about: record,
-      timing: {
-        since: returns[FEWEST - 1],
-        until: (returns.at(-1) ?? 0) + holdsFor,
-        wellSince: record.phase === 'lost' ? undefined : returns.at(-1),
-      },
-      certainty: returns.length < FEWEST ? 'doubtful' : undefined,
+      since: returns[FEWEST - 1],
+      wellSince: record.phase === 'lost' ? undefined : returns.at(-1),
+      verdict: returns.length < FEWEST ? 'doubtful' : undefined,
       covers: { rules: ['flapping'] },
       cause: () => ({
         key: `flapping ${record.source}`,

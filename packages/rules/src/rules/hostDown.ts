@@ -1,11 +1,21 @@
-import { count, firstRead, key, MINUTE, type Resource, type Site } from '@stallwatch/core';
+import {
+  count,
+  firstRead,
+  key,
+  machineBehind,
+  membersOf,
+  MINUTE,
+  type Domain,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import { heardBy, lossesByDomain, lossOf } from '../causes/losses.ts';
 import {
   aliveIn,
   hostOutage,
   lingeringOutage,
   predates,
-  wellBeside,
+  healthyNeighbour,
   type Outage,
 } from '../causes/outages.ts';
 import {
@@ -18,7 +28,6 @@ import { bmcFault } from '../causes/power.ts';
 import { WINDOW } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Cause, Finding, Rule } from '../rule.ts';
-import { machineBehind, membersOf } from '../topology.ts';
 import { says, sentences, title, vendor } from '../wording.ts';
 
 /** What a compute service that has stopped cannot finish, though its guests run on. */
@@ -29,13 +38,13 @@ export const hostDown: Rule = {
   critical: true,
   after: 3 * MINUTE,
   check(subject, site) {
-    const host = subject.is('hypervisor');
-    if (!host) return undefined;
+    const host = subject.is('domain');
+    if (host?.kind !== 'hypervisor') return undefined;
     const outage = hostOutage(site, host);
     if (outage) return dead(site, host, outage);
     if (host.phase !== 'lost') {
       const lingering = lingeringOutage(site, host);
-      return lingering && { ...dead(site, host, lingering), certainty: 'doubtful' };
+      return lingering && { ...dead(site, host, lingering), verdict: 'doubtful' };
     }
     const losses = lossesByDomain(site).get(host.id) ?? [];
     if (losses.some((loss) => predates(site, host, loss))) return undefined;
@@ -45,12 +54,12 @@ export const hostDown: Rule = {
   },
 };
 
-function onlyItsService(site: Site, host: Resource): Finding {
+function onlyItsService(site: Site, host: Domain): Finding {
   const span = { from: host.since - WINDOW, to: host.since + WINDOW };
   return {
     about: host,
     severity: 'warning',
-    timing: { since: host.since },
+    since: host.since,
     covers: { rules: OPERATIONS, during: span },
     cause: () => causeOf(site, host),
     explain() {
@@ -70,7 +79,7 @@ function onlyItsService(site: Site, host: Resource): Finding {
   };
 }
 
-function dead(site: Site, host: Resource, outage: Outage | undefined): Finding {
+function dead(site: Site, host: Domain, outage: Outage | undefined): Finding {
   const isReported = host.phase === 'lost';
   const machine = machineBehind(site, host);
   const span = outage?.span ?? { from: host.since - WINDOW, to: host.since + WINDOW };
@@ -79,19 +88,16 @@ function dead(site: Site, host: Resource, outage: Outage | undefined): Finding {
     about: host,
     witnesses: outage ? witnessesOfOutage(outage) : [host],
     evidence: [host, ...(machine?.records ?? []), ...lost.slice(0, 3).map(({ record }) => record)],
-    timing: {
-      since: Math.min(isReported ? host.since : Infinity, outage?.since ?? Infinity),
-      worseSince:
-        outage && lost.every(({ record }) => record.since > (firstRead(site, record) ?? 0))
-          ? outage.since
-          : undefined,
-    },
+    since: Math.min(isReported ? host.since : Infinity, outage?.since ?? Infinity),
+    worseSince: lost.every(({ record }) => record.since > (firstRead(site, record) ?? 0))
+      ? outage?.since
+      : undefined,
     covers: { rules: FOLLOWS_FROM_OUTAGE, during: span },
     cause: () => causeOf(site, host),
     explain() {
       const guests = count(membersOf(site, host).length, 'machine');
-      const well = outage && wellBeside(site, host, outage);
-      const instance = machine?.provider();
+      const well = outage && healthyNeighbour(site, host, outage);
+      const instance = machine?.hardware();
       return {
         summary: outage
           ? `Hypervisor ${host.name} is down: ${lost.length} of its ${guests} were lost together.`
@@ -121,10 +127,10 @@ function dead(site: Site, host: Resource, outage: Outage | undefined): Finding {
 }
 
 /** Whether several hypervisors of a source, or of one of its zones, are silent and none reports. */
-function noneReports(site: Site, { source }: Resource, zone?: Resource): boolean {
+function noneReports(site: Site, { source }: Resource, zone?: Domain): boolean {
   return site.memo(`none reports ${zone?.id ?? source}`, () => {
     const hosts = site
-      .withKey(key.failureDomains)
+      .withKey(key.domains, 'domain')
       .filter(
         (one) => one.kind === 'hypervisor' && (zone ? one.zone === zone.id : one.source === source),
       );
@@ -135,14 +141,14 @@ function noneReports(site: Site, { source }: Resource, zone?: Resource): boolean
   });
 }
 
-function causeOf(site: Site, host: Resource): Cause {
+function causeOf(site: Site, host: Domain): Cause {
   if (noneReports(site, host))
     return {
       key: `hypervisors ${host.source}`,
       strength: 'named',
       title: `No hypervisor reports to ${vendor(site, host)}`,
     };
-  const zone = site.get(host.zone);
+  const zone = site.get(host.zone, 'domain');
   return zone && noneReports(site, host, zone)
     ? { key: zone.id, strength: 'named', title: `No hypervisor in zone ${zone.name} reports` }
     : { key: host.id, strength: 'own', title: `Hypervisor ${host.name} is down` };

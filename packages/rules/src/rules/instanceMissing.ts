@@ -1,9 +1,8 @@
-import { firstRead, MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { sameLoss } from '../causes/common.ts';
+import { isCountedOn, MINUTE, Subject, type Machine, type Site } from '@stallwatch/core';
+import { sameLoss } from '../causes/shared.ts';
 import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
-import type { Subject } from '../subject.ts';
 import { quote, says, sentences, title, vendor } from '../wording.ts';
 
 export const instanceMissing: Rule = {
@@ -14,16 +13,7 @@ export const instanceMissing: Rule = {
     const machine = subject.wantedBy;
     const instance = subject.provider();
     if (!machine || !instance) return undefined;
-    // A link by name alone may be a coincidence, so there the machine must be lost as well, or have
-    // been seen to stop.
-    const linkedById = machine.instanceId === instance.instanceId;
-    const isLost = machine.phase === 'lost' || subject.agent('lost') !== undefined;
-    const wentOff =
-      instance.phase === 'stopped' &&
-      !subject.agent('running') &&
-      instance.since > (firstRead(site, instance) ?? 0) &&
-      instance.since > machine.since;
-    const claimed = (linkedById || isLost || wentOff) && fateOf(site, instance, machine);
+    const claimed = isCountedOn(site, subject, instance) && fateOf(site, instance, machine);
     const fate = claimed === 'powered off' && aliveDespiteBmc(subject) ? undefined : claimed;
     if (!fate) return doubt(site, subject, { machine, instance });
 
@@ -35,7 +25,7 @@ export const instanceMissing: Rule = {
     return {
       about: machine,
       witnesses: [machine, instance],
-      timing: { since: silent && Math.max(silent.since, instance.since) },
+      since: silent && Math.max(silent.since, instance.since),
       attempt: fate === 'powered off' ? 'power' : 'release',
       cause: () => sameLoss(site, machine),
       explain: () => ({
@@ -58,8 +48,8 @@ export const instanceMissing: Rule = {
 };
 
 interface Pair {
-  machine: Resource;
-  instance: Resource;
+  machine: Machine;
+  instance: Machine;
 }
 
 const remedy = (site: Site, { machine, instance }: Pair): string | undefined =>
@@ -72,7 +62,7 @@ const remedy = (site: Site, { machine, instance }: Pair): string | undefined =>
  * deployed it since its release. That keeps an alert open, and is too little to open one.
  */
 function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Finding | undefined {
-  const mayBeReused = !instance.owner?.model;
+  const mayBeReused = !instance.owner?.scope;
   const mayBeOff = instance.bmc?.state === 'unreachable' && !subject.agent('running');
   if (machine.phase !== 'lost' || !(mayBeReused || mayBeOff)) return undefined;
   const holder = mayBeReused && instance.owner?.user ? ` for ${instance.owner.user}` : '';
@@ -80,7 +70,7 @@ function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Findi
     about: machine,
     witnesses: [machine, instance],
     attempt: mayBeReused ? 'release' : 'power',
-    certainty: 'doubtful',
+    verdict: 'doubtful',
     explain: () => ({
       summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${mayBeReused ? says(site, instance) + holder : 'it is probably still off'}.`,
       cause: mayBeReused
@@ -94,12 +84,14 @@ function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Findi
   };
 }
 
-function fateOf(site: Site, instance: Resource, machine: Resource): string | undefined {
+function fateOf(site: Site, instance: Machine, machine: Machine): string | undefined {
   if (instance.phase === 'gone') return 'deleted';
   if (instance.released) return 'released';
   if (instance.phase === 'stopped') return 'powered off';
-  const model = site.get(machine.scope)?.instanceId;
-  const owner = instance.owner?.model;
-  const reused = model && owner && model !== owner && machine.instanceId === instance.instanceId;
-  return reused ? 'released and given to another model' : undefined;
+  const owner = instance.owner?.scope;
+  // A scope's id ends with its UUID. To look the scope up would give every healthy machine a watch.
+  if (!owner || machine.scope?.endsWith(owner)) return undefined;
+  const scope = site.get(machine.scope, 'scope');
+  const reused = scope?.uuid && scope.uuid !== owner && machine.instanceId === instance.instanceId;
+  return reused ? `released and given to another ${scope.kind}` : undefined;
 }

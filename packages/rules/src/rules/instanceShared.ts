@@ -1,4 +1,4 @@
-import { listOf, MINUTE } from '@stallwatch/core';
+import { groupBy, listOf, MINUTE } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
@@ -9,12 +9,17 @@ export const instanceShared: Rule = {
   after: 5 * MINUTE,
   curedByRemoval: true,
   check(subject, site) {
-    const claims = subject.records.filter(
-      ({ witness, instanceId }) => witness === 'orchestrator' && instanceId,
+    if (subject.machines.length < 2) return undefined;
+    // A scheduler's node and the machine that it runs on have one instance, and are no rivals for it.
+    const byClaim = groupBy(
+      subject.machines.filter(
+        ({ witness, instanceId }) => witness === 'orchestrator' && instanceId,
+      ),
+      ({ layer, instanceId = '' }) => `${layer} ${instanceId}`,
     );
-    const [first, second] = claims;
-    if (!subject.isMachine || !first || !second || first.instanceId !== second.instanceId)
-      return undefined;
+    const claims = [...byClaim.values()].find(({ length }) => length > 1) ?? [];
+    const [first] = claims;
+    if (!first) return undefined;
     return {
       about: first,
       witnesses: claims,

@@ -1,19 +1,20 @@
 import { HOUR, MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { sameWords } from '../causes/common.ts';
-import { caution, command, commentedOut } from '../commands.ts';
+import { sameWords } from '../causes/shared.ts';
+import { command, commentedOut, note } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
-import { quote, says, sentences, title, vendor } from '../wording.ts';
+import { quote, reasonOf, says, sentences, title } from '../wording.ts';
 
+const USUAL = 2 * HOUR;
 /** Time enough for a large machine to reboot. */
 const WHILE_LOST = 15 * MINUTE;
 
 export const operationStalled: Rule = {
   name: 'operation-stalled',
-  after: 2 * HOUR,
+  after: USUAL,
   timesStages: true,
   check(subject, site) {
-    const model = subject.is('model', 'operating');
-    if (model) return modelBusy(site, model);
+    const scope = subject.is('scope', 'operating');
+    if (scope) return scopeBusy(site, scope);
     const instance = subject.provider('operating');
     if (!instance) return undefined;
     // This covers the loss of its agent, which must not wait for hours just because the provider is watched.
@@ -24,17 +25,18 @@ export const operationStalled: Rule = {
     return {
       about: instance,
       severity: lost && subject.wantedBy && 'critical',
-      timing: {
-        since: instance.since,
-        after: instance.lengthy ? 24 * HOUR : undefined,
-        defaultAfter: lostAfter ?? instance.stallsAfter,
-      },
+      since: instance.since,
+      // An operation that takes many hours, such as erasing disks, leaves no agent to be heard.
+      after:
+        (instance.stallsAfter ?? 0) > USUAL
+          ? instance.stallsAfter
+          : (lostAfter ?? instance.stallsAfter),
       progress: { stages: [instance] },
       covers: { rules: ['agent-lost'] },
       cause: () => sameWords(site, instance),
       explain: () => ({
         summary: `An operation on ${title(site, subject)} does not end: ${says(site, instance)}.`,
-        cause: sentences(quote(site, instance), caution(site, instance)),
+        cause: sentences(quote(site, instance), note(site, instance, 'caution')),
         suggestion: [
           command(site, instance, 'history'),
           command(site, instance, 'diagnose'),
@@ -46,16 +48,16 @@ export const operationStalled: Rule = {
   },
 };
 
-const modelBusy = (site: Site, model: Resource): Finding => ({
-  about: model,
-  progress: { stages: [model] },
+const scopeBusy = (site: Site, scope: Resource): Finding => ({
+  about: scope,
+  progress: { stages: [scope] },
   covers: { rules: [] },
   explain: () => ({
-    summary: `An operation on model ${model.name}, such as a migration, does not end: ${says(site, model)}.`,
-    cause: sentences(quote(site, model) ?? `${vendor(site, model)} gives no reason`),
+    summary: `An operation on ${scope.kind} ${scope.name}, such as a migration, does not end: ${says(site, scope)}.`,
+    cause: sentences(reasonOf(site, scope)),
     suggestion: [
-      command(site, model, 'inspect'),
-      command(site, site.sourceRecord(model.source), 'logs'),
+      command(site, scope, 'inspect'),
+      command(site, site.sourceRecord(scope.source), 'logs'),
     ],
     affected: [],
   }),

@@ -1,8 +1,8 @@
 import { listOf, MINUTE, plain, type Resource } from '@stallwatch/core';
 import { nodesAway, nodesMissedBy } from '../causes/away.ts';
-import { sameWords } from '../causes/common.ts';
-import { lostWithNode } from '../causes/tasks.ts';
-import { command, commentedOut } from '../commands.ts';
+import { sameWords } from '../causes/shared.ts';
+import { lostWithNode } from '../causes/replicas.ts';
+import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -10,22 +10,21 @@ export const placementBlocked: Rule = {
   name: 'placement-blocked',
   after: 5 * MINUTE,
   check(subject, site) {
-    const { job } = subject;
-    const [blocked] = job ? subject.parts('job', 'blocked') : [];
-    if (!job || !blocked) return undefined;
-    const deployment = subject.deployment('provisioning');
+    const { workload } = subject;
+    const [blocked] = workload ? subject.parts('workload', 'blocked') : [];
+    if (!workload || !blocked) return undefined;
+    const rollout = subject.rollout('provisioning');
     return {
-      about: job,
-      evidence: deployment ? [blocked, deployment] : [blocked],
-      away: () => nodesMissedBy(site, subject),
-      timing: { since: blocked.since },
-      progress: { score: subject.parts('allocation', 'running').length },
-      // The message names the task group before the reason.
+      about: workload,
+      evidence: rollout ? [blocked, rollout] : [blocked],
+      on: () => nodesMissedBy(site, subject),
+      since: blocked.since,
+      progress: { score: subject.parts('replica', 'running').length },
       cause: () =>
         lostWithNode(site, subject, blocked.since) ??
-        sameWords(site, blocked, blocked.message?.replace(/^.*?: /, '')),
+        sameWords(site, blocked, blocked.blockage?.reason),
       explain() {
-        const nodes = nodesAway(site, job);
+        const nodes = nodesAway(site, workload);
         const cordoned = nodes.filter(
           ({ cordoned, phase }) => cordoned && (phase === 'running' || phase === 'removing'),
         );
@@ -37,9 +36,9 @@ export const placementBlocked: Rule = {
             3,
           )}`;
         return {
-          summary: `${vendor(site, job)} cannot place all of job ${job.name}.`,
+          summary: `${vendor(site, workload)} cannot place all of ${workload.kind} ${workload.name}.`,
           cause: sentences(
-            blocked.message ?? `${vendor(site, job)} gives no reason`,
+            blocked.message ?? `${vendor(site, workload)} gives no reason`,
             named('Drained or ineligible', cordoned),
             named('Down', down),
           ),
@@ -49,9 +48,7 @@ export const placementBlocked: Rule = {
               `If ${plain(cordoned[0]?.name ?? '')} should take work again`,
               command(site, cordoned[0], 'uncordon'),
             ),
-            blocked.lacksRoom
-              ? '# Add capacity, or lower what the job asks for and submit it again'
-              : '# No node that takes work fits it. Bring one back, or change the job’s constraints, datacenters or pool',
+            note(site, blocked, 'placement')?.replace(/^/, '# '),
           ],
         };
       },

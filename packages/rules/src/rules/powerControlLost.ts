@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { sameWords } from '../causes/common.ts';
+import { sameWords } from '../causes/shared.ts';
 import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -13,7 +13,7 @@ export const powerControlLost: Rule = {
   after: 30 * MINUTE,
   resolveAfter: 30 * MINUTE,
   check(subject, site) {
-    const instance = subject.provider();
+    const instance = subject.hardware();
     if (!instance?.bmc || instance.phase === 'offline' || instance.phase === 'gone')
       return undefined;
     const alive = aliveDespiteBmc(subject);
@@ -21,7 +21,7 @@ export const powerControlLost: Rule = {
     return {
       about: instance,
       witnesses: alive ? [instance, alive] : [instance],
-      timing: { defaultAfter: alive && CONFLICT_AFTER },
+      after: alive && CONFLICT_AFTER,
       // Nothing that runs on the machine follows from this.
       covers: { rules: [] },
       cause: () => sameWords(site, instance, instance.bmc?.error),

@@ -1,18 +1,18 @@
 import { MINUTE } from '@stallwatch/core';
-import { sameRefusal, sameWords } from '../causes/common.ts';
+import { sameRefusal, sameWords } from '../causes/shared.ts';
 import { failuresBefore } from '../causes/history.ts';
 import { bmcFault } from '../causes/power.ts';
 import { explainRefusal } from '../causes/refusal.ts';
-import { caution, command, commentedOut } from '../commands.ts';
+import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { quote, says, sentences, title, vendor, whereas } from '../wording.ts';
+import { reasonOf, says, sentences, title, vendor, whereas } from '../wording.ts';
 
 export const providerFailed: Rule = {
   name: 'provider-failed',
   critical: true,
   after: MINUTE,
   check(subject, site) {
-    const instance = subject.provider('failed');
+    const instance = subject.hardware('failed');
     if (!instance) return undefined;
     const machine = subject.orchestrator();
     const inUse = subject.orchestrator('running', 'lost') ?? subject.agent('running');
@@ -22,19 +22,19 @@ export const providerFailed: Rule = {
     const release = quarantine ? undefined : command(site, instance, 'release');
     return {
       about: instance,
-      timing: { since: instance.since },
+      since: instance.since,
       cause: () =>
         sameRefusal(site, instance) ??
         sameWords(site, instance, instance.message ?? instance.status),
       explain: () => ({
         summary: `${title(site, subject)} has failed: ${says(site, instance)}${whereas(site, machine)}.`,
         cause: sentences(
-          quote(site, instance) ?? `${vendor(site, instance)} gives no reason`,
+          reasonOf(site, instance),
           instance.refusal && explainRefusal(site, instance),
           bmcFault(instance),
           machine?.phase === 'provisioning' &&
             `${vendor(site, machine)} has not noticed, and will go on waiting`,
-          caution(site, instance),
+          note(site, instance, 'caution'),
         ),
         suggestion: [
           command(site, instance, 'history'),

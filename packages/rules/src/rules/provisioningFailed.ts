@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { sameRefusal, sameWords } from '../causes/common.ts';
+import { sameRefusal, sameWords } from '../causes/shared.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -14,7 +14,7 @@ export const provisioningFailed: Rule = {
     if (!machine || machine.cameUp) return undefined;
     return {
       about: machine,
-      timing: { since: machine.since },
+      since: machine.since,
       cause: () => sameRefusal(site, machine) ?? sameWords(site, machine),
       explain: () => ({
         summary: `${vendor(site, machine)} gave up on ${machine.kind} ${title(site, subject)}${machine.instanceId ? '' : ', which never came up'}.`,

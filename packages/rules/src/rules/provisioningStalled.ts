@@ -1,15 +1,14 @@
-import { MINUTE } from '@stallwatch/core';
-import { sameRefusal, sameWords } from '../causes/common.ts';
+import { MINUTE, unique } from '@stallwatch/core';
+import { sameRefusal, sameWords } from '../causes/shared.ts';
 import { explainRefusal } from '../causes/refusal.ts';
 import { command, refuserOf } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { hostUpSince } from '../subject.ts';
 import { quote, says, sentences, title } from '../wording.ts';
+import { hostUpSince } from '../causes/liveness.ts';
 
 export const provisioningStalled: Rule = {
   name: 'provisioning-stalled',
   after: 30 * MINUTE,
-  endsOnProgress: true,
   timesStages: true,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
@@ -19,12 +18,16 @@ export const provisioningStalled: Rule = {
     const instance = subject.provider();
     const witnesses = [machine, instance].filter((record) => record !== undefined);
     // While the provider deploys, the orchestrator only repeats its messages, warnings included.
-    const stages = instance?.phase === 'provisioning' ? [instance] : witnesses;
+    const deploying = [subject.hardware('provisioning'), subject.provider('provisioning')];
+    const stages =
+      instance?.phase === 'provisioning'
+        ? unique(deploying.flatMap((one) => one ?? []))
+        : witnesses;
     return {
       about,
       witnesses,
-      timing: { since: Math.max(...stages.map(({ since }) => since)), notBefore: hostUp },
-      progress: { stages },
+      since: Math.max(...stages.map(({ since }) => since)),
+      progress: { at: hostUp, stages, endsAlert: true },
       cause: () => sameRefusal(site, machine) ?? sameWords(site, instance ?? about),
       explain: () => ({
         summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,

@@ -1,18 +1,26 @@
-import { listOf, MINUTE, type Resource } from '@stallwatch/core';
-import { sameWords } from '../causes/common.ts';
+import {
+  descendants,
+  hasRole,
+  isWholeMachine,
+  listOf,
+  MINUTE,
+  Subject,
+  type Resource,
+} from '@stallwatch/core';
+import { sameWords } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { descendants } from '../subject.ts';
-import { subjectOf } from '../topology.ts';
 import { quote, sentences, title } from '../wording.ts';
 
-const isLeft = ({ kind, phase }: Resource): boolean =>
-  kind !== 'allocation' || phase === 'running' || phase === 'provisioning';
+/** A scheduler goes on listing the replicas that it has replaced, which hold nothing up. */
+const isLeft = (one: Resource): boolean =>
+  one.role !== 'replica' ||
+  one.permanent === true ||
+  ['running', 'provisioning'].includes(one.phase);
 
 export const removalStalled: Rule = {
   name: 'removal-stalled',
   after: 15 * MINUTE,
-  endsOnProgress: true,
   timesStages: true,
   curedByRemoval: true,
   check(subject, site) {
@@ -24,8 +32,8 @@ export const removalStalled: Rule = {
     return {
       about: first,
       witnesses: leaving,
-      timing: { since: Math.max(...leaving.map(({ since }) => since)) },
-      progress: { stages: leaving, score: -left.length },
+      since: Math.max(...leaving.map(({ since }) => since)),
+      progress: { stages: leaving, score: -left.length, endsAlert: true },
       cause: () => instance && sameWords(site, instance),
       explain() {
         const obstacles = left.filter(({ phase }) => phase === 'failed' || phase === 'lost');
@@ -34,14 +42,14 @@ export const removalStalled: Rule = {
           ({ name, status, message }) => `${name} (${message ?? status})`,
         );
         const [stranded] = [first, ...left].filter(
-          (one) => one.witness === 'orchestrator' && subjectOf(site, one)?.provider('gone'),
+          (one) => one.witness === 'orchestrator' && Subject.of(site, one)?.provider('gone'),
         );
-        const related = (first.related ?? []).map(
+        const related = (subject.is('workload')?.related ?? []).map(
           (id) => site.get(id)?.name ?? id.slice(id.lastIndexOf('/') + 1),
         );
-        const hook = [first, ...obstacles].find(
-          ({ phase, attempt }) => phase === 'failed' && attempt,
-        );
+        const failing = [first, ...obstacles]
+          .filter(hasRole('replica'))
+          .find(({ phase, attempt }) => phase === 'failed' && attempt);
         return {
           summary: `The removal of ${first.kind} ${title(site, subject)} makes no progress: it stays ${first.status}.`,
           cause: sentences(
@@ -54,7 +62,7 @@ export const removalStalled: Rule = {
               `It is still related to ${listOf(related, 3)}, whose units must leave those relations too`,
             !obstacle &&
               !instance &&
-              first.kind !== 'machine' &&
+              !isWholeMachine(first) &&
               'Its log, its storage and any relation to another model may show what holds it',
           ),
           suggestion: [
@@ -66,7 +74,10 @@ export const removalStalled: Rule = {
                   command(site, obstacle ?? first, 'logs'),
                   command(site, obstacle ?? first, 'diagnose'),
                 ]),
-            commentedOut('To pass over the hook that fails', command(site, hook, 'skip')),
+            commentedOut(
+              `To pass over the ${failing?.attempt?.kind ?? 'step'} that fails`,
+              command(site, failing, 'skip'),
+            ),
             commentedOut(
               'To drop the machine that has no instance',
               command(site, stranded, 'remove'),

@@ -1,8 +1,8 @@
-import { MINUTE, type Resource } from '@stallwatch/core';
+import { MINUTE, totalOf } from '@stallwatch/core';
 import { nodesMissedBy } from '../causes/away.ts';
 import { outageAt } from '../causes/impact.ts';
-import { lastEvent, lostWithNode, unhealthyAllocation } from '../causes/tasks.ts';
-import { command, commentedOut } from '../commands.ts';
+import { complainingReplica, lastEvent, lostWithNode } from '../causes/replicas.ts';
+import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
 
@@ -10,22 +10,31 @@ export const replicasMissing: Rule = {
   name: 'replicas-missing',
   after: 15 * MINUTE,
   check(subject, site) {
-    const about = subject.job ?? subject.is('application');
-    if (!about || about.phase === 'removing') return undefined;
-    const { placed = 0, wanted = 0 } = about.replicas ?? {};
-    if (placed >= wanted && outageAt(subject) === undefined) return undefined;
+    const about = subject.workload;
+    if (!about?.groups || about.shortSince === undefined || about.phase === 'removing')
+      return undefined;
+    const { placed, working, wanted = 0 } = totalOf(about.groups);
+    const isUnplaced = about.groups.some((one) => one.placed < (one.wanted ?? 0));
+    // A replica or a rollout that is not well tells the reason, under a rule of its own.
+    const isUnexplained =
+      (subject.rollout()?.health ?? 'well') === 'well' &&
+      (isUnplaced ||
+        (wanted > 0 &&
+          site.dependents(about.id, 'replica').every(({ health }) => health === 'well')));
+    if (!isUnexplained && outageAt(subject) === undefined) return undefined;
+    const count = isUnplaced ? placed : working;
     return {
       about,
-      away: () => nodesMissedBy(site, subject),
-      progress: { score: placed },
-      certainty: about.partial ? 'doubtful' : undefined,
+      on: () => nodesMissedBy(site, subject),
+      progress: { score: isUnplaced ? placed : placed + working },
+      verdict: about.partial ? 'doubtful' : undefined,
       covers: { rules: [] },
       cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({
-        summary: `${title(site, subject)} ${about.onEveryNode || placed >= wanted ? 'runs nowhere' : `has ${placed} of ${wanted} replicas`}.`,
+        summary: `${title(site, subject)} ${count === 0 && wanted <= 1 ? 'runs nowhere' : `has ${count} of ${wanted} replicas${isUnplaced ? '' : ' working'}`}.`,
         cause:
-          sentences(quote(site, about), lastEvent(site, unhealthyAllocation(subject))) ??
-          `${vendor(site, about)} gives no reason. ${whereToLook(about)}`.trim(),
+          sentences(quote(site, about), lastEvent(site, complainingReplica(subject))) ??
+          sentences(`${vendor(site, about)} gives no reason`, note(site, about, 'shortage')),
         suggestion: [
           command(site, about, 'inspect'),
           command(site, about, 'diagnose'),
@@ -36,9 +45,3 @@ export const replicasMissing: Rule = {
     };
   },
 };
-
-function whereToLook({ inPods, onEveryNode }: Resource): string {
-  if (inPods)
-    return 'Probably the pods cannot be made or scheduled, which only the cluster’s own events show.';
-  return onEveryNode ? 'Probably no node fits its constraints, datacenters or pool.' : '';
-}

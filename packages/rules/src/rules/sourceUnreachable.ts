@@ -3,15 +3,15 @@ import {
   key,
   MINUTE,
   shell,
+  Subject,
   type Resource,
   type Site,
   type SourceState,
 } from '@stallwatch/core';
 import { backSince } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
-import { lostTogether, mostOfFive, spanOf } from '../causes/together.ts';
+import { lostTogether, isMajorityBeside, spanOf } from '../causes/together.ts';
 import type { Finding, Rule } from '../rule.ts';
-import { subjectOf } from '../topology.ts';
 import { sentences, vendor } from '../wording.ts';
 
 export const sourceUnreachable: Rule = {
@@ -26,7 +26,7 @@ export const sourceUnreachable: Rule = {
   },
 };
 
-function cannotBeRead(site: Site, source: Resource): Finding {
+function cannotBeRead(site: Site, source: Resource<'source'>): Finding {
   const state = site.sources.get(source.source);
   const { since = 0, until = 0 } = site.services.alerter ?? {};
   const quiet = source.phase === 'lost';
@@ -37,12 +37,10 @@ function cannotBeRead(site: Site, source: Resource): Finding {
   return {
     about: source,
     witnesses: [],
-    timing: {
-      worseSince: worsened.length > 0 ? Math.min(...worsened) : undefined,
-      since: source.since,
-      notBefore: quiet ? since + (state?.nextInMs ?? 0) : undefined,
-      confirmedAt: quiet ? until : state && unreadUntil(site, state),
-    },
+    since: source.since,
+    worseSince: worsened.length > 0 ? Math.min(...worsened) : undefined,
+    progress: { at: quiet ? since + (state?.nextInMs ?? 0) : undefined },
+    confirmedAt: quiet ? until : state && unreadUntil(site, state),
     covers: { rules: [] },
     explain: () => ({
       summary: `${whole ? '' : 'Part of '}${vendor(site, source)} source ${source.name} cannot be read, so trouble there goes unseen.`,
@@ -65,12 +63,14 @@ function unreadUntil(site: Site, { name, heardAt, nextInMs }: SourceState): numb
   return Math.max(heardAt, Math.min(until, heardAt + nextInMs - interval));
 }
 
-function gatewayStopped(site: Site, source: Resource): Finding {
+function gatewayStopped(site: Site, source: Resource<'source'>): Finding {
   const { since = 0, until = 0 } = site.services.alerter ?? {};
   return {
     about: source,
     witnesses: [],
-    timing: { since: source.since, notBefore: since, confirmedAt: until },
+    since: source.since,
+    progress: { at: since },
+    confirmedAt: until,
     covers: { rules: [] },
     explain: () => ({
       summary: 'Heartbeats do not reach stallwatch, so a machine that dies may go unseen.',
@@ -88,20 +88,18 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
     .ofSource(source.source)
     .filter(({ phase, subject }) => phase === 'lost' && site.get(subject)?.phase !== 'stopped')
     .filter((agent) => !isInOutage(site, agent));
-  const silent = lostTogether(expected, mostOfFive(alive));
+  const silent = lostTogether(expected, isMajorityBeside(alive));
   if (!silent) return undefined;
   const allBackSince = silent.reduce((earliest, agent) => {
-    const machine = subjectOf(site, agent);
+    const machine = Subject.of(site, agent);
     return Math.min(earliest, machine ? backSince(machine) : 0);
   }, Infinity);
   // The witnesses of a zone or hypervisor that fails, or comes back, take minutes to agree.
-  const mayBeOutage = alive > 0 && site.countWithKey(key.failureDomains) > 0;
+  const mayBeOutage = alive > 0 && site.countWithKey(key.domains) > 0;
   return {
     about: source,
-    timing: {
-      since: mayBeOutage ? undefined : silent[Math.floor((silent.length + alive) / 2)]?.since,
-      notBefore: Math.max(site.services.gateway?.since ?? 0, allBackSince),
-    },
+    since: mayBeOutage ? undefined : silent[Math.floor((silent.length + alive) / 2)]?.since,
+    progress: { at: Math.max(site.services.gateway?.since ?? 0, allBackSince) },
     covers: { rules: ['agent-lost'], during: spanOf(silent) },
     explain: () => ({
       summary: `${silent.length} of ${count(silent.length + alive, 'machine')} stopped sending heartbeats together.`,

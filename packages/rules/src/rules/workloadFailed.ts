@@ -1,39 +1,89 @@
-import { MINUTE, unique, type Resource, type Site } from '@stallwatch/core';
-import { sameApplication, sameWords } from '../causes/common.ts';
+import { MINUTE, type Machine, type Replica, type Site, type Subject } from '@stallwatch/core';
 import {
   badNodeOf,
   blameNode,
   lastEvent,
   lostWithNode,
   nodeSteps,
+  onlyNodeOf,
   onNode,
   sameNode,
-} from '../causes/tasks.ts';
+} from '../causes/replicas.ts';
+import { sameWords, sameWorkload } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
-import type { Subject } from '../subject.ts';
-import { quote, sentences, title, vendor } from '../wording.ts';
+import { kindOf, quote, reasonOf, sentences, title, vendor } from '../wording.ts';
 
 export const workloadFailed: Rule = {
   name: 'workload-failed',
   after: 10 * MINUTE,
   check(subject, site) {
-    const unit = subject.is('unit');
-    if (unit) return unitFailing(site, subject, unit);
+    if (!subject.isMachine) return replicaFailing(site, subject);
     const machine = subject.orchestrator('failed');
-    if (machine?.cameUp) return agentInError(site, subject, machine);
-    return subject.job && jobFailing(site, subject, subject.job);
+    return machine?.cameUp ? agentInError(site, subject, machine) : undefined;
   },
 };
 
-const agentInError = (site: Site, subject: Subject, machine: Resource): Finding => ({
+function replicaFailing(site: Site, subject: Subject): Finding | undefined {
+  const { lead, replicas } = subject;
+  const failing = replicas.filter(({ phase, attempt }) => phase === 'failed' || attempt?.running);
+  const failed = failing.findLast(({ phase }) => phase === 'failed');
+  const replica = failed ?? failing.at(-1);
+  if (!replica) return undefined;
+  const { attempt, permanent } = replica;
+  const bad = badNodeOf(site, subject, replica);
+  // A task that is up again may stay up. A hook that is run again has mended nothing until it ends.
+  const mayStayUp = replica.phase === 'running' && attempt?.startedAt === undefined && !permanent;
+  return {
+    about: lead,
+    verdict: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
+    attempt: attempt?.name,
+    since: replica.since,
+    evidence: permanent ? [replica] : [lead, replica],
+    on: permanent ? undefined : onlyNodeOf(site, failing),
+    cause: (since) =>
+      permanent
+        ? sameWorkload(site, replica, attempt?.name ?? replica.message)
+        : (sameNode(site, bad) ?? lostWithNode(site, subject, since)),
+    explain: () => ({
+      summary: summaryOf(site, subject, replica, bad ? onNode(site, replica) : ''),
+      cause: permanent
+        ? sentences(
+            attempt?.running
+              ? `Its ${attempt.name} ${attempt.kind} failed, and is running again`
+              : quote(site, replica),
+          )
+        : sentences(
+            lastEvent(site, failed ?? replicas.findLast((one) => one.attempt && one.message)),
+            blameNode(bad),
+          ),
+      suggestion: [
+        command(site, replica, 'logs'),
+        commentedOut('Once the cause is mended', command(site, replica, 'retry')) ??
+          command(site, replica, 'inspect'),
+        ...nodeSteps(site, bad),
+      ],
+    }),
+  };
+}
+
+function summaryOf(site: Site, subject: Subject, replica: Replica, where: string): string {
+  if (replica.permanent) return `${kindOf(replica)} ${title(site, subject)} keeps failing.`;
+  const { kind, name } = subject.lead;
+  const run = site.get(replica.parent);
+  return replica.phase === 'failed' && (run?.phase === 'failed' || run?.phase === 'finished')
+    ? `${kindOf(run)} ${run.name} ended failed.`
+    : `A ${replica.attempt?.kind ?? replica.kind} of ${kind} ${name} keeps crashing${where}.`;
+}
+
+const agentInError = (site: Site, subject: Subject, machine: Machine): Finding => ({
   about: machine,
-  timing: { since: machine.since },
+  since: machine.since,
   covers: { rules: [] },
   cause: () => sameWords(site, machine),
   explain: () => ({
     summary: `The ${vendor(site, machine)} agent of ${title(site, subject)} is connected, and in error.`,
-    cause: sentences(quote(site, machine) ?? `${vendor(site, machine)} gives no reason`),
+    cause: sentences(reasonOf(site, machine)),
     suggestion: [
       command(site, machine, 'logs'),
       commentedOut('Once the cause is mended', command(site, machine, 'restartAgent')),
@@ -41,83 +91,3 @@ const agentInError = (site: Site, subject: Subject, machine: Resource): Finding 
     affected: [],
   }),
 });
-
-function unitFailing(site: Site, subject: Subject, unit: Resource): Finding | undefined {
-  if (unit.phase !== 'failed' && !unit.retrying) return undefined;
-  return {
-    about: unit,
-    timing: { since: unit.since },
-    attempt: unit.attempt,
-    certainty: unit.retrying ? 'retrying' : undefined,
-    cause: () => sameApplication(site, unit, unit.attempt ?? unit.message),
-    explain: () => ({
-      summary: `Unit ${title(site, subject)} keeps failing.`,
-      cause: sentences(
-        unit.retrying
-          ? `Its ${unit.attempt ?? ''} hook failed, and is running again`
-          : quote(site, unit),
-      ),
-      suggestion: [
-        command(site, unit, 'logs'),
-        commentedOut('Once the cause is mended', command(site, unit, 'retry')),
-      ],
-    }),
-  };
-}
-
-function jobFailing(site: Site, subject: Subject, job: Resource): Finding | undefined {
-  // Of a periodic job, only the run that ended last counts.
-  const ended = subject.parts('job', 'failed', 'finished').at(-1);
-  const over = new Set(
-    subject
-      .parts('job', 'failed', 'finished')
-      .filter((run) => run !== ended)
-      .map(({ id }) => id),
-  );
-  // Whoever waits for a fix to roll out knows that the old version crashes.
-  const isOutgoing = ({ updating }: Resource): boolean =>
-    site.policy.gate !== undefined && Boolean(updating ?? job.updating);
-  const allocations = subject
-    .parts('allocation')
-    .filter((one) => !over.has(one.parent ?? '') && !isOutgoing(one));
-  const failed = allocations.findLast(({ phase }) => phase === 'failed');
-  const allocation = failed ?? allocations.findLast(({ retrying }) => retrying);
-  if (!allocation) return undefined;
-  const bad = badNodeOf(site, subject, allocation);
-  const [node, ...others] = unique(
-    allocations
-      .filter(({ phase, retrying }) => retrying ?? phase === 'failed')
-      .map(({ host }) => host),
-  );
-  return {
-    about: job,
-    on: others.length === 0 ? site.get(node) : undefined,
-    evidence: [job, allocation],
-    timing: {
-      since: allocation.since,
-      // A task that is up again may stay up, so it takes another crash to open the alert.
-      confirmedAt: allocation.phase === 'running' ? 0 : undefined,
-    },
-    attempt: allocation.attempt,
-    certainty: failed ? undefined : 'retrying',
-    cause: (since) => sameNode(site, bad) ?? lostWithNode(site, subject, since),
-    explain: () => ({
-      summary:
-        ended && failed?.parent === ended.id
-          ? `Job ${ended.name} ended failed.`
-          : `A task of job ${job.name} keeps crashing${bad ? onNode(site, allocation) : ''}.`,
-      cause: sentences(
-        lastEvent(
-          site,
-          failed ?? allocations.findLast(({ attempt, message }) => attempt && message),
-        ),
-        blameNode(bad),
-      ),
-      suggestion: [
-        command(site, allocation, 'logs'),
-        command(site, allocation, 'inspect'),
-        ...nodeSteps(site, bad),
-      ],
-    }),
-  };
-}

@@ -1,5 +1,5 @@
-import { count, MINUTE } from '@stallwatch/core';
-import { lingeringOutage, wellBeside, zoneOutage } from '../causes/outages.ts';
+import { count, membersOf, MINUTE } from '@stallwatch/core';
+import { lingeringOutage, healthyNeighbour, zoneOutage } from '../causes/outages.ts';
 import {
   describeLosses,
   FOLLOWS_FROM_OUTAGE,
@@ -8,7 +8,6 @@ import {
 } from '../causes/outageText.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
-import { membersOf } from '../topology.ts';
 import { sentences, vendor } from '../wording.ts';
 
 export const zoneDown: Rule = {
@@ -16,17 +15,18 @@ export const zoneDown: Rule = {
   critical: true,
   after: 3 * MINUTE,
   check(subject, site) {
-    const zone = subject.is('zone');
-    const outage = zone && (zoneOutage(site, zone) ?? lingeringOutage(site, zone));
+    const zone = subject.is('domain');
+    if (zone?.kind !== 'zone') return undefined;
+    const outage = zoneOutage(site, zone) ?? lingeringOutage(site, zone);
     if (!outage) return undefined;
-    const well = zoneOutage(site, zone) && wellBeside(site, zone, outage);
+    const well = zoneOutage(site, zone) && healthyNeighbour(site, zone, outage);
     const { lost, since, span } = outage;
     return {
       about: zone,
       witnesses: witnessesOfOutage(outage),
       evidence: [zone, ...lost.slice(0, 3).map(({ record }) => record)],
-      timing: { since },
-      certainty: well ? undefined : 'doubtful',
+      since,
+      verdict: well ? undefined : 'doubtful',
       covers: { rules: FOLLOWS_FROM_OUTAGE, during: span },
       cause: () => ({ key: zone.id, strength: 'named', title: `Zone ${zone.name} is down` }),
       explain: () => ({
@@ -39,7 +39,7 @@ export const zoneDown: Rule = {
         suggestion: [
           '# Check the zone’s power and switches before you touch any machine',
           command(site, zone, 'inspect'),
-          command(site, lost[0]?.machine.provider(), 'queryPower'),
+          command(site, lost[0]?.machine.hardware(), 'queryPower'),
         ],
         affected: namesIn(site, zone, span.from),
       }),

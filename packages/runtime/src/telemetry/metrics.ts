@@ -100,6 +100,12 @@ export const metrics = {
     'severity',
     'state',
   ]),
+  health: sampled('health', 'Records, by health: well, changing, unwell or unknown', [
+    'site',
+    'source',
+    'kind',
+    'health',
+  ]),
   scopeResources: sampled(
     'scope_resources',
     'Machines, units and jobs, by model or namespace. A machine is in a bad phase if any witness says so',

@@ -1,4 +1,4 @@
-import type { Observation, Phase } from '@stallwatch/core';
+import type { Condition, Phase } from '@stallwatch/core';
 import { isComplaint } from '../maas/messages.ts';
 import { instant, lookUp, stageFromMessage } from '../wire.ts';
 import { parseJujuConstraints } from './constraints.ts';
@@ -24,19 +24,19 @@ const AGENT_PHASES: Record<string, Phase> = {
 export const isLeaving = (life: string | null | undefined): boolean =>
   life === 'dying' || life === 'dead';
 
-type State = Omit<Observation, 'id' | 'kind' | 'name'>;
+type State = Omit<Condition<'machine'>, 'layer'>;
 
 export function machineState(machine: Machine): State {
   const instanceId = instanceIdOf(machine);
-  const wants = parseJujuConstraints(machine.constraints ?? '');
+  const constraints = parseJujuConstraints(machine.constraints ?? '');
   const state = lifecycleOf(machine, instanceId !== undefined);
   const refused = state.phase === 'failed' || state.phase === 'provisioning';
   return {
     instanceId,
     // Juju learns the host name from the agent. Until then, an LXD instance's own name serves.
     hostname: machine.hostname || (instanceId?.startsWith('juju-') ? instanceId : undefined),
-    wants,
-    refusal: refused ? refusalIn(state.message ?? '', wants) : undefined,
+    constraints,
+    refusal: refused ? refusalIn(state.message ?? '', constraints) : undefined,
     controller: machine.jobs?.includes('JobManageModel') || undefined,
     ...state,
   };
@@ -67,13 +67,12 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
     (agent.status === 'down' && unprovisioned);
   if (gaveUp && !agent.version && agent.status !== 'started') {
     const { status, info, since } = instance.status.includes('error') ? instance : agent;
-    const disconnected = agent.status === 'down' || undefined;
     return {
       phase: 'failed',
       status,
       message: info ?? undefined,
       since: instant(since),
-      disconnected,
+      agent: agent.status === 'down' ? 'disconnected' : undefined,
     };
   }
   if (isLeaving(agent.life)) {
@@ -85,7 +84,7 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
       status: 'error',
       message: agent.info ?? undefined,
       since: instant(agent.since),
-      cameUp: true,
+      agent: 'connected',
     };
   if (agent.status === 'pending') return onItsWayUp(agent, instance);
   return {
@@ -114,6 +113,6 @@ function onItsWayUp(agent: Status, instance: Status): State {
     // On MAAS the message is `Deploying: ` and the machine's newest event.
     masked: isComplaint(info.replace(/^Deploying: /, '')) || undefined,
     since: instant(trying ? agent.since : instance.since),
-    instanceUp: instance.status === 'running' || undefined,
+    agent: instance.status === 'running' ? 'awaited' : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.t
 import { imageOf, isLeaving, machineState } from './machines.ts';
 import { relationsIn } from './relations.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
-import { unitState, WORKLOAD_PHASES } from './units.ts';
+import { unitState, WAITS_FOR, WORKLOAD_PHASES } from './units.ts';
 
 const MODEL_PHASES: Record<string, Phase> = {
   available: 'running',
@@ -76,12 +76,13 @@ class Model {
     this.id = reading.id('model', this.#key);
   }
 
-  observation(): Observation {
+  observation(): Observation<'scope'> {
     const { name, uuid, life, status } = this.summary;
     const reported = lookUp(MODEL_PHASES, status?.status ?? 'available') ?? 'unknown';
     const phase = isLeaving(life) && reported !== 'suspended' ? 'removing' : reported;
     return {
       id: this.id,
+      role: 'scope',
       kind: 'model',
       name,
       // Without a controller, a name means the model on whichever is current. A UUID cannot be mistaken.
@@ -89,7 +90,7 @@ class Model {
         ? `${this.controller}:${qualifiedName(this.summary)}`
         : (uuid ?? qualifiedName(this.summary)),
       scope: this.id,
-      instanceId: uuid ?? undefined,
+      uuid: uuid ?? undefined,
       phase,
       status: (phase === 'removing' && reported !== phase ? life : status?.status) ?? 'available',
       message: status?.info ?? undefined,
@@ -154,10 +155,13 @@ class Model {
       this.reading.add({
         id,
         ...state,
+        role: 'machine',
         kind: isHost ? 'machine' : 'container',
+        layer: 'instance',
         name: `${this.summary.name}/${number}`,
         ref: number,
         parent,
+        host: isHost ? undefined : parent,
         scope: this.id,
         image: onMaas ? imageOf(machine) : undefined,
         controller: state.controller ?? ((isHost && inControllerModel) || undefined),
@@ -187,12 +191,11 @@ class Model {
     const present = units.filter(
       ([, unit]) => isMalformed(unit) || unitState(unit).phase !== 'provisioning',
     );
-    const healthy = units.filter(
-      ([, unit]) => !isMalformed(unit) && unitState(unit).phase === 'running',
-    );
     this.reading.add({
       id: this.#id('application', name),
+      role: 'workload',
       kind: 'application',
+      permanent: true,
       name,
       parent: this.id,
       scope: this.id,
@@ -200,17 +203,15 @@ class Model {
       status: leaving ? (application.life ?? '') : status,
       message: info ?? undefined,
       stage: phase === 'waiting' ? stageFromMessage(info ?? '') : undefined,
-      inPods: this.#inPods,
+      waitsFor: leaving ? undefined : lookUp(WAITS_FOR, status),
+      detail: this.#inPods && { inPods: true },
       // A unit that is lost, waiting or in error may well serve, so only a missing pod counts.
-      serving:
+      groups:
         application.int && !leaving
-          ? { working: present.length, wanted: application.int }
+          ? [{ name, wanted: application.int, placed: units.length, working: present.length }]
           : undefined,
       related: ids(related),
       requires: ids(requires),
-      replicas: application.int
-        ? { wanted: application.int, placed: units.length, healthy: healthy.length }
-        : undefined,
     });
     for (const [unitName, unit] of units) {
       const machine = isMalformed(unit) ? undefined : unit.machine;
@@ -230,11 +231,12 @@ class Model {
     this.reading.add({
       id,
       ...unitState(unit),
+      role: 'replica',
       kind: 'unit',
+      permanent: true,
       name,
       parent: this.#id('application', name.split('/')[0] ?? name),
-      inPods: this.#inPods,
-      task: this.#inPods && (unit['provider-id'] || name.replace('/', '-')),
+      detail: this.#inPods && { inPods: true, task: unit['provider-id'] || name.replace('/', '-') },
       host: machine ? this.#id('machine', machine) : undefined,
       scope: this.id,
     });

@@ -1,4 +1,4 @@
-import type { Observation, Phase } from '@stallwatch/core';
+import type { Condition, Observation, Phase } from '@stallwatch/core';
 import { instant, lookUp, stageFromMessage } from '../wire.ts';
 import { isLeaving } from './machines.ts';
 import type { Unit } from './schema.ts';
@@ -14,7 +14,12 @@ export const WORKLOAD_PHASES: Record<string, Phase> = {
   terminated: 'finished',
 };
 
-export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'> {
+export const WAITS_FOR: Record<string, Observation['waitsFor']> = {
+  blocked: 'a person',
+  maintenance: 'itself',
+};
+
+export function unitState(unit: Unit): Condition<'replica'> {
   const agent = unit['agent-status'];
   const workload = unit['workload-status'];
   if (agent.status === 'lost')
@@ -23,13 +28,13 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
   const failure = [workload, agent].find(({ status }) => status === 'error' || status === 'failed');
   if (failure) {
     const message = failure.info ?? '';
-    const attempt = /hook failed: "([^"]+)"/.exec(message)?.[1];
+    const hook = /hook failed: "([^"]+)"/.exec(message)?.[1];
     return {
       phase: 'failed',
       status: failure.status,
       message,
       since: instant(failure.since),
-      attempt,
+      attempt: hook ? { kind: 'hook', name: hook } : undefined,
     };
   }
 
@@ -38,7 +43,9 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
     agent.status === 'executing' ? /^running (\S+) hook/.exec(agent.info ?? '')?.[1] : undefined;
   const activity = {
     message,
-    ...(hook && { attempt: hook, retrying: true, attemptStamp: instant(agent.since) }),
+    attempt: hook
+      ? { kind: 'hook', name: hook, running: true, startedAt: instant(agent.since) }
+      : undefined,
   };
   if (isLeaving(agent.life)) {
     return {
@@ -58,7 +65,7 @@ export function unitState(unit: Unit): Omit<Observation, 'id' | 'kind' | 'name'>
     phase,
     updating: Boolean(unit.charm) || undefined,
     status: workload.status,
-    busy: workload.status === 'maintenance' || undefined,
+    waitsFor: phase === 'waiting' ? lookUp(WAITS_FOR, workload.status) : undefined,
     stage: steady ? undefined : stageFromMessage(message),
     // A healthy charm sets its status again every few minutes, which is no change.
     since: steady ? undefined : instant(workload.since),

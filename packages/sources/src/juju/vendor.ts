@@ -1,4 +1,4 @@
-import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { isWholeMachine, shell, type Command, type Vendor } from '@stallwatch/core';
 import { refusals as byMaas } from '../maas/vendor.ts';
 import { refusals as byOpenStack } from '../openstack/vendor.ts';
 
@@ -16,12 +16,13 @@ function debugLog(target: Target): string {
   const filter =
     record.kind === 'model' || record.kind === 'source'
       ? '--level WARNING'
-      : shell`--include ${record.inPods ? applicationOf(target) : ref}`;
+      : shell`--include ${record.detail?.inPods ? applicationOf(target) : ref}`;
   return `${shell`juju debug-log -m ${model}`} ${filter} --replay --no-tail | tail -n 100`;
 }
 
 export const vendor: Vendor = {
   name: 'Juju',
+  kinds: ['model', 'application', 'machine', 'container', 'unit'],
   commands: {
     inspect: (target) => {
       const { ref, scope, record } = target;
@@ -35,38 +36,51 @@ export const vendor: Vendor = {
     history: ({ ref, scope, record: { kind } }) =>
       kind === 'model' ? undefined : shell`juju show-status-log -m ${scope} --type ${kind} ${ref}`,
     logs: debugLog,
-    diagnose: ({ scope, scopeName, record: { kind, inPods, task, phase } }) => {
-      if (task) return shell`kubectl -n ${scopeName} describe pod ${task}`;
-      if (inPods) return shell`kubectl -n ${scopeName} get pods,events`;
+    diagnose: ({ scope, scopeName, record: { kind, detail, phase } }) => {
+      if (detail?.task) return shell`kubectl -n ${scopeName} describe pod ${String(detail.task)}`;
+      if (detail?.inPods) return shell`kubectl -n ${scopeName} get pods,events`;
       return phase === 'removing' && kind !== 'machine'
         ? shell`juju storage -m ${scope}`
         : undefined;
     },
-    retry: ({ ref, scope, record: { kind, instanceId } }) => {
-      if (kind === 'unit') return shell`juju resolved -m ${scope} ${ref}`;
+    retry: ({ ref, scope, record }) => {
+      if (record.kind === 'unit') return shell`juju resolved -m ${scope} ${ref}`;
       // Juju skips a machine that has an instance, and does not say so.
-      return kind === 'machine' && !instanceId
+      return isWholeMachine(record) && !record.instanceId
         ? shell`juju retry-provisioning -m ${scope} ${ref}`
         : undefined;
     },
     skip: ({ ref, scope, record: { kind } }) =>
       kind === 'unit' ? shell`juju resolved -m ${scope} ${ref} --no-retry` : undefined,
-    remove: ({ ref, scope, record: { kind, inPods } }) => {
+    remove: ({ ref, scope, record: { kind, detail } }) => {
       if (kind === 'model') return shell`juju destroy-model ${ref} --force`;
-      if (kind === 'unit' && inPods) return undefined;
+      if (kind === 'unit' && detail?.inPods) return undefined;
       const noun = kind === 'container' ? 'machine' : kind;
       const remove = shell`juju remove-${noun} -m ${scope} ${ref} --force`;
       // Without this Juju releases the instance, which may by now be someone else's.
       return kind === 'machine' ? `${remove} --keep-instance` : remove;
     },
-    restartAgent: ({ ref, scope, scopeName, record }) => {
-      if (record.task) return shell`kubectl -n ${scopeName} delete pod ${record.task} --wait=false`;
+    recreate: ({ scopeName, record: { detail } }) =>
+      detail?.task
+        ? shell`kubectl -n ${scopeName} delete pod ${String(detail.task)} --wait=false`
+        : undefined,
+    restartAgent: ({ ref, scope, record }) => {
       const machine = record.kind === 'unit' ? '*' : ref.replaceAll('/', '-');
       // The service is jujud-machine-N, or in later releases jujuagentd-machine-N.
       return shell`juju ssh -m ${scope} ${ref} sudo systemctl restart ${`juju*d-machine-${machine}.service`}`;
     },
     renewCredential: ({ context }) =>
       shell`juju update-credential CLOUD NAME --controller ${context ?? 'CONTROLLER'}`,
+  },
+  notes: {
+    caution: ({ kind }) =>
+      kind === 'unit'
+        ? 'Until a hook ends, no other hook or action runs on that machine'
+        : undefined,
+    shortage: ({ detail }) =>
+      detail?.inPods
+        ? 'Probably the pods cannot be made or scheduled, which only the cluster’s own events show'
+        : undefined,
   },
   refusals: { ...byMaas, ...byOpenStack },
 };

@@ -24,7 +24,7 @@ export class Allocations {
     signal: AbortSignal,
   ): Promise<Record<string, string[]>> {
     const stranded = machines.filter(
-      (machine) => statusOf(machine).phase === 'allocated' && !jujuOwner(machine.owner_data).model,
+      (machine) => statusOf(machine).phase === 'allocated' && !jujuOwner(machine.owner_data).scope,
     );
     const allocations = new Map(
       stranded.map(({ system_id: id }) => [
@@ -34,7 +34,7 @@ export class Allocations {
     );
     this.#allocations = allocations;
 
-    const tagged = machines.flatMap(({ owner_data: tags }) => jujuOwner(tags).model ?? []);
+    const tagged = machines.flatMap(({ owner_data: tags }) => jujuOwner(tags).scope ?? []);
     await mapLimited(unique([...models, ...tagged]), CONCURRENCY, async (uuid) => {
       const untraced = [...allocations].filter(
         ([, { asked, model }]) => !model && !asked.has(uuid),

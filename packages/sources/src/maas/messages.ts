@@ -9,7 +9,10 @@ export interface History {
   failure?: NonNullable<Data['failures']>[string];
 }
 
-type Account = Pick<Observation, 'message' | 'stage' | 'masked' | 'attempt'>;
+type Account = Pick<Observation<'machine'>, 'message' | 'stage' | 'masked'> & {
+  /** Those that failed, as MAAS's filter takes them. */
+  scripts?: string;
+};
 
 /** Events that come in any status, and say nothing of how far an operation has got. */
 const WARNING =
@@ -100,7 +103,7 @@ function failureOf(machine: Machine, status: Status, { failure }: History): Acco
     message: joined([...reasons, ...details]),
     masked: (isLater && details.length === 0) || undefined,
     // A script that ran on a disk is named `smartctl-validate on sda`.
-    attempt:
+    scripts:
       unique(named.slice(0, 10).map((script) => script.split(' ')[0])).join(',') || undefined,
   };
 }

@@ -1,4 +1,4 @@
-import { MINUTE, type Phase } from '@stallwatch/core';
+import { HOUR, MINUTE, type Phase } from '@stallwatch/core';
 import type { Machine } from './schema.ts';
 
 export interface Status {
@@ -6,7 +6,6 @@ export interface Status {
   phase: Phase;
   /** The machine is no longer allocated to anybody. */
   released?: true;
-  lengthy?: true;
   stallsAfter?: number;
 }
 
@@ -29,7 +28,7 @@ export const STATUSES: Status[] = [
   { name: 'Failed deployment', phase: 'failed' },
   { name: 'Releasing', phase: 'removing', released: true },
   { name: 'Releasing failed', phase: 'failed', released: true },
-  { name: 'Disk erasing', phase: 'operating', released: true, lengthy: true },
+  { name: 'Disk erasing', phase: 'operating', released: true, stallsAfter: 24 * HOUR },
   { name: 'Failed disk erasing', phase: 'failed', released: true },
   { name: 'Rescue mode', phase: 'waiting' },
   { name: 'Entering rescue mode', phase: 'operating', stallsAfter },

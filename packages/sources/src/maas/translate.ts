@@ -29,11 +29,11 @@ export function translate(data: Data, reading: ReadingBuilder): void {
         step: lookUp(data.steps ?? {}, machine.system_id),
         failure: lookUp(data.failures ?? {}, machine.system_id),
       };
-      const hypervisor = addVmHost(reading, machine);
+      const host = addVmHost(reading, machine);
       reading.add({
         id,
         since,
-        hypervisor,
+        host,
         ...describe(machine, history, models.get(machine.system_id)),
       });
     }
@@ -59,9 +59,11 @@ function describe(
   machine: Machine,
   history: History,
   allocatedFor: string | undefined,
-): Omit<Observation, 'id'> {
+): Omit<Observation<'machine'>, 'id'> {
   const identity = {
+    role: 'machine',
     kind: 'machine',
+    layer: 'hardware',
     name: shortName(machine.hostname),
     ref: machine.system_id,
     instanceId: machine.system_id,
@@ -71,10 +73,10 @@ function describe(
   if (controller) return { ...identity, phase: 'running', status: controller };
 
   const status = statusOf(machine);
-  const { name, phase, released, lengthy, stallsAfter } = status;
+  const { name, phase, released, stallsAfter } = status;
   const off = phase === 'running' && machine.power_state === 'off';
   const tags = jujuOwner(machine.owner_data);
-  const account = accountOf(machine, status, history);
+  const { scripts, ...account } = accountOf(machine, status, history);
   return {
     phase: off ? 'stopped' : phase,
     ...identity,
@@ -82,13 +84,13 @@ function describe(
     ...account,
     refusal: phase === 'failed' ? imageRefusal(account.message?.slice(0, 2000) ?? '') : undefined,
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
-    locked: machine.locked || undefined,
-    lengthy,
+    detail:
+      machine.locked || scripts ? { locked: machine.locked || undefined, scripts } : undefined,
     stallsAfter,
     bmc: off ? { state: 'off' } : unreachableBmc(machine),
     owner:
-      machine.owner || tags.model || allocatedFor
-        ? { user: machine.owner ?? undefined, ...tags, model: tags.model ?? allocatedFor }
+      machine.owner || tags.scope || allocatedFor
+        ? { user: machine.owner ?? undefined, ...tags, scope: tags.scope ?? allocatedFor }
         : undefined,
     image:
       machine.osystem && machine.distro_series
@@ -105,7 +107,7 @@ function describe(
   };
 }
 
-const unreachableBmc = (machine: Machine): Observation['bmc'] =>
+const unreachableBmc = (machine: Machine): Observation<'machine'>['bmc'] =>
   machine.power_state === 'error'
     ? { state: 'unreachable', error: bmcErrorOf(machine) }
     : undefined;

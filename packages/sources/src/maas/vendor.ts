@@ -24,16 +24,16 @@ const installationLog: Command = ({ ref }) =>
 /** The output of the scripts that failed, or else how each script ended. */
 const scriptResults =
   (set: string): Command =>
-  ({ ref, record: { attempt } }) =>
-    attempt
-      ? shell`maas $PROFILE node-script-result download ${ref} ${set} filters=${attempt}`
+  ({ ref, record: { detail } }) =>
+    detail?.scripts
+      ? shell`maas $PROFILE node-script-result download ${ref} ${set} filters=${String(detail.scripts)}`
       : shell`maas $PROFILE node-script-result read ${ref} ${set}`;
 
 /** MAAS refuses to change a locked machine, and whoever locked it wanted that. */
 const unlessLocked =
   (command: Command): Command =>
   (target) =>
-    target.record.locked ? undefined : command(target);
+    target.record.detail?.locked ? undefined : command(target);
 
 const release = unlessLocked(machineCommand('release'));
 const abort = unlessLocked(machineCommand('abort'));
@@ -72,6 +72,7 @@ export const refusals: Vendor['refusals'] = {
 
 export const vendor: Vendor = {
   name: 'MAAS',
+  kinds: ['machine'],
   commands: {
     inspect: (target) => {
       const { ref, record } = target;
@@ -122,5 +123,5 @@ export const vendor: Vendor = {
     queryPower: machineCommand('query-power-state'),
   },
   refusals,
-  caution: ({ status }) => CAUTIONS.get(status),
+  notes: { caution: ({ status }) => CAUTIONS.get(status) },
 };

@@ -1,12 +1,9 @@
-import { maxBy, MINUTE, SECOND, type Observation, type Phase } from '@stallwatch/core';
+import { maxBy, MINUTE, SECOND, type Condition, type Phase } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
 
 type TaskEvent = NonNullable<Task['Events']>[number];
-type State = Pick<
-  Observation,
-  'phase' | 'status' | 'message' | 'since' | 'attempt' | 'retrying' | 'restarts'
->;
+type State = Condition<'replica'>;
 
 /** A task that ran for longer than this before it died is not in a crash loop. */
 const LONG_RUN = 10 * MINUTE;
@@ -72,7 +69,7 @@ export function allocationState(
   const status = allocation.ClientStatus;
   const phase = lookUp(PHASES, status) ?? 'unknown';
   const tasks = Object.entries(allocation.TaskStates ?? {});
-  const attempt = allocation.TaskGroup;
+  const attempt = { kind: 'task', name: allocation.TaskGroup };
 
   if (phase === 'failed') {
     const [name, task] = tasks.find(([, { Failed }]) => Failed) ?? tasks[0] ?? [];
@@ -120,11 +117,10 @@ export function allocationState(
   const retrying =
     tasks.some(([, task]) => isOnTrial(task, at)) ||
     (rescheduled && isUnproven(allocation, earlier, at));
-  const retry = retrying ? { attempt, retrying } : {};
   return {
     phase,
     status,
-    ...retry,
+    attempt: retrying ? { ...attempt, running: true } : undefined,
     since: phase === 'provisioning' && !hasRun(tasks) ? since : undefined,
     message: complaintOf(allocation),
   };

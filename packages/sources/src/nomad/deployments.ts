@@ -1,4 +1,4 @@
-import { sumBy, type Observation, type Phase } from '@stallwatch/core';
+import { totalOf, type Condition, type Group, type Phase } from '@stallwatch/core';
 import { instant, lookUp } from '../wire.ts';
 import { millis, type Allocation, type Deployment, type Job } from './schema.ts';
 
@@ -15,23 +15,22 @@ const PHASES: Record<string, Phase> = {
   cancelled: 'stopped',
 };
 
-export function replicasOf({ TaskGroups }: Deployment): NonNullable<Observation['replicas']> {
-  const groups = Object.values(TaskGroups ?? {});
-  return {
-    wanted: sumBy(groups, ({ DesiredTotal }) => DesiredTotal),
-    placed: sumBy(groups, ({ PlacedAllocs }) => PlacedAllocs),
-    healthy: sumBy(groups, ({ HealthyAllocs }) => HealthyAllocs),
-  };
-}
+export const groupsOf = ({ TaskGroups }: Deployment): Group[] =>
+  Object.entries(TaskGroups ?? {}).map(([name, { DesiredTotal, PlacedAllocs, HealthyAllocs }]) => ({
+    name,
+    wanted: DesiredTotal,
+    placed: PlacedAllocs,
+    working: HealthyAllocs,
+  }));
 
 export function deploymentState(
   deployment: Deployment,
   allocations: Allocation[],
-): Omit<Observation, 'id' | 'kind' | 'name'> {
+): Condition<'rollout'> {
   const reported = lookUp(PHASES, deployment.Status) ?? 'unknown';
   const ready = reported === 'provisioning' ? readyForPromotion(deployment) : [];
   const phase = ready.some(({ AutoPromote }) => !AutoPromote) ? 'waiting' : reported;
-  const replicas = replicasOf(deployment);
+  const groups = groupsOf(deployment);
   const active = phase === 'provisioning' || phase === 'waiting';
   return {
     phase,
@@ -40,25 +39,29 @@ export function deploymentState(
     // Only health is progress: replacements in a crash loop count as placed.
     stage:
       active || phase === 'suspended'
-        ? `${deployment.ID.slice(0, 8)}: ${replicas.healthy} healthy`
+        ? `${deployment.ID.slice(0, 8)}: ${totalOf(groups).working} healthy`
         : undefined,
     since: active ? lastProgress(deployment, allocations) : undefined,
-    replicas,
+    groups,
     promotable: (phase === 'provisioning' && ready.length > 0) || undefined,
     order: deployment.CreateIndex,
   };
 }
 
 /** Nomad's own rollback is a new version too, with a deployment of its own. */
-export function isSuperseded(deployment: Deployment, job: Job, all: Deployment[]): boolean {
-  if (deployment.Status !== 'failed') return false;
+export function whatFollowed(
+  deployment: Deployment,
+  job: Job,
+  all: Deployment[],
+): Condition<'rollout'>['followedBy'] {
+  if (deployment.Status !== 'failed') return undefined;
   const [next] = all
     .filter(({ CreateIndex }) => CreateIndex > deployment.CreateIndex)
     .sort((a, b) => a.CreateIndex - b.CreateIndex);
-  const last = deployment.StatusDescription?.includes('rolling back to job version')
-    ? next
-    : deployment;
-  return last !== undefined && last.JobSpecModifyIndex !== job.JobModifyIndex;
+  const isRolledBack = deployment.StatusDescription?.includes('rolling back to job version');
+  const last = isRolledBack ? next : deployment;
+  if (last && last.JobSpecModifyIndex !== job.JobModifyIndex) return 'a new version';
+  return isRolledBack && next ? 'a rollback' : undefined;
 }
 
 /** The task groups whose canaries are to be promoted, if all of those are healthy. */

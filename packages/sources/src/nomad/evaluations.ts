@@ -1,4 +1,4 @@
-import { count, maxBy, SECOND, sumBy, type Observation } from '@stallwatch/core';
+import { count, maxBy, SECOND, sumBy, unique, type Condition } from '@stallwatch/core';
 import { instant } from '../wire.ts';
 import { millis, type Evaluation, type Job } from './schema.ts';
 
@@ -7,11 +7,12 @@ type Failure = NonNullable<Evaluation['FailedTGAllocs']>[string];
 export const queuedIn = (job: Job): number =>
   sumBy(Object.values(job.JobSummary?.Summary ?? {}), ({ Queued }) => Queued ?? 0);
 
-/** Why the scheduler cannot place a job, and since when, if that is so now. */
+/** Why the scheduler cannot place a job, and since when, if that is so now. `nodeIds` has our ids by name and by Nomad's id. */
 export function blockage(
   job: Job,
   evaluations: Evaluation[],
-): Pick<Observation, 'message' | 'since' | 'lacksRoom'> | undefined {
+  nodeIds: ReadonlyMap<string, string[]>,
+): Partial<Condition<'workload'>> | undefined {
   const newest = (status: string): Evaluation | undefined =>
     maxBy(
       evaluations.filter(({ Status }) => Status === status),
@@ -39,14 +40,23 @@ export function blockage(
   const lacksRoom = Object.values(failures ?? {}).some(
     ({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}).length > 0,
   );
+  // A job that has never run on a node can still be pinned to it, as by `${node.unique.name} = c3`.
+  const pinnedTo = Object.values(failures ?? {})
+    .flatMap(({ ConstraintFiltered }) => Object.keys(ConstraintFiltered ?? {}))
+    .flatMap((constraint) => constraint.split(/[\s"]+/))
+    .flatMap((word) => nodeIds.get(word) ?? []);
   return {
-    message: reasons.join('. '),
+    message: reasons.map(({ what, why }) => `${what}: ${why}`).join('. '),
     since: millis(blocked.CreateTime),
-    lacksRoom: lacksRoom || undefined,
+    blockage: {
+      reason: unique(reasons.map(({ why }) => why)).join('. '),
+      pinnedTo: pinnedTo.length > 0 ? unique(pinnedTo) : undefined,
+    },
+    detail: lacksRoom ? { lacksRoom } : undefined,
   };
 }
 
-function describe(group: string, failure: Failure): string {
+function describe(group: string, failure: Failure): { what: string; why: string } {
   const each = (
     counts: Record<string, number> | null | undefined,
     say: (name: string, nodes: string) => string,
@@ -68,7 +78,8 @@ function describe(group: string, failure: Failure): string {
       ? 'no node is ready and eligible in its datacenters and pool'
       : 'Nomad gives no reason');
   const unplaced = count((failure.CoalescedFailures ?? 0) + 1, 'allocation');
-  return `Group ${group} has ${unplaced} unplaced${evaluated > 0 ? ` after trying ${count(evaluated, 'node')}` : ''}: ${reason}`;
+  const what = `Group ${group} has ${unplaced} unplaced${evaluated > 0 ? ` after trying ${count(evaluated, 'node')}` : ''}`;
+  return { what, why: reason };
 }
 
 /** An evaluation that no scheduler takes up, as when the broker is paused. */

@@ -17,7 +17,7 @@ function isLatestFailure(
   if (records.ancestors(job.id).includes(record)) return false;
   if (unlisted.has(job.id) && !isLatestFailure(records, job, unlisted)) return false;
   const later = records
-    .dependents(job.id, record.kind)
+    .dependents(job.id, record.role)
     .filter(({ order = 0 }) => order > (record.order ?? 0));
   return record.kind === 'allocation'
     ? hasEnded(job) && !later.some(({ name }) => name === record.name)
@@ -27,7 +27,6 @@ function isLatestFailure(
 /** Once its allocations are collected, a failed batch job reads as finished. Those that we kept tell the truth. */
 const hasFailed = (records: Records, { id, phase }: Resource): boolean =>
   phase === 'failed' ||
-  (phase === 'finished' &&
-    records.dependents(id, 'allocation').some((one) => one.phase === 'failed'));
+  (phase === 'finished' && records.dependents(id, 'replica').some((one) => one.phase === 'failed'));
 
 const hasEnded = ({ phase }: Resource): boolean => phase === 'finished' || phase === 'failed';

@@ -6,7 +6,7 @@ import type { Job, Schedule } from './schema.ts';
 export function timesOfRun(
   { ID }: Job,
   schedule: Schedule | undefined,
-): Pick<Observation, 'since' | 'period'> {
+): Pick<Observation<'workload'>, 'since' | 'period'> {
   const since = Number(/\/periodic-(\d{1,10})$/.exec(ID)?.[1]) * SECOND;
   if (!since) return {};
   const specs = schedule?.Specs?.length ? schedule.Specs : [schedule?.Spec ?? ''];

@@ -1,8 +1,16 @@
-import { groupBy, maxBy, unique, type Kind, type Observation, type Phase } from '@stallwatch/core';
+import {
+  groupBy,
+  maxBy,
+  unique,
+  type Condition,
+  type Group,
+  type Observation,
+  type Phase,
+} from '@stallwatch/core';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { allocationState, isServing, taskToRead } from './allocations.ts';
-import { deploymentState, isSuperseded, replicasOf } from './deployments.ts';
+import { deploymentState, whatFollowed } from './deployments.ts';
 import { blockage, mayBeOpen, neglect, queuedIn } from './evaluations.ts';
 import { timesOfRun } from './runs.ts';
 import {
@@ -30,6 +38,8 @@ interface JobParts {
   evaluations: Evaluation[];
   /** It may have more allocations, which could not be understood. */
   partial: boolean;
+  /** Our ids for the cluster's nodes, by their names and by Nomad's ids. */
+  nodeIds: ReadonlyMap<string, string[]>;
 }
 
 /** Stands for the job of a malformed record that does not even name one. */
@@ -45,7 +55,7 @@ const jobsOf = (records: Malformed<'Namespace' | 'JobID'>[]): Set<string> =>
 export function translate(data: Data, reading: ReadingBuilder): void {
   /** The records that could be understood. The others are reported under their ids. */
   const sound = <T extends object>(
-    kind: Kind,
+    kind: string,
     records: (T | Malformed<'ID' | 'Namespace'>)[],
   ): T[] =>
     records.filter((record): record is T => {
@@ -60,7 +70,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
 
   reading.coverage.seesAll = data.management ?? undefined;
   reading.coverage.context = data.region ?? undefined;
-  addNodes(reading, sound<Node>('machine', data.nodes), data.nodesFault);
+  const nodeIds = addNodes(reading, sound<Node>('machine', data.nodes), data.nodesFault);
 
   const jobs = sound<Job>('job', data.jobs);
   const watched = addNamespaces(reading, [...shortOfJobs(data), ...(data.namespaces ?? [])], jobs);
@@ -86,6 +96,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       allocations: own(allocations),
       evaluations: own(evaluations),
       partial: partial.has(key) || partial.has(UNNAMED),
+      nodeIds,
     };
     if (mayBeHeldUp.has(key) || (mayBeHeldUp.has(UNNAMED) && queuedIn(job) > 0))
       reading.unknown(reading.id('job', key));
@@ -100,10 +111,15 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   }
 }
 
-function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFault']): void {
+function addNodes(
+  reading: ReadingBuilder,
+  nodes: Node[],
+  fault: Data['nodesFault'],
+): JobParts['nodeIds'] {
   const cluster = reading.id('cluster');
   reading.add({
     id: cluster,
+    role: 'scope',
     kind: 'cluster',
     name: reading.source,
     scope: cluster,
@@ -118,11 +134,16 @@ function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFaul
       hint: fault.hint ?? undefined,
     });
   const upNames = new Set(nodes.filter(({ Status }) => Status !== 'down').map(({ Name }) => Name));
+  const nodeIds = new Map<string, string[]>();
   for (const node of nodes) {
+    const id = reading.id('machine', node.ID);
+    for (const word of [node.ID, node.Name]) nodeIds.set(word, [...(nodeIds.get(word) ?? []), id]);
     const replaced = node.Status === 'down' && upNames.has(node.Name);
     reading.add({
-      id: reading.id('machine', node.ID),
+      id,
+      role: 'machine',
       kind: 'machine',
+      layer: 'node',
       name: node.Name,
       ref: node.ID,
       parent: cluster,
@@ -135,6 +156,7 @@ function addNodes(reading: ReadingBuilder, nodes: Node[], fault: Data['nodesFaul
       ...(replaced ? { phase: 'finished', status: node.Status } : nodeState(node)),
     });
   }
+  return nodeIds;
 }
 
 const isIneligible = ({ Status, Drain, SchedulingEligibility }: Node): boolean =>
@@ -193,7 +215,15 @@ function addNamespaces(
     const { error, hint } = listed.find((one) => one.name === name) ?? {};
     if (error) reading.unread({ name, scope: id, error, hint: hint ?? undefined });
     else {
-      reading.add({ id, kind: 'namespace', name, scope: id, phase: 'running', status: 'present' });
+      reading.add({
+        id,
+        role: 'scope',
+        kind: 'namespace',
+        name,
+        scope: id,
+        phase: 'running',
+        status: 'present',
+      });
       watched.add(name);
     }
   }
@@ -210,7 +240,7 @@ function addJob(
   const id = reading.id('job', jobKey(job.Namespace, job.ID));
   const scope = reading.id('namespace', job.Namespace);
   const name = job.Namespace === 'default' ? job.ID : jobKey(job.Namespace, job.ID);
-  const part = (kind: Kind, { ID }: { ID: string }) => ({
+  const part = (kind: string, { ID }: { ID: string }) => ({
     id: reading.id(kind, ID),
     kind,
     ref: ID,
@@ -223,7 +253,8 @@ function addJob(
   const slots = groupBy(parts.allocations, slotOf);
   const newestVersion =
     maxBy(parts.allocations, ({ JobVersion }) => JobVersion ?? 0)?.JobVersion ?? 0;
-  const allocations = parts.allocations.map((allocation): Observation => {
+  const allocations = parts.allocations.map((allocation): Observation<'replica'> => {
+    const task = taskToRead(allocation);
     const slot = slots.get(slotOf(allocation)) ?? [];
     const replaced =
       Boolean(allocation.NextAllocation) ||
@@ -234,42 +265,44 @@ function addJob(
       .sort((a, b) => a.CreateIndex - b.CreateIndex)
       .slice(-3);
     return {
+      role: 'replica',
       name: allocation.Name,
       ...part('allocation', allocation),
       host: allocation.NodeID ? reading.id('machine', allocation.NodeID) : undefined,
       order: allocation.CreateIndex,
-      task: taskToRead(allocation),
+      detail: task ? { task } : undefined,
       updating: (isLive(allocation) && (allocation.JobVersion ?? 0) < newestVersion) || undefined,
-      workload: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
+      version: `${allocation.TaskGroup} v${allocation.JobVersion ?? 0}`,
       ...allocationState(allocation, { replaced, predecessors, at: reading.at }),
     };
   });
   for (const allocation of allocations) reading.add(allocation);
   for (const deployment of parts.deployments) {
     reading.add({
+      role: 'rollout',
       ...part('deployment', deployment),
       name: `${name} v${deployment.JobVersion ?? 0}`,
       ...deploymentState(deployment, parts.allocations),
-      superseded: isSuperseded(deployment, job, parts.deployments) || undefined,
+      followedBy: whatFollowed(deployment, job, parts.deployments),
     });
   }
 
   const state = jobState(job, parts, allocations, reading.at);
   const over = state.phase === 'stopped' || state.phase === 'finished';
-  const replicas = over ? undefined : jobReplicas(job, parts);
-  const isService = job.Type === 'service' && state.phase !== 'stopped' && !parts.partial;
   reading.add({
     id,
+    role: 'workload',
     kind: 'job',
     name,
     ref: job.ID,
     parent: periodic?.id ?? scope,
     scope,
     order: job.CreateIndex ?? undefined,
-    replicas,
     updating: (!over && isUpdating(job, parts)) || undefined,
-    onEveryNode: job.Type === 'system' || undefined,
-    ...(isService && serviceState(parts, reading.at)),
+    ...(job.Type === 'service' &&
+      state.phase !== 'stopped' &&
+      serviceState(job, parts, reading.at)),
+    ...(job.Type === 'system' && !over && systemState(job, parts, reading.at)),
     partial: parts.partial || undefined,
     ...(periodic && state.phase === 'running' && timesOfRun(job, periodic.schedule)),
     ...state,
@@ -278,18 +311,23 @@ function addJob(
 
 function jobState(
   job: Job,
-  { evaluations, deployments, partial }: JobParts,
+  { evaluations, deployments, partial, nodeIds }: JobParts,
   allocations: Observation[],
   at: number,
-): Pick<Observation, 'phase' | 'status' | 'message' | 'since'> {
+): Condition<'workload'> {
   if (job.Stop) return { phase: 'stopped', status: 'stopped' };
-  const blocked = blockage(job, evaluations);
+  const blocked = blockage(job, evaluations, nodeIds);
   if (blocked) return { phase: 'blocked', status: 'blocked', ...blocked };
   if (job.Status !== 'dead') {
     const neglected = neglect(evaluations, at);
     // A job that no scheduler has evaluated has no deployment or allocation, so the job itself shows the stall.
     if (neglected && !partial && allocations.length + deployments.length === 0)
-      return { phase: 'blocked', status: job.Status, ...neglected };
+      return {
+        phase: 'blocked',
+        status: job.Status,
+        ...neglected,
+        blockage: { reason: neglected.message },
+      };
     const phase = lookUp(JOB_PHASES, job.Status) ?? 'unknown';
     return { phase, status: job.Status, message: neglected?.message };
   }
@@ -301,17 +339,45 @@ function jobState(
   return { phase: scaledDown ? 'stopped' : 'finished', status: 'dead' };
 }
 
+/** The lists hold no count, but a deployment of the job's present version does, for the groups that it changed. */
 function serviceState(
+  job: Job,
   { deployments, allocations }: JobParts,
   at: number,
-): Pick<Observation, 'serving' | 'cameUp'> {
+): Partial<Condition<'workload'>> {
   const latest = maxBy(deployments, ({ CreateIndex }) => CreateIndex);
-  const working = allocations.filter((one) => isServing(one, at)).length;
+  const counts = latest?.JobSpecModifyIndex === job.JobModifyIndex ? latest?.TaskGroups : undefined;
+  const active = groupBy(
+    allocations.filter((one) => isLive(one) || one.ClientStatus === 'running'),
+    ({ TaskGroup }) => TaskGroup,
+  );
+  const groups = unique([...Object.keys(counts ?? {}), ...active.keys()])
+    .sort()
+    .map((name) => ({
+      ...groupOf(name, active.get(name) ?? [], at),
+      wanted: lookUp(counts ?? {}, name)?.DesiredTotal,
+    }));
+  return { groups, cameUp: latest?.Status === 'successful' || undefined };
+}
+
+/** A system job wants a replica on each node that fits it, so the only shortage that shows is having none. */
+function systemState(
+  job: Job,
+  { allocations }: JobParts,
+  at: number,
+): Partial<Condition<'workload'>> {
+  const group = groupOf(job.ID, allocations, at);
   return {
-    serving: { working, wanted: latest && replicasOf(latest).wanted },
-    cameUp: latest?.Status === 'successful' || undefined,
+    groups: [{ ...group, wanted: group.placed > 0 ? undefined : 1 }],
+    detail: { onEveryNode: true },
   };
 }
+
+const groupOf = (name: string, allocations: Allocation[], at: number): Group => ({
+  name,
+  placed: allocations.filter(isLive).length,
+  working: allocations.filter((one) => isServing(one, at)).length,
+});
 
 /** Whether the scheduler has yet to take up the last change, or an older version still runs without a deployment. */
 function isUpdating(job: Job, { evaluations, deployments, allocations }: JobParts): boolean {
@@ -326,18 +392,3 @@ function isUpdating(job: Job, { evaluations, deployments, allocations }: JobPart
 
 const isLive = ({ DesiredStatus, ClientStatus }: Allocation): boolean =>
   DesiredStatus === 'run' && /^(pending|running)$/.test(ClientStatus);
-
-/** The lists hold no count, but the deployment of the job's present version does. */
-function jobReplicas(job: Job, { deployments, allocations }: JobParts): Observation['replicas'] {
-  const live = allocations.filter(isLive);
-  if (job.Type === 'system' && live.length === 0) return { wanted: 1, placed: 0, healthy: 0 };
-  const latest = maxBy(deployments, ({ CreateIndex }) => CreateIndex);
-  if (
-    job.Type !== 'service' ||
-    latest?.Status !== 'successful' ||
-    latest.JobSpecModifyIndex !== job.JobModifyIndex
-  )
-    return undefined;
-  const healthy = live.filter(({ ClientStatus }) => ClientStatus === 'running').length;
-  return { wanted: replicasOf(latest).wanted, placed: live.length, healthy };
-}

@@ -24,6 +24,7 @@ const onNode =
 // Without -detach, a command that changes something watches the outcome for as long as it takes.
 export const vendor: Vendor = {
   name: 'Nomad',
+  kinds: ['cluster', 'namespace', 'machine', 'job', 'deployment', 'allocation'],
   commands: {
     inspect: (target) => {
       const { kind } = target.record;
@@ -35,8 +36,8 @@ export const vendor: Vendor = {
       return namespaced(`${kind === 'allocation' ? 'alloc' : kind} status`)(target);
     },
     logs: (target) => {
-      const { task } = target.record;
-      return task && namespaced(shell`alloc logs -stderr -task=${task}`)(target);
+      const task = target.record.detail?.task;
+      return task ? namespaced(shell`alloc logs -stderr -task=${String(task)}`)(target) : undefined;
     },
     abort: onNode('drain -disable'),
     quarantine: onNode('eligibility -disable'),
@@ -46,6 +47,16 @@ export const vendor: Vendor = {
     promote: namespaced('deployment promote -detach'),
     resume: namespaced('deployment resume -detach'),
     evaluate: namespaced('job eval -detach'),
+  },
+  notes: {
+    shortage: ({ detail }) =>
+      detail?.onEveryNode
+        ? 'Probably no node fits its constraints, datacenters or pool'
+        : undefined,
+    placement: ({ detail }) =>
+      detail?.lacksRoom
+        ? 'Add capacity, or lower what the job asks for and submit it again'
+        : 'No node that takes work fits it. Bring one back, or change the job’s constraints, datacenters or pool',
   },
   shortIds: ['allocation', 'deployment', 'machine'],
   whenUnlisted,

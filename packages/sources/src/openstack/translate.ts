@@ -45,7 +45,7 @@ export function translate({ servers, allProjects, region }: Data, reading: Readi
       reading.unknown(id);
       stubs++;
     } else if (server.status !== 'DELETED' && reading.wants(id, labelsOf(server)))
-      reading.add({ id, ...describe(server), hypervisor: addHost(reading, server) });
+      reading.add({ id, ...describe(server), host: addHost(reading, server) });
   }
   if (stubs > 0) {
     reading.unread({
@@ -77,14 +77,16 @@ function addHost(reading: ReadingBuilder, server: Server): string | undefined {
   });
 }
 
-function describe(server: Server): Omit<Observation, 'id'> {
+function describe(server: Server): Omit<Observation<'machine'>, 'id'> {
   const task = server['OS-EXT-STS:task_state'];
   const phase = phaseOf(server.status, task);
   const hostDown = server.host_status === 'DOWN' || server.host_status === 'UNKNOWN';
   const owner = jujuOwner(server.metadata);
   const name = server.name || server.id;
   return {
+    role: 'machine',
     kind: 'machine',
+    layer: 'instance',
     name,
     ref: server.id,
     instanceId: server.id,
@@ -100,8 +102,7 @@ function describe(server: Server): Omit<Observation, 'id'> {
           : undefined,
     ),
     released: server.status === 'SOFT_DELETED' || undefined,
-    hostDown: hostDown || undefined,
-    owner: owner.model ? owner : undefined,
+    owner: owner.scope ? owner : undefined,
     image: (typeof server.image === 'string' ? server.image : server.image?.id) || undefined,
     hardware: { zone: server['OS-EXT-AZ:availability_zone'] || undefined },
   };

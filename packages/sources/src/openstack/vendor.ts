@@ -1,4 +1,4 @@
-import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 
 /** Nova refuses `start` for a server that is stopped in another way. */
@@ -27,22 +27,26 @@ const inspect = inRegion(({ ref, record: { kind } }) => {
     : shell`server show ${ref}`;
 });
 
+/** Only an admin is told a hypervisor's name. Others get a hash of it. */
+const isNamed = (record: Resource): boolean => record.role === 'domain' && Boolean(record.hostname);
+
 export const vendor: Vendor = {
   name: 'OpenStack',
+  kinds: ['machine'],
   commands: {
     inspect: (target) =>
-      target.record.kind === 'hypervisor' && !target.record.hostname
+      target.record.kind === 'hypervisor' && !isNamed(target.record)
         ? shell`# Only the cloud's operators can see the host. Give them its hostId, ${target.ref}`
         : inspect(target),
     history: inRegion(({ ref }) => shell`server event list ${ref}`),
     // A server that never reached a host has no console.
-    bootLog: inRegion(({ ref, record }) => record.hypervisor && shell`console log show ${ref}`),
+    bootLog: inRegion(({ ref, record }) => record.host && shell`console log show ${ref}`),
     diagnose: inRegion(({ ref, record }) =>
       /migrat|resize/i.test(record.status)
         ? shell`server migration list --server ${ref}`
         : undefined,
     ),
-    evacuate: inRegion(({ record }) => record.hostname && 'server evacuate SERVER'),
+    evacuate: inRegion(({ record }) => (isNamed(record) ? 'server evacuate SERVER' : undefined)),
     release: inRegion(({ ref }) => shell`server delete ${ref}`),
     powerOn: inRegion(({ ref, record }) => {
       const verb = lookUp(WAKING, record.status);

@@ -1,4 +1,5 @@
 import {
+  Acks,
   chunks,
   groupBy,
   isWithin,
@@ -11,7 +12,7 @@ import {
 import { z } from 'zod';
 import { timeParam, type Database } from '../database.ts';
 import { alertRow, chosenAlerts, type Period } from './alerts.ts';
-import { flatMapPaced } from '@stallwatch/runtime/pace';
+import { eachPaced, flatMapPaced } from '@stallwatch/runtime/pace';
 import { IDS_PER_QUERY, selectMany, where } from './paging.ts';
 
 export const activitySchema = z.object({
@@ -46,15 +47,23 @@ export async function activityOf(db: Database, alerts: Alert[]): Promise<Activit
   return found.flat();
 }
 
-/** The same, of only the acks and their undoings up to `at`. */
-export async function acksOf(db: Database, alerts: Alert[], at: number): Promise<Activity[]> {
+/** Who was on these alerts `at` a time. */
+export async function acksAt(db: Database, alerts: Alert[], at: number): Promise<Acks> {
   const rows = await selectMany(
     db,
     activityRow,
     `SELECT * FROM activity WHERE ${IS_ACK} AND at <= ${timeParam('at')} ORDER BY version`,
     { at },
   );
-  return forEachAlert(rows, alerts);
+  const byIncident = groupBy(alerts, ({ incident }) => incident);
+  const acks = new Acks();
+  await eachPaced(rows, ({ type, alert, incident: id, severity, actor, detail, at: time }) => {
+    if (type === 'unacknowledged')
+      return acks.remove(id, [alert, ...(byIncident.get(id) ?? []).map((one) => one.id)]);
+    const incident = id ? { id, severity: severity ?? 'warning' } : undefined;
+    acks.add({ alert, incident, severity, author: actor, comment: detail }, Date.parse(time));
+  });
+  return acks;
 }
 
 export const IS_ACK = `type IN ('acknowledged', 'unacknowledged')`;

@@ -44,7 +44,7 @@ export type AlertQuery = z.infer<typeof alertFilterSchema> &
     id?: string;
     ids?: string[];
     /** The ids of the open alerts that somebody has. If given, only the other open ones are chosen. */
-    claimed?: string[];
+    hushed?: string[];
   };
 
 /** When a revision took effect. It is logged a moment after the poll that decided it. */
@@ -55,12 +55,10 @@ export interface Period {
   to?: number;
 }
 
-/** The view `alerts`, or the same as of the parameter `at`. */
+/** The last revision of each alert, as of the parameter `at` if that is given. */
 export const alertsAt = (at: number | undefined): string =>
-  at === undefined
-    ? 'alerts'
-    : `(SELECT * FROM stored_alerts WHERE ${DECIDED_AT} <= ${timeParam('at')}
-        ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
+  `(SELECT * FROM stored_alerts ${at === undefined ? '' : `WHERE ${DECIDED_AT} <= ${timeParam('at')}`}
+    ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
 
 /** The conditions that an incident meets if any one of its alerts does. */
 export function memberFilter(query: Partial<AlertQuery>): { sql: string; params: Params } {
@@ -68,17 +66,14 @@ export function memberFilter(query: Partial<AlertQuery>): { sql: string; params:
     { ...query, words: wordsOf(query.search) },
     {
       rule: 'rule = {rule:String}',
-      scope: `scope = {scope:String} OR (scope = '' AND arrayExists(one -> startsWith(one, concat({scope:String}, '/')), affected))`,
-      source: `arrayExists(one -> startsWith(one, concat({source:String}, '/')), records)`,
+      scope: 'has(scopes, {scope:String})',
+      source: 'has(sources, {source:String})',
       zone: 'has(zones, {zone:String})',
-      words: hasWords(
-        'id, incident, name, rule, title, summary, cause',
-        `arrayStringConcat(arrayConcat(hosts, affected), ' ')`,
-      ),
+      words: hasWords('words'),
     },
   );
-  if (!query.claimed) return { sql, params };
-  const others = noneOf('id', query.claimed);
+  if (!query.hushed) return { sql, params };
+  const others = noneOf('id', query.hushed);
   return {
     sql: `${sql} AND resolved_at IS NULL AND ${others.sql}`,
     params: { ...params, ...others.params },

@@ -7,7 +7,13 @@ const MAX_VALUES = 2000;
 const SLOTS = 300;
 
 const values = z.array(z.string());
-export const facetsSchema = z.object({ scope: values, source: values, zone: values, rule: values });
+export const facetsSchema = z.object({
+  scope: values,
+  source: values,
+  zone: values,
+  rule: values,
+  kind: values.describe('Of the workloads, and of the replicas that have alerts of their own'),
+});
 
 /** What there is to filter by: the values in the records `at` a time or now, and in any alert. */
 export async function listFacets(
@@ -23,11 +29,11 @@ export async function listFacets(
     db,
     facetsSchema,
     `SELECT ${columns.join(', ')} FROM (
-      SELECT DISTINCT scope, source, zone, '' AS rule FROM ${table}
-      UNION ALL SELECT DISTINCT scope, source, zone, rule FROM stored_alerts LEFT ARRAY JOIN zones AS zone) AS one`,
+      SELECT DISTINCT scope, source, zone, '' AS rule, if(role IN ('workload', 'replica') AND id = subject, kind, '') AS kind FROM ${table}
+      UNION ALL SELECT DISTINCT scope, source, zone, rule, '' FROM stored_alerts LEFT ARRAY JOIN zones AS zone) AS one`,
     params,
   );
-  return facets ?? { scope: [], source: [], zone: [], rule: [] };
+  return facets ?? { scope: [], source: [], zone: [], rule: [], kind: [] };
 }
 
 export const openingSchema = z.object({ at: z.iso.datetime(), alerts: z.int(), critical: z.int() });

@@ -1,10 +1,20 @@
-import { alertSchema, BAD_PHASES, iso, PHASES, sumBy, TRANSIENT_PHASES } from '@stallwatch/core';
+import {
+  alertSchema,
+  groupBy,
+  HEALTHS,
+  healthSchema,
+  iso,
+  PHASES,
+  PHASES_WORST_FIRST,
+  sumBy,
+} from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
 import { chosenAlerts } from './alerts.ts';
 import { hasWords, LAST_WRITE, selectPage, where, wordsOf, type Paging } from './paging.ts';
 import {
   FOUND,
+  IS_PART,
   naturally,
   RECORD_COLUMNS,
   recordSchema,
@@ -12,24 +22,10 @@ import {
   statusFilterSchema,
 } from './status.ts';
 
-/** When a subject's witnesses disagree, it is shown in whichever phase comes first here. */
-const WORST_FIRST = [
-  ...BAD_PHASES,
-  'gone',
-  ...TRANSIENT_PHASES,
-  ...['stopped', 'unknown', 'offline', 'spare', 'running', 'finished'],
-];
-
-const KINDS_IN = {
-  machine: ['machine', 'container'],
-  unit: ['unit'],
-  job: ['job', 'deployment', 'allocation'],
-};
-
 export const fleetFilterSchema = statusFilterSchema
-  .pick({ phase: true, search: true, scope: true, source: true })
+  .pick({ phase: true, health: true, search: true, scope: true, source: true })
   .extend({
-    kind: z.enum(['machine', 'unit', 'job']).default('machine'),
+    kind: z.string().default('machine'),
     zone: z.string().max(1000).optional().describe('Its own, or that of a machine that it runs on'),
     rule: z.string().optional().describe('Only those with an open alert of this rule'),
   });
@@ -37,7 +33,7 @@ export const fleetFilterSchema = statusFilterSchema
 type Query = z.infer<typeof fleetFilterSchema> & {
   at?: number;
   /** If given, only subjects with an open alert that is not among these. */
-  claimed?: string[];
+  hushed?: string[];
 };
 
 const itemSchema = z.object({
@@ -45,6 +41,7 @@ const itemSchema = z.object({
   subject: z.string(),
   name: z.string(),
   phase: z.enum(PHASES).describe("The worst of its witnesses. A job's follows its replicas, too"),
+  health: healthSchema,
   records: z.array(recordSchema),
   id: z.string().describe('That of the record which gives it its name'),
   scope: z.string(),
@@ -60,7 +57,13 @@ type Item = z.infer<typeof itemSchema>;
 
 export const fleetSchema = z.object({
   phases: z
-    .array(z.object({ phase: z.enum(PHASES), count: z.number() }))
+    .array(
+      z.object({
+        phase: z.enum(PHASES),
+        health: healthSchema.describe('The worst among them'),
+        count: z.number(),
+      }),
+    )
     .describe('How many match the other filters in each phase, worst first'),
   items: z.array(itemSchema),
   next: z.string().nullable(),
@@ -70,31 +73,21 @@ export const fleetSchema = z.object({
 });
 export type Fleet = z.infer<typeof fleetSchema>;
 
-const rankOf = (phase: string): string => `indexOf({order:Array(String)}, ${phase})`;
-const isBad = (phase: string): string => `has({bad:Array(String)}, ${phase})`;
-const IS_RUN = `kind = 'job' AND id != subject`;
-const LAST_RUN = `argMaxIf(phase, name, ${IS_RUN})`;
-const LAST_DEPLOYMENT = `argMaxIf(phase, (length(name), name), kind = 'deployment')`;
-const OWN = 'anyIf(phase, id = subject)';
+/** As `rankOf` gives it for a record in the phase that it is shown in. A workload speaks for its parts. */
+const RANK = `if(${IS_PART}, 999, (indexOf({healths:Array(String)}, health) - 1) * ${PHASES.length}
+  + indexOf({phases:Array(String)}, if(worst_phase = '', phase, worst_phase)) - 1)`;
 
-/** A scheduler calls a job running while any of it is placed, so its parts and its replicas have a say. */
-const JOB_RANK = `arrayMin(arrayMap(one -> ${rankOf('one')}, [${OWN}] || if(${OWN} NOT IN ('running', 'provisioning'), [],
-  if(countIf(${IS_RUN}) > 0, arrayFilter(one -> ${isBad('one')}, [${LAST_RUN}]),
-    groupUniqArrayIf(phase, kind = 'allocation' AND ${isBad('phase')})
-      || arrayFilter(one -> one NOT IN ('', 'finished', 'stopped'), [${LAST_DEPLOYMENT}])
-      || if(maxIf(working < wanted, id = subject), ['provisioning'], [])))))`;
-
-const LEADS = `(id != subject AND kind IN ('job', 'deployment', 'allocation'), witness != 'orchestrator', witness != 'provider', id)`;
+const LEADS = `(${IS_PART}, witness != 'orchestrator', witness != 'provider', id)`;
 
 /** One row for each subject that `query` picks, whatever its phase. `only` is a condition on records. */
 function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
-  const { kind, at, rule, claimed } = query;
+  const { kind, at, rule, hushed } = query;
   const { table, params } = statusAt(at);
-  const alerts = chosenAlerts({ state: 'open', at, rule, claimed });
+  const alerts = chosenAlerts({ state: 'open', at, rule, hushed });
   const inZone = `SELECT site, subject FROM ${table} WHERE zone = {zone:String}`;
   const words = wordsOf(query.search);
   const chosen = where(
-    { ...query, search: query.search?.trim(), alerted: rule ?? (claimed && 1) },
+    { ...query, search: query.search?.trim(), alerted: rule ?? (hushed && 1) },
     {
       scope: 'max(scope = {scope:String})',
       source: 'max(source = {source:String})',
@@ -105,27 +98,29 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
     },
   );
   return {
-    sql: `SELECT site, subject, ${kind === 'job' ? JOB_RANK : `min(${rankOf('phase')})`} AS rank,
-        argMin(name, ${LEADS}) AS title, argMin(id, ${LEADS}) AS lead, max(working) AS works, max(wanted) AS wants
-      FROM ${table} WHERE kind IN {kinds:Array(String)} AND ${only}
-      GROUP BY site, subject ${chosen.sql.replace('WHERE', 'HAVING')} ${kind === 'job' ? 'AND max(id = subject)' : ''}`,
+    sql: `SELECT site, subject, min(${RANK}) AS rank, anyIf(worst, id = subject) AS culprit,
+        argMin(name, ${LEADS}) AS title, argMin(id, ${LEADS}) AS lead, maxIf(working, id = subject) AS works, maxIf(wanted, id = subject) AS wants
+      FROM ${table} WHERE ${kind === 'machine' ? `role = 'machine'` : `subject IN (SELECT id FROM ${table} WHERE kind = {kind:String})`} AND ${only}
+      GROUP BY site, subject ${chosen.sql.replace('WHERE', 'HAVING')}`,
     params: {
       ...params,
       ...alerts.params,
       ...chosen.params,
       words,
-      kinds: KINDS_IN[kind],
-      order: WORST_FIRST,
-      bad: [...BAD_PHASES],
+      kind,
+      healths: [...HEALTHS],
+      phases: PHASES_WORST_FIRST,
     },
   };
 }
 
-const PHASE = 'arrayElement({order:Array(String)}, rank) AS phase';
-const COLUMNS = `site, subject, title AS name, lead AS id, works AS working, wants AS wanted, ${PHASE}`;
+const SHOWN = `{phases:Array(String)}[rank % ${PHASES.length} + 1] AS phase,
+  {healths:Array(String)}[intDiv(rank, ${PHASES.length}) + 1] AS health`;
+const COLUMNS = `site, subject, title AS name, lead AS id, works AS working, wants AS wanted, culprit, ${SHOWN}`;
+const IS_CHOSEN = `has(['', phase], {phase:String}) AND has(['', health], {health:String})`;
 const rowSchema = itemSchema
-  .pick({ site: true, subject: true, name: true, id: true, phase: true })
-  .extend({ working: z.int(), wanted: z.int() });
+  .pick({ site: true, subject: true, name: true, id: true, phase: true, health: true })
+  .extend({ working: z.int(), wanted: z.int(), culprit: z.string() });
 type Row = z.infer<typeof rowSchema>;
 
 /**
@@ -134,37 +129,42 @@ type Row = z.infer<typeof rowSchema>;
  */
 export async function listFleet(
   db: Database,
-  query: Query & Paging & { orderAt?: number; claimedThen?: string[] },
+  query: Query & Paging & { orderAt?: number; hushedThen?: string[] },
 ): Promise<Fleet> {
   const { at, orderAt = at } = query;
-  const then = { ...query, at: orderAt, claimed: query.claimedThen };
+  const then = { ...query, at: orderAt, hushed: query.hushedThen };
   const { sql, params } = subjectsOf(then);
-  const phases = await phasesOf(db, query);
+  const counts = await countsOf(db, query);
   const totalOf = (all: Fleet['phases']): number =>
-    sumBy(all, ({ phase, count }) => ((query.phase ?? phase) === phase ? count : 0));
+    sumBy(all, ({ phase, health, count }) =>
+      (query.phase ?? phase) === phase && (query.health ?? health) === health ? count : 0,
+    );
   const page = await selectPage(db, rowSchema.extend({ changedAt: z.iso.datetime() }), {
     sql: `SELECT ${COLUMNS}, ${LAST_WRITE} AS changedAt,
-        concatWithSeparator(' ', toString(rank + 10), ${naturally('title')}, site, subject) AS sort_key
-      FROM (${sql}) WHERE has(['', phase], {phase:String})`,
-    params: { ...params, phase: query.phase ?? '' },
+        concatWithSeparator(' ', toString(rank + 100), ${naturally('title')}, site, subject) AS sort_key
+      FROM (${sql}) WHERE ${IS_CHOSEN}`,
+    params: { ...params, phase: query.phase ?? '', health: query.health ?? '' },
     paging: query,
   });
   return {
-    phases,
+    phases: [...groupBy(counts, ({ phase }) => phase).values()].flatMap(([worst, ...others]) =>
+      worst ? { ...worst, count: worst.count + sumBy(others, ({ count }) => count) } : [],
+    ),
     items: await itemsOf(db, page.items, { kind: query.kind, at, isOld: orderAt !== at }),
     next: page.next,
-    total: totalOf(phases),
-    listed: totalOf(orderAt === at ? phases : await phasesOf(db, then)),
+    total: totalOf(counts),
+    listed: totalOf(orderAt === at ? counts : await countsOf(db, then)),
     orderAt: orderAt === undefined ? (page.items[0]?.changedAt ?? null) : iso(orderAt),
   };
 }
 
-function phasesOf(db: Database, query: Query): Promise<Fleet['phases']> {
+/** For each health and phase, the worst first. */
+function countsOf(db: Database, query: Query): Promise<Fleet['phases']> {
   const { sql, params } = subjectsOf(query);
   return select(
     db,
     fleetSchema.shape.phases.element,
-    `SELECT ${PHASE}, count() AS count FROM (${sql}) GROUP BY rank ORDER BY rank`,
+    `SELECT ${SHOWN}, count() AS count FROM (${sql}) GROUP BY rank ORDER BY rank`,
     params,
   );
 }
@@ -180,20 +180,11 @@ async function itemsOf(
     ...time,
     ids: rows.map(({ id }) => id),
     subjects: rows.map(({ subject }) => subject),
-    bad: [...BAD_PHASES],
   };
   // A machine's subject changes when it is linked to another witness.
   const listed = isOld
     ? `subject IN (SELECT subject FROM ${table} WHERE id IN {ids:Array(String)})`
     : 'subject IN {subjects:Array(String)}';
-  const isPart = `(kind IN ('allocation', 'deployment') OR (${IS_RUN}))`;
-  const records = await select(
-    db,
-    recordSchema,
-    `SELECT ${RECORD_COLUMNS} FROM ${table} WHERE ${listed} AND (NOT ${isPart} OR ${isBad('phase')})
-    ORDER BY if(${isPart}, (kind != 'allocation', -toUnixTimestamp64Milli(since)), (0, 0)), id LIMIT 1 BY site, subject, if(${isPart}, '', id)`,
-    params,
-  );
   const now = subjectsOf({ kind, at }, listed);
   const fresh = isOld
     ? await select(db, rowSchema, `SELECT ${COLUMNS} FROM (${now.sql})`, {
@@ -201,6 +192,12 @@ async function itemsOf(
         ...params,
       })
     : rows;
+  const records = await select(
+    db,
+    recordSchema,
+    `SELECT ${RECORD_COLUMNS} FROM ${table} WHERE ${listed} AND (NOT ${IS_PART} OR id IN {culprits:Array(String)}) ORDER BY id`,
+    { ...params, culprits: fresh.map(({ culprit }) => culprit) },
+  );
   const open = chosenAlerts({ state: 'open', at });
   const alerts = await select(
     db,
@@ -213,21 +210,22 @@ async function itemsOf(
     const here = records.filter(({ site }) => site === row.site);
     const { subject = '' } = here.find(({ id }) => id === row.id) ?? {};
     const all = here.filter((record) => record.subject === subject);
-    const own = all.filter((record) => kind !== 'job' || record.id === subject);
+    const own = all.filter(({ role, id }) => role === 'machine' || id === subject);
     const {
       phase = 'gone',
+      health = 'unknown',
       working = 0,
       wanted = 0,
     } = fresh.find((one) => one.site === row.site && one.subject === subject) ?? {};
     return itemSchema.parse({
       ...row,
       phase,
+      health,
       records: own,
       scope: own.find(({ scope }) => scope)?.scope ?? '',
       replicas: wanted > 0 ? { working, wanted } : null,
       failing:
-        (BAD_PHASES.includes(phase) ? all.find((record) => !own.includes(record)) : undefined) ??
-        null,
+        (health === 'unwell' ? all.find((record) => !own.includes(record)) : undefined) ?? null,
       alerts: alerts.filter(
         ({ site, record }) => site === row.site && own.some(({ id }) => id === record),
       ),

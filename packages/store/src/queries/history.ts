@@ -22,7 +22,7 @@ export const recordsNamed = (
       WHERE has([id, concat(site, ':', id)], {name:String}) OR has(
         [lowerUTF8(name), lowerUTF8(instance_id), hostname, splitByChar('.', hostname)[1], lowerUTF8(concat(scope, '/', name))],
         lowerUTF8({name:String}))
-        OR (kind = 'job' AND name = concat(scope, '/', {name:String}))
+        OR (role = 'workload' AND name = concat(scope, '/', {name:String}))
         OR (has({shortIds:Array(String)}, concat(system, '/', kind)) AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))
     ORDER BY witness = 'orchestrator', at DESC, id LIMIT ${MAX_RECORDS}`,
@@ -44,7 +44,7 @@ export const recordsEverIn = (
     db,
     recordSchema,
     `SELECT ${RECORD_COLUMNS} FROM stored_names WHERE site = {site:String} AND subject IN {subjects:Array(String)}
-    ORDER BY kind = 'allocation', witness = 'orchestrator' AND NOT (kind = 'job' AND id = subject), at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
+    ORDER BY role = 'replica', witness = 'orchestrator' AND NOT (role = 'workload' AND id = subject), at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
     { site, subjects },
   );
 

@@ -1,4 +1,4 @@
-import { describeSize, KINDS, severitySchema } from '@stallwatch/core';
+import { describeSize, severitySchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { timeParam, type Database, type Params } from '../database.ts';
 import {
@@ -36,7 +36,7 @@ export const incidentFilterSchema = alertFilterSchema.omit({ incident: true });
 
 const incidentRow = incidentSchema
   .omit({ size: true })
-  .extend({ shown: z.array(z.tuple([z.enum(KINDS), z.string()])) })
+  .extend({ shown: z.array(z.tuple([z.string(), z.string()])) })
   .transform(({ shown, ...incident }) => {
     const { openAlerts, alerts } = incident;
     const size = describeSize(
@@ -47,13 +47,15 @@ const incidentRow = incidentSchema
     return { ...incident, size };
   });
 
+const SHOWN = `[one.kind, if(one.name = one.scope, '', one.scope)]`;
+
 /** As the view `incidents` has it, over alerts that may be of a past instant. */
 const grouped = (alerts: string): string => `
   SELECT site, one.incident AS id, argMin(one.title, (one.id != one.incident, one.opened_at, one.id)) AS title,
     count() AS alerts, countIf(one.resolved_at IS NULL) AS openAlerts,
     if(if(openAlerts > 0, countIf(one.severity = 'critical' AND one.resolved_at IS NULL), countIf(one.severity = 'critical')) > 0,
       'critical', 'warning') AS severity,
-    if(openAlerts > 0, groupUniqArrayIf([one.kind, one.scope], one.resolved_at IS NULL), groupUniqArray([one.kind, one.scope])) AS shown,
+    if(openAlerts > 0, groupUniqArrayIf(${SHOWN}, one.resolved_at IS NULL), groupUniqArray(${SHOWN})) AS shown,
     arraySort(groupUniqArray(one.rule)) AS rules, arraySort(groupUniqArrayIf(one.scope, one.scope != '')) AS scopes,
     arraySlice(arraySort(if(openAlerts > 0, groupUniqArrayIf(one.name, one.resolved_at IS NULL), groupUniqArray(one.name))), 1, 3) AS names,
     sumIf(1 + length(one.affected), one.resolved_at IS NULL) AS reach, reach - openAlerts AS affected,

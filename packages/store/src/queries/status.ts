@@ -1,4 +1,4 @@
-import { KINDS, PHASES, witnessSchema } from '@stallwatch/core';
+import { healthSchema, PHASES, ROLES, witnessSchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database, type Params } from '../database.ts';
 import { hasWords, selectPage, where, wordsOf, type Page, type Paging } from './paging.ts';
@@ -7,7 +7,7 @@ import { hasWords, selectPage, where, wordsOf, type Page, type Paging } from './
 export const recordSchema = z.object({
   site: z.string(),
   id: z.string(),
-  kind: z.enum(KINDS),
+  kind: z.string(),
   name: z.string(),
   source: z.string(),
   system: z.string(),
@@ -22,11 +22,17 @@ export const recordSchema = z.object({
   hostname: z.string(),
   unlisted: z.boolean(),
   host: z.string().describe('The node, machine or hypervisor that it runs on'),
+  role: z.enum(ROLES),
+  health: healthSchema,
+  labels: z.record(z.string(), z.string()),
 });
 export type StatusRecord = z.infer<typeof recordSchema>;
 
 export const RECORD_COLUMNS = `site, id, kind, name, source, system, witness, scope, subject, phase, status,
-  message, since, instance_id AS instanceId, hostname, unlisted, host`;
+  message, since, instance_id AS instanceId, hostname, unlisted, host, role, health, labels`;
+
+/** SQL for a rollout, run or replica that shares the subject of its workload. */
+export const IS_PART = `(role != 'machine' AND id != subject)`;
 
 const filter = z.string().max(1000).optional();
 
@@ -34,8 +40,9 @@ export const statusFilterSchema = z.object({
   site: filter,
   source: filter,
   scope: filter.describe('A model or a namespace'),
-  kind: z.enum(KINDS).optional(),
+  kind: filter,
   phase: z.enum(PHASES).optional(),
+  health: healthSchema.optional(),
   search: filter.describe('Part of a name or an id of any witness of the same thing'),
 });
 type StatusFilter = z.infer<typeof statusFilterSchema> & { at?: number };
@@ -62,6 +69,7 @@ export function listStatus(
     scope: 'scope = {scope:String}',
     kind: 'kind = {kind:String}',
     phase: 'phase = {phase:String}',
+    health: 'health = {health:String}',
     search: `(site, subject) IN (SELECT site, subject FROM ${table} WHERE ${FOUND})`,
   });
   const sql = `SELECT ${RECORD_COLUMNS}, concatWithSeparator(' ', site, source, scope, kind, ${naturally('name')}, id) AS sort_key FROM ${table} ${chosen.sql}`;
@@ -93,7 +101,7 @@ export const searchRecords = (
   select(
     db,
     recordSchema,
-    `SELECT ${RECORD_COLUMNS} FROM status WHERE kind NOT IN ('allocation', 'deployment') AND ${hasWords('name, hostname, instance_id')}
+    `SELECT ${RECORD_COLUMNS} FROM status WHERE (role = 'workload' OR NOT ${IS_PART}) AND ${hasWords('name, hostname, instance_id')}
     ORDER BY positionCaseInsensitiveUTF8(name, {search:String}) = 0, length(name), name, scope, id LIMIT 1 BY site, subject LIMIT {limit:UInt32}`,
     { search, words: wordsOf(search), limit },
   );

@@ -37,16 +37,12 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
       ? open
       : [...open, ...(await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE))];
   });
-  const suppressions = new Map(pages.flatMap((page) => Object.entries(page.hushes)));
+  const hushes = new Map(pages.flatMap((page) => Object.entries(page.hushes)));
   const stateOf = (alert: Alert): string => {
-    const suppression = suppressions.get(alert.id);
+    const hush = hushes.get(alert.id);
     return (
       alert.endReason ??
-      (suppression?.silencedUntil
-        ? 'silenced'
-        : suppression?.acknowledgedBy
-          ? 'acknowledged'
-          : 'open')
+      (hush?.silencedUntil ? 'silenced' : hush?.acknowledgedBy ? 'acknowledged' : 'open')
     );
   };
   // Data comes oldest first, as from `replay`. People see what is open first.

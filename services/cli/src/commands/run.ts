@@ -99,7 +99,7 @@ async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promis
           poll,
         }) => ({ name, type, ...(poll.fault ? { fault: poll.fault } : { reading: poll.reading }) }),
       );
-      return forecast(results, { site, policy: tuningOf(config), at: Date.now() });
+      return forecast(results, { site, policy: tuningOf(config), at: Date.now() }).alerts;
     },
   );
   printAlerts(alerts, { flags, times: false, empty: 'Nothing would fire.' });

@@ -6,14 +6,23 @@ import { allOf, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { printNote, styleOf, timeFlag } from '../terminal.ts';
 
-type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'search';
+type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'health' | 'search';
 type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>>;
 
 const STALE_AFTER = 5 * MINUTE;
 
 export async function status(flags: Flags): Promise<void> {
-  const { site, source, scope, kind, phase, search } = flags;
-  const query = { at: timeFlag('--at', flags.at), site, source, scope, kind, phase, search };
+  const { site, source, scope, kind, phase, health, search } = flags;
+  const query = {
+    at: timeFlag('--at', flags.at),
+    site,
+    source,
+    scope,
+    kind,
+    phase,
+    health,
+    search,
+  };
   const { records, sources } = await withApi(flags, async (api) => ({
     records: (await allOf(api, 'status', query)).flatMap(({ items }) => items),
     sources: await api('sources', { at: query.at }),
@@ -28,13 +37,13 @@ export async function status(flags: Flags): Promise<void> {
     { name: 'name', value: (record) => record.name },
     {
       name: 'instance',
-      value: (record) =>
-        record.kind === 'machine' || record.kind === 'container' ? record.instanceId : '',
+      value: (record) => (record.role === 'machine' ? record.instanceId : ''),
     },
-    { name: 'phase', value: (record) => record.phase, style: (record) => styleOf(record.phase) },
+    { name: 'phase', value: (record) => record.phase, style: styleOf },
     { name: 'status', value: (record) => record.status },
     timeColumn('since', (record) => record.since),
     { name: 'message', value: (record) => record.message },
+    { name: 'health', value: (record) => record.health, style: styleOf },
   ];
   const { from, to } = sources.history;
   const span =

@@ -32,14 +32,14 @@ export async function wait(matchers: string[], flags: Flags): Promise<number> {
     flags.patience === undefined ? undefined : durationFlag('--patience', flags.patience);
   const config = await loadConfig(flags, { unneeded: ['receivers', 'tokens', 'watchdog'] });
   // What pages nobody must still fail the deployment that broke it.
-  const policy = { ...tuningOf(config), ignore: undefined, gate: { patience } };
+  const policy = { ...tuningOf(config), ignore: undefined };
 
   const [interrupted, timeUp] = [shutdownSignal(), new AbortController()];
   const timer = setTimeout(() => timeUp.abort(), Math.min(timeout, 2 ** 31 - 1));
   const display = process.stderr.isTTY ? new StatusLine(started) : new ChangeLog(started);
   const progress = await waitFor(
     {
-      ...{ match, policy, sources: sourcesOf(config, process.env), env: process.env },
+      ...{ match, policy, patience, sources: sourcesOf(config, process.env), env: process.env },
       onProgress: (now) => display.show(now),
       onNote(text) {
         display.clear();

@@ -1,4 +1,4 @@
-import { claimsAt, markOf, type Ack } from '@stallwatch/review';
+import { hushesAt, markOf, type Ack } from '@stallwatch/review';
 import { incidentSchema, type Database } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
@@ -21,7 +21,7 @@ async function holderOf(
   incident: string,
   { author, heldBy }: { author: string; heldBy?: string },
 ): Promise<Ack | null> {
-  const ack = (await claimsAt(db, undefined, incident)).incidents.get(incident)?.ack ?? null;
+  const ack = (await hushesAt(db, undefined, incident)).incidents.get(incident)?.ack ?? null;
   if (!ack || heldBy === undefined || [heldBy, author].includes(ack.author)) return ack;
   throw new HttpError(409, `${ack.author} has this already. Talk to them, or take it over.`, {
     details: { ack },

@@ -4,7 +4,7 @@ import {
   backtest as runBacktest,
   backtestSchema,
   pageOfAlerts,
-  suppressionSchema,
+  hushSchema,
   writeBrief,
   writeReport,
 } from '@stallwatch/review';
@@ -33,7 +33,7 @@ export const alerts = route({
   }),
   output: pageSchema(alertSchema).extend({
     ...listedKeys,
-    hushes: z.record(z.string(), suppressionSchema),
+    hushes: z.record(z.string(), hushSchema),
   }),
   async handle(query, { db }) {
     const page = await pageOfAlerts(db, query);
@@ -50,12 +50,12 @@ export const alert = route({
   input: z.strictObject({ id: z.string().min(1), at: timeSchema.optional() }),
   output: z.object({
     alert: alertSchema,
-    hush: suppressionSchema.nullable(),
+    hush: hushSchema.nullable(),
     activity: z.array(activitySchema),
   }),
   async handle({ id, at }, { db }) {
-    const { alert, suppression, activity } = await alertAt(db, id, at);
-    return { alert, hush: suppression, activity };
+    const { alert, hush, activity } = await alertAt(db, id, at);
+    return { alert, hush, activity };
   },
 });
 

@@ -1,6 +1,6 @@
 import {
-  claimsAt,
-  claimSchema,
+  hushesAt,
+  incidentHushSchema,
   pageOfIncidents,
   resolveIncident,
   stackOf,
@@ -29,7 +29,7 @@ export const incidents = route({
   input: z.strictObject({ ...periodKeys, ...incidentFilterSchema.shape, ...listingKeys }),
   output: pageSchema(incidentSchema).extend({
     ...listedKeys,
-    hushes: z.record(z.string(), claimSchema),
+    hushes: z.record(z.string(), incidentHushSchema),
   }),
   async handle(query, { db }) {
     const page = await pageOfIncidents(db, query);
@@ -44,12 +44,12 @@ export const incident = route({
   summary: 'One incident, by its own id or that of any of its alerts',
   access: 'read',
   input: z.strictObject({ id: z.string().min(1), at }),
-  output: z.object({ incident: incidentSchema, hush: claimSchema.nullable() }),
+  output: z.object({ incident: incidentSchema, hush: incidentHushSchema.nullable() }),
   async handle({ id, at }, { db }) {
     const incident = await resolveIncident(db, id, at);
     return {
       incident,
-      hush: (await claimsAt(db, at, incident.id)).incidents.get(incident.id) ?? null,
+      hush: (await hushesAt(db, at, incident.id)).incidents.get(incident.id) ?? null,
     };
   },
 });

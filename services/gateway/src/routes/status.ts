@@ -2,7 +2,7 @@ import { iso } from '@stallwatch/core';
 import {
   blindSpotSchema,
   blindSpotsOf,
-  claimedFor,
+  hushedFor,
   findTimeline,
   siteGaps,
   timelineSchema,
@@ -29,6 +29,7 @@ import {
   stageDurations,
   statusFilterSchema,
 } from '@stallwatch/store';
+import { KINDS } from '@stallwatch/sources';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
@@ -41,7 +42,12 @@ export const status = route({
   path: '/v1/status',
   summary: "Every witness's records, now or at a past instant",
   access: 'read',
-  input: z.strictObject({ at, ...statusFilterSchema.shape, ...pagingSchema.shape }),
+  input: z.strictObject({
+    at,
+    ...statusFilterSchema.shape,
+    kind: z.enum(KINDS).optional(),
+    ...pagingSchema.shape,
+  }),
   output: pageSchema(recordSchema),
   handle: (query, { db }) => listStatus(db, query),
 });
@@ -53,6 +59,7 @@ export const fleet = route({
   access: 'read',
   input: z.strictObject({
     ...fleetFilterSchema.shape,
+    kind: z.enum(KINDS).default('machine').describe('`machine` takes in containers'),
     ...listingKeys,
     limit: z.coerce.number().int().min(1).max(500).default(100),
   }),
@@ -60,9 +67,9 @@ export const fleet = route({
   async handle(query, { db }) {
     requireRule(query.rule);
     const { at, orderAt = at } = query;
-    const claimed = await claimedFor(db, query);
-    const claimedThen = orderAt === at ? claimed : await claimedFor(db, { ...query, at: orderAt });
-    return listFleet(db, { ...query, claimed, claimedThen });
+    const hushed = await hushedFor(db, query);
+    const hushedThen = orderAt === at ? hushed : await hushedFor(db, { ...query, at: orderAt });
+    return listFleet(db, { ...query, hushed, hushedThen });
   },
 });
 

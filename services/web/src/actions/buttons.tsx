@@ -1,5 +1,5 @@
 import { plain } from '@stallwatch/core';
-import type { Claim, Suppression } from '@stallwatch/review';
+import type { IncidentHush, Hush } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { Time } from '../components/badges.tsx';
 import { openDialog } from '../components/dialog.tsx';
@@ -15,7 +15,7 @@ interface Props {
   /** An alert or an incident that is open. */
   id: string;
   name: string;
-  hush: (Suppression & Partial<Claim>) | null | undefined;
+  hush: (Hush & Partial<IncidentHush>) | null | undefined;
 }
 
 /** Acks and silences are offered only on the live page, and not under `stallwatch view`. */
@@ -61,7 +61,7 @@ export function BackToAct(): JSX.Element | null {
 }
 
 /** Who has it and what they said, and the silences on it, each with the way to change that. */
-export function Claims({ id, name, hush }: Props): JSX.Element | null {
+export function HushDetails({ id, name, hush }: Props): JSX.Element | null {
   const canAct = useCanAct();
   const silences = useQuery<'silences'>(hush?.silences.length ? '/v1/silences' : undefined, {
     at: useAtParam(),

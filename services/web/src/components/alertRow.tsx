@@ -1,5 +1,5 @@
 import { plain, type Alert } from '@stallwatch/core';
-import type { Suppression } from '@stallwatch/review';
+import type { Hush } from '@stallwatch/review';
 import type { ComponentChildren, JSX } from 'preact';
 import { alertLink } from '../router.ts';
 import { age, useClock } from '../time.ts';
@@ -42,7 +42,7 @@ export function AlertRow({
   children,
 }: {
   alert: Alert;
-  hush?: Suppression;
+  hush?: Hush;
   children?: ComponentChildren;
 }): JSX.Element {
   const { id, rule, subject, summary } = alert;

@@ -1,45 +1,43 @@
-import { plain, type Alert, type Phase, type Severity } from '@stallwatch/core';
-import type { Claim, Suppression } from '@stallwatch/review';
+import {
+  HEALTH_BY_PHASE,
+  plain,
+  type Alert,
+  type Health,
+  type Phase,
+  type Severity,
+} from '@stallwatch/core';
+import type { IncidentHush, Hush } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { useBlindSpot, type Origin } from '../gateway.ts';
 import { alertLink } from '../router.ts';
 import { age, dateAndTime, dateOf, fullTime, timeOfDay, useClock } from '../time.ts';
 import { Icon } from './icon.tsx';
 
-/** A tone is both a CSS class and an icon, so that no state is told by colour alone. */
-export const TONES = {
-  running: 'good',
-  finished: 'good',
-  provisioning: 'busy',
-  operating: 'busy',
-  removing: 'busy',
-  allocated: 'held',
-  waiting: 'held',
-  blocked: 'held',
-  suspended: 'held',
-  failed: 'bad',
-  lost: 'bad',
-  spare: 'idle',
-  offline: 'idle',
-  stopped: 'idle',
-  gone: 'idle',
-  unknown: 'idle',
-} as const satisfies Record<Phase, string>;
+type Shown = { health: Health; phase: Phase };
 
-/** The vendor's own status text, with the icon and colour of its phase. If it is old news, it has neither. */
+/** A tone is both a CSS class and an icon, so that no state is told by colour alone. */
+export function toneOf({ health, phase }: Shown): 'good' | 'busy' | 'held' | 'bad' | 'idle' {
+  if (health === 'unwell') return 'bad';
+  if (health === 'changing') return phase === 'waiting' || phase === 'allocated' ? 'held' : 'busy';
+  return health === 'well' && phase === 'running' ? 'good' : 'idle';
+}
+
+/** The vendor's own status text, with the icon and colour of its health. If it is old news, it has neither. */
 export function Status({
   phase,
+  health = HEALTH_BY_PHASE[phase],
   text,
   origin,
 }: {
   phase: Phase;
+  health?: Health;
   text?: string;
   origin?: Origin;
 }): JSX.Element {
   const isOld = useBlindSpot(origin) !== undefined;
   return (
-    <span class={`status ${isOld ? 'idle stale' : TONES[phase]}`} title={phase}>
-      <Icon name={isOld ? 'unreadable' : TONES[phase]} />
+    <span class={`status ${isOld ? 'idle stale' : toneOf({ health, phase })}`} title={phase}>
+      <Icon name={isOld ? 'unreadable' : toneOf({ health, phase })} />
       <span>
         {isOld && 'was '}
         {plain(text ?? phase)}
@@ -95,7 +93,7 @@ export function StateBadges({
   hush,
 }: {
   of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason'>>;
-  hush?: (Suppression & Partial<Claim>) | null;
+  hush?: (Hush & Partial<IncidentHush>) | null;
 }): JSX.Element {
   return (
     <>

@@ -1,4 +1,5 @@
 import { MINUTE, plain, unique } from '@stallwatch/core';
+import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { useQuery } from '../query.ts';
@@ -30,12 +31,11 @@ export const linkUnfiltered = (...more: string[]): string =>
 const setFilter = (name: string, value: string, replace = false): void =>
   navigate(linkHere({ ...FIRST_PAGE, [name]: value }), { replace });
 
+export const useFacets = (): Output<'facets'> | undefined =>
+  useQuery<'facets'>('/v1/facets', { at: useAtParam() }, { everyMs: MINUTE / 2 }).data;
+
 export function Filters(): JSX.Element {
-  const facets = useQuery<'facets'>(
-    '/v1/facets',
-    { at: useAtParam() },
-    { everyMs: MINUTE / 2 },
-  ).data;
+  const facets = useFacets();
   return (
     <div class="filters" role="group" aria-label="Filters">
       <Search />

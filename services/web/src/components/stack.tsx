@@ -4,7 +4,7 @@ import type { JSX } from 'preact';
 import { useCostlyQuery } from '../query.ts';
 import { linkTo } from '../router.ts';
 import { useAtParam } from '../time.ts';
-import { AlertBadge, Status, thousands, Time, TONES } from './badges.tsx';
+import { AlertBadge, Status, thousands, Time } from './badges.tsx';
 import { Loaded } from './states.tsx';
 import { Tree } from './tree.tsx';
 
@@ -54,7 +54,7 @@ function Box({
   box: Output<'stack'>['boxes'][number];
   site: string | undefined;
 }): JSX.Element {
-  const { id, kind, name, phase, status, alert, waits, source, scope } = box;
+  const { id, kind, name, phase, health, status, alert, waits, source, scope } = box;
   return (
     <div class={`box ${alert?.severity ?? ''}`}>
       <div>
@@ -65,8 +65,13 @@ function Box({
           <b>{plain(name)}</b>
         )}
       </div>
-      {phase && !(alert && TONES[phase] === 'good') && (
-        <Status phase={phase} text={status} origin={site ? { site, source, scope } : undefined} />
+      {phase && health && !(alert && health === 'well') && (
+        <Status
+          phase={phase}
+          health={health}
+          text={status}
+          origin={site ? { site, source, scope } : undefined}
+        />
       )}{' '}
       {alert && <AlertBadge {...alert} />}
     </div>

@@ -124,12 +124,16 @@ function Branch({ node, why: { site, at } }: { node: Node; why: Why }): JSX.Elem
         <a href={timelineLink(site, subject.id)}>{plain(subject.name)}</a>{' '}
         {note && <span class="muted">({note})</span>}
       </p>
-      {said.map(({ source, name, phase, status, message, current }) => (
+      {said.map(({ source, name, phase, health, status, message, current }) => (
         <p>
           <small>
             {source} {plain(name)}
           </small>{' '}
-          <Status phase={current ? phase : 'unknown'} text={current ? status : `was ${status}`} />{' '}
+          <Status
+            phase={phase}
+            health={current ? health : 'unknown'}
+            text={current ? status : `was ${status}`}
+          />{' '}
           {message !== status && <small>{plain(message)}</small>}
         </p>
       ))}

@@ -1,4 +1,4 @@
-import { BAD_PHASES, plain, TRANSIENT_PHASES, type Evidence, type Witness } from '@stallwatch/core';
+import { plain, rankOf, type Evidence, type Witness } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Origin } from '../gateway.ts';
@@ -10,9 +10,6 @@ export type WitnessStatus = Omit<Evidence, 'id'>;
 
 export const roleOf = ({ witness, kind }: { witness: Witness; kind: string }): string =>
   kind === 'machine' || kind === 'container' ? witness : kind;
-
-const concernOf = ({ phase }: WitnessStatus): number =>
-  BAD_PHASES.includes(phase) ? 2 : Number(TRANSIENT_PHASES.includes(phase));
 
 interface Props {
   all: WitnessStatus[];
@@ -30,7 +27,7 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
   const [expanded, setExpanded] = useState(false);
   const ranked =
     all.length > SHOWN
-      ? [...all.slice(0, 1), ...all.slice(1).sort((a, b) => concernOf(b) - concernOf(a))]
+      ? [...all.slice(0, 1), ...all.slice(1).sort((a, b) => rankOf(a) - rankOf(b))]
       : all;
   return (
     <>
@@ -48,6 +45,7 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
               <div class="says">
                 <Status
                   phase={one.phase}
+                  health={one.health}
                   text={isGone ? 'no longer listed' : one.status}
                   origin={isGone ? undefined : origin}
                 />

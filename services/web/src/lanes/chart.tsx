@@ -1,8 +1,8 @@
-import { BAD_PHASES, count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
+import { count, formatDuration, listOf, plain, unique } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { TONES } from '../components/badges.tsx';
+import { toneOf } from '../components/badges.tsx';
 import { Icon, type IconName } from '../components/icon.tsx';
 import { roleOf } from '../components/witnesses.tsx';
 import { alertLink } from '../router.ts';
@@ -61,10 +61,10 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
               {[first, ...others].flatMap(({ name, spans }) =>
                 spans.map((span) => (
                   <div
-                    class={`bar ${TONES[span.phase]}`}
+                    class={`bar ${toneOf(span)}`}
                     {...bar(span, plain(`${name}: ${span.status}. ${span.message}`))}
                   >
-                    <Label icon={TONES[span.phase]} text={span.status} more={span.message} />
+                    <Label icon={toneOf(span)} text={span.status} more={span.message} />
                   </div>
                 )),
               )}
@@ -136,7 +136,7 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
 /** Where not all rows fit, those that went wrong come right after the subject's own. */
 function worstFirst(rows: Timeline['lanes'][]): Timeline['lanes'][] {
   const wentWrong = (row: Timeline['lanes']): number =>
-    Number(row.some(({ spans }) => spans.some(({ phase }) => BAD_PHASES.includes(phase))));
+    Number(row.some(({ spans }) => spans.some(({ health }) => health === 'unwell')));
   return rows.length > INITIAL_ROWS
     ? [...rows.slice(0, 1), ...rows.slice(1).sort((a, b) => wentWrong(b) - wentWrong(a))]
     : rows;

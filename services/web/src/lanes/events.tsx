@@ -2,7 +2,7 @@ import { count, plain } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Time, TONES } from '../components/badges.tsx';
+import { Time, toneOf } from '../components/badges.tsx';
 import { Icon, type IconName } from '../components/icon.tsx';
 import { alertLink, linkAt } from '../router.ts';
 import { useClock } from '../time.ts';
@@ -70,7 +70,7 @@ function iconOf(entry: Timeline['entries'][number], timeline: Timeline): IconNam
       const span = timeline.lanes
         .filter(({ source, name }) => source === entry.source && name === entry.name)
         .flatMap(({ spans }) => spans.filter((one) => contains(one, time)))[0];
-      return TONES[span?.phase ?? 'gone'];
+      return span ? toneOf(span) : 'idle';
     }
     case 'alert': {
       const alert = timeline.alerts.find(({ id }) => id === entry.alert);

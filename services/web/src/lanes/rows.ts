@@ -46,7 +46,8 @@ export function statusesAt({ lanes }: Timeline, time: number): WitnessStatus[] {
   const all = started.map((lane): WitnessStatus => {
     const index = lane.spans.findIndex((one) => contains(one, time));
     const span = lane.spans[index];
-    if (!span) return { ...lane, phase: 'gone', status: '', message: '', since: null };
+    if (!span)
+      return { ...lane, phase: 'gone', health: 'unknown', status: '', message: '', since: null };
     // `since` is when the status last changed, so skip spans that changed only the message.
     const before = lane.spans.findLastIndex((one, at) => at < index && one.status !== span.status);
     return { ...lane, ...span, since: (lane.spans[before + 1] ?? span).from };

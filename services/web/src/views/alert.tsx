@@ -1,7 +1,7 @@
 import { formatDuration, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { Actions, BackToAct, Claims } from '../actions/buttons.tsx';
+import { Actions, BackToAct, HushDetails } from '../actions/buttons.tsx';
 import { Scope } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
@@ -71,7 +71,7 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
         </div>
       </div>
       {alert.supersededBy && !beforeOpening && <Successor id={alert.supersededBy} />}
-      {!beforeOpening && <Claims id={id} name={subject.name} hush={hush} />}
+      {!beforeOpening && <HushDetails id={id} name={subject.name} hush={hush} />}
       {past.failure && <Notice>This is the alert as it is now. {past.failure.message}</Notice>}
       {beforeOpening ? (
         <>

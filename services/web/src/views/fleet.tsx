@@ -1,9 +1,15 @@
-import { plain, type Witness } from '@stallwatch/core';
+import { plain, unique, type Witness } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { Scope } from '../components/alertRow.tsx';
-import { Age, AlertBadge, Status, thousands, TONES } from '../components/badges.tsx';
-import { filterParams, Filters, isFiltered, linkUnfiltered } from '../components/filters.tsx';
+import { Age, AlertBadge, Status, thousands, toneOf } from '../components/badges.tsx';
+import {
+  filterParams,
+  Filters,
+  isFiltered,
+  linkUnfiltered,
+  useFacets,
+} from '../components/filters.tsx';
 import { pageParams, Pager } from '../components/pager.tsx';
 import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
 import { blindSpotOf, useGateway } from '../gateway.ts';
@@ -30,6 +36,7 @@ export function FleetView(): JSX.Element {
     ...pageParams(),
     at: useAtParam(),
   });
+  const kinds = useFacets()?.kind ?? [];
   const witnesses: Witness[] = kind ? ['orchestrator'] : ['orchestrator', 'provider', 'agent'];
 
   return (
@@ -43,8 +50,10 @@ export function FleetView(): JSX.Element {
             resets={['phase']}
             choices={[
               [undefined, 'Machines'],
-              ['unit', 'Units'],
-              ['job', 'Jobs'],
+              ...unique([...kinds, ...(kind ? [kind] : [])]).map((one): [string, string] => [
+                one,
+                `${one.charAt(0).toUpperCase()}${one.slice(1)}s`,
+              ]),
             ]}
           />
         </div>
@@ -85,15 +94,15 @@ function Phases({ phases }: { phases: Fleet['phases'] }): JSX.Element {
           <b>{thousands(total)}</b>{' '}
           <span class="muted">in all{isPartlyOld && ', as last read'}</span>
         </a>
-        {phases.map(({ phase, count }) => (
+        {phases.map(({ phase, health, count }) => (
           <a key={phase} href={linkHere({ phase, ...FIRST_PAGE })} aria-current={phase === chosen}>
-            <b>{thousands(count)}</b> <Status phase={phase} />
+            <b>{thousands(count)}</b> <Status phase={phase} health={health} />
           </a>
         ))}
       </div>
       <div class="shares" aria-hidden="true">
-        {phases.map(({ phase, count }) => (
-          <i class={TONES[phase]} style={{ flexGrow: String(count) }} />
+        {phases.map((one) => (
+          <i class={toneOf(one)} style={{ flexGrow: String(one.count) }} />
         ))}
       </div>
     </nav>
@@ -125,7 +134,7 @@ function Row({ item, witnesses }: { item: Item; witnesses: Witness[] }): JSX.Ele
   const host = records.find((one) => one.witness === 'provider' && one.name !== name);
   const isOld = records.some((record) => blindSpotOf(sources, record));
   // Bad news stays bad when it is old.
-  const tone = (isOld || alerts.length > 0) && TONES[phase] === 'good' ? 'idle' : TONES[phase];
+  const tone = (isOld || alerts.length > 0) && item.health === 'well' ? 'idle' : toneOf(item);
   return (
     <tr data-row>
       <th scope="row">
@@ -158,21 +167,20 @@ function Row({ item, witnesses }: { item: Item; witnesses: Witness[] }): JSX.Ele
   );
 }
 
-/** A scheduler calls a job running whatever its replicas do, so a job's word has the tone of its row. */
 function Said({
   record,
-  item: { phase, replicas, failing },
+  item: { replicas, failing },
 }: {
   record: Item['records'][number];
   item: Item;
 }): JSX.Element {
   const { now } = useClock();
-  const { kind, status, message, source, since } = record;
+  const { phase, health, status, message, source, since } = record;
   const text = replicas ? `${status}, ${replicas.working} of ${replicas.wanted} working` : status;
   const detail = failing ? `${failing.name}: ${failing.status}. ${failing.message}` : message;
   return (
     <div>
-      <Status phase={kind === 'job' ? phase : record.phase} text={text} origin={record} />{' '}
+      <Status phase={phase} health={health} text={text} origin={record} />{' '}
       <small>
         {source} <Age since={since} until={now} origin={record} />
       </small>

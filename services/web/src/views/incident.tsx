@@ -1,7 +1,7 @@
 import { listOf, plain, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { Actions, BackToAct, Claims } from '../actions/buttons.tsx';
+import { Actions, BackToAct, HushDetails } from '../actions/buttons.tsx';
 import { AlertRow } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, thousands, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
@@ -45,7 +45,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
           <ReportButton id={id} />
         </div>
       </div>
-      <Claims id={id} name={title} hush={hush} />
+      <HushDetails id={id} name={title} hush={hush} />
       {worst && <Cause incident={incident} worst={worst} />}
       <Stack id={id} site={site} hasEnded={resolvedAt !== null} />
       <h2>

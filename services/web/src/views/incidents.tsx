@@ -1,6 +1,6 @@
 import { plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
-import type { Claim } from '@stallwatch/review';
+import type { IncidentHush } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { Actions } from '../actions/buttons.tsx';
 import { AlertRow, Lifetime } from '../components/alertRow.tsx';
@@ -53,7 +53,13 @@ export function IncidentsView(): JSX.Element {
   );
 }
 
-function Row({ incident, hush }: { incident: Incident; hush: Claim | undefined }): JSX.Element {
+function Row({
+  incident,
+  hush,
+}: {
+  incident: Incident;
+  hush: IncidentHush | undefined;
+}): JSX.Element {
   const { id, title, size, names, alerts, openAlerts, resolvedAt } = incident;
   const opened = param('open')?.split(',') ?? [];
   const isOpen = opened.includes(id);

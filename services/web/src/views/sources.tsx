@@ -139,7 +139,7 @@ function Outcome({
   if (last?.type === 'delivered')
     return (
       <>
-        <Status phase="finished" text="delivered" /> <small>{plain(last.detail)}</small>
+        <Status phase="running" text="delivered" /> <small>{plain(last.detail)}</small>
       </>
     );
   // A refusal from before the last reload was of the old settings, which may have been mended since.

@@ -1,5 +1,5 @@
 import { heartbeatSchema, type EventOf, type Heartbeat } from '../../model/events.ts';
-import { isMachine, resourceId, type Observation, type Resource } from '../../model/resource.ts';
+import { isMachine, resourceId, type Resource } from '../../model/resource.ts';
 import { groupBy } from '../../util/collections.ts';
 import { compareText, count, listOf } from '../../util/text.ts';
 import { MINUTE, SECOND } from '../../util/time.ts';
@@ -10,6 +10,7 @@ import { hostnameOf, isRepeat, keyOfBeat } from './readHeartbeats.ts';
 import type { Site } from '../site.ts';
 import type { Uptime } from '../siteState.ts';
 import { ensureSource, reportHealth } from '../polls/sourceHealth.ts';
+import type { Observation } from '../../model/observation.ts';
 
 export const HEARTBEATS = { name: 'heartbeats', system: 'heartbeat', witness: 'agent' } as const;
 
@@ -130,8 +131,10 @@ export function releaseAgents(edit: Edit, changes: Change[]): void {
   }
 }
 
-const isGivenUp = ({ witness, released, phase }: Resource): boolean =>
-  witness === 'provider' && (released === true || phase === 'gone');
+const isGivenUp = (record: Resource): boolean =>
+  isMachine(record) &&
+  record.witness === 'provider' &&
+  (record.released === true || record.phase === 'gone');
 
 const agentId = (key: string): string => resourceId(HEARTBEATS.name, 'machine', key);
 
@@ -158,7 +161,9 @@ function observationOf(
   const message = Object.entries(checks ?? {}).map(([name, status]) => `${name}: ${status}`);
   return {
     id,
+    role: 'machine',
     kind: 'machine',
+    layer: 'agent',
     name: hostname,
     phase: 'running',
     status: 'alive',

@@ -1,11 +1,11 @@
-import type { Resource } from '../../model/resource.ts';
+import type { Machine } from '../../model/resource.ts';
 
 /** An agent is known by its instance id, or else by its host name. */
-const agentKey = (agent: Pick<Resource, 'instanceId' | 'hostname'>): string =>
+const agentKey = (agent: Pick<Machine, 'instanceId' | 'hostname'>): string =>
   agent.instanceId || (agent.hostname ?? '');
 
 export interface LiveAgent {
-  agent: Resource;
+  agent: Machine;
   heardAt: number;
   /** The writer of the gateway through which it was last heard. */
   via: string | undefined;
@@ -28,14 +28,14 @@ export class LiveAgents {
   }
 
   /** Call with each version of an agent's record, and the time in case it is new here. */
-  note(agent: Resource, now: number): void {
+  note(agent: Machine, now: number): void {
     const key = agentKey(agent);
     const { heardAt = now, via } = this.#present.get(key) ?? {};
     if (agent.phase !== 'running') this.#present.delete(key);
     else this.#present.set(key, { agent, heardAt, via });
   }
 
-  drop(agent: Resource): void {
+  drop(agent: Machine): void {
     this.#present.delete(agentKey(agent));
   }
 

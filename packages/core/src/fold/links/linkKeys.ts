@@ -1,35 +1,38 @@
-import { isFailureDomain, isMachine, type Resource } from '../../model/resource.ts';
+import type { Machine, Resource } from '../../model/resource.ts';
+import { same } from '../../util/collections.ts';
 
 export const shortName = (hostname: string): string => hostname.split('.', 1)[0] ?? hostname;
 
-/** The keys under which records that may be the same machine find each other. */
+/** The keys under which a site files its records, so that they can find each other. */
 export const key = {
+  /** The machines that have this id, in any layer. */
   instance: (instanceId: string) => `i:${instanceId}`,
   fullName: (hostname: string) => `f:${hostname}`,
   shortName: (hostname: string) => `s:${shortName(hostname)}`,
   /** An orchestrator's name for a machine, which its provider holds as a tag. */
   tag: (machine: string) => `t:${machine}`,
-  /** A model, by its UUID. */
-  model: (uuid: string) => `m:${uuid}`,
-  /** The instances that providers hold for that model. */
+  /** A scope, by its UUID. */
+  scope: (uuid: string) => `m:${uuid}`,
+  /** The instances that providers hold for that scope. */
   heldFor: (uuid: string) => `h:${uuid}`,
-  /** The instances that providers hold for a controller, by its UUID. */
-  madeBy: (uuid: string) => `c:${uuid}`,
-  /** The machines in a zone or on a hypervisor, by that one's id. */
-  inDomain: (id: string) => `d:${id}`,
+  /** The machines in a zone, by its id. */
+  inZone: (id: string) => `z:${id}`,
+  /** A scheduler's nodes, by its source's name. */
+  nodesOf: (source: string) => `n:${source}`,
   /** The hypervisors that a machine of this name may be. */
   hypervisor: (hostname: string) => `v:${shortName(hostname)}`,
-  failureDomains: 'domains',
+  domains: 'domains',
   /** The records of machines that are lost. */
   lost: 'lost',
 };
 
-/** The keys through which `resource` can join another record's subject. */
-export function joinKeys(resource: Resource): string[] {
-  if (!isMachine(resource)) return [];
-  const { instanceId, hostname, owner, witness, name } = resource;
-  const keys = [];
-  if (instanceId) keys.push(key.instance(instanceId));
+export const identitiesOf = ({ instanceId, aliases = [] }: Machine): string[] =>
+  instanceId ? [instanceId, ...aliases] : aliases;
+
+/** The keys through which a machine can join another record's subject. */
+export function joinKeys(machine: Machine): string[] {
+  const { instanceId, hostname, owner, witness, name } = machine;
+  const keys = identitiesOf(machine).map(key.instance);
   if (hostname) keys.push(key.shortName(hostname));
   if (hostname?.includes('.')) keys.push(key.fullName(hostname));
   if (owner?.machine) keys.push(key.tag(owner.machine));
@@ -37,28 +40,32 @@ export function joinKeys(resource: Resource): string[] {
   return keys;
 }
 
-/** The keys under which the site files `resource`. */
-export function linkKeys(resource: Resource): string[] {
-  const { kind, instanceId, hostname, owner, hypervisor, zone } = resource;
-  if (kind === 'model') return instanceId ? [key.model(instanceId)] : [];
-  if (isFailureDomain(resource))
-    return [key.failureDomains, ...(hostname ? [key.hypervisor(hostname)] : [])];
-  const keys = joinKeys(resource);
-  if (owner?.model) keys.push(key.heldFor(owner.model));
-  if (owner?.controller) keys.push(key.madeBy(owner.controller));
-  if (hypervisor) keys.push(key.inDomain(hypervisor));
-  if (zone) keys.push(key.inDomain(zone));
-  if (isMachine(resource) && resource.phase === 'lost') keys.push(key.lost);
+export function linkKeys(record: Resource): string[] {
+  if (record.role === 'scope') return record.uuid ? [key.scope(record.uuid)] : [];
+  if (record.role === 'domain')
+    return [key.domains, ...(record.hostname ? [key.hypervisor(record.hostname)] : [])];
+  if (record.role !== 'machine') return [];
+  const keys = joinKeys(record);
+  if (record.owner?.scope) keys.push(key.heldFor(record.owner.scope));
+  if (record.zone) keys.push(key.inZone(record.zone));
+  if (record.layer === 'node') keys.push(key.nodesOf(record.source));
+  if (record.phase === 'lost') keys.push(key.lost);
   return keys;
 }
 
-/** Whether two versions of a record agree in all that links it to others. */
-export const sameKeys = (a: Resource, b: Resource): boolean =>
-  a.kind === b.kind &&
-  a.witness === b.witness &&
-  a.name === b.name &&
-  a.instanceId === b.instanceId &&
-  a.hostname === b.hostname &&
-  a.owner?.machine === b.owner?.machine &&
-  a.owner?.model === b.owner?.model &&
-  a.owner?.controller === b.owner?.controller;
+/** `linkKeys(a)` equals `linkKeys(b)`. This runs for every change of a machine, and so makes no strings for one. */
+export function sameKeys(a: Resource, b: Resource): boolean {
+  if (a.role !== 'machine' || b.role !== 'machine') return same(linkKeys(a), linkKeys(b));
+  return (
+    a.witness === b.witness &&
+    a.layer === b.layer &&
+    a.name === b.name &&
+    a.instanceId === b.instanceId &&
+    same(a.aliases, b.aliases) &&
+    a.hostname === b.hostname &&
+    a.owner?.machine === b.owner?.machine &&
+    a.owner?.scope === b.owner?.scope &&
+    a.zone === b.zone &&
+    (a.phase === 'lost') === (b.phase === 'lost')
+  );
+}

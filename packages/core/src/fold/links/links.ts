@@ -1,53 +1,50 @@
-import { isMachine, type Resource } from '../../model/resource.ts';
-import { joinKeys, key } from './linkKeys.ts';
+import { LAYERS } from '../../model/observation.ts';
+import type { Machine, Resource } from '../../model/resource.ts';
+import { maxBy, unique } from '../../util/collections.ts';
 import type { Site } from '../site.ts';
+import { identitiesOf, joinKeys, key } from './linkKeys.ts';
 
 /** A host name that more records than this share (`ubuntu`, `localhost`) links none of them. */
 const MAX_NAMESAKES = 32;
 
 /**
- * The id of the subject that `resource` belongs to. Each record points to at most one other, and
- * the subject is where the pointers end: for a machine that is the provider's record, if any.
+ * The id of the subject that `record` belongs to. Each record points to at most one other, and the subject
+ * is where the pointers end: at a workload for its parts, and for a machine at its lowest layer.
  */
-export function subjectOf(site: Site, resource: Resource): string {
-  if (resource.kind === 'deployment' || resource.kind === 'allocation' || resource.kind === 'job') {
-    const parent = site.get(resource.parent);
-    const job = parent?.kind === 'job' ? parent : undefined;
-    const grandparent = site.get(job?.parent);
-    return grandparent?.kind === 'job' ? grandparent.id : (job ?? resource).id;
-  }
-  if (!isMachine(resource)) return resource.id;
-  const seen = new Set([resource.id]);
-  let head = resource;
-  for (let next = linkOf(site, head); next && !seen.has(next.id); next = linkOf(site, head)) {
-    head = next;
-    seen.add(head.id);
-  }
-  return head.id;
+export function subjectIdOf(site: Site, record: Resource): string {
+  if (record.role === 'machine') return follow(record, (one) => linkOf(site, one)).id;
+  if (record.role === 'replica' && record.permanent) return record.id;
+  return follow(record, ({ parent }) => site.get(parent, 'workload')).id;
 }
 
-/** The records whose subject may change when `resource` comes, changes or goes. */
-export function neighbours(site: Site, resource: Resource): Resource[] {
-  if (resource.kind === 'job') return site.dependents(resource.id);
+function follow<T>(start: T, next: (from: T) => T | undefined): T {
+  const seen = [start];
+  for (let one = next(start); one && !seen.includes(one); one = next(one)) seen.push(one);
+  return seen.at(-1) ?? start;
+}
+
+/** The records whose subject may change when `record` comes, changes or goes. */
+export function neighbours(site: Site, record: Resource): Resource[] {
+  if (record.role === 'workload') return site.dependents(record.id);
+  if (record.role !== 'machine') return [];
   // One over the limit, so that the record which passes it still has the others' links undone.
-  return joinKeys(resource).flatMap((one) =>
+  return joinKeys(record).flatMap((one) =>
     site.countWithKey(one) > MAX_NAMESAKES + 1 ? [] : site.withKey(one),
   );
 }
 
-function linkOf(site: Site, record: Resource): Resource | undefined {
-  if (record.witness === 'provider') return awaitingMachine(site, record);
-  return byInstanceId(site, record) ?? byHostname(site, record);
+const linkOf = (site: Site, record: Machine): Machine | undefined =>
+  byIdentity(site, record) ??
+  (record.witness === 'provider' ? awaitingMachine(site, record) : byHostname(site, record));
+
+/** The record that is nearest the ground, of those that share an id with this one. Of equals, the first. */
+function byIdentity(site: Site, record: Machine): Machine | undefined {
+  const holders = identitiesOf(record).flatMap((id) => site.withKey(key.instance(id), 'machine'));
+  const found = maxBy(holders, (one) => rank(one) * LAYERS.length - LAYERS.indexOf(one.layer));
+  return found === record || found?.witness === 'agent' ? undefined : found;
 }
 
-function byInstanceId(site: Site, record: Resource): Resource | undefined {
-  if (!record.instanceId) return undefined;
-  const holders = site.withKey(key.instance(record.instanceId));
-  const found = holders.find(is('provider')) ?? holders.find(is('orchestrator'));
-  return found === record ? undefined : found;
-}
-
-function byHostname(site: Site, record: Resource): Resource | undefined {
+function byHostname(site: Site, record: Machine): Machine | undefined {
   const { hostname } = record;
   if (!hostname) return undefined;
   const exact = hostname.includes('.') ? named(site, key.fullName(hostname)) : [];
@@ -60,7 +57,10 @@ function byHostname(site: Site, record: Resource): Resource | undefined {
   const targets = candidates.filter((other) => outranks(other, record));
   const best = targets.filter((target) => !targets.some((other) => outranks(other, target)));
   const [target] = best;
-  if (!target || best.length > 1) return undefined;
+  if (!target) return undefined;
+  // Several will do if they are the layers of one machine.
+  if (best.length > 1 && unique(best.map((one) => byIdentity(site, one) ?? one)).length > 1)
+    return undefined;
 
   // A short name may fit records from several domains, and then it is none of them.
   const rivals = target.hostname?.includes('.') ? candidates : named(site, key.shortName(hostname));
@@ -73,32 +73,27 @@ function byHostname(site: Site, record: Resource): Resource | undefined {
   return contested ? undefined : target;
 }
 
-/** An instance that was made for a machine which has not yet been told its id. */
-function awaitingMachine(site: Site, instance: Resource): Resource | undefined {
+/** The orchestrator's machine for which an instance was made, while it has yet to be told the instance's id. */
+function awaitingMachine(site: Site, instance: Machine): Machine | undefined {
   const { owner, instanceId } = instance;
   if (!owner?.machine || instance.released) return undefined;
-  if (instanceId && site.withKey(key.instance(instanceId)).some(is('orchestrator')))
-    return undefined;
-  const machines = site.withKey(key.tag(owner.machine)).filter((machine) => {
-    const model = site.get(machine.scope)?.instanceId;
-    return machine.witness === 'orchestrator' && (!model || model === owner.model);
+  const claims = instanceId ? site.withKey(key.instance(instanceId)) : [];
+  if (claims.some(({ witness }) => witness === 'orchestrator')) return undefined;
+  const machines = site.withKey(key.tag(owner.machine), 'machine').filter((machine) => {
+    const uuid = site.get(machine.scope, 'scope')?.uuid;
+    return machine.witness === 'orchestrator' && (!uuid || uuid === owner.scope);
   });
   return machines.length === 1 ? machines[0] : undefined;
 }
 
-const named = (site: Site, name: string): Resource[] =>
-  site.countWithKey(name) > MAX_NAMESAKES ? [] : site.withKey(name);
+const named = (site: Site, name: string): Machine[] =>
+  site.countWithKey(name) > MAX_NAMESAKES ? [] : site.withKey(name, 'machine');
 
-const is =
-  (witness: Resource['witness']) =>
-  (resource: Resource): boolean =>
-    resource.witness === witness;
-
-/** A link by host name points from a lower rank to a higher: agent, then orchestrator, then provider. */
-function rank({ witness, instanceId, phase }: Resource): number {
+/** A link points from a lower rank to a higher: agent, then orchestrator, then provider. */
+function rank({ witness, instanceId, phase }: Machine): number {
   if (witness === 'provider') return phase === 'gone' ? 3 : 4;
   if (witness === 'orchestrator') return instanceId ? 2 : 1;
   return 0;
 }
 
-const outranks = (a: Resource, b: Resource): boolean => rank(a) > rank(b);
+const outranks = (a: Machine, b: Machine): boolean => rank(a) > rank(b);

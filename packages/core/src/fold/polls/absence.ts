@@ -1,7 +1,8 @@
-import { isFailureDomain, type Resource } from '../../model/resource.ts';
+import { isMachine, isWholeMachine, type Resource } from '../../model/resource.ts';
 import { MINUTE } from '../../util/time.ts';
 import type { Edit } from '../edit.ts';
 import { key } from '../links/linkKeys.ts';
+import { machinesOf } from '../links/topology.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
 
@@ -48,8 +49,8 @@ export function settleAbsences(
     [...doubted, ...watched.filter((one) => isBelow(site, one, unknown))].map(({ id }) => id),
   );
   const holdsUnread = (domain: Resource): boolean =>
-    isFailureDomain(domain) &&
-    site.withKey(key.inDomain(domain.id)).some(({ id }) => !unlisted.has(id) || hidden.has(id));
+    domain.role === 'domain' &&
+    machinesOf(site, domain).some(({ id }) => !unlisted.has(id) || hidden.has(id));
   source.absent = [];
   source.hidden = watched.filter(({ id }) => hidden.has(id)).map(({ id }) => id);
   source.unknown = [...source.unknown, ...obscured];
@@ -68,7 +69,7 @@ export function settleAbsences(
     } else {
       // A zone or hypervisor goes with its last machine, which says nothing of whether it works.
       edit.remove(record.id, {
-        retired: fates.get(record) === 'retire' || isFailureDomain(record),
+        retired: fates.get(record) === 'retire' || record.role === 'domain',
       });
     }
   }
@@ -81,17 +82,17 @@ export function settleAbsences(
 function isImplausible(site: Site, source: SourceState, gone: Resource[]): boolean {
   const ids = new Set(gone.map(({ id }) => id));
   const isAtWork = (record: Resource): boolean => {
-    if (record.kind !== 'machine' || record.phase === 'removing' || record.phase === 'gone')
+    if (!isWholeMachine(record) || record.phase === 'removing' || record.phase === 'gone')
       return false;
     const others =
       record.witness === 'provider'
         ? site.records(record.subject).filter(({ witness }) => witness !== 'provider')
-        : site.dependents(record.id).filter(({ host, id }) => host === record.id && !ids.has(id));
+        : site.dependents(record.id, 'replica').filter(({ id }) => !ids.has(id));
     return others.some(({ phase }) => phase === 'running');
   };
   const missing = gone.filter(isAtWork).length;
   if (missing < 2) return false;
-  const machines = site.ofSource(source.name).filter(({ kind }) => kind === 'machine');
+  const machines = site.ofSource(source.name).filter(isWholeMachine);
   const isEmpty = machines.every(({ id, phase }) => ids.has(id) || phase === 'gone');
   return isEmpty || (missing >= 3 && 2 * missing > machines.filter(isAtWork).length);
 }
@@ -117,7 +118,7 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
   );
   const emptied = new Set(lost.map(scopeOf));
   const listed = (emptied.size > 0 ? site.ofSource(source.name) : []).filter(
-    (one) => !ids.has(one.id) && one.phase !== 'gone' && one.kind !== 'source' && !one.unlisted,
+    (one) => !ids.has(one.id) && one.phase !== 'gone' && one.role !== 'source' && !one.unlisted,
   );
   for (const one of listed) if (isMember(one)) emptied.delete(scopeOf(one));
   const since = [...emptied].map(
@@ -135,8 +136,8 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
   return gone.filter((one) => doubted.has(scopeOf(one)));
 }
 
-const isMember = ({ kind }: Resource): boolean =>
-  kind === 'machine' || kind === 'application' || kind === 'job';
+const isMember = (record: Resource): boolean =>
+  isWholeMachine(record) || record.role === 'workload';
 
 const wasInUse = (site: Site, record: Resource): boolean =>
   isMember(record) &&
@@ -159,9 +160,7 @@ function probablyHidden(
   // A model or namespace that vanishes while things run in it, and was not being removed, has
   // probably only had its access revoked.
   const busy = new Set(
-    records
-      .filter(({ kind, phase }) => (kind === 'machine' || kind === 'job') && phase === 'running')
-      .map(({ scope }) => scope),
+    records.filter((one) => isMember(one) && one.phase === 'running').map(({ scope }) => scope),
   );
   const vanished = new Set(
     records.filter(({ id, phase }) => busy.has(id) && phase !== 'removing').map(({ id }) => id),
@@ -171,7 +170,8 @@ function probablyHidden(
 
 /** A limited account loses sight of a free machine as soon as another user allocates it. */
 function wasTaken(site: Site, record: Resource): boolean {
-  if (!record.released || record.owner || record.phase === 'gone') return false;
+  if (!isMachine(record) || !record.released || record.owner || record.phase === 'gone')
+    return false;
   // An orchestrator's lost machine used it before it was released. Keep the record, for that alert.
   return !site.records(record.id).some(({ phase }) => phase === 'lost');
 }
@@ -182,14 +182,14 @@ const isBelow = (site: Site, { parent }: Resource, ids: Set<string>): boolean =>
 
 /** An instance that an orchestrator still counts on, or a model for which one is still held. */
 function isStillReferredTo(site: Site, record: Resource): boolean {
-  if (record.kind === 'model') {
-    const holders = record.instanceId ? site.withKey(key.heldFor(record.instanceId)) : [];
+  if (record.role === 'scope') {
+    const holders = record.uuid ? site.withKey(key.heldFor(record.uuid)) : [];
     return holders.some(({ witness, phase }) => witness === 'provider' && phase !== 'gone');
   }
   return (
     record.witness === 'provider' &&
-    record.subject === record.id &&
-    site.records(record.id).some(({ witness }) => witness === 'orchestrator')
+    site.get(record.subject)?.witness === 'provider' &&
+    site.records(record.subject).some(({ witness }) => witness === 'orchestrator')
   );
 }
 

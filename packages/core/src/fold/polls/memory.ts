@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isMachine, type Resource } from '../../model/resource.ts';
+import { type Resource } from '../../model/resource.ts';
 import { DAY } from '../../util/time.ts';
 
 export const REMEMBERED_FOR = 7 * DAY;
@@ -75,13 +75,15 @@ export class Memory {
 }
 
 function typeOf(record: Resource): Episode['type'] | undefined {
-  const { kind, phase, witness, id, subject } = record;
-  const isRun = kind === 'job' && id !== subject;
+  const { role, phase, witness, id, subject } = record;
+  const isRun = role === 'workload' && id !== subject;
   if (phase === 'running') return isRun ? 'run' : undefined;
-  if (phase === 'lost') return isMachine(record) || kind === 'unit' ? 'loss' : undefined;
-  const canFail = witness === 'provider' ? isMachine(record) : kind === 'deployment' || isRun;
+  if (phase === 'lost')
+    return role === 'machine' || (role === 'replica' && record.permanent) ? 'loss' : undefined;
   // A missing image says nothing of the hardware.
-  return phase === 'failed' && canFail && !record.refusal ? 'failure' : undefined;
+  const canFail =
+    role === 'machine' ? witness === 'provider' && !record.refusal : role === 'rollout' || isRun;
+  return phase === 'failed' && canFail ? 'failure' : undefined;
 }
 
 /** Only a run that succeeded shows how long one takes, and only an agent that is back has dropped out. */

@@ -1,5 +1,6 @@
 import type { Coverage, Event, Fault, PollContents, Stamp, Writer } from '../../model/events.ts';
-import type { Observation, Witness } from '../../model/resource.ts';
+import type { Observation } from '../../model/observation.ts';
+import type { Witness } from '../../model/resource.ts';
 import { chunks, same } from '../../util/collections.ts';
 import { HOUR } from '../../util/time.ts';
 

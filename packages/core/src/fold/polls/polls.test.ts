@@ -3,7 +3,9 @@ import { PollWriter, project, Site, Writer } from '../../index.ts';
 
 const machine = (name, status = 'Deployed') => ({
   id: `maas/machine/${name}`,
+  role: 'machine',
   kind: 'machine',
+  layer: 'instance',
   name,
   phase: 'running',
   status,

@@ -5,7 +5,8 @@ import type { Edit } from '../edit.ts';
 import { unreadScopes } from './pollWriter.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
-import { ensureSource, isFresh, lastRead, reportCoverage, reportHealth } from './sourceHealth.ts';
+import { ensureSource, reportCoverage, reportHealth } from './sourceHealth.ts';
+import { lastRead, isFresh } from './readability.ts';
 
 type Poll = EventOf<'poll'>;
 
@@ -111,7 +112,7 @@ function unlistedOf(ids: string[], { observed, unknown }: PollContents): string[
 const readIn = (site: Site, source: SourceState, unread: Set<string>): string[] =>
   site
     .ofSource(source.name)
-    .filter(({ kind, scope, id }) => kind !== 'source' && !unread.has(scope ?? id))
+    .filter(({ role, scope, id }) => role !== 'source' && !unread.has(scope ?? id))
     .map(({ id }) => id);
 
 const join = (pieces: PollContents[]): PollContents => ({

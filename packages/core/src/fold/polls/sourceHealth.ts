@@ -1,6 +1,6 @@
 import type { Fault } from '../../model/events.ts';
 import { type Phase } from '../../model/phase.ts';
-import { resourceId, type Resource } from '../../model/resource.ts';
+import { resourceId } from '../../model/resource.ts';
 import { count, listOf, truncate } from '../../util/text.ts';
 import { MINUTE } from '../../util/time.ts';
 import type { Edit } from '../edit.ts';
@@ -31,7 +31,7 @@ export function ensureSource(
   return source;
 }
 
-interface Health extends Partial<Fault> {
+interface Readability extends Partial<Fault> {
   phase: Phase;
   status: string;
   since?: number;
@@ -41,10 +41,11 @@ interface Health extends Partial<Fault> {
 export function reportHealth(
   edit: Edit,
   source: SourceState,
-  { error, hint, ...health }: Health,
+  { error, hint, ...health }: Readability,
 ): void {
   edit.observe(source, {
     id: resourceId(source.name, 'source'),
+    role: 'source',
     kind: 'source',
     name: source.name,
     ...health,
@@ -113,50 +114,4 @@ export function reportQuietSources(edit: Edit, awakeSince: number): void {
       ...(source.outOfStep ? OUT_OF_STEP : NO_POLL),
     });
   }
-}
-
-/** Enough of a record to tell when it was read, even after it has gone. */
-type Origin = Pick<Resource, 'id' | 'source' | 'scope'>;
-
-/** When the part of its source that holds the record was first read. */
-export function firstRead(site: Site, { source, scope, id }: Origin): number | undefined {
-  const state = site.sources.get(source);
-  return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
-}
-
-/** Skips the lookup when every scope was read, as it nearly always is: a lookup by a long id is slow. */
-const unreadSince = (state: SourceState, scope: string): number | undefined =>
-  state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
-
-/** When the record was last read, whether or not it can be now. */
-export function lastRead(site: Site, { source, scope, id }: Origin): number {
-  const state = site.sources.get(source);
-  return (state && unreadSince(state, scope ?? id)) ?? state?.readAt ?? 0;
-}
-
-/** Whether what we hold of the record is recent, and from a poll that could see it. */
-export function isCurrent(site: Site, { source, scope, id }: Origin): boolean {
-  const state = site.sources.get(source);
-  if (!state || !isFresh(site, state) || unreadSince(state, scope ?? id) !== undefined)
-    return false;
-  return !lists(state.unknown, id) && !lists(state.hidden, id);
-}
-
-/** Whether every record of the source is current. */
-export const isFullyCurrent = (site: Site, state: SourceState): boolean =>
-  isFresh(site, state) &&
-  Object.keys(state.unreadSince).length + state.unknown.length + state.hidden.length === 0;
-
-/** Whether the source's last poll succeeded, and is recent. */
-export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>
-  readAt !== undefined && !failing && site.now - readAt <= Math.max(2 * nextInMs, MINUTE / 2);
-
-const sets = new WeakMap<readonly string[], Set<string>>();
-
-/** `ids.includes(id)`, through a cached set: a partial outage can make the list long. It is never changed in place. */
-function lists(ids: readonly string[], id: string): boolean {
-  if (ids.length === 0) return false;
-  const set = sets.get(ids) ?? new Set(ids);
-  sets.set(ids, set);
-  return set.has(id);
 }

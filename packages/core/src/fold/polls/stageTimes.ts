@@ -1,5 +1,5 @@
 import type { Alert } from '../../model/alert.ts';
-import { BAD_PHASES, TRANSIENT_PHASES } from '../../model/phase.ts';
+import { HEALTH_BY_PHASE } from '../../model/health.ts';
 import { isMachine, type Resource } from '../../model/resource.ts';
 import { SECOND } from '../../util/time.ts';
 import type { Change } from '../edit.ts';
@@ -18,17 +18,17 @@ export interface FinishedStage {
 
 const stageName = ({ status, stage }: Resource): string => stage ?? status;
 
-/** A deployment's stage names the deployment, so its steps are timed together. */
+/** A rollout's stage names the rollout, so its steps are timed together. */
 function keyOf(resource: Resource): string {
-  const { source, kind, phase, status } = resource;
+  const { source, role, kind, phase, status } = resource;
   if (isMachine(resource) && phase === 'provisioning') return `${source}\n${stageName(resource)}`;
-  return [source, kind, status, kind === 'deployment' ? '' : resource.stage].join('\n');
+  return [source, kind, status, role === 'rollout' ? '' : resource.stage].join('\n');
 }
 
 /** The stage that a change completes, if we saw it begin and it led somewhere. */
 function completedStage(site: Site, { before, after, retired }: Change): FinishedStage | undefined {
-  if (!before || !TRANSIENT_PHASES.includes(before.phase) || before.kind === 'allocation')
-    return undefined;
+  if (!before || HEALTH_BY_PHASE[before.phase] !== 'changing') return undefined;
+  if (before.role === 'replica' && !before.permanent) return undefined;
   if (before.since <= (site.sources.get(before.source)?.firstReadAt ?? 0)) return undefined;
   const ledSomewhere = after
     ? after.since !== before.since && leadsTo(before, after)
@@ -40,7 +40,10 @@ function completedStage(site: Site, { before, after, retired }: Change): Finishe
 function leadsTo(before: Resource, { phase }: Resource): boolean {
   if (isMachine(before) && before.phase === 'provisioning')
     return phase === 'provisioning' || phase === 'running';
-  return !BAD_PHASES.includes(phase) && (before.kind !== 'deployment' || phase !== 'stopped');
+  return (
+    phase === 'gone' ||
+    (HEALTH_BY_PHASE[phase] !== 'unwell' && (before.role !== 'rollout' || phase !== 'stopped'))
+  );
 }
 
 /** The stage of a machine's provisioning that a change completes. */
@@ -73,6 +76,7 @@ export function stageQuantile(
   resource: Resource,
   share: number,
 ): { ms: number; samples: number } {
+  site.reads?.addRecords('source', resource.source);
   const times = site.stageTimes.get(keyOf(resource))?.toSorted((a, b) => a - b) ?? [];
   return { ms: times[Math.ceil(share * times.length) - 1] ?? 0, samples: times.length };
 }

@@ -1,14 +1,11 @@
-import {
-  firstRead,
-  groupBy,
-  isMachine,
-  key,
-  type Change,
-  type Resource,
-  type Site,
-} from '@stallwatch/core';
 import { z } from 'zod';
-import { isNode } from './places.ts';
+import { HEALTH_BY_PHASE } from '../model/health.ts';
+import { type Resource, isMachine } from '../model/resource.ts';
+import { groupBy } from '../util/collections.ts';
+import type { Change } from './edit.ts';
+import { holderOf } from './links/topology.ts';
+import { firstRead } from './polls/readability.ts';
+import type { Site } from './site.ts';
 
 /** By record: when it set out. Null if that was not seen. */
 export const startSchema = z.tuple([z.string(), z.number().nullable()]);
@@ -22,7 +19,7 @@ export interface Attempt {
 }
 
 /**
- * Follows machines, deployments and allocations on their way up. A machine has one attempt, however
+ * Follows machines, rollouts and replicas on their way up. A machine has one attempt, however
  * many witnesses it has: from when the first sets out until all say that it runs, or one that it failed.
  */
 export class Attempts {
@@ -45,10 +42,10 @@ export class Attempts {
     const touched: Resource[] = [];
     for (const change of changes) {
       const record = change.after ?? change.before;
-      if (!record || !isCounted(site, record)) continue;
+      if (!record || !isCounted(record)) continue;
       if (change.retired) this.#starts.delete(record.id);
       else this.#noteStart(change);
-      const mayEnd = !change.after || !UNDER_WAY.includes(record.phase);
+      const mayEnd = !change.after || !isUnderWay(record);
       if (mayEnd && this.#starts.size > 0) touched.push(record);
     }
     const ended: Attempt[] = [];
@@ -56,7 +53,7 @@ export class Attempts {
       isMachine(one) ? one.subject : one.id,
     )) {
       const others = changed.some(isMachine)
-        ? site.records(id).filter((one) => !changed.includes(one) && isCounted(site, one))
+        ? site.records(id).filter((one) => !changed.includes(one) && isCounted(one))
         : [];
       const attempt = this.#end(changed.concat(others), changed);
       if (attempt) ended.push(attempt);
@@ -86,7 +83,7 @@ export class Attempts {
     const isOver = (one: Resource): boolean =>
       one !== record &&
       (isUp(one) || one.phase === 'failed') &&
-      isCounted(this.site, one) &&
+      isCounted(one) &&
       !this.#starts.has(one.id);
     return isMachine(record) && this.site.records(record.subject).some(isOver);
   }
@@ -110,15 +107,24 @@ export class Attempts {
   }
 }
 
-const isCounted = (site: Site, record: Resource): boolean =>
-  isMachine(record)
-    ? record.witness !== 'agent' && !isNode(site, record)
-    : record.kind === 'deployment' || record.kind === 'allocation';
+/** A scheduler's node joins by itself, and is not provisioned. */
+const isCounted = (record: Resource): boolean =>
+  record.role === 'machine'
+    ? record.layer === 'hardware' || record.layer === 'instance'
+    : record.role === 'rollout' || (record.role === 'replica' && !record.permanent);
 
-const isUp = ({ phase, kind, attempt }: Resource): boolean =>
-  phase === 'running' || (phase === 'finished' && kind !== 'machine' && !attempt);
+const hasCrashed = (record: Resource): boolean =>
+  record.role === 'replica' && Boolean(record.attempt);
 
-const UNDER_WAY = ['provisioning', 'allocated', 'waiting', 'suspended', 'operating', 'unknown'];
+const isUp = (record: Resource): boolean =>
+  record.phase === 'running' ||
+  (record.phase === 'finished' && !isMachine(record) && !hasCrashed(record));
+
+/** A paused rollout, or a status that we do not know, may yet lead anywhere. */
+const isUnderWay = ({ phase }: Resource): boolean =>
+  phase === 'suspended' ||
+  phase === 'unknown' ||
+  (phase !== 'removing' && HEALTH_BY_PHASE[phase] === 'changing');
 
 function outcomeOf(
   site: Site,
@@ -130,14 +136,11 @@ function outcomeOf(
   // The provider may go on for a while with a machine that its orchestrator has called off.
   if (records.some((one) => isMachine(one) && one.witness !== 'provider' && !present.includes(one)))
     return 'abandoned';
-  if (present.some(({ phase }) => UNDER_WAY.includes(phase))) return undefined;
+  if (present.some(isUnderWay)) return undefined;
   if (present.length < records.length || !present.every(isUp))
-    return present.some(({ kind, attempt }) => kind === 'allocation' && attempt)
-      ? 'failed'
-      : 'abandoned';
+    return present.some(hasCrashed) ? 'failed' : 'abandoned';
   // An instance that was made for a watched model is not up until that model says so.
-  const isAwaited = ({ owner }: Resource): boolean =>
-    owner?.model !== undefined && site.countWithKey(key.model(owner.model)) > 0;
+  const isAwaited = (one: Resource): boolean => isMachine(one) && holderOf(site, one) !== undefined;
   return present.every(({ witness }) => witness === 'provider') && present.some(isAwaited)
     ? undefined
     : 'succeeded';

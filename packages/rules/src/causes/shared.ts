@@ -1,4 +1,4 @@
-import { truncate, type Resource, type Site } from '@stallwatch/core';
+import { isMachine, truncate, type Machine, type Resource, type Site } from '@stallwatch/core';
 import { commentedOut, refuserOf } from '../commands.ts';
 import type { Cause } from '../rule.ts';
 import { vendor } from '../wording.ts';
@@ -9,7 +9,7 @@ import { outageOver } from './outages.ts';
 function stockWords(site: Site, record: Resource, text: string): string {
   const names = site
     .records(record.subject)
-    .flatMap(({ name, hostname, instanceId }) => [hostname, name, instanceId]);
+    .flatMap((one) => (isMachine(one) ? [one.hostname, one.name, one.instanceId] : one.name));
   const own = new Set(names.flatMap((name) => name?.toLowerCase() ?? []));
   return text
     .toLowerCase()
@@ -42,18 +42,18 @@ export function sameLoss(site: Site, lost: Resource): Cause {
     : { key: `lost ${lost.subject}`, strength: 'own', title: `${lost.name} is lost` };
 }
 
-/** The other units of its application that are held up by the same thing. */
-export function sameApplication(site: Site, unit: Resource, what = ''): Cause {
-  const { parent, status, message } = unit;
+/** The other replicas of its workload that are held up by the same thing. */
+export function sameWorkload(site: Site, replica: Resource, what = ''): Cause {
+  const { parent, status, message } = replica;
   return {
-    key: JSON.stringify([parent, stockWords(site, unit, what)]),
+    key: JSON.stringify([parent, stockWords(site, replica, what)]),
     strength: 'named',
-    title: `${site.get(parent)?.name ?? unit.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
+    title: `${site.get(parent)?.name ?? replica.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
   };
 }
 
 /** Others that a provider refused for the same reason, in whatever model, and whoever tells of it. */
-export function sameRefusal(site: Site, record: Resource | undefined): Cause | undefined {
+export function sameRefusal(site: Site, record: Machine | undefined): Cause | undefined {
   if (!record?.refusal) return undefined;
   const { refusal } = record;
   const refuser = refuserOf(site, record);
@@ -75,7 +75,8 @@ export function sameRefusal(site: Site, record: Resource | undefined): Cause | u
   switch (refusal.type) {
     case 'image': {
       const { lacks } = refusal;
-      const image = (refusal.image ?? record.image)?.replace(/^ubuntu\//, '') ?? 'usable';
+      // One witness may give an image with its operating system, as in ubuntu/focal, and another without.
+      const image = (refusal.image ?? record.image)?.split('/').at(-1) ?? 'usable';
       if (lacks?.part === 'architecture')
         return named(`No ${lacks.name ?? 'such'} image in ${provider}`, lacks);
       return named(`No ${lacks ? `usable kernel for ${image}` : `${image} image`} in ${provider}`, [

@@ -1,11 +1,5 @@
-import { groupBy, iso, isWorse, maxBy, silences, unique, type Alert } from '@stallwatch/core';
-import {
-  acksOf,
-  alertsTouchedBy,
-  listSilences,
-  type Activity,
-  type Database,
-} from '@stallwatch/store';
+import { groupBy, iso, maxBy, silences, unique, type Alert } from '@stallwatch/core';
+import { acksAt, alertsTouchedBy, listSilences, type Database } from '@stallwatch/store';
 import { flatMapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
@@ -17,82 +11,76 @@ const ackSchema = z.object({
 });
 export type Ack = z.infer<typeof ackSchema>;
 
-export const suppressionSchema = z.object({
+/** What keeps an alert from paging anybody further: its ack and its silences. */
+export const hushSchema = z.object({
   acknowledgedBy: z.string().nullable(),
   silencedUntil: z.iso.datetime().nullable(),
   ack: ackSchema.nullable(),
   silences: z.array(z.string()).describe('The ids of those that cover it'),
 });
-export type Suppression = z.infer<typeof suppressionSchema>;
+export type Hush = z.infer<typeof hushSchema>;
 
-export const claimSchema = suppressionSchema.extend({
+export const incidentHushSchema = hushSchema.extend({
   unclaimed: z.int().describe('How many of its open alerts are neither acknowledged nor silenced'),
   unacknowledged: z.int(),
 });
-export type Claim = z.infer<typeof claimSchema>;
-
-function ackOf(alert: Alert, activity: Activity[]): Ack | null {
-  const standing = activity
-    .slice(activity.findLastIndex(({ type }) => type === 'unacknowledged') + 1)
-    .filter(({ severity }) => !isWorse(alert.severity, severity));
-  const last = standing.at(-1);
-  if (!last) return null;
-  const former = standing.findLast(({ actor }) => actor !== last.actor);
-  return {
-    author: last.actor,
-    comment: last.detail,
-    at: last.at,
-    formerAuthor: former?.actor ?? null,
-  };
-}
+export type IncidentHush = z.infer<typeof incidentHushSchema>;
 
 /** Who has acknowledged each open alert, and how long it is silenced. Others are left out. */
-export async function suppressionsOf(
+export async function hushesOf(
   db: Database,
   alerts: Alert[],
   at: number,
-): Promise<Record<string, Suppression>> {
+): Promise<Record<string, Hush>> {
   const open = alerts.filter(({ resolvedAt }) => !resolvedAt);
   if (open.length === 0) return {};
-  const acks = groupBy(await acksOf(db, open, at), ({ alert }) => alert);
+  const acks = await acksAt(db, open, at);
   const active = await listSilences(db, { from: at, to: at });
-  const suppressions = await flatMapPaced(open, (alert) => {
+  const hushes = await flatMapPaced(open, (alert) => {
     const covering = active.filter((one) => one.site === alert.site && silences(one, alert, at));
-    const ack = ackOf(alert, acks.get(alert.id) ?? []);
+    const held = acks.of(alert);
+    const ack = held
+      ? {
+          author: held.author,
+          comment: held.comment,
+          at: iso(held.at),
+          formerAuthor: held.formerAuthor ?? null,
+        }
+      : null;
     if (!ack && covering.length === 0) return [];
-    const suppression = {
+    const hush = {
       acknowledgedBy: ack?.author ?? null,
       silencedUntil:
         covering.length > 0 ? iso(Math.max(...covering.map(({ endsAt }) => endsAt))) : null,
       ack,
       silences: covering.map(({ id }) => id),
     };
-    return [[alert.id, suppression] as const];
+    return [[alert.id, hush] as const];
   });
-  return Object.fromEntries(suppressions);
+  return Object.fromEntries(hushes);
 }
 
 /** The ids of the open alerts that somebody has acknowledged or silenced, and each incident that has any. */
-export async function claimsAt(
+export async function hushesAt(
   db: Database,
   at: number | undefined,
   incident?: string,
-): Promise<{ claimed: string[]; incidents: Map<string, Claim> }> {
+): Promise<{ hushed: string[]; incidents: Map<string, IncidentHush> }> {
   const now = at ?? Date.now();
   const open = await alertsTouchedBy(db, await listSilences(db, { from: now, to: now }), {
     at,
     incident,
   });
-  const suppressions = await suppressionsOf(db, open, now);
+  const hushes = await hushesOf(db, open, now);
   const incidents = [...groupBy(open, ({ incident }) => incident)].flatMap(([id, alerts]) => {
-    const held = alerts.flatMap((alert) => suppressions[alert.id] ?? []);
-    return held.length > 0 ? [[id, claimOf(held, alerts.length)] as const] : [];
+    const held = alerts.flatMap((alert) => hushes[alert.id] ?? []);
+    return held.length > 0 ? [[id, incidentHushOf(held, alerts.length)] as const] : [];
   });
-  return { claimed: Object.keys(suppressions), incidents: new Map(incidents) };
+  return { hushed: Object.keys(hushes), incidents: new Map(incidents) };
 }
 
 /** An incident is silenced only while all its alerts are. */
-function claimOf(held: Suppression[], alerts: number): Claim {
+function incidentHushOf(held: Hush[], alerts: number): IncidentHush {
   const acks = held.flatMap(({ ack }) => ack ?? []);
   const ack = maxBy(acks, ({ at }) => Date.parse(at)) ?? null;
   const ends = held.flatMap(({ silencedUntil }) => silencedUntil ?? []).sort();

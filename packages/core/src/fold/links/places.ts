@@ -1,4 +1,6 @@
-import { isMachine, type Alert, type Resource, type Site } from '@stallwatch/core';
+import type { Alert } from '../../model/alert.ts';
+import { type Resource, isMachine } from '../../model/resource.ts';
+import type { Site } from '../site.ts';
 
 /** What `stats` groups by. Each is empty where it does not apply. */
 export interface Place {
@@ -10,18 +12,15 @@ export interface Place {
   image: string;
 }
 
-/** A scheduler's node, which joins by itself and is not provisioned. */
-export const isNode = (site: Site, { parent }: Resource): boolean =>
-  site.get(parent)?.kind === 'cluster';
-
 /** `records` are the witnesses of one thing. */
 export function placeOf(site: Site, records: Resource[]): Place {
   const [first] = records;
-  const host = first && !isMachine(first) ? site.get(first.host) : undefined;
+  const host = first && !isMachine(first) ? site.get(first.host, 'machine') : undefined;
   const machine = (host ? site.records(host.subject) : records).filter(isMachine);
   const lead = machine.find(({ witness }) => witness === 'provider') ?? machine[0];
   const node =
-    machine.find((one) => isNode(site, one)) ?? records.find(({ kind }) => kind === 'hypervisor');
+    machine.find(({ layer }) => layer === 'node') ??
+    records.find(({ kind }) => kind === 'hypervisor');
   return {
     machine: lead?.name ?? '',
     node: node?.name ?? (lead && site.hostName(lead)) ?? '',
@@ -34,7 +33,8 @@ export function placeOfAlert(
   site: Site,
   { subject, hosts: [host = ''], zones: [zone = ''] }: Alert,
 ): Place {
-  if (subject.kind === 'job') return { machine: host, node: host, zone, image: '' };
+  if (site.get(subject.id)?.role === 'workload')
+    return { machine: host, node: host, zone, image: '' };
   const place = placeOf(site, site.records(site.get(subject.id)?.subject ?? subject.id));
   return { ...place, zone: place.zone || zone };
 }

@@ -1,11 +1,12 @@
-import { compareText } from '@stallwatch/core';
-import type { Subject } from '../subject.ts';
+import { compareText, Site, Subject } from '@stallwatch/core';
 import type { Trouble } from './trouble.ts';
 
 /** A site's troubles, by their anchors. */
 export class Troubles {
   readonly #byAnchor = new Map<string, Trouble[]>();
   readonly #byRule = new Map<string, Set<Trouble>>();
+
+  constructor(private readonly site: Site) {}
 
   /** In no fixed order. */
   ofRule(rule: string): Iterable<Trouble> {
@@ -17,6 +18,11 @@ export class Troubles {
   }
 
   at(anchor: string): Trouble[] {
+    this.site.reads?.add('troubles', anchor);
+    return this.#at(anchor);
+  }
+
+  #at(anchor: string): Trouble[] {
     return this.#byAnchor.get(anchor) ?? [];
   }
 
@@ -24,7 +30,7 @@ export class Troubles {
   of(subject: Subject): Trouble[] {
     // Not only its own records: a job with a trouble may since have become a run of this one.
     return subject.records
-      .flatMap(({ id }) => this.at(id))
+      .flatMap(({ id }) => this.#at(id))
       .sort(
         (a, b) =>
           Number(!a.open) - Number(!b.open) || a.clock.since - b.clock.since || inOrder(a, b),
@@ -33,12 +39,12 @@ export class Troubles {
 
   add(trouble: Trouble): void {
     this.#byRule.set(trouble.rule, (this.#byRule.get(trouble.rule) ?? new Set()).add(trouble));
-    this.#byAnchor.set(trouble.anchor, [...this.at(trouble.anchor), trouble].sort(inOrder));
+    this.#byAnchor.set(trouble.anchor, [...this.#at(trouble.anchor), trouble].sort(inOrder));
   }
 
   delete(trouble: Trouble): void {
     this.#byRule.get(trouble.rule)?.delete(trouble);
-    const rest = this.at(trouble.anchor).filter((other) => other !== trouble);
+    const rest = this.#at(trouble.anchor).filter((other) => other !== trouble);
     if (rest.length > 0) this.#byAnchor.set(trouble.anchor, rest);
     else this.#byAnchor.delete(trouble.anchor);
   }

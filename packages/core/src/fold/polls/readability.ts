@@ -1,0 +1,57 @@
+import type { Resource } from '../../model/resource.ts';
+import { MINUTE } from '../../util/time.ts';
+import type { Site } from '../site.ts';
+import type { SourceState } from '../siteState.ts';
+
+/** Enough of a record to tell when it was read, even after it has gone. */
+type Origin = Pick<Resource, 'id' | 'source' | 'scope'>;
+
+/** When the part of its source that holds the record was first read. */
+export function firstRead(site: Site, { source, scope, id }: Origin): number | undefined {
+  const state = site.sources.get(source);
+  return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
+}
+
+/** Skips the lookup when every scope was read, as it nearly always is: a lookup by a long id is slow. */
+const unreadSince = (state: SourceState, scope: string): number | undefined =>
+  state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
+
+/** When the record was last read, whether or not it can be now. */
+export function lastRead(site: Site, { source, scope, id }: Origin): number {
+  const state = site.sources.get(source);
+  return (state && unreadSince(state, scope ?? id)) ?? state?.readAt ?? 0;
+}
+
+/** Whether what we hold of the record is recent, and from a poll that could see it. */
+export function isCurrent(site: Site, { source, scope, id }: Origin): boolean {
+  site.reads?.add('readability', '');
+  const state = site.sources.get(source);
+  if (!state || !isFresh(site, state) || unreadSince(state, scope ?? id) !== undefined)
+    return false;
+  return !lists(state.unknown, id) && !lists(state.hidden, id);
+}
+
+/** Whether the record has been read at `time` or since. If not, whoever asks is due again when it may have been. */
+export function wasReadSince(site: Site, record: Origin, time: number): boolean {
+  if (lastRead(site, record) >= time) return true;
+  if (site.isPast(time)) site.reads?.add('poll', record.source);
+  return false;
+}
+
+/** Whether a gateway has been taking heartbeats for long enough to have missed an agent that has stopped. */
+export const isListening = (site: Site): boolean =>
+  site.now - (site.services.gateway?.since ?? 0) >= site.policy.silentAfter;
+
+/** Whether the source's last poll succeeded, and is recent. */
+export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>
+  readAt !== undefined && !failing && site.now - readAt <= Math.max(2 * nextInMs, MINUTE / 2);
+
+const sets = new WeakMap<readonly string[], Set<string>>();
+
+/** `ids.includes(id)`, through a cached set: a partial outage can make the list long. It is never changed in place. */
+function lists(ids: readonly string[], id: string): boolean {
+  if (ids.length === 0) return false;
+  const set = sets.get(ids) ?? new Set(ids);
+  sets.set(ids, set);
+  return set.has(id);
+}

@@ -1,0 +1,25 @@
+import type { Group } from '../model/observation.ts';
+import { sumBy } from '../util/collections.ts';
+
+/** A group whose wanted number is not known counts as wanting what it has. If none is known, nor is the total. */
+export const totalOf = (groups: Group[] = []): Omit<Group, 'name'> => ({
+  wanted: groups.some(({ wanted }) => wanted !== undefined)
+    ? sumBy(groups, ({ wanted, placed }) => wanted ?? placed)
+    : undefined,
+  placed: sumBy(groups, ({ placed }) => placed),
+  working: sumBy(groups, ({ working }) => working),
+});
+
+/** Whether some group has fewer working replicas than it wants. Where no number is known, one is wanted. */
+export function isShort(groups: Group[]): boolean {
+  const { wanted, working } = totalOf(groups);
+  return wanted === undefined
+    ? working === 0
+    : groups.some((one) => one.working < (one.wanted ?? 0));
+}
+
+/** `1 of 3` */
+export function describeWorking(groups: Group[] | undefined): string {
+  const { working, wanted = 1 } = totalOf(groups);
+  return `${Math.min(working, wanted)} of ${wanted}`;
+}

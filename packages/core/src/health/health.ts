@@ -1,0 +1,122 @@
+import { bygoneRuns, oldestFirst, Subject } from '../fold/links/subject.ts';
+import { firstRead } from '../fold/polls/readability.ts';
+import type { Site } from '../fold/site.ts';
+import { HEALTH_BY_PHASE, rankOf, type Health } from '../model/health.ts';
+import type { Phase } from '../model/phase.ts';
+import { hasRole, type Machine, type Resource, type Workload } from '../model/resource.ts';
+import { maxBy } from '../util/collections.ts';
+import { describeWorking, isShort } from './groups.ts';
+
+/** In these, a provider's machine is not expected to send heartbeats. */
+const OUT_OF_SERVICE: Phase[] = ['allocated', 'provisioning', 'removing', 'gone'];
+
+/**
+ * The one answer to "is it as wanted?", as of the last poll that could read it. The fold keeps it on each
+ * record, and judges a workload after its parts.
+ */
+export function healthOf(site: Site, record: Resource): Pick<Resource, 'health' | 'worst'> {
+  if (record.role === 'workload') return healthOfWorkload(site, record);
+  if (record.role === 'machine') return { health: healthOfMachine(site, record) };
+  const isUnproven = record.role === 'replica' && (record.attempt?.running ?? record.updating);
+  return { health: isUnproven && record.phase === 'running' ? 'changing' : byPhase(record) };
+}
+
+function byPhase({ phase, waitsFor, wanted }: Resource): Health {
+  if (waitsFor === 'a person') return 'unwell';
+  const health = HEALTH_BY_PHASE[phase];
+  return health === 'well' && phase !== 'running' && wanted === 'up' ? 'unwell' : health;
+}
+
+/** What is wanted of a provider's machine, or of its heartbeats, only the machine's other witnesses know. */
+function healthOfMachine(site: Site, record: Machine): Health {
+  const { witness, phase } = record;
+  const own = byPhase(record);
+  const isIdle = witness === 'provider' && own === 'well' && phase !== 'running';
+  const isSilent = witness === 'agent' && phase === 'lost';
+  const machine = isIdle || isSilent ? Subject.of(site, record) : undefined;
+  if (!machine) return own;
+  if (isIdle) return isCountedOn(site, machine, record) ? 'unwell' : 'well';
+  // Nothing else that a provider says excuses the silence, or to watch it would take an alert away.
+  const isExcused =
+    machine.agent('running') ?? machine.provider(...OUT_OF_SERVICE) ?? machine.provider()?.released;
+  return isExcused || machine.isShutDown ? 'well' : 'unwell';
+}
+
+/**
+ * Whether an orchestrator wants this very instance. A link by name alone may be a coincidence, so there the
+ * machine must be lost as well, or we must have seen the instance being powered off.
+ */
+export function isCountedOn(site: Site, subject: Subject, instance: Machine): boolean {
+  const machine = subject.wantedBy;
+  if (!machine) return false;
+  const wentOff =
+    instance.phase === 'stopped' &&
+    !subject.agent('running') &&
+    instance.since > Math.max(firstRead(site, instance) ?? 0, machine.since);
+  const isLost = machine.phase === 'lost' || subject.agent('lost') !== undefined;
+  return machine.instanceId === instance.instanceId || isLost || wentOff;
+}
+
+/** A scheduler calls a job running while any of it is placed, so its parts and its counts have a say. */
+function healthOfWorkload(site: Site, workload: Workload): Pick<Resource, 'health' | 'worst'> {
+  const { id, phase, groups, updating } = workload;
+  const own = { health: byPhase(workload), phase };
+  if (phase === 'stopped') return { health: own.health };
+  const part = worstOf(partsOf(site, workload));
+  if (part && part.health !== 'well' && rankOf(shownAs(part)) < rankOf(own))
+    return { health: part.health, worst: part.worst ?? { id: part.id, phase: part.phase } };
+  if (own.health !== 'well') return { health: own.health };
+  // Nothing is on its way, so what is missing will stay missing.
+  const health = updating ? 'changing' : groups && isShort(groups) ? 'unwell' : undefined;
+  return health ? { health, worst: { id, phase: 'provisioning' } } : { health: 'well' };
+}
+
+/** The parts that bear on a workload's health: its replicas, its last rollout, and its runs that still matter. */
+export function partsOf(site: Site, { id }: Workload): Resource[] {
+  const all = oldestFirst(site.dependents(id));
+  const bygone = bygoneRuns(all.filter(hasRole('workload')));
+  const rollout = all.findLast(({ role, phase }) => role === 'rollout' && phase !== 'stopped');
+  return all.filter((one) => (one.role === 'rollout' ? one === rollout : !bygone.has(one.id)));
+}
+
+/** The order in which to judge records: a workload after its replicas, and a periodic job after its runs. */
+export const partsFirst = (records: Resource[]): Resource[] => {
+  const workloads = records.filter(({ role }) => role === 'workload');
+  return workloads.length === 0
+    ? records
+    : [
+        ...records.filter(({ role }) => role !== 'workload'),
+        ...workloads.sort((a, b) => Number(a.id === a.subject) - Number(b.id === b.subject)),
+      ];
+};
+
+/** The health and the phase in which to show a record. */
+export const shownAs = ({ health, worst, phase }: Resource): { health: Health; phase: Phase } => ({
+  health,
+  phase: worst?.phase ?? phase,
+});
+
+/** Of equals, the last. */
+export const worstOf = <T extends Resource>(records: T[]): T | undefined =>
+  maxBy(records.toReversed(), (record) => -rankOf(shownAs(record)));
+
+/** Vendors seldom tell how a zone or a hypervisor is. That alone is no trouble: its machines speak for it. */
+export const isAmiss = ({ health, role }: Resource): boolean =>
+  health !== 'well' && !(role === 'domain' && health === 'unknown');
+
+/** Why a record has its health, leaving its parts aside. */
+export function reasonFor(record: Resource): string {
+  const { status, message, phase } = record;
+  if (record.role === 'rollout')
+    return `${record.kind} ${status}, ${describeWorking(record.groups)} healthy${phase === 'provisioning' ? '' : `: ${message ?? ''}`}`;
+  if (phase === 'running' && record.role === 'replica' && record.attempt?.running) {
+    const { name, kind, startedAt } = record.attempt;
+    return startedAt ? `running its ${name} ${kind}` : 'restarted, and not yet proven';
+  }
+  const isSettled = HEALTH_BY_PHASE[phase] === 'well';
+  if (isSettled && 'updating' in record && record.updating)
+    return 'the new version has yet to reach it';
+  if (isSettled && record.role === 'workload' && record.groups && isShort(record.groups))
+    return `${describeWorking(record.groups)} replicas`;
+  return message && message !== status ? `${status}: ${message}` : status;
+}

@@ -1,0 +1,199 @@
+import { z } from 'zod';
+import { instantSchema } from '../util/time.ts';
+import { PHASES } from './phase.ts';
+import { constraintsSchema, refusalSchema } from './refusal.ts';
+
+const strings = z.array(z.string());
+
+/** What a record says whatever its role. `parent`, `host` and `scope` are ids of the same source's records. */
+const common = z.object({
+  id: z.string().min(1).max(1000),
+  /** The vendor's noun for it, such as `unit`. It is for people: code goes by `role`. */
+  kind: z.string().min(1).max(63),
+  name: z.string(),
+  /** What the vendor's own commands call it. */
+  ref: z.string().optional(),
+  /** What it is a part of. */
+  parent: z.string().optional(),
+  /** The machine or hypervisor that it runs on. */
+  host: z.string().optional(),
+  /** The model or namespace that it is read with. */
+  scope: z.string().optional(),
+  /** Rises from one sibling to the next: a workload's rollouts, replicas and runs. */
+  order: z.number().optional(),
+
+  /** Unset if nothing in particular is, as for a provider's machine, which may rest in any state. */
+  wanted: z.enum(['up', 'done', 'stopped', 'gone']).optional(),
+  phase: z.enum(PHASES),
+  /** In the phase `waiting`, unless it waits for some other thing: `itself` is work of its own. */
+  waitsFor: z.enum(['itself', 'a person']).optional(),
+  status: z.string(),
+  message: z.string().optional(),
+  /** How far it has come. Retries give the same stage. */
+  stage: z.string().optional(),
+  /** When this status and stage began, if the vendor reliably says. */
+  since: instantSchema.optional(),
+
+  labels: z.record(z.string(), z.string()).optional(),
+  /** Only the record's own vendor reads this. */
+  detail: z.record(z.string(), z.string().or(z.number()).or(z.boolean()).optional()).optional(),
+});
+
+const inRole = <Name extends string, Shape extends z.ZodRawShape>(role: Name, shape: Shape) =>
+  z.object({ ...common.shape, role: z.literal(role), ...shape });
+
+const hardware = z
+  .object({
+    cores: z.number(),
+    memoryMiB: z.number(),
+    arch: z.string(),
+    tags: strings,
+    zone: z.string(),
+    pool: z.string(),
+  })
+  .partial();
+
+/** Our own record of whether a source can be read. */
+const source = inRole('source', {
+  /** What to check, if it cannot. */
+  hint: z.string().optional(),
+});
+
+/** A model, a namespace or a cluster. */
+const scope = inRole('scope', {
+  /** The id with which providers mark the instances that they hold for it. */
+  uuid: z.string().optional(),
+  /** Some of its machines could not be understood. */
+  partial: z.boolean().optional(),
+});
+
+/** A failure domain, whose machines can be lost all at once. Its kind is `zone` or `hypervisor`. */
+const domain = inRole('domain', {
+  hostname: z.string().optional(),
+  zone: z.string().optional(),
+  hardware: hardware.optional(),
+});
+
+/**
+ * From the ground up. One box can be a provider's bare-metal node, the server that a cloud made on it, the
+ * node of a scheduler that runs there, and the sender of heartbeats.
+ */
+export const LAYERS = ['hardware', 'instance', 'node', 'agent'] as const;
+
+const machine = inRole('machine', {
+  layer: z.enum(LAYERS),
+  /** Its provider's id for it, and other ids that it has in other layers. Records that share one are linked. */
+  instanceId: z.string().optional(),
+  aliases: strings.optional(),
+  /** In lower case, with its domain if that is known. */
+  hostname: z.string().optional(),
+  /** The id of its zone's record. A source's only zone has none. */
+  zone: z.string().optional(),
+  hardware: hardware.optional(),
+  image: z.string().optional(),
+  /** `message` is only a warning, which hides the last step. What was known before still holds. */
+  masked: z.boolean().optional(),
+  refusal: refusalSchema.optional(),
+
+  /** An orchestrator's agent, where `phase` does not tell. It is `awaited` once the instance is up. */
+  agent: z.enum(['awaited', 'connected', 'disconnected']).optional(),
+  /** What the orchestrator asked its provider for. */
+  constraints: constraintsSchema.optional(),
+  /** It is given no new work, as during and after a drain. */
+  cordoned: z.boolean().optional(),
+  /** The orchestrator itself runs on it. */
+  controller: z.boolean().optional(),
+
+  /** Whom a provider holds it for: `scope` is a scope's `uuid`, and `machine` the orchestrator's name for it. */
+  owner: z
+    .object({
+      user: z.string(),
+      controller: z.string(),
+      scope: z.string(),
+      scopeName: z.string(),
+      machine: z.string(),
+    })
+    .partial()
+    .optional(),
+  /** The provider has taken it back from whoever had it. */
+  released: z.boolean().optional(),
+  /** The present operation has stalled if it takes no step for this many milliseconds. */
+  stallsAfter: z.number().optional(),
+  /** Its BMC does not answer, or says that a machine in use is off. A BMC can be wrong. */
+  bmc: z.object({ state: z.enum(['unreachable', 'off']), error: z.string().optional() }).optional(),
+
+  /** From its last heartbeat. */
+  bootId: z.string().optional(),
+  checks: z.record(z.string(), z.string()).optional(),
+});
+
+/** Replicas that are alike. `placed` counts those that exist, and `wanted` is unset if it is not known. */
+const groupSchema = z.object({
+  name: z.string(),
+  wanted: z.number().optional(),
+  placed: z.number(),
+  working: z.number(),
+});
+export type Group = z.infer<typeof groupSchema>;
+
+/** An application or a job. One whose parent is a workload is one run of that, as on a schedule. */
+const workload = inRole('workload', {
+  /** Its replicas are `permanent`. */
+  permanent: z.boolean().optional(),
+  /** Unset if it asks for no number of replicas that should keep running. */
+  groups: z.array(groupSchema).optional(),
+  /** The vendor shows that it has worked before. The fold remembers that too. */
+  cameUp: z.boolean().optional(),
+  /** A new version has been asked for, and has yet to reach it. */
+  updating: z.boolean().optional(),
+  /** Some of its replicas could not be understood. */
+  partial: z.boolean().optional(),
+  /** Why it cannot be placed, in words that others may share, and the machines that it is pinned to. */
+  blockage: z.object({ reason: z.string(), pinnedTo: strings.optional() }).optional(),
+  /** For a run: the milliseconds from its launch until the next is due. */
+  period: z.number().optional(),
+  /** The workloads that it is related to, and those of them that provide for it. */
+  related: strings.optional(),
+  requires: strings.optional(),
+});
+
+/** One version of its parent workload, on its way. */
+const rollout = inRole('rollout', {
+  groups: z.array(groupSchema),
+  /** Its canaries are healthy, and it should promote them by itself. */
+  promotable: z.boolean().optional(),
+  /** For one that failed. A new version is one that somebody has submitted. */
+  followedBy: z.enum(['a rollback', 'a new version']).optional(),
+});
+
+/** A unit, an allocation or a pod. */
+const replica = inRole('replica', {
+  /** It is mended in place and never replaced, so it has alerts of its own. Others share their workload's. */
+  permanent: z.boolean().optional(),
+  /** The same for siblings that run the same version of the same group. */
+  version: z.string().optional(),
+  /** It is of an older version than is wanted. */
+  updating: z.boolean().optional(),
+  /** The step that has failed, or that is `running` and has yet to show that it works. */
+  attempt: z
+    .object({
+      kind: z.string(),
+      name: z.string(),
+      running: z.boolean().optional(),
+      /** For a step that should end. It is by the vendor's clock, so it only tells one run from the next. */
+      startedAt: z.number().optional(),
+    })
+    .optional(),
+  restarts: z.number().optional(),
+});
+
+/** By role, from the top down: the trouble of each can account for that of those after it. */
+export const OBSERVATIONS = { source, domain, scope, machine, workload, rollout, replica };
+export type Role = keyof typeof OBSERVATIONS;
+export const ROLES = Object.keys(OBSERVATIONS) as [Role, ...Role[]];
+
+/** What one witness says of one thing, in terms common to all vendors. */
+export type Observation<R extends Role = Role> = z.infer<(typeof OBSERVATIONS)[R]>;
+
+/** The part of an observation that says how the thing is, and not which it is. */
+export type Condition<R extends Role> = Omit<Observation<R>, 'id' | 'role' | 'kind' | 'name'>;

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { alertSchema } from '../model/alert.ts';
+import { HEALTH_BY_PHASE } from '../model/health.ts';
+import { PHASES } from '../model/phase.ts';
+
+const oldSchema = z.looseObject({
+  id: z.string(),
+  evidence: z.array(z.looseObject({ name: z.string(), kind: z.string(), phase: z.enum(PHASES) })),
+});
+
+/** Fills in what an alert from an earlier release lacks. One from 0.1 is an incident of its own. */
+export function upgradeAlert(stored: unknown): unknown {
+  const { data: old } = oldSchema.safeParse(stored);
+  if (!old) return stored;
+  const machines = old.evidence.filter(({ kind }) => kind === 'machine' || kind === 'container');
+  return {
+    incident: old.id,
+    commonCause: null,
+    hosts: machines.map(({ name }) => name),
+    zones: [],
+    ...old,
+    evidence: old.evidence.map((one) => ({ health: HEALTH_BY_PHASE[one.phase], ...one })),
+  };
+}
+
+/** An alert as any release has stored it. */
+export const storedAlertSchema = z.union([alertSchema, z.preprocess(upgradeAlert, alertSchema)]);
