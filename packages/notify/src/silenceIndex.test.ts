@@ -1,4 +1,4 @@
-import { covers } from '@stallwatch/core';
+import { appliesTo } from '@stallwatch/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SilenceIndex } from './silenceIndex.ts';
@@ -33,7 +33,7 @@ test('the index finds exactly the silences that trying each would', () => {
     const index = new SilenceIndex(silences);
     for (const one of alerts) {
       const found = index.covering(one).map((found) => silences.indexOf(found));
-      const tried = [...silences.keys()].filter((n) => covers(silences[n], one));
+      const tried = [...silences.keys()].filter((n) => appliesTo(silences[n], one));
       expect(found.sort((a, b) => a - b)).toEqual(tried);
     }
   });

@@ -1,6 +1,6 @@
 import {
   compileGlob,
-  covers,
+  appliesTo,
   maxBy,
   valuesOf,
   type Alert,
@@ -46,7 +46,7 @@ export class SilenceIndex {
     for (const [field, patterns] of this.#fields)
       for (const value of valuesFor(field, alert))
         for (const silence of lookUp(patterns, value.toLowerCase())) candidates.add(silence);
-    return [...candidates].filter((silence) => covers(silence, alert));
+    return [...candidates].filter((silence) => appliesTo(silence, alert));
   }
 
   #add(silence: Silence, field: Field, globs: string[]): void {

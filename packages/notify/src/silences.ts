@@ -1,4 +1,4 @@
-import { covers, type Alert, type Silence, type Site } from '@stallwatch/core';
+import { appliesTo, type Alert, type Silence, type Site } from '@stallwatch/core';
 import { SilenceIndex } from './silenceIndex.ts';
 
 /** Finds which of a site's silences cover an alert. Its times are site times. */
@@ -47,7 +47,7 @@ export class Silences {
       const unnamed = { ...silence, alerts: [] };
       const isCovered = (alert: Alert): boolean =>
         (named.has(alert.id) && !(alert.severity === 'critical' && warnings.has(alert.id))) ||
-        covers(unnamed, alert);
+        appliesTo(unnamed, alert);
       for (const { old, successor } of successions) {
         if (!isCovered(old) || isCovered(successor)) continue;
         named.add(successor.id);

@@ -25,20 +25,20 @@ export interface Finding {
   about: Resource;
   /** The records that the finding rests on. Polls of all of them must confirm it. Default: `about`. */
   witnesses?: Resource[];
-  /** Unset if the condition plainly holds. */
-  verdict?: Verdict;
-  /** What failed, such as a hook. With a `verdict`, the finding counts only for the same one. */
+  /** Set if the evidence is too weak to start a trouble, and can only continue one. */
+  tentative?: Tentative;
+  /** What failed, such as a hook. A tentative finding continues only a trouble about the same thing. */
   attempt?: string;
   /** Replaces the rule's default. */
   severity?: Severity;
 
   /** When the trouble began. Default: when it was first found. */
   since?: number;
-  /** For trouble that was there at the first poll: when more went wrong. That part pages. */
+  /** For preexisting trouble: when something more went wrong. That gets an ordinary alert, which pages. */
   worseSince?: number;
   /** For trouble that comes and goes, and so is held open: since when the thing has worked. */
   wellSince?: number;
-  /** When it was last confirmed, where that is not a good poll of the witnesses. */
+  /** The time up to which it is known to hold, for trouble that no good poll can confirm, such as a source that is down. */
   confirmedAt?: number;
   /** The time that this case needs, in place of the rule's default. */
   after?: number;
@@ -63,18 +63,17 @@ export interface Finding {
  * - `unconfirmed`: it is known trouble, and needs one more failure to open an alert.
  * - `doubtful`: it keeps an open alert open, and does no more.
  */
-type Verdict = 'retrying' | 'unconfirmed' | 'doubtful';
+type Tentative = 'retrying' | 'unconfirmed' | 'doubtful';
 
-export const isRetry = ({ verdict }: Finding): boolean =>
-  verdict === 'retrying' || verdict === 'unconfirmed';
+export const isRetry = ({ tentative }: Finding): boolean =>
+  tentative === 'retrying' || tentative === 'unconfirmed';
 
-/** What starts the clock again. */
 interface Progress {
-  /** The last time at which it could not have been expected to work, such as when its machine came up. */
+  /** The deadline counts from no earlier than this, such as when a unit's machine came up. */
   at?: number;
-  /** One of these records reaching a stage that it has not reached before. */
+  /** The clock restarts when one of these records reaches a stage that it has not reached before. */
   stages?: Resource[];
-  /** This number passing its best so far. */
+  /** The clock restarts when this number, such as a count of running replicas, passes its best so far. */
   score?: number;
   /** The trouble is the lack of progress itself, so progress ends an open alert. */
   endsAlert?: boolean;
@@ -83,7 +82,7 @@ interface Progress {
 /** The troubles that merely follow from this one, on what depends on its subject. */
 export interface Covers {
   rules: string[];
-  /** Only losses within this time, and other troubles that began no earlier. */
+  /** Limits the cover to losses within this span, and to other troubles that began no earlier than it. */
   during?: Span;
 }
 
@@ -108,7 +107,7 @@ export interface Cause {
   remedy?: (string | undefined)[];
 }
 
-/** None of it may mention the current time or a duration, which would revise the alert at every poll. */
+/** An alert's text. It must not mention the current time or an age, which would revise the alert at every poll. */
 interface Explanation {
   summary: string;
   cause?: string;

@@ -32,7 +32,7 @@ export const says = (site: Site, record: Resource): string =>
 export const whereas = (site: Site, record: Resource | undefined): string =>
   record ? `, while ${says(site, record)}` : '';
 
-/** Joins those of the sentences that there are. */
+/** Joins the texts that are set, and ends each with a full stop. */
 export function sentences(...texts: (string | false | undefined)[]): string | undefined {
   const ended = texts
     .map((text) => (text ? truncate(text.trim(), 1500) : ''))

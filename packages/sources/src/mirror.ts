@@ -1,6 +1,6 @@
 import { monotonic } from '@stallwatch/runtime';
 
-/** What a vendor said of one of its lists. Whatever is not named stands. */
+/** Changes to one of a vendor's lists. A record that is not named stays as it was. */
 export interface Changes<T> {
   changed?: Iterable<T>;
   removed?: Iterable<string>;
@@ -60,7 +60,6 @@ export class Mirror<T> {
     }
   }
 
-  /** Takes a full listing. */
   replace(records: Iterable<T>): void {
     this.#records.clear();
     this.apply({ changed: records });

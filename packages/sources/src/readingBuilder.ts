@@ -41,7 +41,6 @@ const isTooLong = (observation: Observation): boolean =>
   mostCharacters(observation) > MAX_OBSERVATION_LENGTH &&
   JSON.stringify(observation).length > MAX_OBSERVATION_LENGTH;
 
-/** Gathers what a translation finds in one poll. */
 export class ReadingBuilder {
   readonly coverage: Coverage = { unread: [], malformed: 0 };
   readonly #observed = new Map<string, Observation>();
@@ -116,7 +115,7 @@ export class ReadingBuilder {
     return id;
   }
 
-  /** A zone can be blamed only beside another, so a source's only zone gets no record. */
+  /** A zone is blamed only if another zone is well, so a source's only zone gets no record. */
   #addZones(): void {
     const placed = [...this.#observed.values()].filter(
       (one) => one.role === 'machine' || one.role === 'domain',

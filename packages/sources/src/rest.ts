@@ -50,7 +50,7 @@ export const listReader =
       if (json === undefined) throw notJson(what, text);
       if (!Array.isArray(json))
         throw new RemoteError(`${what} did not answer with a list`, 'Check `url`.');
-      // A comma with no item beside it.
+      // The text was cut at a comma, so an empty piece means a stray comma, as in `[1,,2]`.
       if (json.length === 0 && !isWhole) throw notJson(what, text);
       for (const item of json) items.push(parse(item));
     };

@@ -67,7 +67,6 @@ export interface ClientContext {
   saved?: unknown;
 }
 
-/** What one poll gives. */
 export interface PollResult {
   /** All that is known of the source, as a recording's line has it. */
   data: unknown;

@@ -11,7 +11,7 @@ export const isMalformed = (record: object): record is Malformed => 'malformed' 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** `schema`, except that a record which does not fit it spoils only itself. */
+/** As `schema`, but a record that does not fit becomes `Malformed`, so that one bad record does not fail the poll. */
 export function lenient<T extends object, Key extends string = never>(
   schema: z.ZodType<T>,
   ...keys: Key[]

@@ -9,7 +9,7 @@ export const heldAckSchema = z.object({
   at: z.number(),
   /** Who had the alert or the incident before. */
   formerAuthor: z.string().optional(),
-  /** The worst that an alert may become for this to hold. */
+  /** The ack lapses if the alert becomes more severe than this. */
   severity: severitySchema.optional(),
   incident: incidentMarkSchema.optional(),
 });
@@ -20,7 +20,7 @@ type Acknowledged = Pick<
   'alert' | 'incident' | 'severity' | 'author' | 'comment'
 >;
 
-/** Who is on which alert, and on which incident. The alerter folds the log into this, and a query the stored acks. */
+/** The acks of alerts and incidents. The alerter builds this from the log, and a query from the stored acks. */
 export class Acks {
   readonly #byAlert: Map<string, HeldAck>;
   readonly #byIncident: Map<string, HeldAck>;
@@ -50,7 +50,7 @@ export class Acks {
     for (const id of alerts) this.#byAlert.delete(id);
   }
 
-  /** The later of the alert's own ack and its incident's, as after a handover. */
+  /** The later of the alert's ack and its incident's, so that whoever took over last is named. */
   of({ id, incident, severity }: Alert): HeldAck | undefined {
     const [own, shared] = [this.#byAlert.get(id), this.#byIncident.get(incident)].map((ack) =>
       ack && !isWorse(severity, (ack.incident ?? ack).severity) ? ack : undefined,

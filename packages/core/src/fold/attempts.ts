@@ -3,11 +3,11 @@ import { HEALTH_BY_PHASE } from '../model/health.ts';
 import { type Resource, isMachine } from '../model/resource.ts';
 import { groupBy } from '../util/collections.ts';
 import type { Change } from './edit.ts';
-import { holderOf } from './links/topology.ts';
+import { owningScope } from './links/topology.ts';
 import { firstRead } from './polls/readability.ts';
 import type { Site } from './site.ts';
 
-/** By record: when it set out. Null if that was not seen. */
+/** A record's id, and when it began to provision. The time is null if no poll saw the start. */
 export const startSchema = z.tuple([z.string(), z.number().nullable()]);
 
 export interface Attempt {
@@ -19,8 +19,8 @@ export interface Attempt {
 }
 
 /**
- * Follows machines, rollouts and replicas on their way up. A machine has one attempt, however
- * many witnesses it has: from when the first sets out until all say that it runs, or one that it failed.
+ * Counts and times the attempts of machines, rollouts and replicas to come up. A machine has one attempt for all
+ * its witnesses. It starts with the first of them, and ends when all say that it runs or one says that it failed.
  */
 export class Attempts {
   readonly #starts: Map<string, number | null>;
@@ -58,7 +58,8 @@ export class Attempts {
       const attempt = this.#end(changed.concat(others), changed);
       if (attempt) ended.push(attempt);
     }
-    // As when one server after another is made for a machine, whose attempt goes on.
+    // A cloud may delete one server and make another for the same machine. The machine's attempt goes on, and
+    // only the deleted server's start is dropped.
     for (const { id } of touched) if (!site.get(id)) this.#starts.delete(id);
     return ended;
   }
@@ -68,17 +69,17 @@ export class Attempts {
     const wasThere = !before && firstRead(this.site, after) === this.site.now;
     if (after.phase === 'provisioning') {
       const isRetry = before !== undefined && !isMachine(after);
-      // Only a provider can try again.
+      // If the machine's outcome has been counted, only its provider can start a new attempt.
       if (!isRetry && (after.witness === 'provider' || !this.#isCountedAlready(after)))
         this.#starts.set(after.id, wasThere ? null : after.since);
     } else if (!wasThere && (!before || before.phase === 'spare' || before.phase === 'allocated')) {
-      // It was over between two polls.
+      // It started and ended between two polls, so it counts as an attempt of unknown length.
       const isOver = isUp(after) || after.phase === 'failed' || after.phase === 'waiting';
       if (isOver && !this.#isCountedAlready(after)) this.#starts.set(after.id, null);
     }
   }
 
-  /** Whether a witness that was polled first has had this machine's outcome counted. */
+  /** Whether this machine's outcome has been counted through another witness, which was polled earlier. */
   #isCountedAlready(record: Resource): boolean {
     const isOver = (one: Resource): boolean =>
       one !== record &&
@@ -140,7 +141,8 @@ function outcomeOf(
   if (present.length < records.length || !present.every(isUp))
     return present.some(hasCrashed) ? 'failed' : 'abandoned';
   // An instance that was made for a watched model is not up until that model says so.
-  const isAwaited = (one: Resource): boolean => isMachine(one) && holderOf(site, one) !== undefined;
+  const isAwaited = (one: Resource): boolean =>
+    isMachine(one) && owningScope(site, one) !== undefined;
   return present.every(({ witness }) => witness === 'provider') && present.some(isAwaited)
     ? undefined
     : 'succeeded';

@@ -4,7 +4,7 @@ import type { Machine, Resource } from '../model/resource.ts';
 
 type Remembered = Observation & Pick<Resource, 'cameUp' | 'shortSince' | 'downSince' | 'firstSeen'>;
 
-/** An observation, with what only the record `before` it can tell, such as for how long replicas have been missing. */
+/** Adds to an observation what one poll cannot tell, such as for how long replicas have been missing. */
 export function carryOver(
   before: Resource | undefined,
   seen: Observation,

@@ -29,22 +29,22 @@ export class Edit {
   constructor(readonly site: Site) {}
 
   /**
-   * `seenAt` is the last poll that showed the record otherwise, or not at all. Whatever the vendor's
-   * clock says, a new state began after that. `began` is the observation's `since` as a site time.
+   * `seenAt` is the previous poll of the record. A new state cannot have begun before it, whatever the vendor's
+   * clock says. `began` is the observation's `since` as a site time.
    */
   observe(source: Origin, reported: Observation, seenAt = 0, began = reported.since): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
     const observation = carryOver(before, reported, now);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
-    const claimed = Math.min(began ?? now, now);
+    const reportedSince = Math.min(began ?? now, now);
     const unmoved =
       before?.phase === observation.phase &&
       before.status === observation.status &&
       before.stage === observation.stage;
     const { name, system, witness } = source;
     const subject = before?.subject ?? observation.id;
-    // If anything has changed, `settle` judges it anew.
+    // This health is provisional: `settle` works out the real one for every record that has changed.
     const health = unmoved ? before.health : HEALTH_BY_PHASE[observation.phase];
     // A spread takes twice as long, and this runs for every change.
     const resource: Resource = Object.assign(
@@ -53,7 +53,7 @@ export class Edit {
     );
     if (before?.worst) resource.worst = before.worst;
     resource.id = before?.id ?? observation.id;
-    resource.since = unmoved ? before.since : Math.max(claimed, seenAt);
+    resource.since = unmoved ? before.since : Math.max(reportedSince, seenAt);
     this.#replace(before, resource);
   }
 
@@ -64,7 +64,7 @@ export class Edit {
   #replace(before: Resource | undefined, resource: Resource): void {
     if (!differ(before, resource)) return;
     this.site.set(resource);
-    this.#record(resource.id, before, resource);
+    this.#noteForJudging(resource.id, before, resource);
     if (before && sameLinks(before, resource)) return;
     this.#toRelink.add(resource.id);
     this.#relinkAround(resource);
@@ -75,14 +75,14 @@ export class Edit {
     const before = this.site.get(id);
     if (!before) return;
     this.site.delete(id);
-    this.#record(id, before, undefined).retired = retired;
+    this.#noteForJudging(id, before, undefined).retired = retired;
     this.#relinkAround(before);
   }
 
   /** Brings the links between witnesses and the health of records up to date, and gives every change so far. */
   settle(): Change[] {
-    this.#refuseCircles();
-    // A set's iteration takes in what is added on the way, so a moved record pulls others along.
+    this.#rejectCycles();
+    // The loop also visits ids that are added while it runs, so a relinked record's neighbours are relinked too.
     for (const id of this.#toRelink) {
       const resource = this.site.get(id);
       if (!resource) continue;
@@ -90,7 +90,7 @@ export class Edit {
       if (subject === resource.subject) continue;
       const linked = { ...resource, subject };
       this.site.set(linked);
-      this.#record(id, resource, linked);
+      this.#noteForJudging(id, resource, linked);
       this.#relinkAround(resource);
     }
     this.#toRelink.clear();
@@ -111,8 +111,8 @@ export class Edit {
     }
   }
 
-  /** Only once a whole poll is in: half-way through, a parent and child that swap places form one. */
-  #refuseCircles(): void {
+  /** Call after a whole poll. Half-way through one, a parent and child that swap places look like a cycle. */
+  #rejectCycles(): void {
     for (const id of this.#reparented.splice(0)) {
       if (this.site.ancestors(id).some(({ parent }) => parent === id))
         throw new Error(`the record ${id} would be its own ancestor`);
@@ -124,7 +124,7 @@ export class Edit {
   }
 
   /** Notes a change, and the subjects whose health it may bear on: its own, and that of its workload. */
-  #record(id: string, before: Resource | undefined, after: Resource | undefined): Change {
+  #noteForJudging(id: string, before: Resource | undefined, after: Resource | undefined): Change {
     for (const record of [before, after]) {
       if (record) this.#toJudge.add(record.subject);
       if (record?.role === 'replica' && record.parent) this.#toJudge.add(record.parent);

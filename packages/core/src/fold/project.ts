@@ -17,9 +17,9 @@ import type { Site } from './site.ts';
 import {
   ensureSource,
   reportCoverage,
-  reportHealth,
+  reportStatus,
   reportQuietSources,
-} from './polls/sourceHealth.ts';
+} from './polls/sourceStatus.ts';
 import { noteStageTimes } from './polls/stageTimes.ts';
 import type { ClockStep } from './time/wallClock.ts';
 
@@ -31,7 +31,7 @@ export interface Step {
   applied: boolean;
   /** The poll was ignored because the one before it is missing. A full poll is needed. */
   outOfStep?: boolean;
-  /** Agents that are said to have repeated themselves, and have no record. Their beats are needed in full. */
+  /** Agents that a gateway logged as repeats, and that have no record here. Their next beats are needed in full. */
   unknownAgents?: string[];
   changes: Change[];
   /** The silences that it set or moved. */
@@ -97,7 +97,7 @@ function apply(
       site.services.alerter = extendUptime(site.services.alerter, up);
       reportQuietSources(edit, site.services.alerter.since);
       reportQuietGateways(edit, site.services.alerter.since);
-      // A collector may report a source before the configuration names it, or for a while after.
+      // A collector may poll a source that the configuration does not name yet, so it is dropped only once polls stop.
       retireSources(edit, (name) => site.sourceRecord(name)?.phase === 'lost');
       for (const [id, { at }] of site.writers) if (site.now - at > DAY) site.writers.delete(id);
       return {};
@@ -120,11 +120,11 @@ function configure(edit: Edit, policy: Policy): void {
   retireSources(edit, (name) => before?.some((source) => source.name === name) ?? true);
   for (const source of policy.sources?.filter(({ name }) => !site.sources.has(name)) ?? []) {
     const state = ensureSource(site, source, source.interval);
-    reportHealth(edit, state, { phase: 'unknown', status: 'not polled yet' });
+    reportStatus(edit, state, { phase: 'unknown', status: 'not polled yet' });
   }
 }
 
-/** Drops those of the sources outside the configuration that `isDone` picks. */
+/** Drops each source that the configuration does not name, if `isDone` agrees. */
 function retireSources(edit: Edit, isDone: (name: string) => boolean): void {
   const { site } = edit;
   for (const { name, witness } of site.sources.values()) {

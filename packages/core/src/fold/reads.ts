@@ -1,4 +1,4 @@
-/** The ways in which a site is looked into. Each takes one key, such as a record's id or a source's name. */
+/** The lookups that a rule can make in a site. Each takes one key, such as a record's id or a source's name. */
 export const LOOKUPS = [
   'record',
   'subject',
@@ -15,13 +15,13 @@ export const LOOKUPS = [
 export type Lookup = (typeof LOOKUPS)[number];
 export type Read = [lookup: Lookup, key: string];
 
-/** A zone's rule may look at each of 100,000 machines. To note them all would cost more than it saves. */
+/** Past this many lookups, as by a zone's rule on 100,000 machines, it is cheaper to depend on every record. */
 const MAX_RECORD_READS = 500;
 
-/** What a computation has looked at. It would give the same result until one of those changes, or `until`. */
+/** The lookups that a computation made. Its result holds until one of them changes, or the time `until` comes. */
 export class Reads {
   readonly all: Read[] = [];
-  /** What each shared result that it used had looked at. */
+  /** The lookups behind each `Site.memo` that it used. */
   readonly memos = new Map<string, Reads>();
   until = Infinity;
   #records = 0;

@@ -5,7 +5,7 @@ import type { Timed } from './time/clock.ts';
 import type { Site } from './site.ts';
 import type { ClockStep } from './time/wallClock.ts';
 
-/** Long enough that a clock which comes up in the future, and is then put right, loses none. */
+/** A clock that is set days ahead ends every silence. They are kept this long, to resume when it is put right. */
 const KEPT_AFTER_END = 7 * DAY;
 
 const shifted = (silence: Silence, by: number): Silence => ({
@@ -23,8 +23,8 @@ function moved(silence: Silence, { by, measured, undoes }: ClockStep): Silence[]
 }
 
 /**
- * Keeps a site's silences, which are in wall time, and gives those that the event sets or moves.
- * Each lasts as long as was meant, though its author's clock is off or the site's steps.
+ * Updates a site's silences, and gives those that the event sets or moves. They are in wall time, so they are
+ * shifted if their author's clock is off or the site's steps: a silence of two hours must last two hours.
  */
 export function applySilences(site: Site, event: Event, { skew, clockStep }: Timed): Silence[] {
   const { silences } = site;

@@ -27,7 +27,7 @@ export class Site {
   readonly memory: Memory;
   /** How long each stage has taken of late, by source and stage. */
   readonly stageTimes: Map<string, number[]>;
-  /** Set within `track`. */
+  /** Where lookups are noted while `track` runs. */
   reads: Reads | undefined;
 
   readonly #resources = new Map<string, Resource>();
@@ -76,7 +76,6 @@ export class Site {
     return this.#resources.size;
   }
 
-  /** With `role`, only if it has that one. */
   get<R extends Role = Role>(id: string | undefined, role?: R): Resource<R> | undefined {
     if (id === undefined) return undefined;
     this.reads?.addRecords('record', id);
@@ -99,7 +98,6 @@ export class Site {
     return this.#bySource.count(source);
   }
 
-  /** The records that share a subject. */
   records(subject: string): Resource[] {
     this.reads?.addRecords('subject', subject);
     const head = this.#resources.get(subject);
@@ -113,7 +111,7 @@ export class Site {
     return this.#lookUp(this.#dependents, id, role);
   }
 
-  /** The record `id`, its parent, and so on up. It ends even on a circle, which 0.1 could store. */
+  /** The record `id`, its parent, and so on up. It stops at a cycle, which release 0.1 could store. */
   ancestors(id: string | undefined): Resource[] {
     const found: Resource[] = [];
     for (let one = this.get(id); one && !found.includes(one); one = this.get(one.parent))
@@ -131,7 +129,7 @@ export class Site {
     return this.#byLinkKey.count(key);
   }
 
-  /** The record that tells of a source's own health. */
+  /** The record that says whether a source can be read. */
   sourceRecord(source: string): Resource<'source'> | undefined {
     return this.get(resourceId(source, 'source'), 'source');
   }
@@ -157,9 +155,9 @@ export class Site {
       if (before) this.#indexSubject(before, 'delete');
       this.#indexSubject(resource, 'add');
     }
-    if (before && samePlace(before, resource)) return;
-    if (before) this.#indexPlace(before, 'delete');
-    this.#indexPlace(resource, 'add');
+    if (before && sameIndexKeys(before, resource)) return;
+    if (before) this.#indexKeys(before, 'delete');
+    this.#indexKeys(resource, 'add');
   }
 
   delete(id: string): void {
@@ -168,7 +166,7 @@ export class Site {
     this.dropMemos();
     if (isAgent(resource)) this.liveAgents.drop(resource);
     this.#indexSubject(resource, 'delete');
-    this.#indexPlace(resource, 'delete');
+    this.#indexKeys(resource, 'delete');
     this.#resources.delete(id);
   }
 
@@ -188,7 +186,7 @@ export class Site {
     });
   }
 
-  /** Runs `compute`, and notes what it looks at. */
+  /** Runs `compute` and notes its lookups, so that the engine can tell when to run it again. */
   track<T>(compute: () => T): { value: T; reads: Reads } {
     const [outer, reads] = [this.reads, new Reads()];
     this.reads = reads;
@@ -215,7 +213,7 @@ export class Site {
     if (subject !== id) this.#bySubject[action](subject, id);
   }
 
-  #indexPlace(resource: Resource, action: 'add' | 'delete'): void {
+  #indexKeys(resource: Resource, action: 'add' | 'delete'): void {
     const { id, source, parent, host } = resource;
     this.#bySource[action](source, id);
     if (parent) this.#dependents[action](parent, id);
@@ -236,7 +234,7 @@ export class Site {
 const isAgent = (record: Resource): record is Machine =>
   record.role === 'machine' && record.layer === 'agent';
 
-const samePlace = (a: Resource, b: Resource): boolean =>
+const sameIndexKeys = (a: Resource, b: Resource): boolean =>
   a.source === b.source && a.parent === b.parent && a.host === b.host && sameKeys(a, b);
 
 /** Saves memory: records that follow each other in a listing share their equal strings and objects. */

@@ -5,7 +5,7 @@ import { resourceSchema, witnessSchema } from '../model/resource.ts';
 import { silenceSchema } from '../model/silence.ts';
 import { clockOfRelease01, savedClockSchema } from './time/clock.ts';
 import { gatewaySchema } from './heartbeats/gateways.ts';
-import { episodeSchema } from './polls/memory.ts';
+import { occurrenceSchema } from './polls/memory.ts';
 import { entrySchema, SnapshotPart, type Sections } from './snapshots/snapshotPart.ts';
 import { parseEvent } from '../upgrades/events.ts';
 import { upgradeRecord } from '../upgrades/records.ts';
@@ -14,14 +14,14 @@ const sourceStateSchema = z.object({
   name: z.string(),
   system: z.string(),
   witness: witnessSchema,
-  /** The collector that we believe, and its last poll. */
+  /** The collector whose polls are applied, in case two poll this source, and the `seq` of its last. */
   collector: z.object({ writer: z.string(), lastPoll: z.number().optional() }).optional(),
   /** Polls arrive, and are ignored since one before them was lost. */
   outOfStep: z.boolean().optional(),
   /** The last poll, good or bad, or when the source was configured. */
   heardAt: z.number(),
   nextInMs: z.number(),
-  /** When its collector last said that a long poll is getting on. */
+  /** When its collector last reported progress on a long poll. */
   workingAt: z.number().optional(),
   /** The first and the last poll that succeeded. */
   firstReadAt: z.number().optional(),
@@ -40,9 +40,9 @@ const sourceStateSchema = z.object({
   absent: z.array(z.string()),
   /** Of those, the ones that the account has probably lost sight of. */
   hidden: z.array(z.string()),
-  /** How many of them the last poll is not believed about. They are also in `unknown`. */
+  /** How many records vanished so suddenly that the last poll is not believed. They are also in `unknown`. */
   doubted: z.number().optional(),
-  /** By scope, or '' for none: when polls began to lack all that it had held. */
+  /** When polls first showed each scope to be empty. A source without scopes has the key ''. */
   emptiedAt: z.record(z.string(), z.number()).optional(),
   excluded: z.array(z.string()),
 });
@@ -85,7 +85,8 @@ export const sitePart = new SnapshotPart(
     /** When each live agent was last heard, and through which gateway. */
     heard: z.tuple([z.string(), z.number(), z.string()]),
     gateways: entrySchema(gatewaySchema),
-    episodes: entrySchema(z.array(episodeSchema)),
+    /** The occurrences that `Memory` keeps. */
+    episodes: entrySchema(z.array(occurrenceSchema)),
     stageTimes: entrySchema(z.array(z.number())),
     resources: resourceSchema,
   },

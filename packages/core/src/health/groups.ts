@@ -1,7 +1,7 @@
 import type { Group } from '../model/observation.ts';
 import { sumBy } from '../util/collections.ts';
 
-/** A group whose wanted number is not known counts as wanting what it has. If none is known, nor is the total. */
+/** Adds up groups. One with no `wanted` counts as wanting what is placed. If none has it, the total has none. */
 export const totalOf = (groups: Group[] = []): Omit<Group, 'name'> => ({
   wanted: groups.some(({ wanted }) => wanted !== undefined)
     ? sumBy(groups, ({ wanted, placed }) => wanted ?? placed)

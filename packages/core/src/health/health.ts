@@ -36,7 +36,8 @@ function healthOfMachine(site: Site, record: Machine): Health {
   const machine = isIdle || isSilent ? Subject.of(site, record) : undefined;
   if (!machine) return own;
   if (isIdle) return isCountedOn(site, machine, record) ? 'unwell' : 'well';
-  // Nothing else that a provider says excuses the silence, or to watch it would take an alert away.
+  // A provider's "stopped" or "failed" is no excuse. If it were, adding that provider as a source would hide a
+  // dead machine.
   const isExcused =
     machine.agent('running') ?? machine.provider(...OUT_OF_SERVICE) ?? machine.provider()?.released;
   return isExcused || machine.isShutDown ? 'well' : 'unwell';
@@ -57,7 +58,7 @@ export function isCountedOn(site: Site, subject: Subject, instance: Machine): bo
   return machine.instanceId === instance.instanceId || isLost || wentOff;
 }
 
-/** A scheduler calls a job running while any of it is placed, so its parts and its counts have a say. */
+/** A scheduler calls a job running while any of it is placed, so its replicas and rollouts are checked too. */
 function healthOfWorkload(site: Site, workload: Workload): Pick<Resource, 'health' | 'worst'> {
   const { id, phase, groups, updating } = workload;
   const own = { health: byPhase(workload), phase };
@@ -96,11 +97,11 @@ export const shownAs = ({ health, worst, phase }: Resource): { health: Health; p
   phase: worst?.phase ?? phase,
 });
 
-/** Of equals, the last. */
+/** The record in the worst state. Of equals it gives the last, which in a list of parts is the newest. */
 export const worstOf = <T extends Resource>(records: T[]): T | undefined =>
   maxBy(records.toReversed(), (record) => -rankOf(shownAs(record)));
 
-/** Vendors seldom tell how a zone or a hypervisor is. That alone is no trouble: its machines speak for it. */
+/** Whether it is not well. Vendors seldom report on a zone or hypervisor, so `unknown` is normal for those. */
 export const isAmiss = ({ health, role }: Resource): boolean =>
   health !== 'well' && !(role === 'domain' && health === 'unknown');
 

@@ -29,7 +29,7 @@ export const evidenceSchema = z.object({
 });
 export type Evidence = z.infer<typeof evidenceSchema>;
 
-/** One episode of trouble. This shape is public: add to it, never change it. */
+/** An alert, from its opening to its end. This shape is public: add to it, never change it. */
 export const alertSchema = z.object({
   id: z.string(),
   incident: z
@@ -75,7 +75,7 @@ export const alertSchema = z.object({
 });
 export type Alert = z.infer<typeof alertSchema>;
 
-/** An incident as someone saw it. An ack or a silence for it holds for its alerts that are no worse. */
+/** An incident, and its severity when it was acked or silenced. An alert that is more severe still pages. */
 export const incidentMarkSchema = z.object({ id: z.string(), severity: severitySchema });
 export type IncidentMark = z.infer<typeof incidentMarkSchema>;
 

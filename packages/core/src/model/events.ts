@@ -49,11 +49,11 @@ export const coverageSchema = z.object({
   malformed: z.int(),
   /** Whether the account sees everything; absent where nobody can tell. */
   seesAll: z.boolean().optional(),
-  /** Only the records that somebody waits for were read. */
+  /** Only the records that `stallwatch wait` needs were read. */
   focused: z.boolean().optional(),
   /** Records that are not listed, and are known still to exist out of the account's sight. */
   hidden: ids.optional(),
-  /** An orchestrator's own id, as it marks the instances that it makes. */
+  /** The id with which this orchestrator tags the instances that it makes. */
   controller: z.string().optional(),
   /** The name by which the vendor's commands reach this controller or region, and no other. */
   context: z.string().optional(),
@@ -148,7 +148,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** Something unidentifiable was skipped, so absence from this poll proves nothing. */
     incomplete: z.boolean().optional(),
   }),
-  /** A poll is taking long, as a large first read does, and is getting on. */
+  /** A long poll, such as the first of a large fleet, is still making progress. */
   event('poll-progress', { ...poller, progress: z.string() }),
   event('poll-failed', { ...poller, ...faultSchema.shape }),
   /** A fold had to ignore a poll, since it lacks the one before. That collector answers with a full poll. */
@@ -164,14 +164,14 @@ export const eventSchema = z.discriminatedUnion('type', [
     repeats: ids.optional(),
     /** Agents that were heard, and told to send their news later because the fold is behind. */
     deferred: ids.optional(),
-    /** Some were turned away with no note of who sent them, so no agent's silence until now counts. */
+    /** The gateway dropped beats without noting whose, so no agent counts as silent for the time up to now. */
     missed: z.boolean().optional(),
-    /** Set in the archive, which keeps only the beats that told something new. */
+    /** The agents that fell silent. The archive drops repeated beats, so a replay could not work this out. */
     silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
-    /** Likewise: the agents that are overdue because their gateway has stopped logging. */
+    /** Also only in the archive: the agents that are overdue because their gateway has stopped logging. */
     cutOff: z.object({ count: z.int(), names: ids }).optional(),
   }),
-  /** A fold was told that these agents said nothing new, and does not know them. Gateways log their next beat in full. */
+  /** These agents were logged as repeats, and a fold has no record of them. Gateways log their next beat in full. */
   event('heartbeats-wanted', { agents: ids }),
   event('tick', { upSince: instantSchema }),
   event('configured', {
@@ -188,7 +188,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('acknowledged', {
     alert: z.string(),
     incident: incidentMarkSchema.optional(),
-    /** The worst that the alert may become for this to hold. Default: that of `incident`, or any. */
+    /** The ack lapses if the alert becomes more severe than this. Default: that of `incident`, or no limit. */
     severity: severitySchema.optional(),
     author: z.string(),
     comment: z.string(),
@@ -209,7 +209,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('notification-refused', {
     ...notification,
     error: z.string(),
-    /** It had refused these alerts before, and their timelines already say so. */
+    /** The receiver has rejected these alerts before, so their timelines need no new entry. */
     again: z.boolean().optional(),
     /** An earlier try may have arrived even so. It is given up only to be sent in smaller parts. */
     mayHaveArrived: z.boolean().optional(),
@@ -219,8 +219,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   /** The projector has missed events that are now expired. The alerter answers with `restated`. */
   event('state-wanted', {}),
   /**
-   * What no poll would bring back: all that the alerter holds with an id from `from` up to `to`, or to the
-   * end. Only the projector acts on it. Its times are wall times.
+   * The alerter's copy of the state that no poll would bring back, for a projector that has missed events. Each
+   * event has the ids from `from` up to `to`, or to the end. Its times are wall times.
    */
   event('restated', {
     from: z.string(),

@@ -11,7 +11,7 @@ export const healthSchema = z
     'Whether it is as wanted (`well`), on its way there (`changing`), neither (`unwell`), or cannot be read or understood (`unknown`)',
   );
 
-/** What each phase means, where nothing else is known. Of two that are as healthy, the earlier is shown. */
+/** The health of each phase, unless `healthOf` knows better. The order matters: worse phases come first. */
 export const HEALTH_BY_PHASE: Record<Phase, Health> = {
   failed: 'unwell',
   lost: 'unwell',
@@ -37,6 +37,6 @@ export const PHASES_WORST_FIRST = Object.keys(HEALTH_BY_PHASE) as Phase[];
 export const rankOf = ({ health, phase }: { health: Health; phase: Phase }): number =>
   HEALTHS.indexOf(health) * PHASES.length + PHASES_WORST_FIRST.indexOf(phase);
 
-/** It is as wanted, and that is not to be running. */
+/** Whether it is well without running, as a spare machine or a finished job is. */
 export const isAtRest = ({ health, phase }: { health: Health; phase: Phase }): boolean =>
   health === 'well' && phase !== 'running';

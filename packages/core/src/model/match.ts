@@ -90,7 +90,7 @@ export function matches(match: Match, alert: Matchable): boolean {
 function testOf(key: keyof Match, wanted: string | string[]): Test {
   const isWanted = compileGlobs([wanted].flat());
   const fits = (values: string[]): boolean => values.some((value) => isWanted(value.toLowerCase()));
-  // The maintenance of one node must not hide what the loss of another does.
+  // A job that lacks several nodes fits `host` only if all of them do. Silencing one must not hide the loss of another.
   return (alert) =>
     fits(valuesOf(key, alert)) || (key === 'host' && (alert.awayHosts?.every(fits) ?? false));
 }

@@ -8,7 +8,7 @@ const strings = z.array(z.string());
 /** What a record says whatever its role. `parent`, `host` and `scope` are ids of the same source's records. */
 const common = z.object({
   id: z.string().min(1).max(1000),
-  /** The vendor's noun for it, such as `unit`. It is for people: code goes by `role`. */
+  /** The vendor's noun for it, such as `unit`. Rules go by `role`, except to tell a zone from a hypervisor. */
   kind: z.string().min(1).max(63),
   name: z.string(),
   /** What the vendor's own commands call it. */
@@ -17,15 +17,15 @@ const common = z.object({
   parent: z.string().optional(),
   /** The machine or hypervisor that it runs on. */
   host: z.string().optional(),
-  /** The model or namespace that it is read with. */
+  /** Its model or namespace. If that cannot be read, neither can this record. */
   scope: z.string().optional(),
   /** Rises from one sibling to the next: a workload's rollouts, replicas and runs. */
   order: z.number().optional(),
 
-  /** Unset if nothing in particular is, as for a provider's machine, which may rest in any state. */
+  /** What its owner wants of it. Unset where any state will do, as for a provider's machine. */
   wanted: z.enum(['up', 'done', 'stopped', 'gone']).optional(),
   phase: z.enum(PHASES),
-  /** In the phase `waiting`, unless it waits for some other thing: `itself` is work of its own. */
+  /** Why it is `waiting`: for its own work, or for a person. Unset if it waits for another workload or the like. */
   waitsFor: z.enum(['itself', 'a person']).optional(),
   status: z.string(),
   message: z.string().optional(),
@@ -91,7 +91,7 @@ const machine = inRole('machine', {
   zone: z.string().optional(),
   hardware: hardware.optional(),
   image: z.string().optional(),
-  /** `message` is only a warning, which hides the last step. What was known before still holds. */
+  /** `message` is only a warning, which has displaced the last step. The fold keeps the earlier message and stage. */
   masked: z.boolean().optional(),
   refusal: refusalSchema.optional(),
 
@@ -157,37 +157,37 @@ const workload = inRole('workload', {
   requires: strings.optional(),
 });
 
-/** One version of its parent workload, on its way. */
+/** The deployment of one version of its parent workload. */
 const rollout = inRole('rollout', {
   groups: z.array(groupSchema),
   /** Its canaries are healthy, and it should promote them by itself. */
   promotable: z.boolean().optional(),
-  /** For one that failed. A new version is one that somebody has submitted. */
+  /** What came after a failed rollout: the vendor's own rollback, or a version that somebody submitted. */
   followedBy: z.enum(['a rollback', 'a new version']).optional(),
 });
 
 /** A unit, an allocation or a pod. */
 const replica = inRole('replica', {
-  /** It is mended in place and never replaced, so it has alerts of its own. Others share their workload's. */
+  /** It is repaired in place, like a unit, and so has alerts of its own. One that gets replaced shares its workload's. */
   permanent: z.boolean().optional(),
   /** The same for siblings that run the same version of the same group. */
   version: z.string().optional(),
   /** It is of an older version than is wanted. */
   updating: z.boolean().optional(),
-  /** The step that has failed, or that is `running` and has yet to show that it works. */
+  /** The hook or task that failed. With `running`, one that is running and has yet to show that it works. */
   attempt: z
     .object({
       kind: z.string(),
       name: z.string(),
       running: z.boolean().optional(),
-      /** For a step that should end. It is by the vendor's clock, so it only tells one run from the next. */
+      /** Set for a step that should end, such as a hook. It is by the vendor's clock, so it only tells runs apart. */
       startedAt: z.number().optional(),
     })
     .optional(),
   restarts: z.number().optional(),
 });
 
-/** By role, from the top down: the trouble of each can account for that of those after it. */
+/** The order matters: rules run on the roles in this order, since trouble in one can explain trouble in the later ones. */
 export const OBSERVATIONS = { source, domain, scope, machine, workload, rollout, replica };
 export type Role = keyof typeof OBSERVATIONS;
 export const ROLES = Object.keys(OBSERVATIONS) as [Role, ...Role[]];

@@ -7,7 +7,7 @@ export interface Position {
 export const comparePositions = (a: Position, b: Position): number =>
   a.epoch - b.epoch || a.offset - b.offset;
 
-/** A position, with the start of the record there. If that record is now another, the topic was replaced. */
+/** A position, and the start of the log's record there. If that record now differs, the topic has been replaced. */
 export interface Bookmark extends Position {
   mark: string;
 }

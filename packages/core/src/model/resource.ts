@@ -7,7 +7,6 @@ import { PHASES } from './phase.ts';
 export const witnessSchema = z.enum(['orchestrator', 'provider', 'agent']);
 export type Witness = z.infer<typeof witnessSchema>;
 
-/** What the fold adds to an observation. */
 const known = z.object({
   source: z.string(),
   /** Its source's `type` in the configuration, or `heartbeat`. */
@@ -20,7 +19,6 @@ const known = z.object({
   /** Its source no longer lists it. */
   unlisted: z.boolean().optional(),
 
-  /** What `healthOf` gives. */
   health: healthSchema,
   /** For a workload that is not well: the record that shows why, and the phase to show it in. */
   worst: z.object({ id: z.string(), phase: z.enum(PHASES) }).optional(),
@@ -34,7 +32,7 @@ const known = z.object({
   firstSeen: z.number().optional(),
 });
 
-/** An observation, with what the fold knows around it. */
+/** What the docs call a record: an observation, with what the fold adds. TypeScript has taken the name `Record`. */
 export type Resource<R extends Role = Role> = Observation<R> & z.infer<typeof known>;
 export type Machine = Resource<'machine'>;
 export type Domain = Resource<'domain'>;
@@ -66,6 +64,6 @@ export const isWholeMachine = (record: Resource): record is Machine =>
 export const resourceId = (source: string, kind: string, key = ''): string =>
   key === '' ? `${source}/${kind}` : `${source}/${kind}/${key}`;
 
-/** Anything else would come back with the next poll. */
+/** Only agents and unlisted records can be forgotten. Any other would come back with the next poll. */
 export const isForgettable = (resource: Pick<Resource, 'kind' | 'witness' | 'unlisted'>): boolean =>
   resource.kind !== 'source' && (resource.witness === 'agent' || resource.unlisted === true);

@@ -6,9 +6,9 @@ import { matches, matchSchema } from './match.ts';
 export const silenceSchema = z.object({
   id: z.string(),
   match: matchSchema.optional(),
-  /** Alerts that it covers whether or not they match. */
+  /** The ids of alerts that it applies to, whether or not they fit `match`. */
   alerts: z.array(z.string()),
-  /** Those of them that were silenced as warnings, and that it stops covering if they become critical. */
+  /** Those of `alerts` that were silenced as warnings. It stops applying to one that becomes critical. */
   whileWarning: z.array(z.string()).optional(),
   incident: incidentMarkSchema.optional(),
   startsAt: instantSchema,
@@ -20,11 +20,12 @@ export const silenceSchema = z.object({
 });
 export type Silence = z.infer<typeof silenceSchema>;
 
-export const covers = (silence: Silence, alert: Alert): boolean =>
+/** Whether the alert is one that the silence is for, at any time. `holdsBack` also asks whether it is in force. */
+export const appliesTo = (silence: Silence, alert: Alert): boolean =>
   (silence.alerts.includes(alert.id) &&
     !(alert.severity === 'critical' && silence.whileWarning?.includes(alert.id))) ||
   isWithin(alert, silence.incident) ||
   (silence.match !== undefined && matches(silence.match, alert));
 
-export const silences = (silence: Silence, alert: Alert, at: number): boolean =>
-  silence.startsAt <= at && at < silence.endsAt && covers(silence, alert);
+export const holdsBack = (silence: Silence, alert: Alert, at: number): boolean =>
+  silence.startsAt <= at && at < silence.endsAt && appliesTo(silence, alert);

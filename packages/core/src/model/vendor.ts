@@ -47,14 +47,13 @@ export type Command = (target: {
   record: Resource;
 }) => string | undefined;
 
-/** Looks up the records around one. */
 export interface Records {
   get(id: string | undefined): Resource | undefined;
   dependents(id: string, role?: Role): Resource[];
   ancestors(id: string | undefined): Resource[];
 }
 
-/** Who refused a machine, a command that shows why, and the step that lets all such machines through. */
+/** The provider that refused a machine. `check` is a command that shows why, and `remedy` one that mends the cause. */
 export interface Refuser {
   provider: string;
   check: string;
@@ -70,7 +69,7 @@ export interface Vendor {
   kinds: string[];
   /** Sentences about a record in its present state, which only its vendor can write. */
   notes?: Partial<Record<Topic, (record: Resource) => string | undefined>>;
-  /** For each refusal that it makes, or as an orchestrator passes on. */
+  /** For each type of refusal that it makes as a provider, or passes on as an orchestrator. */
   refusals?: Partial<Record<Refusal['type'], Refuser>>;
   /** The kinds whose ids its own tools cut short, so that people type only their start. */
   shortIds?: string[];

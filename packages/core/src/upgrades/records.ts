@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** The first 13 kinds, when they were all that there were. */
+/** The role of each kind that releases 0.1 and 0.2 had. Kinds that are added later need no entry. */
 const ROLES: Record<string, string> = {
   source: 'source',
   zone: 'domain',

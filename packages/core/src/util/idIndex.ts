@@ -3,7 +3,7 @@ const MAX_LISTED = 32;
 /** Ids by key. There are millions of keys, so a few ids are kept in a sorted list and not in a set. */
 export class Index {
   readonly #ids = new Map<string, string | string[] | Set<string>>();
-  /** Each set in order, until it changes. */
+  /** A sorted copy of each set, which is dropped when the set changes. */
   readonly #sorted = new WeakMap<Set<string>, string[]>();
 
   add(key: string, id: string): void {

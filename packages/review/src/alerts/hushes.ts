@@ -1,4 +1,4 @@
-import { groupBy, iso, maxBy, silences, unique, type Alert } from '@stallwatch/core';
+import { groupBy, iso, maxBy, holdsBack, unique, type Alert } from '@stallwatch/core';
 import { acksAt, alertsTouchedBy, listSilences, type Database } from '@stallwatch/store';
 import { flatMapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
@@ -11,7 +11,7 @@ const ackSchema = z.object({
 });
 export type Ack = z.infer<typeof ackSchema>;
 
-/** What keeps an alert from paging anybody further: its ack and its silences. */
+/** A hush is an alert's ack and its silences together: all that keeps it from paging anybody further. */
 export const hushSchema = z.object({
   acknowledgedBy: z.string().nullable(),
   silencedUntil: z.iso.datetime().nullable(),
@@ -37,7 +37,7 @@ export async function hushesOf(
   const acks = await acksAt(db, open, at);
   const active = await listSilences(db, { from: at, to: at });
   const hushes = await flatMapPaced(open, (alert) => {
-    const covering = active.filter((one) => one.site === alert.site && silences(one, alert, at));
+    const covering = active.filter((one) => one.site === alert.site && holdsBack(one, alert, at));
     const held = acks.of(alert);
     const ack = held
       ? {

@@ -18,7 +18,7 @@ import { hushesAt, hushesOf, type IncidentHush, type Hush } from './hushes.ts';
 type Query = AlertQuery & Paging & { unclaimed?: boolean; orderAt?: number };
 type Listing<T> = Page<T> & Tally & { listed: number; orderAt: string | null };
 
-/** With `orderAt`, the page has the members and the order of that time, and the states and counts are those of `at` or now. */
+/** `orderAt` fixes the rows and their order, so that paging is stable. States and counts are as of `at`, or now. */
 async function listing<T extends { id: string }>(
   db: Database,
   {
@@ -54,7 +54,7 @@ async function listing<T extends { id: string }>(
   };
 }
 
-/** The ids to leave out of a list of what nobody has. */
+/** With the filter `unclaimed`, the ids to leave out: the alerts that are acknowledged or silenced. */
 export const hushedFor = async (
   db: Database,
   { unclaimed, at }: Pick<Query, 'unclaimed' | 'at'>,

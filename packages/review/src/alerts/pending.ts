@@ -2,7 +2,7 @@ import { compareText, Subject, type Pending } from '@stallwatch/core';
 import { type Engine } from '@stallwatch/rules';
 import { flatMapPaced } from '@stallwatch/runtime/pace';
 
-/** The rules word this many alerts in a few tens of milliseconds. */
+/** Up to this many pending alerts are described in one go, which takes a few tens of milliseconds. */
 const AT_ONCE = 200;
 
 /** The trouble that has no alert yet, the soonest due first. */

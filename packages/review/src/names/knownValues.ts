@@ -6,7 +6,7 @@ const lastPart = (text: string): string =>
 
 /** The values that things have for one key of a matcher, such as all their names. */
 export class KnownValues {
-  /** Each as it is written, by its lower case. */
+  /** The original spelling of each value, by its lower case. */
   readonly #values = new Map<string, string>();
 
   add(values: string[]): void {

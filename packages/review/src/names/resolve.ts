@@ -36,7 +36,7 @@ export const candidateOf = ({ site, id, name, kind, source, scope }: StatusRecor
   scope,
 });
 
-/** Each thing that has gone by `name`: the records that had that name, and the one that speaks for them. */
+/** Each thing that has been called `name`: the records that had that name, and the one to show for them. */
 export async function thingsNamed(
   db: Database,
   name: string,
@@ -77,7 +77,7 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
     lead.witness === 'orchestrator' &&
     lead.role === 'machine' &&
     !cluster.some(({ witness }) => witness === 'provider');
-  // Its host may have had so many since that it is not among them.
+  // `recordsEverIn` has a limit, and may leave this machine out if its hardware has been reused often since.
   if (!linked.some(({ id }) => id === lead.id)) linked.push(lead);
   const others = linked.filter(
     ({ id, system }) => isOneTenant && system === lead.system && id !== lead.id,

@@ -14,7 +14,7 @@ import { KnownValues } from './knownValues.ts';
 /** Each guess is a search of every name, and a reader needs no more. */
 const MAX_GUESSES = 10;
 
-/** The keys that say which things are meant. The others say which trouble, and fit any thing. */
+/** The keys of a matcher that pick machines, units and jobs. The others, such as `rule`, need an alert to test. */
 export const THING_KEYS = [
   'site',
   'source',
@@ -35,11 +35,11 @@ export interface Thing extends Matchable {
 export const thingsIn = (site: Site): Thing[] =>
   [...site.all()].flatMap((record) => thingLedBy(site, record));
 
-/** The thing that `head` speaks for, if there is one. */
+/** The thing whose subject has the id of `head`, if any, so that a pass over all records gives each thing once. */
 export function thingLedBy(site: Site, head: Resource): Thing[] {
   const of = head.id === head.subject && Subject.of(site, head);
   if (!of || of.lead.phase === 'gone') return [];
-  // Most matchers never ask, and this is the costly part.
+  // Hosts and zones are costly to work out, and most matchers use neither.
   let places: ReturnType<typeof placesOf> | undefined;
   const thing = {
     of,

@@ -34,7 +34,6 @@ const lineSchema = z
   );
 type Line = z.infer<typeof lineSchema>;
 
-/** What the configuration says of a recorded source. */
 export interface SourceOutline {
   name: string;
   site: string;

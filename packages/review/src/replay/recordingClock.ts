@@ -22,9 +22,7 @@ export class RecordingClock {
   #offset = 0;
   #upSince = 0;
 
-  /**
-   * `upcoming` has the text of the next lines. Returns undefined for a line that is out of order.
-   */
+  /** `upcoming` has the text of the next lines. Returns undefined for a line that is out of order. */
   place(line: Stamp, upcoming: string[]): Placed | undefined {
     const last = this.#last ?? { at: 0 };
     let { at } = line;

@@ -51,7 +51,6 @@ export async function replayRecording(
     .sort((a, b) => Date.parse(a.openedAt) - Date.parse(b.openedAt));
 }
 
-/** Each line, followed by the next few. */
 async function* withLookahead(path: string, onCutShort: () => void): AsyncIterable<string[]> {
   const window: string[] = [];
   try {

@@ -1,6 +1,6 @@
 import {
   count,
-  covers,
+  appliesTo,
   describeMatch,
   formatDuration,
   groupBy,
@@ -43,11 +43,11 @@ export async function writeBrief(states: States, period: Period): Promise<string
 
   const open = await listAlerts(db, { state: 'open', at: period.to, limit: MOST.alerts });
   const incidents = [...groupBy(open.items.toReversed(), ({ incident }) => incident).values()];
-  const owners = await ownersOf(db, open.items, period.to ?? Math.max(at, Date.now()));
-  // Critical first, and of those the ones that nobody has.
+  const assignees = await assigneesOf(db, open.items, period.to ?? Math.max(at, Date.now()));
+  // Critical incidents come first, and within a severity those with an alert that is neither acked nor silenced.
   const weightOf = (alerts: Alert[]): number =>
     2 * Number(worstSeverity(alerts) === 'critical') +
-    Number(alerts.some(({ id }) => !owners.has(id)));
+    Number(alerts.some(({ id }) => !assignees.has(id)));
   incidents.sort((a, b) => weightOf(b) - weightOf(a));
   const ended = await listIncidents(db, {
     state: 'ended',
@@ -78,7 +78,7 @@ export async function writeBrief(states: States, period: Period): Promise<string
         : []),
       `## Open: ${incidents.length > 0 ? `${count(incidents.length, 'incident')}${open.next ? ' or more' : ''}` : 'nothing'}`,
       list(
-        incidents.flatMap((alerts) => incidentItem(alerts, owners, at)),
+        incidents.flatMap((alerts) => incidentItem(alerts, assignees, at)),
         MOST.incidents,
         'stallwatch incidents --open',
       ),
@@ -110,7 +110,11 @@ function list(items: string[], most: number, command: string): string {
 }
 
 /** For each alert that is acknowledged or silenced, words for who has it and why. */
-async function ownersOf(db: Database, alerts: Alert[], at: number): Promise<Map<string, string>> {
+async function assigneesOf(
+  db: Database,
+  alerts: Alert[],
+  at: number,
+): Promise<Map<string, string>> {
   return new Map(
     Object.entries(await hushesOf(db, alerts, at)).map(([id, { ack, silencedUntil }]) => {
       const words = [
@@ -122,14 +126,14 @@ async function ownersOf(db: Database, alerts: Alert[], at: number): Promise<Map<
   );
 }
 
-function incidentItem(alerts: Alert[], owners: Map<string, string>, at: number): string[] {
+function incidentItem(alerts: Alert[], assignees: Map<string, string>, at: number): string[] {
   return alerts.slice(0, 1).map((first) => {
     const what =
       alerts.length > 1
         ? `${titleOf(first)}: ${sizeOf(alerts)}`
         : `${first.rule} on ${first.subject.name}`;
     const age = formatDuration(Math.max(0, at - Date.parse(first.since ?? first.openedAt)));
-    const who = unique(alerts.map(({ id }) => owners.get(id) ?? 'nobody has it'))
+    const who = unique(alerts.map(({ id }) => assignees.get(id) ?? 'nobody has it'))
       .slice(0, 2)
       .join('; ');
     return `- **${worstSeverity(alerts)}** ${first.incident.slice(0, 8)} ${md(truncate(what, 90))}, for ${age} (${md(who)})\n  ${md(truncate(first.cause ?? first.summary, 110))}`;
@@ -150,7 +154,7 @@ function pendingItem(some: Pending[], at: number): string[] {
 async function silenceItem(silence: SiteSilence, open: Alert[], at: number): Promise<string> {
   const { id, match, alerts, startsAt, endsAt, author, comment } = silence;
   const what = match ? describeMatch(match) : `alert ${alerts[0]?.slice(0, 8) ?? ''}`;
-  const held = (await filterPaced(open, (alert) => covers(silence, alert))).length;
+  const held = (await filterPaced(open, (alert) => appliesTo(silence, alert))).length;
   const when = `${startsAt > at ? `starts in ${formatDuration(startsAt - at)} and ` : ''}ends in ${formatDuration(endsAt - at)}`;
   return `- ${id} ${md(truncate(what, 50))} ${when}${held > 0 ? `, and holds back ${count(held, 'alert')}` : ''} (${md(truncate(comment ? `${author}: ${comment}` : author, 60))})`;
 }

@@ -29,9 +29,9 @@ import type { Interval } from '../timeline/spans.ts';
 import { timelineOf, type Timeline } from '../timeline/timeline.ts';
 
 const MAX_ALERTS = 2000;
-/** Each needs queries of its own, and a reader needs no more. */
+/** How many alerts are told in detail. Each costs several queries. */
 const MAX_DETAILED = 25;
-/** Of the alerts that have one cause. */
+/** How many alerts of one incident are told in detail. */
 const EXAMPLES = 3;
 const MAX_ENTRIES = 500;
 const LEAD_IN = 30 * MINUTE;

@@ -1,5 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { alertSchema, covers, describeMatch, iso, matches, type Silence } from '@stallwatch/core';
+import {
+  alertSchema,
+  appliesTo,
+  describeMatch,
+  iso,
+  matches,
+  type Silence,
+} from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
 import { filterPaced, findPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
@@ -36,12 +43,12 @@ const some = <T>(items: T[]): { count: number; items: T[] } => ({
   items: items.slice(0, LISTED),
 });
 
-/** What a silence covers as things stand. */
+/** The alerts, pending troubles and things that a silence applies to now, and the silences that it overlaps. */
 export async function coverageOf(engines: Engine[], silence: Silence): Promise<SilenceCoverage> {
   const { match } = silence;
   const alerts = await filterPaced(
     engines.flatMap((engine) => engine.openAlerts()),
-    (alert) => covers(silence, alert),
+    (alert) => appliesTo(silence, alert),
   );
   const pending = match
     ? await filterPaced(await pendingIn(engines), (one) => matches(match, one))
@@ -59,14 +66,14 @@ export async function coverageOf(engines: Engine[], silence: Silence): Promise<S
   for (const other of engines.flatMap(({ site }) => [...site.silences.values()])) {
     const { id, startsAt, endsAt } = other;
     if (id === silence.id || startsAt >= silence.endsAt || endsAt <= silence.startsAt) continue;
-    const shared = await findPaced(alerts, (alert) => covers(other, alert));
+    const shared = await findPaced(alerts, (alert) => appliesTo(other, alert));
     if (shared ?? (await shareThings(silence, other, chosen))) others.push(other);
   }
   return silenceCoverageSchema.parse({
     alerts: some(alerts),
     pending: some(pending),
     things: some(things.map(({ subject }) => subject)),
-    // Each site has its own copy.
+    // Each site has its own copy of a silence, so list each id once.
     overlaps: [...new Map(others.map((one) => [one.id, one])).values()].map((other) => ({
       ...other,
       covers: other.match
@@ -78,7 +85,7 @@ export async function coverageOf(engines: Engine[], silence: Silence): Promise<S
   });
 }
 
-/** `chosen` is what the first fits, unless it names no things and so fits all. */
+/** Whether two silences can apply to the same trouble. `chosen` is what the first picks, or unset for everything. */
 async function shareThings(
   { match }: Silence,
   { match: other }: Silence,

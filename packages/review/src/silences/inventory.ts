@@ -17,7 +17,7 @@ import {
   type ThingKey,
 } from '../names/selection.ts';
 
-/** Things to try matchers on, without holding up an alerter that shares the thread. */
+/** Tries matchers on a fleet a little at a time, so as not to hold up an alerter that shares the thread. */
 export class Inventory {
   readonly #known = new Map<ThingKey, KnownValues>();
 

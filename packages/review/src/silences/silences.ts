@@ -1,6 +1,6 @@
 import {
   alertSchema,
-  covers,
+  appliesTo,
   groupBy,
   iso,
   matchSchema,
@@ -49,14 +49,14 @@ export const listedSilenceSchema = silenceViewSchema.extend({
   examples: z.array(briefSchema).describe(`Up to ${LISTED} of them`),
 });
 
-/** Those that have not ended, or the last that have, with what each covers. */
+/** The silences that have not ended, or else the latest that have, with the alerts that each applies to. */
 export async function silencesAt(
   db: Database,
   { at, state }: { at?: number; state: 'open' | 'ended' },
 ): Promise<z.infer<typeof listedSilenceSchema>[]> {
   const now = at ?? Date.now();
   const stored = await listSilences(db, state === 'open' ? { from: now, to: at } : { to: now });
-  // Each site has its own copy.
+  // Each site has its own copy of a silence, so merge them.
   const all = [...groupBy(stored, ({ id }) => id).values()].flatMap((copies) =>
     copies
       .slice(0, 1)
@@ -74,7 +74,7 @@ export async function silencesAt(
   const named = await alertsWith(db, unique(chosen.flatMap(({ alerts }) => alerts.slice(0, 1))));
   const listed = [];
   for (const silence of chosen) {
-    const covered = await filterPaced(open, (alert) => covers(silence, alert));
+    const covered = await filterPaced(open, (alert) => appliesTo(silence, alert));
     listed.push(
       listedSilenceSchema.parse({
         ...viewOf(silence),

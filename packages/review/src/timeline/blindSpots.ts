@@ -23,7 +23,7 @@ export type BlindSpot = z.infer<typeof blindSpotSchema>;
 /** What was not being read `at` a time, by the sources' own records and their last polls before it. */
 export function blindSpotsOf(sources: StatusRecord[], polls: LastPoll[], at: number): BlindSpot[] {
   return sources.flatMap(({ site, source, witness, phase, status, since }): BlindSpot[] => {
-    // Heartbeats have no polls. They are taken for as long as anything else is.
+    // Heartbeats have no polls, so they count as watched whenever any source of the site was polled.
     const own = polls.filter(
       (one) => one.site === site && (witness === 'agent' || one.source === source),
     );

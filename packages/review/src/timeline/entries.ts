@@ -1,6 +1,6 @@
 import {
   compareText,
-  covers,
+  appliesTo,
   describeMatch,
   formatDuration,
   groupBy,
@@ -13,7 +13,6 @@ import { findPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { overlaps, type Outage } from './spans.ts';
 
-/** One line of a timeline. */
 export const timelineEntrySchema = z.object({
   at: z.iso.datetime(),
   type: z.enum(['status', 'source', 'alert', 'delivery', 'ack', 'silence']),
@@ -119,7 +118,8 @@ export async function silenceEntries(
     const period = { from: iso(silence.startsAt), to: iso(silence.endsAt) };
     const alert = await findPaced(
       alerts,
-      (one) => overlaps({ from: one.openedAt, to: one.resolvedAt }, period) && covers(silence, one),
+      (one) =>
+        overlaps({ from: one.openedAt, to: one.resolvedAt }, period) && appliesTo(silence, one),
     );
     if (alert) entries.push(...startAndEndOf(silence, alert));
   }
@@ -140,7 +140,7 @@ function startAndEndOf(silence: SiteSilence, alert: Alert): TimelineEntry[] {
       at: iso(startsAt),
       text: withDetail(`silenced for ${formatDuration(endsAt - startsAt)}`, comment),
     },
-    // Nobody ends one that runs out, and release 0.1 did not keep who did.
+    // `endedBy` is unset if the silence simply expired, or was stored by release 0.1.
     { ...entry, source: endedBy ?? '', at: iso(endsAt), text: 'silence ended' },
   ];
 }

@@ -20,7 +20,7 @@ export type Span = z.infer<typeof spanSchema>;
 export const outageSchema = spanSchema.extend({ source: z.string() });
 export type Outage = z.infer<typeof outageSchema>;
 
-/** The rows at which what the vendor says, or what `also` gives, changed. Baselines and new links change nothing. */
+/** The rows where a record's phase, status, message or `also` changed, without those that only restate it. */
 export function stateChanges(
   history: HistoryRow[],
   also?: (row: HistoryRow) => unknown,

@@ -203,9 +203,7 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
   };
 }
 
-/**
- * By default a machine's timeline covers only its own time on hardware that others have also used.
- */
+/** By default, a machine's timeline has only its own time on hardware that others have also used. */
 async function periodOf(
   db: Database,
   { lead, others }: NamedSubject,

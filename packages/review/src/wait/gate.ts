@@ -22,7 +22,7 @@ import {
 import { evidenceOf, Fold, nameOf } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
 import { misses, select, thingsIn, type Thing } from '../names/selection.ts';
-import { Dependencies, faultIn, isRead } from '../why/tree.ts';
+import { Dependencies, culpritIn, isRead } from '../why/tree.ts';
 import { lastSubmitted } from './lastSubmitted.ts';
 
 /** How long all must stay up. A scheduler takes a moment to show a change, and a task to crash. */
@@ -55,7 +55,7 @@ export interface Outstanding {
 }
 
 export interface Progress {
-  /** Of machines, units and jobs. */
+  /** How many machines, units and jobs are up, out of `total`. */
   up: number;
   total: number;
   /** The slowest first. */
@@ -106,7 +106,7 @@ export class Gate {
     if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - tookMs);
   }
 
-  /** The sources and the models or namespaces that have anything to wait for, and whether machines matter to that. */
+  /** What later polls must read: the scopes of each source that hold anything awaited, and whether machines matter. */
   reach(): { scopes: Map<string, string[]>; needsMachines: boolean } {
     const subjects = [...this.#sites.values()].flatMap(({ fold: { site } }) =>
       this.#subjectsIn(site).map((one) => ({ site, lead: one.lead })),
@@ -131,7 +131,7 @@ export class Gate {
   /** A sentence for each pattern that fits nothing. */
   misses(): string[] {
     return misses(
-      [...this.#sites.values()].flatMap(({ fold }) => namedFreely(fold.site)),
+      [...this.#sites.values()].flatMap(({ fold }) => thingsWithAliases(fold.site)),
       this.match,
     );
   }
@@ -145,7 +145,7 @@ export class Gate {
         const record = holdUpOf(site, subject);
         return record ? { subject, record } : [];
       });
-      // What is up is not held to account for trouble with what it runs on.
+      // Trouble with a host or a dependency counts only for a subject that is not up yet.
       const verdicts = unique([
         ...subjects.map((one) => dependencies.verdictOn(one)),
         ...dependencies.verdictsUnder(late.map(({ subject }) => subject)),
@@ -181,7 +181,7 @@ export class Gate {
     };
   }
 
-  /** Each name that was asked for must still stand for something that runs, or the others would pass for it. */
+  /** The patterns that fit nothing which should run. Otherwise `name=web,db` would pass with only web up. */
   #emptyPatterns(total: number): Outstanding[] {
     return NAMING_KEYS.flatMap(([key, kind]) => {
       const patterns = [this.match[key] ?? []].flat();
@@ -208,14 +208,14 @@ export class Gate {
   /** What the matcher picks, with all that belongs to it. What is not meant to run counts only if it is named. */
   #subjectsIn(site: Site, match = this.match): Subject[] {
     const names = [match.name ?? []].flat().map((name) => name.toLowerCase());
-    const picked = select(namedFreely(site), match);
+    const picked = select(thingsWithAliases(site), match);
     const named = new Set(
       picked
         .filter(({ evidence }) => evidence.some(({ name }) => names.includes(name.toLowerCase())))
         .map(({ of }) => of),
     );
     const found = new Map(picked.map(({ of }) => [of.lead.id, of]));
-    // A map's iteration takes in what is added on the way.
+    // The loop also visits what is added while it runs.
     for (const id of found.keys()) {
       for (const child of site
         .dependents(id)
@@ -231,8 +231,8 @@ export class Gate {
   }
 }
 
-/** A job also goes by its name without its namespace. */
-const namedFreely = (site: Site): Thing[] =>
+/** The site's things, in which a job also answers to its name without its namespace. */
+const thingsWithAliases = (site: Site): Thing[] =>
   thingsIn(site).map((thing) => {
     const { role, ref } = thing.of.lead;
     if (role === 'workload' && ref)
@@ -244,17 +244,17 @@ const namedFreely = (site: Site): Thing[] =>
 const isCounted = ({ lead }: Subject): boolean =>
   lead.role === 'workload' ? !lead.permanent : lead.role === 'machine' || lead.role === 'replica';
 
-/** A job that has run to its end is what was waited for. */
+/** Whether it is not meant to run. A finished job is not idle, since its end is what was waited for. */
 const isIdle = (record: Resource): boolean =>
   HEALTH_BY_PHASE[record.phase] === 'well' &&
   record.phase !== 'running' &&
   !(record.role === 'workload' && record.phase === 'finished');
 
-/** The record that best shows why a subject is not up. A provider that cannot be read only adds nothing. */
+/** The record that best shows why a subject is not up. Only its lead has to be readable: other witnesses are skipped. */
 function holdUpOf(site: Site, subject: Subject): Resource | undefined {
   const { lead } = subject;
   if (!isRead(site, lead) || isIdle(lead)) return lead;
-  if (!subject.isMachine) return faultIn(site, subject);
+  if (!subject.isMachine) return culpritIn(site, subject);
   const amiss = subject.records.filter((one) => isRead(site, one) && isAmiss(one));
   return (
     amiss.find(({ phase }) => phase === 'failed') ??
@@ -268,7 +268,7 @@ function describe(
   dependencies: Dependencies,
   { subject, record }: { subject: Subject; record: Resource },
 ): Outstanding {
-  // Of a model it would only repeat what its parts say.
+  // A model or an application gives only its own trouble, since its parts are listed with theirs.
   const verdicts = isCounted(subject)
     ? dependencies.verdictsUnder([subject])
     : [dependencies.verdictOn(subject)];

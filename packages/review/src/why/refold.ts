@@ -9,17 +9,17 @@ import { utc } from '../report/markdown.ts';
 
 const STALE_AFTER = 2 * MINUTE;
 
-/** Each holds a whole site in memory, so they take turns. */
+/** Each refold holds a whole site in memory, so only one runs at a time. */
 const refolds = new Queue();
 
-/** Where the rules' state can be had. */
+/** Where to get an engine: live from this process's alerter, or else by folding the store's history again. */
 export interface States {
   db: Database;
   /** The sites that this process's own alerter follows. */
   engines?: ReadonlyMap<string, Engine>;
 }
 
-/** Each site's records and troubles as they were `at`, or are now. Those of now go on changing at each `await`. */
+/** Each site's engine as it was `at`, or is now. A live engine goes on changing at each `await`. */
 export async function enginesAt(
   { db, engines }: States,
   { at, site: only }: { at?: number; site?: string } = {},
@@ -74,7 +74,7 @@ function refold(
   });
 }
 
-/** The time that these sites are of: the one asked for, unless their events end well before it. */
+/** The time to show for these engines: the one asked for, unless their last event is far from it. */
 export function timeOf(engines: Engine[], asked = Date.now()): number {
   const last = Math.max(...engines.map(({ site }) => site.wallTime()));
   return engines.length > 0 && Math.abs(asked - last) > STALE_AFTER ? last : asked;

@@ -123,7 +123,7 @@ class Nodes {
     const key = subject.lead.id;
     if (this.#all.has(key)) return key;
     const node = { box: boxOf(site, subject), on: '' };
-    // Set first, since names can make a circle of hypervisors.
+    // Stored before the recursion, since hypervisors that are matched by name can form a cycle.
     this.#all.set(key, node);
     const under = Subject.of(site, recordUnder(site, subject, hosts));
     const zone = placeOf(site, subject.own).zone || subject.is('domain')?.hardware?.zone;

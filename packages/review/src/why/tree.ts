@@ -74,7 +74,7 @@ interface Edge {
   to: Subject;
 }
 
-/** What subjects wait on, and how the rules see each. Make one for each look at an engine. */
+/** What subjects wait on, and how the rules see each. It caches, so make a new one whenever the engine has changed. */
 export class Dependencies {
   readonly #site: Site;
   readonly #verdicts = new Map<string, Verdict>();
@@ -88,7 +88,7 @@ export class Dependencies {
   /** Does the costly part of `tree` a little at a time, since a model can have thousands of units to judge. */
   async prepare(root: Subject): Promise<void> {
     const found = new Map([[root.lead.id, root]]);
-    // A map's iteration takes in what is added on the way.
+    // The loop also visits what is added while it runs.
     await eachPaced(found.values(), (subject) => {
       for (const { to } of this.#edgesOf(subject))
         if (!found.has(to.lead.id)) found.set(to.lead.id, to);
@@ -111,7 +111,7 @@ export class Dependencies {
         .toSorted((a, b) => rank(a) - rank(b))
         .entries()) {
         const isWell = this.#stateOf(edge.to) === 'well';
-        // A model's machine has mostly been shown under its unit.
+        // A model's machine has usually been shown already, under the unit that runs on it.
         if (edge.relation === 'has' && shown.has(edge.to.lead.id)) continue;
         if (
           (isWell && edge.relation !== 'lacks') ||
@@ -130,7 +130,7 @@ export class Dependencies {
   /** The verdicts on these subjects, and on all that they wait on and that is not well. */
   verdictsUnder(roots: Subject[]): Verdict[] {
     const found = new Map(roots.map((one) => [one.lead.id, one]));
-    // A map's iteration takes in what is added on the way.
+    // The loop also visits what is added while it runs.
     for (const subject of found.values()) {
       for (const { to } of this.#edgesOf(subject))
         if (!found.has(to.lead.id) && this.#stateOf(to) !== 'well') found.set(to.lead.id, to);
@@ -185,7 +185,7 @@ export class Dependencies {
     const known = this.#states.get(subject.lead.id);
     if (known) return known;
     const own = this.#ownStateOf(subject);
-    // Set first, since names can make a circle of hypervisors.
+    // Stored before the recursion, since hypervisors that are matched by name can form a cycle.
     this.#states.set(subject.lead.id, own);
     const holdsTrouble =
       own === 'well' && this.#edgesOf(subject).some(({ to }) => this.#stateOf(to) !== 'well');
@@ -200,7 +200,7 @@ export class Dependencies {
     if (follows.length > 0) return 'follows';
     if (subject.own.some((record) => !isRead(this.#site, record))) return 'unread';
     if (ignored) return 'ignored';
-    return faultIn(this.#site, subject) ? 'unwell' : 'well';
+    return culpritIn(this.#site, subject) ? 'unwell' : 'well';
   }
 
   #edgesOf(subject: Subject): Edge[] {
@@ -218,13 +218,14 @@ export class Dependencies {
       ? []
       : site.dependents(lead.id).filter(({ parent }) => parent === lead.id);
     const { follows, alerts, pending } = this.verdictOn(subject);
-    const isShort = lead.role === 'workload' && alerts.length + pending.length + follows.length > 0;
+    const isTroubled =
+      lead.role === 'workload' && alerts.length + pending.length + follows.length > 0;
     const all = [
       ...edges(
         'runs on',
         recordsOf(site, subject).map((one) => standsOn(site, one)),
       ),
-      ...edges('lacks', isShort ? nodesMissedBy(site, subject) : []),
+      ...edges('lacks', isTroubled ? nodesMissedBy(site, subject) : []),
       ...edges('waits on', [
         ...awaitedBy(site, lead).slice(0, MAX_BRANCHES),
         ...follows.map((one) => one.lead),
@@ -244,12 +245,12 @@ export class Dependencies {
   }
 }
 
-/** A source's own record is ours, and a zone's or hypervisor's state is only as good as its machines'. */
+/** As `isCurrent`, but true for a source, whose record we write, and for a domain, which its machines speak for. */
 export const isRead = (site: Site, record: Resource): boolean =>
   record.role === 'source' || record.role === 'domain' || isCurrent(site, record);
 
 /** The record that best shows why a subject is not well, unless that belongs to another, as an application's unit does. */
-export function faultIn(site: Site, subject: Subject): Resource | undefined {
+export function culpritIn(site: Site, subject: Subject): Resource | undefined {
   const worst = worstOf(subject.own.filter(isAmiss));
   const culprit = site.get(worst?.worst?.id) ?? worst;
   return culprit?.subject === subject.lead.subject ? culprit : undefined;

@@ -18,7 +18,7 @@ export const nodesAway = (site: Site, { source }: Resource): Machine[] =>
 export function nodesMissedBy(site: Site, workload: Subject): Machine[] {
   const away = nodesAway(site, workload.lead);
   if (away.length === 0) return [];
-  // Replicas of one name take each other's place.
+  // A replacement has the name of the replica that it replaces, so only the newest of each name counts.
   const latest = [...groupBy(workload.parts('replica'), ({ name }) => name).values()].flatMap(
     (some) => some.slice(-1),
   );

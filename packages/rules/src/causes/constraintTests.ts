@@ -1,7 +1,7 @@
 import { count, listOf, shortName, type Constraints, type Machine } from '@stallwatch/core';
 
-/** A provider's machine with all that constraints can ask of it. All have one shape, which makes testing them quick. */
-export interface Candidate {
+/** A machine's hardware with the defaults filled in. Objects of one shape are quick to test across a fleet. */
+export interface MachineSpec {
   machine: Machine;
   cores: number;
   memoryMiB: number;
@@ -11,7 +11,7 @@ export interface Candidate {
   pool: string;
 }
 
-export function candidateOf(machine: Machine): Candidate {
+export function specOf(machine: Machine): MachineSpec {
   const {
     cores = 0,
     memoryMiB = 0,
@@ -23,12 +23,11 @@ export function candidateOf(machine: Machine): Candidate {
   return { machine, cores, memoryMiB, arch, tags, zone, pool };
 }
 
-/** One constraint. */
 export interface Test {
   label: string;
-  fails: (has: Candidate) => boolean;
+  fails: (has: MachineSpec) => boolean;
   /** What a machine that fails has instead. */
-  why: (has: Candidate) => string;
+  why: (has: MachineSpec) => string;
 }
 
 export function testsOf(wanted: Constraints): Test[] {
@@ -36,8 +35,8 @@ export function testsOf(wanted: Constraints): Test[] {
   const add = (label: string, fails: Test['fails'], why: Test['why']): void => {
     tests.push({ label, fails, why });
   };
-  const inZone = ({ zone }: Candidate): string => `is in zone ${zone}`;
-  const inPool = ({ pool }: Candidate): string => `is in pool ${pool}`;
+  const inZone = ({ zone }: MachineSpec): string => `is in zone ${zone}`;
+  const inPool = ({ pool }: MachineSpec): string => `is in pool ${pool}`;
   const { cores, memoryMiB, arch, zones, notZones, pool, notPools, hostname, instanceId } = wanted;
 
   if (hostname)

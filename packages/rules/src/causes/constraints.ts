@@ -10,10 +10,10 @@ import {
 } from '@stallwatch/core';
 import { sentences } from '../wording.ts';
 import {
-  candidateOf,
+  specOf,
   describeConstraints,
   testsOf,
-  type Candidate,
+  type MachineSpec,
   type Test,
 } from './constraintTests.ts';
 
@@ -31,7 +31,7 @@ export const explainConstraints = (
   );
 
 /** The providers' machines whose hardware is known, by name, and the Ready ones, largest first. */
-const fleetOf = (site: Site): { all: Candidate[]; ready: Candidate[] } =>
+const fleetOf = (site: Site): { all: MachineSpec[]; ready: MachineSpec[] } =>
   site.memo('fleet', () => {
     const all = [...site.sources.values()]
       .flatMap(({ name, witness }) =>
@@ -39,7 +39,7 @@ const fleetOf = (site: Site): { all: Candidate[]; ready: Candidate[] } =>
       )
       .filter(({ hardware, phase }) => hardware?.cores !== undefined && phase !== 'gone')
       .sort((a, b) => compareText(a.name, b.name) || compareText(a.id, b.id))
-      .map(candidateOf);
+      .map(specOf);
     const ready = all.filter(({ machine }) => machine.phase === 'spare');
     return { all, ready: ready.sort((a, b) => size(b) - size(a)) };
   });
@@ -69,8 +69,8 @@ function explain(site: Site, wanted: Constraints, provider: string): string | un
     const reasons = tests.filter(({ fails }) => fails(one)).map(({ why }) => why(one));
     return `${one.machine.name} ${reasons.join(' and ')}`;
   });
-  const holders = fitting.slice(0, 5).map((machine) => describeHolder(site, machine, tests));
-  if (fitting.length > holders.length) holders.push(`and ${fitting.length - holders.length} more`);
+  const taken = fitting.slice(0, 5).map((machine) => describeTenant(site, machine, tests));
+  if (fitting.length > taken.length) taken.push(`and ${fitting.length - taken.length} more`);
 
   return sentences(
     refused,
@@ -78,26 +78,26 @@ function explain(site: Site, wanted: Constraints, provider: string): string | un
       ? `Of ${count(ready.length, 'Ready machine')}, ${listOf(exclusions, 8)}`
       : 'No machine is Ready',
     nearest.length > 0 && `Nearest: ${nearest.join('; ')}`,
-    holders.length > 0
-      ? `Those that ${wanted.untested ? 'may ' : ''}fit are taken: ${holders.join('; ')}`
+    taken.length > 0
+      ? `Those that ${wanted.untested ? 'may ' : ''}fit are taken: ${taken.join('; ')}`
       : 'No machine that we see fits, in any state',
   );
 }
 
-function failures(candidate: Candidate, tests: Test[]): number {
+function failures(spec: MachineSpec, tests: Test[]): number {
   let failed = 0;
-  for (const { fails } of tests) if (fails(candidate)) failed++;
+  for (const { fails } of tests) if (fails(spec)) failed++;
   return failed;
 }
 
 /** Those that fail the fewest tests; of equals, the first. */
-const nearestThree = (candidates: Candidate[], tests: Test[]): Candidate[] =>
-  [...groupBy(candidates, (one) => failures(one, tests))]
+const nearestThree = (specs: MachineSpec[], tests: Test[]): MachineSpec[] =>
+  [...groupBy(specs, (one) => failures(one, tests))]
     .sort(([a], [b]) => a - b)
     .flatMap(([, some]) => some.slice(0, 3))
     .slice(0, 3);
 
-const size = ({ cores, memoryMiB }: Candidate): number => cores + memoryMiB / 1024;
+const size = ({ cores, memoryMiB }: MachineSpec): number => cores + memoryMiB / 1024;
 
 function freeNow(free: Machine[], { untested, triedZone }: Constraints): string {
   const names = listOf(
@@ -112,19 +112,19 @@ function freeNow(free: Machine[], { untested, triedZone }: Constraints): string 
   return `Ready and matching now: ${names}. A retry may succeed`;
 }
 
-function describeHolder(site: Site, machine: Machine, tests: Test[]): string {
-  const holder = Subject.of(site, machine)?.orchestrator();
-  if (!holder) {
+function describeTenant(site: Site, machine: Machine, tests: Test[]): string {
+  const tenant = Subject.of(site, machine)?.orchestrator();
+  if (!tenant) {
     const owner = machine.owner?.machine ?? machine.owner?.user;
     return `${machine.name} is ${machine.status}${owner ? ` for ${owner}` : ''}`;
   }
-  if (holder.controller) return `${machine.name} runs the controller (${holder.name})`;
-  // The smallest machine that would have satisfied its holder. If that fails our tests, the holder did
-  // not need this one.
+  if (tenant.controller) return `${machine.name} runs the controller (${tenant.name})`;
+  // This is the smallest machine that would have satisfied the tenant. If it fails our tests, the tenant could
+  // have done with a machine that we do not want.
   const least = {
     ...machine,
-    hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...holder.constraints },
+    hardware: { ...machine.hardware, cores: 0, memoryMiB: 0, tags: [], ...tenant.constraints },
   };
-  const modest = tests.some((test) => test.fails(candidateOf(least)));
-  return `${machine.name} went to ${holder.name}${modest ? ', which asked for less' : ''}`;
+  const modest = tests.some((test) => test.fails(specOf(least)));
+  return `${machine.name} went to ${tenant.name}${modest ? ', which asked for less' : ''}`;
 }

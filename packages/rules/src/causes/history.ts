@@ -12,7 +12,7 @@ export const AGENT_LOST_AFTER = 5 * MINUTE;
 const ORDINALS = ['second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
 
 /** A loss that is over within this gets no `agent-lost` alert. */
-export function briefLoss(site: Site): number {
+export function longestBriefLoss(site: Site): number {
   const after = site.policy.rules['agent-lost']?.after;
   return typeof after === 'number' ? after : AGENT_LOST_AFTER;
 }
@@ -22,12 +22,14 @@ export const failuresBefore = (site: Site, { subject }: Resource, at: number): n
   site.memory.of(subject, 'failure').filter(({ from }) => from <= at && at - from <= REMEMBERED_FOR)
     .length;
 
-/** How often this witness, or one like it, has lost the machine for long in the week before it did now. */
+/** How often the same source lost this machine in the week before, for long enough to get an alert. */
 function earlierLosses(site: Site, lost: Resource): number {
   const isLike = (id: string): boolean => id.startsWith(`${lost.source}/`);
   return site.memory
     .of(lost.subject, 'loss')
-    .filter(({ record, from, to = Infinity }) => isLike(record) && to - from > briefLoss(site))
+    .filter(
+      ({ record, from, to = Infinity }) => isLike(record) && to - from > longestBriefLoss(site),
+    )
     .filter(({ from }) => from < lost.since && lost.since - from <= REMEMBERED_FOR).length;
 }
 
@@ -45,18 +47,18 @@ export function describePast(
   if (losses > 0) return nth(losses + 1, 'loss', name);
 
   const latest = site.memory.of(about.subject, 'failure').at(-1);
-  const isCurrent =
+  const isOngoing =
     latest !== undefined &&
     evidence.some(({ id, parent }) => [id, parent].includes(latest.record)) &&
     site.get(latest.record)?.phase === 'failed';
   const failures = failuresBefore(
     site,
     about,
-    isCurrent ? latest.from : Math.max(about.since, latest?.from ?? 0),
+    isOngoing ? latest.from : Math.max(about.since, latest?.from ?? 0),
   );
-  if (failures < 2 || (latest && !isCurrent && site.isPast(latest.from + REMEMBERED_FOR)))
+  if (failures < 2 || (latest && !isOngoing && site.isPast(latest.from + REMEMBERED_FOR)))
     return undefined;
-  return isCurrent
+  return isOngoing
     ? nth(failures, 'failure', name)
     : `${name} has lately failed ${failures} times in 7 days`;
 }

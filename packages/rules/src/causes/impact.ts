@@ -4,8 +4,8 @@ import type { Finding } from '../rule.ts';
 /** Longer than a replica takes to be restarted or replaced. */
 const IMPACT_AFTER = 2 * MINUTE;
 
-/** From when a workload with no working replica is critical. A first rollout keeps its own deadline. */
-export const outageAt = ({ lead }: Subject): number | undefined =>
+/** When a workload with no working replica turns critical. One that has never worked keeps its rule's deadline. */
+export const downCriticalAt = ({ lead }: Subject): number | undefined =>
   lead.cameUp && lead.downSince !== undefined ? lead.downSince + IMPACT_AFTER : undefined;
 
 /** From when a finding is critical for what it does to its workload, whatever its rule. */
@@ -14,7 +14,7 @@ export function criticalFrom(subject: Subject, { witnesses = [] }: Finding): num
   const hasFailedRollout = witnesses.some(
     (one) => one.role === 'rollout' && one.phase === 'failed',
   );
-  if (!workload?.groups || !hasFailedRollout) return outageAt(subject);
-  // Nothing will try again, so a shortage lasts, and a workload that has never worked stays down.
+  if (!workload?.groups || !hasFailedRollout) return downCriticalAt(subject);
+  // Nothing retries a failed rollout, so any shortage turns critical, and at once if the workload has never worked.
   return workload.cameUp ? workload.shortSince && workload.shortSince + IMPACT_AFTER : 0;
 }

@@ -11,21 +11,21 @@ import {
 import { quote, sentences, vendor } from '../wording.ts';
 import { bmcFault } from './power.ts';
 
-/** When another witness saw the machine come up. Its heartbeats need a moment longer. */
+/** When another witness saw the machine come up. Heartbeats start later, so their deadline counts from here. */
 export const backSince = (machine: Subject): number =>
   Math.max(
     0,
     ...[machine.provider('running'), machine.orchestrator('running')].map((one) => one?.since ?? 0),
   );
 
-/** Since when the machine under a replica or container has been up: 0 if it needs none. */
+/** Since when the machine under a replica or container has run. It is 0 with no machine, and unset if that is not up. */
 export function hostUpSince(site: Site, record: Resource): number | undefined {
   const host = site.get(record.host, 'machine');
   if (!host) return 0;
   return host.phase === 'running' ? host.since : undefined;
 }
 
-/** Whether the other witnesses show the host of a lost agent to be alive. */
+/** Sentences on whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
   const current = (record: Machine | undefined): Machine | undefined =>
     record && record !== lost && isCurrent(site, record) ? record : undefined;

@@ -23,7 +23,7 @@ export interface Loss {
 export function heardBy(site: Site, machine: Subject): Resource | undefined {
   const running = [machine.agent('running'), machine.orchestrator('running')];
   if (!machine.agent('lost') && !machine.orchestrator('lost')) return running.find(Boolean);
-  // Against another's loss, only a recent word counts. A gateway that has just started misses nobody yet.
+  // To overrule a witness that has lost it, the other must be current. A new gateway has had no time to miss anybody.
   return running.find(
     (record) =>
       record && isCurrent(site, record) && (record.witness !== 'agent' || isListening(site)),
@@ -33,7 +33,7 @@ export function heardBy(site: Site, machine: Subject): Resource | undefined {
 export function lossOf(site: Site, machine: Subject): Loss | undefined {
   const lost = [machine.orchestrator('lost'), machine.agent('lost')].flatMap((one) => one ?? []);
   const record = lost.find((one) => isCurrent(site, one)) ?? lost[0];
-  // One that was drained, deleted or rebooted is silent for that reason.
+  // A machine that was drained, deleted or is rebooting is expected to go unheard, and is no loss.
   const { phase = 'running' } = machine.provider() ?? {};
   if (
     !record ||
@@ -59,7 +59,7 @@ export function lossTimesOf(site: Site, record: Resource): number[] {
 export const wasLostIn = (site: Site, span: Span | undefined, record: Resource): boolean =>
   span !== undefined && lossTimesOf(site, record).some((since) => isIn(span, { since }));
 
-/** By the id of each machine's zone, and of its hypervisor or other host. */
+/** The site's lost machines, each filed under the id of its zone and under that of its hypervisor or other host. */
 export const lossesByDomain = (site: Site): Map<string, Loss[]> =>
   site.memo('losses', () => {
     const losses = new Map<string, Loss[]>();

@@ -14,7 +14,7 @@ import type { Loss } from './losses.ts';
 import type { Outage } from './outages.ts';
 import { wasAtWork } from './replicas.ts';
 
-/** What cannot be expected of a machine that has no power or no network. */
+/** The rules whose trouble is only to be expected on a machine that has no power or no network. */
 export const FOLLOWS_FROM_OUTAGE = [
   'host-down',
   'removal-stalled',

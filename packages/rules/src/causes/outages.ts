@@ -22,7 +22,7 @@ const FEWEST = 3;
 /** The machines of a zone or hypervisor that were lost together. */
 export interface Outage {
   lost: Loss[];
-  /** When they became the most. */
+  /** When enough of them had been lost to make an outage. */
   since: number;
   span: Span;
 }
@@ -33,7 +33,7 @@ export const aliveIn = (site: Site, domain: Domain): number =>
     () => membersOf(site, domain).filter((one) => heardBy(site, one)).length,
   );
 
-/** Most of its guests were lost together, and something shows that the hypervisor is to blame. */
+/** The hypervisor's outage, if most of its guests were lost together and something shows that it is to blame. */
 export const hostOutage = (site: Site, hypervisor: Domain): Outage | undefined =>
   site.memo(`outage ${hypervisor.id}`, () => {
     const isShownUp = hypervisor.phase === 'running' && aliveIn(site, hypervisor) > 0;
@@ -42,7 +42,7 @@ export const hostOutage = (site: Site, hypervisor: Domain): Outage | undefined =
 
 /** host-down and zone-down need three lost machines to open. Once open, they stay while most are lost, however few. */
 export const lingeringOutage = (site: Site, domain: Domain): Outage | undefined =>
-  mostOf(site, domain, lossesUnder(site, domain), 1);
+  majorityOutage(site, domain, lossesUnder(site, domain), 1);
 
 /** A guest that is reported as off is no sign of a dead hypervisor, since it takes a working one to report that. */
 const lossesUnder = (site: Site, domain: Domain): Loss[] =>
@@ -50,7 +50,7 @@ const lossesUnder = (site: Site, domain: Domain): Loss[] =>
     ({ machine }) => domain.kind === 'zone' || !machine.provider('stopped'),
   );
 
-/** Three lost agents on a hypervisor with 40 unwatched guests prove little. It takes a quarter, or most if it says that it is up. */
+/** Three lost guests of 40 prove little. A quarter must be lost, or more than half if the host says that it is up. */
 function isLargeShare(site: Site, domain: Domain, { lost }: Outage): boolean {
   const inUse = membersOf(site, domain).filter(
     (one) => !one.provider() || one.provider('running', 'stopped'),
@@ -69,15 +69,15 @@ const hostOutageUntilGuestsReturn = (site: Site, hypervisor: Domain): Outage | u
     : hostOutage(site, hypervisor);
 
 function hostOutageOf(site: Site, hypervisor: Domain, losses: Loss[]): Outage | undefined {
-  const few = mostOf(site, hypervisor, losses, 1);
-  if (!few || hypervisor.phase === 'lost' || wentWithItsGuests(site, hypervisor, few)) return few;
-  const many = mostOf(site, hypervisor, losses, FEWEST);
+  const few = majorityOutage(site, hypervisor, losses, 1);
+  if (!few || hypervisor.phase === 'lost' || wasLostWithGuests(site, hypervisor, few)) return few;
+  const many = majorityOutage(site, hypervisor, losses, FEWEST);
   return many && isLargeShare(site, hypervisor, many) && healthyNeighbour(site, hypervisor, many)
     ? many
     : undefined;
 }
 
-/** Most of its machines were lost together, and no other source's zone or hypervisor accounts for that. */
+/** The zone's outage, if most of its machines were lost together and no other source's domain explains that. */
 export const zoneOutage = (site: Site, zone: Domain): Outage | undefined =>
   site.memo(`outage ${zone.id}`, () => {
     const isExplained = (loss: Loss): boolean => {
@@ -102,9 +102,9 @@ const zoneOutageByItself = (site: Site, zone: Domain): Outage | undefined =>
   site.memo(`plain outage ${zone.id}`, () => zoneOutageOf(site, zone, lossesIn(site, zone)));
 
 function zoneOutageOf(site: Site, zone: Domain, losses: Loss[]): Outage | undefined {
-  const outage = mostOf(site, zone, losses, FEWEST);
+  const outage = majorityOutage(site, zone, losses, FEWEST);
   if (!outage) return undefined;
-  // One dead hypervisor and a stray loss on another are no dead zone.
+  // A zone needs two dead physical machines. One dead hypervisor and a stray loss on another are not enough.
   const boxes = groupBy(
     outage.lost,
     ({ machine }) => site.get(machine.provider()?.host, 'domain') ?? machine.lead,
@@ -136,7 +136,7 @@ export function outageOver(site: Site, record: Resource): Domain | undefined {
 export const isInOutage = (site: Site, record: Resource): boolean =>
   outageOver(site, record) !== undefined;
 
-/** Another zone or hypervisor whose machines are mostly heard, and by the witnesses that lost these. */
+/** A sibling zone or hypervisor that the same sources still hear. Without one, the fault may be in those sources. */
 export function healthyNeighbour(site: Site, domain: Domain, { lost }: Outage): Domain | undefined {
   const sources = unique(lost.map(({ record }) => record.source));
   const isHeard = ({ records }: Subject): boolean =>
@@ -154,8 +154,8 @@ export function healthyNeighbour(site: Site, domain: Domain, { lost }: Outage): 
   return well === domain ? undefined : well;
 }
 
-/** Whether the machine that the hypervisor is was lost too, while its witness hears most others. */
-function wentWithItsGuests(site: Site, hypervisor: Domain, { span, lost }: Outage): boolean {
+/** Whether the hypervisor's own machine was lost with its guests, and is off or its source still hears most others. */
+function wasLostWithGuests(site: Site, hypervisor: Domain, { span, lost }: Outage): boolean {
   const machine = machineBehind(site, hypervisor);
   const loss = machine && lossOf(site, machine);
   if (!loss || !isIn(span, loss)) return false;
@@ -179,7 +179,12 @@ function lossesIn(site: Site, domain: Domain): Loss[] {
   return losses.filter((loss) => loss.since >= backAt && !predates(site, domain, loss));
 }
 
-function mostOf(site: Site, domain: Domain, losses: Loss[], fewest: number): Outage | undefined {
+function majorityOutage(
+  site: Site,
+  domain: Domain,
+  losses: Loss[],
+  fewest: number,
+): Outage | undefined {
   const lost = lostTogether(losses, (size) => size >= fewest && size > aliveIn(site, domain));
   if (!lost) return undefined;
   const { since = 0 } = lost[Math.max(fewest - 1, aliveIn(site, domain))] ?? {};

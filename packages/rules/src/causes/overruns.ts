@@ -5,7 +5,7 @@ import { sentences, title } from '../wording.ts';
 import { onlyNodeOf, onNode } from './replicas.ts';
 import { sameWorkload } from './shared.ts';
 
-/** With so many earlier runs to go by, a run need not outlast its period to be overdue. */
+/** With this many earlier runs to go by, their length alone decides when a run is overdue, whatever its period. */
 const RUNS_TO_TRUST = 5;
 
 /** Work that looks well, and that should have ended by now. */

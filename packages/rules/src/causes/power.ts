@@ -3,13 +3,13 @@ import { MINUTE, Subject, type Machine } from '@stallwatch/core';
 /** A provider asks a BMC only every few minutes, so it may learn of a power cut this much later. */
 const BMC_LAG = 10 * MINUTE;
 
-/** The witness that shows a machine to be alive while its BMC says off. It is nearer, so it wins. */
+/** The witness that hears a machine whose BMC says off. An agent runs on the machine, so it is believed over the BMC. */
 export function aliveDespiteBmc(subject: Subject): Machine | undefined {
   const instance = subject.hardware('stopped');
   if (instance?.bmc?.state !== 'off') return undefined;
   const beating = subject.agent('running');
   if (beating) return beating;
-  // Heartbeats that stopped with the power bear the BMC out, and the orchestrator has yet to notice.
+  // If heartbeats stopped when the power did, the BMC is right, and the orchestrator has just not noticed yet.
   const silent = subject.agent('lost');
   if (silent && silent.since >= instance.since - BMC_LAG) return undefined;
   return subject.orchestrator('running');

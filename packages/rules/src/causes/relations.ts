@@ -14,13 +14,13 @@ function hasNoneRunning(site: Site, workload: Workload): boolean {
   return replicas.length > 0 && replicas.every(({ phase }) => phase !== 'running');
 }
 
-/** The workloads with no running replica that these edges lead to, through any number of such. */
+/** The workloads with no running replica that `start` depends on, directly or through other such workloads. */
 function brokenFrom(site: Site, start: Workload, edges: 'related' | 'requires'): Set<Workload> {
   const next = (workload: Workload): Workload[] =>
     (workload[edges] ?? [])
       .flatMap((id) => site.get(id, 'workload') ?? [])
       .filter((other) => hasNoneRunning(site, other));
-  // A set's iteration takes in what is added on the way.
+  // The loop also visits what is added while it runs.
   const found = new Set(next(start));
   for (const workload of found) for (const other of next(workload)) found.add(other);
   return found;
@@ -43,7 +43,7 @@ export function awaitedBy(site: Site, waiting: Resource): Replica[] {
       .flatMap((other) => replicasOf(site, other).filter((one) => !isEffect(other, one)))
       .filter(({ phase }) => phase === 'failed' || phase === 'lost' || phase === 'provisioning');
     if (down.length > 0) return down;
-    // All of them merely wait too. The one to blame is a provider that needs nothing which is broken.
+    // They are all waiting too. Blame the end of the chain: a required workload that itself requires nothing broken.
     return [...brokenFrom(site, workload, 'requires')]
       .filter((provider) => brokenFrom(site, provider, 'requires').size === 0)
       .flatMap((provider) => replicasOf(site, provider));
@@ -64,7 +64,6 @@ const waitsIn = (site: Site, scope: string): { waiting: Replica[]; awaited: Set<
       ),
   );
 
-/** The replicas that wait on any of these. */
 export function waitingOn(site: Site, records: Resource[]): Replica[] {
   const broken = records
     .filter(hasRole('replica'))

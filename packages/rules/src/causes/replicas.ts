@@ -49,7 +49,7 @@ export interface BadNode {
   elsewhere: string[];
 }
 
-/** The node of `failing`, if that work fails on no other and does not run there, and runs on another. */
+/** The node to blame for `failing`: the same version runs well on another node, and fails only on this one. */
 export function badNodeOf(
   site: Site,
   workload: Subject,

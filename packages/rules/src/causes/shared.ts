@@ -6,7 +6,7 @@ import { describeConstraints } from './constraintTests.ts';
 import { outageOver } from './outages.ts';
 
 /** A vendor's words, without what differs from one machine to the next: names, ids, addresses and figures. */
-function stockWords(site: Site, record: Resource, text: string): string {
+function templateOf(site: Site, record: Resource, text: string): string {
   const names = site
     .records(record.subject)
     .flatMap((one) => (isMachine(one) ? [one.hostname, one.name, one.instanceId] : one.name));
@@ -19,18 +19,18 @@ function stockWords(site: Site, record: Resource, text: string): string {
     .join(' ');
 }
 
-/** Others of which the same source says the same. */
+/** The cause shared by records for which one source gives the same status and message. */
 export function sameWords(site: Site, record: Resource, words = record.message): Cause | undefined {
   if (!words) return undefined;
   const { source, kind, status } = record;
   return {
-    key: JSON.stringify([source, kind, status, stockWords(site, record, words)]),
+    key: JSON.stringify([source, kind, status, templateOf(site, record, words)]),
     strength: 'words',
     title: `${vendor(site, record)} says “${truncate(words, 90)}”`,
   };
 }
 
-/** What else went with a machine: the others in its zone or on its hypervisor, and the work that it ran. */
+/** The cause shared by all that was lost with a machine: its zone's or hypervisor's outage, or else the machine. */
 export function sameLoss(site: Site, lost: Resource): Cause {
   const domain = outageOver(site, lost);
   return domain
@@ -42,23 +42,23 @@ export function sameLoss(site: Site, lost: Resource): Cause {
     : { key: `lost ${lost.subject}`, strength: 'own', title: `${lost.name} is lost` };
 }
 
-/** The other replicas of its workload that are held up by the same thing. */
+/** The cause shared by the replicas of one workload that are held up by the same thing. */
 export function sameWorkload(site: Site, replica: Resource, what = ''): Cause {
   const { parent, status, message } = replica;
   return {
-    key: JSON.stringify([parent, stockWords(site, replica, what)]),
+    key: JSON.stringify([parent, templateOf(site, replica, what)]),
     strength: 'named',
     title: `${site.get(parent)?.name ?? replica.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
   };
 }
 
-/** Others that a provider refused for the same reason, in whatever model, and whoever tells of it. */
+/** The cause shared by machines that a provider refused for one reason, in any model and from any witness. */
 export function sameRefusal(site: Site, record: Machine | undefined): Cause | undefined {
   if (!record?.refusal) return undefined;
   const { refusal } = record;
   const refuser = refuserOf(site, record);
   const provider = refuser?.provider ?? 'the provider';
-  // Unless one such provider is watched, two orchestrators may each have their own.
+  // Two orchestrators may use two installations of a provider. They share a cause only if we watch exactly one.
   const isOnlyOne =
     [...site.sources.values()].filter(({ system }) => site.vendors.get(system)?.name === provider)
       .length === 1;
@@ -85,7 +85,7 @@ export function sameRefusal(site: Site, record: Machine | undefined): Cause | un
       ]);
     }
     case 'constraints': {
-      // The orchestrator tries one zone after another by itself.
+      // The zone that was tried is left out of the key, since the orchestrator picks another at each attempt.
       const asked = describeConstraints({ ...refusal.constraints, triedZone: undefined });
       return named(
         `No machine ${asked ? `matches ${asked}` : 'is available'} in ${provider}`,
@@ -93,13 +93,13 @@ export function sameRefusal(site: Site, record: Machine | undefined): Cause | un
       );
     }
     case 'quota':
-      return named(`Over quota in ${provider}`, stockWords(site, record, refusal.text));
+      return named(`Over quota in ${provider}`, templateOf(site, record, refusal.text));
     case 'fault':
     case 'floating-ip':
       return {
         ...named(
           `${provider} says “${truncate(refusal.text, 90)}”`,
-          stockWords(site, record, refusal.text),
+          templateOf(site, record, refusal.text),
         ),
         strength: 'words',
       };

@@ -8,9 +8,8 @@ interface Timed {
 }
 
 /**
- * The most that were lost within minutes of each other, if `isEnough` of them, with any that closely
- * followed or led up to them. Other losses count on neither side: a few long-dead machines say nothing
- * of today's outage.
+ * The largest group that was lost within one `WINDOW`, if its size `isEnough`, extended by losses that closely
+ * preceded or followed it. Others are left out, since a few long-dead machines say nothing of today's outage.
  */
 export function lostTogether<T extends Timed>(
   lost: T[],
@@ -32,8 +31,8 @@ export function lostTogether<T extends Timed>(
   return byTime.slice(best.from, best.to);
 }
 
-/** Whether so many lost agents outnumber the `up` that are well. Two of three is chance, so there must be five in all. */
-export const isMajorityBeside =
+/** Tests whether `size` lost agents outnumber the `up` others. Two of three may be chance, so it takes five in all. */
+export const outnumbers =
   (up: number) =>
   (size: number): boolean =>
     size > up && size + up >= 5;

@@ -15,12 +15,11 @@ import { isRetry } from '../rule.ts';
 /** A finding, with the settings that apply to it and the incident that its alert would be in. */
 export type Assessment = Evaluation & Settings & { membership(since: number): Membership };
 
-/** What surrounds a trouble at one moment. */
 export interface Surroundings {
   /** Unset if the rule finds nothing. */
   found?: Assessment;
-  /** The troubles from which it merely follows. */
-  covers: Trouble[];
+  /** The troubles that cover it: it merely follows from them, as a unit's does from its machine's. */
+  covering: Trouble[];
   /** The ids of the records that this event has stopped us watching. */
   retired: ReadonlySet<string>;
 }
@@ -33,8 +32,8 @@ interface Outcome {
 
 /** Runs one trouble through the state machine, and works out what that does to its alert. Changes nothing. */
 export function advance(site: Site, known: Trouble, surroundings: Surroundings): Outcome {
-  const { found, covers } = surroundings;
-  const coveringAlert = covers.find(({ open }) => open)?.open?.alert;
+  const { found, covering } = surroundings;
+  const coveringAlert = covering.find(({ open }) => open)?.open?.alert;
   const { severity, worseSince } = found
     ? escalationOf(site, known, found)
     : { ...known.clock, worseSince: undefined };
@@ -48,7 +47,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     ),
   };
   const input = inputFor(site, trouble, surroundings);
-  // An alert of its own takes the place of the one that paged nobody.
+  // The preexisting alert paged nobody, so an ordinary alert supersedes it at once.
   if (hasEscalated && known.open) input.due = true;
   const { state, ends: reason, opens } = transition(trouble.state, input);
   const ends = reason === 'recovered' && !found && wasGivenUp(site, trouble) ? 'retired' : reason;
@@ -61,7 +60,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
       ...found.membership(since),
-      // An ack on the incident of the preexisting alert would hide one that is no more severe.
+      // Start a new incident. An ack on the preexisting alert's would also hide this alert, which is no more severe.
       ...(before &&
         !isWorse(found.severity, before.alert.severity) && {
           incident: undefined,
@@ -92,35 +91,35 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     state,
     clock,
     open,
-    follows: covers.length > 0 || undefined,
+    follows: covering.length > 0 || undefined,
   };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
 }
 
-/** From when an alert covers it, or it waits on something that has yet to come up, until nothing covers it. */
-function isSuspended({ clock }: Trouble, { covers, found }: Surroundings): boolean {
+/** Whether its clock is held: from when an alert covers it, or it awaits something provisioning, until it is uncovered. */
+function isSuspended({ clock }: Trouble, { covering, found }: Surroundings): boolean {
   const awaitsNewcomer =
     found?.finding.follows?.some(({ phase }) => phase === 'provisioning') ?? false;
   return (
-    covers.some((cover) => cover.open ?? cover.clock.suspended) ||
-    (covers.length > 0 && (clock.suspended || awaitsNewcomer))
+    covering.some((cover) => cover.open ?? cover.clock.suspended) ||
+    (covering.length > 0 && (clock.suspended || awaitsNewcomer))
   );
 }
 
 function inputFor(site: Site, trouble: Trouble, surroundings: Surroundings): Input {
-  const { found, covers } = surroundings;
-  const coveredBy = covers.some(({ open }) => open) ? 'alert' : 'trouble';
+  const { found, covering } = surroundings;
+  const coverKind = covering.some(({ open }) => open) ? 'alert' : 'trouble';
   return {
     now: site.now,
     condition: conditionOf(site, trouble, surroundings),
-    cover: covers.length > 0 ? coveredBy : 'none',
+    cover: covering.length > 0 ? coverKind : 'none',
     due: found !== undefined && isDue(site, trouble, found),
     readAt: lastReads(site, trouble)?.newest,
     resolveAfter: resolveAfterFor(site, trouble),
   };
 }
 
-/** A rule's longer wait only holds an alert open. Before one, it would add up failures that are far apart. */
+/** A rule's longer `resolveAfter` is only for open alerts. On pending trouble it would join failures that are far apart. */
 function resolveAfterFor(site: Site, trouble: Trouble): number {
   const own = trouble.open && ruleNamed(trouble.rule)?.resolveAfter;
   const { resolveAfter } = site.policy;
@@ -130,7 +129,7 @@ function resolveAfterFor(site: Site, trouble: Trouble): number {
 function conditionOf(
   site: Site,
   { anchor, witnesses, clock }: Trouble,
-  { found, covers, retired }: Surroundings,
+  { found, covering, retired }: Surroundings,
 ): Input['condition'] {
   if (found) {
     if (!found.enabled) return 'retired';
@@ -149,7 +148,7 @@ function conditionOf(
   if (record?.phase === 'unknown' && (record.role === 'machine' || record.role === 'replica'))
     return 'taken-over';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
-  return covers.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
+  return covering.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
 }
 
 /**
@@ -168,7 +167,7 @@ function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): numb
 export function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings): boolean {
   const since = nextAlertSince(trouble, found);
   const reads = lastReads(site, trouble);
-  if (found.finding.verdict === 'unconfirmed') return false;
+  if (found.finding.tentative === 'unconfirmed') return false;
   if (since === undefined || !reads || site.services.configuredAt === undefined) return false;
   const confirmedAt = Math.min(reads.newest, found.finding.confirmedAt ?? Infinity);
   return reads.oldest >= since && confirmedAt >= deadlineOf(found, since);

@@ -21,7 +21,7 @@ export class Agenda {
     return 2 * ROLES.indexOf(head.role) + Number(followsPeer);
   }
 
-  /** The ids at the least depth, which it forgets. None once it is empty. */
+  /** Removes and gives the subjects that are next in order, or none once the agenda is empty. */
   takeNext(): string[] {
     const level = this.#byDepth.find((ids) => ids.size > 0);
     const ids = [...(level ?? [])].sort();

@@ -69,13 +69,14 @@ export function refreshAlert(
 ): OpenAlert {
   const { alert } = open;
   const { subject, evidence, hosts, zones, awayHosts } = identify(site, evaluation);
-  // A node's silence must hold for a job that lacks it until the job is placed, a poll or two after the node is back.
+  // Keep the old hosts. A job is placed a poll or two after its node is back, and a silence of that node must
+  // apply to it until then.
   const isPlaceLost = evaluation.finding.on && hosts.length === 0 && !awayHosts;
   const explanation = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
     .map((one) => ({ ...one, phase: 'gone' as const }));
-  // Whichever source answered first, the alert comes to bear the orchestrator's name and model.
+  // An alert that opened on a provider's record takes the orchestrator's name and model once those are known.
   const isBetterKnown =
     alert.subject.id === subject.id ? subject.scope !== null : isClaimedNow(site, alert, subject);
   const revised = revise(open, {
@@ -93,13 +94,13 @@ const isClaimedNow = (site: Site, alert: Alert, { id }: Alert['subject']): boole
   site.get(id)?.witness === 'orchestrator' &&
   site.sources.get(alert.subject.source)?.witness !== 'orchestrator';
 
-/** Also ids of no known form: long numbers, and words that mix letters and digits. */
+/** As `withoutIds`, but also masks what only looks like an id: long numbers, and mixes of letters and digits. */
 const withoutAnyId = (text: string): string =>
   withoutIds(text)
     .replace(/\b(?:\d{4,}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{5,})\b/gi, '#')
     .replace(/#(-#)+/g, '#');
 
-/** A vendor's message that has a new id at each poll is no news. */
+/** An alert without ids and times. A message that only has a new request id at each poll must not revise the alert. */
 const gistOf = (alert: Alert): Alert => ({
   ...alert,
   cause: alert.cause && withoutAnyId(alert.cause),

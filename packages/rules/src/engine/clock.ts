@@ -8,7 +8,7 @@ const MAX_STAGES = 200;
 const stageOf = ({ system, status, stage = '' }: Resource): string =>
   `${system}/${status}/${stage}`;
 
-/** "retrying request abcd", then "retrying request efgh": after this many, the word that differs is taken for an id. */
+/** After this many stages that differ in one word ("request abcd", "request efgh"), it is an id, and not progress. */
 const MAX_VARIANTS = 10;
 
 function isNewStage(stage: string, reached: string[]): boolean {

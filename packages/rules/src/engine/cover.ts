@@ -18,16 +18,16 @@ import type { Troubles } from './troubleIndex.ts';
 type Lookup = Pick<Troubles, 'at'>;
 
 /** The troubles of other subjects from which `trouble` may merely follow. */
-export function coversElsewhere(
+export function coveringElsewhere(
   site: Site,
   subject: Subject,
   trouble: Trouble,
   { finding, troubles }: { finding: Finding | undefined; troubles: Lookup },
 ): Trouble[] {
   // A unit that had its alert before the other broke is held up by something else.
-  const awaited = coversAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
-  // To ignore a machine is to ignore what runs on it. Nothing else that is ignored speaks for others.
-  const above = coversAbove(site, subject, trouble, troubles).filter(
+  const awaited = coveringAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
+  // An ignored machine covers what runs on it. Other ignored trouble, such as a model's, covers nothing.
+  const above = coveringAbove(site, subject, trouble, troubles).filter(
     (one) => !isIgnored(one) || one.members.length > 0,
   );
   return [...above, ...awaited.filter((one) => !isIgnored(one))];
@@ -45,7 +45,7 @@ export const affects = (troubled: Resource, host: Resource): boolean =>
 const isIgnored = ({ state }: Trouble): boolean => state.name === 'ignored';
 
 /** The troubles of whatever the subject stands on. */
-export function coversAbove(
+export function coveringAbove(
   site: Site,
   subject: Subject,
   trouble: Trouble,
@@ -63,9 +63,10 @@ export function coversAbove(
 }
 
 function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Trouble): boolean {
-  // Other troubles can begin long after their record last changed.
+  // Only a loss is dated by its record. Other trouble can begin long after the record last changed.
   if (anchor.phase !== 'lost') return clock.since >= span.from;
-  // An earlier loss that has no alert yet was the first that we saw before a break in the polls.
+  // A loss with no alert yet is covered even if it is older than the span. It may be the outage's first, seen
+  // just before a gap in the polls.
   return open
     ? wasLostIn(site, span, anchor)
     : lossTimesOf(site, anchor).some((since) => since <= span.to);
@@ -75,13 +76,13 @@ function isDuring(site: Site, span: Span, anchor: Resource, { clock, open }: Tro
 const AWAITED_LOOKED_AT = 10;
 
 /** The troubles of the replicas that something waits on, and of the machines under those. */
-const coversAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
+const coveringAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Trouble[] =>
   awaited.slice(0, AWAITED_LOOKED_AT).flatMap((record) => {
     const machines = site
       .ancestors(record.host)
       .filter(isMachine)
       .flatMap((host) => site.records(host.subject).filter((peer) => affects(peer, host)));
-    // A trouble that names what follows from it, such as a faulty BMC, explains no waiting.
+    // A trouble with a `covers` list, such as a faulty BMC, explains only what it lists, and so not this wait.
     return [record, ...machines]
       .flatMap(({ id }) => troubles.at(id))
       .filter(({ covers }) => !covers);
@@ -92,7 +93,7 @@ function recordsAbove(site: Site, subject: Subject, anchor: Resource | undefined
   const found = new Set(subject.own);
   const source = anchor?.phase === 'lost' && site.sourceRecord(anchor.source);
   if (source) found.add(source);
-  // A set's iteration takes in what is added on the way.
+  // The loop also visits what is added while it runs.
   for (const { parent, host } of found) {
     for (const record of [site.get(parent), site.get(host)]) {
       if (!record) continue;
@@ -114,7 +115,7 @@ function recordsAbove(site: Site, subject: Subject, anchor: Resource | undefined
   return [...found].filter((record) => !subject.own.includes(record));
 }
 
-/** All that a subject's troubles mean to those below it. While it stays the same, they need no new evaluation. */
+/** The fields of a subject's troubles that decide what they cover. Its dependents are evaluated again if these change. */
 export const coverSignature = (troubles: Trouble[]): string[] =>
   troubles
     .filter(({ state }) => isCovering(state))
@@ -130,7 +131,7 @@ export const coverSignature = (troubles: Trouble[]): string[] =>
     )
     .sort();
 
-/** In whole minutes, or each further loss in a large outage would have all the others evaluated again. */
+/** Rounds the span to whole minutes. Otherwise each new loss in an outage would have all the others evaluated again. */
 export const inMinutes = ({ rules, during }: Covers): Covers => ({
   rules,
   during: during && {

@@ -4,7 +4,7 @@ import type { Finding } from '../rule.ts';
 import { advance, type Assessment } from './advance.ts';
 import { endAlert, withInheritance } from './alerts.ts';
 import { advanceClock, startClock } from './clock.ts';
-import { coversElsewhere, inMinutes } from './cover.ts';
+import { coveringElsewhere, inMinutes } from './cover.ts';
 import type { Evaluation } from './describe.ts';
 import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
@@ -56,9 +56,9 @@ export function decide(
     const others =
       found?.enabled === false
         ? []
-        : [...after, ...coversElsewhere(site, subject, trouble, { finding, troubles })];
-    const covers = others.filter(({ state }) => isCovering(state));
-    const outcome = advance(site, trouble, { found, covers, retired });
+        : [...after, ...coveringElsewhere(site, subject, trouble, { finding, troubles })];
+    const covering = others.filter(({ state }) => isCovering(state));
+    const outcome = advance(site, trouble, { found, covering, retired });
     if (outcome.trouble) after.push(outcome.trouble);
     changes.push(...outcome.changes);
   }
@@ -77,26 +77,26 @@ export function assess(
   return { membership, ...evaluation, ...settingsFor(site, evaluation, incidentOf) };
 }
 
-/** A finding with a `verdict` can only continue a trouble that is already known. */
-function isAdmissible({ verdict, attempt }: Finding, known: Trouble | undefined): boolean {
-  if (!verdict) return true;
+/** A tentative finding starts no trouble. It continues one about the same `attempt`, and if doubtful needs an alert. */
+function isAdmissible({ tentative, attempt }: Finding, known: Trouble | undefined): boolean {
+  if (!tentative) return true;
   if (!known || known.attempt !== attempt) return false;
-  return verdict !== 'doubtful' || known.open !== undefined;
+  return tentative !== 'doubtful' || known.open !== undefined;
 }
 
-/** The hardware may have failed again between two polls, and so still show the last tenant's time. */
+/** The clock starts now. If the hardware failed again between two polls, its record still has the last tenant's time. */
 function forNewTenant(site: Site, evaluation: Evaluation): Trouble {
   const trouble = withFinding(site, undefined, evaluation);
   return { ...trouble, clock: { ...trouble.clock, since: site.now } };
 }
 
-/** So that a new tenant's alert does not join the last one's incident, and share its ack. */
+/** Hides the last tenant's alert, so that the new tenant's does not join its incident and share its ack. */
 const without = ({ troubles, incidents }: Known, open: Trouble['open']): Known => ({
   troubles,
   incidents: { find: (cause, since) => incidents.find(cause, since, open) },
 });
 
-/** The trouble with what the finding says of it. With none known, a new one. */
+/** Updates the known trouble from a finding, or starts a new one. */
 function withFinding(site: Site, known: Trouble | undefined, evaluation: Evaluation): Trouble {
   const { rule, subject, finding } = evaluation;
   return {

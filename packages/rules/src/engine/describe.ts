@@ -15,7 +15,7 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { describePast } from '../causes/history.ts';
-import { outageAt } from '../causes/impact.ts';
+import { downCriticalAt } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
 import type { Finding, Rule } from '../rule.ts';
@@ -24,12 +24,11 @@ import { wasAtWork } from '../causes/replicas.ts';
 import { affects } from './cover.ts';
 
 const RUNBOOK = 'docs/runbook.md';
-/** A node and its allocations can show the same loss a poll apart. */
+/** A node and its replicas come from separate lists, which can show the same loss up to this far apart. */
 const LISTS_APART = MINUTE;
 export const MAX_EVIDENCE = 10;
 export const MAX_AFFECTED = 500;
 
-/** A rule, and what it found on a subject. */
 export interface Evaluation {
   rule: Rule;
   subject: Subject;
@@ -78,7 +77,7 @@ export function explain(
     suggestion = [],
     affected = dependents(site, evaluation),
   } = evaluation.finding.explain();
-  const isDown = outageAt(evaluation.subject) !== undefined;
+  const isDown = downCriticalAt(evaluation.subject) !== undefined;
   const past = sentences(describePast(site, evaluation.subject, evaluation.finding));
   return {
     summary,

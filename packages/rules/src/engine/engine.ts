@@ -43,7 +43,7 @@ export class Engine {
   readonly #incidents = new Incidents();
   readonly #watches: Watches;
   /** The anchors of troubles whose record has gone. */
-  readonly #lostAnchors = new Set<string>();
+  readonly #removedAnchors = new Set<string>();
   #policy: Policy;
   #circumstances: unknown;
 
@@ -55,7 +55,7 @@ export class Engine {
     this.#troubles = new Troubles(site);
     this.#watches = new Watches(watches);
     this.#file([], troubles);
-    for (const { anchor } of troubles) if (!site.get(anchor)) this.#lostAnchors.add(anchor);
+    for (const { anchor } of troubles) if (!site.get(anchor)) this.#removedAnchors.add(anchor);
     this.#policy = site.policy;
     this.#circumstances = circumstances[0];
   }
@@ -81,7 +81,7 @@ export class Engine {
       .sort((a, b) => compareText(a.dueAt, b.dueAt));
   }
 
-  /** The rule of each, which is much cheaper to tell. */
+  /** The rule of each pending trouble. It is much cheaper than `pending`, which writes out each alert. */
   pendingRules(): string[] {
     return this.#troubles.all().flatMap((trouble) => (isPending(trouble) ? trouble.rule : []));
   }
@@ -120,22 +120,22 @@ export class Engine {
     if (!isNews) return changes;
 
     const agenda = this.#agendaFor(step);
-    const unanchored = this.#reanchor(step.changes, agenda);
+    const recordless = this.#reanchor(step.changes, agenda);
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
     const known = { retired, ...this.#known };
     for (let ids; (ids = this.#nextOn(agenda)).length > 0;)
       for (const id of ids) changes.push(...this.#evaluate(id, known));
-    for (const before of unanchored) {
-      const { trouble, changes: decided } = advance(site, before, { covers: [], retired });
+    for (const before of recordless) {
+      const { trouble, changes: decided } = advance(site, before, { covering: [], retired });
       this.#file([before], trouble ? [trouble] : []);
       changes.push(...decided);
     }
     return changes;
   }
 
-  /** The subjects whose own records have changed, and those that had looked at what has. */
+  /** The subjects to evaluate: those whose records have changed, and those whose rules looked up something that has. */
   #agendaFor({ event, changes }: Step): Agenda {
     const { site } = this;
     const [agenda, watches, circumstances] = [
@@ -210,11 +210,12 @@ export class Engine {
   /** Moves each trouble whose record has gone to another witness of the machine. Gives those that have none. */
   #reanchor(changes: Change[], agenda: Agenda): Trouble[] {
     const { site } = this;
-    for (const { before, after } of changes) if (before && !after) this.#lostAnchors.add(before.id);
-    const unanchored: Trouble[] = [];
-    for (const id of this.#lostAnchors) {
+    for (const { before, after } of changes)
+      if (before && !after) this.#removedAnchors.add(before.id);
+    const recordless: Trouble[] = [];
+    for (const id of this.#removedAnchors) {
       const troubles = site.get(id) ? [] : this.#troubles.at(id);
-      if (troubles.length === 0) this.#lostAnchors.delete(id);
+      if (troubles.length === 0) this.#removedAnchors.delete(id);
       for (const trouble of troubles) {
         // A lapsed trouble is not moved, since the machine may have been allocated to somebody else.
         const anchor =
@@ -222,9 +223,9 @@ export class Engine {
         if (anchor) {
           this.#file([trouble], [{ ...trouble, anchor }]);
           agenda.add(anchor);
-        } else unanchored.push(trouble);
+        } else recordless.push(trouble);
       }
     }
-    return unanchored.sort(inOrder);
+    return recordless.sort(inOrder);
   }
 }

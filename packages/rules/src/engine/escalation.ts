@@ -1,12 +1,12 @@
 import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
-import { outageAt } from '../causes/impact.ts';
+import { downCriticalAt } from '../causes/impact.ts';
 import type { Trouble } from './trouble.ts';
 import { isRetry } from '../rule.ts';
 import type { Settings } from './settings.ts';
 import type { Evaluation } from './describe.ts';
 
 interface Escalation {
-  /** What to compare with next time. Unset for trouble that is not preexisting. */
+  /** The severity against which to tell whether it gets worse. Unset for trouble that is not preexisting. */
   severity?: Severity;
   /** Set if it has just got worse: when the change for the worse began. */
   worseSince?: number;
@@ -28,7 +28,7 @@ export function escalationOf(
   const worse = { severity, worseSince: Math.max(clock.since, lead.downSince ?? site.now) };
   // A failed deployment is critical already while 2 of 3 replicas work, and can still get worse.
   const wentDownLater = (lead.downSince ?? 0) > (firstRead(site, lead) ?? Infinity);
-  if (wentDownLater && (outageAt(subject) ?? Infinity) <= site.now) return worse;
+  if (wentDownLater && (downCriticalAt(subject) ?? Infinity) <= site.now) return worse;
 
   // A service that is down at the first poll turns critical two minutes later, and is no worse then.
   const eventual = found.criticalAt === undefined ? found.severity : found.severityWhenDown;

@@ -29,7 +29,7 @@ export class Fold {
     return changes;
   }
 
-  /** Each episode that was open at the start or has opened since, in its latest state. */
+  /** Each alert that was open at the start or has opened since, in its latest state. */
   get alerts(): Alert[] {
     return [...this.#alerts.values()];
   }

@@ -1,13 +1,13 @@
 import { MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
 import type { Cause } from '../rule.ts';
-import { coversAbove } from './cover.ts';
+import { coveringAbove } from './cover.ts';
 import { script, type Evaluation } from './describe.ts';
 import type { OpenAlert } from './trouble.ts';
 import type { Troubles } from './troubleIndex.ts';
 
 /** Alerts that only have the same words join an incident if they began this near to one of its alerts. */
 const NEAR = 15 * MINUTE;
-/** So many troubles of one rule and source, begun within five minutes, are no coincidence. */
+/** This many troubles of one rule and source, begun within five minutes, become one incident with no known cause. */
 const CROWD = 10;
 const CROWD_WITHIN = 5 * MINUTE;
 
@@ -20,7 +20,7 @@ export interface Membership {
   commonCause: NonNullable<Alert['commonCause']> | null;
 }
 
-/** The open alerts, by their causes. All in one slot are in one incident. */
+/** The open alerts, by cause. A cause that is only the same words is also filed by time, in slots of `NEAR`. */
 export class Incidents {
   readonly #slots = new Map<string, Set<OpenAlert>>();
 
@@ -85,11 +85,11 @@ function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert |
   const machine = Subject.of(site, record);
   if (!machine) return undefined;
   const own = troubles.of(machine);
-  const above = own.flatMap((trouble) => coversAbove(site, machine, trouble, troubles));
+  const above = own.flatMap((trouble) => coveringAbove(site, machine, trouble, troubles));
   return [...own, ...above].find(({ open }) => open)?.open;
 }
 
-/** Without this, hundreds of losses that no zone explains would be hundreds of pages. */
+/** A stand-in cause for many like troubles at once. Otherwise 300 losses that no zone explains would be 300 pages. */
 function crowdOf(
   site: Site,
   { rule, finding }: Evaluation,

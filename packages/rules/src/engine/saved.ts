@@ -69,7 +69,7 @@ function stateOf({ alert, clearSince, blindSince, stale, covered }: Version1): S
   return { name: covered ? 'covered' : 'pending' };
 }
 
-/** Version 3 added only what `upgradeAlert` fills in. */
+/** This also serves version 2, which lacks only what `upgradeAlert` fills in. */
 function fromVersion3({ troubles = [] }: Sections): Sections {
   const tenant = z.looseObject({ model: z.string().optional() }).optional();
   const open = z.looseObject({ alert: storedAlertSchema }).optional();

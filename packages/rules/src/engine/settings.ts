@@ -8,11 +8,11 @@ import {
   type Severity,
   type Site,
 } from '@stallwatch/core';
-import { criticalFrom, outageAt } from '../causes/impact.ts';
+import { criticalFrom, downCriticalAt } from '../causes/impact.ts';
 import type { Finding } from '../rule.ts';
 import { identify, type Evaluation } from './describe.ts';
 
-/** What `after: auto` needs to go by, and the least that it gives. */
+/** `after: auto` needs this many samples of a stage, and never gives a deadline under `AUTO_LEAST`. */
 const AUTO_SAMPLES = 30;
 const AUTO_LEAST = 5 * MINUTE;
 
@@ -50,7 +50,7 @@ export function settingsFor(
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
   const { after: needs = rule.after } = finding;
   const general = configured?.after ?? needs;
-  // Erasing a disk takes its day even where operations are configured to take an hour.
+  // A finding that needs longer than its rule's default keeps that: erasing disks takes a day even with `after: 1h`.
   const after =
     override?.after ??
     (needs > rule.after && general !== 'auto' ? Math.max(needs, general) : general);
@@ -60,7 +60,8 @@ export function settingsFor(
   return {
     criticalAt,
     severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
-    dueBy: (override?.after ?? configured?.after) === undefined ? outageAt(subject) : undefined,
+    dueBy:
+      (override?.after ?? configured?.after) === undefined ? downCriticalAt(subject) : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     ignored:
       site.policy.ignore?.some((match) => matches(match, ownPart(identity(), subject))) ?? false,

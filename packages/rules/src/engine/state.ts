@@ -22,7 +22,6 @@ export const stateSchema = z.discriminatedUnion('name', [
 ]);
 export type State = z.infer<typeof stateSchema>;
 
-/** All that a trouble's next state depends on. */
 export interface Input {
   now: number;
   /**
@@ -33,7 +32,7 @@ export interface Input {
   condition: 'holds' | 'ignored' | 'progressing' | 'gone' | 'taken-over' | 'retired';
   /** Whether it follows from another trouble, and whether that one has an alert. */
   cover: 'none' | 'trouble' | 'alert';
-  /** Polls show it past its deadline. With an alert open: they show something new that needs its own. */
+  /** Polls show it past its deadline. For a preexisting alert, this means that new trouble is due to supersede it. */
   due: boolean;
   /** The time of the newest poll of its witnesses. Unset if one of them cannot be read. */
   readAt: number | undefined;

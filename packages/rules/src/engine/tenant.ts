@@ -2,7 +2,7 @@ import type { Site } from '@stallwatch/core';
 import type { Evaluation } from './describe.ts';
 import type { Tenant } from './trouble.ts';
 
-/** Whom a machine is serving. A trouble of an orchestrator's own record is that one's, whoever has the hardware. */
+/** Whom a machine is serving. Trouble with an orchestrator's own record stays that record's, whoever has the hardware. */
 export function tenantOf({ subject, finding: { about } }: Evaluation): Tenant | undefined {
   if (!subject.isMachine) return undefined;
   if (about.witness === 'orchestrator') return { claim: about.id };
@@ -14,7 +14,7 @@ export function tenantOf({ subject, finding: { about } }: Evaluation): Tenant | 
   return { user, scope, machine, claim: others.length === 0 ? claim?.id : undefined };
 }
 
-/** Whether the hardware has passed to somebody else. What only one of the two knows proves nothing. */
+/** Whether the hardware has passed to somebody else. A field that is missing on either side is not compared. */
 export function isNewTenant(site: Site, old: Tenant | undefined, now: Tenant | undefined): boolean {
   if (!old || !now) return false;
   const differs = (key: 'user' | 'scope' | 'machine'): boolean =>
@@ -23,7 +23,7 @@ export function isNewTenant(site: Site, old: Tenant | undefined, now: Tenant | u
   return Boolean(isReplaced) || differs('user') || differs('scope') || differs('machine');
 }
 
-/** All that is known of a tenant, some of which may since have been taken off the machine. */
+/** Keeps what was known of a tenant, since a provider removes the owner's tags when it releases a machine. */
 export const mergeTenant = (old: Tenant | undefined, now: Tenant | undefined): Tenant | undefined =>
   now && {
     user: now.user ?? old?.user,

@@ -43,7 +43,7 @@ export const troubleSchema = z.object({
   clock: clockSchema,
   /** Set while it is firing or clearing. */
   open: openAlertSchema.optional(),
-  /** The record that has the trouble, and the machine's others, which take over if that one goes. */
+  /** `anchor` is the record that has the trouble. If it goes, one of `members`, the machine's records, takes over. */
   anchor: z.string(),
   members: z.array(z.string()),
   tenant: tenantSchema.optional(),
@@ -53,7 +53,7 @@ export const troubleSchema = z.object({
   ),
   attempt: z.string().optional(),
   wellSince: time.optional(),
-  /** It merely followed from another when last evaluated, even if it is blind. */
+  /** Another trouble covered it when it was last evaluated. The states `blind` and `stale` do not show that. */
   follows: z.boolean().optional(),
   covers: z
     .object({ rules: z.array(z.string()), during: z.object({ from: time, to: time }).optional() })

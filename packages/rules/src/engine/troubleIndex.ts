@@ -1,7 +1,6 @@
 import { compareText, Site, Subject } from '@stallwatch/core';
 import type { Trouble } from './trouble.ts';
 
-/** A site's troubles, by their anchors. */
 export class Troubles {
   readonly #byAnchor = new Map<string, Trouble[]>();
   readonly #byRule = new Map<string, Set<Trouble>>();
@@ -28,7 +27,7 @@ export class Troubles {
 
   /** Those with an alert first, then the oldest: of two for one rule, the first is kept. */
   of(subject: Subject): Trouble[] {
-    // Not only its own records: a job with a trouble may since have become a run of this one.
+    // All records are searched, not just `own`: a job that has a trouble may since have become a run of this one.
     return subject.records
       .flatMap(({ id }) => this.#at(id))
       .sort(

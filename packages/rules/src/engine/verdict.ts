@@ -8,7 +8,7 @@ import {
 } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
 import { openAlert } from './alerts.ts';
-import { coversElsewhere } from './cover.ts';
+import { coveringElsewhere } from './cover.ts';
 import { assess } from './decide.ts';
 import { wallIso } from './describe.ts';
 import type { Known } from './incidents.ts';
@@ -35,16 +35,16 @@ export const isPending = (trouble: Trouble): boolean =>
 
 export function verdictOn(site: Site, subject: Subject, known: Known): Verdict {
   const troubles = known.troubles.of(subject);
-  const covers = troubles
+  const covering = troubles
     .filter((trouble) => trouble.state.name === 'covered' || (isBlind(trouble) && trouble.follows))
     .flatMap((trouble) => {
       const finding = ruleNamed(trouble.rule)?.check(subject, site);
-      return coversElsewhere(site, subject, trouble, { finding, troubles: known.troubles });
+      return coveringElsewhere(site, subject, trouble, { finding, troubles: known.troubles });
     });
   return {
     alerts: troubles.flatMap(({ open }) => open?.alert ?? []),
     pending: troubles.filter(isPending).flatMap((trouble) => preview(site, trouble, known) ?? []),
-    follows: covers
+    follows: covering
       .filter(({ state }) => isCovering(state))
       .flatMap(({ anchor }) => Subject.of(site, site.get(anchor)) ?? []),
     ignored: troubles.some(({ state }) => state.name === 'ignored'),

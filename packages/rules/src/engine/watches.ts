@@ -19,7 +19,7 @@ export const watchSchema = z.object({
 });
 type Watch = z.infer<typeof watchSchema>;
 
-/** No id begins with a space. */
+/** The prefix that tells a memo's key from a subject's id, which never begins with a space. */
 const MEMO = ' ';
 
 /**
@@ -46,7 +46,6 @@ export class Watches {
     return [...this.#byReader.values()].sort((a, b) => compareText(a.reader, b.reader));
   }
 
-  /** Replaces the reader's watch. */
   set(reader: string, { all, memos, until }: Reads): void {
     this.delete(reader);
     const reads = [...all];

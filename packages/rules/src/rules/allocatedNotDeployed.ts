@@ -1,4 +1,4 @@
-import { holderOf, MINUTE, type Machine, type Site } from '@stallwatch/core';
+import { owningScope, MINUTE, type Machine, type Site } from '@stallwatch/core';
 import { sameRefusal } from '../causes/shared.ts';
 import { absentImage, explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -31,13 +31,13 @@ export const allocatedNotDeployed: Rule = {
 /** A machine that was refused its image, in the scope for which `instance` is held. */
 const refusedFor = (site: Site, instance: Machine): Machine | undefined =>
   site
-    .dependents(holderOf(site, instance)?.id ?? '', 'machine')
+    .dependents(owningScope(site, instance)?.id ?? '', 'machine')
     .find(({ refusal, instanceId }) => !instanceId && refusal?.type === 'image');
 
 function whoHolds(site: Site, instance: Machine): string | undefined {
   const { user, scope: uuid } = instance.owner ?? {};
   if (!uuid) return sentences(user && `It was allocated by ${user}`, 'This state never times out');
-  const scope = holderOf(site, instance);
+  const scope = owningScope(site, instance);
   const refused = refusedFor(site, instance);
   return sentences(
     `It was allocated for ${scope?.kind ?? 'model'} ${scope?.name ?? uuid}${scope?.phase === 'gone' ? ', which is gone' : ''}`,

@@ -11,7 +11,7 @@ import {
 import { sameWords } from '../causes/shared.ts';
 import { explainLiveness } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
-import { isIn, lostTogether, isMajorityBeside, spanOf } from '../causes/together.ts';
+import { isIn, lostTogether, outnumbers, spanOf } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Cause, Finding, Rule } from '../rule.ts';
 import { kindOf, quote, reasonOf, sentences, vendor } from '../wording.ts';
@@ -145,19 +145,19 @@ function agentsLost(site: Site, plane: Resource): Finding | undefined {
   const unexplained = machines.filter(
     (one) => one.phase === 'lost' && !isIn(wider && spanOf(wider), one) && !isInOutage(site, one),
   );
-  const own = lostTogether(unexplained, isMajorityBeside(up));
-  // An alert that opened before another explained these losses has not recovered.
+  const own = lostTogether(unexplained, outnumbers(up));
+  // If an outage has since explained these losses, an open alert must not end as recovered, so it is kept as doubtful.
   const lost =
     own ??
     lostTogether(
       machines.filter(({ phase }) => phase === 'lost'),
-      isMajorityBeside(up),
+      outnumbers(up),
     );
   if (!lost) return undefined;
   return {
     about: plane,
     evidence: [plane, ...lost.slice(0, 3)],
-    verdict: own ? undefined : 'doubtful',
+    tentative: own ? undefined : 'doubtful',
     covers: { rules: ['agent-lost'], during: spanOf(lost) },
     cause: () => sameController(site, plane),
     explain() {

@@ -30,7 +30,7 @@ export const deploymentFailed: Rule = {
       .parts('rollout', 'finished')
       .some(({ order = 0 }) => order > (failed.order ?? 0));
     const isNew = failed.since > (firstRead(site, failed) ?? 0);
-    // A rollback can succeed between two polls. The failure is news all the same, until the next poll.
+    // A rollback can succeed between two polls. The failure still gets an alert, so the finding holds for one poll.
     if (isMended && (!isNew || wasReadSince(site, failed, failed.since + 1))) return undefined;
     const replica =
       subject.parts('replica').findLast(({ attempt, message }) => attempt && message) ??

@@ -1,5 +1,5 @@
 import { HOUR, maxBy, MINUTE, type Resource, type Site } from '@stallwatch/core';
-import { briefLoss } from '../causes/history.ts';
+import { longestBriefLoss } from '../causes/history.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, title, vendor } from '../wording.ts';
@@ -12,7 +12,7 @@ function returnsOf(site: Site, { id, subject }: Resource): number[] {
   const returns = site.memory
     .of(subject, 'loss')
     .flatMap(({ record, from, to }) =>
-      record === id && to && to - from <= briefLoss(site) ? to : [],
+      record === id && to && to - from <= longestBriefLoss(site) ? to : [],
     );
   return returns.filter((time) => (returns.at(-1) ?? 0) - time <= HOUR);
 }
@@ -22,7 +22,7 @@ export const flapping: Rule = {
   after: 0,
   check(subject, site) {
     if (site.memory.of(subject.lead.subject, 'loss').length < FEWEST) return undefined;
-    // An alert ends `resolveAfter` after its condition does.
+    // The engine waits `resolveAfter` before it ends an alert, so that is taken off to end it after `CALM` in all.
     const holdsFor = Math.max(CALM - site.policy.resolveAfter, MINUTE);
     const recent = subject.own
       .map((record) => ({ record, returns: returnsOf(site, record) }))
@@ -35,7 +35,7 @@ export const flapping: Rule = {
       about: record,
       since: returns[FEWEST - 1],
       wellSince: record.phase === 'lost' ? undefined : returns.at(-1),
-      verdict: returns.length < FEWEST ? 'doubtful' : undefined,
+      tentative: returns.length < FEWEST ? 'doubtful' : undefined,
       covers: { rules: ['flapping'] },
       cause: () => ({
         key: `flapping ${record.source}`,

@@ -44,7 +44,7 @@ export const hostDown: Rule = {
     if (outage) return dead(site, host, outage);
     if (host.phase !== 'lost') {
       const lingering = lingeringOutage(site, host);
-      return lingering && { ...dead(site, host, lingering), verdict: 'doubtful' };
+      return lingering && { ...dead(site, host, lingering), tentative: 'doubtful' };
     }
     const losses = lossesByDomain(site).get(host.id) ?? [];
     if (losses.some((loss) => predates(site, host, loss))) return undefined;
@@ -109,7 +109,7 @@ function dead(site: Site, host: Domain, outage: Outage | undefined): Finding {
           machine &&
             `It is the machine ${title(site, machine)}${lossOf(site, machine) ? ', which is lost too' : ''}`,
           instance && (bmcFault(instance) ?? says(site, instance)),
-          noneReports(site, host) &&
+          noHypervisorReports(site, host) &&
             'No hypervisor reports, so the fault may be in the control plane',
         ),
         suggestion: [
@@ -126,8 +126,8 @@ function dead(site: Site, host: Domain, outage: Outage | undefined): Finding {
   };
 }
 
-/** Whether several hypervisors of a source, or of one of its zones, are silent and none reports. */
-function noneReports(site: Site, { source }: Resource, zone?: Domain): boolean {
+/** Whether several hypervisors of a source, or of one of its zones, are lost and none is running. */
+function noHypervisorReports(site: Site, { source }: Resource, zone?: Domain): boolean {
   return site.memo(`none reports ${zone?.id ?? source}`, () => {
     const hosts = site
       .withKey(key.domains, 'domain')
@@ -142,14 +142,14 @@ function noneReports(site: Site, { source }: Resource, zone?: Domain): boolean {
 }
 
 function causeOf(site: Site, host: Domain): Cause {
-  if (noneReports(site, host))
+  if (noHypervisorReports(site, host))
     return {
       key: `hypervisors ${host.source}`,
       strength: 'named',
       title: `No hypervisor reports to ${vendor(site, host)}`,
     };
   const zone = site.get(host.zone, 'domain');
-  return zone && noneReports(site, host, zone)
+  return zone && noHypervisorReports(site, host, zone)
     ? { key: zone.id, strength: 'named', title: `No hypervisor in zone ${zone.name} reports` }
     : { key: host.id, strength: 'own', title: `Hypervisor ${host.name} is down` };
 }

@@ -13,14 +13,14 @@ export const instanceMissing: Rule = {
     const machine = subject.wantedBy;
     const instance = subject.provider();
     if (!machine || !instance) return undefined;
-    const claimed = isCountedOn(site, subject, instance) && fateOf(site, instance, machine);
-    const fate = claimed === 'powered off' && aliveDespiteBmc(subject) ? undefined : claimed;
+    const reported = isCountedOn(site, subject, instance) && fateOf(site, instance, machine);
+    const fate = reported === 'powered off' && aliveDespiteBmc(subject) ? undefined : reported;
     if (!fate) return doubt(site, subject, { machine, instance });
 
     // A provider also stops listing a machine that it has made one of its own controllers.
     const isAlive = machine.phase === 'running' || subject.agent('running') !== undefined;
     const isOnlyUnlisted = instance.phase === 'gone' && isAlive;
-    // Heartbeats are missed only after a while, and outweighed the BMC until then.
+    // Heartbeats overruled the BMC until they were missed, so date the trouble from when they stopped and not from now.
     const silent = instance.bmc && fate === 'powered off' ? subject.agent('lost') : undefined;
     return {
       about: machine,
@@ -65,14 +65,14 @@ function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Findi
   const mayBeReused = !instance.owner?.scope;
   const mayBeOff = instance.bmc?.state === 'unreachable' && !subject.agent('running');
   if (machine.phase !== 'lost' || !(mayBeReused || mayBeOff)) return undefined;
-  const holder = mayBeReused && instance.owner?.user ? ` for ${instance.owner.user}` : '';
+  const forUser = mayBeReused && instance.owner?.user ? ` for ${instance.owner.user}` : '';
   return {
     about: machine,
     witnesses: [machine, instance],
     attempt: mayBeReused ? 'release' : 'power',
-    verdict: 'doubtful',
+    tentative: 'doubtful',
     explain: () => ({
-      summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${mayBeReused ? says(site, instance) + holder : 'it is probably still off'}.`,
+      summary: `${vendor(site, machine)} counts on ${title(site, subject)}, but ${mayBeReused ? says(site, instance) + forUser : 'it is probably still off'}.`,
       cause: mayBeReused
         ? `The instance was released and taken again, and ${vendor(site, machine)} was not told.`
         : sentences('The instance was powered off', bmcFault(instance)),
@@ -89,7 +89,7 @@ function fateOf(site: Site, instance: Machine, machine: Machine): string | undef
   if (instance.released) return 'released';
   if (instance.phase === 'stopped') return 'powered off';
   const owner = instance.owner?.scope;
-  // A scope's id ends with its UUID. To look the scope up would give every healthy machine a watch.
+  // A scope's id ends with its UUID. Looking the scope up would make the engine track a read for every healthy machine.
   if (!owner || machine.scope?.endsWith(owner)) return undefined;
   const scope = site.get(machine.scope, 'scope');
   const reused = scope?.uuid && scope.uuid !== owner && machine.instanceId === instance.instanceId;

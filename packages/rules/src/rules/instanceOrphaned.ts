@@ -11,7 +11,7 @@ export const instanceOrphaned: Rule = {
     const instance = subject.provider('provisioning', 'running', 'stopped');
     const uuid = instance?.owner?.scope;
     if (!instance || !uuid || subject.orchestrator()) return undefined;
-    // A migrated model's instances are marked with their new controller.
+    // A migrated model can be listed by two controllers. Its instances are tagged with the one that has it now.
     const scope = site
       .withKey(key.scope(uuid), 'scope')
       .find(({ source }) => mayHaveMade(site.sources.get(source), instance));
@@ -28,7 +28,7 @@ export const instanceOrphaned: Rule = {
     return {
       about: instance,
       witnesses: [instance, maker],
-      verdict: skippedSome ? 'doubtful' : undefined,
+      tentative: skippedSome ? 'doubtful' : undefined,
       cause: () =>
         isLeftBehind
           ? {

@@ -17,7 +17,8 @@ export const operationStalled: Rule = {
     if (scope) return scopeBusy(site, scope);
     const instance = subject.provider('operating');
     if (!instance) return undefined;
-    // This covers the loss of its agent, which must not wait for hours just because the provider is watched.
+    // This finding covers agent-lost, so a lost agent shortens its deadline. Otherwise a machine that dies in a
+    // reboot would go unreported for two hours.
     const lost =
       subject.orchestrator('lost') ??
       (subject.agent('running') ? undefined : subject.agent('lost'));
@@ -26,7 +27,7 @@ export const operationStalled: Rule = {
       about: instance,
       severity: lost && subject.wantedBy && 'critical',
       since: instance.since,
-      // An operation that takes many hours, such as erasing disks, leaves no agent to be heard.
+      // A lost agent is normal during a long operation, such as erasing disks, so that keeps its deadline.
       after:
         (instance.stallsAfter ?? 0) > USUAL
           ? instance.stallsAfter

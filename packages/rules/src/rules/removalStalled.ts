@@ -13,7 +13,7 @@ import type { Rule } from '../rule.ts';
 import { quote, sentences, title } from '../wording.ts';
 
 /** A scheduler goes on listing the replicas that it has replaced, which hold nothing up. */
-const isLeft = (one: Resource): boolean =>
+const holdsUpRemoval = (one: Resource): boolean =>
   one.role !== 'replica' ||
   one.permanent === true ||
   ['running', 'provisioning'].includes(one.phase);
@@ -27,7 +27,7 @@ export const removalStalled: Rule = {
     const leaving = subject.own.filter(({ phase }) => phase === 'removing');
     const [first] = leaving;
     if (!first) return undefined;
-    const left = descendants(site, first).filter(isLeft);
+    const left = descendants(site, first).filter(holdsUpRemoval);
     const instance = subject.provider('removing');
     return {
       about: first,

@@ -1,6 +1,6 @@
 import { MINUTE, totalOf } from '@stallwatch/core';
 import { nodesMissedBy } from '../causes/away.ts';
-import { outageAt } from '../causes/impact.ts';
+import { downCriticalAt } from '../causes/impact.ts';
 import { complainingReplica, lastEvent, lostWithNode } from '../causes/replicas.ts';
 import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -21,13 +21,13 @@ export const replicasMissing: Rule = {
       (isUnplaced ||
         (wanted > 0 &&
           site.dependents(about.id, 'replica').every(({ health }) => health === 'well')));
-    if (!isUnexplained && outageAt(subject) === undefined) return undefined;
+    if (!isUnexplained && downCriticalAt(subject) === undefined) return undefined;
     const count = isUnplaced ? placed : working;
     return {
       about,
       on: () => nodesMissedBy(site, subject),
       progress: { score: isUnplaced ? placed : placed + working },
-      verdict: about.partial ? 'doubtful' : undefined,
+      tentative: about.partial ? 'doubtful' : undefined,
       covers: { rules: [] },
       cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({

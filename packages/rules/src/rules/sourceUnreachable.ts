@@ -10,7 +10,7 @@ import {
 } from '@stallwatch/core';
 import { backSince } from '../causes/liveness.ts';
 import { isInOutage } from '../causes/outages.ts';
-import { lostTogether, isMajorityBeside, spanOf } from '../causes/together.ts';
+import { lostTogether, outnumbers, spanOf } from '../causes/together.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { sentences, vendor } from '../wording.ts';
 
@@ -52,13 +52,13 @@ function cannotBeRead(site: Site, source: Resource<'source'>): Finding {
 }
 
 /**
- * Up to when a failed poll shows the source to be unread. If the next is put off, as by a Retry-After of
- * an hour, we are blind meanwhile, and must not wait for it before saying so.
+ * The time up to which the last failed poll shows the source to be unread. If the next poll is put off, as by a
+ * Retry-After of an hour, the wait counts too, so that the alert is not an hour late.
  */
 function unreadUntil(site: Site, { name, heardAt, nextInMs }: SourceState): number {
   const { since = Infinity, until = 0 } = site.services.alerter ?? {};
   const { interval = nextInMs } = site.policy.sources?.find((one) => one.name === name) ?? {};
-  // After a restart of ours a poll is about to come.
+  // The alerter has restarted since that poll, so a new one is about to come.
   if (since > heardAt) return heardAt;
   return Math.max(heardAt, Math.min(until, heardAt + nextInMs - interval));
 }
@@ -88,7 +88,7 @@ function heartbeatsStopped(site: Site, source: Resource): Finding | undefined {
     .ofSource(source.source)
     .filter(({ phase, subject }) => phase === 'lost' && site.get(subject)?.phase !== 'stopped')
     .filter((agent) => !isInOutage(site, agent));
-  const silent = lostTogether(expected, isMajorityBeside(alive));
+  const silent = lostTogether(expected, outnumbers(alive));
   if (!silent) return undefined;
   const allBackSince = silent.reduce((earliest, agent) => {
     const machine = Subject.of(site, agent);

@@ -32,11 +32,11 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
   if (!replica) return undefined;
   const { attempt, permanent } = replica;
   const bad = badNodeOf(site, subject, replica);
-  // A task that is up again may stay up. A hook that is run again has mended nothing until it ends.
+  // A restarted task may stay up, so it must crash again to alert. A hook that is rerun counts as failing until it ends.
   const mayStayUp = replica.phase === 'running' && attempt?.startedAt === undefined && !permanent;
   return {
     about: lead,
-    verdict: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
+    tentative: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
     attempt: attempt?.name,
     since: replica.since,
     evidence: permanent ? [replica] : [lead, replica],

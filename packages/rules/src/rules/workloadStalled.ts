@@ -24,7 +24,7 @@ export const workloadStalled: Rule = {
     subject.isMachine ? undefined : (standstill(site, subject) ?? overrun(site, subject)),
 };
 
-/** A replica does not get to running. Or all do, and only the workload's own status tells, as when its leader finds too few peers. */
+/** Finds a replica that never gets to running, or a workload that says it waits or has failed though all of them run. */
 function standstill(site: Site, subject: Subject): Finding | undefined {
   const { lead } = subject;
   const stuck = subject.replicas.filter(

@@ -26,7 +26,7 @@ export const zoneDown: Rule = {
       witnesses: witnessesOfOutage(outage),
       evidence: [zone, ...lost.slice(0, 3).map(({ record }) => record)],
       since,
-      verdict: well ? undefined : 'doubtful',
+      tentative: well ? undefined : 'doubtful',
       covers: { rules: FOLLOWS_FROM_OUTAGE, during: span },
       cause: () => ({ key: zone.id, strength: 'named', title: `Zone ${zone.name} is down` }),
       explain: () => ({

@@ -59,7 +59,7 @@ export class Addresses {
           : `${isIP(one.value) === 6 ? `[${one.value}]` : one.value}:${one.port}`,
       ),
     );
-    // Each machine's first address comes first, so that the limit leaves no machine out.
+    // Each machine's first address goes before any second one, so that `MAX_LEARNED` leaves no machine out.
     const endpoints = machines
       .flatMap((all) => all.map((endpoint, rank) => ({ endpoint, rank })))
       .sort((a, b) => a.rank - b.rank)

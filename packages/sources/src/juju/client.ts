@@ -94,7 +94,7 @@ export class JujuClient implements Client {
   }
 }
 
-/** The status in an earlier summary may be out of date. `FullStatus` has the model's own too. */
+/** During an upgrade the summary is an old one, so the model's status is taken from `FullStatus` instead. */
 function withNewStatus({ raw, summary }: ListedModel, outcome: Outcome | undefined): unknown {
   const fullStatus = outcome && 'status' in outcome ? outcome.status : undefined;
   const status = modelStatusSchema.safeParse(fullStatus).data?.model['model-status'];

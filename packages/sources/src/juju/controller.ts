@@ -15,7 +15,7 @@ const MAX_KEPT_MODELS = 200;
 interface Query<T> {
   path: string;
   run(session: Session): Promise<T>;
-  /** Asked after `run` on a kept session. If not, the query is run again after a new login. */
+  /** Asked after `run` on a kept session. If it gives false, the query is run again after a new login. */
   isLoginCurrent?(session: Session): Promise<boolean>;
 }
 
@@ -47,7 +47,8 @@ export class Controller {
       }
       session.close();
     } catch (error) {
-      // A refusal may be due to the old login, and silence to a dead connection. A new one mends both.
+      // An error may come from the old login, and a timeout from a dead connection. A new session mends both. If
+      // the old one still answers a ping, it is the query that hangs.
       const isHanging =
         !(error instanceof JujuError) && (await this.#isAlive(session, signal).catch(() => false));
       session.close();
@@ -73,7 +74,7 @@ export class Controller {
     }
   }
 
-  /** Checks the others too: if a machine died in mid-poll, each would wait out `timeout` in turn. */
+  /** Also pings the other sessions. If a machine died in mid-poll, each of them would wait out `timeout` in turn. */
   async #isAlive(session: Session, signal: AbortSignal): Promise<boolean> {
     const [isAlive] = await Promise.all([session.answersPing(), this.dropDead(signal)]);
     return isAlive;
@@ -132,7 +133,7 @@ export class Controller {
       return await firstToOpen(inOrder, open, signal);
     } catch {
       signal.throwIfAborted();
-      // Of the dial errors, the first configured address's: that is the one the user knows.
+      // Of the dial errors, report that of the first configured address, which is the one that the user knows.
       const errors = [...failures.values(), dialErrors.get(addresses[0])];
       throw errors.find(isUpgrading) ?? errors[0];
     }
@@ -158,7 +159,7 @@ export class Controller {
     return new Session(address.endpoint, connection, result, timeout);
   }
 
-  /** Models follow the list of models, away from the machines that failed to give it. */
+  /** Prefers the machine that gave the list of models, and closes the sessions on those that failed to. */
   #prefer({ endpoint }: Address, failed: string[]): void {
     this.#addresses.preferred = endpoint;
     const avoided = this.#addresses.onSameMachines(failed);

@@ -29,7 +29,6 @@ const accessSchema = z.object({
 });
 
 export interface ListedModel {
-  /** As Juju gave it. */
   raw?: unknown;
   summary?: Summary;
   /** Set if Juju gave an error in place of the summary. The summary is then an earlier one, if any. */
@@ -82,7 +81,8 @@ export class ModelList {
         throw new RemoteError('the list of models could not be understood', 'Check `endpoints`.');
       return { results: data.results ?? [], superuser };
     };
-    // If we went by the login, the models that a demoted superuser no longer sees would count as deleted.
+    // A session keeps the access that it logged in with. If a superuser was demoted since, the models that it no
+    // longer sees would count as deleted.
     const isLoginCurrent = async (session: Session): Promise<boolean> => {
       if (monotonic() - session.startedAt > LOG_IN_EVERY) return false;
       const { data } = accessSchema.safeParse(
@@ -96,7 +96,7 @@ export class ModelList {
   }
 }
 
-/** An error in place of a summary names no model. It is taken for one that has left the list, if that adds up. */
+/** An error in place of a summary names no model, so it is matched to one that has left the list, if the counts agree. */
 function modelsIn(results: Results, earlier: ListedModel[]): ListedModel[] {
   const listed = results
     .filter(({ error }) => !error)

@@ -10,7 +10,7 @@ export function refusalIn(message: string, wants: Constraints): Refusal | undefi
     .replace(/^failed to start machine .*? with new availability zone: /s, '');
 
   const listed = /No available (?:machine|node) matches constraints: ?(.*)$/s.exec(cause)?.[1];
-  // A table cuts a long message, and half the constraints would give the wrong reason.
+  // The table that `juju status` prints cuts long messages, and half the constraints would give the wrong reason.
   if (listed?.endsWith('...')) return undefined;
   if (listed !== undefined) {
     return {

@@ -14,7 +14,7 @@ const MODEL_PHASES: Record<string, Phase> = {
   error: 'failed',
 };
 
-/** More could pass the limit on a record's size. */
+/** With more relations than this, a record could pass the limit on its size and be skipped as malformed. */
 const MAX_RELATIONS = 100;
 
 /** The name that Juju's commands take: `owner/model`. */

@@ -8,7 +8,7 @@ const applicationOf = ({ ref }: Target): string => ref.split('/')[0] ?? ref;
 const controllerModel = ({ context }: Target): string =>
   context ? `${context}:controller` : 'controller';
 
-/** Before 2025, `--limit` went on to follow the log. */
+/** This pipes to `tail`, since in releases before 2025 `--limit` goes on to follow the log. */
 function debugLog(target: Target): string {
   const { ref, scope, record } = target;
   const model = record.kind === 'source' ? controllerModel(target) : scope;

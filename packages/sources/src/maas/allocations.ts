@@ -12,7 +12,7 @@ const idsSchema = z.array(z.object({ system_id: z.string() }));
 
 /** Finds the model that holds each Allocated machine. No reply names it, but the list can be filtered by it. */
 export class Allocations {
-  /** For each: the models asked about it so far, and the one that has it. */
+  /** By system id: the models that have been asked about the machine, and the one that has it. */
   #allocations = new Map<string, { asked: Set<string>; model?: string }>();
 
   constructor(private readonly api: MaasApi) {}

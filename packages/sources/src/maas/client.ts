@@ -6,7 +6,7 @@ import { admits } from '../readingBuilder.ts';
 import type { Client, ClientContext, Focus, PollResult } from '../source.ts';
 import { Allocations } from './allocations.ts';
 import { MaasApi } from './api.ts';
-import { Attempts, isMoving } from './attempts.ts';
+import { StatusHistories, isMoving } from './statusHistories.ts';
 import type { Config } from './config.ts';
 import { queryEvents } from './events.ts';
 import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
@@ -17,16 +17,16 @@ import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
 const CHECK_EVERY = 5 * MINUTE;
-/** There can be thousands, if an orchestrator also uses a MAAS that is not watched, or not yet read. */
+/** Limits the look-ups of instance ids that we do not hold. An orchestrator that uses another MAAS has thousands. */
 const MAX_CLAIMS_PER_POLL = 100;
-/** Five requests. */
+/** The fewest machines that one poll checks for a change of power. It takes five requests. */
 const LEAST_POWER_CHECKS = 1000;
 /** Some releases log this for every machine, every few minutes. */
 const ROUTINE_EVENT = "Queried node's BMC";
 const SYSTEM_ID = /^(\w{6}|node-[\w-]+)$/;
 
 const savedSchema = z.object({
-  /** Another server or another key would list other machines. */
+  /** A hash of the URL and the key. The saved state is dropped if it differs, since other machines would be listed. */
   account: z.string(),
   at: z.number(),
   admin: z.boolean().optional(),
@@ -41,7 +41,7 @@ const savedSchema = z.object({
 export class MaasClient implements Client {
   readonly #api: MaasApi;
   readonly #inventory: Inventory;
-  readonly #attempts: Attempts;
+  readonly #histories: StatusHistories;
   readonly #allocations: Allocations;
   /** Unset until every machine has been listed, and again when that must be done anew. */
   #cursor: Cursor | undefined;
@@ -63,7 +63,7 @@ export class MaasClient implements Client {
   ) {
     this.#api = new MaasApi(config, context.env);
     this.#inventory = new Inventory(this.#api);
-    this.#attempts = new Attempts(this.#api);
+    this.#histories = new StatusHistories(this.#api);
     this.#allocations = new Allocations(this.#api);
     const saved = savedSchema.safeParse(context.saved).data;
     if (saved?.account !== this.#account) return;
@@ -81,11 +81,11 @@ export class MaasClient implements Client {
 
   async poll(signal: AbortSignal): Promise<PollResult> {
     const { focus } = this.context;
-    // The feed comes last but for the machines that it names, so that its news is fresh when it is logged.
+    // The feed is read as late as possible, just before the machines that it names, so that its news is fresh.
     await this.#readAccount(signal);
     if (!focus && this.#cursor && this.#inventory.size > SLICE) await this.#readUnannounced(signal);
     await this.#followFeed(signal);
-    if (focus) await this.#readOnly(focus, signal);
+    if (focus) await this.#readFocused(focus, signal);
     else if (this.#cursor) await this.#readChanges(signal);
     else await this.#listAll(signal);
 
@@ -96,7 +96,7 @@ export class MaasClient implements Client {
     const data = {
       machines,
       hidden: this.#inventory.hidden(),
-      ...(await this.#attempts.describe(watched, this.#timeZone, signal)),
+      ...(await this.#histories.describe(watched, this.#timeZone, signal)),
       agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
       bootResources: this.#bootResources,
       admin: this.#admin,
@@ -106,7 +106,7 @@ export class MaasClient implements Client {
     return { data, restAgeMs: this.#inventory.ageMs };
   }
 
-  /** The machines that the newest events name. */
+  /** Reads only the machines that the newest events name, since a full listing can take minutes. */
   async sample(signal: AbortSignal): Promise<PollResult> {
     const events = await queryEvents(this.#api, [['limit', '100']], signal);
     const ids = unique(events.flatMap(({ node }) => node ?? [])).slice(0, SLICE);
@@ -154,16 +154,16 @@ export class MaasClient implements Client {
     if (!this.#cursor) return;
     const feed = await readFeed(this.#api, this.#cursor, signal);
     this.#cursor = feed?.cursor;
-    if (!feed) return this.#attempts.forget();
+    if (!feed) return this.#histories.forget();
     const events = feed.events.filter(({ type }) => type !== ROUTINE_EVENT);
     const named = events.flatMap(({ node }) => node ?? []);
     this.#inventory.markDue(
       this.context.focus ? named.filter((id) => this.#inventory.has(id)) : named,
     );
-    this.#attempts.follow(events);
+    this.#histories.follow(events);
   }
 
-  /** These only add to an explanation, so after a failure what we knew before stands. */
+  /** Reads the key's rights, the images and the release. If a request fails, the poll goes on with the last answer. */
   async #readAccount(signal: AbortSignal): Promise<void> {
     const optional = (path: string): Promise<unknown> =>
       this.#api.get(path, signal).catch(() => undefined);
@@ -200,8 +200,8 @@ export class MaasClient implements Client {
     await this.#inventory.readDue(signal);
   }
 
-  /** Lists no fleet. The feed then says which of these few machines to read again. */
-  async #readOnly({ names }: Focus, signal: AbortSignal): Promise<void> {
+  /** For `wait`: reads only the named and claimed machines. The feed then says which of them to read again. */
+  async #readFocused({ names }: Focus, signal: AbortSignal): Promise<void> {
     const inventory = this.#inventory;
     if (!this.#cursor) {
       const cursor = await endOfFeed(this.#api, signal);
@@ -238,7 +238,7 @@ export class MaasClient implements Client {
 
   async #readChanges(signal: AbortSignal): Promise<void> {
     const inventory = this.#inventory;
-    // So few cost no more than a slice of the sweep.
+    // A fleet this small is listed whole, which costs no more than one slice of the sweep.
     if (inventory.size <= SLICE && inventory.dueCount <= SLICE) {
       inventory.takeAll(await this.#api.listMachines([], signal));
       return inventory.readDue(signal);
@@ -252,7 +252,7 @@ export class MaasClient implements Client {
     const inventory = this.#inventory;
     const now = monotonic();
     const { interval, sweepEvery } = this.config;
-    // An outage is not made up for at once, which would be a burst.
+    // After an outage the sweep catches up by at most five polls' worth, to spare MAAS a burst of requests.
     const elapsed = Math.min(Math.max(now - (this.#sweptAt ?? now), interval), 5 * interval);
     const toGetRoundIn = (period: number): number => Math.ceil((inventory.size * elapsed) / period);
     inventory.markOldest(Math.max(SLICE, toGetRoundIn(sweepEvery)));

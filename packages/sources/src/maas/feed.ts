@@ -45,7 +45,8 @@ export async function readFeed(
   if (known.some((event) => seen.get(event.id) !== markOf(event)[1])) return undefined;
 
   if (seen.size > 0 && known.length === 0) {
-    // They were pruned, or went with a machine that was deleted. Pruning would have taken the older ones too.
+    // The events that we had seen are gone. If an older one remains, they went with a deleted machine and the
+    // feed is intact. If none does, it was pruned.
     const [older] = await queryEvents(
       api,
       [

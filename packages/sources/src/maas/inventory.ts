@@ -7,16 +7,16 @@ import { parseReply, type MaasApi, type Query } from './api.ts';
 import { STATUS_FILTERS } from './listing.ts';
 import { isWellFormed, listedSchema, parseMachine, type Listed, type Machine } from './schema.ts';
 
-/** About 2.5 CPU-seconds of MAAS's. */
+/** How many machines one request asks for. That costs MAAS about 2.5 seconds of CPU. */
 export const SLICE = 25;
-/** For a request that gives few of the machines that it names. They fit in a URL of 4 KB. */
+/** How many ids go in a filtered request, which returns few of them. This many fit in a URL of 4 KB. */
 const WIDE_SLICE = 200;
 /** Two, so that most of the region's workers are left for others. */
 const CONCURRENCY = 2;
 
 const DEPLOYED = STATUS_FILTERS.indexOf('deployed');
 
-/** Without `machine`, it exists and the key may not see it. */
+/** `machine` is unset for one that exists, and that the API key may not see. */
 const recordSchema = z.object({ id: z.string(), machine: listedSchema.optional() });
 type MachineRecord = z.infer<typeof recordSchema>;
 
@@ -30,7 +30,7 @@ export class Inventory {
   readonly #mirror = new Mirror<MachineRecord>(({ id }) => id);
   /** The machines to read at the next chance. They stay here until that has worked. */
   readonly #due = new Set<string>();
-  /** The filters that this release has been seen to heed. */
+  /** The filters that this MAAS is known to apply. An older release ignores those that it does not know. */
   readonly #heeded = new Set<string>();
   /** Records of the last listing that did not even have an id. */
   #nameless: Listed[] = [];
@@ -154,7 +154,7 @@ export class Inventory {
   async #heedsFilter(filter: Query, id: string | undefined, signal: AbortSignal): Promise<boolean> {
     const key = filter[0]?.[0] ?? '';
     if (this.#heeded.has(key) || !id) return this.#heeded.has(key);
-    // A "no" is not kept: the machine may have just changed, and MAAS may be upgraded.
+    // Only success is remembered. The machine may have matched because it just changed, and MAAS may be upgraded.
     const found = await this.api.machinesById([id], signal, filter);
     this.take(found);
     if (found.length === 0) this.#heeded.add(key);

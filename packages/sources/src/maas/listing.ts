@@ -29,7 +29,7 @@ export class Listing {
   readonly machines: Listed[] = [];
   readonly #parts: Query[];
   readonly #done = new Set<string>();
-  /** An older release answers as if these filters had not been given. */
+  /** The filters that this MAAS was seen to ignore. Parts that differ only in these are read once. */
   readonly #ignored = new Set<string>();
   #next = 0;
 

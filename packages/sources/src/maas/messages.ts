@@ -9,8 +9,8 @@ export interface History {
   failure?: NonNullable<Data['failures']>[string];
 }
 
-type Account = Pick<Observation<'machine'>, 'message' | 'stage' | 'masked'> & {
-  /** Those that failed, as MAAS's filter takes them. */
+type Explanation = Pick<Observation<'machine'>, 'message' | 'stage' | 'masked'> & {
+  /** The names of the scripts that failed, in the form that MAAS's `filters=` takes. */
   scripts?: string;
 };
 
@@ -37,7 +37,7 @@ const newestEvent = (machine: Machine): string =>
   machine.substatus_message || machine.status_message || '';
 
 /** Why a machine is in its status, or how far it has come in it. */
-export function accountOf(machine: Machine, status: Status, history: History): Account {
+export function explanationOf(machine: Machine, status: Status, history: History): Explanation {
   const event = newestEvent(machine);
   if (status.name === 'Broken') {
     const comment = /^Marking node broken - (.*)/s.exec(event)?.[1];
@@ -71,7 +71,7 @@ export function bmcErrorOf(machine: Machine): string | undefined {
 /** Whether an event is a warning or an error, and so no step of an operation. */
 export const isComplaint = (event: string): boolean => WARNING.test(event) || ERROR.test(event);
 
-function progressOf(event: string): Account {
+function progressOf(event: string): Explanation {
   if (!event) return {};
   if (isComplaint(event)) return { message: event, masked: true };
   // Each test is a step. Of other events, the description is only detail.
@@ -79,7 +79,7 @@ function progressOf(event: string): Account {
   return { message: event, stage: stageFromMessage(step ?? '') };
 }
 
-function failureOf(machine: Machine, status: Status, { failure }: History): Account {
+function failureOf(machine: Machine, status: Status, { failure }: History): Explanation {
   const event = newestEvent(machine);
   const isLater = !event || [WARNING, ERROR, STEP].some((kind) => kind.test(event));
   // The event `Failed testing` means that a script failed, which records no error.
@@ -118,7 +118,8 @@ function recordedError(
   failure: History['failure'],
 ): string | undefined {
   const error = machine.error_description ?? '';
-  // Recording an error makes an ERROR event, so an attempt that had none recorded nothing.
+  // MAAS logs an ERROR event whenever it sets `error_description`. With no such event, the text is from an
+  // earlier failure.
   if (runsScripts(status) && failure?.scripts?.length && !failure.firstError) return undefined;
   const statuses = OWN_ERRORS.find(([pattern]) => pattern.test(error))?.[1];
   return (statuses?.includes(status.name) ?? !runsScripts(status)) ? error : undefined;

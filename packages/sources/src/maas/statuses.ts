@@ -9,7 +9,7 @@ export interface Status {
   stallsAfter?: number;
 }
 
-/** MAAS should fail these operations after 30 silent minutes at most, and sometimes does not. */
+/** MAAS should fail these operations after 30 minutes without progress, and sometimes does not. */
 const stallsAfter = 35 * MINUTE;
 
 /** By MAAS's status number. */

@@ -3,7 +3,7 @@ import { jujuOwner } from '../juju/tags.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
-import { accountOf, bmcErrorOf, type History } from './messages.ts';
+import { explanationOf, bmcErrorOf, type History } from './messages.ts';
 import type { Data, Machine } from './schema.ts';
 import { CONTROLLERS, labelsOf, statusOf } from './statuses.ts';
 
@@ -76,13 +76,14 @@ function describe(
   const { name, phase, released, stallsAfter } = status;
   const off = phase === 'running' && machine.power_state === 'off';
   const tags = jujuOwner(machine.owner_data);
-  const { scripts, ...account } = accountOf(machine, status, history);
+  const { scripts, ...explanation } = explanationOf(machine, status, history);
   return {
     phase: off ? 'stopped' : phase,
     ...identity,
     status: off ? `${name} (powered off)` : name,
-    ...account,
-    refusal: phase === 'failed' ? imageRefusal(account.message?.slice(0, 2000) ?? '') : undefined,
+    ...explanation,
+    refusal:
+      phase === 'failed' ? imageRefusal(explanation.message?.slice(0, 2000) ?? '') : undefined,
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
     detail:
       machine.locked || scripts ? { locked: machine.locked || undefined, scripts } : undefined,

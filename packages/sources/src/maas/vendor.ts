@@ -95,7 +95,7 @@ export const vendor: Vendor = {
       'Failed to enter rescue mode': exitRescueMode,
       'Failed to exit rescue mode': exitRescueMode,
     }),
-    // MAAS would also release after a failed erase, with the data still on the disks.
+    // `Failed disk erasing` is left out on purpose: MAAS would release it with the data still on the disks.
     release: byStatus({
       Allocated: release,
       Reserved: release,

@@ -7,11 +7,11 @@ type State = Condition<'replica'>;
 
 /** A task that ran for longer than this before it died is not in a crash loop. */
 const LONG_RUN = 10 * MINUTE;
-/** But one that dies within this, three times in a row, is in a slow one. */
+/** A task that dies within this time three times in a row is in a slow crash loop. */
 const SLOW_LOOP = 35 * MINUTE;
 /** Nomad keeps only so many of a task's events. */
 const EVENTS_KEPT = 10;
-/** A task that keeps dying within this serves nobody. */
+/** A task that keeps dying within this time does not count as a working replica. */
 const USELESS_RUN = 2 * MINUTE;
 /** A restarted task counts as healthy only once it has run for this long. */
 const SHORT_RUN = 30 * SECOND;
@@ -61,7 +61,7 @@ function historyOf(task: Task | undefined): { crashes: Crash[]; startedAt?: numb
 const trialAfter = (crash: Crash | undefined): number =>
   crash && crash.ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * crash.ranFor) : SHORT_RUN;
 
-/** `replaced` says that a newer allocation has taken this one's place, and `predecessors` had it before, oldest first. */
+/** `replaced` says that a newer allocation has its place. `predecessors` had that place before it, oldest first. */
 export function allocationState(
   allocation: Allocation,
   { replaced, predecessors, at }: { replaced: boolean; predecessors: Allocation[]; at: number },

@@ -83,7 +83,7 @@ function describe(group: string, failure: Failure): { what: string; why: string 
 }
 
 /** An evaluation that no scheduler takes up, as when the broker is paused. */
-export function neglect(
+export function stuckEvaluation(
   evaluations: Evaluation[],
   at: number,
 ): { message: string; since: number } | undefined {

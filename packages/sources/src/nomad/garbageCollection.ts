@@ -24,7 +24,7 @@ function isLatestFailure(
     : !later.some(hasEnded);
 }
 
-/** Once its allocations are collected, a failed batch job reads as finished. Those that we kept tell the truth. */
+/** A failed batch job reads as finished once its allocations are collected, so look at those that we kept. */
 const hasFailed = (records: Records, { id, phase }: Resource): boolean =>
   phase === 'failed' ||
   (phase === 'finished' && records.dependents(id, 'replica').some((one) => one.phase === 'failed'));

@@ -11,7 +11,7 @@ import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { allocationState, isServing, taskToRead } from './allocations.ts';
 import { deploymentState, whatFollowed } from './deployments.ts';
-import { blockage, mayBeOpen, neglect, queuedIn } from './evaluations.ts';
+import { blockage, mayBeOpen, stuckEvaluation, queuedIn } from './evaluations.ts';
 import { timesOfRun } from './runs.ts';
 import {
   jobKey,
@@ -54,7 +54,7 @@ const jobsOf = (records: Malformed<'Namespace' | 'JobID'>[]): Set<string> =>
 
 export function translate(data: Data, reading: ReadingBuilder): void {
   /** The records that could be understood. The others are reported under their ids. */
-  const sound = <T extends object>(
+  const wellFormed = <T extends object>(
     kind: string,
     records: (T | Malformed<'ID' | 'Namespace'>)[],
   ): T[] =>
@@ -70,12 +70,16 @@ export function translate(data: Data, reading: ReadingBuilder): void {
 
   reading.coverage.seesAll = data.management ?? undefined;
   reading.coverage.context = data.region ?? undefined;
-  const nodeIds = addNodes(reading, sound<Node>('machine', data.nodes), data.nodesFault);
+  const nodeIds = addNodes(reading, wellFormed<Node>('machine', data.nodes), data.nodesFault);
 
-  const jobs = sound<Job>('job', data.jobs);
-  const watched = addNamespaces(reading, [...shortOfJobs(data), ...(data.namespaces ?? [])], jobs);
-  const deployments = byJob(sound<Deployment>('deployment', data.deployments));
-  const allocations = byJob(sound<Allocation>('allocation', data.allocations));
+  const jobs = wellFormed<Job>('job', data.jobs);
+  const watched = addNamespaces(
+    reading,
+    [...namespacesMissingJobs(data), ...(data.namespaces ?? [])],
+    jobs,
+  );
+  const deployments = byJob(wellFormed<Deployment>('deployment', data.deployments));
+  const allocations = byJob(wellFormed<Allocation>('allocation', data.allocations));
   const evaluations = byJob(data.evaluations.filter((one): one is Evaluation => !isMalformed(one)));
   const skipped = data.evaluations.filter((one) => isMalformed(one));
   reading.coverage.malformed += skipped.length;
@@ -177,8 +181,12 @@ function nodeState({
   return { phase: retired ? 'stopped' : phase, status: Status };
 }
 
-/** The namespaces whose list of jobs lacks most of those that have live allocations. If it is empty, all. */
-function shortOfJobs({ jobs, allocations, namespaces }: Data): NonNullable<Data['namespaces']> {
+/** The namespaces to treat as unread, since most jobs with live allocations are unlisted. If no job is listed, all. */
+function namespacesMissingJobs({
+  jobs,
+  allocations,
+  namespaces,
+}: Data): NonNullable<Data['namespaces']> {
   if (jobs.some((job) => !job.ID || !job.Namespace)) return [];
   const listed = new Set(jobs.map(({ Namespace = '', ID = '' }) => jobKey(Namespace, ID)));
   const known = allocations.filter((one): one is Allocation => !isMalformed(one));
@@ -319,17 +327,17 @@ function jobState(
   const blocked = blockage(job, evaluations, nodeIds);
   if (blocked) return { phase: 'blocked', status: 'blocked', ...blocked };
   if (job.Status !== 'dead') {
-    const neglected = neglect(evaluations, at);
+    const stuck = stuckEvaluation(evaluations, at);
     // A job that no scheduler has evaluated has no deployment or allocation, so the job itself shows the stall.
-    if (neglected && !partial && allocations.length + deployments.length === 0)
+    if (stuck && !partial && allocations.length + deployments.length === 0)
       return {
         phase: 'blocked',
         status: job.Status,
-        ...neglected,
-        blockage: { reason: neglected.message },
+        ...stuck,
+        blockage: { reason: stuck.message },
       };
     const phase = lookUp(JOB_PHASES, job.Status) ?? 'unknown';
-    return { phase, status: job.Status, message: neglected?.message };
+    return { phase, status: job.Status, message: stuck?.message };
   }
   if (allocations.some(({ phase }) => phase === 'failed'))
     return { phase: 'failed', status: 'dead' };
@@ -339,7 +347,7 @@ function jobState(
   return { phase: scaledDown ? 'stopped' : 'finished', status: 'dead' };
 }
 
-/** The lists hold no count, but a deployment of the job's present version does, for the groups that it changed. */
+/** Nomad's lists do not say how many replicas are wanted. The current deployment does, for the groups that it changed. */
 function serviceState(
   job: Job,
   { deployments, allocations }: JobParts,

@@ -5,7 +5,7 @@ import { isMalformed } from '../wire.ts';
 import type { Listed, Nova, NovaServer } from './nova.ts';
 import { isStub } from './schema.ts';
 
-/** The hosts that stamp `updated` need not agree with the one that dates the reply. */
+/** Changes are asked for from this much earlier, since the hosts that set `updated` may have slower clocks. */
 const OVERLAP = MINUTE;
 /** How many hosts a poll checks for a cell that is down. */
 const SPOT_CHECKS = 3;
@@ -30,7 +30,7 @@ export class ChangeReader {
     this.#since = listedAt - OVERLAP;
   }
 
-  /** The changes, oldest word first and deletions included. Nothing if only a full listing can tell. */
+  /** The changed and deleted servers, a later entry overriding an earlier. Unset if only a full listing can tell. */
   async read(held: Listed[], signal: AbortSignal): Promise<Listed[] | undefined> {
     if (held.length === 0 || held.some(isUnclear)) return undefined;
     const known = held.filter((one): one is NovaServer => !isMalformed(one));
@@ -67,7 +67,7 @@ export class ChangeReader {
     );
   }
 
-  /** A filtered listing hides a cell that is down. Nova names no cells, but a host is in only one. */
+  /** A filtered listing hides a cell that is down. Nova names no cells, so one server of each host is checked in turn. */
   #nextSpotChecks(known: NovaServer[]): NovaServer[] {
     const hosts = [...groupBy(known, ({ hostId }) => hostId ?? '').values()];
     const from = this.#checked % hosts.length;
@@ -77,7 +77,7 @@ export class ChangeReader {
       .flatMap(([first]) => first ?? []);
   }
 
-  /** Nothing if an answer suggests that other servers are affected too: by a cell, or by a host. */
+  /** Reads each server. It gives nothing if a cell is down or a host has changed state, which affects others too. */
   async #lookUp(servers: NovaServer[], signal: AbortSignal): Promise<NovaServer[] | undefined> {
     const found = await mapLimited(servers, CONCURRENCY, async ({ id, host_status }) => {
       const now = await this.nova.show(id, signal);
@@ -88,7 +88,7 @@ export class ChangeReader {
   }
 }
 
-/** No filtered listing would show that such a record has become readable again. */
+/** A stub, or a record with no id. Only a full listing would show that it has become readable again. */
 const isUnclear = (server: Listed): boolean => (isMalformed(server) ? !server.id : isStub(server));
 
 const isUnderWay = (server: NovaServer): boolean =>

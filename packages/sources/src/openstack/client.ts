@@ -43,7 +43,7 @@ export class OpenStackClient implements Client {
     signal.throwIfAborted();
     return {
       data: { servers, allProjects: this.config.allProjects, region: this.cloud.region },
-      // That a server is not among the changes confirms nothing, since its cell may be down.
+      // A server that is not among the changes may be in a cell that is down, so it is only as fresh as the full listing.
       restAgeMs: partial ? monotonic() - this.#listedAt : undefined,
     };
   }
@@ -105,7 +105,7 @@ export class OpenStackClient implements Client {
   async #withFaults(servers: Listed[], signal: AbortSignal): Promise<Listed[]> {
     const bare = servers.filter(lacksFault);
     const keys = new Set(bare.map(faultKey));
-    // Nova can record the fault after the ERROR, without moving `updated`, so "none" expires.
+    // Nova can record the fault after the ERROR without moving `updated`, so a server with no fault is asked again later.
     this.#faults = new Map(
       [...this.#faults].filter(
         ([key, { fault, readAt }]) =>

@@ -23,7 +23,7 @@ const ERRORS: ErrorGuide = {
   },
 };
 /** Keystone may lock an account after a few failed logins. */
-const REST_AFTER_REFUSAL = 15 * MINUTE;
+const WAIT_AFTER_FAILED_LOGIN = 15 * MINUTE;
 
 const tokenSchema = z.object({
   token: z.object({
@@ -52,7 +52,7 @@ export interface Session {
 export class Keystone {
   #session: Session | undefined;
   #login: Promise<Session> | undefined;
-  #refusal: { error: unknown; until: number } | undefined;
+  #failedLogin: { error: unknown; until: number } | undefined;
 
   constructor(
     private readonly cloud: Cloud,
@@ -70,7 +70,7 @@ export class Keystone {
   }
 
   async #logIn(signal: AbortSignal): Promise<Session> {
-    if (this.#refusal && monotonic() < this.#refusal.until) throw this.#refusal.error;
+    if (this.#failedLogin && monotonic() < this.#failedLogin.until) throw this.#failedLogin.error;
     const url = joinUrl(this.cloud.authUrl.replace(/\/(v3|v2\.0)\/?$/, ''), 'v3/auth/tokens');
     const body = JSON.stringify({ auth: credentials(this.cloud.settings) });
     const reply = await this.http.send(url, {
@@ -83,7 +83,8 @@ export class Keystone {
     try {
       json = jsonOf(reply, 'Keystone', ERRORS);
     } catch (error) {
-      if (reply.status === 401) this.#refusal = { error, until: monotonic() + REST_AFTER_REFUSAL };
+      if (reply.status === 401)
+        this.#failedLogin = { error, until: monotonic() + WAIT_AFTER_FAILED_LOGIN };
       throw error;
     }
 

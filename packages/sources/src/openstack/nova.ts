@@ -28,7 +28,7 @@ const ERRORS: ErrorGuide = {
   },
 };
 
-/** With the field that tells the client what to read next. */
+/** Adds `updated`, which only the client needs, to tell one failure of a server from the next. */
 const novaServerSchema = serverSchema.extend({ updated: text });
 export type NovaServer = z.infer<typeof novaServerSchema>;
 export type Listed = NovaServer | Malformed<'id'>;
@@ -46,7 +46,6 @@ export interface Listing {
   beganAt: number | undefined;
 }
 
-/** The requests that we make of Nova. */
 export class Nova {
   readonly #http: Http;
   readonly #keystone: Keystone;
@@ -148,7 +147,7 @@ export class Nova {
   }
 }
 
-/** As Nova derives it for a server. */
+/** Derives `host_status` from a compute service, in the way that Nova does for a server. */
 function hostStatusOf({ forced_down, status, state }: z.infer<typeof serviceSchema>): string {
   if (forced_down) return 'DOWN';
   if (status === 'disabled') return 'MAINTENANCE';

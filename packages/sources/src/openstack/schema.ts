@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { jujuTagsSchema } from '../juju/tags.ts';
 import { flag, lenient, text } from '../wire.ts';
 
-/** No `updated`: it moves by itself. No `user_data`: it holds passwords. */
+/** This leaves out `updated`, which changes when nothing else has, and `user_data`, which holds passwords. */
 export const serverSchema = z.object({
   id: z.string().min(1),
   status: z.string(),

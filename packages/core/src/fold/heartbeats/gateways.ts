@@ -8,16 +8,16 @@ export const gatewaySchema = z.object({
   /** When it last logged a batch, and the boot id of its host. */
   until: z.number(),
   host: z.string().optional(),
-  /** Since then, its agents have had another gateway to go to. */
+  /** Its agents have another gateway to report to, so it is no longer blamed if they go unheard. */
   replaced: z.boolean().optional(),
-  /** Some of its agents are overdue, and it is blamed for that. */
+  /** It has stopped logging, so its overdue agents count as cut off and not as silent. */
   blamed: z.boolean().optional(),
-  /** When it last came back from a long absence. Its agents' silence counts from then. */
+  /** When it last came back from a long absence. Its agents get a full `silentAfter` from then. */
   backAt: z.number().optional(),
 });
 type Gateway = z.infer<typeof gatewaySchema>;
 
-/** A gateway logs a batch every 15 s at least, and twice within `silentAfter`. */
+/** A gateway that logs nothing for this long has stopped: a working one logs every 15 s, and twice per `silentAfter`. */
 export const quietAfter = (silentAfter: number): number =>
   Math.min(30 * SECOND, 0.75 * silentAfter);
 
@@ -37,8 +37,8 @@ export class Gateways {
   }
 
   /**
-   * Call with each batch, before its beats. A new gateway replaces one on its own host, and after a time
-   * when none was listening, those that had been at work since `lastAtWork`.
+   * Call with each batch, before its beats. A new gateway is taken for a restart of any on the same host. After a
+   * time when no gateway was listening, it also replaces those that had logged a batch since `lastAtWork`.
    */
   noteBatch(
     { writer, clock }: EventOf<'heartbeats'>,

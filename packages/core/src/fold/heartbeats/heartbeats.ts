@@ -9,7 +9,7 @@ import type { LiveAgent } from './liveAgents.ts';
 import { hostnameOf, isRepeat, keyOfBeat } from './readHeartbeats.ts';
 import type { Site } from '../site.ts';
 import type { Uptime } from '../siteState.ts';
-import { ensureSource, reportHealth } from '../polls/sourceHealth.ts';
+import { ensureSource, reportStatus } from '../polls/sourceStatus.ts';
 import type { Observation } from '../../model/observation.ts';
 
 export const HEARTBEATS = { name: 'heartbeats', system: 'heartbeat', witness: 'agent' } as const;
@@ -23,7 +23,7 @@ const FULL = {
 
 type Batch = EventOf<'heartbeats'>;
 
-/** The count includes the source's own health record, so this is `agents >= maxAgents`. */
+/** The count includes the record of the source itself, so this is `agents >= maxAgents`. */
 const isFull = (site: Site): boolean => site.countOfSource(HEARTBEATS.name) > site.policy.maxAgents;
 
 const hasSilentAgents = (site: Site): boolean =>
@@ -36,8 +36,8 @@ export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Upti
 }
 
 /**
- * Applies a batch. Gives it back, for the archive, with only the beats and silences that changed a
- * record, and with the agents whose repeats meant nothing here.
+ * Applies a batch, and gives the version to archive, which has only the beats that changed a record and the
+ * agents that fell silent. `unknownAgents` are those that were logged as repeats and have no record here.
  */
 export function applyHeartbeats(
   edit: Edit,
@@ -51,7 +51,7 @@ export function applyHeartbeats(
   const { silentAfter } = site.policy;
   const lastAtWork = isAfterBreak ? before.until - quietAfter(silentAfter) : undefined;
   site.gateways.noteBatch(batch, { now: site.now, silentAfter, lastAtWork });
-  // That another gateway was listening is no help to an agent that this one turned away.
+  // This gateway dropped beats from agents that it cannot name, so every agent gets a full `silentAfter` from now.
   const gateway = batch.missed ? { ...joined, since: joined.until } : joined;
   site.services.gateway = gateway;
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
@@ -60,7 +60,7 @@ export function applyHeartbeats(
   const source = ensureSource(site, HEARTBEATS, MINUTE);
   source.firstReadAt ??= site.now;
   source.readAt = source.heardAt = site.now;
-  if (!site.sourceRecord(source.name)) reportHealth(edit, source, LISTENING);
+  if (!site.sourceRecord(source.name)) reportStatus(edit, source, LISTENING);
   const returned: Heartbeat[] = [];
   const anySilent = hasSilentAgents(site);
   /** Notes that an agent was heard. False if it has no record. */
@@ -83,12 +83,12 @@ export function applyHeartbeats(
   const { silent, cutOff } = batch.silent
     ? { silent: batch.silent, cutOff: batch.cutOff }
     : overdue(site, gateway);
-  reportHealth(edit, source, cutOff ? partlyHeard(cutOff) : isFull(site) ? FULL : LISTENING);
+  reportStatus(edit, source, cutOff ? partlyHeard(cutOff) : isFull(site) ? FULL : LISTENING);
   for (const { id, since: wall } of silent) {
     const since = Math.min(site.clock.wall.toSite(wall), site.now);
     const agent = site.get(id);
     if (!agent) continue;
-    if (site.records(agent.subject).some(isGivenUp)) edit.remove(id);
+    if (site.records(agent.subject).some(isReleasedOrGone)) edit.remove(id);
     else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
   }
   return { event: { ...batch, beats, silent, cutOff }, unknownAgents };
@@ -117,7 +117,8 @@ export function releaseAgents(edit: Edit, changes: Change[]): void {
   const ended = new Set<string>();
   for (const { before, after, retired } of changes) {
     if (!before || !isMachine(before) || before.witness === 'agent' || retired) continue;
-    if (after ? isGivenUp(after) && !isGivenUp(before) : true) ended.add(before.subject);
+    if (after ? isReleasedOrGone(after) && !isReleasedOrGone(before) : true)
+      ended.add(before.subject);
   }
   const moved = changes.filter(({ before }) => before && ended.has(before.subject));
   const agents = [
@@ -127,11 +128,11 @@ export function releaseAgents(edit: Edit, changes: Change[]): void {
 
   for (const { id, subject } of agents) {
     const others = edit.site.records(subject).filter(({ witness }) => witness !== 'agent');
-    if (others.length === 0 || others.some(isGivenUp)) edit.remove(id);
+    if (others.length === 0 || others.some(isReleasedOrGone)) edit.remove(id);
   }
 }
 
-const isGivenUp = (record: Resource): boolean =>
+const isReleasedOrGone = (record: Resource): boolean =>
   isMachine(record) &&
   record.witness === 'provider' &&
   (record.released === true || record.phase === 'gone');
@@ -210,7 +211,7 @@ const partlyHeard = (cutOff: NonNullable<Batch['cutOff']>) =>
     hint: `${GATEWAY_HINT} If those machines are gone too, run \`stallwatch forget NAME\` for each.`,
   }) as const;
 
-/** Call at each tick. Time during which the alerter was down does not count, and a replay has no gateway. */
+/** Reports, at a tick, that no gateway is logging. It leaves out the alerter's downtime, and replays, which have none. */
 export function reportQuietGateways(edit: Edit, awakeSince: number): void {
   const { site } = edit;
   const source = site.sources.get(HEARTBEATS.name);
@@ -218,7 +219,7 @@ export function reportQuietGateways(edit: Edit, awakeSince: number): void {
   const since = Math.max(source.heardAt, awakeSince);
   if (site.now - since <= MINUTE) return;
   const error = 'no gateway has reported';
-  reportHealth(edit, source, {
+  reportStatus(edit, source, {
     phase: 'lost',
     status: 'not reporting',
     since,

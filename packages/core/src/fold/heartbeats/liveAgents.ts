@@ -7,7 +7,7 @@ const agentKey = (agent: Pick<Machine, 'instanceId' | 'hostname'>): string =>
 export interface LiveAgent {
   agent: Machine;
   heardAt: number;
-  /** The writer of the gateway through which it was last heard. */
+  /** The gateway through which it was last heard, by that gateway's writer id. */
   via: string | undefined;
 }
 
@@ -27,7 +27,7 @@ export class LiveAgents {
     return this.#present.get(key);
   }
 
-  /** Call with each version of an agent's record, and the time in case it is new here. */
+  /** Call whenever an agent's record changes. An agent that was not live counts as heard `now`. */
   note(agent: Machine, now: number): void {
     const key = agentKey(agent);
     const { heardAt = now, via } = this.#present.get(key) ?? {};
@@ -43,7 +43,6 @@ export class LiveAgents {
     for (const live of this.#present.values()) live.heardAt = now;
   }
 
-  /** Those that have not been heard after `time`. */
   unheardAfter(time: number, now: number): LiveAgent[] {
     if (time < this.#earliest) return [];
     const unheard = [];
@@ -59,11 +58,11 @@ export class LiveAgents {
     return Array.from(this.#present, ([key, { heardAt, via }]) => [key, heardAt, via ?? '']);
   }
 
-  /** Call once the records are back. */
+  /** Call after the site's records have been restored, since only agents that have one are updated. */
   restore(saved: SavedAgent[]): void {
     const writers = new Map<string, string>();
     for (const [key, heardAt, via] of saved) {
-      // Shared, or each of a million agents would have a copy.
+      // Agents share one string for each gateway. Otherwise a million agents would hold a million copies.
       if (!writers.has(via)) writers.set(via, via);
       const live = this.#present.get(key);
       if (live) Object.assign(live, { heardAt, via: writers.get(via) });

@@ -37,7 +37,7 @@ export function repeatedBy(known: KnownAgents, input: unknown): string | undefin
 
 interface Posted {
   beats: Heartbeat[];
-  /** The keys of agents that said only what `known` holds. */
+  /** The keys of the agents whose beat is the same as their last. */
   repeats: string[];
   errors: string[];
 }

@@ -11,7 +11,6 @@ export const key = {
   shortName: (hostname: string) => `s:${shortName(hostname)}`,
   /** An orchestrator's name for a machine, which its provider holds as a tag. */
   tag: (machine: string) => `t:${machine}`,
-  /** A scope, by its UUID. */
   scope: (uuid: string) => `m:${uuid}`,
   /** The instances that providers hold for that scope. */
   heldFor: (uuid: string) => `h:${uuid}`,
@@ -19,7 +18,7 @@ export const key = {
   inZone: (id: string) => `z:${id}`,
   /** A scheduler's nodes, by its source's name. */
   nodesOf: (source: string) => `n:${source}`,
-  /** The hypervisors that a machine of this name may be. */
+  /** The hypervisors with this host name, which may be the same box as a machine of that name. */
   hypervisor: (hostname: string) => `v:${shortName(hostname)}`,
   domains: 'domains',
   /** The records of machines that are lost. */
@@ -53,7 +52,7 @@ export function linkKeys(record: Resource): string[] {
   return keys;
 }
 
-/** `linkKeys(a)` equals `linkKeys(b)`. This runs for every change of a machine, and so makes no strings for one. */
+/** Whether both have the same `linkKeys`. It runs for every change, so for machines it compares fields instead. */
 export function sameKeys(a: Resource, b: Resource): boolean {
   if (a.role !== 'machine' || b.role !== 'machine') return same(linkKeys(a), linkKeys(b));
   return (

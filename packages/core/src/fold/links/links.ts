@@ -27,7 +27,7 @@ function follow<T>(start: T, next: (from: T) => T | undefined): T {
 export function neighbours(site: Site, record: Resource): Resource[] {
   if (record.role === 'workload') return site.dependents(record.id);
   if (record.role !== 'machine') return [];
-  // One over the limit, so that the record which passes it still has the others' links undone.
+  // The limit is one higher here, so that the namesake which crosses it has the others' links undone.
   return joinKeys(record).flatMap((one) =>
     site.countWithKey(one) > MAX_NAMESAKES + 1 ? [] : site.withKey(one),
   );
@@ -37,10 +37,10 @@ const linkOf = (site: Site, record: Machine): Machine | undefined =>
   byIdentity(site, record) ??
   (record.witness === 'provider' ? awaitingMachine(site, record) : byHostname(site, record));
 
-/** The record that is nearest the ground, of those that share an id with this one. Of equals, the first. */
+/** The record to link to by instance id: the one of highest `rank`, and then of the lowest layer. */
 function byIdentity(site: Site, record: Machine): Machine | undefined {
-  const holders = identitiesOf(record).flatMap((id) => site.withKey(key.instance(id), 'machine'));
-  const found = maxBy(holders, (one) => rank(one) * LAYERS.length - LAYERS.indexOf(one.layer));
+  const sharingId = identitiesOf(record).flatMap((id) => site.withKey(key.instance(id), 'machine'));
+  const found = maxBy(sharingId, (one) => rank(one) * LAYERS.length - LAYERS.indexOf(one.layer));
   return found === record || found?.witness === 'agent' ? undefined : found;
 }
 
@@ -58,11 +58,11 @@ function byHostname(site: Site, record: Machine): Machine | undefined {
   const best = targets.filter((target) => !targets.some((other) => outranks(other, target)));
   const [target] = best;
   if (!target) return undefined;
-  // Several will do if they are the layers of one machine.
+  // Several matches are ambiguous, unless their ids show them to be the layers of one machine.
   if (best.length > 1 && unique(best.map((one) => byIdentity(site, one) ?? one)).length > 1)
     return undefined;
 
-  // A short name may fit records from several domains, and then it is none of them.
+  // `node1` fits both node1.a.example and node1.b.example, and then it is linked to neither.
   const rivals = target.hostname?.includes('.') ? candidates : named(site, key.shortName(hostname));
   const contested = rivals.some(
     (other) =>

@@ -4,7 +4,7 @@ import type { Site } from '../site.ts';
 
 /** What `stats` groups by. Each is empty where it does not apply. */
 export interface Place {
-  /** By the provider's name, which outlasts each tenant. */
+  /** The provider's name for the machine, which stays the same when it is given to somebody else. */
   machine: string;
   /** The hypervisor, scheduler's node or host that it runs on. */
   node: string;

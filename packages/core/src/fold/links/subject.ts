@@ -23,12 +23,11 @@ export class Subject {
   readonly machines: Machine[];
 
   private constructor(head: Resource, records: Resource[]) {
-    this.machines = records.filter(isMachine).sort((a, b) => placeOf(a) - placeOf(b));
+    this.machines = records.filter(isMachine).sort((a, b) => sortKeyOf(a) - sortKeyOf(b));
     this.records = isMachine(head) ? this.machines : records;
     this.lead = this.records[0] ?? head;
   }
 
-  /** The subject that `record` belongs to. */
   static of(site: Site, record: Resource | undefined): Subject | undefined {
     const records = record ? site.records(record.subject) : [];
     return records[0] && new Subject(records[0], records);
@@ -38,7 +37,7 @@ export class Subject {
     return this.machines.length > 0;
   }
 
-  /** The records that can have its troubles: each witness of a machine, but of a workload only the workload. */
+  /** The records that a trouble can be about: every witness of a machine, or else only `lead`. */
   get own(): Resource[] {
     return this.isMachine ? this.records : [this.lead];
   }
@@ -54,13 +53,13 @@ export class Subject {
     return this.#witnesses('orchestrator', phases)[0];
   }
 
-  /** A provider's record of this machine, in the layer that orchestrators deal with. Of several attempts, the newest. */
+  /** The provider's record in the top layer: a cloud's server, not the metal under it. Of several, the newest. */
   provider(...phases: Phase[]): Machine | undefined {
     const all = this.#witnesses('provider', phases);
     return newest(all.length > 1 ? all.filter(({ layer }) => layer === all.at(-1)?.layer) : all);
   }
 
-  /** The same in the lowest layer, which knows best why the machine failed. */
+  /** The provider's record in the lowest layer, which knows best why the machine failed. */
   hardware(...phases: Phase[]): Machine | undefined {
     const all = this.#witnesses('provider', phases);
     return newest(all.length > 1 ? all.filter(({ layer }) => layer === all[0]?.layer) : all);
@@ -81,7 +80,7 @@ export class Subject {
     return this.orchestrator('stopped') !== undefined && !this.wantedBy;
   }
 
-  /** Its records in this role, oldest first. A workload is among its own runs. */
+  /** Its records in this role, oldest first. `parts('workload')` gives the workload itself as well as its runs. */
   parts<R extends Role>(role: R, ...phases: Phase[]): Resource<R>[] {
     return oldestFirst(this.records.filter(hasRole(role)).filter((one) => inPhase(one, phases)));
   }
@@ -97,7 +96,7 @@ export class Subject {
     return last && inPhase(last, phases) ? last : undefined;
   }
 
-  /** A permanent replica itself, or those of a workload that should be running, less those of its bygone runs. */
+  /** A workload's replicas, unless it is stopped or they are of `bygoneRuns`. A permanent replica gives itself. */
   get replicas(): Replica[] {
     if (this.lead.role !== 'replica' && !this.workload) return [];
     const bygone = bygoneRuns(this.parts('workload'));
@@ -109,7 +108,7 @@ export class Subject {
   }
 }
 
-const placeOf = ({ witness, layer }: Machine): number =>
+const sortKeyOf = ({ witness, layer }: Machine): number =>
   WITNESSES.indexOf(witness) * LAYERS.length + LAYERS.indexOf(layer);
 
 const newest = (records: Machine[]): Machine | undefined =>

@@ -4,16 +4,16 @@ import type { Site } from '../site.ts';
 import { key } from './linkKeys.ts';
 import { Subject } from './subject.ts';
 
-/** Hypervisors can be nested, and names can make a circle of them. */
+/** Hypervisors are matched to machines by name, so two can seem to run on each other. This ends such a cycle. */
 const MAX_NESTING = 3;
 
-/** The machine or hypervisor that a record runs on. A hypervisor stands on the machine that it is. */
+/** The machine or hypervisor that a record runs on. For a hypervisor, that is the machine with its host name. */
 export const standsOn = (site: Site, record: Resource): Resource | undefined =>
   record.role === 'domain' ? machineBehind(site, record)?.lead : site.get(record.host);
 
 /** `record` and all that it stands on at any depth, each machine with all its witnesses. */
 export function allUnder(site: Site, record: Resource): Resource[] {
-  // A set's iteration takes in what is added on the way.
+  // The loop also visits what is added while it runs.
   const found = new Set([record]);
   for (const one of found) {
     for (const peer of isMachine(one) ? site.records(one.subject) : []) found.add(peer);
@@ -42,7 +42,7 @@ export const membersOf = (site: Site, domain: Domain): Subject[] =>
     record.phase === 'gone' ? [] : (Subject.of(site, record) ?? []),
   );
 
-/** The watched machine that a hypervisor is, if its name fits just one. */
+/** The watched machine that is the same box as a hypervisor, if its host name fits just one. */
 export function machineBehind(site: Site, { hostname, source }: Domain): Subject | undefined {
   if (!hostname) return undefined;
   const namesakes = site.withKey(key.shortName(hostname), 'machine').filter((other) => {
@@ -55,7 +55,7 @@ export function machineBehind(site: Site, { hostname, source }: Domain): Subject
   return subjects.length === 1 ? Subject.of(site, namesakes[0]) : undefined;
 }
 
-/** The hypervisors that a machine is. */
+/** The reverse of `machineBehind`: the hypervisors that are the same box as a machine. */
 export const hypervisorsAt = (site: Site, machine: Subject): Domain[] =>
   unique(
     machine.machines.flatMap(({ hostname }) =>
@@ -111,10 +111,10 @@ export function placesOf(site: Site, record: Resource): { hosts: string[]; zones
 }
 
 /** The scope for which a provider holds an instance, if that is watched. */
-export const holderOf = (site: Site, { owner }: Machine): Resource<'scope'> | undefined =>
+export const owningScope = (site: Site, { owner }: Machine): Resource<'scope'> | undefined =>
   owner?.scope ? site.withKey(key.scope(owner.scope), 'scope')[0] : undefined;
 
 /** The name of a record's model or namespace. A provider's tag tells it before that one has been read. */
 export const scopeNameOf = (site: Site, record: Resource): string | undefined =>
   site.scopeName(record) ??
-  (isMachine(record) ? (holderOf(site, record)?.name ?? record.owner?.scopeName) : undefined);
+  (isMachine(record) ? (owningScope(site, record)?.name ?? record.owner?.scopeName) : undefined);

@@ -9,7 +9,7 @@ import type { SourceState } from '../siteState.ts';
 interface Absences {
   /** Ids of records that the source no longer lists. */
   absent: string[];
-  /** If the account no longer sees everything: the time of the last poll, which said that it did. */
+  /** Set if the account has just lost its right to see everything: the time of the last poll that still had it. */
   demotedAfter: number | undefined;
 }
 
@@ -76,8 +76,9 @@ export function settleAbsences(
 }
 
 /**
- * Whether the listing suddenly lacks most of the machines that something else shows to be at work.
- * If they really are gone, their agents soon fall silent, and the listing is believed.
+ * Whether the listing has suddenly lost most of the machines that other records show to be running, as from a
+ * server with an empty database. If they really are gone, their agents soon fall silent and the listing is
+ * believed.
  */
 function isImplausible(site: Site, source: SourceState, gone: Resource[]): boolean {
   const ids = new Set(gone.map(({ id }) => id));
@@ -97,9 +98,9 @@ function isImplausible(site: Site, source: SourceState, gone: Resource[]): boole
   return isEmpty || (missing >= 3 && 2 * missing > machines.filter(isAtWork).length);
 }
 
-/** Well within the deadline of `source-unreachable`, so that a real teardown pages nobody. */
+/** How long an emptied scope is doubted. It is under `source-unreachable`'s deadline, so a teardown pages nobody. */
 const LONGEST_DOUBT = MINUTE;
-/** A provider that loses so many at once, and lists nothing, is not believed however long that lasts. */
+/** A provider that drops this many machines at once and lists nothing is never believed. */
 const LARGE_FLEET = 10;
 
 /**
@@ -110,7 +111,7 @@ const LARGE_FLEET = 10;
 function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Resource[] {
   const ids = new Set(gone.map(({ id }) => id));
   const scopeOf = ({ scope }: Resource): string => scope ?? '';
-  // If just a machine has gone that another witness tells of, `isImplausible` has more to go by.
+  // A machine that another witness reports on is left to `isImplausible`, unless its scope has gone too.
   const hasOtherWitness = (one: Resource): boolean =>
     site.records(one.subject).some(({ source }) => source !== one.source);
   const lost = gone.filter(
@@ -127,7 +128,7 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
   source.emptiedAt = since.length > 0 ? Object.fromEntries(since) : undefined;
   if (since.length === 0) return [];
 
-  // An orchestrator lists itself, as a model or a cluster, even when it runs nothing.
+  // A working orchestrator always lists at least a model or a cluster, so an empty listing from one is wrong.
   const listsNothing = listed.length + source.excluded.length === 0;
   if (listsNothing && (source.witness === 'orchestrator' || lost.length >= LARGE_FLEET))
     return gone;
@@ -172,7 +173,7 @@ function probablyHidden(
 function wasTaken(site: Site, record: Resource): boolean {
   if (!isMachine(record) || !record.released || record.owner || record.phase === 'gone')
     return false;
-  // An orchestrator's lost machine used it before it was released. Keep the record, for that alert.
+  // An orchestrator still has a lost machine on this hardware, and that machine's alert needs the record.
   return !site.records(record.id).some(({ phase }) => phase === 'lost');
 }
 
@@ -183,8 +184,8 @@ const isBelow = (site: Site, { parent }: Resource, ids: Set<string>): boolean =>
 /** An instance that an orchestrator still counts on, or a model for which one is still held. */
 function isStillReferredTo(site: Site, record: Resource): boolean {
   if (record.role === 'scope') {
-    const holders = record.uuid ? site.withKey(key.heldFor(record.uuid)) : [];
-    return holders.some(({ witness, phase }) => witness === 'provider' && phase !== 'gone');
+    const instances = record.uuid ? site.withKey(key.heldFor(record.uuid)) : [];
+    return instances.some(({ witness, phase }) => witness === 'provider' && phase !== 'gone');
   }
   return (
     record.witness === 'provider' &&

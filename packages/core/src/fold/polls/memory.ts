@@ -3,11 +3,11 @@ import { type Resource } from '../../model/resource.ts';
 import { DAY } from '../../util/time.ts';
 
 export const REMEMBERED_FOR = 7 * DAY;
-/** For each type apart, so that a night of dropouts does not push out last week's failures. */
-const EPISODES_KEPT = 20;
+/** The limit is for each type, so that a night of dropouts does not push out last week's failures. */
+const OCCURRENCES_KEPT = 20;
 const SUBJECTS_KEPT = 100_000;
 
-export const episodeSchema = z.object({
+export const occurrenceSchema = z.object({
   /** A machine or a deployment failed, an agent was lost, or a periodic job ran. */
   type: z.enum(['failure', 'loss', 'run']),
   record: z.string(),
@@ -15,79 +15,80 @@ export const episodeSchema = z.object({
   /** Unset while it lasts, and if the record went away before it was over. */
   to: z.number().optional(),
 });
-export type Episode = z.infer<typeof episodeSchema>;
+export type Occurrence = z.infer<typeof occurrenceSchema>;
 
 /**
- * What has lately happened to each machine, unit and job. It is kept by subject, which for a machine
- * is the provider's record, and so outlasts each tenant.
+ * The last week's failures, losses and runs, so that an alert can say "the third failure in 7 days". They are
+ * kept by subject, which for a machine is the provider's record, so they stay with the hardware when it is
+ * reallocated.
  */
 export class Memory {
-  /** The subject with the stalest episodes comes first. */
-  readonly #episodes: Map<string, Episode[]>;
+  /** In order of last change, so that `expire` can stop at the first subject that is recent. */
+  readonly #occurrences: Map<string, Occurrence[]>;
 
-  constructor(saved: [string, Episode[]][]) {
-    this.#episodes = new Map(saved);
+  constructor(saved: [string, Occurrence[]][]) {
+    this.#occurrences = new Map(saved);
   }
 
-  save(): [string, Episode[]][] {
-    return [...this.#episodes];
+  save(): [string, Occurrence[]][] {
+    return [...this.#occurrences];
   }
 
   /** Oldest first. */
-  of(subject: string, type: Episode['type']): Episode[] {
-    return this.#episodes.get(subject)?.filter((episode) => episode.type === type) ?? [];
+  of(subject: string, type: Occurrence['type']): Occurrence[] {
+    return this.#occurrences.get(subject)?.filter((one) => one.type === type) ?? [];
   }
 
   note({ before, after }: { before?: Resource; after?: Resource }): void {
     const [was, is] = [before && typeOf(before), after && typeOf(after)];
     if (!after || was === is) return;
     if (before && was && hasEnded(was, after)) {
-      const episodes = this.#episodes.get(before.subject) ?? [];
-      const open = episodes.findLast(({ record }) => record === before.id);
+      const occurrences = this.#occurrences.get(before.subject) ?? [];
+      const open = occurrences.findLast(({ record }) => record === before.id);
       if (open)
         this.#put(
           before.subject,
-          episodes.with(episodes.indexOf(open), { ...open, to: after.since }),
+          occurrences.with(occurrences.indexOf(open), { ...open, to: after.since }),
         );
     }
     if (!is) return;
-    const episodes = this.#episodes.get(after.subject) ?? [];
-    const surplus = this.of(after.subject, is).at(-EPISODES_KEPT);
+    const occurrences = this.#occurrences.get(after.subject) ?? [];
+    const surplus = this.of(after.subject, is).at(-OCCURRENCES_KEPT);
     const begun = { type: is, record: after.id, from: after.since };
-    this.#put(after.subject, [...episodes.filter((one) => one !== surplus), begun]);
+    this.#put(after.subject, [...occurrences.filter((one) => one !== surplus), begun]);
   }
 
   /** Drops the subjects to which nothing has happened for a week. */
   expire(now: number): void {
-    for (const [subject, episodes] of this.#episodes) {
-      if (episodes.some(({ from, to = from }) => now - to <= REMEMBERED_FOR)) return;
-      this.#episodes.delete(subject);
+    for (const [subject, occurrences] of this.#occurrences) {
+      if (occurrences.some(({ from, to = from }) => now - to <= REMEMBERED_FOR)) return;
+      this.#occurrences.delete(subject);
     }
   }
 
-  #put(subject: string, episodes: Episode[]): void {
-    this.#episodes.delete(subject);
-    this.#episodes.set(subject, episodes);
-    if (this.#episodes.size <= SUBJECTS_KEPT) return;
-    const [stalest = ''] = this.#episodes.keys();
-    this.#episodes.delete(stalest);
+  #put(subject: string, occurrences: Occurrence[]): void {
+    this.#occurrences.delete(subject);
+    this.#occurrences.set(subject, occurrences);
+    if (this.#occurrences.size <= SUBJECTS_KEPT) return;
+    const [stalest = ''] = this.#occurrences.keys();
+    this.#occurrences.delete(stalest);
   }
 }
 
-function typeOf(record: Resource): Episode['type'] | undefined {
+function typeOf(record: Resource): Occurrence['type'] | undefined {
   const { role, phase, witness, id, subject } = record;
   const isRun = role === 'workload' && id !== subject;
   if (phase === 'running') return isRun ? 'run' : undefined;
   if (phase === 'lost')
     return role === 'machine' || (role === 'replica' && record.permanent) ? 'loss' : undefined;
-  // A missing image says nothing of the hardware.
+  // A refusal, such as for a missing image, is not the hardware's fault and does not count against it.
   const canFail =
     role === 'machine' ? witness === 'provider' && !record.refusal : role === 'rollout' || isRun;
   return phase === 'failed' && canFail ? 'failure' : undefined;
 }
 
-/** Only a run that succeeded shows how long one takes, and only an agent that is back has dropped out. */
-const hasEnded = (type: Episode['type'], { phase }: Resource): boolean =>
+/** A run gets an end time only if it succeeded, and a loss only if the agent came back. Other lengths would mislead. */
+const hasEnded = (type: Occurrence['type'], { phase }: Resource): boolean =>
   type === 'failure' ||
   phase === (type === 'run' ? 'finished' : 'running') ||
   (type === 'loss' && phase === 'waiting');

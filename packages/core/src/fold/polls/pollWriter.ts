@@ -23,7 +23,7 @@ export interface Timing extends Stamp {
 }
 
 const FULL_POLL_EVERY = HOUR;
-/** At up to three bytes each, these stay under Kafka's default limit of 1 MB. */
+/** A character takes up to three bytes, so an event stays under Kafka's default limit of 1 MB. */
 const CHARACTERS_PER_EVENT = 300_000;
 
 const NOTHING: PollContents = { observed: [], removed: [], unknown: [], excluded: [] };
@@ -32,11 +32,11 @@ const NOTHING: PollContents = { observed: [], removed: [], unknown: [], excluded
 export class PollWriter {
   #known = new Map<string, Observation>();
   #excluded = new Set<string>();
-  /** What the last full poll could not see. The log may hold records there that we do not know. */
+  /** What the last full poll could not read. Once it can be read, only a full poll can show what was deleted there. */
   #blindSpots: string[] = [];
   #lastPoll: number | undefined;
   #full = { seq: 0, at: 0 };
-  /** The last poll, unless it failed. Its records are the known ones, so it costs little to keep. */
+  /** The last poll, for `resend`, unless it failed. It shares its records with `#known`, so it costs little. */
   #last: { reading: Reading; timing: Timing } | undefined;
 
   constructor(

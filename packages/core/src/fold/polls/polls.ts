@@ -5,7 +5,7 @@ import type { Edit } from '../edit.ts';
 import { unreadScopes } from './pollWriter.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
-import { ensureSource, reportCoverage, reportHealth } from './sourceHealth.ts';
+import { ensureSource, reportCoverage, reportStatus } from './sourceStatus.ts';
 import { lastRead, isFresh } from './readability.ts';
 
 type Poll = EventOf<'poll'>;
@@ -64,7 +64,7 @@ export function applyPoll(
   return { applied: true };
 }
 
-/** The collector is at work, so no poll is overdue. The records are no fresher for that, and a failure stands. */
+/** Notes that a long poll is under way, so that it is not called overdue. It clears no earlier failure. */
 export function applyProgress(edit: Edit, poll: EventOf<'poll-progress'>): boolean {
   const { site } = edit;
   const source = ensureSource(site, { name: poll.source, ...poll }, poll.nextInMs);
@@ -74,7 +74,7 @@ export function applyProgress(edit: Edit, poll: EventOf<'poll-progress'>): boole
     return false;
   source.workingAt = site.now;
   if (phase === 'unknown' || phase === 'running')
-    reportHealth(edit, source, { phase: 'unknown', status: 'being read', error: poll.progress });
+    reportStatus(edit, source, { phase: 'unknown', status: 'being read', error: poll.progress });
   return true;
 }
 
@@ -86,7 +86,7 @@ export function applyFailedPoll(edit: Edit, poll: EventOf<'poll-failed'>): boole
   source.nextInMs = poll.nextInMs;
   source.failing = true;
   const { error, hint } = poll;
-  reportHealth(edit, source, { phase: 'failed', status: 'unreachable', error, hint });
+  reportStatus(edit, source, { phase: 'failed', status: 'unreachable', error, hint });
   return true;
 }
 

@@ -31,7 +31,7 @@ export function isCurrent(site: Site, { source, scope, id }: Origin): boolean {
   return !lists(state.unknown, id) && !lists(state.hidden, id);
 }
 
-/** Whether the record has been read at `time` or since. If not, whoever asks is due again when it may have been. */
+/** Whether the record was read at `time` or later. If not, the rule that asks runs again at the next poll. */
 export function wasReadSince(site: Site, record: Origin, time: number): boolean {
   if (lastRead(site, record) >= time) return true;
   if (site.isPast(time)) site.reads?.add('poll', record.source);
@@ -48,7 +48,7 @@ export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState):
 
 const sets = new WeakMap<readonly string[], Set<string>>();
 
-/** `ids.includes(id)`, through a cached set: a partial outage can make the list long. It is never changed in place. */
+/** `ids.includes(id)`, through a cached set, since an outage can make the list long. Never mutate such a list. */
 function lists(ids: readonly string[], id: string): boolean {
   if (ids.length === 0) return false;
   const set = sets.get(ids) ?? new Set(ids);

@@ -18,14 +18,14 @@ export interface FinishedStage {
 
 const stageName = ({ status, stage }: Resource): string => stage ?? status;
 
-/** A rollout's stage names the rollout, so its steps are timed together. */
+/** A rollout's `stage` includes its id, and would never recur, so its steps are timed under one key. */
 function keyOf(resource: Resource): string {
   const { source, role, kind, phase, status } = resource;
   if (isMachine(resource) && phase === 'provisioning') return `${source}\n${stageName(resource)}`;
   return [source, kind, status, role === 'rollout' ? '' : resource.stage].join('\n');
 }
 
-/** The stage that a change completes, if we saw it begin and it led somewhere. */
+/** The stage that a change completes. One whose start we missed, or that ended in failure, is no fair sample. */
 function completedStage(site: Site, { before, after, retired }: Change): FinishedStage | undefined {
   if (!before || HEALTH_BY_PHASE[before.phase] !== 'changing') return undefined;
   if (before.role === 'replica' && !before.permanent) return undefined;
@@ -70,7 +70,7 @@ export function noteStageTimes(site: Site, changes: Change[]): void {
   }
 }
 
-/** Within how many milliseconds this share of recent records got through the stage that `resource` is in. */
+/** A quantile (`share`, from 0 to 1) of the times that recent records took for the stage that `resource` is in. */
 export function stageQuantile(
   site: Site,
   resource: Resource,

@@ -5,7 +5,7 @@ import { Edit } from '../edit.ts';
 import type { Step } from '../project.ts';
 import type { Site } from '../site.ts';
 
-/** Whether the event speaks for this id, so that what it lacks no longer exists. */
+/** Whether the id is in the event's range. What is in that range and not in the event no longer exists. */
 const isRestatedBy = ({ from, to }: EventOf<'restated'>, id: string): boolean =>
   id >= from && (to === undefined || id < to);
 

@@ -4,7 +4,7 @@ import { chunks } from '../../util/collections.ts';
 import { DamagedStore } from '../../util/errors.ts';
 import { UNSPLIT, type SavedState } from './snapshotPart.ts';
 
-/** How a snapshot is cut into pieces. What each part holds has a version of its own. */
+/** The version of the format of pieces. The contents of each `SnapshotPart` have a version of their own. */
 export const SNAPSHOT_VERSION = 3;
 
 /** A site's whole state as of one position. */

@@ -11,13 +11,11 @@ export type SavedState = Record<string, { version: number; sections: Sections }>
 /** Release 0.1 saved all sections together. Each part takes those as its version 1. */
 export const UNSPLIT = '';
 
-/** Gives a part's sections as the next version has them. */
 type Migration = (sections: Sections) => Sections;
 
 type Schemas = Record<string, z.ZodType>;
 type Contents<S extends Schemas> = { [Name in keyof S]: z.infer<S[Name]>[] };
 
-/** The schema of an entry of a `Map` with string keys. */
 export const entrySchema = <T extends z.ZodType>(value: T) => z.tuple([z.string(), value]);
 
 /**
@@ -26,7 +24,7 @@ export const entrySchema = <T extends z.ZodType>(value: T) => z.tuple([z.string(
  */
 export class SnapshotPart<S extends Schemas = Schemas> {
   readonly #checks: [section: string, check: (item: unknown) => z.ZodSafeParseResult<unknown>][];
-  /** A snapshot is checked when it is chosen, and need not be again when it is used. */
+  /** `load` runs once to pick an intact snapshot and again to restore it. This spares the second check. */
   readonly #loaded = new WeakMap<object, Sections>();
 
   constructor(

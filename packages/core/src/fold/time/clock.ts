@@ -13,7 +13,7 @@ const SHORTEST_GAP = 5 * SECOND;
 /** How much two good clocks may drift apart over a long break. */
 const DRIFT = 1e-4;
 
-/** These can come from a command on anybody's laptop. */
+/** These can come from a command on anybody's laptop, whose clock must not move the site's. */
 const BY_HAND = new Set<Event['type']>(['silenced', 'acknowledged', 'unacknowledged', 'forgotten']);
 
 /** One boot of one machine that producers run on. */
@@ -23,9 +23,9 @@ const hostSchema = z.object({
   /** By its own wall clock, as of its last event. */
   bootedAt: z.number(),
   seenAt: z.number(),
-  /** Its first stamp was implausible, and no tick has yet shown whether it or the site was behind. */
+  /** Its first stamp was far from site time, and no tick has yet shown which of the two was wrong. */
   unplaced: z.boolean().optional(),
-  /** Since when all its events have seemed late, by the site's time and by its own. */
+  /** When its events began to arrive late, in site time and by its own monotonic clock. */
   lateSince: z.object({ time: z.number(), uptime: z.number() }).optional(),
 });
 
@@ -50,7 +50,7 @@ interface Placement {
   time: number;
   /** How far the wall clock has jumped, or 0. */
   jump: number;
-  /** By the host's monotonic clock; by the event's stamp; or by neither, and so put at `now`. */
+  /** `measured` is by the host's monotonic clock, `believed` by the event's stamp, and `guessed` is just `now`. */
   how: 'measured' | 'believed' | 'guessed';
 }
 
@@ -118,7 +118,7 @@ export class SiteClock {
     }
     this.#trackHost(event, placement);
 
-    // A stamp far ahead from a host that is new here may be right, if the site had been stopped.
+    // A new host's stamp may be far ahead because the site was stopped, so that alone does not count as skew.
     const skew = event.at - time - this.wall.offset;
     const proven = skew < 0 || measured;
     return { time, skew: proven && Math.abs(skew) > TOLERANCE ? skew : 0, clockStep };
@@ -163,7 +163,7 @@ export class SiteClock {
     // A delayed event is old by both of its clocks. If only its uptime is, that was reset, as when a
     // container restarts.
     if (Math.abs(at - clock.uptime - host.bootedAt) > TOLERANCE) return undefined;
-    // Late events come in a burst. A host that stays behind was placed wrongly, or has drifted.
+    // A backlog of late events clears quickly. A host that is still behind after a minute has a wrong `base`.
     const { lateSince = { time: now, uptime: clock.uptime } } = host;
     const staysBehind =
       type === 'tick'

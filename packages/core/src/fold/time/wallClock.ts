@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { DAY, SECOND } from '../../util/time.ts';
 
-/** A smaller difference between two clocks is jitter or slewing, and no step. */
+/** Two clocks that differ by less than this are only jittering or slewing, and neither has stepped. */
 export const TOLERANCE = 2 * SECOND;
-/** After this long, a step is taken to have been right, and an opposite one is a step of its own. */
+/** An opposite step within this time corrects the first. A later one is a step of its own. */
 const UNDO_WITHIN = 7 * DAY;
 const MAX_ERAS = 200;
 
@@ -91,8 +91,8 @@ export class WallClock {
       dated: { from: wrong.from + wrong.offset, to: now + before },
       truly: { from: Math.min(wrong.from + right, now + offset), to: now + offset },
     };
-    // The clock may land a little off where it was. If a reboot was among the jumps, that little is
-    // taken for its downtime, and otherwise for a step.
+    // A corrected clock seldom lands exactly where it was. The remainder counts as a step if a monotonic clock
+    // ran through every jump, and otherwise as the downtime of a reboot.
     const allMeasured = proof === 'measured' && !undone.some(({ unmeasured }) => unmeasured);
     const leftOver = allMeasured ? offset - right : 0;
     if (offset !== right)

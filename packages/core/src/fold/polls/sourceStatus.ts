@@ -31,24 +31,24 @@ export function ensureSource(
   return source;
 }
 
-interface Readability extends Partial<Fault> {
+interface SourceStatus extends Partial<Fault> {
   phase: Phase;
   status: string;
   since?: number;
 }
 
-/** A source's health is a record like any other, so it has a status, a history and a rule. */
-export function reportHealth(
+/** Whether a source can be read is kept as a record like any other, so it has a history and rules can see it. */
+export function reportStatus(
   edit: Edit,
   source: SourceState,
-  { error, hint, ...health }: Readability,
+  { error, hint, ...state }: SourceStatus,
 ): void {
   edit.observe(source, {
     id: resourceId(source.name, 'source'),
     role: 'source',
     kind: 'source',
     name: source.name,
-    ...health,
+    ...state,
     message: error && truncate(error, 2000),
     hint,
   });
@@ -72,7 +72,7 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
     const hint =
       unread[0]?.hint ??
       (hidden.length > 0 ? HIDDEN_HINT : source.doubted ? DOUBTED_HINT : undefined);
-    reportHealth(edit, source, {
+    reportStatus(edit, source, {
       phase: 'failed',
       status: 'partly read',
       error: problems.join('; '),
@@ -82,7 +82,7 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
   }
   const malformed = source.coverage?.malformed ?? 0;
   const error = malformed > 0 ? `skipped ${count(malformed, 'malformed record')}` : undefined;
-  reportHealth(edit, source, { phase: 'running', status: 'read', error });
+  reportStatus(edit, source, { phase: 'running', status: 'read', error });
 }
 
 const HIDDEN_HINT =
@@ -107,7 +107,7 @@ export function reportQuietSources(edit: Edit, awakeSince: number): void {
     if (source.witness === 'agent') continue;
     const due = Math.max(source.heardAt, source.workingAt ?? 0, awakeSince) + source.nextInMs;
     if (edit.site.now <= due + Math.min(source.nextInMs, MINUTE)) continue;
-    reportHealth(edit, source, {
+    reportStatus(edit, source, {
       phase: 'lost',
       status: 'not reporting',
       since: due,

@@ -19,7 +19,7 @@ const scriptSetSchema = z.object({
 });
 
 /** What its events say of a machine's present status. */
-interface Attempt {
+interface StatusHistory {
   status: string;
   /** Known only for a status that began before we were watching. */
   since?: string;
@@ -34,8 +34,8 @@ const isSettled = (machine: Machine): boolean =>
   ['running', 'spare', 'offline'].includes(statusOf(machine).phase);
 
 /** What the machine list cannot tell: when a status began, its last real step, and why it failed. */
-export class Attempts {
-  readonly #byId = new Map<string, Attempt>();
+export class StatusHistories {
+  readonly #byId = new Map<string, StatusHistory>();
 
   constructor(private readonly api: MaasApi) {}
 
@@ -43,9 +43,9 @@ export class Attempts {
   follow(events: MaasEvent[]): void {
     for (const event of events) {
       const [id, status] = [event.node ?? '', newStatusIn(event)];
-      const attempt = this.#byId.get(id);
+      const history = this.#byId.get(id);
       if (status !== undefined) this.#byId.set(id, { status });
-      else if (attempt && event.level === 'INFO') attempt.step = messageOf(event);
+      else if (history && event.level === 'INFO') history.step = messageOf(event);
     }
   }
 
@@ -54,7 +54,7 @@ export class Attempts {
     this.#byId.clear();
   }
 
-  /** Asks for the events of each machine that the feed has not explained. A failure is tried again at the next poll. */
+  /** Asks for the events of each machine that the feed has not explained. A failed request is repeated at the next poll. */
   async describe(
     machines: Machine[],
     timeZone: string | undefined,
@@ -66,17 +66,19 @@ export class Attempts {
       if (current.get(id) !== status) this.#byId.delete(id);
 
     const unexplained = unsettled.filter((machine) => {
-      const attempt = this.#byId.get(machine.system_id);
-      return !attempt || (statusOf(machine).phase === 'failed' && !attempt.failure);
+      const history = this.#byId.get(machine.system_id);
+      return !history || (statusOf(machine).phase === 'failed' && !history.failure);
     });
     await mapLimited(unexplained.slice(0, MAX_LOOKUPS_PER_POLL), CONCURRENCY, (machine) =>
       this.#lookUp(machine, timeZone, signal).catch(() => undefined),
     );
 
-    const each = <T>(pick: (attempt: Attempt, id: string) => T | undefined): Record<string, T> =>
+    const each = <T>(
+      pick: (history: StatusHistory, id: string) => T | undefined,
+    ): Record<string, T> =>
       Object.fromEntries(
-        [...this.#byId].flatMap(([id, attempt]) => {
-          const value = pick(attempt, id);
+        [...this.#byId].flatMap(([id, history]) => {
+          const value = pick(history, id);
           return value === undefined ? [] : [[id, value]];
         }),
       );
@@ -117,7 +119,7 @@ export class Attempts {
     const last = isOther ? undefined : (isMoving(machine) && step) || change;
     const since =
       last && timeZone && !this.#byId.has(id) ? eventTime(last.created, timeZone) : undefined;
-    const attempt: Attempt = {
+    const history: StatusHistory = {
       status,
       since: since ? iso(since) : undefined,
       step: step && messageOf(step),
@@ -127,9 +129,9 @@ export class Attempts {
         ? undefined
         : events.slice(entered, began).findLast(({ level }) => level === 'ERROR');
       const scripts = await this.#failedScripts(id, status, signal);
-      attempt.failure = { firstError: first && (first.description || first.type), scripts };
+      history.failure = { firstError: first && (first.description || first.type), scripts };
     }
-    this.#byId.set(id, attempt);
+    this.#byId.set(id, history);
   }
 
   async #failedScripts(
