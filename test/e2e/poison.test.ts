@@ -19,7 +19,15 @@ const timing = () => ({ at: Date.now(), tookMs: 0, nextInMs: 0 });
 /** A reading with a record that is its own parent. */
 function selfParent(source) {
   const id = `${source}/job/a`;
-  const job = { id, parent: id, kind: 'job', name: 'a', phase: 'failed', status: 'dead' };
+  const job = {
+    id,
+    parent: id,
+    role: 'workload',
+    kind: 'job',
+    name: 'a',
+    phase: 'failed',
+    status: 'dead',
+  };
   return { observed: [job], unknown: [], excluded: [], coverage: { unread: [], malformed: 0 } };
 }
 

@@ -8,6 +8,7 @@ const FAILED = {
   id: 'a',
   name: 'a',
   kind: 'machine',
+  role: 'machine',
   health: 'unwell',
   source: 'juju',
   witness: 'orchestrator',

@@ -87,3 +87,24 @@ describe('machines that have been silent for a day', () => {
     ]);
   });
 });
+
+test('`after: auto` leaves disk erasing its day, however quick the last ones were', () => {
+  const s = new Scenario({ rules: { 'operation-stalled': { after: 'auto' } } });
+  const hosts = Array.from({ length: 30 }, (_, n) => `m${n}`);
+  for (const host of hosts) s.maas.add(host);
+  for (const status of ['Disk erasing', 'Ready']) {
+    s.run('3m');
+    for (const host of hosts) s.maas.set(host, status);
+  }
+  s.run('2m').maas.set('m0', 'Disk erasing');
+  expect(s.run('40m').alerts).toEqual([]);
+});
+
+test('a unit that joins a blocked application does not put off its alert', () => {
+  const s = new Scenario().running('prod/0', 'oak');
+  const prod = s.juju.model('prod').addUnit('db/0', '0').workload('db/0', 'active');
+  prod.applications.db.status.status = 'blocked';
+  s.run('20m');
+  prod.addUnit('db/1', '0').workload('db/1', 'active');
+  expect(s.run('12m').open).toEqual(['workload-stalled db']);
+});

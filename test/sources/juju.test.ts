@@ -41,7 +41,7 @@ test.each([
   ]);
   expect(named('nrpe/0').host).toBe(named('prod/0/lxd/1').id);
   // With no name for the controller, only the UUID cannot mean another controller's model.
-  expect(named('prod').ref).toBe(named('prod').instanceId);
+  expect(named('prod').ref).toBe(named('prod').uuid);
   expect(coverage).toMatchObject({ seesAll: true, controller: juju.uuid, unread: [] });
   expect(juju.calls.map(({ method }) => method)).toContain(call);
 });

@@ -5,7 +5,7 @@ import { IN_SITE, percentile, variable } from './sql.ts';
 
 const STAGES = `(SELECT * FROM stages WHERE ${IN_SITE} AND $__timeFilter_ms(at))`;
 
-const ATTEMPTS = `(SELECT * FROM attempts WHERE ${IN_SITE} AND $__timeFilter_ms(at) AND kind != 'allocation')`;
+const ATTEMPTS = `(SELECT * FROM attempts WHERE ${IN_SITE} AND $__timeFilter_ms(at) AND role != 'replica')`;
 
 const TOOK = `if(outcome = 'succeeded', seconds, NULL)`;
 /** Empty, and not 0, where none succeeded. */

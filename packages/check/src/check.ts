@@ -59,7 +59,7 @@ export async function checkSaved(
     { site: 'default', policy, at },
   );
   const changes = new Map(polls.flatMap(changesIn));
-  const findings = alerts.map((alert) => findingOf(alert, { saved, site, changes, at }));
+  const findings = alerts.map((alert) => findingOf(alert, saved, changes, at));
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
   const all = [
     ...saved.doubts,
@@ -128,12 +128,9 @@ function changesIn({
 
 function findingOf(
   alert: Alert,
-  {
-    saved: { polls },
-    site,
-    changes,
-    at,
-  }: { saved: Saved; site: Site; changes: Map<string, string | null>; at: number },
+  { polls }: Saved,
+  changes: Map<string, string | null>,
+  at: number,
 ): Check['findings'][number] {
   const { rule, subject, evidence, since } = alert;
   const pollOf = (source: string) => polls.find(({ type }) => type.system === source);
@@ -171,7 +168,7 @@ function findingOf(
       ? 'It was the same in the first printing, which may have been only moments before.'
       : 'One look cannot show whether it is getting on.';
   // The rest of a rule's explanation supposes that it has stood still.
-  const hasReason = evidence.some(({ id, message }) => message && site.get(id)?.role !== 'rollout');
+  const hasReason = evidence.some(({ role, message }) => message && role !== 'rollout');
   return {
     ...alert,
     summary: `The ${noun} of ${subject.name} is under way: ${listOf([...new Set(says)])}. ${progress}`,

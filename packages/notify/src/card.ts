@@ -250,12 +250,12 @@ function leadOf({ first, at, acks }: CardInput): string {
 }
 
 function describeEvidence(
-  { source, name, status, since, phase, kind, host }: Evidence,
+  { source, name, status, since, phase, role, host }: Evidence,
   at: number,
 ): string {
   if (phase === 'gone') return `${source}: ${name} is no longer listed`;
   const span = since ? `, for ${formatDuration(at - Date.parse(since))}` : '';
-  return `${source}: ${name} is ${status}${kind === 'allocation' && host ? ` on ${host}` : ''}${span}`;
+  return `${source}: ${name} is ${status}${role === 'replica' && host ? ` on ${host}` : ''}${span}`;
 }
 
 const lasted = ({ since, openedAt, resolvedAt }: Alert, at: number): number =>

@@ -1,4 +1,11 @@
-import { HOUR, matches, same, type Alert, type NotificationKind } from '@stallwatch/core';
+import {
+  HOUR,
+  isReplicaOf,
+  matches,
+  same,
+  type Alert,
+  type NotificationKind,
+} from '@stallwatch/core';
 import { acceptedFormerly } from './destinations.ts';
 import type { Accepted, TrackedAlert } from './outboxState.ts';
 import type { OutboxView } from './outboxView.ts';
@@ -17,11 +24,11 @@ export interface Owed {
 }
 
 /** An alert is worth an update only when this changes. It leaves out details such as a retry count. */
-export const fingerprintOf = ({ severity, evidence }: Alert): string =>
+export const fingerprintOf = ({ severity, subject, evidence }: Alert): string =>
   JSON.stringify([
     severity,
     ...evidence
-      .filter(({ kind }) => kind !== 'allocation')
+      .filter((one) => !isReplicaOf(subject, one))
       .map(({ source, phase }) => `${source} ${phase}`),
   ]);
 

@@ -323,6 +323,7 @@ function attemptRow(
     at,
     version,
     id: lead?.id,
+    role: lead?.role,
     kind: lead?.kind,
     name: named?.name,
     source: lead?.source,

@@ -64,8 +64,13 @@ async function ackRows(db: Database, event: Restated, { at }: Stamp): Promise<ob
   const open = event.alerts.filter(({ alert }) => !alert.resolvedAt);
   const alerts = open.map(({ alert }) => alert);
   const stored = await acksAt(db, alerts, at);
+  // To undo an incident's ack undoes those of all its alerts, so any that still hold are written again.
+  const undone = new Set(
+    open.flatMap(({ alert, ack }) => (!ack && stored.of(alert)?.incident?.id) || []),
+  );
   return open.flatMap(({ alert, ack }) => {
-    if (stored.of(alert)?.author === ack?.author) return [];
+    const isUndone = ack !== undefined && undone.has(alert.incident);
+    if (stored.of(alert)?.author === ack?.author && !isUndone) return [];
     return {
       alert: alert.id,
       at: timeValue(ack?.at ?? at),

@@ -33,7 +33,7 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
   const widest = (pick: (one: Alert['evidence'][number]) => string): number =>
     Math.max(0, ...alert.evidence.map((one) => plain(pick(one)).length));
   const witnesses = alert.evidence.map(
-    ({ source, name, status, message, since, phase, health, kind, host }) => {
+    ({ source, name, status, message, since, phase, health, role, host }) => {
       const who = `${plain(source).padEnd(widest((one) => one.source))}  ${plain(name).padEnd(widest((one) => one.name))}`;
       const said =
         message && !cause?.includes(message.slice(0, 60))
@@ -41,7 +41,7 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
           : '';
       const gone =
         phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
-      return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${kind !== subject.kind && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
+      return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
     },
   );
   const taken = alert.since

@@ -15,12 +15,13 @@ export function carryOver(
     return carryOverMachine(before?.role === 'machine' ? before : undefined, seen);
   if (seen.role !== 'workload' || !seen.groups) return seen;
   const [short, works] = [isShort(seen.groups), totalOf(seen.groups).working > 0];
+  // A replica that could not be understood may be one that works, so such a poll begins no shortage.
+  const began = seen.partial ? undefined : now;
   return {
     ...seen,
     cameUp: works || (before?.cameUp ?? seen.cameUp),
-    shortSince: short ? (before?.shortSince ?? now) : undefined,
-    // The replicas that could not be understood may be the ones that work.
-    downSince: short && !works && !seen.partial ? (before?.downSince ?? now) : undefined,
+    shortSince: short ? (before?.shortSince ?? began) : undefined,
+    downSince: short && !works && !seen.onEveryNode ? (before?.downSince ?? began) : undefined,
   };
 }
 

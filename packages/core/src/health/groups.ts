@@ -10,12 +10,15 @@ export const totalOf = (groups: Group[] = []): Omit<Group, 'name'> => ({
   working: sumBy(groups, ({ working }) => working),
 });
 
-/** Whether some group has fewer working replicas than it wants. Where no number is known, one is wanted. */
+/**
+ * Whether some group has fewer replicas than it wants. One that still works but is being stopped, and so is
+ * no longer placed, does not count. Where no number is known, one is wanted.
+ */
 export function isShort(groups: Group[]): boolean {
   const { wanted, working } = totalOf(groups);
   return wanted === undefined
     ? working === 0
-    : groups.some((one) => one.working < (one.wanted ?? 0));
+    : groups.some((one) => Math.min(one.working, one.placed) < (one.wanted ?? 0));
 }
 
 /** `1 of 3` */

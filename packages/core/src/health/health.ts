@@ -60,16 +60,22 @@ export function isCountedOn(site: Site, subject: Subject, instance: Machine): bo
 
 /** A scheduler calls a job running while any of it is placed, so its replicas and rollouts are checked too. */
 function healthOfWorkload(site: Site, workload: Workload): Pick<Resource, 'health' | 'worst'> {
-  const { id, phase, groups, updating } = workload;
+  const { id, phase, updating } = workload;
   const own = { health: byPhase(workload), phase };
   if (phase === 'stopped') return { health: own.health };
   const part = worstOf(partsOf(site, workload));
   if (part && part.health !== 'well' && rankOf(shownAs(part)) < rankOf(own))
     return { health: part.health, worst: part.worst ?? { id: part.id, phase: part.phase } };
   if (own.health !== 'well') return { health: own.health };
-  // Nothing is on its way, so what is missing will stay missing.
-  const health = updating ? 'changing' : groups && isShort(groups) ? 'unwell' : undefined;
+  const health = updating ? 'changing' : healthByCounts(workload);
   return health ? { health, worst: { id, phase: 'provisioning' } } : { health: 'well' };
+}
+
+/** For a workload whose parts are all well. None is on its way, so a replica that is missing will stay missing. */
+function healthByCounts({ groups, phase, cameUp, partial }: Workload): Health | undefined {
+  // A service that was scaled to nothing reads as finished once its last replicas are discarded.
+  if (!groups || !isShort(groups) || (phase === 'finished' && !cameUp)) return undefined;
+  return partial ? 'unknown' : 'unwell';
 }
 
 /** The parts that bear on a workload's health: its replicas, its last rollout, and its runs that still matter. */

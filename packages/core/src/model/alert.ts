@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { healthSchema } from './health.ts';
+import { ROLES } from './observation.ts';
 import { PHASES } from './phase.ts';
 import { witnessSchema } from './resource.ts';
 
@@ -21,6 +22,7 @@ export const evidenceSchema = z.object({
   message: z.string(),
   since: time.nullable(),
   id: z.string(),
+  role: z.enum(ROLES),
   kind: z.string(),
   witness: witnessSchema,
   phase: z.enum(PHASES),
@@ -114,3 +116,7 @@ export const pendingSchema = alertSchema
       ),
   });
 export type Pending = z.infer<typeof pendingSchema>;
+
+/** Whether a piece of an alert's evidence is one of its workload's replicas, which come and go on any node. */
+export const isReplicaOf = (subject: Alert['subject'], { role, id }: Evidence): boolean =>
+  role === 'replica' && id !== subject.id;

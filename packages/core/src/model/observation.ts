@@ -142,6 +142,8 @@ const workload = inRole('workload', {
   permanent: z.boolean().optional(),
   /** Unset if it asks for no number of replicas that should keep running. */
   groups: z.array(groupSchema).optional(),
+  /** It wants a replica on each node that fits it, so a drain or an update may leave it none for a while. */
+  onEveryNode: z.boolean().optional(),
   /** The vendor shows that it has worked before. The fold remembers that too. */
   cameUp: z.boolean().optional(),
   /** A new version has been asked for, and has yet to reach it. */

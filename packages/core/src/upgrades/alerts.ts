@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { alertSchema } from '../model/alert.ts';
 import { HEALTH_BY_PHASE } from '../model/health.ts';
 import { PHASES } from '../model/phase.ts';
+import { ROLE_OF_KIND } from './records.ts';
 
 const oldSchema = z.looseObject({
   id: z.string(),
@@ -12,14 +13,18 @@ const oldSchema = z.looseObject({
 export function upgradeAlert(stored: unknown): unknown {
   const { data: old } = oldSchema.safeParse(stored);
   if (!old) return stored;
-  const machines = old.evidence.filter(({ kind }) => kind === 'machine' || kind === 'container');
+  const machines = old.evidence.filter(({ kind }) => ROLE_OF_KIND[kind] === 'machine');
   return {
     incident: old.id,
     commonCause: null,
     hosts: machines.map(({ name }) => name),
     zones: [],
     ...old,
-    evidence: old.evidence.map((one) => ({ health: HEALTH_BY_PHASE[one.phase], ...one })),
+    evidence: old.evidence.map((one) => ({
+      role: ROLE_OF_KIND[one.kind],
+      health: HEALTH_BY_PHASE[one.phase],
+      ...one,
+    })),
   };
 }
 

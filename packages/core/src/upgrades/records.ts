@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
 /** The role of each kind that releases 0.1 and 0.2 had. Kinds that are added later need no entry. */
-const ROLES: Record<string, string> = {
+export const ROLE_OF_KIND: Record<string, string> = {
   source: 'source',
   zone: 'domain',
   hypervisor: 'domain',
@@ -27,7 +27,7 @@ const oldSchema = z.looseObject({
   ...{ witness: text, parent: text, scope: text, message: text, instanceId: text },
   ...{ hypervisor: text, attempt: text, workload: text, task: text },
   ...{ retrying: flag, busy: flag, instanceUp: flag, cameUp: flag, disconnected: flag },
-  ...{ inPods: flag, locked: flag, lengthy: flag, hostDown: flag, onEveryNode: flag },
+  ...{ inPods: flag, locked: flag, lengthy: flag, hostDown: flag },
   ...{ lacksRoom: flag, superseded: flag, attemptStamp: number },
   wants: z.unknown().optional(),
   hardware: z.looseObject({ cores: number }).optional(),
@@ -43,10 +43,10 @@ export function upgradeRecord(stored: unknown): object {
   const { hypervisor, attempt, workload, retrying, busy, attemptStamp, ...notOfReplicas } = old;
   const { instanceUp, disconnected, lengthy, hostDown, wants, ...notOfMachines } = notOfReplicas;
   const { replicas, serving, superseded, ...notOfWorkloads } = notOfMachines;
-  const { inPods, task, locked, onEveryNode, lacksRoom, ...kept } = notOfWorkloads;
-  const role = ROLES[old.kind];
+  const { inPods, task, locked, lacksRoom, ...kept } = notOfWorkloads;
+  const role = ROLE_OF_KIND[old.kind];
   const scripts = role === 'machine' ? attempt : undefined;
-  const detail = { inPods, task, locked, onEveryNode, lacksRoom, scripts };
+  const detail = { inPods, task, locked, lacksRoom, scripts };
   return {
     ...kept,
     role,
@@ -81,12 +81,17 @@ function layerOf({ witness, parent, scope, hardware }: Old): string {
 }
 
 function workloadOf({ kind, replicas, serving, phase, message }: Old): object {
-  const working = serving?.working ?? replicas?.healthy ?? 0;
+  const working = serving?.working ?? replicas?.placed ?? 0;
   const wanted = replicas?.wanted ?? serving?.wanted;
   const placed = replicas?.placed ?? wanted ?? working;
   const reason = phase === 'blocked' ? message?.replace(/^.*?: /, '') : undefined;
   return {
-    groups: (replicas ?? serving) && [{ name: '', wanted, placed, working }],
+    groups:
+      (replicas ?? serving) && phase !== 'removing'
+        ? [{ name: '', wanted, placed, working }]
+        : undefined,
+    // A count in `serving` alone is from a rollout that had not succeeded, or was not of the last version.
+    ...(!replicas && working < (wanted ?? 0) && { updating: true }),
     permanent: kind === 'application' || undefined,
     blockage: reason ? { reason } : undefined,
   };

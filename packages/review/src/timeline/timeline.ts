@@ -47,6 +47,7 @@ const identitySchema = recordSchema.pick({
   site: true,
   id: true,
   name: true,
+  role: true,
   kind: true,
   source: true,
   witness: true,

@@ -14,7 +14,10 @@ export function criticalFrom(subject: Subject, { witnesses = [] }: Finding): num
   const hasFailedRollout = witnesses.some(
     (one) => one.role === 'rollout' && one.phase === 'failed',
   );
-  if (!workload?.groups || !hasFailedRollout) return downCriticalAt(subject);
+  if (!workload?.groups || workload.onEveryNode || !hasFailedRollout)
+    return downCriticalAt(subject);
   // Nothing retries a failed rollout, so any shortage turns critical, and at once if the workload has never worked.
-  return workload.cameUp ? workload.shortSince && workload.shortSince + IMPACT_AFTER : 0;
+  return workload.cameUp || workload.partial
+    ? workload.shortSince && workload.shortSince + IMPACT_AFTER
+    : 0;
 }

@@ -111,7 +111,7 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
 }
 
 export function evidenceOf(site: Site, record: Resource): Evidence {
-  const { source, name, status, message = '', id, kind, witness, phase, health } = record;
+  const { source, name, status, message = '', id, role, kind, witness, phase, health } = record;
   return {
     source,
     name,
@@ -119,6 +119,7 @@ export function evidenceOf(site: Site, record: Resource): Evidence {
     message,
     since: wallIso(site, record.since),
     id,
+    role,
     kind,
     witness,
     phase,

@@ -9,11 +9,11 @@ export function wasGivenUp(site: Site, { rule, open }: Trouble): boolean {
   const lead = site.get(subject.id);
   if (!lead || lead.phase === 'gone' || lead.phase === 'removing') return true;
   if (lead.witness === 'orchestrator' && lead.phase === 'stopped') return true;
-  return evidence.some(({ id, kind, witness }) => {
-    const { role, phase = 'gone' } = site.get(id) ?? {};
+  return evidence.some(({ id, role, witness }) => {
+    const { phase = 'gone' } = site.get(id) ?? {};
     if (role === 'workload') return phase === 'stopped';
     return (
-      kind === 'machine' && witness === 'provider' && (phase === 'gone' || phase === 'offline')
+      role === 'machine' && witness === 'provider' && (phase === 'gone' || phase === 'offline')
     );
   });
 }

@@ -53,7 +53,7 @@ export function settingsFor(
   // A finding that needs longer than its rule's default keeps that: erasing disks takes a day even with `after: 1h`.
   const after =
     override?.after ??
-    (needs > rule.after && general !== 'auto' ? Math.max(needs, general) : general);
+    (needs > rule.after ? Math.max(needs, general === 'auto' ? 0 : general) : general);
   const criticalAt = criticalFrom(subject, finding);
   const byImpact =
     criticalAt !== undefined && site.isPast(criticalAt) ? 'critical' : finding.severity;

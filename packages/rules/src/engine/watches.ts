@@ -48,7 +48,8 @@ export class Watches {
 
   set(reader: string, { all, memos, until }: Reads): void {
     this.delete(reader);
-    const reads = [...all];
+    const reads =
+      all.length > 1 ? [...new Map(all.map((read) => [read.join(), read])).values()] : [...all];
     for (const [key, inner] of memos) {
       reads.push(['memo', key]);
       if (!this.#noted.has(inner)) this.set(MEMO + key, inner);

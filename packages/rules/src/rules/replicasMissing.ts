@@ -20,6 +20,7 @@ export const replicasMissing: Rule = {
       (subject.rollout()?.health ?? 'well') === 'well' &&
       (isUnplaced ||
         (wanted > 0 &&
+          !about.updating &&
           site.dependents(about.id, 'replica').every(({ health }) => health === 'well')));
     if (!isUnexplained && downCriticalAt(subject) === undefined) return undefined;
     const count = isUnplaced ? placed : working;

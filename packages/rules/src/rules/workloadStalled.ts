@@ -39,8 +39,8 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
   const on = isPart ? onlyNodeOf(site, stuck) : undefined;
   return {
     about: lead,
-    since: record.since,
-    progress: { at: readyAt, stages: [record] },
+    since: Math.max(record.since, readyAt),
+    progress: { at: replica && readyAt, stages: [record] },
     evidence: unique([lead, record]),
     on,
     follows: on ? [record] : awaitedBy(site, record),

@@ -354,7 +354,22 @@ function serviceState(
   at: number,
 ): Partial<Condition<'workload'>> {
   const latest = maxBy(deployments, ({ CreateIndex }) => CreateIndex);
-  const counts = latest?.JobSpecModifyIndex === job.JobModifyIndex ? latest?.TaskGroups : undefined;
+  const counts = latest?.TaskGroups;
+  const isCurrent =
+    latest?.JobSpecModifyIndex === job.JobModifyIndex || latest?.Status === 'failed';
+  // An older count may have been scaled down since. It still holds for replicas that nobody stopped.
+  const notStopped = groupBy(
+    [...groupBy(allocations, ({ Name }) => Name).values()]
+      .flatMap((slot) => maxBy(slot, ({ CreateIndex }) => CreateIndex) ?? [])
+      .filter((one) => one.DesiredStatus === 'run' || one.ClientStatus === 'lost'),
+    ({ TaskGroup }) => TaskGroup,
+  );
+  const wantedIn = (name: string): number | undefined => {
+    const total = lookUp(counts ?? {}, name)?.DesiredTotal;
+    return isCurrent
+      ? total
+      : total && (Math.min(total, notStopped.get(name)?.length ?? 0) || undefined);
+  };
   const active = groupBy(
     allocations.filter((one) => isLive(one) || one.ClientStatus === 'running'),
     ({ TaskGroup }) => TaskGroup,
@@ -363,7 +378,7 @@ function serviceState(
     .sort()
     .map((name) => ({
       ...groupOf(name, active.get(name) ?? [], at),
-      wanted: lookUp(counts ?? {}, name)?.DesiredTotal,
+      wanted: wantedIn(name),
     }));
   return { groups, cameUp: latest?.Status === 'successful' || undefined };
 }
@@ -377,7 +392,7 @@ function systemState(
   const group = groupOf(job.ID, allocations, at);
   return {
     groups: [{ ...group, wanted: group.placed > 0 ? undefined : 1 }],
-    detail: { onEveryNode: true },
+    onEveryNode: true,
   };
 }
 

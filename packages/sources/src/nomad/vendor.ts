@@ -49,8 +49,8 @@ export const vendor: Vendor = {
     evaluate: namespaced('job eval -detach'),
   },
   notes: {
-    shortage: ({ detail }) =>
-      detail?.onEveryNode
+    shortage: (record) =>
+      record.role === 'workload' && record.onEveryNode
         ? 'Probably no node fits its constraints, datacenters or pool'
         : undefined,
     placement: ({ detail }) =>

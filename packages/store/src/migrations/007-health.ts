@@ -58,6 +58,12 @@ export const health = [
       AND max(version) >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]
     SETTINGS optimize_move_to_prewhere = 0) AS one`,
 
+  `ALTER TABLE stored_attempts ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE}`,
+
+  `CREATE OR REPLACE VIEW attempts AS
+  SELECT site, id, at, kind, name, source, scope, outcome, nullIf(one.seconds, -1) AS seconds, machine, node, zone, image, role
+  FROM stored_attempts AS one FINAL`,
+
   `ALTER TABLE stored_alerts
     ADD COLUMN IF NOT EXISTS scopes Array(String) DEFAULT if(scope != '', [scope],
       arrayMap(one -> splitByChar('/', one)[1], arrayFilter(one -> position(one, '/') > 0, affected))),

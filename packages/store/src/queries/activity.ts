@@ -52,7 +52,7 @@ export async function acksAt(db: Database, alerts: Alert[], at: number): Promise
   const rows = await selectMany(
     db,
     activityRow,
-    `SELECT * FROM activity WHERE ${IS_ACK} AND at <= ${timeParam('at')} ORDER BY version`,
+    `SELECT * FROM activity WHERE ${IS_ACK} AND at <= ${timeParam('at')} ORDER BY version, type DESC`,
     { at },
   );
   const byIncident = groupBy(alerts, ({ incident }) => incident);

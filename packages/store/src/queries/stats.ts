@@ -54,7 +54,7 @@ export async function attemptTotals(
     `SELECT \`group\`, count() AS attempts, countIf(outcome = 'succeeded') AS succeeded, countIf(outcome = 'failed') AS failed,
       ${percentile(0.5, 'took')} AS p50Seconds, ${percentile(0.95, 'took')} AS p95Seconds
     FROM (SELECT ${GROUPS[by]} AS \`group\`, outcome, if(outcome = 'succeeded', seconds, NULL) AS took FROM attempts
-      WHERE ${during('at')} AND kind != '${by === 'node' ? 'deployment' : 'allocation'}')
+      WHERE ${during('at')} AND role != '${by === 'node' ? 'rollout' : 'replica'}')
     WHERE \`group\` != '' GROUP BY \`group\``,
     period,
   );

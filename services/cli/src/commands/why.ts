@@ -105,10 +105,7 @@ function titleOf({ relation, subject, state, repeated }: Node): string {
   return `${link}${subject.kind} ${paint('bold', plain(subject.name))}${note ? paint('dim', ` (${note})`) : ''}`;
 }
 
-function detailsOf(
-  { subject, witnesses, alerts, pending, state, depth }: Node,
-  now: number,
-): string[] {
+function detailsOf({ witnesses, alerts, pending, state, depth }: Node, now: number): string[] {
   // What only holds the trouble, as an application does, would just repeat it.
   const shown = state === 'holds trouble' && depth > 0 ? [] : witnesses;
   const indent = ' '.repeat(3 * depth + 5);
@@ -122,9 +119,9 @@ function detailsOf(
     ),
   ];
   return [
-    ...shown.map(({ source, name, status, message, phase, health, since, current, kind, host }) => {
+    ...shown.map(({ source, name, status, message, phase, health, since, current, role, host }) => {
       const lasted = since ? ` for ${formatDuration(Math.max(0, now - Date.parse(since)))}` : '';
-      const place = kind !== subject.kind && host ? ` on ${plain(host)}` : '';
+      const place = role === 'replica' && host ? ` on ${plain(host)}` : '';
       const said = message && message !== status ? `: ${truncate(plain(message), 70)}` : '';
       return `${plain(source)}: ${plain(name)} ${current ? 'is' : 'was last'} ${paint(current ? styleOf({ phase, health }) : undefined, plain(status))}${place}${current ? lasted : ''}${said}`;
     }),

@@ -1,4 +1,4 @@
-import { plain, rankOf, type Evidence, type Witness } from '@stallwatch/core';
+import { plain, rankOf, type Evidence } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Origin } from '../gateway.ts';
@@ -8,8 +8,11 @@ const SHOWN = 6;
 
 export type WitnessStatus = Omit<Evidence, 'id'>;
 
-export const roleOf = ({ witness, kind }: { witness: Witness; kind: string }): string =>
-  kind === 'machine' || kind === 'container' ? witness : kind;
+export const captionOf = ({
+  role,
+  witness,
+  kind,
+}: Pick<Evidence, 'role' | 'witness' | 'kind'>): string => (role === 'machine' ? witness : kind);
 
 interface Props {
   all: WitnessStatus[];
@@ -40,7 +43,7 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
               <div class="who">
                 <b>{one.source}</b>
                 <span>{plain(one.name)}</span>
-                <small>{roleOf(one)}</small>
+                <small>{captionOf(one)}</small>
               </div>
               <div class="says">
                 <Status

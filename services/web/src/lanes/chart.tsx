@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { toneOf } from '../components/badges.tsx';
 import { Icon, type IconName } from '../components/icon.tsx';
-import { roleOf } from '../components/witnesses.tsx';
+import { captionOf } from '../components/witnesses.tsx';
 import { alertLink } from '../router.ts';
 import { fullTime } from '../time.ts';
 import { place, PlotArea, type Placement } from './plotArea.tsx';
@@ -57,7 +57,7 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
           if (!first) return null;
           const names = unique([first, ...others].map(({ name }) => plain(name)));
           return (
-            <Row title={first.source} subtitle={roleOf(first)} detail={listOf(names, 2)}>
+            <Row title={first.source} subtitle={captionOf(first)} detail={listOf(names, 2)}>
               {[first, ...others].flatMap(({ name, spans }) =>
                 spans.map((span) => (
                   <div

@@ -4,6 +4,7 @@ import { isMachine, type Resource } from '../../model/resource.ts';
 import { SECOND } from '../../util/time.ts';
 import type { Change } from '../edit.ts';
 import type { Site } from '../site.ts';
+import { firstRead } from './readability.ts';
 
 const SAMPLES_KEPT = 100;
 const SAMPLES_NEEDED = 10;
@@ -29,7 +30,7 @@ function keyOf(resource: Resource): string {
 function completedStage(site: Site, { before, after, retired }: Change): FinishedStage | undefined {
   if (!before || HEALTH_BY_PHASE[before.phase] !== 'changing') return undefined;
   if (before.role === 'replica' && !before.permanent) return undefined;
-  if (before.since <= (site.sources.get(before.source)?.firstReadAt ?? 0)) return undefined;
+  if (before.since <= (firstRead(site, before) ?? 0)) return undefined;
   const ledSomewhere = after
     ? after.since !== before.since && leadsTo(before, after)
     : before.phase === 'removing' && !retired;
