@@ -188,7 +188,7 @@ describe('replay', () => {
       'stallwatch-data',
     ]);
     expect((await product.command(['status', '--search', 'cedar', '--csv'])).stdout).toContain(
-      `,"'=HYPERLINK(""x"") \uFFFD[2J"\n`,
+      `,"'=HYPERLINK(""x"") \uFFFD[2J",unwell\n`,
     );
     for (const command of [['status'], ['timeline', 'cedar'], ['report', s.alert.id]]) {
       const { code, stdout } = await product.command(command);

@@ -43,8 +43,13 @@ export async function status(flags: Flags): Promise<void> {
     { name: 'status', value: (record) => record.status },
     timeColumn('since', (record) => record.since),
     { name: 'message', value: (record) => record.message },
-    { name: 'health', value: (record) => record.health, style: styleOf },
   ];
+  // Programs may take the columns of the CSV by position, so there the newest comes last.
+  columns.splice(flags.csv ? columns.length : -3, 0, {
+    name: 'health',
+    value: (record) => record.health,
+    style: styleOf,
+  });
   const { from, to } = sources.history;
   const span =
     from && to
