@@ -10,7 +10,10 @@ interface Metric {
 }
 
 export function metricsReference(): string {
-  const metrics = registry.getMetricsAsArray() as unknown as Metric[];
+  // The registry also has Node's own metrics, once any instance has run in this process.
+  const metrics = (registry.getMetricsAsArray() as unknown as Metric[]).filter(({ name }) =>
+    name.startsWith('stallwatch_'),
+  );
   return blocks(
     '## Metrics',
     table(

@@ -34,9 +34,15 @@ describe.each(RELEASES)('from %s', (release) => {
       expect(
         isHistory ? answer.filter(wasStoredThen(output)) : answer,
         args.join(' '),
-      ).toMatchObject(output);
+      ).toMatchObject(args.join().includes('FROM polls') ? output.map(withMoreChanges) : output);
     }
   }
+
+  /** After a rebuild, a record whose health alone changed counts among a poll's changes too. */
+  const withMoreChanges = (poll) => ({
+    ...poll,
+    changes: expect.toSatisfy((changes) => changes >= poll.changes),
+  });
 
   /** A rebuild adds a row where only a record's health changed, which that release did not store. */
   const wasStoredThen = (stored) => (row, _, all) => {

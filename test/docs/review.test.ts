@@ -77,7 +77,7 @@ describe('on the cedar incident', () => {
           /^Columns: (?:those of `status` up to `at`)?([^.]+)/m.exec(text) ?? [];
         return [
           view,
-          [...columns.matchAll(/`(\w+)`\s*([\w()]*)/g)].map(
+          [...columns.matchAll(/`(\w+)`\s*(\w+(?:\(.*?\))?)?/g)].map(
             ([, name, type]) => `${name} ${type || 'String'}`,
           ),
         ];

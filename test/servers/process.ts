@@ -60,7 +60,7 @@ export async function until<T>(check: () => T | Promise<T>, program: Program): P
       last = error;
     }
     // A costly check is made less often, or it would starve the work that it waits for.
-    await setTimeout(Math.min(2000, 25 + 4 * (performance.now() - started)));
+    await setTimeout(Math.min(2000, 50 + 8 * (performance.now() - started)));
   }
   throw new Error(`${program.name} did not get there (${last}):\n${program.output().slice(-3000)}`);
 }

@@ -1,13 +1,11 @@
 // `npm run simulate` runs many seeds. These run a few, and show that it repeats and that it can fail.
-import { PollWriter } from '@stallwatch/core';
+import { Acks, PollWriter, Subject } from '@stallwatch/core';
 import { Courier } from '@stallwatch/notify';
 import { afterEach, expect, test, vi } from 'vitest';
 import { SiteClock } from '../../packages/core/src/fold/time/clock.ts';
-import { Acks } from '../../packages/notify/src/acks.ts';
 import { Engine } from '../../packages/rules/src/engine/engine.ts';
 import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';
 import { Incidents } from '../../packages/rules/src/engine/incidents.ts';
-import { Subject } from '../../packages/rules/src/subject.ts';
 import { simulate } from './simulate.ts';
 import { verdictViolations } from './verdicts.ts';
 

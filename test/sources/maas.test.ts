@@ -48,7 +48,7 @@ test('traces a stranded node to its model, and asks only once', async () => {
   maas.calls.length = 0;
   expect((await poll()).named('hazel').owner).toEqual({
     user: 'juju',
-    model: juju.model('prod').uuid,
+    scope: juju.model('prod').uuid,
   });
   expect(maas.calls.filter(({ url }) => url.searchParams.has('agent_name'))).toEqual([]);
 });

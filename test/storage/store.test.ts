@@ -112,9 +112,9 @@ describe.each([...engines(), ...servers()])('the store through %s', (_, start) =
   test('groups the fleet by its worst witness', async () => {
     const { phases, items } = await ask('fleet');
     expect(phases).toEqual([
-      { phase: 'failed', count: 1 },
-      { phase: 'spare', count: 1 },
-      { phase: 'running', count: 1 },
+      { phase: 'failed', health: 'unwell', count: 1 },
+      { phase: 'spare', health: 'well', count: 1 },
+      { phase: 'running', health: 'well', count: 1 },
     ]);
     expect(items.map(({ name, records }) => [name, records.length])).toEqual([
       ['prod/2', 2],
@@ -153,7 +153,7 @@ describe.each([...engines(), ...servers()])('the store through %s', (_, start) =
       expect((await ask(list, { ...filters, orderAt, offset: 1 })).items, list).toEqual([]);
     }
     expect((await ask('fleet', { kind: 'job' })).items).toMatchObject([
-      { name: HOSTILE, phase: 'running' },
+      { name: HOSTILE, health: 'unwell' },
     ]);
     expect((await ask('facets')).rule).toEqual(['provider-failed']);
     const { gaps, openings } = await ask('outline', {

@@ -167,7 +167,7 @@ export const keepOpen = async ({ path }: Product, dataDir = 'stallwatch-data') =
 
 export const quickly = (simulator: { source(): object }, more = {}) => ({
   ...simulator.source(),
-  interval: '200ms',
+  interval: '400ms',
   ...more,
 });
 
