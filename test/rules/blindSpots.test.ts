@@ -87,6 +87,7 @@ describe('a malformed Nomad record', () => {
     Object.assign(evaluation, damage);
     expect(s.run('5m').open).toEqual(['placement-blocked web']);
     evaluation.Status = 'complete';
+    s.nomad.place(job, 0);
     expect(s.run('2m').ended).toEqual(['placement-blocked web: recovered']);
   });
 });

@@ -78,7 +78,10 @@ test('what is healthy costs the engine no memory', () => {
   s.nomad.deploy(job, 1, { HealthyAllocs: 1 }).deployment.Status = 'successful';
   s.nomad.place(job, 0);
   const { troubles, watches } = s.run('5m').fold.save().engine.sections;
-  const roles = watches.flatMap(({ reader }) => s.fold.site.get(reader)?.role ?? []);
+  const watchers = watches.flatMap(({ reader }) => s.fold.site.get(reader) ?? []);
   expect(troubles).toEqual([]);
-  expect(roles.filter((role) => !['source', 'scope', 'domain'].includes(role))).toEqual([]);
+  // A scheduler's node looks out for replicas that crash on it.
+  const mayWatch = ({ role, layer }) =>
+    ['source', 'scope', 'domain'].includes(role) || layer === 'node';
+  expect(watchers.filter((one) => !mayWatch(one))).toEqual([]);
 });

@@ -121,6 +121,7 @@ test('a new job that no scheduler takes up is blocked, until one does', () => {
   expect(s.run('5m').open).toEqual(['placement-blocked web']);
   expect(s.alert.cause).toContain('no scheduler takes it');
   evaluation.Status = 'complete';
+  job.Status = 'running';
   s.nomad.place(job, 0);
   expect(s.run('2m').ended).toEqual(['placement-blocked web: recovered']);
 });

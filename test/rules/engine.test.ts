@@ -206,7 +206,7 @@ describe('bad replies', () => {
     const s = new Scenario();
     s.maas.add('odd', { status: 99, status_name: 'Defragmenting' });
     expect(s.run('3h').named('odd')).toMatchObject([{ phase: 'unknown', status: 'Defragmenting' }]);
-    expect(s.alerts).toEqual([]);
+    expect(s.open).toEqual(['not-as-wanted odd']);
   });
 });
 
@@ -231,7 +231,7 @@ describe('no alert stays open for ever', () => {
     const job = s.nomad.addJob('cron/periodic-1', { ParentID: 'cron' });
     const run = s.nomad.place(job, 0, { ClientStatus: 'pending' });
     expect(s.run('31m').open).toEqual(['workload-stalled cron/periodic-1']);
-    s.nomad.addJob('cron', { Periodic: true });
+    s.nomad.addJob('cron', { Periodic: true, Type: 'batch' });
     run.ClientStatus = 'running';
     expect(s.run('5m').ended).toEqual(['workload-stalled cron/periodic-1: recovered']);
   });

@@ -84,7 +84,7 @@ describe('progress', () => {
       expect(s.run('10m').ended).toEqual([]);
       expect(s.alert.cause).toBe('MAAS: Performing PXE boot.');
       set(s, { status_message: 'Installing OS' });
-      expect(s.run('3m').ended).toEqual(['provisioning-stalled alder: recovered']);
+      expect(s.run('3m').alert).toMatchObject({ retrying: true, resolvedAt: null });
     },
   );
 
@@ -194,9 +194,10 @@ describe('a machine that leaves the list', () => {
     for (const s of [alone, awaited]) {
       set(s, { status: 11 });
       act(s.run('2m'));
-      expect(s.run('3m').alerts[0]).toMatchObject({
+      // The machine that waited for it is still not up, and its trouble goes on under another rule.
+      expect(s.run('35m').alerts[0]).toMatchObject({
         rule: 'provider-failed',
-        endReason: 'retired',
+        endReason: s === alone ? 'retired' : 'superseded',
       });
     }
   });

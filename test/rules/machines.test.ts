@@ -192,12 +192,15 @@ describe('allocated-not-deployed', () => {
 });
 
 describe('provisioning-stalled', () => {
-  test('fires after 30 minutes in one stage, and resolves on progress', () => {
+  test('fires after 30 minutes in one stage, and resolves when the machine is up', () => {
     const s = new Scenario().deploying('prod/0', 'willow');
     expect(s.run('29m').open).toEqual([]);
     expect(s.run('1m').open).toEqual(['provisioning-stalled prod/0']);
     s.maas.set('willow', 'Deploying', 'Installing OS');
-    expect(s.run('2m').ended).toEqual(['provisioning-stalled prod/0: recovered']);
+    expect(s.run('9m').alert).toMatchObject({ retrying: true, resolvedAt: null });
+    expect(s.deployed('prod/0', 'willow').run('2m').ended).toEqual([
+      'provisioning-stalled prod/0: recovered',
+    ]);
   });
 
   test('stays quiet on a slow deployment that keeps reaching new stages', () => {

@@ -90,7 +90,7 @@ test('memory is bounded, and dropouts do not push out failures', () => {
   s.run('1m').deployed('prod/0', 'lemon');
   s.run('200m', (minute) => s.juju.model('prod').connected('0', minute % 2 === 0));
   const [[, episodes], ...others] = s.fold.site.memory.save();
-  expect([episodes.length, episodes[0].type, others]).toEqual([21, 'failure', []]);
+  expect([episodes.length, episodes[0].type, others]).toEqual([22, 'failure', []]);
 });
 
 describe('a service that restarts', () => {

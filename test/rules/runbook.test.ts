@@ -7,7 +7,10 @@ const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 
 const [intro, ...sections] = runbook.split(/^## /m);
 
 test('the runbook has a section for each rule, in order of precedence', () => {
-  expect(sections.map((section) => section.split('\n', 1)[0])).toEqual(RULE_NAMES);
+  expect(sections.map((section) => section.split('\n', 1)[0])).toEqual([
+    ...RULE_NAMES,
+    'Rules of your own',
+  ]);
 });
 
 test('its table gives the deadlines and severities of the code', () => {

@@ -42,6 +42,7 @@ describe('placement-blocked', () => {
   test('stays quiet on a failure that is over', () => {
     const { s, job } = withJob();
     s.nomad.block(job, { DimensionExhausted: { cpu: 1 } }).Status = 'complete';
+    s.nomad.place(job, 0);
     expect(s.run('1h').alerts).toEqual([]);
   });
 
@@ -64,6 +65,7 @@ describe('deployment-stalled', () => {
       cause: expect.stringContaining('Nomad gives no reason'),
     });
     Object.assign(deployment, { Status: 'successful', JobSpecModifyIndex: 0 });
+    s.nomad.place(job, 0);
     expect(s.run('2m').ended).toEqual(['deployment-stalled web: recovered']);
   });
 
@@ -85,7 +87,7 @@ describe('deployment-stalled', () => {
 });
 
 describe('deployment-waiting', () => {
-  test('fires an hour after the canary is healthy, and resolves on promotion', () => {
+  test('fires an hour after the canary is healthy, and resolves once it has been promoted and is up', () => {
     const { s, job } = withJob();
     const { deployment, group } = s.nomad.deploy(job, 3, { DesiredCanaries: 1, HealthyAllocs: 1 });
     expect(s.run('59m').alerts).toEqual([]);
@@ -93,8 +95,10 @@ describe('deployment-waiting', () => {
       `nomad deployment promote -detach -namespace=default ${deployment.ID}`,
     );
     group.Promoted = true;
+    expect(s.run('5m').alerts).toMatchObject([{ retrying: true }]);
+    deployment.Status = 'successful';
+    for (const slot of [0, 1, 2]) s.nomad.place(job, slot);
     expect(s.run('2m').ended).toEqual(['deployment-waiting web: recovered']);
-    expect(s.run('9m').open).toEqual([]);
   });
 
   test('fires on a pause, and leaves a canary that is not healthy to deployment-stalled', () => {

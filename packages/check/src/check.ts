@@ -45,6 +45,7 @@ const UNDER_WAY: Partial<Record<string, string>> = {
   'deployment-stalled': 'rollout',
   'removal-stalled': 'removal',
   'operation-stalled': 'operation',
+  'not-as-wanted': 'change',
 };
 
 /** The trouble in saved vendor output, and how far that output can be trusted to show it all. */
@@ -59,7 +60,14 @@ export async function checkSaved(
     { site: 'default', policy, at },
   );
   const changes = new Map(polls.flatMap(changesIn));
-  const findings = alerts.map((alert) => findingOf(alert, saved, changes, at));
+  // A table shows too little to go by health alone, and an unknown word may be a bad paste. Both are doubts.
+  const isDoubt = ({ rule, subject, evidence }: Alert): boolean =>
+    rule === 'not-as-wanted' &&
+    (evidence.some(({ health }) => health === 'unknown') ||
+      polls.some(({ type, hasText }) => hasText && type.system === subject.source));
+  const findings = alerts
+    .filter((alert) => !isDoubt(alert))
+    .map((alert) => findingOf(alert, saved, changes, at));
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
   const all = [
     ...saved.doubts,
@@ -156,6 +164,7 @@ function findingOf(
     .map(({ source, status }) => `${vendorOf(source)} says ${status}`);
   // What is not on its way, such as a blocked charm, waits for a person and not for time.
   const held = evidence.find(({ health }) => health === 'unwell');
+  if (held && rule === 'not-as-wanted') return { ...alert, underWay: false };
   if (held && rule === 'workload-stalled')
     return {
       ...alert,

@@ -24,9 +24,10 @@ export interface Owed {
 }
 
 /** An alert is worth an update only when this changes. It leaves out details such as a retry count. */
-export const fingerprintOf = ({ severity, subject, evidence }: Alert): string =>
+export const fingerprintOf = ({ severity, subject, evidence, retrying }: Alert): string =>
   JSON.stringify([
     severity,
+    ...(retrying ? ['retrying'] : []),
     ...evidence
       .filter((one) => !isReplicaOf(subject, one))
       .map(({ source, phase }) => `${source} ${phase}`),

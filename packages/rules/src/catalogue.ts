@@ -1,8 +1,11 @@
+import type { Policy } from '@stallwatch/core';
 import type { Rule } from './rule.ts';
 import { agentLost } from './rules/agentLost.ts';
 import { agentNeverStarted } from './rules/agentNeverStarted.ts';
 import { allocatedNotDeployed } from './rules/allocatedNotDeployed.ts';
+import { componentDown } from './rules/componentDown.ts';
 import { controlPlaneImpaired } from './rules/controlPlaneImpaired.ts';
+import { customRule } from './rules/custom.ts';
 import { deploymentFailed } from './rules/deploymentFailed.ts';
 import { deploymentStalled } from './rules/deploymentStalled.ts';
 import { deploymentWaiting } from './rules/deploymentWaiting.ts';
@@ -11,6 +14,7 @@ import { hostDown } from './rules/hostDown.ts';
 import { instanceMissing } from './rules/instanceMissing.ts';
 import { instanceOrphaned } from './rules/instanceOrphaned.ts';
 import { instanceShared } from './rules/instanceShared.ts';
+import { notAsWanted } from './rules/notAsWanted.ts';
 import { operationStalled } from './rules/operationStalled.ts';
 import { placementBlocked } from './rules/placementBlocked.ts';
 import { powerControlLost } from './rules/powerControlLost.ts';
@@ -26,6 +30,7 @@ import { zoneDown } from './rules/zoneDown.ts';
 
 /** In order of precedence: a subject has the alert of the first rule that holds. */
 export const RULES: readonly Rule[] = [
+  componentDown,
   sourceUnreachable,
   zoneDown,
   hostDown,
@@ -50,9 +55,18 @@ export const RULES: readonly Rule[] = [
   replicasMissing,
   flapping,
   powerControlLost,
+  notAsWanted,
 ];
 
-export const ruleNamed = (name: string): Rule | undefined =>
-  RULES.find((rule) => rule.name === name);
+const customs = new WeakMap<Policy, Rule[]>();
+
+export function customRulesOf(policy: Policy): Rule[] {
+  if (!customs.has(policy)) customs.set(policy, policy.customRules?.map(customRule) ?? []);
+  return customs.get(policy) ?? [];
+}
+
+export const ruleNamed = (policy: Policy, name: string): Rule | undefined =>
+  RULES.find((rule) => rule.name === name) ??
+  customRulesOf(policy).find((rule) => rule.name === name);
 
 export const RULE_NAMES = RULES.map(({ name }) => name);

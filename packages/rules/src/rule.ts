@@ -13,6 +13,13 @@ export interface Rule {
   /** Removing the subject is the cure. Otherwise, one that goes away in trouble has not recovered. */
   curedByRemoval?: boolean;
   /**
+   * Its trouble is with the thing itself, whatever that is doing and whoever has it. So only an alert
+   * covers it, and not the pending trouble of each new attempt, and it does not end with a change of tenant.
+   */
+  outlastsAttempts?: boolean;
+  /** A team's own address for it. */
+  runbook?: string;
+  /**
    * Whether the condition holds now. The engine notes what this looks up in `site`, and asks again when any
    * of that changes, or when a time that was given to `site.isPast` comes.
    */
@@ -73,10 +80,12 @@ interface Progress {
   at?: number;
   /** The clock restarts when one of these records reaches a stage that it has not reached before. */
   stages?: Resource[];
+  /** The clock restarts at a step, such as a hook, that has not been taken before. */
+  step?: string;
   /** The clock restarts when this number, such as a count of running replicas, passes its best so far. */
   score?: number;
-  /** The trouble is the lack of progress itself, so progress ends an open alert. */
-  endsAlert?: boolean;
+  /** The trouble is the lack of progress itself, so after progress an open alert says that it is moving again. */
+  isStall?: boolean;
 }
 
 /** The troubles that merely follow from this one, on what depends on its subject. */
@@ -84,6 +93,8 @@ export interface Covers {
   rules: string[];
   /** Limits the cover to losses within this span, and to other troubles that began no earlier than it. */
   during?: Span;
+  /** Limits the cover to the subjects with these ids. */
+  only?: string[];
 }
 
 export interface Span {
@@ -108,11 +119,13 @@ export interface Cause {
 }
 
 /** An alert's text. It must not mention the current time or an age, which would revise the alert at every poll. */
-interface Explanation {
+export interface Explanation {
   summary: string;
   cause?: string;
   /** Lines for a shell. A step that needs a decision stays inside a comment. */
   suggestion?: (string | undefined)[];
   /** Default: whatever runs on the subject. */
   affected?: string[];
+  /** How bad it is now, such as how many machines are lost. An alert ends with the words of its greatest. */
+  extent?: number;
 }

@@ -1,34 +1,118 @@
-import { isShort, totalOf } from '../health/groups.ts';
+import { groupsDown, isShort, totalOf } from '../health/groups.ts';
 import type { Observation } from '../model/observation.ts';
-import type { Machine, Resource } from '../model/resource.ts';
+import type { Domain, Machine, Resource, Workload } from '../model/resource.ts';
+import { HOUR, MINUTE } from '../util/time.ts';
+import type { Site } from './site.ts';
 
-type Remembered = Observation & Pick<Resource, 'cameUp' | 'shortSince' | 'downSince' | 'firstSeen'>;
+type Remembered<T extends Observation = Observation> = T &
+  Pick<Resource, 'cameUp' | 'shortSince' | 'downSince' | 'firstSeen' | 'backSince' | 'excused'>;
 
-/** Adds to an observation what one poll cannot tell, such as for how long replicas have been missing. */
+/** A cloud may take this long after a host's return to notice that its guests are off. */
+const POWER_SYNCED_WITHIN = 15 * MINUTE;
+/** After a longer gap in our polls, a run may have been launched and discarded unseen. */
+const RUNS_LISTED_FOR = HOUR;
+
+/**
+ * Adds to an observation what one poll cannot tell, such as for how long replicas have been missing. `seenAt` is
+ * the poll before.
+ */
 export function carryOver(
+  site: Site,
   before: Resource | undefined,
-  seen: Observation,
+  reported: Observation,
+  seenAt: number,
+): Remembered {
+  const seen = reported.flaw?.unlessAlways && !hasWorked(before) ? excuse(reported) : reported;
+  const same = <R extends Resource>(role: R['role']): R | undefined =>
+    before?.role === role ? (before as R) : undefined;
+  switch (seen.role) {
+    case 'domain':
+      return carryOverDomain(same<Domain>('domain'), seen, site.now);
+    case 'component':
+      return { ...seen, cameUp: seen.phase === 'running' || before?.cameUp };
+    case 'machine':
+      return carryOverMachine(site, same<Machine>('machine'), seen);
+    case 'workload': {
+      const known = same<Workload>('workload');
+      const watched = site.now - seenAt <= RUNS_LISTED_FOR ? known : undefined;
+      return carryOverGroups(known, carryOverLaunches(watched, seen), site.now);
+    }
+    default:
+      return seen;
+  }
+}
+
+const hasWorked = (before: Resource | undefined): boolean =>
+  before !== undefined &&
+  Boolean(before.flaw ?? before.cameUp ?? (before.phase === 'running' && !before.excused));
+
+const excuse = (seen: Observation): Remembered => ({ ...seen, flaw: undefined, excused: true });
+
+function carryOverDomain(
+  before: Domain | undefined,
+  seen: Observation<'domain'>,
   now: number,
 ): Remembered {
-  if (seen.role === 'domain') return { ...seen, firstSeen: before?.firstSeen ?? now };
-  if (seen.role === 'machine')
-    return carryOverMachine(before?.role === 'machine' ? before : undefined, seen);
-  if (seen.role !== 'workload' || !seen.groups) return seen;
-  const [short, works] = [isShort(seen.groups), totalOf(seen.groups).working > 0];
+  const isBack = before?.phase === 'lost' && seen.phase !== 'lost';
+  return {
+    ...seen,
+    firstSeen: before?.firstSeen ?? now,
+    backSince: isBack ? now : before?.backSince,
+  };
+}
+
+function carryOverGroups(
+  before: Workload | undefined,
+  seen: Observation<'workload'>,
+  now: number,
+): Remembered {
+  if (!seen.groups) return seen;
+  const cameUpBefore = (name: string): boolean | undefined =>
+    before?.groups?.find((one) => one.name === name)?.cameUp;
+  const groups = seen.groups.map((one) =>
+    one.working > 0 || (seen.cameUp ?? cameUpBefore(one.name)) ? { ...one, cameUp: true } : one,
+  );
+  const [short, works] = [isShort(groups), totalOf(groups).working > 0];
+  // A group that has just been added to a workload is on its way, and is no outage.
+  const isDown = !works || groupsDown(groups).some(({ cameUp }) => cameUp);
   // A replica that could not be understood may be one that works, so such a poll begins no shortage.
   const began = seen.partial ? undefined : now;
   return {
     ...seen,
+    groups,
     cameUp: works || (before?.cameUp ?? seen.cameUp),
     shortSince: short ? (before?.shortSince ?? began) : undefined,
-    downSince: short && !works && !seen.onEveryNode ? (before?.downSince ?? began) : undefined,
+    downSince: short && isDown && !seen.onEveryNode ? (before?.downSince ?? began) : undefined,
   };
 }
 
-function carryOverMachine(before: Machine | undefined, seen: Observation<'machine'>): Remembered {
+/** A vendor soon discards a run that is over, so only we remember the last. Where none was seen, none was missed. */
+function carryOverLaunches(
+  before: Workload | undefined,
+  seen: Observation<'workload'>,
+): Observation<'workload'> {
+  if (!seen.launches) return seen;
+  const { dueAt } = seen.launches;
+  const known = [seen.launches.lastAt, before?.launches?.lastAt].flatMap((at) => at ?? []);
+  const lastAt = known.length > 0 ? Math.max(...known) : (dueAt ?? 0);
+  const missed = { text: 'a run was due on its schedule, and was not launched' };
+  return {
+    ...seen,
+    launches: { dueAt, lastAt },
+    flaw: dueAt !== undefined && dueAt > lastAt ? missed : seen.flaw,
+  };
+}
+
+function carryOverMachine(
+  site: Site,
+  before: Machine | undefined,
+  seen: Observation<'machine'>,
+): Remembered {
   // A warning such as "Failed to query node's BMC" must count neither as a cause nor as progress.
   if (seen.masked && before?.status === seen.status)
     return { ...seen, message: before.message ?? seen.message, stage: before.stage };
+  if (seen.phase === 'stopped' && !seen.wanted && before && wentOffWithHost(site, before, seen))
+    return { ...seen, wanted: 'up' };
   if (seen.phase !== 'failed') return seen;
   // An orchestrator can describe a machine that broke just as it does one that never came up.
   const hasBeenUp =
@@ -38,4 +122,11 @@ function carryOverMachine(before: Machine | undefined, seen: Observation<'machin
   return hasBeenUp || seen.agent === 'connected'
     ? { ...seen, cameUp: true, phase: seen.agent === 'disconnected' ? 'lost' : 'failed' }
     : seen;
+}
+
+/** Whether nobody stopped it: it went from running to off, with no operation between, as its host came back. */
+function wentOffWithHost(site: Site, before: Machine, seen: Observation<'machine'>): boolean {
+  if (before.phase === 'stopped') return before.wanted === 'up' && before.status === seen.status;
+  const host = before.phase === 'running' ? site.get(seen.host, 'domain') : undefined;
+  return site.now - (host?.backSince ?? -Infinity) <= POWER_SYNCED_WITHIN;
 }

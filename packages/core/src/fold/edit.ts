@@ -35,7 +35,7 @@ export class Edit {
   observe(source: Origin, reported: Observation, seenAt = 0, began = reported.since): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
-    const observation = carryOver(before, reported, now);
+    const observation = carryOver(this.site, before, reported, seenAt);
     if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
     const reportedSince = Math.min(began ?? now, now);
     const unmoved =
@@ -52,6 +52,7 @@ export class Edit {
       observation,
     );
     if (before?.worst) resource.worst = before.worst;
+    if (before?.amissSince) resource.amissSince = before.amissSince;
     resource.id = before?.id ?? observation.id;
     resource.since = unmoved ? before.since : Math.max(reportedSince, seenAt);
     this.#replace(before, resource);
@@ -104,11 +105,23 @@ export class Edit {
     this.#toJudge.clear();
     for (const record of partsFirst(records)) {
       const { health, worst } = healthOf(site, record);
-      if (health === record.health && same(worst, record.worst)) continue;
-      const judged = { ...record, health, worst };
+      const amissSince =
+        health === 'well' ? undefined : (record.amissSince ?? this.#wentAmissAt(record, worst));
+      if (health === record.health && amissSince === record.amissSince && same(worst, record.worst))
+        continue;
+      const judged = Object.assign({}, record, { health, worst, amissSince });
       site.set(judged);
       this.#note(record.id, record, judged);
     }
+  }
+
+  /** A record can stop being well with no change of its status, as when a check fails, and its `since` is then too old. */
+  #wentAmissAt(record: Resource, worst: Resource['worst']): number {
+    const change = this.#changes.get(record.id);
+    const own = change && change.before?.since !== record.since ? record.since : this.site.now;
+    const part = worst && worst.id !== record.id ? this.site.get(worst.id) : undefined;
+    const isNew = part && this.#changes.get(part.id)?.before?.amissSince === undefined;
+    return (isNew ? part.amissSince : undefined) ?? own;
   }
 
   /** Call after a whole poll. Half-way through one, a parent and child that swap places look like a cycle. */

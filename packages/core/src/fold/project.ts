@@ -62,7 +62,8 @@ export function project(site: Site, event: Event): Step | undefined {
   releaseAgents(edit, edit.settle());
   const changes = edit.settle();
   noteStageTimes(site, changes);
-  for (const change of changes) if (!repeatsLowerLayer(site, change)) site.memory.note(change);
+  for (const change of changes)
+    if (!repeatsLowerLayer(site, change)) site.memory.note(change, site.now);
   if (event.type === 'poll') site.memory.expire(site.now);
   return { event, applied: true, clockStep, silences, ...outcome, changes };
 }

@@ -9,6 +9,7 @@ export function restoreSite(name: string, vendors: Vendors, saved?: SavedState):
   for (const record of partsFirst([...site.all()])) {
     const { health, worst } = healthOf(site, record);
     record.health = health;
+    if (health !== 'well') record.amissSince ??= record.since;
     if (worst ?? record.worst) record.worst = worst;
   }
   return site;

@@ -21,6 +21,10 @@ export function isShort(groups: Group[]): boolean {
     : groups.some((one) => Math.min(one.working, one.placed) < (one.wanted ?? 0));
 }
 
+/** The groups that are wanted and have no working replica. */
+export const groupsDown = (groups: Group[] = []): Group[] =>
+  groups.filter(({ wanted, placed, working }) => working === 0 && (wanted ?? placed) > 0);
+
 /** `1 of 3` */
 export function describeWorking(groups: Group[] | undefined): string {
   const { working, wanted = 1 } = totalOf(groups);

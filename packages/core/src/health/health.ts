@@ -17,12 +17,18 @@ const OUT_OF_SERVICE: Phase[] = ['allocated', 'provisioning', 'removing', 'gone'
 export function healthOf(site: Site, record: Resource): Pick<Resource, 'health' | 'worst'> {
   if (record.role === 'workload') return healthOfWorkload(site, record);
   if (record.role === 'machine') return { health: healthOfMachine(site, record) };
+  // It is kept only to name the instances that it left behind.
+  if (record.role === 'scope' && record.phase === 'gone') return { health: 'well' };
   const isUnproven = record.role === 'replica' && (record.attempt?.running ?? record.updating);
-  return { health: isUnproven && record.phase === 'running' ? 'changing' : byPhase(record) };
+  const health = byPhase(record);
+  return {
+    health: health === 'well' && isUnproven && record.phase === 'running' ? 'changing' : health,
+  };
 }
 
-function byPhase({ phase, waitsFor, wanted }: Resource): Health {
-  if (waitsFor === 'a person') return 'unwell';
+function byPhase({ phase, waitsFor, wanted, flaw }: Resource): Health {
+  if (wanted === 'stopped' && (phase === 'waiting' || phase === 'suspended')) return 'well';
+  if (flaw ?? waitsFor === 'a person') return 'unwell';
   const health = HEALTH_BY_PHASE[phase];
   return health === 'well' && phase !== 'running' && wanted === 'up' ? 'unwell' : health;
 }
@@ -31,7 +37,8 @@ function byPhase({ phase, waitsFor, wanted }: Resource): Health {
 function healthOfMachine(site: Site, record: Machine): Health {
   const { witness, phase } = record;
   const own = byPhase(record);
-  const isIdle = witness === 'provider' && own === 'well' && phase !== 'running';
+  const isIdle =
+    witness === 'provider' && (phase === 'gone' || (own === 'well' && phase !== 'running'));
   const isSilent = witness === 'agent' && phase === 'lost';
   const machine = isIdle || isSilent ? Subject.of(site, record) : undefined;
   if (!machine) return own;
@@ -113,7 +120,8 @@ export const isAmiss = ({ health, role }: Resource): boolean =>
 
 /** Why a record has its health, leaving its parts aside. */
 export function reasonFor(record: Resource): string {
-  const { status, message, phase } = record;
+  const { status, message, phase, flaw } = record;
+  if (flaw) return flaw.text;
   if (record.role === 'rollout')
     return `${record.kind} ${status}, ${describeWorking(record.groups)} healthy${phase === 'provisioning' ? '' : `: ${message ?? ''}`}`;
   if (phase === 'running' && record.role === 'replica' && record.attempt?.running) {

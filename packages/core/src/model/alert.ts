@@ -57,6 +57,9 @@ export const alertSchema = z.object({
     .describe('What it has in common with the rest of its incident'),
   hosts: z.array(z.string()).describe('The names of the machine, and of all that it stands on'),
   zones: z.array(z.string()),
+  labels: z
+    .record(z.string(), z.string())
+    .describe('The labels of its subject, and of what that is a part of'),
   awayHosts: z
     .array(z.array(z.string()))
     .optional()
@@ -71,7 +74,14 @@ export const alertSchema = z.object({
   since: time.nullable(),
   openedAt: time,
   preexisting: z.boolean(),
+  retrying: z
+    .boolean()
+    .optional()
+    .describe('It is on its way again, and the alert stays open until it is well'),
   resolvedAt: time.nullable(),
+  wellSince: time
+    .optional()
+    .describe('For one that has recovered: since when the thing has worked'),
   endReason: z.enum(['recovered', 'superseded', 'retired']).nullable(),
   supersededBy: z.string().nullable(),
 });
@@ -104,6 +114,7 @@ export const pendingSchema = alertSchema
     incident: true,
     openedAt: true,
     resolvedAt: true,
+    wellSince: true,
     endReason: true,
     supersededBy: true,
   })

@@ -35,10 +35,14 @@ export const matchSchema = z.strictObject({
   incident: z.optional(patterns).describe("Its incident's id, or the first eight digits of that"),
   status: z.optional(patterns).describe("Any witness's status, in the vendor's words"),
   message: z.optional(patterns).describe("Any witness's message"),
+  phase: z.optional(patterns).describe("Any witness's phase, such as `running` or `failed`"),
 });
 export type Match = z.infer<typeof matchSchema>;
 
-export type Matchable = Pick<Alert, 'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones'> &
+export type Matchable = Pick<
+  Alert,
+  'rule' | 'site' | 'subject' | 'evidence' | 'hosts' | 'zones' | 'labels'
+> &
   Partial<Pick<Alert, 'severity' | 'incident' | 'awayHosts'>>;
 
 const DOMAINS = ['zone', 'hypervisor'];
@@ -64,6 +68,7 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   incident: ({ incident }) => [incident, incident?.slice(0, 8)],
   status: (alert) => alert.evidence.map(({ status }) => status),
   message: (alert) => alert.evidence.map(({ message }) => message),
+  phase: (alert) => alert.evidence.map(({ phase }) => phase),
 };
 
 // Not from the schema, which would bring zod into the web page.

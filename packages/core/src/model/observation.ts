@@ -22,7 +22,7 @@ const common = z.object({
   /** Rises from one sibling to the next: a workload's rollouts, replicas and runs. */
   order: z.number().optional(),
 
-  /** What its owner wants of it. Unset where any state will do, as for a provider's machine. */
+  /** What its owner wants of it. Unset where any state will do. `stopped` also stands for paused or set aside. */
   wanted: z.enum(['up', 'done', 'stopped', 'gone']).optional(),
   phase: z.enum(PHASES),
   /** Why it is `waiting`: for its own work, or for a person. Unset if it waits for another workload or the like. */
@@ -33,6 +33,13 @@ const common = z.object({
   stage: z.string().optional(),
   /** When this status and stage began, if the vendor reliably says. */
   since: instantSchema.optional(),
+  /**
+   * Why it does not do its work, whatever its phase: a check that fails, say. With `unlessAlways`, that counts
+   * only once it has been seen to work. A node that never had Docker is not broken for lacking it.
+   */
+  flaw: z.object({ text: z.string(), unlessAlways: z.boolean().optional() }).optional(),
+  /** It has failed, and nothing will try again. */
+  final: z.boolean().optional(),
 
   labels: z.record(z.string(), z.string()).optional(),
   /** Only the record's own vendor reads this. */
@@ -72,6 +79,12 @@ const domain = inRole('domain', {
   hostname: z.string().optional(),
   zone: z.string().optional(),
   hardware: hardware.optional(),
+});
+
+/** A part of the control plane, such as a scheduler, a rack's DHCP or a node's driver. */
+const component = inRole('component', {
+  /** Set while it is down and nothing else does its work. The source's machines then stick in these phases. */
+  outage: z.object({ holdsUp: z.array(z.enum(PHASES)) }).optional(),
 });
 
 /**
@@ -133,6 +146,8 @@ const groupSchema = z.object({
   wanted: z.number().optional(),
   placed: z.number(),
   working: z.number(),
+  /** The fold sets this once the group has had a working replica. */
+  cameUp: z.boolean().optional(),
 });
 export type Group = z.infer<typeof groupSchema>;
 
@@ -152,6 +167,10 @@ const workload = inRole('workload', {
   partial: z.boolean().optional(),
   /** Why it cannot be placed, in words that others may share, and the machines that it is pinned to. */
   blockage: z.object({ reason: z.string(), pinnedTo: strings.optional() }).optional(),
+  /** It runs nothing itself, and only launches runs, on a schedule or on request. */
+  launcher: z.boolean().optional(),
+  /** By the vendor's clock: the last launch that should have happened by now, and the last that is listed. */
+  launches: z.object({ dueAt: z.number().optional(), lastAt: z.number().optional() }).optional(),
   /** For a run: the milliseconds from its launch until the next is due. */
   period: z.number().optional(),
   /** The workloads that it is related to, and those of them that provide for it. */
@@ -189,8 +208,21 @@ const replica = inRole('replica', {
   restarts: z.number().optional(),
 });
 
+/** A volume, a port or a relation, which its parent needs. */
+const attachment = inRole('attachment', {});
+
 /** The order matters: rules run on the roles in this order, since trouble in one can explain trouble in the later ones. */
-export const OBSERVATIONS = { source, domain, scope, machine, workload, rollout, replica };
+export const OBSERVATIONS = {
+  source,
+  domain,
+  scope,
+  component,
+  machine,
+  workload,
+  rollout,
+  replica,
+  attachment,
+};
 export type Role = keyof typeof OBSERVATIONS;
 export const ROLES = Object.keys(OBSERVATIONS) as [Role, ...Role[]];
 

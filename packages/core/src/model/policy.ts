@@ -9,8 +9,20 @@ const settings = z
     after: z.int().min(0).or(z.literal('auto')),
     severity: severitySchema,
     enabled: z.boolean(),
+    runbook: z.string(),
   })
   .partial();
+
+/** A team's own rule: whatever fits `match` for `after` milliseconds is trouble. */
+const customRuleSchema = z.object({
+  name: z.string(),
+  match: matchSchema,
+  after: z.int().min(0),
+  severity: severitySchema.optional(),
+  summary: z.string().optional(),
+  runbook: z.string().optional(),
+});
+export type CustomRule = z.infer<typeof customRuleSchema>;
 
 /** The part of the configuration that decides alerts. It enters the log, and so holds no secret. */
 export const policySchema = z.object({
@@ -18,6 +30,7 @@ export const policySchema = z.object({
     z.string(),
     settings.extend({ overrides: z.array(settings.extend({ match: matchSchema })).optional() }),
   ),
+  customRules: z.array(customRuleSchema).optional(),
   /** Trouble that fits one of these gets no alert. */
   ignore: z.array(matchSchema).optional(),
   resolveAfter: z.int().min(0),

@@ -22,14 +22,20 @@ const known = z.object({
   health: healthSchema,
   /** For a workload that is not well: the record that shows why, and the phase to show it in. */
   worst: z.object({ id: z.string(), phase: z.enum(PHASES) }).optional(),
+  /** While it is not well: when it last was, or set out. */
+  amissSince: z.number().optional(),
+  /** It has a flaw that does not count, since it has never been seen without. */
+  excused: z.boolean().optional(),
 
-  /** A machine's agent has been connected, or a workload has had a working replica. */
+  /** A machine's agent has been connected, a workload has had a working replica, or a component has worked. */
   cameUp: z.boolean().optional(),
-  /** Since when a workload has had fewer working replicas than it wants, and since when none. */
+  /** Since when a workload has had fewer working replicas than it wants, and since when a group of it has had none. */
   shortSince: z.number().optional(),
   downSince: z.number().optional(),
   /** When a zone or hypervisor was first listed. */
   firstSeen: z.number().optional(),
+  /** When a hypervisor that was lost came back. */
+  backSince: z.number().optional(),
 });
 
 /** What the docs call a record: an observation, with what the fold adds. TypeScript has taken the name `Record`. */

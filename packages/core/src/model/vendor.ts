@@ -32,10 +32,12 @@ export type Action =
 
 /**
  * - `caution`: what to know before acting on it, such as a risk to data.
+ * - `ending`: for trouble that only a person can end, what they must do. It follows "This alert ends when".
+ * - `outage`: for a source that cannot be read, what its error shows to be wrong with its control plane.
  * - `shortage`: the likely reason why a workload lacks replicas, when the vendor gives none.
  * - `placement`: what would let a blocked workload be placed.
  */
-export type Topic = 'caution' | 'shortage' | 'placement';
+export type Topic = 'caution' | 'ending' | 'outage' | 'shortage' | 'placement';
 
 /** Gives a shell command. `ref` is the vendor's name for the record, and `scope` for its model or namespace. */
 export type Command = (target: {

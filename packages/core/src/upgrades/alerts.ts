@@ -19,6 +19,7 @@ export function upgradeAlert(stored: unknown): unknown {
     commonCause: null,
     hosts: machines.map(({ name }) => name),
     zones: [],
+    labels: {},
     ...old,
     evidence: old.evidence.map((one) => ({
       role: ROLE_OF_KIND[one.kind],

@@ -1,4 +1,5 @@
 import {
+  labelsOf,
   matches,
   placesOf,
   Subject,
@@ -49,6 +50,9 @@ export function thingLedBy(site: Site, head: Resource): Thing[] {
     evidence: of.own.map((record) => evidenceOf(site, record)),
     get hosts() {
       return (places ??= placesOf(site, of.lead)).hosts;
+    },
+    get labels() {
+      return labelsOf(site, of.own);
     },
     get zones() {
       return (places ??= placesOf(site, of.lead)).zones;

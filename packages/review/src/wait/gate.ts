@@ -153,9 +153,7 @@ export class Gate {
       return {
         subjects,
         late,
-        alerts: verdicts.flatMap((one) =>
-          this.patience === undefined ? one.alerts : [...one.alerts, ...one.overdue(this.patience)],
-        ),
+        alerts: verdicts.flatMap((one) => [...one.alerts, ...one.overdue(this.patience)]),
         outstanding: late.map((one) => describe(site, dependencies, one)),
       };
     });

@@ -1,7 +1,7 @@
 import { formatDuration, type Site, type Subject } from '@stallwatch/core';
 import { command, commentedOut, note } from '../commands.ts';
 import type { Finding } from '../rule.ts';
-import { sentences, title } from '../wording.ts';
+import { kindOf, sentences, title } from '../wording.ts';
 import { onlyNodeOf, onNode } from './replicas.ts';
 import { sameWorkload } from './shared.ts';
 
@@ -12,20 +12,24 @@ const RUNS_TO_TRUST = 5;
 export const overrun = (site: Site, subject: Subject): Finding | undefined =>
   hangingStep(site, subject) ?? overdueRun(site, subject);
 
+/** A hook that does not end, or hooks that follow each other with no rest. Only one that has not run yet is progress. */
 function hangingStep(site: Site, subject: Subject): Finding | undefined {
   const replica = subject.is('replica', 'running');
   if (!replica?.attempt?.running) return undefined;
-  const { name, kind, startedAt } = replica.attempt;
+  const { name, kind } = replica.attempt;
   return {
     about: replica,
-    progress: { score: startedAt, endsAlert: true },
+    progress: { at: replica.amissSince, step: name, isStall: true },
     cause: () => ({
       ...sameWorkload(site, replica, name),
       title: `The ${name} ${kind} of ${site.get(replica.parent)?.name ?? replica.name} hangs`,
     }),
     explain: () => ({
-      summary: `The ${name} ${kind} of ${title(site, subject)} does not end, though the ${replica.kind} says ${replica.status}.`,
-      cause: sentences(`Probably the ${kind} hangs`, note(site, replica, 'caution')),
+      summary: `${kindOf(replica)} ${title(site, subject)} is never idle, though it says ${replica.status}: it is in its ${name} ${kind}.`,
+      cause: sentences(
+        `Probably the ${kind} hangs, or each ${kind} sets off another`,
+        note(site, replica, 'caution'),
+      ),
       suggestion: [command(site, replica, 'logs'), command(site, replica, 'history')],
     }),
   };
@@ -48,7 +52,7 @@ function overdueRun(site: Site, subject: Subject): Finding | undefined {
   return {
     about: workload,
     since,
-    progress: { at: since, endsAlert: true },
+    progress: { at: since, isStall: true },
     on: onlyNodeOf(site, running),
     evidence: [run, ...(replica ? [replica] : [])],
     explain: () => ({

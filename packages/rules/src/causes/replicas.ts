@@ -15,7 +15,9 @@ import { WINDOW } from './together.ts';
 
 /** The replica most likely to show why a workload is not healthy: the newest that has a complaint. */
 export const complainingReplica = (subject: Subject): Replica | undefined =>
-  subject.parts('replica').findLast(({ message, phase }) => message && phase !== 'finished');
+  subject
+    .parts('replica')
+    .findLast(({ message, flaw, phase }) => (flaw ?? message) && phase !== 'finished');
 
 /** Whether something on a machine had yet to end, or to fail for good, at `time`. */
 export function wasAtWork(record: Resource, time: number): boolean {
@@ -37,9 +39,12 @@ export function onNode(site: Site, replica: Resource): string {
 }
 
 export const lastEvent = (site: Site, replica: Replica | undefined): string | undefined =>
-  replica?.message &&
+  (replica?.flaw?.text ?? replica?.message) &&
+  replica &&
   sentences(
-    `Last event of ${replica.name}${onNode(site, replica)}: ${replica.message}`,
+    replica.flaw
+      ? `${replica.name}${onNode(site, replica)}: ${replica.flaw.text}`
+      : `Last event of ${replica.name}${onNode(site, replica)}: ${replica.message ?? ''}`,
     replica.restarts !== undefined && `It has been restarted ${count(replica.restarts, 'time')}`,
   );
 
@@ -58,10 +63,14 @@ export function badNodeOf(
   const node = site.get(failing?.host);
   if (!node || !failing?.version) return undefined;
   const same = workload.parts('replica').filter(({ version }) => version === failing.version);
-  const isWell = (one: Replica): boolean => one.phase === 'running' && !one.attempt && !one.message;
+  const isWell = (one: Replica): boolean =>
+    one.health === 'well' && one.phase === 'running' && !one.message;
   const here = same.filter(({ host }) => host === node.id);
   const others = same.filter(({ host }) => host !== node.id);
-  if (here.some(isWell) || others.some(({ attempt, phase }) => attempt ?? phase === 'provisioning'))
+  if (
+    here.some(isWell) ||
+    others.some(({ attempt, flaw, phase }) => attempt ?? flaw ?? phase === 'provisioning')
+  )
     return undefined;
   const elsewhere = unique(others.filter(isWell).flatMap((one) => site.hostName(one) ?? [])).sort();
   return elsewhere.length > 0 ? { node, elsewhere } : undefined;

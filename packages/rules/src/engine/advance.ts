@@ -1,14 +1,14 @@
 import { isWorse, type AlertChange, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
-import { changeOf, endAlert, openAlert, refreshAlert } from './alerts.ts';
+import { changeOf, endAlert, holdAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
-import { wasGivenUp } from './endings.ts';
+import { unrecoveredIn, wasGivenUp } from './endings.ts';
 import { escalationOf } from './escalation.ts';
 import type { Membership } from './incidents.ts';
 import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
-import { wellSinceOf, type Trouble } from './trouble.ts';
+import { wellSinceOf, type OpenAlert, type Trouble } from './trouble.ts';
 import { lastReads } from './witnesses.ts';
 import { isRetry } from '../rule.ts';
 
@@ -56,7 +56,8 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
   let { clock } = trouble;
   let open = ends ? undefined : before;
   if (found && opens) {
-    if (found.finding.worseSince !== undefined) clock = { ...clock, preexisting: false };
+    if (found.finding.worseSince !== undefined || before?.recurred)
+      clock = { ...clock, preexisting: false };
     const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
       ...found.membership(since),
@@ -68,22 +69,22 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
         }),
       severity: found.severity,
       since,
+      began: since === clock.since && !before ? clock.began : undefined,
       preexisting: clock.preexisting,
     });
-  } else if (found && open && state?.name === 'firing' && !isRetry(found.finding)) {
-    open = refreshAlert(site, open, found, found.severity);
-  }
+  } else if (open && state?.name === 'firing') open = keptOpen(site, trouble, open, found);
 
+  const wellSince = ends === 'recovered' ? (wellSinceOf(known) ?? site.now) : undefined;
   const changes = [
     ...(before && ends
       ? [
           {
-            ...endAlert(site, before, ends, coveringAlert ?? open?.alert),
-            ...(ends === 'recovered' && { wellFor: site.now - (wellSinceOf(known) ?? site.now) }),
+            ...endAlert(site, before, ends, { successor: coveringAlert ?? open?.alert, wellSince }),
+            ...(wellSince !== undefined && { wellFor: site.now - wellSince }),
           },
         ]
       : []),
-    ...(open && open !== before ? [changeOf(open)] : []),
+    ...(open && open.alert !== before?.alert ? [changeOf(open)] : []),
   ];
   if (!state) return { changes };
   const next = {
@@ -94,6 +95,22 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     follows: covering.length > 0 || undefined,
   };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };
+}
+
+/** An alert that stays open: in its rule's words, or else saying that the thing is being tried again. */
+function keptOpen(
+  site: Site,
+  trouble: Trouble,
+  open: OpenAlert,
+  found: Assessment | undefined,
+): OpenAlert {
+  if (found && isRetry(found.finding)) return open;
+  const isMoving =
+    found?.finding.progress?.isStall && !site.isPast(deadlineOf(found, trouble.clock.since));
+  if (found && !isMoving) return refreshAlert(site, open, found);
+  const record = unrecoveredIn(site, trouble);
+  const held = record ? holdAlert(site, open, record) : open;
+  return isMoving ? { ...held, recurred: true } : held;
 }
 
 /** Whether its clock is held: from when an alert covers it, or it awaits something provisioning, until it is uncovered. */
@@ -121,34 +138,29 @@ function inputFor(site: Site, trouble: Trouble, surroundings: Surroundings): Inp
 
 /** A rule's longer `resolveAfter` is only for open alerts. On pending trouble it would join failures that are far apart. */
 function resolveAfterFor(site: Site, trouble: Trouble): number {
-  const own = trouble.open && ruleNamed(trouble.rule)?.resolveAfter;
+  const own = trouble.open && ruleNamed(site.policy, trouble.rule)?.resolveAfter;
   const { resolveAfter } = site.policy;
   return own && !wasGivenUp(site, trouble) ? Math.max(own, resolveAfter) : resolveAfter;
 }
 
 function conditionOf(
   site: Site,
-  { anchor, witnesses, clock }: Trouble,
+  trouble: Trouble,
   { found, covering, retired }: Surroundings,
 ): Input['condition'] {
+  const { anchor, witnesses, rule } = trouble;
   if (found) {
     if (!found.enabled) return 'retired';
-    if (found.ignored) return 'ignored';
-    return found.finding.progress?.endsAlert && site.now < deadlineOf(found, clock.since)
-      ? 'progressing'
-      : 'holds';
+    return found.ignored ? 'ignored' : 'holds';
   }
   // Without its source, no poll could ever confirm that it has recovered.
   const isUnwatched = witnesses.some(
     ({ id, source }) => retired.has(id) || !site.sources.has(source),
   );
-  if (isUnwatched || retired.has(anchor)) return 'retired';
-  // A state that we do not know is no sign that it works.
-  const record = site.get(anchor);
-  if (record?.phase === 'unknown' && (record.role === 'machine' || record.role === 'replica'))
-    return 'taken-over';
+  if (isUnwatched || retired.has(anchor) || !ruleNamed(site.policy, rule)) return 'retired';
+  if (unrecoveredIn(site, trouble)) return 'unrecovered';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
-  return covering.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'taken-over' : 'gone';
+  return covering.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'unrecovered' : 'gone';
 }
 
 /**
@@ -157,7 +169,7 @@ function conditionOf(
  */
 function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): number | undefined {
   if (!open) return clock.since;
-  const worseSince = finding.worseSince;
+  const worseSince = open.recurred ? clock.since : finding.worseSince;
   return open.alert.preexisting && worseSince !== undefined
     ? Math.max(clock.since, worseSince)
     : undefined;
@@ -181,8 +193,7 @@ function deadlinesOf(
   const { state, open } = trouble;
   const deadlines = isEnding(state) ? [state.since + resolveAfter] : [];
   if (!found || state.name === 'ignored') return deadlines;
-  // An alert that is clearing for its progress goes back to firing if no more comes.
-  const since = state.name === 'clearing' ? trouble.clock.since : nextAlertSince(trouble, found);
+  const since = nextAlertSince(trouble, found);
   if (since !== undefined && (open || cover === 'none')) deadlines.push(deadlineOf(found, since));
   return deadlines;
 }

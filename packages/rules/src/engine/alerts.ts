@@ -1,37 +1,35 @@
 import { createHash } from 'node:crypto';
 import {
+  isWorse,
   same,
   unique,
   usualTime,
   withoutIds,
   type Alert,
   type AlertChange,
+  type Resource,
   type Severity,
   type Site,
 } from '@stallwatch/core';
-import {
-  explain,
-  identify,
-  MAX_AFFECTED,
-  MAX_EVIDENCE,
-  runbookOf,
-  wallIso,
-  type Evaluation,
-} from './describe.ts';
+import { wallIso } from '../naming.ts';
+import { says, sentences } from '../wording.ts';
+import { explain, identify, MAX_AFFECTED, MAX_EVIDENCE, type Evaluation } from './describe.ts';
 import type { Membership } from './incidents.ts';
-import type { OpenAlert } from './trouble.ts';
+import type { Settings } from './settings.ts';
+import type { OpenAlert, Words } from './trouble.ts';
 
 export function openAlert(
   site: Site,
-  evaluation: Evaluation,
+  evaluation: Evaluation & Pick<Settings, 'runbook'>,
   {
     severity,
     since,
+    began = since,
     preexisting,
     incident,
     cause,
     commonCause,
-  }: Membership & { severity: Severity; since: number; preexisting: boolean },
+  }: Membership & { severity: Severity; since: number; began?: number; preexisting: boolean },
 ): OpenAlert {
   const identity = identify(site, evaluation);
   const openedAt = wallIso(site, site.now);
@@ -41,38 +39,88 @@ export function openAlert(
     .digest('hex')
     .slice(0, 16);
   const usual = evaluation.finding.progress?.stages?.map((record) => usualTime(site, record));
+  const { extent, ...explanation } = explain(site, evaluation);
   const alert = {
     id,
     incident: incident ?? id,
     ...identity,
     severity,
-    ...explain(site, evaluation),
+    ...explanation,
     commonCause,
     usual: usual?.findLast(Boolean) ?? null,
-    runbook: runbookOf(evaluation.rule),
-    since: wallIso(site, since),
+    runbook: evaluation.runbook,
+    since: wallIso(site, Math.min(began, since)),
     openedAt,
     preexisting,
     resolvedAt: null,
     endReason: null,
     supersededBy: null,
   };
-  return { alert, revision: 1, cause, since, openedAt: site.now };
+  return {
+    alert,
+    revision: 1,
+    cause,
+    since,
+    began: Math.min(began, since),
+    openedAt: site.now,
+    extent,
+  };
 }
 
-/** Brings an open alert up to date. It keeps the last word of a witness whose record has gone. */
-export function refreshAlert(
-  site: Site,
-  open: OpenAlert,
-  evaluation: Evaluation,
-  severity: Severity,
-): OpenAlert {
+/**
+ * Brings an open alert up to date. It turns milder only once that has lasted `resolveAfter`: the witnesses of an
+ * outage that ends are polled in turn, and in between they disagree.
+ */
+export function refreshAlert(site: Site, open: OpenAlert, found: Evaluation & Settings): OpenAlert {
+  const { milderSince = site.now } = open;
+  if (
+    isWorse(open.alert.severity, found.severity) &&
+    !site.isPast(milderSince + site.policy.resolveAfter)
+  )
+    return { ...open, milderSince, heldSince: undefined };
+  const next = reworded(site, open, found);
+  const peak = open.peak ?? wordsOf(open);
+  const isMilder =
+    isWorse(peak.severity, next.alert.severity) ||
+    (peak.severity === next.alert.severity && (peak.extent ?? 0) > (next.extent ?? 0));
+  return {
+    ...next,
+    peak: isMilder ? peak : undefined,
+    milderSince: undefined,
+    heldSince: undefined,
+  };
+}
+
+function wordsOf({ alert, extent }: OpenAlert): Words {
+  const { severity, summary, cause, suggestion, evidence } = alert;
+  return { severity, summary, cause, suggestion, evidence, extent };
+}
+
+/** Has an alert say that it is open only because `record` is not well yet. Its evidence stays, for silences go by that. */
+export function holdAlert(site: Site, open: OpenAlert, record: Resource): OpenAlert {
+  const peak = open.peak ?? wordsOf(open);
+  const retrying = record.health === 'changing' || undefined;
+  const state = retrying ? 'It is on its way again, and not well yet' : 'It is still not well';
+  const of =
+    record.role === 'machine' || record.id === open.alert.subject.id
+      ? ''
+      : ` of ${record.kind} ${record.name}`;
+  const cause = sentences(
+    `${state}: ${says(site, record)}${of}`,
+    peak.cause ? `Before that: ${peak.cause}` : false,
+  );
+  return { ...revise(open, { cause, retrying }), peak, heldSince: open.heldSince ?? site.now };
+}
+
+/** It keeps the last word of a witness whose record has gone. */
+function reworded(site: Site, open: OpenAlert, evaluation: Evaluation & Settings): OpenAlert {
   const { alert } = open;
-  const { subject, evidence, hosts, zones, awayHosts } = identify(site, evaluation);
+  const { severity, runbook } = evaluation;
+  const { subject, evidence, labels, hosts, zones, awayHosts } = identify(site, evaluation);
   // Keep the old hosts. A job is placed a poll or two after its node is back, and a silence of that node must
   // apply to it until then.
   const isPlaceLost = evaluation.finding.on && hosts.length === 0 && !awayHosts;
-  const explanation = explain(site, evaluation);
+  const { extent, ...explanation } = explain(site, evaluation);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
     .map((one) => ({ ...one, phase: 'gone' as const }));
@@ -81,13 +129,17 @@ export function refreshAlert(
     alert.subject.id === subject.id ? subject.scope !== null : isClaimedNow(site, alert, subject);
   const revised = revise(open, {
     ...explanation,
+    runbook,
+    ...(alert.retrying && { retrying: undefined }),
+    labels: { ...(dropped.length > 0 && alert.labels), ...labels },
     subject: isBetterKnown ? subject : alert.subject,
     ...(!isPlaceLost && { hosts, zones, ...((awayHosts ?? alert.awayHosts) && { awayHosts }) }),
     severity: alert.severity === 'critical' && dropped.length > 0 ? 'critical' : severity,
     evidence: [...dropped, ...evidence].slice(0, MAX_EVIDENCE),
     affected: unique([...alert.affected, ...explanation.affected]).slice(0, MAX_AFFECTED),
   });
-  return revised !== open && same(gistOf(alert), gistOf(revised.alert)) ? open : revised;
+  const isSame = revised === open || same(gistOf(alert), gistOf(revised.alert));
+  return { ...(isSame ? open : revised), extent };
 }
 
 const isClaimedNow = (site: Site, alert: Alert, { id }: Alert['subject']): boolean =>
@@ -118,20 +170,30 @@ export function redateAlert(site: Site, open: OpenAlert): OpenAlert {
     return record?.status === one.status ? { ...one, since: wallIso(site, record.since) } : one;
   });
   return revise(open, {
-    since: wallIso(site, open.since),
+    since: wallIso(site, open.began ?? open.since),
     openedAt: wallIso(site, open.openedAt),
     evidence,
   });
 }
 
+/** An alert ends with the severity and the words of its worst moment, which is what a review must find. */
 export function endAlert(
   site: Site,
   open: OpenAlert,
   endReason: Alert['endReason'],
-  successor?: Alert,
+  { successor, wellSince }: { successor?: Alert; wellSince?: number } = {},
 ): AlertChange {
-  const resolvedAt = wallIso(site, site.now);
-  return changeOf(revise(open, { resolvedAt, endReason, supersededBy: successor?.id ?? null }));
+  const { extent, ...words } = open.peak ?? wordsOf(open);
+  return changeOf(
+    revise(open, {
+      ...words,
+      ...(open.alert.retrying && { retrying: undefined }),
+      resolvedAt: wallIso(site, site.now),
+      ...(wellSince !== undefined && { wellSince: wallIso(site, wellSince) }),
+      endReason,
+      supersededBy: successor?.id ?? null,
+    }),
+  );
 }
 
 export const changeOf = ({ alert, revision }: OpenAlert): AlertChange => ({ alert, revision });

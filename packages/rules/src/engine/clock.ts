@@ -1,5 +1,6 @@
-import { firstRead, type Resource, type Site } from '@stallwatch/core';
+import { firstRead, isAmiss, type Resource, type Site } from '@stallwatch/core';
 import type { Finding } from '../rule.ts';
+import type { Evaluation } from './describe.ts';
 import type { TroubleClock } from './trouble.ts';
 import { witnessesOf } from './witnesses.ts';
 
@@ -28,29 +29,40 @@ function isNewStage(stage: string, reached: string[]): boolean {
 const isFirstPoll = (site: Site, finding: Finding): boolean =>
   [finding.about, ...witnessesOf(finding)].some((record) => firstRead(site, record) === site.now);
 
-export const startClock = (site: Site, finding: Finding): TroubleClock => ({
+export const startClock = (site: Site, { subject, finding }: Evaluation): TroubleClock => ({
   since: Math.min(finding.since ?? site.now, site.now),
-  reached: (finding.progress?.stages ?? []).map(stageOf),
+  // A stall begins where progress stops. A failure is often only reported at a deadline, long after it began.
+  began: finding.progress ? undefined : earliestAmiss([...subject.own, ...witnessesOf(finding)]),
+  reached: [
+    ...(finding.progress?.stages ?? []).map(stageOf),
+    ...[finding.progress?.step ?? []].flat(),
+  ],
   score: finding.progress?.score,
   preexisting: isFirstPoll(site, finding),
   suspended: false,
 });
 
+function earliestAmiss(records: Resource[]): number | undefined {
+  const times = records.filter(isAmiss).flatMap(({ amissSince }) => amissSince ?? []);
+  return times.length > 0 ? Math.min(...times) : undefined;
+}
+
 /** Restarts the clock if the finding shows progress. A stage that was reached before is a retry, and is none. */
 export function advanceClock(site: Site, clock: TroubleClock, finding: Finding): TroubleClock {
-  const { at = 0, stages = [], score } = finding.progress ?? {};
+  const { at = 0, stages = [], step, score } = finding.progress ?? {};
   const advanced = stages.filter((record) => isNewStage(stageOf(record), clock.reached));
   const improved = score !== undefined && score > (clock.score ?? -Infinity);
+  const steps = step === undefined || clock.reached.includes(step) ? [] : [step];
   const since = Math.max(
     clock.since,
     at,
-    improved ? site.now : 0,
+    improved || steps.length > 0 ? site.now : 0,
     ...advanced.map((record) => record.since),
   );
   return {
     ...clock,
     since,
-    reached: [...clock.reached, ...advanced.map(stageOf)].slice(-MAX_STAGES),
+    reached: [...clock.reached, ...advanced.map(stageOf), ...steps].slice(-MAX_STAGES),
     score: improved ? score : clock.score,
     preexisting: clock.preexisting && (since === clock.since || isFirstPoll(site, finding)),
   };

@@ -3,6 +3,7 @@ import {
   groupBy,
   hypervisorsAt,
   isMachine,
+  key,
   MINUTE,
   Subject,
   type Resource,
@@ -55,6 +56,7 @@ export function coveringAbove(
   return recordsAbove(site, subject, anchor).flatMap((record) =>
     troubles.at(record.id).filter(({ covers, rule }) => {
       if (covers?.during && anchor && !isDuring(site, covers.during, anchor, trouble)) return false;
+      if (covers?.only && !covers.only.includes(subject.lead.subject)) return false;
       if (covers) return covers.rules.includes(trouble.rule);
       if (isMachine(record) && subject.is('replica')) return true;
       return RULE_NAMES.indexOf(rule) <= RULE_NAMES.indexOf(trouble.rule);
@@ -88,11 +90,12 @@ const coveringAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Tro
       .filter(({ covers }) => !covers);
   });
 
-/** The subject's parents, hosts, hypervisors and zones at any height, each with its other witnesses. */
+/** The subject's parents, hosts, hypervisors and zones at any height, each with its other witnesses, and the control plane that it needs. */
 function recordsAbove(site: Site, subject: Subject, anchor: Resource | undefined): Resource[] {
   const found = new Set(subject.own);
   const source = anchor?.phase === 'lost' && site.sourceRecord(anchor.source);
   if (source) found.add(source);
+  const outages = subject.machines.flatMap((one) => site.withKey(key.outagesOf(one.source)));
   // The loop also visits what is added while it runs.
   for (const { parent, host } of found) {
     for (const record of [site.get(parent), site.get(host)]) {
@@ -112,7 +115,7 @@ function recordsAbove(site: Site, subject: Subject, anchor: Resource | undefined
     ])
       if (!isHeard || domain.kind !== 'zone') found.add(domain);
   }
-  return [...found].filter((record) => !subject.own.includes(record));
+  return [...found, ...outages].filter((record) => !subject.own.includes(record));
 }
 
 /** The fields of a subject's troubles that decide what they cover. Its dependents are evaluated again if these change. */
@@ -132,8 +135,9 @@ export const coverSignature = (troubles: Trouble[]): string[] =>
     .sort();
 
 /** Rounds the span to whole minutes. Otherwise each new loss in an outage would have all the others evaluated again. */
-export const inMinutes = ({ rules, during }: Covers): Covers => ({
+export const inMinutes = ({ rules, during, only }: Covers): Covers => ({
   rules,
+  only,
   during: during && {
     from: Math.floor(during.from / MINUTE) * MINUTE,
     to: Math.ceil(during.to / MINUTE) * MINUTE,

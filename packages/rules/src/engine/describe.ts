@@ -1,23 +1,24 @@
 import {
   descendants,
   hypervisorsAt,
-  iso,
+  labelsOf,
   MINUTE,
   placesOf,
-  scopeNameOf,
-  Subject,
+  type Subject,
   truncate,
   unique,
   type Alert,
-  type Evidence,
   type Matchable,
   type Resource,
   type Site,
 } from '@stallwatch/core';
+import { RULE_NAMES } from '../catalogue.ts';
 import { describePast } from '../causes/history.ts';
-import { downCriticalAt } from '../causes/impact.ts';
+import { describeImpact, otherReasons } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
+import { note } from '../commands.ts';
+import { evidenceOf, nameOf } from '../naming.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { sentences } from '../wording.ts';
 import { wasAtWork } from '../causes/replicas.ts';
@@ -35,34 +36,25 @@ export interface Evaluation {
   finding: Finding;
 }
 
-/** A site time as an alert shows it. */
-export const wallIso = (site: Site, time: number): string => iso(site.wallTime(time));
+/** The records that an alert shows as its evidence. */
+export const shownBy = ({ subject, finding }: Omit<Evaluation, 'rule'>): Resource[] =>
+  finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]);
 
 /** The fields of an alert that matchers look at. They are cheap to work out. */
 export function identify(
   site: Site,
   { rule, subject, finding }: Evaluation,
 ): Omit<Matchable, 'severity' | 'incident'> {
-  const evidence = finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]);
+  const evidence = shownBy({ subject, finding });
   const on = finding.on?.() ?? [];
   return {
     site: site.name,
     rule: rule.name,
     subject: nameOf(site, subject),
     evidence: evidence.slice(0, MAX_EVIDENCE).map((record) => evidenceOf(site, record)),
+    labels: labelsOf(site, subject.own),
     ...placesOf(site, (on.length === 1 ? on[0] : undefined) ?? finding.about),
     ...(on.length > 1 && { awayHosts: on.map((node) => placesOf(site, node).hosts) }),
-  };
-}
-
-export function nameOf(site: Site, { lead }: Subject): Alert['subject'] {
-  const { id, name, kind, source } = lead;
-  return {
-    id,
-    name,
-    kind,
-    source,
-    scope: scopeNameOf(site, lead) ?? null,
   };
 }
 
@@ -70,30 +62,40 @@ export function nameOf(site: Site, { lead }: Subject): Alert['subject'] {
 export function explain(
   site: Site,
   evaluation: Evaluation,
-): Pick<Alert, 'summary' | 'cause' | 'suggestion' | 'affected'> {
+): Pick<Alert, 'summary' | 'cause' | 'suggestion' | 'affected'> & { extent?: number } {
+  const { subject, finding } = evaluation;
   const {
     summary,
     cause,
     suggestion = [],
     affected = dependents(site, evaluation),
-  } = evaluation.finding.explain();
-  const isDown = downCriticalAt(evaluation.subject) !== undefined;
-  const past = sentences(describePast(site, evaluation.subject, evaluation.finding));
+    extent,
+  } = finding.explain();
+  const shown = shownBy(evaluation);
+  const past = sentences(describePast(site, subject, finding));
+  const [ending] = shown.flatMap((record) => note(site, record, 'ending') ?? []);
   return {
     summary,
     cause:
-      [isDown && 'It has no working replica.', cause && truncate(cause, 4000), past]
+      [
+        describeImpact(subject),
+        cause && truncate(cause, 4000),
+        otherReasons(site, subject, shown, cause),
+        past,
+      ]
         .filter(Boolean)
         .join(' ') || null,
-    suggestion: script(suggestion),
+    suggestion: script([...suggestion, ending && `# This alert ends when ${ending}`]),
     affected: affected.slice(0, MAX_AFFECTED),
+    extent,
   };
 }
 
 export const script = (lines: (string | undefined)[]): string | null =>
   unique(lines.filter(Boolean)).join('\n') || null;
 
-export const runbookOf = ({ name }: Rule): string => `${RUNBOOK}#${name}`;
+export const runbookOf = ({ name }: Rule): string =>
+  `${RUNBOOK}#${RULE_NAMES.includes(name) ? name : 'rules-of-your-own'}`;
 
 function dependents(site: Site, { subject, finding }: Evaluation): string[] {
   const below = subject.own
@@ -108,22 +110,4 @@ function dependents(site: Site, { subject, finding }: Evaluation): string[] {
     .filter((one) => wasAtWork(one, finding.about.since - LISTS_APART))
     .map(({ name }) => name);
   return unique([...names, ...guests]).filter((name) => name !== subject.lead.name);
-}
-
-export function evidenceOf(site: Site, record: Resource): Evidence {
-  const { source, name, status, message = '', id, role, kind, witness, phase, health } = record;
-  return {
-    source,
-    name,
-    status,
-    message,
-    since: wallIso(site, record.since),
-    id,
-    role,
-    kind,
-    witness,
-    phase,
-    health,
-    host: site.hostName(record),
-  };
 }

@@ -2,19 +2,24 @@ import {
   matches,
   maxBy,
   MINUTE,
+  SECOND,
   stageQuantile,
   Subject,
   type Matchable,
   type Severity,
   type Site,
 } from '@stallwatch/core';
+import { RULE_NAMES } from '../catalogue.ts';
 import { criticalFrom, downCriticalAt } from '../causes/impact.ts';
 import type { Finding } from '../rule.ts';
-import { identify, type Evaluation } from './describe.ts';
+import { identify, runbookOf, shownBy, type Evaluation } from './describe.ts';
 
 /** `after: auto` needs this many samples of a stage, and never gives a deadline under `AUTO_LEAST`. */
 const AUTO_SAMPLES = 30;
 const AUTO_LEAST = 5 * MINUTE;
+
+/** What is final has nothing to wait for, except a person who is about to submit it again. */
+const FINAL_AFTER = 30 * SECOND;
 
 export interface Settings {
   enabled: boolean;
@@ -26,6 +31,9 @@ export interface Settings {
   severityWhenDown: Severity;
   /** The alert opens by then at the latest. */
   dueBy?: number;
+  /** Nothing will try again. */
+  final: boolean;
+  runbook: string;
 }
 
 export const deadlineOf = ({ after, dueBy = Infinity }: Settings, since: number): number =>
@@ -48,20 +56,27 @@ export function settingsFor(
     matches(match, match.incident ? { ...identity(), incident: incidentOf() } : identity()),
   );
   const isCritical = rule.critical && (!subject.isMachine || subject.wantedBy !== undefined);
-  const { after: needs = rule.after } = finding;
+  const final = shownBy(evaluation).some((one) => one.final && one.health === 'unwell');
+  const { after: usual = rule.after } = finding;
+  const isCustom = !RULE_NAMES.includes(rule.name);
+  const needs = final && !isCustom ? Math.min(usual, FINAL_AFTER) : usual;
   const general = configured?.after ?? needs;
   // A finding that needs longer than its rule's default keeps that: erasing disks takes a day even with `after: 1h`.
   const after =
     override?.after ??
     (needs > rule.after ? Math.max(needs, general === 'auto' ? 0 : general) : general);
-  const criticalAt = criticalFrom(subject, finding);
+  const criticalAt = isCustom ? undefined : criticalFrom(subject, finding);
   const byImpact =
     criticalAt !== undefined && site.isPast(criticalAt) ? 'critical' : finding.severity;
   return {
+    final,
+    runbook: override?.runbook ?? configured?.runbook ?? rule.runbook ?? runbookOf(rule),
     criticalAt,
     severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
     dueBy:
-      (override?.after ?? configured?.after) === undefined ? downCriticalAt(subject) : undefined,
+      (override?.after ?? configured?.after) === undefined && !isCustom
+        ? downCriticalAt(subject)
+        : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     ignored:
       site.policy.ignore?.some((match) => matches(match, ownPart(identity(), subject))) ?? false,

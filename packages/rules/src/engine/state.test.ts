@@ -40,8 +40,8 @@ test.each([
   ['firing', 0, { condition: 'gone' }, 'clearing'],
   ['firing', 0, { condition: 'retired' }, 'over, retired'],
   ['clearing', 100, { condition: 'gone' }, 'over, recovered'],
-  ['clearing', 100, { condition: 'progressing' }, 'pending, recovered'],
-  ['clearing', 100, { condition: 'taken-over', cover: 'trouble' }, 'firing'],
+  ['firing', 0, { condition: 'unrecovered', cover: 'alert' }, 'lapsed, superseded'],
+  ['clearing', 100, { condition: 'unrecovered', cover: 'trouble' }, 'firing'],
   ['clearing', 100, {}, 'firing'],
 ])('%s since %i ms ago, given %j: %s', (name, ago, input, expected) => {
   expect(outcome(stateOf(name, ago), input)).toBe(expected);
@@ -49,7 +49,7 @@ test.each([
 
 test('every alert that opens is ended, and none opens or recovers without a poll', () => {
   const input = fc.record({
-    condition: fc.constantFrom('holds', 'progressing', 'gone', 'taken-over', 'retired'),
+    condition: fc.constantFrom('holds', 'gone', 'unrecovered', 'retired'),
     cover: fc.constantFrom('none', 'none', 'trouble', 'alert'),
     due: fc.boolean(),
     readable: fc.boolean(),

@@ -25,11 +25,10 @@ export type State = z.infer<typeof stateSchema>;
 export interface Input {
   now: number;
   /**
-   * - `progressing`: it holds, but has made progress, which for this rule ends an alert.
-   * - `taken-over`: an earlier rule now describes the same subject and has no alert yet, or its state is unknown.
+   * - `unrecovered`: it no longer holds, but the subject is not well, as during a retry, or another rule describes it.
    * - `retired`: we have stopped watching one of its records, or the rule is switched off.
    */
-  condition: 'holds' | 'ignored' | 'progressing' | 'gone' | 'taken-over' | 'retired';
+  condition: 'holds' | 'ignored' | 'gone' | 'unrecovered' | 'retired';
   /** Whether it follows from another trouble, and whether that one has an alert. */
   cover: 'none' | 'trouble' | 'alert';
   /** Polls show it past its deadline. For a preexisting alert, this means that new trouble is due to supersede it. */
@@ -66,7 +65,7 @@ function withoutAlert(state: State, input: Input): Transition {
   const { now, condition, cover } = input;
   if (condition === 'retired') return {};
   if (condition === 'ignored') return { state: { name: 'ignored' } };
-  if (condition === 'gone' || condition === 'taken-over') {
+  if (condition === 'gone' || condition === 'unrecovered') {
     const since = state.name === 'lapsed' ? state.since : now;
     return hasStayedAway(since, input) ? {} : { state: { name: 'lapsed', since } };
   }
@@ -86,15 +85,14 @@ function withAlert(state: State, input: Input): Transition {
       return { state: { name: 'ignored' }, ends: 'retired' };
     case 'holds':
       return { state: { name: 'firing' }, ...(input.due && { ends: 'superseded', opens: true }) };
-    // "Recovered" would be false. The earlier rule's alert will supersede this one when it is due.
-    case 'taken-over':
+    // "Recovered" would be false. If another rule's alert falls due meanwhile, it supersedes this one.
+    case 'unrecovered':
       return { state: { name: 'firing' } };
-    case 'gone':
-    case 'progressing': {
+    case 'gone': {
       const since = state.name === 'clearing' ? state.since : input.now;
-      if (!hasStayedAway(since, input)) return { state: { name: 'clearing', since } };
-      const next = input.condition === 'progressing' ? withoutAlert(PENDING, input) : {};
-      return { ...next, ends: 'recovered' };
+      return hasStayedAway(since, input)
+        ? { ends: 'recovered' }
+        : { state: { name: 'clearing', since } };
     }
   }
 }

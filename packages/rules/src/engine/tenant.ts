@@ -1,9 +1,8 @@
-import type { Site } from '@stallwatch/core';
-import type { Evaluation } from './describe.ts';
+import type { Resource, Site, Subject } from '@stallwatch/core';
 import type { Tenant } from './trouble.ts';
 
 /** Whom a machine is serving. Trouble with an orchestrator's own record stays that record's, whoever has the hardware. */
-export function tenantOf({ subject, finding: { about } }: Evaluation): Tenant | undefined {
+export function tenantOf(subject: Subject, about: Resource): Tenant | undefined {
   if (!subject.isMachine) return undefined;
   if (about.witness === 'orchestrator') return { claim: about.id };
   const [claim, ...others] = subject.machines.filter(

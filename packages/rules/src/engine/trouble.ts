@@ -7,6 +7,8 @@ const time = z.number();
 const clockSchema = z.object({
   /** When the trouble began, or last made progress. Its deadline counts from here. */
   since: time,
+  /** When its subject was last well, or set out, if that was earlier. A failure's alert is dated from then. */
+  began: time.optional(),
   /** The stages that it has been through, and its best score. */
   reached: z.array(z.string()),
   score: z.number().optional(),
@@ -19,6 +21,11 @@ const clockSchema = z.object({
 });
 export type TroubleClock = z.infer<typeof clockSchema>;
 
+const wordsSchema = alertSchema
+  .pick({ severity: true, summary: true, cause: true, suggestion: true, evidence: true })
+  .extend({ extent: z.number().optional() });
+export type Words = z.infer<typeof wordsSchema>;
+
 const openAlertSchema = z.object({
   alert: alertSchema,
   revision: z.int(),
@@ -26,7 +33,17 @@ const openAlertSchema = z.object({
   cause: z.object({ key: z.string(), named: z.boolean() }).optional(),
   /** The alert's `since` and `openedAt` in site time, to date them again if the wall clock is put right. */
   since: time,
+  began: time.optional(),
   openedAt: time,
+  extent: z.number().optional(),
+  /** What it said at its worst, while it says something milder. It ends with these words. */
+  peak: wordsSchema.optional(),
+  /** Since when its finding has been less severe than it is. */
+  milderSince: time.optional(),
+  /** Since when its rule has found nothing, or the thing has been moving again, without being well. */
+  heldSince: time.optional(),
+  /** The trouble has come back after a retry, which for a preexisting alert is news. */
+  recurred: z.boolean().optional(),
 });
 export type OpenAlert = z.infer<typeof openAlertSchema>;
 
@@ -56,7 +73,11 @@ export const troubleSchema = z.object({
   /** Another trouble covered it when it was last evaluated. The states `blind` and `stale` do not show that. */
   follows: z.boolean().optional(),
   covers: z
-    .object({ rules: z.array(z.string()), during: z.object({ from: time, to: time }).optional() })
+    .object({
+      rules: z.array(z.string()),
+      during: z.object({ from: time, to: time }).optional(),
+      only: z.array(z.string()).optional(),
+    })
     .optional(),
   /** The times from which a poll could open or end it, with no change of a record. */
   deadlines: z.array(time),

@@ -7,10 +7,10 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
+import { wallIso } from '../naming.ts';
 import { openAlert } from './alerts.ts';
 import { coveringElsewhere } from './cover.ts';
 import { assess } from './decide.ts';
-import { wallIso } from './describe.ts';
 import type { Known } from './incidents.ts';
 import { deadlineOf } from './settings.ts';
 import { isCovering } from './state.ts';
@@ -24,8 +24,8 @@ export interface Verdict {
   /** The other subjects whose trouble this one's merely follows from. */
   follows: Subject[];
   ignored: boolean;
-  /** The alerts that its pending troubles would have by now, if no deadline were longer than `patience`. */
-  overdue(patience: number): Alert[];
+  /** The alerts that its pending troubles would have by now, if no deadline were longer than `patience`, and what is final had none. */
+  overdue(patience?: number): Alert[];
 }
 
 const isBlind = ({ state }: Trouble): boolean => state.name === 'blind' || state.name === 'stale';
@@ -38,7 +38,7 @@ export function verdictOn(site: Site, subject: Subject, known: Known): Verdict {
   const covering = troubles
     .filter((trouble) => trouble.state.name === 'covered' || (isBlind(trouble) && trouble.follows))
     .flatMap((trouble) => {
-      const finding = ruleNamed(trouble.rule)?.check(subject, site);
+      const finding = ruleNamed(site.policy, trouble.rule)?.check(subject, site);
       return coveringElsewhere(site, subject, trouble, { finding, troubles: known.troubles });
     });
   return {
@@ -51,14 +51,18 @@ export function verdictOn(site: Site, subject: Subject, known: Known): Verdict {
     overdue: (patience) =>
       troubles.flatMap((trouble) => {
         const found = trouble.state.name === 'pending' && assessNow(site, trouble, known);
-        if (!found || !isDue(site, trouble, { ...found, after: patience })) return [];
+        const after = found && found.final ? 0 : patience;
+        if (!found || after === undefined || !isDue(site, trouble, { ...found, after })) return [];
         return alertOf(site, trouble, found, found.severity);
       }),
   };
 }
 
 function assessNow(site: Site, trouble: Trouble, known: Known): Assessment | undefined {
-  const [rule, subject] = [ruleNamed(trouble.rule), Subject.of(site, site.get(trouble.anchor))];
+  const [rule, subject] = [
+    ruleNamed(site.policy, trouble.rule),
+    Subject.of(site, site.get(trouble.anchor)),
+  ];
   const finding = subject && rule?.check(subject, site);
   return rule && finding && assess(site, trouble, { rule, subject, finding }, known);
 }

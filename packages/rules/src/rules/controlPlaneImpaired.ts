@@ -101,6 +101,7 @@ function membersLost(site: Site, scope: Resource): Finding | undefined {
         command(site, scope, 'logs'),
       ],
       affected: lost.map(({ name }) => name),
+      extent: lost.length,
     }),
   };
 }
@@ -134,6 +135,7 @@ function acrossScopes(site: Site, source: Resource): Finding | undefined {
         'All of them still send heartbeats, so probably the control plane, or the network to it, is at fault and not the machines.',
       suggestion: [command(site, source, 'inspect'), command(site, source, 'logs')],
       affected: lost.map(({ name }) => name),
+      extent: lost.length,
     }),
   };
 }
@@ -177,6 +179,7 @@ function agentsLost(site: Site, plane: Resource): Finding | undefined {
         ),
         suggestion: [command(site, plane, 'inspect'), command(site, plane, 'logs')],
         affected: lost.map(({ name }) => name),
+        extent: lost.length,
       };
     },
   };

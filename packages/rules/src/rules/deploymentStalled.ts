@@ -28,7 +28,7 @@ export const deploymentStalled: Rule = {
       on: bad && (() => [bad.node]),
       evidence: [workload, rollout, ...(replica ? [replica] : [])],
       since: rollout.since,
-      progress: { stages: [rollout], endsAlert: true },
+      progress: { stages: [rollout], isStall: true },
       cause: () => sameNode(site, bad),
       explain: () => ({
         summary: `The ${rollout.kind} of ${workload.name} is stuck at ${describeWorking(rollout.groups)} replicas healthy, with ${placed} placed.`,
@@ -51,7 +51,7 @@ const neverPromoted = (site: Site, workload: Resource, rollout: Resource<'rollou
   about: workload,
   evidence: [workload, rollout],
   since: rollout.since,
-  progress: { stages: [rollout], endsAlert: true },
+  progress: { stages: [rollout], isStall: true },
   explain: () => ({
     summary: `The canaries of ${workload.name} are healthy, and their automatic promotion does not happen.`,
     cause: sentences(

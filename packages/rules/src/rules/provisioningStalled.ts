@@ -27,7 +27,7 @@ export const provisioningStalled: Rule = {
       about,
       witnesses,
       since: Math.max(...stages.map(({ since }) => since)),
-      progress: { at: hostUp, stages, endsAlert: true },
+      progress: { at: hostUp, stages, isStall: true },
       cause: () => sameRefusal(site, machine) ?? sameWords(site, instance ?? about),
       explain: () => ({
         summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,

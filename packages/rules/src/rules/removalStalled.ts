@@ -33,7 +33,7 @@ export const removalStalled: Rule = {
       about: first,
       witnesses: leaving,
       since: Math.max(...leaving.map(({ since }) => since)),
-      progress: { stages: leaving, score: -left.length, endsAlert: true },
+      progress: { stages: leaving, score: -left.length, isStall: true },
       cause: () => instance && sameWords(site, instance),
       explain() {
         const obstacles = left.filter(({ phase }) => phase === 'failed' || phase === 'lost');

@@ -42,6 +42,7 @@ export const replicasMissing: Rule = {
           commentedOut('A new evaluation may place them', command(site, about, 'evaluate')),
         ],
         affected: [],
+        extent: wanted - count,
       }),
     };
   },

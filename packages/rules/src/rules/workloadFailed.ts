@@ -1,4 +1,11 @@
-import { MINUTE, type Machine, type Replica, type Site, type Subject } from '@stallwatch/core';
+import {
+  count,
+  MINUTE,
+  type Machine,
+  type Replica,
+  type Site,
+  type Subject,
+} from '@stallwatch/core';
 import {
   badNodeOf,
   blameNode,
@@ -26,8 +33,11 @@ export const workloadFailed: Rule = {
 
 function replicaFailing(site: Site, subject: Subject): Finding | undefined {
   const { lead, replicas } = subject;
-  const failing = replicas.filter(({ phase, attempt }) => phase === 'failed' || attempt?.running);
-  const failed = failing.findLast(({ phase }) => phase === 'failed');
+  const failing = replicas.filter(
+    ({ phase, attempt, flaw }) => phase === 'failed' || (flaw ?? attempt?.running),
+  );
+  const failed =
+    failing.findLast(({ phase }) => phase === 'failed') ?? failing.findLast(({ flaw }) => flaw);
   const replica = failed ?? failing.at(-1);
   if (!replica) return undefined;
   const { attempt, permanent } = replica;
@@ -38,7 +48,7 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
     about: lead,
     tentative: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
     attempt: attempt?.name,
-    since: replica.since,
+    since: replica.flaw ? replica.amissSince : replica.since,
     evidence: permanent ? [replica] : [lead, replica],
     on: permanent ? undefined : onlyNodeOf(site, failing),
     cause: (since) =>
@@ -70,6 +80,10 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
 function summaryOf(site: Site, subject: Subject, replica: Replica, where: string): string {
   if (replica.permanent) return `${kindOf(replica)} ${title(site, subject)} keeps failing.`;
   const { kind, name } = subject.lead;
+  if (replica.flaw) {
+    const { length } = subject.replicas.filter(({ flaw }) => flaw);
+    return `${count(length, 'replica')} of ${kind} ${name} ${length > 1 ? 'run and do' : 'runs and does'} not work${where}.`;
+  }
   const run = site.get(replica.parent);
   return replica.phase === 'failed' && (run?.phase === 'failed' || run?.phase === 'finished')
     ? `${kindOf(run)} ${run.name} ended failed.`

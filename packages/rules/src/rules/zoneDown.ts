@@ -42,6 +42,7 @@ export const zoneDown: Rule = {
           command(site, lost[0]?.machine.hardware(), 'queryPower'),
         ],
         affected: namesIn(site, zone, span.from),
+        extent: lost.length,
       }),
     };
   },

@@ -1,4 +1,4 @@
-import type { Machine, Resource } from '../../model/resource.ts';
+import type { Machine, Replica, Resource } from '../../model/resource.ts';
 import { same } from '../../util/collections.ts';
 
 export const shortName = (hostname: string): string => hostname.split('.', 1)[0] ?? hostname;
@@ -20,6 +20,10 @@ export const key = {
   nodesOf: (source: string) => `n:${source}`,
   /** The hypervisors with this host name, which may be the same box as a machine of that name. */
   hypervisor: (hostname: string) => `v:${shortName(hostname)}`,
+  /** The components of a source without which its control plane does not work, while they are down. */
+  outagesOf: (source: string) => `o:${source}`,
+  /** The replicas that have crashed on a node, or the machines that have failed on a hypervisor. */
+  failedOn: (host: string) => `x:${host}`,
   domains: 'domains',
   /** The records of machines that are lost. */
   lost: 'lost',
@@ -43,14 +47,21 @@ export function linkKeys(record: Resource): string[] {
   if (record.role === 'scope') return record.uuid ? [key.scope(record.uuid)] : [];
   if (record.role === 'domain')
     return [key.domains, ...(record.hostname ? [key.hypervisor(record.hostname)] : [])];
+  if (record.role === 'component') return record.outage ? [key.outagesOf(record.source)] : [];
+  if (record.role === 'replica')
+    return record.host && hasCrashedForGood(record) ? [key.failedOn(record.host)] : [];
   if (record.role !== 'machine') return [];
   const keys = joinKeys(record);
   if (record.owner?.scope) keys.push(key.heldFor(record.owner.scope));
   if (record.zone) keys.push(key.inZone(record.zone));
   if (record.layer === 'node') keys.push(key.nodesOf(record.source));
   if (record.phase === 'lost') keys.push(key.lost);
+  if (record.phase === 'failed' && record.host) keys.push(key.failedOn(record.host));
   return keys;
 }
+
+const hasCrashedForGood = ({ permanent, attempt, phase }: Replica): boolean =>
+  !permanent && attempt !== undefined && (phase === 'failed' || phase === 'finished');
 
 /** Whether both have the same `linkKeys`. It runs for every change, so for machines it compares fields instead. */
 export function sameKeys(a: Resource, b: Resource): boolean {
@@ -65,6 +76,7 @@ export function sameKeys(a: Resource, b: Resource): boolean {
     a.owner?.machine === b.owner?.machine &&
     a.owner?.scope === b.owner?.scope &&
     a.zone === b.zone &&
-    (a.phase === 'lost') === (b.phase === 'lost')
+    (a.phase === 'lost') === (b.phase === 'lost') &&
+    (a.phase === 'failed' && a.host) === (b.phase === 'failed' && b.host)
   );
 }

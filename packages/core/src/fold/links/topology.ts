@@ -23,11 +23,11 @@ export function allUnder(site: Site, record: Resource): Resource[] {
   return [...found];
 }
 
-/** Everything that has `record` as its parent or host, at any depth. */
+/** Everything that has `record` as its parent or host, at any depth, apart from components: those are no work. */
 export function descendants(site: Site, record: Resource): Resource[] {
   const found = new Set(site.dependents(record.id));
   for (const { id } of found) for (const next of site.dependents(id)) found.add(next);
-  return [...found];
+  return [...found].filter(({ role }) => role !== 'component');
 }
 
 export const workOn = (site: Site, machine: Subject): Resource[] =>
@@ -108,6 +108,12 @@ export function placesOf(site: Site, record: Resource): { hosts: string[]; zones
       ),
     ),
   };
+}
+
+/** The labels of these records and of all that they are a part of. Of two with one key, the nearer holds. */
+export function labelsOf(site: Site, records: Resource[]): Record<string, string> {
+  const all = [...records, ...site.ancestors(records[0]?.parent)];
+  return Object.fromEntries(all.toReversed().flatMap(({ labels = {} }) => Object.entries(labels)));
 }
 
 /** The scope for which a provider holds an instance, if that is watched. */

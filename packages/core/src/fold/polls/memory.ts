@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Resource } from '../../model/resource.ts';
+import { same } from '../../util/collections.ts';
 import { DAY } from '../../util/time.ts';
 
 export const REMEMBERED_FOR = 7 * DAY;
@@ -8,8 +9,8 @@ const OCCURRENCES_KEPT = 20;
 const SUBJECTS_KEPT = 100_000;
 
 export const occurrenceSchema = z.object({
-  /** A machine or a deployment failed, an agent was lost, or a periodic job ran. */
-  type: z.enum(['failure', 'loss', 'run']),
+  /** Something failed, an agent was lost, a periodic job ran, or a machine that had failed came up. */
+  type: z.enum(['failure', 'loss', 'run', 'success']),
   record: z.string(),
   from: z.number(),
   /** Unset while it lasts, and if the record went away before it was over. */
@@ -39,23 +40,36 @@ export class Memory {
     return this.#occurrences.get(subject)?.filter((one) => one.type === type) ?? [];
   }
 
-  note({ before, after }: { before?: Resource; after?: Resource }): void {
+  note({ before, after }: { before?: Resource; after?: Resource }, now: number): void {
     const [was, is] = [before && typeOf(before), after && typeOf(after)];
-    if (!after || was === is) return;
-    if (before && was && hasEnded(was, after)) {
-      const occurrences = this.#occurrences.get(before.subject) ?? [];
-      const open = occurrences.findLast(({ record }) => record === before.id);
-      if (open)
-        this.#put(
-          before.subject,
-          occurrences.with(occurrences.indexOf(open), { ...open, to: after.since }),
-        );
+    if (was === is) return;
+    if (before && was) {
+      if (after && hasEnded(was, after)) this.#end(before.subject, before, after.since);
+      if (countsAgainstHost(before)) this.#end(before.host, before, after?.since ?? now);
     }
-    if (!is) return;
-    const occurrences = this.#occurrences.get(after.subject) ?? [];
-    const surplus = this.of(after.subject, is).at(-OCCURRENCES_KEPT);
-    const begun = { type: is, record: after.id, from: after.since };
-    this.#put(after.subject, [...occurrences.filter((one) => one !== surplus), begun]);
+    if (!after || !is) return;
+    if (is === 'success' && this.#occurrences.get(after.subject)?.at(-1)?.type !== 'failure')
+      return;
+    // A hook that fails at each retry is one failure, until its unit has been well.
+    const from = (after.role === 'replica' && is === 'failure' && after.amissSince) || after.since;
+    const begun = { type: is, record: after.id, from };
+    this.#begin(after.subject, begun);
+    if (countsAgainstHost(after)) this.#begin(after.host, begun);
+  }
+
+  #begin(subject: string, begun: Occurrence): void {
+    const occurrences = (this.#occurrences.get(subject) ?? []).filter(
+      ({ type, record, from }) => !same({ type, record, from }, begun),
+    );
+    const surplus = this.of(subject, begun.type).at(-OCCURRENCES_KEPT);
+    this.#put(subject, [...occurrences.filter((one) => one !== surplus), begun]);
+  }
+
+  #end(subject: string, { id }: Resource, to: number): void {
+    const occurrences = this.#occurrences.get(subject) ?? [];
+    const open = occurrences.findLast(({ record }) => record === id);
+    if (open && open.type !== 'success')
+      this.#put(subject, occurrences.with(occurrences.indexOf(open), { ...open, to }));
   }
 
   /** Drops the subjects to which nothing has happened for a week. */
@@ -78,14 +92,21 @@ export class Memory {
 function typeOf(record: Resource): Occurrence['type'] | undefined {
   const { role, phase, witness, id, subject } = record;
   const isRun = role === 'workload' && id !== subject;
-  if (phase === 'running') return isRun ? 'run' : undefined;
+  if (phase === 'running')
+    return isRun ? 'run' : role === 'machine' && witness === 'provider' ? 'success' : undefined;
   if (phase === 'lost')
     return role === 'machine' || (role === 'replica' && record.permanent) ? 'loss' : undefined;
   // A refusal, such as for a missing image, is not the hardware's fault and does not count against it.
   const canFail =
-    role === 'machine' ? witness === 'provider' && !record.refusal : role === 'rollout' || isRun;
+    role === 'machine'
+      ? witness === 'provider' && !record.refusal
+      : role === 'rollout' || isRun || (role === 'replica' && record.permanent);
   return phase === 'failed' && canFail ? 'failure' : undefined;
 }
+
+/** A server that fails is often deleted at once, and then only its hypervisor is left to remember it by. */
+const countsAgainstHost = (record: Resource): record is Resource & { host: string } =>
+  record.role === 'machine' && record.host !== undefined && typeOf(record) === 'failure';
 
 /** A run gets an end time only if it succeeded, and a loss only if the agent came back. Other lengths would mislead. */
 const hasEnded = (type: Occurrence['type'], { phase }: Resource): boolean =>
