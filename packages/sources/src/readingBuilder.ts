@@ -10,6 +10,7 @@ import {
   type Observation,
   type Reading,
 } from '@stallwatch/core';
+import { safeLabels } from './labels.ts';
 
 export interface Filter {
   include?: string[];
@@ -59,7 +60,7 @@ export class ReadingBuilder {
   }
 
   add(observation: Observation): void {
-    const { message, since } = observation;
+    const { message, since, labels } = observation;
     const hostname = 'hostname' in observation ? observation.hostname : undefined;
     const parsed = parseObservation(
       Object.assign({}, observation, {
@@ -67,6 +68,7 @@ export class ReadingBuilder {
         // A time in the future would be capped anew at every poll, and so look like a change.
         since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
         hostname: hostname?.toLowerCase() || undefined,
+        labels: labels && safeLabels(labels),
       }),
     );
     const fits = parsed.success && !isTooLong(parsed.data);
