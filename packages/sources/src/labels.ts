@@ -7,7 +7,7 @@ const SECRET_WORD =
   /passw(or)?d|passphrase|secret|token(?!i[sz])|credential|bearer|cookie|authorization|webhook|(api|access|private|ssh|auth|licen[cs]e|signing|encryption|routing|master)[-_. ]?key(?![-_. ]?name)/i;
 /** These count only as whole words, since `bypass`, `author` and `keyboard` are harmless. */
 const SHORT_SECRET_WORD =
-  /(^|[^a-z])(pass|pwd?|psk|creds?|auth|jwt|dsn|salt|otp|.[-_.]key$)([^a-z]|$)/;
+  /(^|[^a-z])(pass|pwd?|psk|creds?|auth|jwt|dsn|salt|otp)([^a-z]|$)|[-_.]key$/;
 
 const SECRET_SHAPE = new RegExp(
   [
