@@ -1,51 +1,7 @@
-// What happens in the fleet. To add a failure: what to do, the rule that must announce it, and its witnesses.
+// What else happens in the fleet: old trouble, routine, sequels and outages. `failures.ts` has the single failures.
 import { MINUTE } from '@stallwatch/core';
 import { noImage } from '@stallwatch/simulator';
-
-const deploy = ({ fleet }, { name, host }) => fleet.deployed(name, host);
-
-/** `begin` and `mend` are given the estate and an unused machine. `witnesses` must be heard for the deadline to run. */
-export const FAILURES = [
-  {
-    rule: 'provider-failed',
-    deadline: MINUTE,
-    witnesses: ['maas'],
-    begin: ({ fleet }, { name, host }) =>
-      fleet.deploying(name, host).maas.set(host, 'Failed deployment'),
-    mend: deploy,
-  },
-  {
-    rule: 'provisioning-stalled',
-    deadline: 30 * MINUTE,
-    witnesses: ['juju', 'maas'],
-    begin: ({ fleet }, { name, host }) => fleet.deploying(name, host),
-    mend: deploy,
-  },
-  {
-    rule: 'agent-lost',
-    deadline: 5 * MINUTE,
-    witnesses: ['juju'],
-    wasRunning: true,
-    begin: ({ fleet }, { number }) => fleet.juju.model('prod').connected(number, false),
-    mend: ({ fleet }, { number }) => fleet.juju.model('prod').connected(number, true),
-  },
-  {
-    rule: 'agent-lost',
-    deadline: 5 * MINUTE,
-    witnesses: ['gateway', 'maas'],
-    wasRunning: true,
-    begin: ({ beating }, { host }) => beating.delete(host),
-    mend: ({ beating }, { host }) => beating.add(host),
-  },
-  {
-    rule: 'power-control-lost',
-    deadline: 30 * MINUTE,
-    witnesses: ['maas'],
-    wasRunning: true,
-    begin: ({ fleet }, { host }) => (fleet.maas.machine(host).power_state = 'error'),
-    mend: ({ fleet }, { host }) => (fleet.maas.machine(host).power_state = 'on'),
-  },
-];
+import { service } from './failures.ts';
 
 /** Trouble that the first poll finds. It must page nobody unless it `worsen`s, and then it must. */
 export const OLD_TROUBLE = {
@@ -53,15 +9,16 @@ export const OLD_TROUBLE = {
   deadline: 2 * MINUTE,
   witnesses: ['nomad'],
   prepare({ fleet: { nomad } }) {
-    nomad.addNode('c1');
+    const { ID: NodeID } = nomad.addNode('c1');
     const job = nomad.addJob('legacy');
     nomad.deploy(job, 3, { HealthyAllocs: 3 }).deployment.Status = 'successful';
-    for (const slot of [0, 1, 2]) nomad.place(job, slot);
-    nomad.lists.allocations[0].ClientStatus = 'lost';
+    const [first] = [0, 1, 2].map((slot) => nomad.place(job, slot, { NodeID }));
+    first.ClientStatus = 'lost';
     nomad.block(job, { DimensionExhausted: { memory: 1 } });
   },
   worsen({ fleet: { nomad } }) {
-    for (const allocation of nomad.lists.allocations) allocation.ClientStatus = 'lost';
+    for (const one of nomad.lists.allocations)
+      if (one.JobID === 'legacy') one.ClientStatus = 'lost';
   },
 };
 
@@ -91,6 +48,20 @@ export const ROUTINE = [
       const machine = fleet.maas.machine(host);
       machine.power_state = world.pick(['error', 'off']);
       world.after(world.between(1, 5) * MINUTE, () => (machine.power_state = 'on'));
+    },
+  },
+  {
+    what: 'is released, and erases its disks',
+    setUp: ({ fleet: { maas } }, { host }) => [maas.add(host), maas.set(host, 'Deployed')],
+    begin: ({ fleet }, { host }) => fleet.maas.set(host, 'Disk erasing'),
+  },
+  {
+    what: 'has a job that is scaled to nothing, or stopped',
+    setUp: (estate, one) => (one.service = service(estate, one)),
+    begin({ world }, { service: { job, replicas } }) {
+      Object.assign(job, { Status: 'dead', Stop: world.chance(0.5), JobModifyIndex: 2 });
+      for (const one of replicas)
+        Object.assign(one, { DesiredStatus: 'stop', ClientStatus: 'complete' });
     },
   },
   {

@@ -1,6 +1,7 @@
 import { DAY, HOUR, MINUTE } from '@stallwatch/core';
 import { Estate } from './estate.ts';
-import { FAILURES, OLD_TROUBLE, OUTAGES, ROUTINE } from './incidents.ts';
+import { FAILURES, namesOf, thingsNumbered } from './failures.ts';
+import { OLD_TROUBLE, OUTAGES, ROUTINE } from './incidents.ts';
 import { MISHAPS, RECEIVER_MISHAPS } from './mishaps.ts';
 import { untruths } from './truth.ts';
 import { World } from './world.ts';
@@ -14,17 +15,17 @@ export function simulate(seed) {
   const { fleet, checker } = estate;
 
   let machines = 0;
-  function machine({ wasRunning }) {
-    const number = String(machines++);
-    const one = { number, name: `prod/${number}`, host: `node-${number}` };
+  function machine({ wasRunning, setUp }) {
+    const one = thingsNumbered(machines++);
     if (wasRunning) fleet.running(one.name, one.host);
     if (wasRunning) estate.beating.add(one.host);
+    setUp?.(estate, one);
     return one;
   }
   const several = (least, most, items) =>
     Array.from({ length: world.between(least, most) }, () => world.pick(items));
   for (let n = 0; n < STEADY; n++) machine({ wasRunning: true });
-  const failures = several(1, 4, FAILURES).map((failure) => [failure, machine(failure)]);
+  const failures = several(2, 6, FAILURES).map((failure) => [failure, machine(failure)]);
   const outages = OUTAGES.filter(() => world.chance(0.4)).map((one) => [one, one.prepare(estate)]);
   const routine = several(3, 8, ROUTINE).map((event) => [event, machine(event)]);
   const mishaps = [...several(2, 10, MISHAPS), ...several(1, 6, RECEIVER_MISHAPS)];
@@ -44,16 +45,28 @@ export function simulate(seed) {
   for (const [failure, one] of failures)
     sometime(() => {
       world.tell(`${one.name} begins to fail, for ${failure.rule}`);
-      const quietUntil = world.chance(0.2) ? silence(estate, one) : 0;
-      const noted = checker.failure(failure, [one.name, one.host], quietUntil);
+      const names = namesOf(failure, one);
+      const quietUntil = world.chance(0.2) ? silence(estate, one.name, names) : 0;
+      const noted = checker.failure(failure, names, quietUntil);
       failure.begin(estate, one);
-      if (world.chance(0.5)) return;
+      noted.isMended = failure.heals;
+      if (failure.heals || world.chance(0.5)) return;
+      const mend = () => {
+        world.tell(`${one.name} is mended`);
+        noted.isMended = true;
+        failure.mend(estate, one);
+      };
+      // Shorter than any stall's deadline, and longer than `resolveAfter`.
+      const retry = () => {
+        world.tell(`${one.name} is tried again`);
+        failure.retry(estate, one);
+        world.after(world.between(4 * MINUTE, 8 * MINUTE), mend);
+      };
       noted.onAnnounced = () =>
-        world.after(world.between(0, 20 * MINUTE), () => {
-          world.tell(`${one.name} is mended`);
-          noted.isMended = true;
-          failure.mend(estate, one);
-        });
+        world.after(
+          world.between(0, 20 * MINUTE),
+          failure.retry && world.chance(0.7) ? retry : mend,
+        );
     });
   if (hasOldTrouble && world.chance(0.7))
     sometime(() => {
@@ -73,7 +86,7 @@ export function simulate(seed) {
       event.begin(estate, one);
     });
   for (const mishap of mishaps) sometime(() => mishap(estate));
-  world.pass(2.75 * HOUR);
+  world.pass(3.25 * HOUR);
 
   const violations = [...checker.finish(), ...untruths(estate.receivers, checker.open)];
   const counts = {
@@ -87,7 +100,7 @@ export function simulate(seed) {
 }
 
 /** Somebody silences the machine through the gateway, by that one's clock. Gives the true end. */
-function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, { name, host }) {
+function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, name, names) {
   // In the first moments of a gateway, nothing has yet shown how far its clock is off.
   if (!gateway.running || !alerter.running || gateway.host.uptime - gateway.startedAt < 2 * MINUTE)
     return 0;
@@ -95,7 +108,7 @@ function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, { 
   const startsAt = world.now + gateway.host.skew;
   const made = {
     id: name,
-    match: { name: [name, host] },
+    match: { name: names },
     alerts: [],
     startsAt,
     endsAt: startsAt + 20 * MINUTE,

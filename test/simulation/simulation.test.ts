@@ -1,14 +1,19 @@
 // `npm run simulate` runs many seeds. These run a few, and show that it repeats and that it can fail.
 import { Acks, PollWriter, Subject } from '@stallwatch/core';
 import { Courier } from '@stallwatch/notify';
+import { RULE_NAMES } from '@stallwatch/rules';
 import { afterEach, expect, test, vi } from 'vitest';
 import { SiteClock } from '../../packages/core/src/fold/time/clock.ts';
 import { Engine } from '../../packages/rules/src/engine/engine.ts';
+import { unrecoveredIn } from '../../packages/rules/src/engine/endings.ts';
 import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';
 import { Incidents } from '../../packages/rules/src/engine/incidents.ts';
+import { FAILURES } from './failures.ts';
+import { OUTAGES } from './incidents.ts';
 import { simulate } from './simulate.ts';
 import { verdictViolations } from './verdicts.ts';
 
+vi.mock('../../packages/rules/src/engine/endings.ts', { spy: true });
 vi.mock('../../packages/rules/src/engine/escalation.ts', { spy: true });
 afterEach(() => vi.restoreAllMocks().resetAllMocks());
 
@@ -28,6 +33,12 @@ test.each(SEEDS.slice(0, 5))('seed %i passes', (seed) => {
 
 test('seed 445 passes, in which the log dates a trigger earlier than it was sent', () => {
   expect(simulate(445).violations).toEqual([]);
+});
+
+test('every rule has a failure that it must announce', () => {
+  // The checker judges the sources' own outages apart.
+  const judged = ['source-unreachable', ...[...FAILURES, ...OUTAGES].map(({ rule }) => rule)];
+  expect(new Set(judged)).toEqual(new Set(RULE_NAMES));
 });
 
 test('a seed tells the same story each time', () => {
@@ -70,6 +81,11 @@ test('it fails if a message that was refused counts as told', () => {
 test('it fails if old trouble stays preexisting when it gets worse', () => {
   vi.mocked(escalationOf).mockReturnValue({});
   expect(firstViolation()).toMatch(/worse trouble on legacy was never announced/);
+});
+
+test('it fails if a retry counts as a recovery', () => {
+  vi.mocked(unrecoveredIn).mockReturnValue(undefined);
+  expect(firstViolation()).toMatch(/was said to have ended/);
 });
 
 function violatesVerdicts(pattern) {

@@ -2,7 +2,8 @@
 import { MINUTE, SECOND } from '@stallwatch/core';
 import { Desk } from '../support/desk.ts';
 import { Scenario } from '../support/scenario.ts';
-import { DISAGREEMENTS, FAILURES, ROUTINE, SEQUELS } from './incidents.ts';
+import { FAILURES, namesOf, thingsNumbered } from './failures.ts';
+import { DISAGREEMENTS, ROUTINE, SEQUELS } from './incidents.ts';
 import { SOURCES } from './services.ts';
 import { World } from './world.ts';
 
@@ -40,13 +41,13 @@ function failures(estate) {
   );
   for (let n = 0; n < 6; n++) fleet.running(`prod/${n + 10}`, `steady-${n}`);
   return events.flatMap((event, n) => {
-    const one = { number: `${n}`, name: `prod/${n}`, host: `node-${n}` };
+    const one = thingsNumbered(n);
     if (event.wasRunning) fleet.running(one.name, one.host);
     if (event.wasRunning || event.prepare) beating.add(one.host);
-    event.prepare?.(estate, one);
+    (event.prepare ?? event.setUp)?.(estate, one);
     // Apart, or they might rightly be taken for one outage.
     world.after((3 + 3 * n) * MINUTE, () => event.begin(estate, one));
-    return ROUTINE.includes(event) ? [] : [[one.name, one.host]];
+    return ROUTINE.includes(event) ? [] : [namesOf(event, one)];
   });
 }
 
