@@ -129,7 +129,9 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
   if (since.length === 0) return [];
 
   // A working orchestrator always lists at least a model or a cluster, so an empty listing from one is wrong.
-  const listsNothing = listed.length + source.excluded.length === 0;
+  // A cloud's services are read apart from its servers, so they do not vouch for that listing.
+  const listsNothing =
+    source.excluded.length === 0 && listed.every(({ role }) => role === 'component');
   if (listsNothing && (source.witness === 'orchestrator' || lost.length >= LARGE_FLEET))
     return gone;
   const doubtFor = Math.max(1, Math.min(site.policy.resolveAfter, LONGEST_DOUBT));
