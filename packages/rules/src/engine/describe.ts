@@ -58,6 +58,8 @@ export function identify(
   };
 }
 
+const ENDS_WHEN = '# This alert ends when';
+
 /** The fields of an alert that say what is wrong, why, and what to run. */
 export function explain(
   site: Site,
@@ -73,7 +75,9 @@ export function explain(
   } = finding.explain();
   const shown = shownBy(evaluation);
   const past = sentences(describePast(site, subject, finding));
-  const [ending] = shown.flatMap((record) => note(site, record, 'ending') ?? []);
+  // A rule that says how its alert ends knows better than the vendor of one of its records.
+  const hasEnding = suggestion.some((line) => line?.startsWith(ENDS_WHEN));
+  const [ending] = hasEnding ? [] : shown.flatMap((record) => note(site, record, 'ending') ?? []);
   return {
     summary,
     cause:
@@ -85,7 +89,7 @@ export function explain(
       ]
         .filter(Boolean)
         .join(' ') || null,
-    suggestion: script([...suggestion, ending && `# This alert ends when ${ending}`]),
+    suggestion: script([...suggestion, ending && `${ENDS_WHEN} ${ending}`]),
     affected: affected.slice(0, MAX_AFFECTED),
     extent,
   };

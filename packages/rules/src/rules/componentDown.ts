@@ -51,6 +51,7 @@ function down(site: Site, component: Resource<'component'>): Finding {
         command(site, component, 'logs'),
         commentedOut('Once the cause is mended', command(site, component, 'retry')),
         commentedOut('To keep new work off it', command(site, component, 'quarantine')),
+        commentedOut('If it is gone for good', command(site, component, 'remove')),
       ],
       affected: (holdsUp.length > 0 ? site.ofSource(source, 'machine') : [])
         .filter(({ phase }) => holdsUp.includes(phase))
