@@ -88,6 +88,8 @@ export interface Client {
   save?(): unknown;
   /** Problems that no poll would reveal. */
   diagnose?(signal: AbortSignal): Promise<string[]>;
+  /** For `doctor`, after a poll: what the account could not see, and which privilege would add it. */
+  unseen?(): string[];
   close(): Promise<void>;
 }
 

@@ -116,6 +116,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
         );
         if (coverage.seesAll === false)
           diagnoses.push(diagnosis('note')(watcher.type.limitedAccountHint));
+        diagnoses.push(...(watcher.client.unseen?.() ?? []).map(diagnosis('note')));
       }
       diagnoses.push(...[...problemsIn(poll), ...hidden].map(diagnosis('problem')));
     }
