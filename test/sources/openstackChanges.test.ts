@@ -60,6 +60,7 @@ test.each([1, 2, 3, 4, 5, 6])(
     const changes = [
       () => nova.create('new'),
       (id) => nova.set(id, pick(['ACTIVE', 'SHUTOFF'])),
+      (id) => nova.stop(id, pick(['user', 'nova'])),
       (id) => nova.set(id, 'ACTIVE', { task: 'deleting' }),
       (id) => nova.set(id, 'ERROR', { fault: `fault ${next()}` }),
       (id) => nova.remove(id),
@@ -88,7 +89,9 @@ test.each([1, 2, 3, 4, 5, 6])(
 
       const read = await poll();
       if (read.restAgeMs !== undefined) partial++;
-      expect(read.data, `step ${step}`).toEqual((await readEverything(nova.source())).data);
+      // The services are not read at every poll.
+      const { servers } = (await readEverything(nova.source())).data;
+      expect(read.data.servers, `step ${step}`).toEqual(servers);
     }
     expect(partial).toBeGreaterThan(20);
   },
@@ -139,7 +142,7 @@ test('an administrator sees at once that any host has stopped reporting', async 
 
 test('an administrator who may not read the services lists everything, and asks only once', async () => {
   const { nova, poll } = await polled({ admin: true });
-  const isServices = ({ url }) => url.pathname.endsWith('os-services');
+  const isServices = ({ url }) => url.searchParams.get('binary') === 'nova-compute';
   nova.intercept = (call) => (isServices(call) ? { status: 403, body: '' } : undefined);
   expect([(await poll()).restAgeMs, (await poll()).restAgeMs]).toEqual([undefined, undefined]);
   expect(nova.calls.filter(isServices)).toHaveLength(1);
@@ -175,4 +178,12 @@ test('keeps asking about a claimed server that no listing holds', async () => {
   expect(await find(id)).toMatchObject({ status: 'SHUTOFF' });
   nova.intercept = undefined;
   expect(await find(id)).toBeUndefined();
+});
+
+test('finds a port that was detached, which does not move `updated` either', async () => {
+  const { nova, ids, find, pass } = await polled({ hosts: 1 });
+  const id = ids.toSorted().at(-1);
+  nova.servers.get(id).addresses = {};
+  pass(10 * MINUTE);
+  expect((await find(id)).addresses).toBe(0);
 });

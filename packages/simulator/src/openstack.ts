@@ -14,9 +14,37 @@ interface Server {
   'OS-EXT-AZ:availability_zone': string;
   'OS-EXT-SRV-ATTR:user_data': string;
   host_status?: string;
+  tenant_id: string;
+  /** Unset, it is the one that goes with the status. */
+  'OS-EXT-STS:power_state'?: number;
+  addresses: Record<string, { addr: string }[]>;
+  tags: string[];
   metadata: Record<string, string>;
   fault?: { code: number; created: string; message: string };
 }
+
+/** One of Nova's or Cinder's. */
+interface Service {
+  id?: string;
+  binary: string;
+  host: string;
+  status: string;
+  state?: string;
+  forced_down?: boolean;
+  disabled_reason?: string;
+}
+
+interface Agent {
+  id: string;
+  binary: string;
+  host: string;
+  admin_state_up: boolean;
+  alive: boolean;
+}
+
+const POWER: Record<string, number> = { BUILD: 0, PAUSED: 3, SHUTOFF: 4, SUSPENDED: 4, SHELVED: 4 };
+const PROJECT = { id: 'lab-id', name: 'lab' };
+const FORBIDDEN: Answer = { status: 403, body: { forbidden: { code: 403 } } };
 
 interface Login {
   auth: {
@@ -33,7 +61,7 @@ const missing = (message: string): Answer => ({
   body: { itemNotFound: { code: 404, message } },
 });
 
-/** Keystone and Nova on one port, with Nova's ways of leaving things out. */
+/** Keystone, Nova, Neutron and Cinder on one port, with their ways of leaving things out. */
 export class SimulatedOpenStack extends Simulator {
   readonly servers = new Map<string, Server>();
   /** Deleted servers, until they are archived. */
@@ -42,6 +70,11 @@ export class SimulatedOpenStack extends Simulator {
   readonly silentHosts = new Set<string>();
   /** The ids of servers whose cell is down. */
   readonly unreachable = new Set<string>();
+  /** Nova's and Cinder's. A host with servers has a compute service even if none is added here. */
+  readonly services: Service[] = [];
+  readonly agents: Agent[] = [];
+  /** Each stopped server's last stop. */
+  readonly #stops = new Map<string, { user: string | null; at: number }>();
   readonly tokens = new Set<string>();
   readonly secret = 'simulated-keystone-secret';
   microversion = 93;
@@ -68,6 +101,9 @@ export class SimulatedOpenStack extends Simulator {
       hostId: 'compute-1',
       'OS-EXT-STS:task_state': 'spawning',
       metadata,
+      tenant_id: 'lab-id',
+      addresses: { private: [{ addr: '192.0.2.7' }] },
+      tags: [],
       ...rest,
     });
     return id;
@@ -81,7 +117,40 @@ export class SimulatedOpenStack extends Simulator {
       fault: fault && { code: 500, created: this.time, message: fault },
     };
     Object.assign(this.servers.get(id) ?? {}, state);
+    this.#stops.delete(id);
     return this;
+  }
+
+  /** A user stops a server, or Nova finds it powered off. */
+  stop(id: string, by: 'user' | 'nova'): this {
+    this.set(id, 'SHUTOFF');
+    this.#stops.set(id, { user: by === 'user' ? 'a-user' : null, at: this.now() });
+    return this;
+  }
+
+  /** One of Nova's or Cinder's services, which is added, enabled and up, if it is new. */
+  service(binary: string, host: string): Service {
+    const known = this.services.find((one) => one.binary === binary && one.host === host);
+    if (known) return known;
+    const id = binary.startsWith('nova') ? uuidOf(`${binary} ${host}`) : undefined;
+    const service = { id, binary, host, status: 'enabled', state: 'up' };
+    this.services.push(service);
+    return service;
+  }
+
+  /** One of Neutron's agents, which is added, alive, if it is new. */
+  agent(binary: string, host: string): Agent {
+    const known = this.agents.find((one) => one.binary === binary && one.host === host);
+    if (known) return known;
+    const agent = {
+      id: uuidOf(`${binary} ${host}`),
+      binary,
+      host,
+      admin_state_up: true,
+      alive: true,
+    };
+    this.agents.push(agent);
+    return agent;
   }
 
   place(id: string, hostId: string, zone = 'nova'): this {
@@ -118,9 +187,26 @@ export class SimulatedOpenStack extends Simulator {
 
   /** What a poll would find, as a recording holds it. */
   data(): object {
-    return structuredClone({
-      servers: [...this.servers.values()].map((server) => this.#view(server)),
+    const servers = [...this.servers.values()].map((server) => {
+      const stop = this.#stops.get(server.id);
+      return Object.assign(
+        this.#view(server),
+        stop && { stop: { by: stop.user ? 'user' : 'nova', at: stop.at } },
+      );
     });
+    const agents = this.agents.map(({ admin_state_up, alive, ...agent }) => ({
+      ...agent,
+      status: admin_state_up ? 'enabled' : 'disabled',
+      state: alive ? 'up' : 'down',
+    }));
+    const lists = {
+      nova: this.#novaServices(),
+      neutron: agents,
+      cinder: this.#servicesOf('cinder'),
+    };
+    const seen = Object.entries(lists).filter(([, services]) => this.admin && services.length > 0);
+    const controlPlane = Object.fromEntries(seen.map(([api, services]) => [api, { services }]));
+    return structuredClone({ servers, project: PROJECT, controlPlane });
   }
 
   protected answer({ method, url, headers, body }: Call): Answer {
@@ -133,10 +219,18 @@ export class SimulatedOpenStack extends Simulator {
     const asked = Number(String(headers['x-openstack-nova-api-version'] ?? '2.1').slice(2));
     if (asked > this.microversion) return { status: 406, body: { computeFault: { code: 406 } } };
     if (url.pathname === '/v2.1/servers/detail') return this.#list(url.searchParams, asked >= 69);
-    if (url.pathname === '/v2.1/os-services') return this.#services();
+    if (url.pathname === '/v2.1/os-services') {
+      const binary = url.searchParams.get('binary');
+      return this.#forAdmin(this.#novaServices().filter((one) => !binary || one.binary === binary));
+    }
+    if (url.pathname === '/volume/v3/lab-id/os-services')
+      return this.#forAdmin(this.#servicesOf('cinder'));
+    if (url.pathname === '/network/v2.0/agents') return this.#listAgents(url.searchParams);
 
-    const server = this.servers.get(url.pathname.replace('/v2.1/servers/', ''));
+    const [id = '', part] = url.pathname.replace('/v2.1/servers/', '').split('/');
+    const server = this.servers.get(id);
     if (!server) return missing('Instance could not be found.');
+    if (part === 'os-instance-actions') return this.#actions(server);
     if (this.unreachable.has(server.id) && asked < 69)
       return { status: 500, body: { computeFault: { code: 500 } } };
     return { body: { server: this.#view(server) } };
@@ -157,15 +251,16 @@ export class SimulatedOpenStack extends Simulator {
     }
     const token = randomUUID();
     this.tokens.add(token);
-    const catalog = [
-      {
-        type: 'compute',
-        endpoints: [
-          { interface: 'public', region_id: 'RegionOne', url: this.origin + this.catalogPath },
-        ],
-      },
-    ];
-    const scoped = (credential ?? scope) && { project: { id: 'lab' }, catalog };
+    const paths = {
+      compute: this.catalogPath,
+      ...(this.agents.length > 0 && { network: '/network' }),
+      ...(this.#servicesOf('cinder').length > 0 && { volumev3: '/volume/v3/lab-id' }),
+    };
+    const catalog = Object.entries(paths).map(([type, path]) => ({
+      type,
+      endpoints: [{ interface: 'public', region_id: 'RegionOne', url: this.origin + path }],
+    }));
+    const scoped = (credential ?? scope) && { project: PROJECT, catalog };
     const expiry = new Date(Date.now() + this.tokenLifeMs).toISOString();
     return {
       status: 201,
@@ -174,15 +269,49 @@ export class SimulatedOpenStack extends Simulator {
     };
   }
 
-  #services(): Answer {
-    if (!this.admin) return { status: 403, body: { forbidden: { code: 403 } } };
-    const hosts = new Map([...this.servers.values()].map(({ hostId, id }) => [hostId, id]));
-    const services = [...hosts].map(([host, id]) =>
-      this.unreachable.has(id)
-        ? { host, status: 'UNKNOWN' }
-        : { host, status: 'enabled', state: this.silentHosts.has(host) ? 'down' : 'up' },
-    );
-    return { body: { services } };
+  #forAdmin(services: Service[]): Answer {
+    return this.admin ? { body: { services } } : FORBIDDEN;
+  }
+
+  #servicesOf(project: string): Service[] {
+    return this.services.filter(({ binary }) => binary.startsWith(project));
+  }
+
+  #novaServices(): Service[] {
+    const servers = this.admin ? [...this.servers.values()] : [];
+    const hosts = new Map(servers.map(({ hostId, id }) => [hostId, id]));
+    for (const host of hosts.keys()) if (host) this.service('nova-compute', host);
+    return this.#servicesOf('nova').map((one) => {
+      const { binary, host } = one;
+      if (this.unreachable.has(hosts.get(host) ?? '')) return { binary, host, status: 'UNKNOWN' };
+      return this.silentHosts.has(host) ? { ...one, state: 'down' } : one;
+    });
+  }
+
+  /** Neutron leaves out, with no error, what the account may not see. */
+  #listAgents(query: URLSearchParams): Answer {
+    const from = this.agents.findIndex(({ id }) => id === query.get('marker')) + 1;
+    const agents = this.admin ? this.agents.slice(from, from + this.pageSize) : [];
+    const next = { rel: 'next', href: `http://neutron.invalid/?marker=${agents.at(-1)?.id ?? ''}` };
+    return { body: { agents, agents_links: agents.length === this.pageSize ? [next] : undefined } };
+  }
+
+  #actions({ id, created }: Server): Answer {
+    const stop = this.#stops.get(id);
+    const action = (name: string, user_id: string | null, at: number | string): object => ({
+      action: name,
+      user_id,
+      start_time: new Date(at).toISOString().replace('Z', '000'),
+    });
+    const stops = stop ? [action('stop', stop.user, stop.at)] : [];
+    return { body: { instanceActions: [...stops, action('create', 'a-user', created)] } };
+  }
+
+  #hostStatus(host: string): string {
+    const service = this.services.find((one) => one.binary === 'nova-compute' && one.host === host);
+    if (service?.forced_down) return 'DOWN';
+    if (service?.status === 'disabled') return 'MAINTENANCE';
+    return this.silentHosts.has(host) || service?.state === 'down' ? 'UNKNOWN' : 'UP';
   }
 
   #list(query: URLSearchParams, knowsStubs: boolean): Answer {
@@ -214,8 +343,14 @@ export class SimulatedOpenStack extends Simulator {
       return { id: server.id, status: 'UNKNOWN', created: server.created };
     const host = this.admin && {
       'OS-EXT-SRV-ATTR:host': server.hostId,
-      host_status: this.silentHosts.has(server.hostId) ? 'UNKNOWN' : 'UP',
+      host_status: this.#hostStatus(server.hostId),
     };
-    return { ...server, ...host, updated: server.updated ?? this.time };
+    const power = POWER[server.status] ?? 1;
+    return {
+      'OS-EXT-STS:power_state': power,
+      ...server,
+      ...host,
+      updated: server.updated ?? this.time,
+    };
   }
 }

@@ -1,20 +1,26 @@
 import { MINUTE, unique } from '@stallwatch/core';
-import { mapLimited, monotonic, type Environment } from '@stallwatch/runtime';
+import { mapLimited, monotonic } from '@stallwatch/runtime';
 import { Mirror } from '../mirror.ts';
 import { CONCURRENCY } from '../rest.ts';
-import type { Client, Peers, PollResult } from '../source.ts';
+import type { Client, ClientContext, Peers, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import { ChangeReader } from './changes.ts';
 import type { Cloud, Config } from './config.ts';
 import { Nova, type Listed, type NovaServer } from './nova.ts';
+import { APIS, type Data } from './schema.ts';
+import { ServiceListReader } from './serviceLists.ts';
+import { StopReader } from './stops.ts';
 
-/** Some changes, such as the removal of a metadata key, show only in a full listing. */
+/** Some changes, such as a port that is detached or a metadata key that is removed, show only in a full listing. */
 const FULL_LISTING_EVERY = 10 * MINUTE;
 const MAX_LOOKUPS = 500;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export class OpenStackClient implements Client {
   readonly #nova: Nova;
+  readonly #peers: Peers;
+  readonly #stops: StopReader;
+  readonly #serviceLists: ServiceListReader[];
   readonly #servers = new Mirror<Listed>(({ id }) => id ?? '');
   /** When the last full listing began, by the monotonic clock. */
   #listedAt = 0;
@@ -30,26 +36,48 @@ export class OpenStackClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly cloud: Cloud,
-    private readonly peers: Peers,
-    env: Environment,
+    { peers, env, focus }: ClientContext,
   ) {
     this.#nova = new Nova(config, cloud, env);
+    this.#peers = peers;
+    this.#stops = new StopReader(this.#nova);
+    // `wait` asks only about servers.
+    this.#serviceLists = focus ? [] : APIS.map((api) => new ServiceListReader(api, this.#nova));
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
     const partial = await this.#readChanges(signal);
     if (!partial) await this.#readAll(signal);
-    const servers = await this.#withFaults(this.#servers.values(), signal);
+    const withFaults = await this.#withFaults(this.#servers.values(), signal);
+    const servers = await this.#stops.addTo(withFaults, signal);
+    const controlPlane = await this.#readControlPlane(signal);
     signal.throwIfAborted();
     return {
-      data: { servers, allProjects: this.config.allProjects, region: this.cloud.region },
+      data: {
+        servers,
+        allProjects: this.config.allProjects,
+        region: this.cloud.region,
+        project: this.#nova.project,
+        controlPlane,
+      },
       // A server that is not among the changes may be in a cell that is down, so it is only as fresh as the full listing.
       restAgeMs: partial ? monotonic() - this.#listedAt : undefined,
     };
   }
 
+  unseen(): string[] {
+    return this.#serviceLists.flatMap(({ unseen }) => unseen ?? []);
+  }
+
   close(): Promise<void> {
     return this.#nova.close();
+  }
+
+  async #readControlPlane(signal: AbortSignal): Promise<Data['controlPlane']> {
+    const lists = await Promise.all(
+      this.#serviceLists.map(async (one) => [one.api, await one.read(signal)] as const),
+    );
+    return Object.fromEntries(lists.filter(([, list]) => list));
   }
 
   /** False if a full listing is needed. */
@@ -74,7 +102,9 @@ export class OpenStackClient implements Client {
     this.#servers.replace([...servers, ...unlisted].filter((one) => !isDeleted(one)));
     this.#unlisted = new Set(unlisted.map(({ id }) => id));
     this.#listedAt = started;
-    if (beganAt) this.#changes = new ChangeReader(this.#nova, beganAt);
+    if (!beganAt) return;
+    this.#changes = new ChangeReader(this.#nova, beganAt);
+    this.#stops.beginAt(beganAt);
   }
 
   /** A server can be missing from a listing and still exist. Asks for each, and gives those that Nova does not answer with 404. */
@@ -82,7 +112,7 @@ export class OpenStackClient implements Client {
     const present = new Set(listed.map(({ id }) => id));
     const known = new Set(this.#servers.keys().filter(Boolean));
     // After a restart, the orchestrators' claims are all that we have to go on.
-    const claimed = this.peers.instanceIds().filter((id) => UUID.test(id) && !present.has(id));
+    const claimed = this.#peers.instanceIds().filter((id) => UUID.test(id) && !present.has(id));
     this.#confirmedGone = new Set(claimed.filter((id) => this.#confirmedGone.has(id)));
     const missing = unique([...known, ...claimed]).filter(
       (id) => !present.has(id) && !this.#confirmedGone.has(id),

@@ -15,8 +15,8 @@ export const openstack = {
   discover,
   howToDiscover: 'set OS_CLOUD',
   userData: { usage: 'openstack server create --user-data FILE …' },
-  connect: (config, { env, peers }) =>
-    Promise.resolve(new OpenStackClient(config, cloudFor(config, env), peers, env)),
+  connect: (config, context) =>
+    Promise.resolve(new OpenStackClient(config, cloudFor(config, context.env), context)),
   limitedAccountHint:
     'Only the servers of one project are read. For others add a source each, or set `allProjects` and log in as an administrator.',
 } satisfies SourceType<Config, Data>;

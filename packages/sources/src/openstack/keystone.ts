@@ -25,17 +25,25 @@ const ERRORS: ErrorGuide = {
 /** Keystone may lock an account after a few failed logins. */
 const WAIT_AFTER_FAILED_LOGIN = 15 * MINUTE;
 
+const endpointSchema = z.object({
+  interface: z.string(),
+  region_id: text,
+  region: text,
+  url: z.string(),
+});
+type Endpoint = z.infer<typeof endpointSchema>;
+
+const regionOf = (endpoint: Endpoint): string => endpoint.region_id ?? endpoint.region ?? '';
+
 const tokenSchema = z.object({
   token: z.object({
     expires_at: z.string(),
-    project: z.object({ id: z.string() }).nullish(),
+    project: z.object({ id: z.string(), name: text }).nullish(),
     catalog: z
       .array(
         z.object({
           type: z.string(),
-          endpoints: z.array(
-            z.object({ interface: z.string(), region_id: text, region: text, url: z.string() }),
-          ),
+          endpoints: z.array(endpointSchema),
         }),
       )
       .nullish(),
@@ -44,7 +52,9 @@ const tokenSchema = z.object({
 
 export interface Session {
   token: string;
-  computeUrl: string;
+  project: { id: string; name?: string | null };
+  /** Neutron's and Cinder's are unset if the catalog has none beside Nova. */
+  urls: { nova: string; neutron?: string; cinder?: string };
   /** By the monotonic clock, since ours need not agree with Keystone's. */
   expiresAt: number;
 }
@@ -95,10 +105,22 @@ export class Keystone {
     // Nova would answer an unscoped token with an empty list, as if every server were deleted.
     if (!details.project)
       throw new RemoteError('the login names no project', 'Set `project_name` or `project_id`.');
-    const endpoints = details.catalog?.find(({ type }) => type === 'compute')?.endpoints ?? [];
+    const endpointsOf = (wanted: string): Endpoint[] =>
+      details.catalog?.find(({ type }) => type === wanted)?.endpoints ?? [];
+    const nova = this.#choose(endpointsOf('compute'));
+    const besideNova = (...types: string[]): string | undefined =>
+      types
+        .flatMap(endpointsOf)
+        .find((one) => one.interface === nova.interface && regionOf(one) === regionOf(nova))?.url;
+    const cinder = besideNova('volumev3', 'block-storage');
     return {
       token,
-      computeUrl: withVersion(this.#choose(endpoints)),
+      project: details.project,
+      urls: {
+        nova: withVersion(nova.url, 'v2.1'),
+        neutron: besideNova('network')?.replace(/\/v2\.0\/?$/, ''),
+        cinder: cinder && withVersion(cinder, 'v3'),
+      },
       expiresAt:
         monotonic() +
         (instant(details.expires_at) ?? 0) -
@@ -106,21 +128,12 @@ export class Keystone {
     };
   }
 
-  #choose(
-    endpoints: {
-      interface: string;
-      region_id?: string | null;
-      region?: string | null;
-      url: string;
-    }[],
-  ): string {
+  #choose(endpoints: Endpoint[]): Endpoint {
     const { region, interface: wanted } = this.cloud;
-    const regionOf = (endpoint: (typeof endpoints)[number]): string =>
-      endpoint.region_id ?? endpoint.region ?? '';
     const fitting = endpoints.filter(
       (endpoint) => endpoint.interface === wanted && (!region || regionOf(endpoint) === region),
     );
-    if (fitting[0] && unique(fitting.map(regionOf)).length === 1) return fitting[0].url;
+    if (fitting[0] && unique(fitting.map(regionOf)).length === 1) return fitting[0];
     throw new RemoteError(
       fitting.length > 0
         ? 'Nova is in several regions'
@@ -130,9 +143,9 @@ export class Keystone {
   }
 }
 
-/** A catalog may name Nova's root, and leave the version to the client. */
-const withVersion = (url: string): string =>
-  /[^/]\/v\d+(\.\d+)?(\/|$)/.test(url) ? url : joinUrl(url, 'v2.1').href;
+/** A catalog may name an API's root, and leave the version to the client. */
+const withVersion = (url: string, version: string): string =>
+  /[^/]\/v\d+(\.\d+)?(\/|$)/.test(url) ? url : joinUrl(url, version).href;
 
 function credentials(settings: Settings): object {
   const domain = (of: string): object => {

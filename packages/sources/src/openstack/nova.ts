@@ -8,10 +8,10 @@ import {
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
-import { flag, instant, lenient, text, type Malformed } from '../wire.ts';
+import { instant, lenient, text, type Malformed } from '../wire.ts';
 import type { Cloud, Config } from './config.ts';
-import { Keystone } from './keystone.ts';
-import { serverSchema } from './schema.ts';
+import { Keystone, type Session } from './keystone.ts';
+import { serverSchema, serviceSchema, type Api, type Service, type Stop } from './schema.ts';
 
 /** The first microversion that lists the servers of a cell that is down, as stubs. */
 const MICROVERSION = 69;
@@ -23,7 +23,7 @@ const ERRORS: ErrorGuide = {
     'Unexpected API Error',
   ],
   hints: {
-    401: 'Nova refuses a fresh token. If the credential has access rules, they must allow GET on /v2.1/ and /v2.1/servers/*, and Nova must set `service_type` under [keystone_authtoken].',
+    401: 'Nova refuses a fresh token. If the credential has access rules, they must allow GET on /v2.1/ and /v2.1/servers/**, and Nova must set `service_type` under [keystone_authtoken].',
     403: 'Check the roles of the user. `allProjects` needs an administrator.',
   },
 };
@@ -33,12 +33,31 @@ const novaServerSchema = serverSchema.extend({ updated: text });
 export type NovaServer = z.infer<typeof novaServerSchema>;
 export type Listed = NovaServer | Malformed<'id'>;
 
+export const linksSchema = z.array(z.object({ rel: z.string(), href: z.string() })).nullish();
+
+/** Behind a proxy the link to the next page may name the wrong host, so only its marker is used. */
+export function nextMarker(links: z.infer<typeof linksSchema>): string | null {
+  const next = links?.find(({ rel }) => rel === 'next')?.href;
+  return next ? new URL(next, 'http://nova').searchParams.get('marker') : null;
+}
+
+/** A policy refuses with 403, and a credential's access rule with 401. */
+export const isRefusal = (reply: Reply | undefined): boolean =>
+  reply?.status === 401 || reply?.status === 403;
+
 const pageSchema = z.object({
   servers: z.array(lenient(novaServerSchema, 'id')),
-  servers_links: z.array(z.object({ rel: z.string(), href: z.string() })).nullish(),
+  servers_links: linksSchema,
 });
 
-const serviceSchema = z.object({ host: z.string(), status: text, state: text, forced_down: flag });
+/** Newest first. An action that Nova began by itself has no user. */
+const actionsSchema = z.object({
+  instanceActions: z.array(
+    z.object({ action: text, user_id: z.string().nullable(), start_time: text }),
+  ),
+});
+
+const hostSchema = serviceSchema.omit({ binary: true });
 
 export interface Listing {
   servers: Listed[];
@@ -51,6 +70,8 @@ export class Nova {
   readonly #keystone: Keystone;
   #microversion: number | undefined;
   #mayReadServices = true;
+  /** The project of the last login. */
+  project: Session['project'] | undefined;
 
   constructor(
     private readonly config: Config,
@@ -83,9 +104,7 @@ export class Nova {
       const date = instant(reply.header('date'));
       beganAt ??= date && date - (monotonic() - started);
       for (const server of page.servers) servers.set(server.id ?? server, server);
-      // Behind a proxy the link may name the wrong host, so only its marker is used.
-      const next = page.servers_links?.find(({ rel }) => rel === 'next')?.href;
-      marker = next ? new URL(next, 'http://nova').searchParams.get('marker') : null;
+      marker = nextMarker(page.servers_links);
       if (!marker) return { servers: [...servers.values()], beganAt };
     }
     throw new RemoteError(
@@ -110,11 +129,33 @@ export class Nova {
     if (!this.#mayReadServices) return undefined;
     const reply = await this.#get('os-services?binary=nova-compute', signal).catch(() => undefined);
     // An access rule refuses with 401, which would cost a login at every poll.
-    if (reply?.status === 401 || reply?.status === 403) this.#mayReadServices = false;
+    if (isRefusal(reply)) this.#mayReadServices = false;
     const services = z
-      .object({ services: z.array(serviceSchema) })
+      .object({ services: z.array(hostSchema) })
       .safeParse(tryParseJson(reply?.text ?? '')).data?.services;
     return services && new Map(services.map((service) => [service.host, hostStatusOf(service)]));
+  }
+
+  /** A server's last stop, or nothing if it has had none. */
+  async lastStop(
+    id: string,
+    signal: AbortSignal,
+  ): Promise<Stop | 'refused' | 'failed' | undefined> {
+    const path = `servers/${encodeURIComponent(id)}/os-instance-actions`;
+    const reply = await this.#get(path, signal).catch(() => undefined);
+    if (isRefusal(reply)) return 'refused';
+    const actions = actionsSchema.safeParse(tryParseJson(reply?.text ?? '')).data?.instanceActions;
+    if (!actions) return 'failed';
+    const stop = actions.find(({ action }) => action === 'stop');
+    // The time is in UTC, and does not say so.
+    const at = instant(stop?.start_time?.replace(/Z?$/, 'Z'));
+    return stop && at ? { by: stop.user_id ? 'user' : 'nova', at } : undefined;
+  }
+
+  /** Asks any API with Nova's login. It gives nothing if the catalog lacks that API. */
+  async getFrom(api: Api, path: string, signal: AbortSignal): Promise<Reply | undefined> {
+    const base = (await this.#keystone.session(signal)).urls[api];
+    return base === undefined ? undefined : this.#send(() => joinUrl(base, path), signal);
   }
 
   close(): Promise<void> {
@@ -129,26 +170,29 @@ export class Nova {
   }
 
   /** The empty path is the version document. */
-  async #get(path: string, signal: AbortSignal): Promise<Reply> {
-    const send = (session: { token: string; computeUrl: string }): Promise<Reply> => {
+  #get(path: string, signal: AbortSignal): Promise<Reply> {
+    // The catalog's URL may go on with a project id, under which there is no version document.
+    const root = (url: string): string => url.replace(/(\/v2(\.1)?)\/.*$/, '$1');
+    return this.#send(({ urls }) => joinUrl(path ? urls.nova : root(urls.nova), path), signal);
+  }
+
+  async #send(urlIn: (session: Session) => URL, signal: AbortSignal): Promise<Reply> {
+    const send = (session: Session): Promise<Reply> => {
       const headers = {
         'x-auth-token': session.token,
         'x-openstack-nova-api-version': `2.${this.#microversion ?? 1}`,
       };
-      // The catalog's URL may go on with a project id, under which there is no version document.
-      const base = path
-        ? session.computeUrl
-        : session.computeUrl.replace(/(\/v2(\.1)?)\/.*$/, '$1');
-      return this.#http.send(joinUrl(base, path), { headers, signal });
+      return this.#http.send(urlIn(session), { headers, signal });
     };
     const session = await this.#keystone.session(signal);
+    this.project = session.project;
     const reply = await send(session);
     return reply.status === 401 ? send(await this.#keystone.session(signal, session)) : reply;
   }
 }
 
 /** Derives `host_status` from a compute service, in the way that Nova does for a server. */
-function hostStatusOf({ forced_down, status, state }: z.infer<typeof serviceSchema>): string {
+function hostStatusOf({ forced_down, status, state }: Omit<Service, 'binary'>): string {
   if (forced_down) return 'DOWN';
   if (status === 'disabled') return 'MAINTENANCE';
   return state === 'up' ? 'UP' : 'UNKNOWN';

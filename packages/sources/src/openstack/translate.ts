@@ -1,42 +1,48 @@
-import { count, type Observation, type Phase } from '@stallwatch/core';
-import { jujuOwner } from '../juju/tags.ts';
+import { count, type Observation } from '@stallwatch/core';
+import { jujuOwner, jujuTagsSchema } from '../juju/tags.ts';
+import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
+import { addComponents, boxOf, type Hypervisors } from './components.ts';
+import { offWithTheirHost } from './leftOff.ts';
+import { NO_PORT } from './notes.ts';
 import { isStub, type Data, type Server } from './schema.ts';
+import {
+  HOST_STATUSES,
+  POWER_STATES,
+  POWER_WORDS,
+  SERVER_STATUSES,
+  TASK_STATES,
+} from './statuses.ts';
 
-const each = (phase: Phase, ...statuses: string[]): Record<string, Phase> =>
-  Object.fromEntries(statuses.map((status) => [status, phase]));
+type Machine = Observation<'machine'>;
 
-const PHASES: Record<string, Phase> = {
-  BUILD: 'provisioning',
-  ACTIVE: 'running',
-  ERROR: 'failed',
-  RESCUE: 'waiting',
-  SOFT_DELETED: 'offline',
-  ...each('stopped', 'SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED'),
-  ...each(
-    'operating',
-    'REBOOT',
-    'HARD_REBOOT',
-    'PASSWORD',
-    'REBUILD',
-    'MIGRATING',
-    'RESIZE',
-    'VERIFY_RESIZE',
-    'REVERT_RESIZE',
-  ),
-};
+/** What one server's record needs to know of the others. */
+interface Cloud {
+  project: Data['project'];
+  hasNetworks: boolean;
+  offWithHost: Set<string>;
+}
 
-export const labelsOf = (server: Server): string[] => [
+/** What `include` and `exclude` are compared with. */
+const namesOf = (server: Server): string[] => [
   server.name ?? '',
   `zone:${server['OS-EXT-AZ:availability_zone'] ?? ''}`,
   `project:${server.tenant_id ?? ''}`,
 ];
 
-export function translate({ servers, allProjects, region }: Data, reading: ReadingBuilder): void {
+export function translate(data: Data, reading: ReadingBuilder): void {
+  const { servers, allProjects, region, project, controlPlane = {} } = data;
   // An account that reads one project sees all that it asked for. Only a lost `allProjects` view is limited.
   reading.coverage.seesAll = allProjects ?? undefined;
   reading.coverage.context = region ?? undefined;
+  const readable = servers.filter((one): one is Server => !isMalformed(one));
+  const cloud = {
+    project,
+    hasNetworks: readable.some(({ addresses }) => addresses),
+    offWithHost: offWithTheirHost(readable),
+  };
+  const hosts: Hypervisors = new Map();
   let stubs = 0;
   for (const server of servers) {
     const id = server.id ? reading.id('machine', server.id) : undefined;
@@ -44,9 +50,15 @@ export function translate({ servers, allProjects, region }: Data, reading: Readi
     else if (isStub(server)) {
       reading.unknown(id);
       stubs++;
-    } else if (server.status !== 'DELETED' && reading.wants(id, labelsOf(server)))
-      reading.add({ id, ...describe(server), host: addHost(reading, server) });
+    } else if (server.status !== 'DELETED') {
+      const isWatched = reading.wants(id, namesOf(server));
+      const host = isWatched ? addHost(reading, server) : undefined;
+      if (isWatched) reading.add({ id, ...describe(server, cloud), host });
+      const hostname = server['OS-EXT-SRV-ATTR:host'];
+      if (hostname) hosts.set(hostname, host ?? hosts.get(hostname));
+    }
   }
+  addComponents(reading, controlPlane, new Map([...hosts].map(([name, id]) => [boxOf(name), id])));
   if (stubs > 0) {
     reading.unread({
       name: count(stubs, 'server'),
@@ -56,31 +68,36 @@ export function translate({ servers, allProjects, region }: Data, reading: Readi
   }
 }
 
-/** Nova says MAINTENANCE of a disabled host whether or not it reports. */
-const HOST_STATES: Record<string, Pick<Observation, 'phase' | 'status'>> = {
-  UP: { phase: 'running', status: 'up' },
-  UNKNOWN: { phase: 'lost', status: 'not reporting' },
-  DOWN: { phase: 'lost', status: 'forced down' },
-  MAINTENANCE: { phase: 'offline', status: 'disabled' },
+const HOST_WORDS: Record<string, string> = {
+  UP: 'up',
+  UNKNOWN: 'not reporting',
+  DOWN: 'forced down',
+  MAINTENANCE: 'disabled',
+  '': 'in use',
 };
+
+/** A hypervisor's phase is `unknown` to most accounts, so that alone would raise no alert. */
+const STRANGE_HOST_STATUS = { text: 'stallwatch does not know that status' };
 
 function addHost(reading: ReadingBuilder, server: Server): string | undefined {
   const hostname = server['OS-EXT-SRV-ATTR:host'] || undefined;
   const ref = hostname ?? server.hostId;
   if (!ref) return undefined;
+  const word = server.host_status ?? '';
   return reading.addHypervisor(ref, {
     name: hostname ?? ref.slice(0, 12),
     ref,
     hostname,
     hardware: { zone: server['OS-EXT-AZ:availability_zone'] || undefined },
-    ...(lookUp(HOST_STATES, server.host_status ?? '') ?? { phase: 'unknown', status: 'in use' }),
+    phase: meaningOf(HOST_STATUSES, word).phase,
+    status: lookUp(HOST_WORDS, word) ?? word,
+    flaw: lookUp(HOST_STATUSES, word) ? undefined : STRANGE_HOST_STATUS,
   });
 }
 
-function describe(server: Server): Omit<Observation<'machine'>, 'id'> {
+function describe(server: Server, cloud: Cloud): Omit<Machine, 'id'> {
   const task = server['OS-EXT-STS:task_state'];
-  const phase = phaseOf(server.status, task);
-  const hostDown = server.host_status === 'DOWN' || server.host_status === 'UNKNOWN';
+  const { phase, wanted } = stateOf(server, cloud);
   const owner = jujuOwner(server.metadata);
   const name = server.name || server.id;
   return {
@@ -92,8 +109,10 @@ function describe(server: Server): Omit<Observation<'machine'>, 'id'> {
     instanceId: server.id,
     hostname: name,
     phase,
+    wanted,
     status: task ? `${server.status} (${task})` : server.status,
-    message: server.fault?.message ?? (hostDown ? 'its hypervisor is not reporting' : hintAt(task)),
+    message: messageOf(server),
+    flaw: phase === 'running' ? flawOf(server, cloud) : undefined,
     since: instant(
       phase === 'provisioning'
         ? server.created
@@ -105,15 +124,52 @@ function describe(server: Server): Omit<Observation<'machine'>, 'id'> {
     owner: owner.scope ? owner : undefined,
     image: (typeof server.image === 'string' ? server.image : server.image?.id) || undefined,
     hardware: { zone: server['OS-EXT-AZ:availability_zone'] || undefined },
+    labels: labelsOf(server, cloud),
   };
 }
 
-function phaseOf(status: string, task: string | null | undefined): Phase {
-  const phase = lookUp(PHASES, status) ?? 'unknown';
-  if (!task || phase === 'failed') return phase;
-  // There is no DELETING status: a server that is being deleted stays ACTIVE.
-  if (task.endsWith('deleting')) return 'removing';
-  return phase === 'provisioning' ? phase : 'operating';
+function stateOf(server: Server, { offWithHost }: Cloud): Pick<Machine, 'phase' | 'wanted'> {
+  const task = server['OS-EXT-STS:task_state'];
+  const state = meaningOf(SERVER_STATUSES, server.status);
+  if (task && state.phase !== 'failed') {
+    const { phase } = meaningOf(TASK_STATES, task);
+    return state.phase === 'provisioning' && phase !== 'removing' ? state : { phase };
+  }
+  if (server.status !== 'SHUTOFF') return state;
+  if (server.stop?.by === 'user') return { phase: state.phase, wanted: 'stopped' };
+  return offWithHost.has(server.id) ? { phase: state.phase, wanted: 'up' } : state;
+}
+
+function flawOf(server: Server, { hasNetworks }: Cloud): Machine['flaw'] {
+  const power = String(server['OS-EXT-STS:power_state'] ?? 1);
+  const word = lookUp(POWER_WORDS, power) ?? power;
+  if (meaningOf(POWER_STATES, word).phase !== 'running')
+    return { text: `its power state is ${word}` };
+  // In a cloud with no networks, no server has a port.
+  return server.addresses === 0
+    ? { text: NO_PORT, unlessAlways: !hasNetworks || undefined }
+    : undefined;
+}
+
+/** Juju's marks are the record's `owner` already. Anyone can write metadata, so it cannot pass for the project. */
+function labelsOf({ metadata, tags, tenant_id }: Server, { project }: Cloud): Machine['labels'] {
+  const labels: Record<string, string> = {};
+  for (const [key, value] of Object.entries(metadata ?? {}))
+    if (!Object.hasOwn(jujuTagsSchema.shape, key)) labels[key] = value;
+  for (const tag of tags ?? []) labels[`tag.${tag}`] = 'true';
+  if (tenant_id) {
+    labels.project = (tenant_id === project?.id && project.name) || tenant_id;
+    labels['project.id'] = tenant_id;
+  }
+  return labels;
+}
+
+function messageOf(server: Server): string | undefined {
+  if (server.fault) return server.fault.message;
+  if (meaningOf(HOST_STATUSES, server.host_status ?? '').phase === 'lost')
+    return 'its hypervisor is not reporting';
+  if (server.stop?.by === 'nova') return 'Nova found it powered off, and nobody had asked for that';
+  return hintAt(server['OS-EXT-STS:task_state']);
 }
 
 function hintAt(task: string | null | undefined): string | undefined {

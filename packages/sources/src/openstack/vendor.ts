@@ -1,5 +1,6 @@
 import { shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
+import { caution, ending, NO_PORT } from './notes.ts';
 
 /** Nova refuses `start` for a server that is stopped in another way. */
 const WAKING: Record<string, string> = {
@@ -20,7 +21,30 @@ const inRegion =
     );
   };
 
-const inspect = inRegion(({ ref, record: { kind } }) => {
+function listServices({ detail = {} }: Resource): string | undefined {
+  const [binary, host] = [String(detail.binary), String(detail.host)];
+  if (detail.api === 'neutron') return shell`network agent list --host ${host}`;
+  if (detail.api === 'cinder') return shell`volume service list --long --service ${binary}`;
+  return detail.api ? shell`compute service list --long --service ${binary}` : undefined;
+}
+
+/** Deletes the entry of a service that is gone for good. Cinder has no API for that. */
+const removeService: Command = (target) => {
+  const { api, binary, host, uuid } = target.record.detail ?? {};
+  if (!host || target.record.phase !== 'lost') return undefined;
+  if (api === 'cinder')
+    return shell`cinder-manage service remove ${String(binary)} ${String(host)}`;
+  // From 2.53 on, Nova takes the UUID that it gave us, and not a number.
+  const step =
+    api === 'neutron'
+      ? 'network agent delete'
+      : `${uuid ? '--os-compute-api-version 2.53 ' : ''}compute service delete`;
+  return inRegion(() => `${step} ${shell`${String(uuid ?? 'ID')}`}`)(target);
+};
+
+const inspect = inRegion(({ ref, record }) => {
+  const { role, kind } = record;
+  if (role === 'component') return listServices(record);
   if (kind === 'zone') return 'availability zone list --compute';
   return kind === 'hypervisor'
     ? shell`compute service list --long --host ${ref}`
@@ -32,20 +56,27 @@ const isNamed = (record: Resource): boolean => record.role === 'domain' && Boole
 
 export const vendor: Vendor = {
   name: 'OpenStack',
-  kinds: ['machine'],
+  kinds: ['machine', 'service', 'network-agent'],
+  notes: { caution, ending },
+  // A service whose entry was deleted, or that the account may no longer see, has not recovered.
+  whenUnlisted: ({ role }) => (role === 'component' ? 'retire' : undefined),
   commands: {
     inspect: (target) =>
       target.record.kind === 'hypervisor' && !isNamed(target.record)
         ? shell`# Only the cloud's operators can see the host. Give them its hostId, ${target.ref}`
         : inspect(target),
-    history: inRegion(({ ref }) => shell`server event list ${ref}`),
+    history: inRegion(({ ref, record }) =>
+      record.role === 'machine' ? shell`server event list ${ref}` : undefined,
+    ),
     // A server that never reached a host has no console.
     bootLog: inRegion(({ ref, record }) => record.host && shell`console log show ${ref}`),
-    diagnose: inRegion(({ ref, record }) =>
-      /migrat|resize/i.test(record.status)
+    diagnose: inRegion(({ ref, record }) => {
+      if (record.flaw?.text === NO_PORT) return shell`port list --device-id ${ref}`;
+      return /migrat|resize/i.test(record.status)
         ? shell`server migration list --server ${ref}`
-        : undefined,
-    ),
+        : undefined;
+    }),
+    remove: (target) => (target.record.role === 'component' ? removeService(target) : undefined),
     evacuate: inRegion(({ record }) => (isNamed(record) ? 'server evacuate SERVER' : undefined)),
     release: inRegion(({ ref }) => shell`server delete ${ref}`),
     powerOn: inRegion(({ ref, record }) => {

@@ -1,3 +1,4 @@
+import { POWER_WORDS } from '@stallwatch/sources/openstack/statuses';
 import { isObject } from '@stallwatch/sources/wire';
 import { isListOf, merged, NO_ID, type Piece } from '../../piece.ts';
 
@@ -31,7 +32,14 @@ export function complete(pieces: Piece[]): object {
 
 /** `server show` renames two of Nova's fields. */
 export const fromShow = (row: unknown): unknown =>
-  isObject(row) ? { tenant_id: row.project_id, metadata: metadataIn(row.properties), ...row } : row;
+  isObject(row)
+    ? {
+        tenant_id: row.project_id,
+        metadata: metadataIn(row.properties),
+        ...row,
+        'OS-EXT-STS:power_state': powerIn(row['OS-EXT-STS:power_state']),
+      }
+    : row;
 
 export const fromClient = (row: Record<string, unknown>): object => ({
   id: row.ID ?? `${NO_ID}${String(row.Name)}`,
@@ -39,12 +47,21 @@ export const fromClient = (row: Record<string, unknown>): object => ({
   status: row.Status,
   tenant_id: row['Project ID'] ?? row['Tenant ID'],
   'OS-EXT-STS:task_state': row['Task State'] === 'None' ? null : row['Task State'],
+  'OS-EXT-STS:power_state': powerIn(row['Power State']),
+  addresses: row.Networks,
   'OS-EXT-AZ:availability_zone': row['Availability Zone'],
   'OS-EXT-SRV-ATTR:host': row.Host === 'None' ? null : row.Host,
   host_status: row['Host Status'],
   image: row['Image Name'],
   metadata: metadataIn(row.Properties),
 });
+
+/** The clients print a power state as its number or as a word, such as `Running`. */
+function powerIn(cell: unknown): unknown {
+  if (typeof cell !== 'string') return cell;
+  const known = Object.entries(POWER_WORDS).find((names) => names.includes(cell.toUpperCase()));
+  return known && Number(known[0]);
+}
 
 /** Tables have `key='value', key='value'`, or a Python or JSON map. */
 const metadataIn = (properties: unknown): unknown =>
