@@ -130,6 +130,8 @@ const machine = inRole('machine', {
     .optional(),
   /** The provider has taken it back from whoever had it. */
   released: z.boolean().optional(),
+  /** The provider's ids for its last few failures, so that one which came and went between two polls counts too. */
+  recentFailures: z.array(z.number()).optional(),
   /** The present operation has stalled if it takes no step for this many milliseconds. */
   stallsAfter: z.number().optional(),
   /** Its BMC does not answer, or says that a machine in use is off. A BMC can be wrong. */

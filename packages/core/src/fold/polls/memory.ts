@@ -42,12 +42,12 @@ export class Memory {
 
   note({ before, after }: { before?: Resource; after?: Resource }, now: number): void {
     const [was, is] = [before && typeOf(before), after && typeOf(after)];
-    if (was === is) return;
-    if (before && was) {
+    if (before && was && was !== is) {
       if (after && hasEnded(was, after)) this.#end(before.subject, before, after.since);
       if (countsAgainstHost(before)) this.#end(before.host, before, after?.since ?? now);
     }
-    if (!after || !is) return;
+    if (after?.role === 'machine' && after.recentFailures) this.#noteUnseen(before, after, now);
+    if (!after || !is || was === is) return;
     if (is === 'success' && this.#occurrences.get(after.subject)?.at(-1)?.type !== 'failure')
       return;
     // A hook that fails at each retry is one failure, until its unit has been well.
@@ -55,6 +55,18 @@ export class Memory {
     const begun = { type: is, record: after.id, from };
     this.#begin(after.subject, begun);
     if (countsAgainstHost(after)) this.#begin(after.host, begun);
+  }
+
+  /** Notes the failures that began and ended between two polls. */
+  #noteUnseen(before: Resource | undefined, after: Resource<'machine'>, now: number): void {
+    const known = (before?.role === 'machine' && before.recentFailures) || [];
+    const fresh = after.recentFailures?.filter((id) => !known.includes(id)).length ?? 0;
+    // A failure that a poll saw is counted already, and its id can come with that poll or with the next.
+    const seen = [before, after].filter((one) => one?.phase === 'failed').length;
+    if (seen === 2) return;
+    // All that is known is that they were before now. The times differ, or they would be taken for one.
+    for (let at = now - (fresh - seen); at < now; at++)
+      this.#begin(after.subject, { type: 'failure', record: after.id, from: at, to: at });
   }
 
   #begin(subject: string, begun: Occurrence): void {
