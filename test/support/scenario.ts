@@ -21,6 +21,8 @@ export class Scenario extends Fleet {
   /** Heartbeat bodies by host name, and errors by source. */
   agents = new Map();
   outages = new Map();
+  /** The sources that a poll reads, unless it names others. */
+  sources = ['juju', 'maas', 'openstack', 'nomad'];
   /** May change a source's data before it is recorded. */
   tamper = (_source, data) => data;
 
@@ -33,7 +35,7 @@ export class Scenario extends Fleet {
     if (!fresh) this.poll().now += 60_000;
   }
 
-  poll(sources = ['juju', 'maas', 'openstack', 'nomad']) {
+  poll(sources = this.sources) {
     const at = iso(this.now);
     for (const source of sources) {
       const error = this.outages.get(source);

@@ -250,6 +250,7 @@ export class SimulatedJuju extends Simulator {
       life,
       status: { status: status.status, info: status.info, since: status.since },
       type: 'iaas',
+      'cloud-tag': 'cloud-simulated',
       'controller-uuid': this.uuid,
       'is-controller': name === 'controller',
       ...owner,

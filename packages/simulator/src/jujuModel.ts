@@ -19,6 +19,7 @@ interface Machine {
   id: string;
   'agent-status': Status;
   'instance-status': Status;
+  'modification-status': Status;
   'instance-id': string;
   hostname?: string;
   constraints: string;
@@ -41,6 +42,21 @@ interface Application {
   units: Record<string, Unit> | null;
 }
 
+interface Relation {
+  id: number;
+  key: string;
+  scope: string;
+  endpoints: { application: string; name: string; role: string }[];
+  status: Status;
+}
+
+interface RemoteApplication {
+  'offer-url': string;
+  life: string;
+  status: Status;
+  relations: Record<string, string[]>;
+}
+
 /** One model, in the wire format of FullStatus, with the steps that Juju takes it through. */
 export class JujuModel {
   readonly uuid: string;
@@ -54,7 +70,8 @@ export class JujuModel {
   summaryError: string | undefined;
   /** Whether the user has `read` on it. A superuser needs none. */
   granted = true;
-  readonly #relations: object[] = [];
+  readonly relations: Relation[] = [];
+  readonly remoteApplications: Record<string, RemoteApplication> = {};
 
   constructor(
     readonly name: string,
@@ -70,6 +87,7 @@ export class JujuModel {
       id,
       'agent-status': this.#status('pending'),
       'instance-status': this.#status('allocating', 'starting'),
+      'modification-status': this.#status('idle'),
       'instance-id': 'pending',
       constraints,
       base: { name: 'ubuntu', channel },
@@ -170,12 +188,29 @@ export class JujuModel {
   }
 
   relate(requirer: string, provider: string): this {
-    this.#relations.push({
+    this.relations.push({
+      id: this.relations.length,
+      key: `${requirer}:${provider} ${provider}:${provider}`,
+      scope: 'global',
       endpoints: [
-        { application: requirer, role: 'requirer' },
-        { application: provider, role: 'provider' },
+        { application: requirer, name: provider, role: 'requirer' },
+        { application: provider, name: provider, role: 'provider' },
       ],
+      status: this.#status('joined'),
     });
+    const remote = this.remoteApplications[provider];
+    if (remote) (remote.relations[provider] ??= []).push(requirer);
+    return this;
+  }
+
+  /** Adds another model's offer, to which an application can then be related. */
+  consume(name: string, url: string): this {
+    this.remoteApplications[name] = {
+      'offer-url': url,
+      life: '',
+      status: this.#status('active'),
+      relations: {},
+    };
     return this;
   }
 
@@ -196,7 +231,8 @@ export class JujuModel {
       model,
       machines: this.machines,
       applications: this.applications,
-      relations: this.#relations.length > 0 ? this.#relations : null,
+      'remote-applications': this.remoteApplications,
+      relations: this.relations.length > 0 ? this.relations : null,
     };
   }
 

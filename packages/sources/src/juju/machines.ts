@@ -1,9 +1,11 @@
-import type { Condition, Phase } from '@stallwatch/core';
+import { truncate, type Condition } from '@stallwatch/core';
 import { isComplaint } from '../maas/messages.ts';
-import { instant, lookUp, stageFromMessage } from '../wire.ts';
+import { meaningOf } from '../meaning.ts';
+import { instant, isMalformed, lookUp, stageFromMessage } from '../wire.ts';
 import { parseJujuConstraints } from './constraints.ts';
 import { refusalIn } from './refusal.ts';
-import type { Machine, Status } from './schema.ts';
+import type { FullStatus, Machine, Status } from './schema.ts';
+import { INSTANCES, MACHINE_AGENTS, MODIFICATIONS, unlessAlive, VOTES } from './statuses.ts';
 
 const SERIES: Record<string, string> = {
   '14.04': 'trusty',
@@ -15,21 +17,15 @@ const SERIES: Record<string, string> = {
   '26.04': 'resolute',
 };
 
-const AGENT_PHASES: Record<string, Phase> = {
-  started: 'running',
-  down: 'lost',
-  stopped: 'stopped',
-};
-
-export const isLeaving = (life: string | null | undefined): boolean =>
-  life === 'dying' || life === 'dead';
-
 type State = Omit<Condition<'machine'>, 'layer'>;
 
-export function machineState(machine: Machine): State {
+/** With `votesCount`, a controller machine should have the vote that it wants. */
+export function machineState(machine: Machine, votesCount: boolean): State {
   const instanceId = instanceIdOf(machine);
   const constraints = parseJujuConstraints(machine.constraints ?? '');
-  const state = lifecycleOf(machine, instanceId !== undefined);
+  const lifecycle = lifecycleOf(machine, instanceId !== undefined);
+  const state =
+    (lifecycle.phase === 'running' && faultOf(machine, lifecycle, votesCount)) || lifecycle;
   const refused = state.phase === 'failed' || state.phase === 'provisioning';
   return {
     instanceId,
@@ -40,6 +36,49 @@ export function machineState(machine: Machine): State {
     controller: machine.jobs?.includes('JobManageModel') || undefined,
     ...state,
   };
+}
+
+/**
+ * Whether each controller machine should have the vote that it wants. Juju keeps the number of voters odd, so of
+ * two machines one has none. It also moves votes while a machine is down, which has an alert of its own.
+ */
+export function votesCountIn({ machines }: FullStatus): boolean {
+  const members = Object.values(machines ?? {}).flatMap((one) =>
+    !isMalformed(one) && (one['has-vote'] || one['wants-vote']) ? one : [],
+  );
+  return (
+    members.some((one) => one['has-vote']) &&
+    members.every((one) => one['agent-status'].status === 'started') &&
+    members.filter((one) => one['wants-vote']).length % 2 === 1
+  );
+}
+
+function voteOf({ 'has-vote': has, 'wants-vote': wants }: Machine): string {
+  if (has) return wants ? 'has-vote' : 'removing-vote';
+  return wants ? 'adding-vote' : 'no-vote';
+}
+
+/** What is wrong with a machine whose agent has started. */
+function faultOf(machine: Machine, started: State, votesCount: boolean): State | undefined {
+  const aspects = [
+    ['instance status', INSTANCES, machine['instance-status']],
+    ['modification status', MODIFICATIONS, machine['modification-status']],
+    [
+      'controller member status',
+      VOTES,
+      { status: votesCount ? voteOf(machine) : 'no-vote', info: '' },
+    ],
+  ] as const;
+  for (const [aspect, table, reported] of aspects) {
+    const word = reported?.status ?? '';
+    const { phase } = meaningOf(table, word);
+    if (phase === 'running') continue;
+    const text = `its ${aspect} is ${word}${reported?.info ? `: ${truncate(reported.info, 500)}` : ''}`;
+    return phase === 'unknown'
+      ? { phase, status: started.status, message: text }
+      : { ...started, flaw: { text } };
+  }
+  return undefined;
 }
 
 /** The image that MAAS would need for this machine. */
@@ -75,9 +114,8 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
       agent: agent.status === 'down' ? 'disconnected' : undefined,
     };
   }
-  if (isLeaving(agent.life)) {
-    return { phase: 'removing', status: agent.life ?? '', message: agent.info ?? undefined };
-  }
+  const life = unlessAlive(agent.life);
+  if (life) return { message: agent.info ?? undefined, ...life };
   if (agent.status === 'error')
     return {
       phase: 'failed',
@@ -88,8 +126,8 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
     };
   if (agent.status === 'pending') return onItsWayUp(agent, instance);
   return {
-    phase: lookUp(AGENT_PHASES, agent.status) ?? 'unknown',
     status: agent.status,
+    ...meaningOf(MACHINE_AGENTS, agent.status),
     message: agent.info ?? undefined,
     // Juju reports "down" with the time of the status before it, which is not when the agent was lost.
     since: agent.status === 'down' ? undefined : instant(agent.since),

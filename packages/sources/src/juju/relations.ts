@@ -16,7 +16,8 @@ export function relationsIn({
     const others = isMalformed(application) ? [] : Object.values(application.relations ?? {});
     for (const other of others.flatMap((names) => names ?? [])) add(related, name, other);
   }
-  for (const { endpoints } of relations ?? []) {
+  for (const relation of relations ?? []) {
+    const endpoints = isMalformed(relation) ? [] : relation.endpoints;
     for (const { application, role } of endpoints) {
       for (const other of endpoints) {
         add(related, application, other.application);

@@ -16,14 +16,25 @@ const agentSchema = statusSchema.extend({ status: z.string().min(1) });
 const byName = <T extends object>(schema: z.ZodType<T>) =>
   z.record(z.string(), lenient(schema)).nullish();
 
+const baseSchema = z.object({ name: text, channel: text }).nullish();
+const errorSchema = z.object({ message: text }).nullish().catch({});
+/** The related applications, by endpoint. */
+const relatedSchema = z
+  .record(z.string(), z.array(z.string()).nullish())
+  .nullish()
+  .catch(undefined);
+
 const machineFields = z.object({
   'agent-status': agentSchema,
   'instance-status': statusSchema.nullish(),
+  'modification-status': z.object({ status: text, info: text }).nullish(),
   'instance-id': text,
   hostname: text,
   constraints: text,
   series: text,
-  base: z.object({ name: text, channel: text }).nullish(),
+  base: baseSchema,
+  'has-vote': flag,
+  'wants-vote': flag,
   jobs: z.array(z.string()).nullish(),
 });
 export type Machine = z.infer<typeof machineFields> & {
@@ -47,27 +58,45 @@ const principalSchema = unitFields.extend({ subordinates: byName(unitFields) });
 
 const applicationSchema = z.object({
   /** Set if Juju could not describe it, and then lists no units. */
-  err: z.object({ message: text }).nullish().catch({}),
+  err: errorSchema,
+  charm: text.catch(undefined),
+  'charm-channel': text.catch(undefined),
+  series: text.catch(undefined),
+  base: baseSchema.catch(undefined),
   life: text,
   status: statusSchema.nullish(),
   /** On Kubernetes, the scale. */
   int: number,
   'subordinate-to': z.array(z.string()).nullish(),
-  /** The related applications, by endpoint. */
-  relations: z.record(z.string(), z.array(z.string()).nullish()).nullish().catch(undefined),
+  relations: relatedSchema,
   units: byName(principalSchema),
 });
 export type Application = z.infer<typeof applicationSchema>;
 
 const relationSchema = z.object({
-  endpoints: z.array(z.object({ application: z.string(), role: text })),
+  id: number,
+  key: text,
+  scope: text,
+  endpoints: z.array(z.object({ application: z.string(), name: text, role: text })),
+  status: statusSchema.pick({ status: true, info: true, since: true }).nullish(),
 });
+export type Relation = z.infer<typeof relationSchema>;
+
+const offerSchema = z.object({
+  err: errorSchema,
+  'offer-url': text,
+  life: text,
+  status: z.object({ status: text, info: text }).nullish(),
+  relations: relatedSchema,
+});
+export type Offer = z.infer<typeof offerSchema>;
 
 const fullStatusSchema = z.object({
   model: z.object({ name: text }),
   machines: byName(machineSchema),
   applications: byName(applicationSchema),
-  relations: z.array(relationSchema).nullish().catch(undefined),
+  'remote-applications': byName(offerSchema).catch(undefined),
+  relations: z.array(lenient(relationSchema, 'key')).nullish().catch(undefined),
 });
 export type FullStatus = z.infer<typeof fullStatusSchema>;
 
@@ -80,6 +109,8 @@ export const summarySchema = z.object({
   'is-controller': flag,
   'provider-type': text,
   type: text,
+  'cloud-tag': text,
+  'cloud-region': text,
   'owner-tag': text,
   qualifier: text,
   life: text,
@@ -94,6 +125,8 @@ export const dataSchema = z.object({
         summary: lenient(summarySchema, 'uuid'),
         status: lenient(fullStatusSchema).optional(),
         ...faultKeys,
+        /** In saved output: units may have been left out. */
+        excerpt: flag,
         /** In saved output: the parts of which Juju gave only an error. */
         faults: z.array(z.object({ name: z.string(), error: z.string() })).optional(),
       }),

@@ -1,26 +1,22 @@
-import type { Observation, Phase } from '@stallwatch/core';
+import type { Condition, Observation } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.ts';
-import { imageOf, isLeaving, machineState } from './machines.ts';
+import { isMalformed, stageFromMessage, type Malformed } from '../wire.ts';
+import { addAttachments } from './attachments.ts';
+import { applicationLabels, modelLabels, ownerOf } from './labels.ts';
+import { imageOf, machineState, votesCountIn } from './machines.ts';
 import { relationsIn } from './relations.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
-import { unitState, WAITS_FOR, WORKLOAD_PHASES } from './units.ts';
-
-const MODEL_PHASES: Record<string, Phase> = {
-  available: 'running',
-  busy: 'operating',
-  suspended: 'suspended',
-  destroying: 'removing',
-  error: 'failed',
-};
+import { isLeaving, MODELS, unlessAlive, WORKLOADS } from './statuses.ts';
+import { applicationOf, unitsIn, unitState } from './units.ts';
 
 /** With more relations than this, a record could pass the limit on its size and be skipped as malformed. */
 const MAX_RELATIONS = 100;
 
 /** The name that Juju's commands take: `owner/model`. */
-export function qualifiedName({ name, qualifier, 'owner-tag': ownerTag }: Summary): string {
-  const owner = qualifier ?? ownerTag?.replace(/^user-/, '');
-  return owner ? `${owner}/${name}` : name;
+export function qualifiedName(summary: Summary): string {
+  const owner = ownerOf(summary);
+  return owner ? `${owner}/${summary.name}` : summary.name;
 }
 
 export function translate(
@@ -38,7 +34,7 @@ export function translate(
       reading.malformed(undefined);
       continue;
     }
-    const { summary, status, error, hint, faults = [] } = entry;
+    const { summary, status, error, hint, excerpt, faults = [] } = entry;
     if (isMalformed(summary)) {
       reading.malformed(summary.uuid && reading.id('model', summary.uuid));
       if (error) reading.unread({ name: 'an unnamed model', error, hint: hint ?? undefined });
@@ -50,7 +46,7 @@ export function translate(
     reading.add(model.observation());
     for (const fault of faults)
       reading.unread({ ...fault, name: `${fault.name} in ${summary.name}` });
-    if (status && !isMalformed(status)) model.addContents(status);
+    if (status && !isMalformed(status)) model.addContents(status, Boolean(excerpt));
     else {
       const reason = error ?? 'its status could not be understood';
       reading.unread({
@@ -61,6 +57,23 @@ export function translate(
       });
     }
   }
+}
+
+function applicationState(
+  { life, status: reported, int: scale }: Application,
+  isEmpty: boolean,
+): Condition<'workload'> {
+  const { status = 'unknown', info } = reported ?? {};
+  const message = info ?? undefined;
+  const state = unlessAlive(life) ?? { status, ...meaningOf(WORKLOADS, status) };
+  // With no unit to change it, an application that was scaled to nothing keeps its last status for ever.
+  if (isEmpty && !scale && (state.phase === 'waiting' || state.phase === 'finished'))
+    return { phase: 'stopped', wanted: 'stopped', status, message };
+  return {
+    message,
+    ...state,
+    stage: state.phase === 'waiting' ? stageFromMessage(info ?? '') : undefined,
+  };
 }
 
 class Model {
@@ -78,8 +91,8 @@ class Model {
 
   observation(): Observation<'scope'> {
     const { name, uuid, life, status } = this.summary;
-    const reported = lookUp(MODEL_PHASES, status?.status ?? 'available') ?? 'unknown';
-    const phase = isLeaving(life) && reported !== 'suspended' ? 'removing' : reported;
+    const reported = meaningOf(MODELS, status?.status ?? 'available').phase;
+    const phase = reported === 'suspended' ? reported : (unlessAlive(life)?.phase ?? reported);
     return {
       id: this.id,
       role: 'scope',
@@ -92,7 +105,8 @@ class Model {
       scope: this.id,
       uuid: uuid ?? undefined,
       phase,
-      status: (phase === 'removing' && reported !== phase ? life : status?.status) ?? 'available',
+      status: (phase === reported ? status?.status : life) ?? 'available',
+      labels: modelLabels(this.summary),
       message: status?.info ?? undefined,
       // No `since`: Juju rewrites it at each attempt to destroy the model, or at each call.
       stage:
@@ -102,11 +116,12 @@ class Model {
     };
   }
 
-  addContents(status: FullStatus): void {
+  addContents(status: FullStatus, isExcerpt: boolean): void {
     const { machines, applications } = status;
     const { related, requires } = relationsIn(status);
+    const units = unitsIn(status);
     const skipped = this.reading.coverage.malformed;
-    this.#addMachines(machines, this.id);
+    this.#addMachines(machines, this.id, votesCountIn(status));
     if (this.reading.coverage.malformed > skipped)
       this.reading.add({ ...this.observation(), partial: true });
     const entries = Object.entries(applications ?? {});
@@ -117,9 +132,17 @@ class Model {
         this.#addApplication(name, application, {
           related: related(name),
           requires: requires(name),
+          isEmpty: !isExcerpt && !units.has(name),
         });
     }
-    if (this.reading.coverage.malformed === before) return;
+    const isAnySkipped = this.reading.coverage.malformed > before;
+    addAttachments(this.reading, {
+      scope: this.id,
+      status,
+      units,
+      idOf: (kind, key) => this.#id(kind, key),
+    });
+    if (!isAnySkipped) return;
     // Subordinate units are listed only inside their principals, one of which was just skipped.
     for (const [name, application] of entries) {
       if (!isMalformed(application) && application['subordinate-to']?.length) {
@@ -141,7 +164,7 @@ class Model {
     );
   }
 
-  #addMachines(machines: Machine['containers'], parent: string): void {
+  #addMachines(machines: Machine['containers'], parent: string, votesCount = false): void {
     for (const [number, machine] of Object.entries(machines ?? {})) {
       const id = this.#id('machine', number);
       if (id === parent || isMalformed(machine)) {
@@ -149,7 +172,7 @@ class Model {
         continue;
       }
       const isHost = parent === this.id;
-      const state = machineState(machine);
+      const state = machineState(machine, votesCount);
       const onMaas = isHost && (this.summary['provider-type'] ?? 'maas') === 'maas';
       const inControllerModel = this.summary['is-controller'] ?? this.summary.name === 'controller';
       this.reading.add({
@@ -178,16 +201,14 @@ class Model {
   #addApplication(
     name: string,
     application: Application,
-    { related, requires }: Record<'related' | 'requires', string[]>,
+    { related, requires, isEmpty }: { related: string[]; requires: string[]; isEmpty: boolean },
   ): void {
     const ids = (names: string[]): string[] | undefined =>
       names.length > 0
         ? names.slice(0, MAX_RELATIONS).map((one) => this.#id('application', one))
         : undefined;
     const units = Object.entries(application.units ?? {});
-    const { status = 'unknown', info } = application.status ?? {};
     const leaving = isLeaving(application.life);
-    const phase = leaving ? 'removing' : (lookUp(WORKLOAD_PHASES, status) ?? 'unknown');
     const present = units.filter(
       ([, unit]) => isMalformed(unit) || unitState(unit).phase !== 'provisioning',
     );
@@ -199,11 +220,8 @@ class Model {
       name,
       parent: this.id,
       scope: this.id,
-      phase,
-      status: leaving ? (application.life ?? '') : status,
-      message: info ?? undefined,
-      stage: phase === 'waiting' ? stageFromMessage(info ?? '') : undefined,
-      waitsFor: leaving ? undefined : lookUp(WAITS_FOR, status),
+      ...applicationState(application, isEmpty),
+      labels: applicationLabels(application),
       detail: this.#inPods && { inPods: true },
       // A unit that is lost, waiting or in error may well serve, so only a missing pod counts.
       groups:
@@ -235,14 +253,14 @@ class Model {
       kind: 'unit',
       permanent: true,
       name,
-      parent: this.#id('application', name.split('/')[0] ?? name),
+      parent: this.#id('application', applicationOf(name)),
       detail: this.#inPods && { inPods: true, task: unit['provider-id'] || name.replace('/', '-') },
       host: machine ? this.#id('machine', machine) : undefined,
       scope: this.id,
     });
   }
 
-  #id(kind: 'machine' | 'application' | 'unit', key: string): string {
+  #id(kind: 'machine' | 'application' | 'unit' | 'relation' | 'offer', key: string): string {
     return this.reading.id(kind, `${this.#key}/${key}`);
   }
 }

@@ -1,31 +1,42 @@
-import type { Condition, Observation, Phase } from '@stallwatch/core';
-import { instant, lookUp, stageFromMessage } from '../wire.ts';
-import { isLeaving } from './machines.ts';
-import type { Unit } from './schema.ts';
+import type { Condition } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
+import { instant, isMalformed, stageFromMessage, type Malformed } from '../wire.ts';
+import type { FullStatus, Unit } from './schema.ts';
+import { UNIT_AGENTS, unlessAlive, WORKLOADS } from './statuses.ts';
 
-export const WORKLOAD_PHASES: Record<string, Phase> = {
-  active: 'running',
-  // Many charms never set a status.
-  unknown: 'running',
-  waiting: 'waiting',
-  blocked: 'waiting',
-  maintenance: 'waiting',
-  error: 'failed',
-  terminated: 'finished',
-};
+export type UnitsByApplication = Map<string, (Unit | Malformed)[]>;
 
-export const WAITS_FOR: Record<string, Observation['waitsFor']> = {
-  blocked: 'a person',
-  maintenance: 'itself',
-};
+export const applicationOf = (unit: string): string => unit.split('/')[0] ?? unit;
+
+/** With the subordinates, which Juju lists only inside their principals. */
+export function unitsIn({ applications }: FullStatus): UnitsByApplication {
+  const units: UnitsByApplication = new Map();
+  const add = (name: string, unit: Unit | Malformed): void => {
+    const application = applicationOf(name);
+    if (!units.get(application)?.push(unit)) units.set(application, [unit]);
+  };
+  for (const application of Object.values(applications ?? {})) {
+    for (const [name, unit] of Object.entries(
+      isMalformed(application) ? {} : (application.units ?? {}),
+    )) {
+      add(name, unit);
+      if (isMalformed(unit)) continue;
+      for (const [key, subordinate] of Object.entries(unit.subordinates ?? {}))
+        add(key, subordinate);
+    }
+  }
+  return units;
+}
 
 export function unitState(unit: Unit): Condition<'replica'> {
   const agent = unit['agent-status'];
   const workload = unit['workload-status'];
-  if (agent.status === 'lost')
-    return { phase: 'lost', status: 'lost', message: agent.info ?? undefined };
+  const ofAgent = meaningOf(UNIT_AGENTS, agent.status);
+  const ofWorkload = meaningOf(WORKLOADS, workload.status);
+  if (ofAgent.phase === 'lost')
+    return { phase: 'lost', status: agent.status, message: agent.info ?? undefined };
 
-  const failure = [workload, agent].find(({ status }) => status === 'error' || status === 'failed');
+  const failure = ofWorkload.phase === 'failed' ? workload : ofAgent.phase === 'failed' && agent;
   if (failure) {
     const message = failure.info ?? '';
     const hook = /hook failed: "([^"]+)"/.exec(message)?.[1];
@@ -41,31 +52,23 @@ export function unitState(unit: Unit): Condition<'replica'> {
   const message = workload.info ?? '';
   const hook =
     agent.status === 'executing' ? /^running (\S+) hook/.exec(agent.info ?? '')?.[1] : undefined;
-  const activity = {
-    message,
-    attempt: hook
-      ? { kind: 'hook', name: hook, running: true, startedAt: instant(agent.since) }
-      : undefined,
-  };
-  if (isLeaving(agent.life)) {
-    return {
-      ...activity,
-      phase: 'removing',
-      status: agent.life ?? '',
-      stage: stageFromMessage(message),
-    };
-  }
-  const phase =
-    agent.status === 'allocating'
-      ? 'provisioning'
-      : (lookUp(WORKLOAD_PHASES, workload.status) ?? 'unknown');
-  const steady = phase === 'running';
+  const attempt = hook
+    ? { kind: 'hook', name: hook, running: true, startedAt: instant(agent.since) }
+    : undefined;
+  const life = unlessAlive(agent.life);
+  if (life) return { message, attempt, ...life, stage: stageFromMessage(message) };
+  // An agent that reboots, or says what we do not know, matters only if its charm has no complaint.
+  if (ofWorkload.phase === 'running' && !['running', 'provisioning'].includes(ofAgent.phase))
+    return { phase: ofAgent.phase, status: agent.status, message: agent.info ?? undefined };
+
+  const meaning = ofAgent.phase === 'provisioning' ? ofAgent : ofWorkload;
+  const steady = meaning.phase === 'running';
   return {
-    ...activity,
-    phase,
+    message,
+    attempt,
+    ...meaning,
     updating: Boolean(unit.charm) || undefined,
     status: workload.status,
-    waitsFor: phase === 'waiting' ? lookUp(WAITS_FOR, workload.status) : undefined,
     stage: steady ? undefined : stageFromMessage(message),
     // A healthy charm sets its status again every few minutes, which is no change.
     since: steady ? undefined : instant(workload.since),

@@ -1,42 +1,91 @@
-import { isWholeMachine, shell, type Command, type Vendor } from '@stallwatch/core';
+import { isWholeMachine, shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
 import { refusals as byMaas } from '../maas/vendor.ts';
 import { refusals as byOpenStack } from '../openstack/vendor.ts';
 
 type Target = Parameters<Command>[0];
 
-const applicationOf = ({ ref }: Target): string => ref.split('/')[0] ?? ref;
+/** For a relation, the application at this model's end. */
+const applicationOf = ({ ref, record }: Target): string =>
+  String(record.detail?.application ?? ref.split('/')[0]);
 const controllerModel = ({ context }: Target): string =>
   context ? `${context}:controller` : 'controller';
+
+/** The model that makes an offer. Its URL is `[controller:]owner/model.offer`. */
+function offeringModel({ context, record }: Target): string | undefined {
+  const model = /^(.+)\.[^.]+$/.exec(String(record.detail?.url ?? ''))?.[1];
+  return model && context && !model.includes(':') ? `${context}:${model}` : model;
+}
+
+/** Juju resumes a relation only in the model that makes the offer, where it has another id. */
+function resume(target: Target): string | undefined {
+  const { ref, scope, record } = target;
+  if (record.kind !== 'relation' || record.phase !== 'suspended') return undefined;
+  const model = offeringModel(target);
+  return model
+    ? shell`juju resume-relation -m ${model} RELATION_ID`
+    : shell`juju resume-relation -m ${scope} ${ref}`;
+}
+
+function caution({ kind, phase, status, detail }: Resource): string | undefined {
+  const offer = String(detail?.url ?? 'the offer');
+  if (kind === 'unit') return 'Until a hook ends, no other hook or action runs on that machine';
+  if (kind === 'relation' && phase === 'suspended')
+    return `Only somebody who can write to the model of ${offer} can resume it, and only while its consumer has access. \`juju offers\` shows its id there to that model’s administrators`;
+  if (kind !== 'offer' || phase !== 'failed') return undefined;
+  return status === 'terminated'
+    ? `Its model no longer has ${offer}`
+    : `Either the application behind ${offer} is in error, or its controller cannot be reached`;
+}
+
+function ending(record: Resource): string | undefined {
+  const { kind, phase, status, waitsFor, name } = record;
+  if (record.role === 'machine' && phase === 'failed' && !record.cameUp)
+    return 'the machine comes up or is removed. Juju will not try again by itself';
+  if (kind === 'relation' && phase === 'suspended') return 'the relation is resumed or removed';
+  if (kind === 'offer' && status === 'terminated')
+    return `the offer is removed from this model, with ${shell`juju remove-saas ${name}`}`;
+  return waitsFor === 'a person'
+    ? `somebody gives the charm what it asks for, or removes the ${kind}`
+    : undefined;
+}
 
 /** This pipes to `tail`, since in releases before 2025 `--limit` goes on to follow the log. */
 function debugLog(target: Target): string {
   const { ref, scope, record } = target;
   const model = record.kind === 'source' ? controllerModel(target) : scope;
   // On Kubernetes, only an application can be picked out.
-  const filter =
-    record.kind === 'model' || record.kind === 'source'
-      ? '--level WARNING'
-      : shell`--include ${record.detail?.inPods ? applicationOf(target) : ref}`;
+  const filter = ['model', 'source', 'offer'].includes(record.kind)
+    ? '--level WARNING'
+    : shell`--include ${record.detail?.inPods || record.kind === 'relation' ? applicationOf(target) : ref}`;
   return `${shell`juju debug-log -m ${model}`} ${filter} --replay --no-tail | tail -n 100`;
 }
 
 export const vendor: Vendor = {
   name: 'Juju',
-  kinds: ['model', 'application', 'machine', 'container', 'unit'],
+  kinds: ['model', 'application', 'machine', 'container', 'unit', 'relation', 'offer'],
   commands: {
     inspect: (target) => {
       const { ref, scope, record } = target;
       if (record.kind === 'source') return shell`juju status -m ${controllerModel(target)}`;
       if (record.kind === 'model') return shell`juju status -m ${ref}`;
+      if (record.role === 'attachment') return shell`juju status -m ${scope} --relations`;
       // Some releases of Juju 4 fail on a unit's name here.
       return record.kind === 'unit' || record.kind === 'application'
         ? shell`juju status -m ${scope} ${applicationOf(target)} --relations`
         : shell`juju show-machine -m ${scope} ${ref}`;
     },
-    history: ({ ref, scope, record: { kind } }) =>
-      kind === 'model' ? undefined : shell`juju show-status-log -m ${scope} --type ${kind} ${ref}`,
+    history: ({ ref, scope, record: { kind, role } }) =>
+      kind === 'model' || role === 'attachment'
+        ? undefined
+        : shell`juju show-status-log -m ${scope} --type ${kind} ${ref}`,
     logs: debugLog,
-    diagnose: ({ scope, scopeName, record: { kind, detail, phase } }) => {
+    diagnose: (target) => {
+      const { scope, scopeName, record } = target;
+      const { kind, detail, phase } = record;
+      if (record.role === 'attachment') {
+        const model = offeringModel(target);
+        return model && shell`juju offers -m ${model}`;
+      }
       if (detail?.task) return shell`kubectl -n ${scopeName} describe pod ${String(detail.task)}`;
       if (detail?.inPods) return shell`kubectl -n ${scopeName} get pods,events`;
       return phase === 'removing' && kind !== 'machine'
@@ -50,11 +99,12 @@ export const vendor: Vendor = {
         ? shell`juju retry-provisioning -m ${scope} ${ref}`
         : undefined;
     },
+    resume,
     skip: ({ ref, scope, record: { kind } }) =>
       kind === 'unit' ? shell`juju resolved -m ${scope} ${ref} --no-retry` : undefined,
-    remove: ({ ref, scope, record: { kind, detail } }) => {
+    remove: ({ ref, scope, record: { kind, role, detail } }) => {
       if (kind === 'model') return shell`juju destroy-model ${ref} --force`;
-      if (kind === 'unit' && detail?.inPods) return undefined;
+      if (role === 'attachment' || (kind === 'unit' && detail?.inPods)) return undefined;
       const noun = kind === 'container' ? 'machine' : kind;
       const remove = shell`juju remove-${noun} -m ${scope} ${ref} --force`;
       // Without this Juju releases the instance, which may by now be someone else's.
@@ -73,10 +123,8 @@ export const vendor: Vendor = {
       shell`juju update-credential CLOUD NAME --controller ${context ?? 'CONTROLLER'}`,
   },
   notes: {
-    caution: ({ kind }) =>
-      kind === 'unit'
-        ? 'Until a hook ends, no other hook or action runs on that machine'
-        : undefined,
+    caution,
+    ending,
     shortage: ({ detail }) =>
       detail?.inPods
         ? 'Probably the pods cannot be made or scheduled, which only the cluster’s own events show'

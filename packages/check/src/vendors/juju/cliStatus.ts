@@ -43,9 +43,13 @@ function cliTime(text = ''): string | undefined {
   return /(Z|[+-]\d\d:\d\d)$/.test(rfc3339) ? rfc3339 : undefined;
 }
 
+function cliBase(value: unknown): Fields {
+  const { name, channel } = fields(value);
+  return { name, channel: typeof channel === 'number' ? channel.toFixed(2) : channel };
+}
+
 export function cliMachine(machine: Fields): Fields {
-  const base = fields(machine.base);
-  const channel = typeof base.channel === 'number' ? base.channel.toFixed(2) : base.channel;
+  const vote = machine['controller-member-status'];
   const isController =
     'controller-member-status' in machine || 'state-server-member-status' in machine;
   return {
@@ -53,11 +57,14 @@ export function cliMachine(machine: Fields): Fields {
     'instance-status': cliStatus(machine['machine-status']) ?? {
       status: firstGenerationInstance(machine),
     },
+    'modification-status': cliStatus(machine['modification-status']),
     'instance-id': words(machine['instance-id']),
     hostname: words(machine.hostname),
     constraints: machine.constraints,
     series: machine.series,
-    base: { name: base.name, channel },
+    base: cliBase(machine.base),
+    'has-vote': vote === 'has-vote' || vote === 'removing-vote',
+    'wants-vote': vote === 'has-vote' || vote === 'adding-vote',
     jobs: isController ? ['JobManageModel'] : [],
     containers: mapValues(machine.containers, cliMachine),
   };
@@ -81,6 +88,10 @@ const firstGenerationInstance = (machine: Fields): string =>
 
 export function cliApplication(application: Fields): Fields {
   return {
+    charm: words(application.charm),
+    'charm-channel': words(application['charm-channel']),
+    series: application.series,
+    base: cliBase(application.base),
     life: application.life,
     status: cliStatus(application['application-status'] ?? application['service-status']),
     int: application.scale,
@@ -89,6 +100,13 @@ export function cliApplication(application: Fields): Fields {
     units: mapValues(application.units, cliUnit),
   };
 }
+
+export const cliOffer = (offer: Fields): Fields => ({
+  'offer-url': words(offer.url),
+  life: offer.life,
+  status: cliStatus(offer['application-status']),
+  relations: cliRelations(offer.relations),
+});
 
 /** From Juju 3, each related application is an object and no longer a name. */
 const cliRelations = (relations: unknown): Fields =>

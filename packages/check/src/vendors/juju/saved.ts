@@ -4,6 +4,7 @@ import type { Piece } from '../../piece.ts';
 import {
   cliApplication,
   cliMachine,
+  cliOffer,
   cliStatus,
   fields,
   mapValues,
@@ -38,16 +39,21 @@ export function recognise(document: unknown, isUncut: boolean): Piece | undefine
     name,
     controller: words(model.controller),
     type: words(model.type),
+    'cloud-tag': words(model['cloud-tag'] ?? model.cloud),
+    'cloud-region': words(model.region),
     life: modelStatus.life,
     status: modelStatus.status ? modelStatus : undefined,
   };
   const machines = mapValues(parts.machines, cliMachine);
   const applications = mapValues(parts.applications ?? parts.services, cliApplication);
+  const offers = mapValues(status['application-endpoints'], cliOffer);
   // `juju show-machine` has no applications.
   const isWhole = isStatus && (fromApi || sections.length > 1);
   const entry: Entry = {
     summary,
-    status: fromApi ? status : { model: { name }, machines, applications },
+    status: fromApi
+      ? status
+      : { model: { name }, machines, applications, 'remote-applications': offers },
     faults: faultsIn(status),
     isWhole,
   };
@@ -178,6 +184,7 @@ export function complete(pieces: Piece[]): object {
       return {
         summary: { ...(summary ?? first?.summary), name: summary?.name ?? NAMELESS },
         status,
+        excerpt: !first?.isWhole || first.isText,
         faults: used.flatMap(({ faults = [] }) => faults),
       };
     }),
@@ -208,5 +215,6 @@ function overlay(statuses: Fields[]): Fields {
     );
     return [name, { ...latest, units: Object.fromEntries(placed) }] as const;
   });
-  return { model: {}, machines, applications: Object.fromEntries(applications) };
+  // Only a whole status has the relations and the offers, and it comes first.
+  return { ...statuses[0], model: {}, machines, applications: Object.fromEntries(applications) };
 }
