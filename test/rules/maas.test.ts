@@ -133,7 +133,9 @@ describe('advice', () => {
     const s = withMachine({ status }, settings).run('1m');
     const [, ...lines] = s.alert.suggestion.replaceAll(` ${set(s, {}).system_id}`, '').split('\n');
     expect(
-      lines.map((line) => line.replace(/.*PROFILE (machine|node-script-result \w+) /, '')),
+      lines
+        .filter((line) => !line.includes('ends when'))
+        .map((line) => line.replace(/.*PROFILE (machine|node-script-result \w+) /, '')),
     ).toEqual(steps);
   });
 

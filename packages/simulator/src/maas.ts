@@ -1,6 +1,7 @@
 import { uuidOf } from './jujuModel.ts';
 import { EventFeed, type Level } from './maasEvents.ts';
 import { inFull, numberOf, STATUSES, type Machine, type Status } from './maasMachines.ts';
+import { Racks } from './maasRacks.ts';
 import { Simulator, type Answer, type Call } from './server.ts';
 
 const API = '/MAAS/api/2.0/';
@@ -13,6 +14,8 @@ const HANDLERS = [
   { name: 'UsersHandler', path: 'users/', op: 'whoami' },
   { name: 'ZonesHandler', path: 'zones/', op: null },
   { name: 'ResourcePoolsHandler', path: 'resourcepools/', op: null },
+  { name: 'RackControllersHandler', path: 'rackcontrollers/', op: null },
+  { name: 'FabricsHandler', path: 'fabrics/', op: null },
   { name: 'VersionHandler', path: 'version/', op: null },
 ];
 
@@ -35,7 +38,7 @@ const FILTERS_SINCE: Record<string, string> = {
   not_power_state: '3.3',
 };
 
-/** MAAS's API 2.0: machines, boot resources and events, behind OAuth. */
+/** MAAS's API 2.0: machines, racks, boot resources and events, behind OAuth. */
 export class SimulatedMaas extends Simulator {
   readonly machines = new Map<string, Machine>();
   readonly apiKey = 'simulated-consumer:simulated-token:simulated+secret';
@@ -43,6 +46,7 @@ export class SimulatedMaas extends Simulator {
   version = '3.6.1';
   admin = true;
   readonly feed = new EventFeed();
+  readonly racks = new Racks();
   /** How many machines its replies have held. */
   listed = 0;
   /** The scripts that failed, by host name. */
@@ -172,6 +176,7 @@ export class SimulatedMaas extends Simulator {
       machines: [...this.machines.values()],
       bootResources: this.#bootResources(),
       agentNames,
+      ...this.racks.data(),
       admin: this.admin,
     });
   }
@@ -183,7 +188,8 @@ export class SimulatedMaas extends Simulator {
       return { body: { version: this.version, subversion: '', capabilities: [] } };
     if (path === 'describe/') return { body: this.#describe() };
     const [, node, results] = /^nodes\/([^/]+)\/(results\/current-\w+\/)?$/.exec(path) ?? [];
-    const handler = node ? { op: null } : HANDLERS.find((one) => one.path === path);
+    const rack = /^rackcontrollers\/([^/]+)\/$/.exec(path)?.[1];
+    const handler = (node ?? rack) ? { op: null } : HANDLERS.find((one) => one.path === path);
     if (!handler) return { status: 404, body: 'Not Found' };
     const refusal = this.#refusalOf(headers.authorization ?? '');
     if (refusal) return { status: 401, body: `Authorization Error: ${refusal}` };
@@ -195,6 +201,9 @@ export class SimulatedMaas extends Simulator {
       };
     if (path === 'users/') return { body: { username: USER, is_superuser: this.admin } };
     if (path === 'boot-resources/') return { body: this.#bootResources() };
+    if (path === 'fabrics/') return { body: this.racks.fabrics() };
+    if (rack) return this.racks.read(rack);
+    if (path === 'rackcontrollers/') return this.racks.list(this.admin);
     if (node) return this.#node(node, results !== undefined);
     if (path === 'machines/') return { body: this.#list(query) };
     const all = [...this.machines.values()];

@@ -12,6 +12,8 @@ import { queryEvents } from './events.ts';
 import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
 import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
 import { Listing } from './listing.ts';
+import { RackReader } from './rackReader.ts';
+import { RecentFailures } from './recentFailures.ts';
 import { isWellFormed } from './schema.ts';
 import { labelsOf } from './statuses.ts';
 
@@ -32,6 +34,7 @@ const savedSchema = z.object({
   admin: z.boolean().optional(),
   cursor: cursorSchema,
   inventory: savedInventorySchema,
+  racks: z.array(z.string()).optional(),
 });
 
 /**
@@ -43,6 +46,8 @@ export class MaasClient implements Client {
   readonly #inventory: Inventory;
   readonly #histories: StatusHistories;
   readonly #allocations: Allocations;
+  readonly #racks: RackReader;
+  readonly #failures = new RecentFailures();
   /** Unset until every machine has been listed, and again when that must be done anew. */
   #cursor: Cursor | undefined;
   /** A listing that is under way, with the end of the feed from before it began. */
@@ -65,9 +70,11 @@ export class MaasClient implements Client {
     this.#inventory = new Inventory(this.#api);
     this.#histories = new StatusHistories(this.#api);
     this.#allocations = new Allocations(this.#api);
+    this.#racks = new RackReader(this.#api);
     const saved = savedSchema.safeParse(context.saved).data;
     if (saved?.account !== this.#account) return;
     this.#inventory.restore(saved.inventory, Math.max(0, Date.now() - saved.at));
+    this.#racks.restore(saved.racks ?? []);
     [this.#cursor, this.#admin] = [saved.cursor, saved.admin];
   }
 
@@ -83,6 +90,7 @@ export class MaasClient implements Client {
     const { focus } = this.context;
     // The feed is read as late as possible, just before the machines that it names, so that its news is fresh.
     await this.#readAccount(signal);
+    const racks = focus ? undefined : await this.#racks.read(this.#admin, signal);
     if (!focus && this.#cursor && this.#inventory.size > SLICE) await this.#readUnannounced(signal);
     await this.#followFeed(signal);
     if (focus) await this.#readFocused(focus, signal);
@@ -98,6 +106,8 @@ export class MaasClient implements Client {
       hidden: this.#inventory.hidden(),
       ...(await this.#histories.describe(watched, this.#timeZone, signal)),
       agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
+      failureEvents: this.#failures.of(watched),
+      ...racks,
       bootResources: this.#bootResources,
       admin: this.#admin,
       ...(focus && { focused: true }),
@@ -125,6 +135,7 @@ export class MaasClient implements Client {
         admin: this.#admin,
         cursor,
         inventory: this.#inventory.save(),
+        racks: this.#racks.ids,
       }
     );
   }
@@ -161,6 +172,7 @@ export class MaasClient implements Client {
       this.context.focus ? named.filter((id) => this.#inventory.has(id)) : named,
     );
     this.#histories.follow(events);
+    this.#failures.follow(events);
   }
 
   /** Reads the key's rights, the images and the release. If a request fails, the poll goes on with the last answer. */

@@ -1,8 +1,16 @@
 import { z } from 'zod';
 import { jujuTagsSchema } from '../juju/tags.ts';
+import { safeLabels } from '../labels.ts';
 import { flag, isMalformed, lenient, number, text } from '../wire.ts';
 
 const named = z.object({ name: z.string() }).nullish();
+
+/** People write these, so any may be a secret. Juju's own marks are in `owner_data` already. */
+const annotationsSchema = z
+  .record(z.string(), z.unknown())
+  .transform((all) =>
+    safeLabels(Object.fromEntries(Object.entries(all).filter(([key]) => !key.startsWith('juju-')))),
+  );
 
 export const machineSchema = z.object({
   system_id: z.string().min(1),
@@ -20,6 +28,7 @@ export const machineSchema = z.object({
   owner: text,
   locked: flag,
   owner_data: jujuTagsSchema.nullish(),
+  workload_annotations: annotationsSchema.optional().catch(undefined),
   tag_names: z.array(z.string()).nullish(),
   zone: named,
   pool: named,
@@ -42,6 +51,24 @@ export const isWellFormed = (one: Listed): one is Machine => !isMalformed(one) &
 
 export const parseMachine = (raw: unknown): Listed => listedSchema.parse(raw);
 
+export const rackSchema = z.object({
+  system_id: z.string().min(1),
+  hostname: z.string(),
+  service_set: z.array(z.object({ name: z.string(), status: z.string(), status_info: text })),
+});
+export type Rack = z.infer<typeof rackSchema>;
+
+export const vlanSchema = z.object({
+  name: text,
+  fabric: text,
+  dhcp_on: flag,
+  /** The address of another DHCP server that MAAS has seen there. */
+  external_dhcp: text,
+  primary_rack: text,
+  secondary_rack: text,
+});
+export type Vlan = z.infer<typeof vlanSchema>;
+
 export const dataSchema = z.object({
   machines: z.array(listedSchema),
   bootResources: z.array(lenient(z.object({ name: z.string() }))).nullish(),
@@ -55,6 +82,14 @@ export const dataSchema = z.object({
   failures: z
     .record(z.string(), z.object({ firstError: text, scripts: z.array(z.string()).nullish() }))
     .nullish(),
+  /** By system id: the ids of the events by which a machine has lately failed. */
+  failureEvents: z.record(z.string(), z.array(z.number())).nullish(),
+  racks: z.array(lenient(rackSchema, 'system_id')).nullish(),
+  /** The system ids of the racks that could not be read, and why, once that has lasted. */
+  unreadRacks: z.array(z.string()).nullish(),
+  racksError: text,
+  /** Only those with DHCP, whether MAAS's or another's. */
+  vlans: z.array(vlanSchema).nullish(),
   /** Machines that still exist, and that the key may no longer see. They are not in `machines`. */
   hidden: z.array(z.string()).nullish(),
   admin: flag,

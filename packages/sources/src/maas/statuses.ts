@@ -1,9 +1,9 @@
-import { HOUR, MINUTE, type Phase } from '@stallwatch/core';
+import { HOUR, MINUTE } from '@stallwatch/core';
+import type { Meaning } from '../meaning.ts';
 import type { Machine } from './schema.ts';
 
-export interface Status {
+export interface Status extends Meaning {
   name: string;
-  phase: Phase;
   /** The machine is no longer allocated to anybody. */
   released?: true;
   stallsAfter?: number;
@@ -14,15 +14,16 @@ const stallsAfter = 35 * MINUTE;
 
 /** By MAAS's status number. */
 export const STATUSES: Status[] = [
-  { name: 'New', phase: 'offline', released: true },
+  { name: 'New', phase: 'offline', released: true, asWanted: 'Nobody has put it to use yet' },
   { name: 'Commissioning', phase: 'operating', released: true, stallsAfter },
   { name: 'Failed commissioning', phase: 'failed', released: true },
-  { name: 'Missing', phase: 'offline' },
-  { name: 'Ready', phase: 'spare', released: true },
-  { name: 'Reserved', phase: 'offline', released: true },
-  { name: 'Deployed', phase: 'running' },
-  { name: 'Retired', phase: 'offline', released: true },
-  { name: 'Broken', phase: 'offline' },
+  // MAAS cannot reach it, which nobody chose.
+  { name: 'Missing', phase: 'offline', wanted: 'up' },
+  { name: 'Ready', phase: 'spare', released: true, asWanted: 'It is free to be used' },
+  { name: 'Reserved', phase: 'offline', released: true, asWanted: 'Somebody set it aside' },
+  { name: 'Deployed', phase: 'running', asWanted: 'It is in use' },
+  { name: 'Retired', phase: 'offline', released: true, asWanted: 'Somebody retired it' },
+  { name: 'Broken', phase: 'offline', asWanted: 'Somebody took it out of service' },
   { name: 'Deploying', phase: 'provisioning' },
   { name: 'Allocated', phase: 'allocated' },
   { name: 'Failed deployment', phase: 'failed' },
@@ -30,7 +31,12 @@ export const STATUSES: Status[] = [
   { name: 'Releasing failed', phase: 'failed', released: true },
   { name: 'Disk erasing', phase: 'operating', released: true, stallsAfter: 24 * HOUR },
   { name: 'Failed disk erasing', phase: 'failed', released: true },
-  { name: 'Rescue mode', phase: 'waiting' },
+  {
+    name: 'Rescue mode',
+    phase: 'waiting',
+    wanted: 'stopped',
+    asWanted: 'Somebody is working on it',
+  },
   { name: 'Entering rescue mode', phase: 'operating', stallsAfter },
   { name: 'Failed to enter rescue mode', phase: 'failed' },
   { name: 'Exiting rescue mode', phase: 'operating', stallsAfter },
@@ -38,6 +44,33 @@ export const STATUSES: Status[] = [
   { name: 'Testing', phase: 'operating' },
   { name: 'Failed testing', phase: 'failed' },
 ];
+
+/** What each says of a Deployed machine. */
+export const POWER_STATES: Record<string, Meaning> = {
+  on: { phase: 'running', asWanted: 'It is on' },
+  off: {
+    phase: 'stopped',
+    asWanted: 'Its owner may turn it off, unless an orchestrator counts on it',
+  },
+  unknown: { phase: 'running', asWanted: 'MAAS cannot ask, as with the power type `manual`' },
+  // The machine may well run. `power-control-lost` tells of its BMC.
+  error: { phase: 'running' },
+};
+
+/** Of a controller's services. */
+export const SERVICES: Record<string, Meaning> = {
+  running: { phase: 'running', asWanted: 'It runs' },
+  off: {
+    phase: 'stopped',
+    asWanted: 'MAAS does not use it there, as with DHCP on a rack that serves no VLAN',
+  },
+  unknown: {
+    phase: 'stopped',
+    asWanted: 'MAAS does not track it there, as with a proxy that the region runs',
+  },
+  degraded: { phase: 'failed' },
+  dead: { phase: 'failed' },
+};
 
 /** By `node_type`. A machine that has become one of these keeps a status that no longer means anything. */
 export const CONTROLLERS = new Map([

@@ -1,11 +1,13 @@
 import { shortName, type Observation } from '@stallwatch/core';
 import { jujuOwner } from '../juju/tags.ts';
+import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
 import { imageRefusal, imagesIn } from './images.ts';
 import { explanationOf, bmcErrorOf, type History } from './messages.ts';
+import { addRacks } from './racks.ts';
 import type { Data, Machine } from './schema.ts';
-import { CONTROLLERS, labelsOf, statusOf } from './statuses.ts';
+import { CONTROLLERS, labelsOf, POWER_STATES, statusOf, type Status } from './statuses.ts';
 
 export function translate(data: Data, reading: ReadingBuilder): void {
   const resources = data.bootResources?.flatMap((resource) =>
@@ -34,10 +36,12 @@ export function translate(data: Data, reading: ReadingBuilder): void {
         id,
         since,
         host,
+        recentFailures: lookUp(data.failureEvents ?? {}, machine.system_id),
         ...describe(machine, history, models.get(machine.system_id)),
       });
     }
   }
+  addRacks(data, reading);
 }
 
 /** MAAS names a VM host after the machine that it was deployed on, and says nothing of its health. */
@@ -73,14 +77,16 @@ function describe(
   if (controller) return { ...identity, phase: 'running', status: controller };
 
   const status = statusOf(machine);
-  const { name, phase, released, stallsAfter } = status;
-  const off = phase === 'running' && machine.power_state === 'off';
+  const { phase, wanted, released, stallsAfter } = status;
+  const powered = withPower(status, machine.power_state || 'unknown');
   const tags = jujuOwner(machine.owner_data);
   const { scripts, ...explanation } = explanationOf(machine, status, history);
   return {
-    phase: off ? 'stopped' : phase,
+    phase: powered.phase,
     ...identity,
-    status: off ? `${name} (powered off)` : name,
+    status: powered.status,
+    wanted,
+    labels: labelsIn(machine),
     ...explanation,
     refusal:
       phase === 'failed' ? imageRefusal(explanation.message?.slice(0, 2000) ?? '') : undefined,
@@ -88,7 +94,7 @@ function describe(
     detail:
       machine.locked || scripts ? { locked: machine.locked || undefined, scripts } : undefined,
     stallsAfter,
-    bmc: off ? { state: 'off' } : unreachableBmc(machine),
+    bmc: powered.phase === 'stopped' ? { state: 'off' } : unreachableBmc(machine),
     owner:
       machine.owner || tags.scope || allocatedFor
         ? { user: machine.owner ?? undefined, ...tags, scope: tags.scope ?? allocatedFor }
@@ -106,6 +112,27 @@ function describe(
       pool: machine.pool?.name,
     },
   };
+}
+
+/** The power state matters only to a machine that is otherwise well. A Ready one is meant to be off. */
+function withPower({ name, phase }: Status, power: string): Pick<Observation, 'phase' | 'status'> {
+  const meaning = meaningOf(POWER_STATES, power);
+  if (phase === 'running' && meaning.phase === 'stopped')
+    return { phase: 'stopped', status: `${name} (powered off)` };
+  return meaning.phase === 'unknown' && (phase === 'running' || phase === 'spare')
+    ? { phase: 'unknown', status: `${name} (power state ${power})` }
+    : { phase, status: name };
+}
+
+function labelsIn({
+  workload_annotations: annotations,
+  tag_names: tags,
+  pool,
+}: Machine): Observation['labels'] {
+  const labels: Record<string, string> = Object.assign({}, annotations);
+  if (pool) labels.pool = pool.name;
+  for (const tag of tags ?? []) labels[`tag.${tag}`] = 'true';
+  return labels;
 }
 
 const unreachableBmc = (machine: Machine): Observation<'machine'>['bmc'] =>

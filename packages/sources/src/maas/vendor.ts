@@ -1,4 +1,4 @@
-import { shell, type Command, type Refusal, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Refusal, type Resource, type Vendor } from '@stallwatch/core';
 import { CONTROLLERS } from './statuses.ts';
 
 /** API 1.0 calls a machine a node, and gives it an id that says so. A controller is no machine either. */
@@ -37,8 +37,52 @@ const unlessLocked =
 
 const release = unlessLocked(machineCommand('release'));
 const abort = unlessLocked(machineCommand('abort'));
-const markBroken = unlessLocked(machineCommand('mark-broken'));
 const exitRescueMode = machineCommand('exit-rescue-mode');
+
+/** MAAS lets only a machine's owner mark it broken. It refuses administrators too, and everybody if there is no owner. */
+const markBroken = unlessLocked((target) => {
+  const { ref, record } = target;
+  const mark = machineCommand('mark-broken')(target) ?? '';
+  if (record.status === 'Ready')
+    return `${shell`maas $PROFILE machines allocate system_id=${ref}`} && ${mark}`;
+  const owner = record.role === 'machine' ? record.owner?.user : undefined;
+  return owner && `${mark}  # only with the profile of its owner, ${shell`${owner}`}`;
+});
+
+const onRack =
+  (script: string): Command =>
+  ({ record: { kind, name } }) =>
+    kind === 'rack' ? `${shell`ssh ${name}`} "${script}"` : undefined;
+
+/** MAAS comes as a snap or as packages, and its API does not say which. */
+const rackLogs = onRack("sudo journalctl -u 'snap.maas.*' -u 'maas-*' -n 100");
+const restartRack = onRack('sudo snap restart maas || sudo systemctl restart maas-rackd');
+
+/** MAAS never tries a failed operation again. */
+const ENDINGS = new Map([
+  ['Failed deployment', 'is released'],
+  ['Failed commissioning', 'passes commissioning'],
+  ['Failed testing', 'passes its tests'],
+  ['Releasing failed', 'is released successfully'],
+  ['Failed disk erasing', 'is released successfully'],
+  ['Failed to enter rescue mode', 'enters or leaves rescue mode'],
+  ['Failed to exit rescue mode', 'leaves rescue mode'],
+]);
+
+function ending({ kind, phase, status }: Resource): string | undefined {
+  if (kind === 'rack' && phase === 'lost')
+    return 'the rack connects again, or is deleted from MAAS';
+  const mended = ENDINGS.get(status);
+  return mended && `the machine ${mended}, or is marked broken or deleted`;
+}
+
+const retryMachine = byStatus({
+  'Failed commissioning': machineCommand('commission'),
+  'Failed testing': machineCommand('test'),
+  'Failed disk erasing': machineCommand('release', ' erase=true'),
+  'Failed to enter rescue mode': exitRescueMode,
+  'Failed to exit rescue mode': exitRescueMode,
+});
 
 const RESCUE = 'Leaving rescue mode restarts the machine or powers it off';
 const CAUTIONS = new Map([
@@ -72,13 +116,14 @@ export const refusals: Vendor['refusals'] = {
 
 export const vendor: Vendor = {
   name: 'MAAS',
-  kinds: ['machine'],
+  kinds: ['machine', 'rack'],
   commands: {
     inspect: (target) => {
       const { ref, record } = target;
       if (record.kind === 'zone')
         return shell`maas $PROFILE events query zone=${ref} level=WARNING limit=20`;
       if (record.kind === 'hypervisor') return shell`maas $PROFILE vm-host read ${ref}`;
+      if (record.kind === 'rack') return shell`maas $PROFILE rack-controller read ${ref}`;
       return machineCommand('read')(target);
     },
     history: ({ ref }) => shell`maas $PROFILE events query id=${ref} limit=20`,
@@ -88,13 +133,8 @@ export const vendor: Vendor = {
       'Failed commissioning': scriptResults('current-commissioning'),
       'Failed testing': scriptResults('current-testing'),
     }),
-    retry: byStatus({
-      'Failed commissioning': machineCommand('commission'),
-      'Failed testing': machineCommand('test'),
-      'Failed disk erasing': machineCommand('release', ' erase=true'),
-      'Failed to enter rescue mode': exitRescueMode,
-      'Failed to exit rescue mode': exitRescueMode,
-    }),
+    logs: rackLogs,
+    retry: (target) => restartRack(target) ?? retryMachine(target),
     // `Failed disk erasing` is left out on purpose: MAAS would release it with the data still on the disks.
     release: byStatus({
       Allocated: release,
@@ -113,7 +153,12 @@ export const vendor: Vendor = {
       'Entering rescue mode': exitRescueMode,
     }),
     powerOn: byStatus({ Deployed: unlessLocked(machineCommand('power-on')) }),
+    // A machine that is released as soon as it fails is seldom seen failed.
     quarantine: byStatus({
+      Ready: markBroken,
+      Allocated: markBroken,
+      Deploying: markBroken,
+      Releasing: markBroken,
       'Failed deployment': markBroken,
       'Failed commissioning': markBroken,
       'Failed testing': markBroken,
@@ -123,5 +168,5 @@ export const vendor: Vendor = {
     queryPower: machineCommand('query-power-state'),
   },
   refusals,
-  notes: { caution: ({ status }) => CAUTIONS.get(status) },
+  notes: { caution: ({ status }) => CAUTIONS.get(status), ending },
 };

@@ -80,6 +80,8 @@ function deploymentStatuses(document: unknown): unknown[] | undefined {
 
 function recognise(document: unknown): Piece | undefined {
   const list = isObject(document) ? [document] : document;
+  if (isListOf(list, 'system_id', 'service_set'))
+    return { what: 'MAAS rack controllers', lists: { racks: list } };
   if (isListOf(list, 'system_id', 'status'))
     return { what: 'MAAS machines', lists: { machines: list } };
   if (isListOf(list, 'name', 'architecture', 'type'))
@@ -101,7 +103,8 @@ function complete(pieces: Piece[]): object {
     (one) => hasId(one) || !isObject(one) || !named.has(shortName(String(one.hostname))),
   );
   const images = pieces.flatMap(({ lists }) => lists.bootResources ?? []);
-  return { machines, bootResources: images.length > 0 ? images : undefined };
+  const racks = merged(pieces, 'racks', ({ system_id: id }) => id);
+  return { machines, racks, bootResources: images.length > 0 ? images : undefined };
 }
 
 export const maas: SavedOutput = {
