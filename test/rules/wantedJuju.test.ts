@@ -148,6 +148,13 @@ describe('stays quiet', () => {
   });
 });
 
+test('a blocked subordinate with no units has an alert while its principal has some', () => {
+  const s = healthy();
+  prod(s).unit('web/0').subordinates = null;
+  prod(s).applications.ntp.status.status = 'blocked';
+  expect(s.run('31m').open).toEqual(['not-as-wanted ntp']);
+});
+
 describe('a relation', () => {
   test('has no record while it is well', () => {
     const records = [...healthy().run('1m').fold.site.all()];

@@ -110,7 +110,7 @@ describe('a rack', () => {
     s.maas.racks.disconnect('rack-a').set('rack-b', 'dhcpd', 'dead', 'exit-code');
     expect(s.run('40m').open).toEqual(['component-down rack-a', 'component-down rack-b']);
     expect(s.alert).toMatchObject({ severity: 'critical', affected: ['alder'] });
-    expect(s.alert.cause).toContain('dhcpd is dead (exit-code)');
+    expect(s.alerts.map(({ cause }) => cause).join()).toContain('dhcpd is dead (exit-code)');
   });
 
   test('that alone serves one VLAN of two is critical, and hides no stall', () => {

@@ -132,7 +132,10 @@ class Model {
         this.#addApplication(name, application, {
           related: related(name),
           requires: requires(name),
-          isEmpty: !isExcerpt && !units.has(name),
+          // A subordinate is scaled with its principals.
+          isEmpty:
+            !isExcerpt &&
+            ![name, ...(application['subordinate-to'] ?? [])].some((one) => units.has(one)),
         });
     }
     const isAnySkipped = this.reading.coverage.malformed > before;
