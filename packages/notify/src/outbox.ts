@@ -204,12 +204,14 @@ export class Outbox {
     }
   }
 
-  #noteAlert({ alert, revision, replayed = false, wellFor = 0 }: EventOf<'alert'>): void {
+  #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {
     const at = this.site.now;
     const known = this.tracked.get(alert.id);
     if (known && revision <= known.revision) return;
     // An alert ends `wellFor` after its trouble did. If the trouble ended during a silence, nobody
     // who has not heard of the alert needs to. Those who have must still hear that it is over.
+    const { resolvedAt, wellSince } = alert;
+    const wellFor = resolvedAt && wellSince ? Date.parse(resolvedAt) - Date.parse(wellSince) : 0;
     const isUnheardOf = Object.keys(known?.accepted ?? {}).length === 0;
     const endedInSilence =
       alert.resolvedAt !== null &&

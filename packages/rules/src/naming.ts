@@ -1,5 +1,6 @@
 import {
   iso,
+  shownMessage,
   scopeNameOf,
   type Alert,
   type Evidence,
@@ -23,12 +24,12 @@ export function nameOf(site: Site, { lead }: Subject): Alert['subject'] {
 }
 
 export function evidenceOf(site: Site, record: Resource): Evidence {
-  const { source, name, status, message = '', id, role, kind, witness, phase, health } = record;
+  const { source, name, status, id, role, kind, witness, phase, health } = record;
   return {
     source,
     name,
     status,
-    message,
+    message: shownMessage(record),
     since: wallIso(site, record.since),
     id,
     role,

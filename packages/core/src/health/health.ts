@@ -135,3 +135,9 @@ export function reasonFor(record: Resource): string {
     return `${describeWorking(record.groups)} replicas`;
   return message && message !== status ? `${status}: ${message}` : status;
 }
+
+/** A record's message as people see it. Its flaw comes first, since a replica that fails its check still says "running". */
+export function shownMessage({ message = '', flaw }: Resource): string {
+  if (!flaw || message.includes(flaw.text)) return message;
+  return flaw.text.includes(message) ? flaw.text : `${flaw.text} (${message})`;
+}

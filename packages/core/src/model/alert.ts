@@ -102,8 +102,6 @@ export const alertChangeSchema = z.object({
   revision: z.int().min(1),
   /** Alerts on the same subject that gave way to this one. It inherits their acks and silences. */
   inherits: z.array(z.string()).optional(),
-  /** For a recovery: how many milliseconds ago the trouble was last seen. */
-  wellFor: z.number().optional(),
 });
 export type AlertChange = z.infer<typeof alertChangeSchema>;
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { alertSchema } from '../model/alert.ts';
 import { HEALTH_BY_PHASE } from '../model/health.ts';
 import { PHASES } from '../model/phase.ts';
+import { iso } from '../util/time.ts';
 import { ROLE_OF_KIND } from './records.ts';
 
 const oldSchema = z.looseObject({
@@ -31,3 +32,10 @@ export function upgradeAlert(stored: unknown): unknown {
 
 /** An alert as any release has stored it. */
 export const storedAlertSchema = z.union([alertSchema, z.preprocess(upgradeAlert, alertSchema)]);
+
+/** Release 0.2 logged `wellFor` beside a recovery: for how many milliseconds the thing had worked by then. */
+export function withWellSince(stored: unknown, wellFor: number | undefined): unknown {
+  const { data: ended } = z.looseObject({ resolvedAt: z.iso.datetime() }).safeParse(stored);
+  if (!ended || wellFor === undefined) return stored;
+  return { ...ended, wellSince: iso(Date.parse(ended.resolvedAt) - wellFor) };
+}

@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { EVENT_VERSION, eventSchema, type Event } from '../model/events.ts';
 import { compiled } from '../util/compiled.ts';
-import { upgradeAlert } from './alerts.ts';
+import { upgradeAlert, withWellSince } from './alerts.ts';
 import { upgradeRecord } from './records.ts';
 
 const version1Schema = z.looseObject({
   v: z.literal(1),
   type: z.string(),
   observed: z.array(z.unknown()).optional(),
+  wellFor: z.number().optional(),
 });
 
 function fromVersion1(event: z.infer<typeof version1Schema>): object {
@@ -15,7 +16,9 @@ function fromVersion1(event: z.infer<typeof version1Schema>): object {
     ...event,
     v: EVENT_VERSION,
     ...(event.observed && { observed: event.observed.map(upgradeRecord) }),
-    ...(event.type === 'alert' && { alert: upgradeAlert(event.alert) }),
+    ...(event.type === 'alert' && {
+      alert: upgradeAlert(withWellSince(event.alert, event.wellFor)),
+    }),
   };
 }
 

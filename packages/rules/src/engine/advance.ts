@@ -77,12 +77,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
   const wellSince = ends === 'recovered' ? (wellSinceOf(known) ?? site.now) : undefined;
   const changes = [
     ...(before && ends
-      ? [
-          {
-            ...endAlert(site, before, ends, { successor: coveringAlert ?? open?.alert, wellSince }),
-            ...(wellSince !== undefined && { wellFor: site.now - wellSince }),
-          },
-        ]
+      ? [endAlert(site, before, ends, { successor: coveringAlert ?? open?.alert, wellSince })]
       : []),
     ...(open && open.alert !== before?.alert ? [changeOf(open)] : []),
   ];
