@@ -1,7 +1,7 @@
 // The JSON Schema of the configuration file, for editors. It may let through what the parser
 // refuses, but must not flag what the parser takes.
 import { configSchema } from '@stallwatch/app';
-import { durationSchema, matchSchema } from '@stallwatch/core';
+import { durationSchema, MATCH_SHAPE, matchSchema } from '@stallwatch/core';
 import { tlsSchema, urlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 
@@ -15,7 +15,7 @@ function annotations() {
     .add(configSchema, { title: 'stallwatch configuration' })
     .add(rule.unwrap(), { id: 'rule' })
     .add(matchSchema, { id: 'match' })
-    .add(matchSchema.shape.name.unwrap(), { id: 'patterns' })
+    .add(MATCH_SHAPE.name.unwrap(), { id: 'patterns' })
     .add(tlsSchema, { id: 'tls' })
     .add(durationSchema.in, {
       pattern: String.raw`^\s*(\d+(\.\d+)?\s*(ms|[smhdw])\s*)+$`,
@@ -60,6 +60,12 @@ export function jsonSchema() {
     io: 'input',
     target: 'draft-7',
     metadata: annotations(),
+    // A matcher's `label.KEY` is described in zod's own registry, which ours replaces.
+    override({ zodSchema, jsonSchema: node }) {
+      const { patternProperties } = z.globalRegistry.get(zodSchema) ?? {};
+      if (patternProperties)
+        Object.assign(node, { patternProperties, additionalProperties: false });
+    },
   });
   // A reviver visits every node, children first.
   const lenient = JSON.parse(JSON.stringify(strict), (_, node) =>

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { configSchema } from '@stallwatch/app/config';
-import { matchSchema } from '@stallwatch/core';
+import { MATCH_SHAPE, matchSchema } from '@stallwatch/core';
 import { receiverConfigSchema } from '@stallwatch/notify';
 import { tlsSchema } from '@stallwatch/runtime';
 import { sourceConfigSchema } from '@stallwatch/sources';
@@ -101,11 +101,14 @@ export function configurationReference(): string {
     '## Rules',
     'Each entry under `rules` is named after a rule of the [runbook](../runbook.md), which gives its defaults.',
     Object.values(configSchema.shape.rules.unwrap().shape).slice(0, 1).map(keysOf),
+    '## Custom rules',
+    '[Rules of your own](../custom-rules.md) has examples.',
+    keysOf(configSchema.shape.customRules.unwrap().element),
     '## Matchers',
     'Each key takes a pattern, or a list of which any one must fit. Every key that is given must fit. `*` is any text, and case is ignored.',
     table(
       ['Key', 'Is compared with'],
-      rowsOf(matchSchema.shape).map(([key = '', , meaning = '']) => [key, meaning]),
+      rowsOf(MATCH_SHAPE).map(([key = '', , meaning = '']) => [key, meaning]),
     ),
     '## TLS',
     'A certificate or a key is PEM text, or a path relative to the working directory.',

@@ -256,7 +256,7 @@ describe('the page, over a replay', () => {
       ['/fleet/', /Fleet/],
       ['/runbook', /Runbook Choose a rule/],
       ['/alerts/nothing', /There is no alert nothing/],
-      ['/runbook/nothing', /no such rule Choose a rule/],
+      ['/runbook/nothing', /no such rule built in .*customRules.* Choose a rule/],
     ]) {
       await page.goto(path);
       await expectText(page.locator('main')).toMatch(advice);

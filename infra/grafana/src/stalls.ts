@@ -96,13 +96,14 @@ export const stalls = dashboard('stalls', {
     table({
       title: 'By rule',
       description:
-        'Alerts that were open in the range. Times are medians, from when the trouble began.',
+        'Alerts that were open in the range. Times are medians of the whole trouble, through every alert that superseded another.',
       sql: `
-      SELECT rule AS Rule, count() AS Alerts, countIf(${STILL_OPEN}) AS Open,
+      SELECT rule AS Rule, count() AS Alerts, countIf(is_open) AS Open,
         ${percentile(0.5, `dateDiff('second', since, opened_at)`)} AS "To detect",
-        quantileExactLow(if(end_reason = 'recovered' AND NOT ${STILL_OPEN}, dateDiff('second', since, resolved_at), NULL)) AS "To recover",
-        quantileExactLow(if(end_reason = 'retired' AND NOT ${STILL_OPEN}, dateDiff('second', since, resolved_at), NULL)) AS "To retire"
-      FROM ${ALERTS} GROUP BY rule ORDER BY Alerts DESC, rule`,
+        quantileExactLow(if(end_reason = 'recovered' AND NOT ${STILL_OPEN}, dateDiff('second', since, ended_at), NULL)) AS "To recover",
+        quantileExactLow(if(end_reason = 'retired' AND NOT ${STILL_OPEN}, dateDiff('second', since, ended_at), NULL)) AS "To retire"
+      FROM troubles JOIN (SELECT site, id AS alert, rule, ${STILL_OPEN} AS is_open FROM ${ALERTS}) AS chosen USING (site, alert)
+      GROUP BY rule ORDER BY Alerts DESC, rule`,
       seconds: ['To detect', 'To recover', 'To retire'],
       width: 12,
       empty: 'None',

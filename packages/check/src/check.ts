@@ -2,6 +2,7 @@ import {
   alertSchema,
   count,
   describeWorking,
+  formatDuration,
   HEALTH_BY_PHASE,
   isMachine,
   listOf,
@@ -9,6 +10,7 @@ import {
   sumBy,
   totalOf,
   type Alert,
+  type CustomRule,
   type Observation,
   type Policy,
 } from '@stallwatch/core';
@@ -67,7 +69,10 @@ export async function checkSaved(
       polls.some(({ type, hasText }) => hasText && type.system === subject.source));
   const findings = alerts
     .filter((alert) => !isDoubt(alert))
-    .map((alert) => findingOf(alert, saved, changes, at));
+    .map((alert) => {
+      const own = policy.customRules?.find(({ name }) => name === alert.rule);
+      return own ? findingOfOwnRule(alert, own, at) : findingOf(alert, saved, changes, at);
+    });
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
   const all = [
     ...saved.doubts,
@@ -132,6 +137,18 @@ function changesIn({
     one.id,
     now.get(one.id) === stateOf(one) ? null : stateOf(one),
   ]);
+}
+
+/** A backup that may run for an hour fits its rule from its first second, so it is trouble only if the output dates it. */
+function findingOfOwnRule(
+  alert: Alert,
+  { after }: CustomRule,
+  at: number,
+): Check['findings'][number] {
+  const { subject, rule, since } = alert;
+  if ((since === null ? 0 : at - Date.parse(since)) >= after) return { ...alert, underWay: false };
+  const summary = `${subject.name} fits the rule ${rule}, which is trouble only once it has lasted ${formatDuration(after)}.`;
+  return { ...alert, summary, underWay: true };
 }
 
 function findingOf(

@@ -3,6 +3,7 @@ import {
   formatDuration,
   groupBy,
   listOf,
+  ownRunbookOf,
   plain,
   SECOND,
   sizeOf,
@@ -55,8 +56,8 @@ const RULES_LISTED = 6;
 
 export const alertUrl = (externalUrl: string, { id }: Alert): string =>
   `${externalUrl}/alerts/${id}`;
-export const runbookUrl = (externalUrl: string, { rule }: Alert): string =>
-  `${externalUrl}/runbook/${rule}`;
+export const runbookUrl = (externalUrl: string, alert: Alert): string =>
+  ownRunbookOf(alert) ?? `${externalUrl}/runbook/${alert.rule}`;
 
 export function cardOf(message: Message): Card {
   if (isNotice(message)) {
@@ -102,7 +103,10 @@ function alertCard(input: CardInput): Card {
   const tone = input.incident?.open ? input.incident.severity : worstSeverity(alerts);
   const witnesses = {
     label: 'Witnesses',
-    lines: first.evidence.map((evidence) => describeEvidence(evidence, input.at)),
+    // During a retry the evidence is still that of the failure, and the cause says how it is now.
+    lines: first.retrying
+      ? []
+      : first.evidence.map((evidence) => describeEvidence(evidence, input.at)),
   };
   const cause = {
     label: alerts.every(({ cause }) => cause === first.cause) ? 'Cause' : 'Cause, for that one',
@@ -112,17 +116,18 @@ function alertCard(input: CardInput): Card {
     label: 'Affected',
     lines: first.affected.length > 0 ? [listOf(first.affected, 10)] : [],
   };
+  // A remedy could harm a machine that has since recovered, or undo its retry.
+  const isRemedyStale = first.resolvedAt ?? first.retrying;
   const card: Card = {
     title: `${headingOf(input, tone)}: ${subjectOf(input)}`,
     tone,
     lead: leadOf(input),
     facts: [witnesses, cause, affected],
-    // A remedy could harm a machine that has since recovered.
-    commands: first.resolvedAt ? [] : (first.suggestion?.split('\n') ?? []),
+    commands: isRemedyStale ? [] : (first.suggestion?.split('\n') ?? []),
     links: [linkTo(input), { label: 'Runbook', url: runbookUrl(externalUrl, first) }],
   };
   if (!isShared(input)) return card;
-  const remedy = first.resolvedAt ? [] : (first.commonCause?.remedy?.split('\n') ?? []);
+  const remedy = isRemedyStale ? [] : (first.commonCause?.remedy?.split('\n') ?? []);
   const steps = card.commands.filter((line) => !remedy.includes(line));
   const label =
     input.kind === 'joined' ? 'New' : input.kind === 'updated' ? 'Changed' : 'All of them';
@@ -222,6 +227,7 @@ function headingOf(input: CardInput, severity: string): string {
   if (input.kind === 'opened') return severity.toUpperCase();
   if (escalates(input)) return 'NOW CRITICAL';
   if (input.kind === 'joined') return 'GROWING';
+  if (input.kind === 'updated' && input.alerts.every(({ retrying }) => retrying)) return 'RETRYING';
   return input.kind === 'reminder' ? 'STILL OPEN' : input.kind.toUpperCase();
 }
 
@@ -236,11 +242,13 @@ function subjectOf(input: CardInput): string {
 
 /** What is wrong with the first alert, and for how long. */
 function leadOf({ first, at, acks }: CardInput): string {
-  const { summary, usual, resolvedAt } = first;
+  const { summary, usual, resolvedAt, retrying } = first;
   const span = formatDuration(lasted(first, at));
   const ack = acks[first.id];
   const sentences = [
-    summary,
+    retrying
+      ? `It is being tried again, and stays open until it works. It was: ${summary}`
+      : summary,
     resolvedAt ? `It lasted ${span}, and has since ended.` : `Going on for ${span}.`,
     usual &&
       `"${usual.stage}" usually takes ${formatDuration(usual.p50Seconds * SECOND)}, and 95% are done in ${formatDuration(usual.p95Seconds * SECOND)}.`,
@@ -258,8 +266,8 @@ function describeEvidence(
   return `${source}: ${name} is ${status}${role === 'replica' && host ? ` on ${host}` : ''}${span}`;
 }
 
-const lasted = ({ since, openedAt, resolvedAt }: Alert, at: number): number =>
-  (resolvedAt ? Date.parse(resolvedAt) : at) - Date.parse(since ?? openedAt);
+const lasted = ({ since, openedAt, resolvedAt, wellSince }: Alert, at: number): number =>
+  (resolvedAt ? Date.parse(wellSince ?? resolvedAt) : at) - Date.parse(since ?? openedAt);
 
 function namesOf(alerts: Alert[], most = 12): string {
   const names = alerts.map(({ subject }) => truncate(subject.name, 60));

@@ -35,5 +35,6 @@ const plainAlert = (alert: Alert): Alert => ({
   commonCause: alert.commonCause && { title: alert.rule, remedy: null },
   evidence: [],
   affected: [],
+  labels: {},
   usual: null,
 });

@@ -1,17 +1,18 @@
 import {
-  compileGlob,
   appliesTo,
+  compileGlob,
+  keysOf,
   maxBy,
+  patternsOf,
   valuesOf,
   type Alert,
   type Match,
+  type MatchKey,
   type Silence,
 } from '@stallwatch/core';
 
-type Key = keyof Match;
-
 /** An alert's id and its incident's are filed as two more keys. */
-type Field = Key | 'alertId' | 'incidentId';
+type Field = MatchKey | 'alertId' | 'incidentId';
 
 /**
  * One key's patterns, filed by their head, which is the text before the first `*`. For the value
@@ -25,7 +26,7 @@ interface Patterns {
 }
 
 /** These keys have few values, and so rule out few alerts. */
-const BROAD: Key[] = ['rule', 'severity', 'site', 'source', 'kind', 'status'];
+const BROAD: MatchKey[] = ['rule', 'severity', 'site', 'source', 'kind', 'status', 'phase'];
 const MAX_REMEMBERED = 10_000;
 
 /** Finds the silences that cover an alert without trying each. A silence is filed under its narrowest key. */
@@ -67,8 +68,8 @@ export class SilenceIndex {
 }
 
 function narrowest(match: Match): [Field, string[]] {
-  const entries = (Object.keys(match) as Key[]).flatMap((key) => {
-    const globs = [match[key] ?? []].flat();
+  const entries = keysOf(match).flatMap((key) => {
+    const globs = patternsOf(match, key);
     // Not `Math.min(...)`: release 0.2 stored silences with more patterns than a call takes arguments.
     const literal = globs.reduce(
       (least, glob) => Math.min(least, glob.replace(/\*+/g, '').length),

@@ -42,6 +42,7 @@ export {
 export * from './queries/polls.ts';
 export * from './queries/stats.ts';
 export * from './queries/status.ts';
+export * from './queries/troubles.ts';
 export { changesPerBaseline, historyPart, HistoryRows } from './historyRows.ts';
 export { queryErrorCode } from './queryError.ts';
 export { redate } from './redate.ts';

@@ -173,6 +173,7 @@ export function alertRow(event: AlertChange, correct: (time: number) => number):
     since: fix(logged.since),
     openedAt: fix(logged.openedAt),
     resolvedAt: fix(logged.resolvedAt),
+    wellSince: logged.wellSince && fix(logged.wellSince),
   };
   const { id, rule, severity, summary, cause, affected, preexisting, subject, evidence } = alert;
   const time = (text: string): string => timeValue(Date.parse(text));

@@ -99,10 +99,15 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
           'That is never taken over the network. Run this beside the data, with --data-dir or --config.',
         );
       }
-      const { id, ...rest } = input;
+      const { id, ...others } = input;
+      const rest = path.includes(':id') ? others : input;
       const url = new URL(base + path.replace(':id', encodeURIComponent(String(id))));
       if (method !== 'POST')
-        url.search = new URLSearchParams(rest as Record<string, string>).toString();
+        url.search = new URLSearchParams(
+          Object.entries(rest).flatMap(([name, value]) =>
+            [value].flat().map((one): [string, string] => [name, String(one)]),
+          ),
+        ).toString();
       const body = method === 'POST' ? JSON.stringify(rest) : undefined;
       const headers = {
         authorization: token && `Bearer ${token}`,

@@ -1,6 +1,8 @@
 import { pollOnce, problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import {
   describeMatch,
+  isLabelKey,
+  keysOf,
   matchesGlob,
   SECOND,
   UserError,
@@ -106,7 +108,13 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
     scopes.length > 0 ? { ...source, include: scopes } : source,
   );
   let { gate, polls } = await probe(narrowed, focus);
-  if (providers.length > 0 && (gate.misses().length > 0 || needsFleet) && scopes.length === 0) {
+  // In `model=prod label.pool=gpu`, the label is one that a provider gives the model's machines.
+  const mayBeProviders = keysOf(match).some((key) => key === 'id' || isLabelKey(key));
+  const hasMisses = gate.misses().length > 0;
+  if (
+    providers.length > 0 &&
+    (scopes.length > 0 ? hasMisses && mayBeProviders : hasMisses || needsFleet)
+  ) {
     await closeAll(polls);
     ({ gate, polls } = await probe([...narrowed, ...providers], focus));
   }

@@ -1,8 +1,10 @@
 import {
   count,
   formatDuration,
+  labelTexts,
   listOf,
   localTime,
+  ownRunbookOf,
   plain,
   SECOND,
   titleOf,
@@ -47,6 +49,8 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
   const taken = alert.since
     ? `, and had taken ${formatDuration(Date.parse(alert.openedAt) - Date.parse(alert.since))} when this opened`
     : '';
+  const labels = labelTexts(alert.labels);
+  const runbook = ownRunbookOf(alert);
   const ending = resolvedAt ? `, ${alert.endReason ?? 'ended'} ${localTime(resolvedAt)}` : '';
   return [
     `${paint(severityStyle(alert), severity.toUpperCase())} ${paint('bold', rule)} ${plain(subject.name)}${times ? paint('dim', `  ${alert.id.slice(0, 8)}`) : ''}`,
@@ -61,6 +65,11 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
         'Part of',
         plain(`${titleOf(alert)}${times ? ` (${alert.incident.slice(0, 8)})` : ''}`),
       ),
+    alert.retrying &&
+      field(
+        'Retrying',
+        'It stays open until it works. The witnesses are shown as they were before.',
+      ),
     field('Witnesses', witnesses.join(`\n${INDENT}`)),
     cause && field('Why', wrap(cause, INDENT)),
     usual &&
@@ -69,6 +78,8 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
         `"${plain(usual.stage)}" takes ${formatDuration(usual.p50Seconds * SECOND)} (p95 ${formatDuration(usual.p95Seconds * SECOND)})${taken}`,
       ),
     affected.length > 0 && field('Affects', wrap(listOf(affected, 12), INDENT)),
+    labels.length > 0 && field('Labels', wrap(labels.join(', '), INDENT)),
+    runbook && field('Runbook', runbook),
     suggestion &&
       field(
         'Run',

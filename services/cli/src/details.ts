@@ -7,12 +7,12 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'Naming services needs Kafka. One poll cannot show progress, so a dry run also lists healthy things that are still on their way up.',
   ],
   wait: [
-    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source` and `site`. It exits 0 once all is up, 1 as soon as an alert would open, and 124 at the timeout. docs/wait.md says what counts as up.',
+    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source`, `site`, `id` and `label.KEY`. It exits 0 once all is up, 1 as soon as an alert would open, and 124 at the timeout. docs/wait.md says what counts as up.',
     'Progress goes to standard error. `--json` gives `result` (`up`, `failed`, `timeout` or `interrupted`), `seconds`, `up`, `total`, `alerts` and `outstanding`.',
   ],
   check: [
     'All that it is given is compared as one site. It exits 0 if all was read and nothing is wrong, and 1 with the alerts that would open if nothing changed. It exits 2 if it found none, but something could not be read or judged, or nothing was listed.',
-    "One look cannot show progress. So a stall is called under way (`underWay` in JSON), unless the output dates it as past its rule's default deadline.",
+    "One look cannot show progress. So a stall is called under way (`underWay` in JSON), unless the output dates it as past its rule's default deadline. So is what fits one of `customRules`, unless it is dated as past that rule's `after`.",
   ],
   record: ['Without a file it writes to standard output. Heartbeats are not recorded.'],
   replay: [
@@ -34,16 +34,16 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'With `--from` it begins with what still held then. With no name the period is the last hour by default.',
   ],
   report: [
-    'It writes in UTC, and leaves out what happened after the period. The times to detect and to recover count from when the trouble began, and the second includes `resolveAfter`.',
+    'It writes in UTC, and leaves out what happened after the period. The times to detect and to recover are of the whole trouble, through every alert that superseded another: from when it began to its first alert, and to when the thing worked again.',
     'A handover has the open incidents and who has them, what is pending, the silences that end first, and what ended in the last twelve hours.',
   ],
   backtest: [
-    'It tries `rules`, `ignore` and `resolveAfter`, and stores nothing. Without `--config` it uses the settings in force at each moment, and so reproduces the stored alerts. It cannot try another `heartbeats.silentAfter`, since only the moments at which a machine fell silent are kept.',
+    'It tries `rules`, `customRules`, `ignore` and `resolveAfter`, and stores nothing. Without `--config` it uses the settings in force at each moment, and so reproduces the stored alerts. It cannot try another `heartbeats.silentAfter`, since only the moments at which a machine fell silent are kept.',
   ],
   stats: [
     "The period is by default the last 30 days of the history. An attempt is a machine's or container's way up, or a Nomad deployment, and counts when it ends. By `node`, allocations stand in for deployments.",
     "A machine's attempt lasts from when the first witness says that it set out until all say that it runs. It has failed if one says so, and is abandoned if it is removed first. The success rate is of all three outcomes, and p50 and p95 are of the successes that were seen to begin.",
-    'The times to detect, recover and retire are medians over incidents, from when the trouble began. Preexisting trouble has none. An incident counts in each group that it touches.',
+    'The times to detect, recover and retire are medians over incidents, from when the trouble began, through every alert that superseded another. Recovery ends when the thing works, so `resolveAfter` is no part of it. Preexisting trouble has no times. An incident counts in each group that it touches.',
   ],
   durations: [
     'Only a stage that was seen to begin, and that led on, counts. The figures are as exact as the polling interval allows. Once ten machines have been through a stage, alerts show its usual time.',

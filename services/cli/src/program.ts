@@ -63,8 +63,20 @@ const period: Flags = (command) =>
     .option('--to <time>', 'the end of the period (default: now)');
 const at: Flags = (command) =>
   command.option('--at <time>', 'as it was then, such as 03:12 or "2h ago"');
-const filters: Flags = (command) =>
+const matchers: Flags = (command) =>
   command
+    .option('--phase <phase>', 'only this phase, such as failed or provisioning')
+    .option(
+      '--id <id>',
+      "only the thing with this record's id, or the vendor's own, such as a server's UUID",
+    )
+    .option(
+      '--label <key=value>',
+      'only with this label, where * is any text; it can be repeated',
+      (label, earlier: string[] | undefined) => [...(earlier ?? []), label],
+    );
+const filters: Flags = (command) =>
+  matchers(command)
     .option('--open', 'only those that have not ended')
     .option('--unclaimed', 'only the open ones that nobody has acknowledged or silenced')
     .option('--rule <name>', 'only this rule')
@@ -142,13 +154,12 @@ export function createProgram(): Command {
     .action(action(load.replay, 'replay'));
 
   program.commandsGroup('Review:');
-  add('status', 'show what every witness says', at, target, formats)
+  add('status', 'show what every witness says', at, matchers, target, formats)
     .option('--search <text>', "part of any witness's name or id for the thing")
     .option('--source <name>', 'only this source')
     .option('--scope <name>', 'only this model or namespace')
     .option('--site <name>', 'only this site')
     .option('--kind <kind>', 'only this kind, such as machine, unit or job')
-    .option('--phase <phase>', 'only this phase, such as failed or provisioning')
     .option('--health <health>', 'only this health: well, changing, unwell or unknown')
     .action(action(load.status, 'status'));
   add(

@@ -1,10 +1,13 @@
 // Limits on what a request may give. They are not in the core's schemas, by which events and
 // configuration files are read too: a silence that an earlier release stored must still load.
-import { durationSchema, matchSchema } from '@stallwatch/core';
+import { durationSchema, keysOf, matchSchema, patternsOf } from '@stallwatch/core';
 import { z } from 'zod';
 
 /** As long as the longest status message. */
 const MAX_PATTERN_LENGTH = 2000;
+/** Each label that a silence names is looked up for every alert. */
+const MAX_KEYS = 30;
+const MAX_KEY_LENGTH = 200;
 const MAX_PATTERNS = 10_000;
 /** Each is tried on every open alert for as long as the silence lasts. The others cost one look-up together. */
 const MAX_WITH_WILDCARDS = 500;
@@ -13,8 +16,13 @@ const MAX_DURATION_LENGTH = 100;
 const MAX_CONFIG_LENGTH = 2 ** 20;
 
 export const limitedMatchSchema = matchSchema.superRefine((match, context) => {
-  const patterns = Object.values(match).flat();
+  const patterns = keysOf(match).flatMap((key) => patternsOf(match, key));
   const refuse = (message: string): void => context.addIssue({ code: 'custom', message });
+  if (
+    keysOf(match).length > MAX_KEYS ||
+    keysOf(match).some(({ length }) => length > MAX_KEY_LENGTH)
+  )
+    refuse(`give at most ${MAX_KEYS} keys, each of up to ${MAX_KEY_LENGTH} characters`);
   if (patterns.length > MAX_PATTERNS)
     refuse(`give at most ${MAX_PATTERNS} patterns. One such as "prod-*" can stand for many`);
   if (patterns.some(({ length }) => length > MAX_PATTERN_LENGTH))

@@ -1,26 +1,54 @@
-import { compileGlob, severitySchema, truncate, type Match } from '@stallwatch/core';
+import {
+  compileGlob,
+  patternsOf,
+  PHASES,
+  severitySchema,
+  truncate,
+  unique,
+  type Match,
+} from '@stallwatch/core';
 import { RULE_NAMES } from '@stallwatch/rules';
 import { nearest } from '@stallwatch/runtime';
+import { loggedRuleNames } from '@stallwatch/store';
 import { HttpError } from './httpError.ts';
+import type { Context } from './route.ts';
 
-/** A misspelt rule matches nothing, which would look like good news. */
-export function requireRule(rule: string | undefined): void {
-  if (!rule || RULE_NAMES.includes(rule)) return;
-  const guess = nearest(rule, RULE_NAMES);
-  const advice = guess ? `Did you mean ${guess}?` : `Choose from ${RULE_NAMES.join(', ')}.`;
-  throw new HttpError(400, `There is no rule "${truncate(rule, 100)}". ${advice}`);
+type Knowledge = Pick<Context, 'db' | 'engines'>;
+
+const unknownAmong = (patterns: string[], choices: readonly string[]): string | undefined =>
+  patterns.find((pattern) => !choices.some(compileGlob(pattern)));
+
+/** The rules that there are, as far as `patterns` need. The store is asked last, so that a silence can be made while it is down. */
+async function ruleNamesFor(patterns: string[], { db, engines }: Knowledge): Promise<string[]> {
+  const own = [...(engines?.values() ?? [])].flatMap(({ site }) => site.policy.customRules ?? []);
+  const names = [...RULE_NAMES, ...own.map(({ name }) => name)];
+  if (unknownAmong(patterns, names) === undefined) return names;
+  return unique([...names, ...(await loggedRuleNames(db))]);
 }
 
-/** A misspelt rule or severity would make a silence that looks right and covers nothing. */
-export function checkSpelling(match: Match): void {
-  const choices = { rule: RULE_NAMES, severity: severitySchema.options };
-  for (const key of ['rule', 'severity'] as const) {
-    for (const pattern of [match[key] ?? []].flat()) {
-      if (choices[key].some(compileGlob(pattern))) continue;
+/** A misspelt rule matches nothing, which would look like good news. */
+export async function requireRule(rule: string | undefined, context: Knowledge): Promise<void> {
+  if (!rule) return;
+  const names = await ruleNamesFor([rule], context);
+  if (!names.includes(rule))
+    throw new HttpError(400, `There is no rule "${truncate(rule, 100)}". ${adviceOn(rule, names)}`);
+}
+
+/** A misspelt rule, severity or phase would make a silence that looks right and covers nothing. */
+export async function checkSpelling(match: Match, context: Knowledge): Promise<void> {
+  const rule = await ruleNamesFor(patternsOf(match, 'rule'), context);
+  const choices = { rule, severity: severitySchema.options, phase: PHASES };
+  for (const key of ['rule', 'severity', 'phase'] as const) {
+    const pattern = unknownAmong(patternsOf(match, key), choices[key]);
+    if (pattern !== undefined)
       throw new HttpError(
         400,
-        `No ${key} fits "${truncate(pattern, 100)}". Choose from ${choices[key].join(', ')}.`,
+        `No ${key} fits "${truncate(pattern, 100)}". ${adviceOn(pattern, choices[key])}`,
       );
-    }
   }
+}
+
+function adviceOn(word: string, choices: readonly string[]): string {
+  const guess = nearest(word, choices);
+  return guess ? `Did you mean ${guess}?` : `Choose from ${choices.join(', ')}.`;
 }

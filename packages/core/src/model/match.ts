@@ -1,43 +1,18 @@
-import { z } from 'zod';
 import { compileGlobs } from '../util/text.ts';
 import type { Alert } from './alert.ts';
+import type { FixedKey, Match } from './matchSchema.ts';
 
-const patterns = z.union([z.string(), z.array(z.string()).min(1)], {
-  error: 'write a pattern such as "prod-*", or a list of them',
-});
+export type LabelKey = `label.${string}`;
+export type MatchKey = FixedKey | LabelKey;
 
-/** Every key that is given must match; of a list, any one pattern. */
-export const matchSchema = z.strictObject({
-  rule: z.optional(patterns).describe("The alert's rule"),
-  severity: z.optional(patterns).describe('`warning` or `critical`'),
-  site: z.optional(patterns).describe("The alert's site"),
-  source: z.optional(patterns).describe('The source of its subject, or of any witness'),
-  model: z
-    .optional(patterns)
-    .describe(
-      "Its subject's model. A stranded or orphaned instance has the one that it was made for",
-    ),
-  namespace: z.optional(patterns).describe("Its subject's namespace"),
-  kind: z.optional(patterns).describe("Its subject's kind, such as `machine`, `unit` or `job`"),
-  name: z
-    .optional(patterns)
-    .describe(
-      "The name of its subject or of any witness, so `cedar` finds the machine that is deployed on cedar. A guest's name does not find its dead host or zone",
-    ),
-  host: z
-    .optional(patterns)
-    .describe(
-      'Any name of the machine, or of a machine, node or hypervisor that it stands on. For a job, the one node that its trouble is on, or all the nodes that it lacks: those whose replica was not replaced, or to which a constraint pins it',
-    ),
-  zone: z
-    .optional(patterns)
-    .describe('The zones, availability zones and datacenters of those hosts'),
-  incident: z.optional(patterns).describe("Its incident's id, or the first eight digits of that"),
-  status: z.optional(patterns).describe("Any witness's status, in the vendor's words"),
-  message: z.optional(patterns).describe("Any witness's message"),
-  phase: z.optional(patterns).describe("Any witness's phase, such as `running` or `failed`"),
-});
-export type Match = z.infer<typeof matchSchema>;
+export const isLabelKey = (key: string): key is LabelKey => /^label\../s.test(key);
+
+export const labelIn = (key: LabelKey): string => key.slice('label.'.length);
+
+export const keysOf = (match: Match): MatchKey[] =>
+  (Object.keys(match) as MatchKey[]).filter((key) => match[key] !== undefined);
+
+export const patternsOf = (match: Match, key: MatchKey): string[] => [match[key] ?? []].flat();
 
 export type Matchable = Pick<
   Alert,
@@ -47,7 +22,16 @@ export type Matchable = Pick<
 
 const DOMAINS = ['zone', 'hypervisor'];
 
-const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefined)[]> = {
+/** A dead host's witnesses include its guests, and to silence one of those is not to silence the rest. */
+const ownRecordsOf = ({ subject, evidence, hosts }: Matchable): { id: string; name: string }[] => [
+  subject,
+  ...evidence.filter(({ name }) => !DOMAINS.includes(subject.kind) || hosts.includes(name)),
+];
+
+/** A record's id is its source, its kind and then the vendor's own id. */
+const vendorIdIn = (id: string): string | undefined => /^[^/]+\/[^/]+\/(.+)$/s.exec(id)?.[1];
+
+const VALUES: Record<FixedKey, (alert: Matchable) => (string | null | undefined)[]> = {
   rule: (alert) => [alert.rule],
   severity: (alert) => [alert.severity],
   site: (alert) => [alert.site],
@@ -56,12 +40,8 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   kind: (alert) => [alert.subject.kind],
   // Any witness will do, so that `name: cedar` finds the alert on prod/1, which runs on cedar.
   source: (alert) => [alert.subject, ...alert.evidence].map(({ source }) => source),
-  // A dead host's witnesses include its guests, and to silence one of those is not to silence the rest.
-  name: ({ subject, evidence, hosts }) =>
-    [
-      subject,
-      ...evidence.filter(({ name }) => !DOMAINS.includes(subject.kind) || hosts.includes(name)),
-    ].map(({ name }) => name),
+  name: (alert) => ownRecordsOf(alert).map(({ name }) => name),
+  id: (alert) => ownRecordsOf(alert).flatMap(({ id }) => [id, vendorIdIn(id)]),
   host: (alert) => alert.hosts,
   zone: (alert) => alert.zones,
   // Messages and tables show only the start of an id.
@@ -71,12 +51,14 @@ const VALUES: Record<keyof Match, (alert: Matchable) => (string | null | undefin
   phase: (alert) => alert.evidence.map(({ phase }) => phase),
 };
 
-// Not from the schema, which would bring zod into the web page.
-const KEYS = Object.keys(VALUES) as (keyof Match)[];
+/** Matchers try them in this order, which has the cheapest first. */
+const KEYS = Object.keys(VALUES) as FixedKey[];
 
 /** What the patterns of `key` are compared with. */
-export const valuesOf = (key: keyof Match, alert: Matchable): string[] =>
-  VALUES[key](alert).filter((value) => typeof value === 'string');
+export const valuesOf = (key: MatchKey, alert: Matchable): string[] =>
+  (isLabelKey(key) ? [alert.labels[labelIn(key)]] : VALUES[key](alert)).filter(
+    (value) => typeof value === 'string',
+  );
 
 type Test = (alert: Matchable) => boolean;
 
@@ -86,13 +68,15 @@ const compiled = new WeakMap<Match, Test[]>();
 export function matches(match: Match, alert: Matchable): boolean {
   let tests = compiled.get(match);
   if (!tests) {
-    tests = KEYS.flatMap((key) => (match[key] === undefined ? [] : testOf(key, match[key])));
+    tests = [...KEYS, ...keysOf(match).filter(isLabelKey)].flatMap((key) =>
+      match[key] === undefined ? [] : testOf(key, match[key]),
+    );
     compiled.set(match, tests);
   }
   return tests.every((test) => test(alert));
 }
 
-function testOf(key: keyof Match, wanted: string | string[]): Test {
+function testOf(key: MatchKey, wanted: string | string[]): Test {
   const isWanted = compileGlobs([wanted].flat());
   const fits = (values: string[]): boolean => values.some((value) => isWanted(value.toLowerCase()));
   // A job that lacks several nodes fits `host` only if all of them do. Silencing one must not hide the loss of another.
@@ -102,5 +86,5 @@ function testOf(key: keyof Match, wanted: string | string[]): Test {
 
 export const describeMatch = (match: Match): string =>
   Object.entries(match)
-    .map(([key, wanted]) => `${key}=${[wanted].flat().join(',')}`)
+    .map(([key, wanted]) => `${key}=${[wanted ?? []].flat().join(',')}`)
     .join(' ');

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MINUTE } from '../util/time.ts';
 import { severitySchema } from './alert.ts';
-import { matchSchema } from './match.ts';
+import { matchSchema } from './matchSchema.ts';
 import { witnessSchema } from './resource.ts';
 
 const settings = z

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
 import { incidentMarkSchema, isWithin, type Alert } from './alert.ts';
-import { matches, matchSchema } from './match.ts';
+import { matches } from './match.ts';
+import { matchSchema } from './matchSchema.ts';
 
 export const silenceSchema = z.object({
   id: z.string(),

@@ -1,4 +1,13 @@
-import { durationSchema, iso, listOf, MINUTE, plain, titleOf, type Alert } from '@stallwatch/core';
+import {
+  durationSchema,
+  iso,
+  labelTexts,
+  listOf,
+  MINUTE,
+  plain,
+  titleOf,
+  type Alert,
+} from '@stallwatch/core';
 import { secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { alertUrl, runbookUrl } from '../card.ts';
@@ -45,6 +54,8 @@ function alertOf(
         .map(({ source, name, status }) => plain(`${source}: ${name} is ${status}`))
         .join('\n'),
       affected: plain(listOf(alert.affected, 20)),
+      // A vendor's labels can change at any time, so they are no part of the alert's identity.
+      labels: labelTexts(alert.labels).join('\n'),
       end_reason: alert.endReason ?? '',
       runbook_url: runbookUrl(externalUrl, alert),
     },

@@ -19,7 +19,7 @@ export async function alertAt(
   const [then] =
     at === undefined
       ? [latest]
-      : (await listAlerts(db, { id: latest.id, at, state: 'all', limit: 1 })).items;
+      : (await listAlerts(db, { ownId: latest.id, at, state: 'all', limit: 1 })).items;
   if (!then) throw notYetOpen(latest);
   const activity = (await activityOf(db, [then])).filter(
     (one) => Date.parse(one.at) <= (at ?? Infinity),

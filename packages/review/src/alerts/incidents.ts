@@ -6,7 +6,7 @@ import { resolveAlert } from '../names/resolve.ts';
 /** The incident with this id, or that the alert with this id is in, as it was `at` or is now. */
 export async function resolveIncident(db: Database, id: string, at?: number): Promise<Incident> {
   const find = async (start: string): Promise<Incident[]> =>
-    (await listIncidents(db, { id: start, at, state: 'all', limit: 2 })).items;
+    (await listIncidents(db, { ownId: start, at, state: 'all', limit: 2 })).items;
   // Its first alert may have expired.
   const [own, other] = await find(id);
   if (own && !other) return own;

@@ -1,4 +1,11 @@
-import { filterValuesOf, iso, type Alert, type Pending } from '@stallwatch/core';
+import {
+  filterValuesOf,
+  iso,
+  matches,
+  matchOfFilters,
+  type Alert,
+  type Pending,
+} from '@stallwatch/core';
 import {
   countAlerts,
   countIncidents,
@@ -90,8 +97,10 @@ export function pendingFilter({
   source,
   zone,
   search,
+  ...filters
 }: Partial<AlertQuery>): (pending: Pending) => boolean {
   const words = wordsOf(search?.toLowerCase());
+  const match = matchOfFilters(filters);
   return (one) => {
     const values = filterValuesOf(one);
     const text = values.words.toLowerCase();
@@ -101,6 +110,7 @@ export function pendingFilter({
       (!scope || values.scopes.includes(scope)) &&
       (!source || values.sources.includes(source)) &&
       (!zone || one.zones.includes(zone)) &&
+      matches(match, one) &&
       words.every((word) => word === one.subject.scope || text.includes(word))
     );
   };

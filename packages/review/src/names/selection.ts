@@ -1,11 +1,15 @@
 import {
+  isLabelKey,
+  keysOf,
   labelsOf,
   matches,
+  patternsOf,
   placesOf,
   Subject,
   valuesOf,
   type Match,
   type Matchable,
+  type MatchKey,
   type Resource,
   type Site,
 } from '@stallwatch/core';
@@ -16,7 +20,7 @@ import { KnownValues } from './knownValues.ts';
 const MAX_GUESSES = 10;
 
 /** The keys of a matcher that pick machines, units and jobs. The others, such as `rule`, need an alert to test. */
-export const THING_KEYS = [
+export const THING_KEYS: MatchKey[] = [
   'site',
   'source',
   'model',
@@ -25,8 +29,12 @@ export const THING_KEYS = [
   'name',
   'host',
   'zone',
-] as const;
-export type ThingKey = (typeof THING_KEYS)[number];
+  'id',
+  'label.KEY',
+];
+
+export const thingKeysOf = (match: Match): MatchKey[] =>
+  keysOf(match).filter((key) => THING_KEYS.includes(key) || isLabelKey(key));
 
 /** A subject, as matchers would see an alert on it. */
 export interface Thing extends Matchable {
@@ -62,20 +70,16 @@ export function thingLedBy(site: Site, head: Resource): Thing[] {
 }
 
 export const thingPart = (match: Match): Match =>
-  Object.fromEntries(
-    THING_KEYS.flatMap((key) => (match[key] === undefined ? [] : [[key, match[key]]])),
-  );
+  Object.fromEntries(thingKeysOf(match).map((key) => [key, match[key]]));
 
 export function select(things: Thing[], match: Match): Thing[] {
   const part = thingPart(match);
   return things.filter((thing) => matches(part, thing));
 }
 
-export const patternsOf = (match: Match, key: ThingKey): string[] => [match[key] ?? []].flat();
-
 /** A sentence for each pattern that fits nothing, with what was probably meant. */
 export function misses(things: Thing[], match: Match): string[] {
-  return THING_KEYS.filter((key) => match[key] !== undefined).flatMap((key) => {
+  return thingKeysOf(match).flatMap((key) => {
     const known = new KnownValues();
     for (const thing of things) known.add(valuesOf(key, thing));
     return patternsOf(match, key)
@@ -85,7 +89,7 @@ export function misses(things: Thing[], match: Match): string[] {
 }
 
 /** Puts into words, one at a time, the patterns of `key` that fit none of `known`. */
-export function describeMisses(key: ThingKey, known: KnownValues): (pattern: string) => string {
+export function describeMisses(key: MatchKey, known: KnownValues): (pattern: string) => string {
   let guesses = 0;
   return (pattern) => {
     const guess = guesses++ < MAX_GUESSES ? known.guess(pattern) : undefined;

@@ -53,7 +53,8 @@ export function forecast(
   const deadlines = Object.values(policy.rules).flatMap((rule) =>
     [rule, ...(rule.overrides ?? [])].map(({ after = 0 }) => (after === 'auto' ? 0 : after)),
   );
-  const later = at + Math.max(DAY, ...deadlines);
+  const later =
+    at + Math.max(DAY, ...deadlines, ...(policy.customRules ?? []).map(({ after }) => after));
   for (const poll of pollers) poll(later);
 
   const dated = (since: string | null): string | null =>

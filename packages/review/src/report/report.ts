@@ -4,8 +4,10 @@ import {
   formatDuration,
   groupBy,
   iso,
+  isWorse,
   listOf,
   MINUTE,
+  ownRunbookOf,
   sizeOf,
   sumBy,
   titleOf,
@@ -17,16 +19,18 @@ import {
   episodesOf,
   historySpan,
   listAlerts,
+  wholeTroublesOf,
   type Database,
   type Episode,
   type Period,
+  type WholeTrouble,
 } from '@stallwatch/store';
 import { notYetOpen } from '../alerts/alerts.ts';
 import { alertEntries, type TimelineEntry } from '../timeline/entries.ts';
 import { codeBlock, md, table, utc } from './markdown.ts';
 import { resolveAlert, resolveName } from '../names/resolve.ts';
 import type { Interval } from '../timeline/spans.ts';
-import { timelineOf, type Timeline } from '../timeline/timeline.ts';
+import { isCollective, timelineOf, withMembers, type Timeline } from '../timeline/timeline.ts';
 
 const MAX_ALERTS = 2000;
 /** How many alerts are told in detail. Each costs several queries. */
@@ -62,13 +66,13 @@ export async function writeReport(
       limit: MAX_ALERTS,
     });
     if (members.items.length < 2)
-      return reportOn(db, [alert], {
+      return reportOn(db, await withWholeTroubles(db, [alert]), {
         title: `Incident: ${alert.rule} on ${alert.subject.name}`,
         from,
         to,
       });
     const title = `Incident: ${titleOf(alert)}${members.next ? `, in its last ${MAX_ALERTS} alerts` : ''}`;
-    return reportOn(db, members.items, { title, from, to });
+    return reportOn(db, await withWholeTroubles(db, members.items), { title, from, to });
   }
   const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MAX_ALERTS });
   if (next)
@@ -77,6 +81,16 @@ export async function writeReport(
     );
   const title = `Incidents from ${utc(iso(from ?? 0))} to ${utc(iso(to))}`;
   return reportOn(db, items, { title, from, to });
+}
+
+/** These alerts, with those that they superseded and those that superseded them. */
+async function withWholeTroubles(db: Database, alerts: Alert[]): Promise<Alert[]> {
+  const known = new Set(alerts.map(({ id }) => id));
+  const ids = [...(await wholeTroublesOf(db, alerts)).keys()]
+    .filter((id) => !known.has(id))
+    .slice(0, MAX_ALERTS);
+  if (ids.length === 0) return alerts;
+  return [...alerts, ...(await listAlerts(db, { state: 'all', ids, limit: ids.length })).items];
 }
 
 /** Leaves out everything that happened after `to`. */
@@ -100,24 +114,24 @@ async function reportOn(
 
   const affected = unique(ordered.flatMap((alert) => alert.affected));
   const open = ordered.filter(({ resolvedAt }) => !resolvedAt).length;
+  const troubles = await wholeTroublesOf(db, ordered);
+  const causes = unique(ordered.map((alert) => (troubles.get(alert.id) ?? alert).incident));
   const overview = ordered.map((alert) => [
     alert.id.slice(0, 8),
     alert.rule,
     md(alert.subject.name),
-    utc(began(alert)),
-    between(began(alert), alert.openedAt),
-    recovery(alert),
+    ...timesOf(troubles.get(alert.id), to),
   ]);
   const entries = [
     ...timelines.flatMap((timeline) =>
-      timeline ? [...timeline.earlier, ...timeline.entries] : [],
+      timeline ? [...timeline.earlier, ...timeline.entries, ...timeline.workloads] : [],
     ),
     ...episodes.flatMap(alertEntries),
   ];
   return (
     [
       heading,
-      `${count(ordered.length, 'alert')}${shared.length > 0 ? ` in ${count(incidents.length, 'incident')}` : ''}, ${open || 'none'} still open at ${utc(iso(to))}.`,
+      `${count(ordered.length, 'alert')}${shared.length > 0 ? ` in ${count(causes.length, 'incident')}` : ''}, ${open || 'none'} still open at ${utc(iso(to))}.`,
       ...shared.flatMap(commonCauseOf),
       ...(shared.length > 0 ? ['## Alerts'] : []),
       table(
@@ -125,6 +139,9 @@ async function reportOn(
         overview,
       ),
       'Both times count from when the trouble began, which is before its alert opened.',
+      ...(ordered.some(({ supersededBy }) => supersededBy)
+        ? ['An alert that was superseded shares its times with the one that took over.']
+        : []),
       '## What was affected',
       affected.length > 0 ? md(listOf(affected, 200)) : 'Nothing beyond the subjects above.',
       ...detailed.flatMap((episode, index) => details(episode, timelines[index], iso(to))),
@@ -151,20 +168,23 @@ async function timelineAround(
       throw error;
     },
   );
+  if (!named) return undefined;
   const ended = from === undefined && alert.resolvedAt ? Date.parse(alert.resolvedAt) : Infinity;
-  return (
-    named &&
-    timelineOf(db, named, {
-      from: Math.min(from ?? Date.parse(began(alert)) - LEAD_IN, Date.parse(began(alert))),
-      to: Math.min(to, ended + LEAD_OUT),
-    })
-  );
+  const timeline = await timelineOf(db, named, {
+    from: Math.min(from ?? Date.parse(began(alert)) - LEAD_IN, Date.parse(began(alert))),
+    to: Math.min(to, ended + LEAD_OUT),
+  });
+  return isCollective(named) ? withMembers(db, named, timeline) : timeline;
 }
 
-function recovery(alert: Alert): string {
-  if (!alert.resolvedAt) return 'still open';
-  const took = between(began(alert), alert.resolvedAt);
-  return alert.endReason === 'recovered' ? took : `${alert.endReason ?? 'ended'} after ${took}`;
+/** When it began, and its times to detect and to recover, as they were known at `to`. */
+function timesOf(trouble: WholeTrouble | undefined, to: number): string[] {
+  if (!trouble) return ['', '', ''];
+  const { since, openedAt, resolvedAt, endedAt, endReason } = trouble;
+  const start = [utc(since), between(since, openedAt)];
+  if (!resolvedAt || !endedAt || Date.parse(resolvedAt) > to) return [...start, 'still open'];
+  const took = between(since, endedAt);
+  return [...start, endReason === 'recovered' ? took : `${endReason} after ${took}`];
 }
 
 /** One incident of several alerts, given oldest first. */
@@ -186,7 +206,7 @@ function details(
   timeline: Timeline | undefined,
   end: string,
 ): string[] {
-  const episode = { from: began(latest), to: latest.resolvedAt ?? end };
+  const episode = { from: began(latest), to: latest.wellSince ?? latest.resolvedAt ?? end };
   const overlap = ({ from, to }: Interval): number =>
     Math.max(
       0,
@@ -198,11 +218,12 @@ function details(
     `## ${alert.rule} on ${md(alert.subject.name)}`,
     md(alert.summary),
     [
-      `- **Severity:** ${alert.severity}`,
+      `- **Severity:** ${alert.severity}${isWorse(latest.severity, alert.severity) ? ', and later critical' : ''}`,
       `- **Cause:** ${md(alert.cause ?? 'not known')}`,
       ...(latest.cause && !alert.cause?.includes(latest.cause)
         ? [`- **Cause, as last given:** ${md(latest.cause)}`]
         : []),
+      ...[ownRunbookOf(alert) ?? []].flat().map((url) => `- **Runbook:** <${url}>`),
       `- **Witnesses disagreed:** ${disagreed > 0 ? `for ${formatDuration(disagreed)}` : 'no'}`,
     ].join('\n'),
     table(

@@ -1,4 +1,11 @@
-import { matches, valuesOf, type Match, type Site } from '@stallwatch/core';
+import {
+  matches,
+  patternsOf,
+  valuesOf,
+  type Match,
+  type MatchKey,
+  type Site,
+} from '@stallwatch/core';
 import {
   eachPaced,
   filterPaced,
@@ -9,17 +16,15 @@ import {
 import { KnownValues } from '../names/knownValues.ts';
 import {
   describeMisses,
-  patternsOf,
-  THING_KEYS,
+  thingKeysOf,
   thingLedBy,
   thingPart,
   type Thing,
-  type ThingKey,
 } from '../names/selection.ts';
 
 /** Tries matchers on a fleet a little at a time, so as not to hold up an alerter that shares the thread. */
 export class Inventory {
-  readonly #known = new Map<ThingKey, KnownValues>();
+  readonly #known = new Map<MatchKey, KnownValues>();
 
   constructor(readonly things: Thing[]) {}
 
@@ -37,7 +42,7 @@ export class Inventory {
 
   /** Whether `match` fits any. Most matchers are ruled out by one key, without trying each thing. */
   async has(match: Match): Promise<boolean> {
-    for (const key of THING_KEYS.filter((one) => match[one] !== undefined)) {
+    for (const key of thingKeysOf(match)) {
       const known = await this.#valuesOf(key);
       const fitting = await findPaced(patternsOf(match, key), (pattern) => known.has(pattern));
       if (fitting === undefined) return false;
@@ -49,7 +54,7 @@ export class Inventory {
   /** A sentence for each pattern that fits nothing, with what was probably meant. */
   async misses(match: Match): Promise<string[]> {
     const sentences = [];
-    for (const key of THING_KEYS.filter((one) => match[one] !== undefined)) {
+    for (const key of thingKeysOf(match)) {
       const known = await this.#valuesOf(key);
       const unknown = await filterPaced(patternsOf(match, key), (pattern) => !known.has(pattern));
       sentences.push(await mapPaced(unknown, describeMisses(key, known)));
@@ -57,7 +62,7 @@ export class Inventory {
     return sentences.flat();
   }
 
-  async #valuesOf(key: ThingKey): Promise<KnownValues> {
+  async #valuesOf(key: MatchKey): Promise<KnownValues> {
     const gathered = this.#known.get(key);
     if (gathered) return gathered;
     const known = new KnownValues();

@@ -7,6 +7,7 @@ import {
   gapSchema,
   historyOf,
   historySpan,
+  idsHitBy,
   idsOn,
   listAlerts,
   listSilences,
@@ -14,7 +15,6 @@ import {
   MAX_RECORDS,
   recordSchema,
   type Database,
-  type HistoryRow,
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
@@ -69,7 +69,9 @@ export const timelineSchema = z.object({
   entries: z.array(timelineEntrySchema),
   workloads: z
     .array(timelineEntrySchema)
-    .describe('For a machine or node: the changes of what ran on it'),
+    .describe(
+      'The changes of what ran on a machine, and of the machines of a zone, a hypervisor or an impaired controller',
+    ),
   truncated: z
     .boolean()
     .describe('There was too much, so the oldest records or entries are left out'),
@@ -149,19 +151,33 @@ export async function findTimeline(
 ): Promise<Timeline> {
   if (name === undefined) return timelineOfAll(db, period);
   const named = await resolveName(db, name);
-  const timeline = await timelineOf(db, named, period);
-  const workloads = statusEntries(await workloadsOf(db, named, Date.parse(timeline.to)));
-  return { ...timeline, workloads: workloads.filter(({ at }) => at >= timeline.from) };
+  return withMembers(db, named, await timelineOf(db, named, period));
 }
 
-async function workloadsOf(
+/** Whether its outage shows only in others' records. A zone says "in use" while every machine in it is lost. */
+export const isCollective = ({ lead: { role } }: NamedSubject): boolean =>
+  role === 'domain' || role === 'scope' || role === 'source' || role === 'component';
+
+/** Adds the changes of what ran on the subject, and of the machines that its alerts were about. */
+export async function withMembers(
   db: Database,
-  { lead: { site }, records }: NamedSubject,
-  to: number,
-): Promise<HistoryRow[]> {
-  const hosts = records.filter((record) => record.role === 'machine' || record.role === 'domain');
-  const ids = hosts.length > 0 ? await idsOn(db, { site, hosts, to }) : [];
-  return ids.length > 0 ? stateChanges(await historyOf(db, { site, ids, to })) : [];
+  named: NamedSubject,
+  timeline: Timeline,
+): Promise<Timeline> {
+  const { lead, records } = named;
+  const query = { site: lead.site, to: Date.parse(timeline.to) };
+  const hosts = records.filter(({ role }) => role === 'machine' || role === 'domain');
+  const own = isCollective(named)
+    ? timeline.alerts.filter(({ subject }) => subject.id === lead.id)
+    : [];
+  const ids = unique([
+    ...(own.length > 0 ? await idsHitBy(db, { site: lead.site, alerts: own }) : []),
+    ...(hosts.length > 0 ? await idsOn(db, { ...query, hosts }) : []),
+  ])
+    .filter((id) => records.every((record) => record.id !== id))
+    .slice(0, MAX_RECORDS);
+  const changes = ids.length > 0 ? stateChanges(await historyOf(db, { ...query, ids })) : [];
+  return { ...timeline, workloads: statusEntries(changes).filter(({ at }) => at >= timeline.from) };
 }
 
 /** All that changed in a period, which defaults to the last hour of the history. */

@@ -3,6 +3,7 @@ import {
   HEALTH_BY_PHASE,
   isAmiss,
   isMachine,
+  patternsOf,
   PollWriter,
   reasonFor,
   SECOND,
@@ -19,7 +20,7 @@ import {
   type Site,
   type Timing,
 } from '@stallwatch/core';
-import { evidenceOf, Fold, nameOf } from '@stallwatch/rules';
+import { evidenceOf, Fold, nameOf, RULE_NAMES } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
 import { misses, select, thingsIn, type Thing } from '../names/selection.ts';
 import { Dependencies, culpritIn, isRead } from '../why/tree.ts';
@@ -34,9 +35,10 @@ const NAMING_KEYS = [
   ['name', 'application'],
   ['host', 'hypervisor'],
   ['zone', 'zone'],
+  ['id', 'record'],
 ] as const;
 
-export { THING_KEYS } from '../names/selection.ts';
+export { THING_KEYS, thingKeysOf } from '../names/selection.ts';
 
 export interface GatePoll {
   source: { name: string; site: string; type: SourceType };
@@ -153,7 +155,11 @@ export class Gate {
       return {
         subjects,
         late,
-        alerts: verdicts.flatMap((one) => [...one.alerts, ...one.overdue(this.patience)]),
+        alerts: verdicts.flatMap((one) => [
+          ...one.alerts,
+          // A team's rule says how long a normal state may last, such as a backup that runs. Patience does not shorten that.
+          ...one.overdue(this.patience).filter(({ rule }) => RULE_NAMES.includes(rule)),
+        ]),
         outstanding: late.map((one) => describe(site, dependencies, one)),
       };
     });
@@ -206,10 +212,17 @@ export class Gate {
   /** What the matcher picks, with all that belongs to it. What is not meant to run counts only if it is named. */
   #subjectsIn(site: Site, match = this.match): Subject[] {
     const names = [match.name ?? []].flat().map((name) => name.toLowerCase());
-    const picked = select(thingsWithAliases(site), match);
+    // A component that only shares a job's name or labels must not hold that job up.
+    const picked = select(thingsWithAliases(site), match).filter(
+      ({ of }) => of.lead.role !== 'component' || (match.kind ?? match.id) !== undefined,
+    );
+    const hasExactId = patternsOf(match, 'id').some((id) => !id.includes('*'));
     const named = new Set(
       picked
-        .filter(({ evidence }) => evidence.some(({ name }) => names.includes(name.toLowerCase())))
+        .filter(
+          ({ evidence }) =>
+            hasExactId || evidence.some(({ name }) => names.includes(name.toLowerCase())),
+        )
         .map(({ of }) => of),
     );
     const found = new Map(picked.map(({ of }) => [of.lead.id, of]));

@@ -81,7 +81,11 @@ export class Dependencies {
   readonly #edges = new Map<string, Edge[]>();
   readonly #states = new Map<string, TreeNode['state']>();
 
-  constructor(private readonly engine: Engine) {
+  /** Only the components of `asked` count as its parts. A node's broken Java driver is no trouble of a Docker job on it. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly asked?: Subject,
+  ) {
     this.#site = engine.site;
   }
 
@@ -214,9 +218,17 @@ export class Dependencies {
     const { lead, own } = subject;
     const edges = (relation: Edge['relation'], records: (Resource | undefined)[]): Edge[] =>
       records.flatMap((record) => Subject.of(site, record) ?? []).map((to) => ({ relation, to }));
-    const parts = subject.isMachine
-      ? []
-      : site.dependents(lead.id).filter(({ parent }) => parent === lead.id);
+    const parts = [
+      ...own.flatMap(({ id }) =>
+        site
+          .dependents(id)
+          .filter(
+            ({ parent, role }) =>
+              parent === id && (subject.isMachine ? role === 'attachment' : role !== 'component'),
+          ),
+      ),
+      ...(lead === this.asked?.lead ? componentsOf(site, subject) : []),
+    ];
     const { follows, alerts, pending } = this.verdictOn(subject);
     const isTroubled =
       lead.role === 'workload' && alerts.length + pending.length + follows.length > 0;
@@ -243,6 +255,18 @@ export class Dependencies {
     const seen = new Set([lead.id]);
     return all.filter(({ to }) => !seen.has(to.lead.id) && seen.add(to.lead.id));
   }
+}
+
+/** The parts of the control plane that belong to a source, a cluster or a machine. */
+function componentsOf(site: Site, subject: Subject): Resource[] {
+  const { lead, own } = subject;
+  if (lead.role !== 'source' && lead.role !== 'scope')
+    return own.flatMap(({ id }) => site.dependents(id, 'component'));
+  return [...site.all()].filter(
+    ({ role, source, scope, parent }) =>
+      role === 'component' &&
+      (lead.role === 'source' ? source === lead.source : scope === lead.id || parent === lead.id),
+  );
 }
 
 /** As `isCurrent`, but true for a source, whose record we write, and for a domain, which its machines speak for. */

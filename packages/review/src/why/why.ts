@@ -53,7 +53,7 @@ export async function whyOf(states: States, query: { name: string; at?: number }
     );
   }
   const { site } = engine;
-  const dependencies = new Dependencies(engine);
+  const dependencies = new Dependencies(engine, root);
   await dependencies.prepare(root);
   const nodes = dependencies.tree(root);
   const now = at ?? Date.now();

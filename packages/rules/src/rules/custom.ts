@@ -1,5 +1,9 @@
 import {
   describeMatch,
+  firstRead,
+  formatDuration,
+  isLabelKey,
+  keysOf,
   labelsOf,
   matches,
   maxBy,
@@ -19,8 +23,10 @@ import type { Rule } from '../rule.ts';
 import { kindOf, sentences, title, vendor } from '../wording.ts';
 
 export function customRule({ name, match, after, severity, summary, runbook }: CustomRule): Rule {
+  const { phase, status } = match;
+  const state = { phase, status };
   // A record's `since` dates its status. It does not tell when a label or a message came.
-  const isDatedByStatus = Object.keys(match).every((key) => !/^(message|label\.)/.test(key));
+  const isDated = !keysOf(match).some((key) => key === 'message' || isLabelKey(key));
   return {
     name,
     after,
@@ -29,26 +35,38 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
       const fitting = candidatesIn(subject, match).filter((records) =>
         matches(match, matchableOf(site, subject, records)),
       );
+      // A machine is dated by the witnesses that are in that state, and not by an agent that came later.
+      const sinceOf = (records: Resource[]): number => {
+        const inState = records.filter((one) => matches(state, matchableOf(site, subject, [one])));
+        return Math.min(site.now, ...inState.map(({ since }) => since));
+      };
       // Of several runs or replicas that fit, the one that has fitted longest.
       const evidence = maxBy(fitting, (records) => -sinceOf(records));
       const [record] = evidence ?? [];
       if (!evidence || !record) return undefined;
-      const since = isDatedByStatus ? sinceOf(evidence) : undefined;
+      const since = sinceOf(evidence);
+      const thing = record === subject.lead ? title(site, subject) : record.name;
       return {
         about: subject.lead,
         evidence: unique([subject.lead, ...evidence]),
         severity,
-        since,
-        progress: { at: since },
+        // At the first poll nobody saw the label come, and a server that leaked last week must not get its time anew.
+        since: isDated || firstRead(site, record) === site.now ? since : undefined,
+        // Each run has its own time, though the next may begin within the poll in which the last ended.
+        progress: { at: record.role === 'workload' || record !== subject.lead ? since : undefined },
         covers: { rules: [] },
-        cause: () => ({ key: `rule ${name}`, strength: 'words', title: summary ?? name }),
+        cause: () => ({
+          key: `rule ${name}`,
+          strength: 'words',
+          title: summary ?? `Found by the rule ${name}`,
+        }),
         explain: () => ({
           summary: summary
             ? `${title(site, subject)}: ${summary}`
-            : `${kindOf(record)} ${record === subject.lead ? title(site, subject) : record.name} stays as the rule ${name} forbids.`,
+            : `${kindOf(record)} ${thing} is ${record.status}, ${after > 0 ? `and ${name} allows that for only ${formatDuration(after)}` : `which ${name} does not allow`}.`,
           cause: sentences(
-            `It fits ${describeMatch(match)}`,
-            ...evidence.map((one) => `${vendor(site, one)}: ${reasonFor(one)}`),
+            ...evidence.map((one) => `${vendor(site, one)} says of ${one.name}: ${reasonFor(one)}`),
+            `The rule is for ${describeMatch(match)}`,
           ),
           suggestion: [command(site, record, 'inspect')],
           affected: [],
@@ -57,8 +75,6 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
     },
   };
 }
-
-const sinceOf = (records: Resource[]): number => Math.max(...records.map(({ since }) => since));
 
 /**
  * What a matcher is tried on: a machine with all its witnesses, or one record at a time. A job that only launches

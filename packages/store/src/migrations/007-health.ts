@@ -25,6 +25,13 @@ function healthUnlessUnread(when: string): string {
   return `if(one.health != 'unwell' AND role != 'source' AND (${isUnread.join(' OR ')}), 'unknown', one.health) AS health`;
 }
 
+const HANDOVERS = `(SELECT DISTINCT site, id, JSONExtractString(body, 'supersededBy') AS successor FROM stored_alerts
+  WHERE end_reason = 'superseded' AND successor != '')`;
+
+/** In a tuple, since `argMax` would pass over the null of an alert that is still open. */
+const ofLast = (value: string): string =>
+  `(argMax(tuple(${value}), (one.id = one.last_alert, one.opened_at)) OVER whole).1`;
+
 export const health = [
   ...['status', 'history', 'names'].map(
     (table) => `ALTER TABLE stored_${table} ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE},
@@ -70,4 +77,29 @@ export const health = [
     ADD COLUMN IF NOT EXISTS sources Array(String) DEFAULT arrayMap(one -> splitByChar('/', one)[1], records),
     ADD COLUMN IF NOT EXISTS words String DEFAULT
       arrayStringConcat(arrayConcat([id, incident, name, rule, title, summary, cause], hosts, affected), ' ') CODEC(ZSTD(1))`,
+
+  `CREATE OR REPLACE VIEW alerts AS
+  SELECT site, id, rule, severity, name, kind, source, scope, summary, cause, records, affected, since,
+    opened_at, resolved_at, end_reason, preexisting, body, incident, title, hosts, zones,
+    JSONExtract(body, 'labels', 'Map(String, String)') AS labels, JSONExtractString(body, 'supersededBy') AS superseded_by,
+    parseDateTime64BestEffortOrNull(JSONExtractString(body, 'wellSince'), 3, 'UTC') AS well_since
+  FROM stored_alerts ORDER BY site, id, revision DESC LIMIT 1 BY site, id`,
+
+  // Walks back from each alert that had the last word. ClickHouse gives up on a recursion that is 1,000 deep.
+  `CREATE OR REPLACE VIEW troubles AS
+  WITH RECURSIVE handed AS (
+    SELECT site, id, successor, successor AS latest, toUInt32(1) AS depth FROM ${HANDOVERS} AS one
+    WHERE (site, successor) NOT IN (SELECT site, id FROM ${HANDOVERS})
+    UNION ALL
+    SELECT earlier.site, earlier.id, earlier.successor, handed.latest, toUInt32(handed.depth + 1)
+    FROM ${HANDOVERS} AS earlier JOIN handed ON earlier.site = handed.site AND earlier.successor = handed.id
+    WHERE handed.depth < 500)
+  SELECT site, one.id AS alert, one.last_alert AS last_alert, ${ofLast('one.incident')} AS incident,
+    min(one.since) OVER whole AS since, min(one.opened_at) OVER whole AS opened_at,
+    ${ofLast('one.resolved_at')} AS resolved_at, ${ofLast('ifNull(one.well_since, one.resolved_at)')} AS ended_at,
+    ${ofLast('toString(one.end_reason)')} AS end_reason, CAST(max(one.preexisting) OVER whole, 'Bool') AS preexisting
+  FROM (
+    SELECT site, id, if(latest = '', id, latest) AS last_alert, incident, since, opened_at, resolved_at, well_since, end_reason, preexisting
+    FROM alerts LEFT JOIN (SELECT site, id, latest FROM handed) AS chain USING (site, id)) AS one
+  WINDOW whole AS (PARTITION BY site, one.last_alert)`,
 ];

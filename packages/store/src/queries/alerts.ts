@@ -1,12 +1,14 @@
 import {
   chunks,
   compareText,
+  PHASES,
   severitySchema,
   storedAlertSchema,
   type Alert,
 } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database, type Params } from '../database.ts';
+import { matcherConditions, matcherFilterKeys } from './matcherFilters.ts';
 import {
   hasWords,
   IDS_PER_QUERY,
@@ -34,6 +36,8 @@ export const alertFilterSchema = z.object({
   scope: text.describe('A model or a namespace. It includes a host or zone that affects it'),
   source: text.describe('That of any witness'),
   zone: text,
+  phase: z.enum(PHASES).optional().describe('That of any witness'),
+  ...matcherFilterKeys,
   search: text.describe('Words that are all in its id, names, summary or cause'),
   order: z.enum(['newest', 'worst']).optional(),
 });
@@ -41,7 +45,8 @@ export const alertFilterSchema = z.object({
 export type AlertQuery = z.infer<typeof alertFilterSchema> &
   Period & {
     at?: number;
-    id?: string;
+    /** Of the alert or the incident, where `id` is that of a record. */
+    ownId?: string;
     ids?: string[];
     /** The ids of the open alerts that somebody has. If given, only the other open ones are chosen. */
     hushed?: string[];
@@ -60,6 +65,12 @@ export const alertsAt = (at: number | undefined): string =>
   `(SELECT * FROM stored_alerts ${at === undefined ? '' : `WHERE ${DECIDED_AT} <= ${timeParam('at')}`}
     ORDER BY site, id, revision DESC LIMIT 1 BY site, id)`;
 
+const MATCHED = {
+  id: 'records',
+  phase: `arrayMap(witness -> JSONExtractString(witness, 'phase'), JSONExtractArrayRaw(body, 'evidence'))`,
+  labels: `JSONExtract(body, 'labels', 'Map(String, String)')`,
+};
+
 /** The conditions that an incident meets if any one of its alerts does. */
 export function memberFilter(query: Partial<AlertQuery>): { sql: string; params: Params } {
   const { sql, params } = where(
@@ -72,11 +83,11 @@ export function memberFilter(query: Partial<AlertQuery>): { sql: string; params:
       words: hasWords('words'),
     },
   );
-  if (!query.hushed) return { sql, params };
-  const others = noneOf('id', query.hushed);
+  const { conditions, params: patterns } = matcherConditions(query, MATCHED);
+  const others = query.hushed && noneOf('id', query.hushed);
   return {
-    sql: `${sql} AND resolved_at IS NULL AND ${others.sql}`,
-    params: { ...params, ...others.params },
+    sql: [sql, ...conditions, ...(others ? ['resolved_at IS NULL', others.sql] : [])].join(' AND '),
+    params: { ...params, ...patterns, ...others?.params },
   };
 }
 
@@ -88,7 +99,7 @@ export function chosenAlerts(query: AlertQuery): { sql: string; params: Params }
     {
       state: `has(['all', if(resolved_at IS NULL, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
-      id: 'id = {id:String}',
+      ownId: 'id = {ownId:String}',
       ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       incident: 'startsWith(incident, {incident:String})',
@@ -183,3 +194,13 @@ export async function episodesOf(db: Database, alerts: Alert[], to: number): Pro
   }
   return found.flat().sort((a, b) => compareText(a.opened.openedAt, b.opened.openedAt));
 }
+
+/** The names of the rules that the last configuration of each site added, and of all that have had an alert. */
+export const loggedRuleNames = (db: Database): Promise<string[]> =>
+  select(
+    db,
+    z.object({ rule: z.string() }).transform(({ rule }) => rule),
+    `SELECT JSONExtractString(arrayJoin(JSONExtractArrayRaw(latest, 'policy', 'customRules')), 'name') AS rule
+    FROM (SELECT argMax(body, (epoch, offset)) AS latest FROM stored_events WHERE type = 'configured' GROUP BY site)
+    UNION DISTINCT SELECT DISTINCT toString(rule) FROM stored_alerts`,
+  );

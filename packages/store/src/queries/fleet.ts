@@ -11,6 +11,7 @@ import {
 import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
 import { chosenAlerts } from './alerts.ts';
+import { ofMatchingSubject } from './matcherFilters.ts';
 import { hasWords, LAST_WRITE, selectPage, where, wordsOf, type Paging } from './paging.ts';
 import {
   FOUND,
@@ -23,7 +24,15 @@ import {
 } from './status.ts';
 
 export const fleetFilterSchema = statusFilterSchema
-  .pick({ phase: true, health: true, search: true, scope: true, source: true })
+  .pick({
+    phase: true,
+    health: true,
+    search: true,
+    scope: true,
+    source: true,
+    id: true,
+    label: true,
+  })
   .extend({
     kind: z.string().default('machine'),
     zone: z.string().max(1000).optional().describe('Its own, or that of a machine that it runs on'),
@@ -85,6 +94,7 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
   const { table, params } = statusAt(at);
   const alerts = chosenAlerts({ state: 'open', at, rule, hushed });
   const inZone = `SELECT site, subject FROM ${table} WHERE zone = {zone:String}`;
+  const matching = ofMatchingSubject(query, table);
   const words = wordsOf(query.search);
   const chosen = where(
     { ...query, search: query.search?.trim(), alerted: rule ?? (hushed && 1) },
@@ -100,12 +110,13 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
   return {
     sql: `SELECT site, subject, min(${RANK}) AS rank, anyIf(worst, id = subject) AS culprit,
         argMin(name, ${LEADS}) AS title, argMin(id, ${LEADS}) AS lead, maxIf(working, id = subject) AS works, maxIf(wanted, id = subject) AS wants
-      FROM ${table} WHERE ${kind === 'machine' ? `role = 'machine'` : `subject IN (SELECT id FROM ${table} WHERE kind = {kind:String})`} AND ${only}
+      FROM ${table} WHERE ${kind === 'machine' ? `role = 'machine'` : `subject IN (SELECT id FROM ${table} WHERE kind = {kind:String})`} AND ${only} AND ${matching.sql}
       GROUP BY site, subject ${chosen.sql.replace('WHERE', 'HAVING')}`,
     params: {
       ...params,
       ...alerts.params,
       ...chosen.params,
+      ...matching.params,
       words,
       kind,
       healths: [...HEALTHS],

@@ -1,8 +1,8 @@
-import type { Vendors } from '@stallwatch/core';
+import type { Alert, Vendors } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
-import { selectMany, where } from './paging.ts';
+import { IDS_PER_QUERY, selectMany, where } from './paging.ts';
 import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 
 export const MAX_RECORDS = 500;
@@ -70,7 +70,7 @@ export async function historyOf(
   return rows.reverse();
 }
 
-/** The records that have run on any of these machines, the newest first. */
+/** The records that have run on any of these machines or hypervisors, or been in any of these zones, the newest first. */
 export async function idsOn(
   db: Database,
   { site, hosts, to }: { site: string; hosts: StatusRecord[]; to: number },
@@ -79,18 +79,41 @@ export async function idsOn(
     db,
     z.object({ id: z.string() }),
     `SELECT id FROM stored_history
-    PREWHERE host IN {names:Array(String)}
-    WHERE site = {site:String} AND has({hosts:Array(String)}, concat(source, ' ', host)) AND at <= ${timeParam('to')}
+    PREWHERE host IN {names:Array(String)} OR zone IN {zones:Array(String)}
+    WHERE site = {site:String} AND hasAny({hosts:Array(String)}, [concat(source, ' host ', host), concat(source, ' zone ', zone)])
+      AND at <= ${timeParam('to')}
     GROUP BY id ORDER BY max(version) DESC, id LIMIT ${MAX_RECORDS}`,
     {
       site,
       names: hosts.map(({ name }) => name),
-      hosts: hosts.map(({ source, name }) => `${source} ${name}`),
+      zones: hosts.filter(({ kind }) => kind === 'zone').map(({ name }) => name),
+      hosts: hosts.map(
+        ({ source, kind, name }) => `${source} ${kind === 'zone' ? kind : 'host'} ${name}`,
+      ),
       to,
     },
   );
   return rows.map(({ id }) => id);
 }
+
+/** The machines that these alerts had as witnesses or listed as affected, with all the records of each. */
+export async function idsHitBy(
+  db: Database,
+  { site, alerts }: { site: string; alerts: Alert[] },
+): Promise<string[]> {
+  const rows = await select(
+    db,
+    z.object({ id: z.string() }),
+    `SELECT DISTINCT id FROM stored_names WHERE site = {site:String} AND subject IN (
+      SELECT subject FROM stored_names WHERE site = {site:String} AND role = 'machine' AND (id IN ${listedIn('records')} OR name IN ${listedIn('affected')}))
+    ORDER BY subject, id LIMIT ${MAX_RECORDS}`,
+    { site, alerts: alerts.slice(-IDS_PER_QUERY).map(({ id }) => id) },
+  );
+  return rows.map(({ id }) => id);
+}
+
+const listedIn = (column: string): string =>
+  `(SELECT arrayJoin(${column}) FROM stored_alerts WHERE site = {site:String} AND id IN {alerts:Array(String)})`;
 
 /** The newest `limit` changes of state in a period, at every site, oldest first. */
 export async function changesIn(

@@ -73,7 +73,7 @@ function chosenIncidents(query: IncidentQuery): { sql: string; params: Params } 
     {
       state: `has(['all', if(openAlerts > 0, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
-      id: 'startsWith(id, {id:String})',
+      ownId: 'startsWith(id, {ownId:String})',
       ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       from: `resolvedAt IS NULL OR resolvedAt >= ${timeParam('from')}`,

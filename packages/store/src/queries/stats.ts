@@ -63,13 +63,16 @@ export async function attemptTotals(
 export const incidentTotalsSchema = z.object({
   group: z.string(),
   incidents: z.number().describe('Those with an alert that opened in the period'),
-  detectSeconds: seconds.describe('This and the next two are medians, from when the trouble began'),
+  detectSeconds: seconds.describe(
+    'This and the next two are medians, from when the whole trouble began',
+  ),
   recoverSeconds: seconds,
   retireSeconds: seconds.describe(
     'For those that ended with something stopped, deleted or given up',
   ),
 });
 
+/** An alert that was superseded counts with the one that took over, so a stall and then a failure are one incident. */
 export function incidentTotals(
   db: Database,
   { by, ...period }: Query,
@@ -85,10 +88,10 @@ export function incidentTotals(
       ${percentile(0.5, 'recover')} AS recoverSeconds, ${percentile(0.5, 'retire')} AS retireSeconds
     FROM (
       SELECT ${GROUPS[by]} AS \`group\`, if(max(preexisting), NULL, ${until('min(opened_at)')}) AS detect,
-        if(${isOver} AND ${endedAs('recovered')} > 0 AND ${endedAs('retired')} = 0, ${until('max(resolved_at)')}, NULL) AS recover,
-        if(${isOver} AND ${endedAs('retired')} > 0, ${until('max(resolved_at)')}, NULL) AS retire
-      FROM (SELECT site, id AS alert, incident, rule, kind, name, scope, since, opened_at, opened_at AS at, resolved_at, end_reason, preexisting
-        FROM alerts WHERE ${during('opened_at')}) AS opened
+        if(${isOver} AND ${endedAs('recovered')} > 0 AND ${endedAs('retired')} = 0, ${until('max(ended_at)')}, NULL) AS recover,
+        if(${isOver} AND ${endedAs('retired')} > 0, ${until('max(ended_at)')}, NULL) AS retire
+      FROM (SELECT * FROM troubles JOIN (SELECT site, id AS alert, rule, kind, name, scope, opened_at AS at
+        FROM alerts WHERE ${during('opened_at')}) AS chosen USING (site, alert)) AS opened
       LEFT JOIN alert_places USING (site, alert) GROUP BY \`group\`, site, incident)
     WHERE \`group\` != '' GROUP BY \`group\``,
     period,

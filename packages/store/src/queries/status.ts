@@ -1,6 +1,7 @@
 import { healthSchema, PHASES, ROLES, witnessSchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database, type Params } from '../database.ts';
+import { matcherFilterKeys, ofMatchingSubject } from './matcherFilters.ts';
 import { hasWords, selectPage, where, wordsOf, type Page, type Paging } from './paging.ts';
 
 /** One witness's record, as the API and `status --json` give it. */
@@ -44,6 +45,7 @@ export const statusFilterSchema = z.object({
   phase: z.enum(PHASES).optional(),
   health: healthSchema.optional(),
   search: filter.describe('Part of a name or an id of any witness of the same thing'),
+  ...matcherFilterKeys,
 });
 type StatusFilter = z.infer<typeof statusFilterSchema> & { at?: number };
 
@@ -72,10 +74,11 @@ export function listStatus(
     health: 'health = {health:String}',
     search: `(site, subject) IN (SELECT site, subject FROM ${table} WHERE ${FOUND})`,
   });
-  const sql = `SELECT ${RECORD_COLUMNS}, concatWithSeparator(' ', site, source, scope, kind, ${naturally('name')}, id) AS sort_key FROM ${table} ${chosen.sql}`;
+  const matching = ofMatchingSubject(query, table);
+  const sql = `SELECT ${RECORD_COLUMNS}, concatWithSeparator(' ', site, source, scope, kind, ${naturally('name')}, id) AS sort_key FROM ${table} ${chosen.sql} AND ${matching.sql}`;
   return selectPage(db, recordSchema, {
     sql,
-    params: { ...params, ...chosen.params },
+    params: { ...params, ...chosen.params, ...matching.params },
     paging: query,
   });
 }

@@ -19,6 +19,7 @@ export const ingestTokenOf = ({ tokens: { ingest } }: Config, site: string): str
 
 export function tuningOf({
   rules,
+  customRules,
   ignore,
   resolveAfter,
   heartbeats,
@@ -28,6 +29,7 @@ export function tuningOf({
   );
   return {
     rules: Object.fromEntries(set),
+    ...(customRules.length > 0 && { customRules }),
     ...(ignore.length > 0 && { ignore }),
     resolveAfter,
     ...heartbeats,

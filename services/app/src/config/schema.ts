@@ -1,12 +1,4 @@
-import {
-  DAY,
-  DEFAULT_POLICY,
-  durationSchema,
-  matchesGlob,
-  matchSchema,
-  SECOND,
-  severitySchema,
-} from '@stallwatch/core';
+import { DAY, DEFAULT_POLICY, durationSchema, SECOND } from '@stallwatch/core';
 import { tokensSchema } from '@stallwatch/gateway/access';
 import { kafkaConfigSchema } from '@stallwatch/log/config';
 import { receiverConfigSchema } from '@stallwatch/notify';
@@ -15,91 +7,7 @@ import { proxySchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
 import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
 import { clickhouseConfigSchema } from '@stallwatch/store/config';
 import { z } from 'zod';
-
-const durationOrAuto = z.union([z.literal('auto'), durationSchema], {
-  error: 'write a duration such as 30m, or auto',
-});
-
-function ruleSchema({ timesStages }: (typeof RULES)[number]) {
-  const after = timesStages ? durationOrAuto : durationSchema;
-  const settings = z
-    .strictObject({
-      after: after.describe(
-        "How long the trouble may last before its alert opens. The rules whose names end in `-stalled` also take `auto`: three times the 95th percentile of this source's last 100 times in the present stage, at least 5m and at most the rule's default. It is the default until there are 30 such times, and for an allocation or a periodic run",
-      ),
-      severity: severitySchema.describe(
-        'Replaces the default. Once set, it holds even on a machine that no orchestrator uses',
-      ),
-      enabled: z
-        .boolean()
-        .describe('`false` turns the rule off, and the next rule that fits applies'),
-    })
-    .partial();
-  const override = settings.extend({ match: matchSchema.omit({ rule: true, severity: true }) });
-  return settings
-    .extend({
-      overrides: z
-        .array(override)
-        .optional()
-        .describe(
-          'Exceptions, each with a `match` (a matcher without `rule` or `severity`) and any of the keys above. Only the first that matches applies, and what it leaves out comes from the rule. Where a rule allows one case longer, as for erasing disks, only an override changes that deadline',
-        ),
-    })
-    .optional();
-}
-
-const ignoreSchema = matchSchema
-  .omit({ severity: true, incident: true })
-  .refine((match) => Object.keys(match).length > 0, 'give a matcher, such as { model: staging }')
-  .refine(
-    ({ rule = [] }) =>
-      [rule].flat().every((pattern) => RULES.some(({ name }) => matchesGlob(pattern, name))),
-    {
-      path: ['rule'],
-      error: 'no rule has that name. docs/runbook.md lists them',
-    },
-  );
-
-/** The keys that affect which alerts open and end. */
-export const tuningSchema = z.strictObject({
-  rules: z
-    .strictObject(Object.fromEntries(RULES.map((rule) => [rule.name, ruleSchema(rule)])))
-    .default({})
-    .describe('Settings for each rule, by its name. Every rule is on by default'),
-  ignore: z
-    .array(ignoreSchema)
-    .default([])
-    .describe(
-      'A list of matchers, without `severity` or `incident`. Trouble that fits one gets no alert under any rule, nor does what follows from an ignored machine, and an open alert is retired. An ignored zone, hypervisor or related application speaks for nothing else, so the others get their own alerts. Records and history are kept',
-    ),
-  resolveAfter: durationSchema
-    .prefault('2m')
-    .describe('How long trouble must stay away before its alert recovers'),
-  heartbeats: z
-    .strictObject({
-      silentAfter: durationSchema
-        .refine((ms) => ms >= SECOND, 'use at least 1s')
-        .prefault('2m')
-        .describe(
-          'How long without a heartbeat makes a machine silent, at least `1s`. `agent-lost` then has its own deadline',
-        ),
-      forgetAfter: durationSchema
-        .refine((ms) => ms >= SECOND, 'use at least 1s')
-        .optional()
-        .describe(
-          'How long to keep a silent machine that no source lists. Without it, that is until `stallwatch forget`',
-        ),
-      maxAgents: z
-        .int()
-        .min(1)
-        .default(DEFAULT_POLICY.maxAgents)
-        .describe(
-          'How many machines of one site may send heartbeats. New ones beyond that are rejected',
-        ),
-    })
-    .prefault({})
-    .describe('How heartbeats are judged'),
-});
+import { checkIgnoredRules, customRuleSchema, ignoreSchema, ruleSchema } from './rules.ts';
 
 const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
   z.array(item).superRefine((items, context) => {
@@ -112,6 +20,52 @@ const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
       });
     }
   });
+
+/** The keys that affect which alerts open and end. */
+export const tuningSchema = z
+  .strictObject({
+    rules: z
+      .strictObject(Object.fromEntries(RULES.map((rule) => [rule.name, ruleSchema(rule)])))
+      .default({})
+      .describe('Settings for each rule, by its name. Every rule is on by default'),
+    customRules: namedList(customRuleSchema)
+      .default([])
+      .describe('A list of [rules of your own](#custom-rules)'),
+    ignore: z
+      .array(ignoreSchema)
+      .default([])
+      .describe(
+        'A list of matchers, without `severity` or `incident`. Trouble that fits one gets no alert under any rule, nor does what follows from an ignored machine, and an open alert is retired. An ignored zone, hypervisor or related application speaks for nothing else, so the others get their own alerts. Records and history are kept',
+      ),
+    resolveAfter: durationSchema
+      .prefault('2m')
+      .describe('How long trouble must stay away before its alert recovers'),
+    heartbeats: z
+      .strictObject({
+        silentAfter: durationSchema
+          .refine((ms) => ms >= SECOND, 'use at least 1s')
+          .prefault('2m')
+          .describe(
+            'How long without a heartbeat makes a machine silent, at least `1s`. `agent-lost` then has its own deadline',
+          ),
+        forgetAfter: durationSchema
+          .refine((ms) => ms >= SECOND, 'use at least 1s')
+          .optional()
+          .describe(
+            'How long to keep a silent machine that no source lists. Without it, that is until `stallwatch forget`',
+          ),
+        maxAgents: z
+          .int()
+          .min(1)
+          .default(DEFAULT_POLICY.maxAgents)
+          .describe(
+            'How many machines of one site may send heartbeats. New ones beyond that are rejected',
+          ),
+      })
+      .prefault({})
+      .describe('How heartbeats are judged'),
+  })
+  .superRefine(checkIgnoredRules);
 
 export const LISTEN_HINT = 'write host:port, such as 127.0.0.1:9470';
 export const listenSchema = z.string({ error: LISTEN_HINT }).transform((text, context) => {

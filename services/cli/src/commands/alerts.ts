@@ -42,7 +42,13 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
     const hush = hushes.get(alert.id);
     return (
       alert.endReason ??
-      (hush?.silencedUntil ? 'silenced' : hush?.acknowledgedBy ? 'acknowledged' : 'open')
+      (hush?.silencedUntil
+        ? 'silenced'
+        : hush?.acknowledgedBy
+          ? 'acknowledged'
+          : alert.retrying && forPeople
+            ? 'retrying'
+            : 'open')
     );
   };
   // Data comes oldest first, as from `replay`. People see what is open first.

@@ -51,10 +51,10 @@ export async function backtest(
 }
 
 /** The settings with their durations as text again, which is how the API takes them. */
-function asWritten({ rules, ignore, resolveAfter }: Policy): unknown {
+function asWritten({ rules, customRules, ignore, resolveAfter }: Policy): unknown {
   const durations = (key: string, value: unknown): unknown =>
     /^(after|resolveAfter)$/.test(key) && typeof value === 'number' ? `${value}ms` : value;
-  return JSON.parse(JSON.stringify({ rules, ignore, resolveAfter }, durations));
+  return JSON.parse(JSON.stringify({ rules, customRules, ignore, resolveAfter }, durations));
 }
 
 function describeMove(before: Alert, after: Alert): string {

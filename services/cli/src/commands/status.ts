@@ -6,13 +6,13 @@ import { allOf, withApi } from '../api.ts';
 import { printRows, timeColumn, type Column, type FormatFlags } from '../table.ts';
 import { printNote, styleOf, timeFlag } from '../terminal.ts';
 
-type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'health' | 'search';
-type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>>;
+type Filter = 'at' | 'site' | 'source' | 'scope' | 'kind' | 'phase' | 'health' | 'search' | 'id';
+type Flags = TargetFlags & FormatFlags & Partial<Record<Filter, string>> & { label?: string[] };
 
 const STALE_AFTER = 5 * MINUTE;
 
 export async function status(flags: Flags): Promise<void> {
-  const { site, source, scope, kind, phase, health, search } = flags;
+  const { site, source, scope, kind, phase, health, search, id, label } = flags;
   const query = {
     at: timeFlag('--at', flags.at),
     site,
@@ -22,6 +22,8 @@ export async function status(flags: Flags): Promise<void> {
     phase,
     health,
     search,
+    id,
+    label,
   };
   const { records, sources } = await withApi(flags, async (api) => ({
     records: (await allOf(api, 'status', query)).flatMap(({ items }) => items),

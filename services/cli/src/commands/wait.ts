@@ -10,7 +10,7 @@ import {
   truncate,
   UserError,
 } from '@stallwatch/core';
-import { THING_KEYS, type Outstanding, type Progress } from '@stallwatch/review/gate';
+import { THING_KEYS, thingKeysOf, type Outstanding, type Progress } from '@stallwatch/review/gate';
 import { monotonic, shutdownSignal } from '@stallwatch/runtime';
 import { describeAlert, wrap } from '../alertText.ts';
 import { matchIn } from '../matchers.ts';
@@ -25,8 +25,7 @@ const MOST_SHOWN = 20;
 export async function wait(matchers: string[], flags: Flags): Promise<number> {
   const started = monotonic();
   const match = matchIn(matchers, USAGE);
-  if (Object.keys(match).some((key) => !THING_KEYS.some((known) => known === key)))
-    throw new UserError(USAGE);
+  if (thingKeysOf(match).length < Object.keys(match).length) throw new UserError(USAGE);
   const timeout = durationFlag('--timeout', flags.timeout);
   const patience =
     flags.patience === undefined ? undefined : durationFlag('--patience', flags.patience);

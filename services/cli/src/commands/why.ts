@@ -4,6 +4,7 @@ import {
   formatDuration,
   listOf,
   localTime,
+  ownRunbookOf,
   plain,
   truncate,
   type Alert,
@@ -114,6 +115,7 @@ function detailsOf({ witnesses, alerts, pending, state, depth }: Node, now: numb
     ...wrap([one.summary, one.cause].filter(Boolean).join(' '), indent)
       .split(`\n${indent}`)
       .map((line) => `  ${line}`),
+    ...[ownRunbookOf(one) ?? []].flat().map((url) => `  Runbook: ${url}`),
     ...(one.suggestion?.split('\n') ?? []).map(
       (line) => `  ${paint(line.startsWith('#') ? 'dim' : 'cyan', plain(line))}`,
     ),
@@ -122,13 +124,16 @@ function detailsOf({ witnesses, alerts, pending, state, depth }: Node, now: numb
     ...shown.map(({ source, name, status, message, phase, health, since, current, role, host }) => {
       const lasted = since ? ` for ${formatDuration(Math.max(0, now - Date.parse(since)))}` : '';
       const place = role === 'replica' && host ? ` on ${plain(host)}` : '';
-      const said = message && message !== status ? `: ${truncate(plain(message), 70)}` : '';
+      const said =
+        message && message !== status
+          ? `: ${truncate(plain(message), health === 'unwell' && phase === 'running' ? 200 : 70)}`
+          : '';
       return `${plain(source)}: ${plain(name)} ${current ? 'is' : 'was last'} ${paint(current ? styleOf({ phase, health }) : undefined, plain(status))}${place}${current ? lasted : ''}${said}`;
     }),
     ...alerts.flatMap((alert) =>
       told(
         alert,
-        `${paint(severityStyle(alert), alert.severity.toUpperCase())} ${alert.rule} ${alert.id.slice(0, 8)}, open since ${localTime(alert.openedAt)}`,
+        `${paint(severityStyle(alert), alert.severity.toUpperCase())} ${alert.rule} ${alert.id.slice(0, 8)}, open since ${localTime(alert.openedAt)}${alert.retrying ? ', and being tried again' : ''}`,
       ),
     ),
     ...pending.flatMap((one) =>

@@ -21,7 +21,7 @@ export async function openAlert(
     (await listAlerts(db, { ...filter, state: 'open', limit: 1 })).items[0];
   const member =
     incident.id.startsWith(id) &&
-    ((await firstOpen({ id: incident.id })) ?? (await firstOpen({ incident: incident.id })));
+    ((await firstOpen({ ownId: incident.id })) ?? (await firstOpen({ incident: incident.id })));
   if (member) return { alert: member, incident };
   const named = await resolveAlert(db, id);
   if (!named.resolvedAt) return { alert: named, incident };

@@ -35,9 +35,9 @@ export const alerts = route({
     ...listedKeys,
     hushes: z.record(z.string(), hushSchema),
   }),
-  async handle(query, { db }) {
-    const page = await pageOfAlerts(db, query);
-    if (page.items.length === 0) requireRule(query.rule);
+  async handle(query, context) {
+    const page = await pageOfAlerts(context.db, query);
+    if (page.items.length === 0) await requireRule(query.rule, context);
     return page;
   },
 });
@@ -125,7 +125,7 @@ export const backtest = route({
     config: limitedConfigSchema
       .optional()
       .describe(
-        '`rules`, `ignore` and `resolveAfter`, as in the configuration file. Default: what was logged',
+        '`rules`, `customRules`, `ignore` and `resolveAfter`, as in the configuration file. Default: what was logged',
       ),
   }),
   output: backtestSchema,

@@ -31,9 +31,9 @@ export const incidents = route({
     ...listedKeys,
     hushes: z.record(z.string(), incidentHushSchema),
   }),
-  async handle(query, { db }) {
-    const page = await pageOfIncidents(db, query);
-    if (page.items.length === 0) requireRule(query.rule);
+  async handle(query, context) {
+    const page = await pageOfIncidents(context.db, query);
+    if (page.items.length === 0) await requireRule(query.rule, context);
     return page;
   },
 });

@@ -60,7 +60,7 @@ export const pending = route({
   }),
   worker: ({ at }) => (at === undefined ? undefined : 'history'),
   async handle({ limit, ...query }, context) {
-    requireRule(query.rule);
+    await requireRule(query.rule, context);
     const engines = await enginesAt(context, query);
     const items = await filterPaced(await pendingIn(engines), pendingFilter(query));
     return {

@@ -80,7 +80,7 @@ export const silence = route({
       );
     if (!instantSchema.safeParse(startsAt + duration).success)
       throw new HttpError(400, 'That silence would end after 2099. Give an earlier start.');
-    if (match) checkSpelling(match);
+    if (match) await checkSpelling(match, context);
     const { alert, incident } = alertId ? await openAlert(context.db, alertId, 'silence') : {};
     const id = createHash('sha256')
       .update(key ?? randomUUID())

@@ -64,8 +64,8 @@ export const fleet = route({
     limit: z.coerce.number().int().min(1).max(500).default(100),
   }),
   output: fleetSchema,
-  async handle(query, { db }) {
-    requireRule(query.rule);
+  async handle(query, { db, engines }) {
+    await requireRule(query.rule, { db, engines });
     const { at, orderAt = at } = query;
     const hushed = await hushedFor(db, query);
     const hushedThen = orderAt === at ? hushed : await hushedFor(db, { ...query, at: orderAt });

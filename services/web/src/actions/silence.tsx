@@ -1,4 +1,4 @@
-import { count, describeMatch, listOf, MINUTE, plain } from '@stallwatch/core';
+import { count, describeMatch, listOf, matchOfFilters, MINUTE, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
@@ -18,6 +18,8 @@ const MATCH_FIELDS = {
   zone: 'Zone',
   rule: 'Rule',
   source: 'Source',
+  id: 'Id, such as a UUID',
+  label: 'Label, as team=ci',
 };
 
 type Covers = Output<'silence'>['covers'];
@@ -42,7 +44,12 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
       throw new ApiError(400, 'Fill in at least one field that says what to silence.');
     const what = target
       ? { alert: target.id, alone: !target.isIncident }
-      : { match: Object.fromEntries(match) };
+      : {
+          match: {
+            ...Object.fromEntries(match.filter(([name]) => name !== 'label')),
+            ...matchOfFilters({ label: fields.label }),
+          },
+        };
     const body = {
       ...what,
       duration: fields.duration,

@@ -92,7 +92,7 @@ export function StateBadges({
   of,
   hush,
 }: {
-  of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason'>>;
+  of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason' | 'retrying'>>;
   hush?: (Hush & Partial<IncidentHush>) | null;
 }): JSX.Element {
   return (
@@ -102,6 +102,7 @@ export function StateBadges({
           {of.endReason}
         </span>
       )}
+      {of.retrying && <span class="badge busy">retrying</span>}
       {of.preexisting && <span class="badge idle">there at the first poll</span>}
       {hush?.ack && (
         <span class="badge busy" title={plain(hush.ack.comment)}>

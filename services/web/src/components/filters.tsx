@@ -14,7 +14,7 @@ const FACETS = [
   ['zone', 'Zone'],
   ['rule', 'Rule'],
 ] as const;
-const NAMES = [...FACETS.map(([name]) => name), 'search', 'unclaimed'];
+const NAMES = [...FACETS.map(([name]) => name), 'search', 'label', 'id', 'unclaimed'];
 
 /** The filters in the address, which has the API's names for them. */
 export const filterParams = (): Params =>
@@ -38,7 +38,8 @@ export function Filters(): JSX.Element {
   const facets = useFacets();
   return (
     <div class="filters" role="group" aria-label="Filters">
-      <Search />
+      <TextFilter name="search" label="Filter by text" shortcut="f" />
+      <TextFilter name="label" label="Label, as team=ci" />
       {FACETS.map(([name, label]) => {
         const chosen = param(name) ?? '';
         return (
@@ -74,12 +75,20 @@ export function Filters(): JSX.Element {
   );
 }
 
-function Search(): JSX.Element {
+function TextFilter({
+  name,
+  label,
+  shortcut,
+}: {
+  name: string;
+  label: string;
+  shortcut?: string;
+}): JSX.Element {
   const [typed, setTyped] = useState<string>();
   useLayoutEffect(() => {
     if (typed === undefined) return;
     const timer = setTimeout(() => {
-      setFilter('search', typed, true);
+      setFilter(name, typed, true);
       setTyped((latest) => (latest === typed ? undefined : latest));
     }, DEBOUNCE_MS);
     return () => clearTimeout(timer);
@@ -88,10 +97,10 @@ function Search(): JSX.Element {
     <label class="search">
       <Icon name="search" />
       <input
-        aria-label="Filter by text"
-        placeholder="Filter by text"
-        data-key="f"
-        value={typed ?? param('search') ?? ''}
+        aria-label={label}
+        placeholder={label}
+        data-key={shortcut}
+        value={typed ?? param(name) ?? ''}
         onInput={({ currentTarget }) => setTyped(currentTarget.value)}
       />
     </label>

@@ -1,4 +1,4 @@
-import { formatDuration, plain, SECOND, type Alert } from '@stallwatch/core';
+import { formatDuration, labelTexts, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { Actions, BackToAct, HushDetails } from '../actions/buttons.tsx';
@@ -6,6 +6,7 @@ import { Scope } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
 import { ReportButton } from '../components/report.tsx';
+import { RunbookLink } from '../components/runbookLink.tsx';
 import { Loaded, Notice, useTitle } from '../components/states.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
@@ -64,9 +65,9 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
               <BackToAct />
             </>
           )}
-          <a class="button" href={linkTo(`/runbook/${alert.rule}`)}>
+          <RunbookLink class="button" of={alert}>
             Runbook
-          </a>
+          </RunbookLink>
           <ReportButton id={id} />
         </div>
       </div>
@@ -90,6 +91,12 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
         <>
           <p class="lead">
             {plain(alert.summary)}
+            {alert.retrying && (
+              <span class="muted">
+                {' '}
+                It is being tried again. This is what the witnesses said before.
+              </span>
+            )}
             {alert.endReason && (
               <span class="muted">
                 {' '}
@@ -162,6 +169,7 @@ function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
   const { now } = useClock();
   const { cause, usual, affected, since, openedAt, resolvedAt, subject } = alert;
   const until = resolvedAt ? Date.parse(resolvedAt) : now;
+  const labels = labelTexts(alert.labels);
   return (
     <div class="pair">
       <section class="panel padded" aria-label="Why">
@@ -207,6 +215,16 @@ function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
                   <a href={linkTo('/timeline', { name })}>{plain(name)}</a>
                 ))}
                 {affected.length > AFFECTED_SHOWN && `and ${affected.length - AFFECTED_SHOWN} more`}
+              </dd>
+            </>
+          )}
+          {labels.length > 0 && (
+            <>
+              <dt>Labels</dt>
+              <dd class="names">
+                {labels.map((label) => (
+                  <a href={linkTo('/alerts', { label })}>{plain(label)}</a>
+                ))}
               </dd>
             </>
           )}

@@ -7,10 +7,11 @@ import { SeverityBadge, StateBadges, thousands, Time } from '../components/badge
 import { Commands } from '../components/commands.tsx';
 import { pageParams, Pager } from '../components/pager.tsx';
 import { ReportButton } from '../components/report.tsx';
+import { RunbookLink } from '../components/runbookLink.tsx';
 import { Stack } from '../components/stack.tsx';
 import { Loaded, useTitle } from '../components/states.tsx';
 import { useQuery } from '../query.ts';
-import { alertLink, linkTo } from '../router.ts';
+import { alertLink } from '../router.ts';
 import { age, useAtParam, useClock } from '../time.ts';
 
 type Incident = Output<'incident'>['incident'];
@@ -46,7 +47,9 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
         </div>
       </div>
       <HushDetails id={id} name={title} hush={hush} />
-      {worst && <Cause incident={incident} worst={worst} />}
+      {worst && (
+        <Cause incident={incident} worst={worst} members={[worst, ...(query.data?.items ?? [])]} />
+      )}
       <Stack id={id} site={site} hasEnded={resolvedAt !== null} />
       <h2>
         Alerts{' '}
@@ -71,7 +74,15 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
   );
 }
 
-function Cause({ incident, worst }: { incident: Incident; worst: Alert }): JSX.Element {
+function Cause({
+  incident,
+  worst,
+  members,
+}: {
+  incident: Incident;
+  worst: Alert;
+  members: Alert[];
+}): JSX.Element {
   const { now } = useClock();
   const { alerts, rules, scopes, since, openedAt, resolvedAt } = incident;
   const remedy = alerts > 1 ? worst.commonCause?.remedy : undefined;
@@ -103,7 +114,9 @@ function Cause({ incident, worst }: { incident: Incident; worst: Alert }): JSX.E
           <dt>Runbook</dt>
           <dd class="names">
             {rules.map((rule) => (
-              <a href={linkTo(`/runbook/${rule}`)}>{rule}</a>
+              <RunbookLink of={members.find((one) => one.rule === rule) ?? { rule }}>
+                {rule}
+              </RunbookLink>
             ))}
           </dd>
         </dl>

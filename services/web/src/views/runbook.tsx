@@ -27,7 +27,13 @@ export function RunbookView({ rule }: { rule: string }): JSX.Element {
           </div>
         </article>
       ) : (
-        <Empty icon="search" title={rule ? 'There is no such rule' : 'Runbook'}>
+        <Empty icon="search" title={rule ? 'There is no such rule built in' : 'Runbook'}>
+          {rule && (
+            <>
+              If it is one of your <code>customRules</code>, its alert says what matched. Give it a{' '}
+              <code>runbook</code>, and its alerts link to that.{' '}
+            </>
+          )}
           Choose a rule from the list.
         </Empty>
       )}
