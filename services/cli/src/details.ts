@@ -27,7 +27,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
   ],
   why: [
     "It prints a tree, with the branches that are well folded. The others have each witness's word, and their alert or when one would open. Below come the changes from 30 minutes before the trouble began, and the last five earlier alerts.",
-    "It says that all is well only if all can be read. An alert that has ended is shown as it opened. A past time costs a replay of up to a day's events.",
+    "A source, a cluster or a machine that you name also has its components, such as a scheduler or a driver. It says that all is well only if all can be read. An alert that has ended is shown as it opened. A past time costs a replay of up to a day's events.",
   ],
   timeline: [
     "It merges states, alerts, deliveries, acks, silences and gaps in the polls. A host name or a provider's id means that hardware, with all that it has served. A Juju machine such as `prod/3` is followed until the next one took its hardware. A job brings its deployments, its allocations and their nodes, and an alert's id means its subject.",

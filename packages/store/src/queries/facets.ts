@@ -12,7 +12,9 @@ export const facetsSchema = z.object({
   source: values,
   zone: values,
   rule: values,
-  kind: values.describe('Of the workloads, and of the replicas that have alerts of their own'),
+  kind: values.describe(
+    'Of the workloads, components and attachments, and of the replicas that have alerts of their own',
+  ),
 });
 
 /** What there is to filter by: the values in the records `at` a time or now, and in any alert. */
@@ -29,7 +31,7 @@ export async function listFacets(
     db,
     facetsSchema,
     `SELECT ${columns.join(', ')} FROM (
-      SELECT DISTINCT scope, source, zone, '' AS rule, if(role IN ('workload', 'replica') AND id = subject, kind, '') AS kind FROM ${table}
+      SELECT DISTINCT scope, source, zone, '' AS rule, if(role IN ('workload', 'replica', 'component', 'attachment') AND id = subject, kind, '') AS kind FROM ${table}
       UNION ALL SELECT DISTINCT scope, source, zone, rule, '' FROM stored_alerts LEFT ARRAY JOIN zones AS zone) AS one`,
     params,
   );

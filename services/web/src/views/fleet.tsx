@@ -37,7 +37,12 @@ export function FleetView(): JSX.Element {
     at: useAtParam(),
   });
   const kinds = useFacets()?.kind ?? [];
-  const witnesses: Witness[] = kind ? ['orchestrator'] : ['orchestrator', 'provider', 'agent'];
+  // A job has only an orchestrator's word, and a rack controller only a provider's.
+  const witnesses: Witness[] = kind
+    ? unique(
+        (query.data?.items ?? []).flatMap(({ records }) => records.map(({ witness }) => witness)),
+      ).sort()
+    : ['orchestrator', 'provider', 'agent'];
 
   return (
     <>
@@ -52,7 +57,7 @@ export function FleetView(): JSX.Element {
               [undefined, 'Machines'],
               ...unique([...kinds, ...(kind ? [kind] : [])]).map((one): [string, string] => [
                 one,
-                `${one.charAt(0).toUpperCase()}${one.slice(1)}s`,
+                `${one.charAt(0).toUpperCase()}${one.slice(1).replace(/s$/, '')}s`,
               ]),
             ]}
           />
