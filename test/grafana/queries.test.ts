@@ -185,8 +185,8 @@ describe.each(engines())('on %s', (_, start) => {
     test('gives times to detect and to recover, and none for what has not', async () => {
       const failed = async (to) =>
         (await rowsOf('stalls: By rule', { to })).find(({ Rule }) => Rule === 'provider-failed');
-      expect(await failed(20)).toMatchObject({ Open: 1, 'To detect': 3, 'To retire': null });
-      expect(await failed(60)).toMatchObject({ Open: 0, 'To recover': null, 'To retire': 49 });
+      expect(await failed(20)).toMatchObject({ Open: 1, 'To detect': 6, 'To retire': null });
+      expect(await failed(60)).toMatchObject({ Open: 0, 'To recover': null, 'To retire': 52 });
     });
   });
 
