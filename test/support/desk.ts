@@ -12,6 +12,7 @@ const BLANK = {
   affected: [],
   hosts: [],
   zones: [],
+  labels: {},
   commonCause: null,
   usual: null,
   runbook: '',
