@@ -359,7 +359,7 @@ describe('an outage that changes', () => {
     ]);
   });
 
-  test('goes on for the guests that are still off when their host is back', () => {
+  test('gives way to one incident for the guests that are still off when their host is back', () => {
     const s = cloud(
       [
         ['c1', 9],
@@ -370,8 +370,9 @@ describe('an outage that changes', () => {
     s.openstack.silentHosts.add('c1');
     lose(s, range(9)).run('10m').openstack.silentHosts.clear();
     for (const id of ids(s).slice(0, 9)) s.openstack.set(id, 'SHUTOFF');
-    expect(s.run('40m').alerts).toMatchObject([{ rule: 'host-down', resolvedAt: null }]);
-    expect(s.alert.affected).toEqual(expect.arrayContaining(range(9).map((n) => `shop/${n}`)));
+    const open = s.run('20m').alerts.filter(({ resolvedAt }) => !resolvedAt);
+    expect([open.length, incidents({ alerts: open })]).toEqual([9, 1]);
+    expect(s.ended).toEqual(['host-down c1: superseded']);
   });
 
   test('is one incident for a zone whose hypervisors only the cloud misses', () => {

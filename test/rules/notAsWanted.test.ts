@@ -20,7 +20,7 @@ describe('not-as-wanted', () => {
   test.each([
     ['a status that we do not know', { phase: 'unknown', status: 'levitating' }, 'levitating'],
     ['a flaw', { flaw: { text: 'it has no port' } }, 'it has no port'],
-    ['being off while wanted up', { phase: 'stopped', status: 'off', wanted: 'up' }, 'off'],
+    ['being idle while wanted up', { phase: 'spare', status: 'idle', wanted: 'up' }, 'idle'],
     ['waiting for ever', { phase: 'waiting', status: 'queued' }, 'queued'],
   ])('takes %s after 30m, quotes the vendor, and recovers', (_, change, words) => {
     const fleet = new Invented();

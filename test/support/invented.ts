@@ -7,9 +7,9 @@ export class Invented {
   now = START;
   #sources = new Map();
 
-  constructor(vendors = new Map()) {
+  constructor(vendors = new Map(), policy = {}) {
     this.fold = new Fold('default', vendors);
-    const configured = { type: 'configured', policy: DEFAULT_POLICY };
+    const configured = { type: 'configured', policy: { ...DEFAULT_POLICY, ...policy } };
     this.fold.apply(new Writer('default', 'alerter').stamp(configured, START));
   }
 

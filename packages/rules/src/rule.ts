@@ -17,6 +17,8 @@ export interface Rule {
    * covers it, and not the pending trouble of each new attempt, and it does not end with a change of tenant.
    */
   outlastsAttempts?: boolean;
+  /** What it finds may be well, as a machine with a faulty BMC is. So turning it off explains no ill health. */
+  findsWell?: boolean;
   /** A team's own address for it. */
   runbook?: string;
   /**
@@ -32,7 +34,7 @@ export interface Finding {
   about: Resource;
   /** The records that the finding rests on. Polls of all of them must confirm it. Default: `about`. */
   witnesses?: Resource[];
-  /** Set if the evidence is too weak to start a trouble, and can only continue one. */
+  /** Set if the evidence is too weak for some of what a finding does. */
   tentative?: Tentative;
   /** What failed, such as a hook. A tentative finding continues only a trouble about the same thing. */
   attempt?: string;
@@ -69,8 +71,9 @@ export interface Finding {
  * - `retrying`: what failed is being tried again. It continues a known trouble, and starts none.
  * - `unconfirmed`: it is known trouble, and needs one more failure to open an alert.
  * - `doubtful`: it keeps an open alert open, and does no more.
+ * - `early`: the reverse. It starts a clock, and keeps no alert open: a new run does not prolong the last one's.
  */
-type Tentative = 'retrying' | 'unconfirmed' | 'doubtful';
+type Tentative = 'retrying' | 'unconfirmed' | 'doubtful' | 'early';
 
 export const isRetry = ({ tentative }: Finding): boolean =>
   tentative === 'retrying' || tentative === 'unconfirmed';
@@ -93,8 +96,6 @@ export interface Covers {
   rules: string[];
   /** Limits the cover to losses within this span, and to other troubles that began no earlier than it. */
   during?: Span;
-  /** Limits the cover to the subjects with these ids. */
-  only?: string[];
 }
 
 export interface Span {

@@ -5,7 +5,10 @@ import { HOUR, MINUTE } from '../util/time.ts';
 import type { Site } from './site.ts';
 
 type Remembered<T extends Observation = Observation> = T &
-  Pick<Resource, 'cameUp' | 'shortSince' | 'downSince' | 'firstSeen' | 'backSince' | 'excused'>;
+  Pick<
+    Resource,
+    'cameUp' | 'shortSince' | 'downSince' | 'firstSeen' | 'backSince' | 'excused' | 'hasWorked'
+  >;
 
 /** A cloud may take this long after a host's return to notice that its guests are off. */
 const POWER_SYNCED_WITHIN = 15 * MINUTE;
@@ -22,19 +25,17 @@ export function carryOver(
   reported: Observation,
   seenAt: number,
 ): Remembered {
-  const seen = reported.flaw?.unlessAlways && !hasWorked(before) ? excuse(reported) : reported;
+  const seen = carryOverFlaw(before, reported);
   const same = <R extends Resource>(role: R['role']): R | undefined =>
     before?.role === role ? (before as R) : undefined;
   switch (seen.role) {
     case 'domain':
       return carryOverDomain(same<Domain>('domain'), seen, site.now);
-    case 'component':
-      return { ...seen, cameUp: seen.phase === 'running' || before?.cameUp };
     case 'machine':
       return carryOverMachine(site, same<Machine>('machine'), seen);
     case 'workload': {
       const known = same<Workload>('workload');
-      const watched = site.now - seenAt <= RUNS_LISTED_FOR ? known : undefined;
+      const watched = site.now - seenAt <= RUNS_LISTED_FOR || known?.flaw ? known : undefined;
       return carryOverGroups(known, carryOverLaunches(watched, seen), site.now);
     }
     default:
@@ -42,11 +43,16 @@ export function carryOver(
   }
 }
 
-const hasWorked = (before: Resource | undefined): boolean =>
-  before !== undefined &&
-  Boolean(before.flaw ?? before.cameUp ?? (before.phase === 'running' && !before.excused));
-
-const excuse = (seen: Observation): Remembered => ({ ...seen, flaw: undefined, excused: true });
+/** Drops a flaw that counts only in what has been seen to work, unless this has. A reboot in between changes nothing. */
+function carryOverFlaw(before: Resource | undefined, seen: Observation): Remembered {
+  const hasWorked =
+    before !== undefined &&
+    Boolean(before.hasWorked ?? before.flaw ?? (before.phase === 'running' && !before.excused));
+  if (seen.flaw?.unlessAlways && !hasWorked) return { ...seen, flaw: undefined, excused: true };
+  const isResting =
+    seen.phase !== 'running' && (seen.role === 'machine' || seen.role === 'component');
+  return hasWorked && isResting ? { ...seen, hasWorked } : seen;
+}
 
 function carryOverDomain(
   before: Domain | undefined,
@@ -70,10 +76,12 @@ function carryOverGroups(
   const cameUpBefore = (name: string): boolean | undefined =>
     before?.groups?.find((one) => one.name === name)?.cameUp;
   const groups = seen.groups.map((one) =>
-    one.working > 0 || (seen.cameUp ?? cameUpBefore(one.name)) ? { ...one, cameUp: true } : one,
+    one.working > 0 || (one.wanted !== 0 && (seen.cameUp ?? cameUpBefore(one.name)))
+      ? { ...one, cameUp: true }
+      : one,
   );
   const [short, works] = [isShort(groups), totalOf(groups).working > 0];
-  // A group that has just been added to a workload is on its way, and is no outage.
+  // A group that has just been added, or scaled up from nothing, is on its way, and is no outage.
   const isDown = !works || groupsDown(groups).some(({ cameUp }) => cameUp);
   // A replica that could not be understood may be one that works, so such a poll begins no shortage.
   const began = seen.partial ? undefined : now;
@@ -111,7 +119,7 @@ function carryOverMachine(
   // A warning such as "Failed to query node's BMC" must count neither as a cause nor as progress.
   if (seen.masked && before?.status === seen.status)
     return { ...seen, message: before.message ?? seen.message, stage: before.stage };
-  if (seen.phase === 'stopped' && !seen.wanted && before && wentOffWithHost(site, before, seen))
+  if (!seen.wanted && before && wentOffWithHost(site, before, seen))
     return { ...seen, wanted: 'up' };
   if (seen.phase !== 'failed') return seen;
   // An orchestrator can describe a machine that broke just as it does one that never came up.
@@ -124,9 +132,13 @@ function carryOverMachine(
     : seen;
 }
 
-/** Whether nobody stopped it: it went from running to off, with no operation between, as its host came back. */
+/**
+ * Whether nobody stopped it: it went from running to off, with no operation between, while its host was lost or
+ * had just come back. That holds until it runs again, so also through an attempt to start it.
+ */
 function wentOffWithHost(site: Site, before: Machine, seen: Observation<'machine'>): boolean {
-  if (before.phase === 'stopped') return before.wanted === 'up' && before.status === seen.status;
-  const host = before.phase === 'running' ? site.get(seen.host, 'domain') : undefined;
-  return site.now - (host?.backSince ?? -Infinity) <= POWER_SYNCED_WITHIN;
+  if (before.phase !== 'running')
+    return before.wanted === 'up' && (seen.phase === 'stopped' || seen.phase === 'operating');
+  const host = seen.phase === 'stopped' ? site.get(seen.host, 'domain') : undefined;
+  return host?.phase === 'lost' || site.now - (host?.backSince ?? -Infinity) <= POWER_SYNCED_WITHIN;
 }

@@ -26,8 +26,10 @@ const known = z.object({
   amissSince: z.number().optional(),
   /** It has a flaw that does not count, since it has never been seen without. */
   excused: z.boolean().optional(),
+  /** While it is not running: it has been seen to run without a flaw. */
+  hasWorked: z.boolean().optional(),
 
-  /** A machine's agent has been connected, a workload has had a working replica, or a component has worked. */
+  /** A machine's agent has been connected, or a workload has had a working replica. */
   cameUp: z.boolean().optional(),
   /** Since when a workload has had fewer working replicas than it wants, and since when a group of it has had none. */
   shortSince: z.number().optional(),

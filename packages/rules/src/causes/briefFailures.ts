@@ -4,7 +4,6 @@ import {
   HOUR,
   key,
   listOf,
-  MINUTE,
   Subject,
   unique,
   type Machine,
@@ -12,14 +11,13 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
-import type { Finding } from '../rule.ts';
+import type { Finding, Rule } from '../rule.ts';
+import { providerFailed } from '../rules/providerFailed.ts';
+import { workloadFailed } from '../rules/workloadFailed.ts';
 import { kindOf, says, sentences, title } from '../wording.ts';
 import { badNodeOf, lastEvent, nodeSteps } from './replicas.ts';
 
 export const FEWEST = 3;
-
-/** The default deadlines of the rules that tell of a failure which lasts. */
-const ALERTS_AFTER = { 'provider-failed': MINUTE, 'workload-failed': 10 * MINUTE };
 
 /** Failures that were each over before their alert was due, and that add up. */
 export function briefFailures(site: Site, subject: Subject): Finding | undefined {
@@ -32,13 +30,17 @@ export function briefFailures(site: Site, subject: Subject): Finding | undefined
 }
 
 /** When each failure began that was over within the rule's deadline, give or take a poll. */
-function briefOnes(site: Site, record: Resource, rule: keyof typeof ALERTS_AFTER): number[] {
-  const { after, enabled = true } = site.policy.rules[rule] ?? {};
-  const deadline = typeof after === 'number' ? after : ALERTS_AFTER[rule];
-  const slack = site.sources.get(record.source)?.nextInMs ?? 0;
+function briefOnes(site: Site, record: Resource, rule: Rule): number[] {
+  const longest = deadlineOf(site, rule) + (site.sources.get(record.source)?.nextInMs ?? 0);
   return site.memory
     .of(record.subject, 'failure')
-    .flatMap(({ from, to }) => (enabled && to && to - from <= deadline + slack ? from : []));
+    .flatMap(({ from, to }) => (to && to - from <= longest ? from : []));
+}
+
+/** No failure counts for a rule that is turned off. */
+function deadlineOf(site: Site, rule: Rule): number {
+  const { after, enabled = true } = site.policy.rules[rule.name] ?? {};
+  return enabled ? (typeof after === 'number' ? after : rule.after) : -Infinity;
 }
 
 /** Those of `times` in the hour up to the last, until it has been calm for as long. */
@@ -54,7 +56,7 @@ function lately(site: Site, times: number[]): number[] {
 function inARow(site: Site, machine: Machine): Finding | undefined {
   if (site.memory.of(machine.subject, 'failure').length < FEWEST) return undefined;
   const cameUpAt = site.memory.of(machine.subject, 'success').at(-1)?.from ?? 0;
-  const times = briefOnes(site, machine, 'provider-failed').filter((from) => from > cameUpAt);
+  const times = briefOnes(site, machine, providerFailed).filter((from) => from > cameUpAt);
   const isOut = machine.phase === 'offline' || machine.phase === 'gone';
   if (times.length < FEWEST || isOut || site.isPast(Math.max(...times) + DAY)) return undefined;
   return {
@@ -86,14 +88,16 @@ function again(site: Site, subject: Subject): Finding | undefined {
   const runs = site.memory.of(lead.subject, 'run').filter(({ to }) => to);
   const finished = subject.parts('workload', 'finished').map(({ since }) => since);
   const succeededAt = [...runs.map(({ to = 0 }) => to), ...finished];
-  // A run stays failed for ever. It was brief if a later one soon succeeded.
+  // A run stays failed for ever. It was brief if a later one soon succeeded, unless it was final and so alerted at once.
   const isMadeGood = (from: number): boolean =>
-    succeededAt.some((at) => at > from && at - from <= ALERTS_AFTER['workload-failed']);
+    succeededAt.some((at) => at > from && at - from <= deadlineOf(site, workloadFailed));
+  const wasFinal = (run: string): boolean =>
+    subject.records.some(({ id, parent, final }) => final && (id === run || parent === run));
   const times = lately(
     site,
     lead.role === 'replica'
-      ? briefOnes(site, lead, 'workload-failed')
-      : failures.map(({ from }) => from).filter(isMadeGood),
+      ? briefOnes(site, lead, workloadFailed)
+      : failures.flatMap(({ record, from }) => (!wasFinal(record) && isMadeGood(from) ? from : [])),
   );
   if (times.length < FEWEST) return undefined;
   const failed = subject.parts('replica').findLast(({ attempt, message }) => attempt && message);
@@ -163,7 +167,7 @@ function onNode(site: Site, node: Machine): Finding | undefined {
 function onHypervisor(site: Site, host: Resource): Finding | undefined {
   // The memory tells nobody when it changes. This lookup does, whenever a guest fails or stops being failed.
   const failing = site.withKey(key.failedOn(host.id));
-  const times = lately(site, briefOnes(site, host, 'provider-failed'));
+  const times = lately(site, briefOnes(site, host, providerFailed));
   if (times.length < FEWEST || host.phase === 'offline') return undefined;
   return {
     about: host,

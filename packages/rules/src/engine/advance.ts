@@ -56,7 +56,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
   let { clock } = trouble;
   let open = ends ? undefined : before;
   if (found && opens) {
-    if (found.finding.worseSince !== undefined || before?.recurred)
+    if (found.finding.worseSince !== undefined || before?.wasRetried)
       clock = { ...clock, preexisting: false };
     const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
@@ -99,13 +99,16 @@ function keptOpen(
   open: OpenAlert,
   found: Assessment | undefined,
 ): OpenAlert {
+  const isWorseNow =
+    found && !open.alert.preexisting && isWorse(found.severity, open.alert.severity);
+  if (isWorseNow) return refreshAlert(site, open, found);
   if (found && isRetry(found.finding)) return open;
   const isMoving =
     found?.finding.progress?.isStall && !site.isPast(deadlineOf(found, trouble.clock.since));
   if (found && !isMoving) return refreshAlert(site, open, found);
   const record = unrecoveredIn(site, trouble);
   const held = record ? holdAlert(site, open, record) : open;
-  return isMoving ? { ...held, recurred: true } : held;
+  return isMoving ? { ...held, wasRetried: true } : held;
 }
 
 /** Whether its clock is held: from when an alert covers it, or it awaits something provisioning, until it is uncovered. */
@@ -164,7 +167,7 @@ function conditionOf(
  */
 function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): number | undefined {
   if (!open) return clock.since;
-  const worseSince = open.recurred ? clock.since : finding.worseSince;
+  const worseSince = open.wasRetried ? clock.since : finding.worseSince;
   return open.alert.preexisting && worseSince !== undefined
     ? Math.max(clock.since, worseSince)
     : undefined;

@@ -101,12 +101,9 @@ export function holdAlert(site: Site, open: OpenAlert, record: Resource): OpenAl
   const peak = open.peak ?? wordsOf(open);
   const retrying = record.health === 'changing' || undefined;
   const state = retrying ? 'It is on its way again, and not well yet' : 'It is still not well';
-  const of =
-    record.role === 'machine' || record.id === open.alert.subject.id
-      ? ''
-      : ` of ${record.kind} ${record.name}`;
+  const part = record.id === open.alert.subject.id ? '' : ` (${record.kind} ${record.name})`;
   const cause = sentences(
-    `${state}: ${says(site, record)}${of}`,
+    `${state}${part}: ${record.flaw?.text ?? says(site, record)}`,
     peak.cause ? `Before that: ${peak.cause}` : false,
   );
   return { ...revise(open, { cause, retrying }), peak, heldSince: open.heldSince ?? site.now };

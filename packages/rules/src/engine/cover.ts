@@ -56,7 +56,6 @@ export function coveringAbove(
   return recordsAbove(site, subject, anchor).flatMap((record) =>
     troubles.at(record.id).filter(({ covers, rule }) => {
       if (covers?.during && anchor && !isDuring(site, covers.during, anchor, trouble)) return false;
-      if (covers?.only && !covers.only.includes(subject.lead.subject)) return false;
       if (covers) return covers.rules.includes(trouble.rule);
       if (isMachine(record) && subject.is('replica')) return true;
       return RULE_NAMES.indexOf(rule) <= RULE_NAMES.indexOf(trouble.rule);
@@ -135,9 +134,8 @@ export const coverSignature = (troubles: Trouble[]): string[] =>
     .sort();
 
 /** Rounds the span to whole minutes. Otherwise each new loss in an outage would have all the others evaluated again. */
-export const inMinutes = ({ rules, during, only }: Covers): Covers => ({
+export const inMinutes = ({ rules, during }: Covers): Covers => ({
   rules,
-  only,
   during: during && {
     from: Math.floor(during.from / MINUTE) * MINUTE,
     to: Math.ceil(during.to / MINUTE) * MINUTE,

@@ -1,4 +1,4 @@
-import { isWorse, type AlertChange, type Site, type Subject } from '@stallwatch/core';
+import { type AlertChange, type Site, type Subject } from '@stallwatch/core';
 import { customRulesOf, ruleNamed, RULES } from '../catalogue.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { notAsWanted } from '../rules/notAsWanted.ts';
@@ -22,8 +22,6 @@ export interface Decision {
   changes: AlertChange[];
 }
 
-type Held = Known & { retired: ReadonlySet<string> };
-
 /** One rule's trouble on a subject, brought up to date with what the rule finds now. */
 interface Case {
   rule: Rule;
@@ -32,12 +30,16 @@ interface Case {
 }
 
 /** Evaluates every rule on one subject. It changes nothing: the engine applies what it gives. */
-export function decide(site: Site, subject: Subject, held: Held): Decision {
-  const { troubles, retired } = held;
+export function decide(
+  site: Site,
+  subject: Subject,
+  known: Known & { retired: ReadonlySet<string> },
+): Decision {
+  const { troubles, incidents, retired } = known;
   const before = troubles.of(subject);
   const after: Trouble[] = [];
   const changes: AlertChange[] = [];
-  const context = { troubles, incidents: held.incidents, before, changes };
+  const context = { troubles, incidents, before, changes };
   const casesOf = (rules: readonly Rule[]): Case[] => {
     const cases = [];
     for (const rule of rules) {
@@ -49,57 +51,83 @@ export function decide(site: Site, subject: Subject, held: Held): Decision {
   const [builtIn, custom] = [casesOf(RULES), casesOf(customRulesOf(site.policy))];
   if (builtIn.length + custom.length + before.length === 0) return { before, after, changes };
 
-  const outcomeOf = ({ trouble, found }: Pick<Case, 'trouble' | 'found'>, others: Trouble[]) => {
+  const outcomeOf = ({ trouble, found }: Omit<Case, 'rule'>, others: Trouble[], gone = retired) => {
     const covering =
       found?.enabled === false ? [] : others.filter(({ state }) => isCovering(state));
-    return advance(site, trouble, { found, covering, retired });
+    return advance(site, trouble, { found, covering, retired: gone });
   };
-  const settle = (one: Pick<Case, 'trouble' | 'found'>, others: Trouble[]): void => {
-    const outcome = outcomeOf(one, others);
+  const settle = (...args: Parameters<typeof outcomeOf>): void => {
+    const outcome = outcomeOf(...args);
     if (outcome.trouble) after.push(outcome.trouble);
     changes.push(...outcome.changes);
   };
   const elsewhere = ({ trouble, found }: Case): Trouble[] =>
     coveringElsewhere(site, subject, trouble, { finding: found?.finding, troubles });
-  const alerting = (all: Trouble[]): Trouble[] => all.filter(({ open }) => open);
 
-  // An alert that only waits for a retry to succeed comes after the rules that hold, so that they can supersede it.
-  const waiting = builtIn.filter(({ trouble, found }) => !found && unrecoveredIn(site, trouble));
-  const isPaged = waiting.some(({ trouble }) => trouble.open?.alert.severity === 'critical');
-  const last = builtIn.find((one) => one.rule === notAsWanted && !waiting.includes(one));
+  // An alert that is open only because the thing is not well yet is settled last, so that any rule can supersede it.
+  const held = [...builtIn, ...custom].flatMap((one) => {
+    const record = one.found ? undefined : unrecoveredIn(site, one.trouble);
+    return record ? { ...one, record } : [];
+  });
+  const isFree = ({ rule }: Case): boolean => held.every((one) => one.rule !== rule);
+  const isPaged = held.some(
+    ({ trouble: { open } }) => open?.alert.severity === 'critical' && !open.alert.preexisting,
+  );
   // Between a team's rule and ours, only an alert covers, and the more severe has the subject.
-  const customAlerts = alerting(custom.flatMap((one) => outcomeOf(one, []).trouble ?? []));
-  const worseThan = ({ found }: Case, all: Trouble[]): Trouble[] =>
-    all.filter(({ open }) => open && isWorse(open.alert.severity, found?.severity ?? 'warning'));
+  const theirs = custom
+    .filter(isFree)
+    .sort((a, b) => Number(isCritical(b)) - Number(isCritical(a)));
+  const theirAlerts = alerting(
+    theirs.flatMap((one) => (one.found && outcomeOf(one, []).trouble) ?? []),
+  );
+  const isTurnedOff = builtIn.some(
+    ({ rule, found }) => found?.enabled === false && !rule.findsWell,
+  );
 
-  for (const one of builtIn.filter((one) => one !== last && !waiting.includes(one))) {
-    const own = one.rule.outlastsAttempts ? alerting(after) : after;
-    // People have been paged for this outage, so another rule need not hurry to tell of it in other words.
-    const found = isPaged && one.found ? { ...one.found, dueBy: undefined } : one.found;
-    settle({ ...one, found }, [...own, ...worseThan(one, customAlerts), ...elsewhere(one)]);
+  for (const one of builtIn.filter(isFree)) {
+    const isLast = one.rule === notAsWanted;
+    const mayCover = ({ rule }: Trouble): boolean =>
+      !one.rule.outlastsAttempts && !(isLast && ruleNamed(site.policy, rule)?.findsWell);
+    const own = after.filter((earlier) => earlier.open ?? mayCover(earlier));
+    const graver = theirAlerts.filter(
+      ({ open }) => isLast || (open?.alert.severity === 'critical' && !isCritical(one)),
+    );
+    const found = one.found && {
+      ...one.found,
+      enabled: one.found.enabled && !(isLast && isTurnedOff),
+      // People have been paged for this outage, so another rule need not hurry to tell of it in other words.
+      dueBy: isPaged ? undefined : one.found.dueBy,
+    };
+    settle({ ...one, found }, [...own, ...graver, ...elsewhere(one)]);
   }
-  for (const one of waiting) {
-    const named = subjectOf(site, one.trouble);
-    const moved = named && named.lead !== subject.lead ? troubles.of(named) : [];
-    const above = elsewhere(one).filter(({ open }) => open);
-    settle(one, [...alerting([...after, ...moved]), ...above]);
-  }
-  for (const one of custom) {
-    const severity = one.found?.severity ?? 'warning';
+  for (const one of theirs)
     settle(
       one,
-      after.filter(({ open }) => open && !isWorse(severity, open.alert.severity)),
+      alerting(after).filter(({ open }) => open?.alert.severity === 'critical' || !isCritical(one)),
     );
-  }
-  if (last) {
-    const isTurnedOff = builtIn.some(({ found }) => found?.enabled === false);
-    const found = last.found && { ...last.found, enabled: !isTurnedOff };
-    const own = after.filter(({ rule, open }) => open ?? RULES.some(({ name }) => name === rule));
-    settle({ ...last, found }, [...own, ...elsewhere(last)]);
+  for (const one of held) {
+    const { record, trouble } = one;
+    // What is not well may be another subject: a unit, a guest, or the machine on its new hardware.
+    const others =
+      record.subject === subject.lead.subject
+        ? after
+        : site.records(record.subject).flatMap(({ id }) => troubles.at(id));
+    const isWaived =
+      record.health !== 'changing' &&
+      (isTurnedOff || others.some(({ state }) => state.name === 'ignored'));
+    settle(
+      { trouble: { ...trouble, covers: { rules: [] } } },
+      alerting([...after, ...others, ...elsewhere(one)]),
+      isWaived ? new Set([trouble.anchor]) : retired,
+    );
   }
   for (const trouble of before) if (!ruleNamed(site.policy, trouble.rule)) settle({ trouble }, []);
   return { before, after, changes: withInheritance(changes) };
 }
+
+const alerting = (troubles: Trouble[]): Trouble[] => troubles.filter(({ open }) => open);
+
+const isCritical = ({ found }: Case): boolean => found?.severity === 'critical';
 
 /** Adds to `changes` the alerts that end before the rule's trouble is looked at. */
 function caseOf(
@@ -114,8 +142,9 @@ function caseOf(
   const [first, ...duplicates] = before.filter((trouble) => trouble.rule === rule.name);
   const evaluation =
     finding && isAdmissible(finding, first) ? { rule, subject, finding } : undefined;
-  const about =
-    evaluation?.finding.about ?? (first && unrecoveredIn(site, first) && site.get(first.anchor));
+  const isHeldHere =
+    first && unrecoveredIn(site, first) && subjectOf(site, first)?.lead === subject.lead;
+  const about = evaluation?.finding.about ?? (isHeldHere ? site.get(first.anchor) : undefined);
   const tenant = about && !rule.outlastsAttempts ? tenantOf(subject, about) : undefined;
   const isHandedOver = isNewTenant(site, first?.tenant, tenant);
   if (isHandedOver && first?.open) changes.push(endAlert(site, first.open, 'retired'));
@@ -138,17 +167,18 @@ export function assess(
   site: Site,
   { open, clock }: Trouble,
   evaluation: Evaluation,
-  held: Known,
+  known: Known,
 ): Assessment {
-  const membership = (since: number): Membership => membershipOf(site, evaluation, since, held);
+  const membership = (since: number): Membership => membershipOf(site, evaluation, since, known);
   const incidentOf = (): string | undefined =>
     open?.alert.incident ?? membership(clock.since).incident;
   return { membership, ...evaluation, ...settingsFor(site, evaluation, incidentOf) };
 }
 
-/** A tentative finding starts no trouble. It continues one about the same `attempt`, and if doubtful needs an alert. */
+/** Whether a finding counts, given the known trouble. Most tentative ones only continue a trouble about the same `attempt`. */
 function isAdmissible({ tentative, attempt }: Finding, known: Trouble | undefined): boolean {
   if (!tentative) return true;
+  if (tentative === 'early') return !known?.open;
   if (!known || known.attempt !== attempt) return false;
   return tentative !== 'doubtful' || known.open !== undefined;
 }
@@ -178,7 +208,7 @@ function withFinding(
     rule: rule.name,
     state: known?.state ?? PENDING,
     clock: advanceClock(site, clock, finding),
-    open: isRelapse ? { ...open, recurred: true, heldSince: undefined } : open,
+    open: isRelapse ? { ...open, wasRetried: true, heldSince: undefined } : open,
     anchor: finding.about.id,
     members: subject.isMachine ? subject.records.map(({ id }) => id) : [],
     tenant: mergeTenant(known?.tenant, tenant),

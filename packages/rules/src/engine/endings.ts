@@ -1,5 +1,6 @@
-import { isAmiss, isCurrent, Subject, worstOf, type Resource, type Site } from '@stallwatch/core';
+import { isAmiss, Subject, totalOf, worstOf, type Resource, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
+import { guestsLeftOff } from '../causes/leftOff.ts';
 import type { Trouble } from './trouble.ts';
 
 /** Whether what had the trouble was stopped, deleted or taken out of service, and so has not recovered. */
@@ -8,8 +9,7 @@ export function wasGivenUp(site: Site, { rule, open }: Trouble): boolean {
   const { subject, evidence } = open.alert;
   const lead = site.get(subject.id);
   if (!lead || lead.phase === 'gone' || lead.phase === 'removing') return true;
-  if (lead.wanted === 'stopped' || (lead.witness === 'orchestrator' && lead.phase === 'stopped'))
-    return true;
+  if (isPutAside(lead)) return true;
   // An orchestrator that still wants its machine may well delete one instance and try another.
   if (lead.role === 'machine' && Subject.of(site, lead)?.wantedBy) return false;
   return evidence.some(({ id, role, witness }) => {
@@ -18,6 +18,13 @@ export function wasGivenUp(site: Site, { rule, open }: Trouble): boolean {
     const isEquipment = role === 'component' || (role === 'machine' && witness === 'provider');
     return isEquipment && (phase === 'gone' || phase === 'offline');
   });
+}
+
+function isPutAside(lead: Resource): boolean {
+  const { wanted, phase, witness, health } = lead;
+  if (wanted === 'stopped' || (phase === 'stopped' && witness === 'orchestrator')) return true;
+  const isScaledAway = lead.role === 'workload' && totalOf(lead.groups).wanted === 0;
+  return health === 'well' && (phase === 'stopped' || phase === 'offline' || isScaledAway);
 }
 
 /** The subject that an open alert names. A machine that is retried on other hardware is no longer its trouble's anchor. */
@@ -30,12 +37,14 @@ export const subjectOf = (site: Site, { open }: Trouble): Subject | undefined =>
  */
 export function unrecoveredIn(site: Site, trouble: Trouble): Resource | undefined {
   if (!trouble.open || wasGivenUp(site, trouble)) return undefined;
-  const amiss = subjectOf(site, trouble)?.own.filter(
-    (one) =>
-      isAmiss(one) &&
-      isCurrent(site, one) &&
-      (trouble.state.name !== 'clearing' || one.health !== 'changing'),
+  const { own = [], lead } = subjectOf(site, trouble) ?? {};
+  // A hypervisor's outage is not over while guests are off because of it.
+  const guests =
+    lead?.role === 'domain' && trouble.rule === 'host-down' ? guestsLeftOff(site, lead) : [];
+  const worst = worstOf(
+    [...own, ...guests].filter(
+      (one) => isAmiss(one) && (trouble.state.name !== 'clearing' || one.health !== 'changing'),
+    ),
   );
-  const worst = worstOf(amiss ?? []);
   return site.get(worst?.worst?.id) ?? worst;
 }

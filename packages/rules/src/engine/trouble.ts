@@ -42,8 +42,8 @@ const openAlertSchema = z.object({
   milderSince: time.optional(),
   /** Since when its rule has found nothing, or the thing has been moving again, without being well. */
   heldSince: time.optional(),
-  /** The trouble has come back after a retry, which for a preexisting alert is news. */
-  recurred: z.boolean().optional(),
+  /** The thing has been tried again, or has moved. If it is due once more, a preexisting alert gives way to one that pages. */
+  wasRetried: z.boolean().optional(),
 });
 export type OpenAlert = z.infer<typeof openAlertSchema>;
 
@@ -76,7 +76,6 @@ export const troubleSchema = z.object({
     .object({
       rules: z.array(z.string()),
       during: z.object({ from: time, to: time }).optional(),
-      only: z.array(z.string()).optional(),
     })
     .optional(),
   /** The times from which a poll could open or end it, with no change of a record. */

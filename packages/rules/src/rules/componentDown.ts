@@ -40,7 +40,7 @@ function down(site: Site, component: Resource<'component'>): Finding {
       title: `A part of ${vendor(site, component)} source ${source} is down`,
     }),
     explain: () => ({
-      summary: `${vendor(site, component)}: ${name} is ${status}.`,
+      summary: `${vendor(site, component)}: ${name} ${component.phase === 'running' ? 'is impaired' : `is ${status}`}.`,
       cause: sentences(
         flaw ? reasonFor(component) : message,
         outage && 'Nothing else does its work',

@@ -21,6 +21,7 @@ export const flapping: Rule = {
   name: 'flapping',
   after: 0,
   outlastsAttempts: true,
+  findsWell: true,
   check: (subject, site) => dropouts(site, subject) ?? briefFailures(site, subject),
 };
 

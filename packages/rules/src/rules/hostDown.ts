@@ -24,7 +24,6 @@ import {
   namesIn,
   witnessesOfOutage,
 } from '../causes/outageText.ts';
-import { backWithoutGuests, guestsLeftOff } from '../causes/leftOff.ts';
 import { bmcFault } from '../causes/power.ts';
 import { WINDOW } from '../causes/together.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -44,8 +43,6 @@ export const hostDown: Rule = {
     const outage = hostOutage(site, host);
     if (outage) return dead(site, host, outage);
     if (host.phase !== 'lost') {
-      const off = guestsLeftOff(site, host);
-      if (off.length > 0) return backWithoutGuests(site, host, off);
       const lingering = lingeringOutage(site, host);
       return lingering && { ...dead(site, host, lingering), tentative: 'doubtful' };
     }

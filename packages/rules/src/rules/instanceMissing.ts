@@ -1,4 +1,5 @@
 import { isCountedOn, MINUTE, Subject, type Machine, type Site } from '@stallwatch/core';
+import { isLeftOff, leftOff } from '../causes/leftOff.ts';
 import { sameLoss } from '../causes/shared.ts';
 import { aliveDespiteBmc, bmcFault } from '../causes/power.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -12,7 +13,8 @@ export const instanceMissing: Rule = {
   check(subject, site) {
     const machine = subject.wantedBy;
     const instance = subject.provider();
-    if (!machine || !instance) return undefined;
+    if (!instance) return undefined;
+    if (!machine) return isLeftOff(instance) ? leftOff(site, subject, instance) : undefined;
     const reported = isCountedOn(site, subject, instance) && fateOf(site, instance, machine);
     const fate = reported === 'powered off' && aliveDespiteBmc(subject) ? undefined : reported;
     if (!fate) return doubt(site, subject, { machine, instance });

@@ -7,6 +7,7 @@ export const instanceOrphaned: Rule = {
   name: 'instance-orphaned',
   after: 30 * MINUTE,
   curedByRemoval: true,
+  findsWell: true,
   check(subject, site) {
     const instance = subject.provider('provisioning', 'running', 'stopped');
     const uuid = instance?.owner?.scope;

@@ -8,6 +8,7 @@ export const instanceShared: Rule = {
   critical: true,
   after: 5 * MINUTE,
   curedByRemoval: true,
+  findsWell: true,
   check(subject, site) {
     if (subject.machines.length < 2) return undefined;
     // A scheduler's node and the machine that it runs on have one instance, and are no rivals for it.

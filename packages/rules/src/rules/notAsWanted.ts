@@ -73,11 +73,11 @@ function amissIn(site: Site, subject: Subject): Resource[] {
   );
 }
 
-/** Its machine or its model then has the alert, or had a rule turned off, which this one must not bring back. */
-const standsOnTrouble = (site: Site, { id, host, scope }: Resource): boolean =>
-  [site.get(host), scope === id ? undefined : site.get(scope)].some(
-    (one) => one && one.phase !== 'offline' && isAmiss(one),
-  );
+/** What runs on a troubled machine is left to that one's alert, and stays quiet if its rule was turned off. */
+function standsOnTrouble(site: Site, { host }: Resource): boolean {
+  const under = site.get(host);
+  return under !== undefined && isAmiss(under);
+}
 
 function summaryOf(site: Site, subject: Subject, record: Resource): string {
   const { lead } = subject;

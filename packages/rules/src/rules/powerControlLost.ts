@@ -12,6 +12,7 @@ export const powerControlLost: Rule = {
   name: 'power-control-lost',
   after: 30 * MINUTE,
   resolveAfter: 30 * MINUTE,
+  findsWell: true,
   check(subject, site) {
     const instance = subject.hardware();
     if (!instance?.bmc || instance.phase === 'offline' || instance.phase === 'gone')
