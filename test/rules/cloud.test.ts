@@ -73,11 +73,11 @@ describe('servers that are off', () => {
   test.each([true, false])('alert if Nova found them off together (admin: %s)', (admin) => {
     const s = cloud({ admin });
     stop(s, 'nova', 'a-0', 'a-1', 'a-2');
-    expect(s.run('32m').open).toEqual([0, 1, 2].map((n) => `not-as-wanted a-${n}`));
+    expect(s.run('7m').open).toEqual([0, 1, 2].map((n) => `instance-missing a-${n}`));
     expect(new Set(s.alerts.map(({ incident }) => incident)).size).toBe(1);
     expect(s.alert.cause).toContain('Nova found it powered off');
     for (const name of ['a-0', 'a-1']) s.openstack.set(serverNamed(s, name).id, 'ACTIVE');
-    expect(s.run('5m').open).toEqual(['not-as-wanted a-2']);
+    expect(s.run('5m').open).toEqual(['instance-missing a-2']);
   });
 
   test('do not include one that a user stopped just after its host came back', () => {
@@ -87,8 +87,8 @@ describe('servers that are off', () => {
     power(s, 'cmp-1', true);
     stop(s, 'user', 'a-0');
     stop(s, 'nova', 'a-1');
-    expect(s.run('10m').open).toEqual(['host-down cmp-1']);
-    expect(s.alert.summary).toContain('1 machine left off');
+    expect(s.run('10m').open).toEqual(['instance-missing a-1']);
+    expect(s.ended).toEqual(['host-down cmp-1: superseded']);
     expect(s.alert.suggestion).toContain(`server start ${serverNamed(s, 'a-1').id}`);
     expect(s.alert.suggestion.match(/This alert ends/g)).toHaveLength(1);
   });

@@ -110,8 +110,10 @@ describe('deployment-waiting', () => {
 });
 
 describe('deployment-failed', () => {
-  const succeed = (s, job) =>
-    Object.assign(s.nomad.deploy(job, 0).deployment, { Status: 'successful' });
+  function succeed(s, job) {
+    s.nomad.deploy(job, 1).deployment.Status = 'successful';
+    s.nomad.place(job, 0);
+  }
 
   test('fires at once, outlasts garbage collection, and ends when a later one succeeds', () => {
     const { s, job } = withJob();

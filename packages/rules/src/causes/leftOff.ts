@@ -1,7 +1,7 @@
 import { machinesOf, type Domain, type Machine, type Site, type Subject } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding } from '../rule.ts';
-import { says, sentences, title } from '../wording.ts';
+import { quote, says, sentences, title } from '../wording.ts';
 
 /** Whether it did not start again with its hypervisor. One that was off on purpose is not wanted up. */
 export const isLeftOff = ({ phase, wanted }: Machine): boolean =>
@@ -23,7 +23,10 @@ export function leftOff(site: Site, subject: Subject, guest: Machine): Finding {
     }),
     explain: () => ({
       summary: `${title(site, subject)} did not start again with ${host}: ${says(site, guest)}.`,
-      cause: sentences('It went off with its host, and nobody was seen to stop it'),
+      cause: sentences(
+        quote(site, guest),
+        'It went off with its host, and nobody was seen to stop it',
+      ),
       suggestion: [
         command(site, guest, 'history'),
         commentedOut('If it should be on', command(site, guest, 'powerOn')),

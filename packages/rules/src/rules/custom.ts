@@ -45,6 +45,7 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
       const [record] = evidence ?? [];
       if (!evidence || !record) return undefined;
       const since = sinceOf(evidence);
+      const isRun = record.role === 'workload' || record !== subject.lead;
       const thing = record === subject.lead ? title(site, subject) : record.name;
       return {
         about: subject.lead,
@@ -53,7 +54,8 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
         // At the first poll nobody saw the label come, and a server that leaked last week must not get its time anew.
         since: isDated || firstRead(site, record) === site.now ? since : undefined,
         // Each run has its own time, though the next may begin within the poll in which the last ended.
-        progress: { at: record.role === 'workload' || record !== subject.lead ? since : undefined },
+        progress: { at: isRun ? since : undefined },
+        tentative: isRun && !site.isPast(since + after) ? 'early' : undefined,
         covers: { rules: [] },
         cause: () => ({
           key: `rule ${name}`,
