@@ -39,7 +39,7 @@ export const MATCH_SHAPE = {
   id: z
     .optional(patterns)
     .describe(
-      "The id of its subject or of any witness, as `status --json` gives it, or the vendor's own: a server's UUID, a MAAS system id or a Nomad node's id. As with `name`, a guest's does not find its dead host or zone",
+      "The id of its subject or of any witness, as `status --json` gives it, or the vendor's own, such as a server's UUID, a machine's system id or a node's id. As with `name`, a guest's does not find its dead host or zone",
     ),
   // It stands for every label in the reference, and among the keys that an error offers.
   'label.KEY': z

@@ -38,7 +38,7 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
       // A machine is dated by the witnesses that are in that state, and not by an agent that came later.
       const sinceOf = (records: Resource[]): number => {
         const inState = records.filter((one) => matches(state, matchableOf(site, subject, [one])));
-        return Math.min(site.now, ...inState.map(({ since }) => since));
+        return Math.min(...(inState.length > 0 ? inState : records).map(({ since }) => since));
       };
       // Of several runs or replicas that fit, the one that has fitted longest.
       const evidence = maxBy(fitting, (records) => -sinceOf(records));
@@ -46,13 +46,14 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
       if (!evidence || !record) return undefined;
       const since = sinceOf(evidence);
       const isRun = record.role === 'workload' || record !== subject.lead;
+      const isFirstPoll = !site.isPast((firstRead(site, record) ?? 0) + 1);
       const thing = record === subject.lead ? title(site, subject) : record.name;
       return {
         about: subject.lead,
         evidence: unique([subject.lead, ...evidence]),
         severity,
         // At the first poll nobody saw the label come, and a server that leaked last week must not get its time anew.
-        since: isDated || firstRead(site, record) === site.now ? since : undefined,
+        since: isDated || isFirstPoll ? since : undefined,
         // Each run has its own time, though the next may begin within the poll in which the last ended.
         progress: { at: isRun ? since : undefined },
         tentative: isRun && !site.isPast(since + after) ? 'early' : undefined,

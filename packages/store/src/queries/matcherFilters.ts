@@ -63,7 +63,7 @@ export function matcherConditions(
   return { conditions, params };
 }
 
-/** As one condition on records. Any record of the same thing will do, so a server's UUID finds its Juju machine too. */
+/** As one condition on records. Any record of the same thing will do, so a server's UUID finds its orchestrator's machine too. */
 export function ofMatchingSubject(
   { id, label }: MatcherFilters,
   table: string,
