@@ -13,6 +13,10 @@ export class SimulatedNomad extends Simulator {
     allocations: [],
     evaluations: [],
   };
+  /** What `/v1/job/ID` adds to a listed job, by its id, and each allocation's check results by its own. */
+  readonly specifications = new Map<unknown, Fields>();
+  readonly checks = new Map<unknown, Fields[]>();
+  members: Fields[] = [{ Name: 'server-1.global', Status: 'alive', Tags: { region: 'global' } }];
   readonly token = uuidOf('nomad token');
   namespaces = ['default'];
   /** If set, the token is good for these namespaces alone. */
@@ -122,6 +126,13 @@ export class SimulatedNomad extends Simulator {
       return { body: { Type: this.granted ? 'client' : 'management' } };
     if (path === 'namespaces')
       return { body: this.namespaces.filter(may).map((name) => ({ Name: name })) };
+    if (path === 'agent/members')
+      return { body: { ServerRegion: 'global', Members: this.members } };
+    const [, allocation] = /^client\/allocation\/(.+)\/checks$/.exec(path) ?? [];
+    if (allocation)
+      return { body: Object.fromEntries((this.checks.get(allocation) ?? []).entries()) };
+    const specification = this.specifications.get(decodeURIComponent(path.replace(/^job\//, '')));
+    if (specification) return { body: { Version: 0, ...specification } };
     if (!(path in this.lists)) return { status: 404, body: 'Not Found' };
 
     const namespace = url.searchParams.get('namespace') ?? 'default';

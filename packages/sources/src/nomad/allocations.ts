@@ -1,6 +1,8 @@
-import { maxBy, MINUTE, SECOND, type Condition, type Phase } from '@stallwatch/core';
+import { maxBy, MINUTE, SECOND, type Condition } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
+import { CLIENT_STATUSES, DESIRED_STATUSES } from './statuses.ts';
 
 type TaskEvent = NonNullable<Task['Events']>[number];
 type State = Condition<'replica'>;
@@ -15,15 +17,6 @@ const EVENTS_KEPT = 10;
 const USELESS_RUN = 2 * MINUTE;
 /** A restarted task counts as healthy only once it has run for this long. */
 const SHORT_RUN = 30 * SECOND;
-
-const PHASES: Record<string, Phase> = {
-  pending: 'provisioning',
-  running: 'running',
-  complete: 'finished',
-  failed: 'failed',
-  lost: 'finished',
-  unknown: 'lost',
-};
 
 interface Crash {
   event: TaskEvent;
@@ -67,13 +60,14 @@ export function allocationState(
   { replaced, predecessors, at }: { replaced: boolean; predecessors: Allocation[]; at: number },
 ): State {
   const status = allocation.ClientStatus;
-  const phase = lookUp(PHASES, status) ?? 'unknown';
+  const { phase } = meaningOf(CLIENT_STATUSES, status);
+  const desired = meaningOf(DESIRED_STATUSES, allocation.DesiredStatus).phase;
   const tasks = Object.entries(allocation.TaskStates ?? {});
   const attempt = { kind: 'task', name: allocation.TaskGroup };
 
   if (phase === 'failed') {
     const [name, task] = tasks.find(([, { Failed }]) => Failed) ?? tasks[0] ?? [];
-    const over = replaced || allocation.DesiredStatus !== 'run';
+    const over = replaced || desired === 'removing';
     const since = millis(task?.Events?.at(-1)?.Time);
     return {
       phase: over ? 'finished' : phase,
@@ -90,7 +84,9 @@ export function allocationState(
       status,
       message: status === 'lost' ? (allocation.DesiredDescription ?? '') : '',
     };
-  if (allocation.DesiredStatus !== 'run') return { phase: 'removing', status };
+  if (desired === 'unknown')
+    return { phase: desired, status, message: `its desired status is ${allocation.DesiredStatus}` };
+  if (desired === 'removing') return { phase: desired, status };
 
   const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
   const earlier = (rescheduled && predecessors.at(-1)?.TaskStates) || {};
@@ -126,6 +122,9 @@ export function allocationState(
   };
 }
 
+export const isLive = ({ DesiredStatus, ClientStatus }: Allocation): boolean =>
+  DesiredStatus === 'run' && /^(pending|running)$/.test(ClientStatus);
+
 export function isServing({ ClientStatus, TaskStates }: Allocation, at: number): boolean {
   const keepsDying = (task: Task): boolean => {
     const { crashes, startedAt = at } = historyOf(task);
@@ -137,19 +136,27 @@ export function isServing({ ClientStatus, TaskStates }: Allocation, at: number):
   return ClientStatus === 'running' && !Object.values(TaskStates ?? {}).some(keepsDying);
 }
 
-/** The task that crashed last, or else any. One that has never started has no log. */
+/** The task that crashed last, or else one that runs. One that has never started has no log. */
 export function taskToRead({ TaskStates }: Allocation): string | undefined {
   const started = Object.entries(TaskStates ?? {}).filter((task) => hasRun([task]));
   return maxBy(started, ([, task]) =>
-    task.Failed ? Infinity : (historyOf(task).crashes.at(-1)?.at ?? 0),
+    task.Failed
+      ? Infinity
+      : (historyOf(task).crashes.at(-1)?.at ?? Number(task.State === 'running')),
   )?.[0];
 }
 
 const hasRun = (tasks: [string, Task][]): boolean =>
   tasks.some(([, { Events }]) => Events?.some(({ Type }) => Type === 'Started'));
 
+/** Whether the last thing that a dead task did was to crash, and not to finish or be stopped. */
+export function diedUnasked(task: Task): boolean {
+  const { crashes, startedAt } = historyOf(task);
+  return crashes.length > 0 && startedAt === undefined;
+}
+
 /** Whether a task has crashed, and has not run well since. */
-function isOnTrial(task: Task, at: number): boolean {
+export function isOnTrial(task: Task, at: number): boolean {
   const { crashes, startedAt = at } = historyOf(task);
   return (
     task.State !== 'dead' && crashes.length > 0 && at - startedAt <= trialAfter(crashes.at(-1))
@@ -188,7 +195,7 @@ function slowLoopSince(task: Task, earlier: Task[], at: number): number | undefi
 }
 
 /** What keeps a live allocation from being healthy, as far as its tasks tell. */
-function complaintOf({
+export function complaintOf({
   ClientStatus,
   DeploymentStatus,
   TaskStates,
@@ -206,7 +213,7 @@ function complaintOf({
 }
 
 /** A task's last event, after its last crash: what follows a crash seldom says why it happened. */
-function describeTask(name: string | undefined, task: Task | undefined): string | undefined {
+export function describeTask(name: string | undefined, task: Task | undefined): string | undefined {
   const crash = historyOf(task).crashes.at(-1)?.event;
   const last = task?.Events?.at(-1);
   const telling = crash && last?.Type !== 'Not Restarting' ? [crash] : [crash, last];

@@ -6,16 +6,15 @@ import {
   RemoteError,
   tryParseJson,
   type BodyReader,
-  type Environment,
   type Reply,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY, itemsOf, joinUrl, listReader } from '../rest.ts';
-import type { Client, PollResult } from '../source.ts';
+import type { Client, ClientContext, PollResult } from '../source.ts';
 import type { Config } from './config.ts';
+import { clockAheadMs, Details } from './details.ts';
 import { IndexedList, type ListReply } from './indexedList.ts';
-import { Schedules } from './schedules.ts';
 import { dataSchema, type Data } from './schema.ts';
 
 const HINTS = {
@@ -38,29 +37,34 @@ const LISTS = ['jobs', 'deployments', 'allocations', 'evaluations'] as const;
 export class NomadClient implements Client {
   readonly #http: Http;
   readonly #base: string;
-  readonly #lists = LISTS.map((list) => this.#indexed(list, { namespace: '*' }));
-  readonly #nodes = this.#indexed('nodes', {});
-  readonly #schedules = new Schedules(({ ID, Namespace }, signal) =>
-    this.#get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
+  readonly #lists = LISTS.map((list) =>
+    this.#indexed(list, { namespace: '*', ...(list === 'jobs' && { meta: 'true' }) }),
   );
+  readonly #nodes = this.#indexed('nodes', {});
+  readonly #details: Details;
   /** What the token could see at the last poll. */
   #rights: string | undefined;
 
   constructor(
     private readonly config: Config,
-    env: Environment,
+    { env, saved, focus }: ClientContext,
   ) {
     const socketPath = /^unix:\/\/(.*)/.exec(config.url)?.[1];
     this.#http = new Http({ ...config, socketPath, env });
     this.#base = socketPath ? 'http://localhost' : config.url;
+    this.#details = new Details(config, (path, query, signal) => this.#get(path, query, signal), {
+      saved,
+      focus,
+    });
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
     const started = monotonic();
     const [namespaces, token] = await Promise.all([this.#namespaces(signal), this.#token(signal)]);
     // A token's rights change what the lists hold, and move none of their indexes.
-    const rights = JSON.stringify([namespaces, token]);
-    if (rights !== this.#rights) for (const list of [...this.#lists, this.#nodes]) list.forget();
+    const rights = JSON.stringify([namespaces, token.seesAll, token.modifyIndex]);
+    if (rights !== this.#rights)
+      for (const held of [...this.#lists, this.#nodes, this.#details]) held.forget();
     this.#rights = rights;
 
     const lists = await mapLimited(this.#lists, CONCURRENCY, (list) => list.read(signal));
@@ -69,10 +73,11 @@ export class NomadClient implements Client {
       (error: unknown) => ({ records: [], skipped: false, fault: faultOf(error) }),
     );
     const [jobs, deployments, allocations, evaluations] = lists.map(({ records }) => records);
-    const watched = (jobs as Data['jobs']).filter(({ Namespace = '' }) =>
-      admits(this.config, [Namespace]),
+    const details = await this.#details.read(
+      { jobs, allocations, nodes: nodes.records } as Data,
+      Date.now() + (token.clockAheadMs ?? 0),
+      signal,
     );
-    const schedules = await this.#schedules.read(watched, signal);
     signal.throwIfAborted();
     return {
       data: {
@@ -82,7 +87,8 @@ export class NomadClient implements Client {
         deployments,
         allocations,
         evaluations,
-        schedules,
+        ...details,
+        clockAheadMs: token.clockAheadMs,
         namespaces,
         management: token.seesAll,
         region: this.config.region,
@@ -109,6 +115,14 @@ export class NomadClient implements Client {
         : [];
     });
     return problems.flat();
+  }
+
+  unseen(): string[] {
+    return this.#details.unseen();
+  }
+
+  save(): unknown {
+    return this.#details.save();
   }
 
   close(): Promise<void> {
@@ -144,7 +158,9 @@ export class NomadClient implements Client {
     ];
   }
 
-  async #token(signal: AbortSignal): Promise<{ seesAll: boolean; modifyIndex?: number }> {
+  async #token(
+    signal: AbortSignal,
+  ): Promise<{ seesAll: boolean; modifyIndex?: number; clockAheadMs?: number }> {
     const reply = await this.#get('acl/token/self', {}, signal);
     const token = z
       .object({ Type: z.string(), AccessorID: z.string(), ModifyIndex: z.number() })
@@ -154,7 +170,7 @@ export class NomadClient implements Client {
       token?.Type === 'management' ||
       token?.AccessorID === 'acls-disabled' ||
       reply.text.includes('ACL support disabled');
-    return { seesAll, modifyIndex: token?.ModifyIndex };
+    return { seesAll, modifyIndex: token?.ModifyIndex, clockAheadMs: clockAheadMs(reply) };
   }
 
   async #list(

@@ -1,19 +1,11 @@
-import { totalOf, type Condition, type Group, type Phase } from '@stallwatch/core';
-import { instant, lookUp } from '../wire.ts';
+import { totalOf, type Condition, type Group } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
+import { instant } from '../wire.ts';
 import { millis, type Allocation, type Deployment, type Job } from './schema.ts';
+import { DEPLOYMENT_STATUSES } from './statuses.ts';
 
-const PHASES: Record<string, Phase> = {
-  initializing: 'provisioning',
-  running: 'provisioning',
-  unblocking: 'provisioning',
-  // These two wait for another region.
-  pending: 'operating',
-  blocked: 'operating',
-  paused: 'suspended',
-  successful: 'finished',
-  failed: 'failed',
-  cancelled: 'stopped',
-};
+export const isActive = ({ Status }: Deployment): boolean =>
+  ['provisioning', 'operating', 'suspended'].includes(meaningOf(DEPLOYMENT_STATUSES, Status).phase);
 
 export const groupsOf = ({ TaskGroups }: Deployment): Group[] =>
   Object.entries(TaskGroups ?? {}).map(([name, { DesiredTotal, PlacedAllocs, HealthyAllocs }]) => ({
@@ -27,7 +19,7 @@ export function deploymentState(
   deployment: Deployment,
   allocations: Allocation[],
 ): Condition<'rollout'> {
-  const reported = lookUp(PHASES, deployment.Status) ?? 'unknown';
+  const reported = meaningOf(DEPLOYMENT_STATUSES, deployment.Status).phase;
   const ready = reported === 'provisioning' ? readyForPromotion(deployment) : [];
   const phase = ready.some(({ AutoPromote }) => !AutoPromote) ? 'waiting' : reported;
   const groups = groupsOf(deployment);

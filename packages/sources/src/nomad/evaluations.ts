@@ -1,6 +1,8 @@
 import { count, maxBy, SECOND, sumBy, unique, type Condition } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
 import { instant } from '../wire.ts';
 import { millis, type Evaluation, type Job } from './schema.ts';
+import { EVALUATION_STATUSES } from './statuses.ts';
 
 type Failure = NonNullable<Evaluation['FailedTGAllocs']>[string];
 
@@ -96,6 +98,6 @@ export function stuckEvaluation(
   return at - since > 20 * SECOND ? { message, since } : undefined;
 }
 
-/** Whether an evaluation that we cannot understand could be one that holds its job up. */
-export const mayBeOpen = ({ Status = '' }: { Status?: string }): boolean =>
-  !/^(complete|canceled|failed)$/.test(Status);
+/** Whether an evaluation may yet place something. One whose status we cannot tell may. */
+export const isOpen = ({ Status = '' }: { Status?: string }): boolean =>
+  meaningOf(EVALUATION_STATUSES, Status).phase !== 'finished';

@@ -14,7 +14,7 @@ export const nomad = {
   translate,
   discover,
   howToDiscover: 'set NOMAD_ADDR',
-  connect: (config, { env }) => Promise.resolve(new NomadClient(config, env)),
+  connect: (config, context) => Promise.resolve(new NomadClient(config, context)),
   limitedAccountHint:
     'The token is not a management token, so Nomad silently leaves out namespaces that its policy does not cover. Write the policy for `namespace "*"`, or list the namespaces under `include` so that losing one is noticed.',
 } satisfies SourceType<Config, Data>;

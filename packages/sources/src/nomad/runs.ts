@@ -1,33 +1,87 @@
-import { SECOND, type Observation } from '@stallwatch/core';
-import { Cron } from 'croner';
-import type { Job, Schedule } from './schema.ts';
+import { MINUTE, SECOND, type Observation } from '@stallwatch/core';
+import { isNearClockChange, lastLaunch, nextLaunch } from './cron.ts';
+import { millis, type Allocation, type Job, type Schedule } from './schema.ts';
 
-/** When a periodic job's run was launched, which its id tells, and how soon the next was due. */
+/** For a launch to be listed, even if the cluster is electing a leader just then. */
+const GRACE = 2 * MINUTE;
+/** A failed run whose next is due within this time is as good as retried. */
+const RETRIED_WITHIN = 10 * MINUTE;
+/** With no schedule, it takes this many evenly spaced runs to show one. */
+const STEADY_RUNS = 4;
+
+type Launches = Observation<'workload'>['launches'];
+
+/** A run's id tells when it was launched. */
+const launchOf = ({ ID }: Job): number | undefined =>
+  Number(/\/periodic-(\d{1,10})$/.exec(ID)?.[1]) * SECOND || undefined;
+
+/** When a periodic job's run was launched, and how soon the next was due. */
 export function timesOfRun(
-  { ID }: Job,
+  run: Job,
   schedule: Schedule | undefined,
 ): Pick<Observation<'workload'>, 'since' | 'period'> {
-  const since = Number(/\/periodic-(\d{1,10})$/.exec(ID)?.[1]) * SECOND;
+  const since = launchOf(run);
   if (!since) return {};
-  const specs = schedule?.Specs?.length ? schedule.Specs : [schedule?.Spec ?? ''];
-  const next = Math.min(
-    ...specs.slice(0, 100).map((spec) => nextLaunch(spec, since, schedule?.TimeZone)),
-  );
+  const next = (schedule && nextLaunch(schedule, since)) ?? Infinity;
   return { since, period: next < Infinity ? next - since : undefined };
 }
 
-/** Infinity if there is none, or the expression cannot be understood. */
-function nextLaunch(spec: string, after: number, timeZone: string | null | undefined): number {
-  const fields = spec.trim().split(/\s+/);
-  if (fields.length < 5 && !spec.startsWith('@')) return Infinity;
-  // Of six fields, Nomad takes the last for the year, and croner the first for the second.
-  const pattern = (fields.length === 6 ? ['0', ...fields] : fields).join(' ');
-  try {
-    return (
-      new Cron(pattern, { timezone: timeZone || 'UTC' }).nextRun(new Date(after))?.getTime() ??
-      Infinity
-    );
-  } catch {
-    return Infinity;
-  }
+/** Whether no launch is to follow soon after a run that failed at this time. */
+export function failedForGood(schedule: Schedule | undefined, failedAt: number): boolean {
+  if (!schedule) return false;
+  const next = schedule.Enabled === false ? Infinity : nextLaunch(schedule, failedAt);
+  return next !== undefined && next - failedAt > RETRIED_WITHIN;
 }
+
+export interface Runs {
+  runs: Job[];
+  allocationsOf(run: Job): Allocation[];
+  /** When its count of runs was last seen to rise. */
+  launchedAt: number | undefined;
+  /** By Nomad's clock. */
+  now: number;
+}
+
+/** Unset where nothing is due: a parameterized job launches only when it is dispatched, even if it is periodic. */
+export function launchesBySchedule(job: Job, schedule: Schedule, listed: Runs): Launches {
+  if (job.Stop || job.ParameterizedJob || schedule.Enabled === false) return undefined;
+  const { runs, launchedAt, now } = listed;
+  const times = [launchedAt, ...runs.map(launchOf)];
+  if (schedule.ProhibitOverlap !== false) {
+    // Nomad skips a launch while a run lasts, and does not make up for it. So none is owed from before a run's end.
+    const isHeld = runs.some(({ Status }) => Status !== 'dead');
+    const ends = runs.flatMap((run) => listed.allocationsOf(run)).map(lastEventOf);
+    times.push(isHeld ? lastLaunch(schedule, now) : latest(ends));
+  }
+  const lastAt = latest(times);
+  const due = lastLaunch(schedule, now - GRACE);
+  const isOwed =
+    due !== undefined &&
+    due > (millis(job.SubmitTime) ?? 0) &&
+    (due <= (lastAt ?? 0) || !isNearClockChange(schedule, due));
+  return { dueAt: isOwed ? due : undefined, lastAt };
+}
+
+/** For a recording that has no schedules. Runs from before the job last changed say nothing of its schedule now. */
+export function launchesByCadence(job: Job, { runs, now }: Runs): Launches {
+  if (job.Stop || job.ParameterizedJob) return undefined;
+  const times = runs
+    .flatMap((run) => launchOf(run) ?? [])
+    .filter((time) => time >= (millis(job.SubmitTime) ?? 0))
+    .sort((a, b) => a - b);
+  const [first = 0, second = 0] = times;
+  const period = second - first;
+  const lastAt = times.at(-1) ?? 0;
+  const isSteady = times.every((time, index) => time === first + index * period);
+  if (times.length < STEADY_RUNS || !isSteady) return undefined;
+  // A run that lasts may be what holds the next one back.
+  if (runs.some(({ Status }) => Status !== 'dead')) return undefined;
+  const missed = Math.max(0, Math.floor((now - GRACE - lastAt) / period));
+  return { dueAt: lastAt + missed * period, lastAt };
+}
+
+const lastEventOf = ({ TaskStates }: Allocation): number | undefined =>
+  latest(Object.values(TaskStates ?? {}).map(({ Events }) => millis(Events?.at(-1)?.Time)));
+
+const latest = (times: (number | undefined)[]): number | undefined =>
+  times.reduce<number>((most, time = 0) => Math.max(most, time), 0) || undefined;

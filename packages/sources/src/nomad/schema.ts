@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { safeLabels } from '../labels.ts';
 import { faultKeys, flag, lenient, number, text } from '../wire.ts';
 
 const byName = <T>(schema: z.ZodType<T>) => z.record(z.string(), schema).nullish();
@@ -13,6 +14,9 @@ const nodeSchema = z.object({
   Drain: flag,
   SchedulingEligibility: text,
   LastDrain: z.object({ Status: text, StartedAt: text }).nullish(),
+  NodeClass: text,
+  NodePool: text,
+  Drivers: byName(z.object({ Detected: flag, Healthy: flag, HealthDescription: text })),
 });
 export type Node = z.infer<typeof nodeSchema>;
 
@@ -24,10 +28,18 @@ const jobSchema = z.object({
   Status: z.string(),
   Stop: flag,
   Periodic: flag,
+  ParameterizedJob: flag,
+  Meta: z.record(z.string(), z.unknown()).transform(safeLabels).nullish(),
   CreateIndex: number,
   JobModifyIndex: number,
   SubmitTime: number,
-  JobSummary: z.object({ Summary: byName(z.object({ Queued: number })) }).nullish(),
+  JobSummary: z
+    .object({
+      Summary: byName(z.object({ Queued: number })),
+      /** How many runs it has launched, with those that were discarded since. */
+      Children: z.object({ Pending: number, Running: number, Dead: number }).nullish(),
+    })
+    .nullish(),
 });
 export type Job = z.infer<typeof jobSchema>;
 
@@ -78,6 +90,7 @@ const allocationSchema = ofJob.extend({
   DesiredDescription: text,
   ClientStatus: z.string(),
   NextAllocation: text,
+  FollowupEvalID: text,
   DeploymentStatus: z.object({ Healthy: flag, Timestamp: text }).nullish(),
   RescheduleTracker: z.object({ Events: z.array(z.object({})).nullish() }).nullish(),
   TaskStates: byName(taskSchema),
@@ -107,8 +120,55 @@ export const scheduleSchema = z.object({
   Spec: text,
   Specs: z.array(z.string()).nullish(),
   TimeZone: text,
+  Enabled: flag,
+  ProhibitOverlap: flag,
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
+
+const groupSpecificationSchema = z.object({
+  count: number,
+  /** The tasks that run for as long as their allocation: main tasks and sidecars. */
+  lasting: z.array(z.string()),
+  nomadChecks: flag,
+  consulChecks: flag,
+});
+export type GroupSpecification = z.infer<typeof groupSpecificationSchema>;
+
+const specificationSchema = z.object({
+  version: number,
+  groups: z.record(z.string(), groupSpecificationSchema),
+});
+export type Specification = z.infer<typeof specificationSchema>;
+
+/** Without `Output`, which is the body of the service's response and can hold anything. */
+export const checkSchema = z.object({
+  Check: z.string(),
+  Service: text,
+  Mode: text,
+  Status: z.string(),
+  StatusCode: number,
+});
+export type Check = z.infer<typeof checkSchema>;
+
+export const checksSchema = z.object({
+  /** As they were last read. */
+  results: z.array(checkSchema).nullish(),
+  /** They have all been seen to pass at some time. */
+  passed: flag,
+  /** Why there are no results. */
+  unread: text,
+});
+export type Checks = z.infer<typeof checksSchema>;
+
+const serverSchema = z.object({
+  Name: z.string(),
+  Status: z.string(),
+  /** Its `bootstrap_expect`. */
+  expect: number,
+  /** By autopilot's judgement, if the token may read that. */
+  unhealthy: flag,
+});
+export type Server = z.infer<typeof serverSchema>;
 
 export const dataSchema = z.object({
   nodes: z.array(lenient(nodeSchema, 'ID')),
@@ -116,8 +176,18 @@ export const dataSchema = z.object({
   deployments: z.array(lenient(deploymentSchema, 'ID')),
   allocations: z.array(lenient(allocationSchema, 'ID', 'Namespace', 'JobID')),
   evaluations: z.array(lenient(evaluationSchema, 'Namespace', 'JobID', 'Status')),
-  /** Of the periodic jobs that have a run under way, by `namespace/id`. */
+  /** Of periodic jobs, by `namespace/id`. */
   schedules: byName(scheduleSchema),
+  /** When each one's count of runs was last seen to rise. */
+  launchedAt: byName(z.number()),
+  /** How far Nomad's clock is ahead of ours. Schedules go by Nomad's. */
+  clockAheadMs: number,
+  /** Of service and system jobs, by `namespace/id`. */
+  specifications: byName(specificationSchema),
+  /** By the allocation's id. */
+  checks: byName(checksSchema),
+  /** Null if they could not be read. */
+  servers: z.array(serverSchema).nullish(),
   /** Why `nodes` is empty, if they could not be read. */
   nodesFault: z.object(faultKeys).nullish(),
   namespaces: z.array(z.object({ name: z.string(), ...faultKeys })).nullish(),
@@ -127,6 +197,11 @@ export const dataSchema = z.object({
 export type Data = z.infer<typeof dataSchema>;
 
 export const jobKey = (namespace: string, job: string): string => `${namespace}/${job}`;
+
+export const keyOf = ({ Namespace, ID }: Job): string => jobKey(Namespace, ID);
+
+export const isService = ({ Type }: Job): boolean => Type === 'service' || Type === 'system';
+export const isBatch = ({ Type }: Job): boolean => Type === 'batch' || Type === 'sysbatch';
 
 export const millis = (nanoseconds: number | null | undefined): number | undefined =>
   nanoseconds && nanoseconds > 0 ? Math.floor(nanoseconds / 1e6) : undefined;

@@ -132,6 +132,8 @@ export function complete(pieces: Piece[]): object {
   const hasAllAllocations = isWhole('allocations');
   return {
     ...{ nodes, deployments, allocations, evaluations },
+    // We do not know when the output was saved, so no launch can be called overdue from the cadence of its runs.
+    specifications: {},
     jobs: [...jobs, ...implied].map((job) =>
       isObject(job)
         ? filledIn(job, parts.get(keyOf({ ...job, JobID: job.ID })) ?? [], hasAllAllocations)

@@ -1,0 +1,123 @@
+import { count, listOf, MINUTE, SECOND } from '@stallwatch/core';
+import { withDeadline, type Reply } from '@stallwatch/runtime';
+import { admits } from '../readingBuilder.ts';
+import type { ClientContext } from '../source.ts';
+import { isMalformed, isObject } from '../wire.ts';
+import { isLive } from './allocations.ts';
+import { CheckReader } from './checkReader.ts';
+import type { Config } from './config.ts';
+import { LaunchCounter } from './launchCounter.ts';
+import { isService, jobKey, keyOf } from './schema.ts';
+import type { Allocation, Data, Job, Node } from './schema.ts';
+import { ServerReader } from './serverReader.ts';
+import { Specifications } from './specifications.ts';
+
+/** Each kind of detail gets this long at each poll, so that a node that hangs does not hold up the lists. */
+const TIME_ALLOWED = 5 * SECOND;
+const TIME_FOR_ONE_NODE = 3 * SECOND;
+
+type Get = (path: string, query: Record<string, string>, signal: AbortSignal) => Promise<Reply>;
+type Lists = Pick<Data, 'jobs' | 'allocations' | 'nodes'>;
+type Found = Pick<Data, 'schedules' | 'specifications' | 'checks' | 'launchedAt' | 'servers'>;
+
+/** What a poll reads beyond the lists. A read that fails costs only its own detail. */
+export class Details {
+  readonly #specifications: Specifications;
+  readonly #checks: CheckReader;
+  readonly #launches: LaunchCounter;
+  readonly #servers: ServerReader;
+  readonly #awaited: string[];
+  #last: Found = {};
+
+  constructor(
+    private readonly config: Config,
+    get: Get,
+    { saved, focus }: Pick<ClientContext, 'saved' | 'focus'>,
+  ) {
+    const { checks, launches } = isObject(saved) ? saved : ({} as Record<string, unknown>);
+    this.#specifications = new Specifications(({ ID, Namespace }, signal) =>
+      get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
+    );
+    this.#checks = new CheckReader(
+      ({ ID, Namespace }, signal) =>
+        within(TIME_FOR_ONE_NODE, signal, (soon) =>
+          get(`client/allocation/${encodeURIComponent(ID)}/checks`, { namespace: Namespace }, soon),
+        ),
+      checks,
+    );
+    this.#launches = new LaunchCounter(launches);
+    this.#servers = new ServerReader((path, signal) => get(path, {}, signal), config.region);
+    this.#awaited = focus?.names ?? [];
+  }
+
+  /** `now` is by Nomad's clock. */
+  async read(lists: Lists, now: number, signal: AbortSignal): Promise<Found> {
+    const jobs = wellFormed<Job>(lists.jobs).filter((job) => admits(this.config, [job.Namespace]));
+    const isAwaited = (namespace: string, job: string): boolean =>
+      this.#awaited.includes(job) || this.#awaited.includes(jobKey(namespace, job));
+    const servers = await within(TIME_ALLOWED, signal, (soon) => this.#servers.read(soon));
+    const { schedules, specifications } = await within(TIME_ALLOWED, signal, (soon) =>
+      this.#specifications.read(jobs, ({ Namespace, ID }) => isAwaited(Namespace, ID), soon),
+    );
+
+    const services = new Set(jobs.filter((job) => isService(job) && !job.Stop).map(keyOf));
+    const away = new Set(
+      wellFormed<Node>(lists.nodes).flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)),
+    );
+    const targets = {
+      allocations: wellFormed<Allocation>(lists.allocations).filter(
+        (one) => isLive(one) && services.has(jobKey(one.Namespace, one.JobID)),
+      ),
+      specifications,
+      isReachable: ({ NodeID }: Allocation) => !away.has(NodeID ?? ''),
+      isAwaited: ({ Namespace, JobID }: Allocation) => isAwaited(Namespace, JobID),
+    };
+    const checks = await within(TIME_ALLOWED, signal, (soon) => this.#checks.read(targets, soon));
+    const launchedAt = this.#launches.read(jobs, now);
+    return (this.#last = { schedules, specifications, checks, launchedAt, servers });
+  }
+
+  /** For when the token's rights change. */
+  forget(): void {
+    this.#specifications.forget();
+    this.#servers.isAutopilotForbidden = false;
+  }
+
+  save(): object {
+    return { checks: this.#checks.save(), launches: this.#launches.save() };
+  }
+
+  /** What the last poll could not see. */
+  unseen(): string[] {
+    const { specifications, checks, servers } = this.#last;
+    const inConsul = Object.entries(specifications ?? {}).flatMap(([key, { groups }]) =>
+      Object.values(groups).some(({ consulChecks }) => consulChecks) ? key : [],
+    );
+    const unread = Object.values(checks ?? {}).flatMap((one) => one.unread ?? []);
+    return [
+      inConsul.length > 0 &&
+        `Checks that Consul runs are not seen, so a replica that fails one still counts as working. These jobs have some: ${listOf(inConsul, 5)}.`,
+      unread.length > 0 &&
+        `The checks of ${count(unread.length, 'allocation')} could not be read (${unread[0]}). The token needs read-job, and the servers must be able to reach the node.`,
+      servers === null &&
+        'The list of servers could not be read, so a lost one goes unseen. The token needs `node { policy = "read" }`.',
+      this.#servers.isAutopilotForbidden &&
+        'With `operator { policy = "read" }` in the token’s policy, a server that answers but lags behind the leader would be seen too.',
+    ].filter((note) => typeof note === 'string');
+  }
+}
+
+/** How far Nomad's clock is ahead of ours, in whole minutes, going by a reply's `Date`. */
+export function clockAheadMs(reply: Reply): number | undefined {
+  const ahead = Date.parse(reply.header('date') ?? '') - Date.now();
+  return Math.round(ahead / MINUTE) * MINUTE || undefined;
+}
+
+const wellFormed = <T extends object>(records: object[]): T[] =>
+  records.filter((one): one is T => !isMalformed(one));
+
+const within = <T>(
+  timeout: number,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> => withDeadline({ host: 'Nomad', timeout, hint: '', signal }, work);
