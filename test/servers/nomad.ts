@@ -9,8 +9,11 @@ const NOBODY = 65_534;
 
 export const NOMAD = condaProgram('nomad', '1.11.3', 160);
 
-/** A real agent with ACLs on. Its settings keep it from contacting anything but itself. */
-export async function startNomad() {
+/**
+ * A real agent with ACLs on. Its settings keep it from contacting anything but itself, and the other `servers`
+ * that are started with it.
+ */
+export async function startNomad({ servers = 1 } = {}) {
   const scratch = scratchDirectory();
   const at = (name) => join(scratch.path, name);
   const [http, rpc, serf] = [await freePort(), await freePort(), await freePort()];
@@ -41,11 +44,14 @@ export async function startNomad() {
     );
     return agents[0];
   }
-  const agent = launchAgent(
-    'data',
-    [http, rpc, serf],
-    ['-server', '-bootstrap-expect=1', '-client'],
-  );
+  const asServer = ['-server', `-bootstrap-expect=${servers}`];
+  const agent = launchAgent('data', [http, rpc, serf], [...asServer, '-client']);
+  const otherServers = [];
+  for (let n = 2; n <= servers; n++) {
+    const ports = [await freePort(), await freePort(), await freePort()];
+    const joining = [`-node=server-${n}`, `-retry-join=127.0.0.1:${serf}`, '-retry-interval=1s'];
+    otherServers.push(launchAgent(`server-${n}`, ports, [...asServer, ...joining]));
+  }
 
   const url = `http://127.0.0.1:${http}`;
   let token = '';
@@ -87,6 +93,7 @@ export async function startNomad() {
     token,
     call,
     submit,
+    otherServers,
     /** Runs a line of shell as an operator would, with the real `nomad` and the management token. */
     shell: (line) =>
       promisify(exec)(line, {
