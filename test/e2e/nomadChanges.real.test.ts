@@ -93,7 +93,7 @@ describe('on a real Nomad', () => {
       await poll();
       return [sent.length, Math.max(...sent.map(({ json }) => json.length ?? 1))];
     };
-    await expect.poll(sizes).toEqual([7, 1]);
+    await expect.poll(sizes).toEqual([8, 1]);
 
     await nomad.tokenFor('some', `namespace "*" ${READ}`);
     const { data } = await poll();

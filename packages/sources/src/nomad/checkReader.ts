@@ -135,7 +135,10 @@ function choose(candidates: Candidate[], targets: Targets): Candidate[] {
     groups.filter((group) => group.some(({ entry }) => isFailing(entry.checks))).flat(),
   );
   const awaited = stalestFirst.filter(({ allocation }) => targets.isAwaited(allocation));
-  const urgent = stalestFirst.filter((one) => inTrouble.has(one) || isChanging(one));
+  // Those on a node that does not answer only take their turn, or their timeouts would use up every poll.
+  const urgent = stalestFirst.filter(
+    (one) => one.entry.unreadSince === undefined && (inTrouble.has(one) || isChanging(one)),
+  );
   const lastAsked = (group: Candidate[]): number => group.at(-1)?.entry.askedAt ?? 0;
   const oneOfEach = groups
     .sort((a, b) => lastAsked(a) - lastAsked(b))
@@ -148,7 +151,6 @@ function choose(candidates: Candidate[], targets: Targets): Candidate[] {
 }
 
 function isChanging({ allocation: { DeploymentStatus, JobVersion }, entry }: Candidate): boolean {
-  if (entry.unreadSince !== undefined) return false;
   if (entry.checks.passed) return entry.version !== JobVersion;
   return !DeploymentStatus?.Healthy && monotonic() - entry.firstSeen < NEW_FOR;
 }

@@ -9,7 +9,7 @@ export function ending(record: Resource): string | undefined {
   if (record.kind === 'job' && record.phase === 'failed' && record.detail?.batch)
     return record.detail.batch === 'periodic'
       ? 'a later run succeeds, or the periodic job is stopped'
-      : 'the job is run again and succeeds, or is stopped';
+      : 'the job is run again and succeeds, is stopped, or is discarded by Nomad’s garbage collector';
   if (record.kind === 'machine' && record.phase === 'lost')
     return 'the node is ready again. If it is gone for good, it ends when Nomad discards the node: after a day, or at `nomad system gc`';
   if (record.kind === 'driver')

@@ -1,6 +1,7 @@
 // Whether an allocation that Nomad calls running does its work.
 import { MINUTE } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
+import { instant } from '../wire.ts';
 import { complaintOf, describeTask, diedUnasked, isOnTrial } from './allocations.ts';
 import { millis } from './schema.ts';
 import type { Allocation, Check, Checks, GroupSpecification } from './schema.ts';
@@ -91,8 +92,17 @@ const failure = (check: Check): string =>
 function byDeployment(allocation: Allocation, { group, checks }: Context): Unfit[] {
   if (allocation.DeploymentStatus?.Healthy !== false) return [];
   if (group && !group.consulChecks && !group.nomadChecks) return [];
+  if (!group && !checks && startedAfterVerdict(allocation)) return [];
   if (checks?.passed && !group?.consulChecks) return [];
   const complaint = complaintOf(allocation)?.slice(0, 500);
   const why = 'its deployment marked it unhealthy, and its checks have not been seen to pass';
   return [{ is: 'flawed', why: complaint ? `${why} (${complaint})` : why }];
+}
+
+/** Then it was marked for being late, as by a template that was missing, which says nothing of its checks. */
+function startedAfterVerdict({ DeploymentStatus, TaskStates }: Allocation): boolean {
+  const verdict = instant(DeploymentStatus?.Timestamp) ?? Infinity;
+  return Object.values(TaskStates ?? {}).some(({ Events }) =>
+    Events?.some(({ Type, Time }) => Type === 'Started' && (millis(Time) ?? 0) > verdict),
+  );
 }
