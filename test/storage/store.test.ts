@@ -24,7 +24,7 @@ const HOSTILE = `it's "odd" \\ {x:String} \t\n'); DROP TABLE stored_status; -- Ã
 /** Five days: a failure on the first, a healthy machine that never changes, and a failure on the last. */
 function fiveDays() {
   const s = new Scenario().running('prod/0', 'steady').deploying('prod/1', 'cedar');
-  s.nomad.addJob(HOSTILE);
+  s.nomad.addJob(HOSTILE, { Type: 'batch' });
   s.agents.set('steady', {});
   s.run('5m').maas.set('cedar', 'Failed deployment', HOSTILE);
   s.run('10m').juju.model('prod').removeMachine('1');
@@ -153,7 +153,7 @@ describe.each([...engines(), ...servers()])('the store through %s', (_, start) =
       expect((await ask(list, { ...filters, orderAt, offset: 1 })).items, list).toEqual([]);
     }
     expect((await ask('fleet', { kind: 'job' })).items).toMatchObject([
-      { name: HOSTILE, health: 'unwell' },
+      { name: HOSTILE, phase: 'running' },
     ]);
     expect((await ask('facets')).rule).toEqual(['provider-failed']);
     const { gaps, openings } = await ask('outline', {
