@@ -300,7 +300,7 @@ test.each([
   ['receivers:\n  - { name: a, type: webhook, ulr: x }', 'unknown key. Did you mean "url"?'],
   [
     'rules:\n  agent-lost: { deadline: 1m }',
-    'The keys here are after, severity, enabled and overrides.',
+    'The keys here are after, severity, enabled, runbook and overrides.',
   ],
   ['tokens:\n  admin: "top-secret\n read: x', 'not valid YAML'],
 ])(

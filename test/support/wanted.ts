@@ -12,11 +12,11 @@ export function holdEachChange(healthy, changes) {
   const cases = changes.map((change) => [change.name, change]);
   test.each(cases)(`%s, held, has an alert unless it is as wanted (SEED=${seed})`, (_, change) => {
     const holds = fc.property(fc.integer({ min: 2, max: 5 }), fc.nat(), (size, choice) => {
-      const s = healthy(size).run('2m');
+      const s = healthy(size).run('1m');
       expect(amissIn(s)).toEqual([]);
       change.apply(s, (things) => things[choice % things.length]);
       // Erasing disks has a day, which is the longest that any rule allows.
-      s.run('35m').now += DAY;
+      s.run('2m').now += DAY;
       s.run('3m');
       if (change.asWanted) expect([s.alerts, amissIn(s)]).toEqual([[], []]);
       else expect([s.open.length > 0, unaccountedIn(s)]).toEqual([true, []]);

@@ -38,6 +38,7 @@ export * from './model/events.ts';
 export * from './model/filters.ts';
 export * from './model/health.ts';
 export * from './model/incident.ts';
+export * from './model/labelKey.ts';
 export * from './model/match.ts';
 export * from './model/matchSchema.ts';
 export * from './model/observation.ts';

@@ -1,13 +1,9 @@
 import { compileGlobs } from '../util/text.ts';
 import type { Alert } from './alert.ts';
+import { isLabelKey, labelIn, type LabelKey } from './labelKey.ts';
 import type { FixedKey, Match } from './matchSchema.ts';
 
-export type LabelKey = `label.${string}`;
 export type MatchKey = FixedKey | LabelKey;
-
-export const isLabelKey = (key: string): key is LabelKey => /^label\../s.test(key);
-
-export const labelIn = (key: LabelKey): string => key.slice('label.'.length);
 
 export const keysOf = (match: Match): MatchKey[] =>
   (Object.keys(match) as MatchKey[]).filter((key) => match[key] !== undefined);

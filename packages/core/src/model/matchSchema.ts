@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isLabelKey, type LabelKey } from './match.ts';
+import { isLabelKey, type LabelKey } from './labelKey.ts';
 
 const patterns = z.union([z.string(), z.array(z.string()).min(1)], {
   error: 'write a pattern such as "prod-*", or a list of them. Put a number or "true" in quotes',
