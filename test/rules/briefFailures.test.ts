@@ -20,6 +20,12 @@ describe('a node that is released as soon as it fails', () => {
     expect(s.running('ci/9', 'rowan').run('3m').open).toEqual([]);
   });
 
+  test('has none of its own if each failure had one', () => {
+    const s = new Scenario({ rules: { 'provider-failed': { after: '0s' } } });
+    times(4, (n) => failFor(s, n));
+    expect(s.run('5m').alerts.filter(({ rule }) => rule === 'flapping')).toEqual([]);
+  });
+
   test('has none if it works in between', () => {
     const s = new Scenario();
     times(6, (n) => {

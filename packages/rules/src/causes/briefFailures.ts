@@ -31,7 +31,8 @@ export function briefFailures(site: Site, subject: Subject): Finding | undefined
 
 /** When each failure began that was over within the rule's deadline, give or take a poll. */
 function briefOnes(site: Site, record: Resource, rule: Rule): number[] {
-  const longest = deadlineOf(site, rule) + (site.sources.get(record.source)?.nextInMs ?? 0);
+  const deadline = deadlineOf(site, rule);
+  const longest = deadline + Math.min(deadline, site.sources.get(record.source)?.nextInMs ?? 0);
   return site.memory
     .of(record.subject, 'failure')
     .flatMap(({ from, to }) => (to && to - from <= longest ? from : []));
@@ -66,10 +67,7 @@ function inARow(site: Site, machine: Machine): Finding | undefined {
     covers: { rules: [] },
     explain: () => ({
       summary: `${machine.name} has failed ${times.length} times in a row, and is taken up again each time.`,
-      cause: sentences(
-        'Each failure was cleared too soon for an alert of its own',
-        `${says(site, machine)} now`,
-      ),
+      cause: sentences('Each failure was cleared almost at once', `${says(site, machine)} now`),
       suggestion: [
         command(site, machine, 'history'),
         commentedOut('To take it out of service', command(site, machine, 'quarantine')),

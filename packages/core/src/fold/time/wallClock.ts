@@ -92,9 +92,9 @@ export class WallClock {
       truly: { from: Math.min(wrong.from + right, now + offset), to: now + offset },
     };
     // A corrected clock seldom lands exactly where it was. The remainder counts as a step if a monotonic clock
-    // ran through every jump, and otherwise as the downtime of a reboot.
+    // ran through every jump or it is backward, and otherwise as the downtime of a reboot.
     const allMeasured = proof === 'measured' && !undone.some(({ unmeasured }) => unmeasured);
-    const leftOver = allMeasured ? offset - right : 0;
+    const leftOver = allMeasured || offset < right ? offset - right : 0;
     if (offset !== right)
       this.#add({ from: now, offset, stepped: rightStepped + leftOver, unmeasured: !allMeasured });
     return { by, measured: rightStepped + leftOver - stepped, undoes };
