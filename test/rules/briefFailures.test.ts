@@ -54,7 +54,7 @@ describe('a unit', () => {
   });
 
   test('whose hook succeeds at its fourth try has none', () => {
-    const { s, stay } = withUnit();
+    const { stay } = withUnit();
     const running = ['active', '', ['executing', 'running update-status hook']];
     times(3, () => [stay('1m', ...FAILED), stay('1m', ...running)]);
     expect(stay('20m', 'active').alerts).toEqual([]);

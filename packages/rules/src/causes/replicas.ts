@@ -38,15 +38,14 @@ export function onNode(site: Site, replica: Resource): string {
   return node ? ` on node ${node}` : '';
 }
 
-export const lastEvent = (site: Site, replica: Replica | undefined): string | undefined =>
-  (replica?.flaw?.text ?? replica?.message) &&
-  replica &&
-  sentences(
-    replica.flaw
-      ? `${replica.name}${onNode(site, replica)}: ${replica.flaw.text}`
-      : `Last event of ${replica.name}${onNode(site, replica)}: ${replica.message ?? ''}`,
+export function lastEvent(site: Site, replica: Replica | undefined): string | undefined {
+  const words = replica?.flaw?.text ?? replica?.message;
+  if (!replica || !words) return undefined;
+  return sentences(
+    `${replica.flaw ? '' : 'Last event of '}${replica.name}${onNode(site, replica)}: ${words}`,
     replica.restarts !== undefined && `It has been restarted ${count(replica.restarts, 'time')}`,
   );
+}
 
 export interface BadNode {
   node: Resource;
