@@ -35,6 +35,13 @@ test('seed 445 passes, in which the log dates a trigger earlier than it was sent
   expect(simulate(445).violations).toEqual([]);
 });
 
+test.each([
+  [285, 'a zone dies as everything restarts'],
+  [488, 'a zone and a hypervisor die while the gateway is down'],
+])('seed %i passes, in which %s', (seed) => {
+  expect(simulate(seed).violations).toEqual([]);
+});
+
 test('every rule has a failure that it must announce', () => {
   // The checker judges the sources' own outages apart.
   const judged = ['source-unreachable', ...[...FAILURES, ...OUTAGES].map(({ rule }) => rule)];

@@ -1,5 +1,6 @@
 import {
   count,
+  HEARTBEATS,
   isWholeMachine,
   key,
   MINUTE,
@@ -111,6 +112,8 @@ const lostButBeating = (site: Site, source: string): Resource[] | undefined =>
   site.memo(`lost but beating ${source}`, () => {
     // A source that cannot be read in full has an alert for that, behind which this one would be hidden.
     if (site.sourceRecord(source)?.phase !== 'running') return undefined;
+    // While no gateway listens, a machine that has died still seems to send heartbeats.
+    if (site.sourceRecord(HEARTBEATS.name)?.phase !== 'running') return undefined;
     const beating = site
       .withKey(key.lost)
       .filter(

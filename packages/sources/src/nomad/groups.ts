@@ -1,7 +1,7 @@
 import { groupBy, maxBy, unique, type Condition, type Group } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 import { isLive } from './allocations.ts';
-import type { JobParts } from './jobs.ts';
+import type { JobParts } from './jobParts.ts';
 import type { Replica } from './replicas.ts';
 import type { Job } from './schema.ts';
 

@@ -6,35 +6,12 @@ import { isLive } from './allocations.ts';
 import { deploymentState, isActive, whatFollowed } from './deployments.ts';
 import { blockage, stuckEvaluation } from './evaluations.ts';
 import { serviceState, systemState } from './groups.ts';
-import type { NodeIds } from './nodes.ts';
+import type { JobParts } from './jobParts.ts';
 import { replicasOf, type Replica } from './replicas.ts';
 import { timesOfRun } from './runs.ts';
 import { isBatch, keyOf } from './schema.ts';
-import type {
-  Allocation,
-  Checks,
-  Deployment,
-  Evaluation,
-  Job,
-  Schedule,
-  Specification,
-} from './schema.ts';
+import type { Evaluation, Job } from './schema.ts';
 import { EVALUATION_STATUSES, JOB_STATUSES, JOB_TYPES } from './statuses.ts';
-
-export interface JobParts {
-  deployments: Deployment[];
-  allocations: Allocation[];
-  evaluations: Evaluation[];
-  /** It may have more allocations, which could not be understood. */
-  partial: boolean;
-  nodeIds: NodeIds;
-  specification: Specification | undefined;
-  /** By allocation. */
-  checks: Record<string, Checks>;
-  /** The job of which this one is a run. */
-  periodic: { id: string; schedule: Schedule | undefined } | undefined;
-  launches: Condition<'workload'>['launches'];
-}
 
 export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void {
   const id = reading.id('job', keyOf(job));

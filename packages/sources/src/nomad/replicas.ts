@@ -5,7 +5,7 @@ import { allocationState, isLive, isServing, taskToRead } from './allocations.ts
 import { isActive } from './deployments.ts';
 import { isOpen } from './evaluations.ts';
 import { unfitness, type Unfit } from './fitness.ts';
-import type { JobParts } from './jobs.ts';
+import type { JobParts } from './jobParts.ts';
 import { failedForGood } from './runs.ts';
 import { isBatch, type Allocation, type Job } from './schema.ts';
 import { CLIENT_STATUSES } from './statuses.ts';

@@ -38,9 +38,14 @@ export function wasReadSince(site: Site, record: Origin, time: number): boolean 
   return false;
 }
 
-/** Whether a gateway has been taking heartbeats for long enough to have missed an agent that has stopped. */
-export const isListening = (site: Site): boolean =>
-  site.now - (site.services.gateway?.since ?? 0) >= site.policy.silentAfter;
+/**
+ * Whether a gateway has been taking heartbeats for long enough to have missed an agent that has stopped. It goes
+ * by the gateway's last batch, since until that is folded a dead agent still looks alive.
+ */
+export function isListening(site: Site): boolean {
+  const { since = 0, until = site.now } = site.services.gateway ?? {};
+  return until - since >= site.policy.silentAfter;
+}
 
 /** Whether the source's last poll succeeded, and is recent. */
 export const isFresh = (site: Site, { readAt, failing, nextInMs }: SourceState): boolean =>

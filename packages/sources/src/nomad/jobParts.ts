@@ -1,0 +1,25 @@
+import type { Condition } from '@stallwatch/core';
+import type { NodeIds } from './nodes.ts';
+import type {
+  Allocation,
+  Checks,
+  Deployment,
+  Evaluation,
+  Schedule,
+  Specification,
+} from './schema.ts';
+
+export interface JobParts {
+  deployments: Deployment[];
+  allocations: Allocation[];
+  evaluations: Evaluation[];
+  /** It may have more allocations, which could not be understood. */
+  partial: boolean;
+  nodeIds: NodeIds;
+  specification: Specification | undefined;
+  /** By allocation. */
+  checks: Record<string, Checks>;
+  /** The job of which this one is a run. */
+  periodic: { id: string; schedule: Schedule | undefined } | undefined;
+  launches: Condition<'workload'>['launches'];
+}
