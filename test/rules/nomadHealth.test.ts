@@ -70,13 +70,11 @@ describe('stays quiet for', () => {
     expect(s.run('40m').alerts).toEqual([]);
   });
 
-  test('a system job, a readiness check, and checks that cannot be read', () => {
+  test('a system job, and a readiness check', () => {
     const s = new NomadFleet();
     const { allocations } = s.service('logs', 2, { Type: 'system' });
     s.details.checks[allocations[0].ID].results.push(check('failure', { Mode: 'readiness' }));
-    s.details.checks[allocations[1].ID] = { unread: 'status 403' };
     expect(s.run('40m').alerts).toEqual([]);
-    expect(s.named('logs')[0].message).toContain('cannot read its checks');
   });
 
   test('a job whose checks are in Consul, and says that they are not seen', () => {
@@ -107,6 +105,17 @@ describe('stays quiet for', () => {
 });
 
 describe('a service', () => {
+  test('whose checks cannot be read is not well, and is no outage', () => {
+    const { s, allocations } = shop(2);
+    for (const { ID } of allocations) s.details.checks[ID] = { passed: true, unread: 'no answer' };
+    expect([s.run('25m').alerts, healthOf(s, 'shop')]).toEqual([[], 'unknown']);
+    expect(s.run('10m').alerts).toMatchObject([
+      { rule: 'not-as-wanted', severity: 'warning', cause: expect.stringContaining('no answer') },
+    ]);
+    for (const { ID } of allocations) s.details.checks[ID] = passing();
+    expect(s.run('3m').ended).toEqual(['not-as-wanted shop: recovered']);
+  });
+
   test('whose checks all fail is critical in minutes, and recovers when they pass', () => {
     const { s, allocations } = shop(2);
     for (const { ID } of allocations) s.details.checks[ID] = failing(true);

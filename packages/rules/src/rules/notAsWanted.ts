@@ -41,7 +41,7 @@ export const notAsWanted: Rule = {
         cause: sentences(
           `${record.flaw ? `${vendor(site, record)} says ${record.status}, but` : `${vendor(site, record)}:`} ${reasonFor(record)}`,
           record.phase === 'unknown' &&
-            'stallwatch does not know that to be well. If it is, name it under `ignore`',
+            'stallwatch cannot tell that it is well. If it is, name it under `ignore`',
           note(site, record, 'caution'),
         ),
         suggestion: [

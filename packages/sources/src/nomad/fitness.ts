@@ -10,10 +10,12 @@ import { CHECK_STATUSES, TASK_STATES } from './statuses.ts';
 /** Nomad's default `healthy_deadline`. A replica that no deployment watches gets as long to pass its checks. */
 const STARTS_WITHIN = 5 * MINUTE;
 
-/** Why it does not work. `starting` is on its way, and `unknown` has a word that we do not know. */
+/** Why it does not work. `starting` is on its way, and `unknown` has a word that we do not know, or checks that cannot be read. */
 export interface Unfit {
   is: 'flawed' | 'starting' | 'unknown';
   why: string;
+  /** Nothing shows that it fails, so it counts among the working replicas. Otherwise a firewall would page as an outage. */
+  isUnseen?: boolean;
   /** It is starting, and its time for that is not up. */
   isInTime?: boolean;
 }
@@ -35,7 +37,8 @@ export function unfitness(allocation: Allocation, context: Context): Unfit | und
     ...byChecks(allocation, context),
     ...byDeployment(allocation, context),
   ];
-  const worst = found.find(({ is }) => is === 'flawed') ?? found[0];
+  const worst =
+    found.find(({ is }) => is === 'flawed') ?? found.find(({ isUnseen }) => !isUnseen) ?? found[0];
   return worst?.is === 'starting'
     ? { ...worst, isInTime: mayBeStarting(allocation, context) }
     : worst;
@@ -62,10 +65,13 @@ function byChecks(allocation: Allocation, context: Context): Unfit[] {
   const isStarting = !checks?.passed && mayBeStarting(allocation, context);
   // Nomad leaves a readiness check (`on_update = "ignore"`) out of an allocation's health.
   const results = checks?.results?.filter(({ Mode }) => Mode !== 'readiness');
-  if (!results)
-    return isStarting && (group?.nomadChecks || (group?.consulChecks && context.rollout))
-      ? [{ is: 'starting', why: 'its checks have yet to be seen to pass' }]
+  if (!results) {
+    if (isStarting && (group?.nomadChecks || (group?.consulChecks && context.rollout)))
+      return [{ is: 'starting', why: 'its checks have yet to be seen to pass' }];
+    return group?.nomadChecks && checks?.unread
+      ? [{ is: 'unknown', isUnseen: true, why: `its checks cannot be read (${checks.unread})` }]
       : [];
+  }
   return results.flatMap((check): Unfit | [] => {
     const { phase } = meaningOf(CHECK_STATUSES, check.Status);
     if (phase === 'running') return [];

@@ -46,7 +46,9 @@ export function replicasOf(job: Job, parts: JobParts, at: number): Replica[] {
       allocation,
       works:
         isServing(allocation, at) &&
-        (!unfit || (unfit.isInTime === true && takesOver(predecessors.at(-1)))),
+        (!unfit ||
+          unfit.isUnseen === true ||
+          (unfit.isInTime === true && takesOver(predecessors.at(-1)))),
       state: {
         detail: task ? { task } : undefined,
         updating: (isLive(allocation) && version < newestVersion) || undefined,
