@@ -35,7 +35,17 @@ test('racks are read at every third poll, and one in trouble at each', async () 
   expect(paths).toEqual(['rackcontrollers/', one, one]);
 });
 
-test('racks that were never readable cost only their own detail', async () => {
+test('racks that have answered with errors from the start are in time reported', async () => {
+  const advance = monotonicClock();
+  const maas = await region();
+  maas.racks.fault = 500;
+  const poll = await connect(maas.source());
+  await poll();
+  advance(30 * MINUTE);
+  expect((await round(poll)).data.racksError).toContain('500');
+});
+
+test('racks that were always forbidden cost only their own detail', async () => {
   const advance = monotonicClock();
   const maas = await region();
   maas.racks.fault = 403;

@@ -59,6 +59,11 @@ export class MaasApi {
     return parseReply(await this.send(path, signal, query));
   }
 
+  /** As `get`, for what a poll can do without. Gives nothing if the request fails. */
+  tryGet(path: string, signal: AbortSignal): Promise<unknown> {
+    return this.get(path, signal).catch(() => undefined);
+  }
+
   send(path: string, signal: AbortSignal, query: Query = []): Promise<Reply> {
     return this.#send(this.#http, path, query, { signal });
   }

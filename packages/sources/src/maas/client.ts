@@ -126,6 +126,10 @@ export class MaasClient implements Client {
     return { data: { machines, bootResources: this.#bootResources, admin: this.#admin } };
   }
 
+  unseen(): string[] {
+    return [this.#racks.unseen].flatMap((note) => note ?? []);
+  }
+
   save(): z.infer<typeof savedSchema> | undefined {
     const cursor = this.#cursor;
     return (
@@ -177,12 +181,10 @@ export class MaasClient implements Client {
 
   /** Reads the key's rights, the images and the release. If a request fails, the poll goes on with the last answer. */
   async #readAccount(signal: AbortSignal): Promise<void> {
-    const optional = (path: string): Promise<unknown> =>
-      this.#api.get(path, signal).catch(() => undefined);
     const [user, images, version] = await Promise.all([
-      optional('users/?op=whoami'),
-      optional('boot-resources/'),
-      !this.#release && optional('version/'),
+      this.#api.tryGet('users/?op=whoami', signal),
+      this.#api.tryGet('boot-resources/', signal),
+      !this.#release && this.#api.tryGet('version/', signal),
     ]);
     const admin =
       z.object({ is_superuser: z.boolean() }).safeParse(user).data?.is_superuser ?? this.#admin;

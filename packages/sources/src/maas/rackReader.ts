@@ -1,5 +1,5 @@
 import { MINUTE } from '@stallwatch/core';
-import { faultOf, mapLimited, monotonic } from '@stallwatch/runtime';
+import { faultOf, mapLimited, monotonic, withDeadline } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { parseReply, type MaasApi } from './api.ts';
 import { racksOf, rackState } from './racks.ts';
@@ -10,19 +10,24 @@ const EVERY_NTH_POLL = 3;
 const CONCURRENCY = 2;
 /** The machines' news must not wait long for the racks. */
 const DEADLINE = MINUTE / 2;
-/** Racks that were once read, and then cannot be for this long, are reported as an unread part of the source. */
+/** Racks that cannot be read for this long are reported as an unread part of the source. */
 const PATIENCE = 30 * MINUTE;
+
+const FORBIDDEN =
+  'The key may not read the rack controllers. An administrator’s would add alerts for a rack, or its DHCP, that is down.';
 
 const fabricsSchema = z.array(z.object({ vlans: z.array(vlanSchema) }));
 
 /** Reads the rack controllers now and then, and at each poll those that are in trouble. It never fails a poll. */
 export class RackReader {
-  /** By system id. A rack is `undefined` if it was once read, and its last read failed. */
+  /** By system id. A rack is `undefined` if its last read failed. */
   #racks = new Map<string, Rack | undefined>();
   #vlans: Vlan[] | undefined;
   #polls = 0;
   #error: string | undefined;
   #allReadAt = monotonic();
+  /** For `doctor`: why the key sees no racks. */
+  unseen: string | undefined;
 
   constructor(private readonly api: MaasApi) {}
 
@@ -39,14 +44,13 @@ export class RackReader {
     admin: boolean | undefined,
     signal: AbortSignal,
   ): Promise<Pick<Data, 'racks' | 'unreadRacks' | 'racksError' | 'vlans'>> {
-    const inTime = AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)]);
-    const troubled = this.#known().filter((rack) => rackState(rack).phase !== 'running');
-    if (this.#polls++ % EVERY_NTH_POLL === 0) await this.#readAll(admin, inTime);
-    else
-      await this.#readEach(
-        troubled.map(({ system_id: id }) => id),
-        inTime,
-      );
+    const troubled = this.#known().flatMap((rack) =>
+      rackState(rack).phase === 'running' ? [] : rack.system_id,
+    );
+    const isRound = this.#polls++ % EVERY_NTH_POLL === 0;
+    await withDeadline({ host: 'MAAS', timeout: DEADLINE, hint: '', signal }, (inTime) =>
+      isRound ? this.#readAll(admin, inTime) : this.#readEach(troubled, inTime),
+    );
 
     const unreadRacks = this.ids.filter((id) => !this.#racks.get(id));
     if (unreadRacks.length === 0) this.#allReadAt = monotonic();
@@ -59,11 +63,9 @@ export class RackReader {
   }
 
   async #readAll(admin: boolean | undefined, signal: AbortSignal): Promise<void> {
-    const optional = (path: string): Promise<unknown> =>
-      this.api.get(path, signal).catch(() => undefined);
     const [fabrics, list] = await Promise.all([
-      optional('fabrics/'),
-      admin === false ? undefined : optional('rackcontrollers/'),
+      this.api.tryGet('fabrics/', signal),
+      admin === false ? undefined : this.api.tryGet('rackcontrollers/', signal),
     ]);
     const vlans = fabricsSchema.safeParse(fabrics).data?.flatMap((fabric) => fabric.vlans);
     this.#vlans = vlans?.filter((one) => one.dhcp_on || one.external_dhcp) ?? this.#vlans;
@@ -83,6 +85,8 @@ export class RackReader {
       try {
         const reply = await this.api.send(`rackcontrollers/${encodeURIComponent(id)}/`, signal);
         if (reply.status === 404) return void this.#racks.delete(id);
+        // A key that never had the right must not raise an alert for that.
+        if (reply.status === 403 && !this.#racks.has(id)) return void (this.unseen = FORBIDDEN);
         const rack = rackSchema.safeParse(parseReply(reply)).data;
         if (rack) this.#racks.set(id, rack);
         else this.#lose(id, 'MAAS did not answer with a rack controller');
@@ -94,6 +98,6 @@ export class RackReader {
 
   #lose(id: string, error: string): void {
     this.#error = error;
-    if (this.#racks.has(id)) this.#racks.set(id, undefined);
+    this.#racks.set(id, undefined);
   }
 }

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE, SECOND } from '@stallwatch/core';
-import { faultOf, monotonic, RemoteError, type Reply } from '@stallwatch/runtime';
+import { faultOf, monotonic, RemoteError, withDeadline, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { jsonOf } from '../rest.ts';
 import { lenient } from '../wire.ts';
@@ -61,10 +61,11 @@ export class ServiceListReader {
     if (monotonic() < this.#dueAt) return this.#list;
     const name = LIST_NAMES[this.api];
     this.unseen = undefined;
-    const timeUp = new AbortController();
-    const timer = setTimeout(() => timeUp.abort(new RemoteError('no answer in time')), TIMEOUT);
     try {
-      const answer = await this.#fetch(AbortSignal.any([signal, timeUp.signal]));
+      const answer = await withDeadline(
+        { host: 'the API', timeout: TIMEOUT, hint: 'Check its endpoint in the catalog.', signal },
+        (inTime) => this.#fetch(inTime),
+      );
       if (typeof answer === 'object') {
         this.#wasRead = true;
         return this.#hold({ services: answer }, READ_EVERY);
@@ -79,8 +80,6 @@ export class ServiceListReader {
       if (this.#wasRead) return this.#hold(fault, READ_EVERY);
       this.unseen = `${name} are not seen: ${fault.error}`;
       return this.#hold({}, WAIT_IF_NEVER_READ);
-    } finally {
-      clearTimeout(timer);
     }
   }
 
