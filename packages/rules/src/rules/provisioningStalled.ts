@@ -16,21 +16,20 @@ export const provisioningStalled: Rule = {
     const hostUp = about && hostUpSince(site, about);
     if (!about || hostUp === undefined) return undefined;
     const instance = subject.provider();
-    const witnesses = [machine, instance].filter((record) => record !== undefined);
+    const both = [machine, instance].filter((record) => record !== undefined);
     // While the provider deploys, the orchestrator only repeats its messages, warnings included.
     const deploying = [subject.hardware('provisioning'), subject.provider('provisioning')];
     const stages =
-      instance?.phase === 'provisioning'
-        ? unique(deploying.flatMap((one) => one ?? []))
-        : witnesses;
+      instance?.phase === 'provisioning' ? unique(deploying.flatMap((one) => one ?? [])) : both;
     return {
       about,
-      witnesses,
+      // So the stall is told even while the orchestrator cannot be read.
+      witnesses: stages,
       since: Math.max(...stages.map(({ since }) => since)),
       progress: { at: hostUp, stages, isStall: true },
       cause: () => sameRefusal(site, machine) ?? sameWords(site, instance ?? about),
       explain: () => ({
-        summary: `${title(site, subject)} makes no progress on its way up: ${witnesses.map((one) => says(site, one)).join(', and ')}.`,
+        summary: `${title(site, subject)} makes no progress on its way up: ${both.map((one) => says(site, one)).join(', and ')}.`,
         cause:
           sentences(machine && explainRefusal(site, machine), quote(site, instance)) ??
           `Its last stage was ${about.stage ?? about.status}, and no witness gives a reason.`,
