@@ -6,7 +6,7 @@ import {
   type Outcome,
   type Sender,
 } from '@stallwatch/notify';
-import { failTrace, traced, Wakeup, type Logger } from '@stallwatch/runtime';
+import { failTrace, monotonic, pause, traced, Wakeup, type Logger } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import type { Publisher } from './publisher.ts';
 
@@ -15,6 +15,12 @@ import type { Publisher } from './publisher.ts';
  * duplicate.
  */
 const GRACE = 3 * SECOND;
+
+/**
+ * A plan looks at every alert, and in a storm each event would ask for another. So after one that
+ * finds nothing to send, rest for this many times as long as it took.
+ */
+const REST = 20;
 
 interface DispatchContext {
   outbox: Outbox;
@@ -49,10 +55,15 @@ export class Dispatcher {
     sender.countSent(acceptedAt.map((at) => now() - at));
 
     while (!signal.aborted) {
+      const started = monotonic();
       const move = courier.next(now());
       if ('log' in move) await publisher.publish(move.log, signal);
       else if ('send' in move) await this.#deliver(courier, move.send, signal);
-      else await this.wakeup.wait(signal, move.waitUntil - now());
+      else {
+        const rest = Math.min(REST * (monotonic() - started), move.waitUntil - now(), SECOND);
+        if (rest > 0) await pause(rest, signal);
+        await this.wakeup.wait(signal, move.waitUntil - now());
+      }
     }
   }
 
