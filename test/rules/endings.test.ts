@@ -51,7 +51,9 @@ describe('a retry', () => {
     const s = retry(failed()).run('10m');
     s.juju.model('prod').removeMachine('0');
     s.maas.set('alder', 'Ready');
+    const givenUpAt = new Date(s.now).toISOString();
     expect(s.run('3m').ended).toEqual(['provider-failed prod/0: retired']);
+    expect(s.alert.wellSince).toBe(givenUpAt);
   });
 
   test('on other hardware is followed there', () => {

@@ -125,6 +125,8 @@ export interface Explanation {
   cause?: string;
   /** Lines for a shell. A step that needs a decision stays inside a comment. */
   suggestion?: (string | undefined)[];
+  /** For trouble that only a person can end. It follows "This alert ends when". Default: what the vendor says. */
+  endsWhen?: string;
   /** Default: whatever runs on the subject. */
   affected?: string[];
   /** How bad it is now, such as how many machines are lost. An alert ends with the words of its greatest. */

@@ -4,7 +4,7 @@ import type { Domain, Machine, Resource, Workload } from '../model/resource.ts';
 import { HOUR, MINUTE } from '../util/time.ts';
 import type { Site } from './site.ts';
 
-type Remembered<T extends Observation = Observation> = T &
+type Remembered = Observation &
   Pick<
     Resource,
     'cameUp' | 'shortSince' | 'downSince' | 'firstSeen' | 'backSince' | 'excused' | 'hasWorked'

@@ -81,7 +81,9 @@ export const alertSchema = z.object({
   resolvedAt: time.nullable(),
   wellSince: time
     .optional()
-    .describe('For one that has recovered: since when the thing has worked'),
+    .describe(
+      'For one that has recovered, or was given up: since when the thing has been as wanted',
+    ),
   endReason: z.enum(['recovered', 'superseded', 'retired']).nullable(),
   supersededBy: z.string().nullable(),
 });

@@ -71,8 +71,8 @@ function inARow(site: Site, machine: Machine): Finding | undefined {
       suggestion: [
         command(site, machine, 'history'),
         commentedOut('To take it out of service', command(site, machine, 'quarantine')),
-        '# This alert ends when it comes up, is taken out of service, or has not failed for a day',
       ],
+      endsWhen: 'it comes up, is taken out of service, or has not failed for a day',
       affected: [],
     }),
   };

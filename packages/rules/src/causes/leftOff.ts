@@ -30,8 +30,8 @@ export function leftOff(site: Site, subject: Subject, guest: Machine): Finding {
       suggestion: [
         command(site, guest, 'history'),
         commentedOut('If it should be on', command(site, guest, 'powerOn')),
-        '# This alert ends when it is started, shelved or deleted',
       ],
+      endsWhen: 'it is started, shelved or deleted',
     }),
   };
 }

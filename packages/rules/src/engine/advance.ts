@@ -74,7 +74,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     });
   } else if (open && state?.name === 'firing') open = keptOpen(site, trouble, open, found);
 
-  const wellSince = ends === 'recovered' ? (wellSinceOf(known) ?? site.now) : undefined;
+  const wellSince = reason === 'recovered' ? (wellSinceOf(known) ?? site.now) : undefined;
   const changes = [
     ...(before && ends
       ? [endAlert(site, before, ends, { successor: coveringAlert ?? open?.alert, wellSince })]

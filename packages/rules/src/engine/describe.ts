@@ -58,8 +58,6 @@ export function identify(
   };
 }
 
-const ENDS_WHEN = '# This alert ends when';
-
 /** The fields of an alert that say what is wrong, why, and what to run. */
 export function explain(
   site: Site,
@@ -72,12 +70,11 @@ export function explain(
     suggestion = [],
     affected = dependents(site, evaluation),
     extent,
+    endsWhen,
   } = finding.explain();
   const shown = shownBy(evaluation);
   const past = sentences(describePast(site, subject, finding));
-  // A rule that says how its alert ends knows better than the vendor of one of its records.
-  const hasEnding = suggestion.some((line) => line?.startsWith(ENDS_WHEN));
-  const [ending] = hasEnding ? [] : shown.flatMap((record) => note(site, record, 'ending') ?? []);
+  const ending = endsWhen ?? shown.flatMap((record) => note(site, record, 'ending') ?? [])[0];
   return {
     summary,
     cause:
@@ -89,7 +86,7 @@ export function explain(
       ]
         .filter(Boolean)
         .join(' ') || null,
-    suggestion: script([...suggestion, ending && `${ENDS_WHEN} ${ending}`]),
+    suggestion: script([...suggestion, ending && `# This alert ends when ${ending}`]),
     affected: affected.slice(0, MAX_AFFECTED),
     extent,
   };

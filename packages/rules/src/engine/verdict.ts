@@ -10,7 +10,7 @@ import { ruleNamed } from '../catalogue.ts';
 import { wallIso } from '../naming.ts';
 import { openAlert } from './alerts.ts';
 import { coveringElsewhere } from './cover.ts';
-import { assess } from './decide.ts';
+import { assess } from './cases.ts';
 import type { Known } from './incidents.ts';
 import { deadlineOf } from './settings.ts';
 import { isCovering } from './state.ts';
