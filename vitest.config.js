@@ -13,7 +13,7 @@ const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries
  */
 const ALONE = [
   'test/grafana/{queries,user}.test.ts',
-  'test/simulation/simulation.test.ts',
+  'test/simulation/mockedModules.test.ts',
   'test/sources/newSource.test.ts',
   'test/storage/checksums.test.ts',
 ];
@@ -29,9 +29,21 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
-function project(name, { include, exclude = [], isolate = false }) {
+/** Node loads the built program itself. */
+const BUILT = /\/dist\/main\.js/;
+
+/**
+ * Node loads all but the test files themselves, unless a test mocks a module. Vitest's own loader turns each use of
+ * an import into a call, which makes the rules two to three times slower.
+ */
+const LOADED_BY_NODE = {
+  execArgv: ['--import', './test/support/typescript.js'],
+  server: { deps: { external: [BUILT, /(?<!\.test)\.ts$/] } },
+};
+
+function project(name, { exclude = [], ...options }) {
   const never = ['**/node_modules/**', `**/*.{${OTHER_SUITES.join()}}.test.ts`];
-  return { extends: true, test: { name, include, exclude: [...never, ...exclude], isolate } };
+  return { extends: true, test: { name, exclude: [...never, ...exclude], ...options } };
 }
 
 const SUITES = {
@@ -41,6 +53,8 @@ const SUITES = {
       project('shared', {
         include: ['{packages,services,test}/**/*.test.ts'],
         exclude: ALONE,
+        isolate: false,
+        ...LOADED_BY_NODE,
       }),
     ],
   },
@@ -62,8 +76,7 @@ export default defineConfig(({ mode }) => ({
     expect: { poll: { timeout: 60_000, interval: 200 } },
     env: { TZ: 'UTC' },
     unstubEnvs: true,
-    // Node loads the built program itself.
-    server: { deps: { external: [/\/dist\/main\.js/] } },
+    server: { deps: { external: [BUILT] } },
     ...(SUITES[mode] ?? { include: [`test/**/*.${mode}.test.ts`] }),
   },
 }));

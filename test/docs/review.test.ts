@@ -40,7 +40,7 @@ async function withRealOutput(page, product) {
   });
 }
 
-// The earlier steps of operating.md need a running stallwatch, and are in setUp.test.ts.
+// The earlier steps of operating.md need a running stallwatch, and are in setUp.real.test.ts.
 test.each([
   ['operating.md', '## Tune'],
   ['sql.md', '# SQL'],

@@ -3,7 +3,7 @@ import { startClickHouse, startFront, startOldestClickHouse } from './clickhouse
 import { hasDocker, scratchDirectory } from './process.ts';
 
 /** Whether this is `npm run test:real`. */
-export const ON_REAL_SERVERS = import.meta.env.MODE === 'real';
+export const ON_REAL_SERVERS = process.env.MODE === 'real';
 
 export async function embedded() {
   const scratch = scratchDirectory();

@@ -2,18 +2,20 @@ import { parseArgs } from 'node:util';
 import { simulate } from './simulate.ts';
 import { verdictViolations } from './verdicts.ts';
 
-const USAGE = 'Use --seeds N to run seeds 1 to N, or --seed N to tell the story of one.';
+const USAGE =
+  'Use --seeds N to run N seeds, from 1 or from --from N. Use --seed N to tell the story of one.';
 
 function options() {
   try {
-    return parseArgs({ options: { seeds: { type: 'string' }, seed: { type: 'string' } } }).values;
+    const number = { type: 'string' };
+    return parseArgs({ options: { seeds: number, from: number, seed: number } }).values;
   } catch {
     return { seeds: '' };
   }
 }
 
-const { seeds = '50', seed } = options();
-if (!/^[1-9]\d*$/.test(seed ?? seeds)) {
+const { seeds = '50', from = '1', seed } = options();
+if (![seed ?? seeds, from].every((text) => /^[1-9]\d*$/.test(text))) {
   console.error(USAGE);
   process.exit(2);
 }
@@ -27,7 +29,9 @@ function run(one) {
   }
 }
 
-const chosen = seed ? [Number(seed)] : Array.from({ length: Number(seeds) }, (_, n) => n + 1);
+const chosen = seed
+  ? [Number(seed)]
+  : Array.from({ length: Number(seeds) }, (_, n) => Number(from) + n);
 const totals = { failed: 0, failures: 0, mishaps: 0, events: 0, expiries: 0, slowest: 0 };
 for (const one of chosen) {
   const { violations, story, counts } = run(one);

@@ -117,3 +117,13 @@ function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, na
   world.tell(`${name} is silenced for 20m`);
   return world.now + 20 * MINUTE;
 }
+
+export const SEEDS = Array.from({ length: 20 }, (_, n) => n + 1);
+
+/** For a test that puts a fault into the product. */
+export function firstViolation() {
+  for (const seed of SEEDS) {
+    const [violation] = simulate(seed).violations;
+    if (violation) return violation;
+  }
+}

@@ -5,26 +5,13 @@ import { RULE_NAMES } from '@stallwatch/rules';
 import { afterEach, expect, test, vi } from 'vitest';
 import { SiteClock } from '../../packages/core/src/fold/time/clock.ts';
 import { Engine } from '../../packages/rules/src/engine/engine.ts';
-import { unrecoveredIn } from '../../packages/rules/src/engine/endings.ts';
-import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';
 import { Incidents } from '../../packages/rules/src/engine/incidents.ts';
 import { FAILURES } from './failures.ts';
 import { OUTAGES } from './incidents.ts';
-import { simulate } from './simulate.ts';
+import { firstViolation, SEEDS, simulate } from './simulate.ts';
 import { verdictViolations } from './verdicts.ts';
 
-vi.mock('../../packages/rules/src/engine/endings.ts', { spy: true });
-vi.mock('../../packages/rules/src/engine/escalation.ts', { spy: true });
-afterEach(() => vi.restoreAllMocks().resetAllMocks());
-
-const SEEDS = Array.from({ length: 20 }, (_, n) => n + 1);
-
-function firstViolation() {
-  for (const seed of SEEDS) {
-    const [violation] = simulate(seed).violations;
-    if (violation) return violation;
-  }
-}
+afterEach(() => vi.restoreAllMocks());
 
 // Otherwise the tests below could pass on a fault that is there already. `.ci/run` tries the rest.
 test.each(SEEDS.slice(0, 5))('seed %i passes', (seed) => {
@@ -38,6 +25,7 @@ test('seed 445 passes, in which the log dates a trigger earlier than it was sent
 test.each([
   [285, 'a zone dies as everything restarts'],
   [488, 'a zone and a hypervisor die while the gateway is down'],
+  [774, 'a stall falls due while its orchestrator cannot be read'],
 ])('seed %i passes, in which %s', (seed) => {
   expect(simulate(seed).violations).toEqual([]);
 });
@@ -83,16 +71,6 @@ test('it fails if a message that was refused counts as told', () => {
     return attempted.call(this, message, told, now);
   });
   expect(firstViolation()).toMatch(/the receiver \S+ ends with/);
-});
-
-test('it fails if old trouble stays preexisting when it gets worse', () => {
-  vi.mocked(escalationOf).mockReturnValue({});
-  expect(firstViolation()).toMatch(/worse trouble on legacy was never announced/);
-});
-
-test('it fails if a retry counts as a recovery', () => {
-  vi.mocked(unrecoveredIn).mockReturnValue(undefined);
-  expect(firstViolation()).toMatch(/was said to have ended/);
 });
 
 function violatesVerdicts(pattern) {
