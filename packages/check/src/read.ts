@@ -135,7 +135,8 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
   const { system, command } = reader;
   const type = sourceType(system);
   const readingOf = (some: Piece[]): Reading =>
-    withPlaceholders(read(type, reader.complete(some), { name: system, at }));
+    // Saved output has no source to configure, so its alerts should not point to `quoteLogs`.
+    withPlaceholders(read(type, reader.complete(some), { name: system, at, quoteLogs: true }));
   const pieces = lastPrintings(all);
   const reading = readingOf(pieces);
   const earlier =

@@ -122,7 +122,10 @@ export interface Cause {
 /** An alert's text. It must not mention the current time or an age, which would revise the alert at every poll. */
 export interface Explanation {
   summary: string;
+  /** What is known. */
   cause?: string;
+  /** What is likely. It is left out once there is better evidence. */
+  guess?: string;
   /** Lines for a shell. A step that needs a decision stays inside a comment. */
   suggestion?: (string | undefined)[];
   /** For trouble that only a person can end. It follows "This alert ends when". Default: what the vendor says. */

@@ -25,6 +25,7 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
 
 const MAX_KEY_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 2000;
+const MAX_ERROR_LENGTH = 500;
 const MAX_OBSERVATION_LENGTH = 32_000;
 const parseObservation = compiled(observationSchema);
 
@@ -52,7 +53,7 @@ export class ReadingBuilder {
   constructor(
     readonly source: string,
     readonly at: number,
-    private readonly filter: Filter = {},
+    private readonly config: Filter & { quoteLogs?: boolean } = {},
   ) {}
 
   id(kind: string, key?: string): string {
@@ -60,7 +61,7 @@ export class ReadingBuilder {
   }
 
   add(observation: Observation): void {
-    const { message, since, labels } = observation;
+    const { message, since, labels, error, diagnosis, log } = observation;
     const hostname = 'hostname' in observation ? observation.hostname : undefined;
     const parsed = parseObservation(
       Object.assign({}, observation, {
@@ -69,6 +70,12 @@ export class ReadingBuilder {
         since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
         hostname: hostname?.toLowerCase() || undefined,
         labels: labels && safeLabels(labels),
+        error: error?.trim() ? truncate(error.trim(), MAX_ERROR_LENGTH) : undefined,
+        diagnosis: diagnosis && {
+          ...diagnosis,
+          text: truncate(diagnosis.text, MAX_MESSAGE_LENGTH),
+        },
+        log: log && (log.text || this.config.quoteLogs ? log : { name: log.name, withheld: true }),
       }),
     );
     const fits = parsed.success && !isTooLong(parsed.data);
@@ -104,7 +111,7 @@ export class ReadingBuilder {
 
   /** Whether the configuration wants this model, namespace or machine watched. */
   wants(id: string, labels: string[]): boolean {
-    const wanted = admits(this.filter, labels);
+    const wanted = admits(this.config, labels);
     if (!wanted) this.#excluded.push(id);
     return wanted;
   }

@@ -46,7 +46,7 @@ export function chosenFields(type: SourceType, data: unknown): unknown {
 export function read(
   type: SourceType,
   data: unknown,
-  poll: Filter & { name: string; at: number },
+  poll: Filter & { name: string; at: number; quoteLogs?: boolean },
 ): Reading {
   const reading = new ReadingBuilder(poll.name, poll.at, poll);
   type.translate(chosenFields(type, data), reading);

@@ -37,6 +37,12 @@ export const commonKeys = (defaults: { interval: string; timeout: string }) => (
       'Watch only what fits one of these patterns, in which `*` is any text. The page of each source says what they are compared with',
     ),
   exclude: z.array(z.string()).optional().describe('Watch nothing that fits one of these patterns'),
+  quoteLogs: z
+    .boolean()
+    .default(false)
+    .describe(
+      'Read the last lines of a log that would tell why something failed, and quote them in its alert, with likely secrets masked. They then reach receivers, the history and recordings',
+    ),
   tls: tlsSchema.optional().describe('How to trust the server, and a client certificate'),
   proxy: proxySchema
     .optional()

@@ -247,10 +247,11 @@ function shareParts(resource: Resource, like: Resource | undefined): void {
   if (host && host === resource.host) resource.host = host;
   if (labels && same(labels, resource.labels)) resource.labels = labels;
   if (like.role !== 'machine' || resource.role !== 'machine') return;
-  const { zone, image, owner, hardware, constraints, checks } = like;
+  const { zone, image, owner, hardware, constraints, checks, traits } = like;
   if (zone && zone === resource.zone) resource.zone = zone;
   if (image && image === resource.image) resource.image = image;
   if (hardware && same(hardware, resource.hardware)) resource.hardware = hardware;
+  if (traits && same(traits, resource.traits)) resource.traits = traits;
   if (constraints && same(constraints, resource.constraints)) resource.constraints = constraints;
   if (checks && same(checks, resource.checks)) resource.checks = checks;
   if (owner && same(owner, resource.owner)) resource.owner = owner;

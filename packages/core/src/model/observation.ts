@@ -5,6 +5,9 @@ import { constraintsSchema, refusalSchema } from './refusal.ts';
 
 const strings = z.array(z.string());
 
+/** What records can have in common, besides the zone, hypervisor or node that they stand on. */
+export const TRAITS = ['rack', 'subnet', 'flavor'] as const;
+
 /** What a record says whatever its role. `parent`, `host` and `scope` are ids of the same source's records. */
 const common = z.object({
   id: z.string().min(1).max(1000),
@@ -40,6 +43,27 @@ const common = z.object({
   flaw: z.object({ text: z.string(), unlessAlways: z.boolean().optional() }).optional(),
   /** It has failed, and nothing will try again. */
   final: z.boolean().optional(),
+
+  /**
+   * The first error of this attempt that names a cause, as a deadline or "started" does not. An alert goes on
+   * quoting it after the vendor has forgotten it.
+   */
+  error: z.string().optional(),
+  /**
+   * Why it is not well, as a closer look showed. `text` leads its alert's cause. Troubles with the same `shared.key`
+   * are one incident, and those with different keys are not. So a key must not rest on a probe of this one record:
+   * of 5,000 like failures only a few get theirs at a poll, and the rest would be a second incident.
+   */
+  diagnosis: z
+    .object({
+      text: z.string(),
+      shared: z.object({ key: z.string(), title: z.string() }).optional(),
+    })
+    .optional(),
+  /** The log that would tell why it is not well. It has a `text` only for a source with `quoteLogs`. */
+  log: z
+    .object({ name: z.string(), text: z.string().optional(), withheld: z.boolean().optional() })
+    .optional(),
 
   labels: z.record(z.string(), z.string()).optional(),
   /** Only the record's own vendor reads this. */
@@ -104,6 +128,7 @@ const machine = inRole('machine', {
   zone: z.string().optional(),
   hardware: hardware.optional(),
   image: z.string().optional(),
+  traits: z.partialRecord(z.enum(TRAITS), z.string()).optional(),
   /** `message` is only a warning, which has displaced the last step. The fold keeps the earlier message and stage. */
   masked: z.boolean().optional(),
   refusal: refusalSchema.optional(),

@@ -39,15 +39,29 @@ export type Action =
  */
 export type Topic = 'caution' | 'ending' | 'outage' | 'shortage' | 'placement';
 
-/** Gives a shell command. `ref` is the vendor's name for the record, and `scope` for its model or namespace. */
-export type Command = (target: {
+/** A record, as a command names it. `ref` is the vendor's name for it, and `scope` for its model or namespace. */
+export interface Target {
   ref: string;
   scope: string;
   /** The model's or namespace's own name, and the source's `context`. */
   scopeName: string;
   context: string | undefined;
   record: Resource;
-}) => string | undefined;
+}
+
+/** Gives a shell command, if the vendor would accept it for a record in that state, and it could help. */
+export type Command = (target: Target) => string | undefined;
+
+/** Lines for a shell. One that changes something stays inside a comment, so that pasting them is safe. */
+export type Steps = (string | undefined)[];
+
+/** What a step needs of the control plane or the network, which other machines' steps need too. */
+export interface Dependency {
+  /** It completes "Suspect …": `the message queue or the conductor`. */
+  name: string;
+  /** How to look at it. */
+  steps: Steps;
+}
 
 export interface Records {
   get(id: string | undefined): Resource | undefined;
@@ -67,6 +81,10 @@ export interface Vendor {
   /** As alerts call it. */
   name: string;
   commands: Partial<Record<Action, Command>>;
+  /** What to do about a record's `diagnosis`, gentlest first. It goes ahead of the rule's own advice. */
+  advise?(target: Target): Steps | undefined;
+  /** What the step at which a record is stuck, or has failed, depends on. It is suspected if many stop there, and none gets past. */
+  dependencyOf?(target: Target): Dependency | undefined;
   /** The kinds of its records, for the API's filters. Zones and hypervisors need no mention. */
   kinds: string[];
   /** Sentences about a record in its present state, which only its vendor can write. */

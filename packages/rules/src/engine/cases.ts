@@ -1,14 +1,15 @@
 import type { AlertChange, Site, Subject } from '@stallwatch/core';
+import { examined, firstErrorIn } from '../causes/evidence.ts';
 import type { Finding, Rule } from '../rule.ts';
 import type { Assessment } from './advance.ts';
 import { endAlert } from './alerts.ts';
 import { advanceClock, startClock } from './clock.ts';
 import { inMinutes } from './cover.ts';
-import type { Evaluation } from './describe.ts';
+import { shownBy, type Evaluation } from './describe.ts';
 import { subjectOf, unrecoveredIn } from './endings.ts';
 import { membershipOf, type Known, type Membership } from './incidents.ts';
 import { settingsFor } from './settings.ts';
-import { PENDING } from './state.ts';
+import { isCovering, PENDING } from './state.ts';
 import { isNewTenant, mergeTenant, tenantOf } from './tenant.ts';
 import type { Tenant, Trouble } from './trouble.ts';
 import { witnessesOf } from './witnesses.ts';
@@ -46,24 +47,29 @@ export function caseOf(
   if (!evaluation) return known && { rule, trouble: known };
 
   const fresh = withFinding(site, known, evaluation, tenant);
+  // A stall that turns into a failure is one trouble to an engineer, and began with the same error.
+  const earlier = known ? [] : before.filter(({ state }) => !isHandedOver && isCovering(state));
+  const firstError =
+    fresh.firstError ??
+    earlier.find((one) => one.firstError)?.firstError ??
+    firstErrorIn(examined(subject, shownBy(evaluation)));
   // If the hardware failed again between two polls, its record still has the last tenant's time.
-  const trouble = isHandedOver
-    ? { ...fresh, clock: { ...fresh.clock, since: site.now, began: undefined } }
-    : fresh;
+  const clock = isHandedOver ? { ...fresh.clock, since: site.now, began: undefined } : fresh.clock;
+  const trouble = { ...fresh, clock, firstError };
   const others = isHandedOver ? without(context, first?.open) : context;
   return { rule, trouble, found: assess(site, trouble, evaluation, others) };
 }
 
 export function assess(
   site: Site,
-  { open, clock }: Trouble,
+  { open, clock, firstError }: Trouble,
   evaluation: Evaluation,
   known: Known,
 ): Assessment {
   const membership = (since: number): Membership => membershipOf(site, evaluation, since, known);
   const incidentOf = (): string | undefined =>
     open?.alert.incident ?? membership(clock.since).incident;
-  return { membership, ...evaluation, ...settingsFor(site, evaluation, incidentOf) };
+  return { membership, ...evaluation, firstError, ...settingsFor(site, evaluation, incidentOf) };
 }
 
 /** Whether a finding counts, given the known trouble. Most tentative ones only continue a trouble about the same `attempt`. */
@@ -95,6 +101,8 @@ function withFinding(
     !finding.progress?.isStall &&
     site.now - open.heldSince >= site.policy.resolveAfter;
   const clock = known && !isRelapse ? known.clock : startClock(site, evaluation);
+  const isNewAttempt =
+    !known || isRelapse || known.attempt !== finding.attempt || !isCovering(known.state);
   return {
     rule: rule.name,
     state: known?.state ?? PENDING,
@@ -105,6 +113,7 @@ function withFinding(
     tenant: mergeTenant(known?.tenant, tenant),
     witnesses: witnessesOf(finding).map(({ id, source, scope }) => ({ id, source, scope })),
     attempt: finding.attempt,
+    firstError: isNewAttempt ? undefined : known.firstError,
     wellSince: finding.wellSince,
     covers: finding.covers && inMinutes(finding.covers),
     deadlines: [],

@@ -13,6 +13,7 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { RULE_NAMES } from '../catalogue.ts';
+import { evidenceIn, examined } from '../causes/evidence.ts';
 import { describePast } from '../causes/history.ts';
 import { describeImpact, otherReasons } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
@@ -34,6 +35,8 @@ export interface Evaluation {
   rule: Rule;
   subject: Subject;
   finding: Finding;
+  /** The first specific error of the trouble, which its records may no longer have. */
+  firstError?: string;
 }
 
 /** The records that an alert shows as its evidence. */
@@ -63,30 +66,42 @@ export function explain(
   site: Site,
   evaluation: Evaluation,
 ): Pick<Alert, 'summary' | 'cause' | 'suggestion' | 'affected'> & { extent?: number } {
-  const { subject, finding } = evaluation;
+  const { subject, finding, firstError } = evaluation;
   const {
     summary,
     cause,
+    guess,
     suggestion = [],
     affected = dependents(site, evaluation),
     extent,
     endsWhen,
   } = finding.explain();
   const shown = shownBy(evaluation);
-  const past = sentences(describePast(site, subject, finding));
+  const { diagnosis, log, steps, hint } = evidenceIn(site, examined(subject, shown));
+  const known = [diagnosis, cause && truncate(cause, 4000)].filter(Boolean).join(' ');
+  const forgotten =
+    firstError && !known.includes(firstError) && sentences(`The first error was: ${firstError}`);
   const ending = endsWhen ?? shown.flatMap((record) => note(site, record, 'ending') ?? [])[0];
   return {
     summary,
     cause:
       [
         describeImpact(subject),
-        cause && truncate(cause, 4000),
-        otherReasons(site, subject, shown, cause),
-        past,
+        known,
+        forgotten,
+        !diagnosis && !forgotten && sentences(guess),
+        log,
+        otherReasons(site, subject, shown, known),
+        sentences(describePast(site, subject, finding)),
       ]
         .filter(Boolean)
         .join(' ') || null,
-    suggestion: script([...suggestion, ending && `# This alert ends when ${ending}`]),
+    suggestion: script([
+      ...steps,
+      ...suggestion,
+      hint,
+      ending && `# This alert ends when ${ending}`,
+    ]),
     affected: affected.slice(0, MAX_AFFECTED),
     extent,
   };

@@ -1,7 +1,8 @@
 import { MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
+import { diagnosedCause, examined } from '../causes/evidence.ts';
 import type { Cause } from '../rule.ts';
 import { coveringAbove } from './cover.ts';
-import { script, type Evaluation } from './describe.ts';
+import { script, shownBy, type Evaluation } from './describe.ts';
 import type { OpenAlert } from './trouble.ts';
 import type { Troubles } from './troubleIndex.ts';
 
@@ -64,7 +65,9 @@ export function membershipOf(
   known: Known,
 ): Membership {
   site.reads?.add('incidents', '');
-  const offered = evaluation.finding.cause?.(since);
+  const ofRule = evaluation.finding.cause?.(since);
+  const diagnosed = diagnosedCause(site, examined(evaluation.subject, shownBy(evaluation)));
+  const offered = ofRule?.sameAs ? ofRule : (diagnosed ?? ofRule);
   const { alert } = (offered?.sameAs && alertOn(site, offered.sameAs, known)) ?? {};
   if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
   const isWeak =

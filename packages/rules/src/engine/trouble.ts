@@ -69,6 +69,7 @@ export const troubleSchema = z.object({
     z.object({ id: z.string(), source: z.string(), scope: z.string().optional() }),
   ),
   attempt: z.string().optional(),
+  firstError: z.string().optional(),
   wellSince: time.optional(),
   /** Another trouble covered it when it was last evaluated. The states `blind` and `stale` do not show that. */
   follows: z.boolean().optional(),

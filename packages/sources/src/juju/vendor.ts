@@ -1,8 +1,13 @@
-import { isWholeMachine, shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
+import {
+  isWholeMachine,
+  shell,
+  type Command,
+  type Target,
+  type Resource,
+  type Vendor,
+} from '@stallwatch/core';
 import { refusals as byMaas } from '../maas/vendor.ts';
 import { refusals as byOpenStack } from '../openstack/vendor.ts';
-
-type Target = Parameters<Command>[0];
 
 /** For a relation, the application at this model's end. */
 const applicationOf = ({ ref, record }: Target): string =>

@@ -1,8 +1,6 @@
-import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Target, type Vendor } from '@stallwatch/core';
 import { ending } from './endings.ts';
 import { whenUnlisted } from './garbageCollection.ts';
-
-type Target = Parameters<Command>[0];
 
 const regionOf = ({ context }: Target): string => (context ? shell` -region=${context}` : '');
 

@@ -1,0 +1,45 @@
+import { keepSecret } from '@stallwatch/runtime';
+import { expect, test } from 'vitest';
+import { lastLines } from './logText.ts';
+
+test('a log gives its last five lines, as plain text', () => {
+  expect(lastLines('0\n1\n2\r\n\n\u001b[31m3\u001b[0m\r4\n5\u202e\n')).toBe(
+    '1 ⏎ 2 ⏎ 3 ⏎ 4 ⏎ 5\uFFFD',
+  );
+  expect(lastLines('x'.repeat(1e6)).length).toBeLessThan(300);
+});
+
+test.each([
+  'DB_PASSWORD=hunter2 two',
+  'export API_KEY="hunter2"',
+  '{"level":"error","client_secret":"hunter2"}',
+  '{\\"token\\": \\"hunter2\\"}',
+  "config['password'] => hunter2",
+  'cannot connect to postgres://app:hunter2@db:5432/shop',
+  'dial app:hunter2@tcp(db)/shop failed',
+  'Authorization: Basic hunter2',
+  'sent Bearer hunter2hunter2',
+  'mysql --password hunter2 -h db',
+  'the root password is hunter2',
+  'GET https://blob.example/a?sig=hunter2',
+  'using ghp_hunter2hunter2hunter2',
+  'got aK9xQ2mZhunter2Lp7Vb3Nc8Rt5Yw1',
+  '-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----',
+  `Nomad refused ${keepSecret('my-own-hunter2')}`,
+])('the secret in %j is masked', (line) => {
+  expect(lastLines(`before\n${line}`)).toMatch(/^before ⏎ (?!.*hunter2)/);
+});
+
+test.each([
+  'FATAL: password authentication failed for user "shop"',
+  'curtin: Installation failed: /dev/sda: No space left on device',
+  'panic: open /etc/app/config.yaml: no such file or directory',
+  'dial tcp 10.0.0.4:5432: connect: connection refused',
+  'Failed to fetch http://archive.ubuntu.com/ubuntu/dists/jammy/InRelease',
+])('%j stays as it is', (line) => {
+  expect(lastLines(line)).toBe(line);
+});
+
+test('a URL keeps its host', () => {
+  expect(lastLines('no route to postgres://app:hunter2@db/shop')).toContain('@db/shop');
+});

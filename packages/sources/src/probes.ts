@@ -1,0 +1,177 @@
+// Looks closer at what is not well, as an engineer would next. Every vendor's probes go through this.
+import { MINUTE, SECOND } from '@stallwatch/core';
+import {
+  mapLimited,
+  monotonic,
+  RemoteError,
+  unlessAborted,
+  withDeadline,
+  type Reply,
+} from '@stallwatch/runtime';
+import { z } from 'zod';
+import { CONCURRENCY } from './rest.ts';
+import { isObject } from './wire.ts';
+
+/** The budget of a poll. What is left over waits for the next. */
+const MOST_OF_A_KIND = 10;
+const TIME_FOR_A_KIND = 3 * SECOND;
+const TIME_FOR_ALL = 8 * SECOND;
+
+const RETRY_AFTER_FAILURE = 2 * MINUTE;
+const RETRY_AFTER_REFUSAL = 30 * MINUTE;
+
+/** One kind of question that a vendor can be asked. */
+export interface ProbeKind<Answer = unknown> {
+  /** The fields that are kept. It must take its own output, since that is read again from recordings. */
+  schema: z.ZodType<Answer>;
+  /** For `doctor`, if it is forbidden: which privilege would add what. */
+  privilege?: string;
+  /** The most of them at one poll. */
+  most?: number;
+  /** For what changes by itself, such as a host's free memory: how soon it is read again. Unset, it is read once. */
+  maxAge?: number;
+}
+
+type Kinds = Record<string, ProbeKind>;
+type AnswerOf<Kind extends ProbeKind> = z.infer<Kind['schema']>;
+
+/** What the probes of a poll found, by kind and key. A poll's data has it as `probes`, and so do recordings. */
+export type Answers<K extends Kinds> = { [Name in keyof K]?: Record<string, AnswerOf<K[Name]>> };
+
+export interface Probe {
+  key: string;
+  /** It is read again when this changes, as at a new attempt. */
+  version?: string | number | null;
+  /** It must change nothing. It gives `undefined` if there is no such thing. */
+  read(signal: AbortSignal): Promise<unknown>;
+}
+
+/** Gives the answers that there are by now. Put the most urgent probe first, and ask for a kind once in a round. */
+export type Look<K extends Kinds> = <Name extends keyof K & string>(
+  kind: Name,
+  probes: Probe[],
+) => Promise<Record<string, AnswerOf<K[Name]>>>;
+
+/** The account may not ask that. */
+export class Forbidden extends Error {}
+
+/** For a probe's `read`: the body of a reply, or nothing for a 404. */
+export function bodyOf({ status, text }: Reply): string | undefined {
+  if (status === 401 || status === 403) throw new Forbidden();
+  if (status === 404) return undefined;
+  if (status >= 300) throw new RemoteError(`a probe was answered with status ${status}`);
+  return text;
+}
+
+/** For the `probes` of a vendor's data. An answer that does not fit is left out, and spoils nothing else. */
+export function answersSchema<K extends Kinds>(kinds: K): z.ZodType<Answers<K> | undefined> {
+  const fitting = (answers: unknown, { schema }: ProbeKind): [string, unknown][] =>
+    Object.entries(isObject(answers) ? answers : {}).flatMap(([key, answer]) => {
+      const { success, data } = schema.safeParse(answer);
+      return success ? [[key, data] as [string, unknown]] : [];
+    });
+  return z
+    .record(z.string(), z.unknown())
+    .transform((all) => {
+      const entries = Object.entries(kinds)
+        .filter(([name]) => all[name] !== undefined)
+        .map(([name, kind]) => [name, Object.fromEntries(fitting(all[name], kind))]);
+      return Object.fromEntries(entries) as Answers<K>;
+    })
+    .optional()
+    .catch(undefined);
+}
+
+interface Entry {
+  version: Probe['version'];
+  answer?: unknown;
+  isForbidden?: boolean;
+  dueAt: number;
+}
+
+/** Asks each question once, within a budget. An answer is kept for as long as each round asks for it. */
+export class Prober<K extends Kinds> {
+  #entries = new Map<string, Map<string, Entry>>();
+
+  constructor(private readonly kinds: K) {}
+
+  /** Runs the probes of one poll. None of them can fail it. */
+  async round(signal: AbortSignal, ask: (look: Look<K>) => Promise<void>): Promise<Answers<K>> {
+    const endsAt = monotonic() + TIME_FOR_ALL;
+    const [entries, answers] = [new Map<string, Map<string, Entry>>(), new Map<string, object>()];
+    await ask(async (name, probes) => {
+      const timeout = Math.min(TIME_FOR_A_KIND, endsAt - monotonic());
+      const held = await this.#look(name, probes, { timeout, signal });
+      const found = [...held].flatMap(([key, { answer }]) =>
+        answer === undefined ? [] : [[key, answer] as const],
+      );
+      const byKey = Object.fromEntries(found) as Record<string, never>;
+      entries.set(name, held);
+      if (found.length > 0) answers.set(name, byKey);
+      return byKey;
+    });
+    this.#entries = entries;
+    return Object.fromEntries(answers) as Answers<K>;
+  }
+
+  /** For `doctor`: the privileges that the last round lacked. */
+  unseen(): string[] {
+    return [...this.#entries].flatMap(([name, held]) =>
+      [...held.values()].some(({ isForbidden }) => isForbidden)
+        ? (this.kinds[name]?.privilege ?? [])
+        : [],
+    );
+  }
+
+  /** For when the account's rights change. */
+  forget(): void {
+    this.#entries.clear();
+  }
+
+  async #look(
+    name: string,
+    probes: Probe[],
+    { timeout, signal }: { timeout: number; signal: AbortSignal },
+  ): Promise<Map<string, Entry>> {
+    const kind = this.kinds[name] as ProbeKind;
+    const held = new Map<string, Entry>();
+    const due: [Probe, Entry][] = [];
+    const now = monotonic();
+    for (const probe of probes) {
+      const { key, version } = probe;
+      if (held.has(key)) continue;
+      const known = this.#entries.get(name)?.get(key);
+      const entry = known && known.version === version ? known : { version, dueAt: -Infinity };
+      held.set(key, entry);
+      if (entry.dueAt <= now) due.push([probe, entry]);
+    }
+    if (due.length === 0 || timeout <= 0) return held;
+
+    // What has never been asked goes ahead of what is asked again, and of those the one that has waited longest.
+    const chosen = due
+      .sort(([, a], [, b]) => a.dueAt - b.dueAt || 0)
+      .slice(0, kind.most ?? MOST_OF_A_KIND);
+    await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) =>
+      mapLimited(chosen, CONCURRENCY, async ([probe, entry]) => {
+        if (!inTime.aborted) Object.assign(entry, await outcomeOf(probe, kind, inTime));
+      }),
+    );
+    return held;
+  }
+}
+
+/** After a failure, the last answer stands. */
+async function outcomeOf(
+  probe: Probe,
+  { schema, maxAge = Infinity }: ProbeKind,
+  signal: AbortSignal,
+): Promise<Partial<Entry>> {
+  try {
+    const answer = schema.safeParse(await unlessAborted(probe.read(signal), signal)).data;
+    return { answer, isForbidden: false, dueAt: monotonic() + maxAge };
+  } catch (error) {
+    const isForbidden = error instanceof Forbidden;
+    const wait = isForbidden ? RETRY_AFTER_REFUSAL : RETRY_AFTER_FAILURE;
+    return { isForbidden, dueAt: monotonic() + wait };
+  }
+}
