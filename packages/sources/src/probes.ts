@@ -1,4 +1,5 @@
 // Looks closer at what is not well, as an engineer would next. Every vendor's probes go through this.
+import { setMaxListeners } from 'node:events';
 import { MINUTE, SECOND } from '@stallwatch/core';
 import {
   mapLimited,
@@ -151,11 +152,12 @@ export class Prober<K extends Kinds> {
     const chosen = due
       .sort(([, a], [, b]) => a.dueAt - b.dueAt || 0)
       .slice(0, kind.most ?? MOST_OF_A_KIND);
-    await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) =>
-      mapLimited(chosen, CONCURRENCY, async ([probe, entry]) => {
+    await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) => {
+      setMaxListeners(0, inTime);
+      return mapLimited(chosen, CONCURRENCY, async ([probe, entry]) => {
         if (!inTime.aborted) Object.assign(entry, await outcomeOf(probe, kind, inTime));
-      }),
-    );
+      });
+    });
     return held;
   }
 }
