@@ -25,6 +25,8 @@ const WORDS = {
   // KnownWorkloadStatus, Unset, and what UnitDisplayStatus in caas.go passes on from a pod
   WORKLOADS: WORKLOAD.split(' '),
   OFFERS: ['', ...WORKLOAD.split(' ')],
+  // The values for storage, with Pending, Destroying and Error
+  STORAGE: 'attached attaching destroying detached detaching error pending'.split(' '),
   RELATIONS: ['', 'broken', 'error', 'joined', 'joining', 'suspended', 'suspending'],
 };
 
@@ -45,6 +47,7 @@ function healthy(size = 2) {
       .addUnit(`web/${n}`, `${n}`)
       .workload(`web/${n}`, 'active');
   model.addUnit('db/0', '0').workload('db/0', 'active').relate('web', 'db');
+  model.addStorage('data/0', 'db/0', 'attached');
   model.addUnit('ntp/0', 'web/0').workload('ntp/0', 'active');
   model.consume('logs', 'central:admin/shared.logs').relate('web', 'logs');
   for (const n of ['0', '1', '2']) {
@@ -94,6 +97,7 @@ holdEachChange(healthy, [
   ...each('a relation', tables.RELATIONS, 'status', (s, pick) => pick(prod(s).relations).status),
   ...each('an offer', tables.OFFERS, 'status', (s) => offer(s).status),
   ...each('an offer’s life', LIVES, 'life', offer),
+  ...each('storage', tables.STORAGE, 'status', (s) => prod(s).storage[0].status),
   ...Object.entries(tables.VOTES).map(([word, { asWanted }]) => ({
     name: `a fourth and fifth controller machine "${word}"`,
     asWanted,

@@ -25,8 +25,8 @@ const DENIED = { error: 'permission denied', 'error-code': 'unauthorized access'
 
 /** The facade versions that each major release offers. */
 const FACADES: Record<string, Record<string, number[]>> = {
-  2: { Client: [1, 2, 3, 4, 5, 6], Controller: [9, 10, 11], ModelManager: [7, 8, 9] },
-  3: { Client: [6, 7, 8], Controller: [11, 12], ModelManager: [9, 10] },
+  2: { Client: [1, 2, 3, 4, 5, 6], Controller: [9, 10, 11], ModelManager: [7, 8, 9], Storage: [6] },
+  3: { Client: [6, 7, 8], Controller: [11, 12], ModelManager: [9, 10], Storage: [6] },
   4: { Client: [8], Controller: [12, 13], ModelManager: [11] },
 };
 
@@ -212,10 +212,20 @@ export class SimulatedJuju extends Simulator {
       return { error: `client incompatible with server ${this.version}` };
     if (request === 'FullStatus' && model) {
       if (!model.granted && !this.superuser) return DENIED;
-      return typeof model.fault === 'object' ? model.fault : { response: model.fullStatus() };
+      const withStorage = version >= 7 && params?.['include-storage'] === true;
+      if (withStorage && model.storageFault) return { error: model.storageFault };
+      return typeof model.fault === 'object'
+        ? model.fault
+        : { response: model.fullStatus(withStorage) };
     }
     if (session.upgrading)
       return { error: 'upgrade in progress', 'error-code': 'upgrade in progress' };
+    if (request === 'ListStorageDetails' && model)
+      return { response: { results: [{ result: model.storage }] } };
+    if (request === 'StatusHistory' && model) {
+      const [{ tag }] = params?.requests as [{ tag: string }];
+      return { response: { results: [{ history: { statuses: model.history.get(tag) ?? [] } }] } };
+    }
     if (request === 'GetControllerAccess' && !model) {
       const result = { 'user-tag': `user-${this.user}`, access: this.#access };
       return { response: { results: [{ result }] } };

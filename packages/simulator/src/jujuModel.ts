@@ -7,6 +7,8 @@ export const uuidOf = (text: string): string =>
     .digest('hex')
     .replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 
+const tagOf = (kind: string, name: string): string => `${kind}-${name.replace('/', '-')}`;
+
 interface Status {
   status: string;
   info: string;
@@ -66,11 +68,16 @@ export class JujuModel {
   status: Status;
   /** Makes FullStatus fail with this text, or never answer. */
   fault: { error: string } | 'hang' | undefined;
+  /** Makes FullStatus fail with this text if it is asked for storage. */
+  storageFault: string | undefined;
   /** Makes its entry in the list of models an error with this text, as Juju 4 can. */
   summaryError: string | undefined;
   /** Whether the user has `read` on it. A superuser needs none. */
   granted = true;
   readonly relations: Relation[] = [];
+  readonly storage: { 'storage-tag': string; 'owner-tag': string; status: Status }[] = [];
+  /** By the unit's tag, oldest first. */
+  readonly history = new Map<string, object[]>();
   readonly remoteApplications: Record<string, RemoteApplication> = {};
 
   constructor(
@@ -184,6 +191,16 @@ export class JujuModel {
       'workload-status': this.#status(status, info),
       'agent-status': this.#status(agent, doing),
     });
+    // Juju stores a hook's failure as the agent's status, and shows it as the workload's.
+    const entry = { status, info, kind: status === 'error' ? 'juju-unit' : 'workload' };
+    const tag = tagOf('unit', name);
+    this.history.set(tag, [...(this.history.get(tag) ?? []).slice(-99), entry]);
+    return this;
+  }
+
+  addStorage(name: string, unit: string, status: string, info = ''): this {
+    const tags = { 'storage-tag': tagOf('storage', name), 'owner-tag': tagOf('unit', unit) };
+    this.storage.push({ ...tags, status: this.#status(status, info) });
     return this;
   }
 
@@ -220,7 +237,7 @@ export class JujuModel {
     return this;
   }
 
-  fullStatus(): object {
+  fullStatus(withStorage = true): object {
     const model = {
       name: this.name,
       type: 'iaas',
@@ -233,6 +250,7 @@ export class JujuModel {
       applications: this.applications,
       'remote-applications': this.remoteApplications,
       relations: this.relations.length > 0 ? this.relations : null,
+      ...(withStorage && this.storage.length > 0 && { storage: this.storage }),
     };
   }
 

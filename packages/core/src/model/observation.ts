@@ -6,7 +6,7 @@ import { constraintsSchema, refusalSchema } from './refusal.ts';
 const strings = z.array(z.string());
 
 /** What records can have in common, besides the zone, hypervisor or node that they stand on. */
-export const TRAITS = ['rack', 'subnet', 'flavor'] as const;
+export const TRAITS = ['rack', 'subnet', 'flavor', 'version'] as const;
 
 /** What a record says whatever its role. `parent`, `host` and `scope` are ids of the same source's records. */
 const common = z.object({
@@ -52,7 +52,8 @@ const common = z.object({
   /**
    * Why it is not well, as a closer look showed. `text` leads its alert's cause. Troubles with the same `shared.key`
    * are one incident, and those with different keys are not. So a key must not rest on a probe of this one record:
-   * of 5,000 like failures only a few get theirs at a poll, and the rest would be a second incident.
+   * of 5,000 like failures only a few get theirs at a poll, and the rest would be a second incident. A key
+   * that is a record's id, such as a dead rack's, puts the trouble in that record's incident.
    */
   diagnosis: z
     .object({
@@ -94,6 +95,8 @@ const source = inRole('source', {
 const scope = inRole('scope', {
   /** The id with which providers mark the instances that they hold for it. */
   uuid: z.string().optional(),
+  /** The `system` of the provider that makes its machines, if the orchestrator says. */
+  provider: z.string().optional(),
   /** Some of its machines could not be understood. */
   partial: z.boolean().optional(),
 });

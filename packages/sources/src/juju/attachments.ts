@@ -1,17 +1,19 @@
-// The relations and consumed offers that are not well. Those that are get no record, and so cost nothing.
+// The relations, consumed offers and storage that are not well. Those that are get no record, and so cost nothing.
 import type { Observation } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
 import type { FullStatus, Offer, Relation } from './schema.ts';
 import { isLeaving, OFFERS, RELATIONS, unlessAlive } from './statuses.ts';
-import { unitState, type UnitsByApplication } from './units.ts';
+import type { AmissStorage } from './storage.ts';
+import { applicationOf, namedUnitsIn, unitState, type UnitsByApplication } from './units.ts';
 
 export interface ModelContents {
   scope: string;
   status: FullStatus;
   units: UnitsByApplication;
-  idOf(kind: 'application' | 'relation' | 'offer', key: string): string;
+  storage: AmissStorage[];
+  idOf(kind: 'application' | 'relation' | 'offer' | 'storage', key: string): string;
 }
 
 type Attachment = Omit<Observation<'attachment'>, 'role' | 'scope'>;
@@ -36,6 +38,22 @@ export function addAttachments(reading: ReadingBuilder, model: ModelContents): v
       if (record) add(record);
     }
   }
+  for (const record of storageRecords(model)) add(record);
+}
+
+/** The storage of a unit that is not up is told in that unit's alert. What has no unit matters only in error. */
+function storageRecords(model: ModelContents): Attachment[] {
+  if (model.storage.length === 0) return [];
+  const units = new Map(namedUnitsIn(model.status));
+  return model.storage.flatMap(({ unit: owner = '', ...state }) => {
+    const unit = units.get(owner);
+    const counts = unit
+      ? !isMalformed(unit) && unitState(unit).phase === 'running'
+      : state.phase === 'failed';
+    if (!counts) return [];
+    const parent = unit ? model.idOf('application', applicationOf(owner)) : model.scope;
+    return { id: model.idOf('storage', state.name), kind: 'storage', parent, ...state };
+  });
 }
 
 const isLocal = ({ status }: ModelContents, name: string): boolean =>

@@ -6,8 +6,9 @@ import { CONCURRENCY } from '../rest.ts';
 import type { Client, PollResult } from '../source.ts';
 import type { Config, Login } from './config.ts';
 import { Controller, CONTROLLER_PATH, modelPath } from './controller.ts';
-import { isFinal } from './errors.ts';
+import { isFinal, JujuError } from './errors.ts';
 import { ModelList, type ListedModel } from './modelList.ts';
+import { Probing } from './probing.ts';
 import type { Session } from './session.ts';
 import { qualifiedName } from './translate.ts';
 
@@ -24,6 +25,9 @@ export class JujuClient implements Client {
   /** Models whose last read failed. They are retried in the background, so that they do not delay the others. */
   readonly #failing = new Map<string, Fault>();
   #retrying: Promise<void> | undefined;
+  readonly #probing: Probing;
+  /** The models whose last status came without storage. */
+  readonly #lackingStorage = new Set<string>();
 
   constructor(
     private readonly config: Config,
@@ -32,6 +36,7 @@ export class JujuClient implements Client {
   ) {
     this.#controller = new Controller(config, login, env);
     this.#list = new ModelList(this.#controller, login.user);
+    this.#probing = new Probing(this.#controller);
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
@@ -56,8 +61,16 @@ export class JujuClient implements Client {
       const summary = listing.isReused ? withNewStatus(model, outcome) : model.raw;
       return { summary: summary ?? null, ...outcome };
     });
+    const probes = await this.#probing.read(
+      [...outcomes].flatMap(([uuid, outcome]) =>
+        'status' in outcome
+          ? { uuid, status: outcome.status, hasStorage: !this.#lackingStorage.has(uuid) }
+          : [],
+      ),
+      signal,
+    );
     const { superuser, staleList } = listing;
-    return { data: { models, superuser, staleList, controller: this.login.controller } };
+    return { data: { models, superuser, staleList, probes, controller: this.login.controller } };
   }
 
   async close(): Promise<void> {
@@ -66,11 +79,27 @@ export class JujuClient implements Client {
     this.#controller.drop();
   }
 
+  /** Juju fails the whole call if it cannot describe one volume, which must not hide the model. */
+  async #statusOf(uuid: string, session: Session, signal: AbortSignal): Promise<unknown> {
+    const ask = (more: object): Promise<unknown> =>
+      session.call('Client', 'FullStatus', { patterns: [], ...more }, signal);
+    if (session.hasStorageInStatus) {
+      try {
+        const status = await ask({ 'include-storage': true });
+        this.#lackingStorage.delete(uuid);
+        return status;
+      } catch (error) {
+        if (!(error instanceof JujuError) || error.phrase) throw error;
+      }
+    }
+    this.#lackingStorage.add(uuid);
+    return ask({});
+  }
+
   async #readModels(uuids: string[], signal: AbortSignal): Promise<Map<string, Outcome>> {
     const outcomes = new Map<string, Outcome>(this.#failing);
     const read = async (uuid: string, stop: AbortSignal): Promise<void> => {
-      const run = (session: Session): Promise<unknown> =>
-        session.call('Client', 'FullStatus', { patterns: [] }, stop);
+      const run = (session: Session): Promise<unknown> => this.#statusOf(uuid, session, stop);
       try {
         const status = await this.#controller.ask({ path: modelPath(uuid), run }, stop);
         outcomes.set(uuid, { status });

@@ -58,6 +58,12 @@ export class Controller {
     return this.#askAnew(query, failures, signal);
   }
 
+  /** For a probe. It shares a kept session, and its failure costs neither that session nor a new login. */
+  askKept<T>(path: string, run: Query<T>['run'], signal: AbortSignal): Promise<T> {
+    const session = this.#kept.get(path);
+    return session ? run(session) : this.#askAnew({ path, run }, new Map(), signal);
+  }
+
   /** Pings the kept sessions together, so that those which died silently cost one short wait in all. */
   async dropDead(signal: AbortSignal): Promise<void> {
     const pings = [...this.#kept.values()].map(async (session) => {

@@ -26,6 +26,7 @@ export function machineState(machine: Machine, votesCount: boolean): State {
   const lifecycle = lifecycleOf(machine, instanceId !== undefined);
   const state =
     (lifecycle.phase === 'running' && faultOf(machine, lifecycle, votesCount)) || lifecycle;
+  const { version } = machine['agent-status'];
   const refused = state.phase === 'failed' || state.phase === 'provisioning';
   return {
     instanceId,
@@ -33,6 +34,7 @@ export function machineState(machine: Machine, votesCount: boolean): State {
     hostname: machine.hostname || (instanceId?.startsWith('juju-') ? instanceId : undefined),
     constraints,
     refusal: refused ? refusalIn(state.message ?? '', constraints) : undefined,
+    traits: version ? { version } : undefined,
     controller: machine.jobs?.includes('JobManageModel') || undefined,
     ...state,
   };
@@ -115,7 +117,10 @@ function lifecycleOf(machine: Machine, hasInstance: boolean): State {
     };
   }
   const life = unlessAlive(agent.life);
-  if (life) return { message: agent.info ?? undefined, ...life };
+  if (life) {
+    const connection = agent.status === 'started' ? 'connected' : undefined;
+    return { message: agent.info ?? undefined, agent: connection, ...life };
+  }
   if (agent.status === 'error')
     return {
       phase: 'failed',

@@ -1,4 +1,6 @@
+import { MINUTE } from '@stallwatch/core';
 import { z } from 'zod';
+import { answersSchema } from '../probes.ts';
 import { faultKeys, flag, lenient, number, text, type Malformed } from '../wire.ts';
 
 const statusSchema = z.object({
@@ -91,11 +93,29 @@ const offerSchema = z.object({
 });
 export type Offer = z.infer<typeof offerSchema>;
 
-const fullStatusSchema = z.object({
+const storageSchema = z.object({
+  'storage-tag': z.string(),
+  'owner-tag': text,
+  status: z.object({ status: z.string(), info: text }),
+});
+export type Storage = z.infer<typeof storageSchema>;
+
+const historySchema = z.array(z.object({ status: z.string(), info: text, kind: text }));
+export type History = z.infer<typeof historySchema>;
+
+export const PROBES = {
+  /** By the model's UUID. From Juju 3.3, `FullStatus` has it instead. */
+  storage: { schema: z.array(storageSchema), most: 4, maxAge: 2 * MINUTE },
+  /** A unit's last statuses, oldest first, by `UUID/unit`. */
+  history: { schema: historySchema },
+};
+
+export const fullStatusSchema = z.object({
   model: z.object({ name: text }),
   machines: byName(machineSchema),
   applications: byName(applicationSchema),
   'remote-applications': byName(offerSchema).catch(undefined),
+  storage: z.array(storageSchema).nullish().catch(undefined),
   relations: z.array(lenient(relationSchema, 'key')).nullish().catch(undefined),
 });
 export type FullStatus = z.infer<typeof fullStatusSchema>;
@@ -133,6 +153,7 @@ export const dataSchema = z.object({
     ),
   ),
   superuser: flag,
+  probes: answersSchema(PROBES),
   /** Its name in Juju's client. */
   controller: text,
   /** Set if `models` follows an earlier list, which is too old to go unmentioned. */

@@ -7,7 +7,7 @@ import type { Login } from './config.ts';
 import type { Connection, Limits } from './connection.ts';
 
 /** The newest version of each facade whose replies we know. */
-const FACADES = { Client: 8, Controller: 12, ModelManager: 11, Pinger: 1 };
+const FACADES = { Client: 8, Controller: 12, ModelManager: 11, Pinger: 1, Storage: 6 };
 
 /** Juju answers a ping without touching its database, so this need not be as long as `timeout`. */
 const PING_TIMEOUT = 5 * SECOND;
@@ -62,6 +62,12 @@ export class Session {
   /** As it was at login. */
   get controllerAccess(): string | undefined {
     return this.login['user-info']?.['controller-access'] ?? undefined;
+  }
+
+  /** Whether `FullStatus` can give storage, as it does from Juju 3.3. */
+  get hasStorageInStatus(): boolean {
+    const client = this.login.facades?.find(({ name }) => name === 'Client');
+    return client?.versions.some((version) => version >= 7) ?? false;
   }
 
   call(

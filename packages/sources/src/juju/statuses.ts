@@ -97,6 +97,17 @@ export const RELATIONS: Record<string, Meaning> = {
   error: { phase: 'failed' },
 };
 
+/** Of a storage instance: a volume or a filesystem. */
+export const STORAGE: Record<string, Meaning> = {
+  attached: fine('Its unit can use it'),
+  detached: fine('Its unit was removed, and it was kept'),
+  pending: { phase: 'provisioning' },
+  attaching: { phase: 'provisioning' },
+  detaching: { phase: 'removing' },
+  destroying: { phase: 'removing' },
+  error: { phase: 'failed' },
+};
+
 const ELSEWHERE = 'It is the status of an application in another model, and is judged there';
 
 /** An offer that the model consumes, which Juju also calls a remote application or SAAS. */

@@ -1,13 +1,15 @@
 import type { Condition, Observation } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { isMalformed, stageFromMessage, type Malformed } from '../wire.ts';
+import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.ts';
 import { addAttachments } from './attachments.ts';
+import { diagnose, type Surroundings } from './diagnosis.ts';
 import { applicationLabels, modelLabels, ownerOf } from './labels.ts';
 import { imageOf, machineState, votesCountIn } from './machines.ts';
 import { relationsIn } from './relations.ts';
 import type { Application, Data, FullStatus, Machine, Summary, Unit } from './schema.ts';
 import { isLeaving, MODELS, unlessAlive, WORKLOADS } from './statuses.ts';
+import { amissStorageIn } from './storage.ts';
 import { applicationOf, unitsIn, unitState } from './units.ts';
 
 /** With more relations than this, a record could pass the limit on its size and be skipped as malformed. */
@@ -20,7 +22,7 @@ export function qualifiedName(summary: Summary): string {
 }
 
 export function translate(
-  { models, superuser, staleList, controller }: Data,
+  { models, superuser, staleList, controller, probes }: Data,
   reading: ReadingBuilder,
 ): void {
   reading.coverage.seesAll = superuser ?? undefined;
@@ -41,7 +43,7 @@ export function translate(
       continue;
     }
     reading.coverage.controller ??= summary['controller-uuid'] ?? undefined;
-    const model = new Model(reading, summary, summary.controller ?? controller);
+    const model = new Model(reading, summary, summary.controller ?? controller, probes);
     if (!reading.wants(model.id, [summary.name, qualifiedName(summary)])) continue;
     reading.add(model.observation());
     for (const fault of faults)
@@ -84,6 +86,7 @@ class Model {
     private readonly reading: ReadingBuilder,
     private readonly summary: Summary,
     private readonly controller: string | null | undefined,
+    private readonly probes: Data['probes'],
   ) {
     this.#key = summary.uuid ?? [summary.controller, summary.name].filter(Boolean).join(':');
     this.id = reading.id('model', this.#key);
@@ -104,6 +107,7 @@ class Model {
         : (uuid ?? qualifiedName(this.summary)),
       scope: this.id,
       uuid: uuid ?? undefined,
+      provider: this.summary['provider-type'] ?? undefined,
       phase,
       status: (phase === reported ? status?.status : life) ?? 'available',
       labels: modelLabels(this.summary),
@@ -120,6 +124,8 @@ class Model {
     const { machines, applications } = status;
     const { related, requires } = relationsIn(status);
     const units = unitsIn(status);
+    const storage = status.storage ?? lookUp(this.probes?.storage ?? {}, this.#key);
+    const around = { status, storage: storage ? amissStorageIn(storage) : undefined };
     const skipped = this.reading.coverage.malformed;
     this.#addMachines(machines, this.id, votesCountIn(status));
     if (this.reading.coverage.malformed > skipped)
@@ -132,6 +138,7 @@ class Model {
         this.#addApplication(name, application, {
           related: related(name),
           requires: requires(name),
+          around,
           // A subordinate is scaled with its principals.
           isEmpty:
             !isExcerpt &&
@@ -143,6 +150,8 @@ class Model {
       scope: this.id,
       status,
       units,
+      // What a probe found is read only while a unit is not well, so it would come and go.
+      storage: amissStorageIn(status.storage),
       idOf: (kind, key) => this.#id(kind, key),
     });
     if (!isAnySkipped) return;
@@ -204,7 +213,12 @@ class Model {
   #addApplication(
     name: string,
     application: Application,
-    { related, requires, isEmpty }: { related: string[]; requires: string[]; isEmpty: boolean },
+    {
+      related,
+      requires,
+      isEmpty,
+      around,
+    }: { related: string[]; requires: string[]; isEmpty: boolean; around: Surroundings },
   ): void {
     const ids = (names: string[]): string[] | undefined =>
       names.length > 0
@@ -236,34 +250,49 @@ class Model {
     });
     for (const [unitName, unit] of units) {
       const machine = isMalformed(unit) ? undefined : unit.machine;
-      this.#addUnit(unitName, unit, machine);
+      this.#addUnit(unitName, unit, { machine, around });
       const subordinates = isMalformed(unit) ? {} : (unit.subordinates ?? {});
       for (const [key, subordinate] of Object.entries(subordinates))
-        this.#addUnit(key, subordinate, machine);
+        this.#addUnit(key, subordinate, { machine, around });
     }
   }
 
-  #addUnit(name: string, unit: Unit | Malformed, machine: string | null | undefined): void {
+  #addUnit(
+    name: string,
+    unit: Unit | Malformed,
+    { machine, around }: { machine?: string | null; around: Surroundings },
+  ): void {
     const id = this.#id('unit', name);
     if (isMalformed(unit)) {
       this.reading.malformed(id);
       return;
     }
+    const state = unitState(unit);
+    const history = this.probes?.history && lookUp(this.probes.history, `${this.#key}/${name}`);
+    const { suspect, ...found } = diagnose(name, state, around, history);
+    const pod = this.#inPods && {
+      inPods: true,
+      task: unit['provider-id'] || name.replace('/', '-'),
+    };
     this.reading.add({
       id,
-      ...unitState(unit),
+      ...state,
+      ...found,
       role: 'replica',
       kind: 'unit',
       permanent: true,
       name,
       parent: this.#id('application', applicationOf(name)),
-      detail: this.#inPods && { inPods: true, task: unit['provider-id'] || name.replace('/', '-') },
+      detail: suspect ? { ...pod, suspect } : pod,
       host: machine ? this.#id('machine', machine) : undefined,
       scope: this.id,
     });
   }
 
-  #id(kind: 'machine' | 'application' | 'unit' | 'relation' | 'offer', key: string): string {
+  #id(
+    kind: 'machine' | 'application' | 'unit' | 'relation' | 'offer' | 'storage',
+    key: string,
+  ): string {
     return this.reading.id(kind, `${this.#key}/${key}`);
   }
 }

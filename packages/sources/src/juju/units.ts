@@ -9,21 +9,23 @@ export type UnitsByApplication = Map<string, (Unit | Malformed)[]>;
 export const applicationOf = (unit: string): string => unit.split('/')[0] ?? unit;
 
 /** With the subordinates, which Juju lists only inside their principals. */
-export function unitsIn({ applications }: FullStatus): UnitsByApplication {
+export const namedUnitsIn = ({
+  applications,
+}: Pick<FullStatus, 'applications'>): [string, Unit | Malformed][] =>
+  Object.values(applications ?? {})
+    .flatMap((application) =>
+      Object.entries(isMalformed(application) ? {} : (application.units ?? {})),
+    )
+    .flatMap(([name, unit]): [string, Unit | Malformed][] => [
+      [name, unit],
+      ...Object.entries(isMalformed(unit) ? {} : (unit.subordinates ?? {})),
+    ]);
+
+export function unitsIn(status: FullStatus): UnitsByApplication {
   const units: UnitsByApplication = new Map();
-  const add = (name: string, unit: Unit | Malformed): void => {
+  for (const [name, unit] of namedUnitsIn(status)) {
     const application = applicationOf(name);
     if (!units.get(application)?.push(unit)) units.set(application, [unit]);
-  };
-  for (const application of Object.values(applications ?? {})) {
-    for (const [name, unit] of Object.entries(
-      isMalformed(application) ? {} : (application.units ?? {}),
-    )) {
-      add(name, unit);
-      if (isMalformed(unit)) continue;
-      for (const [key, subordinate] of Object.entries(unit.subordinates ?? {}))
-        add(key, subordinate);
-    }
   }
   return units;
 }

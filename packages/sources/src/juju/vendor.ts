@@ -12,8 +12,17 @@ import { refusals as byOpenStack } from '../openstack/vendor.ts';
 /** For a relation, the application at this model's end. */
 const applicationOf = ({ ref, record }: Target): string =>
   String(record.detail?.application ?? ref.split('/')[0]);
+/** Without its owner, Juju would look for the model among those of whoever runs the command. */
 const controllerModel = ({ context }: Target): string =>
-  context ? `${context}:controller` : 'controller';
+  `${context ? `${context}:` : ''}admin/controller`;
+
+/** On Kubernetes a model's namespace has its name, except for the controller's own. */
+const namespaceOf = ({ scopeName, context }: Target): string =>
+  scopeName === 'controller' ? `controller-${context ?? 'CONTROLLER'}` : scopeName;
+
+/** `juju resolved` runs a hook again. Any other error, such as a pod's, is not one that it can end. */
+const hasFailedHook = ({ record }: Target): boolean =>
+  record.role === 'replica' && record.phase === 'failed' && record.attempt !== undefined;
 
 /** The model that makes an offer. Its URL is `[controller:]owner/model.offer`. */
 function offeringModel({ context, record }: Target): string | undefined {
@@ -59,7 +68,7 @@ function debugLog(target: Target): string {
   const { ref, scope, record } = target;
   const model = record.kind === 'source' ? controllerModel(target) : scope;
   // On Kubernetes, only an application can be picked out.
-  const filter = ['model', 'source', 'offer'].includes(record.kind)
+  const filter = ['model', 'source', 'offer', 'storage'].includes(record.kind)
     ? '--level WARNING'
     : shell`--include ${record.detail?.inPods || record.kind === 'relation' ? applicationOf(target) : ref}`;
   return `${shell`juju debug-log -m ${model}`} ${filter} --replay --no-tail | tail -n 100`;
@@ -67,17 +76,17 @@ function debugLog(target: Target): string {
 
 export const vendor: Vendor = {
   name: 'Juju',
-  kinds: ['model', 'application', 'machine', 'container', 'unit', 'relation', 'offer'],
+  kinds: ['model', 'application', 'machine', 'container', 'unit', 'relation', 'offer', 'storage'],
   commands: {
     inspect: (target) => {
       const { ref, scope, record } = target;
       if (record.kind === 'source') return shell`juju status -m ${controllerModel(target)}`;
       if (record.kind === 'model') return shell`juju status -m ${ref}`;
-      if (record.role === 'attachment') return shell`juju status -m ${scope} --relations`;
-      // Some releases of Juju 4 fail on a unit's name here.
-      return record.kind === 'unit' || record.kind === 'application'
-        ? shell`juju status -m ${scope} ${applicationOf(target)} --relations`
-        : shell`juju show-machine -m ${scope} ${ref}`;
+      if (record.kind === 'storage') return shell`juju show-storage -m ${scope} ${ref}`;
+      // Juju 4.0 takes no name of an application or a unit here.
+      return record.role === 'machine'
+        ? shell`juju show-machine -m ${scope} ${ref}`
+        : shell`juju status -m ${scope} --relations`;
     },
     history: ({ ref, scope, record: { kind, role } }) =>
       kind === 'model' || role === 'attachment'
@@ -85,28 +94,32 @@ export const vendor: Vendor = {
         : shell`juju show-status-log -m ${scope} --type ${kind} ${ref}`,
     logs: debugLog,
     diagnose: (target) => {
-      const { scope, scopeName, record } = target;
+      const { scope, record } = target;
       const { kind, detail, phase } = record;
+      const namespace = namespaceOf(target);
       if (record.role === 'attachment') {
         const model = offeringModel(target);
         return model && shell`juju offers -m ${model}`;
       }
-      if (detail?.task) return shell`kubectl -n ${scopeName} describe pod ${String(detail.task)}`;
-      if (detail?.inPods) return shell`kubectl -n ${scopeName} get pods,events`;
+      if (detail?.task) return shell`kubectl -n ${namespace} describe pod ${String(detail.task)}`;
+      if (detail?.inPods) return shell`kubectl -n ${namespace} get pods,events`;
       return phase === 'removing' && kind !== 'machine'
         ? shell`juju storage -m ${scope}`
         : undefined;
     },
-    retry: ({ ref, scope, record }) => {
-      if (record.kind === 'unit') return shell`juju resolved -m ${scope} ${ref}`;
+    retry: (target) => {
+      const { ref, scope, record } = target;
+      if (hasFailedHook(target)) return shell`juju resolved -m ${scope} ${ref}`;
       // Juju skips a machine that has an instance, and does not say so.
       return isWholeMachine(record) && !record.instanceId
         ? shell`juju retry-provisioning -m ${scope} ${ref}`
         : undefined;
     },
     resume,
-    skip: ({ ref, scope, record: { kind } }) =>
-      kind === 'unit' ? shell`juju resolved -m ${scope} ${ref} --no-retry` : undefined,
+    skip: (target) =>
+      hasFailedHook(target)
+        ? shell`juju resolved -m ${target.scope} ${target.ref} --no-retry`
+        : undefined,
     remove: ({ ref, scope, record: { kind, role, detail } }) => {
       if (kind === 'model') return shell`juju destroy-model ${ref} --force`;
       if (role === 'attachment' || (kind === 'unit' && detail?.inPods)) return undefined;
@@ -115,17 +128,28 @@ export const vendor: Vendor = {
       // Without this Juju releases the instance, which may by now be someone else's.
       return kind === 'machine' ? `${remove} --keep-instance` : remove;
     },
-    recreate: ({ scopeName, record: { detail } }) =>
-      detail?.task
-        ? shell`kubectl -n ${scopeName} delete pod ${String(detail.task)} --wait=false`
-        : undefined,
+    recreate: (target) => {
+      const pod = target.record.detail?.task;
+      return pod
+        ? shell`kubectl -n ${namespaceOf(target)} delete pod ${String(pod)} --wait=false`
+        : undefined;
+    },
     restartAgent: ({ ref, scope, record }) => {
       const machine = record.kind === 'unit' ? '*' : ref.replaceAll('/', '-');
-      // The service is jujud-machine-N, or in later releases jujuagentd-machine-N.
-      return shell`juju ssh -m ${scope} ${ref} sudo systemctl restart ${`juju*d-machine-${machine}.service`}`;
+      // The service is jujud-machine-N, or in later releases jujuagentd-machine-N. Without --all, a pattern
+      // passes over a service that is stopped.
+      const service = `juju*d-machine-${machine}.service`;
+      return `${shell`juju ssh -m ${scope} ${ref} sudo systemctl restart --all ${service}`}  # On Juju 4, first: juju add-ssh-key`;
     },
     renewCredential: ({ context }) =>
       shell`juju update-credential CLOUD NAME --controller ${context ?? 'CONTROLLER'}`,
+  },
+  advise: (target) => {
+    const { scope, record } = target;
+    return [
+      record.detail?.suspect === 'storage' ? shell`juju storage -m ${scope}` : undefined,
+      record.detail?.inPods ? vendor.commands.diagnose?.(target) : undefined,
+    ];
   },
   notes: {
     caution,
