@@ -1,4 +1,4 @@
-import type { Resource, Severity, Site, Subject } from '@stallwatch/core';
+import type { Replica, Resource, Severity, Site, Subject } from '@stallwatch/core';
 
 export interface Rule {
   name: string;
@@ -59,6 +59,8 @@ export interface Finding {
   /** What it may have in common with other alerts. Called as its own opens, with when the trouble began. */
   cause?(since: number): Cause | undefined;
 
+  /** The replica that shows a workload's trouble best. It is compared with the healthy ones. */
+  specimen?: Replica;
   /** The records to show. Default: every witness of a machine, else `about`. */
   evidence?: Resource[];
   /** The machines that a workload's trouble is confined to. If it gives none, an open alert keeps those it had. */
@@ -108,11 +110,12 @@ export interface Cause {
   key: string;
   /**
    * - `named`: the key names a thing, such as an image, and joins for as long as the incident is open.
+   * - `siblings`: as `named`, but it is just their workload. A comparison with the healthy says more, as it does than those below.
    * - `own`: as `named`, but it is just the subject. That a crowd has the same trouble says more.
    * - `words`: the key is only the same words, and joins within 15 minutes.
    */
-  strength: 'named' | 'own' | 'words';
-  /** A lost machine. If an alert already tells of that, its incident is the one. */
+  strength: 'named' | 'siblings' | 'own' | 'words';
+  /** The record that is to blame, such as a lost machine. If an alert already tells of that, its incident is the one. */
   sameAs?: Resource;
   title: string;
   /** Lines for a shell, which deal with all the incident's alerts at once. */

@@ -11,11 +11,12 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
+import { amongTwins, causeOf } from '../comparison/compare.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { providerFailed } from '../rules/providerFailed.ts';
 import { workloadFailed } from '../rules/workloadFailed.ts';
 import { kindOf, says, sentences, title } from '../wording.ts';
-import { badNodeOf, lastEvent, nodeSteps } from './replicas.ts';
+import { lastEvent } from './replicas.ts';
 
 export const FEWEST = 3;
 
@@ -132,7 +133,7 @@ function onNode(site: Site, node: Machine): Finding | undefined {
   if (all.length < FEWEST || node.phase !== 'running' || node.cordoned) return undefined;
   const crashed = all.filter((replica) => {
     const workload = Subject.of(site, replica);
-    return workload?.lead.health === 'well' && badNodeOf(site, workload, replica);
+    return workload?.lead.health === 'well' && amongTwins(site, workload, replica)?.place === node;
   });
   const times = lately(
     site,
@@ -140,22 +141,20 @@ function onNode(site: Site, node: Machine): Finding | undefined {
   );
   if (times.length < FEWEST) return undefined;
   const shown = crashed.filter(({ since }) => times.includes(since));
+  const cause = causeOf(
+    site,
+    { noun: 'node', name: node.name, key: node.id, place: node },
+    'Work fails',
+  );
   return {
     about: node,
     since: times[0],
     covers: { rules: [] },
-    cause: () => ({
-      key: node.id,
-      strength: 'named',
-      title: `Work fails only on node ${node.name}`,
-    }),
+    cause: () => cause,
     explain: () => ({
       summary: `${count(times.length, 'replica')} failed on ${node.name} within an hour, and work on other nodes.`,
       cause: sentences(...shown.slice(-2).map((one) => lastEvent(site, one))),
-      suggestion: [
-        command(site, shown.at(-1), 'logs'),
-        ...nodeSteps(site, { node, elsewhere: [] }),
-      ],
+      suggestion: [command(site, shown.at(-1), 'logs'), ...(cause.remedy ?? [])],
       affected: unique(shown.map(({ name }) => name)),
       extent: times.length,
     }),

@@ -34,6 +34,7 @@ export function diagnosedCause(site: Site, records: Resource[]): Cause | undefin
     shared && {
       key: JSON.stringify([record.source, shared.key]),
       strength: 'named',
+      sameAs: site.get(shared.key),
       title: shared.title,
       remedy: advice(site, record),
     }

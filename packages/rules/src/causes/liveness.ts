@@ -2,14 +2,19 @@ import {
   count,
   isCurrent,
   isMachine,
+  listOf,
+  MINUTE,
   Subject,
   workOn,
   type Machine,
   type Resource,
   type Site,
 } from '@stallwatch/core';
-import { quote, sentences, vendor } from '../wording.ts';
+import { quote, says, sentences, vendor } from '../wording.ts';
 import { bmcFault } from './power.ts';
+import { WINDOW } from './together.ts';
+
+const STARTS_WITHIN = 2 * MINUTE;
 
 /** When another witness saw the machine come up. Heartbeats start later, so their deadline counts from here. */
 export const backSince = (machine: Subject): number =>
@@ -24,6 +29,16 @@ export function hostUpSince(site: Site, record: Resource): number | undefined {
   if (!host) return 0;
   return host.phase === 'running' ? host.since : undefined;
 }
+
+/** The replicas on a host that have been stuck on their way up since about when `lost` was last heard. */
+const unstartedOn = (site: Site, host: Subject, lost: Resource): Resource[] =>
+  workOn(site, host).filter(
+    ({ role, phase, since }) =>
+      role === 'replica' &&
+      phase === 'provisioning' &&
+      since >= lost.since - WINDOW &&
+      site.isPast(since + STARTS_WITHIN),
+  );
 
 /** Sentences on whether the other witnesses show the host of a lost agent to be alive. */
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
@@ -40,6 +55,19 @@ export function explainLiveness(site: Site, host: Subject, lost: Resource): stri
   const containers = workOn(site, host).filter(
     (one) => !isDown && isMachine(one) && one.phase === 'running' && current(one),
   );
+
+  // A host whose disk hangs keeps its connections open, and can start nothing.
+  const unstarted = beating ? [] : unstartedOn(site, host, lost);
+  if (unstarted.length > 0 && (connected ?? containers[0])) {
+    return sentences(
+      connected && says(site, connected),
+      `But ${listOf(
+        unstarted.map(({ name }) => name),
+        3,
+      )}, placed there since, ${unstarted.length > 1 ? 'have' : 'has'} not started`,
+      'So probably the host itself hangs, as when its disk does, or is out of memory',
+    );
+  }
 
   const signs = [
     beating && `it still sends heartbeats${beating.message ? ` (${beating.message})` : ''}`,

@@ -1,13 +1,4 @@
-import {
-  count,
-  listOf,
-  Subject,
-  unique,
-  type Replica,
-  type Resource,
-  type Site,
-} from '@stallwatch/core';
-import { command, commentedOut } from '../commands.ts';
+import { count, Subject, unique, type Replica, type Resource, type Site } from '@stallwatch/core';
 import type { Cause, Finding } from '../rule.ts';
 import { sentences } from '../wording.ts';
 import { sameLoss } from './shared.ts';
@@ -47,59 +38,20 @@ export function lastEvent(site: Site, replica: Replica | undefined): string | un
   );
 }
 
-export interface BadNode {
-  node: Resource;
-  /** The names of the nodes on which the same work runs. */
-  elsewhere: string[];
-}
-
-/** The node to blame for `failing`: the same version runs well on another node, and fails only on this one. */
-export function badNodeOf(
-  site: Site,
-  workload: Subject,
-  failing: Replica | undefined,
-): BadNode | undefined {
-  const node = site.get(failing?.host);
-  if (!node || !failing?.version) return undefined;
-  const same = workload.parts('replica').filter(({ version }) => version === failing.version);
-  const isWell = (one: Replica): boolean =>
-    one.health === 'well' && one.phase === 'running' && !one.message;
-  const here = same.filter(({ host }) => host === node.id);
-  const others = same.filter(({ host }) => host !== node.id);
-  if (
-    here.some(isWell) ||
-    others.some(({ attempt, flaw, phase }) => attempt ?? flaw ?? phase === 'provisioning')
-  )
-    return undefined;
-  const elsewhere = unique(others.filter(isWell).flatMap((one) => site.hostName(one) ?? [])).sort();
-  return elsewhere.length > 0 ? { node, elsewhere } : undefined;
-}
-
-export const blameNode = (bad: BadNode | undefined): string | undefined =>
-  bad &&
-  `It fails only on ${bad.node.name}, and runs on ${listOf(bad.elsewhere, 3)}, so probably that node is at fault`;
-
-export const nodeSteps = (site: Site, bad: BadNode | undefined): (string | undefined)[] => [
-  command(site, bad?.node, 'inspect'),
-  commentedOut('To keep new work off that node', command(site, bad?.node, 'quarantine')),
-];
-
-export const sameNode = (site: Site, bad: BadNode | undefined): Cause | undefined =>
-  bad && {
-    key: bad.node.id,
-    strength: 'named',
-    title: `Work fails only on node ${bad.node.name}`,
-    remedy: nodeSteps(site, bad),
-  };
-
-/** For a workload that has lacked replicas `since`: the lost node that took one of them with it just then. */
+/**
+ * For a workload that has lacked replicas `since`: the lost node that took one of them with it just then, or else
+ * the node that has stopped sending heartbeats, and on which one does not start.
+ */
 export function lostWithNode(site: Site, workload: Subject, since: number): Cause | undefined {
-  const nodes = workload
-    .parts('replica', 'finished', 'lost')
-    .filter((replica) => Math.abs(replica.since - since) <= WINDOW)
-    .flatMap(({ host }) => site.get(host) ?? []);
-  const sameAs = nodes.find(
-    (node) => node.phase === 'lost' && Math.abs(node.since - since) <= WINDOW,
-  );
+  const isNear = (record: Resource): boolean => Math.abs(record.since - since) <= WINDOW;
+  const nodesOf = (replicas: Replica[]): Resource[] =>
+    replicas.flatMap(({ host }) => site.get(host) ?? []);
+  const sameAs =
+    nodesOf(workload.parts('replica', 'finished', 'lost').filter(isNear)).find(
+      (node) => node.phase === 'lost' && isNear(node),
+    ) ??
+    nodesOf(workload.parts('replica', 'provisioning'))
+      .map((node) => Subject.of(site, node)?.agent('lost'))
+      .find((agent) => agent?.health === 'unwell');
   return sameAs && { ...sameLoss(site, sameAs), sameAs };
 }

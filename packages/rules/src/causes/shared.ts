@@ -1,4 +1,11 @@
-import { isMachine, truncate, type Machine, type Resource, type Site } from '@stallwatch/core';
+import {
+  isMachine,
+  truncate,
+  type Machine,
+  type Replica,
+  type Resource,
+  type Site,
+} from '@stallwatch/core';
 import { commentedOut, refuserOf } from '../commands.ts';
 import type { Cause } from '../rule.ts';
 import { vendor } from '../wording.ts';
@@ -42,12 +49,24 @@ export function sameLoss(site: Site, lost: Resource): Cause {
     : { key: `lost ${lost.subject}`, strength: 'own', title: `${lost.name} is lost` };
 }
 
+/** The members of a cluster wait for one another. This gives the sibling that has a fault of its own, if `waiting` has none. */
+function laggardOf(site: Site, waiting: Replica): Replica | undefined {
+  const isFaulty = ({ phase, diagnosis }: Replica): boolean =>
+    diagnosis !== undefined || phase === 'failed' || phase === 'lost' || phase === 'provisioning';
+  if (waiting.phase !== 'waiting' || waiting.waitsFor || isFaulty(waiting)) return undefined;
+  const { parent = '' } = waiting;
+  return site.memo(`laggard ${parent}`, () => site.dependents(parent, 'replica').find(isFaulty));
+}
+
 /** The cause shared by the replicas of one workload that are held up by the same thing. */
-export function sameWorkload(site: Site, replica: Resource, what = ''): Cause {
-  const { parent, status, message } = replica;
+export function sameWorkload(site: Site, replica: Replica): Cause {
+  const laggard = laggardOf(site, replica);
+  if (laggard) return { ...sameWorkload(site, laggard), sameAs: laggard };
+  const { parent, status, message, phase, attempt } = replica;
+  const what = (phase !== 'waiting' && attempt?.name) || (message ?? '');
   return {
     key: JSON.stringify([parent, templateOf(site, replica, what)]),
-    strength: 'named',
+    strength: 'siblings',
     title: `${site.get(parent)?.name ?? replica.name} ${message ? `says “${truncate(message, 90)}”` : `is ${status}`}`,
   };
 }

@@ -28,6 +28,8 @@ export function openAlert(
     preexisting,
     incident,
     cause,
+    blamed,
+    comparison,
     commonCause,
   }: Membership & { severity: Severity; since: number; began?: number; preexisting: boolean },
 ): OpenAlert {
@@ -39,7 +41,7 @@ export function openAlert(
     .digest('hex')
     .slice(0, 16);
   const usual = evaluation.finding.progress?.stages?.map((record) => usualTime(site, record));
-  const { extent, ...explanation } = explain(site, evaluation);
+  const { extent, ...explanation } = explain(site, evaluation, comparison);
   const alert = {
     id,
     incident: incident ?? id,
@@ -60,6 +62,8 @@ export function openAlert(
     alert,
     revision: 1,
     cause,
+    blamed,
+    comparison,
     since,
     began: Math.min(began, since),
     openedAt: site.now,
@@ -117,7 +121,7 @@ function reworded(site: Site, open: OpenAlert, evaluation: Evaluation & Settings
   // Keep the old hosts. A job is placed a poll or two after its node is back, and a silence of that node must
   // apply to it until then.
   const isPlaceLost = evaluation.finding.on && hosts.length === 0 && !awayHosts;
-  const { extent, ...explanation } = explain(site, evaluation);
+  const { extent, ...explanation } = explain(site, evaluation, open.comparison);
   const dropped = alert.evidence
     .filter(({ source, id }) => !site.get(id) && evidence.every((one) => one.source !== source))
     .map((one) => ({ ...one, phase: 'gone' as const }));

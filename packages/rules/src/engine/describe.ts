@@ -19,11 +19,13 @@ import { describeImpact, otherReasons } from '../causes/impact.ts';
 import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
 import { note } from '../commands.ts';
+import { amongTwins, type Blame } from '../comparison/compare.ts';
 import { evidenceOf, nameOf } from '../naming.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { sentences } from '../wording.ts';
 import { wasAtWork } from '../causes/replicas.ts';
 import { affects } from './cover.ts';
+import type { Comparison } from './trouble.ts';
 
 const RUNBOOK = 'docs/runbook.md';
 /** A node and its replicas come from separate lists, which can show the same loss up to this far apart. */
@@ -49,7 +51,8 @@ export function identify(
   { rule, subject, finding }: Evaluation,
 ): Omit<Matchable, 'severity' | 'incident'> {
   const evidence = shownBy({ subject, finding });
-  const on = finding.on?.() ?? [];
+  const blamed = finding.on ? undefined : amongTwins(site, subject, finding.specimen)?.place;
+  const on = finding.on?.() ?? (blamed?.role === 'machine' ? [blamed] : []);
   return {
     site: site.name,
     rule: rule.name,
@@ -65,6 +68,7 @@ export function identify(
 export function explain(
   site: Site,
   evaluation: Evaluation,
+  withPeers: Comparison | undefined,
 ): Pick<Alert, 'summary' | 'cause' | 'suggestion' | 'affected'> & { extent?: number } {
   const { subject, finding, firstError } = evaluation;
   const {
@@ -78,7 +82,11 @@ export function explain(
   } = finding.explain();
   const shown = shownBy(evaluation);
   const { diagnosis, log, steps, hint } = evidenceIn(site, examined(subject, shown));
-  const known = [diagnosis, cause && truncate(cause, 4000)].filter(Boolean).join(' ');
+  const ofTwins = amongTwins(site, subject, finding.specimen);
+  const comparison = ofTwins ? comparisonOf(ofTwins) : withPeers;
+  const known = [diagnosis, cause && truncate(cause, 4000), sentences(comparison?.text)]
+    .filter(Boolean)
+    .join(' ');
   const forgotten =
     firstError && !known.includes(firstError) && sentences(`The first error was: ${firstError}`);
   const ending = endsWhen ?? shown.flatMap((record) => note(site, record, 'ending') ?? [])[0];
@@ -89,7 +97,7 @@ export function explain(
         describeImpact(subject),
         known,
         forgotten,
-        !diagnosis && !forgotten && sentences(guess),
+        !diagnosis && !forgotten && !comparison && sentences(guess),
         log,
         otherReasons(site, subject, shown, known),
         sentences(describePast(site, subject, finding)),
@@ -98,7 +106,9 @@ export function explain(
         .join(' ') || null,
     suggestion: script([
       ...steps,
+      ...(withPeers?.steps ?? []),
       ...suggestion,
+      ...(comparison?.steps ?? []),
       hint,
       ending && `# This alert ends when ${ending}`,
     ]),
@@ -106,6 +116,11 @@ export function explain(
     extent,
   };
 }
+
+export const comparisonOf = ({ text, cause }: Blame): Comparison => ({
+  text,
+  steps: (cause.remedy ?? []).flatMap((line) => line ?? []),
+});
 
 export const script = (lines: (string | undefined)[]): string | null =>
   unique(lines.filter(Boolean)).join('\n') || null;

@@ -190,11 +190,11 @@ export class Engine {
   #file(before: Trouble[], after: Trouble[]): void {
     for (const trouble of before) {
       this.#troubles.delete(trouble);
-      this.#incidents.delete(trouble.open);
+      if (trouble.open) this.#incidents.delete(trouble.open);
     }
     for (const trouble of after) {
       this.#troubles.add(trouble);
-      this.#incidents.add(trouble.open);
+      if (trouble.open) this.#incidents.add(trouble.open);
     }
   }
 

@@ -1,9 +1,10 @@
 import { MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
 import { diagnosedCause, examined } from '../causes/evidence.ts';
+import { amongPeers, amongTwins, type Blame } from '../comparison/compare.ts';
 import type { Cause } from '../rule.ts';
 import { coveringAbove } from './cover.ts';
-import { script, shownBy, type Evaluation } from './describe.ts';
-import type { OpenAlert } from './trouble.ts';
+import { comparisonOf, script, shownBy, type Evaluation } from './describe.ts';
+import type { CauseKey, OpenAlert } from './trouble.ts';
 import type { Troubles } from './troubleIndex.ts';
 
 /** Alerts that only have the same words join an incident if they began this near to one of its alerts. */
@@ -12,12 +13,9 @@ const NEAR = 15 * MINUTE;
 const CROWD = 10;
 const CROWD_WITHIN = 5 * MINUTE;
 
-type Key = NonNullable<OpenAlert['cause']>;
-
 /** The incident that a new alert belongs to. Without `incident`, it is the first of a new one. */
-export interface Membership {
+export interface Membership extends Pick<OpenAlert, 'cause' | 'blamed' | 'comparison'> {
   incident?: string;
-  cause?: Key;
   commonCause: NonNullable<Alert['commonCause']> | null;
 }
 
@@ -25,21 +23,20 @@ export interface Membership {
 export class Incidents {
   readonly #slots = new Map<string, Set<OpenAlert>>();
 
-  add(open: OpenAlert | undefined): void {
-    if (!open?.cause) return;
-    const slot = slotOf(open.cause, open.since);
-    this.#slots.set(slot, (this.#slots.get(slot) ?? new Set()).add(open));
+  add(open: OpenAlert): void {
+    for (const slot of slotsOf(open))
+      this.#slots.set(slot, (this.#slots.get(slot) ?? new Set()).add(open));
   }
 
-  delete(open: OpenAlert | undefined): void {
-    if (!open?.cause) return;
-    const slot = slotOf(open.cause, open.since);
-    const members = this.#slots.get(slot);
-    if (members?.delete(open) && members.size === 0) this.#slots.delete(slot);
+  delete(open: OpenAlert): void {
+    for (const slot of slotsOf(open)) {
+      const members = this.#slots.get(slot);
+      if (members?.delete(open) && members.size === 0) this.#slots.delete(slot);
+    }
   }
 
   /** The open incident with this cause, for trouble that began at `since`. */
-  find(cause: Key, since: number, except?: OpenAlert): string | undefined {
+  find(cause: CauseKey, since: number, except?: OpenAlert): string | undefined {
     for (const time of [since, since - NEAR, since + NEAR]) {
       for (const open of this.#slots.get(slotOf(cause, time)) ?? [])
         if (open !== except && (cause.named || Math.abs(open.since - since) <= NEAR))
@@ -49,8 +46,11 @@ export class Incidents {
   }
 }
 
-const slotOf = ({ key, named }: Key, since: number): string =>
+const slotOf = ({ key, named }: CauseKey, since: number): string =>
   named ? key : `${Math.floor(since / NEAR)} ${key}`;
+
+const slotsOf = ({ cause, blamed, since }: OpenAlert): string[] =>
+  [cause, blamed].flatMap((key) => (key ? slotOf(key, since) : []));
 
 export type Known = {
   troubles: Pick<Troubles, 'of' | 'at' | 'ofRule'>;
@@ -70,18 +70,30 @@ export function membershipOf(
   const offered = ofRule?.sameAs ? ofRule : (diagnosed ?? ofRule);
   const { alert } = (offered?.sameAs && alertOn(site, offered.sameAs, known)) ?? {};
   if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
-  const isWeak =
-    !offered || (offered.strength === 'own' && !known.incidents.find(keyOf(offered), since));
+  const blame = offered?.strength === 'named' ? undefined : blameFor(site, evaluation);
+  const find = (one: Cause | undefined): string | undefined =>
+    one && known.incidents.find(keyOf(one), since);
+  const isWeak = !blame && (!offered || (offered.strength === 'own' && !find(offered)));
   const cause = (isWeak ? crowdOf(site, evaluation, since, known) : undefined) ?? offered;
-  if (!cause) return { commonCause: null };
+  const told = blame?.cause ?? cause;
   return {
-    incident: known.incidents.find(keyOf(cause), since),
-    cause: keyOf(cause),
-    commonCause: { title: cause.title, remedy: script(cause.remedy ?? []) },
+    incident: find(blame?.cause) ?? find(cause),
+    cause: cause && keyOf(cause),
+    blamed: blame && keyOf(blame.cause),
+    comparison: blame?.ofPeers && comparisonOf(blame),
+    commonCause: told ? { title: told.title, remedy: script(told.remedy ?? []) } : null,
   };
 }
 
-const keyOf = ({ key, strength }: Cause): Key => ({ key, named: strength !== 'words' });
+function blameFor(site: Site, evaluation: Evaluation): (Blame & { ofPeers?: true }) | undefined {
+  const { subject, finding } = evaluation;
+  const record = finding.specimen ?? subject.is('replica') ?? subject.machines[0];
+  const ofTwins = amongTwins(site, subject, finding.specimen);
+  const ofPeers = !ofTwins && record && amongPeers(site, record);
+  return ofPeers ? { ...ofPeers, ofPeers: true } : ofTwins;
+}
+
+const keyOf = ({ key, strength }: Cause): CauseKey => ({ key, named: strength !== 'words' });
 
 /** The alert that tells of a machine's trouble: its own, or that of what it stands on. */
 function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert | undefined {
@@ -92,7 +104,7 @@ function alertOn(site: Site, record: Resource, { troubles }: Known): OpenAlert |
   return [...own, ...above].find(({ open }) => open)?.open;
 }
 
-/** A stand-in cause for many like troubles at once. Otherwise 300 losses that no zone explains would be 300 pages. */
+/** The last resort, which blames nothing. Otherwise 300 losses that no comparison explains would be 300 pages. */
 function crowdOf(
   site: Site,
   { rule, finding }: Evaluation,

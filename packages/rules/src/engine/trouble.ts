@@ -26,11 +26,20 @@ const wordsSchema = alertSchema
   .extend({ extent: z.number().optional() });
 export type Words = z.infer<typeof wordsSchema>;
 
+const causeKeySchema = z.object({ key: z.string(), named: z.boolean() });
+export type CauseKey = z.infer<typeof causeKeySchema>;
+
+const comparisonSchema = z.object({ text: z.string(), steps: z.array(z.string()) });
+export type Comparison = z.infer<typeof comparisonSchema>;
+
 const openAlertSchema = z.object({
   alert: alertSchema,
   revision: z.int(),
-  /** What later alerts must have in common with it to join its incident. */
-  cause: z.object({ key: z.string(), named: z.boolean() }).optional(),
+  /** A later alert that has either of these in common with it joins its incident. */
+  cause: causeKeySchema.optional(),
+  blamed: causeKeySchema.optional(),
+  /** What the comparison with its peers showed when it opened. */
+  comparison: comparisonSchema.optional(),
   /** The alert's `since` and `openedAt` in site time, to date them again if the wall clock is put right. */
   since: time,
   began: time.optional(),

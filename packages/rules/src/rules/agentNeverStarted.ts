@@ -18,31 +18,33 @@ export const agentNeverStarted: Rule = {
     if (!up || hostUp === undefined) return undefined;
     // A machine adopted long after its instance came up has not been waiting all that time.
     const upSince = machine.agent === 'awaited' ? machine.since : undefined;
+    const agent = subject.agent();
+    const hasFailedInit = agent?.checks?.['cloud-init'] === 'error';
     return {
       about: machine,
       witnesses: instance ? [machine, instance] : [machine],
       since: upSince && Math.max(upSince, instance?.since ?? 0),
       progress: { at: hostUp },
-      cause() {
-        const agent = subject.agent();
-        return agent?.checks?.['cloud-init'] === 'error'
+      cause: () =>
+        hasFailedInit
           ? { key: 'cloud-init', strength: 'words', title: 'cloud-init fails' }
-          : undefined;
-      },
+          : undefined,
       explain() {
-        const agent = subject.agent();
         return {
           summary: `${title(site, subject)} is up, but its ${vendor(site, machine)} agent has never connected.`,
-          cause: agent
-            ? sentences(
-                agent.message
-                  ? `Its last heartbeat says ${agent.message}`
-                  : 'It has sent heartbeats, so it booted',
-                agent.checks?.['cloud-init'] === 'error'
-                  ? 'cloud-init installs the agent, and it failed'
-                  : 'Probably it cannot reach the controller, or cannot download the agent',
-              )
-            : 'Probably cloud-init failed, or the machine cannot reach the controller.',
+          cause:
+            agent &&
+            sentences(
+              agent.message
+                ? `Its last heartbeat says ${agent.message}`
+                : 'It has sent heartbeats, so it booted',
+              hasFailedInit && 'cloud-init installs the agent, and it failed',
+            ),
+          guess: hasFailedInit
+            ? undefined
+            : agent
+              ? 'Probably it cannot reach the controller, or cannot download the agent'
+              : 'Probably cloud-init failed, or the machine cannot reach the controller',
           suggestion: [
             command(site, instance, 'bootLog') ?? command(site, machine, 'history'),
             '# On the machine: cloud-init status --long && tail -n 50 /var/log/cloud-init-output.log',

@@ -7,14 +7,7 @@ import {
   type Subject,
   type Workload,
 } from '@stallwatch/core';
-import {
-  badNodeOf,
-  blameNode,
-  complainingReplica,
-  lastEvent,
-  nodeSteps,
-  sameNode,
-} from '../causes/replicas.ts';
+import { complainingReplica, lastEvent } from '../causes/replicas.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences } from '../wording.ts';
@@ -35,22 +28,16 @@ export const deploymentFailed: Rule = {
     const replica =
       subject.parts('replica').findLast(({ attempt, message }) => attempt && message) ??
       complainingReplica(subject);
-    const bad = badNodeOf(site, subject, replica);
     return {
       about: workload,
-      on: bad && (() => [bad.node]),
+      specimen: replica,
       witnesses: [workload, failed],
       evidence: [workload, failed, ...(replica ? [replica] : [])],
       worseSince: isNew ? failed.since : undefined,
-      cause: () => sameNode(site, bad),
       explain: () => ({
         summary: `The ${failed.kind} ${failed.name} failed${isMended || isRolledBack(subject, failed) ? `, so that version did not ship. The ${workload.kind} is running on another` : outcomeOf(workload, failed)}.`,
-        cause: sentences(quote(site, failed), lastEvent(site, replica), blameNode(bad)),
-        suggestion: [
-          command(site, workload, 'inspect'),
-          command(site, replica, 'logs'),
-          ...nodeSteps(site, bad),
-        ],
+        cause: sentences(quote(site, failed), lastEvent(site, replica)),
+        suggestion: [command(site, workload, 'inspect'), command(site, replica, 'logs')],
       }),
     };
   },

@@ -1,12 +1,5 @@
 import { describeWorking, MINUTE, totalOf, type Resource, type Site } from '@stallwatch/core';
-import {
-  badNodeOf,
-  blameNode,
-  lastEvent,
-  nodeSteps,
-  sameNode,
-  complainingReplica,
-} from '../causes/replicas.ts';
+import { lastEvent, lostWithNode, complainingReplica } from '../causes/replicas.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { quote, sentences, vendor } from '../wording.ts';
@@ -22,25 +15,25 @@ export const deploymentStalled: Rule = {
     if (rollout.promotable) return neverPromoted(site, workload, rollout);
     const { placed, working } = totalOf(rollout.groups);
     const replica = complainingReplica(subject);
-    const bad = badNodeOf(site, subject, replica);
     return {
       about: workload,
-      on: bad && (() => [bad.node]),
+      specimen: replica,
       evidence: [workload, rollout, ...(replica ? [replica] : [])],
       since: rollout.since,
       progress: { stages: [rollout], isStall: true },
-      cause: () => sameNode(site, bad),
+      cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({
         summary: `The ${rollout.kind} of ${workload.name} is stuck at ${describeWorking(rollout.groups)} replicas healthy, with ${placed} placed.`,
-        cause:
-          sentences(lastEvent(site, replica), blameNode(bad), quote(site, workload)) ??
-          `${vendor(site, workload)} gives no reason. ${placed > working ? 'Probably a replica that runs does not pass its health checks.' : 'Nothing is blocked or failing, and the counters have stopped.'}`,
+        cause: sentences(lastEvent(site, replica), quote(site, workload)),
+        guess:
+          (replica ?? workload.message)
+            ? undefined
+            : `${vendor(site, workload)} gives no reason. ${placed > working ? 'Probably a replica that runs does not pass its health checks' : 'Nothing is blocked or failing, and the counters have stopped'}`,
         suggestion: [
           command(site, replica ?? rollout, 'inspect'),
           replica
             ? undefined
             : commentedOut('A new evaluation may free it', command(site, workload, 'evaluate')),
-          ...nodeSteps(site, bad),
         ],
       }),
     };

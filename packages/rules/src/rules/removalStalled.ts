@@ -6,6 +6,7 @@ import {
   MINUTE,
   Subject,
   type Resource,
+  type Site,
 } from '@stallwatch/core';
 import { sameWords } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
@@ -17,6 +18,21 @@ const holdsUpRemoval = (one: Resource): boolean =>
   one.role !== 'replica' ||
   one.permanent === true ||
   ['running', 'provisioning'].includes(one.phase);
+
+/** Whether a machine has an instance that none of its kind of provider lists, though each can be read. */
+function isListedByNoProvider(site: Site, record: Resource): boolean {
+  if (!isWholeMachine(record) || !record.instanceId || record.agent === 'connected') return false;
+  const { provider } = site.get(record.scope, 'scope') ?? {};
+  const sources = [...site.sources.values()].filter(({ system }) => system === provider);
+  const machine = Subject.of(site, record);
+  return (
+    sources.length > 0 &&
+    sources.every(({ name }) => site.sourceRecord(name)?.phase === 'running') &&
+    record.phase !== 'running' &&
+    !machine?.provider() &&
+    !machine?.agent('running')
+  );
+}
 
 export const removalStalled: Rule = {
   name: 'removal-stalled',
@@ -41,9 +57,12 @@ export const removalStalled: Rule = {
         const described = obstacles.map(
           ({ name, status, message }) => `${name} (${message ?? status})`,
         );
-        const [stranded] = [first, ...left].filter(
+        const stranded = [first, ...left].find(
           (one) => one.witness === 'orchestrator' && Subject.of(site, one)?.provider('gone'),
         );
+        const unlisted = stranded
+          ? undefined
+          : [first, ...left].find((one) => isListedByNoProvider(site, one));
         const related = (subject.is('workload')?.related ?? []).map(
           (id) => site.get(id)?.name ?? id.slice(id.lastIndexOf('/') + 1),
         );
@@ -56,15 +75,17 @@ export const removalStalled: Rule = {
             ...leaving.map((one) => quote(site, one)),
             stranded &&
               `The instance of ${stranded.name} is gone, so its agent can never finish leaving`,
+            unlisted &&
+              `Its provider does not list the instance of ${unlisted.name}. Probably that was gone before stallwatch began to watch, so its agent can never finish leaving`,
             obstacles.length > 0 && `Probably held up by ${listOf(described, 3)}`,
             left.length > 0 && `Still there: ${listOf(left.map(({ name }) => name))}`,
             related.length > 0 &&
               `It is still related to ${listOf(related, 3)}, whose units must leave those relations too`,
-            !obstacle &&
-              !instance &&
-              !isWholeMachine(first) &&
-              'Its log, its storage and any relation to another model may show what holds it',
           ),
+          guess:
+            (obstacle ?? instance ?? stranded ?? unlisted) || isWholeMachine(first)
+              ? undefined
+              : 'Its log, its storage and any relation to another model may show what holds it',
           suggestion: [
             command(site, obstacle ?? first, 'inspect'),
             command(site, instance, 'history'),
@@ -80,9 +101,9 @@ export const removalStalled: Rule = {
             ),
             commentedOut(
               'To drop the machine that has no instance',
-              command(site, stranded, 'remove'),
+              command(site, stranded ?? unlisted, 'remove'),
             ),
-            instance || stranded === first
+            instance || (stranded ?? unlisted) === first
               ? undefined
               : (commentedOut(
                   'As a last resort, if nothing there is worth keeping',

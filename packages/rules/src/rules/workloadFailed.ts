@@ -6,18 +6,10 @@ import {
   type Site,
   type Subject,
 } from '@stallwatch/core';
-import {
-  badNodeOf,
-  blameNode,
-  lastEvent,
-  lostWithNode,
-  nodeSteps,
-  onlyNodeOf,
-  onNode,
-  sameNode,
-} from '../causes/replicas.ts';
+import { lastEvent, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
 import { sameWords, sameWorkload } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
+import { amongTwins } from '../comparison/compare.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { kindOf, quote, reasonOf, sentences, title, vendor } from '../wording.ts';
 
@@ -41,22 +33,20 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
   const replica = failed ?? failing.at(-1);
   if (!replica) return undefined;
   const { attempt, permanent } = replica;
-  const bad = badNodeOf(site, subject, replica);
   // A restarted task may stay up, so it must crash again to alert. A hook that is rerun counts as failing until it ends.
   const mayStayUp = replica.phase === 'running' && attempt?.startedAt === undefined && !permanent;
   return {
     about: lead,
     tentative: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
     attempt: attempt?.name,
+    specimen: replica,
     since: replica.flaw ? replica.amissSince : replica.since,
     evidence: permanent ? [replica] : [lead, replica],
     on: permanent ? undefined : onlyNodeOf(site, failing),
     cause: (since) =>
-      permanent
-        ? sameWorkload(site, replica, attempt?.name ?? replica.message)
-        : (sameNode(site, bad) ?? lostWithNode(site, subject, since)),
+      permanent ? sameWorkload(site, replica) : lostWithNode(site, subject, since),
     explain: () => ({
-      summary: summaryOf(site, subject, replica, bad ? onNode(site, replica) : ''),
+      summary: summaryOf(site, subject, replica),
       cause: permanent
         ? sentences(
             attempt?.running
@@ -65,21 +55,21 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
           )
         : sentences(
             lastEvent(site, failed ?? replicas.findLast((one) => one.attempt && one.message)),
-            blameNode(bad),
           ),
       suggestion: [
         command(site, replica, 'logs'),
         commentedOut('Once the cause is mended', command(site, replica, 'retry')) ??
           command(site, replica, 'inspect'),
-        ...nodeSteps(site, bad),
       ],
     }),
   };
 }
 
-function summaryOf(site: Site, subject: Subject, replica: Replica, where: string): string {
+function summaryOf(site: Site, subject: Subject, replica: Replica): string {
   if (replica.permanent) return `${kindOf(replica)} ${title(site, subject)} keeps failing.`;
   const { kind, name } = subject.lead;
+  const isOnlyThere = amongTwins(site, subject, replica)?.place?.id === replica.host;
+  const where = isOnlyThere ? onNode(site, replica) : '';
   if (replica.flaw) {
     const { length } = subject.replicas.filter(({ flaw }) => flaw);
     return `${count(length, 'replica')} of ${kind} ${name} ${length > 1 ? 'run and do' : 'runs and does'} not work${where}.`;

@@ -2,15 +2,7 @@ import { MINUTE, unique, type Replica, type Site, type Subject } from '@stallwat
 import { hostUpSince } from '../causes/liveness.ts';
 import { overrun } from '../causes/overruns.ts';
 import { awaitedBy } from '../causes/relations.ts';
-import {
-  badNodeOf,
-  blameNode,
-  lastEvent,
-  nodeSteps,
-  onlyNodeOf,
-  onNode,
-  sameNode,
-} from '../causes/replicas.ts';
+import { lastEvent, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
 import { sameWorkload } from '../causes/shared.ts';
 import { command } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
@@ -35,7 +27,6 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
   const readyAt = replica ? couldStartAt(site, replica) : record && allRunningSince(site, subject);
   if (!record || readyAt === undefined) return undefined;
   const isPart = record !== lead;
-  const bad = badNodeOf(site, subject, replica);
   const on = isPart ? onlyNodeOf(site, stuck) : undefined;
   return {
     about: lead,
@@ -45,8 +36,9 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
     on,
     follows: on ? [record] : awaitedBy(site, record),
     covers: replica ? undefined : { rules: [] },
-    cause: () =>
-      replica?.permanent ? sameWorkload(site, replica, replica.message) : sameNode(site, bad),
+    specimen: replica,
+    cause: (since) =>
+      replica?.permanent ? sameWorkload(site, replica) : lostWithNode(site, subject, since),
     explain: () => ({
       summary: isPart
         ? `${kindOf(record)} ${record.name} of ${lead.kind} ${lead.name} never starts${onNode(site, record)}.`
@@ -55,13 +47,11 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
         (isPart && lastEvent(site, replica)) || reasonOf(site, record),
         replica?.attempt?.startedAt !== undefined &&
           `Its ${replica.attempt.name} ${replica.attempt.kind} is running`,
-        blameNode(bad),
       ),
       suggestion: [
         command(site, record, 'inspect'),
         isPart ? undefined : command(site, record, 'logs'),
         command(site, replica, 'diagnose'),
-        ...nodeSteps(site, bad),
       ],
     }),
   };
