@@ -145,7 +145,10 @@ describe('advice', () => {
 });
 
 describe('a machine that leaves the list', () => {
-  const inUse = () => new Scenario().running('prod/0', 'alder').run('1m');
+  const inUse = (admin = true) =>
+    adding(new Scenario({}, { fresh: true }), { admin })
+      .running('prod/0', 'alder')
+      .run('2m');
 
   function hide(s, admin) {
     const hidden = [set(s, {}).system_id];
@@ -166,8 +169,35 @@ describe('a machine that leaves the list', () => {
     expect(`${s.alert.cause} ${s.alert.suggestion}`).not.toMatch(/deleted|--force/);
   });
 
-  test.each([true, false])('is not known if it is hidden, with admin %s', (admin) => {
-    expect(hide(inUse(), admin).run('20m').open).toEqual(['source-unreachable maas']);
+  test.each([true, false])('is its own warning if Juju counts on it, with admin %s', (admin) => {
+    const s = hide(inUse(admin), admin).run('35m');
+    expect(s.alerts).toMatchObject([{ rule: 'not-as-wanted', severity: 'warning' }]);
+    expect(s.alert.cause).toContain('another user has taken it over');
+    s.maas.add('alder');
+    s.maas.deploy('alder', s.juju.tags('prod', '0')).set('alder', 'Deployed');
+    expect(adding(s, {}).run('5m').ended).toEqual(['not-as-wanted prod/0: recovered']);
+  });
+
+  test('is not called deleted if it is hidden, and its agent is lost', () => {
+    const s = hide(inUse(false), false);
+    s.juju.model('prod').connected('0', false);
+    expect(s.run('6m').open).toEqual(['agent-lost prod/0']);
+  });
+
+  test.each([
+    [3, 40, 3, []],
+    [3, 4, 3, ['source-unreachable maas']],
+    [12, 40, 12, ['source-unreachable maas']],
+    [12, 40, 1, ['source-unreachable maas']],
+  ])('with %i of %i hidden, %i at a poll, opens %j', (lost, size, atOnce, open) => {
+    const s = new Scenario();
+    for (let n = 0; n < size; n++) s.maas.add(`m${n}`, { status: 6, owner: 'bob' });
+    const hidden = [];
+    adding(s, { hidden, admin: false }).run('60m', () => {
+      for (const [name, { system_id: id }] of [...s.maas.machines].slice(0, atOnce))
+        if (hidden.length < lost && s.maas.machines.delete(name)) hidden.push(id);
+    });
+    expect([s.open, s.ended]).toEqual([open, []]);
   });
 
   test('is hidden if the next poll shows that the key was demoted', () => {
@@ -177,9 +207,10 @@ describe('a machine that leaves the list', () => {
     expect(adding(s, { admin: false }).run('20m').open).toEqual(['source-unreachable maas']);
   });
 
-  test('keeps its alert while it is hidden', () => {
-    const s = withMachine({ status: 11, owner: 'bob' }).run('2m');
-    expect(hide(s, false).run('20m').ended).toEqual([]);
+  test('has its alert retired, and no other, if another user takes it over', () => {
+    const s = adding(withMachine({ status: 11, owner: 'bob' }), { admin: false }).run('2m');
+    expect(hide(s, false).run('10m').open).toEqual(['provider-failed alder']);
+    expect([s.run('40m').open, s.ended]).toEqual([[], ['provider-failed alder: retired']]);
   });
 
   test('is nothing at all if it was free and somebody took it', () => {

@@ -5,6 +5,7 @@ import { key } from '../links/linkKeys.ts';
 import { machinesOf } from '../links/topology.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
+import { asTakenOver, hasLostAccess, isRecent } from './takeovers.ts';
 
 interface Absences {
   /** Ids of records that the source no longer lists. */
@@ -31,17 +32,19 @@ export function settleAbsences(
     records.filter((one) => (isLimited || outOfSight.has(one.id)) && wasTaken(site, one)),
   );
   const hidden = probablyHidden(records, source, demotedAfter);
-  for (const record of records.filter(({ id }) => outOfSight.has(id))) {
-    if (taken.has(record)) hidden.delete(record.id);
-    else hidden.add(record.id);
-  }
+  for (const { id } of taken) if (outOfSight.has(id)) hidden.delete(id);
+  const unseen = records.filter((one) => outOfSight.has(one.id) && !taken.has(one));
+  if (hasLostAccess(site, source, unseen)) for (const { id } of unseen) hidden.add(id);
+  const takenOver = new Set(unseen.filter(({ id }) => !hidden.has(id)));
   const unknown = new Set(source.unknown);
   const vendor = site.vendors.get(source.system);
   const unlisted = new Set(absent);
   // Decided before anything is removed, since the answer for one record may depend on the others.
   const fates = new Map(records.map((one) => [one, vendor?.whenUnlisted?.(one, site, unlisted)]));
   const watched = records.filter(({ scope, id }) => !excluded.has(scope ?? id));
-  const gone = watched.filter(({ id, phase }) => phase !== 'gone' && !hidden.has(id));
+  const gone = watched.filter(
+    (one) => one.phase !== 'gone' && !hidden.has(one.id) && !takenOver.has(one),
+  );
   const emptied = doubtedAsEmptied(site, source, gone);
   const doubted = isImplausible(site, source, gone) ? gone : emptied;
   source.doubted = doubted.length || undefined;
@@ -63,6 +66,11 @@ export function settleAbsences(
       holdsUnread(record);
     if (excluded.has(record.scope ?? record.id)) {
       edit.remove(record.id, { retired: true });
+    } else if (takenOver.has(record)) {
+      if (isRecent(site, record) || isStillReferredTo(site, record)) {
+        edit.put(asTakenOver(site, record));
+        source.absent.push(record.id);
+      } else edit.remove(record.id, { retired: true });
     } else if (asItWas || (isStillReferredTo(site, record) && !taken.has(record))) {
       edit.put({ ...(asItWas ? record : tombstone(site, record)), unlisted: true });
       source.absent.push(record.id);
@@ -173,8 +181,8 @@ function probablyHidden(
 
 /** A limited account loses sight of a free machine as soon as another user allocates it. */
 function wasTaken(site: Site, record: Resource): boolean {
-  if (!isMachine(record) || !record.released || record.owner || record.phase === 'gone')
-    return false;
+  if (!isMachine(record) || !record.released || record.phase === 'gone') return false;
+  if (record.owner && record.phase !== 'removing') return false;
   // An orchestrator still has a lost machine on this hardware, and that machine's alert needs the record.
   return !site.records(record.id).some(({ phase }) => phase === 'lost');
 }
