@@ -1,10 +1,12 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pollOnce, Watcher } from '@stallwatch/collector';
+import { MINUTE } from '@stallwatch/core';
 import { Fleet, SimulatedMaas } from '@stallwatch/simulator';
 import { sourceConfigSchema, sourceType } from '@stallwatch/sources';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { machineSchema } from '../../packages/sources/src/maas/schema.ts';
+import { monotonicClock } from '../support/client.ts';
 import { during, Product } from '../support/product.ts';
 import { random } from '../support/random.ts';
 import { watch } from '../support/watch.ts';
@@ -21,10 +23,10 @@ async function region(size, settings = {}) {
   return maas;
 }
 
-async function connect(maas, { saved, claimed = [], ...settings } = {}) {
+async function connect(maas, { saved, focus, claimed = [], ...settings } = {}) {
   const config = sourceConfigSchema.parse({ ...maas.source(), ...settings });
   const peers = { modelUuids: () => [], instanceIds: () => claimed };
-  const client = await sourceType('maas').connect(config, { peers, env: {}, saved });
+  const client = await sourceType('maas').connect(config, { peers, env: {}, saved, focus });
   onTestFinished(() => client.close());
   return {
     client,
@@ -185,18 +187,52 @@ describe('the feed', () => {
     expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
   });
 
-  test('an event that is committed after a later one is not missed', async () => {
-    const maas = await region(300);
-    const { poll } = await connect(maas);
+  /** Breaks a machine in a transaction that stays open, and gives a function that commits it. */
+  function breakSlowly(maas, name) {
+    const before = { ...maas.machine(name) };
+    const [late, broken] = [
+      maas.set(name, 'Broken').feed.events.splice(-2),
+      { ...maas.machine(name) },
+    ];
+    Object.assign(maas.machine(name), before);
+    return () => {
+      maas.feed.events = [...maas.feed.events, ...late].sort((a, b) => a.id - b.id);
+      Object.assign(maas.machine(name), broken);
+    };
+  }
+
+  test.each([
+    [1, 'after'],
+    [4, 'after'],
+    [2, 'before'],
+  ])(
+    'an event that is committed %i polls late, and was begun %s the first, is not missed',
+    async (polls, when) => {
+      const maas = await region(300);
+      const { poll } = await connect(maas);
+      if (when === 'after') await poll();
+      const commit = breakSlowly(maas, 'm299');
+      for (let n = 0; n < polls; n++) {
+        maas.set(`m${n}`, 'Broken');
+        await poll();
+      }
+      commit();
+      expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
+    },
+  );
+
+  test('an id that is never committed is not waited for long', async () => {
+    const maas = await region(30);
+    const { client, poll } = await connect(maas);
     await poll();
-    const ready = { ...maas.machine('m200') };
-    maas.set('m200', 'Broken').set('m201', 'Broken');
-    const [late, broken] = [maas.feed.events.splice(-4, 2), { ...maas.machine('m200') }];
-    Object.assign(maas.machine('m200'), ready);
+    breakSlowly(maas, 'm1');
+    maas.set('m2', 'Broken');
+    await poll().then(poll);
+    const { from } = client.save().cursor;
+    vi.setSystemTime(Date.now() + 11 * MINUTE);
+    onTestFinished(() => void vi.useRealTimers());
     await poll();
-    maas.feed.events.splice(-2, 0, ...late);
-    Object.assign(maas.machine('m200'), broken);
-    expect(stateOf((await poll()).machines)).toEqual(truthOf(maas));
+    expect([from, client.save().cursor.from]).toEqual([maas.feed.lastId - 4, maas.feed.lastId]);
   });
 
   test('deleting the machine that had the newest event costs no new listing', async () => {
@@ -227,6 +263,41 @@ describe('the feed', () => {
 });
 
 describe('what makes no event', () => {
+  test.each([
+    ['a collector', 'after', undefined],
+    ['`wait`', 'after', { names: ['m299'] }],
+    ['`wait`', 'before', { names: ['m299'] }],
+  ])(
+    '%s sees the end of a power-on that was asked for %s its first poll',
+    async (_, when, focus) => {
+      const maas = await region(300);
+      maas.machine('m299').power_state = 'off';
+      const { poll } = await connect(maas, { focus });
+      if (when === 'after') await poll();
+      maas.log('m299', 'DEBUG', 'User powering up node - (admin)');
+      await poll().then(poll);
+      maas.machine('m299').power_state = 'on';
+      expect((await poll()).machines.find(({ hostname }) => hostname === 'm299').power_state).toBe(
+        'on',
+      );
+      expect(await costOf(maas, poll)).toBe(focus ? 0 : 25);
+    },
+  );
+
+  test('a power-on that comes to nothing is not followed for ever', async () => {
+    const advance = monotonicClock();
+    const maas = await region(300);
+    maas.machine('m299').power_state = 'off';
+    const { poll } = await connect(maas);
+    await poll();
+    maas.log('m299', 'DEBUG', 'User powering up node - (admin)');
+    await poll();
+    expect(await costOf(maas, poll)).toBe(26);
+    advance(11 * MINUTE);
+    await poll();
+    expect(await costOf(maas, poll)).toBe(25);
+  });
+
   test('a power change, a new machine and a claimed one are found ahead of the sweep', async () => {
     const maas = await region(600);
     const source = await connect(maas);

@@ -12,9 +12,10 @@ import { queryEvents } from './events.ts';
 import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
 import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
 import { Listing } from './listing.ts';
+import { PowerRequests } from './powerRequests.ts';
 import { RackReader } from './rackReader.ts';
 import { RecentFailures } from './recentFailures.ts';
-import { isWellFormed } from './schema.ts';
+import { isWellFormed, type Machine } from './schema.ts';
 import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
@@ -48,6 +49,7 @@ export class MaasClient implements Client {
   readonly #allocations: Allocations;
   readonly #racks: RackReader;
   readonly #failures = new RecentFailures();
+  readonly #powerRequests = new PowerRequests();
   /** Unset until every machine has been listed, and again when that must be done anew. */
   #cursor: Cursor | undefined;
   /** A listing that is under way, with the end of the feed from before it began. */
@@ -98,15 +100,13 @@ export class MaasClient implements Client {
     else await this.#listAll(signal);
 
     const machines = this.#inventory.machines();
-    const watched = machines
-      .filter(isWellFormed)
-      .filter((one) => admits(this.config, labelsOf(one)));
+    const watched = machines.filter(isWellFormed).filter((one) => this.#watches(one));
     const data = {
       machines,
       hidden: this.#inventory.hidden(),
       ...(await this.#histories.describe(watched, this.#timeZone, signal)),
       agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
-      failureEvents: this.#failures.of(watched),
+      failureEvents: this.#failures.of((id) => this.#watches(this.#inventory.get(id))),
       ...racks,
       bootResources: this.#bootResources,
       admin: this.#admin,
@@ -160,6 +160,10 @@ export class MaasClient implements Client {
     return this.config.timeZone ?? (this.#isAtLeast(3, 6) ? 'UTC' : undefined);
   }
 
+  #watches(machine: Machine | undefined): boolean {
+    return machine !== undefined && admits(this.config, labelsOf(machine));
+  }
+
   #isAtLeast(major: number, minor: number): boolean {
     const release = this.#release ?? { major: 0, minor: 0 };
     return release.major > major || (release.major === major && release.minor >= minor);
@@ -177,6 +181,8 @@ export class MaasClient implements Client {
     );
     this.#histories.follow(events);
     this.#failures.follow(events);
+    this.#powerRequests.follow(events);
+    this.#inventory.markDue(this.#powerRequests.pending((id) => this.#inventory.get(id)));
   }
 
   /** Reads the key's rights, the images and the release. If a request fails, the poll goes on with the last answer. */
@@ -229,6 +235,8 @@ export class MaasClient implements Client {
       inventory.markOldest(inventory.size);
       this.#cursor = cursor;
     }
+    // A power-on may have been asked for just before the first poll, and its end makes no event.
+    inventory.markUnpowered();
     this.#markMovingAndClaimed();
     await inventory.readDue(signal);
   }

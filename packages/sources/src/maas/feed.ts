@@ -1,3 +1,4 @@
+import { MINUTE } from '@stallwatch/core';
 import { z } from 'zod';
 import type { MaasApi } from './api.ts';
 import { queryEvents, type MaasEvent } from './events.ts';
@@ -6,12 +7,17 @@ import { queryEvents, type MaasEvent } from './events.ts';
 const PAGE = 1000;
 /** Behind by more than this many pages, it costs less to list the machines again. */
 const MAX_PAGES = 200;
+/** A missing id is waited for this long, and this many events back. Most are of audit events, or were rolled back. */
+const LATE_FOR = 10 * MINUTE;
+const LATE_BY = 900;
 
 export const cursorSchema = z.object({
   /** The id of the first event to ask for. */
   from: z.number(),
   /** The events from there on that have been read, each as its id and a mark by which to know it again. */
   seen: z.array(z.tuple([z.number(), z.string()])),
+  /** The events that missing ids follow, each as its id and when that was noticed. */
+  gaps: z.array(z.tuple([z.number(), z.number()])).optional(),
 });
 export type Cursor = z.infer<typeof cursorSchema>;
 
@@ -22,8 +28,23 @@ const markOf = ({ id, node, created }: MaasEvent): [number, string] => [
 
 /** A cursor at the end of the feed. */
 export async function endOfFeed(api: MaasApi, signal: AbortSignal): Promise<Cursor> {
-  const [newest] = await queryEvents(api, [['limit', '1']], signal);
-  return newest ? { from: newest.id, seen: [markOf(newest)] } : { from: 1, seen: [] };
+  const newest = (await queryEvents(api, [['limit', '100']], signal)).toReversed();
+  return cursorAfter(newest, newest.at(-1)?.id ?? 1, { from: newest[0]?.id ?? 1, seen: [] });
+}
+
+/** Starts at `latest`, or further back at an id that `events` lack and that may yet be committed. */
+function cursorAfter(events: MaasEvent[], latest: number, before: Cursor): Cursor {
+  const now = Date.now();
+  const seenUpTo = before.seen.at(-1)?.[0] ?? 0;
+  const gaps = events.slice(-LATE_BY).flatMap(({ id }, index, all): [number, number][] => {
+    const next = all[index + 1]?.id ?? id;
+    if (next <= id + 1) return [];
+    // A late event can split a gap, and both parts are then as old as it was.
+    const at = id >= seenUpTo ? now : (before.gaps?.findLast(([start]) => start <= id)?.[1] ?? 0);
+    return Math.abs(now - at) < LATE_FOR ? [[id, at]] : [];
+  });
+  const from = Math.min(latest, gaps[0]?.[0] ?? latest);
+  return { from, seen: events.filter(({ id }) => id >= from).map(markOf), gaps };
 }
 
 /**
@@ -31,7 +52,7 @@ export async function endOfFeed(api: MaasApi, signal: AbortSignal): Promise<Curs
  * lost, because the feed was pruned or the database restored.
  *
  * An event can be committed after one with a higher id, so each read goes back over what the last
- * one found. Those events also show that the feed is still the same.
+ * one found, and to the oldest id that is still missing. Those events also show that the feed is still the same.
  */
 export async function readFeed(
   api: MaasApi,
@@ -58,10 +79,9 @@ export async function readFeed(
     if (!older) return undefined;
     return { events: all, cursor: { from: older.id, seen: [older, ...all].map(markOf) } };
   }
-  const from = known.at(-1)?.id ?? cursor.from;
   return {
     events: all.filter(({ id }) => !seen.has(id)),
-    cursor: { from, seen: all.filter(({ id }) => id >= from).map(markOf) },
+    cursor: cursorAfter(all, known.at(-1)?.id ?? cursor.from, cursor),
   };
 }
 

@@ -53,6 +53,11 @@ export class Inventory {
     return this.#mirror.get(id) !== undefined;
   }
 
+  get(id: string): Machine | undefined {
+    const machine = this.#mirror.get(id)?.machine;
+    return machine && isWellFormed(machine) ? machine : undefined;
+  }
+
   machines(): Listed[] {
     const machines = this.#mirror.values().map(({ machine }) => machine);
     return machines.filter((machine) => machine !== undefined).concat(this.#nameless);
@@ -76,6 +81,15 @@ export class Inventory {
   /** Marks the machines that have gone longest without being read. */
   markOldest(count: number): void {
     this.markDue(this.#mirror.keys().slice(0, count));
+  }
+
+  /** Marks a few of the Deployed machines that are off, or whose BMC does not answer. */
+  markUnpowered(): void {
+    const unpowered = this.wellFormed().filter(
+      ({ status, power_state: power }) =>
+        status === DEPLOYED && (power === 'off' || power === 'error'),
+    );
+    this.markDue(unpowered.slice(0, SLICE).map(({ system_id: id }) => id));
   }
 
   /** Takes a listing of every machine. Those that it lacks become due, and so are asked for by id. */
@@ -110,8 +124,7 @@ export class Inventory {
    */
   async readPowerChanges(among: string[], signal: AbortSignal): Promise<void> {
     const watched = among
-      .flatMap((id) => this.#mirror.get(id)?.machine ?? [])
-      .filter(isWellFormed)
+      .flatMap((id) => this.get(id) ?? [])
       .filter((one) => one.status === DEPLOYED || one.power_state === 'error');
     for (const state of unique(watched.flatMap((one) => one.power_state ?? []))) {
       const ids = watched.filter((one) => one.power_state === state).map((one) => one.system_id);

@@ -1,13 +1,13 @@
 import { messageOf, newStatusIn, type MaasEvent } from './events.ts';
 import { imageRefusal } from './images.ts';
-import type { Data, Machine } from './schema.ts';
+import type { Data } from './schema.ts';
 import { STATUSES } from './statuses.ts';
 
 const KEPT = 5;
 
 /** Each machine's last few failures, from the event feed. Some tools release a failed machine before a poll can see it. */
 export class RecentFailures {
-  #eventIds = new Map<string, number[]>();
+  readonly #eventIds = new Map<string, number[]>();
   /** The machines whose present attempt lacks an image, which is not the hardware's fault. */
   readonly #refused = new Set<string>();
 
@@ -27,14 +27,9 @@ export class RecentFailures {
     }
   }
 
-  /** Gives those of `machines`, and forgets the rest. */
-  of(machines: Machine[]): Data['failureEvents'] {
-    this.#eventIds = new Map(
-      machines.flatMap(({ system_id: id }) => {
-        const ids = this.#eventIds.get(id);
-        return ids ? [[id, ids] as const] : [];
-      }),
-    );
+  /** Gives those of the machines that are watched, and forgets the rest. */
+  of(isWatched: (id: string) => boolean): Data['failureEvents'] {
+    for (const id of this.#eventIds.keys()) if (!isWatched(id)) this.#eventIds.delete(id);
     return this.#eventIds.size > 0 ? Object.fromEntries(this.#eventIds) : undefined;
   }
 }
