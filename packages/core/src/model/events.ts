@@ -59,6 +59,8 @@ export const coverageSchema = z.object({
   context: z.string().optional(),
   /** The images that a provider can deploy. */
   images: z.array(z.string()).optional(),
+  /** Those of them that it has yet to download in full. */
+  incompleteImages: z.array(z.string()).optional(),
 });
 export type Coverage = z.infer<typeof coverageSchema>;
 
