@@ -134,8 +134,10 @@ describe('advice', () => {
     const [, ...lines] = s.alert.suggestion.replaceAll(` ${set(s, {}).system_id}`, '').split('\n');
     expect(
       lines
-        .filter((line) => !line.includes('ends when'))
-        .map((line) => line.replace(/.*PROFILE (machine|node-script-result \w+) /, '')),
+        .filter((line) => !/ends when|quoteLogs/.test(line))
+        .map((line) =>
+          line.replace(/.*PROFILE (machine|node-script-result \w+) | +# as an a.*/g, ''),
+        ),
     ).toEqual(steps);
   });
 

@@ -44,7 +44,7 @@ const stateOf = (machines) =>
   Object.fromEntries(
     machines
       .filter((one) => !one.node_type)
-      .map((one) => [one.system_id, machineSchema.parse(one)]),
+      .map((one) => [one.system_id, machineSchema.parse({ ...one, boot_interface: null })]),
   );
 
 /** What one request for everything would give. */

@@ -30,7 +30,8 @@ const json = async (maas, path) => (await get(maas, path)).json();
 /** The deployment that the real replies tell of. */
 async function failedDeployment() {
   const maas = during(await new SimulatedMaas().listen());
-  maas.add('alder', { system_id: realMachine.system_id });
+  const { vlan, links } = realMachine.boot_interface;
+  maas.add('alder', { system_id: realMachine.system_id, boot_interface: { vlan, links } });
   maas.deploy('alder', realMachine.owner_data).set('alder', 'Deploying', 'Configuring storage');
   maas.log(
     'alder',
@@ -100,5 +101,6 @@ test('from the real replies, the client gives the first error and when the failu
   const [poll] = await watch([maas.source()]);
   const { failures, statusSince } = (await poll()).data;
   expect(failures.aqs6ps.firstError).toBe("'curtin' configuring partition: sda-part2");
+  expect(failures.aqs6ps.installerStage).toBe('configuring storage');
   expect(statusSince.aqs6ps).toBe('2026-12-25T12:00:10.000Z');
 });

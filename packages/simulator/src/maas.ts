@@ -1,4 +1,5 @@
 import { uuidOf } from './jujuModel.ts';
+import { bootResource, scriptResults, subnetStatistics } from './maasDetails.ts';
 import { EventFeed, type Level } from './maasEvents.ts';
 import { inFull, numberOf, STATUSES, type Machine, type Status } from './maasMachines.ts';
 import { Racks } from './maasRacks.ts';
@@ -43,6 +44,10 @@ export class SimulatedMaas extends Simulator {
   readonly machines = new Map<string, Machine>();
   readonly apiKey = 'simulated-consumer:simulated-token:simulated+secret';
   images = ['ubuntu/jammy', 'ubuntu/noble'];
+  /** Those of `images` that have yet to be downloaded in full. */
+  incompleteImages: string[] = [];
+  /** The ids of the subnets with no free address. A fabric's subnet has the fabric's id. */
+  readonly fullSubnets = new Set<number>();
   version = '3.6.1';
   admin = true;
   readonly feed = new EventFeed();
@@ -51,6 +56,8 @@ export class SimulatedMaas extends Simulator {
   listed = 0;
   /** The scripts that failed, by host name. */
   readonly failedScripts = new Map<string, string[]>();
+  /** The installation log, or the output of the script that failed, by host name. */
+  readonly logs = new Map<string, string>();
   /** By system id. It can be filtered by, and is in no reply. */
   readonly #agentNames = new Map<string, string>();
   readonly #nonces = new Set<string>();
@@ -96,6 +103,21 @@ export class SimulatedMaas extends Simulator {
     return machine;
   }
 
+  /** Has a machine boot from a fabric that `racks.serve` has added. */
+  connect(hostname: string, fabric: string): this {
+    const vlan = this.racks.vlan(fabric);
+    const subnet = { id: vlan.fabric_id, cidr: `10.${20 + vlan.fabric_id}.0.0/24` };
+    this.machine(hostname).boot_interface = { vlan, links: [{ mode: 'auto', subnet }] };
+    return this;
+  }
+
+  /** A deployment cannot start, as in a subnet that is full. MAAS blames the BMC. */
+  revert(hostname: string): this {
+    const warning = `Failed to query node's BMC - (juju) - Aborting DEPLOYING and reverting to ALLOCATED. Unable to power control the node. Please check power credentials.`;
+    this.set(hostname, 'Deploying').log(hostname, 'WARNING', warning);
+    return this.set(hostname, 'Allocated', warning);
+  }
+
   /** Logs an event. `message` is `type` or `type - description`. */
   log(hostname: string, level: Level, message: string): this {
     const machine = this.machine(hostname);
@@ -119,7 +141,9 @@ export class SimulatedMaas extends Simulator {
   set(hostname: string, status: Status, message: string = status): this {
     const machine = this.machine(hostname);
     const fails = /failed/i.test(status);
-    if (fails) this.log(hostname, 'ERROR', message);
+    const scripts = fails ? this.failedScripts.get(hostname) : undefined;
+    for (const script of scripts ?? []) this.log(hostname, 'INFO', `Script - ${script} failed`);
+    if (fails) this.log(hostname, scripts ? 'INFO' : 'ERROR', message);
     if (machine.status_name !== status)
       this.log(
         hostname,
@@ -187,9 +211,12 @@ export class SimulatedMaas extends Simulator {
     if (path === 'version/')
       return { body: { version: this.version, subversion: '', capabilities: [] } };
     if (path === 'describe/') return { body: this.#describe() };
-    const [, node, results] = /^nodes\/([^/]+)\/(results\/current-\w+\/)?$/.exec(path) ?? [];
-    const rack = /^rackcontrollers\/([^/]+)\/$/.exec(path)?.[1];
-    const handler = (node ?? rack) ? { op: null } : HANDLERS.find((one) => one.path === path);
+    const [, node, part] =
+      /^nodes\/([^/]+)\/(results\/current-\w+\/|interfaces\/)?$/.exec(path) ?? [];
+    const [, list, item] = /^(rackcontrollers|boot-resources|subnets)\/([^/]+)\/$/.exec(path) ?? [];
+    const download = part?.startsWith('results') && query.get('op') === 'download';
+    const op = download ? 'download' : list === 'subnets' ? 'statistics' : null;
+    const handler = (node ?? item) ? { op } : HANDLERS.find((one) => one.path === path);
     if (!handler) return { status: 404, body: 'Not Found' };
     const refusal = this.#refusalOf(headers.authorization ?? '');
     if (refusal) return { status: 401, body: `Authorization Error: ${refusal}` };
@@ -202,9 +229,9 @@ export class SimulatedMaas extends Simulator {
     if (path === 'users/') return { body: { username: USER, is_superuser: this.admin } };
     if (path === 'boot-resources/') return { body: this.#bootResources() };
     if (path === 'fabrics/') return { body: this.racks.fabrics() };
-    if (rack) return this.racks.read(rack);
+    if (list && item) return this.#item(list, item);
     if (path === 'rackcontrollers/') return this.racks.list(this.admin);
-    if (node) return this.#node(node, results !== undefined);
+    if (node) return this.#node(node, download ? 'download' : part);
     if (path === 'machines/') return { body: this.#list(query) };
     const all = [...this.machines.values()];
     if (path === 'events/') {
@@ -247,19 +274,23 @@ export class SimulatedMaas extends Simulator {
       : (this.#agentNames.get(machine.system_id) ?? '');
   }
 
-  #node(id: string, wantsResults: boolean): Answer {
+  #item(list: string, id: string): Answer {
+    if (list === 'rackcontrollers') return this.racks.read(id);
+    if (list === 'subnets') return subnetStatistics(this.fullSubnets.has(Number(id)) ? 0 : 200);
+    const resource = this.#bootResources()[Number(id)];
+    return resource
+      ? bootResource(resource, !this.incompleteImages.includes(resource.name))
+      : { status: 404, body: 'No BootResource matches the given query.' };
+  }
+
+  #node(id: string, part: string | undefined): Answer {
     const machine = [...this.machines.values()].find(({ system_id }) => system_id === id);
     if (!machine) return { status: 404, body: 'No Node matches the given query.' };
     if (!this.#maySee(machine)) return { status: 403, body: 'Forbidden' };
-    if (wantsResults) {
-      const failed = this.failedScripts.get(machine.hostname) ?? [];
-      const result = (name: string): object => ({
-        name,
-        status_name: failed.includes(name) ? 'Failed' : 'Passed',
-        suppressed: false,
-      });
-      return { body: { results: ['20-maas-01-install-lldpd', ...failed].map(result) } };
-    }
+    if (part === 'interfaces/') return { body: [machine.boot_interface ?? { links: [] }] };
+    if (part && !this.admin && machine.owner !== USER) return { status: 403, body: '' };
+    if (part === 'download') return { body: this.logs.get(machine.hostname) ?? '' };
+    if (part) return scriptResults(this.failedScripts.get(machine.hostname) ?? []);
     this.listed++;
     const { system_id, hostname, fqdn, node_type } = machine;
     return { body: node_type === 0 ? inFull(machine) : { system_id, hostname, fqdn, node_type } };
@@ -284,7 +315,7 @@ export class SimulatedMaas extends Simulator {
     return { doc: 'MAAS API', resources };
   }
 
-  #bootResources(): object[] {
+  #bootResources(): { name: string }[] {
     return ['grub-efi/uefi', ...this.images].map((name, id) => ({
       id,
       type: 'Synced',

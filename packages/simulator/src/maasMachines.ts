@@ -53,6 +53,13 @@ export interface Machine {
   power_state: string;
   osystem: string;
   distro_series: string;
+  /** Set by `connect`. Without it, replies put the machine on a VLAN that names no rack. */
+  boot_interface?: Interface;
+}
+
+export interface Interface {
+  vlan: object;
+  links: { mode: string; subnet: { id: number; cidr: string } }[];
 }
 
 /** A machine as MAAS sends it. Most of that is its disks and interfaces, and it comes to about 12 KB. */
@@ -94,7 +101,7 @@ export function inFull(machine: Machine): object {
   return {
     ...machine,
     workload_annotations: machine.owner_data,
-    boot_interface: interfaces[0],
+    boot_interface: { ...interfaces[0], ...machine.boot_interface },
     interface_set: interfaces,
     boot_disk: disks[0],
     blockdevice_set: disks,

@@ -10,7 +10,10 @@ interface Rack {
 
 interface Vlan {
   name: string;
+  vid: number;
   fabric: string;
+  fabric_id: number;
+  relay_vlan: Vlan | null;
   dhcp_on: boolean;
   external_dhcp: string | null;
   primary_rack: string | null;
@@ -53,19 +56,28 @@ export class Racks {
     return this;
   }
 
-  /** Adds a fabric with one VLAN, and the racks that serve it. */
+  /** Adds a fabric with one VLAN, and the racks that serve it. With none, its DHCP is off. */
   serve(fabric: string, ...hostnames: string[]): this {
     for (const hostname of hostnames) this.add(hostname).set(hostname, 'dhcpd', 'running');
     const [primary = null, secondary = null] = hostnames.map((name) => this.#rack(name).system_id);
     this.vlans.push({
       name: 'untagged',
+      vid: 0,
       fabric,
-      dhcp_on: true,
+      fabric_id: this.vlans.length,
+      relay_vlan: null,
+      dhcp_on: hostnames.length > 0,
       external_dhcp: null,
       primary_rack: primary,
       secondary_rack: secondary,
     });
     return this;
+  }
+
+  vlan(fabric: string): Vlan {
+    const vlan = this.vlans.find((one) => one.fabric === fabric);
+    if (!vlan) throw new Error(`MAAS has no fabric ${fabric}`);
+    return vlan;
   }
 
   set(hostname: string, service: string, status: string, info = ''): this {

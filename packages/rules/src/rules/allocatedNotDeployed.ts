@@ -1,6 +1,6 @@
 import { owningScope, MINUTE, type Machine, type Site } from '@stallwatch/core';
 import { sameRefusal } from '../causes/shared.ts';
-import { absentImage, explainRefusal } from '../causes/refusal.ts';
+import { absentImage, anyIncompleteImage, explainRefusal } from '../causes/refusal.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { sentences, title, vendor, whereas } from '../wording.ts';
@@ -19,6 +19,7 @@ export const allocatedNotDeployed: Rule = {
       explain: () => ({
         summary: `${vendor(site, instance)} holds ${title(site, subject)} as ${instance.status}, and no deployment has started${whereas(site, machine)}.`,
         cause: sentences(whoHolds(site, instance), machine && absentImage(site, machine)),
+        guess: machine?.image || refusedFor(site, instance) ? undefined : anyIncompleteImage(site),
         suggestion: [
           command(site, instance, 'history'),
           commentedOut('If nobody is about to deploy it', command(site, instance, 'release')),

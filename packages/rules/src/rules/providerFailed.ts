@@ -1,4 +1,4 @@
-import { MINUTE } from '@stallwatch/core';
+import { MINUTE, type Machine } from '@stallwatch/core';
 import { sameRefusal, sameWords } from '../causes/shared.ts';
 import { failuresBefore } from '../causes/history.ts';
 import { bmcFault } from '../causes/power.ts';
@@ -17,15 +17,16 @@ export const providerFailed: Rule = {
     const machine = subject.orchestrator();
     const inUse = subject.orchestrator('running', 'lost') ?? subject.agent('running');
     // A failure with a known cause elsewhere says nothing of the hardware.
-    const keepsFailing = !instance.refusal && failuresBefore(site, instance, instance.since) >= 3;
+    const keepsFailing =
+      !instance.refusal &&
+      !instance.diagnosis?.shared &&
+      failuresBefore(site, instance, instance.since) >= 3;
     const quarantine = keepsFailing ? command(site, instance, 'quarantine') : undefined;
     const release = quarantine ? undefined : command(site, instance, 'release');
     return {
       about: instance,
       since: instance.since,
-      cause: () =>
-        sameRefusal(site, instance) ??
-        sameWords(site, instance, instance.message ?? instance.status),
+      cause: () => sameRefusal(site, instance) ?? sameWords(site, instance, wordsOf(instance)),
       explain: () => ({
         summary: `${title(site, subject)} has failed: ${says(site, instance)}${whereas(site, machine)}.`,
         cause: sentences(
@@ -58,3 +59,7 @@ export const providerFailed: Rule = {
     };
   },
 };
+
+/** Two failures can have the same general message, and differ in the error that came first. */
+const wordsOf = ({ status, message = status, error }: Machine): string =>
+  error && !message.includes(error) ? `${error}: ${message}` : message;

@@ -64,8 +64,13 @@ export class MaasApi {
     return this.get(path, signal).catch(() => undefined);
   }
 
-  send(path: string, signal: AbortSignal, query: Query = []): Promise<Reply> {
-    return this.#send(this.#http, path, query, { signal });
+  send<Content>(
+    path: string,
+    signal: AbortSignal,
+    query: Query = [],
+    read?: BodyReader<Content>,
+  ): Promise<Reply<Content>> {
+    return this.#send(this.#http, path, query, { signal, read });
   }
 
   /** The machines with these ids, which must be few. */

@@ -13,9 +13,11 @@ import { cursorSchema, endOfFeed, readFeed, type Cursor } from './feed.ts';
 import { Inventory, savedInventorySchema, SLICE } from './inventory.ts';
 import { Listing } from './listing.ts';
 import { PowerRequests } from './powerRequests.ts';
+import { Probes } from './probes.ts';
 import { RackReader } from './rackReader.ts';
+import { rackFaultOf, racksIn } from './racks.ts';
 import { RecentFailures } from './recentFailures.ts';
-import { isWellFormed, type Machine } from './schema.ts';
+import { isWellFormed, RESULTS_PRIVILEGE, type Machine } from './schema.ts';
 import { labelsOf } from './statuses.ts';
 
 /** How often to look for power changes and new machines. MAAS itself asks each BMC this often. */
@@ -48,6 +50,7 @@ export class MaasClient implements Client {
   readonly #histories: StatusHistories;
   readonly #allocations: Allocations;
   readonly #racks: RackReader;
+  readonly #probes: Probes;
   readonly #failures = new RecentFailures();
   readonly #powerRequests = new PowerRequests();
   /** Unset until every machine has been listed, and again when that must be done anew. */
@@ -73,6 +76,7 @@ export class MaasClient implements Client {
     this.#histories = new StatusHistories(this.#api);
     this.#allocations = new Allocations(this.#api);
     this.#racks = new RackReader(this.#api);
+    this.#probes = new Probes(this.#api, { quoteLogs: config.quoteLogs, focus: context.focus });
     const saved = savedSchema.safeParse(context.saved).data;
     if (saved?.account !== this.#account) return;
     this.#inventory.restore(saved.inventory, Math.max(0, Date.now() - saved.at));
@@ -101,14 +105,22 @@ export class MaasClient implements Client {
 
     const machines = this.#inventory.machines();
     const watched = machines.filter(isWellFormed).filter((one) => this.#watches(one));
+    const racksById = racksIn(racks ?? {});
+    const histories = await this.#histories.describe(
+      watched,
+      { timeZone: this.#timeZone, rackFaultOf: (one) => rackFaultOf(one, racksById) },
+      signal,
+    );
+    const bootResources = this.#bootResources;
     const data = {
       machines,
       hidden: this.#inventory.hidden(),
-      ...(await this.#histories.describe(watched, this.#timeZone, signal)),
+      ...histories,
       agentNames: await this.#allocations.trace(watched, this.context.peers.modelUuids(), signal),
       failureEvents: this.#failures.of((id) => this.#watches(this.#inventory.get(id))),
       ...racks,
-      bootResources: this.#bootResources,
+      bootResources,
+      probes: await this.#probes.read({ ...histories, machines: watched, bootResources }, signal),
       admin: this.#admin,
       ...(focus && { focused: true }),
     };
@@ -123,11 +135,13 @@ export class MaasClient implements Client {
     // With no id at all, MAAS would list every machine.
     const machines = await this.#api.machinesById(ids.length > 0 ? ids : ['none'], signal);
     await this.#readAccount(signal);
-    return { data: { machines, bootResources: this.#bootResources, admin: this.#admin } };
+    const racks = await this.#racks.read(this.#admin, signal);
+    return { data: { machines, ...racks, bootResources: this.#bootResources, admin: this.#admin } };
   }
 
   unseen(): string[] {
-    return [this.#racks.unseen].flatMap((note) => note ?? []);
+    const results = this.#admin === false ? [RESULTS_PRIVILEGE] : this.#probes.unseen();
+    return unique([this.#racks.unseen ?? [], results].flat());
   }
 
   save(): z.infer<typeof savedSchema> | undefined {
@@ -195,8 +209,10 @@ export class MaasClient implements Client {
     const admin =
       z.object({ is_superuser: z.boolean() }).safeParse(user).data?.is_superuser ?? this.#admin;
     // The key now sees other machines, and no event says which.
-    if (this.#admin !== undefined && admin !== this.#admin)
+    if (this.#admin !== undefined && admin !== this.#admin) {
       this.#cursor = this.#listing = undefined;
+      this.#probes.forget();
+    }
     this.#admin = admin;
     if (Array.isArray(images)) this.#bootResources = images;
     const text = z.object({ version: z.string() }).safeParse(version).data?.version;

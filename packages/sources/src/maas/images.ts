@@ -1,9 +1,33 @@
-import type { Refusal } from '@stallwatch/core';
+import { groupBy, type Refusal } from '@stallwatch/core';
+import { isMalformed, lookUp } from '../wire.ts';
+import type { Data } from './schema.ts';
 
 const BOOT_LOADER = /^(pxelinux|grub)/;
 
-export const imagesIn = (names: string[]): string[] =>
-  [...new Set(names.filter((name) => !BOOT_LOADER.test(name)))].sort();
+/** MAAS lists an uploaded image by its bare name, and a machine has it as `custom/NAME`. */
+export const imagesAmong = (
+  resources: Data['bootResources'],
+): { id?: number | null; name: string }[] =>
+  (resources ?? [])
+    .flatMap((resource) =>
+      isMalformed(resource) || BOOT_LOADER.test(resource.name) ? [] : resource,
+    )
+    .map(({ id, name }) => ({ id, name: name.includes('/') ? name : `custom/${name}` }));
+
+/** An image has a resource for each architecture and kernel. It is incomplete if all of them are. */
+export function imagesIn({ bootResources, probes }: Data): {
+  listed: string[];
+  incomplete: string[];
+} {
+  const byName = groupBy(imagesAmong(bootResources), ({ name }) => name);
+  const listed = [...byName.keys()].sort();
+  const incomplete = listed.filter((name) =>
+    byName
+      .get(name)
+      ?.every(({ id }) => lookUp(probes?.image ?? {}, String(id))?.complete === false),
+  );
+  return { listed, incomplete };
+}
 
 const qualify = (series: string): string => (series.includes('/') ? series : `ubuntu/${series}`);
 

@@ -1,12 +1,15 @@
 import { listOf, truncate, unique, type Observation } from '@stallwatch/core';
 import { stageFromMessage } from '../wire.ts';
-import type { Data, Machine } from './schema.ts';
+import { TIMEOUT } from './failures.ts';
+import { imageRefusal } from './images.ts';
+import type { Failure, Machine } from './schema.ts';
 import type { Status } from './statuses.ts';
 
 /** What a machine's events add to its entry in the list. Saved output has none of it. */
 export interface History {
   step?: string;
-  failure?: NonNullable<Data['failures']>[string];
+  error?: string;
+  failure?: Failure;
 }
 
 type Explanation = Pick<Observation<'machine'>, 'message' | 'stage' | 'masked'> & {
@@ -33,7 +36,7 @@ const OWN_ERRORS: [RegExp, string[]][] = [
 ];
 
 /** `status_message` is the newest event of any kind, as `type - description` from MAAS 2.6. */
-const newestEvent = (machine: Machine): string =>
+export const newestEvent = (machine: Machine): string =>
   machine.substatus_message || machine.status_message || '';
 
 /** Why a machine is in its status, or how far it has come in it. */
@@ -68,6 +71,10 @@ export function bmcErrorOf(machine: Machine): string | undefined {
   return error && truncate(error, 500);
 }
 
+/** Whether MAAS began to deploy an Allocated machine and gave up. It blames the BMC, whatever stopped it. */
+export const wasReverted = (machine: Machine, { phase }: Status): boolean =>
+  phase === 'allocated' && newestEvent(machine).includes('Aborting DEPLOYING and reverting');
+
 /** Whether an event is a warning or an error, and so no step of an operation. */
 export const isComplaint = (event: string): boolean => WARNING.test(event) || ERROR.test(event);
 
@@ -80,13 +87,21 @@ function progressOf(event: string): Explanation {
 }
 
 function failureOf(machine: Machine, status: Status, { failure }: History): Explanation {
-  const event = newestEvent(machine);
+  const newest = newestEvent(machine);
+  // A failed machine that boots again is marked failed again, for an image that it never lacked.
+  const original = failure?.firstError || recordedError(machine, status, failure);
+  const isSequel = (text = ''): boolean =>
+    Boolean(original) && lacksImage(text) && !lacksImage(original ?? '');
+  const event = isSequel(newest) ? '' : newest;
   const isLater = !event || [WARNING, ERROR, STEP].some((kind) => kind.test(event));
   // The event `Failed testing` means that a script failed, which records no error.
   const isComplete =
     event.startsWith('Marking node failed') || (event === status.name && runsScripts(status));
   const recorded = isComplete ? undefined : recordedError(machine, status, failure);
-  const reasons = unique([recorded, isLater && !ERROR.test(event) ? undefined : event]);
+  const reasons = unique([
+    isSequel(recorded) ? undefined : recorded,
+    isLater && !ERROR.test(event) ? undefined : event,
+  ]);
 
   const scripts = failure?.scripts ?? [];
   const firstError = failure?.firstError ?? '';
@@ -97,16 +112,20 @@ function failureOf(machine: Machine, status: Status, { failure }: History): Expl
     scripts.length > 0 &&
       `Failed ${scripts.length === 1 ? 'script' : 'scripts'}: ${listOf(scripts)}`,
     firstError && isNews && `First error: ${firstError}`,
+    // Without it, machines that never booted and machines that hung in the installer would be one incident.
+    TIMEOUT.test(firstError) && failure?.lastStep && `Last step: ${failure.lastStep}`,
   ].filter(Boolean);
   const named = scripts.length > 0 ? scripts : [/^Script - (\S+)/.exec(event)?.[1] ?? ''];
   return {
     message: joined([...reasons, ...details]),
-    masked: (isLater && details.length === 0) || undefined,
+    masked: isSequel(newest) || (isLater && details.length === 0) || undefined,
     // A script that ran on a disk is named `smartctl-validate on sda`.
     scripts:
       unique(named.slice(0, 10).map((script) => script.split(' ')[0])).join(',') || undefined,
   };
 }
+
+const lacksImage = (text: string): boolean => imageRefusal(text.slice(0, 2000)) !== undefined;
 
 const runsScripts = ({ name }: Status): boolean =>
   name === 'Failed commissioning' || name === 'Failed testing';
@@ -125,7 +144,7 @@ function recordedError(
   return (statuses?.includes(status.name) ?? !runsScripts(status)) ? error : undefined;
 }
 
-const joined = (parts: (string | false | undefined)[]): string =>
+const joined = (parts: (string | false | null | undefined)[]): string =>
   parts
     .flatMap((part) => part || [])
     .map((part, index, all) => (index === all.length - 1 || part.endsWith('.') ? part : `${part}.`))

@@ -22,6 +22,8 @@ const fabricsSchema = z.array(z.object({ vlans: z.array(vlanSchema) }));
 export class RackReader {
   /** By system id. A rack is `undefined` if its last read failed. */
   #racks = new Map<string, Rack | undefined>();
+  /** Machines name their rack, and must not all change when it cannot be read. */
+  readonly #names = new Map<string, string>();
   #vlans: Vlan[] | undefined;
   #polls = 0;
   #error: string | undefined;
@@ -43,7 +45,7 @@ export class RackReader {
   async read(
     admin: boolean | undefined,
     signal: AbortSignal,
-  ): Promise<Pick<Data, 'racks' | 'unreadRacks' | 'racksError' | 'vlans'>> {
+  ): Promise<Pick<Data, 'racks' | 'unreadRacks' | 'unreadRackNames' | 'racksError' | 'vlans'>> {
     const troubled = this.#known().flatMap((rack) =>
       rackState(rack).phase === 'running' ? [] : rack.system_id,
     );
@@ -55,7 +57,12 @@ export class RackReader {
     const unreadRacks = this.ids.filter((id) => !this.#racks.get(id));
     if (unreadRacks.length === 0) this.#allReadAt = monotonic();
     const racksError = monotonic() - this.#allReadAt >= PATIENCE ? this.#error : undefined;
-    return { racks: this.#known(), unreadRacks, racksError, vlans: this.#vlans };
+    const racks = this.#known();
+    for (const { system_id: id, hostname } of racks) this.#names.set(id, hostname);
+    const unreadRackNames = Object.fromEntries(
+      [...this.#names].filter(([id]) => unreadRacks.includes(id)),
+    );
+    return { racks, unreadRacks, unreadRackNames, racksError, vlans: this.#vlans };
   }
 
   #known(): Rack[] {

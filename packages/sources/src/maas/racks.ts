@@ -3,7 +3,7 @@ import { listOf, truncate, type Condition, type Observation } from '@stallwatch/
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed } from '../wire.ts';
-import type { Data, Rack, Vlan } from './schema.ts';
+import type { Data, Machine, Rack, RackFault, Vlan } from './schema.ts';
 import { SERVICES } from './statuses.ts';
 
 /** Machines boot and deploy without these. */
@@ -26,7 +26,7 @@ export function addRacks(data: Data, reading: ReadingBuilder): void {
       hint: 'Try `maas $PROFILE rack-controllers read` with the same key.',
     });
 
-  const down = new Set(racks.filter(cannotBoot).map(({ system_id: id }) => id));
+  const down = new Set(racks.filter(bootFaultOf).map(({ system_id: id }) => id));
   const site = {
     down,
     isAllDown: down.size === racks.length + unread.length,
@@ -87,13 +87,43 @@ export function rackState(rack: Rack): Condition<'component'> {
     : { phase: 'unknown', status: rackd, message: `On this rack controller, rackd is ${rackd}` };
 }
 
-function cannotBoot(rack: Rack): boolean {
+export const DISCONNECTED = 'is disconnected';
+
+/** Why a rack cannot boot machines, in words that follow its name. */
+function bootFaultOf(rack: Rack): string | undefined {
+  if (statusOf(rack, 'rackd') === 'dead') return DISCONNECTED;
   const dhcp = statusOf(rack, 'dhcpd') === 'running' ? [] : ['dhcpd', 'dhcpd6'];
-  return ['rackd', 'tftp', 'http', ...dhcp].some((name) => statusOf(rack, name) === 'dead');
+  const dead = [...dhcp, 'tftp', 'http'].filter((name) => statusOf(rack, name) === 'dead');
+  return dead.length > 0 ? `runs without ${listOf(dead)}` : undefined;
 }
 
 export const racksOf = ({ primary_rack: primary, secondary_rack: secondary }: Vlan): string[] =>
   [primary, secondary].flatMap((id) => id || []);
+
+/** The system ids of the racks that boot a machine, the primary first. Its DHCP may be relayed to another VLAN's. */
+export function bootRacksOf({ boot_interface: nic }: Machine): string[] {
+  const vlan = nic?.vlan?.dhcp_on ? nic.vlan : nic?.vlan?.relay_vlan;
+  return vlan ? racksOf(vlan) : [];
+}
+
+export const racksIn = ({ racks, probes }: Partial<Data>): Map<string, Rack> =>
+  new Map(
+    [...Object.values(probes?.rack ?? {}), ...(racks ?? [])].flatMap((rack) =>
+      isMalformed(rack) ? [] : [[rack.system_id, rack]],
+    ),
+  );
+
+/** The fault of a machine's primary rack, if none of its racks can boot it. Null if one can, and unset if that is not known. */
+export function rackFaultOf(
+  machine: Machine,
+  racks: Map<string, Rack>,
+): RackFault | null | undefined {
+  const own = bootRacksOf(machine).map((id) => racks.get(id));
+  if (own.some((rack) => rack && !bootFaultOf(rack))) return null;
+  const [primary] = own;
+  const fault = primary && own.every(Boolean) ? bootFaultOf(primary) : undefined;
+  return primary && fault ? { id: primary.system_id, name: primary.hostname, fault } : undefined;
+}
 
 /** What is lost with a rack that cannot boot machines, if no other does its work. One that was not read may. */
 function lossOf(
@@ -105,7 +135,7 @@ function lossOf(
   const own = vlans.filter((vlan) => racksOf(vlan).includes(id) && isUnserved(vlan));
   if (own.length === 0 && !isAllDown) return undefined;
   const names = own.map(({ fabric, name }) => `${fabric ?? ''}/${name ?? ''}`);
-  // Which VLAN a machine boots on is not read, so machines are said to be held up only if every VLAN is lost.
+  // `holdsUp` is about all the source's machines. Those of one VLAN join this alert's incident by their diagnosis.
   const isEverywhere = vlans.length > 0 ? vlans.every(isUnserved) : isAllDown;
   return {
     text:

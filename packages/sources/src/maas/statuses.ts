@@ -89,6 +89,15 @@ export function statusOf({ status, substatus, status_name: name }: Machine): Sta
   );
 }
 
+export const isUnderWay = (phase: string | undefined): boolean =>
+  phase === 'provisioning' || phase === 'operating' || phase === 'removing';
+
+/** The script set that holds the results of what failed, by status. */
+export const SCRIPT_SETS: Record<string, string> = {
+  'Failed commissioning': 'current-commissioning',
+  'Failed testing': 'current-testing',
+};
+
 export const labelsOf = ({ hostname, pool, zone, tag_names: tags }: Machine): string[] => [
   hostname,
   ...(pool ? [`pool:${pool.name}`] : []),

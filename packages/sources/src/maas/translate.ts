@@ -3,17 +3,26 @@ import { jujuOwner } from '../juju/tags.ts';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
-import { imageRefusal, imagesIn } from './images.ts';
+import { diagnose, type Region } from './diagnosis.ts';
+import { imagesIn } from './images.ts';
+import { logOf, scriptsOf } from './logs.ts';
 import { explanationOf, bmcErrorOf, type History } from './messages.ts';
-import { addRacks } from './racks.ts';
+import { addRacks, bootRacksOf, racksIn } from './racks.ts';
 import type { Data, Machine } from './schema.ts';
 import { CONTROLLERS, labelsOf, POWER_STATES, statusOf, type Status } from './statuses.ts';
 
 export function translate(data: Data, reading: ReadingBuilder): void {
-  const resources = data.bootResources?.flatMap((resource) =>
-    isMalformed(resource) ? [] : resource.name,
-  );
-  reading.coverage.images = resources && imagesIn(resources);
+  const region: Region = {
+    racks: racksIn(data),
+    rackId: (id) => reading.id('rack', id),
+    images: imagesIn(data),
+    probes: data.probes ?? {},
+  };
+  const { listed, incomplete } = region.images;
+  reading.coverage.images = data.bootResources ? listed : undefined;
+  reading.coverage.incompleteImages = incomplete.length > 0 ? incomplete : undefined;
+  const rackName = (id: string): string =>
+    region.racks.get(id)?.hostname ?? lookUp(data.unreadRackNames ?? {}, id) ?? id;
   reading.coverage.seesAll = data.admin ?? undefined;
   reading.coverage.focused = data.focused ?? undefined;
   reading.coverage.hidden = data.hidden?.map((id) => reading.id('machine', id));
@@ -29,6 +38,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       const since = instant(lookUp(data.statusSince ?? {}, machine.system_id));
       const history = {
         step: lookUp(data.steps ?? {}, machine.system_id),
+        error: lookUp(data.errors ?? {}, machine.system_id),
         failure: lookUp(data.failures ?? {}, machine.system_id),
       };
       const host = addVmHost(reading, machine);
@@ -37,7 +47,8 @@ export function translate(data: Data, reading: ReadingBuilder): void {
         since,
         host,
         recentFailures: lookUp(data.failureEvents ?? {}, machine.system_id),
-        ...describe(machine, history, models.get(machine.system_id)),
+        traits: traitsOf(machine, rackName),
+        ...describe(machine, { history, region, allocatedFor: models.get(machine.system_id) }),
       });
     }
   }
@@ -61,8 +72,7 @@ function addVmHost(reading: ReadingBuilder, { pod, zone }: Machine): string | un
 
 function describe(
   machine: Machine,
-  history: History,
-  allocatedFor: string | undefined,
+  { history, region, allocatedFor }: { history: History; region: Region; allocatedFor?: string },
 ): Omit<Observation<'machine'>, 'id'> {
   const identity = {
     role: 'machine',
@@ -80,19 +90,14 @@ function describe(
   const { phase, wanted, released, stallsAfter } = status;
   const powered = withPower(status, machine.power_state || 'unknown');
   const tags = jujuOwner(machine.owner_data);
-  const { scripts, ...explanation } = explanationOf(machine, status, history);
   return {
     phase: powered.phase,
     ...identity,
     status: powered.status,
     wanted,
     labels: labelsIn(machine),
-    ...explanation,
-    refusal:
-      phase === 'failed' ? imageRefusal(explanation.message?.slice(0, 2000) ?? '') : undefined,
+    ...evidenceOf(machine, status, history, region),
     released: released ?? ((phase === 'offline' && !machine.owner) || undefined),
-    detail:
-      machine.locked || scripts ? { locked: machine.locked || undefined, scripts } : undefined,
     stallsAfter,
     bmc: powered.phase === 'stopped' ? { state: 'off' } : unreachableBmc(machine),
     owner:
@@ -112,6 +117,61 @@ function describe(
       pool: machine.pool?.name,
     },
   };
+}
+
+/** Why it is in its status, and what the advice needs to know. */
+function evidenceOf(
+  machine: Machine,
+  status: Status,
+  history: History,
+  region: Region,
+): Partial<Observation<'machine'>> {
+  const locked = machine.locked || undefined;
+  const { scripts: named, ...explanation } = explanationOf(machine, status, history);
+  if (status.asWanted) return { ...explanation, detail: locked && { locked } };
+
+  const { diagnosis, refusal, error, remedy, subnet, ...ending } = diagnose(
+    { machine, status, history, message: explanation.message ?? '' },
+    region,
+  );
+  const scripts = scriptsOf(machine, named, region.probes.scripts);
+  const log = logOf(machine, { ...ending, scripts });
+  const { vlan } = machine.boot_interface ?? {};
+  const detail = Object.entries({
+    locked,
+    scripts,
+    remedy,
+    subnet,
+    endedBy: ending.by,
+    endedAt: ending.stage,
+    hasNoLog: ending.hasNoLog || undefined,
+    rack: bootRacksOf(machine)[0],
+    fabric: vlan?.fabric_id ?? undefined,
+    vid: vlan?.vid ?? undefined,
+  }).filter(([, value]) => value !== undefined);
+  return {
+    ...explanation,
+    diagnosis,
+    refusal,
+    error,
+    log: log && {
+      name: log.name,
+      text: lookUp(region.probes.log ?? {}, machine.system_id) || undefined,
+    },
+    detail: detail.length > 0 ? Object.fromEntries(detail) : undefined,
+  };
+}
+
+/** The rack and the subnet from which it boots. */
+function traitsOf(
+  machine: Machine,
+  rackName: (id: string) => string,
+): Observation<'machine'>['traits'] {
+  const [rack] = bootRacksOf(machine);
+  const subnet = machine.boot_interface?.links?.find((link) => link.subnet)?.subnet?.cidr;
+  return rack || subnet
+    ? { ...(rack && { rack: rackName(rack) }), ...(subnet && { subnet }) }
+    : undefined;
 }
 
 /** The power state matters only to a machine that is otherwise well. A Ready one is meant to be off. */

@@ -1,4 +1,5 @@
 import { shell, type Command, type Refusal, type Resource, type Vendor } from '@stallwatch/core';
+import { advise, asAdministrator, dependencyOf } from './advice.ts';
 import { CONTROLLERS } from './statuses.ts';
 
 /** API 1.0 calls a machine a node, and gives it an id that says so. A controller is no machine either. */
@@ -18,8 +19,23 @@ const byStatus =
       target,
     );
 
-const installationLog: Command = ({ ref }) =>
-  shell`maas $PROFILE node-script-result download ${ref} current-installation`;
+/** Who allocated a machine or powered it off is logged only at the level DEBUG, and so is what it asked for as it booted. */
+const history: Command = ({ ref, record: { phase, detail } }) => {
+  const isSilent = detail?.remedy === 'stage' && detail.endedBy !== 'installer';
+  return phase === 'allocated' || phase === 'stopped' || isSilent
+    ? shell`maas $PROFILE events query id=${ref} level=DEBUG limit=20`
+    : shell`maas $PROFILE events query id=${ref} limit=20`;
+};
+
+const installationLog: Command = ({ ref, record: { detail } }) =>
+  detail?.hasNoLog
+    ? undefined
+    : shell`maas $PROFILE node-script-result download ${ref} current-installation`;
+
+const forAdministrators =
+  (command: Command): Command =>
+  (target) =>
+    asAdministrator(command(target));
 
 /** The output of the scripts that failed, or else how each script ended. */
 const scriptResults =
@@ -29,18 +45,28 @@ const scriptResults =
       ? shell`maas $PROFILE node-script-result download ${ref} ${set} filters=${String(detail.scripts)}`
       : shell`maas $PROFILE node-script-result read ${ref} ${set}`;
 
-/** MAAS refuses to change a locked machine, and whoever locked it wanted that. */
+/** MAAS refuses to change a locked machine. Whoever locked one that is in use wanted that. */
 const unlessLocked =
   (command: Command): Command =>
   (target) =>
     target.record.detail?.locked ? undefined : command(target);
 
-const release = unlessLocked(machineCommand('release'));
-const abort = unlessLocked(machineCommand('abort'));
-const exitRescueMode = machineCommand('exit-rescue-mode');
+/** A machine that was locked while Deploying stays locked when it fails. */
+const unlocking =
+  (command: Command): Command =>
+  (target) => {
+    const line = command(target);
+    return line && target.record.detail?.locked
+      ? `${machineCommand('unlock')(target) ?? ''} && ${line}`
+      : line;
+  };
+
+const release = unlocking(machineCommand('release'));
+const abort = unlocking(machineCommand('abort'));
+const exitRescueMode = forAdministrators(machineCommand('exit-rescue-mode'));
 
 /** MAAS lets only a machine's owner mark it broken. It refuses administrators too, and everybody if there is no owner. */
-const markBroken = unlessLocked((target) => {
+const markBroken = unlocking((target) => {
   const { ref, record } = target;
   const mark = machineCommand('mark-broken')(target) ?? '';
   if (record.status === 'Ready')
@@ -77,8 +103,8 @@ function ending({ kind, phase, status }: Resource): string | undefined {
 }
 
 const retryMachine = byStatus({
-  'Failed commissioning': machineCommand('commission'),
-  'Failed testing': machineCommand('test'),
+  'Failed commissioning': forAdministrators(machineCommand('commission')),
+  'Failed testing': forAdministrators(machineCommand('test')),
   'Failed disk erasing': machineCommand('release', ' erase=true'),
   'Failed to enter rescue mode': exitRescueMode,
   'Failed to exit rescue mode': exitRescueMode,
@@ -126,7 +152,7 @@ export const vendor: Vendor = {
       if (record.kind === 'rack') return shell`maas $PROFILE rack-controller read ${ref}`;
       return machineCommand('read')(target);
     },
-    history: ({ ref }) => shell`maas $PROFILE events query id=${ref} limit=20`,
+    history,
     bootLog: byStatus({
       Deployed: installationLog,
       'Failed deployment': installationLog,
@@ -141,7 +167,7 @@ export const vendor: Vendor = {
       Reserved: release,
       Broken: release,
       Deploying: release,
-      Deployed: release,
+      Deployed: unlessLocked(release),
       'Failed deployment': release,
       'Releasing failed': release,
     }),
@@ -167,6 +193,8 @@ export const vendor: Vendor = {
     }),
     queryPower: machineCommand('query-power-state'),
   },
+  advise,
+  dependencyOf,
   refusals,
   notes: { caution: ({ status }) => CAUTIONS.get(status), ending },
 };
