@@ -51,7 +51,9 @@ describe('a machine that does not boot', () => {
     spoil(maas.racks);
     await pass(60);
     for (const name of ['alder', 'cedar']) deploy(name);
-    await pass(31);
+    await pass(3);
+    expect(s.named('cedar')[0].diagnosis).toBeUndefined();
+    await pass(28);
     expect(alertOn('alder')).toMatchObject({
       rule: 'provisioning-stalled',
       incident: alertOn('rack-a').incident,
@@ -104,7 +106,7 @@ describe('a machine that does not boot', () => {
     const maas = during(await new Scenario().maas.listen());
     maas.racks.serve('a', 'rack-a').disconnect('rack-a');
     maas.add('alder');
-    maas.connect('alder', 'a').set('alder', 'Deploying');
+    maas.connect('alder', 'a');
     const client = await sourceType('maas').connect(sourceConfigSchema.parse(maas.source()), {
       peers: { modelUuids: () => [], instanceIds: () => [] },
       focus: { names: ['alder'] },
@@ -112,6 +114,8 @@ describe('a machine that does not boot', () => {
     });
     onTestFinished(() => client.close());
     const racks = async () => (await client.poll(new AbortController().signal)).data.probes.rack;
+    await racks();
+    maas.set('alder', 'Deploying');
     expect(await racks()).toBeUndefined();
     advance(3 * MINUTE);
     expect(Object.values(await racks())).toMatchObject([{ hostname: 'rack-a' }]);
@@ -263,6 +267,27 @@ test('deployments that a full subnet sends back are one incident, and no BMC is 
   expect(new Set(maas.calls.map(({ method }) => method))).toEqual(new Set(['GET']));
 });
 
+test('a full subnet is found on an interface that the machine does not boot from', async () => {
+  const { s, maas, pass } = await region();
+  const links = [{ mode: 'auto', subnet: { id: 7, cidr: '10.99.0.0/29' } }];
+  maas.intercept = ({ url }) =>
+    url.pathname.endsWith('interfaces/') ? { body: [{ links }] } : undefined;
+  maas.fullSubnets.add(7);
+  maas.allocate('alder', '').revert('alder');
+  await pass(11);
+  expect(s.alert.cause).toContain('10.99.0.0/29 has no free address');
+});
+
+test('probes that fail cost only their own detail', async () => {
+  const { s, maas, pass, deploy } = await region({ quoteLogs: true });
+  maas.intercept = ({ url }) =>
+    /(nodes|subnets)\/./.test(url.pathname) ? { status: 500, body: 'oops' } : undefined;
+  maas.allocate('alder', '').revert('alder');
+  deploy('birch').set('birch', 'Failed deployment', INSTALL);
+  await pass(11);
+  expect(s.open).toEqual(['allocated-not-deployed alder', 'provider-failed birch']);
+});
+
 describe('an image', () => {
   test('that is incomplete is not called a missing kernel, until it is complete', async () => {
     const { s, maas, pass, alertOn } = await region();
@@ -299,6 +324,22 @@ describe('an image', () => {
     expect(s.alert.cause).toMatch(cause);
   });
 });
+
+test.each([true, false])(
+  'doctor says what an administrator’s key would add, with admin %s',
+  async (admin) => {
+    const maas = Object.assign(during(await new Scenario().maas.listen()), { admin });
+    const client = await sourceType('maas').connect(sourceConfigSchema.parse(maas.source()), {
+      peers: { modelUuids: () => [], instanceIds: () => [] },
+      env: {},
+    });
+    onTestFinished(() => client.close());
+    await client.sample(new AbortController().signal);
+    expect(client.unseen()).toEqual(
+      admin ? [] : [expect.stringContaining('script results and logs')],
+    );
+  },
+);
 
 test('a locked machine that has failed is unlocked before it is released', async () => {
   const { s, maas, pass, deploy } = await region();

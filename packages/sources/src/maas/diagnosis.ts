@@ -54,7 +54,7 @@ function underWay(one: Case, region: Region): Finding {
   const fault = networkFault(one, stage, region);
   if (fault) return fault;
   if (history.error) return saying(`It has made no progress since this error: ${history.error}`);
-  if (stage !== 'power' || machine.power_state === 'error') return {};
+  if (stage !== 'power' || history.justMoved || machine.power_state === 'error') return {};
   return neverBooted(machine, 'It has not asked to boot from the network');
 }
 

@@ -8,6 +8,7 @@ import type { Status } from './statuses.ts';
 /** What a machine's events add to its entry in the list. Saved output has none of it. */
 export interface History {
   step?: string;
+  justMoved?: boolean;
   error?: string;
   failure?: Failure;
 }

@@ -1,6 +1,6 @@
 // What the client reads beyond the lists and the events.
-import { MINUTE, unique } from '@stallwatch/core';
-import { monotonic, tryParseJson, type BodyReader } from '@stallwatch/runtime';
+import { unique } from '@stallwatch/core';
+import { tryParseJson, type BodyReader } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { lastLines } from '../logText.ts';
 import { bodyOf, Prober, type Look, type Probe } from '../probes.ts';
@@ -20,8 +20,6 @@ import { isUnderWay, SCRIPT_SETS, statusOf } from './statuses.ts';
 const LONGEST_LOG = 8_000_000;
 const LOG_END = 100_000;
 const MAX_SCRIPTS = 10;
-/** A machine on its way is looked into once it has taken no step for this long. */
-const STANDSTILL = 3 * MINUTE;
 
 const resourceSchema = z.object({ sets: z.record(z.string(), z.object({ complete: flag })) });
 const resultsSchema = z.object({
@@ -40,7 +38,7 @@ const resultsSchema = z.object({
   ),
 });
 
-interface Poll extends Pick<Data, 'steps' | 'failures'> {
+interface Poll extends Pick<Data, 'justMoved' | 'failures'> {
   machines: Machine[];
   bootResources: unknown;
 }
@@ -49,8 +47,6 @@ export class Probes {
   readonly #prober = new Prober(PROBES);
   /** MAAS keeps an image's last complete set while it downloads the next, so these stay usable. */
   readonly #completeImages = new Set<string>();
-  /** For `wait`: the step of each machine on its way, and when that was first seen. */
-  #steps = new Map<string, { step: string | undefined; at: number }>();
 
   constructor(
     private readonly api: MaasApi,
@@ -72,25 +68,11 @@ export class Probes {
       .filter((machine) => statusOf(machine).phase === 'failed')
       .sort((a, b) => failedAt(b) - failedAt(a));
     return this.#prober.round(signal, async (look) => {
-      if (this.options.focus) await this.#readRacks(look, [...failed, ...this.#atStandstill(poll)]);
+      if (this.options.focus) await this.#readRacks(look, [...failed, ...atStandstill(poll)]);
       await this.#readSubnets(look, poll.machines);
       await this.#readResults(look, failed, poll);
       await this.#readImages(look, poll.bootResources);
     });
-  }
-
-  #atStandstill({ machines, steps }: Poll): Machine[] {
-    const now = monotonic();
-    const moving = machines.filter((machine) => isUnderWay(statusOf(machine).phase));
-    this.#steps = new Map(
-      moving.map(({ system_id: id }) => {
-        const [known, step] = [this.#steps.get(id), lookUp(steps ?? {}, id)];
-        return [id, known && known.step === step ? known : { step, at: now }];
-      }),
-    );
-    return moving.filter(
-      ({ system_id: id }) => now - (this.#steps.get(id)?.at ?? now) >= STANDSTILL,
-    );
   }
 
   async #readRacks(look: Look<typeof PROBES>, machines: Machine[]): Promise<void> {
@@ -177,6 +159,11 @@ export class Probes {
       read: async (signal) => tryParseJson(bodyOf(await this.api.send(path, signal, query)) ?? ''),
     };
   }
+}
+
+function atStandstill({ machines, justMoved }: Poll): Machine[] {
+  const moved = new Set(justMoved);
+  return machines.filter((one) => isUnderWay(statusOf(one).phase) && !moved.has(one.system_id));
 }
 
 const nodePath = (id: string): string => `nodes/${encodeURIComponent(id)}/`;

@@ -139,7 +139,9 @@ export const dataSchema = z.object({
   statusSince: z.record(z.string(), z.string()).nullish(),
   /** The last step of each machine that is on its way somewhere, from its events: `type - description`. */
   steps: z.record(z.string(), z.string()).nullish(),
-  /** Of such a machine, the first ERROR event that no progress has followed. */
+  /** The system ids of those that took it in the last few minutes. */
+  justMoved: z.array(z.string()).nullish(),
+  /** Of a machine on its way, the first ERROR event that no progress has followed. */
   errors: z.record(z.string(), z.string()).nullish(),
   failures: z.record(z.string(), failureSchema).nullish(),
   /** By system id: the ids of the events by which a machine has lately failed. */

@@ -10,6 +10,8 @@ const MAX_LOOKUPS_PER_POLL = 200;
 const CONCURRENCY = 2;
 /** After a longer gap, as over a restart, a failure in the feed may be too old for today's racks to explain. */
 const FRESH_FOR = 10 * MINUTE;
+/** A machine that has taken no step for this long is standing still. */
+const STANDSTILL = 3 * MINUTE;
 
 /** What its events say of a machine's present status. */
 interface StatusHistory {
@@ -17,6 +19,8 @@ interface StatusHistory {
   /** Known only for a status that began before we were watching. */
   since?: string;
   step?: string;
+  /** When the feed brought its last step. */
+  movedAt?: number;
 }
 
 interface Surroundings {
@@ -44,13 +48,15 @@ export class StatusHistories {
 
   /** Call with the feed's new events, oldest first. */
   follow(events: MaasEvent[]): void {
-    const isFresh = monotonic() - this.#followedAt <= FRESH_FOR;
-    this.#followedAt = monotonic();
+    const now = monotonic();
+    const isFresh = now - this.#followedAt <= FRESH_FOR;
+    this.#followedAt = now;
     for (const event of events) {
       const [id, status] = [event.node ?? '', newStatusIn(event)];
       const history = this.#byId.get(id);
-      if (status !== undefined) this.#byId.set(id, { status });
-      else if (history && event.level === 'INFO') history.step = messageOf(event);
+      if (status !== undefined) this.#byId.set(id, { status, movedAt: now });
+      else if (history && event.level === 'INFO')
+        Object.assign(history, { step: messageOf(event), movedAt: now });
       if (isFresh && status?.startsWith('Failed')) this.#justFailed.add(id);
       if (event.id <= (this.#lookedUpTo.get(id) ?? 0)) continue;
       const attempt = advance(this.#attempts.get(id), event);
@@ -69,7 +75,7 @@ export class StatusHistories {
     machines: Machine[],
     { timeZone, rackFaultOf }: Surroundings,
     signal: AbortSignal,
-  ): Promise<Pick<Data, 'statusSince' | 'steps' | 'errors' | 'failures'>> {
+  ): Promise<Pick<Data, 'statusSince' | 'steps' | 'justMoved' | 'errors' | 'failures'>> {
     const unsettled = machines.filter((machine) => !isSettled(machine));
     const current = new Map(unsettled.map((one) => [one.system_id, statusOf(one).name]));
     for (const [id, { status }] of this.#byId)
@@ -105,6 +111,9 @@ export class StatusHistories {
     return {
       statusSince: each(unsettled, ({ system_id: id }) => this.#byId.get(id)?.since),
       steps: each(moving, ({ system_id: id }) => this.#byId.get(id)?.step),
+      justMoved: moving
+        .map(({ system_id: id }) => id)
+        .filter((id) => monotonic() - (this.#byId.get(id)?.movedAt ?? -Infinity) < STANDSTILL),
       errors: each(moving, (machine) => this.#attemptOf(machine)?.failure.firstError),
       failures: each(failed, (machine) => this.#attemptOf(machine)?.failure),
     };

@@ -26,6 +26,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   reading.coverage.seesAll = data.admin ?? undefined;
   reading.coverage.focused = data.focused ?? undefined;
   reading.coverage.hidden = data.hidden?.map((id) => reading.id('machine', id));
+  const justMoved = new Set(data.justMoved);
   const models = new Map(
     Object.entries(data.agentNames ?? {}).flatMap(([uuid, ids]) =>
       ids.map((id) => [id, uuid] as const),
@@ -38,6 +39,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       const since = instant(lookUp(data.statusSince ?? {}, machine.system_id));
       const history = {
         step: lookUp(data.steps ?? {}, machine.system_id),
+        justMoved: justMoved.has(machine.system_id),
         error: lookUp(data.errors ?? {}, machine.system_id),
         failure: lookUp(data.failures ?? {}, machine.system_id),
       };
