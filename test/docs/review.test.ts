@@ -141,6 +141,7 @@ describe('on the cedar incident', () => {
       maas $PROFILE node-script-result download nz9ngr current-installation
       # To give it up, once you know why: maas $PROFILE machine release nz9ngr
       # And to drop the machine that waits for it: juju remove-machine -m lab:admin/prod 3 --force --keep-instance
+      # With quoteLogs: true on source maas, this alert would quote the installation log
       # This alert ends when the machine is released, or is marked broken or deleted
       \`\`\`
 
