@@ -114,9 +114,9 @@ describe('an alert', () => {
     expect(s.run('12m').alert.suggestion.includes('juju resolved')).toBe(isOffered);
   });
 
-  test('for a source names the controller’s model with its owner', () => {
-    const [s] = model();
-    s.outages.set('juju', 'timed out');
-    expect(s.run('10m').alert.suggestion).toContain('-m lab:admin/controller');
+  test('for a migration that hangs names the controller’s model with its owner', () => {
+    const [s, prod] = model();
+    prod.setStatus('busy', 'migrating: importing');
+    expect(s.run('125m').alert.suggestion).toContain('-m lab:admin/controller');
   });
 });

@@ -21,7 +21,7 @@ function hangingStep(site: Site, subject: Subject): Finding | undefined {
     about: replica,
     progress: { at: replica.amissSince, step: name, isStall: true },
     cause: () => ({
-      ...sameWorkload(site, replica, name),
+      ...sameWorkload(site, replica),
       title: `The ${name} ${kind} of ${site.get(replica.parent)?.name ?? replica.name} hangs`,
     }),
     explain: () => ({
