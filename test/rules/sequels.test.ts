@@ -397,3 +397,11 @@ describe('a retry or a restart', () => {
     expect(all(fleet.run('4m'))).toEqual([]);
   });
 });
+
+test('an edit of a custom rule retires the alerts that it leaves out, and keeps the others', () => {
+  const s = new Scenario({ customRules: [{ name: 'leak', match: { name: 'ci-*' }, after: '1m' }] });
+  for (const name of ['ci-1', 'ci-2']) s.openstack.set(s.openstack.create(name), 'ACTIVE');
+  const customRules = [{ ...s.run('3m').policy.customRules[0], match: { name: ['ci-2'] } }];
+  s.send({ type: 'configured', policy: { ...s.policy, customRules } }).run('5m');
+  expect([s.ended, s.open]).toEqual([['leak ci-1: retired'], ['leak ci-2']]);
+});

@@ -19,6 +19,8 @@ export interface Rule {
   outlastsAttempts?: boolean;
   /** What it finds may be well, as a machine with a faulty BMC is. So turning it off explains no ill health. */
   findsWell?: boolean;
+  /** For a team's own rule: what it is for. An alert that an edit of that leaves out is retired, and has not recovered. */
+  definition?: string;
   /** A team's own address for it. */
   runbook?: string;
   /**

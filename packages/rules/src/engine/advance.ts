@@ -156,7 +156,9 @@ function conditionOf(
   const isUnwatched = witnesses.some(
     ({ id, source }) => retired.has(id) || !site.sources.has(source),
   );
-  if (isUnwatched || retired.has(anchor) || !ruleNamed(site.policy, rule)) return 'retired';
+  const current = ruleNamed(site.policy, rule);
+  const isRuleGone = !current || current.definition !== trouble.definition;
+  if (isUnwatched || retired.has(anchor) || isRuleGone) return 'retired';
   if (unrecoveredIn(site, trouble)) return 'unrecovered';
   // If a witness has gone, the machine was given up, and its new trouble is not the old one.
   return covering.length > 0 && witnesses.every(({ id }) => site.get(id)) ? 'unrecovered' : 'gone';

@@ -105,6 +105,7 @@ function withFinding(
     !known || isRelapse || known.attempt !== finding.attempt || !isCovering(known.state);
   return {
     rule: rule.name,
+    definition: rule.definition,
     state: known?.state ?? PENDING,
     clock: advanceClock(site, clock, finding),
     open: isRelapse ? { ...open, wasRetried: true, heldSince: undefined } : open,

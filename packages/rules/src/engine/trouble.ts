@@ -65,6 +65,7 @@ export type Tenant = z.infer<typeof tenantSchema>;
 /** One rule's condition on one subject, from when it is noticed until it has been gone a while. */
 export const troubleSchema = z.object({
   rule: z.string(),
+  definition: z.string().optional(),
   state: stateSchema,
   clock: clockSchema,
   /** Set while it is firing or clearing. */

@@ -31,6 +31,7 @@ export function customRule({ name, match, after, severity, summary, runbook }: C
     name,
     after,
     runbook,
+    definition: describeMatch(match),
     check(subject, site) {
       const fitting = candidatesIn(subject, match).filter((records) =>
         matches(match, matchableOf(site, subject, records)),
