@@ -195,8 +195,18 @@ const workload = inRole('workload', {
   updating: z.boolean().optional(),
   /** Some of its replicas could not be understood. */
   partial: z.boolean().optional(),
-  /** Why it cannot be placed, in words that others may share, and the machines that it is pinned to. */
-  blockage: z.object({ reason: z.string(), pinnedTo: strings.optional() }).optional(),
+  /**
+   * Why it cannot be placed, in words that others may share, and the machines that it is pinned to. Of the machines
+   * that take no work, `wouldFit` has those that are shown to fit it, and `mayFit` those that there is reason to try.
+   */
+  blockage: z
+    .object({
+      reason: z.string(),
+      pinnedTo: strings.optional(),
+      wouldFit: strings.optional(),
+      mayFit: strings.optional(),
+    })
+    .optional(),
   /** It runs nothing itself, and only launches runs, on a schedule or on request. */
   launcher: z.boolean().optional(),
   /** By the vendor's clock: the last launch that should have happened by now, and the last that is listed. */

@@ -11,8 +11,14 @@ const isAway = ({ cordoned, phase }: Machine): boolean =>
   cordoned === true || phase === 'lost' || phase === 'stopped' || phase === 'provisioning';
 
 /** The nodes of a workload's scheduler that take no work. */
-export const nodesAway = (site: Site, { source }: Resource): Machine[] =>
+const nodesAway = (site: Site, { source }: Resource): Machine[] =>
   site.memo(`away ${source}`, () => site.withKey(key.nodesOf(source), 'machine').filter(isAway));
+
+/** The node with this id, if it still takes no work. */
+export function nodeAway(site: Site, id: string): Machine | undefined {
+  const node = site.get(id);
+  return node?.role === 'machine' && isAway(node) ? node : undefined;
+}
 
 /** The nodes that take no work, and whose absence explains why a workload lacks replicas. */
 export function nodesMissedBy(site: Site, workload: Subject): Machine[] {

@@ -1,5 +1,5 @@
 import { listOf, MINUTE, plain, type Resource } from '@stallwatch/core';
-import { nodesAway, nodesMissedBy } from '../causes/away.ts';
+import { nodeAway, nodesMissedBy } from '../causes/away.ts';
 import { sameWords } from '../causes/shared.ts';
 import { lostWithNode } from '../causes/replicas.ts';
 import { command, commentedOut, note } from '../commands.ts';
@@ -24,11 +24,15 @@ export const placementBlocked: Rule = {
         lostWithNode(site, subject, blocked.since) ??
         sameWords(site, blocked, blocked.blockage?.reason),
       explain() {
-        const nodes = nodesAway(site, workload);
+        const { wouldFit = [], mayFit = [] } = blocked.blockage ?? {};
+        const nodes = [...wouldFit, ...mayFit].flatMap((id) => nodeAway(site, id) ?? []);
+        const fitting = nodes.filter(({ id }) => wouldFit.includes(id));
         const cordoned = nodes.filter(
           ({ cordoned, phase }) => cordoned && (phase === 'running' || phase === 'removing'),
         );
         const down = nodes.filter(({ phase }) => phase === 'lost' || phase === 'stopped');
+        const [first] = cordoned;
+        const proviso = first && fitting.includes(first) ? '' : ', and has what the job needs';
         const named = (label: string, some: Resource[]): string | false =>
           some.length > 0 &&
           `${label}: ${listOf(
@@ -41,14 +45,18 @@ export const placementBlocked: Rule = {
             blocked.message ?? `${vendor(site, workload)} gives no reason`,
             named('Drained or ineligible', cordoned),
             named('Down', down),
+            named('It would fit on', fitting),
           ),
           suggestion: [
             command(site, blocked, 'inspect'),
             commentedOut(
-              `If ${plain(cordoned[0]?.name ?? '')} should take work again`,
-              command(site, cordoned[0], 'uncordon'),
+              `If ${plain(first?.name ?? '')} should take work again${proviso}`,
+              command(site, first, 'uncordon'),
             ),
-            note(site, blocked, 'placement')?.replace(/^/, '# '),
+            command(site, down[0], 'inspect'),
+            down[0] &&
+              `# Bringing ${plain(down[0].name)} back ${fitting.includes(down[0]) ? 'would' : 'may'} let it be placed`,
+            fitting.length > 0 ? undefined : note(site, blocked, 'placement')?.replace(/^/, '# '),
           ],
         };
       },

@@ -24,8 +24,11 @@ export const replicasMissing: Rule = {
           site.dependents(about.id, 'replica').every(({ health }) => health === 'well')));
     if (!isUnexplained && downCriticalAt(subject) === undefined) return undefined;
     const count = isUnplaced ? placed : working;
+    // One that is still starting is not unwell, so the alert would not look at it by itself.
+    const waiting = subject.parts('replica', 'provisioning').findLast(({ diagnosis }) => diagnosis);
     return {
       about,
+      evidence: waiting && [about, waiting],
       on: () => nodesMissedBy(site, subject),
       progress: { score: isUnplaced ? placed : placed + working },
       tentative: about.partial ? 'doubtful' : undefined,
@@ -35,11 +38,18 @@ export const replicasMissing: Rule = {
         summary: `${title(site, subject)} ${count === 0 && wanted <= 1 ? 'runs nowhere' : `has ${count} of ${wanted} replicas${isUnplaced ? '' : ' working'}`}.`,
         cause:
           sentences(quote(site, about), lastEvent(site, complainingReplica(subject))) ??
-          sentences(`${vendor(site, about)} gives no reason`, note(site, about, 'shortage')),
+          sentences(!about.diagnosis && `${vendor(site, about)} gives no reason`),
+        guess:
+          (about.message ?? complainingReplica(subject))
+            ? undefined
+            : note(site, about, 'shortage'),
         suggestion: [
           command(site, about, 'inspect'),
           command(site, about, 'diagnose'),
-          commentedOut('A new evaluation may place them', command(site, about, 'evaluate')),
+          // The scheduler has placed them all, or would fail again for the same reason.
+          isUnplaced && !about.diagnosis
+            ? commentedOut('A new evaluation may place them', command(site, about, 'evaluate'))
+            : undefined,
         ],
         affected: [],
         extent: wanted - count,

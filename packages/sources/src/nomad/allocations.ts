@@ -1,10 +1,10 @@
-import { maxBy, MINUTE, SECOND, type Condition } from '@stallwatch/core';
+import { maxBy, MINUTE, SECOND, unique, type Condition } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
 import { CLIENT_STATUSES, DESIRED_STATUSES } from './statuses.ts';
+import { causeOf, inWords, type TaskEvent } from './taskErrors.ts';
 
-type TaskEvent = NonNullable<Task['Events']>[number];
 type State = Condition<'replica'>;
 
 /** A task that ran for longer than this before it died is not in a crash loop. */
@@ -146,6 +146,23 @@ export function taskToRead({ TaskStates }: Allocation): string | undefined {
   )?.[0];
 }
 
+/** The task whose log would tell why an allocation fails: one that ran, crashed, and has not run well since. */
+export function failingTask(
+  { TaskStates }: Allocation,
+  at: number,
+): { name: string; crashedAt: number } | undefined {
+  const failing = Object.entries(TaskStates ?? {}).flatMap(([name, task]) => {
+    if (task.State === 'running' && !task.Restarts) return [];
+    const crash = historyOf(task).crashes.at(-1);
+    const isFailing = task.State === 'dead' ? diedUnasked(task) : isOnTrial(task, at);
+    return crash?.event.Type === 'Terminated' && isFailing
+      ? { name, crashedAt: crash.at, task }
+      : [];
+  });
+  // When one task fails for good, Nomad kills the others, and they too end with a status.
+  return failing.find(({ task }) => task.Failed) ?? maxBy(failing, ({ crashedAt }) => crashedAt);
+}
+
 const hasRun = (tasks: [string, Task][]): boolean =>
   tasks.some(([, { Events }]) => Events?.some(({ Type }) => Type === 'Started'));
 
@@ -202,23 +219,30 @@ export function complaintOf({
 }: Allocation): string | undefined {
   if (DeploymentStatus?.Healthy && ClientStatus === 'running') return undefined;
   const tasks = Object.entries(TaskStates ?? {});
-  const [name, waiting] = tasks.find(([, { State }]) => State === 'pending') ?? [];
+  const pending = tasks.filter(([, { State }]) => State === 'pending');
+  const [name, waiting] = mostTelling(pending) ?? [];
   const [running] = tasks.find(([, { State }]) => State === 'running') ?? [];
   if (name && running && waiting?.Events?.length === 1)
     return `task ${name} has not started, and may be waiting for task ${running} to end`;
   if (name) return describeTask(name, waiting);
-  return DeploymentStatus?.Healthy === false
-    ? describeTask(tasks[0]?.[0], tasks[0]?.[1])
-    : undefined;
+  const [late, task] = (DeploymentStatus?.Healthy === false && mostTelling(tasks)) || [];
+  return describeTask(late, task);
 }
 
-/** A task's last event, after its last crash: what follows a crash seldom says why it happened. */
+const mostTelling = (tasks: [string, Task][]): [string, Task] | undefined =>
+  tasks.find(([, task]) => causeOf(task)) ??
+  tasks.find(([, task]) => historyOf(task).crashes.length > 0) ??
+  tasks[0];
+
+/** A task's first specific error, or else its last crash, or else its last event. What follows a crash seldom says why. */
 export function describeTask(name: string | undefined, task: Task | undefined): string | undefined {
-  const crash = historyOf(task).crashes.at(-1)?.event;
-  const last = task?.Events?.at(-1);
-  const telling = crash && last?.Type !== 'Not Restarting' ? [crash] : [crash, last];
-  const texts = telling.flatMap((event) =>
-    event ? `${event.Type}: ${event.DisplayMessage ?? ''}` : [],
-  );
-  return name && texts.length > 0 ? `task ${name}: ${texts.join('; ')}` : undefined;
+  const events = task?.Events ?? [];
+  const last = events.at(-1);
+  const cause = causeOf(task);
+  const verdict = events.findLast(({ Type }) => Type === 'Alloc Unhealthy');
+  const telling = cause ?? historyOf(task).crashes.at(-1)?.event ?? verdict ?? last;
+  if (!name || !telling || !last) return undefined;
+  const texts = unique(last.Type === 'Not Restarting' ? [telling, last] : [telling]).map(inWords);
+  const isPast = cause && task?.State === 'running';
+  return `task ${name}: ${isPast ? 'it started late, after ' : ''}${texts.join('; ')}`;
 }

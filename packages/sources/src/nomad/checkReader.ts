@@ -1,10 +1,11 @@
 import { groupBy, MINUTE, unique } from '@stallwatch/core';
 import { mapLimited, monotonic, tryParseJson, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { lastLines } from '../logText.ts';
 import { CONCURRENCY } from '../rest.ts';
-import { lookUp } from '../wire.ts';
+import { lookUp, text } from '../wire.ts';
 import { checkSchema, checksSchema, jobKey } from './schema.ts';
-import type { Allocation, Checks, Data } from './schema.ts';
+import type { Allocation, Check, Checks, Data } from './schema.ts';
 
 const MAX_READS_PER_POLL = 50;
 /** The rest of the budget goes round, so that one large outage does not hide the next. */
@@ -16,7 +17,9 @@ const TRUSTED_FOR = 5 * MINUTE;
 /** An allocation that no deployment judges is watched closely for this long, or until it passes. */
 const NEW_FOR = 10 * MINUTE;
 
-const replySchema = z.record(z.string(), checkSchema).nullable();
+const replySchema = z
+  .record(z.string(), checkSchema.omit({ response: true }).extend({ Output: text }))
+  .nullable();
 
 interface Entry {
   checks: Checks;
@@ -43,6 +46,7 @@ export class CheckReader {
   constructor(
     private readonly getChecks: (allocation: Allocation, signal: AbortSignal) => Promise<Reply>,
     saved: unknown,
+    private readonly quoteLogs: boolean | undefined,
   ) {
     const failing = z.record(z.string(), checksSchema).safeParse(saved).data ?? {};
     for (const [id, checks] of Object.entries(failing)) this.#entries.set(id, newEntry(checks));
@@ -69,7 +73,12 @@ export class CheckReader {
 
   /** What fails, so that it is read first after a restart, and is not taken to have recovered meanwhile. */
   save(): Record<string, Checks> {
-    return this.#held(isFailing);
+    // Without the responses, since the next client may not have `quoteLogs`.
+    const bare = Object.entries(this.#held(isFailing)).map(([id, checks]) => {
+      const results = checks.results?.map((check) => ({ ...check, response: undefined }));
+      return [id, { ...checks, results }] as const;
+    });
+    return Object.fromEntries(bare);
   }
 
   #held(isKept: (checks: Checks) => boolean): Record<string, Checks> {
@@ -83,7 +92,11 @@ export class CheckReader {
     const reply = await this.getChecks(allocation, signal).catch(() => undefined);
     const parsed = replySchema.safeParse(reply?.status === 200 && tryParseJson(reply.text));
     if (parsed.success) {
-      const results = Object.values(parsed.data ?? {});
+      const results = Object.values(parsed.data ?? {}).map(({ Output, ...check }) =>
+        this.quoteLogs && check.Status === 'failure'
+          ? { ...check, response: firstResponse(check, entry.checks) ?? lastLines(Output ?? '') }
+          : check,
+      );
       const passes = results.length > 0 && !isFailing({ results });
       entry.checks = { results, passed: passes || entry.checks.passed || undefined };
       entry.version = allocation.JobVersion;
@@ -104,6 +117,15 @@ const newEntry = (checks: Checks = {}): Entry => ({
   firstSeen: monotonic(),
   askedAt: -1,
 });
+
+/** A response often holds the time, so the first stands for as long as the check fails in the same way. */
+const firstResponse = (
+  { Check, Service, StatusCode }: Check,
+  { results }: Checks,
+): Check['response'] =>
+  results?.find(
+    (one) => one.Check === Check && one.Service === Service && one.StatusCode === StatusCode,
+  )?.response;
 
 const isFailing = ({ results }: Checks): boolean =>
   results?.some(({ Status, Mode }) => Mode !== 'readiness' && Status !== 'success') ?? false;

@@ -74,7 +74,7 @@ export class NomadClient implements Client {
     );
     const [jobs, deployments, allocations, evaluations] = lists.map(({ records }) => records);
     const details = await this.#details.read(
-      { jobs, allocations, nodes: nodes.records } as Data,
+      { jobs, allocations, evaluations, nodes: nodes.records } as Data,
       Date.now() + (token.clockAheadMs ?? 0),
       signal,
     );

@@ -7,8 +7,9 @@ import { isLive } from './allocations.ts';
 import { CheckReader } from './checkReader.ts';
 import type { Config } from './config.ts';
 import { LaunchCounter } from './launchCounter.ts';
+import { ProbeReader, type Get } from './probes/probeReader.ts';
 import { isService, jobKey, keyOf } from './schema.ts';
-import type { Allocation, Data, Job, Node } from './schema.ts';
+import type { Allocation, Data, Evaluation, Job, Node } from './schema.ts';
 import { ServerReader } from './serverReader.ts';
 import { Specifications } from './specifications.ts';
 
@@ -16,9 +17,11 @@ import { Specifications } from './specifications.ts';
 const TIME_ALLOWED = 5 * SECOND;
 const TIME_FOR_ONE_NODE = 3 * SECOND;
 
-type Get = (path: string, query: Record<string, string>, signal: AbortSignal) => Promise<Reply>;
-type Lists = Pick<Data, 'jobs' | 'allocations' | 'nodes'>;
-type Found = Pick<Data, 'schedules' | 'specifications' | 'checks' | 'launchedAt' | 'servers'>;
+type Lists = Pick<Data, 'jobs' | 'allocations' | 'evaluations' | 'nodes'>;
+type Found = Pick<
+  Data,
+  'schedules' | 'specifications' | 'checks' | 'launchedAt' | 'servers' | 'probes'
+>;
 
 /** What a poll reads beyond the lists. A read that fails costs only its own detail. */
 export class Details {
@@ -26,6 +29,7 @@ export class Details {
   readonly #checks: CheckReader;
   readonly #launches: LaunchCounter;
   readonly #servers: ServerReader;
+  readonly #probes: ProbeReader;
   readonly #awaited: string[];
   #last: Found = {};
 
@@ -34,7 +38,7 @@ export class Details {
     get: Get,
     { saved, focus }: Pick<ClientContext, 'saved' | 'focus'>,
   ) {
-    const { checks, launches } = isObject(saved) ? saved : ({} as Record<string, unknown>);
+    const { checks, launches, meta } = isObject(saved) ? saved : ({} as Record<string, unknown>);
     this.#specifications = new Specifications(({ ID, Namespace }, signal) =>
       get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
     );
@@ -44,6 +48,12 @@ export class Details {
           get(`client/allocation/${encodeURIComponent(ID)}/checks`, { namespace: Namespace }, soon),
         ),
       checks,
+      config.quoteLogs,
+    );
+    this.#probes = new ProbeReader(
+      get,
+      { quoteLogs: config.quoteLogs, isAwaited: (job) => this.#isAwaited(job.Namespace, job.ID) },
+      meta,
     );
     this.#launches = new LaunchCounter(launches);
     this.#servers = new ServerReader((path, signal) => get(path, {}, signal), config.region);
@@ -53,38 +63,47 @@ export class Details {
   /** `now` is by Nomad's clock. */
   async read(lists: Lists, now: number, signal: AbortSignal): Promise<Found> {
     const jobs = wellFormed<Job>(lists.jobs).filter((job) => admits(this.config, [job.Namespace]));
-    const isAwaited = (namespace: string, job: string): boolean =>
-      this.#awaited.includes(job) || this.#awaited.includes(jobKey(namespace, job));
+    const [nodes, allocations] = [
+      wellFormed<Node>(lists.nodes),
+      wellFormed<Allocation>(lists.allocations),
+    ];
     const servers = await within(TIME_ALLOWED, signal, (soon) => this.#servers.read(soon));
-    const { schedules, specifications } = await within(TIME_ALLOWED, signal, (soon) =>
-      this.#specifications.read(jobs, ({ Namespace, ID }) => isAwaited(Namespace, ID), soon),
+    const { schedules, specifications } = await this.#specifications.read(
+      jobs,
+      ({ Namespace, ID }) => this.#isAwaited(Namespace, ID),
+      signal,
     );
 
     const services = new Set(jobs.filter((job) => isService(job) && !job.Stop).map(keyOf));
-    const away = new Set(
-      wellFormed<Node>(lists.nodes).flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)),
-    );
+    const away = new Set(nodes.flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)));
     const targets = {
-      allocations: wellFormed<Allocation>(lists.allocations).filter(
+      allocations: allocations.filter(
         (one) => isLive(one) && services.has(jobKey(one.Namespace, one.JobID)),
       ),
       specifications,
       isReachable: ({ NodeID }: Allocation) => !away.has(NodeID ?? ''),
-      isAwaited: ({ Namespace, JobID }: Allocation) => isAwaited(Namespace, JobID),
+      isAwaited: ({ Namespace, JobID }: Allocation) => this.#isAwaited(Namespace, JobID),
     };
     const checks = await within(TIME_ALLOWED, signal, (soon) => this.#checks.read(targets, soon));
     const launchedAt = this.#launches.read(jobs, now);
-    return (this.#last = { schedules, specifications, checks, launchedAt, servers });
+    const evaluations = wellFormed<Evaluation>(lists.evaluations);
+    const probes = await this.#probes.read({ jobs, allocations, evaluations, nodes }, now, signal);
+    return (this.#last = { schedules, specifications, checks, launchedAt, servers, probes });
   }
 
   /** For when the token's rights change. */
   forget(): void {
-    this.#specifications.forget();
+    this.#specifications.prober.forget();
+    this.#probes.prober.forget();
     this.#servers.isAutopilotForbidden = false;
   }
 
   save(): object {
-    return { checks: this.#checks.save(), launches: this.#launches.save() };
+    return {
+      checks: this.#checks.save(),
+      launches: this.#launches.save(),
+      meta: this.#probes.meta.save(),
+    };
   }
 
   /** What the last poll could not see. */
@@ -103,7 +122,12 @@ export class Details {
         'The list of servers could not be read, so a lost one goes unseen. The token needs `node { policy = "read" }`.',
       this.#servers.isAutopilotForbidden &&
         'With `operator { policy = "read" }` in the token’s policy, a server that answers but lags behind the leader would be seen too.',
+      ...this.#probes.prober.unseen(),
     ].filter((note) => typeof note === 'string');
+  }
+
+  #isAwaited(namespace: string, job: string): boolean {
+    return this.#awaited.includes(job) || this.#awaited.includes(jobKey(namespace, job));
   }
 }
 

@@ -1,20 +1,25 @@
-import { count, maxBy, SECOND, sumBy, unique, type Condition } from '@stallwatch/core';
+import { count, maxBy, SECOND, sumBy, unique } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { instant } from '../wire.ts';
 import { millis, type Evaluation, type Job } from './schema.ts';
 import { EVALUATION_STATUSES } from './statuses.ts';
 
-type Failure = NonNullable<Evaluation['FailedTGAllocs']>[string];
+export type Failure = NonNullable<Evaluation['FailedTGAllocs']>[string];
 
 export const queuedIn = (job: Job): number =>
   sumBy(Object.values(job.JobSummary?.Summary ?? {}), ({ Queued }) => Queued ?? 0);
 
-/** Why the scheduler cannot place a job, and since when, if that is so now. `nodeIds` has our ids by name and by Nomad's id. */
-export function blockage(
-  job: Job,
-  evaluations: Evaluation[],
-  nodeIds: ReadonlyMap<string, string[]>,
-): Partial<Condition<'workload'>> | undefined {
+interface Blocked {
+  message: string;
+  since: number | undefined;
+  /** In words that other jobs may share. */
+  reason: string;
+  /** By group. */
+  failures: Record<string, Failure> | undefined;
+}
+
+/** Why the scheduler cannot place a job, and since when, if that is so now. */
+export function blockage(job: Job, evaluations: Evaluation[]): Blocked | undefined {
   const newest = (status: string): Evaluation | undefined =>
     maxBy(
       evaluations.filter(({ Status }) => Status === status),
@@ -39,24 +44,29 @@ export function blockage(
   const reasons = Object.entries(failures ?? {}).map(([group, failure]) =>
     describe(group, failure),
   );
-  const lacksRoom = Object.values(failures ?? {}).some(
-    ({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}).length > 0,
-  );
-  // A job that has never run on a node can still be pinned to it, as by `${node.unique.name} = c3`.
-  const pinnedTo = Object.values(failures ?? {})
-    .flatMap(({ ConstraintFiltered }) => Object.keys(ConstraintFiltered ?? {}))
-    .flatMap((constraint) => constraint.split(/[\s"]+/))
-    .flatMap((word) => nodeIds.get(word) ?? []);
   return {
     message: reasons.map(({ what, why }) => `${what}: ${why}`).join('. '),
     since: millis(blocked.CreateTime),
-    blockage: {
-      reason: unique(reasons.map(({ why }) => why)).join('. '),
-      pinnedTo: pinnedTo.length > 0 ? unique(pinnedTo) : undefined,
-    },
-    detail: lacksRoom ? { lacksRoom } : undefined,
+    reason: unique(reasons.map(({ why }) => why)).join('. '),
+    failures: failures ?? undefined,
   };
 }
+
+/** Nomad counts a taken port as an exhausted resource, as in `network: reserved port collision http=8080`. */
+const portIn = (dimension: string): string | undefined =>
+  /reserved port collision .*=(\d+)$/.exec(dimension)?.[1];
+
+const dimensionsIn = (failure: Failure | undefined): string[] =>
+  Object.keys(failure?.DimensionExhausted ?? {});
+
+export const takenPortsIn = (failure: Failure | undefined): string[] =>
+  dimensionsIn(failure).flatMap((dimension) => portIn(dimension) ?? []);
+
+export const exhaustedIn = (failure: Failure | undefined): string[] =>
+  dimensionsIn(failure).filter((dimension) => !dimension.includes('port collision'));
+
+export const filtersIn = (failure: Failure | undefined): string[] =>
+  Object.keys(failure?.ConstraintFiltered ?? {});
 
 function describe(group: string, failure: Failure): { what: string; why: string } {
   const each = (
@@ -65,10 +75,15 @@ function describe(group: string, failure: Failure): { what: string; why: string 
   ): string[] =>
     Object.entries(counts ?? {}).map(([name, nodes]) => say(name, count(nodes, 'node')));
   const reasons = [
-    ...each(failure.DimensionExhausted, (name, nodes) => `${name} is exhausted on ${nodes}`),
-    ...each(
-      failure.ConstraintFiltered,
-      (name, nodes) => `the constraint "${name}" filters out ${nodes}`,
+    ...each(failure.DimensionExhausted, (name, nodes) =>
+      name.includes('port collision')
+        ? `${nodes} had a ${name.replace('network: ', '')}`
+        : `${name} is exhausted on ${nodes}`,
+    ),
+    ...each(failure.ConstraintFiltered, (name, nodes) =>
+      name === 'computed class ineligible'
+        ? `a constraint that failed on a like node filters out ${nodes} ("${name}")`
+        : `the constraint "${name}" filters out ${nodes}`,
     ),
     ...each(failure.ClassFiltered, (name, nodes) => `the class "${name}" filters out ${nodes}`),
     ...(failure.QuotaExhausted ?? []).map((quota) => `the quota is exhausted (${quota})`),

@@ -1,5 +1,5 @@
 import type { Condition } from '@stallwatch/core';
-import type { NodeIds } from './nodes.ts';
+import type { Cluster } from './diagnoses/cluster.ts';
 import type {
   Allocation,
   Checks,
@@ -15,7 +15,7 @@ export interface JobParts {
   evaluations: Evaluation[];
   /** It may have more allocations, which could not be understood. */
   partial: boolean;
-  nodeIds: NodeIds;
+  cluster: Cluster;
   specification: Specification | undefined;
   /** By allocation. */
   checks: Record<string, Checks>;

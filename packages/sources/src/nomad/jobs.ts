@@ -4,19 +4,21 @@ import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, lookUp } from '../wire.ts';
 import { isLive } from './allocations.ts';
 import { deploymentState, isActive, whatFollowed } from './deployments.ts';
+import { diagnosePlacement } from './diagnoses/placement.ts';
 import { blockage, stuckEvaluation } from './evaluations.ts';
 import { serviceState, systemState } from './groups.ts';
 import type { JobParts } from './jobParts.ts';
+import { runsNowhere } from './probes/troubles.ts';
 import { replicasOf, type Replica } from './replicas.ts';
 import { timesOfRun } from './runs.ts';
-import { isBatch, keyOf } from './schema.ts';
+import { isBatch, jobName, keyOf } from './schema.ts';
 import type { Evaluation, Job } from './schema.ts';
 import { EVALUATION_STATUSES, JOB_STATUSES, JOB_TYPES } from './statuses.ts';
 
 export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void {
   const id = reading.id('job', keyOf(job));
   const scope = reading.id('namespace', job.Namespace);
-  const name = job.Namespace === 'default' ? job.ID : keyOf(job);
+  const name = jobName(job.Namespace, job.ID);
   const part = (kind: string, { ID }: { ID: string }) => ({
     id: reading.id(kind, ID),
     kind,
@@ -65,6 +67,7 @@ export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void
     partial: parts.partial || undefined,
     launcher: job.Periodic || job.ParameterizedJob || undefined,
     launches: parts.launches,
+    ...(state.phase !== 'blocked' && !over && whyNowhere(job, parts)),
     ...(periodic && state.phase === 'running' && timesOfRun(job, periodic.schedule)),
     ...state,
     message:
@@ -74,13 +77,17 @@ export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void
 
 function jobState(
   job: Job,
-  { evaluations, deployments, partial, nodeIds, periodic }: JobParts,
+  { evaluations, deployments, allocations, partial, cluster, periodic }: JobParts,
   replicas: Replica[],
   at: number,
 ): Condition<'workload'> {
   if (job.Stop) return { phase: 'stopped', status: 'stopped' };
-  const blocked = blockage(job, evaluations, nodeIds);
-  if (blocked) return { phase: 'blocked', status: 'blocked', ...blocked };
+  const blocked = blockage(job, evaluations);
+  if (blocked) {
+    const { failures, reason, ...told } = blocked;
+    const { nodes, ...why } = diagnosePlacement(job, failures, allocations, cluster);
+    return { phase: 'blocked', status: 'blocked', ...told, ...why, blockage: { reason, ...nodes } };
+  }
   const status = job.Status;
   const { phase } = meaningOf(JOB_STATUSES, status);
   const failed = replicas.filter(({ state }) => state.phase === 'failed');
@@ -107,6 +114,12 @@ function jobState(
   // been collected, nothing here tells which it was.
   const scaledDown = !isBatch(job) && replicas.length > 0 && !partial;
   return { phase: scaledDown ? 'stopped' : 'finished', status };
+}
+
+function whyNowhere(job: Job, { allocations, cluster }: JobParts): Partial<Condition<'workload'>> {
+  if (!runsNowhere(job, allocations)) return {};
+  const { diagnosis, detail } = diagnosePlacement(job, undefined, allocations, cluster);
+  return diagnosis ? { diagnosis, detail } : {};
 }
 
 function strangeWord({ Type }: Job, evaluations: Evaluation[]): string | undefined {

@@ -2,20 +2,17 @@ import type { Condition, Observation } from '@stallwatch/core';
 import { safeLabels } from '../labels.ts';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
-import { instant } from '../wire.ts';
+import { instant, lookUp } from '../wire.ts';
 import type { Data, Node } from './schema.ts';
 import { DRAIN_STATUSES, ELIGIBILITIES, NODE_STATUSES } from './statuses.ts';
-
-/** Our ids for the cluster's nodes, by their names and by Nomad's ids. */
-export type NodeIds = ReadonlyMap<string, string[]>;
 
 type Driver = NonNullable<Node['Drivers']>[string];
 
 export function addNodes(
   reading: ReadingBuilder,
   nodes: Node[],
-  fault: Data['nodesFault'],
-): NodeIds {
+  { nodesFault: fault, probes }: Data,
+): void {
   const cluster = reading.id('cluster');
   reading.add({
     id: cluster,
@@ -34,10 +31,9 @@ export function addNodes(
       hint: fault.hint ?? undefined,
     });
   const upNames = new Set(nodes.filter(({ Status }) => Status !== 'down').map(({ Name }) => Name));
-  const nodeIds = new Map<string, string[]>();
   for (const node of nodes) {
     const id = reading.id('machine', node.ID);
-    for (const word of [node.ID, node.Name]) nodeIds.set(word, [...(nodeIds.get(word) ?? []), id]);
+    const labels = labelsOf(node, lookUp(probes?.meta ?? {}, node.ID));
     const replaced = node.Status === 'down' && upNames.has(node.Name);
     reading.add({
       id,
@@ -51,18 +47,21 @@ export function addNodes(
       hostname: replaced ? undefined : node.Name,
       cordoned: isSetAside(node) || undefined,
       hardware: node.Datacenter ? { zone: node.Datacenter } : undefined,
-      labels: labelsOf(node),
+      labels,
       message:
         node.StatusDescription || (isIneligible(node) ? 'Ineligible for new work' : undefined),
       ...(replaced ? { phase: 'finished', status: node.Status } : nodeState(node)),
     });
-    addDrivers(reading, node);
+    addDrivers(reading, node, labels);
   }
-  return nodeIds;
 }
 
-const labelsOf = ({ NodeClass, NodePool }: Node): Observation['labels'] =>
-  safeLabels({ class: NodeClass || undefined, pool: NodePool || undefined });
+const labelsOf = ({ NodeClass, NodePool }: Node, meta: object | undefined): Observation['labels'] =>
+  safeLabels({
+    ...meta,
+    ...(NodeClass && { class: NodeClass }),
+    ...(NodePool && { pool: NodePool }),
+  });
 
 const isSetAside = ({ Drain, SchedulingEligibility }: Node): boolean =>
   Boolean(Drain) || SchedulingEligibility === 'ineligible';
@@ -88,7 +87,7 @@ function nodeState(node: Node): Pick<Observation, 'phase' | 'status' | 'since'> 
     : { phase, status: Status };
 }
 
-function addDrivers(reading: ReadingBuilder, node: Node): void {
+function addDrivers(reading: ReadingBuilder, node: Node, labels: Observation['labels']): void {
   for (const [name, driver] of Object.entries(node.Drivers ?? {})) {
     // Every node lists every built-in driver. One that is not installed, or is turned off, has no complaint.
     if (!driver.Detected && /^(disabled)?$/.test(driver.HealthDescription ?? '')) continue;
@@ -100,7 +99,7 @@ function addDrivers(reading: ReadingBuilder, node: Node): void {
       ref: node.ID,
       parent: reading.id('machine', node.ID),
       scope: reading.id('cluster'),
-      labels: labelsOf(node),
+      labels,
       ...driverState(node, driver),
     });
   }

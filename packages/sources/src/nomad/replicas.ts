@@ -1,14 +1,16 @@
 import { groupBy, maxBy, type Condition } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { lookUp } from '../wire.ts';
-import { allocationState, isLive, isServing, taskToRead } from './allocations.ts';
+import { allocationState, failingTask, isLive, isServing, taskToRead } from './allocations.ts';
 import { isActive } from './deployments.ts';
+import { diagnoseWait } from './diagnoses/waiting.ts';
 import { isOpen } from './evaluations.ts';
 import { unfitness, type Unfit } from './fitness.ts';
 import type { JobParts } from './jobParts.ts';
 import { failedForGood } from './runs.ts';
 import { isBatch, type Allocation, type Job } from './schema.ts';
 import { CLIENT_STATUSES } from './statuses.ts';
+import { errorOf } from './taskErrors.ts';
 
 export interface Replica {
   allocation: Allocation;
@@ -42,6 +44,12 @@ export function replicasOf(job: Job, parts: JobParts, at: number): Replica[] {
     const unfit = unfitnessOf(allocation, job, parts, at);
     const task = taskToRead(allocation);
     const hasFailed = own.phase === 'failed' && allocation.ClientStatus === 'failed';
+    const state = unfit && own.phase === 'running' ? withUnfitness(own, unfit) : own;
+    const wait = isLive(allocation)
+      ? diagnoseWait(allocation, predecessors.at(-1), parts.cluster)
+      : undefined;
+    const isWell = state.phase === 'running' && !state.flaw && !state.message && !state.attempt;
+    const isOver = state.phase === 'finished' || state.phase === 'removing';
     return {
       allocation,
       works:
@@ -50,14 +58,41 @@ export function replicasOf(job: Job, parts: JobParts, at: number): Replica[] {
           unfit.isUnseen === true ||
           (unfit.isInTime === true && takesOver(predecessors.at(-1)))),
       state: {
-        detail: task ? { task } : undefined,
+        detail: task || wait ? { task, ...wait?.detail } : undefined,
+        diagnosis: wait && { text: wait.text },
+        ...(!isWell &&
+          !isOver && { error: errorOf(allocation, at), log: logOf(allocation, parts, at) }),
         updating: (isLive(allocation) && version < newestVersion) || undefined,
         version: `${TaskGroup} v${version}`,
         final: (hasFailed && !isRetrying && isGivenUp(allocation, job, parts, at)) || undefined,
-        ...(unfit && own.phase === 'running' ? withUnfitness(own, unfit) : own),
+        ...state,
       },
     };
   });
+}
+
+/** The log of a task that crashed, or else the response to a check that fails. */
+function logOf(
+  allocation: Allocation,
+  { cluster, checks }: JobParts,
+  at: number,
+): Condition<'replica'>['log'] {
+  const task = failingTask(allocation, at)?.name;
+  if (task) {
+    const read = lookUp(cluster.probes.logs ?? {}, allocation.ID);
+    return read?.task === task
+      ? { name: `the ${read.stream} of task ${task}`, text: read.text }
+      : { name: `the log of task ${task}` };
+  }
+  const check = lookUp(checks, allocation.ID)?.results?.find(
+    ({ Status, Mode }) => Status === 'failure' && Mode !== 'readiness',
+  );
+  return (
+    check && {
+      name: `the response to check "${check.Check.slice(0, 200)}"`,
+      text: check.response || undefined,
+    }
+  );
 }
 
 function unfitnessOf(

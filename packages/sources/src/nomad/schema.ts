@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { safeLabels } from '../labels.ts';
+import { answersSchema } from '../probes.ts';
 import { faultKeys, flag, lenient, number, text } from '../wire.ts';
+import { KINDS } from './probes/kinds.ts';
 
 const byName = <T>(schema: z.ZodType<T>) => z.record(z.string(), schema).nullish();
 const counts = byName(z.number());
@@ -16,6 +18,7 @@ const nodeSchema = z.object({
   LastDrain: z.object({ Status: text, StartedAt: text }).nullish(),
   NodeClass: text,
   NodePool: text,
+  ModifyIndex: number,
   Drivers: byName(z.object({ Detected: flag, Healthy: flag, HealthDescription: text })),
 });
 export type Node = z.infer<typeof nodeSchema>;
@@ -134,19 +137,20 @@ const groupSpecificationSchema = z.object({
 });
 export type GroupSpecification = z.infer<typeof groupSpecificationSchema>;
 
-const specificationSchema = z.object({
+export const specificationSchema = z.object({
   version: number,
   groups: z.record(z.string(), groupSpecificationSchema),
 });
 export type Specification = z.infer<typeof specificationSchema>;
 
-/** Without `Output`, which is the body of the service's response and can hold anything. */
 export const checkSchema = z.object({
   Check: z.string(),
   Service: text,
   Mode: text,
   Status: z.string(),
   StatusCode: number,
+  /** The end of a failing check's `Output`, which can hold anything. It is kept only with `quoteLogs`. */
+  response: text,
 });
 export type Check = z.infer<typeof checkSchema>;
 
@@ -186,6 +190,7 @@ export const dataSchema = z.object({
   specifications: byName(specificationSchema),
   /** By the allocation's id. */
   checks: byName(checksSchema),
+  probes: answersSchema(KINDS).optional(),
   /** Null if they could not be read. */
   servers: z.array(serverSchema).nullish(),
   /** Why `nodes` is empty, if they could not be read. */
@@ -197,6 +202,9 @@ export const dataSchema = z.object({
 export type Data = z.infer<typeof dataSchema>;
 
 export const jobKey = (namespace: string, job: string): string => `${namespace}/${job}`;
+
+export const jobName = (namespace: string, job: string): string =>
+  namespace === 'default' ? job : jobKey(namespace, job);
 
 export const keyOf = ({ Namespace, ID }: Job): string => jobKey(Namespace, ID);
 

@@ -1,11 +1,9 @@
-import { mapLimited, tryParseJson, type Reply } from '@stallwatch/runtime';
+import { tryParseJson, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { CONCURRENCY } from '../rest.ts';
+import { bodyOf, Prober } from '../probes.ts';
 import { flag, number, text } from '../wire.ts';
-import { isService, keyOf, scheduleSchema } from './schema.ts';
-import type { Data, Job, Schedule, Specification } from './schema.ts';
-
-const MAX_LOOKUPS_PER_POLL = 50;
+import { isService, keyOf, scheduleSchema, specificationSchema } from './schema.ts';
+import type { Data, Job, Specification } from './schema.ts';
 
 const servicesSchema = z
   .array(z.object({ Provider: text, Checks: z.array(z.object({})).nullish() }))
@@ -30,14 +28,14 @@ const jobSchema = z.object({
   TaskGroups: z.array(groupSchema).nullish(),
 });
 
-interface Known {
-  schedule?: Schedule;
-  specification?: Specification;
-}
+const knownSchema = z
+  .object({ schedule: scheduleSchema, specification: specificationSchema })
+  .partial();
+type Known = z.infer<typeof knownSchema>;
 
 /** What the list of jobs lacks, such as schedules, counts and checks. Each job is read once for each version. */
 export class Specifications {
-  #known = new Map<string, Known>();
+  readonly prober = new Prober({ jobs: { schema: knownSchema, most: 50 } });
 
   constructor(private readonly getJob: (job: Job, signal: AbortSignal) => Promise<Reply>) {}
 
@@ -47,27 +45,27 @@ export class Specifications {
     isAwaited: (job: Job) => boolean,
     signal: AbortSignal,
   ): Promise<Pick<Data, 'schedules' | 'specifications'>> {
-    const wanted = jobs.filter((job) => !job.Stop && (job.Periodic || isService(job)));
-    const versions = new Set(wanted.map(versionOf));
-    this.#known = new Map([...this.#known].filter(([version]) => versions.has(version)));
-
-    const unknown = wanted
-      .filter((job) => !this.#known.has(versionOf(job)))
+    const probes = jobs
+      .filter((job) => !job.Stop && (job.Periodic || isService(job)))
       .sort(
         (a, b) =>
           Number(isAwaited(b)) - Number(isAwaited(a)) ||
           (b.JobModifyIndex ?? 0) - (a.JobModifyIndex ?? 0),
-      );
-    await mapLimited(unknown.slice(0, MAX_LOOKUPS_PER_POLL), CONCURRENCY, async (job) => {
-      const reply = await this.getJob(job, signal).catch(() => undefined);
-      if (!reply || reply.status === 429 || reply.status >= 500) return;
-      this.#known.set(versionOf(job), reply.status === 200 ? essentialsOf(reply.text) : {});
-    });
+      )
+      .map((job) => ({
+        key: keyOf(job),
+        version: job.JobModifyIndex,
+        read: async (soon: AbortSignal) => essentialsOf(bodyOf(await this.getJob(job, soon)) ?? ''),
+      }));
+    const answers = await this.prober.round(
+      signal,
+      async (look) => void (await look('jobs', probes)),
+    );
     const found = <T>(pick: (known: Known) => T | undefined): Record<string, T> =>
       Object.fromEntries(
-        wanted.flatMap((job) => {
-          const value = pick(this.#known.get(versionOf(job)) ?? {});
-          return value ? [[keyOf(job), value] as const] : [];
+        Object.entries(answers.jobs ?? {}).flatMap(([key, known]) => {
+          const value = pick(known);
+          return value ? [[key, value] as const] : [];
         }),
       );
     return {
@@ -75,15 +73,7 @@ export class Specifications {
       specifications: found(({ specification }) => specification),
     };
   }
-
-  /** For when the token's rights change, since a job that was forbidden may now be readable. */
-  forget(): void {
-    this.#known.clear();
-  }
 }
-
-const versionOf = ({ Namespace, ID, JobModifyIndex }: Job): string =>
-  JSON.stringify([Namespace, ID, JobModifyIndex]);
 
 /** A job holds its environment and templates, so nothing else of it is kept. */
 function essentialsOf(reply: string): Known {

@@ -2,6 +2,7 @@ import { groupBy, unique } from '@stallwatch/core';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp, type Malformed } from '../wire.ts';
 import { isLive } from './allocations.ts';
+import { Cluster } from './diagnoses/cluster.ts';
 import { isOpen, queuedIn } from './evaluations.ts';
 import type { JobParts } from './jobParts.ts';
 import { addJob } from './jobs.ts';
@@ -39,7 +40,8 @@ export function translate(data: Data, reading: ReadingBuilder): void {
 
   reading.coverage.seesAll = data.management ?? undefined;
   reading.coverage.context = data.region ?? undefined;
-  const nodeIds = addNodes(reading, wellFormed<Node>('machine', data.nodes), data.nodesFault);
+  const nodes = wellFormed<Node>('machine', data.nodes);
+  addNodes(reading, nodes, data);
   addServers(reading, data.servers);
 
   const jobs = wellFormed<Job>('job', data.jobs);
@@ -49,7 +51,11 @@ export function translate(data: Data, reading: ReadingBuilder): void {
     jobs,
   );
   const deployments = byJob(wellFormed<Deployment>('deployment', data.deployments));
-  const allocations = byJob(wellFormed<Allocation>('allocation', data.allocations));
+  const placed = wellFormed<Allocation>('allocation', data.allocations);
+  const allocations = byJob(placed);
+  const cluster = new Cluster(nodes, placed, data.probes ?? {}, ({ ID }) =>
+    reading.id('machine', ID),
+  );
   const evaluations = byJob(data.evaluations.filter((one): one is Evaluation => !isMalformed(one)));
   const skipped = data.evaluations.filter((one) => isMalformed(one));
   reading.coverage.malformed += skipped.length;
@@ -82,7 +88,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       allocations: own(allocations),
       evaluations: own(evaluations),
       partial: partial.has(key) || partial.has(UNNAMED),
-      nodeIds,
+      cluster,
       specification: lookUp(data.specifications ?? {}, key),
       checks: data.checks ?? {},
       periodic:

@@ -1,17 +1,12 @@
-import { shell, type Command, type Target, type Vendor } from '@stallwatch/core';
+import { shell, type Command, type Vendor } from '@stallwatch/core';
+import { advise, namespaced, placement, regionOf } from './advice.ts';
 import { ending } from './endings.ts';
 import { whenUnlisted } from './garbageCollection.ts';
 
-const regionOf = ({ context }: Target): string => (context ? shell` -region=${context}` : '');
-
-/** A job may have any name, even one that looks like a flag. */
-const namespaced =
+const scoped =
   (verb: string): Command =>
-  (target) => {
-    const { ref, scope } = target;
-    const flags = `${regionOf(target)}${scope && shell` -namespace=${scope}`}`;
-    return `nomad ${verb}${flags} ${ref.startsWith('-') ? '-- ' : ''}${shell`${ref}`}`;
-  };
+  (target) =>
+    namespaced(verb, target);
 
 const onNode =
   (verb: string): Command =>
@@ -33,11 +28,11 @@ export const vendor: Vendor = {
         return `nomad server members${region} && nomad node status${region}`;
       if (kind === 'quorum') return `nomad server members${region}`;
       if (kind === 'machine' || kind === 'driver') return onNode('status -verbose')(target);
-      return namespaced(`${kind === 'allocation' ? 'alloc' : kind} status`)(target);
+      return namespaced(`${kind === 'allocation' ? 'alloc' : kind} status`, target);
     },
     logs: (target) => {
       const task = target.record.detail?.task;
-      return task ? namespaced(shell`alloc logs -stderr -task=${String(task)}`)(target) : undefined;
+      return task ? namespaced(shell`alloc logs -stderr -task=${String(task)}`, target) : undefined;
     },
     // Without a leader, only a stale read is answered.
     diagnose: (target) =>
@@ -48,14 +43,15 @@ export const vendor: Vendor = {
     quarantine: onNode('eligibility -disable'),
     uncordon: (target) =>
       onNode(target.record.phase === 'removing' ? 'drain -disable' : 'eligibility -enable')(target),
-    stop: namespaced('job stop -detach'),
-    promote: namespaced('deployment promote -detach'),
+    stop: scoped('job stop -detach'),
+    promote: scoped('deployment promote -detach'),
     resume: (target) =>
       target.record.kind === 'deployment' && target.record.phase === 'suspended'
-        ? namespaced('deployment resume -detach')(target)
+        ? namespaced('deployment resume -detach', target)
         : undefined,
-    evaluate: namespaced('job eval -detach'),
+    evaluate: scoped('job eval -detach'),
   },
+  advise,
   notes: {
     ending,
     outage: ({ message = '' }) =>
@@ -66,10 +62,7 @@ export const vendor: Vendor = {
       record.role === 'workload' && record.onEveryNode
         ? 'Probably no node fits its constraints, datacenters or pool'
         : undefined,
-    placement: ({ detail }) =>
-      detail?.lacksRoom
-        ? 'Add capacity, or lower what the job asks for and submit it again'
-        : 'No node that takes work fits it. Bring one back, or change the job’s constraints, datacenters or pool',
+    placement,
   },
   shortIds: ['allocation', 'deployment', 'machine'],
   whenUnlisted,
