@@ -16,6 +16,10 @@ export class SimulatedNomad extends Simulator {
   /** What `/v1/job/ID` adds to a listed job, by its id, and each allocation's check results by its own. */
   readonly specifications = new Map<unknown, Fields>();
   readonly checks = new Map<unknown, Fields[]>();
+  /** The replies to other paths, such as `volume/csi/ID`. */
+  readonly replies = new Map<string, unknown>();
+  /** By `ALLOCATION/stderr` or `ALLOCATION/stdout`. */
+  readonly logs = new Map<string, string>();
   members: Fields[] = [{ Name: 'server-1.global', Status: 'alive', Tags: { region: 'global' } }];
   readonly token = uuidOf('nomad token');
   namespaces = ['default'];
@@ -131,6 +135,16 @@ export class SimulatedNomad extends Simulator {
     const [, allocation] = /^client\/allocation\/(.+)\/checks$/.exec(path) ?? [];
     if (allocation)
       return { body: Object.fromEntries((this.checks.get(allocation) ?? []).entries()) };
+    const [, logged] = /^client\/fs\/logs\/(.+)$/.exec(path) ?? [];
+    if (logged) {
+      const log = this.logs.get(`${logged}/${url.searchParams.get('type') ?? ''}`) ?? '';
+      return { body: log.slice(Math.max(0, log.length - Number(url.searchParams.get('offset')))) };
+    }
+    if (this.replies.has(path)) return { body: this.replies.get(path) };
+    const node = this.lists.nodes.find(({ ID }) => path === `node/${String(ID)}`);
+    if (node) return { body: node };
+    const host = this.lists.nodes.find(({ ID }) => path === `node/${String(ID)}/allocations`);
+    if (host) return { body: this.lists.allocations.filter(({ NodeID }) => NodeID === host.ID) };
     const specification = this.specifications.get(decodeURIComponent(path.replace(/^job\//, '')));
     if (specification) return { body: { Version: 0, ...specification } };
     if (!(path in this.lists)) return { status: 404, body: 'Not Found' };

@@ -1,4 +1,4 @@
-import { count, listOf, MINUTE, SECOND } from '@stallwatch/core';
+import { count, listOf, MINUTE, SECOND, unique } from '@stallwatch/core';
 import { withDeadline, type Reply } from '@stallwatch/runtime';
 import { admits } from '../readingBuilder.ts';
 import type { ClientContext } from '../source.ts';
@@ -7,7 +7,8 @@ import { isLive } from './allocations.ts';
 import { CheckReader } from './checkReader.ts';
 import type { Config } from './config.ts';
 import { LaunchCounter } from './launchCounter.ts';
-import { ProbeReader, type Get } from './probes/probeReader.ts';
+import type { Get } from './probes/kinds.ts';
+import { ProbeReader } from './probes/probeReader.ts';
 import { isService, jobKey, keyOf } from './schema.ts';
 import type { Allocation, Data, Evaluation, Job, Node } from './schema.ts';
 import { ServerReader } from './serverReader.ts';
@@ -122,7 +123,7 @@ export class Details {
         'The list of servers could not be read, so a lost one goes unseen. The token needs `node { policy = "read" }`.',
       this.#servers.isAutopilotForbidden &&
         'With `operator { policy = "read" }` in the token’s policy, a server that answers but lags behind the leader would be seen too.',
-      ...this.#probes.prober.unseen(),
+      ...unique(this.#probes.prober.unseen()),
     ].filter((note) => typeof note === 'string');
   }
 

@@ -6,13 +6,16 @@ import { EVALUATION_STATUSES } from './statuses.ts';
 
 export type Failure = NonNullable<Evaluation['FailedTGAllocs']>[string];
 
+/** Nomad says this of any constraint or driver that has already failed on a like node, so it is no common cause. */
+const UNNAMED = 'computed class ineligible';
+
 export const queuedIn = (job: Job): number =>
   sumBy(Object.values(job.JobSummary?.Summary ?? {}), ({ Queued }) => Queued ?? 0);
 
 interface Blocked {
   message: string;
   since: number | undefined;
-  /** In words that other jobs may share. */
+  /** In words that other jobs may share. It is empty if Nomad names nothing. */
   reason: string;
   /** By group. */
   failures: Record<string, Failure> | undefined;
@@ -47,7 +50,7 @@ export function blockage(job: Job, evaluations: Evaluation[]): Blocked | undefin
   return {
     message: reasons.map(({ what, why }) => `${what}: ${why}`).join('. '),
     since: millis(blocked.CreateTime),
-    reason: unique(reasons.map(({ why }) => why)).join('. '),
+    reason: unique(reasons.flatMap(({ named }) => named)).join(', and '),
     failures: failures ?? undefined,
   };
 }
@@ -68,7 +71,7 @@ export const exhaustedIn = (failure: Failure | undefined): string[] =>
 export const filtersIn = (failure: Failure | undefined): string[] =>
   Object.keys(failure?.ConstraintFiltered ?? {});
 
-function describe(group: string, failure: Failure): { what: string; why: string } {
+function describe(group: string, failure: Failure): { what: string; why: string; named: string[] } {
   const each = (
     counts: Record<string, number> | null | undefined,
     say: (name: string, nodes: string) => string,
@@ -81,8 +84,8 @@ function describe(group: string, failure: Failure): { what: string; why: string 
         : `${name} is exhausted on ${nodes}`,
     ),
     ...each(failure.ConstraintFiltered, (name, nodes) =>
-      name === 'computed class ineligible'
-        ? `a constraint that failed on a like node filters out ${nodes} ("${name}")`
+      name === UNNAMED
+        ? `a constraint that Nomad does not name filters out ${nodes} ("${name}")`
         : `the constraint "${name}" filters out ${nodes}`,
     ),
     ...each(failure.ClassFiltered, (name, nodes) => `the class "${name}" filters out ${nodes}`),
@@ -96,7 +99,8 @@ function describe(group: string, failure: Failure): { what: string; why: string 
       : 'Nomad gives no reason');
   const unplaced = count((failure.CoalescedFailures ?? 0) + 1, 'allocation');
   const what = `Group ${group} has ${unplaced} unplaced${evaluated > 0 ? ` after trying ${count(evaluated, 'node')}` : ''}`;
-  return { what, why: reason };
+  const named = reasons.length > 0 ? reasons.filter((one) => !one.includes(UNNAMED)) : [reason];
+  return { what, why: reason, named };
 }
 
 /** An evaluation that no scheduler takes up, as when the broker is paused. */

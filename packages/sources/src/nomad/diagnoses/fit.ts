@@ -1,5 +1,5 @@
 // Why one node cannot take one task group.
-import { matchesGlob, sumBy, truncate, type Observation } from '@stallwatch/core';
+import { listOf, matchesGlob, sumBy, truncate, unique, type Observation } from '@stallwatch/core';
 import { lookUp } from '../../wire.ts';
 import type { Amounts, Constraint, GroupNeeds, Needs, NodeFacts, Tenant } from '../probes/kinds.ts';
 import { jobName, type Node } from '../schema.ts';
@@ -101,12 +101,15 @@ export function shortagesOf(
   tenants: Tenant[] | undefined,
 ): Misfit[] {
   const taken = ports.flatMap((port): Misfit | [] => {
-    const holder = tenants?.find((one) => one.ports.includes(port));
+    // A node with two addresses can give a port to two allocations.
+    const holders = tenants?.filter((one) => one.ports.includes(port)) ?? [];
+    const [holder] = holders;
     if (!holder) return [];
+    const jobs = unique(holders.map(({ Namespace, JobID }) => `job ${jobName(Namespace, JobID)}`));
     return {
       of: 'port',
       need: `needs the static port ${port}`,
-      has: `job ${jobName(holder.Namespace, holder.JobID)} holds it`,
+      has: `it is held by ${listOf(jobs, 3)}`,
       detail: { rival: holder.JobID, rivalNamespace: holder.Namespace },
     };
   });

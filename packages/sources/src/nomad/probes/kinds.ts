@@ -1,8 +1,15 @@
 // What is kept of each probe's answer.
 import { MINUTE } from '@stallwatch/core';
+import type { Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { Answers } from '../../probes.ts';
 import { flag, text } from '../../wire.ts';
+
+export type Get = (
+  path: string,
+  query: Record<string, string>,
+  signal: AbortSignal,
+) => Promise<Reply>;
 
 const strings = z.array(z.string());
 
@@ -66,6 +73,9 @@ export const claimSchema = holder.extend({
 const volumeSchema = z.object({ writers: z.array(claimSchema), isShared: flag });
 export type Volume = z.infer<typeof volumeSchema>;
 
+const READ_LOGS =
+  'With `read-logs` among the token’s namespace capabilities, alerts would quote the last lines of a task that fails.';
+
 export const KINDS = {
   /** By `namespace/job`. */
   needs: { schema: needsSchema },
@@ -78,9 +88,10 @@ export const KINDS = {
   /** By allocation. */
   logs: {
     schema: z.object({ task: z.string(), stream: z.string(), text: z.string() }),
-    privilege:
-      'With `read-logs` among the token’s namespace capabilities, alerts would quote the last lines of a task that fails.',
+    privilege: READ_LOGS,
   },
+  /** Asks for no bytes of any log, so that `doctor` can tell of a missing right before a task fails. */
+  logAccess: { schema: z.never(), privilege: READ_LOGS },
   /** By node. It is the one probe of a healthy cluster, so few are read at a poll. */
   meta: { schema: z.record(z.string(), z.string()), most: 2 },
 };

@@ -1,13 +1,12 @@
 import { groupBy, sumBy, unique } from '@stallwatch/core';
-import { tryParseJson, type Reply } from '@stallwatch/runtime';
-import { lastLines } from '../../logText.ts';
+import { tryParseJson } from '@stallwatch/runtime';
 import { bodyOf, Prober, type Look, type Probe } from '../../probes.ts';
 import { lookUp } from '../../wire.ts';
-import { failingTask } from '../allocations.ts';
 import { fitOf, isInReach, takesWork } from '../diagnoses/fit.ts';
 import { csiVolumesOf } from '../diagnoses/waiting.ts';
-import { jobKey, keyOf, type Allocation, type Job, type Node } from '../schema.ts';
-import { KINDS, type Needs, type Probes } from './kinds.ts';
+import { jobKey, keyOf, type Job, type Node } from '../schema.ts';
+import { KINDS, type Get, type Needs, type Probes } from './kinds.ts';
+import { accessProbes, logProbes } from './logs.ts';
 import { NodeMeta } from './nodeMeta.ts';
 import { factsIn, holdsResources, metaIn, needsIn, tenantsIn, volumeIn } from './replies.ts';
 import { troublesIn, type Lists, type Trouble } from './troubles.ts';
@@ -16,13 +15,7 @@ import { troublesIn, type Lists, type Trouble } from './troubles.ts';
 const NODES_TO_READ = 20;
 /** Fewer, since a node's allocations come with their whole jobs. */
 const NODES_TO_WEIGH = 5;
-const LOG_BYTES = 16_384;
 
-export type Get = (
-  path: string,
-  query: Record<string, string>,
-  signal: AbortSignal,
-) => Promise<Reply>;
 type Looker = Look<typeof KINDS>;
 type Known = Trouble & { needs: Needs };
 
@@ -57,7 +50,10 @@ export class ProbeReader {
         'volumes',
         known.flatMap((one) => this.#volumes(one)),
       );
-      if (this.options.quoteLogs) await look('logs', this.#logs(troubles, lists.nodes, now));
+      if (this.options.quoteLogs) {
+        await look('logs', logProbes(this.get, troubles, lists.nodes, now));
+        await look('logAccess', accessProbes(this.get, lists));
+      }
       meta = await this.meta.read(lists.nodes, look);
     });
     return { ...found, nodes: found.nodes && withValuesInUse(found), meta };
@@ -136,35 +132,6 @@ export class ProbeReader {
       key: jobKey(Namespace, id),
       read: this.#json(`volume/csi/${encodeURIComponent(id)}`, volumeIn, Namespace),
     }));
-  }
-
-  #logs(troubles: Trouble[], nodes: Node[], now: number): Probe[] {
-    // A request for a node that is down could only wait for its timeout.
-    const away = new Set(nodes.flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)));
-    return troubles
-      .flatMap(({ crashed }) => crashed)
-      .flatMap((allocation) => {
-        const task = failingTask(allocation, now);
-        if (!task || away.has(allocation.NodeID ?? '')) return [];
-        return {
-          key: allocation.ID,
-          version: task.crashedAt,
-          read: (signal) => this.#log(allocation, task.name, signal),
-        };
-      });
-  }
-
-  async #log({ ID, Namespace }: Allocation, task: string, signal: AbortSignal): Promise<unknown> {
-    for (const stream of ['stderr', 'stdout']) {
-      const end = { origin: 'end', offset: String(LOG_BYTES), plain: 'true' };
-      const query = { namespace: Namespace, task, type: stream, ...end };
-      const body =
-        bodyOf(await this.get(`client/fs/logs/${encodeURIComponent(ID)}`, query, signal)) ?? '';
-      // A line that was cut may have lost the name which shows that the rest is a secret.
-      const text = lastLines(Buffer.byteLength(body) < LOG_BYTES ? body : body.replace(/^.*/, ''));
-      if (text) return { task, stream, text };
-    }
-    return undefined;
   }
 
   #json(path: string, pick: (reply: unknown) => unknown, namespace?: string): Probe['read'] {
