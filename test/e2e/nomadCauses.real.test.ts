@@ -7,7 +7,7 @@ import { commandsFor } from '../support/advice.ts';
 import { during, Product } from '../support/product.ts';
 
 const SECOND = 1e9;
-const SLEEP = 'sleep 120';
+const SLEEP = 'exec sleep 120';
 const RULES = ['deployment-stalled', 'placement-blocked', 'replicas-missing', 'workload-failed'];
 const Update = { MinHealthyTime: SECOND / 10, HealthCheck: 'task_states' };
 const policy = (more = '') =>
@@ -64,8 +64,10 @@ test('names the cause of each mishap on a real Nomad, and its advice ends the al
     job: { Constraints: needs('${attr.kernel.name}', 'plan9') },
   });
   await submit('big', { memory: 2000, job: everywhere });
+  await submit('hungry', { group: { Tasks: [task({ Resources: { CPU: 1990, MemoryMB: 10 } })] } });
+  await submit('apart', { group: { Count: 2, Constraints: [{ Operand: 'distinct_hosts' }] } });
   await submit('astray', { job: { Datacenters: ['dc9'] } });
-  await submit('remote', { script: 'sleep 20', job: { Datacenters: ['dc2'] } });
+  await submit('remote', { job: { Datacenters: ['dc2'] } });
   await submit('stored', {
     group: { Volumes: { data: { Name: 'data', Type: 'host', Source: 'pgdata' } } },
   });
@@ -137,6 +139,8 @@ test('names the cause of each mishap on a real Nomad, and its advice ends the al
     windows: /= windows: on node-1 it is "linux"/,
     agent: /= plan9: on node-1 it is "linux"/,
     big: /2000 MB of memory: on node-1 there are only 1024 MB in all/,
+    hungry: /1990 MHz of CPU: on node-1 19\d\d of 2000 MHz are free/,
+    apart: /distinct_hosts\): on node-1 one already runs/,
     astray: /datacenters \(dc9\). They are in dc1 and dc2/,
     remote: /It would fit on: edge/,
     stored: /host volume "pgdata": on node-1 there is none/,
@@ -154,9 +158,6 @@ test('names the cause of each mishap on a real Nomad, and its advice ends the al
   expect((await product.command(['doctor'])).stdout.match(/read-logs/g)).toHaveLength(1);
 
   const open = await alerts();
-  if (process.env.SHOW)
-    for (const a of Object.values(open))
-      console.log(`${a.rule} ${a.summary}\n${a.cause}\n${a.suggestion}`);
   expect(JSON.stringify(open)).not.toMatch(/hunter2|no such table|pool is empty/);
   expect(open.crashes.suggestion).toContain('With quoteLogs: true on source least');
   expect(open.second.suggestion).not.toContain('capacity');

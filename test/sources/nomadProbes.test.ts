@@ -5,6 +5,8 @@ import { during } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
 
 const UNNAMED = { ConstraintFiltered: { 'computed class ineligible': 2 } };
+const RULES = ['agent-lost', 'placement-blocked', 'workload-failed', 'workload-stalled'];
+const SOON = Object.fromEntries(RULES.map((rule) => [rule, { after: '30s' }]));
 const FULL = { DimensionExhausted: { memory: 1 } };
 const needs = (LTarget, Operand, RTarget) => ({ Constraints: [{ LTarget, Operand, RTarget }] });
 const csi = { Volumes: { data: { Type: 'csi', Source: 'pg' } } };
@@ -48,9 +50,9 @@ async function cluster(settings = {}) {
         ),
     async alerts() {
       const data = await poll();
-      const s = new Scenario({}, { fresh: true });
+      const s = new Scenario({ rules: SOON }, { fresh: true });
       s.tamper = (source, own) => (source === 'nomad' ? data : own);
-      for (let n = 0; n < 2; n++) s.run('16m');
+      s.run('2m');
       return Object.fromEntries(s.alerts.map((alert) => [alert.subject.name, alert]));
     },
   };
@@ -96,6 +98,14 @@ describe('a job that is not placed', () => {
     expect(cause).not.toMatch(/on c1|would fit/);
     expect(suggestion).toContain('# If c2 should take work again, and has what the job needs:');
     expect(JSON.stringify(await poll())).not.toMatch(/hunter2|192\.0\.2\.7/);
+  });
+
+  test('says so until it has looked at every node', async () => {
+    const { nomad, node, job, alerts } = await cluster();
+    for (let n = 0; n < 15; n++) node(`c${n}`);
+    nomad.block(job('web', needs('${meta.gpu}', 'is_set', '')), UNNAMED);
+    expect((await alerts()).web.cause).toContain('7 more it is not set. Other nodes have not been');
+    expect((await alerts()).web.cause).toContain('12 more it is not set. Group app has');
   });
 
   test('quotes the driver only of the node that would otherwise fit', async () => {

@@ -50,6 +50,7 @@ export const replicasMissing: Rule = {
           isUnplaced && !about.diagnosis
             ? commentedOut('A new evaluation may place them', command(site, about, 'evaluate'))
             : undefined,
+          about.diagnosis && note(site, about, 'placement')?.replace(/^/, '# '),
         ],
         affected: [],
         extent: wanted - count,

@@ -83,7 +83,7 @@ export function reasonsIn(verdicts: Verdict[], unplaced: Unplaced, cluster: Clus
       ({ need }) => need,
     ),
   ];
-  return reasons.slice(0, MOST_REASONS).map(([need, all]) => {
+  const clues = reasons.slice(0, MOST_REASONS).map(([need, all]): Clue => {
     const ways = [...groupBy(all, ({ has }) => has)];
     const told = ways.slice(0, MOST_REASONS).map(
       ([has, some]) =>
@@ -107,6 +107,11 @@ export function reasonsIn(verdicts: Verdict[], unplaced: Unplaced, cluster: Clus
       },
     };
   });
+  const isUnread = ({ node, misfits }: Verdict): boolean =>
+    takesWork(node) && misfits.length === 0 && !cluster.probes.nodes?.[node.ID];
+  return clues.length > 0 && verdicts.some(isUnread)
+    ? [...clues, { text: 'Other nodes have not been looked at' }]
+    : clues;
 }
 
 function outOfReach({ needs }: Unplaced, { nodes }: Cluster): Clue {

@@ -11,8 +11,8 @@ import { NodeMeta } from './nodeMeta.ts';
 import { factsIn, holdsResources, metaIn, needsIn, tenantsIn, volumeIn } from './replies.ts';
 import { troublesIn, type Lists, type Trouble } from './troubles.ts';
 
-/** For each job, of the nodes that take work, and again of those that do not. */
-const NODES_TO_READ = 20;
+/** For each job, of the nodes that take work, and again of those that do not. At ten a poll, that is five minutes. */
+const NODES_TO_READ = 200;
 /** Fewer, since a node's allocations come with their whole jobs. */
 const NODES_TO_WEIGH = 5;
 
@@ -91,8 +91,9 @@ export class ProbeReader {
           const some = nodes.filter(fits);
           const away = some.filter((node) => !takesWork(node));
           return [
+            ...away.filter(({ ID }) => ranOn.has(ID)).slice(0, most),
             ...some.filter(takesWork).slice(0, most),
-            ...unique([...away.filter(({ ID }) => ranOn.has(ID)), ...away]).slice(0, most),
+            ...away.slice(0, most),
           ];
         }),
       );
