@@ -5,7 +5,13 @@ import { during } from '../support/product.ts';
 import { Scenario } from '../support/scenario.ts';
 
 const UNNAMED = { ConstraintFiltered: { 'computed class ineligible': 2 } };
-const RULES = ['agent-lost', 'placement-blocked', 'workload-failed', 'workload-stalled'];
+const RULES = [
+  'agent-lost',
+  'placement-blocked',
+  'replicas-missing',
+  'workload-failed',
+  'workload-stalled',
+];
 const SOON = Object.fromEntries(RULES.map((rule) => [rule, { after: '30s' }]));
 const FULL = { DimensionExhausted: { memory: 1 } };
 const needs = (LTarget, Operand, RTarget) => ({ Constraints: [{ LTarget, Operand, RTarget }] });
@@ -106,6 +112,22 @@ describe('a job that is not placed', () => {
     nomad.block(job('web', needs('${meta.gpu}', 'is_set', '')), UNNAMED);
     expect((await alerts()).web.cause).toContain('7 more it is not set. Other nodes have not been');
     expect((await alerts()).web.cause).toContain('12 more it is not set. Group app has');
+  });
+
+  test('blames no constraint when a node meets it, and lacks what is not judged', async () => {
+    const { nomad, node, job, alerts } = await cluster();
+    node('c1');
+    node('c2', { Meta: { gpu: 'yes' } });
+    nomad.block(job('web', needs('${meta.gpu}', '=', 'yes')), { DimensionExhausted: { cores: 1 } });
+    expect((await alerts()).web.cause).toMatch(/^Group app has .*cores is exhausted on 1 node\.$/);
+  });
+
+  test('names the ineligible node that a system job would fit', async () => {
+    const { node, job, alerts } = await cluster();
+    node('c1');
+    node('c2', { Meta: { gpu: 'yes' }, SchedulingEligibility: 'ineligible' });
+    job('agent', needs('${meta.gpu}', '=', 'yes')).Type = 'system';
+    expect((await alerts()).agent.cause).toContain('nodes that take no work: c2');
   });
 
   test('quotes the driver only of the node that would otherwise fit', async () => {

@@ -54,6 +54,7 @@ const REMEDIES: Record<string, string> = {
   volume:
     'Bring back a node that has the host volume, or create it on one that fits, or correct its `source` in the job',
   driver: 'Make the driver work on a node that fits, or correct `driver` in the job',
+  node: 'Let a node that fits it take work again',
   place: 'Correct the job’s datacenters or node pool, or add a node there',
 };
 

@@ -57,10 +57,9 @@ export class Specifications {
         version: job.JobModifyIndex,
         read: async (soon: AbortSignal) => essentialsOf(bodyOf(await this.getJob(job, soon)) ?? ''),
       }));
-    const answers = await this.prober.round(
-      signal,
-      async (look) => void (await look('jobs', probes)),
-    );
+    const answers = await this.prober.round(signal, async (look) => {
+      await look('jobs', probes);
+    });
     const found = <T>(pick: (known: Known) => T | undefined): Record<string, T> =>
       Object.fromEntries(
         Object.entries(answers.jobs ?? {}).flatMap(([key, known]) => {

@@ -46,6 +46,15 @@ export function diagnosePlacement(
       for (const id of csiVolumesOf(group)) clues.push(...claimsOn(id, job.Namespace, cluster));
     clues.push(...reasonsIn(found, unplaced, cluster));
   }
+  // A job that is not blocked has no `blockage` in which to name them.
+  const idle = verdicts.filter(
+    ({ node, misfits }) => !failures && !takesWork(node) && misfits.length === 0,
+  );
+  if (idle.length > 0)
+    clues.unshift({
+      text: `It may fit on nodes that take no work: ${listOf(unique(idle.map(({ node }) => node.Name)), 3)}`,
+      detail: { lacks: 'node' },
+    });
 
   const [port] = all.flatMap(takenPortsIn);
   if (port && !clues.some(({ text }) => text.includes(`static port ${port}`)))

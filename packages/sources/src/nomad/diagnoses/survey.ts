@@ -69,6 +69,16 @@ const HAS_A_REPLICA: Misfit = {
 /** `Group web needs ${meta.rack} = r9: on c1 and c2 it is "r1"; on c3 it is not set`, and the like. */
 export function reasonsIn(verdicts: Verdict[], unplaced: Unplaced, cluster: Cluster): Clue[] {
   if (verdicts.length === 0) return cluster.nodes.length > 0 ? [outOfReach(unplaced, cluster)] : [];
+  const unexplained = verdicts.filter(
+    ({ node, misfits }) => takesWork(node) && misfits.length === 0,
+  );
+  // A node that passes every test of ours lacks something else, such as a device. The others are then beside the point.
+  if (unexplained.some(({ node }) => cluster.probes.nodes?.[node.ID])) {
+    const short = verdicts.filter(
+      ({ misfits: [first] }) => first?.of === 'port' || first?.of === 'room',
+    );
+    return short.length > 0 ? reasonsIn(short, unplaced, cluster) : [];
+  }
   const ranOn = new Set(unplaced.allocations.map(({ NodeID }) => NodeID));
   const hasOpenNode = verdicts.some(({ node }) => takesWork(node));
   const failing = verdicts.flatMap(({ node, misfits: [first, ...others] }) =>
@@ -107,9 +117,7 @@ export function reasonsIn(verdicts: Verdict[], unplaced: Unplaced, cluster: Clus
       },
     };
   });
-  const isUnread = ({ node, misfits }: Verdict): boolean =>
-    takesWork(node) && misfits.length === 0 && !cluster.probes.nodes?.[node.ID];
-  return clues.length > 0 && verdicts.some(isUnread)
+  return clues.length > 0 && unexplained.length > 0
     ? [...clues, { text: 'Other nodes have not been looked at' }]
     : clues;
 }
