@@ -71,7 +71,7 @@ const TOTAL = {
     p50Seconds: 600,
     p95Seconds: 1140,
   },
-  ...{ incidents: 5, detectSeconds: 240, recoverSeconds: 600, retireSeconds: 600 },
+  ...{ incidents: 5, detectSeconds: 240, recoverSeconds: 600, retireSeconds: 480 },
 };
 
 test('the totals are those of the story, with each machine counted once for its two witnesses', async () => {

@@ -16,7 +16,7 @@ import type { Finding, Rule } from '../rule.ts';
 import { providerFailed } from '../rules/providerFailed.ts';
 import { workloadFailed } from '../rules/workloadFailed.ts';
 import { kindOf, says, sentences, title } from '../wording.ts';
-import { lastEvent } from './replicas.ts';
+import { whatItSays } from './replicas.ts';
 
 export const FEWEST = 3;
 
@@ -115,7 +115,7 @@ function again(site: Site, subject: Subject): Finding | undefined {
       summary: `${kindOf(lead)} ${title(site, subject)} has failed ${times.length} times within an hour.`,
       cause: sentences(
         'Each time it healed too soon for an alert of its own',
-        lastEvent(site, failed),
+        whatItSays(site, failed),
       ),
       suggestion: [
         command(site, lead, 'history') ?? command(site, lead, 'inspect'),
@@ -153,7 +153,7 @@ function onNode(site: Site, node: Machine): Finding | undefined {
     cause: () => cause,
     explain: () => ({
       summary: `${count(times.length, 'replica')} failed on ${node.name} within an hour, and work on other nodes.`,
-      cause: sentences(...shown.slice(-2).map((one) => lastEvent(site, one))),
+      cause: sentences(...shown.slice(-2).map((one) => whatItSays(site, one))),
       suggestion: [command(site, shown.at(-1), 'logs'), ...(cause.remedy ?? [])],
       affected: unique(shown.map(({ name }) => name)),
       extent: times.length,

@@ -29,11 +29,11 @@ export function onNode(site: Site, replica: Resource): string {
   return node ? ` on node ${node}` : '';
 }
 
-export function lastEvent(site: Site, replica: Replica | undefined): string | undefined {
+export function whatItSays(site: Site, replica: Replica | undefined): string | undefined {
   const words = replica?.flaw?.text ?? replica?.message;
   if (!replica || !words) return undefined;
   return sentences(
-    `${replica.flaw ? '' : 'Last event of '}${replica.name}${onNode(site, replica)}: ${words}`,
+    `${replica.name}${onNode(site, replica)}: ${words}`,
     replica.restarts !== undefined && `It has been restarted ${count(replica.restarts, 'time')}`,
   );
 }

@@ -7,7 +7,7 @@ import {
   type Subject,
   type Workload,
 } from '@stallwatch/core';
-import { complainingReplica, lastEvent } from '../causes/replicas.ts';
+import { complainingReplica, whatItSays } from '../causes/replicas.ts';
 import { command } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences } from '../wording.ts';
@@ -36,7 +36,7 @@ export const deploymentFailed: Rule = {
       worseSince: isNew ? failed.since : undefined,
       explain: () => ({
         summary: `The ${failed.kind} ${failed.name} failed${isMended || isRolledBack(subject, failed) ? `, so that version did not ship. The ${workload.kind} is running on another` : outcomeOf(workload, failed)}.`,
-        cause: sentences(quote(site, failed), lastEvent(site, replica)),
+        cause: sentences(quote(site, failed), whatItSays(site, replica)),
         suggestion: [command(site, workload, 'inspect'), command(site, replica, 'logs')],
       }),
     };

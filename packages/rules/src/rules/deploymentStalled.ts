@@ -1,5 +1,5 @@
 import { describeWorking, MINUTE, totalOf, type Resource, type Site } from '@stallwatch/core';
-import { lastEvent, lostWithNode, complainingReplica } from '../causes/replicas.ts';
+import { whatItSays, lostWithNode, complainingReplica } from '../causes/replicas.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { quote, sentences, vendor } from '../wording.ts';
@@ -24,7 +24,7 @@ export const deploymentStalled: Rule = {
       cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({
         summary: `The ${rollout.kind} of ${workload.name} is stuck at ${describeWorking(rollout.groups)} replicas healthy, with ${placed} placed.`,
-        cause: sentences(lastEvent(site, replica), quote(site, workload)),
+        cause: sentences(whatItSays(site, replica), quote(site, workload)),
         guess:
           (replica ?? workload.message)
             ? undefined

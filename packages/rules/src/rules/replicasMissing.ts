@@ -1,7 +1,7 @@
 import { MINUTE, totalOf } from '@stallwatch/core';
 import { nodesMissedBy } from '../causes/away.ts';
 import { downCriticalAt } from '../causes/impact.ts';
-import { complainingReplica, lastEvent, lostWithNode } from '../causes/replicas.ts';
+import { complainingReplica, whatItSays, lostWithNode } from '../causes/replicas.ts';
 import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
@@ -37,7 +37,7 @@ export const replicasMissing: Rule = {
       explain: () => ({
         summary: `${title(site, subject)} ${count === 0 && wanted <= 1 ? 'runs nowhere' : `has ${count} of ${wanted} replicas${isUnplaced ? '' : ' working'}`}.`,
         cause:
-          sentences(quote(site, about), lastEvent(site, complainingReplica(subject))) ??
+          sentences(quote(site, about), whatItSays(site, complainingReplica(subject))) ??
           sentences(!about.diagnosis && `${vendor(site, about)} gives no reason`),
         guess:
           (about.message ?? complainingReplica(subject))

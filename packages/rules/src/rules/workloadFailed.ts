@@ -6,7 +6,7 @@ import {
   type Site,
   type Subject,
 } from '@stallwatch/core';
-import { lastEvent, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
+import { whatItSays, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
 import { sameWords, sameWorkload } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
 import { amongTwins } from '../comparison/compare.ts';
@@ -54,7 +54,7 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
               : quote(site, replica),
           )
         : sentences(
-            lastEvent(site, failed ?? replicas.findLast((one) => one.attempt && one.message)),
+            whatItSays(site, failed ?? replicas.findLast((one) => one.attempt && one.message)),
           ),
       suggestion: [
         command(site, replica, 'logs'),

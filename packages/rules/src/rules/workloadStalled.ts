@@ -2,7 +2,7 @@ import { MINUTE, unique, type Replica, type Site, type Subject } from '@stallwat
 import { hostUpSince } from '../causes/liveness.ts';
 import { overrun } from '../causes/overruns.ts';
 import { awaitedBy } from '../causes/relations.ts';
-import { lastEvent, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
+import { whatItSays, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
 import { sameWorkload } from '../causes/shared.ts';
 import { command } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
@@ -44,7 +44,7 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
         ? `${kindOf(record)} ${record.name} of ${lead.kind} ${lead.name} never starts${onNode(site, record)}.`
         : `${kindOf(lead)} ${title(site, subject)} makes no progress: it stays ${lead.status}${replica ? '' : ', though its replicas are well'}.`,
       cause: sentences(
-        (isPart && lastEvent(site, replica)) || reasonOf(site, record),
+        (isPart && whatItSays(site, replica)) || reasonOf(site, record),
         replica?.attempt?.startedAt !== undefined &&
           `Its ${replica.attempt.name} ${replica.attempt.kind} is running`,
       ),

@@ -46,6 +46,7 @@ export function addNodes(
       scope: cluster,
       hostname: replaced ? undefined : node.Name,
       cordoned: isSetAside(node) || undefined,
+      traits: node.Version ? { version: node.Version } : undefined,
       hardware: node.Datacenter ? { zone: node.Datacenter } : undefined,
       labels,
       message:

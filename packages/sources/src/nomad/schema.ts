@@ -18,6 +18,7 @@ const nodeSchema = z.object({
   LastDrain: z.object({ Status: text, StartedAt: text }).nullish(),
   NodeClass: text,
   NodePool: text,
+  Version: text,
   ModifyIndex: number,
   Drivers: byName(z.object({ Detected: flag, Healthy: flag, HealthDescription: text })),
 });
