@@ -58,9 +58,7 @@ describe('troubles that share a trait', () => {
     s.fold = new Fold('default', VENDORS, JSON.parse(JSON.stringify(s.fold.save())));
     expect(sizes(s.run('40m'))).toEqual([3]);
     for (const { cause, suggestion, commonCause } of s.alerts) {
-      expect(cause).toMatch(
-        /All 3 .* on hypervisor kvm-b; 6 machines on other hypervisors came up/,
-      );
+      expect(cause).toMatch(/all 3 .* hypervisor kvm-b .* 6 machines on other hypervisors/);
       expect([suggestion, commonCause.title]).toEqual([
         expect.stringContaining('acme show kvm-b'),
         expect.stringContaining('kvm-b'),
@@ -80,7 +78,7 @@ describe('troubles that share a trait', () => {
       Object.assign(one, having(n % 3 ? 'good' : 'bad')),
     );
     settle(s, machines, (one) => machines.indexOf(one) % 3 === 0);
-    expect([sizes(s), s.alerts[0].cause]).toEqual([[3], expect.stringContaining(`${noun} bad;`)]);
+    expect([sizes(s), s.alerts[0].cause]).toEqual([[3], expect.stringContaining(`${noun} bad in`)]);
   });
 
   test('with another that fits as well name both', () => {
@@ -88,7 +86,7 @@ describe('troubles that share a trait', () => {
     const machines = threeOnEach(s);
     for (const one of machines) one.image = one.host === 'acme/kvm-b' ? 'noble' : 'jammy';
     settle(s, machines, ({ image }) => image === 'noble');
-    expect(s.alerts[0].cause).toMatch(/hypervisor kvm-b.*also all with image noble/);
+    expect(s.alerts[0].cause).toMatch(/hypervisor kvm-b.*image noble/);
   });
 
   test('are compared with all that runs, if they had been running', () => {
@@ -174,7 +172,11 @@ describe('steps that hang everywhere', () => {
     const [alone, passed] = [cloud(), cloud()];
     hang(alone, ['kvm-a', 'kvm-a']);
     hang(passed, HOSTS);
-    settle(passed.run('10m'), [passed.build('kvm-a')], () => false);
+    settle(
+      passed.run('10m'),
+      HOSTS.map((host) => passed.build(host)),
+      () => false,
+    );
     expect([alone, passed].map((s) => blamed(s.run('25m')))).toEqual([[], []]);
   });
 });

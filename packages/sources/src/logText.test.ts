@@ -25,6 +25,19 @@ test.each([
   'using ghp_hunter2hunter2hunter2',
   'got aK9xQ2mZhunter2Lp7Vb3Nc8Rt5Yw1',
   '-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----',
+  "Command: ['mysql', '--user', 'shop', '--password', 'hunter2']",
+  '{"args":["--api-key","hunter2"]}',
+  "STATEMENT:  CREATE ROLE shop WITH LOGIN PASSWORD 'hunter2'",
+  "Query: CREATE USER shop IDENTIFIED BY 'hunter2'",
+  '{"name":"DB_PASSWORD","value":"hunter2"}',
+  '<password>hunter2</password>',
+  '+ curl -u admin:hunter2 https://repo.example/a',
+  '+ mysql -uroot -phunter2 shop',
+  '+ echo root:hunter2 | chpasswd',
+  'machine repo.example login shop password hunter2',
+  'password:\n  hunter2',
+  'cannot connect to postgres://app:hunter2/x@db/shop',
+  '- name: DB_PASSWORD\n  value: hunter2',
   `Nomad refused ${keepSecret('my-own-hunter2')}`,
 ])('the secret in %j is masked', (line) => {
   expect(lastLines(`before\n${line}`)).toMatch(/^before ⏎ (?!.*hunter2)/);
@@ -42,4 +55,11 @@ test.each([
 
 test('a URL keeps its host', () => {
   expect(lastLines('no route to postgres://app:hunter2@db/shop')).toContain('@db/shop');
+});
+
+test.each([
+  ['failed to fetch token: dial tcp 10.0.0.4:8200: connection refused', 'connection refused'],
+  ['error: token is expired', 'expired'],
+])('the cause in %j is not masked', (line, cause) => {
+  expect(lastLines(line)).toContain(cause);
 });

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { plain, truncate } from '@stallwatch/core';
-import { redact } from '@stallwatch/runtime';
+import { findKnownPhrase, redact } from '@stallwatch/runtime';
 import { looksSecret, namesSecret } from './likelySecrets.ts';
 
 const LINES = 5;
@@ -9,32 +9,73 @@ const MAX_LINE_LENGTH = 240;
 const MAX_LOOKED_AT = 2000;
 const MASK = '[masked]';
 
-/** A name, and what shows that its value follows: `token=`, `"password": `, `--api-key `, `the password is `. */
-const NAME = /(?<![\w.-])(?:(--?[\w.-]+)[ =]|([\w.-]+)(?:\\?["']?\]? ?(?:=>?|:) ?| is ))/g;
 const PRIVATE_KEY = /-----BEGIN[^]*?(-----END[^\n]*|$)/g;
+
+/** A name, and what shows that its value follows: `token=`, `"password": `, `'--api-key', `, `<secret>`, `PASSWORD '`. */
+const NAMED =
+  /(?<![\w.-])(?:(--?[\w.-]+) |([\w.-]+)(?:\\?["']?\]? ?(?:=>?|:) ?|\\?["'], ?|>| is | (?=["'])))/g;
+
+/** Secrets that only their place gives away. */
+const PLACED = new RegExp(
+  [
+    /(?<=\/\/)(?:[^/\s]*|[^/\s:]*:\S*)(?=@)/, // https://user:password@host
+    /(?<=\b(?:Bearer|Basic) )\S{8,}/,
+    /(?<=[?&](?:key|sig)=)\S+/,
+    /(?<=IDENTIFIED (?:WITH \S+ )?BY ).+/,
+    /(?<= (?:-u|--user)[ =]?[^\s:]+:)\S+/, // curl
+    /(?<=\b(?:mysql|maria)\w* .*-p)\S+/,
+    /(?<=:)\S+(?= ?\| ?(?:sudo )?chpasswd)/,
+    /(?<=\blogin \S+ password )\S+/, // .netrc
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gi',
+);
+
+/** What may be kept of a masked stretch. `failed to fetch token: connection refused` has no secret, and says why. */
+const ERRORS = [
+  ...['connection refused', 'connection reset', 'no such host', 'no route to host', 'timed out'],
+  ...['timeout', 'permission denied', 'unauthorized', 'forbidden', 'expired', 'not found'],
+  ...['not set', 'missing', 'required', 'invalid'],
+];
 
 /**
  * The last few lines of a log, as one line that may be quoted. A client calls this as it reads a log, so
  * that nothing else of it is kept.
  */
 export function lastLines(log: string): string {
-  return stripVTControlCharacters(redact(log.slice(-64 * MAX_LOOKED_AT)))
+  const lines = stripVTControlCharacters(redact(log.slice(-64 * MAX_LOOKED_AT)))
     .replace(PRIVATE_KEY, MASK)
     .split(/[\r\n]+/)
     .filter((line) => line.trim())
+    .slice(-LINES - 1)
+    .map((line) => plain(line.slice(0, MAX_LOOKED_AT)));
+  return lines
+    .map((line, n) => (announcesSecret(lines[n - 1]) ? MASK : masked(line)))
     .slice(-LINES)
-    .map((line) => truncate(masked(plain(line.slice(0, MAX_LOOKED_AT))), MAX_LINE_LENGTH))
+    .map((line) => truncate(line, MAX_LINE_LENGTH))
     .join(' ⏎ ');
 }
 
+/** In YAML a value can be on the line after its key, or after `name: DB_PASSWORD`. */
+const announcesSecret = (line = ''): boolean =>
+  namesSecret(
+    /(?<![\w.-])([\w.-]+)["']?: ?[|>]?-?$|\bname["']?: ["']?([\w.-]+)["',]*$/
+      .exec(line)
+      ?.slice(1)
+      .join('') ?? '',
+  );
+
 /** Nothing shows where a secret with spaces ends, so after its name the rest of the line goes. */
 function masked(line: string): string {
-  const named = [...line.matchAll(NAME)].find(([, flag, name = flag ?? '']) => namesSecret(name));
-  const kept = named ? `${line.slice(0, named.index + named[0].length)}${MASK}` : line;
-  return kept
-    .replace(/(?<=\/\/)[^/\s]*(?=@)|(?<=\b(?:Bearer|Basic) )\S{8,}|(?<=[?&](?:key|sig)=)\S+/gi, '…')
-    .replace(/\S+/g, (word) => (isSecret(word) ? MASK : word));
+  const named = [...line.matchAll(NAMED)].find(([, flag, name = flag ?? '']) => namesSecret(name));
+  const before = line
+    .slice(0, named?.index)
+    .replace(PLACED, '…')
+    .replace(/\S+/g, (word) =>
+      looksSecret('', word.replace(/\/\/…@|[\w.-]+[=:]…/, '')) ? MASK : word,
+    );
+  if (!named) return before;
+  const error = findKnownPhrase(line.slice(named.index + named[0].length), ERRORS);
+  return `${before}${named[0]}${MASK}${error ? ` ${error}` : ''}`;
 }
-
-const isSecret = (word: string): boolean =>
-  looksSecret('', word.replace('//…@', '//').replace(/[\w.-]+\W*(\[masked\]|…)$/, ''));

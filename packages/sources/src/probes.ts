@@ -142,7 +142,7 @@ export class Prober<K extends Kinds> {
       const { key, version } = probe;
       if (held.has(key)) continue;
       const known = this.#entries.get(name)?.get(key);
-      const entry = known && known.version === version ? known : { version, dueAt: -Infinity };
+      const entry = known && known.version === version ? known : { version, dueAt: 0 };
       held.set(key, entry);
       if (entry.dueAt <= now) due.push([probe, entry]);
     }
@@ -150,7 +150,7 @@ export class Prober<K extends Kinds> {
 
     // What has never been asked goes ahead of what is asked again, and of those the one that has waited longest.
     const chosen = due
-      .sort(([, a], [, b]) => a.dueAt - b.dueAt || 0)
+      .sort(([, a], [, b]) => a.dueAt - b.dueAt)
       .slice(0, kind.most ?? MOST_OF_A_KIND);
     await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) => {
       setMaxListeners(0, inTime);
@@ -170,7 +170,9 @@ async function outcomeOf(
 ): Promise<Partial<Entry>> {
   try {
     const answer = schema.safeParse(await unlessAborted(probe.read(signal), signal)).data;
-    return { answer, isForbidden: false, dueAt: monotonic() + maxAge };
+    // A log that is not there yet may come.
+    const wait = answer === undefined ? Math.min(maxAge, RETRY_AFTER_REFUSAL) : maxAge;
+    return { answer, isForbidden: false, dueAt: monotonic() + wait };
   } catch (error) {
     const isForbidden = error instanceof Forbidden;
     const wait = isForbidden ? RETRY_AFTER_REFUSAL : RETRY_AFTER_FAILURE;

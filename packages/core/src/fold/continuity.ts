@@ -1,5 +1,6 @@
 import { groupsDown, isShort, totalOf } from '../health/groups.ts';
 import type { Observation } from '../model/observation.ts';
+import type { Phase } from '../model/phase.ts';
 import type { Domain, Machine, Resource, Workload } from '../model/resource.ts';
 import { HOUR, MINUTE } from '../util/time.ts';
 import type { Site } from './site.ts';
@@ -7,7 +8,14 @@ import type { Site } from './site.ts';
 type Remembered = Observation &
   Pick<
     Resource,
-    'cameUp' | 'shortSince' | 'downSince' | 'firstSeen' | 'backSince' | 'excused' | 'hasWorked'
+    | 'cameUp'
+    | 'shortSince'
+    | 'downSince'
+    | 'firstSeen'
+    | 'backSince'
+    | 'excused'
+    | 'hasWorked'
+    | 'setOutAt'
   >;
 
 /** A cloud may take this long after a host's return to notice that its guests are off. */
@@ -32,7 +40,9 @@ export function carryOver(
     case 'domain':
       return carryOverDomain(same<Domain>('domain'), seen, site.now);
     case 'machine':
-      return carryOverMachine(site, same<Machine>('machine'), seen);
+      return noteArrival(before, carryOverMachine(site, same<Machine>('machine'), seen), seenAt);
+    case 'replica':
+      return noteArrival(before, seen, seenAt);
     case 'workload': {
       const known = same<Workload>('workload');
       const watched = site.now - seenAt <= RUNS_LISTED_FOR || known?.flaw ? known : undefined;
@@ -52,6 +62,17 @@ function carryOverFlaw(before: Resource | undefined, seen: Observation): Remembe
   const isResting =
     seen.phase !== 'running' && (seen.role === 'machine' || seen.role === 'component');
   return hasWorked && isResting ? { ...seen, hasWorked } : seen;
+}
+
+const ON_ITS_WAY: Phase[] = ['spare', 'allocated', 'provisioning', 'waiting'];
+
+/** What is new since the poll before has come up in between. At the first poll, `seenAt` is 0. */
+function noteArrival(before: Resource | undefined, seen: Remembered, seenAt: number): Remembered {
+  if (seen.phase !== 'running') return seen;
+  const hasArrived = !before || ON_ITS_WAY.includes(before.phase);
+  const kept = before?.phase === 'running' ? before.setOutAt : undefined;
+  const setOutAt = hasArrived ? (before?.amissSince ?? seenAt) : kept;
+  return setOutAt ? { ...seen, setOutAt } : seen;
 }
 
 function carryOverDomain(

@@ -131,7 +131,7 @@ const machine = inRole('machine', {
   zone: z.string().optional(),
   hardware: hardware.optional(),
   image: z.string().optional(),
-  traits: z.partialRecord(z.enum(TRAITS), z.string()).optional(),
+  traits: z.partialRecord(z.enum(TRAITS), z.string().optional()).optional(),
   /** `message` is only a warning, which has displaced the last step. The fold keeps the earlier message and stage. */
   masked: z.boolean().optional(),
   refusal: refusalSchema.optional(),

@@ -29,6 +29,8 @@ const known = z.object({
   /** While it is not running: it has been seen to run without a flaw. */
   hasWorked: z.boolean().optional(),
 
+  /** For a machine or a replica that runs, and that we saw come up: when it set out. A restart is no coming up. */
+  setOutAt: z.number().optional(),
   /** A machine's agent has been connected, or a workload has had a working replica. */
   cameUp: z.boolean().optional(),
   /** Since when a workload has had fewer working replicas than it wants, and since when a group of it has had none. */

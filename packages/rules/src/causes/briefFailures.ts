@@ -11,7 +11,8 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
-import { amongTwins, causeOf } from '../comparison/compare.ts';
+import { amongTwins } from '../comparison/compare.ts';
+import { sameTrait } from '../comparison/traits.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { providerFailed } from '../rules/providerFailed.ts';
 import { workloadFailed } from '../rules/workloadFailed.ts';
@@ -141,7 +142,7 @@ function onNode(site: Site, node: Machine): Finding | undefined {
   );
   if (times.length < FEWEST) return undefined;
   const shown = crashed.filter(({ since }) => times.includes(since));
-  const cause = causeOf(
+  const cause = sameTrait(
     site,
     { noun: 'node', name: node.name, key: node.id, place: node },
     'Work fails',

@@ -13,7 +13,7 @@ import { describeConstraints } from './constraintTests.ts';
 import { outageOver } from './outages.ts';
 
 /** A vendor's words, without what differs from one machine to the next: names, ids, addresses and figures. */
-function templateOf(site: Site, record: Resource, text: string): string {
+export function templateOf(site: Site, record: Resource, text: string): string {
   const names = site
     .records(record.subject)
     .flatMap((one) => (isMachine(one) ? [one.hostname, one.name, one.instanceId] : one.name));

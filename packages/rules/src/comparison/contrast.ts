@@ -1,84 +1,80 @@
 // Counts who has a trait and who lacks it, among the troubled and the healthy. Blame needs a contrast.
-import type { Trait } from './traits.ts';
+import type { Resource, Site } from '@stallwatch/core';
+import { traitsOf, type Trait } from './traits.ts';
 
-/** One thing that is compared. Those with one `owner`, as a job's replicas, are one trouble. */
-export interface Specimen {
-  owner: string;
-  traits: Trait[];
+interface Sides {
+  troubled: Resource[];
+  healthy: Resource[];
 }
 
-interface Side {
-  troubled: Specimen[];
-  healthy: Specimen[];
-}
-
-/** How specimens divide over one trait. `others` have another of its kind. Those that have none say nothing. */
-export interface Contrast {
+/** How records divide over one trait. Those that have no trait of its kind, as no subnet, say nothing. */
+export interface Contrast extends Sides {
   trait: Trait;
-  sharing: Side;
-  others: { troubled: number; healthy: number };
-  /** How many troubles share it. */
-  troubles: number;
-  /** How many traits of its kind are as common as this one's troubled. Each is one more chance of a coincidence. */
-  rivals: number;
+  troubledElsewhere: number;
+  healthyElsewhere: number;
+  /** Nearly all that have it are troubled, nearly all that lack it are not, and chance would seldom do that. */
+  isTelling: boolean;
 }
+
+/** For one kind of trait: how many have any, and who has which. */
+interface Tally {
+  troubled: number;
+  healthy: number;
+  byKey: Map<string, Sides>;
+}
+
+const emptyTally = (): Tally => ({ troubled: 0, healthy: 0, byKey: new Map() });
 
 /** Gives a function that has the contrast over any trait. */
-export function contrastsAmong(all: Side): (trait: Trait) => Contrast {
-  const nouns = new Map<string, { troubled: number; healthy: number; byKey: Map<string, Side> }>();
+export function contrastsAmong(site: Site, all: Sides): (trait: Trait) => Contrast {
+  const tallies = new Map<string, Tally>();
   for (const side of ['troubled', 'healthy'] as const) {
-    for (const specimen of all[side]) {
-      for (const { noun, key } of specimen.traits) {
-        const tally = nouns.get(noun) ?? {
-          troubled: 0,
-          healthy: 0,
-          byKey: new Map<string, Side>(),
-        };
+    for (const record of all[side]) {
+      for (const { noun, key } of traitsOf(site, record)) {
+        const tally = tallies.get(noun) ?? emptyTally();
         const sharing = tally.byKey.get(key) ?? { troubled: [], healthy: [] };
-        sharing[side].push(specimen);
+        sharing[side].push(record);
         tally[side]++;
         tally.byKey.set(key, sharing);
-        nouns.set(noun, tally);
+        tallies.set(noun, tally);
       }
     }
   }
   const known = new Map<string, Contrast>();
-  const contrastOver = (trait: Trait): Contrast => {
-    const { troubled = 0, healthy = 0, byKey } = nouns.get(trait.noun) ?? {};
-    const sharing = byKey?.get(trait.key) ?? { troubled: [], healthy: [] };
-    const { length } = sharing.troubled;
-    return {
-      trait,
-      sharing,
-      others: { troubled: troubled - length, healthy: healthy - sharing.healthy.length },
-      troubles: new Set(sharing.troubled.map(({ owner }) => owner)).size,
-      rivals: [...(byKey?.values() ?? [])].filter((one) => sizeOf(one) >= length).length,
-    };
-  };
   return (trait) => {
-    const contrast = known.get(trait.key) ?? contrastOver(trait);
+    const contrast = known.get(trait.key) ?? over(trait, tallies.get(trait.noun) ?? emptyTally());
     known.set(trait.key, contrast);
     return contrast;
   };
 }
 
-const sizeOf = ({ troubled, healthy }: Side): number => troubled.length + healthy.length;
-
+/** One in four may be an exception, on either side. */
+const FOR_EACH_EXCEPTION = 3;
 /** Three failures that share a hypervisor, beside three successes on another, come about by chance one time in ten. */
 const MOST_CHANCE = 0.1001;
-/** One in five may be an exception, on either side. */
-const FOR_EACH_EXCEPTION = 4;
 
-/** Whether nearly all that have the trait are troubled, nearly all that lack it are not, and chance would seldom do that. */
-export function isTelling({ sharing, others, rivals }: Contrast): boolean {
-  const failures = sharing.troubled.length;
-  if (failures < FOR_EACH_EXCEPTION * sharing.healthy.length) return false;
-  if (others.healthy === 0 || others.healthy < FOR_EACH_EXCEPTION * others.troubled) return false;
-  // Deal the troubles out at random. This bounds the chance that some trait gets as many of them.
-  const [size, troubled] = [sizeOf(sharing), failures + others.troubled];
-  const all = size + others.troubled + others.healthy;
-  let logChance = Math.log(rivals);
-  for (let n = 0; n < failures; n++)
-    logChance += Math.log(((size - n) / (n + 1)) * ((troubled - n) / (all - n)));
-  return logChance <= Math.log(MOST_CHANCE);
+function over(trait: Trait, tally: Tally): Contrast {
+  const { troubled = [], healthy = [] } = tally.byKey.get(trait.key) ?? {};
+  const troubledElsewhere = tally.troubled - troubled.length;
+  const healthyElsewhere = tally.healthy - healthy.length;
+  const isTelling =
+    troubled.length >= FOR_EACH_EXCEPTION * healthy.length &&
+    healthyElsewhere >= Math.max(1, FOR_EACH_EXCEPTION * troubledElsewhere) &&
+    chanceOf({ troubled, healthy }, tally) <= MOST_CHANCE;
+  return { trait, troubled, healthy, troubledElsewhere, healthyElsewhere, isTelling };
+}
+
+const sizeOf = ({ troubled, healthy }: Sides): number => troubled.length + healthy.length;
+
+/** At most how often, if the troubles were dealt out at random, some trait of this kind would get as many. */
+function chanceOf(sharing: Sides, { troubled, healthy, byKey }: Tally): number {
+  const { length } = sharing.troubled;
+  // Each hypervisor with three guests is one more chance for three failures to meet.
+  const candidates = [...byKey.values()].filter((one) => sizeOf(one) >= length).length;
+  let logChance = Math.log(candidates);
+  for (let n = 0; n < length; n++)
+    logChance += Math.log(
+      ((sizeOf(sharing) - n) / (n + 1)) * ((troubled - n) / (troubled + healthy - n)),
+    );
+  return Math.exp(logChance);
 }

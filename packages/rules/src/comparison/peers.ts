@@ -1,6 +1,5 @@
 // Picks what a trouble is compared with. It goes by health, so the order in which alerts open changes nothing.
 import {
-  firstRead,
   groupBy,
   isAmiss,
   isMachine,
@@ -12,98 +11,143 @@ import {
 } from '@stallwatch/core';
 import { outageOver } from '../causes/outages.ts';
 import { dependencyOf } from '../commands.ts';
-import type { Specimen } from './contrast.ts';
-import { traitsOf } from './traits.ts';
 
-/** Troubles began close together if they are no further apart than this. */
-export const CLOSE = 10 * MINUTE;
+/** Troubles began close together if each is within this of the one before. */
+const CLOSE = 10 * MINUTE;
 
-/** A machine or a replica that is not well, for no reason that is known. */
-export interface Troubled {
-  /** The record that shows it. */
+/** A machine or a replica that is not well, and that shares no known cause with others. */
+export interface Casualty {
+  /** A machine's subject, or a replica's id. */
+  id: string;
+  /** The witness that shows where it stopped. */
   record: Resource;
-  /** Only those of one herd are compared: a provider's machines, or an orchestrator's replicas. */
-  herd: string;
-  /** It does not get any further, it failed on its way, or it worked and no longer does. */
-  sort: 'stuck' | 'failed' | 'broken';
-  /** When it last changed, and when it was last well or set out. */
-  at: number;
-  setOutAt: number;
+  /** Only those of one fleet are compared: a provider's machines, or an orchestrator's replicas. */
+  fleet: string;
+  /** What it was doing: coming up, some other task such as a delete, or running. */
+  was: 'coming up' | 'at a task' | 'running';
+  /** When it set out, or was last well. */
+  since: number;
   /** What the step at which it stopped depends on. */
   dependency?: string;
 }
 
+/** Casualties of one fleet that began close together. */
+export interface Wave {
+  /** For memos. */
+  key: string;
+  casualties: Casualty[];
+  /** When the first began. */
+  since: number;
+  /** Those that set out with them and are still moving. */
+  underWay: number;
+}
+
+const idOf = (record: Resource): string => (isMachine(record) ? record.subject : record.id);
+
 const witnessesOf = (site: Site, record: Resource): Resource[] =>
   isMachine(record) ? (Subject.of(site, record)?.records ?? []) : [record];
 
-const herdOf = (records: Resource[]): string => {
-  const ground = records.find(({ witness }) => witness === 'provider') ?? records[0];
+function fleetOf(witnesses: Resource[]): string {
+  const ground = witnesses.find(({ witness }) => witness === 'provider') ?? witnesses[0];
   return `${ground?.source ?? ''} ${ground?.kind ?? ''}`;
-};
+}
 
-export function troubled(site: Site, one: Resource): Troubled | undefined {
-  const records = witnessesOf(site, one);
-  const amiss = records.filter(isAmiss);
-  const record = worstOf(amiss.toReversed());
-  if (!record || records.some((each) => isExplained(site, each))) return undefined;
-  const hasWorked = record.flaw ?? record.cameUp ?? record.hasWorked;
-  const isBroken = Boolean(hasWorked) || ['lost', 'stopped', 'gone'].includes(record.phase);
+export function casualtyOf(site: Site, thing: Resource): Casualty | undefined {
+  const witnesses = witnessesOf(site, thing);
+  const amiss = witnesses.filter(isAmiss);
+  const worst = worstOf(amiss.toReversed());
+  if (!worst || witnesses.some((one) => isExplained(site, one))) return undefined;
   // While a provider builds, its orchestrator only repeats its messages.
-  const moving = amiss.find(({ witness }) => witness === 'provider') ?? record;
+  const record = amiss.find(({ witness }) => witness === 'provider') ?? worst;
   return {
-    record: moving,
-    herd: herdOf(records),
-    sort: record.health === 'changing' ? 'stuck' : isBroken ? 'broken' : 'failed',
-    at: record.flaw ? (record.amissSince ?? 0) : moving.since,
-    setOutAt: Math.min(...amiss.map(({ amissSince, since }) => amissSince ?? since)),
-    dependency: dependencyOf(site, moving)?.name,
+    id: idOf(thing),
+    record,
+    fleet: fleetOf(witnesses),
+    was: activityOf(worst),
+    since: record.amissSince ?? record.since,
+    dependency: dependencyOf(site, record)?.name,
   };
 }
 
-/** It has a cause of its own, waits for another workload or a person, or stands on something that is down. */
+function activityOf({ phase, flaw, cameUp, hasWorked }: Resource): Casualty['was'] {
+  if (phase === 'removing' || phase === 'operating') return 'at a task';
+  const hasRun = phase !== 'provisioning' && Boolean(flaw ?? cameUp ?? hasWorked);
+  return hasRun || ['lost', 'stopped', 'gone'].includes(phase) ? 'running' : 'coming up';
+}
+
+/** It shares a known cause, waits for another workload or a person, or stands on something that is down. */
 function isExplained(site: Site, record: Resource): boolean {
   if (record.diagnosis?.shared ?? (isMachine(record) && record.refusal)) return true;
-  if (record.phase === 'waiting' && record.waitsFor !== 'itself') return true;
+  if (record.phase === 'waiting' && record.waitsFor !== 'itself' && !record.error) return true;
   const host = site.get(record.host);
   if (host && isAmiss(host)) return true;
   return record.phase === 'lost' && outageOver(site, record) !== undefined;
 }
 
-const isComparable = ({ role }: Resource): boolean => role === 'machine' || role === 'replica';
-
 /** One record for each machine or replica that `fits`. */
 function eachThing(site: Site, fits: (record: Resource) => boolean): Resource[] {
   const things = new Map<string, Resource>();
   for (const record of site.all())
-    if (isComparable(record) && fits(record))
-      things.set(isMachine(record) ? record.subject : record.id, record);
+    if ((record.role === 'machine' || record.role === 'replica') && fits(record))
+      things.set(idOf(record), record);
   return [...things.values()];
 }
 
-/** The troubled of the same herd and sort that stopped close to the same minute. */
-export function troubledNear(site: Site, { herd, sort }: Troubled, minute: number): Troubled[] {
-  const all = site.memo('troubled', () =>
+const groupOf = ({ fleet, was }: Casualty): string => `${fleet} ${String(was === 'running')}`;
+
+/** The wave that `own` is in. Of those that are still on their way, only the ones that stand still count. */
+export function waveOf(site: Site, own: Casualty): Wave | undefined {
+  const stillFor = ({ record }: Casualty): number =>
+    record.health === 'changing' ? site.now - record.since : Infinity;
+  // With a deadline of two minutes, this one has not stood still for ten either.
+  const patience = Math.min(CLOSE, Math.floor(stillFor(own) / 2 / MINUTE) * MINUTE);
+  const name = `${groupOf(own)} ${patience}`;
+  const waves = site.memo(`waves ${name}`, () => {
+    const all = site.memo('casualties', () =>
+      groupBy(
+        eachThing(site, isAmiss).flatMap((record) => casualtyOf(site, record) ?? []),
+        groupOf,
+      ),
+    );
+    const inOrder = (all.get(groupOf(own)) ?? []).toSorted(
+      (a, b) => a.since - b.since || (a.id < b.id ? -1 : 1),
+    );
+    const byId = new Map<string, Wave>();
+    let wave: Wave | undefined;
+    for (const one of inOrder) {
+      if (one.since - (wave?.casualties.at(-1)?.since ?? -Infinity) > CLOSE) wave = undefined;
+      if (stillFor(one) >= patience) {
+        wave ??= { key: `${name} ${one.id}`, casualties: [], since: one.since, underWay: 0 };
+        wave.casualties.push(one);
+        byId.set(one.id, wave);
+      } else if (wave && one.dependency !== wave.casualties[0]?.dependency) wave.underWay++;
+    }
+    return byId;
+  });
+  return waves.get(own.id);
+}
+
+/** A machine or a replica that runs and is well. One that we saw come up has the times of that. */
+export interface Healthy {
+  record: Resource;
+  setOutAt: number;
+  upAt: number;
+}
+
+export function healthyIn(site: Site, fleet: string): Healthy[] {
+  const all = site.memo('healthy', () =>
     groupBy(
-      eachThing(site, isAmiss).flatMap((record) => troubled(site, record) ?? []),
-      (one) => `${one.herd} ${one.sort}`,
+      eachThing(site, ({ phase }) => phase === 'running').flatMap((record) => {
+        const witnesses = witnessesOf(site, record);
+        // A log shipper that runs on every node goes on running on a broken one.
+        if (witnesses.some(isAmiss) || site.get(record.parent, 'workload')?.onEveryNode) return [];
+        const seen = witnesses.filter(({ setOutAt }) => setOutAt);
+        const setOutAt = Math.max(0, ...seen.map((one) => one.setOutAt ?? 0));
+        const upAt = Math.max(0, ...seen.map(({ since }) => since));
+        return { record, setOutAt, upAt, fleet: fleetOf(witnesses) };
+      }),
+      (one) => one.fleet,
     ),
   );
-  return (all.get(`${herd} ${sort}`) ?? []).filter(({ at }) => Math.abs(at - minute) <= CLOSE);
+  return all.get(fleet) ?? [];
 }
-
-/** The machines or replicas of a herd that run and are well. With `cameUpAfter`, only those seen to come up since. */
-export function healthyIn(site: Site, herd: string, cameUpAfter?: number): Resource[] {
-  const isNew = (record: Resource): boolean =>
-    cameUpAfter === undefined ||
-    (record.witness !== 'agent' &&
-      record.since > Math.max(cameUpAfter, firstRead(site, record) ?? Infinity));
-  return eachThing(site, (one) => one.phase === 'running' && isNew(one)).filter((one) => {
-    const records = witnessesOf(site, one);
-    return herdOf(records) === herd && !records.some(isAmiss);
-  });
-}
-
-export const specimenOf = (site: Site, record: Resource): Specimen => ({
-  owner: record.role === 'replica' && record.permanent ? (record.parent ?? '') : record.subject,
-  traits: traitsOf(site, record),
-});

@@ -6,6 +6,8 @@ import {
   type Resource,
   type Site,
 } from '@stallwatch/core';
+import { command, commentedOut } from '../commands.ts';
+import type { Cause } from '../rule.ts';
 
 /** Something that records can have in common, such as the hypervisor kvm-b. */
 export interface Trait {
@@ -48,5 +50,22 @@ export function traitsOf(site: Site, record: Resource): Trait[] {
 }
 
 /** The word before it, as in `on hypervisor kvm-b` or `with image focal`. */
-export const having = ({ noun }: Trait): string =>
+export const prepositionOf = ({ noun }: Trait): string =>
   ({ zone: 'in', rack: 'behind', image: 'with', flavor: 'with', version: 'with' })[noun] ?? 'on';
+
+export const describeTrait = (trait: Trait): string =>
+  `${prepositionOf(trait)} ${trait.noun} ${trait.name}`;
+
+/** The cause shared by the machines, or the work, that fail only where they have this trait. */
+export function sameTrait(site: Site, trait: Trait, what: 'Machines fail' | 'Work fails'): Cause {
+  const { key, noun, place } = trait;
+  return {
+    key,
+    strength: 'named',
+    title: `${what} only ${describeTrait(trait)}`,
+    remedy: [
+      command(site, place, 'inspect'),
+      commentedOut(`To keep new work off that ${noun}`, command(site, place, 'quarantine')),
+    ],
+  };
+}

@@ -66,7 +66,6 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
         !isWorse(found.severity, before.alert.severity) && {
           incident: undefined,
           cause: undefined,
-          blamed: undefined,
         }),
       severity: found.severity,
       since,

@@ -1,6 +1,6 @@
-import { MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
+import { maxBy, MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
 import { diagnosedCause, examined } from '../causes/evidence.ts';
-import { amongPeers, amongTwins, type Blame } from '../comparison/compare.ts';
+import { amongPeers, amongTwins, suspectsFor, type Blame } from '../comparison/compare.ts';
 import type { Cause } from '../rule.ts';
 import { coveringAbove } from './cover.ts';
 import { comparisonOf, script, shownBy, type Evaluation } from './describe.ts';
@@ -14,7 +14,7 @@ const CROWD = 10;
 const CROWD_WITHIN = 5 * MINUTE;
 
 /** The incident that a new alert belongs to. Without `incident`, it is the first of a new one. */
-export interface Membership extends Pick<OpenAlert, 'cause' | 'blamed' | 'comparison'> {
+export interface Membership extends Pick<OpenAlert, 'cause' | 'comparison'> {
   incident?: string;
   commonCause: NonNullable<Alert['commonCause']> | null;
 }
@@ -24,15 +24,16 @@ export class Incidents {
   readonly #slots = new Map<string, Set<OpenAlert>>();
 
   add(open: OpenAlert): void {
-    for (const slot of slotsOf(open))
-      this.#slots.set(slot, (this.#slots.get(slot) ?? new Set()).add(open));
+    if (!open.cause) return;
+    const slot = slotOf(open.cause, open.since);
+    this.#slots.set(slot, (this.#slots.get(slot) ?? new Set()).add(open));
   }
 
   delete(open: OpenAlert): void {
-    for (const slot of slotsOf(open)) {
-      const members = this.#slots.get(slot);
-      if (members?.delete(open) && members.size === 0) this.#slots.delete(slot);
-    }
+    if (!open.cause) return;
+    const slot = slotOf(open.cause, open.since);
+    const members = this.#slots.get(slot);
+    if (members?.delete(open) && members.size === 0) this.#slots.delete(slot);
   }
 
   /** The open incident with this cause, for trouble that began at `since`. */
@@ -48,9 +49,6 @@ export class Incidents {
 
 const slotOf = ({ key, named }: CauseKey, since: number): string =>
   named ? key : `${Math.floor(since / NEAR)} ${key}`;
-
-const slotsOf = ({ cause, blamed, since }: OpenAlert): string[] =>
-  [cause, blamed].flatMap((key) => (key ? slotOf(key, since) : []));
 
 export type Known = {
   troubles: Pick<Troubles, 'of' | 'at' | 'ofRule'>;
@@ -70,27 +68,59 @@ export function membershipOf(
   const offered = ofRule?.sameAs ? ofRule : (diagnosed ?? ofRule);
   const { alert } = (offered?.sameAs && alertOn(site, offered.sameAs, known)) ?? {};
   if (alert) return { incident: alert.incident, commonCause: alert.commonCause ?? null };
-  const blame = offered?.strength === 'named' ? undefined : blameFor(site, evaluation);
-  const find = (one: Cause | undefined): string | undefined =>
-    one && known.incidents.find(keyOf(one), since);
-  const isWeak = !blame && (!offered || (offered.strength === 'own' && !find(offered)));
+  const compared = offered?.strength !== 'named' && byComparison(site, evaluation, since, known);
+  if (compared) return compared;
+  const isWeak =
+    !offered || (offered.strength === 'own' && !known.incidents.find(keyOf(offered), since));
   const cause = (isWeak ? crowdOf(site, evaluation, since, known) : undefined) ?? offered;
-  const told = blame?.cause ?? cause;
+  return cause ? memberBy(cause, known.incidents.find(keyOf(cause), since)) : { commonCause: null };
+}
+
+const memberBy = (cause: Cause, incident: string | undefined): Membership => ({
+  incident,
+  cause: keyOf(cause),
+  commonCause: { title: cause.title, remedy: script(cause.remedy ?? []) },
+});
+
+/** What a comparison blames beats the same words: a bad hypervisor and a bad image may both say "timed out". */
+function byComparison(
+  site: Site,
+  { subject, finding }: Evaluation,
+  since: number,
+  known: Known,
+): Membership | undefined {
+  const find = (key: string, named = false): string | undefined =>
+    known.incidents.find({ key, named }, since);
+  const record = finding.specimen ?? subject.is('replica') ?? subject.machines[0];
+  if (!record) return undefined;
+  const ofTwins = amongTwins(site, subject, finding.specimen);
+  const blame = ofTwins ?? amongPeers(site, record);
+  if (!blame) {
+    // The contrast has gone, as when the queue works again. This one began with those that showed it.
+    const key = suspectsFor(site, record).find((one) => find(one));
+    return key ? { incident: find(key), commonCause: null } : undefined;
+  }
+  const { key, strength } = blame.cause;
+  const incident =
+    (strength === 'named' ? find(key, true) : undefined) ??
+    find(key) ??
+    earliestAmong(site, blame, known);
   return {
-    incident: find(blame?.cause) ?? find(cause),
-    cause: cause && keyOf(cause),
-    blamed: blame && keyOf(blame.cause),
-    comparison: blame?.ofPeers && comparisonOf(blame),
-    commonCause: told ? { title: told.title, remedy: script(told.remedy ?? []) } : null,
+    ...memberBy(blame.cause, incident),
+    comparison: ofTwins ? undefined : comparisonOf(blame),
   };
 }
 
-function blameFor(site: Site, evaluation: Evaluation): (Blame & { ofPeers?: true }) | undefined {
-  const { subject, finding } = evaluation;
-  const record = finding.specimen ?? subject.is('replica') ?? subject.machines[0];
-  const ofTwins = amongTwins(site, subject, finding.specimen);
-  const ofPeers = !ofTwins && record && amongPeers(site, record);
-  return ofPeers ? { ...ofPeers, ofPeers: true } : ofTwins;
+/** The first two of a kind had their alerts before there was anything to compare. The rest join them. */
+function earliestAmong(site: Site, blame: Blame, { troubles }: Known): string | undefined {
+  const alerts = blame.sufferers
+    .flatMap((record) => Subject.of(site, record) ?? [])
+    .flatMap((subject) => troubles.of(subject).flatMap(({ open }) => open ?? []))
+    .filter(
+      ({ alert, cause, comparison }) =>
+        !alert.preexisting && (cause?.key === blame.cause.key || !(comparison ?? cause?.named)),
+    );
+  return maxBy(alerts, ({ openedAt }) => -openedAt)?.alert.incident;
 }
 
 const keyOf = ({ key, strength }: Cause): CauseKey => ({ key, named: strength !== 'words' });

@@ -35,9 +35,8 @@ export type Comparison = z.infer<typeof comparisonSchema>;
 const openAlertSchema = z.object({
   alert: alertSchema,
   revision: z.int(),
-  /** A later alert that has either of these in common with it joins its incident. */
+  /** What later alerts must have in common with it to join its incident. */
   cause: causeKeySchema.optional(),
-  blamed: causeKeySchema.optional(),
   /** What the comparison with its peers showed when it opened. */
   comparison: comparisonSchema.optional(),
   /** The alert's `since` and `openedAt` in site time, to date them again if the wall clock is put right. */

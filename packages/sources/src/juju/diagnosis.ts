@@ -7,8 +7,8 @@ import { applicationOf } from './units.ts';
 
 export interface Surroundings {
   status: FullStatus;
-  /** Unset if it is not known. */
-  storage: AmissStorage[] | undefined;
+  /** By unit. Unset if it is not known. */
+  storage: ReadonlyMap<string, AmissStorage[]> | undefined;
 }
 
 type Found = Pick<Observation, 'diagnosis' | 'error'> & { suspect?: 'storage' };
@@ -32,17 +32,13 @@ export function diagnose(
   return { error, ...found };
 }
 
-/** Juju passes the pod's reason on. Pods that cannot pull from one registry have one cause, whatever their charms. */
+/** Juju passes the pod's reason on, in words that change between a try and the wait after it. */
 function imagePull({ message = '' }: Condition<'replica'>): Found | undefined {
   if (!/ImagePullBackOff|ErrImagePull|OCI image pull error/i.test(message)) return undefined;
   const registry = /image \\?"([\w-]+[.:][\w.:-]+)\//.exec(message)?.[1];
-  const from = registry ? ` from ${registry}` : '';
-  return {
-    diagnosis: {
-      text: `Kubernetes cannot pull its image${from}. No hook has failed, and the pull is tried again by itself`,
-      shared: { key: `image pull${from}`, title: `Pods cannot pull their images${from}` },
-    },
-  };
+  const error = `Kubernetes cannot pull its image${registry ? ` from ${registry}` : ''}`;
+  const text = `${error}. No hook has failed, and the pull is tried again by itself`;
+  return { error, diagnosis: { text } };
 }
 
 function byStorage(
@@ -51,7 +47,7 @@ function byStorage(
   around: Surroundings,
 ): Found | undefined {
   if (unit.phase === 'failed' || unit.waitsFor) return undefined;
-  const own = around.storage?.filter((one) => one.unit === name) ?? [];
+  const own = around.storage?.get(name) ?? [];
   // Storage is pending for as long as its machine is, which is then the cause.
   const telling = own.filter(({ message }) => message ?? unit.phase !== 'provisioning');
   if (telling.length > 0) {
@@ -92,9 +88,11 @@ function byRelations(
     : undefined;
 }
 
-/** Its statuses since the charm last said that it works. */
-const sinceActive = (history: History = []): History =>
-  history.slice(history.findLastIndex(({ status }) => status === 'active') + 1);
+/** Its statuses since its agent was last idle, which it is not between the tries of a hook that fails. */
+const sinceIdle = (history: History = []): History =>
+  history.slice(
+    history.findLastIndex(({ status }) => status === 'idle' || status === 'active') + 1,
+  );
 
 /** Juju shows "hook failed" in place of what the charm last said, which tells how far the hook came. */
 function beforeTheHook(
@@ -102,7 +100,7 @@ function beforeTheHook(
   history: History | undefined,
 ): Found | undefined {
   if (unit.phase !== 'failed' || !unit.attempt) return undefined;
-  const last = sinceActive(history).findLast(
+  const last = sinceIdle(history).findLast(
     ({ kind, status, info }) =>
       kind === 'workload' && status !== 'error' && info && !JUJUS_OWN.test(info),
   );
@@ -119,6 +117,6 @@ function firstError(
   { message }: Condition<'replica'>,
   history: History | undefined,
 ): string | undefined {
-  const first = sinceActive(history).find(({ status, info }) => status === 'error' && info);
+  const first = sinceIdle(history).find(({ status, info }) => status === 'error' && info);
   return first?.info && first.info !== message ? first.info : undefined;
 }

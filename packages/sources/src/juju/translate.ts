@@ -1,4 +1,4 @@
-import type { Condition, Observation } from '@stallwatch/core';
+import { groupBy, type Condition, type Observation } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp, stageFromMessage, type Malformed } from '../wire.ts';
@@ -125,7 +125,10 @@ class Model {
     const { related, requires } = relationsIn(status);
     const units = unitsIn(status);
     const storage = status.storage ?? lookUp(this.probes?.storage ?? {}, this.#key);
-    const around = { status, storage: storage ? amissStorageIn(storage) : undefined };
+    const around = {
+      status,
+      storage: storage ? groupBy(amissStorageIn(storage), ({ unit }) => unit ?? '') : undefined,
+    };
     const skipped = this.reading.coverage.malformed;
     this.#addMachines(machines, this.id, votesCountIn(status));
     if (this.reading.coverage.malformed > skipped)

@@ -4,7 +4,7 @@ import { lookUp } from '../wire.ts';
 import { endingOf, type Ending } from './failures.ts';
 import { imageRefusal } from './images.ts';
 import { newestEvent, wasReverted, type History } from './messages.ts';
-import { DISCONNECTED, rackFaultOf } from './racks.ts';
+import { rackFaultOf, stopsDownloads } from './racks.ts';
 import type { Data, Links, Machine, Rack } from './schema.ts';
 import { bootsFromNetwork, isPast, stageOf, type Stage } from './stages.ts';
 import { isUnderWay, type Status } from './statuses.ts';
@@ -134,10 +134,11 @@ function networkFault(one: Case, stage: Stage | undefined, region: Region): Find
       },
     };
 
+  // It is null if its racks worked when it failed, and unset if that was not seen.
   const then = history.failure?.rackFault;
   const rack = then === undefined ? rackFaultOf(machine, region.racks) : then;
   // A machine that has booted needs no more DHCP or TFTP, but it still reports and downloads through its rack.
-  if (!rack || (rack.fault !== DISCONNECTED && isPast(stage, 'pxe'))) return undefined;
+  if (!rack || (!stopsDownloads(rack.fault) && isPast(stage, 'pxe'))) return undefined;
   const fact = `the rack controller ${rack.name} ${rack.fault}, and no other serves its VLAN${name}`;
   const text = !hasFailed
     ? `Probably it is held up because ${fact}`

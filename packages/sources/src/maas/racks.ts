@@ -87,7 +87,10 @@ export function rackState(rack: Rack): Condition<'component'> {
     : { phase: 'unknown', status: rackd, message: `On this rack controller, rackd is ${rackd}` };
 }
 
-export const DISCONNECTED = 'is disconnected';
+const DISCONNECTED = 'is disconnected';
+
+export const stopsDownloads = (fault: string): boolean =>
+  fault === DISCONNECTED || /\bhttp\b/.test(fault);
 
 /** Why a rack cannot boot machines, in words that follow its name. */
 function bootFaultOf(rack: Rack): string | undefined {
