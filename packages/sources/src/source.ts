@@ -58,6 +58,8 @@ export interface Peers {
   modelUuids(): string[];
   /** Without those that another provider lists. */
   instanceIds(): string[];
+  /** Those whose agent has yet to call home. Their provider sees nothing wrong with them. */
+  awaitedInstanceIds?(): string[];
 }
 
 /** For `wait`. A provider need read only what its peers claim, and the machines with these names. */

@@ -43,6 +43,7 @@ type OnProgress = (progress: string, timing: Timing) => void;
 interface Listed {
   models: string[];
   instances: Set<string>;
+  awaited: string[];
 }
 
 const PROGRESS_EVERY = 15 * SECOND;
@@ -54,7 +55,7 @@ const PROGRESS_EVERY = 15 * SECOND;
  */
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
-  #listed: Listed = { models: [], instances: new Set() };
+  #listed: Listed = { models: [], instances: new Set(), awaited: [] };
 
   private constructor(
     readonly config: SourceConfig,
@@ -93,6 +94,7 @@ export class Watcher {
         .map((other) => other.#listed);
     return {
       modelUuids: () => listedBy('orchestrator').flatMap(({ models }) => models),
+      awaitedInstanceIds: () => listedBy('orchestrator').flatMap(({ awaited }) => awaited),
       instanceIds() {
         const providers = listedBy('provider');
         // A model's machines are mostly on one provider, so try the last one first.
@@ -181,6 +183,9 @@ export class Watcher {
     this.#listed = {
       models: observed.filter(hasRole('scope')).flatMap(({ uuid }) => uuid ?? []),
       instances: new Set(machines.flatMap(({ instanceId }) => instanceId ?? [])),
+      awaited: machines.flatMap(
+        ({ agent, instanceId }) => (agent === 'awaited' && instanceId) || [],
+      ),
     };
   }
 }
