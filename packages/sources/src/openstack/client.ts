@@ -6,7 +6,9 @@ import type { Client, ClientContext, Peers, PollResult } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import { ChangeReader } from './changes.ts';
 import type { Cloud, Config } from './config.ts';
+import { Inspector } from './inspector.ts';
 import { Nova, type Listed, type NovaServer } from './nova.ts';
+import { SEES_HOSTS } from './probeKinds.ts';
 import { APIS, type Data } from './schema.ts';
 import { ServiceListReader } from './serviceLists.ts';
 import { StopReader } from './stops.ts';
@@ -20,6 +22,7 @@ export class OpenStackClient implements Client {
   readonly #nova: Nova;
   readonly #peers: Peers;
   readonly #stops: StopReader;
+  readonly #inspector: Inspector;
   readonly #serviceLists: ServiceListReader[];
   readonly #servers = new Mirror<Listed>(({ id }) => id ?? '');
   /** When the last full listing began, by the monotonic clock. */
@@ -41,6 +44,7 @@ export class OpenStackClient implements Client {
     this.#nova = new Nova(config, cloud, env);
     this.#peers = peers;
     this.#stops = new StopReader(this.#nova);
+    this.#inspector = new Inspector(this.#nova, config, { peers, focus });
     // `wait` asks only about servers.
     this.#serviceLists = focus ? [] : APIS.map((api) => new ServiceListReader(api, this.#nova));
   }
@@ -50,7 +54,11 @@ export class OpenStackClient implements Client {
     if (!partial) await this.#readAll(signal);
     const withFaults = await this.#withFaults(this.#servers.values(), signal);
     const servers = await this.#stops.addTo(withFaults, signal);
+    const readable = servers.filter((one): one is NovaServer => !isMalformed(one));
+    // An older list would say that a host takes servers, which the probe has just found to be disabled.
+    if (this.#inspector.choose(readable)) this.#novaServices?.expire();
     const controlPlane = await this.#readControlPlane(signal);
+    const probes = await this.#inspector.read(signal);
     signal.throwIfAborted();
     return {
       data: {
@@ -59,6 +67,8 @@ export class OpenStackClient implements Client {
         region: this.cloud.region,
         project: this.#nova.project,
         controlPlane,
+        awaited: [...this.#inspector.awaited],
+        probes,
       },
       // A server that is not among the changes may be in a cell that is down, so it is only as fresh as the full listing.
       restAgeMs: partial ? monotonic() - this.#listedAt : undefined,
@@ -66,11 +76,19 @@ export class OpenStackClient implements Client {
   }
 
   unseen(): string[] {
-    return this.#serviceLists.flatMap(({ unseen }) => unseen ?? []);
+    return unique([
+      ...this.#serviceLists.flatMap(({ unseen }) => unseen ?? []),
+      ...(this.#novaServices?.isRefused ? [SEES_HOSTS] : []),
+      ...this.#inspector.unseen(),
+    ]);
   }
 
   close(): Promise<void> {
     return this.#nova.close();
+  }
+
+  get #novaServices(): ServiceListReader | undefined {
+    return this.#serviceLists.find(({ api }) => api === 'nova');
   }
 
   async #readControlPlane(signal: AbortSignal): Promise<Data['controlPlane']> {

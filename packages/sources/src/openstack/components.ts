@@ -2,8 +2,11 @@ import { listOf, truncate, type Condition, type Phase } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp } from '../wire.ts';
+import { combined } from './diagnosis.ts';
 import { APIS, LIST_NAMES, type Api, type Data, type Service } from './schema.ts';
 import { SERVICE_STATES, SERVICE_STATUSES } from './statuses.ts';
+import { hostsIn, judge } from './verdict.ts';
+import { findingOf } from './verdictText.ts';
 
 const COMPUTE = 'nova-compute';
 
@@ -152,13 +155,24 @@ function addCapacity(
   else if (enabled.some(({ host }) => hypervisors.get(boxOf(host)))) reading.unknown(id);
   else {
     const hosts = computes.map((one) => `${one.host} is ${conditionOf(one).status}`);
+    const { diagnosis, detail: advice } = allDisabled(computes);
     reading.add({
       ...record,
-      detail,
+      diagnosis,
+      detail: { ...advice, ...detail, isAdmin: true },
       phase: 'failed',
       status: `${enabled.length > 0 ? 'down or disabled' : 'disabled'} on every host`,
       message: `No new server can be built: ${listOf(hosts.sort())}`,
       outage: { holdsUp: ['provisioning'] },
     });
   }
+}
+
+/** The builds that fail meanwhile have the same diagnosis, and so join this incident. Hosts that are down have their own. */
+function allDisabled(computes: Service[]): ReturnType<typeof combined> {
+  const [hosts, demand] = [hostsIn(computes), { needs: [], zone: undefined, filters: [] }];
+  const verdict = computes.every((one) => one.status === 'disabled' && !disabledItself(one))
+    ? judge(demand, hosts)
+    : undefined;
+  return combined([verdict && findingOf(verdict, { demand, isFresh: true, isWhole: true })]);
 }

@@ -53,8 +53,8 @@ const tokenSchema = z.object({
 export interface Session {
   token: string;
   project: { id: string; name?: string | null };
-  /** Neutron's and Cinder's are unset if the catalog has none beside Nova. */
-  urls: { nova: string; neutron?: string; cinder?: string };
+  /** The others are unset if the catalog has none beside Nova. */
+  urls: { nova: string; neutron?: string; cinder?: string; placement?: string };
   /** By the monotonic clock, since ours need not agree with Keystone's. */
   expiresAt: number;
 }
@@ -119,6 +119,7 @@ export class Keystone {
       urls: {
         nova: withVersion(nova.url, 'v2.1'),
         neutron: besideNova('network')?.replace(/\/v2\.0\/?$/, ''),
+        placement: besideNova('placement'),
         cinder: cinder && withVersion(cinder, 'v3'),
       },
       expiresAt:

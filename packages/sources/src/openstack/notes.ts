@@ -21,7 +21,8 @@ export function ending(record: Resource): string | undefined {
 }
 
 /** The row of a host that was renamed or removed stays down until somebody deletes it. */
-function endingOfComponent({ phase, detail = {} }: Resource): string | undefined {
+function endingOfComponent({ kind, phase, detail = {} }: Resource): string | undefined {
+  if (kind === 'quota') return 'the project has room for a server of the smallest flavor';
   if (!detail.host) return detail.binary ? 'a compute service is both enabled and up' : undefined;
   return phase === 'lost'
     ? 'it reports again or, if its host was renamed or is gone for good, its entry is deleted'

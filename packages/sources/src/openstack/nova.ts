@@ -11,10 +11,14 @@ import { joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import { instant, lenient, text, type Malformed } from '../wire.ts';
 import type { Cloud, Config } from './config.ts';
 import { Keystone, type Session } from './keystone.ts';
-import { serverSchema, serviceSchema, type Api, type Service, type Stop } from './schema.ts';
+import { serverSchema, serviceSchema, type Service, type Stop } from './schema.ts';
 
 /** The first microversion that lists the servers of a cell that is down, as stubs. */
 const MICROVERSION = 69;
+/** The first that can list the providers with a trait. */
+const PLACEMENT_VERSION = 'placement 1.18';
+/** Enough for a few lines to be left after the blank ones. */
+const CONSOLE_LINES = 50;
 const MAX_PAGES = 5000;
 const ERRORS: ErrorGuide = {
   phrases: [
@@ -72,6 +76,8 @@ export class Nova {
   #mayReadServices = true;
   /** The project of the last login. */
   project: Session['project'] | undefined;
+  /** By Nova's clock, when it last listed servers. */
+  now: number | undefined;
 
   constructor(
     private readonly config: Config,
@@ -102,6 +108,7 @@ export class Nova {
       const page = pageSchema.safeParse(jsonOf(reply, "Nova's list of servers", ERRORS)).data;
       if (!page) break;
       const date = instant(reply.header('date'));
+      this.now = date;
       beganAt ??= date && date - (monotonic() - started);
       for (const server of page.servers) servers.set(server.id ?? server, server);
       marker = nextMarker(page.servers_links);
@@ -153,9 +160,27 @@ export class Nova {
   }
 
   /** Asks any API with Nova's login. It gives nothing if the catalog lacks that API. */
-  async getFrom(api: Api, path: string, signal: AbortSignal): Promise<Reply | undefined> {
+  async getFrom(
+    api: keyof Session['urls'],
+    path: string,
+    signal: AbortSignal,
+  ): Promise<Reply | undefined> {
     const base = (await this.#keystone.session(signal)).urls[api];
-    return base === undefined ? undefined : this.#send(() => joinUrl(base, path), signal);
+    const headers =
+      api === 'placement' ? { 'openstack-api-version': PLACEMENT_VERSION } : undefined;
+    return base === undefined
+      ? undefined
+      : this.#send(() => joinUrl(base, path), signal, { headers });
+  }
+
+  /** The end of a server's console. Nova gives it only to a POST, which changes nothing. */
+  consoleOf(id: string, signal: AbortSignal): Promise<Reply> {
+    const path = `servers/${encodeURIComponent(id)}/action`;
+    return this.#send(({ urls }) => joinUrl(urls.nova, path), signal, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ 'os-getConsoleOutput': { length: CONSOLE_LINES } }),
+    });
   }
 
   close(): Promise<void> {
@@ -176,13 +201,18 @@ export class Nova {
     return this.#send(({ urls }) => joinUrl(path ? urls.nova : root(urls.nova), path), signal);
   }
 
-  async #send(urlIn: (session: Session) => URL, signal: AbortSignal): Promise<Reply> {
+  async #send(
+    urlIn: (session: Session) => URL,
+    signal: AbortSignal,
+    request: { method?: 'POST'; headers?: Record<string, string>; body?: string } = {},
+  ): Promise<Reply> {
     const send = (session: Session): Promise<Reply> => {
       const headers = {
+        ...request.headers,
         'x-auth-token': session.token,
         'x-openstack-nova-api-version': `2.${this.#microversion ?? 1}`,
       };
-      return this.#http.send(urlIn(session), { headers, signal });
+      return this.#http.send(urlIn(session), { ...request, headers, signal });
     };
     const session = await this.#keystone.session(signal);
     this.project = session.project;

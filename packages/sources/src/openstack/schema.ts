@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { jujuTagsSchema } from '../juju/tags.ts';
 import { safeLabels } from '../labels.ts';
+import { answersSchema } from '../probes.ts';
 import { faultKeys, flag, isObject, lenient, number, text } from '../wire.ts';
+import { KINDS } from './probeKinds.ts';
 
 const JUJU_TAGS = Object.keys(jujuTagsSchema.shape);
 
@@ -12,9 +14,31 @@ function keptOf(metadata: Record<string, unknown>): Record<string, string> {
   return kept;
 }
 
-/** A port with no address still has its network listed. A recording holds only the count. */
-const networksIn = (addresses: unknown): number | undefined =>
-  isObject(addresses) ? Object.keys(addresses).length : z.number().safeParse(addresses).data;
+/** A port with no address still has its network listed. A recording holds only the names or, from 0.2, their count. */
+const networksIn = (addresses: unknown): string[] | number | undefined =>
+  isObject(addresses) ? Object.keys(addresses).sort() : networksSchema.safeParse(addresses).data;
+const networksSchema = z.array(z.string()).or(z.number());
+
+/** The keys of a flavor that narrow the choice of hosts. */
+const PLACING =
+  /^((resources|trait)[\w-]*|aggregate_instance_extra_specs|capabilities|pci_passthrough):|^hw:(cpu_policy|mem_page_size|numa_nodes)$/;
+
+function placingIn(specs: Record<string, string>): Record<string, string> | undefined {
+  const kept = Object.entries(specs).filter(([key]) => PLACING.test(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** Before microversion 2.47 it has only an `id`. */
+const flavorSchema = z.object({
+  id: text,
+  original_name: text,
+  vcpus: number,
+  ram: number,
+  disk: number,
+  ephemeral: number,
+  swap: number,
+  extra_specs: z.record(z.string(), z.string()).transform(placingIn).nullish(),
+});
 
 const safeTags = (tags: string[]): string[] | undefined =>
   tags.length > 0 ? tags.filter((tag) => safeLabels({ tag })) : undefined;
@@ -39,7 +63,15 @@ export const serverSchema = z.object({
   hostId: text,
   host_status: text,
   image: z.union([z.object({ id: text }), z.string()]).nullish(),
-  /** How many networks it has a port on. */
+  flavor: flavorSchema.nullish().catch(undefined),
+  locked: flag.catch(undefined),
+  /** Unset if it has never run. */
+  'OS-SRV-USG:launched_at': text.catch(undefined),
+  'os-extended-volumes:volumes_attached': z
+    .array(z.object({ id: z.string() }))
+    .nullish()
+    .catch(undefined),
+  /** The networks that it has a port on. */
   addresses: z.unknown().transform(networksIn).optional(),
   metadata: z.record(z.string(), z.unknown()).transform(keptOf).nullish(),
   tags: z.array(z.string()).transform(safeTags).nullish().catch(undefined),
@@ -57,6 +89,7 @@ export const serviceSchema = z.object({
   id: z.string().or(z.number()).nullish(),
   binary: z.string(),
   host: z.string(),
+  zone: text,
   status: z.string(),
   state: text,
   forced_down: flag,
@@ -88,5 +121,8 @@ export const dataSchema = z.object({
   project: z.object({ id: z.string(), name: text }).nullish(),
   /** A list that the account may not see is left out. */
   controlPlane: z.partialRecord(z.enum(APIS), serviceListSchema).optional(),
+  /** The ids of servers that are up, and whose orchestrator has long been waiting for its agent. */
+  awaited: z.array(z.string()).optional(),
+  probes: answersSchema(KINDS),
 });
 export type Data = z.infer<typeof dataSchema>;

@@ -50,6 +50,7 @@ export class ServiceListReader {
   #wasRead = false;
   /** For `doctor`: why the list is missing, and what would add it. */
   unseen: string | undefined;
+  isRefused = false;
 
   constructor(
     readonly api: Api,
@@ -66,6 +67,7 @@ export class ServiceListReader {
         { host: 'the API', timeout: TIMEOUT, hint: 'Check its endpoint in the catalog.', signal },
         (inTime) => this.#fetch(inTime),
       );
+      this.isRefused = answer === 'refused';
       if (typeof answer === 'object') {
         this.#wasRead = true;
         return this.#hold({ services: answer }, READ_EVERY);
@@ -81,6 +83,11 @@ export class ServiceListReader {
       this.unseen = `${name} are not seen: ${fault.error}`;
       return this.#hold({}, WAIT_IF_NEVER_READ);
     }
+  }
+
+  /** Has the next `read` ask again, if the list can be read at all. */
+  expire(): void {
+    if (this.#list?.services) this.#dueAt = 0;
   }
 
   #hold(list: ServiceList | undefined, ms: number): ServiceList | undefined {

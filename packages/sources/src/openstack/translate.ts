@@ -4,8 +4,10 @@ import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, isMalformed, lookUp } from '../wire.ts';
 import { addComponents, boxOf, type Hypervisors } from './components.ts';
+import { evidenceOf, type Evidence } from './diagnosis.ts';
 import { offWithTheirHost } from './leftOff.ts';
 import { NO_PORT } from './notes.ts';
+import { addQuota } from './quota.ts';
 import { isStub, type Data, type Server } from './schema.ts';
 import {
   HOST_STATUSES,
@@ -14,11 +16,12 @@ import {
   SERVER_STATUSES,
   TASK_STATES,
 } from './statuses.ts';
+import { Unplaced } from './unplaced.ts';
 
 type Machine = Observation<'machine'>;
 
 /** What one server's record needs to know of the others. */
-interface Cloud {
+interface Cloud extends Evidence {
   project: Data['project'];
   hasNetworks: boolean;
   offWithHost: Set<string>;
@@ -37,10 +40,17 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   reading.coverage.seesAll = allProjects ?? undefined;
   reading.coverage.context = region ?? undefined;
   const readable = servers.filter((one): one is Server => !isMalformed(one));
+  let unplaced: Unplaced | undefined;
   const cloud = {
     project,
-    hasNetworks: readable.some(({ addresses }) => addresses),
+    hasNetworks: readable.some((one) => networksOf(one)),
     offWithHost: offWithTheirHost(readable),
+    awaited: new Set(data.awaited),
+    isAdmin:
+      Boolean(controlPlane.nova?.services) ||
+      readable.some((one) => one['OS-EXT-SRV-ATTR:host'] || one.host_status === ''),
+    probes: data.probes ?? {},
+    unplaced: () => (unplaced ??= new Unplaced(data, readable)),
   };
   const hosts: Hypervisors = new Map();
   let stubs = 0;
@@ -59,6 +69,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
     }
   }
   addComponents(reading, controlPlane, new Map([...hosts].map(([name, id]) => [boxOf(name), id])));
+  addQuota(reading, data, { servers: readable, isAdmin: cloud.isAdmin });
   if (stubs > 0) {
     reading.unread({
       name: count(stubs, 'server'),
@@ -124,9 +135,23 @@ function describe(server: Server, cloud: Cloud): Omit<Machine, 'id'> {
     owner: owner.scope ? owner : undefined,
     image: (typeof server.image === 'string' ? server.image : server.image?.id) || undefined,
     hardware: { zone: server['OS-EXT-AZ:availability_zone'] || undefined },
+    traits: traitsOf(server),
     labels: labelsOf(server, cloud),
+    ...evidenceOf(server, cloud),
   };
 }
+
+/** The listing names a server's networks, and not their subnets. */
+function traitsOf({ flavor, addresses }: Server): Machine['traits'] {
+  const traits = {
+    flavor: flavor?.original_name ?? flavor?.id ?? undefined,
+    subnet: (Array.isArray(addresses) && addresses.join(', ')) || undefined,
+  };
+  return (traits.flavor ?? traits.subnet) ? traits : undefined;
+}
+
+const networksOf = ({ addresses }: Server): number | undefined =>
+  Array.isArray(addresses) ? addresses.length : addresses;
 
 function stateOf(server: Server, { offWithHost }: Cloud): Pick<Machine, 'phase' | 'wanted'> {
   const task = server['OS-EXT-STS:task_state'];
@@ -146,7 +171,7 @@ function flawOf(server: Server, { hasNetworks }: Cloud): Machine['flaw'] {
   if (meaningOf(POWER_STATES, word).phase !== 'running')
     return { text: `its power state is ${word}` };
   // In a cloud with no networks, no server has a port.
-  return server.addresses === 0
+  return networksOf(server) === 0
     ? { text: NO_PORT, unlessAlways: !hasNetworks || undefined }
     : undefined;
 }
@@ -175,6 +200,10 @@ function messageOf(server: Server): string | undefined {
 function hintAt(task: string | null | undefined): string | undefined {
   if (task === 'migrating')
     return 'it is still on its old host, perhaps because its memory changes faster than it is copied';
-  if (task === 'scheduling') return 'no compute host has taken up the build';
-  return task?.endsWith('deleting') ? 'its compute host has not confirmed the delete' : undefined;
+  // Any link of the chain may be the broken one, and the server's own state does not tell which.
+  if (task === 'scheduling')
+    return 'no compute host has taken up the build, which goes by way of the message queue, a conductor and a scheduler';
+  return task?.endsWith('deleting')
+    ? 'the delete has not been carried out, which takes the message queue, a conductor and its compute host'
+    : undefined;
 }

@@ -1,5 +1,6 @@
 import { shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
+import { advise, asAdmin, cli, dependencyOf, onServer } from './advice.ts';
 import { caution, ending, NO_PORT } from './notes.ts';
 
 /** Nova refuses `start` for a server that is stopped in another way. */
@@ -16,9 +17,7 @@ const inRegion =
   (step: Command): Command =>
   (target) => {
     const rest = step(target);
-    return (
-      rest && `openstack ${target.context ? shell`--os-region-name ${target.context} ` : ''}${rest}`
-    );
+    return rest && cli(target, rest);
   };
 
 function listServices({ detail = {} }: Resource): string | undefined {
@@ -56,7 +55,9 @@ const isNamed = (record: Resource): boolean => record.role === 'domain' && Boole
 
 export const vendor: Vendor = {
   name: 'OpenStack',
-  kinds: ['machine', 'service', 'network-agent'],
+  kinds: ['machine', 'service', 'network-agent', 'quota'],
+  advise,
+  dependencyOf,
   notes: { caution, ending },
   // A service whose entry was deleted, or that the account may no longer see, has not recovered.
   whenUnlisted: ({ role }) => (role === 'component' ? 'retire' : undefined),
@@ -70,19 +71,25 @@ export const vendor: Vendor = {
     ),
     // A server that never reached a host has no console.
     bootLog: inRegion(({ ref, record }) => record.host && shell`console log show ${ref}`),
-    diagnose: inRegion(({ ref, record }) => {
-      if (record.flaw?.text === NO_PORT) return shell`port list --device-id ${ref}`;
+    diagnose(target) {
+      const { ref, record } = target;
+      if (record.flaw?.text === NO_PORT) return cli(target, shell`port list --device-id ${ref}`);
       return /migrat|resize/i.test(record.status)
-        ? shell`server migration list --server ${ref}`
+        ? asAdmin(target, shell`server migration list --server ${ref}`)
         : undefined;
-    }),
+    },
+    // Nova refuses to reboot a server that has never run.
+    retry: (target) =>
+      target.record.detail?.hasRun && target.record.host
+        ? onServer(target, 'reboot --hard')
+        : undefined,
     remove: (target) => (target.record.role === 'component' ? removeService(target) : undefined),
     evacuate: inRegion(({ record }) => (isNamed(record) ? 'server evacuate SERVER' : undefined)),
-    release: inRegion(({ ref }) => shell`server delete ${ref}`),
-    powerOn: inRegion(({ ref, record }) => {
-      const verb = lookUp(WAKING, record.status);
-      return verb && shell`server ${verb} ${ref}`;
-    }),
+    release: (target) => onServer(target, 'delete'),
+    powerOn(target) {
+      const verb = lookUp(WAKING, target.record.status);
+      return verb && onServer(target, verb);
+    },
   },
 };
 

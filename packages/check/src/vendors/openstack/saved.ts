@@ -37,6 +37,7 @@ export const fromShow = (row: unknown): unknown =>
         tenant_id: row.project_id,
         metadata: metadataIn(row.properties),
         ...row,
+        flavor: flavorIn(row.flavor),
         'OS-EXT-STS:power_state': powerIn(row['OS-EXT-STS:power_state']),
       }
     : row;
@@ -53,8 +54,15 @@ export const fromClient = (row: Record<string, unknown>): object => ({
   'OS-EXT-SRV-ATTR:host': row.Host === 'None' ? null : row.Host,
   host_status: row['Host Status'],
   image: row['Image Name'],
+  flavor: flavorIn(row['Flavor Name'] ?? row.Flavor),
   metadata: metadataIn(row.Properties),
 });
+
+/** The clients print a flavor as `small`, or as `small (ID)`. */
+const flavorIn = (cell: unknown): unknown =>
+  typeof cell === 'string'
+    ? { original_name: cell.replace(/ \([^()]*\)$/, '') || undefined }
+    : cell;
 
 /** The clients print a power state as its number or as a word, such as `Running`. */
 function powerIn(cell: unknown): unknown {

@@ -1,0 +1,190 @@
+// What the lists and the probes show of why one server is not well.
+import { listOf, unique, type Observation } from '@stallwatch/core';
+import { lookUp } from '../wire.ts';
+import { blameIn, idIn, isGeneral, SERVICE_NAMES, volumesOf } from './faults.ts';
+import { mayBeUnplaced } from './looks.ts';
+import type { Action, Port, Probes } from './probeKinds.ts';
+import { useOf } from './quota.ts';
+import type { Server } from './schema.ts';
+import type { Unplaced } from './unplaced.ts';
+
+type Diagnosed = Pick<Observation, 'diagnosis' | 'detail'>;
+
+/** `detail` is what the advice needs to know of it. */
+export interface Finding {
+  texts: (string | false | undefined)[];
+  shared?: NonNullable<Diagnosed['diagnosis']>['shared'];
+  detail?: Diagnosed['detail'];
+}
+
+export interface Evidence {
+  probes: Probes;
+  awaited: Set<string>;
+  /** The account sees what only an administrator does, so it can run an administrator's commands. */
+  isAdmin: boolean;
+  unplaced(): Unplaced;
+}
+
+const CRASHED = 6;
+const UNSETTLED = /^(error|creating|downloading|attaching|detaching|reserved|maintenance)/;
+
+/** Whether its guest has run, and its console may tell what is wrong. Nova refuses one that is on no host. */
+export function hasConsole(server: Server, isAwaited: boolean): boolean {
+  const isReachable = server.hostId && !['UNKNOWN', 'DOWN'].includes(server.host_status ?? '');
+  if (!isReachable || server['OS-EXT-STS:task_state']) return false;
+  return server.status === 'ERROR'
+    ? Boolean(server['OS-SRV-USG:launched_at'])
+    : isAwaited || (server.status === 'ACTIVE' && server['OS-EXT-STS:power_state'] === CRASHED);
+}
+
+export function evidenceOf(
+  server: Server,
+  cloud: Evidence,
+): Pick<Observation, 'error' | 'log' | 'diagnosis' | 'detail'> {
+  const { id, status, fault } = server;
+  const task = server['OS-EXT-STS:task_state'] ?? undefined;
+  const isAwaited = cloud.awaited.has(id);
+  const log = hasConsole(server, isAwaited)
+    ? { name: 'its console', text: lookUp(cloud.probes.console ?? {}, id) || undefined }
+    : undefined;
+  if (status === 'ACTIVE' && !task && !isAwaited) return { log };
+  const { diagnosis, detail } = diagnose(server, cloud);
+  return {
+    error: fault && !isGeneral(fault.message) ? fault.message : undefined,
+    log,
+    diagnosis,
+    detail: {
+      ...detail,
+      task,
+      isAdmin: cloud.isAdmin,
+      isLocked: server.locked || undefined,
+      hasRun: status === 'ERROR' && server['OS-SRV-USG:launched_at'] ? true : undefined,
+    },
+  };
+}
+
+function diagnose(server: Server, evidence: Evidence): Diagnosed {
+  const { probes } = evidence;
+  if (mayBeUnplaced(server)) return combined([evidence.unplaced().explain(server)]);
+  return combined([
+    ofFault(server, probes),
+    ofResize(server),
+    ofPorts(server, lookUp(probes.ports ?? {}, server.id)),
+    ofVolumes(server, probes),
+    ofAction(server, lookUp(probes.action ?? {}, server.id)),
+  ]);
+}
+
+export function combined(all: (Finding | undefined)[]): Diagnosed {
+  const findings = all.filter((one) => one !== undefined);
+  if (findings.length === 0) return {};
+  const texts = findings.flatMap((one) => one.texts).filter(Boolean);
+  return {
+    diagnosis: { text: texts.join('. '), shared: findings.find(({ shared }) => shared)?.shared },
+    detail: Object.fromEntries(findings.flatMap(({ detail = {} }) => Object.entries(detail))),
+  };
+}
+
+function ofFault({ status, fault, tenant_id }: Server, probes: Probes): Finding | undefined {
+  if (status !== 'ERROR' || !fault) return undefined;
+  // Requests that race each other pass the API's check of the quota, and fail the conductor's.
+  if (/^Quota exceeded for (cores|instances|ram)/.test(fault.message)) {
+    const limits = lookUp(probes.limits ?? {}, tenant_id ?? '');
+    return {
+      texts: [
+        "It would have exceeded its project's quota",
+        limits && `The project uses ${useOf(limits)}`,
+      ],
+      detail: { cause: 'quota' },
+    };
+  }
+  if (isGeneral(fault.message))
+    return {
+      texts: ['Hosts were found for it, and the build failed on each. Only their logs say why'],
+      detail: { cause: 'retries' },
+    };
+  const blame = blameIn(fault);
+  if (!blame) return undefined;
+  const { service, isUnanswered } = blame;
+  const name = SERVICE_NAMES[service];
+  const text =
+    service === 'queue'
+      ? "A call between Nova's services got no answer: either the message queue lost it, or the service that was called did not reply"
+      : isUnanswered
+        ? `Nova got no answer from ${name}`
+        : `It failed at a step that depends on ${name}`;
+  const title = service === 'queue' ? "Calls between Nova's services get no answer" : text;
+  return {
+    texts: [text],
+    // Refusals have as many causes as wordings, and alerts with the same words are one incident anyway.
+    shared: isUnanswered ? { key: `unanswered ${service}`, title } : undefined,
+    detail: { service, image: idIn(fault, 'image') },
+  };
+}
+
+const ofResize = (server: Server): Finding | undefined =>
+  server.status === 'VERIFY_RESIZE' && !server['OS-EXT-STS:task_state']
+    ? {
+        texts: ['The move is done, and Nova waits for somebody to confirm or revert it'],
+        detail: { cause: 'unconfirmed' },
+      }
+    : undefined;
+
+function ofPorts({ status }: Server, ports: Port[] = []): Finding | undefined {
+  const unbound = ports.find((port) => port['binding:vif_type'] === 'binding_failed');
+  if (unbound) {
+    const host = unbound['binding:host_id'] || undefined;
+    return {
+      texts: [`Neutron could not bind its port ${unbound.id}${host ? ` on ${host}` : ''}`],
+      detail: { port: unbound.id, portHost: host },
+    };
+  }
+  // The ports of a server that has failed are down because of that.
+  const down = status === 'ERROR' ? undefined : ports.find((port) => port.status !== 'ACTIVE');
+  if (!down) return undefined;
+  const isDisabled = down.admin_state_up === false;
+  return {
+    texts: [`Its port ${down.id} is ${isDisabled ? 'disabled' : down.status} in Neutron`],
+    detail: {
+      port: down.id,
+      portHost: down['binding:host_id'] || undefined,
+      isPortDisabled: isDisabled,
+    },
+  };
+}
+
+function ofVolumes(server: Server, { volume = {} }: Probes): Finding | undefined {
+  const statusOf = (id: string): string => lookUp(volume, id)?.status ?? '';
+  // A build reserves its volumes at once, and attaches them only when it has a host.
+  const isEarly = server['OS-EXT-STS:task_state'] === 'scheduling';
+  const id = isEarly ? undefined : volumesOf(server).find((one) => UNSETTLED.test(statusOf(one)));
+  return id === undefined
+    ? undefined
+    : {
+        texts: [`Cinder says that its volume ${id} is in status ${statusOf(id)}`],
+        detail: { volume: id },
+      };
+}
+
+function ofAction({ status }: Server, action: Action | undefined): Finding | undefined {
+  if (!action) return undefined;
+  const { request_id: request, user_id: user, events } = action;
+  const steps = (which: NonNullable<Action['events']>): string =>
+    listOf(unique(which.map(({ event, host }) => (host ? `${event} on ${host}` : event))), 3);
+  const failed = steps(events?.filter(({ result }) => result === 'Error') ?? []);
+  const open = steps(events?.filter(({ finish_time }) => !finish_time) ?? []);
+  const asked = `${user ? `User ${user}` : 'Nova itself'} asked for “${action.action}” (${request})`;
+  // A server can fail outside any action, and then its last one explains nothing.
+  if (status === 'ERROR')
+    return failed || action.action === 'create'
+      ? { texts: [failed ? `${asked}, which failed at ${failed}` : asked], detail: { request } }
+      : undefined;
+  const progress = open
+    ? `, whose step ${open} has not ended`
+    : events?.length === 0
+      ? ', and no service has taken that up'
+      : events
+        ? `, and nothing has followed ${steps(events.slice(0, 1))}`
+        : '';
+  return { texts: [asked + progress], detail: { request } };
+}

@@ -1,0 +1,222 @@
+import { groupBy, MINUTE, unique } from '@stallwatch/core';
+import { monotonic, tryParseJson, type Reply } from '@stallwatch/runtime';
+import { z } from 'zod';
+import { lastLines } from '../logText.ts';
+import { bodyOf, Forbidden, Prober, type Look, type Probe } from '../probes.ts';
+import type { ClientContext } from '../source.ts';
+import { instant, isObject } from '../wire.ts';
+import type { Config } from './config.ts';
+import { demandOf, keyOf, type Demand } from './demand.ts';
+import { hasConsole } from './diagnosis.ts';
+import { blameIn, volumesOf } from './faults.ts';
+import { failedAt, lookAfter, lookKey, looksByDemand, mayBeUnplaced } from './looks.ts';
+import type { Nova, NovaServer } from './nova.ts';
+import { KINDS, PORT_FIELDS, sizesSchema, type Probes } from './probeKinds.ts';
+import { smallestOf } from './quota.ts';
+import { Survey } from './survey.ts';
+
+/** A task, or a wait for an agent, is on its normal way for this long. */
+const STANDING_STILL = 3 * MINUTE;
+/** A refusal holds for every server, and an access rule's costs a login each time. */
+const WAIT_AFTER_REFUSAL = 30 * MINUTE;
+
+type Kind = keyof typeof KINDS;
+
+const actionsSchema = z.array(z.object({ request_id: z.string(), message: z.unknown() }));
+
+/** Chooses what to look at more closely, and asks. */
+export class Inspector {
+  readonly #prober = new Prober(KINDS);
+  readonly #refusedAt = new Map<Kind, number>();
+  /** By `stateKey` and Nova's clock. A delete that is repeated moves `updated`, so the first time is kept. */
+  #busySince = new Map<string, number>();
+  /** By `lookKey`, newest first. */
+  #looks = new Map<string, Demand>();
+  #troubled: NovaServer[] = [];
+  /** The servers that are up, and whose orchestrator has long been waiting for its agent. */
+  awaited = new Set<string>();
+
+  constructor(
+    private readonly nova: Nova,
+    private readonly config: Config,
+    private readonly context: Pick<ClientContext, 'peers' | 'focus'>,
+  ) {}
+
+  /** Call it before `read`. It tells whether a build has newly found no host. */
+  choose(servers: NovaServer[]): boolean {
+    const names = new Set(this.context.focus?.names);
+    const rank = ({ id, name }: NovaServer): number =>
+      Number(names.has(id) || names.has(name ?? ''));
+    const claimed = new Set(this.context.peers.awaitedInstanceIds?.());
+    const isAwaited = (one: NovaServer): boolean => one.status === 'ACTIVE' && claimed.has(one.id);
+    const still = this.#standingStill(
+      servers.filter((one) => one.status !== 'ERROR' && (isBusy(one) || isAwaited(one))),
+    );
+    this.awaited = new Set(still.filter((one) => !isBusy(one)).map(({ id }) => id));
+    const broken = servers.filter(
+      (one) => one.status === 'ERROR' || (!this.awaited.has(one.id) && hasConsole(one, false)),
+    );
+    const troubled = [...broken, ...still]
+      .map((one) => ({ one, rank: rank(one), at: instant(one.updated) ?? 0 }))
+      .sort((a, b) => b.rank - a.rank || b.at - a.at)
+      .map(({ one }) => one);
+    this.#troubled = troubled.filter((one) => !mayBeUnplaced(one));
+    const known = this.#looks;
+    this.#looks = looksFor(troubled.filter(mayBeUnplaced), [...known.keys()]);
+    return [...this.#looks.keys()].some((key) => !known.has(key));
+  }
+
+  read(signal: AbortSignal): Promise<Probes> {
+    return this.#prober.round(signal, async (anyLook) => {
+      const look: Look<typeof KINDS> = (kind, probes) =>
+        anyLook(
+          kind,
+          probes.map((probe) => this.#unlessRefused(kind, probe)),
+        );
+      await this.#lookAtHosts(look);
+      // `wait` asks only about servers.
+      if (!this.context.focus) await this.#lookAtQuota(look);
+      await this.#lookAtServers(look);
+    });
+  }
+
+  unseen(): string[] {
+    return this.#prober.unseen();
+  }
+
+  #standingStill(busy: NovaServer[]): NovaServer[] {
+    const now = this.nova.now ?? Date.now();
+    const began = (one: NovaServer): number =>
+      this.#busySince.get(stateKey(one)) ??
+      Math.min(now, instant(one.status === 'BUILD' ? one.created : one.updated) ?? now);
+    this.#busySince = new Map(busy.map((one) => [stateKey(one), began(one)]));
+    return busy.filter((one) => now - began(one) >= STANDING_STILL);
+  }
+
+  async #lookAtHosts(look: Look<typeof KINDS>): Promise<void> {
+    const survey = new Survey(this.nova);
+    const probes = [...this.#looks].map(([key, demand]): Probe => ({
+      key,
+      read: async (signal) => ({
+        verdict: await survey.verdictOn(demand, signal),
+        at: this.nova.now,
+      }),
+    }));
+    await look('hosts', probes);
+  }
+
+  async #lookAtQuota(look: Look<typeof KINDS>): Promise<void> {
+    const key = this.nova.project?.id ?? '';
+    const readLimits: Probe['read'] = async (signal) =>
+      fieldOf(await this.nova.getFrom('nova', 'limits', signal), 'limits', 'absolute');
+    const limits = (await look('limits', [{ key, read: readLimits }]))[key];
+    if (!limits || (limits.maxTotalCores < 0 && limits.maxTotalRAMSize < 0)) return;
+    const readFlavors: Probe['read'] = async (signal) => {
+      const reply = await this.nova.getFrom('nova', 'flavors/detail', signal);
+      return smallestOf(sizesSchema.parse(fieldOf(reply, 'flavors')));
+    };
+    await look('flavors', [{ key, read: readFlavors }]);
+  }
+
+  async #lookAtServers(look: Look<typeof KINDS>): Promise<void> {
+    const each = (
+      wanted: (server: NovaServer) => unknown,
+      read: (server: NovaServer, signal: AbortSignal) => Promise<unknown>,
+    ): Probe[] =>
+      this.#troubled.filter(wanted).map((one) => ({
+        key: one.id,
+        version: stateKey(one),
+        read: (signal) => read(one, signal),
+      }));
+
+    const hasActed = (one: NovaServer): boolean => one.status === 'ERROR' || isBusy(one);
+    await look('action', each(hasActed, this.#lastAction));
+    const mayLackPort = (one: NovaServer): unknown =>
+      this.awaited.has(one.id) ||
+      (one.status === 'BUILD' && one.hostId) ||
+      blameIn(one.fault)?.service === 'neutron';
+    await look('ports', each(mayLackPort, this.#ports));
+    const volumes = unique(this.#troubled.filter(hasActed).flatMap(volumesOf));
+    await look(
+      'volume',
+      volumes.map((key) => ({ key, read: (signal) => this.#volume(key, signal) })),
+    );
+    // Last, since it goes to the compute host, and hangs if that does.
+    const wantsConsole = (one: NovaServer): boolean => hasConsole(one, this.awaited.has(one.id));
+    if (this.config.quoteLogs) await look('console', each(wantsConsole, this.#console));
+  }
+
+  readonly #lastAction = async (server: NovaServer, signal: AbortSignal): Promise<unknown> => {
+    const get = (rest: string): Promise<Reply | undefined> =>
+      this.nova.getFrom(
+        'nova',
+        `servers/${encodeURIComponent(server.id)}/os-instance-actions${rest}`,
+        signal,
+      );
+    const actions = actionsSchema.safeParse(fieldOf(await get(''), 'instanceActions')).data ?? [];
+    // Somebody may have locked a server since it failed.
+    const failed = server.status === 'ERROR' ? actions.find(({ message }) => message) : undefined;
+    const action = failed ?? actions[0];
+    return (
+      action && fieldOf(await get(`/${encodeURIComponent(action.request_id)}`), 'instanceAction')
+    );
+  };
+
+  readonly #ports = async ({ id }: NovaServer, signal: AbortSignal): Promise<unknown> => {
+    const query = new URLSearchParams({ device_id: id });
+    for (const field of PORT_FIELDS) query.append('fields', field);
+    return fieldOf(
+      await this.nova.getFrom('neutron', `v2.0/ports?${query.toString()}`, signal),
+      'ports',
+    );
+  };
+
+  async #volume(id: string, signal: AbortSignal): Promise<unknown> {
+    return fieldOf(
+      await this.nova.getFrom('cinder', `volumes/${encodeURIComponent(id)}`, signal),
+      'volume',
+    );
+  }
+
+  readonly #console = async ({ id }: NovaServer, signal: AbortSignal): Promise<unknown> => {
+    const output = fieldOf(await this.nova.consoleOf(id, signal), 'output');
+    return typeof output === 'string' ? lastLines(output) : undefined;
+  };
+
+  #unlessRefused(kind: Kind, probe: Probe): Probe {
+    const read: Probe['read'] = async (signal) => {
+      if (monotonic() - (this.#refusedAt.get(kind) ?? -Infinity) < WAIT_AFTER_REFUSAL)
+        throw new Forbidden();
+      return probe.read(signal).catch((error: unknown) => {
+        if (error instanceof Forbidden) this.#refusedAt.set(kind, monotonic());
+        throw error;
+      });
+    };
+    return { ...probe, read };
+  }
+}
+
+const isBusy = (server: NovaServer): boolean =>
+  server.status === 'BUILD' || Boolean(server['OS-EXT-STS:task_state']);
+
+const stateKey = (server: NovaServer): string =>
+  [server.id, server.status, server['OS-EXT-STS:task_state'], server.fault?.created].join();
+
+function fieldOf(reply: Reply | undefined, ...path: string[]): unknown {
+  const json = tryParseJson((reply && bodyOf(reply)) ?? '');
+  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
+}
+
+/** The known looks that some server still needs, and a new one for each demand that has failed since its last. */
+function looksFor(unplaced: NovaServer[], known: string[]): Map<string, Demand> {
+  const times = looksByDemand(known);
+  const looks = new Map<string, Demand>();
+  for (const [key, servers] of groupBy(unplaced, (one) => keyOf(demandOf(one)))) {
+    const newest = servers.reduce((at, one) => Math.max(at, failedAt(one)), 0);
+    for (const server of servers) {
+      const look = lookKey(key, lookAfter(server, times.get(key)) ?? newest);
+      if (!looks.has(look)) looks.set(look, demandOf(server));
+    }
+  }
+  return looks;
+}
