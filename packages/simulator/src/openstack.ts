@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { uuidOf } from './jujuModel.ts';
+import { Capacity, SMALL, type Flavor } from './openstackCapacity.ts';
 import { Simulator, type Answer, type Call } from './server.ts';
 
 interface Server {
@@ -19,6 +20,10 @@ interface Server {
   'OS-EXT-STS:power_state'?: number;
   addresses: Record<string, { addr: string }[]>;
   tags: string[];
+  flavor: Flavor;
+  locked?: boolean;
+  'OS-SRV-USG:launched_at'?: string;
+  'os-extended-volumes:volumes_attached'?: { id: string }[];
   metadata: Record<string, string>;
   fault?: { code: number; created: string; message: string };
 }
@@ -30,6 +35,7 @@ interface Service {
   host: string;
   status: string;
   state?: string;
+  zone?: string;
   forced_down?: boolean;
   disabled_reason?: string;
 }
@@ -40,6 +46,23 @@ interface Agent {
   host: string;
   admin_state_up: boolean;
   alive: boolean;
+}
+
+interface Port {
+  id: string;
+  device_id: string;
+  status: string;
+  admin_state_up?: boolean;
+  'binding:vif_type'?: string;
+  'binding:host_id'?: string;
+}
+
+/** A step of an action. One that has not ended has neither `result` nor `finish_time`. */
+interface Step {
+  event: string;
+  host: string;
+  result?: string;
+  finish_time?: string;
 }
 
 const POWER: Record<string, number> = { BUILD: 0, PAUSED: 3, SHUTOFF: 4, SUSPENDED: 4, SHELVED: 4 };
@@ -61,7 +84,7 @@ const missing = (message: string): Answer => ({
   body: { itemNotFound: { code: 404, message } },
 });
 
-/** Keystone, Nova, Neutron and Cinder on one port, with their ways of leaving things out. */
+/** Keystone, Nova, Placement, Neutron and Cinder on one port, with their ways of leaving things out. */
 export class SimulatedOpenStack extends Simulator {
   readonly servers = new Map<string, Server>();
   /** Deleted servers, until they are archived. */
@@ -73,6 +96,13 @@ export class SimulatedOpenStack extends Simulator {
   /** Nova's and Cinder's. A host with servers has a compute service even if none is added here. */
   readonly services: Service[] = [];
   readonly agents: Agent[] = [];
+  readonly capacity = new Capacity();
+  readonly ports: Port[] = [];
+  /** The status of each volume, by its id. */
+  readonly volumes = new Map<string, string>();
+  /** By server: the steps of its last action, newest first, and its console. */
+  readonly steps = new Map<string, Step[]>();
+  readonly consoles = new Map<string, string>();
   /** Each stopped server's last stop. */
   readonly #stops = new Map<string, { user: string | null; at: number }>();
   readonly tokens = new Set<string>();
@@ -104,6 +134,7 @@ export class SimulatedOpenStack extends Simulator {
       tenant_id: 'lab-id',
       addresses: { private: [{ addr: '192.0.2.7' }] },
       tags: [],
+      flavor: SMALL,
       ...rest,
     });
     return id;
@@ -119,6 +150,14 @@ export class SimulatedOpenStack extends Simulator {
     Object.assign(this.servers.get(id) ?? {}, state);
     this.#stops.delete(id);
     return this;
+  }
+
+  /** A build for which the scheduler finds no host. `zone` is the one that it asked for. */
+  refuse(name: string, flavor: Partial<Flavor> = {}, zone = ''): string {
+    const id = this.create(name);
+    this.place(id, '', zone).set(id, 'ERROR', { fault: 'No valid host was found. ' });
+    Object.assign(this.servers.get(id) ?? {}, { flavor: { ...SMALL, ...flavor }, addresses: {} });
+    return id;
   }
 
   /** A user stops a server, or Nova finds it powered off. */
@@ -226,14 +265,40 @@ export class SimulatedOpenStack extends Simulator {
     if (url.pathname === '/volume/v3/lab-id/os-services')
       return this.#forAdmin(this.#servicesOf('cinder'));
     if (url.pathname === '/network/v2.0/agents') return this.#listAgents(url.searchParams);
+    const probed = this.#probed(url);
+    if (probed) return probed;
 
-    const [id = '', part] = url.pathname.replace('/v2.1/servers/', '').split('/');
+    const [id = '', part, request] = url.pathname.replace('/v2.1/servers/', '').split('/');
     const server = this.servers.get(id);
     if (!server) return missing('Instance could not be found.');
-    if (part === 'os-instance-actions') return this.#actions(server);
+    if (part === 'os-instance-actions') return this.#actions(server, request);
+    if (part === 'action' && method === 'POST' && body.includes('os-getConsoleOutput'))
+      return { body: { output: this.consoles.get(id) ?? '' } };
     if (this.unreachable.has(server.id) && asked < 69)
       return { status: 500, body: { computeFault: { code: 500 } } };
     return { body: { server: this.#view(server) } };
+  }
+
+  #probed({ pathname, searchParams: query }: URL): Answer | undefined {
+    const { capacity } = this;
+    const hosts = (): string[] =>
+      this.#novaServices().flatMap(({ binary, host }) => (binary === 'nova-compute' ? host : []));
+    switch (pathname) {
+      case '/v2.1/limits':
+        return capacity.limits([...this.servers.values()].map(({ flavor }) => flavor));
+      case '/v2.1/flavors/detail':
+        return capacity.listFlavors();
+      case '/v2.1/os-hypervisors/detail':
+        return this.admin ? capacity.hypervisors(hosts()) : FORBIDDEN;
+      case '/placement/resource_providers':
+        return this.admin ? capacity.providers(hosts(), query) : FORBIDDEN;
+      case '/network/v2.0/ports':
+        return {
+          body: { ports: this.ports.filter((one) => one.device_id === query.get('device_id')) },
+        };
+    }
+    const status = this.volumes.get(pathname.replace('/volume/v3/lab-id/volumes/', ''));
+    return status === undefined ? undefined : { body: { volume: { status } } };
   }
 
   #logIn({ auth: { identity, scope } }: Login): Answer {
@@ -253,8 +318,11 @@ export class SimulatedOpenStack extends Simulator {
     this.tokens.add(token);
     const paths = {
       compute: this.catalogPath,
-      ...(this.agents.length > 0 && { network: '/network' }),
-      ...(this.#servicesOf('cinder').length > 0 && { volumev3: '/volume/v3/lab-id' }),
+      placement: '/placement',
+      ...(this.agents.length + this.ports.length > 0 && { network: '/network' }),
+      ...(this.#servicesOf('cinder').length + this.volumes.size > 0 && {
+        volumev3: '/volume/v3/lab-id',
+      }),
     };
     const catalog = Object.entries(paths).map(([type, path]) => ({
       type,
@@ -296,15 +364,18 @@ export class SimulatedOpenStack extends Simulator {
     return { body: { agents, agents_links: agents.length === this.pageSize ? [next] : undefined } };
   }
 
-  #actions({ id, created }: Server): Answer {
+  #actions({ id, created }: Server, request: string | undefined): Answer {
     const stop = this.#stops.get(id);
     const action = (name: string, user_id: string | null, at: number | string): object => ({
       action: name,
+      request_id: `req-${name}`,
       user_id,
       start_time: new Date(at).toISOString().replace('Z', '000'),
     });
     const stops = stop ? [action('stop', stop.user, stop.at)] : [];
-    return { body: { instanceActions: [...stops, action('create', 'a-user', created)] } };
+    const instanceActions = [...stops, action('create', 'a-user', created)];
+    const instanceAction = { ...instanceActions[0], events: this.steps.get(id) ?? [] };
+    return { body: request ? { instanceAction } : { instanceActions } };
   }
 
   #hostStatus(host: string): string {

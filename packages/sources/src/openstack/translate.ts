@@ -143,11 +143,9 @@ function describe(server: Server, cloud: Cloud): Omit<Machine, 'id'> {
 
 /** The listing names a server's networks, and not their subnets. */
 function traitsOf({ flavor, addresses }: Server): Machine['traits'] {
-  const traits = {
-    flavor: flavor?.original_name ?? flavor?.id ?? undefined,
-    subnet: (Array.isArray(addresses) && addresses.join(', ')) || undefined,
-  };
-  return (traits.flavor ?? traits.subnet) ? traits : undefined;
+  const name = flavor?.original_name ?? flavor?.id;
+  const subnet = Array.isArray(addresses) ? addresses.join(', ') : '';
+  return name || subnet ? { ...(name && { flavor: name }), ...(subnet && { subnet }) } : undefined;
 }
 
 const networksOf = ({ addresses }: Server): number | undefined =>
