@@ -48,6 +48,8 @@ test('a quiet poll lists no server, and says how old the rest is', async () => {
     'one',
     0,
     0,
+    // The quota.
+    'one',
   ]);
 });
 
@@ -185,5 +187,5 @@ test('finds a port that was detached, which does not move `updated` either', asy
   const id = ids.toSorted().at(-1);
   nova.servers.get(id).addresses = {};
   pass(10 * MINUTE);
-  expect((await find(id)).addresses).toBe(0);
+  expect((await find(id)).addresses).toEqual([]);
 });

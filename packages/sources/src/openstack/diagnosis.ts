@@ -58,7 +58,7 @@ export function evidenceOf(
       task,
       isAdmin: cloud.isAdmin,
       isLocked: server.locked || undefined,
-      hasRun: status === 'ERROR' && server['OS-SRV-USG:launched_at'] ? true : undefined,
+      canReboot: status === 'ERROR' && !task && server['OS-SRV-USG:launched_at'] ? true : undefined,
     },
   };
 }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { lastLines } from '../logText.ts';
 import { bodyOf, Forbidden, Prober, type Look, type Probe } from '../probes.ts';
 import type { ClientContext } from '../source.ts';
-import { instant, isObject } from '../wire.ts';
+import { instant, isObject, text } from '../wire.ts';
 import type { Config } from './config.ts';
 import { demandOf, keyOf, type Demand } from './demand.ts';
 import { hasConsole } from './diagnosis.ts';
@@ -22,7 +22,7 @@ const WAIT_AFTER_REFUSAL = 30 * MINUTE;
 
 type Kind = keyof typeof KINDS;
 
-const actionsSchema = z.array(z.object({ request_id: z.string(), message: z.unknown() }));
+const actionsSchema = z.array(z.object({ request_id: z.string(), message: text }));
 
 /** Chooses what to look at more closely, and asks. */
 export class Inspector {

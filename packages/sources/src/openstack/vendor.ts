@@ -80,7 +80,7 @@ export const vendor: Vendor = {
     },
     // Nova refuses to reboot a server that has never run.
     retry: (target) =>
-      target.record.detail?.hasRun && target.record.host
+      target.record.detail?.canReboot && target.record.host
         ? onServer(target, 'reboot --hard')
         : undefined,
     remove: (target) => (target.record.role === 'component' ? removeService(target) : undefined),
