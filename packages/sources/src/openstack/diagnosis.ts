@@ -26,7 +26,7 @@ export interface Evidence {
 }
 
 const CRASHED = 6;
-const UNSETTLED = /^(error|creating|downloading|attaching|detaching|reserved|maintenance)/;
+const UNSETTLED = /^(error|creating|downloading|attaching|detaching|maintenance)/;
 
 /** Whether its guest has run, and its console may tell what is wrong. Nova refuses one that is on no host. */
 export function hasConsole(server: Server, isAwaited: boolean): boolean {
@@ -47,7 +47,8 @@ export function evidenceOf(
   const log = hasConsole(server, isAwaited)
     ? { name: 'its console', text: lookUp(cloud.probes.console ?? {}, id) || undefined }
     : undefined;
-  if (status === 'ACTIVE' && !task && !isAwaited) return { log };
+  const isLocked = server.locked || undefined;
+  if (status === 'ACTIVE' && !task && !isAwaited) return { log, detail: isLocked && { isLocked } };
   const { diagnosis, detail } = diagnose(server, cloud);
   return {
     error: fault && !isGeneral(fault.message) ? fault.message : undefined,
@@ -57,7 +58,7 @@ export function evidenceOf(
       ...detail,
       task,
       isAdmin: cloud.isAdmin,
-      isLocked: server.locked || undefined,
+      isLocked,
       canReboot: status === 'ERROR' && !task && server['OS-SRV-USG:launched_at'] ? true : undefined,
     },
   };
@@ -143,8 +144,9 @@ function ofPorts({ status }: Server, ports: Port[] = []): Finding | undefined {
   const down = status === 'ERROR' ? undefined : ports.find((port) => port.status !== 'ACTIVE');
   if (!down) return undefined;
   const isDisabled = down.admin_state_up === false;
+  const aside = status === 'BUILD' && !isDisabled ? ', as any is until its host plugs it in' : '';
   return {
-    texts: [`Its port ${down.id} is ${isDisabled ? 'disabled' : down.status} in Neutron`],
+    texts: [`Its port ${down.id} is ${isDisabled ? 'disabled' : down.status} in Neutron${aside}`],
     detail: {
       port: down.id,
       portHost: down['binding:host_id'] || undefined,
@@ -155,9 +157,11 @@ function ofPorts({ status }: Server, ports: Port[] = []): Finding | undefined {
 
 function ofVolumes(server: Server, { volume = {} }: Probes): Finding | undefined {
   const statusOf = (id: string): string => lookUp(volume, id)?.status ?? '';
-  // A build reserves its volumes at once, and attaches them only when it has a host.
-  const isEarly = server['OS-EXT-STS:task_state'] === 'scheduling';
-  const id = isEarly ? undefined : volumesOf(server).find((one) => UNSETTLED.test(statusOf(one)));
+  // A build reserves its volumes at once, so that tells something only at the step that attaches them.
+  const isAttaching = server['OS-EXT-STS:task_state']?.endsWith('block_device_mapping');
+  const id = volumesOf(server).find(
+    (one) => UNSETTLED.test(statusOf(one)) || (isAttaching && statusOf(one) === 'reserved'),
+  );
   return id === undefined
     ? undefined
     : {

@@ -22,7 +22,7 @@ const PATTERNS: [ServiceName, RegExp][] = [
   ['cinder', /cinder|:8776\b/i],
   ['neutron', /neutron|:9696\b/i],
   ['glance', /glance|:9292\b/i],
-  ['placement', /placement|:8778\b|ResourceProvider|Allocation(Update|Delete|Move)Failed/i],
+  ['placement', /\bplacement|:8778\b|ResourceProvider|Allocation(Update|Delete|Move)Failed/i],
   ['keystone', /keystone(?!auth)|:5000\b|\/v3\/auth\/tokens/i],
   ['cinder', /\bvolume [\da-f]{8}-|Invalid ?volume|Volume(Not|Attach|Limit|Size)|block device/i],
   [

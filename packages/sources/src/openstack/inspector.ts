@@ -1,18 +1,25 @@
 import { groupBy, MINUTE, unique } from '@stallwatch/core';
-import { monotonic, tryParseJson, type Reply } from '@stallwatch/runtime';
-import { z } from 'zod';
-import { lastLines } from '../logText.ts';
-import { bodyOf, Forbidden, Prober, type Look, type Probe } from '../probes.ts';
+import { monotonic } from '@stallwatch/runtime';
+import { Forbidden, Prober, type Look, type Probe } from '../probes.ts';
+import { admits } from '../readingBuilder.ts';
 import type { ClientContext } from '../source.ts';
-import { instant, isObject, text } from '../wire.ts';
+import { instant } from '../wire.ts';
 import type { Config } from './config.ts';
 import { demandOf, keyOf, type Demand } from './demand.ts';
 import { hasConsole } from './diagnosis.ts';
 import { blameIn, volumesOf } from './faults.ts';
 import { failedAt, lookAfter, lookKey, looksByDemand, mayBeUnplaced } from './looks.ts';
 import type { Nova, NovaServer } from './nova.ts';
-import { KINDS, PORT_FIELDS, sizesSchema, type Probes } from './probeKinds.ts';
-import { smallestOf } from './quota.ts';
+import { KINDS, type Probes } from './probeKinds.ts';
+import {
+  readConsole,
+  readFlavors,
+  readLastAction,
+  readLimits,
+  readPorts,
+  readVolume,
+} from './probeRequests.ts';
+import { namesOf } from './schema.ts';
 import { Survey } from './survey.ts';
 
 /** A task, or a wait for an agent, is on its normal way for this long. */
@@ -21,8 +28,6 @@ const STANDING_STILL = 3 * MINUTE;
 const WAIT_AFTER_REFUSAL = 30 * MINUTE;
 
 type Kind = keyof typeof KINDS;
-
-const actionsSchema = z.array(z.object({ request_id: z.string(), message: text }));
 
 /** Chooses what to look at more closely, and asks. */
 export class Inspector {
@@ -43,7 +48,8 @@ export class Inspector {
   ) {}
 
   /** Call it before `read`. It tells whether a build has newly found no host. */
-  choose(servers: NovaServer[]): boolean {
+  choose(all: NovaServer[]): boolean {
+    const servers = all.filter((one) => admits(this.config, namesOf(one)));
     const names = new Set(this.context.focus?.names);
     const rank = ({ id, name }: NovaServer): number =>
       Number(names.has(id) || names.has(name ?? ''));
@@ -107,87 +113,48 @@ export class Inspector {
 
   async #lookAtQuota(look: Look<typeof KINDS>): Promise<void> {
     const key = this.nova.project?.id ?? '';
-    const readLimits: Probe['read'] = async (signal) =>
-      fieldOf(await this.nova.getFrom('nova', 'limits', signal), 'limits', 'absolute');
-    const limits = (await look('limits', [{ key, read: readLimits }]))[key];
+    const { nova } = this;
+    const limits = (await look('limits', [{ key, read: (signal) => readLimits(nova, signal) }]))[
+      key
+    ];
     if (!limits || (limits.maxTotalCores < 0 && limits.maxTotalRAMSize < 0)) return;
-    const readFlavors: Probe['read'] = async (signal) => {
-      const reply = await this.nova.getFrom('nova', 'flavors/detail', signal);
-      return smallestOf(sizesSchema.parse(fieldOf(reply, 'flavors')));
-    };
-    await look('flavors', [{ key, read: readFlavors }]);
+    await look('flavors', [{ key, read: (signal) => readFlavors(nova, signal) }]);
   }
 
   async #lookAtServers(look: Look<typeof KINDS>): Promise<void> {
     const each = (
       wanted: (server: NovaServer) => unknown,
-      read: (server: NovaServer, signal: AbortSignal) => Promise<unknown>,
+      read: (nova: Nova, server: NovaServer, signal: AbortSignal) => Promise<unknown>,
     ): Probe[] =>
       this.#troubled.filter(wanted).map((one) => ({
         key: one.id,
         version: stateKey(one),
-        read: (signal) => read(one, signal),
+        read: (signal) => read(this.nova, one, signal),
       }));
 
     const hasActed = (one: NovaServer): boolean => one.status === 'ERROR' || isBusy(one);
-    await look('action', each(hasActed, this.#lastAction));
+    await look('action', each(hasActed, readLastAction));
     const mayLackPort = (one: NovaServer): unknown =>
       this.awaited.has(one.id) ||
       (one.status === 'BUILD' && one.hostId) ||
       blameIn(one.fault)?.service === 'neutron';
-    await look('ports', each(mayLackPort, this.#ports));
+    await look('ports', each(mayLackPort, readPorts));
     const volumes = unique(this.#troubled.filter(hasActed).flatMap(volumesOf));
     await look(
       'volume',
-      volumes.map((key) => ({ key, read: (signal) => this.#volume(key, signal) })),
+      volumes.map((key) => ({ key, read: (signal) => readVolume(this.nova, key, signal) })),
     );
     // Last, since it goes to the compute host, and hangs if that does.
     const wantsConsole = (one: NovaServer): boolean => hasConsole(one, this.awaited.has(one.id));
-    if (this.config.quoteLogs) await look('console', each(wantsConsole, this.#console));
+    if (this.config.quoteLogs) await look('console', each(wantsConsole, readConsole));
   }
-
-  readonly #lastAction = async (server: NovaServer, signal: AbortSignal): Promise<unknown> => {
-    const get = (rest: string): Promise<Reply | undefined> =>
-      this.nova.getFrom(
-        'nova',
-        `servers/${encodeURIComponent(server.id)}/os-instance-actions${rest}`,
-        signal,
-      );
-    const actions = actionsSchema.safeParse(fieldOf(await get(''), 'instanceActions')).data ?? [];
-    // Somebody may have locked a server since it failed.
-    const failed = server.status === 'ERROR' ? actions.find(({ message }) => message) : undefined;
-    const action = failed ?? actions[0];
-    return (
-      action && fieldOf(await get(`/${encodeURIComponent(action.request_id)}`), 'instanceAction')
-    );
-  };
-
-  readonly #ports = async ({ id }: NovaServer, signal: AbortSignal): Promise<unknown> => {
-    const query = new URLSearchParams({ device_id: id });
-    for (const field of PORT_FIELDS) query.append('fields', field);
-    return fieldOf(
-      await this.nova.getFrom('neutron', `v2.0/ports?${query.toString()}`, signal),
-      'ports',
-    );
-  };
-
-  async #volume(id: string, signal: AbortSignal): Promise<unknown> {
-    return fieldOf(
-      await this.nova.getFrom('cinder', `volumes/${encodeURIComponent(id)}`, signal),
-      'volume',
-    );
-  }
-
-  readonly #console = async ({ id }: NovaServer, signal: AbortSignal): Promise<unknown> => {
-    const output = fieldOf(await this.nova.consoleOf(id, signal), 'output');
-    return typeof output === 'string' ? lastLines(output) : undefined;
-  };
 
   #unlessRefused(kind: Kind, probe: Probe): Probe {
     const read: Probe['read'] = async (signal) => {
       if (monotonic() - (this.#refusedAt.get(kind) ?? -Infinity) < WAIT_AFTER_REFUSAL)
         throw new Forbidden();
-      return probe.read(signal).catch((error: unknown) => {
+      // Four requests at once put more listeners on one signal than Node allows without a warning.
+      return probe.read(AbortSignal.any([signal])).catch((error: unknown) => {
         if (error instanceof Forbidden) this.#refusedAt.set(kind, monotonic());
         throw error;
       });
@@ -201,11 +168,6 @@ const isBusy = (server: NovaServer): boolean =>
 
 const stateKey = (server: NovaServer): string =>
   [server.id, server.status, server['OS-EXT-STS:task_state'], server.fault?.created].join();
-
-function fieldOf(reply: Reply | undefined, ...path: string[]): unknown {
-  const json = tryParseJson((reply && bodyOf(reply)) ?? '');
-  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
-}
 
 /** The known looks that some server still needs, and a new one for each demand that has failed since its last. */
 function looksFor(unplaced: NovaServer[], known: string[]): Map<string, Demand> {

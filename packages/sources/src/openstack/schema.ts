@@ -81,6 +81,13 @@ export const serverSchema = z.object({
 });
 export type Server = z.infer<typeof serverSchema>;
 
+/** What `include` and `exclude` are compared with. */
+export const namesOf = (server: Server): string[] => [
+  server.name ?? '',
+  `zone:${server['OS-EXT-AZ:availability_zone'] ?? ''}`,
+  `project:${server.tenant_id ?? ''}`,
+];
+
 /** All that Nova gives of a server whose cell is down. */
 export const isStub = ({ status, name }: Server): boolean => status === 'UNKNOWN' && !name;
 

@@ -55,7 +55,7 @@ export class Survey {
     const reply = await this.#get('nova', 'os-hypervisors/detail', signal);
     const page = hypervisorsSchema.safeParse(jsonIn(reply)).data;
     // Of more than a page, the one that would do may be on the next.
-    if (!page || nextMarker(page.hypervisors_links)) return undefined;
+    if (!page?.hypervisors.length || nextMarker(page.hypervisors_links)) return undefined;
     const supplies: Supply[] = [];
     for (const need of needs.slice(0, MAX_NEEDS)) {
       const supply = await this.#supply(need, page.hypervisors, signal);

@@ -8,7 +8,7 @@ import { evidenceOf, type Evidence } from './diagnosis.ts';
 import { offWithTheirHost } from './leftOff.ts';
 import { NO_PORT } from './notes.ts';
 import { addQuota } from './quota.ts';
-import { isStub, type Data, type Server } from './schema.ts';
+import { isStub, namesOf, type Data, type Server } from './schema.ts';
 import {
   HOST_STATUSES,
   POWER_STATES,
@@ -26,13 +26,6 @@ interface Cloud extends Evidence {
   hasNetworks: boolean;
   offWithHost: Set<string>;
 }
-
-/** What `include` and `exclude` are compared with. */
-const namesOf = (server: Server): string[] => [
-  server.name ?? '',
-  `zone:${server['OS-EXT-AZ:availability_zone'] ?? ''}`,
-  `project:${server.tenant_id ?? ''}`,
-];
 
 export function translate(data: Data, reading: ReadingBuilder): void {
   const { servers, allProjects, region, project, controlPlane = {} } = data;

@@ -24,10 +24,12 @@ export function findingOf(verdict: Verdict, asked: Asked): Finding {
     hosts.find(({ state }) => state === wanted)?.name;
   // Hosts that are full are so for every flavor, whereas each size that none has is a mistake of its own.
   const what = cause === 'lacking' ? need : need?.name;
+  const isSpecial = cause === 'full' && need && !/^(VCPU|MEMORY_MB|DISK_GB)$/.test(need.name);
   return {
     texts: [
       need && flavor ? `${fact}, which flavor ${flavor} asks for` : fact,
       need && largest ? `The largest has ${inWords(need, largest)}` : undefined,
+      isSpecial && 'Either all of it is in use, or no host offers it',
       !isFresh && cause !== 'lacking' && 'That is the cause if it was so when this build failed',
       back && `Host ${back.name} takes servers again`,
     ],

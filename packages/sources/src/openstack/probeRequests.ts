@@ -1,0 +1,68 @@
+// The requests of each probe but that of the hosts. `KINDS` says which fields of the answers are kept.
+import { tryParseJson, type Reply } from '@stallwatch/runtime';
+import { z } from 'zod';
+import { lastLines } from '../logText.ts';
+import { bodyOf } from '../probes.ts';
+import { isObject, text } from '../wire.ts';
+import type { Nova } from './nova.ts';
+import { PORT_FIELDS, sizesSchema } from './probeKinds.ts';
+import { smallestOf } from './quota.ts';
+import type { Server } from './schema.ts';
+
+const actionsSchema = z.array(z.object({ request_id: z.string(), message: text }));
+
+function fieldOf(reply: Reply | undefined, ...path: string[]): unknown {
+  const json = tryParseJson((reply && bodyOf(reply)) ?? '');
+  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
+}
+
+export async function readLimits(nova: Nova, signal: AbortSignal): Promise<unknown> {
+  return fieldOf(await nova.getFrom('nova', 'limits', signal), 'limits', 'absolute');
+}
+
+export async function readFlavors(nova: Nova, signal: AbortSignal): Promise<unknown> {
+  const reply = await nova.getFrom('nova', 'flavors/detail', signal);
+  return smallestOf(sizesSchema.parse(fieldOf(reply, 'flavors')));
+}
+
+export async function readLastAction(
+  nova: Nova,
+  { id, status }: Server,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const path = `servers/${encodeURIComponent(id)}/os-instance-actions`;
+  const listed = fieldOf(await nova.getFrom('nova', path, signal), 'instanceActions');
+  const actions = actionsSchema.safeParse(listed).data ?? [];
+  // Somebody may have locked a server since it failed.
+  const failed = status === 'ERROR' ? actions.find(({ message }) => message) : undefined;
+  const action = failed ?? actions[0];
+  if (!action) return undefined;
+  const reply = await nova.getFrom(
+    'nova',
+    `${path}/${encodeURIComponent(action.request_id)}`,
+    signal,
+  );
+  return fieldOf(reply, 'instanceAction');
+}
+
+export async function readPorts(nova: Nova, { id }: Server, signal: AbortSignal): Promise<unknown> {
+  const query = new URLSearchParams({ device_id: id });
+  for (const field of PORT_FIELDS) query.append('fields', field);
+  return fieldOf(await nova.getFrom('neutron', `v2.0/ports?${query.toString()}`, signal), 'ports');
+}
+
+export async function readVolume(nova: Nova, id: string, signal: AbortSignal): Promise<unknown> {
+  return fieldOf(
+    await nova.getFrom('cinder', `volumes/${encodeURIComponent(id)}`, signal),
+    'volume',
+  );
+}
+
+export async function readConsole(
+  nova: Nova,
+  { id }: Server,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const output = fieldOf(await nova.consoleOf(id, signal), 'output');
+  return typeof output === 'string' ? lastLines(output) : undefined;
+}
