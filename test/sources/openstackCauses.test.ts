@@ -11,7 +11,7 @@ const VOLUME = '0b0e4a52-6a3c-4b57-9d1a-3f6f3c1c2d11';
 const HUGE = { original_name: 'huge', ram: 40_000_000 };
 
 /** A cloud with one server on compute-1, whose polls go through the real client and then the rules. */
-async function cloud({ admin = true, quoteLogs = false, underJuju = false } = {}) {
+async function cloud({ admin = true, underJuju = false, ...settings } = {}) {
   const pass = monotonicClock();
   const s = new Scenario({}, { fresh: true });
   const openstack = Object.assign(during(await s.openstack.listen()), {
@@ -20,7 +20,7 @@ async function cloud({ admin = true, quoteLogs = false, underJuju = false } = {}
   });
   openstack.set(openstack.create('steady'), 'ACTIVE');
   openstack.service('nova-scheduler', 'ctl');
-  const sources = [{ ...openstack.source(), quoteLogs }];
+  const sources = [{ ...openstack.source(), ...settings }];
   if (underJuju) sources.unshift(during(await s.juju.listen()).source());
   const watchers = await Watcher.forAll(
     sources.map((one) => sourceConfigSchema.parse(one)),
@@ -263,9 +263,16 @@ describe('one server', () => {
     expect((await run(1)).filter((one) => /actions|ports/.test(one))).toEqual([]);
   });
 
-  test('of 200 that fail, only ten are asked about at a poll', async () => {
+  test('that is not watched is not looked at', async () => {
+    const { openstack, run } = await cloud({ exclude: ['scratch-*'] });
+    openstack.set(openstack.create('scratch-1'), 'ERROR', { fault: 'PortBindingFailed' });
+    openstack.refuse('scratch-2');
+    expect((await run(1)).filter((one) => /actions|placement/.test(one))).toEqual([]);
+  });
+
+  test('of 30 that fail, only ten are asked about at a poll', async () => {
     const { openstack, run } = await cloud();
-    for (let n = 0; n < 200; n++)
+    for (let n = 0; n < 30; n++)
       openstack.set(openstack.create(`s-${n}`), 'ERROR', { fault: 'PortBindingFailed' });
     openstack.ports.push({ id: 'p-1', device_id: '', status: 'DOWN' });
     expect((await run(1)).filter((one) => /actions|ports/.test(one))).toHaveLength(30);

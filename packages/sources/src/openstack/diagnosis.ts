@@ -141,7 +141,10 @@ function ofPorts({ status }: Server, ports: Port[] = []): Finding | undefined {
     };
   }
   // The ports of a server that has failed are down because of that.
-  const down = status === 'ERROR' ? undefined : ports.find((port) => port.status !== 'ACTIVE');
+  const down =
+    status === 'ERROR'
+      ? undefined
+      : ports.find((port) => port.status !== 'ACTIVE' || port.admin_state_up === false);
   if (!down) return undefined;
   const isDisabled = down.admin_state_up === false;
   const aside = status === 'BUILD' && !isDisabled ? ', as any is until its host plugs it in' : '';
@@ -170,25 +173,27 @@ function ofVolumes(server: Server, { volume = {} }: Probes): Finding | undefined
       };
 }
 
-function ofAction({ status }: Server, action: Action | undefined): Finding | undefined {
+function ofAction(server: Server, action: Action | undefined): Finding | undefined {
   if (!action) return undefined;
   const { request_id: request, user_id: user, events } = action;
-  const steps = (which: NonNullable<Action['events']>): string =>
-    listOf(unique(which.map(({ event, host }) => (host ? `${event} on ${host}` : event))), 3);
-  const failed = steps(events?.filter(({ result }) => result === 'Error') ?? []);
-  const open = steps(events?.filter(({ finish_time }) => !finish_time) ?? []);
+  const steps = (which: Action['events'] = []): string =>
+    listOf(
+      unique(which?.map(({ event, host }) => (host ? `${event} on ${host}` : event)) ?? []),
+      3,
+    );
   const asked = `${user ? `User ${user}` : 'Nova itself'} asked for “${action.action}” (${request})`;
-  // A server can fail outside any action, and then its last one explains nothing.
-  if (status === 'ERROR')
-    return failed || action.action === 'create'
-      ? { texts: [failed ? `${asked}, which failed at ${failed}` : asked], detail: { request } }
-      : undefined;
-  const progress = open
-    ? `, whose step ${open} has not ended`
-    : events?.length === 0
-      ? ', and no service has taken that up'
-      : events
-        ? `, and nothing has followed ${steps(events.slice(0, 1))}`
-        : '';
-  return { texts: [asked + progress], detail: { request } };
+  const told = (rest: string): Finding => ({ texts: [asked + rest], detail: { request } });
+  const last = steps(events?.slice(0, 1));
+
+  if (server.status !== 'ERROR') {
+    const open = steps(events?.filter(({ finish_time }) => !finish_time));
+    if (open) return told(`, whose step ${open} has not ended`);
+    if (last) return told(`, and nothing has followed ${last}`);
+    return told(events ? ', and no service has taken that up' : '');
+  }
+  const failed = steps(events?.filter(({ result }) => result === 'Error'));
+  if (failed) return told(`, which failed at ${failed}`);
+  // The step of a build that was aborted says Success. Any other server may have failed outside an action.
+  const isCause = !server['OS-SRV-USG:launched_at'] || action.action === 'resetState';
+  return isCause ? told(last && `, whose last step was ${last}`) : undefined;
 }

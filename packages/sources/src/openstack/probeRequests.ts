@@ -1,15 +1,16 @@
 // The requests of each probe but that of the hosts. `KINDS` says which fields of the answers are kept.
+import { SECOND } from '@stallwatch/core';
 import { tryParseJson, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { lastLines } from '../logText.ts';
 import { bodyOf } from '../probes.ts';
-import { isObject, text } from '../wire.ts';
+import { instant, isObject, text } from '../wire.ts';
 import type { Nova } from './nova.ts';
 import { PORT_FIELDS, sizesSchema } from './probeKinds.ts';
 import { smallestOf } from './quota.ts';
 import type { Server } from './schema.ts';
 
-const actionsSchema = z.array(z.object({ request_id: z.string(), message: text }));
+const actionsSchema = z.array(z.object({ request_id: z.string(), start_time: text }));
 
 function fieldOf(reply: Reply | undefined, ...path: string[]): unknown {
   const json = tryParseJson((reply && bodyOf(reply)) ?? '');
@@ -27,15 +28,17 @@ export async function readFlavors(nova: Nova, signal: AbortSignal): Promise<unkn
 
 export async function readLastAction(
   nova: Nova,
-  { id, status }: Server,
+  { id, fault }: Server,
   signal: AbortSignal,
 ): Promise<unknown> {
   const path = `servers/${encodeURIComponent(id)}/os-instance-actions`;
   const listed = fieldOf(await nova.getFrom('nova', path, signal), 'instanceActions');
   const actions = actionsSchema.safeParse(listed).data ?? [];
-  // Somebody may have locked a server since it failed.
-  const failed = status === 'ERROR' ? actions.find(({ message }) => message) : undefined;
-  const action = failed ?? actions[0];
+  // Somebody may have locked a server since it failed. A fault's time is cut to the second, and an action's has no zone.
+  const until = (instant(fault?.created) ?? Infinity) + SECOND;
+  const action = actions.find(
+    ({ start_time }) => (instant(start_time?.replace(/Z?$/, 'Z')) ?? 0) <= until,
+  );
   if (!action) return undefined;
   const reply = await nova.getFrom(
     'nova',
