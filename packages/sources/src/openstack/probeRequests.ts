@@ -10,7 +10,9 @@ import { PORT_FIELDS, sizesSchema } from './probeKinds.ts';
 import { smallestOf } from './quota.ts';
 import type { Server } from './schema.ts';
 
-const actionsSchema = z.array(z.object({ request_id: z.string(), start_time: text }));
+const actionsSchema = z.array(
+  z.object({ action: z.string(), request_id: z.string(), start_time: text }),
+);
 
 function fieldOf(reply: Reply | undefined, ...path: string[]): unknown {
   const json = tryParseJson((reply && bodyOf(reply)) ?? '');
@@ -34,11 +36,12 @@ export async function readLastAction(
   const path = `servers/${encodeURIComponent(id)}/os-instance-actions`;
   const listed = fieldOf(await nova.getFrom('nova', path, signal), 'instanceActions');
   const actions = actionsSchema.safeParse(listed).data ?? [];
-  // Somebody may have locked a server since it failed. A fault's time is cut to the second, and an action's has no zone.
+  // What was asked after a fault did not cause it, and nor does a lock. A fault's time is cut to the second, and
+  // an action's has no zone.
   const until = (instant(fault?.created) ?? Infinity) + SECOND;
-  const action = actions.find(
-    ({ start_time }) => (instant(start_time?.replace(/Z?$/, 'Z')) ?? 0) <= until,
-  );
+  const action = actions
+    .filter((one) => !/^(un)?lock$/.test(one.action))
+    .find(({ start_time }) => (instant(start_time?.replace(/Z?$/, 'Z')) ?? 0) <= until);
   if (!action) return undefined;
   const reply = await nova.getFrom(
     'nova',
