@@ -2,7 +2,7 @@ import { listOf, truncate, type Condition, type Phase } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import type { ReadingBuilder } from '../readingBuilder.ts';
 import { isMalformed, lookUp } from '../wire.ts';
-import { combined } from './diagnosis.ts';
+import { combined, type Diagnosed } from './finding.ts';
 import { APIS, LIST_NAMES, type Api, type Data, type Service } from './schema.ts';
 import { SERVICE_STATES, SERVICE_STATUSES } from './statuses.ts';
 import { hostsIn, judge } from './verdict.ts';
@@ -169,7 +169,7 @@ function addCapacity(
 }
 
 /** The builds that fail meanwhile have the same diagnosis, and so join this incident. Hosts that are down have their own. */
-function allDisabled(computes: Service[]): ReturnType<typeof combined> {
+function allDisabled(computes: Service[]): Diagnosed {
   const [hosts, demand] = [hostsIn(computes), { needs: [], zone: undefined, filters: [] }];
   const verdict = computes.every((one) => one.status === 'disabled' && !disabledItself(one))
     ? judge(demand, hosts)

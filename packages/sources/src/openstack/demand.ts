@@ -1,11 +1,7 @@
 // What a server asks of a host, in Placement's terms.
 import { count } from '@stallwatch/core';
-import { z } from 'zod';
 import type { Server } from './schema.ts';
-
-/** So much of a resource class or, with no `amount`, a trait. */
-export const needSchema = z.object({ name: z.string(), amount: z.number().optional() });
-export type Need = z.infer<typeof needSchema>;
+import type { Need } from './verdictSchema.ts';
 
 export interface Demand {
   needs: Need[];

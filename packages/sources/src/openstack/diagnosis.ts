@@ -2,20 +2,12 @@
 import { listOf, unique, type Observation } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 import { blameIn, idIn, isGeneral, SERVICE_NAMES, volumesOf } from './faults.ts';
+import { combined, type Diagnosed, type Finding } from './finding.ts';
 import { mayBeUnplaced } from './looks.ts';
 import type { Action, Port, Probes } from './probeKinds.ts';
 import { useOf } from './quota.ts';
 import type { Server } from './schema.ts';
 import type { Unplaced } from './unplaced.ts';
-
-type Diagnosed = Pick<Observation, 'diagnosis' | 'detail'>;
-
-/** `detail` is what the advice needs to know of it. */
-export interface Finding {
-  texts: (string | false | undefined)[];
-  shared?: NonNullable<Diagnosed['diagnosis']>['shared'];
-  detail?: Diagnosed['detail'];
-}
 
 export interface Evidence {
   probes: Probes;
@@ -74,16 +66,6 @@ function diagnose(server: Server, evidence: Evidence): Diagnosed {
     ofVolumes(server, probes),
     ofAction(server, lookUp(probes.action ?? {}, server.id)),
   ]);
-}
-
-export function combined(all: (Finding | undefined)[]): Diagnosed {
-  const findings = all.filter((one) => one !== undefined);
-  if (findings.length === 0) return {};
-  const texts = findings.flatMap((one) => one.texts).filter(Boolean);
-  return {
-    diagnosis: { text: texts.join('. '), shared: findings.find(({ shared }) => shared)?.shared },
-    detail: Object.fromEntries(findings.flatMap(({ detail = {} }) => Object.entries(detail))),
-  };
 }
 
 function ofFault({ status, fault, tenant_id }: Server, probes: Probes): Finding | undefined {

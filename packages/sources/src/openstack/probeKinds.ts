@@ -2,7 +2,7 @@ import { MINUTE } from '@stallwatch/core';
 import { z } from 'zod';
 import type { Answers, ProbeKind } from '../probes.ts';
 import { flag, number, text } from '../wire.ts';
-import { verdictSchema } from './verdict.ts';
+import { verdictSchema } from './verdictSchema.ts';
 
 const AGAIN = 5 * MINUTE;
 

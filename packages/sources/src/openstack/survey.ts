@@ -3,10 +3,11 @@ import { RemoteError, tryParseJson, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { bodyOf } from '../probes.ts';
 import { lookUp, number } from '../wire.ts';
-import type { Demand, Need } from './demand.ts';
+import type { Demand } from './demand.ts';
 import { linksSchema, nextMarker, type Nova } from './nova.ts';
 import { serviceSchema } from './schema.ts';
-import { hostsIn, judge, type Host, type Supply, type Verdict } from './verdict.ts';
+import { hostsIn, judge, type Supply } from './verdict.ts';
+import type { Host, Need, Verdict } from './verdictSchema.ts';
 
 const MAX_NEEDS = 8;
 

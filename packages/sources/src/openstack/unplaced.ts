@@ -1,11 +1,12 @@
 // Says why Nova found "No valid host".
 import { listOf, MINUTE } from '@stallwatch/core';
 import { instant, isMalformed, lookUp } from '../wire.ts';
-import { demandOf, inWords, keyOf, type Demand, type Need } from './demand.ts';
-import type { Finding } from './diagnosis.ts';
+import { demandOf, inWords, keyOf, type Demand } from './demand.ts';
+import type { Finding } from './finding.ts';
 import { failedAt, lookAfter, lookKey, looksByDemand } from './looks.ts';
 import type { Data, Server, Service } from './schema.ts';
-import { hostsIn, isUp, judge, type Host } from './verdict.ts';
+import { hostsIn, isUp, judge } from './verdict.ts';
+import type { Host, Need } from './verdictSchema.ts';
 import { findingOf } from './verdictText.ts';
 
 /** A look this soon after a failure is taken to show how things were. */

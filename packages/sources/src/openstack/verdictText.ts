@@ -1,8 +1,8 @@
 // A verdict on the hosts, in words.
 import { count, listOf, plain, truncate } from '@stallwatch/core';
 import { inWords, type Demand } from './demand.ts';
-import type { Finding } from './diagnosis.ts';
-import type { Host, Verdict } from './verdict.ts';
+import type { Finding } from './finding.ts';
+import type { Host, Verdict } from './verdictSchema.ts';
 
 export interface Asked {
   demand: Demand;
