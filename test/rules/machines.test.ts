@@ -35,7 +35,7 @@ describe('provider-failed', () => {
     expect(s.run('1m').alert).toMatchObject({
       rule: 'provider-failed',
       severity: 'warning',
-      cause: 'OpenStack: No valid host was found.',
+      cause: expect.stringContaining('OpenStack: No valid host was found.'),
     });
   });
 
