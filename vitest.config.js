@@ -69,7 +69,7 @@ export default defineConfig(({ mode }) => ({
     // chDB takes one data directory per process.
     pool: 'forks',
     // More than there are cores, since many tests spend their time waiting.
-    maxWorkers: mode === 'test' ? 6 : 4,
+    maxWorkers: 4,
     sequence: { sequencer: LongestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,

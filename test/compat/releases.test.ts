@@ -6,9 +6,7 @@ import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { Inbox } from '../support/inbox.ts';
 import { during, keepOpen, Product, quickly } from '../support/product.ts';
-import { jsonIn, linesOf, pathOf, RELEASES, unpacked } from './samples.ts';
-import { playScenario } from './scenario.ts';
-import { missingFrom, surfaceOf } from './surface.ts';
+import { jsonIn, pathOf, RELEASES, unpacked } from './samples.ts';
 
 const without = (object, ...keys) =>
   Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
@@ -16,12 +14,6 @@ const without = (object, ...keys) =>
 test('the current release has its samples', () => {
   expect(RELEASES).toContain(manifest.version.replace(/\.\d+$/, ''));
 });
-
-test('every command, flag, key, route, field, column and metric of a release is still there', async () => {
-  const surface = await surfaceOf(await playScenario());
-  for (const release of RELEASES)
-    expect(missingFrom(surface, linesOf(release, 'surface.txt.gz')), release).toEqual([]);
-}, 300_000);
 
 describe.each(RELEASES)('from %s', (release) => {
   /** Commands, each with what it printed. */

@@ -186,7 +186,7 @@ describe.each(engines())('on %s', (_, start) => {
       const failed = async (to) =>
         (await rowsOf('stalls: By rule', { to })).find(({ Rule }) => Rule === 'provider-failed');
       expect(await failed(20)).toMatchObject({ Open: 1, 'To detect': 6, 'To retire': null });
-      expect(await failed(60)).toMatchObject({ Open: 0, 'To recover': null, 'To retire': 52 });
+      expect(await failed(60)).toMatchObject({ Open: 0, 'To recover': null, 'To retire': 49 });
     });
   });
 

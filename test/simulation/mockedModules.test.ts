@@ -15,5 +15,5 @@ test('it fails if old trouble stays preexisting when it gets worse', () => {
 
 test('it fails if a retry counts as a recovery', () => {
   vi.mocked(unrecoveredIn).mockReturnValue(undefined);
-  expect(firstViolation()).toMatch(/was said to have ended/);
+  expect(firstViolation(5)).toMatch(/was said to have ended/);
 });

@@ -120,9 +120,9 @@ function silence({ world, services: { gateway, alerter }, clockDisturbedAt }, na
 
 export const SEEDS = Array.from({ length: 20 }, (_, n) => n + 1);
 
-/** For a test that puts a fault into the product. */
-export function firstViolation() {
-  for (const seed of SEEDS) {
+/** For a test that puts a fault into the product. `likely` is a seed that is known to show it, which saves time. */
+export function firstViolation(likely = 1) {
+  for (const seed of new Set([likely, ...SEEDS])) {
     const [violation] = simulate(seed).violations;
     if (violation) return violation;
   }

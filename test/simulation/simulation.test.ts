@@ -56,7 +56,7 @@ test('it fails if time is the latest stamp so far', () => {
 
 test('it fails if alerts with one cause are not one incident', () => {
   vi.spyOn(Incidents.prototype, 'find').mockReturnValue(undefined);
-  expect(firstViolation()).toMatch(/announced twice/);
+  expect(firstViolation(2)).toMatch(/announced twice/);
 });
 
 test('it fails if a collector does not answer a request for a full poll', () => {
@@ -70,11 +70,12 @@ test('it fails if a message that was refused counts as told', () => {
     const told = outcome.result === 'refused' ? { result: 'sent' } : outcome;
     return attempted.call(this, message, told, now);
   });
-  expect(firstViolation()).toMatch(/the receiver \S+ ends with/);
+  expect(firstViolation(6)).toMatch(/the receiver \S+ ends with/);
 });
 
-function violatesVerdicts(pattern) {
-  for (const seed of SEEDS) if (pattern.test(verdictViolations(seed).join())) return true;
+function violatesVerdicts(pattern, likely = 1) {
+  for (const seed of new Set([likely, ...SEEDS]))
+    if (pattern.test(verdictViolations(seed).join())) return true;
   return false;
 }
 
@@ -84,7 +85,7 @@ test('it fails if an alert counts only when one source’s poll opens it', () =>
     const changes = react.call(this, step);
     return step.event.source === 'juju' ? changes : [];
   });
-  expect(violatesVerdicts(/another order of answers/)).toBe(true);
+  expect(violatesVerdicts(/another order of answers/, 9)).toBe(true);
 });
 
 test('it fails if a provider’s "running" overrules the other witnesses', () => {

@@ -153,8 +153,7 @@ export class Inspector {
     const read: Probe['read'] = async (signal) => {
       if (monotonic() - (this.#refusedAt.get(kind) ?? -Infinity) < WAIT_AFTER_REFUSAL)
         throw new Forbidden();
-      // Four requests at once put more listeners on one signal than Node allows without a warning.
-      return probe.read(AbortSignal.any([signal])).catch((error: unknown) => {
+      return probe.read(signal).catch((error: unknown) => {
         if (error instanceof Forbidden) this.#refusedAt.set(kind, monotonic());
         throw error;
       });

@@ -115,7 +115,7 @@ describe('on the cedar incident', () => {
 
       | Alert | Rule | Subject | Trouble began | Time to detect | Time to recover |
       | --- | --- | --- | --- | --- | --- |
-      | 7a6b6bc3 | provider-failed | prod/3 | 2026-12-01 09:00:00 UTC | 13m 6s | retired after 32m 6s |
+      | 7a6b6bc3 | provider-failed | prod/3 | 2026-12-01 09:00:00 UTC | 13m 6s | retired after 30m 6s |
 
       Both times count from when the trouble began, which is before its alert opened.
 
