@@ -16,7 +16,7 @@ import { dependencyOf } from '../commands.ts';
 import type { Cause } from '../rule.ts';
 import { contrastsAmong, type Contrast } from './contrast.ts';
 import { casualtyOf, healthyIn, waveOf, type Casualty, type Wave } from './peers.ts';
-import { describeTrait, prepositionOf, sameTrait, traitsOf } from './traits.ts';
+import { prepositionOf, sameTrait, traitsOf } from './traits.ts';
 
 /** Two troubles that share something may be a coincidence. */
 const FEWEST = 3;

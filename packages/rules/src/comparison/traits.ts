@@ -53,16 +53,13 @@ export function traitsOf(site: Site, record: Resource): Trait[] {
 export const prepositionOf = ({ noun }: Trait): string =>
   ({ zone: 'in', rack: 'behind', image: 'with', flavor: 'with', version: 'with' })[noun] ?? 'on';
 
-export const describeTrait = (trait: Trait): string =>
-  `${prepositionOf(trait)} ${trait.noun} ${trait.name}`;
-
 /** The cause shared by the machines, or the work, that fail only where they have this trait. */
 export function sameTrait(site: Site, trait: Trait, what: 'Machines fail' | 'Work fails'): Cause {
-  const { key, noun, place } = trait;
+  const { key, noun, name, place } = trait;
   return {
     key,
     strength: 'named',
-    title: `${what} only ${describeTrait(trait)}`,
+    title: `${what} only ${prepositionOf(trait)} ${noun} ${name}`,
     remedy: [
       command(site, place, 'inspect'),
       commentedOut(`To keep new work off that ${noun}`, command(site, place, 'quarantine')),

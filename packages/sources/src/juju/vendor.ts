@@ -1,11 +1,4 @@
-import {
-  isWholeMachine,
-  shell,
-  type Command,
-  type Target,
-  type Resource,
-  type Vendor,
-} from '@stallwatch/core';
+import { isWholeMachine, shell, type Target, type Resource, type Vendor } from '@stallwatch/core';
 import { refusals as byMaas } from '../maas/vendor.ts';
 import { refusals as byOpenStack } from '../openstack/vendor.ts';
 
