@@ -11,7 +11,7 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { command, commentedOut } from '../commands.ts';
-import { amongTwins } from '../comparison/compare.ts';
+import { amongTwins } from '../comparison/twins.ts';
 import { sameTrait } from '../comparison/traits.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { providerFailed } from '../rules/providerFailed.ts';

@@ -6,20 +6,18 @@ import {
   maxBy,
   truncate,
   unique,
-  type Replica,
   type Resource,
   type Site,
-  type Subject,
 } from '@stallwatch/core';
 import { templateOf } from '../causes/shared.ts';
 import { dependencyOf } from '../commands.ts';
 import type { Cause } from '../rule.ts';
-import { contrastsAmong, type Contrast } from './contrast.ts';
+import { contrastsAmong, FOR_EACH_EXCEPTION, type Contrast } from './contrast.ts';
 import { casualtyOf, healthyIn, waveOf, type Casualty, type Wave } from './peers.ts';
-import { prepositionOf, sameTrait, traitsOf } from './traits.ts';
+import { hasTrait, prepositionOf, sameTrait, seemsToHave, traitsOf, type Trait } from './traits.ts';
 
 /** Two troubles that share something may be a coincidence. */
-const FEWEST = 3;
+export const FEWEST = 3;
 
 /** What a comparison points at. The `remedy` of its cause has the steps. */
 export interface Blame {
@@ -39,50 +37,11 @@ function areSeveral(records: Resource[]): boolean {
   return records.some((one) => troubles.add(troubleOf(one)).size >= FEWEST);
 }
 
-/**
- * Compares a replica with its twins, which run the same version. They differ in nothing but where they are, so
- * one failure can be a contrast.
- */
-export function amongTwins(
-  site: Site,
-  workload: Subject,
-  failing: Replica | undefined,
-): Blame | undefined {
-  if (!failing?.version) return undefined;
-  const twins = workload.parts('replica').filter(({ version }) => version === failing.version);
-  const healthy = twins.filter(isFlawless);
-  if (healthy.length === 0) return undefined;
-  const troubled = twins.filter(
-    (one) => one === failing || (one.attempt ?? one.flaw ?? one.phase === 'provisioning'),
-  );
-  const contrast = traitsOf(site, failing)
-    .filter(({ place }) => place)
-    .map(contrastsAmong(site, { troubled, healthy }))
-    .find(
-      (one) =>
-        one.troubled.length === troubled.length && !one.healthy[0] && one.healthyElsewhere > 0,
-    );
-  if (!contrast) return undefined;
-  // What else works there speaks for the node. Then one replica of two that fails is just that.
-  const neighbours = site.dependents(failing.host ?? '', 'replica').filter(isFlawless).length;
-  if (neighbours >= FEWEST && twins.length < FEWEST) return undefined;
-
-  const { trait } = contrast;
-  const elsewhere = healthy
-    .flatMap((one) => traitsOf(site, one))
-    .flatMap(({ noun, name }) => (noun === trait.noun ? name : []));
-  const on = prepositionOf(trait);
-  const cause = sameTrait(site, trait, 'Work fails');
-  return {
-    text: `It fails only ${on} ${trait.name}, and runs ${on} ${listOf(unique(elsewhere).sort(), 3)}, so probably that ${trait.noun} is at fault`,
-    cause: neighbours >= FEWEST ? { ...cause, strength: 'words' } : cause,
-    place: trait.place,
-    sufferers: [],
-  };
+/** It counts no further than it must. */
+function areMoreThan(most: number, records: Iterator<Resource>): boolean {
+  for (let counted = 0; counted <= most; counted++) if (records.next().done) return false;
+  return true;
 }
-
-const isFlawless = ({ health, phase, message }: Replica): boolean =>
-  health === 'well' && phase === 'running' && !message;
 
 /** Compares a machine or a replica with the others of its source. Call it only as an alert opens, since it looks at them all. */
 export function amongPeers(site: Site, record: Resource): Blame | undefined {
@@ -113,21 +72,38 @@ export function suspectsFor(site: Site, record: Resource): string[] {
 const keyOf = ({ fleet }: Casualty, what: string): string => `${fleet}: ${what}`;
 
 function byTrait(site: Site, own: Casualty, wave: Wave): Blame | undefined {
-  const wasRunning = own.was === 'running';
-  const contrastOver = site.memo(`contrasts ${wave.key}`, () =>
-    contrastsAmong(site, {
-      troubled: wave.casualties.map(({ record }) => record),
-      // What came up last week does not show that it could come up now.
-      healthy: healthyIn(site, own.fleet).flatMap(({ record, upAt }) =>
-        wasRunning || upAt > wave.since ? record : [],
-      ),
-    }),
+  const troubledOnes = site.memo(`troubled ${wave.key}`, () =>
+    wave.casualties.map(({ record }) => record),
   );
-  const telling = traitsOf(site, own.record)
+  // What came up last week does not show that it could come up now.
+  const isPeer = ({ setOutAt, since }: Resource): boolean =>
+    own.was === 'running' || (setOutAt !== undefined && since > wave.since);
+  const amongTroubled = site.memo(`troubles ${wave.key}`, () =>
+    contrastsAmong(site, { troubled: troubledOnes, healthy: [] }),
+  );
+  const isCleared = (trait: Trait): boolean =>
+    areMoreThan(
+      amongTroubled(trait).troubled.length / FOR_EACH_EXCEPTION,
+      healthyIn(
+        site,
+        own.fleet,
+        (one) => seemsToHave(one, trait) && isPeer(one) && hasTrait(site, one, trait),
+      ),
+    );
+  // A few healthy peers that have a trait clear it. That nearly always spares counting all of 100,000.
+  const suspects = traitsOf(site, own.record)
     // Builds that work say something of a hypervisor on which deletes hang, and nothing of their image.
     .filter(({ place }) => place ?? own.was !== 'at a task')
-    .map(contrastOver)
-    .filter(({ isTelling, troubled }) => isTelling && areSeveral(troubled));
+    .filter((trait) => areSeveral(amongTroubled(trait).troubled))
+    .filter((trait) => !site.memo(`cleared ${wave.key} ${trait.key}`, () => isCleared(trait)));
+  if (suspects.length === 0) return undefined;
+  const contrastOver = site.memo(`contrasts ${wave.key}`, () =>
+    contrastsAmong(site, {
+      troubled: troubledOnes,
+      healthy: [...healthyIn(site, own.fleet, isPeer)],
+    }),
+  );
+  const telling = suspects.map(contrastOver).filter(({ isTelling }) => isTelling);
   // Traits come narrowest first, and of equals `maxBy` keeps the first: a hypervisor, and not its zone.
   const best = maxBy(telling, ({ troubled }) => troubled.length);
   if (!best) return undefined;
@@ -165,8 +141,8 @@ function byDependency(site: Site, dependency: string, wave: Wave): Blame | undef
   const hosts = unique(held.map(({ record }) => record.host));
   // If they are all on one hypervisor, it may as well be that.
   if (!first || held.length < FEWEST || (hosts.length === 1 && hosts[0])) return undefined;
-  const passed = healthyIn(site, first.fleet).filter(({ setOutAt }) => setOutAt >= first.since);
-  if (FEWEST * (passed.length + wave.underWay) > held.length) return undefined;
+  const passed = healthyIn(site, first.fleet, ({ setOutAt = 0 }) => setOutAt >= first.since);
+  if (areMoreThan(held.length / FOR_EACH_EXCEPTION - wave.underWay, passed)) return undefined;
   const places = hosts.filter(Boolean).length;
   return {
     text: `When this opened, ${count(held.length, first.record.kind)}${places > 1 ? ` on ${places} hosts` : ''} had stopped, each at a step that needs ${dependency}. That made it the suspect`,

@@ -49,7 +49,7 @@ export function contrastsAmong(site: Site, all: Sides): (trait: Trait) => Contra
 }
 
 /** One in four may be an exception, on either side. */
-const FOR_EACH_EXCEPTION = 3;
+export const FOR_EACH_EXCEPTION = 3;
 /** Three failures that share a hypervisor, beside three successes on another, come about by chance one time in ten. */
 const MOST_CHANCE = 0.1001;
 

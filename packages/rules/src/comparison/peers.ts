@@ -84,13 +84,14 @@ function isExplained(site: Site, record: Resource): boolean {
   return record.phase === 'lost' && outageOver(site, record) !== undefined;
 }
 
-/** One record for each machine or replica that `fits`. */
-function eachThing(site: Site, fits: (record: Resource) => boolean): Resource[] {
-  const things = new Map<string, Resource>();
-  for (const record of site.all())
-    if ((record.role === 'machine' || record.role === 'replica') && fits(record))
-      things.set(idOf(record), record);
-  return [...things.values()];
+/** One record for each machine or replica that `fits`. That test runs on the whole site, so it must be cheap. */
+function* eachThing(site: Site, fits: (record: Resource) => boolean): Generator<Resource> {
+  const seen = new Set<string>();
+  for (const record of site.all()) {
+    if ((record.role !== 'machine' && record.role !== 'replica') || !fits(record)) continue;
+    if (!seen.has(idOf(record))) yield record;
+    seen.add(idOf(record));
+  }
 }
 
 const groupOf = ({ fleet, was }: Casualty): string => `${fleet} ${String(was === 'running')}`;
@@ -105,7 +106,7 @@ export function waveOf(site: Site, own: Casualty): Wave | undefined {
   const waves = site.memo(`waves ${name}`, () => {
     const all = site.memo('casualties', () =>
       groupBy(
-        eachThing(site, isAmiss).flatMap((record) => casualtyOf(site, record) ?? []),
+        [...eachThing(site, isAmiss)].flatMap((record) => casualtyOf(site, record) ?? []),
         groupOf,
       ),
     );
@@ -127,27 +128,16 @@ export function waveOf(site: Site, own: Casualty): Wave | undefined {
   return waves.get(own.id);
 }
 
-/** A machine or a replica that runs and is well. One that we saw come up has the times of that. */
-export interface Healthy {
-  record: Resource;
-  setOutAt: number;
-  upAt: number;
-}
-
-export function healthyIn(site: Site, fleet: string): Healthy[] {
-  const all = site.memo('healthy', () =>
-    groupBy(
-      eachThing(site, ({ phase }) => phase === 'running').flatMap((record) => {
-        const witnesses = witnessesOf(site, record);
-        // A log shipper that runs on every node goes on running on a broken one.
-        if (witnesses.some(isAmiss) || site.get(record.parent, 'workload')?.onEveryNode) return [];
-        const seen = witnesses.filter(({ setOutAt }) => setOutAt);
-        const setOutAt = Math.max(0, ...seen.map((one) => one.setOutAt ?? 0));
-        const upAt = Math.max(0, ...seen.map(({ since }) => since));
-        return { record, setOutAt, upAt, fleet: fleetOf(witnesses) };
-      }),
-      (one) => one.fleet,
-    ),
-  );
-  return all.get(fleet) ?? [];
+/** The machines or replicas of a fleet that run, are well, and have a record that `fits`. */
+export function* healthyIn(
+  site: Site,
+  fleet: string,
+  fits: (record: Resource) => boolean,
+): Generator<Resource> {
+  for (const record of eachThing(site, (one) => one.phase === 'running' && fits(one))) {
+    const witnesses = witnessesOf(site, record);
+    // A log shipper that runs on every node goes on running on a broken one.
+    const isEverywhere = site.get(record.parent, 'workload')?.onEveryNode;
+    if (fleetOf(witnesses) === fleet && !witnesses.some(isAmiss) && !isEverywhere) yield record;
+  }
 }

@@ -49,6 +49,17 @@ export function traitsOf(site: Site, record: Resource): Trait[] {
   ];
 }
 
+export const hasTrait = (site: Site, record: Resource, { key }: Trait): boolean =>
+  traitsOf(site, record).some((one) => one.key === key);
+
+/** A quick guess from the record's own fields. It misses what a replica has from its machine. */
+export const seemsToHave = (record: Resource, { key, name }: Trait): boolean =>
+  record.host === key ||
+  (record.role === 'machine' &&
+    (record.zone === key ||
+      record.image === name ||
+      TRAITS.some((noun) => record.traits?.[noun] === name)));
+
 /** The word before it, as in `on hypervisor kvm-b` or `with image focal`. */
 export const prepositionOf = ({ noun }: Trait): string =>
   ({ zone: 'in', rack: 'behind', image: 'with', flavor: 'with', version: 'with' })[noun] ?? 'on';

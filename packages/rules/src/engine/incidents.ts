@@ -1,6 +1,7 @@
 import { maxBy, MINUTE, Subject, type Alert, type Resource, type Site } from '@stallwatch/core';
 import { diagnosedCause, examined } from '../causes/evidence.ts';
-import { amongPeers, amongTwins, suspectsFor, type Blame } from '../comparison/compare.ts';
+import { amongPeers, suspectsFor, type Blame } from '../comparison/compare.ts';
+import { amongTwins } from '../comparison/twins.ts';
 import type { Cause } from '../rule.ts';
 import { coveringAbove } from './cover.ts';
 import { comparisonOf, script, shownBy, type Evaluation } from './describe.ts';

@@ -9,7 +9,7 @@ import {
 import { whatItSays, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
 import { sameWords, sameWorkload } from '../causes/shared.ts';
 import { command, commentedOut } from '../commands.ts';
-import { amongTwins } from '../comparison/compare.ts';
+import { amongTwins } from '../comparison/twins.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { kindOf, quote, reasonOf, sentences, title, vendor } from '../wording.ts';
 
