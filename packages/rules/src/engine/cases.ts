@@ -82,7 +82,11 @@ function isAdmissible({ tentative, attempt }: Finding, known: Trouble | undefine
 
 /** Hides the last tenant's alert, so that the new tenant's does not join its incident and share its ack. */
 const without = ({ troubles, incidents }: Known, open: Trouble['open']): Known => ({
-  troubles,
+  troubles: {
+    of: (subject) => troubles.of(subject).filter((one) => !open || one.open !== open),
+    at: (anchor) => troubles.at(anchor),
+    ofRule: (rule) => troubles.ofRule(rule),
+  },
   incidents: { find: (cause, since) => incidents.find(cause, since, open) },
 });
 
