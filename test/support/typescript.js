@@ -1,6 +1,7 @@
 // Lets Node 20 load our TypeScript itself. `--import` this file.
 import { readFile } from 'node:fs/promises';
 import { register } from 'node:module';
+import { fileURLToPath } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
 import { transform } from 'esbuild';
 
@@ -9,7 +10,7 @@ if (isMainThread) register(import.meta.url);
 
 export async function load(url, context, next) {
   if (!url.endsWith('.ts')) return next(url, context);
-  const { code } = await transform(await readFile(new URL(url), 'utf8'), {
+  const { code } = await transform(await readFile(fileURLToPath(url), 'utf8'), {
     loader: 'ts',
     target: 'node20',
     supported: { 'import-attributes': true },
