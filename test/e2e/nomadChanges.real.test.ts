@@ -24,11 +24,13 @@ describe('on a real Nomad', () => {
 
   /** Nomad moves on by itself, so a poll is judged only between two full reads that agree. */
   async function compare(poll, source, message) {
-    const everything = async () => (await readEverything(source)).data;
+    // A probe's answer stays as it was first read, so it may differ from a new client's.
+    const listsIn = ({ data }) => ({ ...data, probes: undefined });
+    const everything = async () => listsIn(await readEverything(source));
     for (;;) {
       const [before, changes, after] = [await everything(), await poll(), await everything()];
       if (!isDeepStrictEqual(before, after)) continue;
-      expect(changes.data, message).toEqual(after);
+      expect(listsIn(changes), message).toEqual(after);
       return changes;
     }
   }

@@ -1,5 +1,5 @@
 // Picks what is kept out of Nomad's replies. A job holds its environment, templates and commands, and none is.
-import { sumBy, unique } from '@stallwatch/core';
+import { compareText, sumBy, unique } from '@stallwatch/core';
 import { z } from 'zod';
 import { safeLabels } from '../../labels.ts';
 import { looksSecret, namesSecret } from '../../likelySecrets.ts';
@@ -166,6 +166,8 @@ export const tenantsIn = (reply: unknown): Tenant[] =>
   allocationsSchema
     .parse(reply)
     .filter(holdsResources)
+    // Nomad lists them in another order each time, which would reword an alert that names some.
+    .sort((a, b) => compareText(a.ID, b.ID))
     .map(({ ID, Namespace, JobID, AllocatedResources: held }) => {
       const tasks = Object.entries(held?.Tasks ?? {}).map(([name, { Cpu, Memory }]) => ({
         Lifecycle: lookUp(held?.TaskLifecycles ?? {}, name),
