@@ -8,12 +8,10 @@ const OTHER_SUITES = ['real', 'openstack', 'vendors', 'samples'];
 const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries.test.ts'];
 
 /**
- * These mock a module, set what chDB reads once in a process, or fake `setTimeout` around requests.
- * undici keeps its first timer for good, so a fake one would stop its timeouts in every later file.
- * The other files share processes, which spares each of them loading the product again.
+ * These mock a module, or set what chDB reads once in a process. The other files share processes,
+ * which spares each of them loading the product again.
  */
 const ALONE = [
-  'test/e2e/{ending,workers}.test.ts',
   'test/grafana/{queries,user}.test.ts',
   'test/simulation/mockedModules.test.ts',
   'test/sources/newSource.test.ts',
