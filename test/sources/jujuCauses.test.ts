@@ -28,7 +28,8 @@ describe.each(['2.9.51', '3.6.8'])('on %s', (version) => {
       const { prod, poll } = await controller({ version });
       Object.assign(prod, { storageFault }).workload('db/0', 'waiting', 'agent initialising');
       prod.addStorage('pg-data/3', 'db/0', 'error', 'volume quota exceeded');
-      const { named } = await poll();
+      const { named, coverage } = await poll();
+      expect(coverage.unread).toHaveLength(storageFault && version > '3' ? 1 : 0);
       expect(named('db/0').diagnosis.text).toContain('pg-data/3 is error: volume quota exceeded');
       expect(named('web/0').diagnosis).toBeUndefined();
     },
@@ -79,6 +80,28 @@ describe('an alert', () => {
     expect(s.run('35m').alerts).toMatchObject([
       { subject: { name: 'web' }, cause: expect.stringContaining('no such pool') },
     ]);
+  });
+
+  test('on storage stays open while Juju cannot describe that, and the rest is still judged', () => {
+    const [s, prod] = model();
+    prod.addStorage('logs/1', 'web/0', 'error', 'no such pool');
+    s.run('35m').tamper = (_source, data) => ({
+      ...data,
+      models: data.models.map(({ status, ...one }) => ({
+        ...one,
+        status: { ...status, storage: undefined },
+        storageFailed: one.summary.name === 'prod',
+      })),
+    });
+    prod.addUnit('db/0', '0').workload('db/0', 'error', 'hook failed: "install"');
+    expect(s.run('90m').open).toEqual([
+      'not-as-wanted web',
+      'source-unreachable juju',
+      'workload-failed db/0',
+    ]);
+    prod.storage.length = 0;
+    s.tamper = (_source, data) => data;
+    expect(s.run('5m').ended).toContain('not-as-wanted web: recovered');
   });
 
   test('for a unit that waits names the offer that is blocked in its own model', () => {

@@ -5,6 +5,7 @@ export type { Change } from './fold/edit.ts';
 export { HEARTBEATS } from './fold/heartbeats/heartbeats.ts';
 export { key, linkKeys, shortName } from './fold/links/linkKeys.ts';
 export { REMEMBERED_FOR } from './fold/polls/memory.ts';
+export { isHeldBy, isListPart, listPart } from './fold/polls/parts.ts';
 export { PollWriter, type Reading, type Timing } from './fold/polls/pollWriter.ts';
 export * from './fold/project.ts';
 export {

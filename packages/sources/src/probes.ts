@@ -18,6 +18,9 @@ const MOST_OF_A_KIND = 10;
 const TIME_FOR_A_KIND = 3 * SECOND;
 const TIME_FOR_ALL = 8 * SECOND;
 
+/** What is on its way is looked at only once it has taken no step for this long. */
+export const STANDS_STILL = 3 * MINUTE;
+
 const RETRY_AFTER_FAILURE = 2 * MINUTE;
 const RETRY_AFTER_REFUSAL = 30 * MINUTE;
 
@@ -27,6 +30,8 @@ export interface ProbeKind<Answer = unknown> {
   schema: z.ZodType<Answer>;
   /** For `doctor`, if it is forbidden: which privilege would add what. */
   privilege?: string;
+  /** The privilege is for the whole source, so after one is forbidden the others are not tried for a while. */
+  isAllOrNone?: boolean;
   /** The most of them at one poll. */
   most?: number;
   /** For what changes by itself, such as a host's free memory: how soon it is read again. Unset, it is read once. */
@@ -94,6 +99,9 @@ interface Entry {
 export class Prober<K extends Kinds> {
   #entries = new Map<string, Map<string, Entry>>();
 
+  /** By kind, for those that are `isAllOrNone`. */
+  readonly #forbiddenUntil = new Map<string, number>();
+
   constructor(private readonly kinds: K) {}
 
   /** Runs the probes of one poll. None of them can fail it. */
@@ -127,6 +135,7 @@ export class Prober<K extends Kinds> {
   /** For when the account's rights change. */
   forget(): void {
     this.#entries.clear();
+    this.#forbiddenUntil.clear();
   }
 
   async #look(
@@ -155,7 +164,10 @@ export class Prober<K extends Kinds> {
     await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) => {
       setMaxListeners(0, inTime);
       return mapLimited(chosen, CONCURRENCY, async ([probe, entry]) => {
-        if (!inTime.aborted) Object.assign(entry, await outcomeOf(probe, kind, inTime));
+        const dueAt = this.#forbiddenUntil.get(name) ?? 0;
+        if (dueAt > monotonic()) Object.assign(entry, { isForbidden: true, dueAt });
+        else if (!inTime.aborted) Object.assign(entry, await outcomeOf(probe, kind, inTime));
+        if (entry.isForbidden && kind.isAllOrNone) this.#forbiddenUntil.set(name, entry.dueAt);
       });
     });
     return held;

@@ -1,6 +1,7 @@
 import {
   compiled,
   groupBy,
+  listPart,
   matchesGlob,
   observationSchema,
   resourceId,
@@ -107,6 +108,11 @@ export class ReadingBuilder {
       name: truncate(part.name, 200),
       error: truncate(part.error, 500),
     });
+  }
+
+  /** For `unread`: the records of one kind, or those of them whose key begins with `scopeKey/`. */
+  list(kind: string, scopeKey?: string): string {
+    return listPart(this.source, kind, scopeKey);
   }
 
   /** Whether the configuration wants this model, namespace or machine watched. */

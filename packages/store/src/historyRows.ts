@@ -3,6 +3,8 @@ import {
   entrySchema,
   finishedStage,
   isFresh,
+  isHeldBy,
+  isListPart,
   isMachine,
   shownMessage,
   placeOf,
@@ -281,13 +283,15 @@ const sameNames = (a: Resource, b: Resource): boolean =>
 
 /** The records that `isCurrent` is false for, as `stored_unread` names them. */
 function unreadIn(site: Site, source: SourceState): string[] {
-  const { unreadSince, unknown, hidden } = source;
-  if (!isFresh(site, source) || unknown.length + hidden.length > MAX_UNREAD) return [''];
-  return [
-    ...Object.keys(unreadSince).flatMap((id) => site.get(id)?.name ?? []),
-    ...unknown,
-    ...hidden,
-  ];
+  if (!isFresh(site, source)) return [''];
+  const parts = Object.keys(source.unreadSince);
+  const lists = new Set(parts.filter(isListPart));
+  const inLists = (lists.size > 0 ? site.ofSource(source.name) : []).filter((one) =>
+    isHeldBy(lists, one),
+  );
+  const ids = [...source.unknown, ...source.hidden, ...inLists.map(({ id }) => id)];
+  if (ids.length > MAX_UNREAD) return [''];
+  return [...parts.flatMap((id) => site.get(id)?.name ?? []), ...ids];
 }
 
 const unreadRow = (

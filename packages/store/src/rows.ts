@@ -1,5 +1,6 @@
 import {
   filterValuesOf,
+  isListPart,
   iso,
   placeOfAlert,
   titleOf,
@@ -65,7 +66,8 @@ function unreadScopes(site: Site, source: string): string {
     scope: site.get(id)?.name ?? id,
     ageMs: since ? site.now - since : null,
   }));
-  return scopes.length === 0 || hidden.length > 0 || doubted ? '' : JSON.stringify(scopes);
+  const isMore = hidden.length > 0 || doubted || Object.keys(unreadSince).some(isListPart);
+  return scopes.length === 0 || isMore ? '' : JSON.stringify(scopes);
 }
 
 function pollRow(site: Site, event: EventOf<'poll' | 'poll-failed'>, { changes }: Step): object {

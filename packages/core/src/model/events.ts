@@ -44,7 +44,7 @@ const faultSchema = z.object({ error: z.string(), hint: z.string().optional() })
 export type Fault = z.infer<typeof faultSchema>;
 
 export const coverageSchema = z.object({
-  /** Parts of the source that could not be read. `scope` is set for a model or a namespace. */
+  /** Parts of the source that could not be read. `scope` is a model's or a namespace's id, or a `listPart`. */
   unread: z.array(faultSchema.extend({ name: z.string(), scope: z.string().optional() })),
   malformed: z.int(),
   /** Whether the account sees everything; absent where nobody can tell. */

@@ -109,7 +109,7 @@ export function explain(
       ...steps,
       ...(withPeers?.steps ?? []),
       ...suggestion,
-      ...(comparison?.steps ?? []),
+      ...(ofTwins?.cause.remedy ?? []),
       hint,
       ending && `# This alert ends when ${ending}`,
     ]),

@@ -8,7 +8,7 @@ import type { Config, Login } from './config.ts';
 import { Controller, CONTROLLER_PATH, modelPath } from './controller.ts';
 import { isFinal, JujuError } from './errors.ts';
 import { ModelList, type ListedModel } from './modelList.ts';
-import { Probing } from './probing.ts';
+import { Probing, type ModelStatus } from './probing.ts';
 import type { Session } from './session.ts';
 import { qualifiedName } from './translate.ts';
 
@@ -16,7 +16,7 @@ const modelStatusSchema = z.object({
   model: z.object({ 'model-status': z.looseObject({ status: z.string().min(1) }) }),
 });
 
-type Outcome = { status: unknown } | Fault;
+type Outcome = ModelStatus | Fault;
 
 export class JujuClient implements Client {
   readonly #controller: Controller;
@@ -26,8 +26,6 @@ export class JujuClient implements Client {
   readonly #failing = new Map<string, Fault>();
   #retrying: Promise<void> | undefined;
   readonly #probing: Probing;
-  /** The models whose last status came without storage. */
-  readonly #lackingStorage = new Set<string>();
 
   constructor(
     private readonly config: Config,
@@ -62,11 +60,7 @@ export class JujuClient implements Client {
       return { summary: summary ?? null, ...outcome };
     });
     const probes = await this.#probing.read(
-      [...outcomes].flatMap(([uuid, outcome]) =>
-        'status' in outcome
-          ? { uuid, status: outcome.status, hasStorage: !this.#lackingStorage.has(uuid) }
-          : [],
-      ),
+      [...outcomes].flatMap(([uuid, outcome]) => ('status' in outcome ? { uuid, ...outcome } : [])),
       signal,
     );
     const { superuser, staleList } = listing;
@@ -79,30 +73,12 @@ export class JujuClient implements Client {
     this.#controller.drop();
   }
 
-  /** Juju fails the whole call if it cannot describe one volume, which must not hide the model. */
-  async #statusOf(uuid: string, session: Session, signal: AbortSignal): Promise<unknown> {
-    const ask = (more: object): Promise<unknown> =>
-      session.call('Client', 'FullStatus', { patterns: [], ...more }, signal);
-    if (session.hasStorageInStatus) {
-      try {
-        const status = await ask({ 'include-storage': true });
-        this.#lackingStorage.delete(uuid);
-        return status;
-      } catch (error) {
-        if (!(error instanceof JujuError) || error.phrase) throw error;
-      }
-    }
-    this.#lackingStorage.add(uuid);
-    return ask({});
-  }
-
   async #readModels(uuids: string[], signal: AbortSignal): Promise<Map<string, Outcome>> {
     const outcomes = new Map<string, Outcome>(this.#failing);
     const read = async (uuid: string, stop: AbortSignal): Promise<void> => {
-      const run = (session: Session): Promise<unknown> => this.#statusOf(uuid, session, stop);
+      const run = (session: Session): Promise<ModelStatus> => statusOf(session, stop);
       try {
-        const status = await this.#controller.ask({ path: modelPath(uuid), run }, stop);
-        outcomes.set(uuid, { status });
+        outcomes.set(uuid, await this.#controller.ask({ path: modelPath(uuid), run }, stop));
         this.#failing.delete(uuid);
       } catch (error) {
         outcomes.set(uuid, faultOf(error));
@@ -120,6 +96,19 @@ export class JujuClient implements Client {
     ]);
     signal.throwIfAborted();
     return outcomes;
+  }
+}
+
+/** Juju fails the whole call if it cannot describe one volume, which must not hide the model. */
+async function statusOf(session: Session, signal: AbortSignal): Promise<ModelStatus> {
+  const ask = (more: object): Promise<unknown> =>
+    session.call('Client', 'FullStatus', { patterns: [], ...more }, signal);
+  if (!session.hasStorageInStatus) return { status: await ask({}), hasStorage: false };
+  try {
+    return { status: await ask({ 'include-storage': true }), hasStorage: true };
+  } catch (error) {
+    if (!(error instanceof JujuError) || error.phrase) throw error;
+    return { status: await ask({}), hasStorage: false, storageFailed: true };
   }
 }
 

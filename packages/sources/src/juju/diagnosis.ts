@@ -1,7 +1,9 @@
 // Why a unit is not well, from what Juju says of its storage, its relations and its past.
 import { listOf, truncate, type Condition, type Observation } from '@stallwatch/core';
+import { meaningOf } from '../meaning.ts';
 import { isMalformed } from '../wire.ts';
 import type { FullStatus, History } from './schema.ts';
+import { RELATIONS } from './statuses.ts';
 import type { AmissStorage } from './storage.ts';
 import { applicationOf } from './units.ts';
 
@@ -70,7 +72,7 @@ function byRelations(
   const application = applicationOf(name);
   const relations = (status.relations ?? []).flatMap((one) =>
     !isMalformed(one) &&
-    /^(suspend|broken|error)/.test(one.status?.status ?? '') &&
+    ['suspended', 'failed'].includes(meaningOf(RELATIONS, one.status?.status ?? '').phase) &&
     one.endpoints.some((end) => end.application === application)
       ? `its relation ${one.key ?? ''} is ${said(one.status?.status ?? '', one.status?.info)}`
       : [],

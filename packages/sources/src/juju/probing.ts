@@ -1,14 +1,11 @@
-import { MINUTE } from '@stallwatch/core';
 import { z } from 'zod';
-import { Prober, type Answers, type Probe } from '../probes.ts';
+import { Prober, STANDS_STILL, type Answers, type Probe } from '../probes.ts';
 import { isMalformed } from '../wire.ts';
 import { modelPath, type Controller } from './controller.ts';
 import { fullStatusSchema, PROBES } from './schema.ts';
 import type { Session } from './session.ts';
 import { namedUnitsIn, unitState } from './units.ts';
 
-/** A unit that is being deployed changes its status more often than this. */
-const STANDS_STILL = 3 * MINUTE;
 const STATUSES_READ = 30;
 
 const storageReply = z.object({
@@ -20,12 +17,15 @@ const historyReply = z.object({
 
 const applicationsSchema = fullStatusSchema.pick({ applications: true });
 
-export interface ReadModel {
-  uuid: string;
+export interface ModelStatus {
   /** As Juju gave it. */
   status: unknown;
   hasStorage: boolean;
+  /** This Juju has storage in its status, and could not describe it. */
+  storageFailed?: true;
 }
+
+type ReadModel = ModelStatus & { uuid: string };
 
 /** Reads the history of units that fail or stand still, and their storage where `FullStatus` has none. */
 export class Probing {

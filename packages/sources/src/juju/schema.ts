@@ -145,6 +145,7 @@ export const dataSchema = z.object({
         summary: lenient(summarySchema, 'uuid'),
         status: lenient(fullStatusSchema).optional(),
         ...faultKeys,
+        storageFailed: flag,
         /** In saved output: units may have been left out. */
         excerpt: flag,
         /** In saved output: the parts of which Juju gave only an error. */

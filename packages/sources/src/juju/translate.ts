@@ -36,7 +36,7 @@ export function translate(
       reading.malformed(undefined);
       continue;
     }
-    const { summary, status, error, hint, excerpt, faults = [] } = entry;
+    const { summary, status, error, hint, excerpt, storageFailed, faults = [] } = entry;
     if (isMalformed(summary)) {
       reading.malformed(summary.uuid && reading.id('model', summary.uuid));
       if (error) reading.unread({ name: 'an unnamed model', error, hint: hint ?? undefined });
@@ -48,6 +48,13 @@ export function translate(
     reading.add(model.observation());
     for (const fault of faults)
       reading.unread({ ...fault, name: `${fault.name} in ${summary.name}` });
+    if (storageFailed)
+      reading.unread({
+        name: `the storage of ${summary.name}`,
+        scope: reading.list('storage', summary.uuid ?? undefined),
+        error: 'Juju cannot describe it',
+        hint: '`juju storage` in that model shows which volume is at fault.',
+      });
     if (status && !isMalformed(status)) model.addContents(status, Boolean(excerpt));
     else {
       const reason = error ?? 'its status could not be understood';

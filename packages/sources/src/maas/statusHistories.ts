@@ -1,5 +1,6 @@
 import { iso, MINUTE } from '@stallwatch/core';
 import { mapLimited, monotonic } from '@stallwatch/runtime';
+import { STANDS_STILL } from '../probes.ts';
 import type { MaasApi } from './api.ts';
 import { advance, type Attempt } from './attempts.ts';
 import { eventTime, messageOf, newStatusIn, queryEvents, type MaasEvent } from './events.ts';
@@ -10,8 +11,6 @@ const MAX_LOOKUPS_PER_POLL = 200;
 const CONCURRENCY = 2;
 /** After a longer gap, as over a restart, a failure in the feed may be too old for today's racks to explain. */
 const FRESH_FOR = 10 * MINUTE;
-/** A machine that has taken no step for this long is standing still. */
-const STANDSTILL = 3 * MINUTE;
 
 /** What its events say of a machine's present status. */
 interface StatusHistory {
@@ -113,7 +112,7 @@ export class StatusHistories {
       steps: each(moving, ({ system_id: id }) => this.#byId.get(id)?.step),
       justMoved: moving
         .map(({ system_id: id }) => id)
-        .filter((id) => monotonic() - (this.#byId.get(id)?.movedAt ?? -Infinity) < STANDSTILL),
+        .filter((id) => monotonic() - (this.#byId.get(id)?.movedAt ?? -Infinity) < STANDS_STILL),
       errors: each(moving, (machine) => this.#attemptOf(machine)?.failure.firstError),
       failures: each(failed, (machine) => this.#attemptOf(machine)?.failure),
     };

@@ -7,6 +7,7 @@ import { isLive } from './allocations.ts';
 import { CheckReader } from './checkReader.ts';
 import type { Config } from './config.ts';
 import { LaunchCounter } from './launchCounter.ts';
+import { idsOfAway } from './nodes.ts';
 import type { Get } from './probes/kinds.ts';
 import { ProbeReader } from './probes/probeReader.ts';
 import { isService, jobKey, keyOf } from './schema.ts';
@@ -76,7 +77,7 @@ export class Details {
     );
 
     const services = new Set(jobs.filter((job) => isService(job) && !job.Stop).map(keyOf));
-    const away = new Set(nodes.flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)));
+    const away = idsOfAway(nodes);
     const targets = {
       allocations: allocations.filter(
         (one) => isLive(one) && services.has(jobKey(one.Namespace, one.JobID)),

@@ -57,6 +57,10 @@ export function addNodes(
   }
 }
 
+/** A request that Nomad would pass on to one of these nodes could only wait for its timeout. */
+export const idsOfAway = (nodes: Node[]): Set<string> =>
+  new Set(nodes.flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)));
+
 const labelsOf = ({ NodeClass, NodePool }: Node, meta: object | undefined): Observation['labels'] =>
   safeLabels({
     ...meta,

@@ -1,6 +1,5 @@
-import { groupBy, MINUTE, unique } from '@stallwatch/core';
-import { monotonic } from '@stallwatch/runtime';
-import { Forbidden, Prober, type Look, type Probe } from '../probes.ts';
+import { groupBy, unique } from '@stallwatch/core';
+import { Prober, STANDS_STILL, type Look, type Probe } from '../probes.ts';
 import { admits } from '../readingBuilder.ts';
 import type { ClientContext } from '../source.ts';
 import { instant } from '../wire.ts';
@@ -22,17 +21,9 @@ import {
 import { namesOf } from './schema.ts';
 import { Survey } from './survey.ts';
 
-/** A task, or a wait for an agent, is on its normal way for this long. */
-const STANDING_STILL = 3 * MINUTE;
-/** A refusal holds for every server, and an access rule's costs a login each time. */
-const WAIT_AFTER_REFUSAL = 30 * MINUTE;
-
-type Kind = keyof typeof KINDS;
-
 /** Chooses what to look at more closely, and asks. */
 export class Inspector {
   readonly #prober = new Prober(KINDS);
-  readonly #refusedAt = new Map<Kind, number>();
   /** By `stateKey` and Nova's clock. A delete that is repeated moves `updated`, so the first time is kept. */
   #busySince = new Map<string, number>();
   /** By `lookKey`, newest first. */
@@ -73,12 +64,7 @@ export class Inspector {
   }
 
   read(signal: AbortSignal): Promise<Probes> {
-    return this.#prober.round(signal, async (anyLook) => {
-      const look: Look<typeof KINDS> = (kind, probes) =>
-        anyLook(
-          kind,
-          probes.map((probe) => this.#unlessRefused(kind, probe)),
-        );
+    return this.#prober.round(signal, async (look) => {
       await this.#lookAtHosts(look);
       // `wait` asks only about servers.
       if (!this.context.focus) await this.#lookAtQuota(look);
@@ -96,7 +82,7 @@ export class Inspector {
       this.#busySince.get(stateKey(one)) ??
       Math.min(now, instant(one.status === 'BUILD' ? one.created : one.updated) ?? now);
     this.#busySince = new Map(busy.map((one) => [stateKey(one), began(one)]));
-    return busy.filter((one) => now - began(one) >= STANDING_STILL);
+    return busy.filter((one) => now - began(one) >= STANDS_STILL);
   }
 
   async #lookAtHosts(look: Look<typeof KINDS>): Promise<void> {
@@ -147,18 +133,6 @@ export class Inspector {
     // Last, since it goes to the compute host, and hangs if that does.
     const wantsConsole = (one: NovaServer): boolean => hasConsole(one, this.awaited.has(one.id));
     if (this.config.quoteLogs) await look('console', each(wantsConsole, readConsole));
-  }
-
-  #unlessRefused(kind: Kind, probe: Probe): Probe {
-    const read: Probe['read'] = async (signal) => {
-      if (monotonic() - (this.#refusedAt.get(kind) ?? -Infinity) < WAIT_AFTER_REFUSAL)
-        throw new Forbidden();
-      return probe.read(signal).catch((error: unknown) => {
-        if (error instanceof Forbidden) this.#refusedAt.set(kind, monotonic());
-        throw error;
-      });
-    };
-    return { ...probe, read };
   }
 }
 

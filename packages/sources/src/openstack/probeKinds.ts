@@ -47,19 +47,26 @@ export const sizesSchema = z.array(
 );
 export type Size = z.infer<typeof sizesSchema>[number];
 
+/** A refusal holds for every server, and an access rule's costs a login each time. So each is `isAllOrNone`. */
 export const KINDS = {
   /** By `lookKey`. It is never read again, since it is to tell how things were. `at` is by Nova's clock. */
-  hosts: { schema: z.object({ verdict: verdictSchema, at: number }), privilege: SEES_HOSTS },
+  hosts: {
+    schema: z.object({ verdict: verdictSchema, at: number }),
+    isAllOrNone: true,
+    privilege: SEES_HOSTS,
+  },
   /** By project, as is `flavors`. A refused request leaves no record, so no trouble would prompt this. */
   limits: {
     schema: limitsSchema,
     maxAge: 0,
+    isAllOrNone: true,
     privilege:
       "Leave to GET Nova's `/limits` would add a warning when the project's quota is full.",
   },
   flavors: {
     schema: sizesSchema,
     maxAge: 30 * MINUTE,
+    isAllOrNone: true,
     privilege:
       "Leave to GET Nova's `/flavors/detail` would add a warning when the quota has no room for the smallest flavor.",
   },
@@ -67,24 +74,28 @@ export const KINDS = {
   action: {
     schema: actionSchema,
     maxAge: 3 * AGAIN,
+    isAllOrNone: true,
     privilege:
       "The policies `os_compute_api:os-instance-actions:list` and `:show` would add the step at which a server's last action failed or hangs.",
   },
   ports: {
     schema: z.array(portSchema),
     maxAge: AGAIN,
+    isAllOrNone: true,
     privilege: "Leave to GET Neutron's `/v2.0/ports` would add which port of a server is down.",
   },
   /** By volume. */
   volume: {
     schema: z.object({ status: z.string() }),
     maxAge: AGAIN,
+    isAllOrNone: true,
     privilege: "Leave to GET Cinder's `/v3/*/volumes/*` would add which volume a server waits for.",
   },
   console: {
     schema: z.string(),
     most: 5,
     maxAge: AGAIN,
+    isAllOrNone: true,
     privilege:
       "The member role (policy `os_compute_api:os-console-output`) would add the end of a server's console, which `quoteLogs` asks for.",
   },

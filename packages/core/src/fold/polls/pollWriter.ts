@@ -3,6 +3,7 @@ import type { Observation } from '../../model/observation.ts';
 import type { Witness } from '../../model/resource.ts';
 import { chunks, same } from '../../util/collections.ts';
 import { HOUR } from '../../util/time.ts';
+import { isHeldBy, unreadParts } from './parts.ts';
 
 /** Everything that one poll of a source found. */
 export interface Reading extends Omit<PollContents, 'removed'> {
@@ -112,9 +113,9 @@ export class PollWriter {
 
   #differences(reading: Reading): PollContents {
     const listed = new Set([...reading.observed.map(({ id }) => id), ...reading.unknown]);
-    const unread = unreadScopes(reading.coverage);
+    const unread = unreadParts(reading.coverage);
     const removed = [...this.#known.values()]
-      .filter(({ id, scope }) => !reading.incomplete && !listed.has(id) && !unread.has(scope ?? id))
+      .filter((one) => !reading.incomplete && !listed.has(one.id) && !isHeldBy(unread, one))
       .map(({ id }) => id);
     const observed = reading.observed.filter((one) => !same(one, this.#known.get(one.id)));
     const excluded = reading.excluded.filter((id) => !this.#excluded.has(id));
@@ -126,12 +127,9 @@ export class PollWriter {
   }
 }
 
-export const unreadScopes = ({ unread }: Coverage): Set<string> =>
-  new Set(unread.flatMap(({ scope }) => scope ?? []));
-
 const blindSpotsOf = (reading: Reading): Set<string> =>
   new Set([
-    ...unreadScopes(reading.coverage),
+    ...unreadParts(reading.coverage),
     ...reading.unknown,
     ...(reading.incomplete ? ['*'] : []),
   ]);

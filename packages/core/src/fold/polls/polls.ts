@@ -2,7 +2,7 @@ import type { EventOf, PollContents } from '../../model/events.ts';
 import { unique } from '../../util/collections.ts';
 import { settleAbsences } from './absence.ts';
 import type { Edit } from '../edit.ts';
-import { unreadScopes } from './pollWriter.ts';
+import { isHeldBy, unreadParts } from './parts.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
 import { ensureSource, reportCoverage, reportStatus } from './sourceStatus.ts';
@@ -33,7 +33,7 @@ export function applyPoll(
     edit.observe(source, one, lastRead(site, { id, scope, source: source.name }), began);
   }
 
-  const unread = unreadScopes(poll.coverage);
+  const unread = unreadParts(poll.coverage);
   const missing = full && !poll.incomplete ? readIn(site, source, unread) : contents.removed;
   const demoted = source.coverage?.seesAll === true && poll.coverage.seesAll === false;
   const demotedAfter = demoted ? source.readAt : undefined;
@@ -49,7 +49,10 @@ export function applyPoll(
     unreadSince: Object.fromEntries(
       [...unread].map((scope) => [scope, source.unreadSince[scope] ?? source.readAt ?? 0]),
     ),
-    lateReadAt: { ...source.lateReadAt, ...Object.fromEntries(late.map((id) => [id, site.now])) },
+    lateReadAt:
+      late.length === 0
+        ? source.lateReadAt
+        : { ...source.lateReadAt, ...Object.fromEntries(late.map((part) => [part, site.now])) },
     incomplete: poll.incomplete,
     unknown: contents.unknown,
     excluded: unique([...(full ? [] : source.excluded), ...contents.excluded]),
@@ -112,7 +115,7 @@ function unlistedOf(ids: string[], { observed, unknown }: PollContents): string[
 const readIn = (site: Site, source: SourceState, unread: Set<string>): string[] =>
   site
     .ofSource(source.name)
-    .filter(({ role, scope, id }) => role !== 'source' && !unread.has(scope ?? id))
+    .filter((one) => one.role !== 'source' && !isHeldBy(unread, one))
     .map(({ id }) => id);
 
 const join = (pieces: PollContents[]): PollContents => ({

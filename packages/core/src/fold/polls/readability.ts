@@ -2,33 +2,33 @@ import type { Resource } from '../../model/resource.ts';
 import { MINUTE } from '../../util/time.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
+import { valueFor } from './parts.ts';
 
 /** Enough of a record to tell when it was read, even after it has gone. */
 type Origin = Pick<Resource, 'id' | 'source' | 'scope'>;
 
 /** When the part of its source that holds the record was first read. */
-export function firstRead(site: Site, { source, scope, id }: Origin): number | undefined {
-  const state = site.sources.get(source);
-  return state?.lateReadAt?.[scope ?? id] ?? state?.firstReadAt;
+export function firstRead(site: Site, record: Origin): number | undefined {
+  const { lateReadAt, firstReadAt } = site.sources.get(record.source) ?? {};
+  return (lateReadAt && valueFor(lateReadAt, record)) ?? firstReadAt;
 }
 
-/** Skips the lookup when every scope was read, as it nearly always is: a lookup by a long id is slow. */
-const unreadSince = (state: SourceState, scope: string): number | undefined =>
-  state.coverage?.unread.length ? state.unreadSince[scope] : undefined;
+/** Skips the lookup when every part was read, as it nearly always is: a lookup by a long id is slow. */
+const unreadSince = (state: SourceState, record: Origin): number | undefined =>
+  state.coverage?.unread.length ? valueFor(state.unreadSince, record) : undefined;
 
 /** When the record was last read, whether or not it can be now. */
-export function lastRead(site: Site, { source, scope, id }: Origin): number {
-  const state = site.sources.get(source);
-  return (state && unreadSince(state, scope ?? id)) ?? state?.readAt ?? 0;
+export function lastRead(site: Site, record: Origin): number {
+  const state = site.sources.get(record.source);
+  return (state && unreadSince(state, record)) ?? state?.readAt ?? 0;
 }
 
 /** Whether what we hold of the record is recent, and from a poll that could see it. */
-export function isCurrent(site: Site, { source, scope, id }: Origin): boolean {
+export function isCurrent(site: Site, record: Origin): boolean {
   site.reads?.add('readability', '');
-  const state = site.sources.get(source);
-  if (!state || !isFresh(site, state) || unreadSince(state, scope ?? id) !== undefined)
-    return false;
-  return !lists(state.unknown, id) && !lists(state.hidden, id);
+  const state = site.sources.get(record.source);
+  if (!state || !isFresh(site, state) || unreadSince(state, record) !== undefined) return false;
+  return !lists(state.unknown, record.id) && !lists(state.hidden, record.id);
 }
 
 /** Whether the record was read at `time` or later. If not, the rule that asks runs again at the next poll. */

@@ -2,6 +2,7 @@
 import { lastLines } from '../../logText.ts';
 import { bodyOf, type Probe } from '../../probes.ts';
 import { failingTask } from '../allocations.ts';
+import { idsOfAway } from '../nodes.ts';
 import type { Allocation, Node } from '../schema.ts';
 import type { Get } from './kinds.ts';
 import type { Lists, Trouble } from './troubles.ts';
@@ -9,8 +10,7 @@ import type { Lists, Trouble } from './troubles.ts';
 const LOG_BYTES = 16_384;
 
 export function logProbes(get: Get, troubles: Trouble[], nodes: Node[], now: number): Probe[] {
-  // A request for a node that is down could only wait for its timeout.
-  const away = new Set(nodes.flatMap(({ ID, Status }) => (Status === 'ready' ? [] : ID)));
+  const away = idsOfAway(nodes);
   return troubles
     .flatMap(({ crashed }) => crashed)
     .flatMap((allocation) => {
