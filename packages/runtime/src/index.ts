@@ -1,5 +1,6 @@
 export { filesAt, filesIn, type TextFile } from './files/archives.ts';
 export * from './process/clock.ts';
+export { outputOf } from './process/command.ts';
 export * from './files/configFile.ts';
 export { unlessAborted, waitAtMost, withDeadline } from './network/deadline.ts';
 export { dial, type DialOptions } from './network/dial.ts';
