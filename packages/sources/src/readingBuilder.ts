@@ -57,6 +57,10 @@ export class ReadingBuilder {
     private readonly config: Filter & { quoteLogs?: boolean } = {},
   ) {}
 
+  get quotesLogs(): boolean {
+    return this.config.quoteLogs === true;
+  }
+
   id(kind: string, key?: string): string {
     return resourceId(this.source, kind, key);
   }
@@ -76,7 +80,7 @@ export class ReadingBuilder {
           ...diagnosis,
           text: truncate(diagnosis.text, MAX_MESSAGE_LENGTH),
         },
-        log: log && (log.text || this.config.quoteLogs ? log : { name: log.name, withheld: true }),
+        log: log && (log.text || this.quotesLogs ? log : { name: log.name, withheld: true }),
       }),
     );
     const fits = parsed.success && !isTooLong(parsed.data);

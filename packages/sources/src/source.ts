@@ -121,6 +121,8 @@ export interface SourceType<Config = unknown, Data = unknown> {
   connect(config: Config, context: ClientContext): Promise<Client>;
   /** A source's configuration, if the vendor's own settings point at one. */
   discover?(env: Environment): object | undefined;
+  /** As `discover`, for settings that may merely happen to be there. It is asked only if nothing else is found. */
+  discoverAlone?(env: Environment): object | undefined;
   /** What to do so that `discover` finds one. It completes "There is nothing to watch. You can …". */
   howToDiscover?: string;
   /** Set if it can run cloud-init on the machines that it makes. */

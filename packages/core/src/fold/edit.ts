@@ -140,7 +140,8 @@ export class Edit {
   #noteForJudging(id: string, before: Resource | undefined, after: Resource | undefined): Change {
     for (const record of [before, after]) {
       if (record) this.#toJudge.add(record.subject);
-      if (record?.role === 'replica' && record.parent) this.#toJudge.add(record.parent);
+      if (record?.role === 'replica' && record.parent)
+        this.#toJudge.add(this.site.get(record.parent)?.subject ?? record.parent);
     }
     return this.#note(id, before, after);
   }

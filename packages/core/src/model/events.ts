@@ -46,6 +46,8 @@ export type Fault = z.infer<typeof faultSchema>;
 export const coverageSchema = z.object({
   /** Parts of the source that could not be read. `scope` is a model's or a namespace's id, or a `listPart`. */
   unread: z.array(faultSchema.extend({ name: z.string(), scope: z.string().optional() })),
+  /** The lists that the account may not read. That is a choice, and no fault, unless we hold records from one. */
+  forbidden: z.array(faultSchema.extend({ name: z.string(), scope: z.string() })).optional(),
   malformed: z.int(),
   /** Whether the account sees everything; absent where nobody can tell. */
   seesAll: z.boolean().optional(),

@@ -43,6 +43,8 @@ const common = z.object({
   flaw: z.object({ text: z.string(), unlessAlways: z.boolean().optional() }).optional(),
   /** It has failed, and nothing will try again. */
   final: z.boolean().optional(),
+  /** It is tried again, and cannot work until somebody acts, as with an image that does not exist. `wait` gives up. */
+  inVain: z.boolean().optional(),
 
   /**
    * The first error of this attempt that names a cause, as a deadline or "started" does not. An alert goes on
@@ -181,8 +183,15 @@ const groupSchema = z.object({
 });
 export type Group = z.infer<typeof groupSchema>;
 
+/**
+ * For what one orchestrator runs on another, as a unit in a pod. Records with the same identity are one subject,
+ * which the `permanent` one leads.
+ */
+const identity = z.string().optional();
+
 /** An application or a job. One whose parent is a workload is one run of that, as on a schedule. */
 const workload = inRole('workload', {
+  identity,
   /** Its replicas are `permanent`. */
   permanent: z.boolean().optional(),
   /** Unset if it asks for no number of replicas that should keep running. */
@@ -229,6 +238,7 @@ const rollout = inRole('rollout', {
 
 /** A unit, an allocation or a pod. */
 const replica = inRole('replica', {
+  identity,
   /** It is repaired in place, like a unit, and so has alerts of its own. One that gets replaced shares its workload's. */
   permanent: z.boolean().optional(),
   /** The same for siblings that run the same version of the same group. */

@@ -15,7 +15,12 @@ const MAX_DIAGNOSES = 3;
 
 /** The records whose evidence bears on an alert: those that it shows, and the other parts that are not well. */
 export function examined(subject: Subject, shown: Resource[]): Resource[] {
-  const parts = [...subject.own, ...subject.replicas, ...subject.parts('attachment')];
+  const parts = [
+    ...subject.own,
+    ...subject.replicas,
+    ...subject.parts('attachment'),
+    ...subject.parts('workload'),
+  ];
   const own = new Set(subject.records);
   // A zone's alert shows some of its machines, whose own faults do not explain it.
   return unique([...shown.filter((one) => own.has(one)), ...parts.filter(isUnwell)]);

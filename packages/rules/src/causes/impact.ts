@@ -4,6 +4,7 @@ import {
   listOf,
   MINUTE,
   reasonFor,
+  unique,
   type Resource,
   type Site,
   type Subject,
@@ -12,7 +13,7 @@ import type { Finding } from '../rule.ts';
 import { sentences } from '../wording.ts';
 
 /** Longer than a replica takes to be restarted or replaced. */
-const IMPACT_AFTER = 2 * MINUTE;
+export const IMPACT_AFTER = 2 * MINUTE;
 
 /** When a workload that has a group with no working replica turns critical. One that has never worked keeps its rule's deadline. */
 export const downCriticalAt = ({ lead }: Subject): number | undefined =>
@@ -32,6 +33,15 @@ export function criticalFrom(subject: Subject, { witnesses = [] }: Finding): num
     ? workload.shortSince && workload.shortSince + IMPACT_AFTER
     : 0;
 }
+
+/** The workloads that a lost machine has left with no working replica. Its alert tells of them, in place of their own. */
+export const workloadsDownWith = (site: Site, machine: Subject): Resource[] =>
+  unique(
+    machine.machines
+      .flatMap(({ id }) => site.dependents(id, 'replica'))
+      .filter(({ phase, permanent }) => phase === 'lost' && !permanent)
+      .flatMap(({ parent }) => site.get(parent, 'workload') ?? []),
+  ).filter(({ cameUp, downSince }) => cameUp && downSince !== undefined);
 
 export function describeImpact(subject: Subject): string | undefined {
   const { groups = [] } = subject.is('workload') ?? {};

@@ -44,7 +44,9 @@ export interface Evaluation {
 
 /** The records that an alert shows as its evidence. */
 export const shownBy = ({ subject, finding }: Omit<Evaluation, 'rule'>): Resource[] =>
-  finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]);
+  subject.lead.role === 'replica'
+    ? subject.own
+    : (finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]));
 
 /** The fields of an alert that matchers look at. They are cheap to work out. */
 export function identify(

@@ -11,7 +11,7 @@ export const agentNeverStarted: Rule = {
   after: 15 * MINUTE,
   check(subject, site) {
     const machine = subject.orchestrator('provisioning');
-    if (!machine?.instanceId) return undefined;
+    if (!machine?.instanceId || machine.agent === 'connected') return undefined;
     const instance = subject.provider();
     const up = instance ? isInstanceUp(subject) : machine.agent === 'awaited';
     const hostUp = hostUpSince(site, machine);

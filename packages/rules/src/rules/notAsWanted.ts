@@ -21,7 +21,7 @@ export const notAsWanted: Rule = {
   check(subject, site) {
     const { lead } = subject;
     if (lead.role === 'source' || !subject.own.some(isAmiss)) return undefined;
-    const amiss = amissIn(site, subject);
+    const amiss = amissIn(site, subject).filter((one) => !standsOnTrouble(site, one));
     const record = worstOf(amiss);
     if (!record || standsOnTrouble(site, lead)) return undefined;
     const about = subject.isMachine ? record : lead;

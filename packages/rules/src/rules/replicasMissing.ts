@@ -26,8 +26,10 @@ export const replicasMissing: Rule = {
     const count = isUnplaced ? placed : working;
     // One that is still starting is not unwell, so the alert would not look at it by itself.
     const waiting = subject.parts('replica', 'provisioning').findLast(({ diagnosis }) => diagnosis);
+    const lost = subject.parts('replica', 'lost');
     return {
       about,
+      follows: working + lost.length >= wanted ? lost : undefined,
       evidence: waiting && [about, waiting],
       on: () => nodesMissedBy(site, subject),
       progress: { score: isUnplaced ? placed : placed + working },

@@ -74,10 +74,11 @@ function summaryOf(site: Site, subject: Subject, replica: Replica): string {
     const { length } = subject.replicas.filter(({ flaw }) => flaw);
     return `${count(length, 'replica')} of ${kind} ${name} ${length > 1 ? 'run and do' : 'runs and does'} not work${where}.`;
   }
+  if (!replica.attempt) return `A ${replica.kind} of ${kind} ${name} cannot start${where}.`;
   const run = site.get(replica.parent);
   return replica.phase === 'failed' && (run?.phase === 'failed' || run?.phase === 'finished')
     ? `${kindOf(run)} ${run.name} ended failed.`
-    : `A ${replica.attempt?.kind ?? replica.kind} of ${kind} ${name} keeps crashing${where}.`;
+    : `A ${replica.attempt.kind} of ${kind} ${name} keeps crashing${where}.`;
 }
 
 const agentInError = (site: Site, subject: Subject, machine: Machine): Finding => ({

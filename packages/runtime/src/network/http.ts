@@ -24,6 +24,8 @@ interface HttpRequest<Content> {
   headers?: Record<string, string | undefined>;
   body?: string;
   signal?: AbortSignal;
+  /** In place of the client's, for a reply that is meant to last. */
+  timeout?: number;
   /** Reads the body of a 2xx reply as it arrives, for one that may be too large to hold. */
   read?: BodyReader<Content>;
 }
@@ -65,7 +67,7 @@ export class Http {
     const url = new URL(target);
     const deadline = {
       host: url.host,
-      timeout: this.options.timeout,
+      timeout: request.timeout ?? this.options.timeout,
       hint: 'Check the server and the way to it, or raise `timeout`.',
       signal: request.signal,
     };

@@ -249,6 +249,7 @@ class Model {
       scope: this.id,
       ...applicationState(application, isEmpty),
       labels: applicationLabels(application),
+      identity: this.#inPods && `${this.#key}/application/${name}`,
       detail: this.#inPods && { inPods: true },
       // A unit that is lost, waiting or in error may well serve, so only a missing pod counts.
       groups:
@@ -293,6 +294,7 @@ class Model {
       permanent: true,
       name,
       parent: this.#id('application', applicationOf(name)),
+      identity: pod && `${this.#key}/pod/${pod.task}`,
       detail: suspect ? { ...pod, suspect } : pod,
       host: machine ? this.#id('machine', machine) : undefined,
       scope: this.id,

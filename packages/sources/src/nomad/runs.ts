@@ -1,15 +1,23 @@
-import { MINUTE, SECOND, type Observation } from '@stallwatch/core';
-import { isNearClockChange, lastLaunch, nextLaunch } from './cron.ts';
+import { SECOND, type Observation } from '@stallwatch/core';
+import {
+  isNearClockChange,
+  lastLaunch,
+  LAUNCH_GRACE,
+  nextLaunch,
+  RETRIED_WITHIN,
+  type Schedule as Cron,
+} from '../cron.ts';
 import { millis, type Allocation, type Job, type Schedule } from './schema.ts';
 
-/** For a launch to be listed, even if the cluster is electing a leader just then. */
-const GRACE = 2 * MINUTE;
-/** A failed run whose next is due within this time is as good as retried. */
-const RETRIED_WITHIN = 10 * MINUTE;
 /** With no schedule, it takes this many evenly spaced runs to show one. */
 const STEADY_RUNS = 4;
 
 type Launches = Observation<'workload'>['launches'];
+
+const cronOf = ({ Spec, Specs, TimeZone }: Schedule): Cron => ({
+  expressions: Specs?.length ? Specs : [Spec ?? ''],
+  timeZone: TimeZone,
+});
 
 /** A run's id tells when it was launched. */
 const launchOf = ({ ID }: Job): number | undefined =>
@@ -22,14 +30,14 @@ export function timesOfRun(
 ): Pick<Observation<'workload'>, 'since' | 'period'> {
   const since = launchOf(run);
   if (!since) return {};
-  const next = (schedule && nextLaunch(schedule, since)) ?? Infinity;
+  const next = (schedule && nextLaunch(cronOf(schedule), since)) ?? Infinity;
   return { since, period: next < Infinity ? next - since : undefined };
 }
 
 /** Whether no launch is to follow soon after a run that failed at this time. */
 export function failedForGood(schedule: Schedule | undefined, failedAt: number): boolean {
   if (!schedule) return false;
-  const next = schedule.Enabled === false ? Infinity : nextLaunch(schedule, failedAt);
+  const next = schedule.Enabled === false ? Infinity : nextLaunch(cronOf(schedule), failedAt);
   return next !== undefined && next - failedAt > RETRIED_WITHIN;
 }
 
@@ -51,14 +59,14 @@ export function launchesBySchedule(job: Job, schedule: Schedule, listed: Runs): 
     // Nomad skips a launch while a run lasts, and does not make up for it. So none is owed from before a run's end.
     const isHeld = runs.some(({ Status }) => Status !== 'dead');
     const ends = runs.flatMap((run) => listed.allocationsOf(run)).map(lastEventOf);
-    times.push(isHeld ? lastLaunch(schedule, now) : latest(ends));
+    times.push(isHeld ? lastLaunch(cronOf(schedule), now) : latest(ends));
   }
   const lastAt = latest(times);
-  const due = lastLaunch(schedule, now - GRACE);
+  const due = lastLaunch(cronOf(schedule), now - LAUNCH_GRACE);
   const isOwed =
     due !== undefined &&
     due > (millis(job.SubmitTime) ?? 0) &&
-    (due <= (lastAt ?? 0) || !isNearClockChange(schedule, due));
+    (due <= (lastAt ?? 0) || !isNearClockChange(cronOf(schedule), due));
   return { dueAt: isOwed ? due : undefined, lastAt };
 }
 
@@ -76,7 +84,7 @@ export function launchesByCadence(job: Job, { runs, now }: Runs): Launches {
   if (times.length < STEADY_RUNS || !isSteady) return undefined;
   // A run that lasts may be what holds the next one back.
   if (runs.some(({ Status }) => Status !== 'dead')) return undefined;
-  const missed = Math.max(0, Math.floor((now - GRACE - lastAt) / period));
+  const missed = Math.max(0, Math.floor((now - LAUNCH_GRACE - lastAt) / period));
   return { dueAt: lastAt + missed * period, lastAt };
 }
 

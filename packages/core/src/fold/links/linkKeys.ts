@@ -1,4 +1,4 @@
-import type { Machine, Replica, Resource } from '../../model/resource.ts';
+import type { Machine, Replica, Resource, Workload } from '../../model/resource.ts';
 import { same } from '../../util/collections.ts';
 
 export const shortName = (hostname: string): string => hostname.split('.', 1)[0] ?? hostname;
@@ -7,6 +7,8 @@ export const shortName = (hostname: string): string => hostname.split('.', 1)[0]
 export const key = {
   /** The machines that have this id, in any layer. */
   instance: (instanceId: string) => `i:${instanceId}`,
+  /** The workloads or replicas that have this `identity`. */
+  identity: (identity: string) => `d:${identity}`,
   fullName: (hostname: string) => `f:${hostname}`,
   shortName: (hostname: string) => `s:${shortName(hostname)}`,
   /** An orchestrator's name for a machine, which its provider holds as a tag. */
@@ -48,8 +50,11 @@ export function linkKeys(record: Resource): string[] {
   if (record.role === 'domain')
     return [key.domains, ...(record.hostname ? [key.hypervisor(record.hostname)] : [])];
   if (record.role === 'component') return record.outage ? [key.outagesOf(record.source)] : [];
-  if (record.role === 'replica')
-    return record.host && hasCrashedForGood(record) ? [key.failedOn(record.host)] : [];
+  if (record.role === 'workload') return identityKeys(record);
+  if (record.role === 'replica') {
+    const keys = identityKeys(record);
+    return record.host && hasCrashedForGood(record) ? [...keys, key.failedOn(record.host)] : keys;
+  }
   if (record.role !== 'machine') return [];
   const keys = joinKeys(record);
   if (record.owner?.scope) keys.push(key.heldFor(record.owner.scope));
@@ -59,6 +64,9 @@ export function linkKeys(record: Resource): string[] {
   if (record.phase === 'failed' && record.host) keys.push(key.failedOn(record.host));
   return keys;
 }
+
+export const identityKeys = ({ identity }: Workload | Replica): string[] =>
+  identity ? [key.identity(identity)] : [];
 
 const hasCrashedForGood = ({ permanent, attempt, phase }: Replica): boolean =>
   !permanent && attempt !== undefined && (phase === 'failed' || phase === 'finished');

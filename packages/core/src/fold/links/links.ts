@@ -1,8 +1,8 @@
 import { LAYERS } from '../../model/observation.ts';
-import type { Machine, Resource } from '../../model/resource.ts';
+import type { Machine, Replica, Resource, Workload } from '../../model/resource.ts';
 import { maxBy, unique } from '../../util/collections.ts';
 import type { Site } from '../site.ts';
-import { identitiesOf, joinKeys, key } from './linkKeys.ts';
+import { identitiesOf, identityKeys, joinKeys, key } from './linkKeys.ts';
 
 /** A host name that more records than this share (`ubuntu`, `localhost`) links none of them. */
 const MAX_NAMESAKES = 32;
@@ -13,8 +13,24 @@ const MAX_NAMESAKES = 32;
  */
 export function subjectIdOf(site: Site, record: Resource): string {
   if (record.role === 'machine') return follow(record, (one) => linkOf(site, one)).id;
-  if (record.role === 'replica' && record.permanent) return record.id;
-  return follow(record, ({ parent }) => site.get(parent, 'workload')).id;
+  return follow<Resource>(record, (one) =>
+    one.role === 'replica' && one.permanent
+      ? undefined
+      : (leadOf(site, one) ?? site.get(one.parent, 'workload')),
+  ).id;
+}
+
+const withIdentityOf = (site: Site, record: Resource): (Workload | Replica)[] =>
+  record.role === 'workload' || record.role === 'replica'
+    ? identityKeys(record).flatMap((one) => site.withKey(one, record.role))
+    : [];
+
+/** Another orchestrator's record of the same thing, such as the unit that a pod is for. */
+function leadOf(site: Site, record: Resource): Resource | undefined {
+  const lead = withIdentityOf(site, record).find(({ permanent }) => permanent);
+  return lead && lead.source !== record.source && !('permanent' in record && record.permanent)
+    ? lead
+    : undefined;
 }
 
 function follow<T>(start: T, next: (from: T) => T | undefined): T {
@@ -25,8 +41,9 @@ function follow<T>(start: T, next: (from: T) => T | undefined): T {
 
 /** The records whose subject may change when `record` comes, changes or goes. */
 export function neighbours(site: Site, record: Resource): Resource[] {
-  if (record.role === 'workload') return site.dependents(record.id);
-  if (record.role !== 'machine') return [];
+  if (record.role === 'workload')
+    return [...site.dependents(record.id), ...withIdentityOf(site, record)];
+  if (record.role !== 'machine') return withIdentityOf(site, record);
   // The limit is one higher here, so that the namesake which crosses it has the others' links undone.
   return joinKeys(record).flatMap((one) =>
     site.countWithKey(one) > MAX_NAMESAKES + 1 ? [] : site.withKey(one),

@@ -37,9 +37,9 @@ export class Subject {
     return this.machines.length > 0;
   }
 
-  /** The records that a trouble can be about: every witness of a machine, or else only `lead`. */
+  /** The records that a trouble can be about: every witness of a machine or a replica, or else only `lead`. */
   get own(): Resource[] {
-    return this.isMachine ? this.records : [this.lead];
+    return this.isMachine || this.lead.role === 'replica' ? this.records : [this.lead];
   }
 
   /** The subject's own record, if it has this role and is in one of these phases. */

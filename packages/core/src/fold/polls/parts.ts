@@ -19,8 +19,8 @@ export function partsHolding({ id, scope }: Placed): string[] {
   return [scope ?? id, ofKind, ofKind + inScope];
 }
 
-export const unreadParts = ({ unread }: Coverage): Set<string> =>
-  new Set(unread.flatMap(({ scope }) => scope ?? []));
+export const unreadParts = ({ unread, forbidden = [] }: Coverage): Set<string> =>
+  new Set([...unread, ...forbidden].flatMap(({ scope }) => scope ?? []));
 
 export const isHeldBy = (parts: ReadonlySet<string>, record: Placed): boolean =>
   parts.size > 0 && partsHolding(record).some((part) => parts.has(part));

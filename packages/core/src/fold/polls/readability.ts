@@ -15,7 +15,9 @@ export function firstRead(site: Site, record: Origin): number | undefined {
 
 /** Skips the lookup when every part was read, as it nearly always is: a lookup by a long id is slow. */
 const unreadSince = (state: SourceState, record: Origin): number | undefined =>
-  state.coverage?.unread.length ? valueFor(state.unreadSince, record) : undefined;
+  state.coverage?.unread.length || state.coverage?.forbidden
+    ? valueFor(state.unreadSince, record)
+    : undefined;
 
 /** When the record was last read, whether or not it can be now. */
 export function lastRead(site: Site, record: Origin): number {

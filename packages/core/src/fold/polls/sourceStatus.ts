@@ -56,7 +56,10 @@ export function reportStatus(
 
 /** Reports how much of the source its latest good poll could read. */
 export function reportCoverage(edit: Edit, source: SourceState): void {
-  const unread = source.coverage?.unread ?? [];
+  const { forbidden = [] } = source.coverage ?? {};
+  const held = forbidden.length > 0 ? edit.site.ofSource(source.name) : [];
+  const lost = forbidden.filter(({ scope }) => held.some(({ id }) => id.startsWith(scope)));
+  const unread = [...(source.coverage?.unread ?? []), ...lost];
   const hidden = source.hidden
     .flatMap((id) => edit.site.get(id) ?? [])
     .filter(({ id, scope }) => (scope ?? id) === id)
@@ -81,7 +84,11 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
     return;
   }
   const malformed = source.coverage?.malformed ?? 0;
-  const error = malformed > 0 ? `skipped ${count(malformed, 'malformed record')}` : undefined;
+  const notes = [
+    malformed > 0 && `skipped ${count(malformed, 'malformed record')}`,
+    forbidden.length > 0 && `may not read ${listOf(forbidden.map(({ name }) => name))}`,
+  ];
+  const error = notes.filter(Boolean).join('; ') || undefined;
   reportStatus(edit, source, { phase: 'running', status: 'read', error });
 }
 

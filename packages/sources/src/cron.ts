@@ -1,6 +1,16 @@
-import { HOUR, SECOND } from '@stallwatch/core';
+import { HOUR, MINUTE, SECOND } from '@stallwatch/core';
 import { Cron } from 'croner';
-import type { Schedule } from './schema.ts';
+
+/** For a launch to be listed, even if the cluster is electing a leader just then. */
+export const LAUNCH_GRACE = 2 * MINUTE;
+/** A failed run whose next is due within this time is as good as retried. */
+export const RETRIED_WITHIN = 10 * MINUTE;
+
+export interface Schedule {
+  expressions: string[];
+  /** Without one, UTC. */
+  timeZone?: string | null;
+}
 
 /** Infinity if there is none. Unset if the schedule cannot be understood. */
 export function nextLaunch(schedule: Schedule, after: number): number | undefined {
@@ -13,7 +23,7 @@ const lastLaunches = new Map<string, { last: number; next: number }>();
 
 /** The last time, up to `until`, that the schedule names. */
 export function lastLaunch(schedule: Schedule, until: number): number | undefined {
-  const key = JSON.stringify([schedule.Spec, schedule.Specs, schedule.TimeZone]);
+  const key = JSON.stringify(schedule);
   let known = lastLaunches.get(key);
   if (!known || until < known.last || until >= known.next) {
     const before = new Date(Math.floor(until / SECOND + 1) * SECOND);
@@ -24,22 +34,24 @@ export function lastLaunch(schedule: Schedule, until: number): number | undefine
   return known.last > 0 && known.last <= until ? known.last : undefined;
 }
 
-/** Nomad skips a launch in the hour that summer time leaves out, where croner moves it. */
-export function isNearClockChange({ TimeZone }: Schedule, time: number): boolean {
-  if (!TimeZone || TimeZone === 'UTC') return false;
-  const format = new Intl.DateTimeFormat('en', { timeZone: TimeZone, timeZoneName: 'longOffset' });
+/** A scheduler skips a launch in the hour that summer time leaves out, where croner moves it. */
+export function isNearClockChange({ timeZone }: Schedule, time: number): boolean {
+  if (!timeZone || timeZone === 'UTC') return false;
+  const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
   const offsetAt = (at: number): string | undefined => format.formatToParts(at).at(-1)?.value;
   return offsetAt(time - 2 * HOUR) !== offsetAt(time + 2 * HOUR);
 }
 
 function timesBy(
-  { Spec, Specs, TimeZone }: Schedule,
+  { expressions, timeZone }: Schedule,
   pick: (cron: Cron) => Date | null | undefined,
 ): number[] | undefined {
   try {
-    return (Specs?.length ? Specs.slice(0, 100) : [Spec ?? '']).flatMap(
-      (spec) => pick(new Cron(patternOf(spec), { timezone: TimeZone || 'UTC' }))?.getTime() ?? [],
-    );
+    return expressions
+      .slice(0, 100)
+      .flatMap(
+        (spec) => pick(new Cron(patternOf(spec), { timezone: timeZone || 'UTC' }))?.getTime() ?? [],
+      );
   } catch {
     return undefined;
   }

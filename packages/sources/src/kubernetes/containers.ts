@@ -1,0 +1,133 @@
+// A pod stays `Running` through a crash loop, and `Pending` through a failed pull. Only its containers tell.
+import { MINUTE, SECOND, type Condition } from '@stallwatch/core';
+import { instant, lookUp } from '../wire.ts';
+import type { Cluster } from './cluster.ts';
+import { crashCause, describeEnding } from './diagnoses/crashes.ts';
+import { failedPull, missingConfig } from './diagnoses/starts.ts';
+import { isOfHook } from './logs.ts';
+import type { Container, ContainerStatus, Ending, Pod } from './schema.ts';
+import { STARTING } from './statuses.ts';
+
+export type State = Condition<'replica'>;
+
+/** A container that ran for longer than this before it died is not in a crash loop. */
+const LONG_RUN = 10 * MINUTE;
+/** One that has died within this time, on average, three times or more is in a slow crash loop. */
+const SLOW_LOOP = 35 * MINUTE;
+/** One that keeps dying within this time does no work, though it is ready in between. */
+const USELESS_RUN = 2 * MINUTE;
+/** A restarted container is proven only once it has run for this long, and for twice as long as last time. */
+const SHORT_RUN = 30 * SECOND;
+
+/** The reasons for which a container waits between one crash and the next. */
+const AFTER_CRASH = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
+
+export interface Crash {
+  container: ContainerStatus;
+  spec: Container | undefined;
+  ending: Ending;
+  ranFor: number;
+}
+
+export const containersOf = ({ status }: Pod): ContainerStatus[] =>
+  status.initContainerStatuses
+    ? [...status.initContainerStatuses, ...(status.containerStatuses ?? [])]
+    : (status.containerStatuses ?? []);
+
+export const specOf = ({ spec }: Pod, { name }: ContainerStatus): Container | undefined =>
+  [...(spec.containers ?? []), ...(spec.initContainers ?? [])].find((one) => one.name === name);
+
+/** A container's last end, unless that was as wanted. A clean exit is a crash for one that should keep running. */
+export function lastCrash(pod: Pod, container: ContainerStatus): Crash | undefined {
+  const ending = container.state?.terminated ?? container.lastState?.terminated;
+  if (!ending) return undefined;
+  const spec = specOf(pod, container);
+  const isInit = pod.status.initContainerStatuses?.includes(container);
+  const shouldRun =
+    (isInit ? spec?.restartPolicy : (pod.spec.restartPolicy ?? 'Always')) === 'Always';
+  const isSidecarDone = isInit && pod.status.phase !== 'Running' && pod.status.phase !== 'Pending';
+  if (isSidecarDone || (ending.exitCode === 0 && !shouldRun)) return undefined;
+  const finishedAt = instant(ending.finishedAt) ?? 0;
+  const ranFor = finishedAt - (instant(ending.startedAt) ?? finishedAt);
+  return { container, spec, ending, ranFor };
+}
+
+/** What a container that has crashed says of its pod. */
+export function crashed(pod: Pod, crash: Crash, cluster: Cluster): Partial<State> {
+  const { name, restartCount } = crash.container;
+  const message = describeEnding(crash);
+  const probed = lookUp(cluster.data.probes?.log ?? {}, pod.metadata.uid ?? '');
+  const cause = crashCause(pod, crash, cluster);
+  return {
+    message,
+    attempt: { kind: 'container', name },
+    restarts: restartCount || undefined,
+    log:
+      probed?.container === name
+        ? { name: `the log of container ${name}`, text: probed.text }
+        : cluster.log(`the log of container ${name}`, crash.ending.message),
+    ...cause,
+    detail: { container: name, previous: !crash.container.state?.terminated, ...cause?.detail },
+  };
+}
+
+export interface Fault {
+  state: State;
+  /** It does its work between crashes. */
+  mayServe?: boolean;
+}
+
+/** The first container of a live pod that cannot start, or that keeps crashing. */
+export function faultIn(pod: Pod, cluster: Cluster): Fault | undefined {
+  for (const container of containersOf(pod)) {
+    const state = cannotStart(pod, container, cluster);
+    const fault = state ? { state } : crashLoop(pod, container, cluster);
+    if (fault) return fault;
+  }
+  return undefined;
+}
+
+function cannotStart(pod: Pod, container: ContainerStatus, cluster: Cluster): State | undefined {
+  const { reason, message } = container.state?.waiting ?? {};
+  if (!reason || STARTING.includes(reason)) return undefined;
+  if (AFTER_CRASH.includes(reason) && lastCrash(pod, container)) return undefined;
+  if (/Image|Registry|Signature/.test(reason)) return failedPull(pod, container, cluster);
+  const error = `container ${container.name} cannot start: ${(!isOfHook(reason) && message) || reason}`;
+  return { phase: 'failed', status: reason, message: error, error, ...missingConfig(pod, error) };
+}
+
+function crashLoop(pod: Pod, container: ContainerStatus, cluster: Cluster): Fault | undefined {
+  const crash = lastCrash(pod, container);
+  if (!crash) return undefined;
+  const { running, terminated } = container.state ?? {};
+  const { ranFor } = crash;
+  const crashes = (container.restartCount ?? 0) + Number(!running);
+  const upFor = cluster.ageOf(running?.startedAt);
+  // Its pod goes on if it has another container, and nothing restarts this one.
+  const isForGood = Boolean(terminated) && pod.spec.restartPolicy === 'Never';
+  const isQuick = crashes >= 2 && ranFor <= LONG_RUN && upFor <= trialAfter(crash);
+  const isSlow =
+    crashes >= 3 &&
+    cluster.ageOf(pod.status.startTime) / crashes <= SLOW_LOOP &&
+    Math.max(ranFor, upFor) <= SLOW_LOOP &&
+    upFor <= 2 * ranFor;
+  if (!isForGood && !isQuick && !isSlow) return undefined;
+  const status = isForGood ? (crash.ending.reason ?? 'Error') : 'CrashLoopBackOff';
+  return {
+    state: { phase: 'failed', status, ...crashed(pod, crash, cluster) },
+    mayServe: Math.max(ranFor, upFor) >= USELESS_RUN,
+  };
+}
+
+const trialAfter = ({ ranFor }: Crash): number =>
+  ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * ranFor) : SHORT_RUN;
+
+/** A container that has crashed once, and has yet to show that it is over it. */
+export function onTrial(pod: Pod, cluster: Cluster): Crash | undefined {
+  for (const container of containersOf(pod)) {
+    const crash = lastCrash(pod, container);
+    if (crash && cluster.ageOf(container.state?.running?.startedAt) <= trialAfter(crash))
+      return crash;
+  }
+  return undefined;
+}

@@ -1,0 +1,161 @@
+import { DAY, maxBy, type Condition } from '@stallwatch/core';
+import {
+  isNearClockChange,
+  lastLaunch,
+  LAUNCH_GRACE,
+  nextLaunch,
+  RETRIED_WITHIN,
+  type Schedule,
+} from '../cron.ts';
+import { instant } from '../wire.ts';
+import type { Cluster } from './cluster.ts';
+import { blockedBy, refused, removal, unobserved } from './diagnoses/workloads.ts';
+import { conditionOf, isTrue, keyOf, nameOf } from './objects.ts';
+import { addPod, isLive, judge, type Replica } from './pods.ts';
+import type { CronJob, Job, Pod, StatusCondition } from './schema.ts';
+
+const createdAt = ({ metadata }: Job | Pod | CronJob): number =>
+  instant(metadata.creationTimestamp) ?? 0;
+
+/** `FailureTarget` comes first, while its pods are being stopped. */
+export const failureOf = (job: Job): StatusCondition | undefined =>
+  [conditionOf(job, 'Failed'), conditionOf(job, 'FailureTarget')].find(isTrue);
+
+function scheduleOf({ spec }: CronJob): Schedule {
+  const [, zone, expression = ''] = /^(?:(?:CRON_)?TZ=(\S+) )?(.*)$/s.exec(spec.schedule) ?? [];
+  return { expressions: [expression], timeZone: spec.timeZone ?? zone };
+}
+
+/** Adds a Job and its pods, and gives its id. */
+export function addJob(
+  job: Job,
+  pods: Pod[],
+  cronJob: CronJob | undefined,
+  cluster: Cluster,
+): string {
+  const { metadata } = job;
+  const { reading } = cluster;
+  const id = reading.id('job', keyOf(metadata));
+  const scope = cluster.scopeOf(metadata);
+  const replicas = pods.map((pod) => judge(pod, cluster, true));
+  const state = jobState(job, replicas, cronJob, cluster);
+  const last = maxBy(pods.toReversed(), createdAt);
+  const lastFailed = maxBy(
+    pods.filter(({ status }) => status.phase === 'Failed'),
+    createdAt,
+  );
+  for (const replica of replicas) {
+    const { pod } = replica;
+    const isOver = state.phase === 'finished' || state.phase === 'stopped';
+    // Only the try that failed last matters, and only until there is another.
+    const matters = state.phase === 'failed' ? pod === lastFailed : !isOver && pod === last;
+    if (pod.status.phase === 'Failed' && replica.state.phase === 'failed')
+      Object.assign(
+        replica.state,
+        matters ? { final: state.final } : { phase: 'finished', log: undefined },
+      );
+    const isLeftOver = !isLive(pod) && ['removing', 'lost'].includes(replica.state.phase);
+    addPod(replica, isLeftOver ? undefined : id, cluster);
+  }
+  const next = cronJob && nextLaunch(scheduleOf(cronJob), createdAt(job));
+  reading.add({
+    id,
+    role: 'workload',
+    kind: 'job',
+    name: nameOf(metadata),
+    ref: metadata.name,
+    parent: cronJob ? reading.id('cronjob', keyOf(cronJob.metadata)) : scope,
+    scope,
+    order: createdAt(job),
+    labels: metadata.labels ?? undefined,
+    period:
+      state.phase === 'running' && next && next < Infinity ? next - createdAt(job) : undefined,
+    ...state,
+  });
+  return id;
+}
+
+function jobState(
+  job: Job,
+  replicas: Replica[],
+  cronJob: CronJob | undefined,
+  cluster: Cluster,
+): Condition<'workload'> {
+  const { metadata, spec, status } = job;
+  if (metadata.deletionTimestamp) return removal(metadata);
+  if (isTrue(conditionOf(job, 'Complete'))) return { phase: 'finished', status: 'Complete' };
+  const failure = failureOf(job);
+  if (failure) {
+    const since = instant(failure.lastTransitionTime);
+    const next =
+      cronJob && !cronJob.spec.suspend && nextLaunch(scheduleOf(cronJob), since ?? cluster.now);
+    const isRetried = next && next - (since ?? cluster.now) <= RETRIED_WITHIN;
+    const message = [failure.reason, failure.message].filter(Boolean).join(': ');
+    return { phase: 'failed', status: 'Failed', since, message, final: !isRetried || undefined };
+  }
+  if (spec.suspend) return { phase: 'stopped', wanted: 'stopped', status: 'Suspended' };
+  const blocked = replicas.find(({ state }) => state.phase === 'blocked');
+  if (blocked) return blockedBy(blocked, cluster);
+  if (status?.active || replicas.some(({ pod }) => isLive(pod)))
+    return { phase: 'running', status: 'Running', since: cronJob && createdAt(job) };
+  const pending = { phase: 'provisioning', status: 'Pending' } as const;
+  const stage = `${status?.succeeded ?? 0} succeeded`;
+  const refusal = cluster
+    .warningsOn('Job', metadata)
+    .find(({ reason }) => reason === 'FailedCreate');
+  if (refusal?.message)
+    return { ...pending, stage, ...refused(refusal.message, metadata.namespace) };
+  return { ...pending, stage, ...(!status?.startTime && unobserved) };
+}
+
+/** A failed run can outlast the later ones that succeeded, since each kind has a history limit of its own. */
+export const isMadeGood = (run: Job, { status }: CronJob): boolean =>
+  (instant(status?.lastSuccessfulTime) ?? 0) >
+  (instant(failureOf(run)?.lastTransitionTime) ?? Infinity);
+
+export function addCronJob(cronJob: CronJob, runs: Job[], cluster: Cluster): void {
+  const { metadata, spec, status } = cronJob;
+  const scope = cluster.scopeOf(metadata);
+  const state: Condition<'workload'> = metadata.deletionTimestamp
+    ? removal(metadata)
+    : spec.suspend
+      ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended' }
+      : { phase: 'running', status: 'Scheduled', launches: launchesOf(cronJob, runs, cluster.now) };
+  const { dueAt = 0, lastAt = 0 } = state.launches ?? {};
+  const [warning] = dueAt > lastAt ? cluster.warningsOn('CronJob', metadata) : [];
+  cluster.reading.add({
+    id: cluster.reading.id('cronjob', keyOf(metadata)),
+    role: 'workload',
+    kind: 'cronjob',
+    name: nameOf(metadata),
+    ref: metadata.name,
+    parent: scope,
+    scope,
+    labels: metadata.labels ?? undefined,
+    launcher: true,
+    message: warning?.message ?? undefined,
+    detail: { succeededAt: instant(status?.lastSuccessfulTime) },
+    ...state,
+  });
+}
+
+function launchesOf(cronJob: CronJob, runs: Job[], now: number): Condition<'workload'>['launches'] {
+  const { spec, status } = cronJob;
+  const schedule = scheduleOf(cronJob);
+  const scheduledAt = instant(status?.lastScheduleTime);
+  // With no time zone it goes by the controller's, which is UTC if its last launch fits that.
+  const isZoneKnown =
+    schedule.timeZone ?? (scheduledAt && lastLaunch(schedule, scheduledAt) === scheduledAt);
+  const due = lastLaunch(schedule, now - (isZoneKnown ? LAUNCH_GRACE : DAY));
+  // With `Forbid`, a launch is skipped while a run lasts. That run is judged instead.
+  const ends = runs.flatMap(
+    (run) => instant(run.status?.conditions?.at(-1)?.lastTransitionTime) ?? [],
+  );
+  const heldUntil =
+    spec.concurrencyPolicy !== 'Forbid' ? [] : status?.active?.length ? [due ?? 0] : ends;
+  const lastAt = Math.max(scheduledAt ?? createdAt(cronJob), ...heldUntil);
+  return {
+    dueAt: due && (due <= lastAt || !isNearClockChange(schedule, due)) ? due : undefined,
+    lastAt,
+  };
+}

@@ -1,0 +1,53 @@
+// What containers wrote stands in a pod's status and in events, among Kubernetes's own words. This tells them apart.
+import { findKnownPhrase } from '@stallwatch/runtime';
+import { lastLines } from '../logText.ts';
+import type { Ending, Event, Pod } from './schema.ts';
+
+const PROBE = /^(\w+) probe (?:failed|errored)[^:]*: ?(.*)$/s;
+const VERDICTS = ['connection refused', 'connection reset', 'no route to host', 'timed out'];
+
+export interface ProbeFailure {
+  /** `readiness`, `liveness` or `startup`. */
+  probe: string;
+  /** What the kubelet made of it, if it says. */
+  verdict: string | undefined;
+  /** What a probe's command printed, or its server answered. */
+  output: string;
+}
+
+export function probeFailureIn({ reason, message }: Event): ProbeFailure | undefined {
+  const [, probe, output = ''] = (reason === 'Unhealthy' && PROBE.exec(message ?? '')) || [];
+  const verdict =
+    /^HTTP probe failed with statuscode: \d+/.exec(output)?.[0] ??
+    findKnownPhrase(output.replace(/deadline exceeded|i\/o timeout/, 'timed out'), VERDICTS);
+  return probe ? { probe: probe.toLowerCase(), verdict, output: output.trim() } : undefined;
+}
+
+/** With these, the message is the runtime's, since the container never ran. */
+export const neverRan = ({ reason }: Ending): boolean =>
+  reason === 'StartError' || reason === 'ContainerCannotRun';
+
+/** The kubelet's account of a lifecycle hook quotes its command and its output. */
+export const isOfHook = (reason: string | null | undefined): boolean => /Hook/.test(reason ?? '');
+
+/** Masks what containers wrote in an event that has just been read, or without `quoteLogs` removes it. */
+export function screenEvent(event: Event, quoteLogs: boolean): void {
+  if (isOfHook(event.reason)) event.message = undefined;
+  if (event.reason !== 'Unhealthy') return;
+  const failure = probeFailureIn(event);
+  event.message =
+    failure &&
+    `${failure.probe} probe failed: ${quoteLogs ? lastLines(failure.output) : (failure.verdict ?? '')}`;
+}
+
+/** As `screenEvent`, for a pod. */
+export function screenPod({ status }: Pod, quoteLogs: boolean): void {
+  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  for (const { state, lastState } of containers) {
+    if (state?.waiting && isOfHook(state.waiting.reason)) state.waiting.message = undefined;
+    for (const ending of [state?.terminated, lastState?.terminated]) {
+      if (ending?.message && !neverRan(ending))
+        ending.message = quoteLogs ? lastLines(ending.message) : undefined;
+    }
+  }
+}

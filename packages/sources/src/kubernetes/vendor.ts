@@ -1,0 +1,81 @@
+import { shell, type Resource, type Vendor } from '@stallwatch/core';
+import { advise, inNamespace, kubectl, objectOf } from './advice.ts';
+
+const isNode = ({ kind }: Resource): boolean => kind === 'machine';
+const hasEnded = ({ phase }: Resource): boolean => phase === 'finished' || phase === 'failed';
+
+/** Kubernetes deletes Jobs by itself, at a history limit or a time to live. That mends nothing. */
+const whenUnlisted: Vendor['whenUnlisted'] = (record, records, unlisted) => {
+  const run = record.kind === 'pod' ? records.get(record.parent) : record;
+  if (run?.kind !== 'job' || run.phase !== 'failed' || record.phase !== 'failed') return undefined;
+  const cronJob = records.get(run.parent);
+  if (cronJob?.kind !== 'cronjob') return record === run ? 'retire' : 'keep';
+  const later = records
+    .dependents(cronJob.id, 'workload')
+    .filter(({ order = 0 }) => order > (run.order ?? 0));
+  const isMadeGood = Number(cronJob.detail?.succeededAt ?? 0) > (run.order ?? 0);
+  const isWanted = !unlisted.has(cronJob.id) && cronJob.phase !== 'stopped';
+  return isWanted && !isMadeGood && !later.some(hasEnded) ? 'keep' : undefined;
+};
+
+export const vendor: Vendor = {
+  name: 'Kubernetes',
+  kinds: [
+    ...['cluster', 'namespace', 'machine', 'deployment', 'statefulset', 'daemonset', 'replicaset'],
+    ...['job', 'cronjob', 'rollout', 'pod', 'claim'],
+  ],
+  commands: {
+    inspect: (target) => {
+      const { kind, role, name } = target.record;
+      if (kind === 'zone')
+        return `${kubectl(target)} get nodes -l ${shell`${`topology.kubernetes.io/zone=${name}`}`}`;
+      if (kind === 'cluster' || kind === 'source') return `${kubectl(target)} get nodes -o wide`;
+      const isInNamespace = role !== 'machine' && role !== 'scope';
+      return `${(isInNamespace ? inNamespace : kubectl)(target)} describe ${objectOf(target)}`;
+    },
+    logs: (target) => {
+      const { kind, detail } = target.record;
+      // One that has never started has no log.
+      if (kind !== 'pod' || !detail?.container || detail.image) return undefined;
+      const container = String(detail.container);
+      return `${inNamespace(target)} ${shell`logs ${target.ref} -c ${container} --tail=50`}${detail.previous ? ' --previous' : ''}`;
+    },
+    diagnose: (target) => {
+      const { role } = target.record;
+      if (role === 'source') return `${kubectl(target)} get --raw '/readyz?verbose'`;
+      if (role === 'machine') return '# On the machine: journalctl -u kubelet -u containerd -n 50';
+      return role === 'workload'
+        ? `${inNamespace(target)} get events --field-selector type=Warning`
+        : undefined;
+    },
+    quarantine: (target) =>
+      isNode(target.record) ? `${kubectl(target)} ${shell`cordon ${target.ref}`}` : undefined,
+    uncordon: (target) =>
+      isNode(target.record) ? `${kubectl(target)} ${shell`uncordon ${target.ref}`}` : undefined,
+    abort: (target) =>
+      target.record.status === 'cordoned' ? vendor.commands.uncordon?.(target) : undefined,
+    resume: (target) =>
+      target.record.role === 'rollout' && target.record.phase === 'suspended'
+        ? `${inNamespace(target)} rollout resume ${objectOf(target)}`
+        : undefined,
+    stop: (target) =>
+      target.record.kind === 'job'
+        ? `${inNamespace(target)} delete ${objectOf(target)}`
+        : undefined,
+  },
+  advise,
+  notes: {
+    outage: ({ message = '' }) =>
+      /cannot reach etcd/.test(message)
+        ? 'its API server cannot reach etcd, so nothing is scheduled or replaced'
+        : undefined,
+    ending: ({ kind, phase, final, subject, id }) => {
+      if (phase !== 'failed' || (kind !== 'job' && !(kind === 'pod' && final && subject === id)))
+        return undefined;
+      return subject === id
+        ? `the ${kind} is deleted, or made again. Kubernetes will not try it again`
+        : 'a later run succeeds, or the CronJob is suspended';
+    },
+  },
+  whenUnlisted,
+};
