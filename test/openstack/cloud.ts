@@ -3,7 +3,8 @@ import { exec } from 'node:child_process';
 import { promisify } from 'node:util';
 import { Http } from '@stallwatch/runtime';
 import { expect, onTestFinished, vi } from 'vitest';
-import { cloudFor } from '../../packages/sources/src/openstack/config.ts';
+import { besideNova } from '../../packages/sources/src/openstack/catalog.ts';
+import { cloudFor } from '../../packages/sources/src/openstack/clouds.ts';
 import { Keystone } from '../../packages/sources/src/openstack/keystone.ts';
 import { commandsFor } from '../support/advice.ts';
 import { Inbox } from '../support/inbox.ts';
@@ -20,7 +21,7 @@ export const adminEnv = { ...env, OS_CLOUD: TEST_ADMIN_CLOUD };
 export async function logIn(login = env) {
   const cloud = cloudFor({ name: 'test' }, login);
   const http = during(new Http({ timeout: 60_000, tls: cloud.tls }));
-  const { token, urls, project } = await new Keystone(cloud, http).session(
+  const { token, urls, project } = await new Keystone(cloud, http, besideNova).session(
     new AbortController().signal,
   );
   const headers = {

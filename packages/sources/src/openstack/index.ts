@@ -1,6 +1,7 @@
 import type { SourceType } from '../source.ts';
 import { OpenStackClient } from './client.ts';
-import { cloudFor, configSchema, discover, type Config } from './config.ts';
+import { cloudFor } from './clouds.ts';
+import { configSchema, discover, type Config } from './config.ts';
 import { dataSchema, type Data } from './schema.ts';
 import { translate } from './translate.ts';
 import { vendor } from './vendor.ts';

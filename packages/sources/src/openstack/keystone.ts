@@ -1,9 +1,9 @@
-import { listOf, MINUTE, unique } from '@stallwatch/core';
-import { monotonic, RemoteError, type Http } from '@stallwatch/runtime';
+import { MINUTE } from '@stallwatch/core';
+import { monotonic, RemoteError, type Http, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import { instant, text } from '../wire.ts';
-import type { Cloud, Settings } from './config.ts';
+import { hasSystemScope, type Cloud, type Settings } from './clouds.ts';
 
 const BAD_LOGIN = 'Check the user, password, domains and project, or the application credential.';
 const ERRORS: ErrorGuide = {
@@ -31,9 +31,7 @@ const endpointSchema = z.object({
   region: text,
   url: z.string(),
 });
-type Endpoint = z.infer<typeof endpointSchema>;
-
-const regionOf = (endpoint: Endpoint): string => endpoint.region_id ?? endpoint.region ?? '';
+export type Endpoint = z.infer<typeof endpointSchema>;
 
 const tokenSchema = z.object({
   token: z.object({
@@ -50,27 +48,38 @@ const tokenSchema = z.object({
   }),
 });
 
-export interface Session {
+export type Token = z.infer<typeof tokenSchema>['token'];
+
+type Session<Place> = Place & {
   token: string;
-  project: { id: string; name?: string | null };
-  /** The others are unset if the catalog has none beside Nova. */
-  urls: { nova: string; neutron?: string; cinder?: string; placement?: string };
   /** By the monotonic clock, since ours need not agree with Keystone's. */
   expiresAt: number;
-}
+};
 
-export class Keystone {
-  #session: Session | undefined;
-  #login: Promise<Session> | undefined;
+/** `Place` is what `locate` takes from a token: where the APIs are. It throws if the token will not do. */
+export class Keystone<Place extends object> {
+  #session: Session<Place> | undefined;
+  #login: Promise<Session<Place>> | undefined;
   #failedLogin: { error: unknown; until: number } | undefined;
 
   constructor(
     private readonly cloud: Cloud,
     private readonly http: Http,
+    private readonly locate: (token: Token, cloud: Cloud) => Place,
   ) {}
 
-  /** A session that is good for a while yet. Pass one that Nova has rejected to get another. */
-  async session(signal: AbortSignal, rejected?: Session): Promise<Session> {
+  /** Makes a request, and makes it once more with a new token if that one is rejected. */
+  async send(
+    signal: AbortSignal,
+    request: (session: Session<Place>) => Promise<Reply>,
+  ): Promise<Reply> {
+    const session = await this.session(signal);
+    const reply = await request(session);
+    return reply.status === 401 ? request(await this.session(signal, session)) : reply;
+  }
+
+  /** A session that is good for a while yet. Pass one that an API has rejected to get another. */
+  async session(signal: AbortSignal, rejected?: Session<Place>): Promise<Session<Place>> {
     const held = this.#session;
     if (held && held !== rejected && held.expiresAt - monotonic() > 2 * MINUTE) return held;
     // Requests that run together share one login, so that a wrong password is tried only once.
@@ -79,7 +88,7 @@ export class Keystone {
     return this.#session;
   }
 
-  async #logIn(signal: AbortSignal): Promise<Session> {
+  async #logIn(signal: AbortSignal): Promise<Session<Place>> {
     if (this.#failedLogin && monotonic() < this.#failedLogin.until) throw this.#failedLogin.error;
     const url = joinUrl(this.cloud.authUrl.replace(/\/(v3|v2\.0)\/?$/, ''), 'v3/auth/tokens');
     const body = JSON.stringify({ auth: credentials(this.cloud.settings) });
@@ -102,51 +111,16 @@ export class Keystone {
     const token = reply.header('x-subject-token');
     if (!details || !token)
       throw new RemoteError('Keystone gave no token', 'Check that `auth_url` is Keystone v3.');
-    // Nova would answer an unscoped token with an empty list, as if every server were deleted.
-    if (!details.project)
-      throw new RemoteError('the login names no project', 'Set `project_name` or `project_id`.');
-    const endpointsOf = (wanted: string): Endpoint[] =>
-      details.catalog?.find(({ type }) => type === wanted)?.endpoints ?? [];
-    const nova = this.#choose(endpointsOf('compute'));
-    const besideNova = (...types: string[]): string | undefined =>
-      types
-        .flatMap(endpointsOf)
-        .find((one) => one.interface === nova.interface && regionOf(one) === regionOf(nova))?.url;
-    const cinder = besideNova('volumev3', 'block-storage');
     return {
+      ...this.locate(details, this.cloud),
       token,
-      project: details.project,
-      urls: {
-        nova: withVersion(nova.url, 'v2.1'),
-        neutron: besideNova('network')?.replace(/\/v2\.0\/?$/, ''),
-        placement: besideNova('placement'),
-        cinder: cinder && withVersion(cinder, 'v3'),
-      },
       expiresAt:
         monotonic() +
         (instant(details.expires_at) ?? 0) -
         (instant(reply.header('date')) ?? Date.now()),
     };
   }
-
-  #choose(endpoints: Endpoint[]): Endpoint {
-    const { region, interface: wanted } = this.cloud;
-    const fitting = endpoints.filter(
-      (endpoint) => endpoint.interface === wanted && (!region || regionOf(endpoint) === region),
-    );
-    if (fitting[0] && unique(fitting.map(regionOf)).length === 1) return fitting[0];
-    throw new RemoteError(
-      fitting.length > 0
-        ? 'Nova is in several regions'
-        : `the catalog has no ${wanted} endpoint for Nova${region ? ` in ${region}` : ''}`,
-      `Set \`region\` and \`interface\`. The regions are ${listOf(unique(endpoints.map(regionOf))) || 'none'}.`,
-    );
-  }
 }
-
-/** A catalog may name an API's root, and leave the version to the client. */
-const withVersion = (url: string, version: string): string =>
-  /[^/]\/v\d+(\.\d+)?(\/|$)/.test(url) ? url : joinUrl(url, version).href;
 
 function credentials(settings: Settings): object {
   const domain = (of: string): object => {
@@ -177,6 +151,6 @@ function credentials(settings: Settings): object {
     : projectName && { name: projectName, domain: domain('project') };
   return {
     identity: { methods: ['password'], password: { user: { ...user, password } } },
-    scope: project ? { project } : undefined,
+    scope: project ? { project } : hasSystemScope(settings) ? { system: { all: true } } : undefined,
   };
 }

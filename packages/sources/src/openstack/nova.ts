@@ -9,8 +9,10 @@ import {
 import { z } from 'zod';
 import { joinUrl, jsonOf, type ErrorGuide } from '../rest.ts';
 import { instant, lenient, text, type Malformed } from '../wire.ts';
-import type { Cloud, Config } from './config.ts';
-import { Keystone, type Session } from './keystone.ts';
+import { besideNova, type NovaSession } from './catalog.ts';
+import type { Cloud } from './clouds.ts';
+import type { Config } from './config.ts';
+import { Keystone } from './keystone.ts';
 import { serverSchema, serviceSchema, type Service, type Stop } from './schema.ts';
 
 /** The first microversion that lists the servers of a cell that is down, as stubs. */
@@ -71,11 +73,11 @@ export interface Listing {
 
 export class Nova {
   readonly #http: Http;
-  readonly #keystone: Keystone;
+  readonly #keystone: Keystone<NovaSession>;
   #microversion: number | undefined;
   #mayReadServices = true;
   /** The project of the last login. */
-  project: Session['project'] | undefined;
+  project: NovaSession['project'] | undefined;
   /** By Nova's clock, when it last listed servers. */
   now: number | undefined;
 
@@ -85,7 +87,7 @@ export class Nova {
     env: Environment,
   ) {
     this.#http = new Http({ timeout: config.timeout, tls: cloud.tls, proxy: config.proxy, env });
-    this.#keystone = new Keystone(cloud, this.#http);
+    this.#keystone = new Keystone(cloud, this.#http, besideNova);
   }
 
   /** With any `filter`, as with `limit`, Nova silently leaves out a cell that is down. */
@@ -161,7 +163,7 @@ export class Nova {
 
   /** Asks any API with Nova's login. It gives nothing if the catalog lacks that API. */
   async getFrom(
-    api: keyof Session['urls'],
+    api: keyof NovaSession['urls'],
     path: string,
     signal: AbortSignal,
   ): Promise<Reply | undefined> {
@@ -202,22 +204,19 @@ export class Nova {
   }
 
   async #send(
-    urlIn: (session: Session) => URL,
+    urlIn: (session: NovaSession) => URL,
     signal: AbortSignal,
     request: { method?: 'POST'; headers?: Record<string, string>; body?: string } = {},
   ): Promise<Reply> {
-    const send = (session: Session): Promise<Reply> => {
+    return this.#keystone.send(signal, (session) => {
+      this.project = session.project;
       const headers = {
         ...request.headers,
         'x-auth-token': session.token,
         'x-openstack-nova-api-version': `2.${this.#microversion ?? 1}`,
       };
       return this.#http.send(urlIn(session), { ...request, headers, signal });
-    };
-    const session = await this.#keystone.session(signal);
-    this.project = session.project;
-    const reply = await send(session);
-    return reply.status === 401 ? send(await this.#keystone.session(signal, session)) : reply;
+    });
   }
 }
 
