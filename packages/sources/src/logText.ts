@@ -67,7 +67,7 @@ const announcesSecret = (line = ''): boolean =>
   );
 
 /** Nothing shows where a secret with spaces ends, so after its name the rest of the line goes. */
-function masked(line: string): string {
+export function masked(line: string): string {
   const named = [...line.matchAll(NAMED)].find(([, flag, name = flag ?? '']) => namesSecret(name));
   const before = line
     .slice(0, named?.index)
