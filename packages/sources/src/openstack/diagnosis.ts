@@ -6,7 +6,7 @@ import { combined, type Diagnosed, type Finding } from './finding.ts';
 import { mayBeUnplaced } from './looks.ts';
 import type { Action, Port, Probes } from './probeKinds.ts';
 import { useOf } from './quota.ts';
-import type { Server } from './schema.ts';
+import { isBareMetal, type Server } from './schema.ts';
 import type { Unplaced } from './unplaced.ts';
 
 export interface Evidence {
@@ -20,10 +20,10 @@ export interface Evidence {
 const CRASHED = 6;
 const UNSETTLED = /^(error|creating|downloading|attaching|detaching|maintenance)/;
 
-/** Whether its guest has run, and its console may tell what is wrong. Nova refuses one that is on no host. */
+/** Whether its guest has run, and its console may tell what is wrong. Nova refuses one that is on no host, and keeps none of bare metal. */
 export function hasConsole(server: Server, isAwaited: boolean): boolean {
   const isReachable = server.hostId && !['UNKNOWN', 'DOWN'].includes(server.host_status ?? '');
-  if (!isReachable || server['OS-EXT-STS:task_state']) return false;
+  if (!isReachable || isBareMetal(server) || server['OS-EXT-STS:task_state']) return false;
   return server.status === 'ERROR'
     ? Boolean(server['OS-SRV-USG:launched_at'])
     : isAwaited || (server.status === 'ACTIVE' && server['OS-EXT-STS:power_state'] === CRASHED);
@@ -51,6 +51,7 @@ export function evidenceOf(
       task,
       isAdmin: cloud.isAdmin,
       isLocked,
+      isOnMetal: (isBareMetal(server) && Boolean(server.hostId)) || undefined,
       canReboot: status === 'ERROR' && !task && server['OS-SRV-USG:launched_at'] ? true : undefined,
     },
   };

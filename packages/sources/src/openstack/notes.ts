@@ -2,14 +2,16 @@ import type { Resource } from '@stallwatch/core';
 
 export const NO_PORT = 'it has no port on any network';
 
+export const isPlaced = ({ host, detail }: Resource): boolean => Boolean(host ?? detail?.isOnMetal);
+
 /** Completes "This alert ends when", for trouble that only a person can end. */
 export function ending(record: Resource): string | undefined {
   if (record.role === 'component') return endingOfComponent(record);
   if (record.role !== 'machine') return undefined;
-  const { phase, status, flaw, wanted, host } = record;
+  const { phase, status, flaw, wanted } = record;
   // Nova refuses to reboot or rebuild a server that has never run.
   if (phase === 'failed')
-    return host
+    return isPlaced(record)
       ? 'the server is deleted or, if it has run before, is ACTIVE again after a hard reboot or a rebuild'
       : 'the server is deleted';
   if (status === 'VERIFY_RESIZE') return 'the resize is confirmed or reverted';

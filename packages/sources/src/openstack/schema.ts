@@ -60,6 +60,8 @@ export const serverSchema = z.object({
   'OS-EXT-AZ:availability_zone': text,
   /** Only an administrator sees the host's name. Its id is a hash, which differs between projects. */
   'OS-EXT-SRV-ATTR:host': text,
+  /** Kept only if it is the UUID of an Ironic node. */
+  'OS-EXT-SRV-ATTR:hypervisor_hostname': z.guid().optional().catch(undefined),
   hostId: text,
   host_status: text,
   image: z.union([z.object({ id: text }), z.string()]).nullish(),
@@ -87,6 +89,14 @@ export const namesOf = (server: Server): string[] => [
   `zone:${server['OS-EXT-AZ:availability_zone'] ?? ''}`,
   `project:${server.tenant_id ?? ''}`,
 ];
+
+/**
+ * Whether it has a whole Ironic node. Its `host` is then a compute service that many nodes share, and that nothing
+ * runs on. An administrator sees the node's UUID as its hypervisor, and others a flavor that takes no share of a host.
+ */
+export const isBareMetal = (server: Server): boolean =>
+  Boolean(server['OS-EXT-SRV-ATTR:hypervisor_hostname']) ||
+  server.flavor?.extra_specs?.['resources:MEMORY_MB'] === '0';
 
 /** All that Nova gives of a server whose cell is down. */
 export const isStub = ({ status, name }: Server): boolean => status === 'UNKNOWN' && !name;

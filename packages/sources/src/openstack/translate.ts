@@ -8,7 +8,7 @@ import { evidenceOf, type Evidence } from './diagnosis.ts';
 import { offWithTheirHost } from './leftOff.ts';
 import { NO_PORT } from './notes.ts';
 import { addQuota } from './quota.ts';
-import { isStub, namesOf, type Data, type Server } from './schema.ts';
+import { isBareMetal, isStub, namesOf, type Data, type Server } from './schema.ts';
 import {
   HOST_STATUSES,
   POWER_STATES,
@@ -37,7 +37,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
   const cloud = {
     project,
     hasNetworks: readable.some((one) => networksOf(one)),
-    offWithHost: offWithTheirHost(readable),
+    offWithHost: offWithTheirHost(readable.filter((one) => !isBareMetal(one))),
     awaited: new Set(data.awaited),
     isAdmin:
       Boolean(controlPlane.nova?.services) ||
@@ -55,10 +55,11 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       stubs++;
     } else if (server.status !== 'DELETED') {
       const isWatched = reading.wants(id, namesOf(server));
-      const host = isWatched ? addHost(reading, server) : undefined;
+      const isGuest = !isBareMetal(server);
+      const host = isWatched && isGuest ? addHost(reading, server) : undefined;
       if (isWatched) reading.add({ id, ...describe(server, cloud), host });
       const hostname = server['OS-EXT-SRV-ATTR:host'];
-      if (hostname) hosts.set(hostname, host ?? hosts.get(hostname));
+      if (hostname && isGuest) hosts.set(hostname, host ?? hosts.get(hostname));
     }
   }
   addComponents(reading, controlPlane, new Map([...hosts].map(([name, id]) => [boxOf(name), id])));
@@ -182,7 +183,7 @@ function labelsOf({ metadata, tags, tenant_id }: Server, { project }: Cloud): Ma
 
 function messageOf(server: Server): string | undefined {
   if (server.fault) return server.fault.message;
-  if (meaningOf(HOST_STATUSES, server.host_status ?? '').phase === 'lost')
+  if (!isBareMetal(server) && meaningOf(HOST_STATUSES, server.host_status ?? '').phase === 'lost')
     return 'its hypervisor is not reporting';
   if (server.stop?.by === 'nova') return 'Nova found it powered off, and nobody had asked for that';
   return hintAt(server['OS-EXT-STS:task_state']);

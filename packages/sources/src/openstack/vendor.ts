@@ -1,7 +1,7 @@
 import { shell, type Command, type Resource, type Vendor } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
 import { advise, asAdmin, cli, dependencyOf, onServer } from './advice.ts';
-import { caution, ending, NO_PORT } from './notes.ts';
+import { caution, ending, isPlaced, NO_PORT } from './notes.ts';
 
 /** Nova refuses `start` for a server that is stopped in another way. */
 const WAKING: Record<string, string> = {
@@ -80,7 +80,7 @@ export const vendor: Vendor = {
     },
     // Nova refuses to reboot a server that has never run.
     retry: (target) =>
-      target.record.detail?.canReboot && target.record.host
+      target.record.detail?.canReboot && isPlaced(target.record)
         ? onServer(target, 'reboot --hard')
         : undefined,
     remove: (target) => (target.record.role === 'component' ? removeService(target) : undefined),
