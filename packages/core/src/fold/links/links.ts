@@ -52,7 +52,7 @@ export function neighbours(site: Site, record: Resource): Resource[] {
 
 const linkOf = (site: Site, record: Machine): Machine | undefined =>
   byIdentity(site, record) ??
-  (record.witness === 'provider' ? awaitingMachine(site, record) : byHostname(site, record));
+  (record.witness === 'provider' ? awaitingAnyLayer(site, record) : byHostname(site, record));
 
 /** The record to link to by instance id: the one of highest `rank`, and then of the lowest layer. */
 function byIdentity(site: Site, record: Machine): Machine | undefined {
@@ -88,6 +88,14 @@ function byHostname(site: Site, record: Machine): Machine | undefined {
       !(other.instanceId && other.instanceId === record.instanceId),
   );
   return contested ? undefined : target;
+}
+
+/** A cloud's server links to the metal under it, so that must link on to the machine whose tag the server has. */
+function awaitingAnyLayer(site: Site, lowest: Machine): Machine | undefined {
+  const { owner, instanceId } = lowest;
+  const layers = !owner && instanceId ? site.withKey(key.instance(instanceId), 'machine') : [];
+  const tagged = layers.find((one) => one.owner?.machine);
+  return awaitingMachine(site, tagged ?? lowest);
 }
 
 /** The orchestrator's machine for which an instance was made, while it has yet to be told the instance's id. */
