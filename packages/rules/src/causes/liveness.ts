@@ -44,7 +44,7 @@ const unstartedOn = (site: Site, host: Subject, lost: Resource): Resource[] =>
 export function explainLiveness(site: Site, host: Subject, lost: Resource): string | undefined {
   const current = (record: Machine | undefined): Machine | undefined =>
     record && record !== lost && isCurrent(site, record) ? record : undefined;
-  const instance = current(host.provider());
+  const instance = current(host.powerWitness);
   const isHypervisorLost = site.get(instance?.host, 'domain')?.phase === 'lost';
   // An orchestrator can call its agent connected for minutes after the provider knows that the host is down.
   const isDown = isHypervisorLost || ['stopped', 'failed', 'gone'].includes(instance?.phase ?? '');

@@ -31,7 +31,7 @@ export const agentLost: Rule = {
           ),
           suggestion: [
             command(site, lost, 'logs') ?? command(site, lost, 'inspect'),
-            command(site, host.provider(), 'inspect') ?? command(site, lost, 'diagnose'),
+            command(site, host.powerWitness, 'inspect') ?? command(site, lost, 'diagnose'),
             commentedOut('To have it made anew', command(site, lost, 'recreate')) ??
               commentedOut('If the host is alive', command(site, lost, 'restartAgent')),
           ],

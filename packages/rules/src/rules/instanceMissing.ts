@@ -12,7 +12,7 @@ export const instanceMissing: Rule = {
   after: 5 * MINUTE,
   check(subject, site) {
     const machine = subject.wantedBy;
-    const instance = subject.provider();
+    const instance = subject.powerWitness;
     if (!instance) return undefined;
     if (!machine) return isLeftOff(instance) ? leftOff(site, subject, instance) : undefined;
     const reported = isCountedOn(site, subject, instance) && fateOf(site, instance, machine);
@@ -64,7 +64,7 @@ const remedy = (site: Site, { machine, instance }: Pair): string | undefined =>
  * deployed it since its release. That keeps an alert open, and is too little to open one.
  */
 function doubt(site: Site, subject: Subject, { machine, instance }: Pair): Finding | undefined {
-  const mayBeReused = !instance.owner?.scope;
+  const mayBeReused = !subject.provider()?.owner?.scope;
   const mayBeOff = instance.bmc?.state === 'unreachable' && !subject.agent('running');
   if (machine.phase !== 'lost' || !(mayBeReused || mayBeOff)) return undefined;
   const forUser = mayBeReused && instance.owner?.user ? ` for ${instance.owner.user}` : '';

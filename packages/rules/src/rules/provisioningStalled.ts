@@ -16,11 +16,12 @@ export const provisioningStalled: Rule = {
     const hostUp = about && hostUpSince(site, about);
     if (!about || hostUp === undefined) return undefined;
     const instance = subject.provider();
-    const both = [machine, instance].filter((record) => record !== undefined);
+    const metal = subject.hardware();
+    const all = unique([machine, instance, metal].filter((record) => record !== undefined));
     // While the provider deploys, the orchestrator only repeats its messages, warnings included.
     const deploying = [subject.hardware('provisioning'), subject.provider('provisioning')];
-    const stages =
-      instance?.phase === 'provisioning' ? unique(deploying.flatMap((one) => one ?? [])) : both;
+    const isDeploying = instance?.phase === 'provisioning' || metal?.phase === 'provisioning';
+    const stages = isDeploying ? unique(deploying.flatMap((one) => one ?? [])) : all;
     return {
       about,
       // So the stall is told even while the orchestrator cannot be read.
@@ -29,12 +30,13 @@ export const provisioningStalled: Rule = {
       progress: { at: hostUp, stages, isStall: true },
       cause: () => sameRefusal(site, machine) ?? sameWords(site, instance ?? about),
       explain: () => ({
-        summary: `${title(site, subject)} makes no progress on its way up: ${both.map((one) => says(site, one)).join(', and ')}.`,
+        summary: `${title(site, subject)} makes no progress on its way up: ${all.map((one) => says(site, one)).join(', and ')}.`,
         cause:
           sentences(machine && explainRefusal(site, machine), quote(site, instance)) ??
           `Its last stage was ${about.stage ?? about.status}, and no witness gives a reason.`,
         suggestion: [
           refuserOf(site, machine)?.check,
+          command(site, metal, 'history'),
           command(site, instance, 'history'),
           command(site, machine, 'history') ?? command(site, about, 'inspect'),
         ],

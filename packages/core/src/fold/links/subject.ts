@@ -65,6 +65,13 @@ export class Subject {
     return newest(all.length > 1 ? all.filter(({ layer }) => layer === all[0]?.layer) : all);
   }
 
+  /** As `provider()`, unless the metal is off or its BMC is lost: a cloud can call its server running for ten minutes more. */
+  get powerWitness(): Machine | undefined {
+    const instance = this.provider();
+    const metal = instance?.phase === 'running' && instance.layer !== 'hardware' && this.hardware();
+    return metal && metal.bmc ? metal : instance;
+  }
+
   /** This machine's heartbeats. */
   agent(...phases: Phase[]): Machine | undefined {
     return newest(this.#witnesses('agent', phases));
