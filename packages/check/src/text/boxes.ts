@@ -15,13 +15,13 @@ export interface Box {
 export function readBoxes(lines: string[]): Box[] {
   const boxes: Box[] = [];
   let open: Box | undefined;
+  let previous = '';
   for (const [at, line] of lines.entries()) {
     const text = line.trim();
     const isBorder = /^[+|][-+|: ]*-{2}[-+|: ]*$/.test(text.slice(0, 2000));
     if (isBorder && text.startsWith('+')) {
       // The third border closes a table, so one that follows it begins the next.
-      if (!open || lines[at - 1]?.trim().startsWith('+'))
-        boxes.push((open = { at, lines: [], widths: [] }));
+      if (!open || previous.startsWith('+')) boxes.push((open = { at, lines: [], widths: [] }));
       open.widths = text
         .split('+')
         .slice(1, -1)
@@ -35,6 +35,7 @@ export function readBoxes(lines: string[]): Box[] {
         [...cells.slice(0, last), cells.slice(last).join('|')].map((cell) => cell.trim()),
       );
     } else if (!isBorder && text !== '' && !isCut(text)) open = undefined;
+    previous = text || previous;
   }
   return boxes.filter((box) => box.lines.length > 0);
 }
