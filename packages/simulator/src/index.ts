@@ -1,6 +1,7 @@
 export { DEMO_SETTINGS, startDemoFleet, type DemoFleet, type Gateway } from './demo.ts';
 export { Fleet, noImage, noMatch } from './fleet.ts';
 export { churn, stageIncidents } from './incidents.ts';
+export { SimulatedIronic } from './ironic.ts';
 export { SimulatedJuju } from './juju.ts';
 export { uuidOf } from './jujuModel.ts';
 export { SimulatedMaas } from './maas.ts';
