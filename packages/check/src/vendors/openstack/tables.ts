@@ -43,6 +43,9 @@ function serverIn(box: Box): Piece | undefined {
   const fields = Object.fromEntries(rowsIn(box, 0).map(([key = '', value]) => [key, given(value)]));
   const { id, name, fault, metadata, properties = metadata, 'OS-EXT-STS:vm_state': state } = fields;
   if (!['OS-EXT-STS:vm_state', 'hostId', 'fault'].some((key) => key in fields)) return undefined;
+  // An Ironic node has a `fault` too.
+  if (['provision_state', 'maintenance', 'last_error', 'driver'].some((key) => key in fields))
+    return undefined;
   // An excerpt may have lost the status.
   const status =
     fields.status ??
@@ -68,7 +71,7 @@ function serverIn(box: Box): Piece | undefined {
 }
 
 /** A string in a Python or JSON map, which may be cut short. */
-const valueIn = (map: string, key: string): string | undefined =>
+export const valueIn = (map: string, key: string): string | undefined =>
   new RegExp(`["']${key}["']: u?(["'])((?:\\\\.|(?!\\1)[^\\\\])*)`)
     .exec(map.slice(0, 20_000))?.[2]
     ?.replace(/\\n/g, ' ')
