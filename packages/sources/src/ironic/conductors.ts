@@ -21,7 +21,7 @@ export class Conductors {
   readonly #down: Conductor[];
   /** By group, the watched nodes that no conductor serves. */
   readonly #unserved: Map<string, Node[]>;
-  readonly #isIdle: boolean;
+  readonly #mayBeSqlite: boolean;
 
   constructor(
     private readonly data: Data,
@@ -32,7 +32,8 @@ export class Conductors {
     // On SQLite a conductor sends no heartbeats, and reads as dead while it works. Its nodes still name it.
     const serving = new Set(all.map(({ conductor }) => conductor));
     this.#down = this.#all.filter(({ alive, hostname }) => !alive && !serving.has(hostname));
-    this.#isIdle = data.conductors?.length === 1 && data.nodes.length === 0;
+    this.#mayBeSqlite =
+      data.conductors?.length === 1 && all.every(({ conductor }) => conductor === undefined);
     this.#unserved = groupBy(
       watched.filter(({ conductor }) => conductor === null),
       groupOf,
@@ -83,9 +84,9 @@ export class Conductors {
     } as const;
     if (!this.#down.includes(conductor)) {
       this.reading.add({ ...record, phase: 'running', status: alive ? 'alive' : 'serving nodes' });
-    } else if (this.#isIdle) {
+    } else if (this.#mayBeSqlite) {
       // With no node to tell, a new Ironic on SQLite looks just like a dead one.
-      this.reading.add({ ...record, phase: 'offline', status: 'without nodes' });
+      this.reading.add({ ...record, phase: 'offline', status: 'not reporting, with no nodes' });
     } else {
       const unserved = this.#unserved.get(group);
       const isLast = this.#down.length === this.data.conductors?.length;

@@ -53,7 +53,9 @@ function describe(node: Node, data: Data, conductors: Conductors, at: number): O
   const qualifiers = [qualifier, node.maintenance && 'in maintenance'].filter(Boolean);
   const step = phase === 'failed' ? undefined : stepOf(node);
   const error = errorIn(node) ?? lookUp(data.probes?.history ?? {}, node.uuid)?.event ?? undefined;
-  const reason = isSetAside(node) ? node.maintenance_reason : undefined;
+  const reason = isSetAside(node)
+    ? node.maintenance_reason || 'a person put it in maintenance'
+    : undefined;
   const bmc = bmcOf(node);
   return {
     role: 'machine',
