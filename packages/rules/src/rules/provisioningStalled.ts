@@ -33,7 +33,7 @@ export const provisioningStalled: Rule = {
         summary: `${title(site, subject)} makes no progress on its way up: ${all.map((one) => says(site, one)).join(', and ')}.`,
         cause:
           sentences(machine && explainRefusal(site, machine), quote(site, instance)) ??
-          `Its last stage was ${about.stage ?? about.status}, and no witness gives a reason.`,
+          `Its last stage was ${about.stage ?? about.status}${all.some(({ diagnosis }) => diagnosis) ? '' : ', and no witness gives a reason'}.`,
         suggestion: [
           refuserOf(site, machine)?.check,
           command(site, metal, 'history'),
