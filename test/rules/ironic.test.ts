@@ -88,6 +88,9 @@ describe('power', () => {
     const s = after((ironic) => ironic.set('alder', state).loseBmc('alder')).run('31m');
     expect(s.open).toEqual(['power-control-lost alder']);
     expect(s.alert.cause).toContain('Redfish connection failed');
+    // The error stays for a while after the BMC is back.
+    s.ironic.change('alder', { power_state: 'power on', maintenance: false, fault: null });
+    expect(s.run('32m').ended).toEqual(['power-control-lost alder: recovered']);
   });
 
   test('an API that has no `fault` still shows a power failure', () => {
@@ -185,7 +188,10 @@ describe('conductors', () => {
     after(diesDeploying, s).run('31m');
     expect(s.alerts).toMatchObject([
       { rule: 'component-down', severity: 'warning' },
-      { cause: expect.stringContaining('locked by conductor conductor-2:8090, which is down') },
+      {
+        cause: expect.stringContaining('locked by conductor conductor-2:8090, which is down'),
+        suggestion: expect.stringContaining('SET reservation = NULL'),
+      },
     ]);
     expect(incidentsIn(s)).toBe(1);
   });

@@ -56,12 +56,15 @@ export class Conductors {
       if (!this.#downIn(group)) this.#addGroup(group, nodes);
   }
 
-  /** The conductor that died with the node's lock. One on another port than 8089 is `host:port`, and locks as `host`. */
-  deadHolderOf({ reservation }: Node): Culprit | undefined {
-    const holds = ({ hostname }: Conductor): boolean =>
-      hostname === reservation || hostname.replace(/:\d+$/, '') === reservation;
-    const holders = reservation ? this.#all.filter(holds) : [];
+  /** The conductor that died with the node's lock. */
+  deadHolderOf(node: Node): Culprit | undefined {
+    const holders = this.#holdersOf(node);
     return holders.every((one) => this.#down.includes(one)) ? this.#culprit(holders[0]) : undefined;
+  }
+
+  /** A conductor frees the locks in its name as it starts, which these are not. */
+  outlivesRestart(node: Node): boolean {
+    return this.#holdersOf(node).some(({ hostname }) => hostname !== node.reservation);
   }
 
   /** What tells that the node has no conductor, if it has none. */
@@ -114,6 +117,13 @@ export class Conductors {
       outage: { holdsUp: [] },
       detail: { isListed: Boolean(this.data.conductors) },
     });
+  }
+
+  /** A conductor on another port than 8089 is `host:port`, and locks as `host`. */
+  #holdersOf({ reservation }: Node): Conductor[] {
+    return this.#all.filter(
+      ({ hostname }) => hostname === reservation || hostname.replace(/:\d+$/, '') === reservation,
+    );
   }
 
   #downIn(group: string): Conductor | undefined {

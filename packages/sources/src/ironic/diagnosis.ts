@@ -37,7 +37,9 @@ export function hindranceOf(node: Node, conductors: Conductors, now: number): Hi
     const text = `It is in maintenance, where Ironic neither heeds its agent nor times out, so it will stay in ${wordOf(node)}`;
     return told('maintenance', text, HELD_TOO_LONG);
   }
-  return ofAgent(node, now);
+  const waiting = ofAgent(node, now);
+  // In a wait state, the lock is taken only for the moment of each heartbeat.
+  return node.reservation && !isWait ? told('lock', lockText(node), waiting.stallsAfter) : waiting;
 }
 
 function ofAgent(node: Node, now: number): Hindrance {

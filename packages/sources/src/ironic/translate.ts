@@ -56,7 +56,7 @@ function describe(node: Node, data: Data, conductors: Conductors, at: number): O
   const reason = isSetAside(node)
     ? node.maintenance_reason || 'a person put it in maintenance'
     : undefined;
-  const bmc = bmcOf(node);
+  const isLocked = cause === 'lock' || cause === 'dead lock';
   return {
     role: 'machine',
     kind: 'machine',
@@ -79,7 +79,7 @@ function describe(node: Node, data: Data, conductors: Conductors, at: number): O
     masked: (phase === 'failed' && !error) || undefined,
     since: sinceOf(node),
     flaw: phase === 'failed' ? undefined : flawOf(node),
-    bmc,
+    bmc: bmcOf(node),
     diagnosis,
     stallsAfter,
     traits: node.resource_class ? { flavor: node.resource_class } : undefined,
@@ -91,7 +91,8 @@ function describe(node: Node, data: Data, conductors: Conductors, at: number): O
       lacksHistory: (data.version ?? Infinity) < SINCE.history || undefined,
       ...(!isSettled(node) && {
         cause,
-        holder: cause === 'lock' || cause === 'dead lock' ? (node.reservation ?? '') : undefined,
+        holder: isLocked ? (node.reservation ?? '') : undefined,
+        outlivesRestart: (isLocked && conductors.outlivesRestart(node)) || undefined,
         inMaintenance: node.maintenance || undefined,
         isUnserved: node.conductor === null || undefined,
         isUnabortable: step?.abortable === false || undefined,

@@ -108,18 +108,22 @@ const NETWORK_BOOT = (target: Target): Steps => [
   "# Watch the node's console while it boots, and see that DHCP on the provisioning network answers that MAC address",
 ];
 
+/** No request frees a lock. A conductor frees its own as it starts, and fails the operations that they were for. */
+function freeLock({ ref, record }: Target, condition: string): string {
+  const holder = textIn(record, 'holder');
+  const start = holder ? `start ${holder} anew under the same name` : 'restart its conductor';
+  return record.detail?.outlivesRestart
+    ? plain(
+        `# ${condition}, free the lock in Ironic's database while the conductor is stopped, and then ${start}: UPDATE nodes SET reservation = NULL WHERE uuid = '${ref.replace(/[^\w-]/g, '')}'`,
+      )
+    : plain(`# ${condition}, ${start}, which frees the lock`);
+}
+
 const ADVICE: Record<Cause, (target: Target) => Steps> = {
   conductor: (target) => [listConductors(target)],
-  'dead lock': (target) => [
-    listConductors(target),
-    plain(
-      `# Start ${textIn(target.record, 'holder')} again under the same name. A conductor frees its own locks as it starts`,
-    ),
-  ],
-  lock: ({ record }) => [
-    plain(
-      `# No command frees a lock. If the BMC answers and it stays held, restart conductor ${textIn(record, 'holder') || 'of this node'}`,
-    ),
+  'dead lock': (target) => [listConductors(target), freeLock(target, 'Once it is surely down')],
+  lock: (target) => [
+    freeLock(target, 'If its BMC answers, and the conductor’s log shows no work on it'),
   ],
   maintenance: (target) => [ifSo('To let it go on', onNode(target, END_MAINTENANCE))],
   'no agent': (target) => [...NETWORK_BOOT(target), giveUpDeploying(target)],
