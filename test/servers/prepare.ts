@@ -4,6 +4,7 @@ import { alertmanagerProgram } from './alertmanager.ts';
 import { CLICKHOUSE_IMAGE, OLDEST_CLICKHOUSE } from './clickhouse.ts';
 import { COMPOSE } from './compose.ts';
 import { fetchMissing, requireInstalled } from './downloads.ts';
+import { IRONIC } from './ironic.ts';
 import { KAFKA, KAFKA_IMAGE } from './kafka.ts';
 import { NOMAD } from './nomad.ts';
 import { hasDocker, onPath, succeeds } from './process.ts';
@@ -14,7 +15,7 @@ function javaVersion() {
 }
 
 export function setup() {
-  const downloads = [KAFKA, OLDEST_CLICKHOUSE, NOMAD, COMPOSE];
+  const downloads = [KAFKA, OLDEST_CLICKHOUSE, NOMAD, COMPOSE, IRONIC];
   requireInstalled([
     { found: javaVersion() >= 17, what: 'Java 17 or later: apt-get install default-jre-headless' },
     {
