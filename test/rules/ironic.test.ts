@@ -90,7 +90,9 @@ describe('power', () => {
     expect(s.alert.cause).toContain('Redfish connection failed');
     // The error stays for a while after the BMC is back.
     s.ironic.change('alder', { power_state: 'power on', maintenance: false, fault: null });
-    expect(s.run('32m').ended).toEqual(['power-control-lost alder: recovered']);
+    // A manageable node is out of service, which the engine does not call a recovery.
+    const end = state === 'manageable' ? 'retired' : 'recovered';
+    expect(s.run('32m').ended).toEqual([`power-control-lost alder: ${end}`]);
   });
 
   test('an API that has no `fault` still shows a power failure', () => {
