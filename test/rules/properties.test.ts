@@ -7,12 +7,19 @@ import { read, SOURCE_TYPES, VENDORS } from '@stallwatch/sources';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compareWithEverything } from '../support/everything.ts';
+import { withIronic } from '../support/metal.ts';
 import { Scenario } from '../support/scenario.ts';
 
 const seed = 20_261_201;
 
+const { ironic } = withIronic();
+ironic
+  .loseBmc('alder')
+  .deploy('birch', { id: 'a-server', name: 'web' })
+  .heartbeat('birch', 'deploy');
+
 /** The demo's incidents, second by second, with an outage in the middle. */
-const eventful = new Scenario(DEMO_SETTINGS, { fresh: true });
+const eventful = Object.assign(new Scenario(DEMO_SETTINGS, { fresh: true }), { ironic });
 const checks = new Map();
 const cues = stageIncidents(eventful, checks);
 const replies = [];
@@ -174,7 +181,7 @@ describe('a mangled reply', () => {
           } catch (error) {
             expect(error.message).toContain('could not be understood');
           }
-          const s = new Scenario({ rules: DEMO_SETTINGS.rules }, { fresh: true });
+          const s = withIronic([source], { rules: DEMO_SETTINGS.rules });
           s.now = eventful.now;
           s.tamper = () => mangled;
           for (const event of s.run('1m', undefined, [source]).events)
