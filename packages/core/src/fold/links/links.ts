@@ -84,6 +84,7 @@ function byHostname(site: Site, record: Machine): Machine | undefined {
   const contested = rivals.some(
     (other) =>
       other.system === record.system &&
+      other.witness === record.witness &&
       other.id !== record.id &&
       !(other.instanceId && other.instanceId === record.instanceId),
   );
