@@ -147,8 +147,11 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
   return gone.filter((one) => doubted.has(scopeOf(one)));
 }
 
+/** A replica with no scope is a thing in its own right, such as a volume in a list that the user wrote. */
 const isMember = (record: Resource): boolean =>
-  isWholeMachine(record) || record.role === 'workload';
+  isWholeMachine(record) ||
+  record.role === 'workload' ||
+  (record.role === 'replica' && !record.scope);
 
 const wasInUse = (site: Site, record: Resource): boolean =>
   isMember(record) &&
