@@ -62,3 +62,4 @@ export * from './util/text.ts';
 export * from './util/time.ts';
 export * from './util/typedTime.ts';
 export * from './fold/snapshots/restated.ts';
+export { describeBadRecords } from './fold/polls/sourceStatus.ts';

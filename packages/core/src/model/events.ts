@@ -49,6 +49,8 @@ export const coverageSchema = z.object({
   /** The lists that the account may not read. That is a choice, and no fault, unless we hold records from one. */
   forbidden: z.array(faultSchema.extend({ name: z.string(), scope: z.string() })).optional(),
   malformed: z.int(),
+  /** Which the first of those are, and what to write instead, where the user wrote them. */
+  badRecords: z.array(z.string()).optional(),
   /** Whether the account sees everything; absent where nobody can tell. */
   seesAll: z.boolean().optional(),
   /** Only the records that `stallwatch wait` needs were read. */

@@ -43,7 +43,14 @@ export const policySchema = z.object({
   /** The sources that should report. Absent in a replay, which takes whatever is recorded. */
   sources: z
     .array(
-      z.object({ name: z.string(), system: z.string(), witness: witnessSchema, interval: z.int() }),
+      z.object({
+        name: z.string(),
+        system: z.string(),
+        witness: witnessSchema,
+        interval: z.int(),
+        /** Its polls come from gateways, as its records are sent to them. */
+        pushed: z.boolean().optional(),
+      }),
     )
     .optional(),
 });

@@ -80,6 +80,8 @@ export interface Refuser {
 export interface Vendor {
   /** As alerts call it. */
   name: string;
+  /** Its sources are all different systems, so alerts call each by the source's name. */
+  goesBySourceName?: boolean;
   commands: Partial<Record<Action, Command>>;
   /** What to do about a record's `diagnosis`, gentlest first. It goes ahead of the rule's own advice. */
   advise?(target: Target): Steps | undefined;

@@ -5,7 +5,7 @@ import type { Edit } from '../edit.ts';
 import { isHeldBy, unreadParts } from './parts.ts';
 import type { Site } from '../site.ts';
 import type { SourceState } from '../siteState.ts';
-import { ensureSource, reportCoverage, reportStatus } from './sourceStatus.ts';
+import { ensureSource, isPushed, reportCoverage, reportStatus } from './sourceStatus.ts';
 import { lastRead, isFresh } from './readability.ts';
 
 type Poll = EventOf<'poll'>;
@@ -102,6 +102,8 @@ function believedSource(site: Site, poll: Poll | EventOf<'poll-failed'>): Source
   const { collector, failing, heardAt, nextInMs } = source;
   if (!collector || collector.writer === poll.writer || site.now - heardAt > nextInMs)
     return source;
+  // Gateways are no rivals: whichever took the last push has the latest list.
+  if (isPushed(site, source)) return source;
   if (failing !== (poll.type === 'poll-failed')) return failing ? source : undefined;
   const firstSeen = (writer: string): number => site.writers.get(writer)?.since ?? 0;
   return firstSeen(poll.writer) >= firstSeen(collector.writer) ? source : undefined;

@@ -1,4 +1,4 @@
-import type { Fault } from '../../model/events.ts';
+import type { Coverage, Fault } from '../../model/events.ts';
 import { type Phase } from '../../model/phase.ts';
 import { resourceId } from '../../model/resource.ts';
 import { count, listOf, truncate } from '../../util/text.ts';
@@ -30,6 +30,9 @@ export function ensureSource(
   site.sources.set(name, Object.assign(source, { system, witness }));
   return source;
 }
+
+export const isPushed = ({ policy }: Site, { name }: SourceState): boolean =>
+  policy.sources?.some((one) => one.name === name && one.pushed) ?? false;
 
 interface SourceStatus extends Partial<Fault> {
   phase: Phase;
@@ -85,11 +88,20 @@ export function reportCoverage(edit: Edit, source: SourceState): void {
   }
   const malformed = source.coverage?.malformed ?? 0;
   const notes = [
-    malformed > 0 && `skipped ${count(malformed, 'malformed record')}`,
+    describeBadRecords(source.coverage) ??
+      (malformed > 0 && `skipped ${count(malformed, 'malformed record')}`),
     forbidden.length > 0 && `may not read ${listOf(forbidden.map(({ name }) => name))}`,
   ];
   const error = notes.filter(Boolean).join('; ') || undefined;
   reportStatus(edit, source, { phase: 'running', status: 'read', error });
+}
+
+/** Names the first few bad records, if the source says which they are. */
+export function describeBadRecords(coverage: Coverage | undefined): string | undefined {
+  if (!coverage?.badRecords) return undefined;
+  const named = coverage.badRecords.slice(0, 5);
+  const more = coverage.malformed - named.length;
+  return `${count(coverage.malformed, 'bad record')}: ${named.join('; ')}${more > 0 ? `; and ${more} more` : ''}`;
 }
 
 const HIDDEN_HINT =
@@ -101,6 +113,11 @@ const DOUBTED_HINT =
 const NO_POLL = {
   error: 'no poll has arrived from its collector',
   hint: 'Check that the collector is running and can reach the log.',
+};
+
+const NO_PUSH = {
+  error: 'no list of its records has been pushed in time',
+  hint: 'Check that its sender runs at least once in each `interval`, has the right token, and can reach the gateway.',
 };
 
 const OUT_OF_STEP = {
@@ -118,7 +135,7 @@ export function reportQuietSources(edit: Edit, awakeSince: number): void {
       phase: 'lost',
       status: 'not reporting',
       since: due,
-      ...(source.outOfStep ? OUT_OF_STEP : NO_POLL),
+      ...(isPushed(edit.site, source) ? NO_PUSH : source.outOfStep ? OUT_OF_STEP : NO_POLL),
     });
   }
 }
