@@ -1,7 +1,9 @@
 import { Subject, truncate, type Resource, type Site } from '@stallwatch/core';
 
-export const vendor = (site: Site, { system }: Resource): string =>
-  site.vendors.get(system)?.name ?? system;
+export function vendor(site: Site, { system, source, role }: Resource): string {
+  const { name = system, goesBySourceName } = site.vendors.get(system) ?? {};
+  return goesBySourceName && role !== 'source' ? source : name;
+}
 
 /** `prod/1 (alder)`, `db/0 in prod`: a subject by the names that people know. */
 export function title(site: Site, subject: Subject): string {

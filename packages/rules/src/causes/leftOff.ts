@@ -12,6 +12,7 @@ export const guestsLeftOff = (site: Site, host: Domain): Machine[] =>
 
 /** No orchestrator says that it is wanted, but it ran until its host went down. */
 export function leftOff(site: Site, subject: Subject, guest: Machine): Finding {
+  if (guest.waitsFor === 'a person') return wantedOn(site, subject, guest);
   const host = site.hostName(guest) ?? 'its hypervisor';
   return {
     about: guest,
@@ -35,3 +36,14 @@ export function leftOff(site: Site, subject: Subject, guest: Machine): Finding {
     }),
   };
 }
+
+/** Its own source says that it should be up, so nothing shows that its host is to blame. */
+const wantedOn = (site: Site, subject: Subject, machine: Machine): Finding => ({
+  about: machine,
+  since: machine.since,
+  explain: () => ({
+    summary: `${title(site, subject)} should be up, but ${says(site, machine)}.`,
+    cause: sentences(quote(site, machine)),
+    suggestion: [commentedOut('If it should be on', command(site, machine, 'powerOn'))],
+  }),
+});
