@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Writer, type Payload } from '@stallwatch/core';
+import { Writer, type Event, type Payload } from '@stallwatch/core';
 import { stampNow, waitAtMost } from '@stallwatch/runtime';
 import type { Log } from './log.ts';
 import { writeTimedOut, WRITE_TIMEOUT } from './watchedLog.ts';
@@ -14,7 +14,13 @@ export function appenderFor(log: Log): (site: string, payloads: Payload[]) => Pr
     const writer = writers.get(site) ?? new Writer(site, randomUUID());
     writers.set(site, writer);
     const { at, clock } = stampNow();
-    const appended = log.append(payloads.map((payload) => writer.stamp(payload, at, clock)));
-    if (!(await waitAtMost(WRITE_TIMEOUT, appended))) throw writeTimedOut();
+    await appendInTime(
+      log,
+      payloads.map((payload) => writer.stamp(payload, at, clock)),
+    );
   };
+}
+
+export async function appendInTime(log: Pick<Log, 'append'>, events: Event[]): Promise<void> {
+  if (!(await waitAtMost(WRITE_TIMEOUT, log.append(events)))) throw writeTimedOut();
 }

@@ -24,5 +24,5 @@ export async function examineKafkaLog(
 ): Promise<KafkaDiagnosis[]> {
   return (await import('./kafka/doctor.ts')).examine(config, groups);
 }
-export { appenderFor } from './appender.ts';
+export { appenderFor, appendInTime } from './appender.ts';
 export { WatchedLog } from './watchedLog.ts';

@@ -26,7 +26,7 @@ export {
 } from './network/routes.ts';
 export * from './telemetry/problems.ts';
 export * from './telemetry/secrets.ts';
-export { CutShort, lineAt, readLines, readText } from './files/textFile.ts';
+export { CutShort, lineAt, readLines, readText, textOf } from './files/textFile.ts';
 export * from './network/tls.ts';
 export * from './telemetry/tracing.ts';
 export * from './process/waiting.ts';

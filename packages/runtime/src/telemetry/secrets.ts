@@ -36,6 +36,12 @@ export function basicAuth({ username, password }: URL): string | undefined {
 
 export const secretSchema = z.string().min(1).transform(keepSecret);
 
+/** A token with which others call us. */
+export const tokenSchema = secretSchema.refine(
+  (text) => /^[\w.~+/=-]{16,}$/.test(text),
+  'use 16 or more letters and digits. `openssl rand -hex 24` makes one',
+);
+
 export const urlSchema = z
   .url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://' })
   .transform((url) => {
