@@ -4,6 +4,7 @@ export {
   type Client,
   type Peers,
   type PollResult,
+  type PushReader,
   type SourceType,
   type UserData,
 } from './source.ts';

@@ -27,6 +27,7 @@ export function admits({ include, exclude }: Filter, labels: string[]): boolean 
 const MAX_KEY_LENGTH = 300;
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_ERROR_LENGTH = 500;
+const MAX_BAD_RECORDS_NAMED = 100;
 const MAX_OBSERVATION_LENGTH = 32_000;
 const parseObservation = compiled(observationSchema);
 
@@ -54,7 +55,7 @@ export class ReadingBuilder {
   constructor(
     readonly source: string,
     readonly at: number,
-    private readonly config: Filter & { quoteLogs?: boolean } = {},
+    readonly config: Filter & { quoteLogs?: boolean } = {},
   ) {}
 
   get quotesLogs(): boolean {
@@ -95,10 +96,18 @@ export class ReadingBuilder {
   }
 
   /** A record that cannot be understood. Without its id, any that is missing could be that one. */
-  malformed(id: string | undefined): void {
-    this.coverage.malformed++;
+  malformed(id: string | undefined, text?: string): void {
+    if (text) this.badRecord(text);
+    else this.coverage.malformed++;
     if (id === undefined || id.length > 1000) this.#incomplete = true;
     else this.unknown(id);
+  }
+
+  /** Counts a record that the user wrote wrongly, and says which it is and what to write. */
+  badRecord(text: string): void {
+    this.coverage.malformed++;
+    const named = (this.coverage.badRecords ??= []);
+    if (named.length < MAX_BAD_RECORDS_NAMED) named.push(truncate(text, MAX_ERROR_LENGTH));
   }
 
   /** A record that is there, though we cannot tell its state, nor that of what it contains. */

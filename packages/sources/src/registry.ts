@@ -1,4 +1,4 @@
-import { unique, type Reading, type Vendors } from '@stallwatch/core';
+import { unique, type Reading, type Vendors, type Witness } from '@stallwatch/core';
 import { RemoteError } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { ReadingBuilder, type Filter } from './readingBuilder.ts';
@@ -9,7 +9,7 @@ export const SOURCE_TYPES: readonly SourceType[] = REGISTERED;
 
 export const VENDORS: Vendors = new Map(REGISTERED.map(({ system, vendor }) => [system, vendor]));
 
-/** Every kind of record that there can be. */
+/** Every kind of record that there can be, apart from those that a custom source makes up. */
 export const KINDS = unique([
   'source',
   'zone',
@@ -29,6 +29,12 @@ export function sourceType(system: string): SourceType {
   const type = SOURCE_TYPES.find((candidate) => candidate.system === system);
   if (!type) throw new Error(`no source of type ${system} is registered`);
   return type;
+}
+
+/** The type of a configured or recorded source, with that source's own `witness`. */
+export function typeOf({ type, witness }: { type: string; witness?: Witness }): SourceType {
+  const found = sourceType(type);
+  return (witness && found.asWitness?.(witness)) ?? found;
 }
 
 /** The fields of a poll that we use, and no others. */

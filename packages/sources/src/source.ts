@@ -67,12 +67,19 @@ export interface Focus {
   names: string[];
 }
 
+/** Asks the running gateway for the last list that was pushed to it, if that is younger than `withinMs`. */
+export type PushReader = (
+  source: string,
+  withinMs: number | undefined,
+) => Promise<{ push: { records: unknown[]; ageMs: number } | null; intervalMs: number }>;
+
 export interface ClientContext {
   peers: Peers;
   focus?: Focus;
   env: Environment;
   /** What the last client for this source gave from `save`, unchecked. */
   saved?: unknown;
+  readPush?: PushReader;
 }
 
 export interface PollResult {
@@ -83,6 +90,8 @@ export interface PollResult {
    * to be unchanged, which was at most this many milliseconds ago.
    */
   restAgeMs?: number;
+  /** Set if all of it was sent to us this many milliseconds ago, and may since have changed. */
+  ageMs?: number;
 }
 
 export interface Client {
@@ -113,6 +122,8 @@ export interface UserData {
 export interface SourceType<Config = unknown, Data = unknown> {
   system: string;
   witness: Witness;
+  /** Set if each source says which witness it is. `witness` is then only a default. */
+  asWitness?(witness: Witness): SourceType<Config, Data>;
   vendor: Vendor;
   configSchema: z.ZodType<Config>;
   /** The fields of a poll that we use. Nothing else is kept, since raw replies can hold secrets. */

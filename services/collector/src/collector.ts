@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   codeOf,
   count,
+  describeBadRecords,
   messageOf,
   MINUTE,
   PollWriter,
@@ -155,6 +156,10 @@ export function problemsIn(poll: Poll): string[] {
   const { unread, malformed } = poll.reading.coverage;
   const problems = unread.map((part) => redact(`cannot read ${part.name}: ${describeFault(part)}`));
   return malformed > 0
-    ? [...problems, `skipped ${count(malformed, 'malformed record')}, and used the rest`]
+    ? [
+        ...problems,
+        describeBadRecords(poll.reading.coverage) ??
+          `skipped ${count(malformed, 'malformed record')}, and used the rest`,
+      ]
     : problems;
 }

@@ -23,11 +23,12 @@ import {
 } from '@stallwatch/runtime';
 import {
   read,
-  sourceType,
+  typeOf,
   type Client,
   type Focus,
   type Peers,
   type PollResult,
+  type PushReader,
   type SourceConfig,
   type SourceType,
 } from '@stallwatch/sources';
@@ -71,14 +72,20 @@ export class Watcher {
   static async forAll(
     configs: SourceConfig[],
     env: Environment,
-    { dataDir, focus }: { dataDir?: string; focus?: Focus } = {},
+    { dataDir, focus, readPush }: { dataDir?: string; focus?: Focus; readPush?: PushReader } = {},
   ): Promise<Watcher[]> {
     const watchers: Watcher[] = [];
     for (const config of configs) {
       const peers = Watcher.#peersOf(config, watchers);
-      const type = sourceType(config.type);
+      const type = typeOf(config);
       const cache = dataDir === undefined ? undefined : new CacheFile(dataDir, config.name);
-      const client = await type.connect(config, { peers, focus, env, saved: await cache?.read() });
+      const client = await type.connect(config, {
+        peers,
+        focus,
+        env,
+        readPush,
+        saved: await cache?.read(),
+      });
       watchers.push(new Watcher(config, type, client, cache));
     }
     return watchers;

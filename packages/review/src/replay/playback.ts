@@ -4,14 +4,16 @@ import {
   readHeartbeats,
   SECOND,
   uptimeSchema,
+  witnessSchema,
   Writer,
   type Event,
   type Payload,
   type Policy,
   type Stamp,
+  type Witness,
 } from '@stallwatch/core';
 import { exceededJsonLimit, faultOf, tryParseJson } from '@stallwatch/runtime';
-import { read, SOURCE_TYPES, sourceType } from '@stallwatch/sources';
+import { read, SOURCE_TYPES, typeOf } from '@stallwatch/sources';
 import { z } from 'zod';
 import { MAX_GAP, RecordingClock } from './recordingClock.ts';
 
@@ -21,6 +23,7 @@ const lineSchema = z
     clock: uptimeSchema.optional(),
     source: z.string().min(1).max(200),
     type: z.enum([...SOURCE_TYPES.map(({ system }) => system), 'heartbeat']),
+    witness: witnessSchema.exclude(['agent']).optional(),
     site: z.string().min(1).optional(),
     /** When the next poll was expected. */
     nextInMs: z.int().min(0).optional(),
@@ -37,6 +40,7 @@ type Line = z.infer<typeof lineSchema>;
 export interface SourceOutline {
   name: string;
   site: string;
+  witness?: Witness;
   include?: string[];
   exclude?: string[];
 }
@@ -106,7 +110,7 @@ export class Playback {
   ): Event[] {
     const { source, at, clock } = line;
     const { uptime } = clock;
-    const type = sourceType(line.type);
+    const type = typeOf({ type: line.type, witness: line.witness ?? configured?.witness });
     const id = `replay ${site} ${source}`;
     const last = this.#pollers.get(id);
     const writer =

@@ -42,7 +42,9 @@ export { THING_KEYS, thingKeysOf } from '../names/selection.ts';
 
 export interface GatePoll {
   source: { name: string; site: string; type: SourceType };
-  poll: { timing: Timing } & ({ reading: Reading; fault?: undefined } | { fault: Fault });
+  poll: { timing: Timing } & (
+    { reading: Reading; ageMs?: number; fault?: undefined } | { fault: Fault }
+  );
 }
 
 /** Something that is not up yet. */
@@ -105,7 +107,7 @@ export class Gate {
       : polls.read(lastSubmitted(poll.reading), poll.timing))
       fold.apply(event);
     this.#now = Math.max(this.#now, clock?.uptime ?? at);
-    if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - tookMs);
+    if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - (poll.ageMs ?? tookMs));
   }
 
   /** What later polls must read: the scopes of each source that hold anything awaited, and whether machines matter. */
