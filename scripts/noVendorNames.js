@@ -4,7 +4,7 @@ import { join } from 'node:path';
 const SOURCES = join(import.meta.dirname, '../packages/sources/src');
 // A vendor is a folder with an index. The others hold what vendors share.
 const folders = readdirSync(SOURCES).filter((name) => existsSync(join(SOURCES, name, 'index.ts')));
-const NAMES = [...folders, 'nova', 'keystone'];
+const NAMES = [...folders.filter((name) => name !== 'custom'), 'nova', 'keystone'];
 
 /** Splits `jujuModel` and `JUJU_MODEL` too. */
 const WORD = /[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g;

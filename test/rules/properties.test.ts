@@ -31,7 +31,12 @@ for (let second = 1; second <= 110; second++) {
   eventful.outages = new Map(second > 40 && second < 55 ? [['maas', 'connect ECONNREFUSED']] : []);
   eventful.poll();
   if (second % 40 === 0)
-    replies.push(...SOURCE_TYPES.map((type) => [type, eventful[type.system].data()]));
+    replies.push(
+      ...SOURCE_TYPES.filter(({ system }) => system in eventful).map((type) => [
+        type,
+        eventful[type.system].data(),
+      ]),
+    );
 }
 
 const viaJson = (value) => JSON.parse(JSON.stringify(value));

@@ -1,3 +1,4 @@
+import { custom } from './custom/index.ts';
 import { ironic } from './ironic/index.ts';
 import { juju } from './juju/index.ts';
 import { kubernetes } from './kubernetes/index.ts';
@@ -6,4 +7,4 @@ import { nomad } from './nomad/index.ts';
 import { openstack } from './openstack/index.ts';
 
 /** A new type of source is added here, and nowhere else. */
-export const REGISTERED = [juju, maas, openstack, nomad, kubernetes, ironic];
+export const REGISTERED = [juju, maas, openstack, nomad, kubernetes, ironic, custom];
