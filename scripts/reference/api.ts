@@ -27,7 +27,8 @@ interface Operation {
 /** Of a body that is one object or a list of them, the fields of one. */
 function fieldsOf(body: Body | undefined): Parameter[] {
   const schema = body?.content['application/json'].schema;
-  const { properties = {}, required = [] } = schema?.anyOf?.[0] ?? schema ?? {};
+  const { properties = {}, required = [] } =
+    schema?.anyOf?.[0] ?? (schema?.items as Schema | undefined) ?? schema ?? {};
   return Object.entries(properties).map(([name, field]) => ({
     name,
     required: required.includes(name),

@@ -1,4 +1,5 @@
-import { HOUR, UserError } from '@stallwatch/core';
+import { existsSync } from 'node:fs';
+import { HOUR, MINUTE, UserError } from '@stallwatch/core';
 import {
   callRoute,
   HttpError,
@@ -39,7 +40,24 @@ interface Connection {
 
 /** Reaches the data that `flags` point at, for as long as `use` runs. */
 export async function withClient<T>(flags: TargetFlags, use: (api: Api) => Promise<T>): Promise<T> {
-  const connection = await connect(flags);
+  return over(await connect(flags), use);
+}
+
+/** As `withClient`, for what only a running gateway knows. It never opens the data itself. */
+export function withRunning<T>(dataDir: string, use: (api: Api) => Promise<T>): Promise<T> {
+  const [url, path] = [process.env.STALLWATCH_URL, socketPath(dataDir)];
+  if (!url && !existsSync(path))
+    throw new UserError(
+      "its records are pushed to a gateway, and none runs on this data directory. Set STALLWATCH_URL to the gateway's address, and STALLWATCH_TOKEN to its read token.",
+    );
+  const timeout = MINUTE;
+  return over(
+    url ? atUrl(url, { timeout }) : remote('http://localhost', { socketPath: path, timeout }),
+    use,
+  );
+}
+
+function over<T>(connection: Connection, use: (api: Api) => Promise<T>): Promise<T> {
   const api: Api = async (name, input = {}) => {
     const given = Object.fromEntries(
       Object.entries(input).filter(([, value]) => value !== undefined),
@@ -52,22 +70,24 @@ export async function withClient<T>(flags: TargetFlags, use: (api: Api) => Promi
 async function connect(flags: TargetFlags): Promise<Connection> {
   const url =
     flags.url ?? ((flags.config ?? flags.dataDir) ? undefined : process.env.STALLWATCH_URL);
-  if (url) {
-    if (!urlSchema.safeParse(url).success)
-      throw new UserError('--url: write a URL such as http://127.0.0.1:9470.');
-    // HTTP_PROXY is often set for other programs, and its proxy would see the token.
-    const route = {
-      proxy: process.env.STALLWATCH_PROXY || undefined,
-      proxySetting: 'STALLWATCH_PROXY',
-    };
-    return remote(url.replace(/\/+$/, ''), route, process.env.STALLWATCH_TOKEN);
-  }
+  if (url) return atUrl(url);
   const config = await loadConfig(flags, { secrets: false });
   requireData(config);
   const backend = await openBackend(config, createLogger('error'));
   return backend
     ? local(config, backend)
     : remote('http://localhost', { socketPath: socketPath(config.dataDir) });
+}
+
+function atUrl(url: string, options: Partial<HttpOptions> = {}): Connection {
+  if (!urlSchema.safeParse(url).success)
+    throw new UserError('--url: write a URL such as http://127.0.0.1:9470.');
+  // HTTP_PROXY is often set for other programs, and its proxy would see the token.
+  const route = {
+    proxy: process.env.STALLWATCH_PROXY || undefined,
+    proxySetting: 'STALLWATCH_PROXY',
+  };
+  return remote(url.replace(/\/+$/, ''), { ...route, ...options }, process.env.STALLWATCH_TOKEN);
 }
 
 function local(config: Config, backend: Backend): Connection {
@@ -99,9 +119,9 @@ function remote(base: string, options: Partial<HttpOptions>, token?: string): Co
           'That is never taken over the network. Run this beside the data, with --data-dir or --config.',
         );
       }
-      const { id, ...others } = input;
-      const rest = path.includes(':id') ? others : input;
-      const url = new URL(base + path.replace(':id', encodeURIComponent(String(id))));
+      const [, key = ''] = /:(\w+)/.exec(path) ?? [];
+      const { [key]: inPath, ...rest } = input;
+      const url = new URL(base + path.replace(/:\w+/, encodeURIComponent(String(inPath))));
       if (method !== 'POST')
         url.search = new URLSearchParams(
           Object.entries(rest).flatMap(([name, value]) =>

@@ -13,7 +13,8 @@ import {
   type Route,
 } from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
-import { checkWritable, type Delivery } from '@stallwatch/store';
+import { isPushed } from '@stallwatch/sources/push';
+import { checkWritable, type Delivery, type StatusRecord } from '@stallwatch/store';
 import { hasData } from './backend.ts';
 import { withClient } from './client.ts';
 import { externalUrlOf, type Config, type ConfigFlags } from './config/index.ts';
@@ -45,7 +46,15 @@ export async function diagnose(
   const store = await examineStore(config, flags);
   const diagnoses = [
     ...(
-      await Promise.all(sources.filter(chosen).map((source) => examineSource(source, signal)))
+      await Promise.all(
+        sources
+          .filter(chosen)
+          .map(async (source) =>
+            isPushed(source)
+              ? [lastPush(source, config, store.sources)]
+              : examineSource(source, signal),
+          ),
+      )
     ).flat(),
     ...(names.length === 0 ? [...store.diagnoses, ...(await examineKafka(config))] : []),
     ...(
@@ -97,9 +106,9 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
   const diagnosis =
     (level: Diagnosis['level']) =>
     (text: string): Diagnosis => ({ subject: source.name, level, text });
-  const route = showRoute(source.name, routeOfKey(source.proxy));
+  const route = source.type === 'custom' ? [] : [showRoute(source.name, routeOfKey(source.proxy))];
   try {
-    const diagnoses = [route];
+    const diagnoses = [...route];
     for (const watcher of await Watcher.forAll([source], process.env)) {
       const poll = await watcher.sample(signal);
       const hidden = poll.fault ? [] : ((await watcher.client.diagnose?.(signal)) ?? []);
@@ -123,16 +132,30 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
     return diagnoses;
   } catch (error) {
     return [
-      route,
+      ...route,
       diagnosis('problem')(error instanceof UserError ? error.message : describeError(error)),
     ];
   }
 }
 
+/** A pushed source cannot be tried, so this tells what the store knows of it. */
+function lastPush(
+  { name: subject }: SourceConfig,
+  config: Config,
+  sources: StatusRecord[] = [],
+): Diagnosis {
+  const { phase = 'unknown', message } = sources.find(({ name }) => name === subject) ?? {};
+  const how = `The whole list goes to PUT ${externalUrlOf(config)}/v1/sources/${subject}/records, with the source's \`token\`.`;
+  if (phase === 'unknown') return { subject, level: 'note', text: `No push is known yet. ${how}` };
+  return message
+    ? { subject, level: 'problem', text: `${message}. ${how}` }
+    : { subject, level: 'ok', text: 'Its last push was in time, and had no bad record.' };
+}
+
 async function examineStore(
   config: Config,
   flags: ConfigFlags,
-): Promise<{ diagnoses: Diagnosis[]; deliveries: Delivery[] }> {
+): Promise<{ diagnoses: Diagnosis[]; deliveries: Delivery[]; sources?: StatusRecord[] }> {
   const subject = 'store';
   try {
     if (!hasData(config)) {
@@ -146,11 +169,15 @@ async function examineStore(
         .filter((one) => !isReceiverSubject(one.subject))
         .map(({ ongoing, ...one }): Diagnosis => ({ ...one, level: ongoing ? 'problem' : 'note' }));
       if (diagnoses.some((one) => one.subject === subject)) return { diagnoses, deliveries: [] };
-      const { to } = (await api('sources')).history;
+      const {
+        history: { to },
+        items: sources,
+      } = await api('sources');
       const text = to ? `The history goes up to ${localTime(to)}.` : 'It holds no history yet.';
       return {
         diagnoses: [{ subject, level: 'ok', text }, ...diagnoses],
         deliveries: (await api('deliveries')).items,
+        sources,
       };
     });
   } catch (error) {

@@ -2,6 +2,7 @@ import { Watcher } from '@stallwatch/collector';
 import type { Context, ListenerSettings } from '@stallwatch/gateway';
 import { Sender } from '@stallwatch/notify';
 import { serverCertificate, type Environment } from '@stallwatch/runtime';
+import { isPushed } from '@stallwatch/sources/push';
 import { externalUrlOf, sitesOf, type Config } from './config/index.ts';
 import type { Instance } from './options.ts';
 
@@ -15,7 +16,7 @@ export function watchersOf(
 ): Promise<Watcher[]> {
   const sources = services.includes('collector') ? (config.sources ?? []) : [];
   return Watcher.forAll(
-    sources.filter(({ name }) => only?.includes(name) ?? true),
+    sources.filter((source) => !isPushed(source) && (only?.includes(source.name) ?? true)),
     env,
     config,
   );
@@ -32,6 +33,7 @@ export const listenerSettings = (config: Config, port = config.listen.port): Lis
   externalUrl: externalUrlOf({ ...config, listen: { ...config.listen, port } }),
   sites: sitesOf(config),
   heartbeats: config.heartbeats,
+  pushed: config.sources?.filter(isPushed) ?? [],
 });
 
 /** A gateway that runs alone may have a configuration with no receivers in it, and then knows of none. */

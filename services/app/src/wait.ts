@@ -11,7 +11,7 @@ import {
 } from '@stallwatch/core';
 import { Gate, type GatePoll, type Progress } from '@stallwatch/review/gate';
 import { pause, runTasks, type Environment } from '@stallwatch/runtime';
-import { sourceType, type Focus, type SourceConfig } from '@stallwatch/sources';
+import { typeOf, type Focus, type PushReader, type SourceConfig } from '@stallwatch/sources';
 
 /** `wait` reads only what it waits for, so it can poll more often than the collector does. */
 const INTERVALS = { orchestrator: 2 * SECOND, provider: 5 * SECOND, agent: Infinity };
@@ -22,6 +22,7 @@ export interface Waiting {
   policy: Policy;
   patience?: number;
   env: Environment;
+  readPush?: PushReader;
   onProgress: (progress: Progress) => void;
   /** Something is wrong with a source, or is no longer. */
   onNote: (text: string) => void;
@@ -32,7 +33,7 @@ type Polled = { watcher: Watcher; poll: Poll };
 const patternsOf = (...some: Match['name'][]): string[] => some.flatMap((one) => one ?? []);
 const isExact = (patterns: string[]): boolean =>
   patterns.length > 0 && !patterns.join().includes('*');
-const witnessOf = ({ type }: SourceConfig) => sourceType(type).witness;
+const witnessOf = (source: SourceConfig) => typeOf(source).witness;
 const asGatePoll = ({ watcher: { config, type }, poll }: Polled): GatePoll => ({
   source: { ...config, type },
   poll,
@@ -124,9 +125,11 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
   const isComplete = gate.misses().length === 0 && gate.progress().total > 0;
   const unread = polls.filter(({ watcher, poll }) =>
     isComplete
-      ? watcher.type.witness === 'orchestrator' &&
+      ? (watcher.type.witness === 'orchestrator' || watcher.type.asWitness) &&
         mayHideMatches(poll, found.get(watcher.config.name))
-      : (poll.fault ?? (found.has(watcher.config.name) && problemsIn(poll).length > 0)),
+      : (poll.fault ??
+        poll.reading.coverage.badRecords ??
+        (found.has(watcher.config.name) && problemsIn(poll).length > 0)),
   );
   const reasons = unread.map(
     ({ watcher, poll }) => `${watcher.config.name}: ${problemsIn(poll).join('; ')}`,
@@ -153,7 +156,7 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
       const include = found.get(source.name);
       return include ? { ...source, include: include.length > 0 ? include : source.include } : [];
     }),
-    ...(needsMachines ? providers : []),
+    ...providers.filter(({ name }) => needsMachines || found.has(name)),
   ];
   // A provider's whole fleet is costly, so it is not read twice.
   if (
@@ -177,12 +180,13 @@ function mayHideMatches(poll: Poll, matched: string[] = []): boolean {
     observed.some((one) => one.id === scope && one.kind === 'cluster');
   return (
     incomplete ||
+    coverage.badRecords !== undefined ||
     coverage.unread.some(({ name, scope }) => !matched.includes(name) && !isOfNodes(scope))
   );
 }
 
 async function pollEach(
-  { env, onNote }: Waiting,
+  { env, onNote, readPush }: Waiting,
   sources: SourceConfig[],
   focus: Focus | undefined,
   signal: AbortSignal,
@@ -191,8 +195,10 @@ async function pollEach(
     ...source,
     interval: Math.min(source.interval, INTERVALS[witnessOf(source)]),
   }));
-  return pollOnce(await Watcher.forAll(quick, env, { focus }), signal, (watcher, progress) =>
-    onNote(`${watcher.config.name}: ${progress}`),
+  return pollOnce(
+    await Watcher.forAll(quick, env, { focus, readPush }),
+    signal,
+    (watcher, progress) => onNote(`${watcher.config.name}: ${progress}`),
   );
 }
 

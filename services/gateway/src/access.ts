@@ -1,14 +1,9 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { secretSchema } from '@stallwatch/runtime';
+import { tokenSchema as token } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { HttpError } from './httpError.ts';
 import type { Access } from './route.ts';
-
-const token = secretSchema.refine(
-  (text) => /^[\w.~+/=-]{16,}$/.test(text),
-  'use 16 or more letters and digits. `openssl rand -hex 24` makes one',
-);
 
 export const tokensSchema = z
   .strictObject({
@@ -23,15 +18,26 @@ export const tokensSchema = z
     admin: token.describe('May also acknowledge, silence, forget, backtest and reload'),
   })
   .partial()
-  .refine(({ ingest = {}, read, admin }) => {
-    const all = [
-      ...(typeof ingest === 'string' ? [ingest] : Object.values(ingest)),
-      read,
-      admin,
-    ].filter(Boolean);
+  .refine((tokens) => {
+    const all = valuesOfTokens(tokens);
     return new Set(all).size === all.length;
   }, 'give each use a token of its own');
 export type Tokens = z.infer<typeof tokensSchema>;
+
+export const valuesOfTokens = (
+  tokens: Record<string, string | Record<string, string> | undefined>,
+): string[] =>
+  Object.values(tokens).flatMap((one) =>
+    typeof one === 'string' ? one : Object.values(one ?? {}),
+  );
+
+/** Tells whether a request carries a token, in a time that gives away none of its characters. */
+export function bearerCheck({
+  authorization = '',
+}: IncomingHttpHeaders): (token: Buffer | undefined) => boolean {
+  const given = Buffer.from(authorization.replace(/^Bearer +/i, ''));
+  return (token) => token?.length === given.length && timingSafeEqual(given, token);
+}
 
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(host);
@@ -90,11 +96,9 @@ export class Authorizer {
   }
 
   /** Throws unless the token grants `access`. Returns the token's site, if it is for one site. */
-  admit({ authorization = '' }: IncomingHttpHeaders, access: Access): string | undefined {
+  admit(headers: IncomingHttpHeaders, access: Access): string | undefined {
     if (!this.#hasTokens) return undefined;
-    const given = Buffer.from(authorization.replace(/^Bearer +/i, ''));
-    const is = (token: Buffer | undefined): boolean =>
-      token?.length === given.length && timingSafeEqual(given, token);
+    const is = bearerCheck(headers);
     const { ingest, read, admin } = this.#tokens;
     if (access === 'ingest') {
       const [match] = ingest.filter(([, token]) => is(token));

@@ -55,7 +55,8 @@ export async function readJson(
 ): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
     throw new HttpError(415, BODY_FAULTS[415]);
-  const text = await readText(request);
+  const text = (await readBytes(request, MAX_BODY_BYTES))?.toString();
+  if (text === undefined) throw tooLarge();
   beforeParsing();
   checkValues(text, MAX_VALUES.heartbeats);
   const body = parseJson(text);
@@ -78,17 +79,17 @@ function parseJson(text: string): unknown {
 const tooLarge = (): HttpError =>
   new HttpError(413, BODY_FAULTS[413], { headers: { connection: 'close' } });
 
-/** If the sender disconnects this never settles, which is harmless: nobody is left to answer. */
-function readText(request: IncomingMessage): Promise<string> {
-  return new Promise((resolve, reject) => {
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
+/** Gives nothing for a body over `limit`. If the sender disconnects this never settles, which is harmless: nobody is left to answer. */
+export function readBytes(request: IncomingMessage, limit: number): Promise<Buffer | undefined> {
+  return new Promise((resolve) => {
+    if (Number(request.headers['content-length']) > limit) return resolve(undefined);
     const pieces: Buffer[] = [];
     let size = 0;
     request.on('data', (piece: Buffer) => {
-      if ((size += piece.length) <= MAX_BODY_BYTES) pieces.push(piece);
-      else reject(tooLarge());
+      if ((size += piece.length) <= limit) pieces.push(piece);
+      else resolve(undefined);
     });
     // `splice` frees the pieces. The request object lives until it is answered, a second later.
-    request.on('end', () => resolve(Buffer.concat(pieces.splice(0)).toString()));
+    request.on('end', () => resolve(Buffer.concat(pieces.splice(0))));
   });
 }

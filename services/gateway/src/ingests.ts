@@ -8,7 +8,7 @@ import { LoggedAgents } from './loggedAgents.ts';
 export type HeartbeatSettings = Pick<Options, 'silentAfter' | 'maxAgents'>;
 
 export interface IngestAccess {
-  log: Pick<Log, 'listen' | 'progress'>;
+  log: Pick<Log, 'append' | 'listen' | 'progress'>;
   /** The state of every site, if this process holds it. Otherwise agents are learned of from the log. */
   folded?: ReadonlyMap<string, Site>;
 }

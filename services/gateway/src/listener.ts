@@ -4,6 +4,7 @@ import { dirname } from 'node:path';
 import { Server as TlsServer } from 'node:tls';
 import { codeOf, messageOf, SECOND, UserError } from '@stallwatch/core';
 import { aborted, runTasks, type Certificate, type Task } from '@stallwatch/runtime';
+import type { PushedSource } from '@stallwatch/sources/push';
 import type { FastifyInstance } from 'fastify';
 import { Authorizer, type Tokens } from './access.ts';
 import { serveApi, serveRows } from './api.ts';
@@ -12,6 +13,7 @@ import { serveHealth, type ProbeOptions } from './health.ts';
 import { serveHeartbeats } from './heartbeatRoute.ts';
 import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts';
 import { servePage } from './page.ts';
+import { Pushes, servePushes } from './pushRoute.ts';
 import type { Context } from './route.ts';
 import { socketPath } from './socket.ts';
 import { Workers } from './workers/workers.ts';
@@ -27,6 +29,7 @@ export interface ListenerSettings {
   externalUrl: string;
   sites: string[];
   heartbeats: HeartbeatSettings;
+  pushed: PushedSource[];
 }
 
 interface ListenerOptions extends ProbeOptions, ListenerSettings {
@@ -37,7 +40,7 @@ interface ListenerOptions extends ProbeOptions, ListenerSettings {
     /** Where to offer the socket, if this process has the directory to itself. */
     dataDir?: string;
     pageFolder: string;
-    /** Without it, no heartbeats are taken. */
+    /** Without it, no heartbeats or pushes are taken. */
     ingest?: IngestAccess;
   };
 }
@@ -61,11 +64,15 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   const ingests =
     gateway?.ingest && new Ingests({ ...gateway.ingest, context: gateway.context, logger });
   ingests?.configure(options.sites, options.heartbeats);
+  const pushes = gateway?.ingest && new Pushes({ ...gateway.ingest, logger });
+  pushes?.configure(options.pushed);
 
   serveHealth(network, options, authorizer);
   if (gateway) {
     const { context, pageFolder } = gateway;
     if (ingests) serveHeartbeats(network, { ingests, authorizer, logger });
+    context.pushes = pushes;
+    if (pushes) servePushes(network, pushes);
     serveApi(network, { context, workers }, authorizer);
     servePage(network, pageFolder);
   }
@@ -93,11 +100,12 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   return {
     port: (network.server.address() as AddressInfo).port,
     answerHeartbeats: async () => ingests?.flushNow(),
-    reconfigure({ certificate, tokens, externalUrl, sites, heartbeats }) {
+    reconfigure({ certificate, tokens, externalUrl, sites, heartbeats, pushed }) {
       if (certificate && network.server instanceof TlsServer)
         network.server.setSecureContext(certificate);
       authorizer.reconfigure(tokens, externalUrl);
       ingests?.configure(sites, heartbeats);
+      pushes?.configure(pushed);
     },
     async run(signal) {
       await runTasks([aborted, async (stop) => ingests?.run(stop)], signal);

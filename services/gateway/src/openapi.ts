@@ -1,5 +1,7 @@
+import { recordsSchema } from '@stallwatch/sources/push';
 import { z } from 'zod';
 import { heartbeatBodySchema, receiptSchema } from './heartbeatBody.ts';
+import { pushReceiptSchema } from './pushFeed.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 
@@ -56,6 +58,17 @@ export function openApiDocument(): object {
         parameters: [{ name: 'site', in: 'query', required: false, schema: { type: 'string' } }],
         requestBody: { required: true, ...content(jsonSchema(heartbeatBodySchema, 'input')) },
         responses: responses(202, receiptSchema),
+      },
+    },
+    '/v1/sources/{name}/records': {
+      put: {
+        operationId: 'push',
+        summary: 'Replace all records of a custom source with this JSON array',
+        description: "This always needs that source's own `token`, and takes no other.",
+        security: [{ token: [] }],
+        parameters: [{ name: 'name', in: 'path', required: true, schema: { type: 'string' } }],
+        requestBody: { required: true, ...content(jsonSchema(recordsSchema, 'input')) },
+        responses: responses(200, pushReceiptSchema),
       },
     },
   };

@@ -3,6 +3,7 @@ import type { Engine } from '@stallwatch/rules';
 import type { Problems } from '@stallwatch/runtime';
 import type { Database } from '@stallwatch/store';
 import { z } from 'zod';
+import type { Pushes } from './pushRoute.ts';
 
 export type Access = 'ingest' | 'read' | 'admin' | 'socket';
 
@@ -30,6 +31,8 @@ export interface Context {
   sites: string[];
   /** The sites that this process's own alerter follows. */
   engines?: ReadonlyMap<string, Engine>;
+  /** The sources whose records are pushed. Set only in a running gateway. */
+  pushes?: Pick<Pushes, 'get'>;
   /** Reads the configuration again, with any new `env`. Set only in a running instance. */
   reload?(env?: Record<string, string>): Promise<{ changed: string[] }>;
   /** Reads the rule settings of a configuration file, for a backtest. */

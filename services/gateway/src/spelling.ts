@@ -9,7 +9,8 @@ import {
 } from '@stallwatch/core';
 import { RULE_NAMES } from '@stallwatch/rules';
 import { nearest } from '@stallwatch/runtime';
-import { loggedRuleNames } from '@stallwatch/store';
+import { KINDS } from '@stallwatch/sources';
+import { listStatus, loggedRuleNames, type Database } from '@stallwatch/store';
 import { HttpError } from './httpError.ts';
 import type { Context } from './route.ts';
 
@@ -32,6 +33,17 @@ export async function requireRule(rule: string | undefined, context: Knowledge):
   const names = await ruleNamesFor([rule], context);
   if (!names.includes(rule))
     throw new HttpError(400, `There is no rule "${truncate(rule, 100)}". ${adviceOn(rule, names)}`);
+}
+
+/** So would a misspelt kind. But a custom source may use any word, and have none of that kind just now. */
+export async function requireKind(
+  { kind, at }: { kind?: string; at?: number },
+  db: Database,
+): Promise<void> {
+  if (kind === undefined || KINDS.includes(kind)) return;
+  const { items } = await listStatus(db, { kind: 'source', at, limit: 10_000 });
+  if (!items.some(({ system }) => system === 'custom'))
+    throw new HttpError(400, `There is no kind "${kind}". ${adviceOn(kind, KINDS)}`);
 }
 
 /** A misspelt rule, severity or phase would make a silence that looks right and covers nothing. */

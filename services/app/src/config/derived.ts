@@ -1,5 +1,6 @@
 import { unique, type Policy } from '@stallwatch/core';
-import { sourceType } from '@stallwatch/sources';
+import { typeOf } from '@stallwatch/sources';
+import { isPushed } from '@stallwatch/sources/push';
 import type { z } from 'zod';
 import type { Config, tuningSchema } from './schema.ts';
 
@@ -40,11 +41,12 @@ export const policyOf = (config: Config, site: string): Policy => ({
   ...tuningOf(config),
   sources: (config.sources ?? [])
     .filter((source) => source.site === site)
-    .map(({ name, type, interval }) => ({
-      name,
-      system: type,
-      witness: sourceType(type).witness,
-      interval,
+    .map((source) => ({
+      name: source.name,
+      system: source.type,
+      witness: typeOf(source).witness,
+      interval: source.interval,
+      ...(isPushed(source) && { pushed: true }),
     })),
 });
 

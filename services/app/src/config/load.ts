@@ -49,8 +49,11 @@ export async function loadConfig(
       'With `kafka`, the services share their state through a ClickHouse server. Set `clickhouse.url` too.',
     );
   }
-  const configured =
-    config.dataDir === undefined ? undefined : resolve(dirname(path ?? '.'), config.dataDir);
+  const besideFile = (relative: string): string => resolve(dirname(path ?? '.'), relative);
+  const configured = config.dataDir === undefined ? undefined : besideFile(config.dataDir);
+  // So a command is the same under systemd as under `doctor` in somebody's shell.
+  for (const source of config.sources ?? [])
+    if (source.type === 'custom' && source.command) source.cwd = besideFile(source.cwd ?? '.');
   return {
     ...config,
     unexpanded,

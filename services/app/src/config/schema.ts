@@ -1,10 +1,11 @@
-import { DAY, DEFAULT_POLICY, durationSchema, SECOND } from '@stallwatch/core';
-import { tokensSchema } from '@stallwatch/gateway/access';
+import { DAY, DEFAULT_POLICY, durationSchema, SECOND, witnessSchema } from '@stallwatch/core';
+import { tokensSchema, valuesOfTokens } from '@stallwatch/gateway/access';
 import { kafkaConfigSchema } from '@stallwatch/log/config';
 import { receiverConfigSchema } from '@stallwatch/notify';
 import { RULES } from '@stallwatch/rules';
 import { proxySchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
 import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
+import { isPushed } from '@stallwatch/sources/push';
 import { clickhouseConfigSchema } from '@stallwatch/store/config';
 import { z } from 'zod';
 import { checkIgnoredRules, customRuleSchema, ignoreSchema, ruleSchema } from './rules.ts';
@@ -76,81 +77,92 @@ export const listenSchema = z.string({ error: LISTEN_HINT }).transform((text, co
 
 const positive = durationSchema.refine((ms) => ms > 0, 'use more than 0s');
 
-export const configSchema = tuningSchema.extend({
-  dataDir: z
-    .string()
-    .optional()
-    .describe(
-      'The folder for the embedded database, its socket, caches and open notices, relative to this file. Without it, `./stallwatch-data`. A change needs a restart',
-    ),
-  listen: listenSchema
-    .prefault('127.0.0.1:9470')
-    .describe(
-      'The address of the page, the API and the metrics. Any but loopback needs `tokens`. A change needs a restart',
-    ),
-  externalUrl: urlSchema
-    .optional()
-    .describe(
-      'That address as others see it, for links in messages and for heartbeats. Without it, `listen` is used',
-    ),
-  tls: z
-    .strictObject({
-      cert: z.string().describe('The certificate, as a path or PEM text'),
-      key: z.string().describe('Its private key, in the same way'),
-    })
-    .optional()
-    .describe('Serve HTTPS. Turning it on or off needs a restart'),
-  tokens: tokensSchema
-    .default({})
-    .describe(
-      'Once one is set, tokens are required on loopback too. They must differ, and have 16 characters or more',
-    ),
-  logLevel: z
-    .enum(['debug', 'info', 'warn', 'error'])
-    .default('info')
-    .describe('How much to log. `debug` adds the warnings of the Kafka client'),
-  retention: durationSchema
-    .refine((ms) => ms >= DAY, 'keep at least 1d')
-    .prefault('400d')
-    .describe(
-      'How long history is kept, at least `1d`. Current records and open alerts never expire',
-    ),
-  sites: z
-    .array(nameSchema)
-    .default([])
-    .describe('The names of sites that have heartbeats and no source'),
-  sources: namedList(sourceConfigSchema)
-    .optional()
-    .describe(
-      "The list of what to watch. With neither this key nor `kafka`, sources are discovered from the vendors' own settings. `[]` turns that off",
-    ),
-  receivers: namedList(receiverConfigSchema).default([]).describe('The list of whom to tell'),
-  watchdog: z
-    .strictObject({
-      after: positive
-        .prefault('3m')
-        .describe('How long a problem that may pass must last before the receivers get a notice'),
-      url: secretUrlSchema
-        .optional()
-        .describe(
-          "A dead man's switch. It gets a GET every `interval`, as long as events make the round trip through the log for every site of this alerter",
-        ),
-      proxy: proxySchema.optional().describe('The proxy for `url`, as for a receiver'),
-      interval: positive.prefault('1m').describe('The time between requests to `url`'),
-    })
-    .prefault({})
-    .describe('How stallwatch reports its own failures'),
-  kafka: kafkaConfigSchema
-    .optional()
-    .describe(
-      'Keep the event log in Kafka, so that the services can run apart. It needs `clickhouse` too. A change needs a restart',
-    ),
-  clickhouse: clickhouseConfigSchema
-    .optional()
-    .describe(
-      'Keep the history on a ClickHouse server, in place of the embedded database. A change needs a restart',
-    ),
-});
+export const configSchema = tuningSchema
+  .extend({
+    dataDir: z
+      .string()
+      .optional()
+      .describe(
+        'The folder for the embedded database, its socket, caches and open notices, relative to this file. Without it, `./stallwatch-data`. A change needs a restart',
+      ),
+    listen: listenSchema
+      .prefault('127.0.0.1:9470')
+      .describe(
+        'The address of the page, the API and the metrics. Any but loopback needs `tokens`. A change needs a restart',
+      ),
+    externalUrl: urlSchema
+      .optional()
+      .describe(
+        'That address as others see it, for links in messages and for heartbeats. Without it, `listen` is used',
+      ),
+    tls: z
+      .strictObject({
+        cert: z.string().describe('The certificate, as a path or PEM text'),
+        key: z.string().describe('Its private key, in the same way'),
+      })
+      .optional()
+      .describe('Serve HTTPS. Turning it on or off needs a restart'),
+    tokens: tokensSchema
+      .default({})
+      .describe(
+        'Once one is set, tokens are required on loopback too. They must differ, and have 16 characters or more',
+      ),
+    logLevel: z
+      .enum(['debug', 'info', 'warn', 'error'])
+      .default('info')
+      .describe('How much to log. `debug` adds the warnings of the Kafka client'),
+    retention: durationSchema
+      .refine((ms) => ms >= DAY, 'keep at least 1d')
+      .prefault('400d')
+      .describe(
+        'How long history is kept, at least `1d`. Current records and open alerts never expire',
+      ),
+    sites: z
+      .array(nameSchema)
+      .default([])
+      .describe('The names of sites that have heartbeats and no source'),
+    sources: namedList(sourceConfigSchema)
+      .optional()
+      .describe(
+        "The list of what to watch. With neither this key nor `kafka`, sources are discovered from the vendors' own settings. `[]` turns that off",
+      ),
+    receivers: namedList(receiverConfigSchema).default([]).describe('The list of whom to tell'),
+    watchdog: z
+      .strictObject({
+        after: positive
+          .prefault('3m')
+          .describe('How long a problem that may pass must last before the receivers get a notice'),
+        url: secretUrlSchema
+          .optional()
+          .describe(
+            "A dead man's switch. It gets a GET every `interval`, as long as events make the round trip through the log for every site of this alerter",
+          ),
+        proxy: proxySchema.optional().describe('The proxy for `url`, as for a receiver'),
+        interval: positive.prefault('1m').describe('The time between requests to `url`'),
+      })
+      .prefault({})
+      .describe('How stallwatch reports its own failures'),
+    kafka: kafkaConfigSchema
+      .optional()
+      .describe(
+        'Keep the event log in Kafka, so that the services can run apart. It needs `clickhouse` too. A change needs a restart',
+      ),
+    clickhouse: clickhouseConfigSchema
+      .optional()
+      .describe(
+        'Keep the history on a ClickHouse server, in place of the embedded database. A change needs a restart',
+      ),
+  })
+  .superRefine(({ sources = [], tokens }, context) => {
+    const taken = valuesOfTokens(tokens);
+    for (const [index, source] of sources.entries()) {
+      if (!isPushed(source)) continue;
+      const message = 'this token has another use. Give the source one of its own';
+      if (taken.includes(source.token))
+        context.addIssue({ code: 'custom', path: ['sources', index, 'token'], message });
+      taken.push(source.token);
+    }
+  });
 
 const patterns = z.array(z.string()).optional();
 
@@ -161,6 +173,7 @@ export const unexpandedSchema = z.object({
       z.object({
         name: z.string(),
         site: nameSchema.default('default'),
+        witness: witnessSchema.optional().catch(undefined),
         include: patterns,
         exclude: patterns,
       }),

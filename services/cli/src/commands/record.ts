@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import { gzipSync } from 'node:zlib';
-import { loadConfig, sourcesOf, type ConfigFlags } from '@stallwatch/app';
+import { loadConfig, pushReaderOf, sourcesOf, type ConfigFlags } from '@stallwatch/app';
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
 import { Queue, redact, runTasks, shutdownSignal, stampNow } from '@stallwatch/runtime';
@@ -15,7 +15,10 @@ export async function record(
   if (flags.for !== undefined && !length)
     throw new UserError('--for: write a duration such as 30m.');
   const config = await loadConfig(flags);
-  const watchers = await Watcher.forAll(sourcesOf(config, process.env), process.env, config);
+  const watchers = await Watcher.forAll(sourcesOf(config, process.env), process.env, {
+    ...config,
+    readPush: pushReaderOf(config),
+  });
   const output = file && file !== '-' ? await create(file) : undefined;
   const writes = new Queue();
   let polls = 0;
@@ -29,6 +32,7 @@ export async function record(
       clock,
       source: config.name,
       type: config.type,
+      witness: type.asWitness && type.witness,
       site: config.site,
       nextInMs: poll.timing.nextInMs,
     };

@@ -1,5 +1,6 @@
 import {
   loadConfig,
+  pushReaderOf,
   runInstance,
   SERVICES,
   sourcesOf,
@@ -80,7 +81,10 @@ function logAlert(logger: Logger, { alert, revision }: AlertChange): void {
 
 async function dryRun(config: Config, flags: Flags, signal: AbortSignal): Promise<void> {
   const sources = (config.sources ?? []).filter(({ name }) => flags.source?.includes(name) ?? true);
-  const watchers = await Watcher.forAll(sources, process.env, config);
+  const watchers = await Watcher.forAll(sources, process.env, {
+    ...config,
+    readPush: pushReaderOf(config),
+  });
   const polls = await pollOnce(watchers, signal, (watcher, progress) =>
     printNote(`${watcher.config.name}: ${progress}`),
   ).finally(() => Promise.all(watchers.map(({ client }) => client.close())));

@@ -1,4 +1,10 @@
-import { loadConfig, sourcesOf, tuningOf, type ConfigFlags } from '@stallwatch/app/config';
+import {
+  loadConfig,
+  pushReaderOf,
+  sourcesOf,
+  tuningOf,
+  type ConfigFlags,
+} from '@stallwatch/app/config';
 import { waitFor } from '@stallwatch/app/wait';
 import {
   describeMatch,
@@ -39,6 +45,7 @@ export async function wait(matchers: string[], flags: Flags): Promise<number> {
   const progress = await waitFor(
     {
       ...{ match, policy, patience, sources: sourcesOf(config, process.env), env: process.env },
+      readPush: pushReaderOf(config),
       onProgress: (now) => display.show(now),
       onNote(text) {
         display.clear();

@@ -6,6 +6,7 @@ import * as health from './health.ts';
 import * as incidents from './incidents.ts';
 import * as insight from './insight.ts';
 import * as operate from './operate.ts';
+import * as pushed from './pushed.ts';
 import * as reload from './reload.ts';
 import * as silences from './silences.ts';
 import * as status from './status.ts';
@@ -19,6 +20,7 @@ export const ROUTES = {
   ...acks,
   ...operate,
   ...silences,
+  ...pushed,
   ...reload,
   ...health,
 };

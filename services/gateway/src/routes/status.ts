@@ -32,10 +32,12 @@ import {
 import { KINDS } from '@stallwatch/sources';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
-import { requireRule } from '../spelling.ts';
+import { requireKind, requireRule } from '../spelling.ts';
 import { listingKeys } from './listing.ts';
 
 const at = timeSchema.optional();
+const kind = z.enum(KINDS).or(z.string().min(1).max(63));
+const KIND_HINT = `One of ${KINDS.map((one) => `\`${one}\``).join(', ')}, or a custom source's own`;
 
 export const status = route({
   method: 'GET',
@@ -45,11 +47,14 @@ export const status = route({
   input: z.strictObject({
     at,
     ...statusFilterSchema.shape,
-    kind: z.enum(KINDS).optional(),
+    kind: kind.optional().describe(KIND_HINT),
     ...pagingSchema.shape,
   }),
   output: pageSchema(recordSchema),
-  handle: (query, { db }) => listStatus(db, query),
+  async handle(query, { db }) {
+    await requireKind(query, db);
+    return listStatus(db, query);
+  },
 });
 
 export const fleet = route({
@@ -59,12 +64,15 @@ export const fleet = route({
   access: 'read',
   input: z.strictObject({
     ...fleetFilterSchema.shape,
-    kind: z.enum(KINDS).default('machine').describe('`machine` takes in containers'),
+    kind: kind
+      .default('machine')
+      .describe(`${KIND_HINT}. \`machine\` takes in containers, and machines of any kind`),
     ...listingKeys,
     limit: z.coerce.number().int().min(1).max(500).default(100),
   }),
   output: fleetSchema,
   async handle(query, { db, engines }) {
+    await requireKind(query, db);
     await requireRule(query.rule, { db, engines });
     const { at, orderAt = at } = query;
     const hushed = await hushedFor(db, query);

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { HttpError } from '../httpError.ts';
+import { route } from '../route.ts';
+
+export const lastPush = route({
+  method: 'GET',
+  path: '/v1/sources/:name/records',
+  summary:
+    'The last list that was pushed to this gateway since it started, for `wait` and `record`',
+  access: 'read',
+  despiteDamage: true,
+  input: z.strictObject({
+    name: z.string(),
+    withinMs: z.coerce.number().optional().describe('Only if it is younger than this'),
+  }),
+  output: z.object({
+    push: z.object({ records: z.array(z.unknown()), ageMs: z.number() }).nullable(),
+    intervalMs: z.int().describe("The source's `interval`"),
+  }),
+  handle({ name, withinMs }, { pushes }) {
+    const feed = pushes?.get(name);
+    if (!feed)
+      throw new HttpError(
+        404,
+        'This gateway has no source of that name with a `token`. Check the name, or reload its configuration.',
+      );
+    return Promise.resolve({ push: feed.last(withinMs), intervalMs: feed.source.interval });
+  },
+});
