@@ -93,6 +93,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
       'infra/grafana/provisioning/datasources/stallwatch.yaml',
       'infra/systemd/stallwatch.service',
       'stallwatch.example.yaml',
+      'stallwatch.records.schema.json',
       'stallwatch.schema.json',
     ]),
   );
