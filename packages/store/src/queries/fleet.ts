@@ -110,7 +110,7 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
   return {
     sql: `SELECT site, subject, min(${RANK}) AS rank, anyIf(worst, id = subject) AS culprit,
         argMin(name, ${LEADS}) AS title, argMin(id, ${LEADS}) AS lead, maxIf(working, id = subject) AS works, maxIf(wanted, id = subject) AS wants
-      FROM ${table} WHERE ${kind === 'machine' ? `role = 'machine'` : `subject IN (SELECT id FROM ${table} WHERE kind = {kind:String})`} AND ${only} AND ${matching.sql}
+      FROM ${table} WHERE ${kind === 'machine' ? `role = 'machine'` : `subject IN (SELECT if(role = 'machine', subject, id) FROM ${table} WHERE kind = {kind:String})`} AND ${only} AND ${matching.sql}
       GROUP BY site, subject ${chosen.sql.replace('WHERE', 'HAVING')}`,
     params: {
       ...params,
