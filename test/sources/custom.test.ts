@@ -198,6 +198,11 @@ test('an orchestrator may end its last record by listing it as gone', () => {
   expect([lists.next({ plan: [] }, '5m').named('a'), lists.alerts]).toEqual([[], []]);
 });
 
+test('a message loses its colour codes', () => {
+  const { observed } = readingOf([up('a', { message: '\u001B[31mno space\u001B[0m' })]);
+  expect(observed[0].message).toBe('no space');
+});
+
 test('only chosen fields are kept, and null or empty ones are as good as none', () => {
   const raw = { id: 7, phase: 'Running', name: null, kind: '', wanted: '', password: 'hunter2' };
   const kept = chosenFields(custom, [{ ...raw, labels: { team: 'ci', api_token: 'hunter2' } }]);

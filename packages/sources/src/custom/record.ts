@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { compiled, listOf, PHASES, plain, truncate } from '@stallwatch/core';
 import { redact } from '@stallwatch/runtime';
 import { z } from 'zod';
@@ -90,8 +91,10 @@ const badItemSchema = z.object({
 });
 export type BadItem = z.infer<typeof badItemSchema>;
 
+/** A message is often another tool's output, colours and all. */
 const textOf = (value: string | number | null | undefined): string | undefined =>
-  truncate(redact(String(value ?? '').trim()), MAX_MESSAGE_LENGTH) || undefined;
+  truncate(redact(stripVTControlCharacters(String(value ?? '')).trim()), MAX_MESSAGE_LENGTH) ||
+  undefined;
 
 /** The fields that we use of one record, or what is wrong with it. That never quotes a value, which may be a secret. */
 export function checkRecord(raw: unknown): Item | BadItem {

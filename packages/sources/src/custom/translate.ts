@@ -9,7 +9,6 @@ const namesOf = ({ id, name = id, hostname = name }: Item): string[] => [id, nam
 /** Translates a list one record at a time, so that a gateway can answer heartbeats in between. */
 export class Translation {
   readonly #references: References;
-  readonly #unlistedHosts = new Set<string>();
   #number = 0;
 
   constructor(
@@ -35,11 +34,6 @@ export class Translation {
 
   finish(): void {
     const { reading } = this;
-    for (const name of this.#unlistedHosts)
-      reading.add({
-        ...{ id: this.#idOf(name), role: 'domain', kind: 'hypervisor', name, hostname: name },
-        ...{ phase: 'unknown', status: 'in use' },
-      });
     // A record that stays bad could hide a failure for ever, so people must hear of it.
     const text = describeBadRecords(reading.coverage);
     if (text)
@@ -67,8 +61,8 @@ export class Translation {
 
   #hostOf({ host }: Item): string | undefined {
     if (host === undefined || this.#references.has(host)) return this.#linkTo(host);
-    this.#unlistedHosts.add(host);
-    return this.#idOf(host);
+    const hypervisor = { name: host, hostname: host, phase: 'unknown', status: 'in use' } as const;
+    return this.reading.addHypervisor(host, hypervisor);
   }
 
   /** Nothing links to a bad record. The fold keeps that one's old links, and with new ones they could form a circle. */
@@ -96,6 +90,6 @@ export class Translation {
 
   #describe({ id, name }: Item | BadItem, fault: string): string {
     const known = [id && `id ${id}`, name !== id && name].filter(Boolean).join(', ');
-    return `record ${this.#number}${known && ` (${truncate(plain(known), 120)})`}: ${fault}`;
+    return `record ${this.#number}${known && ` (${truncate(plain(known), 120)})`}: ${plain(fault)}`;
   }
 }
