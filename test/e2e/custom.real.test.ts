@@ -13,7 +13,7 @@ const doctor = async (product, env) =>
 
 test("the manual's example finds a dead Proxmox node, and has one alert for all on it", async () => {
   const { sources } = parse(blocksOf(read('docs/sources/custom.md'), 'yaml')[0]);
-  const product = await during(new Product()).configure({ sources });
+  const product = during(new Product());
   copyFileSync(join(ROOT, 'docs/examples/proxmox.mjs'), join(product.path, 'proxmox.mjs'));
   product.write('resources.json', [
     { id: 'node/pve1', type: 'node', node: 'pve1', status: 'online' },
@@ -86,6 +86,12 @@ test('a recording keeps the witness, for a replay with no configuration', async 
   expect(await product.json('replay', product.write('a.ndjson', stdout))).toMatchObject([
     { rule: 'provisioning-failed' },
   ]);
+});
+
+test('`wait` does not pass over a bad record that its pattern may fit', async () => {
+  const command = ['echo', '[{"id":"web-1","phase":"running"},{"id":"web-2"}]'];
+  const { code, stderr } = await (await withSource({ command })).exec(['wait', 'name=web-*']);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('record 2 (id web-2)')]);
 });
 
 test.concurrent("`wait` passes a provider's volume", async ({ onTestFinished }) => {

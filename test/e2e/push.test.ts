@@ -11,7 +11,7 @@ const up = (id, more) => ({ id, phase: 'running', ...more });
 
 describe('a running gateway', () => {
   const settings = {
-    sources: [lab, { ...lab, name: 'other', token: OTHER }],
+    sources: [lab, { ...lab, name: 'other', witness: 'orchestrator', token: OTHER }],
     tokens: { admin: ADMIN, ingest: INGEST },
   };
   const shared = sharedByTests(async () => {
@@ -82,6 +82,15 @@ describe('a running gateway', () => {
       .poll(async () => (await get('/v1/status?kind=source&source=lab')).items)
       .toMatchObject([{ status: 'unreachable', message: expect.stringContaining(why) }]);
     expect(await healthOf('disk')).toEqual(['c unknown']);
+  });
+
+  test("finds a linked machine by either source's kind", async () => {
+    await put([up('i-1', { kind: 'vm', instanceId: 1 })]);
+    await put([up('ci/0', { kind: 'runner', instanceId: 1 })], { name: 'other', token: OTHER });
+    for (const kind of ['runner', 'vm'])
+      await expect
+        .poll(async () => (await get(`/v1/fleet?kind=${kind}`)).items)
+        .toMatchObject([{ name: 'ci/0', records: [{}, {}] }]);
   });
 
   test('gives a dry run the last list', async () => {

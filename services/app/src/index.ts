@@ -5,3 +5,4 @@ export * from './config/index.ts';
 export { diagnose, type Diagnosis } from './doctor.ts';
 export { listen, runInstance, runServices } from './instance.ts';
 export { SERVICES, type Instance } from './options.ts';
+export { pushReaderOf } from './pushReader.ts';

@@ -13,6 +13,8 @@ import { Gate, type GatePoll, type Progress } from '@stallwatch/review/gate';
 import { pause, runTasks, type Environment } from '@stallwatch/runtime';
 import { typeOf, type Focus, type PushReader, type SourceConfig } from '@stallwatch/sources';
 
+export { pushReaderOf } from './pushReader.ts';
+
 /** `wait` reads only what it waits for, so it can poll more often than the collector does. */
 const INTERVALS = { orchestrator: 2 * SECOND, provider: 5 * SECOND, agent: Infinity };
 
@@ -123,9 +125,12 @@ async function firstPolls(waiting: Waiting, signal: AbortSignal): Promise<Polled
 
   const { scopes: found, needsMachines } = gate.reach();
   const isComplete = gate.misses().length === 0 && gate.progress().total > 0;
+  // A custom provider lists things that no orchestrator knows of.
+  const isOwnList = ({ config }: Watcher): boolean =>
+    config.type === 'custom' && fits(patternsOf(match.source), config.name);
   const unread = polls.filter(({ watcher, poll }) =>
     isComplete
-      ? (watcher.type.witness === 'orchestrator' || watcher.type.asWitness) &&
+      ? (watcher.type.witness === 'orchestrator' || isOwnList(watcher)) &&
         mayHideMatches(poll, found.get(watcher.config.name))
       : (poll.fault ??
         poll.reading.coverage.badRecords ??

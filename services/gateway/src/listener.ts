@@ -71,7 +71,7 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   if (gateway) {
     const { context, pageFolder } = gateway;
     if (ingests) serveHeartbeats(network, { ingests, authorizer, logger });
-    context.pushes = pushes;
+    context.lastPush = (name, withinMs) => pushes?.get(name)?.last(withinMs);
     if (pushes) servePushes(network, pushes);
     serveApi(network, { context, workers }, authorizer);
     servePage(network, pageFolder);

@@ -20,6 +20,7 @@ import {
 } from '@stallwatch/runtime';
 import { metrics } from '@stallwatch/runtime/metrics';
 import { giveWay } from '@stallwatch/runtime/pace';
+import type { PushReader } from '@stallwatch/sources';
 import { translatePush, type PushedSource } from '@stallwatch/sources/push';
 import { z } from 'zod';
 import { HttpError } from './httpError.ts';
@@ -76,9 +77,10 @@ export class PushFeed {
   }
 
   /** The last list that was taken, if it is younger than `withinMs`. */
-  last(withinMs = Infinity): { records: unknown[]; ageMs: number } | null {
+  last(withinMs = Infinity): ReturnType<PushReader> {
     const ageMs = monotonic() - (this.#last?.at ?? 0);
-    return this.#last && ageMs < withinMs ? { records: this.#last.records, ageMs } : null;
+    const push = this.#last && ageMs < withinMs ? { records: this.#last.records, ageMs } : null;
+    return Promise.resolve({ push, intervalMs: this.source.interval });
   }
 
   /** Answers a push whose body could not be read. */

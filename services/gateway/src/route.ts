@@ -1,9 +1,9 @@
 import { parsePastTime, parseTime, TIME_HINT, type Payload, type Policy } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
 import type { Problems } from '@stallwatch/runtime';
+import type { PushReader } from '@stallwatch/sources';
 import type { Database } from '@stallwatch/store';
 import { z } from 'zod';
-import type { Pushes } from './pushRoute.ts';
 
 export type Access = 'ingest' | 'read' | 'admin' | 'socket';
 
@@ -31,8 +31,8 @@ export interface Context {
   sites: string[];
   /** The sites that this process's own alerter follows. */
   engines?: ReadonlyMap<string, Engine>;
-  /** The sources whose records are pushed. Set only in a running gateway. */
-  pushes?: Pick<Pushes, 'get'>;
+  /** Set only in a running gateway. It gives nothing for a source that is not pushed. */
+  lastPush?(...args: Parameters<PushReader>): ReturnType<PushReader> | undefined;
   /** Reads the configuration again, with any new `env`. Set only in a running instance. */
   reload?(env?: Record<string, string>): Promise<{ changed: string[] }>;
   /** Reads the rule settings of a configuration file, for a backtest. */

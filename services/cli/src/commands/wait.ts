@@ -1,11 +1,5 @@
-import {
-  loadConfig,
-  pushReaderOf,
-  sourcesOf,
-  tuningOf,
-  type ConfigFlags,
-} from '@stallwatch/app/config';
-import { waitFor } from '@stallwatch/app/wait';
+import { loadConfig, sourcesOf, tuningOf, type ConfigFlags } from '@stallwatch/app/config';
+import { pushReaderOf, waitFor } from '@stallwatch/app/wait';
 import {
   describeMatch,
   formatDuration,

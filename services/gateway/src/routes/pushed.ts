@@ -17,13 +17,13 @@ export const lastPush = route({
     push: z.object({ records: z.array(z.unknown()), ageMs: z.number() }).nullable(),
     intervalMs: z.int().describe("The source's `interval`"),
   }),
-  handle({ name, withinMs }, { pushes }) {
-    const feed = pushes?.get(name);
-    if (!feed)
+  handle({ name, withinMs }, context) {
+    const last = context.lastPush?.(name, withinMs);
+    if (!last)
       throw new HttpError(
         404,
         'This gateway has no source of that name with a `token`. Check the name, or reload its configuration.',
       );
-    return Promise.resolve({ push: feed.last(withinMs), intervalMs: feed.source.interval });
+    return last;
   },
 });
