@@ -16,6 +16,9 @@ sources:
     url: ${NOMAD_ADDR:-http://127.0.0.1:4646}
     # token: ${NOMAD_TOKEN}
     # exclude: [scratch-*] # namespaces
+  # - name: k8s
+  #   type: kubernetes
+  #   context: prod # from KUBECONFIG or ~/.kube/config
   # - name: juju
   #   type: juju
   #   controller: prod # as `juju controllers` lists it

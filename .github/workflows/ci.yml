@@ -28,7 +28,7 @@ jobs:
         with:
           distribution: temurin
           java-version: 17
-      # The tests fetch Nomad with it.
+      # The tests fetch Nomad and Kubernetes with it.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -59,7 +59,7 @@ export const fleet = dashboard('fleet', {
   .withPanel(
     graph({
       title: 'Machines as the orchestrators see them',
-      description: 'Juju machines and containers, and Nomad nodes, by phase.',
+      description: 'Juju machines and containers, and Kubernetes and Nomad nodes, by phase.',
       sql: phasesOverTime('orchestrator'),
       draw: 'steps',
     }),
@@ -67,7 +67,7 @@ export const fleet = dashboard('fleet', {
   .withPanel(
     graph({
       title: 'Machines as the providers see them',
-      description: 'MAAS machines and OpenStack servers, by phase.',
+      description: 'MAAS machines, Ironic nodes and OpenStack servers, by phase.',
       sql: phasesOverTime('provider'),
       draw: 'steps',
     }),
@@ -94,6 +94,17 @@ export const fleet = dashboard('fleet', {
         ${secondsSince('since')} AS "For", message AS Message
       FROM ${STATUS} WHERE ${IS_MACHINE} AND health = 'unwell' ORDER BY since DESC, name LIMIT 500`,
       seconds: ['For'],
+      empty: 'None',
+    }),
+  )
+  .withPanel(
+    table({
+      title: 'Workloads in trouble',
+      description: 'Applications, jobs, Deployments and the like: the 500 that changed last.',
+      sql: `
+      SELECT name AS Workload, kind AS Kind, source AS Source, scope AS Scope,
+        if(wanted = 0, '', concat(toString(working), ' of ', toString(wanted))) AS Working, message AS Message
+      FROM ${STATUS} WHERE role = 'workload' AND id = subject AND health = 'unwell' ORDER BY at DESC, name LIMIT 500`,
       empty: 'None',
     }),
   );

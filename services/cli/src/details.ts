@@ -41,7 +41,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'It tries `rules`, `customRules`, `ignore` and `resolveAfter`, and stores nothing. Without `--config` it uses the settings in force at each moment, and so reproduces the stored alerts. It cannot try another `heartbeats.silentAfter`, since only the moments at which a machine fell silent are kept.',
   ],
   stats: [
-    "The period is by default the last 30 days of the history. An attempt is a machine's or container's way up, or a Nomad deployment, and counts when it ends. By `node`, allocations stand in for deployments.",
+    "The period is by default the last 30 days of the history. An attempt is a machine's or container's way up, or a rollout in Nomad or Kubernetes, and counts when it ends. By `node`, allocations and pods stand in for deployments.",
     "A machine's attempt lasts from when the first witness says that it set out until all say that it runs. It has failed if one says so, and is abandoned if it is removed first. The success rate is of all three outcomes, and p50 and p95 are of the successes that were seen to begin.",
     'The times to detect, recover and retire are medians over incidents, from when the trouble began, through every alert that superseded another. Recovery ends when the thing works, so `resolveAfter` is no part of it. Preexisting trouble has no times. An incident counts in each group that it touches.',
   ],

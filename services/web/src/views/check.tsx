@@ -80,7 +80,7 @@ export function CheckView(): JSX.Element {
       >
         <textarea
           aria-label="Output"
-          placeholder="Paste the output of juju status, openstack server list, nomad job status or maas machines read, as a table, JSON or YAML. Or drop files or a crashdump here."
+          placeholder="Paste the output of juju status, kubectl get pods, openstack server list, nomad job status or maas machines read, as a table, JSON or YAML. Or drop files or a crashdump here."
           rows={12}
           wrap="off"
           spellcheck={false}

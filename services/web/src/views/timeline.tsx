@@ -59,6 +59,8 @@ function TimelineDetails({
   const time = Math.min(at, Date.parse(timeline.to));
   const isOver = timeline.handedOver && at >= Date.parse(timeline.to);
   const host = timeline.lanes.find(({ witness }) => witness === 'provider');
+  const isOfPods = timeline.lanes.some(({ system }) => system === 'kubernetes');
+  const workloadKind = isOfPods ? 'deployment' : 'job';
   const range = visibleRange(timeline, time);
   const statuses = statusesAt(timeline, time);
   const disagreement = timeline.disagreements.find((interval) => contains(interval, time));
@@ -88,10 +90,10 @@ function TimelineDetails({
               class="button"
               href={linkTo('/fleet', {
                 scope: subject.name,
-                kind: subject.kind === 'model' ? undefined : 'job',
+                kind: subject.kind === 'model' ? undefined : workloadKind,
               })}
             >
-              Its {subject.kind === 'model' ? 'machines' : 'jobs'}
+              Its {subject.kind === 'model' ? 'machines' : `${workloadKind}s`}
             </a>
           </div>
         )}
