@@ -17,6 +17,8 @@ export interface Answer {
   headers?: Record<string, string>;
   /** Text is sent as it is, and anything else as JSON. */
   body: unknown;
+  /** Writes the body in its place, for as long as it likes. */
+  stream?: (response: ServerResponse) => void;
 }
 
 export interface Certificate {
@@ -91,12 +93,17 @@ export abstract class Simulator {
       status = 200,
       headers: extra,
       body,
+      stream,
     } = (await this.intercept?.(call)) ?? this.answer(call);
     const isText = typeof body === 'string';
     response.writeHead(status, {
       'content-type': isText ? 'text/plain' : 'application/json',
       ...extra,
     });
+    if (stream) {
+      response.flushHeaders();
+      return stream(response);
+    }
     const sent = isText ? body : JSON.stringify(body);
     this.sentBytes += sent.length;
     response.end(sent);
