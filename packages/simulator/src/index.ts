@@ -4,6 +4,7 @@ export { churn, stageIncidents } from './incidents.ts';
 export { SimulatedIronic } from './ironic.ts';
 export { SimulatedJuju } from './juju.ts';
 export { uuidOf } from './jujuModel.ts';
+export { SimulatedKubernetes } from './kubernetes.ts';
 export { SimulatedMaas } from './maas.ts';
 export { inFull } from './maasMachines.ts';
 export { SimulatedNomad } from './nomad.ts';
