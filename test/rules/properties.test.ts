@@ -12,14 +12,19 @@ import { Scenario } from '../support/scenario.ts';
 
 const seed = 20_261_201;
 
-const { ironic } = withIronic();
+const { ironic, kubernetes } = withIronic();
+const pods = kubernetes.addNode('worker-1').deploy('shop', 'web', { replicas: 3 });
+kubernetes.crash(pods[0]).unschedule(pods[1]).failPull(pods[2]);
 ironic
   .loseBmc('alder')
   .deploy('birch', { id: 'a-server', name: 'web' })
   .heartbeat('birch', 'deploy');
 
 /** The demo's incidents, second by second, with an outage in the middle. */
-const eventful = Object.assign(new Scenario(DEMO_SETTINGS, { fresh: true }), { ironic });
+const eventful = Object.assign(new Scenario(DEMO_SETTINGS, { fresh: true }), {
+  ironic,
+  kubernetes,
+});
 const checks = new Map();
 const cues = stageIncidents(eventful, checks);
 const replies = [];

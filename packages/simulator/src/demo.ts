@@ -1,7 +1,9 @@
 import { SECOND } from '@stallwatch/core';
 import { Http, pause } from '@stallwatch/runtime';
 import { Fleet } from './fleet.ts';
-import { churn, stageIncidents, type Agents } from './incidents.ts';
+import { churn, stageCluster, stageIncidents, type Agents } from './incidents.ts';
+import { SimulatedIronic } from './ironic.ts';
+import { SimulatedKubernetes } from './kubernetes.ts';
 
 const after = (seconds: number): { after: string } => ({ after: `${seconds}s` });
 
@@ -19,6 +21,8 @@ export const DEMO_SETTINGS = {
     'placement-blocked': after(4),
     'host-down': after(4),
     'agent-lost': after(6),
+    'instance-missing': after(6),
+    'workload-failed': after(8),
     'source-unreachable': after(10),
   },
 };
@@ -44,10 +48,17 @@ export interface DemoFleet {
 export async function startDemoFleet(): Promise<DemoFleet> {
   const fleet = await new Fleet().listen();
   const agents: Agents = new Map();
-  const cues = stageIncidents(fleet, agents);
+  const ironic = await new SimulatedIronic().listen();
+  const kubernetes = await new SimulatedKubernetes().listen();
+  const simulators = [...fleet.all, ironic, kubernetes];
+  const { juju, openstack } = fleet;
+  const cues = [
+    ...stageIncidents(fleet, agents),
+    ...stageCluster({ ironic, openstack, juju, kubernetes }),
+  ];
   const http = new Http({ timeout: 5 * SECOND });
   return {
-    sources: fleet.all.map((simulator) => ({ ...simulator.source(), interval: '1s' })),
+    sources: simulators.map((simulator) => ({ ...simulator.source(), interval: '1s' })),
     async play({ gateway, narrate }, signal) {
       for (let second = 0; await pause(SECOND, signal);) {
         const { url, site = 'default', token } = gateway() ?? {};
@@ -74,6 +85,9 @@ export async function startDemoFleet(): Promise<DemoFleet> {
           .catch(() => undefined);
       }
     },
-    close: () => http.close().then(() => fleet.close()),
+    async close() {
+      await http.close();
+      await Promise.all(simulators.map((simulator) => simulator.close()));
+    },
   };
 }

@@ -1,4 +1,5 @@
 import { noImage, noMatch, type Fleet } from './fleet.ts';
+import { addWorker, cutPower, type Stack } from './stack.ts';
 
 /** Something that happens so many seconds into the demo. */
 interface Cue {
@@ -42,6 +43,27 @@ export function stageIncidents(fleet: Fleet, agents: Agents): Cue[] {
   return [...stories.flatMap((story) => story(fleet)), ...lostAgent(fleet, agents)].sort(
     (a, b) => a.second - b.second,
   );
+}
+
+/** As `stageIncidents`, for a Kubernetes cluster on bare metal. */
+export function stageCluster(stack: Stack): Cue[] {
+  const { kubernetes } = stack;
+  for (const number of ['1', '2', '3']) addWorker(stack, number);
+  kubernetes.deploy('store', 'postgres', { kind: 'StatefulSet', nodes: ['worker-1'] });
+  kubernetes.deploy('store', 'catalog', { replicas: 3 });
+  const [pod = ''] = kubernetes.deploy('store', 'search', { replicas: 2, nodes: ['worker-2'] });
+  return [
+    {
+      second: 40,
+      says: 'A pod of search runs out of memory, again and again.',
+      act: () => kubernetes.crash(pod, { exitCode: 137, reason: 'OOMKilled' }),
+    },
+    {
+      second: 70,
+      says: 'The box under a Kubernetes node loses its power. Ironic, Nova, Juju and Kubernetes each see a part.',
+      act: () => cutPower(stack, '1'),
+    },
+  ];
 }
 
 function failedBehindJujusBack(fleet: Fleet): Cue[] {

@@ -10,3 +10,4 @@ export { inFull } from './maasMachines.ts';
 export { SimulatedNomad } from './nomad.ts';
 export { SimulatedOpenStack } from './openstack.ts';
 export { certificateFor, Simulator } from './server.ts';
+export { addWorker, buildOnMetal, cutPower, runOnMetal } from './stack.ts';

@@ -1,6 +1,7 @@
 import {
   groupBy,
   groupsDown,
+  isAmiss,
   listOf,
   MINUTE,
   reasonFor,
@@ -13,20 +14,47 @@ import type { Finding } from '../rule.ts';
 import { sentences } from '../wording.ts';
 
 /** Longer than a replica takes to be restarted or replaced. */
-export const IMPACT_AFTER = 2 * MINUTE;
+const IMPACT_AFTER = 2 * MINUTE;
 
-/** When a workload that has a group with no working replica turns critical. One that has never worked keeps its rule's deadline. */
-export const downCriticalAt = ({ lead }: Subject): number | undefined =>
-  lead.cameUp && lead.downSince !== undefined ? lead.downSince + IMPACT_AFTER : undefined;
+/** Whether it has a group with no working replica. One that has never worked keeps its rule's deadline. */
+export const isDown = ({ cameUp, downSince }: Resource): boolean =>
+  cameUp === true && downSince !== undefined;
+
+/**
+ * The outages that a subject's alert tells of: a workload's own, those that a lost machine has caused, and that of
+ * the StatefulSet whose pod a unit is.
+ */
+function workloadsDown(site: Site, subject: Subject): Resource[] {
+  if (subject.is('workload')) return subject.parts('workload').filter(isDown);
+  const replicas = subject.isMachine
+    ? subject.machines
+        .flatMap(({ id }) => site.dependents(id, 'replica'))
+        .filter(({ phase }) => phase === 'lost')
+    : subject.parts('replica').filter(isAmiss);
+  const parents = replicas.flatMap(({ permanent, parent }) =>
+    permanent ? [] : (site.get(parent) ?? []),
+  );
+  return unique(parents).filter(isDown);
+}
+
+/** When such an outage turns critical. */
+export function downCriticalAt(site: Site, subject: Subject): number | undefined {
+  const times = workloadsDown(site, subject).flatMap(({ downSince }) => downSince ?? []);
+  return times.length > 0 ? Math.min(...times) + IMPACT_AFTER : undefined;
+}
 
 /** From when a finding is critical for what it does to its workload, whatever its rule. */
-export function criticalFrom(subject: Subject, { witnesses = [] }: Finding): number | undefined {
+export function criticalFrom(
+  site: Site,
+  subject: Subject,
+  { witnesses = [] }: Finding,
+): number | undefined {
   const workload = subject.is('workload');
   const hasFailedRollout = witnesses.some(
     (one) => one.role === 'rollout' && one.phase === 'failed',
   );
   if (!workload?.groups || workload.onEveryNode || !hasFailedRollout)
-    return downCriticalAt(subject);
+    return downCriticalAt(site, subject);
   // Nothing retries a failed rollout, so any shortage turns critical, and at once if a group has never worked.
   const hasNeverWorked = !workload.cameUp || groupsDown(workload.groups).some((one) => !one.cameUp);
   return !hasNeverWorked || workload.partial
@@ -34,18 +62,12 @@ export function criticalFrom(subject: Subject, { witnesses = [] }: Finding): num
     : 0;
 }
 
-/** The workloads that a lost machine has left with no working replica. Its alert tells of them, in place of their own. */
-export const workloadsDownWith = (site: Site, machine: Subject): Resource[] =>
-  unique(
-    machine.machines
-      .flatMap(({ id }) => site.dependents(id, 'replica'))
-      .filter(({ phase, permanent }) => phase === 'lost' && !permanent)
-      .flatMap(({ parent }) => site.get(parent, 'workload') ?? []),
-  ).filter(({ cameUp, downSince }) => cameUp && downSince !== undefined);
-
-export function describeImpact(subject: Subject): string | undefined {
+export function describeImpact(site: Site, subject: Subject): string | undefined {
+  if (!isDown(subject.lead)) {
+    const names = workloadsDown(site, subject).map(({ name }) => name);
+    return names.length > 0 ? `It leaves ${listOf(names)} with no working replica.` : undefined;
+  }
   const { groups = [] } = subject.is('workload') ?? {};
-  if (downCriticalAt(subject) === undefined) return undefined;
   const down = groupsDown(groups).map(({ name }) => name);
   if (groups.every(({ working }) => working === 0)) return 'It has no working replica.';
   return `Its ${down.length > 1 ? `groups ${listOf(down)} have` : `group ${down.join()} has`} no working replica.`;

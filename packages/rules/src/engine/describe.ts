@@ -97,7 +97,7 @@ export function explain(
     summary,
     cause:
       [
-        describeImpact(subject),
+        describeImpact(site, subject),
         known,
         forgotten,
         !diagnosis && !forgotten && !comparison && sentences(guess),

@@ -28,7 +28,7 @@ export function escalationOf(
   const worse = { severity, worseSince: Math.max(clock.since, lead.downSince ?? site.now) };
   // A failed deployment is critical already while 2 of 3 replicas work, and can still get worse.
   const wentDownLater = (lead.downSince ?? 0) > (firstRead(site, lead) ?? Infinity);
-  if (wentDownLater && (downCriticalAt(subject) ?? Infinity) <= site.now) return worse;
+  if (wentDownLater && (downCriticalAt(site, subject) ?? Infinity) <= site.now) return worse;
 
   // A service that is down at the first poll turns critical two minutes later, and is no worse then.
   const eventual = found.criticalAt === undefined ? found.severity : found.severityWhenDown;

@@ -65,7 +65,7 @@ export function settingsFor(
   const after =
     override?.after ??
     (needs > rule.after ? Math.max(needs, general === 'auto' ? 0 : general) : general);
-  const criticalAt = isCustom ? undefined : criticalFrom(subject, finding);
+  const criticalAt = isCustom ? undefined : criticalFrom(site, subject, finding);
   const byImpact =
     criticalAt !== undefined && site.isPast(criticalAt) ? 'critical' : finding.severity;
   return {
@@ -75,7 +75,7 @@ export function settingsFor(
     severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
     dueBy:
       (override?.after ?? configured?.after) === undefined && !isCustom
-        ? downCriticalAt(subject)
+        ? downCriticalAt(site, subject)
         : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     ignored:

@@ -1,7 +1,6 @@
-import { listOf, shell, Subject } from '@stallwatch/core';
+import { shell, Subject } from '@stallwatch/core';
 import { sameLoss } from '../causes/shared.ts';
 import { AGENT_LOST_AFTER } from '../causes/history.ts';
-import { IMPACT_AFTER, workloadsDownWith } from '../causes/impact.ts';
 import { backSince, explainLiveness } from '../causes/liveness.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Rule } from '../rule.ts';
@@ -15,20 +14,15 @@ export const agentLost: Rule = {
     const lost = subject.orchestrator('lost') ?? subject.is('replica', 'lost');
     if (lost) {
       const host = subject.isMachine ? subject : (Subject.of(site, site.get(lost.host)) ?? subject);
-      const down = workloadsDownWith(site, subject).map(({ name }) => name);
       const isHeard = lost.role === 'machine' && lost.agent === 'connected';
       return {
         about: lost,
-        after: down.length > 0 ? IMPACT_AFTER : undefined,
         cause: () => sameLoss(site, lost),
         explain: () => ({
           summary: isHeard
             ? `The ${vendor(site, lost)} agent of ${title(site, subject)} says that it is ${lost.status}.`
             : `${vendor(site, lost)} has lost the agent of ${title(site, subject)}.`,
-          cause: sentences(
-            isHeard ? quote(site, lost) : explainLiveness(site, host, lost),
-            down.length > 0 && `That leaves ${listOf(down)} with no working replica`,
-          ),
+          cause: isHeard ? sentences(quote(site, lost)) : explainLiveness(site, host, lost),
           suggestion: [
             command(site, lost, 'logs') ?? command(site, lost, 'inspect'),
             command(site, host.powerWitness, 'inspect') ?? command(site, lost, 'diagnose'),

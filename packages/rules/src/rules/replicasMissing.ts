@@ -1,20 +1,28 @@
-import { MINUTE, totalOf } from '@stallwatch/core';
+import { MINUTE, totalOf, type Workload } from '@stallwatch/core';
 import { nodesMissedBy } from '../causes/away.ts';
-import { downCriticalAt } from '../causes/impact.ts';
+import { isDown } from '../causes/impact.ts';
 import { complainingReplica, whatItSays, lostWithNode } from '../causes/replicas.ts';
 import { command, commentedOut, note } from '../commands.ts';
 import type { Rule } from '../rule.ts';
 import { quote, sentences, title, vendor } from '../wording.ts';
 
+const hasUnplaced = ({ groups = [] }: Workload): boolean =>
+  groups.some(({ placed, wanted = 0 }) => placed < wanted);
+
 export const replicasMissing: Rule = {
   name: 'replicas-missing',
   after: 15 * MINUTE,
   check(subject, site) {
-    const about = subject.workload;
+    const { workload } = subject;
+    // An application has no unit for a pod that was never made, so only its StatefulSet is short.
+    const about =
+      workload?.permanent && workload.shortSince === undefined
+        ? subject.parts('workload').find(hasUnplaced)
+        : workload;
     if (!about?.groups || about.shortSince === undefined || about.phase === 'removing')
       return undefined;
     const { placed, working, wanted = 0 } = totalOf(about.groups);
-    const isUnplaced = about.groups.some((one) => one.placed < (one.wanted ?? 0));
+    const isUnplaced = hasUnplaced(about);
     // A replica or a rollout that is not well tells the reason, under a rule of its own.
     const isUnexplained =
       (subject.rollout()?.health ?? 'well') === 'well' &&
@@ -22,7 +30,7 @@ export const replicasMissing: Rule = {
         (wanted > 0 &&
           !about.updating &&
           site.dependents(about.id, 'replica').every(({ health }) => health === 'well')));
-    if (!isUnexplained && downCriticalAt(subject) === undefined) return undefined;
+    if (!isUnexplained && !isDown(about)) return undefined;
     const count = isUnplaced ? placed : working;
     // One that is still starting is not unwell, so the alert would not look at it by itself.
     const waiting = subject.parts('replica', 'provisioning').findLast(({ diagnosis }) => diagnosis);

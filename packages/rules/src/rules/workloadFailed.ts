@@ -44,7 +44,7 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
     evidence: permanent ? [replica] : [lead, replica],
     on: permanent ? undefined : onlyNodeOf(site, failing),
     cause: (since) =>
-      permanent ? sameWorkload(site, replica) : lostWithNode(site, subject, since),
+      lead.role === 'replica' ? sameWorkload(site, replica) : lostWithNode(site, subject, since),
     explain: () => ({
       summary: summaryOf(site, subject, replica),
       cause: permanent

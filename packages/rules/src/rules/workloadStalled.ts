@@ -38,7 +38,9 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
     covers: replica ? undefined : { rules: [] },
     specimen: replica,
     cause: (since) =>
-      replica?.permanent ? sameWorkload(site, replica) : lostWithNode(site, subject, since),
+      replica && lead.role === 'replica'
+        ? sameWorkload(site, replica)
+        : lostWithNode(site, subject, since),
     explain: () => ({
       summary: isPart
         ? `${kindOf(record)} ${record.name} of ${lead.kind} ${lead.name} never starts${onNode(site, record)}.`
