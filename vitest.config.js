@@ -13,7 +13,6 @@ const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries
  */
 const ALONE = [
   'test/grafana/{queries,user}.test.ts',
-  'test/simulation/mockedModules.test.ts',
   'test/sources/newSource.test.ts',
   'test/storage/checksums.test.ts',
 ];

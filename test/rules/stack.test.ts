@@ -11,7 +11,7 @@ const incidents = (s) => new Set(s.alerts.map(({ incident }) => incident)).size;
 function cluster(sources) {
   const s = withIronic(sources);
   const ids = ['1', '2', '3'].map((number) => addWorker(s, number));
-  s.kubernetes.deploy('shop', 'db', { kind: 'StatefulSet', nodes: ['worker-1'] });
+  s.kubernetes.deploy('shop', 'db', { kind: 'StatefulSet', nodes: ['kube-1'] });
   const web = s.kubernetes.deploy('shop', 'web', { replicas: 3 });
   s.run('1m').now += 60_000;
   return Object.assign(s, { ids, web });
@@ -30,7 +30,7 @@ describe.each([LAYERS, LAYERS.toReversed()])('a dead box, polled from %s', (...s
       'kube/1',
       'metal-1',
       'on-metal-1',
-      'worker-1',
+      'kube-1',
     ]);
     expect(s.alert.affected.toSorted()).toEqual(['db-0', s.web[0].split('/')[1]]);
     expect(s.alert.cause).toContain('shop/db with no working replica');
@@ -40,7 +40,7 @@ describe.each([LAYERS, LAYERS.toReversed()])('a dead box, polled from %s', (...s
     s.ironic.change('metal-1', { power_state: 'power on' });
     s.openstack.set(s.ids[0], 'ACTIVE');
     s.juju.model('kube').connected('1', true);
-    s.kubernetes.mendNode('worker-1');
+    s.kubernetes.mendNode('kube-1');
     expect([s.run('5m').open, s.ended]).toEqual([[], ['instance-missing kube/1: recovered']]);
     expect(compareWithEverything(s.events)).toEqual({ changes: s.changes.length });
   });

@@ -49,9 +49,9 @@ export function stageIncidents(fleet: Fleet, agents: Agents): Cue[] {
 export function stageCluster(stack: Stack): Cue[] {
   const { kubernetes } = stack;
   for (const number of ['1', '2', '3']) addWorker(stack, number);
-  kubernetes.deploy('store', 'postgres', { kind: 'StatefulSet', nodes: ['worker-1'] });
+  kubernetes.deploy('store', 'postgres', { kind: 'StatefulSet', nodes: ['kube-1'] });
   kubernetes.deploy('store', 'catalog', { replicas: 3 });
-  const [pod = ''] = kubernetes.deploy('store', 'search', { replicas: 2, nodes: ['worker-2'] });
+  const [pod = ''] = kubernetes.deploy('store', 'search', { replicas: 2, nodes: ['kube-2'] });
   return [
     {
       second: 40,

@@ -38,10 +38,10 @@ export function runOnMetal(stack: Stack, node: string, number?: string, model = 
   return id;
 }
 
-/** The box under `worker-N` is `metal-N`, and its Juju machine `kube/N`. Gives its server's id. */
+/** The box under `kube-N` is `metal-N`, and its Juju machine `kube/N`. Gives its server's id. */
 export function addWorker(stack: Stack, number: string): string {
   const id = runOnMetal(stack, `metal-${number}`, number, 'kube');
-  stack.kubernetes.addNode(`worker-${number}`, { providerID: `openstack:///${id}` });
+  stack.kubernetes.addNode(`kube-${number}`, { providerID: `openstack:///${id}` });
   return id;
 }
 
@@ -49,5 +49,5 @@ export function addWorker(stack: Stack, number: string): string {
 export function cutPower({ ironic, juju, kubernetes }: Stack, number: string): void {
   ironic.change(`metal-${number}`, { power_state: 'power off' });
   juju.model('kube').connected(number, false);
-  kubernetes.loseNode(`worker-${number}`);
+  kubernetes.loseNode(`kube-${number}`);
 }

@@ -1,4 +1,4 @@
-// The faults that can only be put in by mocking a module. The others are in simulation.test.ts.
+// The faults that can only be put in by mocking a module. The others are in simulation.real.test.ts.
 import { afterEach, expect, test, vi } from 'vitest';
 import { unrecoveredIn } from '../../packages/rules/src/engine/endings.ts';
 import { escalationOf } from '../../packages/rules/src/engine/escalation.ts';
