@@ -57,7 +57,7 @@ export class Cluster {
     const isForbidden = this.data.forbidden?.some(
       (one) => one.list === name && (one.namespace ?? namespace) === namespace,
     );
-    return this.data[name] !== undefined && !isForbidden;
+    return this.data[name] !== undefined && !isForbidden && !this.data.excerpts?.includes(name);
   }
 
   knowsPodsOf(namespace: string): boolean {

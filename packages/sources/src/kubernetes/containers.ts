@@ -93,6 +93,13 @@ function cannotStart(pod: Pod, container: ContainerStatus, cluster: Cluster): St
   if (AFTER_CRASH.includes(reason) && lastCrash(pod, container)) return undefined;
   if (/Image|Registry|Signature/.test(reason)) return failedPull(pod, container, cluster);
   const error = `container ${container.name} cannot start: ${(!isOfHook(reason) && message) || reason}`;
+  // How it ended is unknown if the dead container has been removed, or only a table was saved.
+  if (reason === 'CrashLoopBackOff')
+    return {
+      ...{ phase: 'failed', status: reason, message: message ?? reason },
+      attempt: { kind: 'container', name: container.name },
+      detail: { container: container.name, previous: true },
+    };
   return { phase: 'failed', status: reason, message: error, error, ...missingConfig(pod, error) };
 }
 

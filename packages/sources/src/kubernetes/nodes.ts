@@ -86,7 +86,7 @@ function nodeState(node: Node, pods: Pod[], cluster: Cluster): Omit<Condition<'m
   if (phase === 'lost') {
     // A pod that was evicted from a dead node stays, so a node with none was drained while it was up.
     const isEmpty = pods.every((pod) => !isDrainable(pod) && !pod.metadata.deletionTimestamp);
-    return spec?.unschedulable && isEmpty
+    return spec?.unschedulable && isEmpty && cluster.has('pods')
       ? { phase: 'stopped', status: 'NotReady', message: 'It was drained, and is down' }
       : { phase, status: 'NotReady', message, agent, since: changedAt };
   }

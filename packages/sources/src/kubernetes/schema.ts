@@ -306,6 +306,8 @@ export const dataSchema = z
     forbidden: z.array(z.object({ list: z.enum(LIST_NAMES), namespace: text })).optional(),
     /** Set if the account may read only these namespaces. */
     only: z.array(z.string()).optional(),
+    /** The lists that may hold only some of their objects, as in saved output. */
+    excerpts: z.array(z.enum(LIST_NAMES)).optional(),
     /** Its name in the kubeconfig. */
     context: text,
     /** How far the API server's clock is ahead of ours. */
