@@ -173,7 +173,8 @@ function findingOf(
   const noun = UNDER_WAY[rule];
   const before = evidence.map(({ id }) => changes.get(id)).find(Boolean);
   const deadline = RULES.find(({ name }) => name === rule)?.after ?? 0;
-  const isOverdue = since !== null && at - Date.parse(since) >= deadline && !before;
+  const seenAt = pollOf(subject.source)?.savedAt ?? at;
+  const isOverdue = since !== null && seenAt - Date.parse(since) >= deadline && !before;
   if (!noun || isOverdue) return { ...alert, underWay: false };
 
   const says = evidence

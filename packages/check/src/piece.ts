@@ -1,4 +1,4 @@
-import { truncate } from '@stallwatch/core';
+import { truncate, type Observation } from '@stallwatch/core';
 import { isObject } from '@stallwatch/sources/wire';
 import type { Layout } from './text/columns.ts';
 
@@ -40,7 +40,17 @@ export interface SavedOutput {
   /** How many records a document holds within it, if it is this vendor's and is not a list. */
   nestedIn?(document: unknown): number;
   /** Makes one poll of the pieces, oldest first, and fills in what they leave out. */
-  complete(pieces: Piece[]): object;
+  complete(pieces: Piece[], now: number): object & { notes?: Notes };
+}
+
+/** What shows only once all of a vendor's pieces are put together. */
+export interface Notes {
+  /** When the output was saved, for a vendor whose states are judged by their age. */
+  savedAt: number;
+  doubts: string[];
+  remarks: string[];
+  /** Takes placeholders out of the records, and links them to those of the vendors before it in `READERS`. */
+  amend(observed: Observation[], others: Observation[]): Observation[];
 }
 
 /** Starts a made-up id, for a table that shows none. Suggested commands then have `ID` in its place. */

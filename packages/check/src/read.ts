@@ -1,7 +1,7 @@
 import { count, groupBy, listOf, unique, UserError, type Reading } from '@stallwatch/core';
 import type { TextFile } from '@stallwatch/runtime';
 import { read, sourceType, type SourceType } from '@stallwatch/sources';
-import { NO_ID, type Piece, type SavedOutput } from './piece.ts';
+import { NO_ID, type Notes, type Piece, type SavedOutput } from './piece.ts';
 import { READERS } from './registry.ts';
 import { scan, type Scan } from './scan.ts';
 
@@ -17,6 +17,8 @@ export interface Saved {
     earlier?: Reading;
     /** Some of it is known only from text, which leaves out much. */
     hasText: boolean;
+    /** When it was saved, if the output tells. */
+    savedAt?: number;
   }[];
   /** What was found in each file. */
   read: string[];
@@ -70,8 +72,11 @@ export async function readSaved(
       saved.remarks.push(`Passed over ${count(others, 'other file')} in ${name}.`);
   }
 
-  for (const [reader, own] of groupBy(pieces, (piece) => piece.reader))
-    addPoll(saved, reader, own, at);
+  const byReader = groupBy(pieces, (piece) => piece.reader);
+  for (const reader of READERS) {
+    const own = byReader.get(reader);
+    if (own) addPoll(saved, reader, own, at);
+  }
   saved.doubts = unique(saved.doubts);
   if (
     saved.polls.every(({ reading }) => reading.observed.length === 0) &&
@@ -134,13 +139,18 @@ function lastPrintings<T extends Piece>(pieces: T[]): T[] {
 function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): void {
   const { system, command } = reader;
   const type = sourceType(system);
-  const readingOf = (some: Piece[]): Reading =>
+  const others = saved.polls.flatMap(({ reading }) => reading.observed);
+  const pollOf = (some: Piece[]): { reading: Reading; notes?: Notes } => {
+    const { notes, ...data } = reader.complete(some, at);
     // Saved output has no source to configure, so its alerts should not point to `quoteLogs`.
-    withPlaceholders(read(type, reader.complete(some), { name: system, at, quoteLogs: true }));
+    const reading = read(type, data, { name: system, at: notes?.savedAt ?? at, quoteLogs: true });
+    const observed = notes?.amend(reading.observed, others) ?? reading.observed;
+    return { reading: withPlaceholders({ ...reading, observed }), notes };
+  };
   const pieces = lastPrintings(all);
-  const reading = readingOf(pieces);
+  const { reading, notes } = pollOf(pieces);
   const earlier =
-    pieces.length < all.length ? readingOf(lastPrintings(all.toReversed())) : undefined;
+    pieces.length < all.length ? pollOf(lastPrintings(all.toReversed())).reading : undefined;
   const texts = pieces.filter(({ isText }) => isText);
   const hasText =
     texts.length > 0 &&
@@ -149,8 +159,10 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
         names?.length &&
         names.every((name) => pieces.some((one) => !one.isText && one.names?.includes(name))),
     );
-  saved.polls.push({ type, command, reading, earlier, hasText });
-  for (const { doubts = [] } of pieces) saved.doubts.push(...doubts.slice(0, 20));
+  saved.polls.push({ type, command, reading, earlier, hasText, savedAt: notes?.savedAt });
+  for (const { doubts = [] } of notes ? [...pieces, notes] : pieces)
+    saved.doubts.push(...doubts.slice(0, 20));
+  saved.remarks.push(...(notes?.remarks ?? []));
 
   const { observed, coverage } = reading;
   const skipped = count(coverage.malformed, `malformed ${system} record`);
