@@ -60,14 +60,14 @@ export function scan(name: string, content: string, { at, onRecords }: Options):
   const lines = linesOf(rest, OPENINGS);
   const bare = lines.join('\n');
   // JSON that has a prefix on each line, as in a CI log, can be parsed only now that the prefixes are off.
-  const prefixed = bare.includes('"') ? takeJson(name, bare).found : [];
+  const prefixed = bare.includes('"') ? takeJson(name, bare) : { found: [], rest: bare };
   take(
-    prefixed.filter(
+    prefixed.found.filter(
       ({ line, flaw }) => !flaw || !found.some((one) => one.flaw && one.line === line),
     ),
     'JSON',
   );
-  take(findYaml(name, lines, MARKS), 'YAML');
+  take(findYaml(name, prefixed.rest.split('\n'), MARKS), 'YAML');
   for (const reader of READERS) {
     for (const piece of reader.readText(lines, at)) {
       onRecords(Object.values(piece.lists).flat().length);

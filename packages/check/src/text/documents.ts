@@ -86,7 +86,7 @@ export function findYaml(name: string, lines: string[], marks: RegExp[]): Found[
       if (!line || isCut(line) || indentOf(line) > spaces.length) continue;
       const [, , nextItem, nextKey] = KEY.exec(line) ?? [];
       // If the first key comes again, the command was run twice, and a second document begins there.
-      const goesOn = item ? nextItem : nextKey !== key && (nextKey ?? /^ *- /.exec(line));
+      const goesOn = item ? nextItem : /^ *- /.test(line) || (nextKey !== key && nextKey);
       if (indentOf(line) < spaces.length || !goesOn) break;
     }
     const block = lines
