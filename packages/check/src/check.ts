@@ -66,12 +66,14 @@ export async function checkSaved(
   const isDoubt = ({ rule, subject, evidence }: Alert): boolean =>
     rule === 'not-as-wanted' &&
     (evidence.some(({ health }) => health === 'unknown') ||
-      polls.some(({ type, hasText }) => hasText && type.system === subject.source));
+      polls.some(({ type, isVague }) => isVague && type.system === subject.source));
   const findings = alerts
     .filter((alert) => !isDoubt(alert))
     .map((alert) => {
       const own = policy.customRules?.find(({ name }) => name === alert.rule);
-      return own ? findingOfOwnRule(alert, own, at) : findingOf(alert, saved, changes, at);
+      return own
+        ? findingOfOwnRule(alert, own, at)
+        : findingOf(alert, { ...saved, site }, changes, at);
     });
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
   const all = [
@@ -153,7 +155,7 @@ function findingOfOwnRule(
 
 function findingOf(
   alert: Alert,
-  { polls }: Saved,
+  { polls, site }: Saved & { site: Site },
   changes: Map<string, string | null>,
   at: number,
 ): Check['findings'][number] {
@@ -195,7 +197,9 @@ function findingOf(
       ? 'It was the same in the first printing, which may have been only moments before.'
       : 'One look cannot show whether it is getting on.';
   // The rest of a rule's explanation supposes that it has stood still.
-  const hasReason = evidence.some(({ role, message }) => message && role !== 'rollout');
+  const hasReason = evidence.some(
+    ({ id, role, message }) => (message && role !== 'rollout') || site.get(id)?.diagnosis,
+  );
   return {
     ...alert,
     summary: `The ${noun} of ${subject.name} is under way: ${listOf([...new Set(says)])}. ${progress}`,

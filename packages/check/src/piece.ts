@@ -31,6 +31,8 @@ export interface SavedOutput {
   mark: RegExp;
   /** Its tables of aligned columns. */
   layouts?: Layout[];
+  /** What they show to be not well is a finding, though no rule knows the case. */
+  tablesShowHealth?: true;
   /** Match the start of its other output, so that a prefix such as a CI log's time stamp can be cut off. */
   openings?: RegExp[];
   /** What a JSON or YAML document holds, if it is this vendor's. `isWhole` is false if lines are missing. */

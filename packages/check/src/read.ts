@@ -17,6 +17,8 @@ export interface Saved {
     earlier?: Reading;
     /** Some of it is known only from text, which leaves out much. */
     hasText: boolean;
+    /** That text shows too little to go by health alone. */
+    isVague: boolean;
     /** When it was saved, if the output tells. */
     savedAt?: number;
   }[];
@@ -159,7 +161,8 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
         names?.length &&
         names.every((name) => pieces.some((one) => !one.isText && one.names?.includes(name))),
     );
-  saved.polls.push({ type, command, reading, earlier, hasText, savedAt: notes?.savedAt });
+  const isVague = hasText && !reader.tablesShowHealth;
+  saved.polls.push({ type, command, reading, earlier, hasText, isVague, savedAt: notes?.savedAt });
   for (const { doubts = [] } of notes ? [...pieces, notes] : pieces)
     saved.doubts.push(...doubts.slice(0, 20));
   saved.remarks.push(...(notes?.remarks ?? []));
