@@ -5,11 +5,11 @@ import { NO_NAMESPACE, NO_NODE } from './pasted.ts';
 const scopeNames = (records: Observation[]): Map<string | undefined, string> =>
   new Map(records.filter(({ role }) => role === 'scope').map(({ id, name }) => [id, name]));
 
-/** `rows` has the keys of the pods that are known only from a table. */
+/** `rows` has the STATUS of the pods that are known only from a table. */
 export function amend(
   observed: Observation[],
   others: Observation[],
-  rows: Set<string>,
+  rows: Map<string, string | undefined>,
 ): Observation[] {
   const namespaces = scopeNames(observed);
   const identityOf = jujuIdentities(others);
@@ -26,8 +26,10 @@ export function amend(
     if (pod.host?.endsWith(NO_NODE)) pod.host = undefined;
     // A pod never goes back to `Pending`, so it has been that since it was made.
     if (pod.phase === 'provisioning' && pod.status === 'Pending') pod.since ??= pod.order;
-    const isUndated = pod.phase === 'removing' && rows.has(keyOf({ namespace, name }));
-    return isUndated ? { ...pod, since: undefined, diagnosis: undefined } : pod;
+    const status = rows.get(keyOf({ namespace, name }));
+    if (status && pod.phase === 'removing')
+      return { ...pod, since: undefined, diagnosis: undefined };
+    return { ...pod, status: status ?? pod.status };
   });
 }
 

@@ -10,6 +10,8 @@ export const kubernetes: SavedOutput = {
   // Only the API server writes these, so a manifest or a kubeconfig in the same ticket is passed over.
   mark: /\b(?:resourceVersion|observedGeneration|containerStatuses|kubeletVersion|readyReplicas)["']?:|^kind: List$|"apiVersion": ?"v1",\s*"items"/,
   layouts: LAYOUTS,
+  openings: [/\bapiVersion: (?:\w+\/)?v1$/],
+  tablesShowHealth: true,
   readText,
   recognise,
   nestedIn,

@@ -1,3 +1,4 @@
+import { listOf } from '@stallwatch/core';
 import type { ListName, Metadata, Objects } from '@stallwatch/sources/kubernetes/saved';
 import type { Piece } from '../../piece.ts';
 
@@ -36,5 +37,10 @@ export const ownedBy = (kind: string, name: string): Metadata['ownerReferences']
   { kind, name, controller: true },
 ];
 
-export const namesOf = (objects: { metadata: Metadata }[]): string[] =>
-  objects.map(({ metadata }) => metadata.name);
+/** A sentence about some things, or none if there are none. */
+export const naming = (names: string[], text: string): string[] =>
+  names.length > 0 ? [`${text}: ${listOf(names)}.`] : [];
+
+export const lastOfEach = <T>(items: T[], key: (item: T) => string): T[] => [
+  ...new Map(items.map((item) => [key(item), item])).values(),
+];

@@ -33,10 +33,13 @@ export function podOf(row: Row, at: number): Pod {
   const metadata = metadataOf(row, at);
   const status = { startTime: metadata.creationTimestamp, ...statusOf(row, at) };
   const node = row.node === '<none>' ? undefined : row.node;
+  // An AGE of `3d` is the same for every try of a Job, and the one that failed came first.
+  const lead = Number(status.phase === 'Failed');
   const isUnplaced = row.status === 'Pending' || row.status === 'SchedulingGated';
   return {
     metadata: {
       ...metadata,
+      creationTimestamp: timeOf(row.age, at - lead),
       // The table does not say since when, so it is not given the time that a deletion usually takes.
       deletionTimestamp: row.status === 'Terminating' ? iso(at - 2 * MINUTE) : undefined,
     },

@@ -38,7 +38,6 @@ export function nodeOf(row: Row, at: number): Objects['nodes'] {
   };
 }
 
-/** It serves for a StatefulSet too, whose row tells only how many are ready. */
 export function deploymentOf(row: Row, at: number): Objects['deployments'] {
   const [ready = 0, wanted] = shareOf(row.ready);
   const updated = Number(row.updated ?? ready);
@@ -50,6 +49,14 @@ export function deploymentOf(row: Row, at: number): Objects['deployments'] {
       ...{ readyReplicas: ready, availableReplicas: Number(row.available ?? ready) },
     },
   };
+}
+
+/** With no revision to compare them with, none of its pods may count as outdated. */
+export const UNREVISED = { updateStrategy: { type: 'OnDelete' } };
+
+export function statefulSetOf(row: Row, at: number): Objects['statefulSets'] {
+  const { spec, ...rest } = deploymentOf(row, at);
+  return { ...rest, spec: { ...spec, ...UNREVISED } };
 }
 
 export const replicaSetOf = (row: Row, at: number): Objects['replicaSets'] => ({

@@ -1,6 +1,6 @@
 // Pods are judged as parts of their workload, so that fifty alike are one finding and an evicted one is none.
 // For a workload that was not pasted, this makes one that wants just the pods that are there.
-import { groupBy, listOf, maxBy, sumBy } from '@stallwatch/core';
+import { groupBy, maxBy, sumBy } from '@stallwatch/core';
 import {
   conditionOf,
   controllerOf,
@@ -14,7 +14,8 @@ import {
 } from '@stallwatch/sources/kubernetes/saved';
 import { instant } from '@stallwatch/sources/wire';
 import { adoptRun } from './owners.ts';
-import type { Lists } from './pasted.ts';
+import { naming, type Lists } from './pasted.ts';
+import { UNREVISED } from './rows.ts';
 
 type Owned = { metadata: Metadata & { namespace: string } };
 
@@ -51,15 +52,18 @@ const REPLICATED = [
 
 const createdAt = ({ metadata }: Owned): number => instant(metadata.creationTimestamp) ?? 0;
 
-/** Adds to `lists`, and gives its doubts. */
-export function addStandIns(lists: Lists): string[] {
+/** Adds them to `lists`. */
+export function addStandIns(lists: Lists): { doubts: string[]; remarks: string[] } {
   for (const { metadata, some } of orphans(lists.replicaSets, 'Deployment', lists.deployments))
     lists.deployments.push({ metadata, ...sumOf(some) });
 
+  const guessed: string[] = [];
   const bare: string[] = [];
   const countsOf = (name: string, pods: Pod[]): { live: number; ready: number } => {
     const live = pods.filter(isLive);
-    if (live.length === 0) bare.push(name);
+    guessed.push(name);
+    if (live.length === 0 && !pods.some(({ metadata }) => metadata.deletionTimestamp))
+      bare.push(name);
     const ready = live.filter((pod) => isTrue(conditionOf(pod, 'Ready')));
     return { live: live.length, ready: ready.length };
   };
@@ -67,7 +71,7 @@ export function addStandIns(lists: Lists): string[] {
     for (const { metadata, some } of orphans(lists.pods, kind, lists[list])) {
       const { live, ready } = countsOf(metadata.name, some);
       const status = { replicas: live, updatedReplicas: live, readyReplicas: ready };
-      lists[list].push({ metadata, spec: { replicas: live }, status });
+      lists[list].push({ metadata, spec: { replicas: live, ...UNREVISED }, status });
     }
   for (const { metadata, some } of orphans(lists.pods, 'DaemonSet', lists.daemonSets)) {
     const { live, ready } = countsOf(metadata.name, some);
@@ -78,11 +82,16 @@ export function addStandIns(lists: Lists): string[] {
   for (const { metadata, some } of orphans(lists.pods, 'Job', lists.jobs))
     lists.jobs.push(jobOf(metadata, some));
   dropEarlierRuns(lists);
-  return bare.length > 0
-    ? [
-        `Only pods that have ended are shown of ${listOf(bare)}, and not whether others took their place. Check \`kubectl get all\` too.`,
-      ]
-    : [];
+  return {
+    doubts: naming(
+      bare,
+      'Only pods that have ended are shown of these workloads, and none in their place',
+    ),
+    remarks: naming(
+      guessed,
+      'These workloads are known only by their pods, so a pod that was never made goes unseen',
+    ),
+  };
 }
 
 function sumOf(sets: Objects['replicaSets'][]): Omit<Objects['deployments'], 'metadata'> {
@@ -98,7 +107,7 @@ function sumOf(sets: Objects['replicaSets'][]): Omit<Objects['deployments'], 'me
 }
 
 function jobOf(names: Job['metadata'], pods: Pod[]): Job {
-  // An AGE of `3d` is the same for every try.
+  // Of pods that were made in the same second, one that succeeded counts as the later.
   const last = maxBy(pods, (pod) => createdAt(pod) + Number(pod.status.phase === 'Succeeded'));
   const isDone = last?.status.phase === 'Succeeded' && !pods.some(isLive);
   const metadata = { ...names, creationTimestamp: last?.metadata.creationTimestamp };

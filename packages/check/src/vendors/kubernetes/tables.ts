@@ -5,7 +5,7 @@ import { readTables, type Layout, type Table } from '../../text/columns.ts';
 import { isCut } from '../../text/paste.ts';
 import { CUT_LIST, failure, whereOf } from './documents.ts';
 import * as layouts from './layouts.ts';
-import { KINDS, type Pasted } from './pasted.ts';
+import { KINDS, naming, type Pasted } from './pasted.ts';
 
 const LISTS = new Map<Layout, ListName>([
   [layouts.PODS, 'pods'],
@@ -34,16 +34,17 @@ export function readText(lines: string[]): Pasted[] {
     const list = LISTS.get(table.layout);
     return list ? pieceOf(list, table, command, lines[table.at] ?? '') : [];
   });
-  const others = tables.filter(({ layout }) => layout === layouts.OTHER);
-  pieces[0]?.doubts?.push(
-    ...others.map(
-      ({ at }) =>
-        `stallwatch does not read the table headed "${truncate((lines[at] ?? '').trim().replace(/\s+/g, ' '), 60)}". Save it with -o json.`,
-    ),
+  const unread = tables
+    .filter(({ layout }) => layout === layouts.OTHER)
+    .map(({ at }) => `"${truncate((lines[at] ?? '').trim().replace(/\s+/g, ' '), 60)}"`);
+  const doubts = [
+    ...naming(unread, 'These tables are read only as JSON or YAML, if at all'),
     ...(lines.some(isCut)
       ? ['Lines were cut out of Kubernetes’s output, and could hide trouble.']
       : []),
-  );
+  ];
+  // On each, since any of them may give way to a later printing.
+  for (const piece of pieces) piece.doubts?.unshift(...doubts);
   return [...pieces, ...messagesIn(lines)];
 }
 
@@ -63,10 +64,13 @@ function pieceOf(list: ListName, table: Table, command: string, first: string): 
   const isFiltered =
     (isHeadless && !command.includes('--no-headers')) || /\|\s*(e?grep|head|tail)\b/.test(command);
   // Such a table does not take the place of a longer one before it.
-  const isSome = isFiltered || rows.length === 1 || /\s(-l|--(field-)?selector)/.test(command);
+  const isSome = isFiltered || /\s(-l|--(field-)?selector)/.test(command);
   const where = whereOf(rows.map(({ namespace }) => namespace));
   return {
-    what: `a table of ${isSome ? 'some ' : ''}Kubernetes ${KINDS[list]}s${where}`,
+    what:
+      rows.length === 1
+        ? `the row of a Kubernetes ${KINDS[list]}${where}`
+        : `a table of ${isSome ? 'some ' : ''}Kubernetes ${KINDS[list]}s${where}`,
     lists: { [list]: rows },
     names: rows.map((row) => `${list} ${keyOf(row)}`),
     doubts: [

@@ -1,9 +1,9 @@
 // The output does not say when it was saved. That was between the latest time in it and now.
-import { iso, listOf, MINUTE } from '@stallwatch/core';
+import { iso, MINUTE } from '@stallwatch/core';
 import { read, sourceType } from '@stallwatch/sources';
 import { isLive, keyOf, type Pod } from '@stallwatch/sources/kubernetes/saved';
 import { instant } from '@stallwatch/sources/wire';
-import { namesOf, type Lists, type Pasted } from './pasted.ts';
+import { naming, type Lists, type Pasted } from './pasted.ts';
 
 /** A kubelet writes the time into its node this often. */
 const NODES_REPORT_EVERY = 5 * MINUTE;
@@ -39,11 +39,10 @@ export function doubtTimes(
     return end < now && end + MINUTE > savedAt;
   });
   const doubt = (some: Pod[], text: string): string[] =>
-    some.length > 0
-      ? [
-          `It does not show ${text}: ${listOf(namesOf(some))}. Add \`kubectl get nodes -o json\`, which tells when it was saved.`,
-        ]
-      : [];
+    naming(
+      some.map(({ metadata }) => metadata.name),
+      `Without \`kubectl get nodes -o json\`, which tells when it was saved, the output does not show ${text}`,
+    );
   return {
     remarks,
     doubts: [
