@@ -106,6 +106,7 @@ test.each([
     ['b-29811234-x2x4b 0/1 Completed 0 2d', 'b-29812674-x2x4b 0/1 Error 0 1d'],
     'workload-failed b-29812674',
   ],
+  [['dns-x2x4b 0/1 Evicted 0 3d', 'dns-x2x4c 0/1 Running 0 3d'], 'workload-failed dns'],
   [[`${WEB}-qhgb8 0/1 Evicted 0 1h`], 'unsure'],
 ])('of pods that have ended only the last word counts: %j', async (rows, verdict) => {
   expect(await verdicts(pods(...rows))).toEqual([verdict]);

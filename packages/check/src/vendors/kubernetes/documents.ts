@@ -82,7 +82,7 @@ function pieceOf(items: Fields[]): Pasted & { doubts: string[] } {
         doubts.push(`stallwatch does not judge Kubernetes’s objects of kind ${listOf(kinds)}.`);
       continue;
     }
-    const shown = some.filter(({ status }) => status ?? list === 'events');
+    const shown = some.filter(({ status }) => isObject(status) || list === 'events');
     if (shown.length < some.length)
       doubts.push(
         `A ${KINDS[list]} has no status, so it is a manifest or was cut short. Save it with \`kubectl get -o json\`.`,

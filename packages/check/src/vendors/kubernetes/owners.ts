@@ -1,6 +1,12 @@
 // A table does not say what owns a row. Controllers name what they make after themselves, so the names do.
 import { groupBy } from '@stallwatch/core';
-import { isLive, keyOf, type Metadata, type Pod } from '@stallwatch/sources/kubernetes/saved';
+import {
+  conditionOf,
+  isLive,
+  keyOf,
+  type Metadata,
+  type Pod,
+} from '@stallwatch/sources/kubernetes/saved';
 import { KINDS, ownedBy, type Lists } from './pasted.ts';
 
 /** Generated parts of a name have no vowels, nor the digits that look like them. */
@@ -60,6 +66,8 @@ function kindOf(stem: string, siblings: Pod[]): string | undefined {
   if (HASHED.test(stem)) return 'ReplicaSet';
   // A Job's pods and a DaemonSet's are named alike. A Job's end, and follow one another.
   const live = siblings.filter(isLive);
-  if (live.length > 1) return 'DaemonSet';
+  // The readiness of a Job's pod is not judged, so one that is not ready must not be taken for that.
+  const isUnready = live.some((pod) => conditionOf(pod, 'Ready')?.status === 'False');
+  if (live.length > 1 || (isUnready && siblings.length > 1)) return 'DaemonSet';
   return live.length < siblings.length ? 'Job' : undefined;
 }
