@@ -2,6 +2,7 @@ import { scratchDirectory } from '../test/servers/process.ts';
 import { measureIdle, measureReplicas } from './cluster.ts';
 import { measurePoll, measureStartUp } from './commands.ts';
 import { measureSingleHeartbeats } from './heartbeats.ts';
+import { measureKubernetes } from './kubernetes.ts';
 import { measureOurs } from './ours.ts';
 import { measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
@@ -30,6 +31,7 @@ export const PARTS = {
   oneReplica: (size) => measureReplicas(size, 1),
   twoReplicas: (size) => measureReplicas(size, 2),
   storm: measureStorm,
+  kubernetes: measureKubernetes,
   maasPoll: (size) => measurePoll('maas', size.machines / 10, size),
   nomadPoll: (size) => measurePoll('nomad', size.machines / 2, size),
   maasCost: (size) => measureVendorCost('maas', size),

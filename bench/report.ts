@@ -53,6 +53,8 @@ const RATIOS: Record<string, Ratio> = {
     of: ({ maasCost }) => maasCost && maasCost.costliest.records / maasCost.machines,
     most: 0.03,
   },
+  kubernetesCpuPerMinute: { of: ({ kubernetes }) => kubernetes?.cpuPerMinute, most: 6 },
+  kubernetesAddedMb: { of: ({ kubernetes }) => kubernetes?.addedMb, most: 400 },
   costAtTenTimes: {
     of({ ours, tenth, empty }) {
       if (!ours || !tenth || !empty) return undefined;

@@ -11,6 +11,7 @@ interface Workers {
   ceiling: typeof import('./processes/ceiling.ts').methods;
   generator: typeof import('./processes/generator.ts').methods;
   history: typeof import('./processes/history.ts').methods;
+  kubernetes: typeof import('./processes/kubernetes.ts').methods;
   largeSource: typeof import('./processes/largeSource.ts').methods;
   pollers: typeof import('./processes/pollers.ts').methods;
   producer: typeof import('./processes/producer.ts').methods;

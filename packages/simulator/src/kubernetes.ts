@@ -110,6 +110,27 @@ export class SimulatedKubernetes extends KubernetesApi {
     return pods;
   }
 
+  /** Deletes a pod, and gives the one that its workload makes in its place. That is starting, until `mend`. */
+  replace(pod: string): string {
+    const { metadata: old, spec } = this.get('pods', pod);
+    const { namespace = '', labels, annotations, ownerReferences } = old;
+    const workload = this.#workloads.get(pod);
+    const name =
+      workload?.list === 'deployments'
+        ? old.name.replace(/\w+$/, uuidOf(pod).slice(0, 8))
+        : old.name;
+    const key = `${namespace}/${name}`;
+    this.remove('pods', pod);
+    this.#workloads.delete(pod);
+    if (workload) this.#workloads.set(key, workload);
+    workload?.pods.splice(workload.pods.indexOf(pod), 1, key);
+    const metadata = { name, namespace, labels, annotations, ownerReferences };
+    this.create('pods', { metadata, spec, status: { phase: 'Pending' } });
+    const state = { waiting: { reason: 'ContainerCreating' } };
+    this.#setContainer(key, { ready: false, state }, 'Pending');
+    return key;
+  }
+
   /** Puts it in a crash loop. `output` is its log and its termination message. */
   crash(pod: string, { exitCode = 1, reason = 'Error', output = 'fatal: no database' } = {}): this {
     const startedAt = new Date(this.now() - 5000).toISOString();
