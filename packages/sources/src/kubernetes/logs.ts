@@ -32,7 +32,8 @@ export const isOfHook = (reason: string | null | undefined): boolean => /Hook/.t
 
 /** Masks what containers wrote in an event that has just been read, or without `quoteLogs` removes it. */
 export function screenEvent(event: Event, quoteLogs: boolean): void {
-  if (isOfHook(event.reason)) event.message = undefined;
+  // A `ProbeWarning` quotes the body of a redirect, with which the probe passed.
+  if (isOfHook(event.reason) || event.reason === 'ProbeWarning') event.message = undefined;
   if (event.reason !== 'Unhealthy') return;
   const failure = probeFailureIn(event);
   event.message =
