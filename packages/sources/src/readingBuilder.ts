@@ -5,6 +5,7 @@ import {
   matchesGlob,
   observationSchema,
   resourceId,
+  same,
   truncate,
   type Condition,
   type Coverage,
@@ -45,6 +46,9 @@ const isTooLong = (observation: Observation): boolean =>
   mostCharacters(observation) > MAX_OBSERVATION_LENGTH &&
   JSON.stringify(observation).length > MAX_OBSERVATION_LENGTH;
 
+/** The records of a source's last poll that passed the checks, by id. */
+export type Checked = ReadonlyMap<string, Observation>;
+
 export class ReadingBuilder {
   readonly coverage: Coverage = { unread: [], malformed: 0 };
   readonly #observed = new Map<string, Observation>();
@@ -56,7 +60,12 @@ export class ReadingBuilder {
     readonly source: string,
     readonly at: number,
     readonly config: Filter & { quoteLogs?: boolean } = {},
+    private readonly earlier?: Checked,
   ) {}
+
+  get checked(): Checked {
+    return this.#observed;
+  }
 
   get quotesLogs(): boolean {
     return this.config.quoteLogs === true;
@@ -67,26 +76,38 @@ export class ReadingBuilder {
   }
 
   add(observation: Observation): void {
+    const checked = this.#check(this.#tidy(observation));
+    if (checked && !this.#isOwnAncestor(checked)) this.#observed.set(checked.id, checked);
+    else this.malformed(observation.id);
+  }
+
+  #tidy(observation: Observation): Observation {
     const { message, since, labels, error, diagnosis, log } = observation;
     const hostname = 'hostname' in observation ? observation.hostname : undefined;
-    const parsed = parseObservation(
-      Object.assign({}, observation, {
-        message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
-        // A time in the future would be capped anew at every poll, and so look like a change.
-        since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
-        hostname: hostname?.toLowerCase() || undefined,
-        labels: labels && safeLabels(labels),
-        error: error?.trim() ? truncate(error.trim(), MAX_ERROR_LENGTH) : undefined,
-        diagnosis: diagnosis && {
-          ...diagnosis,
-          text: truncate(diagnosis.text, MAX_MESSAGE_LENGTH),
-        },
-        log: log && (log.text || this.quotesLogs ? log : { name: log.name, withheld: true }),
-      }),
-    );
-    const fits = parsed.success && !isTooLong(parsed.data);
-    if (fits && !this.#isOwnAncestor(observation)) this.#observed.set(observation.id, parsed.data);
-    else this.malformed(observation.id);
+    // Most records of a large source are healthy replicas, which have none of these.
+    if ((message ?? since ?? labels ?? error ?? diagnosis ?? log ?? hostname) === undefined)
+      return observation;
+    return Object.assign({}, observation, {
+      message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
+      // A time in the future would be capped anew at every poll, and so look like a change.
+      since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
+      hostname: hostname?.toLowerCase() || undefined,
+      labels: labels && safeLabels(labels),
+      error: error?.trim() ? truncate(error.trim(), MAX_ERROR_LENGTH) : undefined,
+      diagnosis: diagnosis && {
+        ...diagnosis,
+        text: truncate(diagnosis.text, MAX_MESSAGE_LENGTH),
+      },
+      log: log && (log.text || this.quotesLogs ? log : { name: log.name, withheld: true }),
+    });
+  }
+
+  /** A record that is as it was stays the same object, so that it need not be checked here, nor compared later. */
+  #check(observation: Observation): Observation | undefined {
+    const earlier = this.earlier?.get(observation.id);
+    if (earlier && same(observation, earlier)) return earlier;
+    const { data } = parseObservation(observation);
+    return data && !isTooLong(data) ? data : undefined;
   }
 
   #isOwnAncestor({ id, parent }: Observation): boolean {
@@ -143,14 +164,18 @@ export class ReadingBuilder {
     return id;
   }
 
-  /** A zone is blamed only if another zone is well, so a source's only zone gets no record. */
-  #addZones(): void {
+  /**
+   * Gives the id of each record's zone. A zone is blamed only if another zone is well, so a source's only zone gets
+   * no record.
+   */
+  #addZones(): Map<Observation, string> {
+    const zoneIds = new Map<Observation, string>();
     const placed = [...this.#observed.values()].filter(
       (one) => one.role === 'machine' || one.role === 'domain',
     );
     const zones = groupBy(placed, ({ hardware }) => hardware?.zone ?? '');
     zones.delete('');
-    if (zones.size < 2) return;
+    if (zones.size < 2) return zoneIds;
     for (const [name, members] of zones) {
       const id = this.id('zone', truncate(name, MAX_KEY_LENGTH));
       this.add({
@@ -162,14 +187,18 @@ export class ReadingBuilder {
         phase: 'unknown',
         status: 'in use',
       });
-      for (const member of members) member.zone = id;
+      for (const member of members) zoneIds.set(member, id);
     }
+    return zoneIds;
   }
 
   finish(): Reading {
-    this.#addZones();
+    const zoneIds = this.#addZones();
+    // A copy, since the last poll's reading may hold the same object.
+    const inZone = (one: Observation): Observation =>
+      zoneIds.has(one) ? Object.assign({}, one, { zone: zoneIds.get(one) }) : one;
     return {
-      observed: [...this.#observed.values()],
+      observed: Array.from(this.#observed.values(), inZone),
       unknown: this.#unknown,
       excluded: this.#excluded,
       coverage: this.coverage,

@@ -1,7 +1,7 @@
 import { unique, type Reading, type Vendors, type Witness } from '@stallwatch/core';
 import { RemoteError } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { ReadingBuilder, type Filter } from './readingBuilder.ts';
+import { ReadingBuilder, type Checked, type Filter } from './readingBuilder.ts';
 import type { SourceType } from './source.ts';
 import { REGISTERED } from './registered.ts';
 
@@ -48,13 +48,19 @@ export function chosenFields(type: SourceType, data: unknown): unknown {
   );
 }
 
+type Poll = Filter & { name: string; at: number; quoteLogs?: boolean };
+
 /** Translates a poll's data. Pure, and throws only if the data as a whole has the wrong shape. */
-export function read(
-  type: SourceType,
-  data: unknown,
-  poll: Filter & { name: string; at: number; quoteLogs?: boolean },
-): Reading {
-  const reading = new ReadingBuilder(poll.name, poll.at, poll);
-  type.translate(chosenFields(type, data), reading);
-  return reading.finish();
+export const read = (type: SourceType, data: unknown, poll: Poll): Reading =>
+  readerOf(type)(data, poll);
+
+/** As `read`, for one source's polls in turn. It gives the same readings, and costs less where little has changed. */
+export function readerOf(type: SourceType): (data: unknown, poll: Poll) => Reading {
+  let earlier: Checked | undefined;
+  return (data, poll) => {
+    const reading = new ReadingBuilder(poll.name, poll.at, poll, earlier);
+    type.translate(chosenFields(type, data), reading);
+    earlier = reading.checked;
+    return reading.finish();
+  };
 }

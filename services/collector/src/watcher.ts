@@ -22,7 +22,7 @@ import {
   type Environment,
 } from '@stallwatch/runtime';
 import {
-  read,
+  readerOf,
   typeOf,
   type Client,
   type Focus,
@@ -57,13 +57,16 @@ const PROGRESS_EVERY = 15 * SECOND;
 export class Watcher {
   /** What the last good poll listed, for the site's providers to ask about. */
   #listed: Listed = { models: [], instances: new Set(), awaited: [] };
+  readonly #translate: ReturnType<typeof readerOf>;
 
   private constructor(
     readonly config: SourceConfig,
     readonly type: SourceType,
     readonly client: Client,
     readonly cache: CacheFile | undefined,
-  ) {}
+  ) {
+    this.#translate = readerOf(type);
+  }
 
   /**
    * A watcher for each source, which goes on from any cache in `dataDir`. Nothing is sent yet, but a
@@ -143,7 +146,7 @@ export class Watcher {
     try {
       const result = await polling;
       const stamp = stampNow();
-      const reading = read(this.type, result.data, { ...this.config, at: stamp.at });
+      const reading = this.#translate(result.data, { ...this.config, at: stamp.at });
       this.#remember(reading);
       // Translating a large source blocked the thread, and logging it will again. Pause in between,
       // so that the gateway can answer heartbeats.
