@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import { startProduct } from './product.ts';
-import type { Size } from './size.ts';
+import { TINY, type Size } from './size.ts';
 import { eventually, timed, withResources } from './support.ts';
 import { cpuOf, peakOf, startWorker } from './worker.ts';
 
@@ -54,6 +54,8 @@ export const measureKubernetes = (size: Size) =>
       ...{ cpuPerMinute, idleMb, peakMb, addedMb: peakMb - idleMb },
       whySeconds: await secondsOf([0], 'why', 'web'),
       statusSeconds: await secondsOf([0, 1], 'status'),
-      waitSeconds: await secondsOf([0], 'wait', 'name=web'),
+      // It takes five seconds to see that what is up stays so, which a tiny run cannot spare.
+      waitSeconds:
+        size.machines > TINY.machines ? await secondsOf([0], 'wait', 'name=web') : undefined,
     };
   });

@@ -1,6 +1,6 @@
 // A simulated cluster, in which pods are replaced at a steady rate.
 import { setTimeout } from 'node:timers/promises';
-import { HOUR } from '@stallwatch/core';
+import { DAY, SECOND } from '@stallwatch/core';
 import { SimulatedKubernetes } from '@stallwatch/simulator';
 import { random } from '../../test/support/random.ts';
 import { serve } from '../serve.ts';
@@ -19,7 +19,9 @@ let lists = 0;
 
 export const methods = serve({
   async start(nodeCount: number) {
-    cluster.now = () => Date.now() - HOUR;
+    // No two objects have the same times, as in a cluster that has grown over days.
+    let time = Date.now() - 7 * DAY;
+    cluster.now = () => (time += SECOND);
     for (let n = 0; n < nodeCount; n++) {
       nodes.push(`node-${n}`);
       cluster.addNode(`node-${n}`, { labels: { 'topology.kubernetes.io/zone': `zone-${n % 3}` } });
