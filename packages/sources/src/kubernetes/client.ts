@@ -31,6 +31,7 @@ export class KubernetesClient implements Client {
   #reflectors: Reflector[] | undefined;
   /** Set if the account may not read every namespace. */
   #only: string[] | undefined;
+  #clockAheadMs = 0;
   readonly #deletedJobs = new Map<string, { job: Job; until: number }>();
 
   constructor(
@@ -47,12 +48,15 @@ export class KubernetesClient implements Client {
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
-    const clockAheadMs = await this.#ping(signal).catch((error: unknown) => {
+    this.#clockAheadMs = await this.#ping(signal).catch((error: unknown) => {
       // Watches that were open through an outage may be dead, or be of a database that has been restored.
       for (const reflector of this.#reflectors ?? []) reflector.stop();
       throw error;
     });
     const reflectors = (this.#reflectors ??= await this.#subscribe(signal));
+    // The watch of events lasts far longer, and has probably died with the others.
+    if (reflectors.some((one) => one.hasFallenSilent))
+      for (const one of reflectors) if (one.subscription.name === 'events') one.stop();
     await mapLimited(reflectors, CONCURRENCY, (one) => one.sync(signal));
     const read = reflectors.filter(({ isForbidden }) => !isForbidden);
     if (!read.some(({ subscription }) => LISTS[subscription.name].kind)) {
@@ -81,9 +85,9 @@ export class KubernetesClient implements Client {
       forbidden: forbidden.length > 0 ? forbidden : undefined,
       only: this.#only,
       context: this.#api.access.context,
-      clockAheadMs,
+      clockAheadMs: this.#clockAheadMs,
       quoteLogs: this.config.quoteLogs || undefined,
-      probes: await this.#probing.read(pods, Date.now() + clockAheadMs, signal),
+      probes: await this.#probing.read(pods, this.#now, signal),
     };
     const confirmed = read
       .filter(({ subscription }) => subscription.name !== 'events')
@@ -120,6 +124,11 @@ export class KubernetesClient implements Client {
   async close(): Promise<void> {
     this.#unsubscribe();
     await this.#api.close();
+  }
+
+  /** By the API server's clock. */
+  get #now(): number {
+    return Date.now() + this.#clockAheadMs;
   }
 
   #unsubscribe(): void {
@@ -195,7 +204,7 @@ export class KubernetesClient implements Client {
     const job = object as Job;
     const isByItself = job.spec.ttlSecondsAfterFinished != null || controllerOf(job.metadata);
     const failedAt = instant(failureOf(job)?.lastTransitionTime) ?? 0;
-    if (!isByItself || Date.now() - failedAt > FAILED_JOB_STAYS) return;
+    if (!isByItself || this.#now - failedAt > FAILED_JOB_STAYS) return;
     const asItFailed = { ...job, metadata: { ...job.metadata, deletionTimestamp: undefined } };
     this.#deletedJobs.set(keyOf(job.metadata), {
       job: asItFailed,

@@ -31,6 +31,7 @@ export interface Ask {
 
 interface Session {
   url: string;
+  cluster: string;
   /** What `http` was made with. */
   settings: object;
   http: Http;
@@ -52,6 +53,11 @@ export class Api {
     private readonly env: Environment,
   ) {
     this.access = accessFor(config, env);
+  }
+
+  /** Changes when the kubeconfig is replaced by that of another cluster, whose context has the same name. */
+  get cluster(): string {
+    return this.#session?.cluster ?? '';
   }
 
   async get(path: string, { query = {}, ...request }: Ask): Promise<Reply> {
@@ -105,7 +111,15 @@ export class Api {
       authorization: token && `Bearer ${keepSecret(token)}`,
       'impersonate-user': access.as,
     };
-    return { url: access.url, settings, http, headers, renewAt: monotonic() + MINUTE };
+    const { url, tls } = access;
+    return {
+      url,
+      cluster: `${url} ${tls.ca ?? ''}`,
+      settings,
+      http,
+      headers,
+      renewAt: monotonic() + MINUTE,
+    };
   }
 }
 

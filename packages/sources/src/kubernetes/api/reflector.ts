@@ -1,13 +1,12 @@
-import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
 import { MINUTE, same, SECOND } from '@stallwatch/core';
-import { monotonic, pause, RemoteError, tryParseJson } from '@stallwatch/runtime';
+import { monotonic, pause, RemoteError, tryParseJson, waitAtMost } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { jsonOf } from '../../rest.ts';
 import { text } from '../../wire.ts';
 import { pathOf, resourceOf, type ListName } from '../lists.ts';
 import { keyOf } from '../objects.ts';
 import { GUIDE, type Api } from './api.ts';
+import { shareParts } from './sharing.ts';
 
 const PAGE = '500';
 /**
@@ -18,6 +17,7 @@ const WATCH_FOR = 45 * SECOND;
 /** Events get no bookmarks, so a watch that is resumed often soon has a version that is too old. */
 const WATCH_EVENTS_FOR = 15 * MINUTE;
 const ENDS_WITHIN = 10 * SECOND;
+const ANSWERS_WITHIN = 2 * SECOND;
 const ASK_AGAIN_AFTER = MINUTE;
 
 const pageSchema = z.object({
@@ -52,7 +52,13 @@ export class Reflector {
   cannotWatch: Promise<boolean> | undefined;
   #forbiddenAt: number | undefined;
   #version = '';
+  /** A list comes in order of name, so this is mostly a sibling of the next. */
+  #newest: Kept = {};
+  /** The cluster that `#version` is of. Another would take it without complaint, and then send nothing. */
+  #cluster = '';
   #isWatched = false;
+  /** Ends when the newest watch has been answered, or has had its time for that. */
+  #opening: Promise<unknown> | undefined;
   #stop = new AbortController();
 
   constructor(
@@ -64,8 +70,15 @@ export class Reflector {
     return this.#forbiddenAt !== undefined;
   }
 
+  /** Its watch is open, and yet has neither said anything nor ended when it should have. */
+  get hasFallenSilent(): boolean {
+    return this.#isWatched && monotonic() - this.confirmedAt > this.#watchLasts + ENDS_WITHIN;
+  }
+
   async sync(signal: AbortSignal): Promise<void> {
-    if (this.#isWatched || monotonic() - (this.#forbiddenAt ?? -Infinity) < ASK_AGAIN_AFTER) return;
+    await this.#opening;
+    if (this.#isWatched && !this.hasFallenSilent && this.#cluster === this.api.cluster) return;
+    if (monotonic() - (this.#forbiddenAt ?? -Infinity) < ASK_AGAIN_AFTER) return;
     this.stop();
     if (!(await this.#list(signal))) return;
     signal.throwIfAborted();
@@ -78,6 +91,10 @@ export class Reflector {
     this.#stop.abort();
     this.#isWatched = false;
     this.#forbiddenAt = undefined;
+  }
+
+  get #watchLasts(): number {
+    return this.subscription.name === 'events' ? WATCH_EVENTS_FOR : WATCH_FOR;
   }
 
   get #request(): { path: string; fieldSelector?: string } {
@@ -94,6 +111,7 @@ export class Reflector {
     const { path, fieldSelector } = this.#request;
     const what = `the list of ${resourceOf(name)}`;
     const objects = new Map<string, Kept>();
+    this.#cluster = this.api.cluster;
     let next: string | undefined;
     do {
       const reply = await this.api.get(path, {
@@ -128,22 +146,28 @@ export class Reflector {
     const object = this.subscription.parse(raw);
     const key = keyOf(object.metadata ?? {});
     const known = this.objects.get(key);
-    objects.set(key, known && same(known, object) ? known : object);
+    this.#newest = known && same(known, object) ? known : shareParts(object, known ?? this.#newest);
+    objects.set(key, this.#newest);
   }
 
   /** Resumes the watch each time that it ends or is cut, until one is refused, or reports an error such as 410. */
   async #follow(signal: AbortSignal, onAnswer: (isForbidden: boolean) => void): Promise<void> {
     const { path, fieldSelector } = this.#request;
-    const lasts = this.subscription.name === 'events' ? WATCH_EVENTS_FOR : WATCH_FOR;
+    const lasts = this.#watchLasts;
     for (let mayResume = true; mayResume && !signal.aborted;) {
       const began = monotonic();
       mayResume = false;
+      let opened = (): void => undefined;
+      this.#opening = waitAtMost(ANSWERS_WITHIN, new Promise<void>((done) => (opened = done)));
       const read = async (pieces: AsyncIterable<string>): Promise<void> => {
+        signal.throwIfAborted();
         this.#isWatched = mayResume = true;
         onAnswer(false);
-        for await (const line of createInterface({ input: Readable.from(pieces) }))
+        opened();
+        for await (const line of linesOf(pieces))
           if (!(mayResume = !signal.aborted && this.#apply(line))) return;
-        this.confirmedAt = monotonic();
+        // One that a proxy has ended early may have been dead.
+        if (monotonic() - began >= lasts - ENDS_WITHIN) this.confirmedAt = monotonic();
       };
       const query = {
         ...{ watch: 'true', allowWatchBookmarks: 'true', fieldSelector },
@@ -153,9 +177,9 @@ export class Reflector {
         .get(path, { query, read, signal, timeout: lasts + ENDS_WITHIN })
         .catch(() => undefined);
       onAnswer(reply?.status === 403);
-      // Until the next watch is answered, nothing vouches for the copy. That takes a moment if this one ended on time.
-      const hasHeld = reply !== undefined && monotonic() - began >= SECOND;
-      if (!signal.aborted && (!mayResume || !hasHeld)) this.#isWatched = false;
+      opened();
+      // Until the next watch is answered, nothing vouches for the copy.
+      if (!signal.aborted) this.#isWatched = false;
       if (mayResume && monotonic() - began < SECOND) await pause(SECOND, signal);
     }
   }
@@ -175,4 +199,16 @@ export class Reflector {
     this.confirmedAt = monotonic();
     return true;
   }
+}
+
+/** Unlike with `readline`, leaving the loop closes the connection, and a line that was cut off by an error is not given. */
+async function* linesOf(pieces: AsyncIterable<string>): AsyncIterable<string> {
+  let rest = '';
+  for await (const piece of pieces) {
+    const lines = piece.split('\n');
+    lines[0] = rest + (lines[0] ?? '');
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  yield rest;
 }
