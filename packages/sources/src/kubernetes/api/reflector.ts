@@ -152,36 +152,42 @@ export class Reflector {
 
   /** Resumes the watch each time that it ends or is cut, until one is refused, or reports an error such as 410. */
   async #follow(signal: AbortSignal, onAnswer: (isForbidden: boolean) => void): Promise<void> {
-    const { path, fieldSelector } = this.#request;
-    const lasts = this.#watchLasts;
-    for (let mayResume = true; mayResume && !signal.aborted;) {
+    while (!signal.aborted) {
       const began = monotonic();
-      mayResume = false;
-      let opened = (): void => undefined;
-      this.#opening = waitAtMost(ANSWERS_WITHIN, new Promise<void>((done) => (opened = done)));
-      const read = async (pieces: AsyncIterable<string>): Promise<void> => {
-        signal.throwIfAborted();
-        this.#isWatched = mayResume = true;
-        onAnswer(false);
-        opened();
-        for await (const line of linesOf(pieces))
-          if (!(mayResume = !signal.aborted && this.#apply(line))) return;
-        // One that a proxy has ended early may have been dead.
-        if (monotonic() - began >= lasts - ENDS_WITHIN) this.confirmedAt = monotonic();
-      };
-      const query = {
-        ...{ watch: 'true', allowWatchBookmarks: 'true', fieldSelector },
-        ...{ resourceVersion: this.#version, timeoutSeconds: String(lasts / SECOND) },
-      };
-      const reply = await this.api
-        .get(path, { query, read, signal, timeout: lasts + ENDS_WITHIN })
-        .catch(() => undefined);
-      onAnswer(reply?.status === 403);
-      opened();
-      // Until the next watch is answered, nothing vouches for the copy.
-      if (!signal.aborted) this.#isWatched = false;
-      if (mayResume && monotonic() - began < SECOND) await pause(SECOND, signal);
+      if (!(await this.#watch(signal, onAnswer))) return;
+      if (monotonic() - began < SECOND) await pause(SECOND, signal);
     }
+  }
+
+  /** Gives whether another can go on from where this one ended. */
+  async #watch(signal: AbortSignal, onAnswer: (isForbidden: boolean) => void): Promise<boolean> {
+    const { path, fieldSelector } = this.#request;
+    const [began, lasts] = [monotonic(), this.#watchLasts];
+    let mayResume = false;
+    let opened = (): void => undefined;
+    this.#opening = waitAtMost(ANSWERS_WITHIN, new Promise<void>((done) => (opened = done)));
+    const read = async (pieces: AsyncIterable<string>): Promise<void> => {
+      signal.throwIfAborted();
+      this.#isWatched = mayResume = true;
+      onAnswer(false);
+      opened();
+      for await (const line of linesOf(pieces))
+        if (!(mayResume = !signal.aborted && this.#apply(line))) return;
+      // One that a proxy has ended early may have been dead.
+      if (monotonic() - began >= lasts - ENDS_WITHIN) this.confirmedAt = monotonic();
+    };
+    const query = {
+      ...{ watch: 'true', allowWatchBookmarks: 'true', fieldSelector },
+      ...{ resourceVersion: this.#version, timeoutSeconds: String(lasts / SECOND) },
+    };
+    const reply = await this.api
+      .get(path, { query, read, signal, timeout: lasts + ENDS_WITHIN })
+      .catch(() => undefined);
+    onAnswer(reply?.status === 403);
+    opened();
+    // Until the next watch is answered, nothing vouches for the copy.
+    if (!signal.aborted) this.#isWatched = false;
+    return mayResume;
   }
 
   /** Gives false for an error, or for what cannot be understood, since a change may then have been missed. */
