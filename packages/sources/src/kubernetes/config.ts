@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { secretSchema, urlSchema, type Environment } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { commonKeys } from '../source.ts';
-import { defaultKubeconfig, POD_TOKEN } from './api/access.ts';
 import { LIST_NAMES, resourceOf } from './lists.ts';
 
 export const configSchema = z
@@ -41,6 +41,11 @@ export const configSchema = z
     error: 'a token needs the address to which it is sent. Add this key',
   });
 export type Config = z.infer<typeof configSchema>;
+
+export const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+
+export const defaultKubeconfig = (env: Environment): string =>
+  join(env.HOME ?? '/', '.kube', 'config');
 
 const FOUND = { type: 'kubernetes', name: 'kubernetes' };
 

@@ -1,41 +1,10 @@
 // Finds the API server and the credentials for it.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { codeOf, messageOf, UserError } from '@stallwatch/core';
-import type { Environment, TlsConfig } from '@stallwatch/runtime';
-import type { Config } from '../config.ts';
-import type { Plugin } from './plugin.ts';
-import { fromKubeconfig } from './kubeconfig.ts';
-
-export interface Access {
-  url: string;
-  /** The kubeconfig's name for it. */
-  context?: string;
-  /** Where to look if the account may not read every namespace. */
-  namespace?: string;
-  /** With PEM text in place of files, so that a renewed certificate shows as a change. */
-  tls: TlsConfig;
-  proxy?: string;
-  token?: string;
-  plugin?: Plugin;
-  /** The user to act as. */
-  as?: string;
-}
-
-export const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
-
-export const defaultKubeconfig = (env: Environment): string =>
-  join(env.HOME ?? '/', '.kube', 'config');
-
-export function contentOf(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    throw new UserError(
-      `Cannot read ${path} (${codeOf(error) ?? messageOf(error)}). Check that it exists, and that this user may read it.`,
-    );
-  }
-}
+import { UserError } from '@stallwatch/core';
+import type { Environment } from '@stallwatch/runtime';
+import { defaultKubeconfig, POD_TOKEN, type Config } from '../config.ts';
+import { contentOf, fromKubeconfig, type Access } from './kubeconfig.ts';
 
 /** Reads the files anew at each call, since tokens and certificates are rotated. */
 export function accessFor(config: Config, env: Environment): Access {

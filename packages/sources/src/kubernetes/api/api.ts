@@ -11,7 +11,8 @@ import {
 } from '@stallwatch/runtime';
 import { joinUrl, type ErrorGuide } from '../../rest.ts';
 import type { Config } from '../config.ts';
-import { accessFor, type Access } from './access.ts';
+import { accessFor } from './access.ts';
+import type { Access } from './kubeconfig.ts';
 import { runPlugin, type Credential } from './plugin.ts';
 
 export const GUIDE: ErrorGuide = {

@@ -1,10 +1,25 @@
+import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { listOf, messageOf, UserError } from '@stallwatch/core';
-import { parseYaml, yamlValue } from '@stallwatch/runtime';
+import { codeOf, listOf, messageOf, UserError } from '@stallwatch/core';
+import { parseYaml, yamlValue, type TlsConfig } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { flag, text } from '../../wire.ts';
-import { contentOf, type Access } from './access.ts';
-import { pluginSchema } from './plugin.ts';
+import { pluginSchema, type Plugin } from './plugin.ts';
+
+export interface Access {
+  url: string;
+  /** The kubeconfig's name for it. */
+  context?: string;
+  /** Where to look if the account may not read every namespace. */
+  namespace?: string;
+  /** With PEM text in place of files, so that a renewed certificate shows as a change. */
+  tls: TlsConfig;
+  proxy?: string;
+  token?: string;
+  plugin?: Plugin;
+  /** The user to act as. */
+  as?: string;
+}
 
 const name = z.coerce.string();
 
@@ -56,6 +71,16 @@ const fileSchema = z.object({
     )
     .nullish(),
 });
+
+export function contentOf(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    throw new UserError(
+      `Cannot read ${path} (${codeOf(error) ?? messageOf(error)}). Check that it exists, and that this user may read it.`,
+    );
+  }
+}
 
 function load(path: string): z.infer<typeof fileSchema> & { folder: string } {
   const content = contentOf(path);

@@ -1,8 +1,13 @@
 // Runs a kubeconfig's credential plugin, such as `aws eks get-token`.
-import { outputOf, RemoteError, tryParseJson, type Environment } from '@stallwatch/runtime';
+import {
+  outputOf,
+  RemoteError,
+  tryParseJson,
+  type Environment,
+  type TlsConfig,
+} from '@stallwatch/runtime';
 import { z } from 'zod';
 import { flag, instant, text } from '../../wire.ts';
-import type { Access } from './access.ts';
 
 export const pluginSchema = z.object({
   apiVersion: z.string(),
@@ -32,7 +37,7 @@ export interface Credential {
 
 export async function runPlugin(
   { apiVersion, command, args, env, provideClusterInfo }: Plugin,
-  { url, tls }: Access,
+  { url, tls }: { url: string; tls: TlsConfig },
   options: { env: Environment; timeout: number; signal: AbortSignal },
 ): Promise<Credential> {
   const cluster = {
