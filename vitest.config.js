@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 /** These need more than Node. `--mode NAME` runs the files called `*.NAME.test.ts`. */
-const OTHER_SUITES = ['real', 'openstack', 'vendors', 'samples'];
+const OTHER_SUITES = ['real', 'openstack', 'kubelets', 'vendors', 'samples'];
 
 /** Both `npm test` and `npm run test:real` run these, each on its own engines or log. */
 const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries.test.ts'];
