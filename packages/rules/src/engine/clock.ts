@@ -73,5 +73,5 @@ export function suspendClock(clock: TroubleClock, suspended: boolean, now: numbe
   if (clock.suspended === suspended) return clock;
   return suspended
     ? { ...clock, suspended }
-    : { ...clock, suspended, since: now, preexisting: false };
+    : { ...clock, suspended, since: now, releasedAt: now, preexisting: false };
 }

@@ -1,5 +1,6 @@
 import type { AlertChange, Site, Subject } from '@stallwatch/core';
 import { customRulesOf, ruleNamed, RULES } from '../catalogue.ts';
+import { IMPACT_AFTER } from '../causes/impact.ts';
 import type { Rule } from '../rule.ts';
 import { notAsWanted } from '../rules/notAsWanted.ts';
 import { advance } from './advance.ts';
@@ -59,9 +60,10 @@ export function decide(
     return record ? { ...one, record } : [];
   });
   const isFree = ({ rule }: Case): boolean => held.every((one) => one.rule !== rule);
-  const isPaged = held.some(
-    ({ trouble: { open } }) => open?.alert.severity === 'critical' && !open.alert.preexisting,
-  );
+  const isPaged =
+    held.some(
+      ({ trouble: { open } }) => open?.alert.severity === 'critical' && !open.alert.preexisting,
+    ) || isToldElsewhere(site, before);
   // Between a team's rule and ours, only an alert covers, and the more severe has the subject.
   const theirs = custom
     .filter(isFree)
@@ -113,6 +115,14 @@ export function decide(
   for (const trouble of before) if (!ruleNamed(site.policy, trouble.rule)) settle({ trouble }, []);
   return { before, after, changes: withInheritance(changes) };
 }
+
+/** A lost node's alert tells of the workload that it took down. Once the node is back, that needs a moment to start. */
+const isToldElsewhere = (site: Site, troubles: Trouble[]): boolean =>
+  alerting(troubles).length === 0 &&
+  troubles.some(
+    ({ clock: { suspended, releasedAt } }) =>
+      suspended || (releasedAt !== undefined && !site.isPast(releasedAt + IMPACT_AFTER)),
+  );
 
 const alerting = (troubles: Trouble[]): Trouble[] => troubles.filter(({ open }) => open);
 
