@@ -112,6 +112,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
     for (const watcher of await Watcher.forAll([source], process.env)) {
       const poll = await watcher.sample(signal);
       const hidden = poll.fault ? [] : ((await watcher.client.diagnose?.(signal)) ?? []);
+      const unseen = watcher.client.unseen?.() ?? [];
       await watcher.client.close();
       if (!poll.fault) {
         const { observed, coverage } = poll.reading;
@@ -125,7 +126,7 @@ async function examineSource(source: SourceConfig, signal: AbortSignal): Promise
         );
         if (coverage.seesAll === false)
           diagnoses.push(diagnosis('note')(watcher.type.limitedAccountHint));
-        diagnoses.push(...(watcher.client.unseen?.() ?? []).map(diagnosis('note')));
+        diagnoses.push(...unseen.map(diagnosis('note')));
       }
       diagnoses.push(...[...problemsIn(poll), ...hidden].map(diagnosis('problem')));
     }
