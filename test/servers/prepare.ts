@@ -6,6 +6,7 @@ import { COMPOSE } from './compose.ts';
 import { fetchMissing, requireInstalled } from './downloads.ts';
 import { IRONIC } from './ironic.ts';
 import { KAFKA, KAFKA_IMAGE } from './kafka.ts';
+import { KUBERNETES } from './kubernetes.ts';
 import { NOMAD } from './nomad.ts';
 import { hasDocker, onPath, succeeds } from './process.ts';
 
@@ -15,7 +16,7 @@ function javaVersion() {
 }
 
 export function setup() {
-  const downloads = [KAFKA, OLDEST_CLICKHOUSE, NOMAD, COMPOSE, IRONIC];
+  const downloads = [KAFKA, OLDEST_CLICKHOUSE, NOMAD, COMPOSE, IRONIC, KUBERNETES];
   requireInstalled([
     { found: javaVersion() >= 17, what: 'Java 17 or later: apt-get install default-jre-headless' },
     {
