@@ -60,10 +60,9 @@ export function decide(
     return record ? { ...one, record } : [];
   });
   const isFree = ({ rule }: Case): boolean => held.every((one) => one.rule !== rule);
-  const isPaged =
-    held.some(
-      ({ trouble: { open } }) => open?.alert.severity === 'critical' && !open.alert.preexisting,
-    ) || isToldElsewhere(site, before);
+  const isPaged = held.some(
+    ({ trouble: { open } }) => open?.alert.severity === 'critical' && !open.alert.preexisting,
+  );
   // Between a team's rule and ours, only an alert covers, and the more severe has the subject.
   const theirs = custom
     .filter(isFree)
@@ -87,7 +86,7 @@ export function decide(
       ...one.found,
       enabled: one.found.enabled && !(isLast && isTurnedOff),
       // People have been paged for this outage, so another rule need not hurry to tell of it in other words.
-      dueBy: isPaged ? undefined : one.found.dueBy,
+      dueBy: isPaged ? undefined : dueByOf(site, one, before),
     };
     settle({ ...one, found }, [...own, ...graver, ...elsewhere(one)]);
   }
@@ -116,13 +115,18 @@ export function decide(
   return { before, after, changes: withInheritance(changes) };
 }
 
-/** A lost node's alert tells of the workload that it took down. Once the node is back, that needs a moment to start. */
-const isToldElsewhere = (site: Site, troubles: Trouble[]): boolean =>
-  alerting(troubles).length === 0 &&
-  troubles.some(
-    ({ clock: { suspended, releasedAt } }) =>
-      suspended || (releasedAt !== undefined && !site.isPast(releasedAt + IMPACT_AFTER)),
+/**
+ * A lost node's alert has told of the workload that it took down, and has used up that one's two minutes. Once the
+ * node is back, the workload gets them again to start in, whichever rule finds it meanwhile.
+ */
+function dueByOf(site: Site, { found, trouble }: Case, before: Trouble[]): number | undefined {
+  if (found?.dueBy === undefined || alerting(before).length > 0) return found?.dueBy;
+  const freeSince = trouble.clock.suspended ? site.now : trouble.clock.since;
+  const starts = before.flatMap(
+    ({ clock }) => (clock.suspended ? freeSince : clock.releasedAt) ?? [],
   );
+  return Math.max(found.dueBy, ...starts.map((time) => time + IMPACT_AFTER));
+}
 
 const alerting = (troubles: Trouble[]): Trouble[] => troubles.filter(({ open }) => open);
 

@@ -18,6 +18,7 @@ const clockSchema = z.object({
   severity: severitySchema.optional(),
   /** Another's alert covers it. The clock starts again when that ends. */
   suspended: z.boolean(),
+  /** When it last stopped being suspended. */
   releasedAt: time.optional(),
 });
 export type TroubleClock = z.infer<typeof clockSchema>;
