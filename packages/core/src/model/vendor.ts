@@ -95,6 +95,8 @@ export interface Vendor {
   refusals?: Partial<Record<Refusal['type'], Refuser>>;
   /** The kinds whose ids its own tools cut short, so that people type only their start. */
   shortIds?: string[];
+  /** It empties a scope within seconds, and never lists a part for the whole. So an emptied scope is not doubted while others are listed. */
+  emptiesAtOnce?: boolean;
   /**
    * For a vendor that discards finished records by itself: what to do when `record` is no longer
    * listed. `keep` holds it as it was, and `retire` drops it without calling that a recovery.

@@ -142,6 +142,7 @@ function doubtedAsEmptied(site: Site, source: SourceState, gone: Resource[]): Re
     source.excluded.length === 0 && listed.every(({ role }) => role === 'component');
   if (listsNothing && (source.witness === 'orchestrator' || lost.length >= LARGE_FLEET))
     return gone;
+  if (site.vendors.get(source.system)?.emptiesAtOnce && listed.some(isMember)) return [];
   const doubtFor = Math.max(1, Math.min(site.policy.resolveAfter, LONGEST_DOUBT));
   const doubted = new Set(since.flatMap(([scope, at]) => (site.now - at < doubtFor ? scope : [])));
   return gone.filter((one) => doubted.has(scopeOf(one)));
