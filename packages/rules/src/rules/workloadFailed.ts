@@ -59,7 +59,8 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
       suggestion: [
         command(site, replica, 'logs'),
         commentedOut('Once the cause is mended', command(site, replica, 'retry')) ??
-          command(site, replica, 'inspect'),
+          command(site, replica, 'inspect') ??
+          command(site, lead, 'inspect'),
       ],
     }),
   };
