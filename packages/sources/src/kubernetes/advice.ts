@@ -12,15 +12,35 @@ const RESOURCES: Partial<Record<string, string>> = { machine: 'node', claim: 'pv
 export const objectOf = ({ ref, record: { kind } }: Target): string =>
   shell`${kind === 'rollout' ? ref : `${RESOURCES[kind] ?? kind}/${ref}`}`;
 
+export function inspect(target: Target): string {
+  const { kind, role, name } = target.record;
+  if (kind === 'zone')
+    return `${kubectl(target)} get nodes -l ${shell`${`topology.kubernetes.io/zone=${name}`}`}`;
+  if (kind === 'cluster' || kind === 'source') return `${kubectl(target)} get nodes -o wide`;
+  const isInNamespace = role !== 'machine' && role !== 'scope';
+  return `${(isInNamespace ? inNamespace : kubectl)(target)} describe ${objectOf(target)}`;
+}
+
+export function logs(target: Target): string | undefined {
+  const { kind, detail } = target.record;
+  // One that has never started has no log.
+  if (kind !== 'pod' || !detail?.container || detail.image) return undefined;
+  const container = String(detail.container);
+  return `${inNamespace(target)} ${shell`logs ${target.ref} -c ${container} --tail=50`}${detail.previous ? ' --previous' : ''}`;
+}
+
 /** What to do about a diagnosis, by the `suspect` that it names. */
 export function advise(target: Target): Steps {
   const { owner, undo } = target.record.detail ?? {};
-  const rollout = (verb: string): string =>
-    `${inNamespace(target)} ${shell`rollout ${verb} ${String(owner)}`}`;
-  return [
+  const steps = [
     ...stepsFor(target),
-    undo ? `# To go back to the revision before: ${rollout('undo')}` : undefined,
+    undo
+      ? `# To go back to the revision before: ${inNamespace(target)} ${shell`rollout undo ${String(owner)}`}`
+      : undefined,
   ];
+  // These go ahead of the rule's own steps, and nobody should be told to change a thing before looking at it.
+  const isChangeFirst = steps.find(Boolean)?.startsWith('#');
+  return isChangeFirst ? [logs(target), inspect(target), ...steps] : steps;
 }
 
 function stepsFor(target: Target): Steps {

@@ -27,6 +27,7 @@ export interface Crash {
   spec: Container | undefined;
   ending: Ending;
   ranFor: number;
+  isInit?: boolean;
 }
 
 export const containersOf = ({ status }: Pod): ContainerStatus[] =>
@@ -49,12 +50,12 @@ export function lastCrash(pod: Pod, container: ContainerStatus): Crash | undefin
   if (isSidecarDone || (ending.exitCode === 0 && !shouldRun)) return undefined;
   const finishedAt = instant(ending.finishedAt) ?? 0;
   const ranFor = finishedAt - (instant(ending.startedAt) ?? finishedAt);
-  return { container, spec, ending, ranFor };
+  return { container, spec, ending, ranFor, isInit };
 }
 
 /** What a container that has crashed says of its pod. */
 export function crashed(pod: Pod, crash: Crash, cluster: Cluster): Partial<State> {
-  const { name, restartCount } = crash.container;
+  const { name, restartCount, state } = crash.container;
   const message = describeEnding(crash);
   const probed = lookUp(cluster.data.probes?.log ?? {}, pod.metadata.uid ?? '');
   const cause = crashCause(pod, crash, cluster);
@@ -67,7 +68,8 @@ export function crashed(pod: Pod, crash: Crash, cluster: Cluster): Partial<State
         ? { name: `the log of container ${name}`, text: probed.text }
         : cluster.log(`the log of container ${name}`, crash.ending.message),
     ...cause,
-    detail: { container: name, previous: !crash.container.state?.terminated, ...cause?.detail },
+    // Between runs, `kubectl logs` gives the last one by itself, and the one before may have been cleaned away.
+    detail: { container: name, previous: Boolean(state?.running), ...cause?.detail },
   };
 }
 

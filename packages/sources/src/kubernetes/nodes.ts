@@ -119,16 +119,12 @@ function blockedDrain(pods: Pod[], cluster: Cluster): Partial<Condition<'machine
     ({ metadata, status }) =>
       `${keyOf(metadata)} (${status?.currentHealthy ?? 0} healthy, and it needs ${status?.desiredHealthy ?? 0})`,
   );
-  const names = listOf(
-    pods.map(({ metadata }) => metadata.name),
-    3,
-  );
   return {
     phase: 'removing',
     status: 'cordoned',
     message: undefined,
     diagnosis: {
-      text: `Probably a drain is blocked. It has only ${names} left, and the disruption budget ${listOf(budgets, 3)} allows no eviction`,
+      text: `Probably a drain is blocked: the disruption budget ${listOf(budgets, 3)} lets none of its last pods be evicted`,
     },
     detail: { suspect: 'budget', namespace: first.metadata.namespace, budget: first.metadata.name },
   };

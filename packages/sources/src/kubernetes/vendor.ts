@@ -1,5 +1,5 @@
 import { shell, type Resource, type Vendor } from '@stallwatch/core';
-import { advise, inNamespace, kubectl, objectOf } from './advice.ts';
+import { advise, inNamespace, inspect, kubectl, logs, objectOf } from './advice.ts';
 
 const isNode = ({ kind }: Resource): boolean => kind === 'machine';
 const hasEnded = ({ phase }: Resource): boolean => phase === 'finished' || phase === 'failed';
@@ -25,23 +25,12 @@ export const vendor: Vendor = {
     ...['job', 'cronjob', 'rollout', 'pod', 'claim'],
   ],
   commands: {
-    inspect: (target) => {
-      const { kind, role, name } = target.record;
-      if (kind === 'zone')
-        return `${kubectl(target)} get nodes -l ${shell`${`topology.kubernetes.io/zone=${name}`}`}`;
-      if (kind === 'cluster' || kind === 'source') return `${kubectl(target)} get nodes -o wide`;
-      const isInNamespace = role !== 'machine' && role !== 'scope';
-      return `${(isInNamespace ? inNamespace : kubectl)(target)} describe ${objectOf(target)}`;
-    },
-    logs: (target) => {
-      const { kind, detail } = target.record;
-      // One that has never started has no log.
-      if (kind !== 'pod' || !detail?.container || detail.image) return undefined;
-      const container = String(detail.container);
-      return `${inNamespace(target)} ${shell`logs ${target.ref} -c ${container} --tail=50`}${detail.previous ? ' --previous' : ''}`;
-    },
+    inspect,
+    logs,
     diagnose: (target) => {
-      const { role } = target.record;
+      const { role, status } = target.record;
+      // A budget holds up its drain, and its kubelet is well.
+      if (status === 'cordoned') return undefined;
       if (role === 'source') return `${kubectl(target)} get --raw '/readyz?verbose'`;
       if (role === 'machine') return '# On the machine: journalctl -u kubelet -u containerd -n 50';
       return role === 'workload'
@@ -77,5 +66,6 @@ export const vendor: Vendor = {
         : 'a later run succeeds, or the CronJob is suspended';
     },
   },
+  emptiesAtOnce: true,
   whenUnlisted,
 };

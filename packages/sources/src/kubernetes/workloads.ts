@@ -1,6 +1,14 @@
 import { totalOf, type Condition, type Group, type Phase } from '@stallwatch/core';
 import type { Cluster } from './cluster.ts';
-import { blockedBy, compareSiblings, refused, removal, unobserved } from './diagnoses/workloads.ts';
+import { meantFor } from './diagnoses/placement.ts';
+import {
+  blockedBy,
+  compareSiblings,
+  outOfDate,
+  refused,
+  removal,
+  unobserved,
+} from './diagnoses/workloads.ts';
 import { keyOf, nameOf } from './objects.ts';
 import { addPod, hasBeenReady, isLive, judge, jujuModelOf, type Replica } from './pods.ts';
 import type { Controller } from './rollouts.ts';
@@ -97,18 +105,21 @@ function workloadState(
   { wanted = 0, placed, working }: Group,
   cluster: Cluster,
 ): Condition<'workload'> {
-  const { kind, metadata, isObserved, refusal, rollout } = controller;
+  const { kind, metadata, counts, isObserved, refusal, rollout } = controller;
   if (metadata.deletionTimestamp) return removal(metadata);
   if (wanted === 0 && kind !== 'daemonset')
     return { phase: 'stopped', wanted: 'stopped', status: 'scaled to zero' };
   const running = { phase: 'running', status: 'running' } as const;
   if (!isObserved) return { ...running, ...unobserved };
-  const blocked = replicas.find(({ state }) => state.phase === 'blocked' && !state.updating);
-  if (blocked) return blockedBy(blocked, cluster);
+  const blocked = replicas.filter(({ state }) => state.phase === 'blocked' && !state.updating);
+  const bare = kind === 'daemonset' ? blocked.flatMap(({ pod }) => meantFor(pod) ?? []) : [];
+  if (blocked[0]) return blockedBy(blocked[0], cluster, bare.sort());
   const message = working < wanted ? `${working} of ${wanted} pods are ready` : undefined;
   // An event outlives the shortage that it told of. A rollout may be refused the one pod more that it needs.
   if (refusal && (placed < wanted || kind === 'deployment' || rollout?.state === 'progressing'))
     return { ...running, message, ...refused(refusal, metadata.namespace) };
+  if (message && cluster.knowsPodsOf(metadata.namespace) && counts.placed > replicas.length)
+    return { ...running, message, ...outOfDate };
   const held = replicas.find(({ state }) => kind === 'statefulset' && state.phase === 'removing');
   const text =
     held &&
@@ -132,8 +143,10 @@ function addRollout(
     placed: fresh.length,
     working: fresh.filter(({ works }) => works).length,
   };
-  const groups =
-    state === 'complete' ? [] : [cluster.knowsPodsOf(metadata.namespace) ? own : group];
+  // A change that its controller has yet to see may only be to a larger number, which the pods that run count towards.
+  const mayBeScaling = !isObserved && group.placed < (group.wanted ?? 0);
+  const isCounted = cluster.knowsPodsOf(metadata.namespace) && !mayBeScaling;
+  const groups = state === 'complete' ? [] : [isCounted ? own : group];
   const stage = `${revision}: ${totalOf(groups).working} ready`;
   cluster.reading.add({
     id: cluster.reading.id(kind, `${keyOf(metadata)}/${revision}`),

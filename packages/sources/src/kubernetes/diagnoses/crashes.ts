@@ -8,11 +8,14 @@ import type { ContainerStatus, Pod } from '../schema.ts';
 /** The kubelet sends a warning that repeats only this often, once it has sent many. */
 const REPEATED_WITHIN = 10 * MINUTE;
 
-export function describeEnding({ container: { name }, ending }: Crash): string {
+export function describeEnding({ container, ending, isInit }: Crash): string {
+  const which = `${isInit ? 'init ' : ''}container ${container.name}`;
   const { exitCode, reason, message } = ending;
-  if (neverRan(ending)) return `container ${name} cannot be started: ${message ?? reason ?? ''}`;
+  // Four layers of the runtime each say that they failed, before the one that says why.
+  const fault = message?.replace(/^.*container process: |: unknown$/gs, '');
+  if (neverRan(ending)) return `${which} cannot be started: ${fault ?? reason ?? ''}`;
   const why = reason && reason !== 'Error' && reason !== 'Completed' ? ` (${reason})` : '';
-  return `container ${name} exited with code ${exitCode}${why}${exitCode === 0 ? ', though it should keep running' : ''}`;
+  return `${which} exited with code ${exitCode}${why}${exitCode === 0 ? ', though it should keep running' : ''}`;
 }
 
 /** The last failure of one of a container's probes, from `since` on. Only an event has it. */
@@ -43,7 +46,10 @@ export const probeLog = (
 /** Why a container died, if it did not exit by itself. */
 export function crashCause(pod: Pod, crash: Crash, cluster: Cluster): Partial<State> | undefined {
   const { container, spec, ending } = crash;
-  if (neverRan(ending)) return { log: undefined };
+  if (neverRan(ending)) {
+    const lacksCommand = /exec: .*(no such file|not found)/.test(ending.message ?? '');
+    return { log: undefined, inVain: lacksCommand || undefined, detail: { container: undefined } };
+  }
   if (ending.reason === 'OOMKilled') {
     const limit = spec?.resources?.limits?.memory;
     const text = limit

@@ -13,6 +13,12 @@ export type Placement = Pick<Condition<'workload'>, 'diagnosis' | 'detail' | 'in
 };
 type Verdict = Omit<Placement, 'message'> & { isOfTaints?: boolean };
 
+/** What the scheduler tried next. After a claim that is not bound, 1.34 says only "not found". */
+const AFTERWORD = /\.? (no new claims to deallocate|preemption:).*|\. not found$/s;
+/** The nodes that a pod was never meant for: a tainted control plane, or all but a DaemonSet pod's own. */
+const OF_OTHER_NODES =
+  /\d+ node\(s\) (had (untolerated )?taint(\(s\)| \{.*?\})(, that.*?tolerate)?|didn't satisfy plugin\(s\) \[NodeAffinity\])(, |\.?$)/g;
+
 /** Kubernetes puts these on a node that is cordoned, or not well. */
 const isPassing = ({ key }: Taint): boolean => key.startsWith('node.kubernetes.io/');
 
@@ -26,10 +32,8 @@ export function diagnosePlacement(pod: Pod, said: string, cluster: Cluster): Pla
   verdicts.set(cluster, known);
   if (!known.has(key)) known.set(key, byNodes(pod, said, cluster));
   const { isOfTaints, ...verdict } = byClaims(pod, cluster) ?? known.get(key) ?? {};
-  const message = said.replace(/\.? (no new claims to deallocate|preemption:).*/s, '');
-  const taints =
-    /\d+ node\(s\) had (untolerated )?taint(\(s\)| \{.*?\})(, that.*?tolerate)?(, |\.?$)/g;
-  const trimmed = message.replace(taints, '').replace(/, $/, '');
+  const message = said.replace(AFTERWORD, '');
+  const trimmed = message.replace(OF_OTHER_NODES, '').replace(/, $/, '');
   const isBeside = verdict.diagnosis && !isOfTaints && /: \d/.test(trimmed);
   return { message: isBeside ? trimmed : message, ...verdict };
 }
@@ -80,7 +84,11 @@ function byNodes(pod: Pod, said: string, cluster: Cluster): Verdict | undefined 
   const large = open.filter((node) => requests.every(([name, asked]) => asked <= room(node, name)));
   for (const [name, asked] of large.length === 0 ? requests : []) {
     const most = room(maxBy(open, (node) => room(node, name)) as Node, name);
-    const text = `It asks for ${inUnits(name, asked)}, and the largest node that could take it has ${inUnits(name, most)}`;
+    const offer =
+      most === 0
+        ? 'no node that could take it has any'
+        : `the largest node that could take it has ${inUnits(name, most)}`;
+    const text = `It asks for ${inUnits(name, asked)}, and ${offer}`;
     if (most < asked) return fitsNone(text, 'size');
   }
 
@@ -103,6 +111,10 @@ function termsOf({ spec: { nodeSelector, affinity } }: Pod): Requirement[][] {
     ...(matchFields ?? []),
   ]);
 }
+
+/** The node that a DaemonSet's pod is made for. It has no `nodeName` until it is placed. */
+export const meantFor = (pod: Pod): string | undefined =>
+  termsOf(pod)[0]?.find(({ key }) => key === 'metadata.name')?.values?.[0];
 
 const isMetBy =
   ({ metadata: { name, labels } }: Node) =>

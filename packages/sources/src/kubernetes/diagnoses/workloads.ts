@@ -1,5 +1,5 @@
 // What a workload's own status, and its pods side by side, add to what each pod says.
-import { withoutIds, type Condition } from '@stallwatch/core';
+import { listOf, withoutIds, type Condition } from '@stallwatch/core';
 import type { Cluster } from '../cluster.ts';
 import type { State } from '../containers.ts';
 import { finalizersOf } from '../objects.ts';
@@ -9,15 +9,16 @@ import type { Metadata } from '../schema.ts';
 
 type Found = Partial<Condition<'workload'>>;
 
-const NO_CONTROLLER = 'The controller manager does not act on changes';
-
-export const unobserved: Found = {
+const noController = (sign: string): Found => ({
   diagnosis: {
-    text: 'Its controller has not acted on its last change. Probably kube-controller-manager is not running',
-    shared: { key: 'controllers', title: NO_CONTROLLER },
+    text: `${sign}. Probably kube-controller-manager is not running`,
+    shared: { key: 'controllers', title: 'The controller manager does not act on changes' },
   },
   detail: { suspect: 'control plane' },
-};
+});
+
+export const unobserved = noController('Its controller has not acted on its last change');
+export const outOfDate = noController('Its status still counts pods that have gone');
 
 export function removal(metadata: Metadata): Condition<'workload'> {
   const held = finalizersOf(metadata);
@@ -45,13 +46,18 @@ export function refused(said: string, namespace: string): Found {
   };
 }
 
-/** The one that shows why a workload cannot be placed. */
-export function blockedBy({ state, away = [] }: Replica, cluster: Cluster): Condition<'workload'> {
-  const { message = '', since, diagnosis, detail, inVain } = state;
+/** The one that shows why a workload cannot be placed. `bare` has the nodes that lack a DaemonSet's pod. */
+export function blockedBy(
+  { state, away = [] }: Replica,
+  cluster: Cluster,
+  bare: string[] = [],
+): Condition<'workload'> {
+  const { message: said = '', since, diagnosis, detail, inVain } = state;
+  const message = bare.length > 0 ? `It has no pod on ${listOf(bare, 3)}. ${said}` : said;
   const mayFit = away.slice(0, 20).map((name) => cluster.nodeId(name));
   return {
     ...{ phase: 'blocked', status: 'Unschedulable', message, since, diagnosis, detail, inVain },
-    blockage: { reason: diagnosis?.text ?? message, mayFit },
+    blockage: { reason: diagnosis?.text ?? said, mayFit },
   };
 }
 

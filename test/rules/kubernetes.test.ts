@@ -1,0 +1,215 @@
+// The shapes and the words are those that Kubernetes 1.34 gave on real kubelets.
+import { iso } from '@stallwatch/core';
+import { describe, expect, test } from 'vitest';
+import { commandsFor } from '../support/advice.ts';
+import { Scenario, START } from '../support/scenario.ts';
+
+const LONG_AGO = iso(START - 3_600_000);
+const labels = { app: 'db' };
+const named = (name, more = {}) => ({ name, namespace: 'shop', ...more });
+const ready = (status, at = LONG_AGO) => [{ type: 'Ready', status, lastTransitionTime: at }];
+
+const node = (name) => ({
+  metadata: { name, creationTimestamp: iso(START - 7_200_000) },
+  spec: {},
+  status: { conditions: ready('True'), allocatable: { cpu: '2' } },
+});
+
+const podOf = (kind, name) => ({
+  metadata: named(name, {
+    labels,
+    creationTimestamp: LONG_AGO,
+    ownerReferences: [{ kind, name: 'db', controller: true }],
+  }),
+  spec: { nodeName: 'worker-1', containers: [{ name: 'app', image: 'db:1' }] },
+  status: { phase: 'Running', startTime: LONG_AGO, conditions: ready('True') },
+});
+
+/** Two nodes, and the StatefulSet `db` with its one pod on worker-1. It has been polled while all was well. */
+function withCluster() {
+  const s = new Scenario({}, { fresh: true });
+  const data = {
+    nodes: [node('worker-1'), node('worker-2')],
+    statefulSets: [{ metadata: named('db'), spec: { replicas: 1 }, status: {} }],
+    pods: [podOf('StatefulSet', 'db-0')],
+    persistentVolumeClaims: [],
+    events: [],
+  };
+  Object.assign(s, { sources: ['kubernetes'], kubernetes: { data: () => data } });
+  s.run('1m').now += 60_000;
+  return { s, data, pod: data.pods[0], worker: data.nodes[0], now: iso(s.now) };
+}
+
+function unschedule(pod, message, now) {
+  const scheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
+  pod.metadata.creationTimestamp = now;
+  pod.spec.nodeName = undefined;
+  pod.status = { phase: 'Pending', conditions: [scheduled] };
+}
+
+const backingOff = (name, ending, now) => ({
+  name,
+  restartCount: 4,
+  state: { waiting: { reason: 'CrashLoopBackOff' } },
+  lastState: { terminated: { startedAt: now, finishedAt: now, ...ending } },
+});
+
+const warning = (kind, name, reason, message, now) => ({
+  metadata: named(`${name}.1`),
+  involvedObject: { kind, ...named(name) },
+  ...{ type: 'Warning', reason, message, lastTimestamp: now },
+});
+
+describe('a node that was lost', () => {
+  function afterItsReturn() {
+    const { s, pod, worker, now } = withCluster();
+    worker.status.conditions = ready('Unknown', now);
+    s.run('6m').now += 60_000;
+    // Its kubelet lets the old pod go some seconds before it takes the new one.
+    unschedule(pod, '0/2 nodes are available: 1 node(s) had untolerated taint(s).', iso(s.now));
+    s.poll().now += 10_000;
+    worker.status.conditions = ready('True', iso(s.now));
+    pod.spec.nodeName = 'worker-1';
+    pod.status.conditions = ready('False', iso(s.now));
+    return { s: s.run('1m'), pod };
+  }
+
+  test('has the only alert, if its pod needs a minute to start once it is back', () => {
+    const { s, pod } = afterItsReturn();
+    Object.assign(pod.status, { phase: 'Running', conditions: ready('True', iso(s.now)) });
+    expect([s.run('10m').open, s.ended]).toEqual([[], ['agent-lost worker-1: recovered']]);
+  });
+
+  test('does not hide for long a pod that never starts again', () => {
+    const { s } = afterItsReturn();
+    expect(s.run('3m').alert).toMatchObject({ subject: { name: 'shop/db' }, severity: 'critical' });
+  });
+});
+
+describe('a container that crashes', () => {
+  test('for lack of memory is looked at before its limit is changed', () => {
+    const { s, pod, now } = withCluster();
+    pod.spec.containers[0].resources = { limits: { memory: '24Mi' } };
+    pod.status.containerStatuses = [backingOff('app', { exitCode: 137, reason: 'OOMKilled' }, now)];
+    expect(s.run('3m').alert.cause).toContain('runs out of memory, at its limit of 24Mi');
+    expect(s.alert.suggestion.split('\n').slice(0, 3)).toEqual([
+      'kubectl -n shop logs db-0 -c app --tail=50',
+      'kubectl -n shop describe pod/db-0',
+      expect.stringMatching(/^# .* set resources statefulset\/db -c app /),
+    ]);
+  });
+
+  test('is called an init container if it is one', () => {
+    const { s, pod, now } = withCluster();
+    pod.status.phase = 'Pending';
+    pod.status.initContainerStatuses = [backingOff('migrate', { exitCode: 3 }, now)];
+    expect(s.run('3m').alert.cause).toContain('init container migrate exited with code 3');
+  });
+
+  test('before it starts gives the runtime’s last word, and has no log to look at', () => {
+    const { s, pod, now } = withCluster();
+    const fault = 'exec: "/bin/nope": stat /bin/nope: no such file or directory';
+    const message = `failed to create containerd task: runc create failed: unable to start container process: ${fault}: unknown`;
+    const ending = { exitCode: 128, reason: 'StartError', message };
+    pod.status.containerStatuses = [backingOff('app', ending, now)];
+    expect(s.run('3m').alert.cause).toContain(`container app cannot be started: ${fault}. `);
+    expect(s.alert.suggestion).toBe('kubectl -n shop describe pod/db-0');
+  });
+
+  test('at the hands of the kubelet names the probe', () => {
+    const { s, data, pod, now } = withCluster();
+    pod.status.containerStatuses = [backingOff('app', { exitCode: 143 }, now)];
+    data.events.push(warning('Pod', 'db-0', 'Unhealthy', 'Liveness probe failed: stuck', now));
+    expect(s.run('3m').alert.cause).toContain('the liveness probe of container app fails');
+  });
+});
+
+describe('a pod that cannot be placed', () => {
+  test('for want of its claim says why that is not bound, and no more', () => {
+    const { s, data, pod, now } = withCluster();
+    const said = '0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.';
+    unschedule(pod, `${said} not found`, now);
+    pod.spec.volumes = [{ persistentVolumeClaim: { claimName: 'data' } }];
+    data.persistentVolumeClaims.push({ metadata: named('data'), status: { phase: 'Pending' } });
+    data.events.push(
+      warning('PersistentVolumeClaim', 'data', 'ProvisioningFailed', 'no class', now),
+    );
+    expect(s.run('40m').open).toEqual(['placement-blocked shop/db']);
+    expect(s.alert.cause).toBe(
+      `It has no working replica. Its claim data is not bound: no class. ${said}`,
+    );
+  });
+
+  test('of a DaemonSet names its node, and leaves out those that it was not meant for', () => {
+    const { s, data, now } = withCluster();
+    const pod = podOf('DaemonSet', 'db-x7k2p');
+    const others = "1 node(s) didn't satisfy plugin(s) [NodeAffinity]";
+    unschedule(pod, `0/2 nodes are available: 1 Insufficient cpu, ${others}. preemption: no`, now);
+    const matchFields = [{ key: 'metadata.name', operator: 'In', values: ['worker-2'] }];
+    const required = { nodeSelectorTerms: [{ matchFields }] };
+    pod.spec.affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required },
+    };
+    pod.spec.containers[0].resources = { requests: { cpu: '1500m' } };
+    data.pods.push(pod);
+    data.daemonSets = [{ metadata: named('db'), spec: {}, status: { desiredNumberScheduled: 1 } }];
+    expect(s.run('6m').alert.cause).toBe(
+      'It asks for 1.5 cpu, which no node that could take it has free. It has no pod on worker-2. 0/2 nodes are available: 1 Insufficient cpu.',
+    );
+  });
+});
+
+test('a blocked drain points at the budget, and not at the kubelet', () => {
+  const { s, data, worker } = withCluster();
+  const status = { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1 };
+  const spec = { selector: { matchLabels: labels } };
+  data.podDisruptionBudgets = [{ metadata: named('keep'), spec, status }];
+  worker.spec.unschedulable = true;
+  expect(s.run('16m').open).toEqual(['removal-stalled worker-1']);
+  expect(s.alert.cause).toMatch(/budget shop\/keep \(1 healthy, and it needs 1\).* db-0\.$/);
+  expect(s.alert.suggestion).not.toContain('journalctl');
+  expect(commandsFor('kubectl', [s.alert])).toContain('kubectl uncordon worker-1');
+});
+
+describe('a controller manager that is frozen', () => {
+  test('is suspected if a pod that has gone is still counted', () => {
+    const { s, data } = withCluster();
+    data.statefulSets[0].status.replicas = 1;
+    data.pods = [];
+    expect(s.run('3m').alert.cause).toContain('Probably kube-controller-manager is not running');
+  });
+
+  test('does not make the pods that run look as if they were missing', () => {
+    const { s, data } = withCluster();
+    data.statefulSets[0].metadata.generation = 2;
+    data.statefulSets[0].spec.replicas = 3;
+    expect(s.run('11m').alert).toMatchObject({
+      summary: expect.stringContaining('1 of 3'),
+      cause: expect.stringContaining('Probably kube-controller-manager is not running'),
+    });
+  });
+});
+
+test('a Job whose pod was deleted as it failed still has something to look at', () => {
+  const { s, data, now } = withCluster();
+  const pod = podOf('Job', 'db-f7s24');
+  pod.spec.restartPolicy = 'OnFailure';
+  pod.status.containerStatuses = [backingOff('app', { exitCode: 4 }, now)];
+  data.pods.push(pod);
+  data.jobs = [{ metadata: named('db'), spec: {}, status: { active: 1 } }];
+  s.run('1m').now += 60_000;
+  data.pods.pop();
+  const failed = { type: 'Failed', status: 'True', reason: 'BackoffLimitExceeded' };
+  data.jobs[0].status = { conditions: [failed] };
+  expect(s.run('2m').alert.cause).toContain('exited with code 4');
+  expect(commandsFor('kubectl', [s.alert])).toEqual(['kubectl -n shop describe job/db']);
+});
+
+test('namespaces that come and go, as for a pipeline, do not make the source look unreadable', () => {
+  const { s, data } = withCluster();
+  s.run('10m', (minute) => {
+    const metadata = { name: 'once', namespace: `build-${minute}` };
+    data.jobs = [{ metadata, spec: {}, status: { active: 1 } }];
+  });
+  expect(s.alerts).toEqual([]);
+});
