@@ -1,14 +1,13 @@
 // A pod stays `Running` through a crash loop, and `Pending` through a failed pull. Only its containers tell.
-import { MINUTE, SECOND, type Condition } from '@stallwatch/core';
+import { MINUTE, SECOND } from '@stallwatch/core';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
 import { crashCause, describeEnding } from './diagnoses/crashes.ts';
 import { failedPull, missingConfig } from './diagnoses/starts.ts';
 import { isOfHook } from './logs.ts';
-import type { Container, ContainerStatus, Ending, Pod } from './schema.ts';
+import type { Crash, State } from './podState.ts';
+import type { Container, ContainerStatus, Pod } from './schema.ts';
 import { STARTING } from './statuses.ts';
-
-export type State = Condition<'replica'>;
 
 /** A container that ran for longer than this before it died is not in a crash loop. */
 const LONG_RUN = 10 * MINUTE;
@@ -21,14 +20,6 @@ const SHORT_RUN = 30 * SECOND;
 
 /** The reasons for which a container waits between one crash and the next. */
 const AFTER_CRASH = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
-
-export interface Crash {
-  container: ContainerStatus;
-  spec: Container | undefined;
-  ending: Ending;
-  ranFor: number;
-  isInit?: boolean;
-}
 
 export const containersOf = ({ status }: Pod): ContainerStatus[] =>
   status.initContainerStatuses

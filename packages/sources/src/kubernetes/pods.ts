@@ -2,19 +2,12 @@ import { MINUTE, SECOND } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
-import {
-  containersOf,
-  crashed,
-  faultIn,
-  lastCrash,
-  onTrial,
-  specOf,
-  type State,
-} from './containers.ts';
+import { containersOf, crashed, faultIn, lastCrash, onTrial, specOf } from './containers.ts';
 import { describeProbe, failedProbe, probeLog } from './diagnoses/crashes.ts';
 import { diagnosePlacement } from './diagnoses/placement.ts';
 import { failedSetUp } from './diagnoses/starts.ts';
 import { conditionOf, controllerOf, finalizersOf, isTrue, keyOf } from './objects.ts';
+import type { State } from './podState.ts';
 import type { Pod } from './schema.ts';
 import { POD_PHASES } from './statuses.ts';
 

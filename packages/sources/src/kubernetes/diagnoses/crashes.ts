@@ -1,7 +1,7 @@
 import { MINUTE } from '@stallwatch/core';
 import { instant } from '../../wire.ts';
 import { timeOf, type Cluster } from '../cluster.ts';
-import type { Crash, State } from '../containers.ts';
+import type { Crash, State } from '../podState.ts';
 import { neverRan, probeFailureIn, type ProbeFailure } from '../logs.ts';
 import type { ContainerStatus, Pod } from '../schema.ts';
 

@@ -1,7 +1,7 @@
 // Why a pod that has its node does not start.
 import { MINUTE, SECOND, truncate } from '@stallwatch/core';
 import type { Cluster } from '../cluster.ts';
-import type { State } from '../containers.ts';
+import type { State } from '../podState.ts';
 import { conditionOf } from '../objects.ts';
 import type { ContainerStatus, Event, Pod } from '../schema.ts';
 

@@ -1,7 +1,7 @@
 // What a workload's own status, and its pods side by side, add to what each pod says.
 import { listOf, withoutIds, type Condition } from '@stallwatch/core';
 import type { Cluster } from '../cluster.ts';
-import type { State } from '../containers.ts';
+import type { State } from '../podState.ts';
 import { finalizersOf } from '../objects.ts';
 import type { Replica } from '../pods.ts';
 import type { Controller } from '../rollouts.ts';
