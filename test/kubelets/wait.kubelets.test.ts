@@ -1,7 +1,7 @@
 // Runs on the throwaway cluster that KUBECONFIG names, in namespaces called stallwatch-test-*.
 // TEST_IMAGE has `sh`, as busybox does. The settings are the defaults, so the tests wait side by side.
 import { randomUUID } from 'node:crypto';
-import { beforeAll, expect, test as base } from 'vitest';
+import { beforeAll, expect, test, type TestContext } from 'vitest';
 import { commandsFor } from '../support/advice.ts';
 import { namespaceNamed, operatorOf, webIn } from '../support/kubectl.ts';
 import { Product } from '../support/product.ts';
@@ -15,10 +15,15 @@ beforeAll(() => {
     throw new Error('Set KUBECONFIG to a throwaway cluster, and TEST_IMAGE to an image with `sh`.');
 });
 
-async function openNamespace() {
+/** A new namespace, which goes when the test ends. */
+async function openNamespace({ onTestFinished }: TestContext) {
   const namespace = `stallwatch-test-${randomUUID().slice(0, 8)}`;
   const product = new Product();
   await apply(namespaceNamed(namespace));
+  onTestFinished(async () => {
+    await product.close();
+    await shell(`kubectl delete namespace ${namespace} --wait=false`);
+  });
   return {
     namespace,
     product,
@@ -32,18 +37,8 @@ async function openNamespace() {
       if (!stdout) throw new Error(`exit ${code}: ${stderr}`);
       return { code, ...JSON.parse(stdout) };
     },
-    async close() {
-      await product.close();
-      await shell(`kubectl delete namespace ${namespace} --wait=false`);
-    },
   };
 }
-
-const test = base.extend('place', async ({}, { onCleanup }) => {
-  const place = await openNamespace();
-  onCleanup(place.close);
-  return place;
-}).concurrent;
 
 const SERVE = 'sleep 3600';
 const isLook = (command: string) => / (get|describe|logs) /.test(command);
@@ -61,60 +56,71 @@ async function follow(alerts: object[], change?: RegExp) {
   return printed;
 }
 
-test('a first rollout and an update pass, and not before the new pods are ready', async ({
-  place: { namespace, deploy, wait },
-}) => {
-  const readinessProbe = { exec: { command: ['sh', '-c', '[ -e /tmp/up ]'] }, periodSeconds: 2 };
-  for (const release of ['one', 'two']) {
-    const env = [{ name: 'RELEASE', value: release }];
-    await deploy(`sleep 20; : >/tmp/up; ${SERVE}`, { readinessProbe, env }, { replicas: 2 });
-    expect(await wait()).toMatchObject({ code: 0, result: 'up' });
-    const { status } = JSON.parse(await shell(`kubectl -n ${namespace} get deploy/web -o json`));
-    expect(status).toMatchObject({ replicas: 2, updatedReplicas: 2, readyReplicas: 2 });
-  }
-});
+test.concurrent(
+  'a first rollout and an update pass, and not before the new pods are ready',
+  async (context) => {
+    const { namespace, deploy, wait } = await openNamespace(context);
+    const readinessProbe = { exec: { command: ['sh', '-c', '[ -e /tmp/up ]'] }, periodSeconds: 2 };
+    for (const release of ['one', 'two']) {
+      const env = [{ name: 'RELEASE', value: release }];
+      await deploy(`sleep 20; : >/tmp/up; ${SERVE}`, { readinessProbe, env }, { replicas: 2 });
+      expect(await wait()).toMatchObject({ code: 0, result: 'up' });
+      const { status } = JSON.parse(await shell(`kubectl -n ${namespace} get deploy/web -o json`));
+      expect(status).toMatchObject({ replicas: 2, updatedReplicas: 2, readyReplicas: 2 });
+    }
+  },
+);
 
-test('a bad image fails early with its name, and passes once the advice has set another', async ({
-  place: { deploy, wait },
-}) => {
-  const missing = `${image.replace(/(:[^:/]+)?(@.*)?$/, '')}:no-such-tag`;
-  await deploy(SERVE, { image: missing });
-  const { code, seconds, alerts } = await wait();
-  expect([code, alerts.length]).toEqual([1, 1]);
-  expect(alerts[0].cause).toContain(`The registry has no image ${missing}`);
-  expect(seconds).toBeLessThan(EARLY_SECONDS);
-  await follow(alerts, / set image /);
-  expect(await wait()).toMatchObject({ code: 0 });
-});
-
-test('an update that cannot be placed fails early though the old pod serves, and passes once undone', async ({
-  place: { deploy, wait },
-}) => {
-  await deploy(SERVE);
-  expect(await wait()).toMatchObject({ code: 0 });
-  await deploy(SERVE, { resources: { requests: { cpu: '4000' } } });
-  const { code, seconds, alerts } = await wait();
-  expect([code, alerts.length]).toEqual([1, 1]);
-  expect(alerts[0].cause).toContain('It asks for 4000 cpu');
-  expect(seconds).toBeLessThan(EARLY_SECONDS);
-  await follow(alerts, / rollout undo /);
-  expect(await wait()).toMatchObject({ code: 0 });
-});
-
-test('a crash loop fails with its exit code, and with its last words only if quoteLogs is set', async ({
-  place: { product, deploy, wait },
-}) => {
-  await deploy('echo "no route to the" ledger; exit 3');
-  const source = { name: 'cluster', type: 'kubernetes', quoteLogs: true };
-  const quoting = product.write('quoting.yaml', { sources: [source] });
-  // What it needs may be on its way, so by default it gets ten minutes.
-  const patience = ['--patience', '40s'];
-  const [plain, quoted] = await Promise.all([wait(...patience), wait(...patience, '-c', quoting)]);
-  for (const { code, alerts } of [plain, quoted]) {
+test.concurrent(
+  'a bad image fails early with its name, and passes once the advice has set another',
+  async (context) => {
+    const { deploy, wait } = await openNamespace(context);
+    const missing = `${image.replace(/(:[^:/]+)?(@.*)?$/, '')}:no-such-tag`;
+    await deploy(SERVE, { image: missing });
+    const { code, seconds, alerts } = await wait();
     expect([code, alerts.length]).toEqual([1, 1]);
-    expect(alerts[0].cause).toContain('exited with code 3');
-  }
-  expect(JSON.stringify(plain)).not.toContain('ledger');
-  expect(JSON.stringify(quoted)).toContain('no route to the ledger');
-  expect(await follow(plain.alerts)).toContain('no route to the ledger');
-});
+    expect(alerts[0].cause).toContain(`The registry has no image ${missing}`);
+    expect(seconds).toBeLessThan(EARLY_SECONDS);
+    await follow(alerts, / set image /);
+    expect(await wait()).toMatchObject({ code: 0 });
+  },
+);
+
+test.concurrent(
+  'an update that cannot be placed fails early though the old pod serves, and passes once undone',
+  async (context) => {
+    const { deploy, wait } = await openNamespace(context);
+    await deploy(SERVE);
+    expect(await wait()).toMatchObject({ code: 0 });
+    await deploy(SERVE, { resources: { requests: { cpu: '4000' } } });
+    const { code, seconds, alerts } = await wait();
+    expect([code, alerts.length]).toEqual([1, 1]);
+    expect(alerts[0].cause).toContain('It asks for 4000 cpu');
+    expect(seconds).toBeLessThan(EARLY_SECONDS);
+    await follow(alerts, / rollout undo /);
+    expect(await wait()).toMatchObject({ code: 0 });
+  },
+);
+
+test.concurrent(
+  'a crash loop fails with its exit code, and with its last words only if quoteLogs is set',
+  async (context) => {
+    const { product, deploy, wait } = await openNamespace(context);
+    await deploy('echo "no route to the" ledger; exit 3');
+    const source = { name: 'cluster', type: 'kubernetes', quoteLogs: true };
+    const quoting = product.write('quoting.yaml', { sources: [source] });
+    // What it needs may be on its way, so by default it gets ten minutes.
+    const patience = ['--patience', '40s'];
+    const [plain, quoted] = await Promise.all([
+      wait(...patience),
+      wait(...patience, '-c', quoting),
+    ]);
+    for (const { code, alerts } of [plain, quoted]) {
+      expect([code, alerts.length]).toEqual([1, 1]);
+      expect(alerts[0].cause).toContain('exited with code 3');
+    }
+    expect(JSON.stringify(plain)).not.toContain('ledger');
+    expect(JSON.stringify(quoted)).toContain('no route to the ledger');
+    expect(await follow(plain.alerts)).toContain('no route to the ledger');
+  },
+);
