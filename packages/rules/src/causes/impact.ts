@@ -14,7 +14,7 @@ import type { Finding } from '../rule.ts';
 import { sentences } from '../wording.ts';
 
 /** Longer than a replica takes to be restarted or replaced. */
-const IMPACT_AFTER = 2 * MINUTE;
+export const IMPACT_AFTER = 2 * MINUTE;
 
 /** Whether it has a group with no working replica. One that has never worked keeps its rule's deadline. */
 export const isDown = ({ cameUp, downSince }: Resource): boolean =>

@@ -29,6 +29,8 @@ export const agentLost: Rule = {
             commentedOut('To have it made anew', command(site, lost, 'recreate')) ??
               commentedOut('If the host is alive', command(site, lost, 'restartAgent')),
           ],
+          // A kubelet that is back says for some seconds that it is not ready, which is not how its alert should end.
+          extent: isHeard ? -1 : undefined,
         }),
       };
     }
