@@ -46,7 +46,7 @@ test('the example needs no variable as it stands, and shows the real defaults', 
 test('the example is valid with every commented setting in use', () => {
   const text = EXAMPLE.replace(/^( *)# (?!yaml-language-server)/gm, '$1');
   const { sources, receivers, kafka } = load(text);
-  expect([sources.length, receivers.length, kafka.brokers.length]).toEqual([4, 2, 1]);
+  expect([sources.length, receivers.length, kafka.brokers.length]).toEqual([5, 2, 1]);
   expect(flagsIn(text)).toEqual([]);
 });
 
@@ -78,7 +78,7 @@ test.each([
   ['rules: { agent-gone: { after: 5m } }', '/rules'],
   ['rules: { agent-lost: { after: soon } }', '/rules/agent-lost/after'],
   ['rules: { agent-lost: { severity: fatal } }', '/rules/agent-lost/severity'],
-  ['sources: [{ name: a, type: kubernetes }]', '/sources/0/type'],
+  ['sources: [{ name: a, type: mesos }]', '/sources/0/type'],
   ['sources: [{ name: a, type: nomad, tokn: b }]', '/sources/0'],
   ['receivers: [{ name: a, type: teams }]', '/receivers/0'],
   ['receivers: [{ name: a, type: teams, url: teams.example }]', '/receivers/0/url'],

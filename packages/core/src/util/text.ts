@@ -16,7 +16,7 @@ const IDS = new RegExp(
   [
     // A UUID, or a long run of hexadecimal digits.
     String.raw`\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b(?=[a-f]*\d)[\da-f]{7,}\b`,
-    // What Kubernetes adds to a pod's name, which has no vowels.
+    // The random ending of a pod's name, which has no vowels.
     String.raw`(?<=\w-)(?:[bcdfghj-np-tv-xz2-9]{8,10}-)?[bcdfghj-np-tv-xz2-9]{5}(?![\w-])`,
   ].join('|'),
   'gi',

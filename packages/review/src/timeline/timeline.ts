@@ -50,6 +50,7 @@ const identitySchema = recordSchema.pick({
   role: true,
   kind: true,
   source: true,
+  system: true,
   witness: true,
   scope: true,
 });

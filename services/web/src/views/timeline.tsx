@@ -59,8 +59,7 @@ function TimelineDetails({
   const time = Math.min(at, Date.parse(timeline.to));
   const isOver = timeline.handedOver && at >= Date.parse(timeline.to);
   const host = timeline.lanes.find(({ witness }) => witness === 'provider');
-  const isOfPods = timeline.lanes.some(({ system }) => system === 'kubernetes');
-  const workloadKind = isOfPods ? 'deployment' : 'job';
+  const workloadKind = subject.system === 'kubernetes' ? 'deployment' : 'job';
   const range = visibleRange(timeline, time);
   const statuses = statusesAt(timeline, time);
   const disagreement = timeline.disagreements.find((interval) => contains(interval, time));
