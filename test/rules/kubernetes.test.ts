@@ -213,3 +213,23 @@ test('namespaces that come and go, as for a pipeline, do not make the source loo
   });
   expect(s.alerts).toEqual([]);
 });
+
+test.each([
+  ['lost', false, ['agent-lost worker-2']],
+  ['drained and shut down', true, []],
+])(
+  'a DaemonSet that tolerates every taint has no alert for a node that is %s',
+  (_, unschedulable, open) => {
+    const { s, data, now } = withCluster();
+    for (const nodeName of ['worker-1', 'worker-2']) {
+      const pod = podOf('DaemonSet', `db-${nodeName}`);
+      Object.assign(pod.spec, { nodeName, tolerations: [{ operator: 'Exists' }] });
+      data.pods.push(pod);
+    }
+    data.daemonSets = [{ metadata: named('db'), spec: {}, status: { desiredNumberScheduled: 2 } }];
+    const taints = [{ key: 'node.kubernetes.io/unreachable', effect: 'NoSchedule' }];
+    data.nodes[1].spec = { unschedulable, taints };
+    data.nodes[1].status.conditions = ready('Unknown', now);
+    expect(s.run('45m').open).toEqual(open);
+  },
+);

@@ -1,6 +1,6 @@
 import { totalOf, type Condition, type Group, type Phase } from '@stallwatch/core';
 import type { Cluster } from './cluster.ts';
-import { meantFor } from './diagnoses/placement.ts';
+import { meantFor, untolerated } from './diagnoses/placement.ts';
 import {
   blockedBy,
   compareSiblings,
@@ -91,9 +91,16 @@ function groupOf(
     state.phase === 'lost' || state.phase === 'stopped'
       ? kind === 'statefulset' || (kind !== 'daemonset' && isLive(pod))
       : isLive(pod);
+  // One that tolerates every taint, as kube-proxy does, still counts that node. The lack is the node's to tell.
+  const isWantedInVain = ({ pod, state }: Replica): boolean => {
+    const node = cluster.nodes.get(pod.spec.nodeName ?? '');
+    const isDown = state.phase === 'lost' || state.phase === 'stopped';
+    return isDown && node !== undefined && isLive(pod) && untolerated(pod, node).length === 0;
+  };
+  const excused = kind === 'daemonset' ? replicas.filter(isWantedInVain).length : 0;
   return {
     name,
-    wanted: counts.wanted,
+    wanted: Math.max(0, counts.wanted - excused),
     placed: replicas.filter(isPlaced).length,
     working: replicas.filter(({ works }) => works).length,
   };

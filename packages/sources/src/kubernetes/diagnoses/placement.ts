@@ -121,7 +121,7 @@ const isMetBy =
   (one: Requirement): boolean =>
     meets(one.key === 'metadata.name' ? { [one.key]: name } : labels, one);
 
-const untolerated = ({ spec: { tolerations } }: Pod, node: Node): Taint[] =>
+export const untolerated = ({ spec: { tolerations } }: Pod, node: Node): Taint[] =>
   (node.spec?.taints ?? []).filter(
     (taint) =>
       taint.effect !== 'PreferNoSchedule' &&
