@@ -233,3 +233,23 @@ test.each([
     expect(s.run('45m').open).toEqual(open);
   },
 );
+
+test.each([
+  ['Terminated', []],
+  ['Evicted', ['flapping worker-1']],
+])('three pods that end as %s on one node, and are replaced, open %j', (reason, open) => {
+  const { s, data } = withCluster();
+  const podOn = (nodeName) => (name) => {
+    const pod = podOf('ReplicaSet', name);
+    pod.spec.nodeName = nodeName;
+    pod.metadata.labels = { 'pod-template-hash': 'a' };
+    return pod;
+  };
+  data.statefulSets = [];
+  data.replicaSets = [{ metadata: named('db'), spec: { replicas: 3 }, status: {} }];
+  data.pods = ['a', 'b', 'c'].map(podOn('worker-1'));
+  s.run('5m').now += 60_000;
+  for (const pod of data.pods) pod.status = { phase: 'Failed', reason };
+  data.pods.push(...['d', 'e', 'f'].map(podOn('worker-2')));
+  expect(s.run('20m').open).toEqual(open);
+});

@@ -11,7 +11,7 @@ import { instant } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
 import { blockedBy, refused, removal, unobserved } from './diagnoses/workloads.ts';
 import { conditionOf, isTrue, keyOf, nameOf } from './objects.ts';
-import { addPod, isLive, judge, type Replica } from './pods.ts';
+import { addPod, isLive, judge, markReplaced, type Replica } from './pods.ts';
 import type { CronJob, Job, Pod, StatusCondition } from './schema.ts';
 
 const createdAt = ({ metadata }: Job | Pod | CronJob): number =>
@@ -49,11 +49,10 @@ export function addJob(
     const isOver = state.phase === 'finished' || state.phase === 'stopped';
     // Only the try that failed last matters, and only until there is another.
     const matters = state.phase === 'failed' ? pod === lastFailed : !isOver && pod === last;
-    if (pod.status.phase === 'Failed' && replica.state.phase === 'failed')
-      Object.assign(
-        replica.state,
-        matters ? { final: state.final } : { phase: 'finished', log: undefined },
-      );
+    if (pod.status.phase === 'Failed' && replica.state.phase === 'failed') {
+      if (matters) replica.state.final = state.final;
+      else markReplaced(replica);
+    }
     const isLeftOver = !isLive(pod) && ['removing', 'lost'].includes(replica.state.phase);
     addPod(replica, isLeftOver ? undefined : id, cluster);
   }

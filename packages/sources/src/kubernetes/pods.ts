@@ -106,6 +106,18 @@ function failure(pod: Pod, cluster: Cluster): State {
   return { phase: 'failed', status: 'Failed', since, ...crashed(pod, crash, cluster) };
 }
 
+/** Its node was shut down, or a more important pod needed its place. */
+const MADE_WAY = ['Terminated', 'NodeShutdown', 'Shutdown', 'Preempting'];
+
+/**
+ * For a pod that has failed, and whose place another has. Crashes and evictions still count against its node, but
+ * one reboot that ends thirty pods is not thirty failures.
+ */
+export function markReplaced({ state }: Replica): void {
+  Object.assign(state, { phase: 'finished', log: undefined });
+  if (MADE_WAY.includes(state.status)) state.attempt = undefined;
+}
+
 /** The same for the pods of one ReplicaSet, StatefulSet or Job. */
 export const siblingsOf = ({ metadata }: Pod): string =>
   `${metadata.namespace}/${controllerOf(metadata)?.name ?? metadata.name}`;

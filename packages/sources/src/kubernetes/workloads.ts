@@ -10,7 +10,15 @@ import {
   unobserved,
 } from './diagnoses/workloads.ts';
 import { keyOf, nameOf } from './objects.ts';
-import { addPod, hasBeenReady, isLive, judge, jujuModelOf, type Replica } from './pods.ts';
+import {
+  addPod,
+  hasBeenReady,
+  isLive,
+  judge,
+  jujuModelOf,
+  markReplaced,
+  type Replica,
+} from './pods.ts';
 import type { Controller } from './rollouts.ts';
 import type { Pod } from './schema.ts';
 
@@ -65,7 +73,7 @@ function replicaOf(controller: Controller, pod: Pod, cluster: Cluster): Replica 
   state.version = labels?.['pod-template-hash'] ?? labels?.['controller-revision-hash'];
   if (isLive(pod)) state.updating = controller.isOutdated(pod) || undefined;
   // An evicted pod stays listed for days, and another has its place.
-  else if (state.phase === 'failed') Object.assign(state, { phase: 'finished', log: undefined });
+  else if (state.phase === 'failed') markReplaced(replica);
   return replica;
 }
 
