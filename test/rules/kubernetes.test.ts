@@ -253,3 +253,12 @@ test.each([
   data.pods.push(...['d', 'e', 'f'].map(podOn('worker-2')));
   expect(s.run('20m').open).toEqual(open);
 });
+
+test('a Secret that lacks a key is to be edited, since it cannot be created again', () => {
+  const { s, pod } = withCluster();
+  const message = "couldn't find key url in Secret shop/login";
+  const state = { waiting: { reason: 'CreateContainerConfigError', message } };
+  pod.status = { phase: 'Pending', containerStatuses: [{ name: 'app', state }] };
+  expect(s.run('4m').alert.suggestion).toContain('kubectl -n shop edit secret login');
+  expect(s.alert.suggestion).not.toContain('create');
+});

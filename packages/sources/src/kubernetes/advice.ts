@@ -63,6 +63,12 @@ function stepsFor(target: Target): Steps {
         `${here} get ${given('config')}`,
         `# If it should be there: ${here} create ${detail.config === 'secret' ? 'secret generic' : 'configmap'} ${given('configName')} --from-literal=KEY=VALUE`,
       ];
+    // The object exists, so `create` would be refused.
+    case 'key':
+      return [
+        `${here} describe ${given('config')} ${given('configName')}`,
+        `# If it should have that key: ${here} edit ${given('config')} ${given('configName')}`,
+      ];
     case 'memory':
       return [
         ofOwner(

@@ -95,7 +95,7 @@ export function missingConfig({ metadata }: Pod, error: string): Partial<State> 
       text: `${lack}. The pod starts by itself once that is there`,
       shared: { key: `${kind} ${metadata.namespace}/${object}`, title: lack },
     },
-    detail: { suspect: 'config', config: kind, configName: object },
+    detail: { suspect: key ? 'key' : 'config', config: kind, configName: object },
   };
 }
 
