@@ -262,3 +262,14 @@ test('a Secret that lacks a key is to be edited, since it cannot be created agai
   expect(s.run('4m').alert.suggestion).toContain('kubectl -n shop edit secret login');
   expect(s.alert.suggestion).not.toContain('create');
 });
+
+test('a CronJob that is resumed misses only the launches from then on', () => {
+  const { s, data } = withCluster();
+  const spec = { schedule: '0 3,10 * * *', timeZone: 'UTC', suspend: true };
+  const status = { lastScheduleTime: '2026-11-29T03:00:00Z' };
+  data.cronJobs = [{ metadata: named('report'), spec, status }];
+  s.run('3m').now += 60_000;
+  spec.suspend = false;
+  expect(s.run('50m').alerts).toEqual([]);
+  expect(s.run('45m').open).toEqual(['not-as-wanted shop/report']);
+});

@@ -115,10 +115,14 @@ export const isMadeGood = (run: Job, { status }: CronJob): boolean =>
 export function addCronJob(cronJob: CronJob, runs: Job[], cluster: Cluster): void {
   const { metadata, spec, status } = cronJob;
   const scope = cluster.scopeOf(metadata);
+  // With a starting deadline, a launch that fell in a suspension is never made up. It was not wanted, so is not missed.
+  const skipped = (): Condition<'workload'>['launches'] => ({
+    lastAt: lastLaunch(scheduleOf(cronJob), cluster.now),
+  });
   const state: Condition<'workload'> = metadata.deletionTimestamp
     ? removal(metadata)
     : spec.suspend
-      ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended' }
+      ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended', launches: skipped() }
       : { phase: 'running', status: 'Scheduled', launches: launchesOf(cronJob, runs, cluster.now) };
   const { dueAt = 0, lastAt = 0 } = state.launches ?? {};
   const [warning] = dueAt > lastAt ? cluster.warningsOn('CronJob', metadata) : [];
