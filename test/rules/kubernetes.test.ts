@@ -273,3 +273,13 @@ test('a CronJob that is resumed misses only the launches from then on', () => {
   expect(s.run('50m').alerts).toEqual([]);
   expect(s.run('45m').open).toEqual(['not-as-wanted shop/report']);
 });
+
+test.each([
+  ['has emptied is not lost', 1, []],
+  ['has yet to empty is lost', 0, ['agent-lost worker-1']],
+])('a node that goes down and that the cluster autoscaler %s', (_, index, open) => {
+  const { s, data, now } = withCluster();
+  data.nodes[index].spec.taints = [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }];
+  data.nodes[index].status.conditions = ready('Unknown', now);
+  expect(s.run('8m').open).toEqual(open);
+});

@@ -22,6 +22,11 @@ const REGISTERS_WITHIN = MINUTE / 6;
 const isDrainable = (pod: Pod): boolean =>
   isLive(pod) && !['DaemonSet', 'Node'].includes(controllerOf(pod.metadata)?.kind ?? '');
 
+/** The cluster autoscaler drains a node under a taint, with no cordon, and it stays listed for minutes after it is off. */
+const isCordoned = ({ spec }: Pick<Node, 'spec'> = {}): boolean =>
+  Boolean(spec?.unschedulable) ||
+  (spec?.taints ?? []).some(({ key }) => key === 'ToBeDeletedByClusterAutoscaler');
+
 /** Adds the nodes, and notes their phases for their pods. */
 export function addNodes(cluster: Cluster): void {
   const { reading } = cluster;
@@ -36,9 +41,7 @@ export function addNodes(cluster: Cluster): void {
     status: 'running',
   });
   const onCordoned = groupBy(
-    cluster
-      .all('pods')
-      .filter((pod) => cluster.nodes.get(pod.spec.nodeName ?? '')?.spec?.unschedulable),
+    cluster.all('pods').filter((pod) => isCordoned(cluster.nodes.get(pod.spec.nodeName ?? ''))),
     ({ spec }) => spec.nodeName,
   );
   for (const [name, node] of cluster.nodes) {
@@ -86,7 +89,7 @@ function nodeState(node: Node, pods: Pod[], cluster: Cluster): Omit<Condition<'m
   if (phase === 'lost') {
     // A pod that was evicted from a dead node stays, so a node with none was drained while it was up.
     const isEmpty = pods.every((pod) => !isDrainable(pod) && !pod.metadata.deletionTimestamp);
-    return spec?.unschedulable && isEmpty && cluster.has('pods')
+    return isCordoned(node) && isEmpty && cluster.has('pods')
       ? { phase: 'stopped', status: 'NotReady', message: 'It was drained, and is down' }
       : { phase, status: 'NotReady', message, agent, since: changedAt };
   }
@@ -99,7 +102,7 @@ function nodeState(node: Node, pods: Pod[], cluster: Cluster): Omit<Condition<'m
     status: 'Ready',
     message: spec?.unschedulable ? 'Cordoned' : undefined,
     flaw: text ? { text: `it has ${text}` } : undefined,
-    ...blockedDrain(pods.filter(isDrainable), cluster),
+    ...(spec?.unschedulable && blockedDrain(pods.filter(isDrainable), cluster)),
   };
 }
 
