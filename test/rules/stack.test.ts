@@ -27,10 +27,10 @@ describe.each([LAYERS, LAYERS.toReversed()])('a dead box, polled from %s', (...s
       summary: expect.stringContaining('power off'),
     });
     expect(s.alert.evidence.map(({ name }) => name).sort()).toEqual([
+      'kube-1',
       'kube/1',
       'metal-1',
       'on-metal-1',
-      'kube-1',
     ]);
     expect(s.alert.affected.toSorted()).toEqual(['db-0', s.web[0].split('/')[1]]);
     expect(s.alert.cause).toContain('shop/db with no working replica');
