@@ -283,3 +283,34 @@ test.each([
   data.nodes[index].status.conditions = ready('Unknown', now);
   expect(s.run('8m').open).toEqual(open);
 });
+
+test.each([
+  ['2026-12-01T08:55:00Z', []],
+  ['2026-12-01T08:25:00Z', ['not-as-wanted shop/report']],
+])('a CronJob that replaces its runs, and last had one succeed at %s', (succeededAt, open) => {
+  const { s, data } = withCluster();
+  const spec = { schedule: '*/10 * * * *', timeZone: 'UTC', concurrencyPolicy: 'Replace' };
+  const status = { active: [{}], lastSuccessfulTime: succeededAt };
+  data.cronJobs = [{ metadata: named('report'), spec, status }];
+  const launch = () => {
+    status.lastScheduleTime = iso(s.now - (s.now % 600_000));
+    if (open.length === 0) status.lastSuccessfulTime = iso(s.now - 600_000);
+  };
+  launch();
+  expect(s.run('35m', launch).open).toEqual(open);
+});
+
+test.each([
+  [[{ kind: 'TaskRun', name: 'build', controller: true }], []],
+  [[], ['workload-failed build']],
+])('a pod that ran once and failed, with the owners %j', (ownerReferences, open) => {
+  const { s, data, pod, now } = withCluster();
+  const terminated = { exitCode: 2, startedAt: now, finishedAt: now };
+  data.pods.push({
+    metadata: named('build', { ownerReferences }),
+    spec: { ...pod.spec, restartPolicy: 'Never' },
+    status: { phase: 'Failed', containerStatuses: [{ name: 'app', state: { terminated } }] },
+  });
+  expect(s.run('2m').open).toEqual(open);
+  expect(s.run('30m').alerts).toHaveLength(open.length);
+});

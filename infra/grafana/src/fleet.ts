@@ -99,12 +99,14 @@ export const fleet = dashboard('fleet', {
   )
   .withPanel(
     table({
-      title: 'Workloads in trouble',
-      description: 'Applications, jobs, Deployments and the like: the 500 that changed last.',
+      title: 'Workloads that are not well',
+      description:
+        'Applications, jobs, Deployments and the like, at most 500. Those on their way come last.',
       sql: `
-      SELECT name AS Workload, kind AS Kind, source AS Source, scope AS Scope,
+      SELECT name AS Workload, kind AS Kind, source AS Source, scope AS Scope, health AS Health,
         if(wanted = 0, '', concat(toString(working), ' of ', toString(wanted))) AS Working, message AS Message
-      FROM ${STATUS} WHERE role = 'workload' AND id = subject AND health = 'unwell' ORDER BY at DESC, name LIMIT 500`,
+      FROM ${STATUS} WHERE role = 'workload' AND id = subject AND health != 'well'
+      ORDER BY health = 'changing', at DESC, name LIMIT 500`,
       empty: 'None',
     }),
   );

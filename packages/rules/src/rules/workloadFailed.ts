@@ -67,7 +67,8 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
 }
 
 function summaryOf(site: Site, subject: Subject, replica: Replica): string {
-  if (replica.permanent) return `${kindOf(replica)} ${title(site, subject)} keeps failing.`;
+  if (replica.permanent)
+    return `${kindOf(replica)} ${title(site, subject)} ${replica.final ? 'has failed' : 'keeps failing'}.`;
   const { kind, name } = subject.lead;
   const isOnlyThere = amongTwins(site, subject, replica)?.place?.id === replica.host;
   const where = isOnlyThere ? onNode(site, replica) : '';

@@ -123,7 +123,12 @@ export function addCronJob(cronJob: CronJob, runs: Job[], cluster: Cluster): voi
     ? removal(metadata)
     : spec.suspend
       ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended', launches: skipped() }
-      : { phase: 'running', status: 'Scheduled', launches: launchesOf(cronJob, runs, cluster.now) };
+      : {
+          phase: 'running',
+          status: 'Scheduled',
+          launches: launchesOf(cronJob, runs, cluster.now),
+          flaw: neverEnds(cronJob),
+        };
   const { dueAt = 0, lastAt = 0 } = state.launches ?? {};
   const [warning] = dueAt > lastAt ? cluster.warningsOn('CronJob', metadata) : [];
   cluster.reading.add({
@@ -140,6 +145,20 @@ export function addCronJob(cronJob: CronJob, runs: Job[], cluster: Cluster): voi
     detail: { succeededAt: instant(status?.lastSuccessfulTime) },
     ...state,
   });
+}
+
+/** With `Replace`, a run that hangs is deleted for the next before it is overdue, and so none ever fails. */
+function neverEnds(cronJob: CronJob): Condition<'workload'>['flaw'] {
+  const { spec, status } = cronJob;
+  if (spec.concurrencyPolicy !== 'Replace' || !status?.active?.length) return undefined;
+  const after = (time: number): number => nextLaunch(scheduleOf(cronJob), time) ?? Infinity;
+  const first = after(instant(status.lastSuccessfulTime) ?? createdAt(cronJob));
+  const third = after(after(first));
+  return third <= (instant(status.lastScheduleTime) ?? 0)
+    ? {
+        text: 'none of its last three runs has succeeded. Probably each hangs until the next replaces it',
+      }
+    : undefined;
 }
 
 function launchesOf(cronJob: CronJob, runs: Job[], now: number): Condition<'workload'>['launches'] {

@@ -30,10 +30,18 @@ export const neverRan = ({ reason }: Ending): boolean =>
 /** The kubelet's account of a lifecycle hook quotes its command and its output. */
 export const isOfHook = (reason: string | null | undefined): boolean => /Hook/.test(reason ?? '');
 
+/** The runtime quotes a command that it cannot run. That is a whole line, with any password in it, if it was given as one word. */
+const withoutCommand = (message: string | null | undefined): string | undefined =>
+  message?.replace(
+    /exec: \\?".*?((: (executable file not found|no such file|permission denied|is a directory)[^"]*)?)$/s,
+    'exec: its command$1',
+  );
+
 /** Masks what containers wrote in an event that has just been read, or without `quoteLogs` removes it. */
 export function screenEvent(event: Event, quoteLogs: boolean): void {
   // A `ProbeWarning` quotes the body of a redirect, with which the probe passed.
   if (isOfHook(event.reason) || event.reason === 'ProbeWarning') event.message = undefined;
+  event.message = withoutCommand(event.message);
   if (event.reason !== 'Unhealthy') return;
   const failure = probeFailureIn(event);
   event.message =
@@ -45,10 +53,13 @@ export function screenEvent(event: Event, quoteLogs: boolean): void {
 export function screenPod({ status }: Pod, quoteLogs: boolean): void {
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   for (const { state, lastState } of containers) {
-    if (state?.waiting && isOfHook(state.waiting.reason)) state.waiting.message = undefined;
+    const { waiting } = state ?? {};
+    if (waiting)
+      waiting.message = isOfHook(waiting.reason) ? undefined : withoutCommand(waiting.message);
     for (const ending of [state?.terminated, lastState?.terminated]) {
-      if (ending?.message && !neverRan(ending))
-        ending.message = quoteLogs ? lastLines(ending.message) : undefined;
+      if (!ending?.message) continue;
+      if (neverRan(ending)) ending.message = withoutCommand(ending.message);
+      else ending.message = quoteLogs ? lastLines(ending.message) : undefined;
     }
   }
 }

@@ -109,11 +109,10 @@ function addLonePod(pod: Pod, cluster: Cluster): void {
     pod.spec.restartPolicy !== 'Always' && Boolean(pod.spec.restartPolicy),
   );
   const { kind = '' } = controllerOf(pod.metadata) ?? {};
-  if (pod.status.phase === 'Failed' && replica.state.phase === 'failed')
-    Object.assign(
-      replica.state,
-      /Set$/.test(kind) ? { phase: 'finished' } : { final: kind !== 'Job' || undefined },
-    );
+  // A pod that has ended is its controller's to judge. Otherwise each red build of a CI system would have an alert.
+  // One of a Job that we cannot read is all that shows that Job.
+  if (pod.status.phase === 'Failed' && replica.state.phase === 'failed' && kind !== 'Job')
+    Object.assign(replica.state, kind ? { phase: 'finished', log: undefined } : { final: true });
   addPod(replica, undefined, cluster);
 }
 
