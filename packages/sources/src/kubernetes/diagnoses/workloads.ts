@@ -84,13 +84,11 @@ export function compareSiblings(
   const owner = `${kind}/${metadata.name}`;
   const isNewAtFault =
     rollout?.canUndo && !replicas.some(({ state, works }) => works && !state.updating);
+  const lost = replicas.filter(({ state }) => state.phase === 'lost');
   for (const replica of failing) {
     const { state } = replica;
     // Its place, or its volume, is still taken by the pod that it replaces.
-    const lost = replicas.find(
-      (one) => one.state.phase === 'lost' && one.state.version === state.version,
-    );
-    const node = lost?.pod.spec.nodeName;
+    const node = lost.find((one) => one.state.version === state.version)?.pod.spec.nodeName;
     let suspect = state.detail?.suspect;
     if (node && (state.phase === 'blocked' || /attach/i.test(state.message ?? ''))) {
       const shared = { key: cluster.nodeId(node), title: `${node} is lost` };
