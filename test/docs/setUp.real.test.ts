@@ -1,6 +1,6 @@
 // The examples that need servers, run against the simulators and the receivers' stand-ins.
 import { receiverConfigSchema } from '@stallwatch/notify';
-import { Fleet } from '@stallwatch/simulator';
+import { Fleet, SimulatedIronic, SimulatedKubernetes } from '@stallwatch/simulator';
 import { sourceConfigSchema } from '@stallwatch/sources';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -14,29 +14,44 @@ const examplesOf = (key, type) => examplesIn(read(`docs/${key}/${type}.md`), key
 
 test("doctor passes each source's example, given its simulator's address", async () => {
   const { juju, maas, openstack, nomad } = during(await new Fleet().listen());
+  const ironic = during(await new SimulatedIronic().listen());
+  const kubernetes = during(await new SimulatedKubernetes().listen());
+  const product = during(new Product());
+  const kubeconfig = product.write('kubeconfig', {
+    contexts: [{ name: 'prod', context: { cluster: 'prod', user: 'reader' } }],
+    clusters: [{ name: 'prod', cluster: { server: kubernetes.origin } }],
+    users: [{ name: 'reader', user: { token: kubernetes.token } }],
+  });
   const addressed = {
     juju: () => ({ endpoints: juju.source().endpoints, tls: juju.source().tls }),
     maas: () => ({ url: maas.source().url }),
     openstack: ({ auth }) => ({ auth: { ...auth, auth_url: openstack.origin } }),
     nomad: () => ({ url: nomad.origin }),
+    kubernetes: () => ({ kubeconfig }),
+    ironic: ({ auth }) => ({ auth: { ...auth, auth_url: ironic.origin } }),
+    custom: ({ command }) => command && { command: ['echo', '[]'] },
   };
   const types = typesOf(sourceConfigSchema);
   const sources = types
     .flatMap((type) => examplesOf('sources', type))
     .map((example) => ({ ...example, ...addressed[example.type](example) }));
-  const product = await during(new Product()).configure({ sources });
+  await product.configure({ sources });
   Object.assign(product.env, {
     JUJU_PASSWORD: juju.password,
     MAAS_API_KEY: maas.apiKey,
     OS_APPLICATION_CREDENTIAL_ID: 'credential',
     OS_APPLICATION_CREDENTIAL_SECRET: openstack.secret,
     NOMAD_TOKEN: nomad.token,
+    IRONIC_PASSWORD: ironic.secret,
+    LAB_TOKEN: 'the-token-of-the-lab',
   });
 
-  const diagnoses = await product.json('doctor', ...types);
+  const diagnoses = await product.json('doctor', ...sources.map(({ name }) => name));
   expect(diagnoses.filter(({ level }) => level === 'problem')).toEqual([]);
-  for (const type of types)
-    expect(diagnoses).toContainEqual(expect.objectContaining({ level: 'ok', subject: type }));
+  const readable = sources.filter(({ name }) =>
+    diagnoses.some(({ subject, text }) => subject === name && text.startsWith('Read ')),
+  );
+  expect(readable.map(({ type }) => type)).toEqual(types);
 });
 
 test("each receiver's examples deliver a test message, given its stand-in's address", async () => {

@@ -73,9 +73,9 @@ test('the tarball holds what a user needs, and nothing else', async () => {
   const kinds = [
     /^(package\.json|LICENSE|README\.md|CHANGELOG\.md|bin\/stallwatch\.js)$/,
     /^dist\/([\w-]+\.js|web\/index\.html|web\/assets\/[\w-]+\.(js|css|svg))$/,
-    /^docs\/.+\.(md|ndjson)$/,
-    /^infra\/(agent|clickhouse|systemd|grafana\/(dashboards|provisioning))\//,
-    /^stallwatch\.(example\.yaml|schema\.json)$/,
+    /^docs\/.+\.(md|ndjson|mjs)$/,
+    /^infra\/(agent|clickhouse|kubernetes|systemd|grafana\/(dashboards|provisioning))\//,
+    /^stallwatch\.(example\.yaml|(records\.)?schema\.json)$/,
     /^infra\/prometheus\/(dashboard\.json|prometheus\.yml|rules\.yml)$/,
   ];
   expect(files.filter((file) => !kinds.some((kind) => kind.test(file)))).toEqual([]);
