@@ -39,6 +39,7 @@ test.each([
   'cannot connect to postgres://app:hunter2/x@db/shop',
   '- name: DB_PASSWORD\n  value: hunter2',
   `Nomad refused ${keepSecret('my-own-hunter2')}`,
+  `{"db_${keepSecret('passphrase')}": "hunter2"}`,
 ])('the secret in %j is masked', (line) => {
   expect(lastLines(`before\n${line}`)).toMatch(/^before ⏎ (?!.*hunter2)/);
 });

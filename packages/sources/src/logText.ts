@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { plain, truncate } from '@stallwatch/core';
-import { findKnownPhrase, redact } from '@stallwatch/runtime';
+import { findKnownPhrase, redact, REDACTED } from '@stallwatch/runtime';
 import { looksSecret, namesSecret } from './likelySecrets.ts';
 
 const LINES = 5;
@@ -8,6 +8,11 @@ const MAX_LINE_LENGTH = 240;
 /** Of a longer line only the start is looked at, which bounds the work. */
 const MAX_LOOKED_AT = 2000;
 const MASK = '[masked]';
+/**
+ * Stands for one of our own secrets while a line is masked. It reads as a secret's name, since a password that is
+ * itself the word `password` would otherwise hide the name in `db_password=…`.
+ */
+const OWN_SECRET = 'own_secret_';
 
 const PRIVATE_KEY = /-----BEGIN[^]*?(-----END[^\n]*|$)/g;
 
@@ -25,7 +30,7 @@ const PLACED = new RegExp(
     /(?<= (?:-u|--user)[ =]?[^\s:]+:)\S+/, // curl
     /(?<=\b(?:mysql|maria)\w* .*-p)\S+/,
     /(?<=:)\S+(?= ?\| ?(?:sudo )?chpasswd)/,
-    /(?<=\blogin \S+ password )\S+/, // .netrc
+    /(?<=\blogin \S+ (?:password|own_secret_) )\S+/, // .netrc
   ]
     .map(({ source }) => source)
     .join('|'),
@@ -44,7 +49,7 @@ const ERRORS = [
  * that nothing else of it is kept.
  */
 export function lastLines(log: string): string {
-  const lines = stripVTControlCharacters(redact(log.slice(-64 * MAX_LOOKED_AT)))
+  const lines = stripVTControlCharacters(redact(log.slice(-64 * MAX_LOOKED_AT), OWN_SECRET))
     .replace(PRIVATE_KEY, MASK)
     .split(/[\r\n]+/)
     .filter((line) => line.trim())
@@ -53,7 +58,7 @@ export function lastLines(log: string): string {
   return lines
     .map((line, n) => (announcesSecret(lines[n - 1]) ? MASK : masked(line)))
     .slice(-LINES)
-    .map((line) => truncate(line, MAX_LINE_LENGTH))
+    .map((line) => truncate(line.replaceAll(OWN_SECRET, REDACTED), MAX_LINE_LENGTH))
     .join(' ⏎ ');
 }
 

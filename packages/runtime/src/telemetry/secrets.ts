@@ -12,9 +12,11 @@ export function keepSecret(value: string): string {
   return value;
 }
 
-export function redact(text: string): string {
+export const REDACTED = '[secret]';
+
+export function redact(text: string, mark = REDACTED): string {
   let clean = text;
-  for (const secret of secrets) clean = clean.replaceAll(secret, '[secret]');
+  for (const secret of secrets) clean = clean.replaceAll(secret, mark);
   return clean;
 }
 
