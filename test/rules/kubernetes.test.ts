@@ -159,6 +159,33 @@ describe('a pod that cannot be placed', () => {
   });
 });
 
+test('a pod has all the time that its startup probe gives it, and no more', () => {
+  const { s, data, pod, now } = withCluster();
+  data.statefulSets[0].spec.replicas = 2;
+  data.statefulSets[0].status = { currentRevision: 'db-1', updateRevision: 'db-2' };
+  const starting = podOf('StatefulSet', 'db-1');
+  starting.spec.containers[0].startupProbe = { periodSeconds: 30, failureThreshold: 120 };
+  starting.status = {
+    ...{ phase: 'Running', startTime: now, conditions: ready('False', now) },
+    containerStatuses: [{ name: 'app', started: false, state: { running: { startedAt: now } } }],
+  };
+  data.pods = [pod, starting];
+  expect(s.run('60m').open).toEqual([]);
+  expect(s.run('7m').open).toEqual(['deployment-stalled shop/db']);
+});
+
+test.each([
+  ['before', -30_000, []],
+  ['after', 120_000, ['agent-lost worker-2']],
+])('an empty node that was cordoned %s it went down', (_, offset, open) => {
+  const { s, data, now } = withCluster();
+  const timeAdded = iso(s.now + offset);
+  const taints = [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule', timeAdded }];
+  data.nodes[1].spec = { unschedulable: true, taints };
+  data.nodes[1].status.conditions = ready('Unknown', now);
+  expect(s.run('15m').open).toEqual(open);
+});
+
 test('a blocked drain points at the budget, and not at the kubelet', () => {
   const { s, data, worker } = withCluster();
   const status = { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1 };

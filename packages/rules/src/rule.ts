@@ -1,4 +1,4 @@
-import type { Replica, Resource, Severity, Site, Subject } from '@stallwatch/core';
+import type { Resource, Severity, Site, Subject } from '@stallwatch/core';
 
 export interface Rule {
   name: string;
@@ -61,9 +61,7 @@ export interface Finding {
   /** What it may have in common with other alerts. Called as its own opens, with when the trouble began. */
   cause?(since: number): Cause | undefined;
 
-  /** The replica that shows a workload's trouble best. It is compared with the healthy ones. */
-  specimen?: Replica;
-  /** The records to show. Default: every witness of a machine, else `about`. */
+  /** The records to show. Default: every witness of a machine, else `about`. A replica among them is compared with healthy ones. */
   evidence?: Resource[];
   /** The machines that a workload's trouble is confined to. If it gives none, an open alert keeps those it had. */
   on?: () => Resource[];

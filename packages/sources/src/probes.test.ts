@@ -83,3 +83,36 @@ test('in a recording, an answer that does not fit is left out', () => {
   expect(schema.parse({ host: { a: 1, b: 'x' }, other: {} })).toEqual({ host: { a: 1 } });
   expect(schema.parse('x')).toBeUndefined();
 });
+
+test('a collector waits a second for probes that are silent, and has their answers at its next poll', async () => {
+  const prober = new Prober(KINDS, 'watching');
+  const after = (ms, answer) => () => new Promise((resolve) => setTimeout(resolve, ms, answer));
+  async function poll(version) {
+    const started = Date.now();
+    let result;
+    void prober
+      .round(new AbortController().signal, async (look) => {
+        const { h } = await look('host', [{ key: 'h', version, read: after(2500, 4) }]);
+        await look('log', h ? [{ key: 'a', read: after(2500, log()) }] : []);
+      })
+      .then((answers) => (result = [Date.now() - started, answers]));
+    while (!result) await vi.advanceTimersByTimeAsync(100);
+    return result;
+  }
+  expect(await poll(1)).toEqual([1000, {}]);
+  await vi.advanceTimersByTimeAsync(2000);
+  expect(await poll(1)).toEqual([0, { host: { h: 4 } }]);
+  expect(await poll(2)).toEqual([0, {}]);
+  await vi.advanceTimersByTimeAsync(2000);
+  expect(await poll(1)).toEqual([0, { host: { h: 4 }, log: { a: { end: 'boom' } } }]);
+});
+
+test('a collector waits for as long as probes keep answering', async () => {
+  const round = new Prober(KINDS, 'watching').round(new AbortController().signal, async (look) => {
+    const slowly = (answer) => () => new Promise((resolve) => setTimeout(resolve, 800, answer));
+    await look('host', [{ key: 'h', read: slowly(4) }]);
+    await look('log', [{ key: 'a', read: slowly(log()) }]);
+  });
+  await vi.runAllTimersAsync();
+  expect(await round).toEqual({ host: { h: 4 }, log: { a: { end: 'boom' } } });
+});

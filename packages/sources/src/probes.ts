@@ -11,12 +11,15 @@ import {
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { CONCURRENCY } from './rest.ts';
+import type { Purpose } from './source.ts';
 import { isObject } from './wire.ts';
 
 /** The budget of a poll. What is left over waits for the next. */
 const MOST_OF_A_KIND = 10;
 const TIME_FOR_A_KIND = 3 * SECOND;
 const TIME_FOR_ALL = 8 * SECOND;
+/** A collector's poll goes on once no probe has ended for this long. The rest run meanwhile, for its next poll. */
+const LONGEST_SILENCE = SECOND;
 
 /** What is on its way is looked at only once it has taken no step for this long. */
 export const STANDS_STILL = 3 * MINUTE;
@@ -95,32 +98,34 @@ interface Entry {
   dueAt: number;
 }
 
+type Ask<K extends Kinds> = (look: Look<K>) => Promise<void>;
+type Held = Map<string, Entry>;
+
 /** Asks each question once, within a budget. An answer is kept for as long as each round asks for it. */
 export class Prober<K extends Kinds> {
-  #entries = new Map<string, Map<string, Entry>>();
-
+  readonly #entries = new Map<string, Held>();
   /** By kind, for those that are `isAllOrNone`. */
   readonly #forbiddenUntil = new Map<string, number>();
+  #isReading = false;
 
-  constructor(private readonly kinds: K) {}
+  constructor(
+    private readonly kinds: K,
+    private readonly purpose?: Purpose,
+  ) {}
 
-  /** Runs the probes of one poll. None of them can fail it. */
-  async round(signal: AbortSignal, ask: (look: Look<K>) => Promise<void>): Promise<Answers<K>> {
-    const endsAt = monotonic() + TIME_FOR_ALL;
-    const [entries, answers] = [new Map<string, Map<string, Entry>>(), new Map<string, object>()];
-    await ask(async (name, probes) => {
-      const timeout = Math.min(TIME_FOR_A_KIND, endsAt - monotonic());
-      const held = await this.#look(name, probes, { timeout, signal });
-      const found = [...held].flatMap(([key, { answer }]) =>
-        answer === undefined ? [] : [[key, answer] as const],
-      );
-      const byKey = Object.fromEntries(found) as Record<string, never>;
-      entries.set(name, held);
-      if (found.length > 0) answers.set(name, byKey);
-      return byKey;
-    });
-    this.#entries = entries;
-    return Object.fromEntries(answers) as Answers<K>;
+  /** Runs the probes of one poll. None of them can fail it. `ask` may be called twice, the second time for what is known. */
+  async round(signal: AbortSignal, ask: Ask<K>): Promise<Answers<K>> {
+    if (this.purpose !== 'watching') return this.#read(signal, ask);
+    let timer: NodeJS.Timeout | undefined;
+    const answers = this.#isReading
+      ? undefined
+      : await Promise.race([
+          new Promise<undefined>(
+            (resolve) => (timer = setTimeout(resolve, LONGEST_SILENCE, undefined)),
+          ),
+          this.#read(signal, ask, () => timer?.refresh()),
+        ]).finally(() => clearTimeout(timer));
+    return answers ?? answersTo(ask, (name, probes) => Promise.resolve(this.#held(name, probes)));
   }
 
   /** For `doctor`: the privileges that the last round lacked. */
@@ -138,40 +143,79 @@ export class Prober<K extends Kinds> {
     this.#forbiddenUntil.clear();
   }
 
-  async #look(
-    name: string,
-    probes: Probe[],
-    { timeout, signal }: { timeout: number; signal: AbortSignal },
-  ): Promise<Map<string, Entry>> {
-    const kind = this.kinds[name] as ProbeKind;
-    const held = new Map<string, Entry>();
-    const due: [Probe, Entry][] = [];
-    const now = monotonic();
-    for (const probe of probes) {
-      const { key, version } = probe;
+  async #read(signal: AbortSignal, ask: Ask<K>, onEnded?: () => void): Promise<Answers<K>> {
+    const endsAt = monotonic() + TIME_FOR_ALL;
+    const unasked = new Set(this.#entries.keys());
+    this.#isReading = true;
+    const answers = await answersTo(ask, async (name, probes) => {
+      const held = this.#held(name, probes);
+      this.#entries.set(name, held);
+      unasked.delete(name);
+      const timeout = Math.min(TIME_FOR_A_KIND, endsAt - monotonic());
+      await this.#readDue(name, probes, held, { timeout, signal, onEnded });
+      return held;
+    }).finally(() => (this.#isReading = false));
+    for (const name of unasked) this.#entries.delete(name);
+    return answers;
+  }
+
+  /** An entry for each probe: the one that is known, unless that is of another version. */
+  #held(name: string, probes: Probe[]): Held {
+    const held: Held = new Map();
+    for (const { key, version } of probes) {
       if (held.has(key)) continue;
       const known = this.#entries.get(name)?.get(key);
-      const entry = known && known.version === version ? known : { version, dueAt: 0 };
-      held.set(key, entry);
-      if (entry.dueAt <= now) due.push([probe, entry]);
+      held.set(key, known && known.version === version ? known : { version, dueAt: 0 });
     }
-    if (due.length === 0 || timeout <= 0) return held;
+    return held;
+  }
+
+  async #readDue(
+    name: string,
+    probes: Probe[],
+    held: Held,
+    { timeout, signal, onEnded }: { timeout: number; signal: AbortSignal; onEnded?: () => void },
+  ): Promise<void> {
+    const kind = this.kinds[name] as ProbeKind;
+    const now = monotonic();
+    const due = new Map<Entry, Probe>();
+    for (const probe of probes) {
+      const entry = held.get(probe.key);
+      if (entry && entry.dueAt <= now && !due.has(entry)) due.set(entry, probe);
+    }
+    if (due.size === 0 || timeout <= 0) return;
 
     // What has never been asked goes ahead of what is asked again, and of those the one that has waited longest.
-    const chosen = due
-      .sort(([, a], [, b]) => a.dueAt - b.dueAt)
+    const chosen = [...due]
+      .sort(([a], [b]) => a.dueAt - b.dueAt)
       .slice(0, kind.most ?? MOST_OF_A_KIND);
     await withDeadline({ host: name, timeout, hint: '', signal }, (inTime) => {
       setMaxListeners(0, inTime);
-      return mapLimited(chosen, CONCURRENCY, async ([probe, entry]) => {
+      return mapLimited(chosen, CONCURRENCY, async ([entry, probe]) => {
         const dueAt = this.#forbiddenUntil.get(name) ?? 0;
         if (dueAt > monotonic()) Object.assign(entry, { isForbidden: true, dueAt });
         else if (!inTime.aborted) Object.assign(entry, await outcomeOf(probe, kind, inTime));
         if (entry.isForbidden && kind.isAllOrNone) this.#forbiddenUntil.set(name, entry.dueAt);
+        onEnded?.();
       });
     });
-    return held;
   }
+}
+
+async function answersTo<K extends Kinds>(
+  ask: Ask<K>,
+  entriesFor: (name: string, probes: Probe[]) => Promise<Held>,
+): Promise<Answers<K>> {
+  const answers = new Map<string, object>();
+  await ask(async (name, probes) => {
+    const found = [...(await entriesFor(name, probes))].flatMap(([key, { answer }]) =>
+      answer === undefined ? [] : [[key, answer] as const],
+    );
+    const byKey = Object.fromEntries(found) as Record<string, never>;
+    if (found.length > 0) answers.set(name, byKey);
+    return byKey;
+  });
+  return Object.fromEntries(answers) as Answers<K>;
 }
 
 /** After a failure, the last answer stands. */

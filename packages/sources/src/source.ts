@@ -73,8 +73,12 @@ export type PushReader = (
   withinMs: number | undefined,
 ) => Promise<{ push: { records: unknown[]; ageMs: number } | null; intervalMs: number }>;
 
+/** A collector that is `watching` has alerts to be on time with. `waiting` is for `wait`. Unset for any other command. */
+export type Purpose = 'watching' | 'waiting';
+
 export interface ClientContext {
   peers: Peers;
+  purpose?: Purpose;
   focus?: Focus;
   env: Environment;
   /** What the last client for this source gave from `save`, unchecked. */

@@ -18,7 +18,7 @@ export function watchersOf(
   return Watcher.forAll(
     sources.filter((source) => !isPushed(source) && (only?.includes(source.name) ?? true)),
     env,
-    config,
+    { dataDir: config.dataDir, purpose: 'watching' },
   );
 }
 

@@ -201,7 +201,7 @@ async function pollEach(
     interval: Math.min(source.interval, INTERVALS[witnessOf(source)]),
   }));
   return pollOnce(
-    await Watcher.forAll(quick, env, { focus, readPush }),
+    await Watcher.forAll(quick, env, { focus, purpose: 'waiting', readPush }),
     signal,
     (watcher, progress) => onNote(`${watcher.config.name}: ${progress}`),
   );

@@ -25,10 +25,9 @@ import {
   readerOf,
   typeOf,
   type Client,
-  type Focus,
+  type ClientContext,
   type Peers,
   type PollResult,
-  type PushReader,
   type SourceConfig,
   type SourceType,
 } from '@stallwatch/sources';
@@ -40,6 +39,8 @@ export type Poll = { timing: Timing } & (
 );
 
 type OnProgress = (progress: string, timing: Timing) => void;
+
+type Options = { dataDir?: string } & Pick<ClientContext, 'focus' | 'purpose' | 'readPush'>;
 
 interface Listed {
   models: string[];
@@ -75,7 +76,7 @@ export class Watcher {
   static async forAll(
     configs: SourceConfig[],
     env: Environment,
-    { dataDir, focus, readPush }: { dataDir?: string; focus?: Focus; readPush?: PushReader } = {},
+    { dataDir, focus, purpose, readPush }: Options = {},
   ): Promise<Watcher[]> {
     const watchers: Watcher[] = [];
     for (const config of configs) {
@@ -85,6 +86,7 @@ export class Watcher {
       const client = await type.connect(config, {
         peers,
         focus,
+        purpose,
         env,
         readPush,
         saved: await cache?.read(),

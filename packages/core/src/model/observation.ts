@@ -34,6 +34,8 @@ const common = z.object({
   message: z.string().optional(),
   /** How far it has come. Retries give the same stage. */
   stage: z.string().optional(),
+  /** The present stage has stalled if it takes no step for this many milliseconds. */
+  stallsAfter: z.number().optional(),
   /** When this status and stage began, if the vendor reliably says. */
   since: instantSchema.optional(),
   /**
@@ -162,8 +164,6 @@ const machine = inRole('machine', {
   released: z.boolean().optional(),
   /** The provider's ids for its last few failures, so that one which came and went between two polls counts too. */
   recentFailures: z.array(z.number()).optional(),
-  /** The present operation has stalled if it takes no step for this many milliseconds. */
-  stallsAfter: z.number().optional(),
   /** Its BMC does not answer, or says that a machine in use is off. A BMC can be wrong. */
   bmc: z.object({ state: z.enum(['unreachable', 'off']), error: z.string().optional() }).optional(),
 

@@ -10,6 +10,10 @@ export const complainingReplica = (subject: Subject): Replica | undefined =>
     .parts('replica')
     .findLast(({ message, flaw, phase }) => (flaw ?? message) && phase !== 'finished');
 
+/** The rule's `usual` deadline, or the longer time that one of these replicas is meant to take. */
+export const timeAllowed = (usual: number, replicas: Replica[]): number =>
+  replicas.reduce((longest, { stallsAfter = 0 }) => Math.max(longest, stallsAfter), usual);
+
 /** Whether something on a machine had yet to end, or to fail for good, at `time`. */
 export function wasAtWork(record: Resource, time: number): boolean {
   const isReplaced = record.role === 'replica' && !record.permanent && record.phase === 'failed';

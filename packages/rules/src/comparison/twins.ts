@@ -45,5 +45,5 @@ export function amongTwins(
   };
 }
 
-const isFlawless = ({ health, phase, message }: Replica): boolean =>
+export const isFlawless = ({ health, phase, message }: Replica): boolean =>
   health === 'well' && phase === 'running' && !message;

@@ -1,5 +1,6 @@
 import {
   descendants,
+  hasRole,
   hypervisorsAt,
   labelsOf,
   MINUTE,
@@ -9,6 +10,7 @@ import {
   unique,
   type Alert,
   type Matchable,
+  type Replica,
   type Resource,
   type Site,
 } from '@stallwatch/core';
@@ -20,7 +22,7 @@ import { namesIn } from '../causes/outageText.ts';
 import { waitingOn } from '../causes/relations.ts';
 import { note } from '../commands.ts';
 import type { Blame } from '../comparison/compare.ts';
-import { amongTwins } from '../comparison/twins.ts';
+import { amongTwins, isFlawless } from '../comparison/twins.ts';
 import { evidenceOf, nameOf } from '../naming.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { sentences } from '../wording.ts';
@@ -48,13 +50,21 @@ export const shownBy = ({ subject, finding }: Omit<Evaluation, 'rule'>): Resourc
     ? subject.own
     : (finding.evidence ?? (subject.isMachine ? subject.records : [finding.about]));
 
+/** The replica that shows a trouble best, to compare with the healthy. */
+export const specimenOf = ({ subject, finding }: Omit<Evaluation, 'rule'>): Replica | undefined =>
+  subject.isMachine
+    ? undefined
+    : finding.evidence?.filter(hasRole('replica')).findLast((one) => !isFlawless(one));
+
 /** The fields of an alert that matchers look at. They are cheap to work out. */
 export function identify(
   site: Site,
   { rule, subject, finding }: Evaluation,
 ): Omit<Matchable, 'severity' | 'incident'> {
   const evidence = shownBy({ subject, finding });
-  const blamed = finding.on ? undefined : amongTwins(site, subject, finding.specimen)?.place;
+  const blamed = finding.on
+    ? undefined
+    : amongTwins(site, subject, specimenOf({ subject, finding }))?.place;
   const on = finding.on?.() ?? (blamed?.role === 'machine' ? [blamed] : []);
   return {
     site: site.name,
@@ -85,7 +95,7 @@ export function explain(
   } = finding.explain();
   const shown = shownBy(evaluation);
   const { diagnosis, log, steps, hint } = evidenceIn(site, examined(subject, shown));
-  const ofTwins = amongTwins(site, subject, finding.specimen);
+  const ofTwins = amongTwins(site, subject, specimenOf(evaluation));
   const comparison = ofTwins ? comparisonOf(ofTwins) : withPeers;
   const known = [diagnosis, cause && truncate(cause, 4000), sentences(comparison?.text)]
     .filter(Boolean)

@@ -4,7 +4,7 @@ import { amongPeers, suspectsFor, type Blame } from '../comparison/compare.ts';
 import { amongTwins } from '../comparison/twins.ts';
 import type { Cause } from '../rule.ts';
 import { coveringAbove } from './cover.ts';
-import { comparisonOf, script, shownBy, type Evaluation } from './describe.ts';
+import { comparisonOf, script, shownBy, specimenOf, type Evaluation } from './describe.ts';
 import type { CauseKey, OpenAlert } from './trouble.ts';
 import type { Troubles } from './troubleIndex.ts';
 
@@ -92,9 +92,10 @@ function byComparison(
 ): Membership | undefined {
   const find = (key: string, named = false): string | undefined =>
     known.incidents.find({ key, named }, since);
-  const record = finding.specimen ?? subject.is('replica') ?? subject.machines[0];
+  const specimen = specimenOf({ subject, finding });
+  const record = specimen ?? subject.is('replica') ?? subject.machines[0];
   if (!record) return undefined;
-  const ofTwins = amongTwins(site, subject, finding.specimen);
+  const ofTwins = amongTwins(site, subject, specimen);
   const blame = ofTwins ?? amongPeers(site, record);
   if (!blame) {
     // The contrast has gone, as when the queue works again. This one began with those that showed it.

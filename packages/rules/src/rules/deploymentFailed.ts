@@ -30,7 +30,6 @@ export const deploymentFailed: Rule = {
       complainingReplica(subject);
     return {
       about: workload,
-      specimen: replica,
       witnesses: [workload, failed],
       evidence: [workload, failed, ...(replica ? [replica] : [])],
       worseSince: isNew ? failed.since : undefined,

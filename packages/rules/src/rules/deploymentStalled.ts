@@ -1,12 +1,14 @@
 import { describeWorking, MINUTE, totalOf, type Resource, type Site } from '@stallwatch/core';
-import { whatItSays, lostWithNode, complainingReplica } from '../causes/replicas.ts';
+import { whatItSays, lostWithNode, complainingReplica, timeAllowed } from '../causes/replicas.ts';
 import { command, commentedOut } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { quote, sentences, vendor } from '../wording.ts';
 
+const USUAL = 10 * MINUTE;
+
 export const deploymentStalled: Rule = {
   name: 'deployment-stalled',
-  after: 10 * MINUTE,
+  after: USUAL,
   timesStages: true,
   check(subject, site) {
     const rollout = subject.rollout('provisioning');
@@ -17,9 +19,9 @@ export const deploymentStalled: Rule = {
     const replica = complainingReplica(subject);
     return {
       about: workload,
-      specimen: replica,
       evidence: [workload, rollout, ...(replica ? [replica] : [])],
       since: rollout.since,
+      after: timeAllowed(USUAL, subject.replicas),
       progress: { stages: [rollout], isStall: true },
       cause: (since) => lostWithNode(site, subject, since),
       explain: () => ({

@@ -39,7 +39,6 @@ function replicaFailing(site: Site, subject: Subject): Finding | undefined {
     about: lead,
     tentative: failed ? undefined : mayStayUp ? 'unconfirmed' : 'retrying',
     attempt: attempt?.name,
-    specimen: replica,
     since: replica.flaw ? replica.amissSince : replica.since,
     evidence: permanent ? [replica] : [lead, replica],
     on: permanent ? undefined : onlyNodeOf(site, failing),

@@ -2,15 +2,17 @@ import { MINUTE, unique, type Replica, type Site, type Subject } from '@stallwat
 import { hostUpSince } from '../causes/liveness.ts';
 import { overrun } from '../causes/overruns.ts';
 import { awaitedBy } from '../causes/relations.ts';
-import { whatItSays, lostWithNode, onlyNodeOf, onNode } from '../causes/replicas.ts';
+import { whatItSays, lostWithNode, onlyNodeOf, onNode, timeAllowed } from '../causes/replicas.ts';
 import { sameWorkload } from '../causes/shared.ts';
 import { command } from '../commands.ts';
 import type { Finding, Rule } from '../rule.ts';
 import { kindOf, reasonOf, sentences, title } from '../wording.ts';
 
+const USUAL = 30 * MINUTE;
+
 export const workloadStalled: Rule = {
   name: 'workload-stalled',
-  after: 30 * MINUTE,
+  after: USUAL,
   timesStages: true,
   check: (subject, site) =>
     subject.isMachine ? undefined : (standstill(site, subject) ?? overrun(site, subject)),
@@ -31,12 +33,12 @@ function standstill(site: Site, subject: Subject): Finding | undefined {
   return {
     about: lead,
     since: Math.max(record.since, readyAt),
+    after: timeAllowed(USUAL, stuck.slice(0, 1)),
     progress: { at: replica && readyAt, stages: [record] },
     evidence: unique([lead, record]),
     on,
     follows: on ? [record] : awaitedBy(site, record),
     covers: replica ? undefined : { rules: [] },
-    specimen: replica,
     cause: (since) =>
       replica && lead.role === 'replica'
         ? sameWorkload(site, replica)

@@ -4,7 +4,7 @@ import { Mirror } from '../mirror.ts';
 import { Prober } from '../probes.ts';
 import { admits, type Filter } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
-import type { Client, PollResult } from '../source.ts';
+import type { Client, PollResult, Purpose } from '../source.ts';
 import { instant, isMalformed } from '../wire.ts';
 import { Api, type Listed } from './api.ts';
 import type { Connection } from './login.ts';
@@ -26,7 +26,7 @@ type Conductors = Pick<Data, 'conductors' | 'conductorsFault'>;
 export class IronicClient implements Client {
   readonly #api: Api;
   readonly #nodes = new Mirror<Listed>(({ uuid }) => uuid ?? '');
-  readonly #prober = new Prober(KINDS);
+  readonly #prober: Prober<typeof KINDS>;
   /** By the monotonic clock: when the last full listing began, and when the next is due. */
   #listedAt = 0;
   #listingDueAt = 0;
@@ -38,7 +38,9 @@ export class IronicClient implements Client {
   constructor(
     private readonly filter: Filter,
     private readonly connection: Connection,
+    purpose: Purpose | undefined,
   ) {
+    this.#prober = new Prober(KINDS, purpose);
     this.#api = new Api(connection);
   }
 

@@ -14,7 +14,7 @@ export const ironic = {
   dataSchema,
   translate,
   discover,
-  connect: (config, { env }) =>
-    Promise.resolve(new IronicClient(config, connectionFor(config, env))),
+  connect: (config, { env, purpose }) =>
+    Promise.resolve(new IronicClient(config, connectionFor(config, env), purpose)),
   limitedAccountHint: SEES_ONLY_ITS_OWN,
 } satisfies SourceType<Config, Data>;

@@ -1,9 +1,9 @@
 import { SECOND, type Fault } from '@stallwatch/core';
-import { faultOf, mapLimited, waitAtMost, type Environment } from '@stallwatch/runtime';
+import { faultOf, mapLimited, waitAtMost } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
-import type { Client, PollResult } from '../source.ts';
+import type { Client, ClientContext, PollResult } from '../source.ts';
 import type { Config, Login } from './config.ts';
 import { Controller, CONTROLLER_PATH, modelPath } from './controller.ts';
 import { isFinal, JujuError } from './errors.ts';
@@ -30,11 +30,11 @@ export class JujuClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly login: Login,
-    env: Environment,
+    { env, purpose }: ClientContext,
   ) {
     this.#controller = new Controller(config, login, env);
     this.#list = new ModelList(this.#controller, login.user);
-    this.#probing = new Probing(this.#controller);
+    this.#probing = new Probing(this.#controller, purpose);
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {

@@ -20,9 +20,9 @@ export const juju = {
     render: ({ files, commands }, yaml) =>
       yaml({ 'cloudinit-userdata': yaml({ write_files: files, preruncmd: commands }) }),
   },
-  async connect(config, { env }) {
+  async connect(config, context) {
     const { JujuClient } = await import('./client.ts');
-    return new JujuClient(config, loginFor(config, env), env);
+    return new JujuClient(config, loginFor(config, context.env), context);
   },
   limitedAccountHint:
     'The user is not a superuser, so models that it has not been granted are silently left out, new ones included. Run `juju grant USER read MODEL` for each.',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Prober, STANDS_STILL, type Answers, type Probe } from '../probes.ts';
+import type { Purpose } from '../source.ts';
 import { isMalformed } from '../wire.ts';
 import { modelPath, type Controller } from './controller.ts';
 import { fullStatusSchema, PROBES } from './schema.ts';
@@ -29,9 +30,14 @@ type ReadModel = ModelStatus & { uuid: string };
 
 /** Reads the history of units that fail or stand still, and their storage where `FullStatus` has none. */
 export class Probing {
-  readonly #prober = new Prober(PROBES);
+  readonly #prober: Prober<typeof PROBES>;
 
-  constructor(private readonly controller: Controller) {}
+  constructor(
+    private readonly controller: Controller,
+    purpose: Purpose | undefined,
+  ) {
+    this.#prober = new Prober(PROBES, purpose);
+  }
 
   read(models: ReadModel[], signal: AbortSignal): Promise<Answers<typeof PROBES>> {
     const troubled = models

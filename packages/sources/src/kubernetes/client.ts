@@ -1,14 +1,8 @@
 import { listOf, MINUTE, SECOND } from '@stallwatch/core';
-import {
-  mapLimited,
-  monotonic,
-  RemoteError,
-  waitAtMost,
-  type Environment,
-} from '@stallwatch/runtime';
+import { mapLimited, monotonic, RemoteError, waitAtMost } from '@stallwatch/runtime';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY, jsonOf } from '../rest.ts';
-import type { Client, PollResult } from '../source.ts';
+import type { Client, ClientContext, PollResult } from '../source.ts';
 import { instant, isMalformed } from '../wire.ts';
 import { Api, GUIDE } from './api/api.ts';
 import { Reflector, type Kept } from './api/reflector.ts';
@@ -36,10 +30,10 @@ export class KubernetesClient implements Client {
 
   constructor(
     private readonly config: Config,
-    env: Environment,
+    { env, purpose }: ClientContext,
   ) {
     this.#api = new Api(config, env);
-    this.#probing = new Probing(this.#api, config.quoteLogs);
+    this.#probing = new Probing(this.#api, config.quoteLogs, purpose);
   }
 
   get progress(): string | undefined {

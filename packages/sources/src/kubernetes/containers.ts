@@ -1,22 +1,14 @@
 // A pod stays `Running` through a crash loop, and `Pending` through a failed pull. Only its containers tell.
-import { MINUTE, SECOND } from '@stallwatch/core';
+import { LONG_RUN, SLOW_LOOP, trialAfter, USELESS_RUN } from '../crashLoops.ts';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
 import { crashCause, describeEnding } from './diagnoses/crashes.ts';
 import { failedPull, missingConfig } from './diagnoses/starts.ts';
 import { isOfHook } from './logs.ts';
+import { specOf } from './objects.ts';
 import type { Crash, State } from './podState.ts';
-import type { Container, ContainerStatus, Pod } from './schema.ts';
+import type { ContainerStatus, Pod } from './schema.ts';
 import { STARTING } from './statuses.ts';
-
-/** A container that ran for longer than this before it died is not in a crash loop. */
-const LONG_RUN = 10 * MINUTE;
-/** One that has died within this time, on average, three times or more is in a slow crash loop. */
-const SLOW_LOOP = 35 * MINUTE;
-/** One that keeps dying within this time does no work, though it is ready in between. */
-const USELESS_RUN = 2 * MINUTE;
-/** A restarted container is proven only once it has run for this long, and for twice as long as last time. */
-const SHORT_RUN = 30 * SECOND;
 
 /** The reasons for which a container waits between one crash and the next. */
 const AFTER_CRASH = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
@@ -25,9 +17,6 @@ export const containersOf = ({ status }: Pod): ContainerStatus[] =>
   status.initContainerStatuses
     ? [...status.initContainerStatuses, ...(status.containerStatuses ?? [])]
     : (status.containerStatuses ?? []);
-
-export const specOf = ({ spec }: Pod, { name }: ContainerStatus): Container | undefined =>
-  [...(spec.containers ?? []), ...(spec.initContainers ?? [])].find((one) => one.name === name);
 
 /** A container's last end, unless that was as wanted. A clean exit is a crash for one that should keep running. */
 export function lastCrash(pod: Pod, container: ContainerStatus): Crash | undefined {
@@ -85,7 +74,6 @@ function cannotStart(pod: Pod, container: ContainerStatus, cluster: Cluster): St
   if (!reason || STARTING.includes(reason)) return undefined;
   if (AFTER_CRASH.includes(reason) && lastCrash(pod, container)) return undefined;
   if (/Image|Registry|Signature/.test(reason)) return failedPull(pod, container, cluster);
-  const error = `container ${container.name} cannot start: ${(!isOfHook(reason) && message) || reason}`;
   // How it ended is unknown if the dead container has been removed, or only a table was saved.
   if (reason === 'CrashLoopBackOff')
     return {
@@ -93,6 +81,7 @@ function cannotStart(pod: Pod, container: ContainerStatus, cluster: Cluster): St
       attempt: { kind: 'container', name: container.name },
       detail: { container: container.name, previous: true },
     };
+  const error = `container ${container.name} cannot start: ${(!isOfHook(reason) && message) || reason}`;
   return { phase: 'failed', status: reason, message: error, error, ...missingConfig(pod, error) };
 }
 
@@ -118,9 +107,6 @@ function crashLoop(pod: Pod, container: ContainerStatus, cluster: Cluster): Faul
     mayServe: Math.max(ranFor, upFor) >= USELESS_RUN,
   };
 }
-
-const trialAfter = ({ ranFor }: Crash): number =>
-  ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * ranFor) : SHORT_RUN;
 
 /** A container that has crashed once, and has yet to show that it is over it. */
 export function onTrial(pod: Pod, cluster: Cluster): Crash | undefined {

@@ -15,7 +15,7 @@ export const kubernetes = {
   discover,
   discoverAlone,
   howToDiscover: 'set KUBECONFIG',
-  connect: (config, { env }) => Promise.resolve(new KubernetesClient(config, env)),
+  connect: (config, context) => Promise.resolve(new KubernetesClient(config, context)),
   limitedAccountHint:
     'The account may not list pods in the whole cluster, so only its own namespace is read. Bind it to the role in infra/kubernetes/role.yaml, or list its namespaces under `include`.',
 } satisfies SourceType<Config, Data>;

@@ -89,7 +89,10 @@ function nodeState(node: Node, pods: Pod[], cluster: Cluster): Omit<Condition<'m
   if (phase === 'lost') {
     // A pod that was evicted from a dead node stays, so a node with none was drained while it was up.
     const isEmpty = pods.every((pod) => !isDrainable(pod) && !pod.metadata.deletionTimestamp);
-    return isCordoned(node) && isEmpty && cluster.has('pods')
+    // A cordon that came after the loss, as from a tool that reacts to it, does not make that a shutdown.
+    const cordon = spec?.taints?.find(({ key }) => key === 'node.kubernetes.io/unschedulable');
+    const wasLostFirst = (instant(cordon?.timeAdded) ?? 0) > (changedAt ?? Infinity);
+    return isCordoned(node) && isEmpty && !wasLostFirst && cluster.has('pods')
       ? { phase: 'stopped', status: 'NotReady', message: 'It was drained, and is down' }
       : { phase, status: 'NotReady', message, agent, since: changedAt };
   }

@@ -1,7 +1,7 @@
 // What all of Kubernetes's objects have in common.
 import { listOf } from '@stallwatch/core';
 import { lookUp } from '../wire.ts';
-import type { Metadata, Requirement, StatusCondition } from './schema.ts';
+import type { Container, Metadata, Pod, Requirement, StatusCondition } from './schema.ts';
 
 export const keyOf = ({ namespace, name }: { namespace?: string | null; name?: string }): string =>
   namespace ? `${namespace}/${name ?? ''}` : (name ?? '');
@@ -22,6 +22,9 @@ export const controllerOf = ({
   ownerReferences,
 }: Metadata): { kind: string; name: string } | undefined =>
   ownerReferences?.find(({ controller }) => controller);
+
+export const specOf = ({ spec }: Pod, { name }: { name: string }): Container | undefined =>
+  [...(spec.containers ?? []), ...(spec.initContainers ?? [])].find((one) => one.name === name);
 
 export const finalizersOf = ({ finalizers }: Metadata): string | undefined =>
   finalizers?.length

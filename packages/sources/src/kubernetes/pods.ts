@@ -2,13 +2,13 @@ import { MINUTE, SECOND } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
-import { containersOf, crashed, faultIn, lastCrash, onTrial, specOf } from './containers.ts';
+import { containersOf, crashed, faultIn, lastCrash, onTrial } from './containers.ts';
 import { describeProbe, failedProbe, probeLog } from './diagnoses/crashes.ts';
 import { diagnosePlacement } from './diagnoses/placement.ts';
 import { failedSetUp } from './diagnoses/starts.ts';
-import { conditionOf, controllerOf, finalizersOf, isTrue, keyOf } from './objects.ts';
+import { conditionOf, controllerOf, finalizersOf, isTrue, keyOf, specOf } from './objects.ts';
 import type { State } from './podState.ts';
-import type { Pod } from './schema.ts';
+import type { Container, Pod } from './schema.ts';
 import { POD_PHASES } from './statuses.ts';
 
 /** For a new container to become ready, after its startup probe has passed and its own delay is over. */
@@ -201,12 +201,21 @@ function unready(pod: Pod, cluster: Cluster): State {
     ? describeProbe(failed, name)
     : `container ${name} does not pass its ${probes.join()} probe`;
   const evidence = { log: failed && probeLog(failed, cluster), detail: { container: name } };
-  const delay = (specOf(pod, container)?.readinessProbe?.initialDelaySeconds ?? 0) * SECOND;
+  const spec = specOf(pod, container);
+  const delay = (spec?.readinessProbe?.initialDelaySeconds ?? 0) * SECOND;
   const turnedAt = instant(conditionOf(pod, 'Ready')?.lastTransitionTime) ?? 0;
   const wasReady = turnedAt > (instant(startedAt) ?? Infinity) + SECOND;
   const isLate = started !== false && cluster.ageOf(startedAt) >= READY_WITHIN + delay;
   if (wasReady || isLate) return { ...running, flaw: { text }, ...evidence };
-  return { ...notReady, ...(failed && { message: text, ...evidence }) };
+  const stallsAfter = timeToStart(spec) + delay + READY_WITHIN;
+  return { ...notReady, stallsAfter, ...(failed && { message: text, ...evidence }) };
+}
+
+/** What its startup probe allows, such as an hour for a database to replay its log. After that it is restarted. */
+function timeToStart(spec: Container | undefined): number {
+  if (!spec?.startupProbe) return 0;
+  const { initialDelaySeconds, periodSeconds, failureThreshold } = spec.startupProbe;
+  return ((initialDelaySeconds ?? 0) + (periodSeconds ?? 10) * (failureThreshold ?? 3)) * SECOND;
 }
 
 /** The id by which a pod or a StatefulSet that Juju made finds its unit or application. */

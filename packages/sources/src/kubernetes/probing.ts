@@ -1,8 +1,10 @@
 import { MINUTE } from '@stallwatch/core';
 import { tryParseJson } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { SLOW_LOOP } from '../crashLoops.ts';
 import { lastLines } from '../logText.ts';
 import { bodyOf, Prober, type Answers, type Probe } from '../probes.ts';
+import type { Purpose } from '../source.ts';
 import { instant, text } from '../wire.ts';
 import type { Api } from './api/api.ts';
 import { containersOf, lastCrash } from './containers.ts';
@@ -21,12 +23,15 @@ const eventsSchema = z.object({ items: z.array(z.object({ reason: text })) });
 
 /** Looks closer at pods that cannot be placed, and with `quoteLogs` at those that have crashed. */
 export class Probing {
-  readonly prober = new Prober(PROBES);
+  readonly prober: Prober<typeof PROBES>;
 
   constructor(
     private readonly api: Api,
     private readonly quoteLogs: boolean,
-  ) {}
+    purpose: Purpose | undefined,
+  ) {
+    this.prober = new Prober(PROBES, purpose);
+  }
 
   /** `now` is by the API server's clock. */
   read(pods: Pod[], now: number, signal: AbortSignal): Promise<Answers<typeof PROBES>> {
@@ -73,8 +78,7 @@ export class Probing {
     const { namespace, name, uid } = pod.metadata;
     const [crash] = containersOf(pod).flatMap((one) => lastCrash(pod, one) ?? []);
     const isPast =
-      crash?.container.state?.running &&
-      now - (instant(crash.ending.finishedAt) ?? 0) > 35 * MINUTE;
+      crash?.container.state?.running && now - (instant(crash.ending.finishedAt) ?? 0) > SLOW_LOOP;
     if (!crash || !uid || isPast || neverRan(crash.ending)) return undefined;
     const { name: container, state } = crash.container;
     const path = `${pathOf('pods', namespace)}/${encodeURIComponent(name)}/log`;

@@ -48,7 +48,7 @@ const requirement = z.object({ key: z.string(), operator: z.string(), values: li
 export type Requirement = z.infer<typeof requirement>;
 const selector = z.object({ matchLabels: labels, matchExpressions: list(requirement) }).nullish();
 
-const taint = z.object({ key: z.string(), value: text, effect: z.string() });
+const taint = z.object({ key: z.string(), value: text, effect: z.string(), timeAdded: text });
 export type Taint = z.infer<typeof taint>;
 
 const node = z.object({
@@ -75,6 +75,9 @@ const container = z.object({
   restartPolicy: text,
   resources: z.object({ requests: quantities, limits: quantities }).nullish(),
   readinessProbe: z.object({ initialDelaySeconds: number }).nullish(),
+  startupProbe: z
+    .object({ initialDelaySeconds: number, periodSeconds: number, failureThreshold: number })
+    .nullish(),
 });
 export type Container = z.infer<typeof container>;
 

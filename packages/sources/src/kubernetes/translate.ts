@@ -8,7 +8,7 @@ import { addCronJob, addJob, isMadeGood } from './jobs.ts';
 import { LIST_NAMES, LISTS, resourceOf, type ListName } from './lists.ts';
 import { addNodes } from './nodes.ts';
 import { controllerOf, finalizersOf, isTrue, keyOf } from './objects.ts';
-import { addPod, isLive, judge } from './pods.ts';
+import { addPod, isLive, judge, markReplaced } from './pods.ts';
 import {
   ofDaemonSet,
   ofDeployment,
@@ -111,8 +111,10 @@ function addLonePod(pod: Pod, cluster: Cluster): void {
   const { kind = '' } = controllerOf(pod.metadata) ?? {};
   // A pod that has ended is its controller's to judge. Otherwise each red build of a CI system would have an alert.
   // One of a Job that we cannot read is all that shows that Job.
-  if (pod.status.phase === 'Failed' && replica.state.phase === 'failed' && kind !== 'Job')
-    Object.assign(replica.state, kind ? { phase: 'finished', log: undefined } : { final: true });
+  if (pod.status.phase === 'Failed' && replica.state.phase === 'failed' && kind !== 'Job') {
+    if (kind) markReplaced(replica);
+    else replica.state.final = true;
+  }
   addPod(replica, undefined, cluster);
 }
 

@@ -76,7 +76,7 @@ export class MaasClient implements Client {
     this.#histories = new StatusHistories(this.#api);
     this.#allocations = new Allocations(this.#api);
     this.#racks = new RackReader(this.#api);
-    this.#probes = new Probes(this.#api, { quoteLogs: config.quoteLogs, focus: context.focus });
+    this.#probes = new Probes(this.#api, { ...context, quoteLogs: config.quoteLogs });
     const saved = savedSchema.safeParse(context.saved).data;
     if (saved?.account !== this.#account) return;
     this.#inventory.restore(saved.inventory, Math.max(0, Date.now() - saved.at));

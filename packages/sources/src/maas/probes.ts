@@ -4,7 +4,7 @@ import { tryParseJson, type BodyReader } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { lastLines } from '../logText.ts';
 import { bodyOf, Prober, type Look, type Probe } from '../probes.ts';
-import type { Focus } from '../source.ts';
+import type { ClientContext } from '../source.ts';
 import { flag, lookUp, number, text } from '../wire.ts';
 import type { MaasApi, Query } from './api.ts';
 import { subnetsOf } from './diagnosis.ts';
@@ -44,14 +44,16 @@ interface Poll extends Pick<Data, 'justMoved' | 'failures'> {
 }
 
 export class Probes {
-  readonly #prober = new Prober(PROBES);
+  readonly #prober: Prober<typeof PROBES>;
   /** MAAS keeps an image's last complete set while it downloads the next, so these stay usable. */
   readonly #completeImages = new Set<string>();
 
   constructor(
     private readonly api: MaasApi,
-    private readonly options: { quoteLogs: boolean; focus: Focus | undefined },
-  ) {}
+    private readonly options: { quoteLogs: boolean } & Pick<ClientContext, 'focus' | 'purpose'>,
+  ) {
+    this.#prober = new Prober(PROBES, options.purpose);
+  }
 
   unseen(): string[] {
     return this.#prober.unseen();

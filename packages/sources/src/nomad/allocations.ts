@@ -1,4 +1,5 @@
-import { maxBy, MINUTE, SECOND, unique, type Condition } from '@stallwatch/core';
+import { maxBy, unique, type Condition } from '@stallwatch/core';
+import { LONG_RUN, SLOW_LOOP, trialAfter, USELESS_RUN } from '../crashLoops.ts';
 import { meaningOf } from '../meaning.ts';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
@@ -7,16 +8,8 @@ import { causeOf, inWords, type TaskEvent } from './taskErrors.ts';
 
 type State = Condition<'replica'>;
 
-/** A task that ran for longer than this before it died is not in a crash loop. */
-const LONG_RUN = 10 * MINUTE;
-/** A task that dies within this time three times in a row is in a slow crash loop. */
-const SLOW_LOOP = 35 * MINUTE;
 /** Nomad keeps only so many of a task's events. */
 const EVENTS_KEPT = 10;
-/** A task that keeps dying within this time does not count as a working replica. */
-const USELESS_RUN = 2 * MINUTE;
-/** A restarted task counts as healthy only once it has run for this long. */
-const SHORT_RUN = 30 * SECOND;
 
 interface Crash {
   event: TaskEvent;
@@ -49,10 +42,6 @@ function historyOf(task: Task | undefined): { crashes: Crash[]; startedAt?: numb
   }
   return { crashes, startedAt };
 }
-
-/** For how long a task must run after this crash to show that it is over it. */
-const trialAfter = (crash: Crash | undefined): number =>
-  crash && crash.ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * crash.ranFor) : SHORT_RUN;
 
 /** `replaced` says that a newer allocation has its place. `predecessors` had that place before it, oldest first. */
 export function allocationState(

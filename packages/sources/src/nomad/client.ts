@@ -47,15 +47,16 @@ export class NomadClient implements Client {
 
   constructor(
     private readonly config: Config,
-    { env, saved, focus }: ClientContext,
+    context: ClientContext,
   ) {
     const socketPath = /^unix:\/\/(.*)/.exec(config.url)?.[1];
-    this.#http = new Http({ ...config, socketPath, env });
+    this.#http = new Http({ ...config, socketPath, env: context.env });
     this.#base = socketPath ? 'http://localhost' : config.url;
-    this.#details = new Details(config, (path, query, signal) => this.#get(path, query, signal), {
-      saved,
-      focus,
-    });
+    this.#details = new Details(
+      config,
+      (path, query, signal) => this.#get(path, query, signal),
+      context,
+    );
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {

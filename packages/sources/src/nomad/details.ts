@@ -38,11 +38,13 @@ export class Details {
   constructor(
     private readonly config: Config,
     get: Get,
-    { saved, focus }: Pick<ClientContext, 'saved' | 'focus'>,
+    { saved, focus, purpose }: ClientContext,
   ) {
     const { checks, launches, meta } = isObject(saved) ? saved : ({} as Record<string, unknown>);
-    this.#specifications = new Specifications(({ ID, Namespace }, signal) =>
-      get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
+    this.#specifications = new Specifications(
+      ({ ID, Namespace }, signal) =>
+        get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
+      purpose,
     );
     this.#checks = new CheckReader(
       ({ ID, Namespace }, signal) =>
@@ -54,7 +56,11 @@ export class Details {
     );
     this.#probes = new ProbeReader(
       get,
-      { quoteLogs: config.quoteLogs, isAwaited: (job) => this.#isAwaited(job.Namespace, job.ID) },
+      {
+        quoteLogs: config.quoteLogs,
+        purpose,
+        isAwaited: (job) => this.#isAwaited(job.Namespace, job.ID),
+      },
       meta,
     );
     this.#launches = new LaunchCounter(launches);

@@ -1,6 +1,7 @@
 import { tryParseJson, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { bodyOf, Prober } from '../probes.ts';
+import type { Purpose } from '../source.ts';
 import { flag, number, text } from '../wire.ts';
 import { isService, keyOf, scheduleSchema, specificationSchema } from './schema.ts';
 import type { Data, Job, Specification } from './schema.ts';
@@ -33,11 +34,18 @@ const knownSchema = z
   .partial();
 type Known = z.infer<typeof knownSchema>;
 
+const KINDS = { jobs: { schema: knownSchema, most: 50 } };
+
 /** What the list of jobs lacks, such as schedules, counts and checks. Each job is read once for each version. */
 export class Specifications {
-  readonly prober = new Prober({ jobs: { schema: knownSchema, most: 50 } });
+  readonly prober: Prober<typeof KINDS>;
 
-  constructor(private readonly getJob: (job: Job, signal: AbortSignal) => Promise<Reply>) {}
+  constructor(
+    private readonly getJob: (job: Job, signal: AbortSignal) => Promise<Reply>,
+    purpose: Purpose | undefined,
+  ) {
+    this.prober = new Prober(KINDS, purpose);
+  }
 
   /** `isAwaited` jobs are read first, and then the last to have changed. One that cannot be read now is left out. */
   async read(

@@ -40,12 +40,12 @@ export class OpenStackClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly cloud: Cloud,
-    { peers, env, focus }: ClientContext,
+    { peers, env, focus, purpose }: ClientContext,
   ) {
     this.#nova = new Nova(config, cloud, env);
     this.#peers = peers;
     this.#stops = new StopReader(this.#nova);
-    this.#inspector = new Inspector(this.#nova, config, { peers, focus });
+    this.#inspector = new Inspector(this.#nova, config, { peers, focus, purpose });
     // `wait` asks only about servers.
     this.#serviceLists = focus ? [] : APIS.map((api) => new ServiceListReader(api, this.#nova));
   }

@@ -23,7 +23,7 @@ import { Survey } from './survey.ts';
 
 /** Chooses what to look at more closely, and asks. */
 export class Inspector {
-  readonly #prober = new Prober(KINDS);
+  readonly #prober: Prober<typeof KINDS>;
   /** By `stateKey` and Nova's clock. A delete that is repeated moves `updated`, so the first time is kept. */
   #busySince = new Map<string, number>();
   /** By `lookKey`, newest first. */
@@ -35,8 +35,10 @@ export class Inspector {
   constructor(
     private readonly nova: Nova,
     private readonly config: Config,
-    private readonly context: Pick<ClientContext, 'peers' | 'focus'>,
-  ) {}
+    private readonly context: Pick<ClientContext, 'peers' | 'focus' | 'purpose'>,
+  ) {
+    this.#prober = new Prober(KINDS, context.purpose);
+  }
 
   /** Call it before `read`. It tells whether a build has newly found no host. */
   choose(all: NovaServer[]): boolean {

@@ -6,7 +6,7 @@ import { text } from '../../wire.ts';
 import { pathOf, resourceOf, type ListName } from '../lists.ts';
 import { keyOf } from '../objects.ts';
 import { GUIDE, type Api } from './api.ts';
-import { shareParts } from './sharing.ts';
+import { shareEqualValues } from './sharing.ts';
 
 const PAGE = '500';
 /**
@@ -146,7 +146,8 @@ export class Reflector {
     const object = this.subscription.parse(raw);
     const key = keyOf(object.metadata ?? {});
     const known = this.objects.get(key);
-    this.#newest = known && same(known, object) ? known : shareParts(object, known ?? this.#newest);
+    this.#newest =
+      known && same(known, object) ? known : shareEqualValues(object, known ?? this.#newest);
     objects.set(key, this.#newest);
   }
 

@@ -2,7 +2,7 @@
 import { MINUTE, SECOND, truncate } from '@stallwatch/core';
 import type { Cluster } from '../cluster.ts';
 import type { State } from '../podState.ts';
-import { conditionOf } from '../objects.ts';
+import { conditionOf, specOf } from '../objects.ts';
 import type { ContainerStatus, Event, Pod } from '../schema.ts';
 
 /** By then the kubelet has tried a pull three times. An image that is pushed just after its manifest has arrived. */
@@ -53,8 +53,7 @@ function describePull(
 
 /** The reason and the words change between a pull and the wait after it, and this does not. */
 export function failedPull(pod: Pod, container: ContainerStatus, cluster: Cluster): State {
-  const containers = [...(pod.spec.containers ?? []), ...(pod.spec.initContainers ?? [])];
-  const image = containers.find(({ name }) => name === container.name)?.image ?? 'its image';
+  const image = specOf(pod, container)?.image ?? 'its image';
   const { reason, message } = container.state?.waiting ?? {};
   // Before 1.32, the wait after a pull does not repeat its error.
   const warning = cluster

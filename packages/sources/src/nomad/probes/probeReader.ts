@@ -1,6 +1,7 @@
 import { groupBy, sumBy, unique } from '@stallwatch/core';
 import { tryParseJson } from '@stallwatch/runtime';
 import { bodyOf, Prober, type Look, type Probe } from '../../probes.ts';
+import type { Purpose } from '../../source.ts';
 import { lookUp } from '../../wire.ts';
 import { fitOf, isInReach, takesWork } from '../diagnoses/fit.ts';
 import { csiVolumesOf } from '../diagnoses/waiting.ts';
@@ -21,14 +22,19 @@ type Known = Trouble & { needs: Needs };
 
 /** Reads what an engineer would look at next, for the jobs that are not well. */
 export class ProbeReader {
-  readonly prober = new Prober(KINDS);
+  readonly prober: Prober<typeof KINDS>;
   readonly meta: NodeMeta;
 
   constructor(
     private readonly get: Get,
-    private readonly options: { quoteLogs?: boolean; isAwaited: (job: Job) => boolean },
+    private readonly options: {
+      quoteLogs?: boolean;
+      purpose?: Purpose;
+      isAwaited: (job: Job) => boolean;
+    },
     savedMeta: unknown,
   ) {
+    this.prober = new Prober(KINDS, options.purpose);
     this.meta = new NodeMeta(
       ({ ID }, signal) => this.#json(`node/${encodeURIComponent(ID)}`, metaIn)(signal),
       savedMeta,
