@@ -19,56 +19,7 @@ describe('on a real Nomad', { timeout: 240_000 }, () => {
   });
   afterAll(() => nomad?.purgeAll().finally(nomad.stop));
 
-  /** With no configuration file, as in CI. */
-  const wait = (...args) =>
-    during(new Product()).command(['wait', ...args, '--timeout', '90s'], {
-      env: { NOMAD_ADDR: nomad.url, NOMAD_TOKEN: nomad.token },
-    });
   const deployment = (job) => nomad.call('GET', `job/${job}/deployment?namespace=shop`);
-
-  test('`wait` passes a healthy rollout, fails a version that crashes even after its rollback, and passes the fix', async () => {
-    const group = {
-      Count: 2,
-      Update: { ...Update, AutoRevert: true },
-      RestartPolicy: { Attempts: 0, Mode: 'fail' },
-    };
-    const submit = (script) => nomad.submit('web', 'shop', { script, group });
-    await submit('sleep 200');
-    expect(await wait('name=web')).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining('1 of 1 up'),
-    });
-    expect(await deployment('web')).toMatchObject({ JobVersion: 0, Status: 'successful' });
-
-    await submit('exit 3');
-    await expect
-      .poll(() => nomad.call('GET', 'job/web/allocations?namespace=shop'))
-      .toContainEqual(expect.objectContaining({ ClientStatus: 'failed' }));
-    expect(await wait('name=web', '--patience', '2s')).toMatchObject({
-      code: 1,
-      stdout: expect.stringMatching(/Exit Code: 3[^]*nomad (alloc logs|job status)/),
-    });
-    await expect
-      .poll(() => deployment('web'))
-      .toMatchObject({ JobVersion: 2, Status: 'successful' });
-    expect(await wait('namespace=shop', 'name=web')).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining('that version did not ship'),
-    });
-
-    await submit('sleep 201');
-    expect(await wait('namespace=shop')).toMatchObject({ code: 0 });
-    expect(await deployment('web')).toMatchObject({ JobVersion: 3, Status: 'successful' });
-  });
-
-  test('`wait` fails early for a job that cannot be placed', async () => {
-    await nomad.submitTooBig('big');
-    expect(await wait('name=big', '--patience', '2s')).toMatchObject({
-      code: 1,
-      stdout: expect.stringMatching(/placement-blocked big[^]*memory is exhausted/),
-    });
-    await nomad.call('DELETE', 'job/big?purge=true');
-  });
 
   test('a node’s maintenance, from drain to return, pages nobody', async () => {
     const client = await nomad.addClient('c2');

@@ -22,11 +22,24 @@ async function openNamespace({ onTestFinished }: TestContext) {
   await apply(namespaceNamed(namespace));
   onTestFinished(async () => {
     await product.close();
-    await shell(`kubectl delete namespace ${namespace} --wait=false`);
+    await shell(`kubectl delete namespace ${namespace} --wait=false --ignore-not-found`);
   });
   return {
     namespace,
     product,
+    runJob: (script: string, backoffLimit: number) => {
+      const { template } = webIn(
+        namespace,
+        { image, command: ['sh', '-c', script] },
+        { pod: { restartPolicy: 'Never' } },
+      ).spec;
+      return apply({
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { name: 'web', namespace },
+        spec: { backoffLimit, template },
+      });
+    },
     deploy: (script: string, container = {}, options = {}) =>
       apply(webIn(namespace, { image, command: ['sh', '-c', script], ...container }, options)),
     async wait(...flags: string[]) {
@@ -103,18 +116,13 @@ test.concurrent(
 );
 
 test.concurrent(
-  'a crash loop fails with its exit code, and with its last words only if quoteLogs is set',
+  'a crash loop fails at its third crash with its exit code, and with its last words only if quoteLogs is set',
   async (context) => {
     const { product, deploy, wait } = await openNamespace(context);
     await deploy('echo "no route to the" ledger; exit 3');
     const source = { name: 'cluster', type: 'kubernetes', quoteLogs: true };
     const quoting = product.write('quoting.yaml', { sources: [source] });
-    // What it needs may be on its way, so by default it gets ten minutes.
-    const patience = ['--patience', '40s'];
-    const [plain, quoted] = await Promise.all([
-      wait(...patience),
-      wait(...patience, '-c', quoting),
-    ]);
+    const [plain, quoted] = await Promise.all([wait(), wait('-c', quoting)]);
     for (const { code, alerts } of [plain, quoted]) {
       expect([code, alerts.length]).toEqual([1, 1]);
       expect(alerts[0].cause).toContain('exited with code 3');
@@ -124,3 +132,37 @@ test.concurrent(
     expect(await follow(plain.alerts)).toContain('no route to the ledger');
   },
 );
+
+test.concurrent.for([
+  ['sleep 20', 0, 0, 20],
+  ['sleep 20; exit 4', 0, 1, 20],
+  ['exit 4', 10, 1, 25],
+] as const)(
+  'a Job that runs `%s`, with %i retries, gives %i',
+  async ([script, retries, status, least], context) => {
+    const { runJob, wait } = await openNamespace(context);
+    await runJob(script, retries);
+    const { code, seconds, alerts } = await wait();
+    expect([code, alerts.map(({ cause }) => cause.includes('code 4'))]).toEqual([
+      status,
+      status ? [true] : [],
+    ]);
+    expect(seconds).toBeGreaterThanOrEqual(least - 5);
+    expect(seconds).toBeLessThan(EARLY_SECONDS);
+  },
+);
+
+test.concurrent('a teardown passes only when the last pod has stopped', async (context) => {
+  const { namespace, product, deploy, wait } = await openNamespace(context);
+  await deploy(SERVE, {}, { pod: { terminationGracePeriodSeconds: 25 } });
+  expect(await wait()).toMatchObject({ code: 0 });
+  await shell(`kubectl delete namespace ${namespace} --wait=false`);
+  const { code } = await product.exec(
+    ['wait', `namespace=${namespace}`, '--until', 'gone', '--timeout', '150s'],
+    { env: { KUBECONFIG } },
+  );
+  expect([code, await shell('kubectl get namespaces')]).toEqual([
+    0,
+    expect.not.stringContaining(namespace),
+  ]);
+});

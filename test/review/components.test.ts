@@ -88,10 +88,9 @@ test("wait passes in spite of the component, and patience does not shorten a tea
     { name: 'overrun', match: { name: 'web', phase: 'running' }, after: 60 * MINUTE },
   ];
   const gate = new Gate(
-    { name: 'web' },
+    { match: { name: 'web' }, patience: MINUTE },
     { ...DEFAULT_POLICY, customRules },
     [pollAt(s.now)],
-    MINUTE,
   );
   gate.progress();
   for (let n = 1; n <= 6; n++) gate.take(pollAt(s.now + n * MINUTE));

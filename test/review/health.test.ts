@@ -111,7 +111,7 @@ test('`wait` holds for just those that are not well', () => {
     reading: read(type, reply, { name: 'nomad', at }),
     timing: { at, tookMs: 0, nextInMs: 1000 },
   };
-  const gate = new Gate({ kind: 'job' }, DEFAULT_POLICY, [
+  const gate = new Gate({ match: { kind: 'job' } }, DEFAULT_POLICY, [
     { source: { name: 'nomad', site: 'default', type }, poll },
   ]);
   expect(

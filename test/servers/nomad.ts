@@ -95,10 +95,10 @@ export async function startNomad({ servers = 1 } = {}) {
     submit,
     otherServers,
     /** Runs a line of shell as an operator would, with the real `nomad` and the management token. */
-    shell: (line) =>
+    shell: (line, timeout = 30_000) =>
       promisify(exec)(line, {
         env: { PATH: `${scratch.path}:${process.env.PATH}`, NOMAD_ADDR: url, NOMAD_TOKEN: token },
-        timeout: 30_000,
+        timeout,
       }),
     /** The node has 1024 MB, so this one is never placed and leaves no process behind. */
     submitTooBig: (id, namespace = 'default') => submit(id, namespace, { memory: 2000 }),

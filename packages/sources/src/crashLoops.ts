@@ -13,3 +13,6 @@ const SHORT_RUN = 30 * SECOND;
 /** For how long it must run, after a crash that ended a run of `ranFor`, to show that it is over it. */
 export const trialAfter = ({ ranFor = 0 }: { ranFor?: number } = {}): number =>
   ranFor <= LONG_RUN ? Math.max(SHORT_RUN, 2 * ranFor) : SHORT_RUN;
+
+/** `wait` gives up on what has failed in the same way this many times running. */
+export const TRIES = 3;

@@ -10,3 +10,4 @@ export {
   type SourceType,
   type UserData,
 } from './source.ts';
+export { TRIES } from './crashLoops.ts';

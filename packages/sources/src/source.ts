@@ -62,9 +62,10 @@ export interface Peers {
   awaitedInstanceIds?(): string[];
 }
 
-/** For `wait`. A provider need read only what its peers claim, and the machines with these names. */
+/** For `wait`. A provider need read only what its peers claim, and the machines with these names or ids. */
 export interface Focus {
   names: string[];
+  ids?: string[];
 }
 
 /** Asks the running gateway for the last list that was pushed to it, if that is younger than `withinMs`. */

@@ -7,8 +7,8 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'Naming services needs Kafka. One poll cannot show progress, so a dry run also lists healthy things that are still on their way up.',
   ],
   wait: [
-    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source`, `site`, `id` and `label.KEY`. It exits 0 once all is up, 1 as soon as an alert would open, and 124 at the timeout. docs/wait.md says what counts as up.',
-    'Progress goes to standard error. `--json` gives `result` (`up`, `failed`, `timeout` or `interrupted`), `seconds`, `up`, `total`, `alerts` and `outstanding`.',
+    'It needs no server or database, and finds sources as `run` does. The keys are `model`, `namespace`, `name`, `kind`, `host`, `zone`, `source`, `site`, `id` and `label.KEY`. It exits 0 once all is as asked, 1 as soon as some of it has failed, and 124 at the timeout. docs/wait.md says what counts as either.',
+    'Progress goes to standard error. `--json` gives `result` (`up`, `failed`, `timeout` or `interrupted`), `seconds`, `up`, `total`, `alerts` and `outstanding`. `up` also stands for done, promotable or gone. A failure has an alert, or an outstanding thing that is `final`.',
   ],
   check: [
     'All that it is given is compared as one site. It exits 0 if all was read and nothing is wrong, and 1 with the alerts that would open if nothing changed. It exits 2 if it found none, but something could not be read or judged, or nothing was listed.',

@@ -129,10 +129,16 @@ export function createProgram(): Command {
     .action(action(load.run, 'run'));
   add(
     'wait <matchers...>',
-    'wait until all that fits, such as model=prod or name=web, is up, or fail as soon as an alert would open',
+    'wait until all that fits, such as model=prod or name=web, is as wanted, or fail as soon as an alert would open',
     config,
     json,
   )
+    .option(
+      '--until <state>',
+      'up, done, promotable or gone (default: done for a batch job, and up for all else)',
+    )
+    .option('--count <number>', 'wait for at least this many machines, units and jobs')
+    .option('--junit <file>', 'write a JUnit report, with a case for each thing')
     .option('--timeout <duration>', 'give up after this long, with exit status 124', '1h')
     .option('--patience <duration>', 'cap every deadline at this')
     .action(action(load.wait, 'wait'));

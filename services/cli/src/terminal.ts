@@ -25,18 +25,23 @@ export function styleOf({ health, phase }: { health: Health; phase: Phase }): St
   return ({ unwell: 'red', changing: 'yellow', unknown: undefined } as const)[health];
 }
 
+/**
+ * GitHub's runner obeys a line that begins with `::`, and `##[` anywhere, so a vendor's message could mask or fake the
+ * rest of a log. The escape keeps the value of JSON, where that can only be inside a string.
+ */
+const inert = (text: string): string =>
+  process.env.GITHUB_ACTIONS === 'true'
+    ? text.replace(/^(\s*):(?=:)/gm, '$1: ').replaceAll('##[', '##\\u005b')
+    : text;
+
 export function print(text = ''): void {
-  process.stdout.write(`${text}\n`);
+  process.stdout.write(`${inert(text)}\n`);
 }
 
 /** Prints to standard error, for text that is not part of a command's data. */
 export function printNote(text: string): void {
-  process.stderr.write(
-    `${text
-      .split('\n')
-      .map((line) => /^ */.exec(line)?.[0].concat(plain(line)))
-      .join('\n')}\n`,
-  );
+  const lines = text.split('\n').map((line) => /^ */.exec(line)?.[0].concat(plain(line)));
+  process.stderr.write(`${inert(lines.join('\n'))}\n`);
 }
 
 /** JSON escapes the C0 controls, but some terminals obey the C1 ones too. */

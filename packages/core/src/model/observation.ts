@@ -45,7 +45,7 @@ const common = z.object({
   flaw: z.object({ text: z.string(), unlessAlways: z.boolean().optional() }).optional(),
   /** It has failed, and nothing will try again. */
   final: z.boolean().optional(),
-  /** It is tried again, and cannot work until somebody acts, as with an image that does not exist. `wait` gives up. */
+  /** It is tried again, and has failed alike three times or cannot work until somebody acts. `wait` gives up. */
   inVain: z.boolean().optional(),
 
   /**

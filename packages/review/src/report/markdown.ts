@@ -12,9 +12,9 @@ export const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 /** Shell commands in a fence that nothing in them can close, or nothing if there are none. */
-export function codeBlock(commands: string | null | undefined): string[] {
+export function codeBlock(commands: string | null | undefined, language = 'sh'): string[] {
   const fence = '`'.repeat(
     Math.max(3, ...(commands?.match(/`+/g) ?? []).map((run) => run.length + 1)),
   );
-  return commands ? [`${fence}sh\n${commands}\n${fence}`] : [];
+  return commands ? [`${fence}${language}\n${commands}\n${fence}`] : [];
 }

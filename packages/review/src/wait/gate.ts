@@ -1,32 +1,28 @@
 import {
   groupBy,
-  HEALTH_BY_PHASE,
-  isAmiss,
   isMachine,
   patternsOf,
   PollWriter,
-  reasonFor,
   SECOND,
   Subject,
-  sumBy,
   unique,
   Writer,
-  type Alert,
   type Fault,
-  type Match,
   type Policy,
   type Reading,
-  type Resource,
-  type Site,
   type Timing,
 } from '@stallwatch/core';
-import { evidenceOf, Fold, nameOf, RULE_NAMES } from '@stallwatch/rules';
+import { Fold } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
-import { misses, select, thingsIn, type Thing } from '../names/selection.ts';
-import { Dependencies, culpritIn, isRead } from '../why/tree.ts';
-import { lastSubmitted } from './lastSubmitted.ts';
+import { misses } from '../names/selection.ts';
+import { thingsWithAliases } from './aliases.ts';
+import { Arrival, canEnd } from './arrival.ts';
+import { Hopeless } from './hopeless.ts';
+import { asPromoted, lastSubmitted, withRunsApart } from './lastSubmitted.ts';
+import { withoutRecord, type Awaited, type Goal, type Progress } from './progress.ts';
+import { Teardown } from './teardown.ts';
 
-/** How long all must stay up. A scheduler takes a moment to show a change, and a task to crash. */
+/** How long all must stay as asked. A scheduler takes a moment to show a change, and a task to crash. */
 const SETTLE = 5 * SECOND;
 
 const NAMING_KEYS = [
@@ -39,6 +35,14 @@ const NAMING_KEYS = [
 ] as const;
 
 export { THING_KEYS, thingKeysOf } from '../names/selection.ts';
+export {
+  UNTILS,
+  type Awaited,
+  type Goal,
+  type Outstanding,
+  type Progress,
+  type Until,
+} from './progress.ts';
 
 export interface GatePoll {
   source: { name: string; site: string; type: SourceType };
@@ -47,43 +51,35 @@ export interface GatePoll {
   );
 }
 
-/** Something that is not up yet. */
-export interface Outstanding {
-  subject: Alert['subject'];
-  /** What holds it up, in its witness's words, and since when. */
-  stage: string;
-  since: string | null;
-  /** What the rules make of it, or of what it waits on, and when that would be an alert. */
-  why: string | null;
-  dueAt: string | null;
+interface Watched {
+  fold: Fold;
+  writer: Writer;
+  judge: Arrival | Teardown;
 }
 
-export interface Progress {
-  /** How many machines, units and jobs are up, out of `total`. */
-  up: number;
-  total: number;
-  /** The slowest first. */
-  outstanding: Outstanding[];
-  alerts: Alert[];
-  settled: boolean;
+interface Polled {
+  site: string;
+  writer: PollWriter;
+  hopeless: Hopeless;
+  /** By the monotonic clock, when its last good poll began. */
+  readAt: number;
+  /** The last poll failed, or left something out. */
+  isPartial: boolean;
 }
 
 /** Runs polls through the rules, and tells how far the things that a matcher picks have come. It does no I/O. */
 export class Gate {
-  readonly #sites = new Map<string, { fold: Fold; writer: Writer }>();
-  readonly #writers = new Map<string, PollWriter>();
-  /** By the monotonic clock: when each source's last good poll began, and since when all has been up. */
-  readonly #readAt = new Map<string, number>();
-  #upSince: number | undefined;
+  readonly #sites = new Map<string, Watched>();
+  readonly #sources = new Map<string, Polled>();
+  /** By the monotonic clock: since when nothing has been outstanding. */
+  #thereSince: number | undefined;
   #now = 0;
 
   /** `first` has a poll of each source, so that the rules see them all at once. */
   constructor(
-    private readonly match: Match,
+    private readonly goal: Goal,
     policy: Policy,
     first: GatePoll[],
-    /** Trouble that has lasted this long fails the wait, whatever its rule's deadline. */
-    private readonly patience?: number,
   ) {
     for (const one of first) this.take(one);
     const { at = 0, clock } = first.at(-1)?.poll.timing ?? {};
@@ -93,29 +89,29 @@ export class Gate {
 
   take({ source: { name, site, type }, poll }: GatePoll): void {
     const { at, clock, tookMs } = poll.timing;
-    const { fold, writer } = this.#sites.get(site) ?? {
-      fold: new Fold(site, VENDORS),
-      writer: new Writer(site, 'wait'),
-    };
-    this.#sites.set(site, { fold, writer });
+    const { fold } = this.#sites.get(site) ?? this.#watch(site);
     const poller = { source: name, system: type.system, witness: type.witness, startedAt: at };
-    const polls =
-      this.#writers.get(name) ?? new PollWriter(new Writer(site, `source ${name}`), poller);
-    this.#writers.set(name, polls);
-    for (const event of poll.fault
-      ? polls.failed(poll.fault, poll.timing)
-      : polls.read(lastSubmitted(poll.reading), poll.timing))
-      fold.apply(event);
+    const source = this.#sources.get(name) ?? {
+      ...{ site, readAt: 0, isPartial: false },
+      writer: new PollWriter(new Writer(site, `source ${name}`), poller),
+      hopeless: new Hopeless(type.witness),
+    };
+    this.#sources.set(name, source);
+    const events = poll.fault
+      ? source.writer.failed(poll.fault, poll.timing)
+      : source.writer.read(source.hopeless.mark(this.#asItBears(poll.reading)), poll.timing);
+    for (const event of events) fold.apply(event);
     this.#now = Math.max(this.#now, clock?.uptime ?? at);
-    if (!poll.fault) this.#readAt.set(name, (clock?.uptime ?? at) - (poll.ageMs ?? tookMs));
+    source.isPartial = poll.fault !== undefined || mayHide(poll.reading);
+    if (!poll.fault) source.readAt = (clock?.uptime ?? at) - (poll.ageMs ?? tookMs);
   }
 
   /** What later polls must read: the scopes of each source that hold anything awaited, and whether machines matter. */
-  reach(): { scopes: Map<string, string[]>; needsMachines: boolean } {
-    const subjects = [...this.#sites.values()].flatMap(({ fold: { site } }) =>
-      this.#subjectsIn(site).map((one) => ({ site, lead: one.lead })),
+  reach(): { scopes: Map<string, string[]>; needsMachines: boolean; canEnd: boolean } {
+    const all = [...this.#sites.values()].flatMap(({ fold: { site }, judge }) =>
+      judge.picked().map(({ subject }) => ({ site, subject, lead: subject.lead })),
     );
-    const scopes = [...groupBy(subjects, ({ lead }) => lead.source)].map(
+    const scopes = [...groupBy(all, ({ lead }) => lead.source)].map(
       ([source, some]) =>
         [
           source,
@@ -128,169 +124,120 @@ export class Gate {
     );
     return {
       scopes: new Map(scopes),
-      needsMachines: subjects.some(({ lead }) => isMachine(lead) || lead.host !== undefined),
+      needsMachines: all.some(({ lead }) => isMachine(lead) || lead.host !== undefined),
+      canEnd: all.some(({ subject }) => canEnd(subject)),
     };
   }
 
   /** A sentence for each pattern that fits nothing. */
   misses(): string[] {
+    const { match } = this.goal;
     return misses(
-      [...this.#sites.values()].flatMap(({ fold }) => thingsWithAliases(fold.site)),
-      this.match,
+      [...this.#sites.values()].flatMap(({ fold }) => thingsWithAliases(fold.site, match)),
+      match,
     );
   }
 
   /** Call after each poll. */
   progress(): Progress {
-    const all = [...this.#sites.values()].map(({ fold: { site, engine } }) => {
-      const subjects = this.#subjectsIn(site);
-      const dependencies = new Dependencies(engine);
-      const late = subjects.flatMap((subject) => {
-        const record = holdUpOf(site, subject);
-        return record ? { subject, record } : [];
-      });
-      // Trouble with a host or a dependency counts only for a subject that is not up yet.
-      const verdicts = unique([
-        ...subjects.map((one) => dependencies.verdictOn(one)),
-        ...dependencies.verdictsUnder(late.map(({ subject }) => subject)),
-      ]);
-      return {
-        subjects,
-        late,
-        alerts: verdicts.flatMap((one) => [
-          ...one.alerts,
-          // A team's rule says how long a normal state may last, such as a backup that runs. Patience does not shorten that.
-          ...one.overdue(this.patience).filter(({ rule }) => RULE_NAMES.includes(rule)),
-        ]),
-        outstanding: late.map((one) => describe(site, dependencies, one)),
-      };
-    });
-    const subjects = all.flatMap((one) => one.subjects);
-    const total = subjects.filter(isCounted).length;
+    const { until, count = 0 } = this.goal;
+    const things = [...this.#sites.values()].flatMap(({ judge }) => judge.awaited());
+    const counted = things.filter((one) => one.isCounted);
+    const lacking = until === 'gone' ? this.#partlyRead() : this.#lacking(things);
     const outstanding = [
-      ...all
-        .flatMap((one) => one.outstanding)
+      ...things
+        .flatMap((one) => one.outstanding ?? [])
         .sort((a, b) => Date.parse(a.since ?? '') - Date.parse(b.since ?? '')),
-      ...this.#emptyPatterns(total),
+      ...lacking.flatMap((one) => one.outstanding ?? []),
     ];
-    const upSince =
-      total > 0 && outstanding.length === 0 ? (this.#upSince ?? this.#now) : undefined;
-    this.#upSince = upSince;
+    const awaited = [...things, ...lacking];
+    const alerts = [
+      ...groupBy(
+        awaited.flatMap((one) => one.alerts),
+        ({ rule, subject }) => `${rule} ${subject.id}`,
+      ).values(),
+    ].flatMap((same) => same.slice(0, 1));
+
+    const isThere = outstanding.length === 0 && (until === 'gone' || counted.length > 0);
+    const since = isThere ? (this.#thereSince ?? this.#now) : undefined;
+    this.#thereSince = since;
+    const vouching =
+      until === 'gone' ? [...this.#sources.keys()] : things.map(({ subject }) => subject.source);
     return {
-      up: total - sumBy(all, ({ late }) => late.filter(({ subject }) => isCounted(subject)).length),
-      total,
-      outstanding,
-      alerts: all.flatMap(({ alerts }) => alerts),
+      up: counted.filter((one) => !one.outstanding).length,
+      total: Math.max(counted.length, count),
+      ...{ outstanding, alerts, awaited },
+      hasFailed: alerts.length > 0 || outstanding.some(({ final }) => final),
       settled:
-        upSince !== undefined &&
-        subjects.every(({ lead }) => (this.#readAt.get(lead.source) ?? 0) >= upSince + SETTLE),
+        since !== undefined &&
+        vouching.every((name) => (this.#sources.get(name)?.readAt ?? 0) >= since + SETTLE),
     };
   }
 
-  /** The patterns that fit nothing which should run. Otherwise `name=web,db` would pass with only web up. */
-  #emptyPatterns(total: number): Outstanding[] {
-    return NAMING_KEYS.flatMap(([key, kind]) => {
-      const patterns = [this.match[key] ?? []].flat();
+  #watch(site: string): Watched {
+    const fold = new Fold(site, VENDORS);
+    const judge = new (this.goal.until === 'gone' ? Teardown : Arrival)(fold, this.goal);
+    const watched = { fold, judge, writer: new Writer(site, 'wait') };
+    this.#sites.set(site, watched);
+    return watched;
+  }
+
+  /** A reading, as it bears on the goal. */
+  #asItBears(reading: Reading): Reading {
+    const { match, until } = this.goal;
+    if (until === 'gone') return reading;
+    const names = [...patternsOf(match, 'name'), ...patternsOf(match, 'id')];
+    const submitted = lastSubmitted(withRunsApart(reading, names));
+    return until === 'promotable' ? asPromoted(submitted) : submitted;
+  }
+
+  /** What should be there and is not. Otherwise `name=web name=db` would pass with only web up. */
+  #lacking(things: Awaited[]): Awaited[] {
+    const { match, count = 0 } = this.goal;
+    const found = things.filter((one) => one.isCounted).length;
+    const empty = NAMING_KEYS.flatMap(([key, kind]) => {
+      const patterns = patternsOf(match, key);
       const hasAny = (pattern: string): boolean =>
         patterns.length === 1
-          ? total > 0
-          : [...this.#sites.values()].some(({ fold }) =>
-              this.#subjectsIn(fold.site, { ...this.match, [key]: pattern }).some(isCounted),
+          ? found > 0
+          : [...this.#sites.values()].some(
+              ({ judge }) => judge instanceof Arrival && judge.hasAny({ ...match, [key]: pattern }),
             );
       return patterns
         .filter((pattern) => !hasAny(pattern))
-        .map((name) => ({
-          subject: { id: `${key}=${name}`, name, kind, source: '', scope: null },
-          ...{
-            stage: 'has no machine, unit or job that should run',
-            since: null,
-            why: null,
-            dueAt: null,
-          },
-        }));
+        .map((name) =>
+          absent(
+            { id: `${key}=${name}`, name, kind },
+            'has no machine, unit or job that should run',
+          ),
+        );
+    });
+    const stage = `only ${found} of the machines, units and jobs exist. What a quota refuses leaves no record`;
+    return found >= count
+      ? empty
+      : [...empty, absent({ id: 'count', name: String(count), kind: 'count' }, stage)];
+  }
+
+  /** What cannot be read is not known to be gone. */
+  #partlyRead(): Awaited[] {
+    return [...this.#sources].flatMap(([name, { site, isPartial }]) => {
+      const { fold } = this.#sites.get(site) ?? {};
+      const subject = isPartial && fold && Subject.of(fold.site, fold.site.sourceRecord(name));
+      if (!subject) return [];
+      const verdict = fold.engine.verdictOn(subject);
+      const alerts = [...verdict.alerts, ...verdict.overdue(this.goal.patience)];
+      return {
+        ...absent({ id: subject.lead.id, name, kind: 'source' }, 'not all of it can be read'),
+        alerts,
+      };
     });
   }
-
-  /** What the matcher picks, with all that belongs to it. What is not meant to run counts only if it is named. */
-  #subjectsIn(site: Site, match = this.match): Subject[] {
-    const names = [match.name ?? []].flat().map((name) => name.toLowerCase());
-    // A component that only shares a job's name or labels must not hold that job up.
-    const picked = select(thingsWithAliases(site), match).filter(
-      ({ of }) => of.lead.role !== 'component' || (match.kind ?? match.id) !== undefined,
-    );
-    const hasExactId = patternsOf(match, 'id').some((id) => !id.includes('*'));
-    const named = new Set(
-      picked
-        .filter(
-          ({ evidence }) =>
-            hasExactId || evidence.some(({ name }) => names.includes(name.toLowerCase())),
-        )
-        .map(({ of }) => of),
-    );
-    const found = new Map(picked.map(({ of }) => [of.lead.id, of]));
-    // The loop also visits what is added while it runs.
-    for (const id of found.keys()) {
-      for (const child of site
-        .dependents(id)
-        .filter(
-          ({ parent, subject, phase }) =>
-            (parent === id || (match.host && phase !== 'finished')) && subject !== id,
-        )) {
-        const subject = Subject.of(site, child);
-        if (subject && !found.has(subject.lead.id)) found.set(subject.lead.id, subject);
-      }
-    }
-    return [...found.values()].filter((one) => named.has(one) || !isIdle(one.lead));
-  }
 }
 
-/** The site's things, in which a job also answers to its name without its namespace. */
-const thingsWithAliases = (site: Site): Thing[] =>
-  thingsIn(site).map((thing) => {
-    const { role, ref } = thing.of.lead;
-    if (role === 'workload' && ref)
-      thing.evidence.push({ ...evidenceOf(site, thing.of.lead), name: ref });
-    return thing;
-  });
+const mayHide = ({ coverage, incomplete }: Reading): boolean =>
+  incomplete || coverage.badRecords !== undefined || coverage.unread.length > 0;
 
-/** A workload whose replicas have alerts of their own is counted by those. */
-const isCounted = ({ lead }: Subject): boolean =>
-  lead.role === 'workload' ? !lead.permanent : lead.role === 'machine' || lead.role === 'replica';
-
-/** Whether it is not meant to run. A finished job is not idle, since its end is what was waited for. */
-const isIdle = (record: Resource): boolean =>
-  HEALTH_BY_PHASE[record.phase] === 'well' &&
-  record.phase !== 'running' &&
-  !(record.role === 'workload' && record.phase === 'finished');
-
-/** The record that best shows why a subject is not up. Only its lead has to be readable: other witnesses are skipped. */
-function holdUpOf(site: Site, subject: Subject): Resource | undefined {
-  const { lead } = subject;
-  if (!isRead(site, lead) || isIdle(lead)) return lead;
-  if (!subject.isMachine) return culpritIn(site, subject);
-  const amiss = subject.records.filter((one) => isRead(site, one) && isAmiss(one));
-  return (
-    amiss.find(({ phase }) => phase === 'failed') ??
-    amiss.find(({ witness }) => witness === 'provider') ??
-    amiss[0]
-  );
-}
-
-function describe(
-  site: Site,
-  dependencies: Dependencies,
-  { subject, record }: { subject: Subject; record: Resource },
-): Outstanding {
-  // A model or an application gives only its own trouble, since its parts are listed with theirs.
-  const verdicts = isCounted(subject)
-    ? dependencies.verdictsUnder([subject])
-    : [dependencies.verdictOn(subject)];
-  const [pending] = verdicts.flatMap((verdict) => verdict.pending);
-  return {
-    subject: nameOf(site, subject),
-    stage: isRead(site, record) ? reasonFor(record) : `${record.source} cannot be read`,
-    since: evidenceOf(site, record).since,
-    why: pending ? [pending.summary, pending.cause].filter(Boolean).join(' ') : null,
-    dueAt: pending?.dueAt ?? null,
-  };
+function absent(what: { id: string; name: string; kind: string }, stage: string): Awaited {
+  const subject = { ...what, source: '', scope: null };
+  return { subject, isCounted: false, outstanding: withoutRecord(subject, stage), alerts: [] };
 }

@@ -3,7 +3,7 @@ import type { Observation, Reading } from '@stallwatch/core';
 /**
  * A reading as it bears on the version that was submitted last, which is what a pipeline waits for. Whoever
  * ships a fix knows that the version before it failed and crashes. And a version that was rolled back has
- * failed, however well the older one runs, as has one that is tried again in vain.
+ * failed, however well the older one runs.
  */
 export function lastSubmitted(reading: Reading): Reading {
   const updating = new Set(
@@ -18,10 +18,42 @@ export function lastSubmitted(reading: Reading): Reading {
     const isOutgoing =
       one.role === 'replica' && !one.permanent && (one.updating ?? updating.has(one.parent ?? ''));
     return isOutgoing && (one.phase === 'failed' || one.attempt)
-      ? { ...one, phase: one.phase === 'finished' ? 'finished' : 'removing', attempt: undefined }
-      : one.inVain
-        ? { ...one, final: true }
-        : one;
+      ? {
+          ...one,
+          phase: one.phase === 'finished' ? 'finished' : 'removing',
+          attempt: undefined,
+          inVain: undefined,
+        }
+      : one;
   };
   return { ...reading, observed: reading.observed.map(judge) };
+}
+
+/** A reading as it would be if the canaries that wait for a person were all that was wanted. */
+export function asPromoted(reading: Reading): Reading {
+  const isReady = (one: Observation): boolean =>
+    one.role === 'rollout' &&
+    (one.phase === 'waiting' ||
+      // A rollout that is paused part-way is how Kubernetes has a canary.
+      (one.phase === 'suspended' &&
+        one.groups.every(({ placed, working }) => working >= Math.max(1, placed))));
+  const ready = new Set(reading.observed.filter(isReady).map(({ parent }) => parent));
+  const judge = (one: Observation): Observation => {
+    if (isReady(one)) return { ...one, phase: 'finished' };
+    const isHeldBack =
+      one.role === 'replica' ? ready.has(one.parent) : one.role === 'workload' && ready.has(one.id);
+    return isHeldBack && 'updating' in one ? { ...one, updating: undefined } : one;
+  };
+  return { ...reading, observed: reading.observed.map(judge) };
+}
+
+/** A run is a part of the job that launches it, unless it is asked for by its own name. Then it stands alone. */
+export function withRunsApart(reading: Reading, names: string[]): Reading {
+  const apart = (one: Observation): Observation =>
+    one.role === 'workload' &&
+    one.wanted === 'done' &&
+    (names.includes(one.name) || names.includes(one.ref ?? ''))
+      ? { ...one, parent: one.scope }
+      : one;
+  return { ...reading, observed: reading.observed.map(apart) };
 }

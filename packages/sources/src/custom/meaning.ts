@@ -44,5 +44,11 @@ export function stateOf(item: Item, witness: Witness): State {
   if (role === 'domain' && phase === 'failed') phase = 'lost';
   const flaw =
     role === 'domain' && phase === 'unknown' ? { text: 'its state is not known' } : undefined;
-  return { phase, status, wanted, message, flaw };
+  return {
+    phase,
+    status,
+    wanted: wanted ?? (item.phase === 'gone' ? 'gone' : undefined),
+    message,
+    flaw,
+  };
 }

@@ -1,9 +1,9 @@
 // A pod stays `Running` through a crash loop, and `Pending` through a failed pull. Only its containers tell.
-import { LONG_RUN, SLOW_LOOP, trialAfter, USELESS_RUN } from '../crashLoops.ts';
+import { LONG_RUN, SLOW_LOOP, trialAfter, TRIES, USELESS_RUN } from '../crashLoops.ts';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
 import { crashCause, describeEnding } from './diagnoses/crashes.ts';
-import { failedPull, missingConfig } from './diagnoses/starts.ts';
+import { failedPull, missingConfig, THIRD_TRY } from './diagnoses/starts.ts';
 import { isOfHook } from './logs.ts';
 import { specOf } from './objects.ts';
 import type { Crash, State } from './podState.ts';
@@ -82,7 +82,15 @@ function cannotStart(pod: Pod, container: ContainerStatus, cluster: Cluster): St
       detail: { container: container.name, previous: true },
     };
   const error = `container ${container.name} cannot start: ${(!isOfHook(reason) && message) || reason}`;
-  return { phase: 'failed', status: reason, message: error, error, ...missingConfig(pod, error) };
+  const inVain = cluster.ageOf(pod.status.startTime) >= THIRD_TRY || undefined;
+  return {
+    phase: 'failed',
+    status: reason,
+    message: error,
+    error,
+    inVain,
+    ...missingConfig(pod, error),
+  };
 }
 
 function crashLoop(pod: Pod, container: ContainerStatus, cluster: Cluster): Fault | undefined {
@@ -102,8 +110,12 @@ function crashLoop(pod: Pod, container: ContainerStatus, cluster: Cluster): Faul
     upFor <= 2 * ranFor;
   if (!isForGood && !isQuick && !isSlow) return undefined;
   const status = isForGood ? (crash.ending.reason ?? 'Error') : 'CrashLoopBackOff';
+  const state = crashed(pod, crash, cluster);
+  // Only the last end or two are on record, and the kubelet's backoff shows that they came in a row.
+  const isBackingOff = container.state?.waiting?.reason === 'CrashLoopBackOff';
+  const isRepeated = isQuick && isBackingOff && crashes >= TRIES;
   return {
-    state: { phase: 'failed', status, ...crashed(pod, crash, cluster) },
+    state: { phase: 'failed', status, ...state, inVain: state.inVain ?? (isRepeated || undefined) },
     mayServe: Math.max(ranFor, upFor) >= USELESS_RUN,
   };
 }

@@ -1,4 +1,5 @@
 import { DAY, maxBy, type Condition } from '@stallwatch/core';
+import { TRIES } from '../crashLoops.ts';
 import {
   isNearClockChange,
   lastLaunch,
@@ -44,13 +45,14 @@ export function addJob(
     pods.filter(({ status }) => status.phase === 'Failed'),
     createdAt,
   );
+  const inVain = failsAlike(replicas) || undefined;
   for (const replica of replicas) {
     const { pod } = replica;
     const isOver = state.phase === 'finished' || state.phase === 'stopped';
     // Only the try that failed last matters, and only until there is another.
     const matters = state.phase === 'failed' ? pod === lastFailed : !isOver && pod === last;
     if (pod.status.phase === 'Failed' && replica.state.phase === 'failed') {
-      if (matters) replica.state.final = state.final;
+      if (matters) Object.assign(replica.state, { final: state.final, inVain });
       else markReplaced(replica);
     }
     const isLeftOver = !isLive(pod) && ['removing', 'lost'].includes(replica.state.phase);
@@ -66,12 +68,23 @@ export function addJob(
     parent: cronJob ? reading.id('cronjob', keyOf(cronJob.metadata)) : scope,
     scope,
     order: createdAt(job),
+    wanted: 'done',
     labels: metadata.labels ?? undefined,
     period:
       state.phase === 'running' && next && next < Infinity ? next - createdAt(job) : undefined,
     ...state,
   });
   return id;
+}
+
+/** Whether its last few tries, one after another, each crashed in the same words. Pods that ran side by side are one try. */
+function failsAlike(replicas: Replica[]): boolean {
+  const last = replicas.toSorted((a, b) => createdAt(a.pod) - createdAt(b.pod)).slice(-TRIES);
+  const isNextTry = ({ pod, state }: Replica, index: number): boolean =>
+    state.attempt?.kind === 'container' &&
+    state.message === last[0]?.state.message &&
+    createdAt(pod) >= (last[index - 1]?.state.since ?? 0);
+  return last.length === TRIES && last.every(isNextTry);
 }
 
 function jobState(

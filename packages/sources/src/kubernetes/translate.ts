@@ -103,12 +103,10 @@ function deploymentOf(pod: Pod, deployments: Set<string>): string | undefined {
 
 /** A pod with no workload that we know: a bare or static one, or an operator's. */
 function addLonePod(pod: Pod, cluster: Cluster): void {
-  const replica = judge(
-    pod,
-    cluster,
-    pod.spec.restartPolicy !== 'Always' && Boolean(pod.spec.restartPolicy),
-  );
+  const runsOnce = pod.spec.restartPolicy !== 'Always' && Boolean(pod.spec.restartPolicy);
+  const replica = judge(pod, cluster, runsOnce);
   const { kind = '' } = controllerOf(pod.metadata) ?? {};
+  if (runsOnce && !kind && !pod.metadata.deletionTimestamp) replica.state.wanted = 'done';
   // A pod that has ended is its controller's to judge. Otherwise each red build of a CI system would have an alert.
   // One of a Job that we cannot read is all that shows that Job.
   if (pod.status.phase === 'Failed' && replica.state.phase === 'failed' && kind !== 'Job') {

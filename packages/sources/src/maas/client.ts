@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { chunks, MINUTE, unique } from '@stallwatch/core';
+import { chunks, MINUTE, shortName, unique } from '@stallwatch/core';
 import { monotonic } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
@@ -237,11 +237,11 @@ export class MaasClient implements Client {
   }
 
   /** For `wait`: reads only the named and claimed machines. The feed then says which of them to read again. */
-  async #readFocused({ names }: Focus, signal: AbortSignal): Promise<void> {
+  async #readFocused({ names, ids = [] }: Focus, signal: AbortSignal): Promise<void> {
     const inventory = this.#inventory;
     if (!this.#cursor) {
       const cursor = await endOfFeed(this.#api, signal);
-      for (const some of chunks(names, SLICE))
+      for (const some of chunks(unique(names.map(shortName)), SLICE))
         inventory.take(
           await this.#api.listMachines(
             some.map((name) => ['hostname', name]),
@@ -249,6 +249,9 @@ export class MaasClient implements Client {
           ),
         );
       inventory.markOldest(inventory.size);
+      inventory.markDue(
+        ids.map((id) => id.replace(/^.*\//, '')).filter((id) => SYSTEM_ID.test(id)),
+      );
       this.#cursor = cursor;
     }
     // A power-on may have been asked for just before the first poll, and its end makes no event.

@@ -1,5 +1,5 @@
-import { maxBy, unique, type Condition } from '@stallwatch/core';
-import { LONG_RUN, SLOW_LOOP, trialAfter, USELESS_RUN } from '../crashLoops.ts';
+import { maxBy, unique, withoutIds, type Condition } from '@stallwatch/core';
+import { LONG_RUN, SLOW_LOOP, trialAfter, TRIES, USELESS_RUN } from '../crashLoops.ts';
 import { meaningOf } from '../meaning.ts';
 import { lookUp } from '../wire.ts';
 import { millis, type Allocation, type Task } from './schema.ts';
@@ -53,6 +53,11 @@ export function allocationState(
   const desired = meaningOf(DESIRED_STATUSES, allocation.DesiredStatus).phase;
   const tasks = Object.entries(allocation.TaskStates ?? {});
   const attempt = { kind: 'task', name: allocation.TaskGroup };
+  const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
+  const lineageOf = (name = ''): Task[] =>
+    (rescheduled ? predecessors : []).flatMap(
+      ({ TaskStates }) => lookUp(TaskStates ?? {}, name) ?? [],
+    );
 
   if (phase === 'failed') {
     const [name, task] = tasks.find(([, { Failed }]) => Failed) ?? tasks[0] ?? [];
@@ -65,6 +70,7 @@ export function allocationState(
       since,
       restarts: task?.Restarts || undefined,
       message: describeTask(name, task),
+      inVain: (!over && task && failsAlike([...lineageOf(name), task])) || undefined,
     };
   }
   if (phase === 'finished')
@@ -77,12 +83,9 @@ export function allocationState(
     return { phase: desired, status, message: `its desired status is ${allocation.DesiredStatus}` };
   if (desired === 'removing') return { phase: desired, status };
 
-  const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
   const earlier = (rescheduled && predecessors.at(-1)?.TaskStates) || {};
   for (const [name, task] of tasks) {
-    const lineage = (rescheduled ? predecessors : []).flatMap(
-      ({ TaskStates }) => lookUp(TaskStates ?? {}, name) ?? [],
-    );
+    const lineage = lineageOf(name);
     const since =
       crashLoopSince(task, lookUp(earlier, name), at) ?? slowLoopSince(task, lineage, at);
     if (since)
@@ -92,6 +95,7 @@ export function allocationState(
         attempt,
         since,
         restarts: task.Restarts || undefined,
+        inVain: failsAlike([...lineage, task]) || undefined,
         message: describeTask(
           name,
           historyOf(task).crashes.length > 0 ? task : (lineage.at(-1) ?? task),
@@ -156,7 +160,7 @@ const hasRun = (tasks: [string, Task][]): boolean =>
   tasks.some(([, { Events }]) => Events?.some(({ Type }) => Type === 'Started'));
 
 /** Whether the last thing that a dead task did was to crash, and not to finish or be stopped. */
-export function diedUnasked(task: Task): boolean {
+export function diedUnasked(task: Task | undefined): boolean {
   const { crashes, startedAt } = historyOf(task);
   return crashes.length > 0 && startedAt === undefined;
 }
@@ -177,6 +181,17 @@ function isUnproven(allocation: Allocation, earlier: Record<string, Task>, at: n
     lookUp(allocation.TaskStates ?? {}, name),
   );
   return at - startedAt <= trialAfter(historyOf(failed).crashes.at(-1));
+}
+
+/** Whether the last of these tasks is down, and its place's last few tries all ended soon and in the same words. */
+function failsAlike(lineage: Task[]): boolean {
+  const last = lineage.flatMap((task) => historyOf(task).crashes).slice(-TRIES);
+  return (
+    diedUnasked(lineage.at(-1)) &&
+    last.length === TRIES &&
+    last.every(({ ranFor }) => ranFor <= LONG_RUN) &&
+    unique(last.map(({ event }) => withoutIds(inWords(event)))).length === 1
+  );
 }
 
 /** When a task began to crash, if it has done so twice in a row and has not run well since. */

@@ -47,7 +47,7 @@ export class NomadClient implements Client {
 
   constructor(
     private readonly config: Config,
-    context: ClientContext,
+    private readonly context: ClientContext,
   ) {
     const socketPath = /^unix:\/\/(.*)/.exec(config.url)?.[1];
     this.#http = new Http({ ...config, socketPath, env: context.env });
@@ -75,7 +75,7 @@ export class NomadClient implements Client {
     );
     const [jobs, deployments, allocations, evaluations] = lists.map(({ records }) => records);
     const details = await this.#details.read(
-      { jobs, allocations, evaluations, nodes: nodes.records } as Data,
+      { jobs, deployments, allocations, evaluations, nodes: nodes.records } as Data,
       Date.now() + (token.clockAheadMs ?? 0),
       signal,
     );
@@ -145,7 +145,8 @@ export class NomadClient implements Client {
       .array(z.object({ Name: z.string() }))
       .safeParse((await this.#list('namespaces', {}, signal)).records);
     const names = (listed.data ?? []).map(({ Name }) => Name);
-    const unseen = (this.config.include ?? []).filter(
+    // `wait` narrows `include` to what it was asked for, and a namespace that has gone may be what it waits for.
+    const unseen = ((this.context.purpose !== 'waiting' && this.config.include) || []).filter(
       (name) => !name.includes('*') && !names.includes(name),
     );
     const hint = 'Check its spelling under `include`, and the policy of `token`.';

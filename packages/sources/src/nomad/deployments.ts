@@ -1,6 +1,7 @@
 import { totalOf, type Condition, type Group } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { instant } from '../wire.ts';
+import type { JobParts } from './jobParts.ts';
 import { millis, type Allocation, type Deployment, type Job } from './schema.ts';
 import { DEPLOYMENT_STATUSES } from './statuses.ts';
 
@@ -44,10 +45,11 @@ export function deploymentState(
 export function whatFollowed(
   deployment: Deployment,
   job: Job,
-  all: Deployment[],
+  { deployments, submission }: JobParts,
 ): Condition<'rollout'>['followedBy'] {
   if (deployment.Status !== 'failed') return undefined;
-  const [next] = all
+  if (submission?.isResubmitted) return 'a new version';
+  const [next] = deployments
     .filter(({ CreateIndex }) => CreateIndex > deployment.CreateIndex)
     .sort((a, b) => a.CreateIndex - b.CreateIndex);
   const isRolledBack = deployment.StatusDescription?.includes('rolling back to job version');

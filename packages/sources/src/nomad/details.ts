@@ -11,23 +11,25 @@ import { idsOfAway } from './nodes.ts';
 import type { Get } from './probes/kinds.ts';
 import { ProbeReader } from './probes/probeReader.ts';
 import { isService, jobKey, keyOf } from './schema.ts';
-import type { Allocation, Data, Evaluation, Job, Node } from './schema.ts';
+import type { Allocation, Data, Deployment, Evaluation, Job, Node } from './schema.ts';
 import { ServerReader } from './serverReader.ts';
 import { Specifications } from './specifications.ts';
+import { Submissions } from './submissions.ts';
 
 /** Each kind of detail gets this long at each poll, so that a node that hangs does not hold up the lists. */
 const TIME_ALLOWED = 5 * SECOND;
 const TIME_FOR_ONE_NODE = 3 * SECOND;
 
-type Lists = Pick<Data, 'jobs' | 'allocations' | 'evaluations' | 'nodes'>;
+type Lists = Pick<Data, 'jobs' | 'deployments' | 'allocations' | 'evaluations' | 'nodes'>;
 type Found = Pick<
   Data,
-  'schedules' | 'specifications' | 'checks' | 'launchedAt' | 'servers' | 'probes'
+  'schedules' | 'specifications' | 'submissions' | 'checks' | 'launchedAt' | 'servers' | 'probes'
 >;
 
 /** What a poll reads beyond the lists. A read that fails costs only its own detail. */
 export class Details {
   readonly #specifications: Specifications;
+  readonly #submissions: Submissions | undefined;
   readonly #checks: CheckReader;
   readonly #launches: LaunchCounter;
   readonly #servers: ServerReader;
@@ -46,6 +48,7 @@ export class Details {
         get(`job/${encodeURIComponent(ID)}`, { namespace: Namespace }, signal),
       purpose,
     );
+    this.#submissions = purpose === 'waiting' ? new Submissions(get) : undefined;
     this.#checks = new CheckReader(
       ({ ID, Namespace }, signal) =>
         within(TIME_FOR_ONE_NODE, signal, (soon) =>
@@ -65,7 +68,9 @@ export class Details {
     );
     this.#launches = new LaunchCounter(launches);
     this.#servers = new ServerReader((path, signal) => get(path, {}, signal), config.region);
-    this.#awaited = focus?.names ?? [];
+    this.#awaited = [...(focus?.names ?? []), ...(focus?.ids ?? [])].map((name) =>
+      name.toLowerCase(),
+    );
   }
 
   /** `now` is by Nomad's clock. */
@@ -79,6 +84,13 @@ export class Details {
     const { schedules, specifications } = await this.#specifications.read(
       jobs,
       ({ Namespace, ID }) => this.#isAwaited(Namespace, ID),
+      signal,
+    );
+    const submissions = await this.#submissions?.read(
+      jobs.filter(
+        ({ Namespace, ID }) => this.#awaited.length === 0 || this.#isAwaited(Namespace, ID),
+      ),
+      wellFormed<Deployment>(lists.deployments),
       signal,
     );
 
@@ -96,7 +108,15 @@ export class Details {
     const launchedAt = this.#launches.read(jobs, now);
     const evaluations = wellFormed<Evaluation>(lists.evaluations);
     const probes = await this.#probes.read({ jobs, allocations, evaluations, nodes }, now, signal);
-    return (this.#last = { schedules, specifications, checks, launchedAt, servers, probes });
+    return (this.#last = {
+      schedules,
+      specifications,
+      submissions,
+      checks,
+      launchedAt,
+      servers,
+      probes,
+    });
   }
 
   /** For when the token's rights change. */
@@ -135,7 +155,11 @@ export class Details {
   }
 
   #isAwaited(namespace: string, job: string): boolean {
-    return this.#awaited.includes(job) || this.#awaited.includes(jobKey(namespace, job));
+    const names = [job, jobKey(namespace, job)].map((name) => name.toLowerCase());
+    // An id may begin with its source and kind.
+    return this.#awaited.some(
+      (one) => names.includes(one) || one.endsWith(`/job/${names[1] ?? ''}`),
+    );
   }
 }
 

@@ -7,6 +7,7 @@ import type {
   Evaluation,
   Schedule,
   Specification,
+  Submission,
 } from './schema.ts';
 
 export interface JobParts {
@@ -17,6 +18,7 @@ export interface JobParts {
   partial: boolean;
   cluster: Cluster;
   specification: Specification | undefined;
+  submission?: Submission;
   /** By allocation. */
   checks: Record<string, Checks>;
   /** The job of which this one is a run. */

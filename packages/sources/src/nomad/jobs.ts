@@ -44,12 +44,27 @@ export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void
       ...part('deployment', deployment),
       name: `${name} v${deployment.JobVersion ?? 0}`,
       ...deploymentState(deployment, parts.allocations),
-      followedBy: whatFollowed(deployment, job, parts.deployments),
+      followedBy: whatFollowed(deployment, job, parts),
     });
   }
+  const { rolledBack, isResubmitted } = parts.submission ?? {};
+  if (
+    rolledBack &&
+    !isResubmitted &&
+    parts.deployments.every(({ JobVersion }) => JobVersion !== rolledBack)
+  )
+    reading.add({
+      role: 'rollout',
+      ...part('deployment', { ID: `${keyOf(job)}/${rolledBack}` }),
+      ref: undefined,
+      name: `${name} v${rolledBack}`,
+      ...{ phase: 'failed', status: 'failed', groups: [], followedBy: 'a rollback' },
+      message: 'It was rolled back, and its deployment has since been discarded',
+    });
 
   const { periodic } = parts;
   const state = jobState(job, parts, replicas, reading.at);
+  const launcher = job.Periodic || job.ParameterizedJob || undefined;
   const over = state.phase === 'stopped' || state.phase === 'finished';
   reading.add({
     id,
@@ -65,7 +80,8 @@ export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void
     ...(job.Type === 'service' && state.phase !== 'stopped' && serviceState(job, parts, replicas)),
     ...(job.Type === 'system' && !over && systemState(job, parts, replicas)),
     partial: parts.partial || undefined,
-    launcher: job.Periodic || job.ParameterizedJob || undefined,
+    launcher,
+    wanted: isBatch(job) && !launcher ? 'done' : undefined,
     launches: parts.launches,
     ...(state.phase !== 'blocked' && !over && whyNowhere(job, parts)),
     ...(periodic && state.phase === 'running' && timesOfRun(job, periodic.schedule)),
@@ -81,7 +97,7 @@ function jobState(
   replicas: Replica[],
   at: number,
 ): Condition<'workload'> {
-  if (job.Stop) return { phase: 'stopped', status: 'stopped' };
+  if (job.Stop) return { phase: 'stopped', status: 'stopped', wanted: 'gone' };
   const blocked = blockage(job, evaluations);
   if (blocked) {
     const { failures, reason, ...told } = blocked;
@@ -147,12 +163,17 @@ function unseenChecks(
 }
 
 /** Whether the scheduler has yet to take up the last change, or an older version still runs without a deployment. */
-function isUpdating(job: Job, { evaluations, deployments, allocations }: JobParts): boolean {
+function isUpdating(
+  job: Job,
+  { evaluations, deployments, allocations, submission }: JobParts,
+): boolean {
+  if (submission?.unread) return true;
   if (evaluations.some(({ Status, WaitUntil }) => Status === 'pending' && !instant(WaitUntil)))
     return true;
   if (deployments.some(({ JobSpecModifyIndex }) => JobSpecModifyIndex === job.JobModifyIndex))
     return false;
   const running = allocations.filter(({ ClientStatus }) => ClientStatus === 'running');
-  const newest = maxBy(allocations, ({ JobVersion }) => JobVersion ?? 0)?.JobVersion;
+  const newest =
+    submission?.version ?? maxBy(allocations, ({ JobVersion }) => JobVersion ?? 0)?.JobVersion;
   return job.Type !== 'batch' && running.some(({ JobVersion }) => JobVersion !== newest);
 }

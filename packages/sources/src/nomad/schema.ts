@@ -175,6 +175,16 @@ const serverSchema = z.object({
 });
 export type Server = z.infer<typeof serverSchema>;
 
+export const submissionSchema = z.object({
+  version: number,
+  /** The version that was submitted last, if Nomad has rolled it back. */
+  rolledBack: number,
+  /** Somebody has since submitted the version that runs. */
+  isResubmitted: flag,
+  unread: flag,
+});
+export type Submission = z.infer<typeof submissionSchema>;
+
 export const dataSchema = z.object({
   nodes: z.array(lenient(nodeSchema, 'ID')),
   jobs: z.array(lenient(jobSchema, 'ID', 'Namespace')),
@@ -189,6 +199,8 @@ export const dataSchema = z.object({
   clockAheadMs: number,
   /** Of service and system jobs, by `namespace/id`. */
   specifications: byName(specificationSchema),
+  /** Only for `wait`, by `namespace/id`. */
+  submissions: byName(submissionSchema),
   /** By the allocation's id. */
   checks: byName(checksSchema),
   probes: answersSchema(KINDS).optional(),

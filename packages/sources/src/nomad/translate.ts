@@ -90,6 +90,7 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       partial: partial.has(key) || partial.has(UNNAMED),
       cluster,
       specification: lookUp(data.specifications ?? {}, key),
+      submission: lookUp(data.submissions ?? {}, key),
       checks: data.checks ?? {},
       periodic:
         !job.Periodic && periodic.has(parentKey)

@@ -43,7 +43,10 @@ export class Inspector {
   /** Call it before `read`. It tells whether a build has newly found no host. */
   choose(all: NovaServer[]): boolean {
     const servers = all.filter((one) => admits(this.config, namesOf(one)));
-    const names = new Set(this.context.focus?.names);
+    const names = new Set([
+      ...(this.context.focus?.names ?? []),
+      ...(this.context.focus?.ids ?? []),
+    ]);
     const rank = ({ id, name }: NovaServer): number =>
       Number(names.has(id) || names.has(name ?? ''));
     const claimed = new Set(this.context.peers.awaitedInstanceIds?.());

@@ -5,8 +5,8 @@ import type { State } from '../podState.ts';
 import { conditionOf, specOf } from '../objects.ts';
 import type { ContainerStatus, Event, Pod } from '../schema.ts';
 
-/** By then the kubelet has tried a pull three times. An image that is pushed just after its manifest has arrived. */
-const THIRD_PULL = 45 * SECOND;
+/** By then the kubelet has tried to pull or make a container three times. An image or a Secret that came just after its pod is there. */
+export const THIRD_TRY = 45 * SECOND;
 /** A busy node can fail a mount or two on its way. */
 const SETS_UP_WITHIN = 2 * MINUTE;
 
@@ -65,15 +65,14 @@ export function failedPull(pod: Pod, container: ContainerStatus, cluster: Cluste
   const words = said.replaceAll(image, '').replace(/"[^"]*"/g, '');
   const { suspect } = PULL_FAULTS.find(({ error }) => error.test(words)) ?? {};
   const error = `cannot pull ${image}${/: /.test(said) ? `: ${said.split(': ').at(-1) ?? ''}` : ''}`;
-  const isMissing = suspect === 'image' || suspect === 'login';
-  const hasTried = cluster.ageOf(pod.status.startTime) >= THIRD_PULL;
+  const hasTried = cluster.ageOf(pod.status.startTime) >= THIRD_TRY;
   return {
     phase: 'failed',
     status: !reason || reason === 'ErrImagePull' ? 'ImagePullBackOff' : reason,
     message: error,
     error,
     diagnosis: suspect && describePull(suspect, image),
-    inVain: suspect === 'name' || (isMissing && hasTried) || undefined,
+    inVain: suspect === 'name' || hasTried || undefined,
     detail: { suspect, image, container: container.name },
   };
 }
@@ -116,6 +115,6 @@ export function failedSetUp(pod: Pod, cluster: Cluster): Partial<State> | undefi
   const hasGoneOn = isStuck && (!isVague(warning) || (warning.count ?? 1) > 2);
   return {
     message: error,
-    ...(hasGoneOn && { phase: 'failed', error, ...missingConfig(pod, error) }),
+    ...(hasGoneOn && { phase: 'failed', error, inVain: true, ...missingConfig(pod, error) }),
   };
 }
