@@ -22,7 +22,7 @@ async function openNamespace({ onTestFinished }: TestContext) {
   await apply(namespaceNamed(namespace));
   onTestFinished(async () => {
     await product.close();
-    await shell(`kubectl delete namespace ${namespace} --wait=false --ignore-not-found`);
+    await shell(`kubectl delete namespace ${namespace} --wait=false`);
   });
   return {
     namespace,
@@ -153,16 +153,23 @@ test.concurrent.for([
 );
 
 test.concurrent('a teardown passes only when the last pod has stopped', async (context) => {
-  const { namespace, product, deploy, wait } = await openNamespace(context);
+  const { namespace, deploy, wait } = await openNamespace(context);
   await deploy(SERVE, {}, { pod: { terminationGracePeriodSeconds: 25 } });
   expect(await wait()).toMatchObject({ code: 0 });
-  await shell(`kubectl delete namespace ${namespace} --wait=false`);
-  const { code } = await product.exec(
-    ['wait', `namespace=${namespace}`, '--until', 'gone', '--timeout', '150s'],
-    { env: { KUBECONFIG } },
-  );
-  expect([code, await shell('kubectl get namespaces')]).toEqual([
-    0,
-    expect.not.stringContaining(namespace),
-  ]);
+  await shell(`kubectl -n ${namespace} delete deployment web`);
+  expect(await wait('--until', 'gone')).toMatchObject({ code: 0, total: 1 });
+  expect(await shell(`kubectl -n ${namespace} get pods -o name`)).toBe('');
+});
+
+test.concurrent('a rollout that is paused part-way is promotable, and not up', async (context) => {
+  const { namespace, deploy, wait } = await openNamespace(context);
+  const readinessProbe = { exec: { command: ['true'] }, initialDelaySeconds: 8 };
+  await deploy(SERVE, { readinessProbe }, { replicas: 3 });
+  expect(await wait()).toMatchObject({ code: 0 });
+  await deploy(`:; ${SERVE}`, { readinessProbe }, { replicas: 3 });
+  await expect.poll(() => shell(`kubectl -n ${namespace} get pods`)).toContain('0/1');
+  await shell(`kubectl -n ${namespace} rollout pause deployment web`);
+  expect(await wait('--until', 'promotable')).toMatchObject({ code: 0 });
+  expect(await shell(`kubectl -n ${namespace} get pods`)).not.toContain('0/1');
+  expect(await wait('--timeout', '10s')).toMatchObject({ code: 124 });
 });

@@ -22,7 +22,7 @@ test.skipIf(!TEST_IMAGE || !TEST_UNPLACEABLE_FLAVOR)(
     const failed = await wait(`id=${old.id}`);
     expect(failed).toMatchObject({
       code: 1,
-      alerts: [{ cause: expect.stringMatching(/no host has/i) }],
+      alerts: [{ cause: expect.stringMatching(/no host for flavor/) }],
     });
     expect(failed.seconds).toBeLessThan(30);
 
@@ -49,7 +49,9 @@ test.skipIf(!TEST_IMAGE || !TEST_ADMIN_CLOUD)(
     const path = `os-quota-sets/${user.project.id}`;
     onTestFinished(() => admin('DELETE', path));
     await admin('PUT', path, { quota_set: { instances: 2 } });
-    for (const n of [1, 2]) await create(`stallwatch-test-pool-${n}`);
+    // Nova counts a server only once it has a cell.
+    for (const n of [1, 2])
+      await expect.poll((await create(`stallwatch-test-pool-${n}`)).status).toBe('ACTIVE');
     await expect(create('stallwatch-test-pool-3')).rejects.toThrow(/Quota/);
     const pool = ['name=stallwatch-test-pool-*', '--count'];
     expect(await wait(...pool, '2')).toMatchObject({ code: 0 });

@@ -256,6 +256,8 @@ const replica = inRole('replica', {
     })
     .optional(),
   restarts: z.number().optional(),
+  /** While it is being removed after its workload: what that was called. A teardown of that one is not over yet. */
+  outlives: z.string().optional(),
 });
 
 /** A volume, a port or a relation, which its parent needs. */

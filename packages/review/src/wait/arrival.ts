@@ -64,8 +64,13 @@ export class Arrival {
       const one = {
         subject: nameOf(site, subject),
         isCounted: isCounted(subject),
-        outstanding:
-          record && describe(site, subject, record, isCounted(subject) ? verdicts : [own]),
+        outstanding: record && {
+          ...describe(site, subject, record, isCounted(subject) ? verdicts : [own]),
+          ...(this.#mustEnd(subject) &&
+            record.phase === 'running' &&
+            record.health === 'well' &&
+            isRead(site, record) && { stage: notDone(record) }),
+        },
         alerts: unique([own, ...verdicts]).flatMap(alertsOf),
       };
       if (this.#mustEnd(subject) && (isNamed || this.goal.until === 'done'))
@@ -115,6 +120,11 @@ function amissWitnessOf(site: Site, { records }: Subject): Resource | undefined 
   );
 }
 
+const notDone = (record: Resource): string =>
+  record.role === 'workload' && record.launcher
+    ? 'it has no run yet'
+    : `${record.status}, and not done yet`;
+
 const asRemoved = (last: Awaited): Awaited => ({
   ...last,
   outstanding:
@@ -133,11 +143,9 @@ export function describe(
   verdicts: Verdict[],
 ): Outstanding {
   const [pending] = verdicts.flatMap((verdict) => verdict.pending);
-  const hasNoRun = record.role === 'workload' && record.launcher && record.health === 'well';
-  const stage = hasNoRun && record.phase === 'running' ? 'it has no run yet' : reasonFor(record);
   return {
     subject: nameOf(site, subject),
-    stage: isRead(site, record) ? stage : `${record.source} cannot be read`,
+    stage: isRead(site, record) ? reasonFor(record) : `${record.source} cannot be read`,
     since: evidenceOf(site, record).since,
     why: pending ? [pending.summary, pending.cause].filter(Boolean).join(' ') : null,
     dueAt: pending?.dueAt ?? null,

@@ -43,6 +43,9 @@ export class Teardown {
     const { match } = this.goal;
     const things = thingsWithAliases(site, match).flatMap((thing) => {
       const { lead } = thing.of;
+      if (lead.role === 'replica' && lead.outlives)
+        for (const name of [lead.outlives, `${site.scopeName(lead) ?? ''}/${lead.outlives}`])
+          thing.evidence.push({ ...evidenceOf(site, lead), name, id: name });
       if (lead.role !== 'machine' || !lead.owner?.scope) return thing;
       // An instance that its orchestrator has already dropped answers to that one, and to its name there.
       for (const source of makersOf(site, lead))

@@ -90,14 +90,16 @@ export function translate(data: Data, reading: ReadingBuilder): void {
 }
 
 /** A ReplicaSet is named for its Deployment and its pods' hash, so this needs no list of those. */
+function ownerNameOf({ metadata }: Pod): string | undefined {
+  const { kind, name } = controllerOf(metadata) ?? {};
+  const hash = metadata.labels?.['pod-template-hash'];
+  return kind === 'ReplicaSet' && hash ? name?.slice(0, -hash.length - 1) : name;
+}
+
 function deploymentOf(pod: Pod, deployments: Set<string>): string | undefined {
-  const { kind, name = '' } = controllerOf(pod.metadata) ?? {};
-  const hash = pod.metadata.labels?.['pod-template-hash'];
-  if (kind !== 'ReplicaSet' || !hash) return undefined;
-  const handle = handleOf('deployment', {
-    namespace: pod.metadata.namespace,
-    name: name.slice(0, -hash.length - 1),
-  });
+  const name = ownerNameOf(pod);
+  if (!name || name === controllerOf(pod.metadata)?.name) return undefined;
+  const handle = handleOf('deployment', { namespace: pod.metadata.namespace, name });
   return deployments.has(handle) ? handle : undefined;
 }
 
@@ -106,7 +108,8 @@ function addLonePod(pod: Pod, cluster: Cluster): void {
   const runsOnce = pod.spec.restartPolicy !== 'Always' && Boolean(pod.spec.restartPolicy);
   const replica = judge(pod, cluster, runsOnce);
   const { kind = '' } = controllerOf(pod.metadata) ?? {};
-  if (runsOnce && !kind && !pod.metadata.deletionTimestamp) replica.state.wanted = 'done';
+  if (pod.metadata.deletionTimestamp) replica.state.outlives = ownerNameOf(pod);
+  else if (runsOnce && !kind) replica.state.wanted = 'done';
   // A pod that has ended is its controller's to judge. Otherwise each red build of a CI system would have an alert.
   // One of a Job that we cannot read is all that shows that Job.
   if (pod.status.phase === 'Failed' && replica.state.phase === 'failed' && kind !== 'Job') {
