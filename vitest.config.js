@@ -18,7 +18,7 @@ const ALONE = [
 ];
 
 /** The files that take longest start first, so that none of them is left to run alone at the end. */
-const LONGEST = [/chaos|embedded|nomadOperator|threeBrokers/, /test\/(e2e|cluster)\//, /./];
+const LONGEST = [/chaos|embedded|wait\/nomad|threeBrokers/, /test\/(e2e|cluster)\//, /./];
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {
@@ -57,6 +57,8 @@ const SUITES = {
       }),
     ],
   },
+  // Its files share one cloud, and change its quota.
+  openstack: { include: ['test/**/*.openstack.test.ts'], fileParallelism: false },
   real: {
     include: ['test/**/*.real.test.ts', ...ON_BOTH],
     globalSetup: 'test/servers/prepare.ts',

@@ -73,7 +73,7 @@ async function ofWhatArrives(search: Search, signal: AbortSignal): Promise<Polle
   const { orchestrators, providers, narrowed, scopes, needsFleet, focus, isAllNamed } =
     rangeOf(search);
   const isShort = (gate: Gate): boolean =>
-    gate.progress().awaited.filter((one) => one.isCounted).length < count;
+    count > 0 && gate.progress().awaited.filter((one) => one.isCounted).length < count;
 
   let { gate, polls } = await survey(search, narrowed, focus, signal);
   // In `model=prod label.pool=gpu`, the label is one that a provider gives the model's machines.
