@@ -23,7 +23,7 @@ describe('a batch job', () => {
       allocation.ClientStatus = ExitCode ? 'failed' : 'complete';
       job.Status = 'dead';
     }
-    return { p, end };
+    return { p, job, allocation, end };
   }
 
   test.each([
@@ -35,6 +35,28 @@ describe('a batch job', () => {
     expect(after(60).result).toBe('waiting');
     end(code);
     expect(after(code ? 2 : 8).result).toBe(result);
+  });
+
+  test('fails if it is stopped', () => {
+    const { p, job } = running();
+    const after = p.wait({ name: 'work' });
+    job.Stop = true;
+    expect(after(2).result).toBe('failed');
+  });
+
+  test('that Nomad calls complete is not done if it was killed, or ran nowhere', () => {
+    const { p, job, allocation, end } = running();
+    allocation.DesiredStatus = 'stop';
+    p.nomad.taskEvent(allocation, 'running', { Type: 'Killing' });
+    end(0);
+    expect(p.wait({ name: 'work' })().alerts).toMatchObject([
+      { summary: expect.stringContaining('was stopped') },
+    ]);
+    p.nomad.place(job, 0, { ClientStatus: 'complete' });
+    expect(p.wait({ name: 'work' })(8).result).toBe('passed');
+    p.nomad.lists.allocations.length = 0;
+    job.JobSummary = { Summary: { app: { Complete: 0 } } };
+    expect(p.wait({ name: 'work' })().result).toBe('failed');
   });
 
   test('is up once it runs', () => {
@@ -62,21 +84,24 @@ describe('a batch job', () => {
     expect(after(10).result).toBe(result);
   });
 
-  test('on a schedule is up as it is, and done when its last run is, which can also be named', () => {
-    const { p } = withJob({ Type: 'batch', Periodic: true });
-    expect(p.wait({ name: 'work' })(8).result).toBe('passed');
-    const done = p.wait({ name: 'work' }, { until: 'done' });
-    expect(done(20).result).toBe('waiting');
-    const run = p.nomad.addJob('work/periodic-1', { Type: 'batch', ParentID: 'work' });
-    const allocation = p.nomad.place(run, 0);
-    const named = p.wait({ name: 'work/periodic-1' });
-    expect([done(20).result, named(20)]).toMatchObject([
-      'waiting',
-      { result: 'waiting', total: 1 },
-    ]);
-    [run.Status, allocation.ClientStatus] = ['dead', 'complete'];
-    expect([done(8).result, named(8).result]).toEqual(['passed', 'passed']);
-  });
+  test.each(['Periodic', 'ParameterizedJob'])(
+    'that is %s is up as it is, and done when its last run is, which can also be named',
+    (launcher) => {
+      const { p } = withJob({ Type: 'batch', [launcher]: true });
+      expect(p.wait({ name: 'work' })(8).result).toBe('passed');
+      const done = p.wait({ name: 'work' }, { until: 'done' });
+      expect(done(20).result).toBe('waiting');
+      const run = p.nomad.addJob('work/periodic-1', { Type: 'batch', ParentID: 'work' });
+      const allocation = p.nomad.place(run, 0);
+      const named = p.wait({ name: 'work/periodic-1' });
+      expect([done(20).result, named(20)]).toMatchObject([
+        'waiting',
+        { result: 'waiting', total: 1 },
+      ]);
+      [run.Status, allocation.ClientStatus] = ['dead', 'complete'];
+      expect([done(8).result, named(8).result]).toEqual(['passed', 'passed']);
+    },
+  );
 });
 
 describe('a canary', () => {

@@ -113,6 +113,24 @@ describe.concurrent('`wait` on a real Nomad', { timeout: 240_000 }, () => {
     },
   );
 
+  beforeCollection(
+    'does not call a batch job done that was killed, or that fits no node',
+    async ({ expect }) => {
+      const Constraints = [{ LTarget: '${attr.kernel.name}', Operand: '=', RTarget: 'plan9' }];
+      await nomad.submit('nowhere', 'default', { type: 'sysbatch', job: { Constraints } });
+      await nomad.submit('killed', 'default', {
+        type: 'batch',
+        script: 'sleep 200',
+        group: ONE_TRY,
+      });
+      const allocations = () => nomad.call('GET', 'job/killed/allocations');
+      await expect.poll(allocations).toMatchObject([{ ClientStatus: 'running' }]);
+      await nomad.shell(`nomad alloc stop -detach ${(await allocations())[0].ID}`);
+      expect(await wait('name=killed')).toMatchObject(failsWith(/was stopped before it ended/));
+      expect(await wait('name=nowhere')).toMatchObject(failsWith(/no allocation of it ran/));
+    },
+  );
+
   test('fails at the third 404 of an artifact, and early for a job that cannot be placed', async ({
     expect,
     onTestFinished,
@@ -184,9 +202,7 @@ describe.concurrent('`wait` on a real Nomad', { timeout: 240_000 }, () => {
         `set -e; cd '${product.path}'; export HOME=$PWD PATH=$PWD/bin:$PATH GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=summary.md\n${run}`,
         90_000,
       );
-    const { steps } = blocksOf(read('docs/guide.md'), 'yaml')
-      .map((one) => parse(one))
-      .find((one) => one.steps);
+    const { steps } = parse(blocksOf(read('docs/guide.md'), 'yml').join(''));
     const [migrate, deploy] = steps.flatMap(({ run }) => run ?? []);
     await step(migrate);
     expect(await nomad.call('GET', 'job/migrate')).toMatchObject({ Status: 'dead' });

@@ -216,6 +216,8 @@ const workload = inRole('workload', {
       mayFit: strings.optional(),
     })
     .optional(),
+  /** It is `finished` without having done its work, as when that was stopped. Nobody is paged for that, but `wait` fails. */
+  cutShort: z.string().optional(),
   /** It runs nothing itself, and only launches runs, on a schedule or on request. */
   launcher: z.boolean().optional(),
   /** By the vendor's clock: the last launch that should have happened by now, and the last that is listed. */

@@ -66,6 +66,8 @@ export class Arrival {
         isCounted: isCounted(subject),
         outstanding: record && {
           ...describe(site, subject, record, isCounted(subject) ? verdicts : [own]),
+          // Somebody has stopped the job.
+          final: record.wanted === 'gone' && record.phase === 'stopped' && isRead(site, record),
           ...(this.#mustEnd(subject) &&
             record.phase === 'running' &&
             record.health === 'well' &&

@@ -18,7 +18,7 @@ import { misses } from '../names/selection.ts';
 import { thingsWithAliases } from './aliases.ts';
 import { Arrival, canEnd } from './arrival.ts';
 import { Hopeless } from './hopeless.ts';
-import { asPromoted, lastSubmitted, withRunsApart } from './lastSubmitted.ts';
+import { asPromoted, lastSubmitted, withDispatchedRuns, withRunsApart } from './readings.ts';
 import { withoutRecord, type Awaited, type Goal, type Progress } from './progress.ts';
 import { Teardown } from './teardown.ts';
 
@@ -187,7 +187,8 @@ export class Gate {
     const { match, until } = this.goal;
     if (until === 'gone') return reading;
     const names = [...patternsOf(match, 'name'), ...patternsOf(match, 'id')];
-    const submitted = lastSubmitted(withRunsApart(reading, names));
+    const withRuns = until === 'done' ? withDispatchedRuns(reading) : reading;
+    const submitted = lastSubmitted(withRunsApart(withRuns, names));
     return until === 'promotable' ? asPromoted(submitted) : submitted;
   }
 

@@ -19,11 +19,12 @@ export class Hopeless {
   constructor(private readonly witness: Witness) {}
 
   mark(reading: Reading): Reading {
-    const observed = reading.observed.map((one) =>
-      one.inVain || this.#isFailedBuild(one) || this.#timesFailed(one) >= TRIES
-        ? { ...one, final: true }
-        : one,
-    );
+    const observed = reading.observed.map((one) => {
+      if (one.role === 'workload' && one.cutShort)
+        return { ...one, flaw: { text: one.cutShort }, final: true };
+      const isHopeless = one.inVain || this.#isFailedBuild(one) || this.#timesFailed(one) >= TRIES;
+      return isHopeless ? { ...one, final: true } : one;
+    });
     return { ...reading, observed };
   }
 

@@ -12,7 +12,7 @@ import { runsNowhere } from './probes/troubles.ts';
 import { replicasOf, type Replica } from './replicas.ts';
 import { timesOfRun } from './runs.ts';
 import { isBatch, jobName, keyOf } from './schema.ts';
-import type { Evaluation, Job } from './schema.ts';
+import type { Allocation, Evaluation, Job } from './schema.ts';
 import { EVALUATION_STATUSES, JOB_STATUSES, JOB_TYPES } from './statuses.ts';
 
 export function addJob(reading: ReadingBuilder, job: Job, parts: JobParts): void {
@@ -129,7 +129,34 @@ function jobState(
   // A service that is dead without having failed was scaled to nothing. Once its allocations have
   // been collected, nothing here tells which it was.
   const scaledDown = !isBatch(job) && replicas.length > 0 && !partial;
-  return { phase: scaledDown ? 'stopped' : 'finished', status };
+  const cutShort = isBatch(job) ? whyUndone(job, allocations) : undefined;
+  return { phase: scaledDown ? 'stopped' : 'finished', status, cutShort };
+}
+
+/** A batch job is just as `dead` if it fitted no node, and an allocation that was killed is `complete`. */
+function whyUndone({ JobSummary }: Job, allocations: Allocation[]): string | undefined {
+  const groups = Object.values(JobSummary?.Summary ?? {});
+  if (
+    allocations.length === 0 &&
+    groups.length > 0 &&
+    groups.every(({ Complete }) => Complete === 0)
+  )
+    return 'it has ended, and no allocation of it ran to its end';
+  const wasKilled = ({ ClientStatus, DesiredStatus, TaskStates }: Allocation): boolean =>
+    ClientStatus === 'lost' ||
+    (DesiredStatus !== 'run' &&
+      Object.values(TaskStates ?? {}).some(({ Events }) =>
+        Events?.some(({ Type }) => Type === 'Killing'),
+      ));
+  const isReplaced = (one: Allocation): boolean =>
+    allocations.some(
+      ({ Name, CreateIndex, JobVersion }) =>
+        CreateIndex > one.CreateIndex && (Name === one.Name || JobVersion !== one.JobVersion),
+    );
+  const killed = allocations.find((one) => wasKilled(one) && !isReplaced(one));
+  return (
+    killed && `its allocation ${killed.Name} was stopped before it ended, and was not replaced`
+  );
 }
 
 function whyNowhere(job: Job, { allocations, cluster }: JobParts): Partial<Condition<'workload'>> {

@@ -39,7 +39,7 @@ const jobSchema = z.object({
   SubmitTime: number,
   JobSummary: z
     .object({
-      Summary: byName(z.object({ Queued: number })),
+      Summary: byName(z.object({ Queued: number, Complete: number })),
       /** How many runs it has launched, with those that were discarded since. */
       Children: z.object({ Pending: number, Running: number, Dead: number }).nullish(),
     })

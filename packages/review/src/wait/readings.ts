@@ -1,3 +1,4 @@
+// A poll's reading, as it bears on what a pipeline waits for.
 import type { Observation, Reading } from '@stallwatch/core';
 
 /**
@@ -56,4 +57,16 @@ export function withRunsApart(reading: Reading, names: string[]): Reading {
       ? { ...one, parent: one.scope }
       : one;
   return { ...reading, observed: reading.observed.map(apart) };
+}
+
+/** A run that was dispatched on request stands alone. To wait until its job is done is to wait for the last of them. */
+export function withDispatchedRuns(reading: Reading): Reading {
+  const launchers = reading.observed.filter((one) => one.role === 'workload' && one.launcher);
+  const adopted = (one: Observation): Observation => {
+    const isRunOf = ({ scope, ref }: Observation) =>
+      scope === one.scope && one.ref?.startsWith(`${ref ?? ''}/`);
+    const launcher = one.wanted === 'done' && launchers.find(isRunOf);
+    return launcher ? { ...one, parent: launcher.id } : one;
+  };
+  return { ...reading, observed: reading.observed.map(adopted) };
 }
