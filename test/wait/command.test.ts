@@ -185,3 +185,13 @@ test('one name that is up does not pass for another that has nothing left, nor a
     expect.stringContaining('prod/1: has no machine'),
   ]);
 });
+
+test('a teardown finds what was left of a model that had gone before it began', async () => {
+  const { fleet, product } = await setUp();
+  fleet.juju.models.delete('prod');
+  fleet.maas.set('cedar', 'Ready');
+  expect(await product.json('wait', 'model=prod', '--until', 'gone', '--patience', '0s')).toMatchObject({
+    result: 'failed',
+    outstanding: [{ subject: { name: 'oak' }, final: true }],
+  });
+});

@@ -154,16 +154,14 @@ async function ofWhatLeaves(search: Search, signal: AbortSignal): Promise<Polled
   let { gate, polls } = await survey(search, narrowed, focus, signal);
   // What such an orchestrator has dropped is known only by its tags, which no provider can be asked for by name.
   const tagsInstances = polls.some(({ poll }) => !poll.fault && poll.reading.coverage.controller);
-  const isUnfound = scopes.length > 0 || needsFleet || gate.misses().length > 0;
+  const isUnfound = needsFleet || gate.misses().length > 0;
+  const needsTags =
+    scopes.length > 0 ? tagsInstances || narrowed.length === 0 : tagsInstances && isUnfound;
   const mayBeProviders =
-    scopes.length > 0 ? narrowed.length === 0 : providers.some((one) => chosen.includes(one));
-  if (
-    providers.length > 0 &&
-    (gate.reach().needsMachines || (isUnfound && (tagsInstances || mayBeProviders)))
-  ) {
+    scopes.length === 0 && isUnfound && providers.some((one) => chosen.includes(one));
+  if (providers.length > 0 && (needsTags || mayBeProviders || gate.reach().needsMachines)) {
     await closeAll(polls);
-    const only =
-      isUnfound && (tagsInstances || (mayBeProviders && scopes.length > 0)) ? undefined : focus;
+    const only = needsTags ? undefined : focus;
     ({ gate, polls } = await survey(search, [...narrowed, ...providers], only, signal));
   }
   if (signal.aborted) return polls;
