@@ -30,6 +30,7 @@ export const sendersOf = ({ receivers }: Config, url: string): Sender[] =>
 export const listenerSettings = (config: Config, port = config.listen.port): ListenerSettings => ({
   certificate: config.tls && serverCertificate(config.tls),
   tokens: config.tokens,
+  trustedProxy: config.trustedProxy,
   externalUrl: externalUrlOf({ ...config, listen: { ...config.listen, port } }),
   sites: sitesOf(config),
   heartbeats: config.heartbeats,

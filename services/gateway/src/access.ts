@@ -1,9 +1,13 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
 import { tokenSchema as token } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { HttpError } from './httpError.ts';
 import type { Access } from './route.ts';
+import { TrustedProxy, type TrustedProxyConfig, type User } from './trustedProxy.ts';
+
+export { trustedProxySchema } from './trustedProxy.ts';
 
 export const tokensSchema = z
   .strictObject({
@@ -42,26 +46,41 @@ export function bearerCheck({
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(host);
 
-export const hasTokens = (tokens: Tokens): boolean => Object.values(tokens).some(Boolean);
+export interface AccessSettings {
+  tokens: Tokens;
+  trustedProxy?: TrustedProxyConfig;
+  externalUrl: string;
+}
 
-/** Decides who may do what over the network. With no token configured, anyone on this machine may. */
+/** Whether a request needs a token or a user. If not, anyone on this machine may do anything. */
+export const isGuarded = ({ tokens, trustedProxy }: Omit<AccessSettings, 'externalUrl'>): boolean =>
+  trustedProxy !== undefined || Object.values(tokens).some(Boolean);
+
+const hostnameIn = ({ host = '' }: IncomingHttpHeaders): string =>
+  host.replace(/:\d+$/, '').toLowerCase();
+
+const CHALLENGE = { headers: { 'www-authenticate': 'Bearer' } };
+
+/** Decides who may do what over the network. */
 export class Authorizer {
   #external!: URL;
-  #hasTokens!: boolean;
+  #isGuarded!: boolean;
+  #proxy: TrustedProxy | undefined;
   #tokens!: {
     ingest: [site: string | undefined, token: Buffer][];
     read?: Buffer;
     admin?: Buffer;
   };
 
-  constructor(tokens: Tokens, externalUrl: string) {
-    this.reconfigure(tokens, externalUrl);
+  constructor(settings: AccessSettings) {
+    this.reconfigure(settings);
   }
 
-  reconfigure(tokens: Tokens, externalUrl: string): void {
-    const { ingest = {}, read, admin } = tokens;
-    this.#external = new URL(externalUrl);
-    this.#hasTokens = hasTokens(tokens);
+  reconfigure(settings: AccessSettings): void {
+    const { ingest = {}, read, admin } = settings.tokens;
+    this.#external = new URL(settings.externalUrl);
+    this.#isGuarded = isGuarded(settings);
+    this.#proxy = settings.trustedProxy && new TrustedProxy(settings.trustedProxy);
     this.#tokens = {
       ingest:
         typeof ingest === 'string'
@@ -73,21 +92,20 @@ export class Authorizer {
   }
 
   /** Guards against DNS rebinding and cross-site requests from a browser. */
-  checkOrigin({ host = '', origin }: IncomingHttpHeaders, method: string): void {
-    const external = this.#external;
-    const isOurs = (name: string): boolean => isLoopback(name) || name === external.hostname;
-    if (!this.#hasTokens && !isOurs(host.replace(/:\d+$/, '').toLowerCase())) {
+  checkOrigin(headers: IncomingHttpHeaders, method: string): void {
+    if (!this.#isGuarded && !this.#isOurs(hostnameIn(headers))) {
       throw new HttpError(
         403,
         'This gateway does not answer to that host name. Use localhost, or set `externalUrl` to it.',
       );
     }
-    if (
-      method !== 'GET' &&
+    const { host, origin, 'sec-fetch-site': site } = headers;
+    const isOtherOrigin =
       origin !== undefined &&
-      origin !== external.origin &&
-      origin.replace(/^https?:\/\//, '') !== host
-    ) {
+      origin !== this.#external.origin &&
+      origin.replace(/^https?:\/\//, '') !== host;
+    // A browser sends a proxy's cookie with any page's request, and some proxies drop `Origin`.
+    if (method !== 'GET' && (isOtherOrigin || site === 'cross-site' || site === 'same-site')) {
       throw new HttpError(
         403,
         'Requests from other sites are refused. If this is your own address, set `externalUrl` to it.',
@@ -95,20 +113,42 @@ export class Authorizer {
     }
   }
 
-  /** Throws unless the token grants `access`. Returns the token's site, if it is for one site. */
-  admit(headers: IncomingHttpHeaders, access: Access): string | undefined {
-    if (!this.#hasTokens) return undefined;
-    const is = bearerCheck(headers);
+  /** Whom the trusted proxy has signed in, if the request comes from there. */
+  userOf(request: IncomingMessage): User | undefined {
+    const user = this.#proxy?.userOf(request);
+    if (!user) return undefined;
+    // After DNS rebinding, a page in a browser on the proxy's machine could set the header itself.
+    const name = hostnameIn(request.headers);
+    if (this.#isOurs(name) || isIP(name.replace(/^\[|\]$/g, ''))) return user;
+    throw new HttpError(
+      403,
+      "This gateway does not answer to that host name. Set `externalUrl` to the proxy's address, and make the proxy pass the Host header on.",
+    );
+  }
+
+  /** Throws unless the user or the token has `access`. Returns the token's site, if it is for one site. */
+  admit(request: IncomingMessage, access: Access): string | undefined {
+    if (!this.#isGuarded) return undefined;
+    const is = bearerCheck(request.headers);
     const { ingest, read, admin } = this.#tokens;
+    const status = (): number => (is(read) || is(admin) ? 403 : 401);
     if (access === 'ingest') {
       const [match] = ingest.filter(([, token]) => is(token));
       if (match) return match[0];
-    } else if (is(admin) || (access === 'read' && is(read))) return undefined;
-    const status = is(read) || is(admin) ? 403 : 401;
-    throw new HttpError(
-      status,
-      `This needs the token that is set as \`tokens.${access}\`. Send it as "Authorization: Bearer TOKEN".`,
-      { headers: { 'www-authenticate': 'Bearer' } },
-    );
+      throw new HttpError(status(), needsToken(access), CHALLENGE);
+    }
+    const user = this.userOf(request);
+    if (is(admin) || user?.isAdmin || (access === 'read' && (user ?? is(read)))) return undefined;
+    if (user)
+      throw new HttpError(403, `${user.name} may only read. Add them to \`trustedProxy.admins\`.`);
+    const advice = this.#proxy ? ` ${this.#proxy.adviceFor(request)}` : '';
+    throw new HttpError(status(), needsToken(access) + advice, CHALLENGE);
+  }
+
+  #isOurs(hostname: string): boolean {
+    return isLoopback(hostname) || hostname === this.#external.hostname;
   }
 }
+
+const needsToken = (access: Access): string =>
+  `This needs the token that is set as \`tokens.${access}\`. Send it as "Authorization: Bearer TOKEN".`;

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { SECOND } from '@stallwatch/core';
 import { requireUndamaged, rowsIn, storedTables } from '@stallwatch/store';
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import { z } from 'zod';
 import type { Authorizer } from './access.ts';
 import { requireAccess } from './app.ts';
 import { callRoute } from './callRoute.ts';
@@ -10,6 +11,7 @@ import { openApiDocument } from './openapi.ts';
 import type { Context, Route } from './route.ts';
 import { ROUTES, type RouteName } from './routes/index.ts';
 import { SharedReplies } from './sharedReplies.ts';
+import type { User } from './trustedProxy.ts';
 import type { Workers } from './workers/workers.ts';
 
 export function serveApi(
@@ -28,8 +30,16 @@ export function serveApi(
       ...requireAccess(route.access, authorizer),
       method: route.method,
       url: route.path,
-      async handler({ method, url, headers, query, body, params }, reply) {
-        const input = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
+      async handler({ method, url, headers, query, body, params, raw }, reply) {
+        const given = { ...((method === 'POST' ? body : query) as object), ...(params as object) };
+        const user = authorizer?.userOf(raw);
+        // For the page. The body cannot say so, since users share replies.
+        if (user)
+          void reply.headers({
+            'stallwatch-user': encodeURIComponent(user.name),
+            'stallwatch-access': user.isAdmin ? 'admin' : 'read',
+          });
+        const input = user ? authoredBy(user, route, given) : given;
         const work = (): Promise<string> => callRoute(inJson, input, context);
         const send = (json: string): FastifyReply => reply.type('application/json').send(json);
         if (route.method !== 'GET')
@@ -44,6 +54,14 @@ export function serveApi(
   // It needs no token, so it is made only once.
   let document: object | undefined;
   app.get('/openapi.json', () => (document ??= openApiDocument()));
+}
+
+/** A user whom the proxy has signed in acts under that name, and no other. */
+function authoredBy({ name }: User, { input }: Route, given: { author?: unknown }): object {
+  if (!(input instanceof z.ZodObject && 'author' in input.shape)) return given;
+  if (given.author !== undefined && given.author !== name)
+    throw new HttpError(403, `You are signed in as ${name}. Give that as the author, or none.`);
+  return { ...given, author: name };
 }
 
 /** For `backup`, which cannot open a data directory that we hold. Only for the socket. */

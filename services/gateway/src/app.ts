@@ -71,7 +71,7 @@ export const requireAccess = (
   authorizer: Authorizer | undefined,
 ): RouteShorthandOptions => ({
   onRequest(request, _, done) {
-    authorizer?.admit(request.headers, access);
+    authorizer?.admit(request.raw, access);
     done();
   },
 });

@@ -54,12 +54,10 @@ async function answer(
   }
 }
 
-function ingestFor(
-  { headers, url = '' }: IncomingMessage,
-  { ingests, authorizer }: Options,
-): Ingest {
+function ingestFor(request: IncomingMessage, { ingests, authorizer }: Options): Ingest {
+  const { headers, url = '' } = request;
   authorizer.checkOrigin(headers, 'POST');
-  const owned = authorizer.admit(headers, 'ingest');
+  const owned = authorizer.admit(request, 'ingest');
   const [asked, another] = sitesIn(url);
   if (another !== undefined) throw new HttpError(400, 'Give `site` only once in the URL.');
   if (owned && asked && owned !== asked)

@@ -1,4 +1,4 @@
-export { hasTokens, isLoopback } from './access.ts';
+export { isGuarded, isLoopback } from './access.ts';
 export { callRoute } from './callRoute.ts';
 export { HttpError } from './httpError.ts';
 export type { Listener, ListenerSettings } from './listener.ts';

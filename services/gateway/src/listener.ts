@@ -6,7 +6,7 @@ import { codeOf, messageOf, SECOND, UserError } from '@stallwatch/core';
 import { aborted, runTasks, type Certificate, type Task } from '@stallwatch/runtime';
 import type { PushedSource } from '@stallwatch/sources/push';
 import type { FastifyInstance } from 'fastify';
-import { Authorizer, type Tokens } from './access.ts';
+import { Authorizer, type AccessSettings } from './access.ts';
 import { serveApi, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type ProbeOptions } from './health.ts';
@@ -22,11 +22,9 @@ import { Workers } from './workers/workers.ts';
 const BACKLOG = 16_384;
 
 /** What a reload can change. */
-export interface ListenerSettings {
+export interface ListenerSettings extends AccessSettings {
   /** From `serverCertificate`. */
   certificate: Certificate | undefined;
-  tokens: Tokens;
-  externalUrl: string;
   sites: string[];
   heartbeats: HeartbeatSettings;
   pushed: PushedSource[];
@@ -57,7 +55,7 @@ export interface Listener {
 /** Starts listening, so that a port in use is known before anything else begins. */
 export async function openListener(options: ListenerOptions): Promise<Listener> {
   const { logger, listen, gateway } = options;
-  const authorizer = new Authorizer(options.tokens, options.externalUrl);
+  const authorizer = new Authorizer(options);
   const network = createApp({ authorizer, logger, https: options.certificate });
   const apps = [network];
   const workers = new Workers();
@@ -100,10 +98,10 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   return {
     port: (network.server.address() as AddressInfo).port,
     answerHeartbeats: async () => ingests?.flushNow(),
-    reconfigure({ certificate, tokens, externalUrl, sites, heartbeats, pushed }) {
+    reconfigure({ certificate, sites, heartbeats, pushed, ...access }) {
       if (certificate && network.server instanceof TlsServer)
         network.server.setSecureContext(certificate);
-      authorizer.reconfigure(tokens, externalUrl);
+      authorizer.reconfigure(access);
       ingests?.configure(sites, heartbeats);
       pushes?.configure(pushed);
     },

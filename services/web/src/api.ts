@@ -1,7 +1,7 @@
 import { SECOND } from '@stallwatch/core';
 import type { Output, RouteName } from '@stallwatch/gateway';
 import type { Ack, Candidate } from '@stallwatch/review';
-import { currentToken, dropToken } from './session.ts';
+import { currentToken, dropToken, forgetToken, noteUser } from './session.ts';
 
 const TIMEOUT_MS = 30 * SECOND;
 
@@ -48,6 +48,7 @@ export async function send(url: string, options: RequestOptions): Promise<Respon
   const response = await fetch(url, {
     method,
     cache: 'no-store',
+    redirect: 'manual',
     headers: {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(body && { 'content-type': 'application/json' }),
@@ -56,7 +57,16 @@ export async function send(url: string, options: RequestOptions): Promise<Respon
     body: body && JSON.stringify(body),
     signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(signal ? [signal] : [])]),
   });
-  if (response.ok) return response;
+  if (response.ok) {
+    noteUser(response.headers);
+    return response;
+  }
+  // The gateway never redirects, and its own 401 asks for a token. These are a proxy's.
+  const challenge = response.headers.get('www-authenticate');
+  if (response.type === 'opaqueredirect' || (response.status === 401 && challenge !== 'Bearer')) {
+    if (token && challenge) forgetToken();
+    throw new ApiError(401, 'Your sign-in has ended. Reload the page to sign in again.');
+  }
   // An error from a proxy in front of the gateway may not be JSON.
   const { error, ...details } = (await response.json().catch(() => ({}))) as Details & {
     error?: string;

@@ -9,7 +9,7 @@ import { TimeBar } from './components/timeBar.tsx';
 import { GatewayContext } from './gateway.ts';
 import { useQuery, type Query } from './query.ts';
 import { currentUrl, instantParam, param, screenOf } from './router.ts';
-import { session } from './session.ts';
+import { proxyUser, session } from './session.ts';
 import { ClockContext, readTime } from './time.ts';
 import { AlertView } from './views/alert.tsx';
 import { AlertsView } from './views/alerts.tsx';
@@ -59,9 +59,10 @@ function Shell(): JSX.Element {
     main.current?.focus({ preventScroll: true });
   }, [screen]);
 
+  const canAct = !readOnly && (proxyUser.value?.isAdmin ?? true);
   return (
     <ClockContext.Provider value={{ at, now: at ?? present }}>
-      <GatewayContext.Provider value={{ sources: sources.data, canAct: !readOnly }}>
+      <GatewayContext.Provider value={{ sources: sources.data, canAct }}>
         <button class="skip" onClick={() => main.current?.focus()}>
           Skip to content
         </button>

@@ -22,6 +22,18 @@ function storedToken(): string | null {
 
 export const session = signal<Session>({ token: storedToken() });
 
+/** Whom a proxy in front of the gateway has signed in, as the latest reply said. */
+export const proxyUser = signal<{ name: string; isAdmin: boolean } | undefined>(undefined);
+
+export function noteUser(headers: Headers): void {
+  const encoded = headers.get('stallwatch-user');
+  const name = encoded ? decodeURIComponent(encoded) : undefined;
+  const isAdmin = headers.get('stallwatch-access') === 'admin';
+  const known = proxyUser.peek();
+  if (name !== known?.name || isAdmin !== (known?.isAdmin ?? false))
+    proxyUser.value = name ? { name, isAdmin } : undefined;
+}
+
 /** Reads the token from storage again, since a tab that was asleep misses another's sign-in or sign-out. */
 export function currentToken(): string | null {
   const token = storedToken();
@@ -43,6 +55,12 @@ export function signOut(): void {
   localStorage.setItem(SIGN_OUT, String(Math.random()));
   localStorage.removeItem(TOKEN);
   currentToken();
+}
+
+/** A proxy that asks for a password refuses any request with a token, such as one from before it was set up. */
+export function forgetToken(): void {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
+  session.value = { token: null };
 }
 
 /** Drops a token that the gateway refused. Any other, such as one entered since the request was sent, stays. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { UserError } from '@stallwatch/core';
-import { hasTokens, isLoopback } from '@stallwatch/gateway/access';
+import { isGuarded, isLoopback } from '@stallwatch/gateway/access';
 import { parseConfig, readText, type Environment } from '@stallwatch/runtime';
 import {
   configSchema,
@@ -11,7 +11,7 @@ import {
   type Config,
 } from './schema.ts';
 
-const SECRET_KEYS = ['sources', 'receivers', 'tokens', 'watchdog'];
+const SECRET_KEYS = ['sources', 'receivers', 'tokens', 'trustedProxy', 'watchdog'];
 const DEFAULT_FILE = 'stallwatch.yaml';
 
 export interface ConfigFlags {
@@ -62,8 +62,9 @@ export async function loadConfig(
   };
 }
 
-export function checkExposure({ listen, tokens }: Config): void {
-  if (isLoopback(listen.host) || hasTokens(tokens)) return;
+export function checkExposure(config: Config): void {
+  const { listen } = config;
+  if (isLoopback(listen.host) || isGuarded(config)) return;
   throw new UserError(
     `Listening on ${listen.host} lets the network in, so it needs tokens. Set \`tokens.ingest\`, \`tokens.read\` and \`tokens.admin\`, or listen on 127.0.0.1.`,
   );

@@ -1,5 +1,5 @@
 import { DAY, DEFAULT_POLICY, durationSchema, SECOND, witnessSchema } from '@stallwatch/core';
-import { tokensSchema, valuesOfTokens } from '@stallwatch/gateway/access';
+import { tokensSchema, trustedProxySchema, valuesOfTokens } from '@stallwatch/gateway/access';
 import { kafkaConfigSchema } from '@stallwatch/log/config';
 import { receiverConfigSchema } from '@stallwatch/notify';
 import { RULES } from '@stallwatch/rules';
@@ -88,7 +88,7 @@ export const configSchema = tuningSchema
     listen: listenSchema
       .prefault('127.0.0.1:9470')
       .describe(
-        'The address of the page, the API and the metrics. Any but loopback needs `tokens`. A change needs a restart',
+        'The address of the page, the API and the metrics. Any but loopback needs `tokens` or `trustedProxy`. A change needs a restart',
       ),
     externalUrl: urlSchema
       .optional()
@@ -106,6 +106,11 @@ export const configSchema = tuningSchema
       .default({})
       .describe(
         'Once one is set, tokens are required on loopback too. They must differ, and have 16 characters or more',
+      ),
+    trustedProxy: trustedProxySchema
+      .optional()
+      .describe(
+        'Take the user from a reverse proxy that signs people in. Any other request then needs a token, on loopback too',
       ),
     logLevel: z
       .enum(['debug', 'info', 'warn', 'error'])

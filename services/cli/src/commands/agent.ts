@@ -7,7 +7,7 @@ import {
   type ConfigFlags,
 } from '@stallwatch/app';
 import { listOf, shell, UserError } from '@stallwatch/core';
-import { hasTokens, isLoopback } from '@stallwatch/gateway';
+import { isGuarded, isLoopback } from '@stallwatch/gateway';
 import { readText, urlSchema } from '@stallwatch/runtime';
 import { SOURCE_TYPES, type UserData } from '@stallwatch/sources';
 import { stringify } from 'yaml';
@@ -77,7 +77,7 @@ export async function agent(
   if (config.sources) requireKnown('site', [site], sites);
 
   const token = ingestTokenOf(config, site);
-  if (!token && hasTokens(config.tokens))
+  if (!token && isGuarded(config))
     throw new UserError(
       `The gateway would refuse these heartbeats. Set \`tokens.ingest\` for site ${site}.`,
     );

@@ -6,6 +6,7 @@ import { ApiError, request } from '../api.ts';
 import { Time } from '../components/badges.tsx';
 import type { Fields } from '../components/dialog.tsx';
 import { withParams } from '../router.ts';
+import { proxyUser } from '../session.ts';
 import { ActionDialog, AuthorField, authorIn, CommentField, lastAuthor } from './form.tsx';
 
 /** An alert or an incident, as a dialog needs it. */
@@ -47,6 +48,9 @@ function useHolder(known: Target['ack']): [Ack | undefined, (error: unknown) => 
   return [ack, onConflict];
 }
 
+/** A user who is signed in can name nobody else. */
+export const changeOfHands = (): string => (proxyUser.value ? 'Take over' : 'Hand over');
+
 export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
   const [ack, onConflict] = useHolder(known);
   async function perform(fields: Fields): Promise<string> {
@@ -61,7 +65,7 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
     );
     return ack ? `${author} has ${name} now.` : `Acknowledged ${name}.`;
   }
-  const verb = ack ? 'Hand over' : 'Acknowledge';
+  const verb = ack ? changeOfHands() : 'Acknowledge';
   return (
     <ActionDialog title={`${verb} ${name}`} verb={verb} perform={perform}>
       <p>

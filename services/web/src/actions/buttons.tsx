@@ -8,7 +8,7 @@ import { useGateway } from '../gateway.ts';
 import { useQuery } from '../query.ts';
 import { linkAt } from '../router.ts';
 import { useAtParam, useClock } from '../time.ts';
-import { Acknowledge, Holder, UndoAck } from './ack.tsx';
+import { Acknowledge, changeOfHands, Holder, UndoAck } from './ack.tsx';
 import { EndSilence, Silence, targetOf } from './silence.tsx';
 
 interface Props {
@@ -78,7 +78,7 @@ export function HushDetails({ id, name, hush }: Props): JSX.Element | null {
           </p>
           {canAct && (
             <div class="actions">
-              <button onClick={() => openDialog(<Acknowledge {...target} />)}>Hand over</button>
+              <button onClick={() => openDialog(<Acknowledge {...target} />)}>{changeOfHands()}</button>
               <button onClick={() => openDialog(<UndoAck {...target} />)}>Undo</button>
             </div>
           )}

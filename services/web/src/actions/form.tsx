@@ -1,3 +1,4 @@
+import { plain } from '@stallwatch/core';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { ApiError, toApiError } from '../api.ts';
@@ -11,18 +12,27 @@ import {
 } from '../components/dialog.tsx';
 import { TextWithCode } from '../components/states.tsx';
 import { refreshAfterChange } from '../query.ts';
-import { session, signIn } from '../session.ts';
+import { proxyUser, session, signIn } from '../session.ts';
 
 const AUTHOR_KEY = 'stallwatch.author';
 
 export const lastAuthor = (): string => localStorage.getItem(AUTHOR_KEY) ?? '';
 
-export const AuthorField = ({ label = 'Your name' }: { label?: string }): JSX.Element => (
-  <label>
-    {label}
-    <input name="author" defaultValue={lastAuthor()} maxLength={200} autofocus={!lastAuthor()} />
-  </label>
-);
+export function AuthorField({ label = 'Your name' }: { label?: string }): JSX.Element {
+  const user = proxyUser.value;
+  if (user)
+    return (
+      <p>
+        You are signed in as <b>{plain(user.name)}</b>.
+      </p>
+    );
+  return (
+    <label>
+      {label}
+      <input name="author" defaultValue={lastAuthor()} maxLength={200} autofocus={!lastAuthor()} />
+    </label>
+  );
+}
 
 export const CommentField = ({ text = '' }: { text?: string }): JSX.Element => (
   <label>
@@ -33,6 +43,7 @@ export const CommentField = ({ text = '' }: { text?: string }): JSX.Element => (
 
 /** The name in a form. Unless it is somebody else's, it is saved to prefill the next one. */
 export function authorIn({ author }: Fields, { remember = true } = {}): string {
+  if (proxyUser.value) return proxyUser.value.name;
   if (!author) throw new ApiError(400, 'Write a name, so that others know whom to ask.');
   if (remember) localStorage.setItem(AUTHOR_KEY, author);
   return author;

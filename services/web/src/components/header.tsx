@@ -1,4 +1,4 @@
-import { unique } from '@stallwatch/core';
+import { plain, unique } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useGateway } from '../gateway.ts';
@@ -6,7 +6,7 @@ import { SHORTCUTS } from '../keys.ts';
 import logo from '../logo.svg';
 import { useQuery } from '../query.ts';
 import { currentUrl, linkTo, navigate } from '../router.ts';
-import { session, signOut } from '../session.ts';
+import { proxyUser, session, signOut } from '../session.ts';
 import { switchTheme } from '../theme.ts';
 import { useAtParam } from '../time.ts';
 import { thousands } from './badges.tsx';
@@ -93,7 +93,13 @@ export function Header({
         <button class="bare" title="Switch between light and dark" onClick={switchTheme}>
           <Icon name="theme" />
         </button>
-        {session.value.token && (
+        {proxyUser.value && (
+          <span class="user" title="Signed in by the proxy">
+            {plain(proxyUser.value.name)}
+            {!proxyUser.value.isAdmin && ' (read only)'}
+          </span>
+        )}
+        {session.value.token && !proxyUser.value && (
           <button class="bare" title="Sign out" onClick={signOut}>
             <Icon name="leave" />
           </button>
