@@ -1,4 +1,5 @@
 export { filesAt, filesIn, type TextFile } from './files/archives.ts';
+export { askSecret } from './process/askSecret.ts';
 export * from './process/clock.ts';
 export { outputOf } from './process/command.ts';
 export * from './files/configFile.ts';

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { WebSocketServer, type WebSocket } from 'ws';
 import { JujuModel, uuidOf } from './jujuModel.ts';
 import { certificateFor, Simulator, type Answer, type Certificate } from './server.ts';
@@ -41,6 +42,8 @@ export class SimulatedJuju extends Simulator {
   models = new Map<string, JujuModel>();
   readonly user = 'stallwatch';
   password = 'simulated-juju-password';
+  /** A login that it has given Juju's client, which then needs no password. */
+  macaroons: object[] | undefined;
   version = '3.6.8';
   /** Its name in Juju's client, which a recording holds if the source was configured with it. */
   controller: string | undefined;
@@ -173,7 +176,12 @@ export class SimulatedJuju extends Simulator {
     const { path, model } = session;
     if (path !== '/api' && !model)
       return { error: 'unknown model', 'error-code': 'model not found' };
-    if (params?.['auth-tag'] !== `user-${this.user}` || params.credentials !== this.password) {
+    const byCookie = params?.credentials === '';
+    const offered = [params?.macaroons].flat();
+    if (byCookie && !offered.some((one) => isDeepStrictEqual(one, this.macaroons)))
+      return { response: { 'discharge-required': {}, 'bakery-discharge-required': {} } };
+    const knowsSecret = byCookie || params?.credentials === this.password;
+    if (params?.['auth-tag'] !== `user-${this.user}` || !knowsSecret) {
       return { error: 'invalid entity name or password', 'error-code': 'unauthorized access' };
     }
     if (model && !model.granted && !this.superuser) return DENIED;

@@ -67,6 +67,13 @@ export class JujuClient implements Client {
     return { data: { models, superuser, staleList, probes, controller: this.login.controller } };
   }
 
+  unseen(): string[] {
+    const { borrowed, user } = this.login;
+    if (!borrowed) return [];
+    const secret = borrowed === 'cookie' ? "the cookie of Juju's client" : 'the typed password';
+    return [`It logged in as ${user} with ${secret}. For \`stallwatch run\`, set \`password\`.`];
+  }
+
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#retrying;

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { listOf, messageOf, UserError } from '@stallwatch/core';
 import {
+  askSecret,
   keepSecret,
   parseYaml,
   secretSchema,
@@ -10,8 +11,9 @@ import {
   type TlsConfig,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { commonKeys } from '../source.ts';
+import { commonKeys, type ClientContext } from '../source.ts';
 import { lookUp, text } from '../wire.ts';
+import { macaroonsIn } from './cookies.ts';
 
 export const configSchema = z.strictObject({
   type: z.literal('juju'),
@@ -30,7 +32,11 @@ export const configSchema = z.strictObject({
       "The controller's addresses, as a list of `host:port`. Others are learned at login, and forgotten at a restart",
     ),
   user: z.string().optional().describe('A local user of the controller'),
-  password: secretSchema.optional().describe("Its password, which Juju's client files seldom hold"),
+  password: secretSchema
+    .optional()
+    .describe(
+      "Its password, which Juju's client files seldom hold. `run` needs it. Other commands can use the client's cookie, or ask",
+    ),
 });
 export type Config = z.infer<typeof configSchema>;
 
@@ -39,7 +45,11 @@ export interface Login {
   controller?: string;
   endpoints: string[];
   user: string;
+  /** Empty if the login is by `macaroons`. */
   password: string;
+  macaroons: unknown[];
+  /** Set if the secret is one that `run` would not have. */
+  borrowed?: 'cookie' | 'terminal';
   tls: TlsConfig;
 }
 
@@ -48,7 +58,12 @@ const controllersSchema = z.object({
   controllers: z
     .record(
       z.string(),
-      z.object({ 'api-endpoints': z.array(z.string()).nullish(), 'ca-cert': text }),
+      z.object({
+        'api-endpoints': z.array(z.string()).nullish(),
+        'ca-cert': text,
+        uuid: text,
+        'public-hostname': text,
+      }),
     )
     .nullish(),
 });
@@ -93,7 +108,7 @@ export function discover(env: Environment): object | undefined {
   return controller ? { type: 'juju', name: 'juju', controller } : undefined;
 }
 
-export function loginFor(config: Config, env: Environment): Login {
+export async function loginFor(config: Config, { env, purpose }: ClientContext): Promise<Login> {
   // With the whole login given, `controller` may be only the name that commands are to use.
   const isGiven =
     config.endpoints &&
@@ -105,9 +120,14 @@ export function loginFor(config: Config, env: Environment): Login {
       `Source ${config.name} lacks its Juju ${endpoints?.length ? 'user' : 'endpoints'}. Set \`endpoints\`, \`user\` and \`password\`.`,
     );
   }
-  if (!password) {
+  // A cookie lasts a day, and nobody is there to ask when a service restarts.
+  const mayBorrow = purpose !== 'watching' && !isExternal(user);
+  const secret = password
+    ? { password: keepSecret(password), macaroons: [] }
+    : mayBorrow && (await borrowSecret(`${user} for the source ${config.name}`, saved, env));
+  if (!secret) {
     throw new UserError(
-      `Source ${config.name} has no password for the Juju user ${user}. ${passwordAdvice(user, saved)}`,
+      `Source ${config.name} has no password for the Juju user ${user}. ${passwordAdvice(user, saved, mayBorrow)}`,
     );
   }
   const ca = config.tls?.ca ?? saved.tls?.ca;
@@ -117,20 +137,35 @@ export function loginFor(config: Config, env: Environment): Login {
     controller: config.controller ?? saved.controller,
     endpoints,
     user,
-    password: keepSecret(password),
+    ...secret,
     tls: { ...config.tls, ca, serverName },
   };
 }
+
+async function borrowSecret(
+  whose: string,
+  { macaroons = [] }: Partial<Login>,
+  env: Environment,
+): Promise<Pick<Login, 'password' | 'macaroons' | 'borrowed'> | undefined> {
+  if (macaroons.length > 0) return { password: '', macaroons, borrowed: 'cookie' };
+  const typed = await askSecret(`Type the password of the Juju user ${whose}, and Enter:`, env);
+  return typed ? { password: keepSecret(typed), macaroons, borrowed: 'terminal' } : undefined;
+}
+
+const isExternal = (user: string): boolean => user.includes('@') && !user.endsWith('@local');
 
 const isSaved = (name: string, env: Environment): boolean =>
   lookUp(clientFile(env, 'controllers.yaml', controllersSchema).controllers ?? {}, name) !==
   undefined;
 
-function passwordAdvice(user: string, saved: Partial<Login>): string {
-  if (user.includes('@') && !user.endsWith('@local'))
+function passwordAdvice(user: string, saved: Partial<Login>, mayBorrow: boolean): string {
+  if (isExternal(user))
     return 'An external user logs in through a browser, which stallwatch cannot do. Add a local one with `juju add-user`, and set `user` and `password`.';
   if (user !== saved.user) return 'Set `password`.';
-  return "Juju's client seldom saves one: `juju register` does not, and `juju change-user-password` removes it. Set `password` for this source in stallwatch.yaml, for example to '${JUJU_PASSWORD}'.";
+  const cookie = mayBorrow
+    ? "Or run `juju status`, which renews the client's cookie for a day, and try again."
+    : "The client's cookie lasts only a day, so it serves `wait`, `doctor` and `run --dry-run`, and not `run`.";
+  return `Juju's client seldom saves one: \`juju register\` does not, and \`juju change-user-password\` removes it. Set \`password\` for this source in stallwatch.yaml, for example to '\${JUJU_PASSWORD}'. ${cookie}`;
 }
 
 function savedLogin(config: Config, env: Environment): Partial<Login> {
@@ -145,9 +180,15 @@ function savedLogin(config: Config, env: Environment): Partial<Login> {
   }
   const account = lookUp(clientFile(env, 'accounts.yaml', accountsSchema).controllers ?? {}, name);
   const isSavedUser = config.user === undefined || config.user === account?.user;
+  const endpoints = controller['api-endpoints'] ?? undefined;
+  // The client files a cookie under the public name or else the UUID, and formerly under the address.
+  const addresses = (endpoints ?? []).map((one) => one.replace(/^\[|\]?:\d+$/g, ''));
+  const hosts = [controller['public-hostname'] ?? [], controller.uuid ?? [], addresses].flat();
+  const jar = join(clientFolder(env), 'cookies', `${name}.json`);
   return {
     controller: name,
-    endpoints: controller['api-endpoints'] ?? undefined,
+    endpoints,
+    macaroons: isSavedUser ? macaroonsIn(jar, hosts, Date.now()) : [],
     user: account?.user ?? undefined,
     password: isSavedUser ? account?.password : undefined,
     tls: { ca: controller['ca-cert'] ?? undefined },

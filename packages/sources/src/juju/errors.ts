@@ -5,9 +5,13 @@ const GONE = 'This should pass when Juju has finished removing the model.';
 const UNSUPPORTED = 'Check that stallwatch supports this release of Juju.';
 const SEE_LOG = "Run `juju status` as that user to see why, or look at the controller's own log.";
 
+/** Our own words for a login by cookie that Juju answers by asking for a new one. */
+export const COOKIE_REFUSED = "the cookie of Juju's client is no longer good";
+
 /** Errors that every machine of a controller would give alike, with advice for each. */
 const FINAL: Record<string, string> = {
   'invalid entity name or password': 'Check `user` and `password`.',
+  [COOKIE_REFUSED]: 'Run `juju status`, which renews it, or set `password`.',
   'permission denied': 'Grant the user access: `juju grant USER read MODEL`.',
   'redirection required': 'The model has moved to another controller. Add that one as a source.',
   'model not found': GONE,

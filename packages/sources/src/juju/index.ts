@@ -22,7 +22,7 @@ export const juju = {
   },
   async connect(config, context) {
     const { JujuClient } = await import('./client.ts');
-    return new JujuClient(config, loginFor(config, context.env), context);
+    return new JujuClient(config, await loginFor(config, context), context);
   },
   limitedAccountHint:
     'The user is not a superuser, so models that it has not been granted are silently left out, new ones included. Run `juju grant USER read MODEL` for each.',

@@ -5,6 +5,7 @@ import { text } from '../wire.ts';
 import { serversSchema } from './addresses.ts';
 import type { Login } from './config.ts';
 import type { Connection, Limits } from './connection.ts';
+import { COOKIE_REFUSED, JujuError } from './errors.ts';
 
 /** The newest version of each facade whose replies we know. */
 const FACADES = { Client: 8, Controller: 12, ModelManager: 11, Pinger: 1, Storage: 6 };
@@ -24,7 +25,7 @@ type LoginResult = z.infer<typeof loginResultSchema>;
 
 export async function logIn(
   connection: Connection,
-  { user, password, version }: Login & { version: string },
+  { user, password, macaroons, version }: Login & { version: string },
   limits: Limits,
 ): Promise<LoginResult> {
   const params = {
@@ -32,7 +33,7 @@ export async function logIn(
     credentials: password,
     'client-version': version,
     nonce: '',
-    macaroons: [],
+    macaroons,
     'user-data': '',
   };
   const { data: result } = loginResultSchema.safeParse(
@@ -40,6 +41,7 @@ export async function logIn(
   );
   if (!result) throw new RemoteError('the login could not be understood', 'Check `endpoints`.');
   if (result['discharge-required'] ?? result['bakery-discharge-required']) {
+    if (macaroons.length > 0) throw new JujuError('Login was refused', COOKIE_REFUSED);
     throw new RemoteError(
       'the controller wants a browser login',
       'Use a local Juju user that has a password.',
