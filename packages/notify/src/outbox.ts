@@ -92,6 +92,7 @@ export class Outbox {
         return true;
       case 'acknowledged':
         this.#changeAcks(event.incident?.id, () => this.acks.add(event, now));
+        this.#noteHeard(event);
         return true;
       case 'unacknowledged':
         this.#changeAcks(event.incident, (ids) =>
@@ -202,6 +203,19 @@ export class Outbox {
       if (this.acks.of(alert)?.author === before[index]) continue;
       for (const one of Object.values(accepted)) one.acknowledged = false;
     }
+  }
+
+  /** Remembers an ack that was made at a receiver, which is then not sent back there. */
+  #noteHeard({ via, author, comment }: EventOf<'acknowledged'>): void {
+    if (!via) return;
+    const { receiver, thread, id, isPaging } = via;
+    const state = this.#stateOf(receiver);
+    const kept = Object.entries(state.heard ?? {}).filter(([key]) =>
+      this.threads.has(receiver, key),
+    );
+    state.heard = { ...Object.fromEntries(kept), [thread]: { id, author, comment } };
+    for (const { accepted } of isPaging ? [] : this.threads.alertsOf(receiver, thread))
+      if (accepted[receiver]) accepted[receiver].acknowledged = true;
   }
 
   #noteAlert({ alert, revision, replayed = false }: EventOf<'alert'>): void {

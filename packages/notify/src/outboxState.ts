@@ -9,7 +9,7 @@ import {
   type Sections,
 } from '@stallwatch/core';
 import { z } from 'zod';
-import { notificationSchema } from './receiver.ts';
+import { ackSchema, notificationSchema } from './receiver.ts';
 
 /** What one receiver has accepted about one alert. */
 const acceptedSchema = z.object({
@@ -50,6 +50,8 @@ const receiverStateSchema = z.object({
   addedAt: z.number(),
   /** When it accepted its latest messages, so that a quota outlasts a restart. */
   acceptedAt: z.array(z.number()),
+  /** By thread, the last ack that was made at this receiver. */
+  heard: z.record(z.string(), ackSchema.extend({ id: z.string() })).optional(),
 });
 export type ReceiverState = z.infer<typeof receiverStateSchema>;
 

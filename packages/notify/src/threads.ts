@@ -60,6 +60,10 @@ export class Threads {
 export const threadKeyOf = ({ alert, accepted }: TrackedAlert, receiver: string): string =>
   accepted[receiver]?.key ?? alert.incident;
 
+/** A pager's key for a thread. It gets a new one each time that it must page again. */
+export const pagerKeyOf = (thread: string, escalations = 0): string =>
+  escalations > 0 ? `${thread}-${escalations + 1}` : thread;
+
 /** Whether `news` makes critical an incident of which `receiver` has only heard as a warning. */
 export function makesCritical(
   news: TrackedAlert[],

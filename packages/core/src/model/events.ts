@@ -198,6 +198,13 @@ export const eventSchema = z.discriminatedUnion('type', [
     severity: severitySchema.optional(),
     author: z.string(),
     comment: z.string(),
+    /**
+     * Set if it was made at a receiver, which knows it as `id`. `isPaging`: the receiver still pages
+     * for a copy of the incident, as in a second service, and so must be sent the ack even so.
+     */
+    via: z
+      .object({ receiver: z.string(), thread: z.string(), id: z.string(), isPaging: z.boolean() })
+      .optional(),
   }),
   /** Undoes every ack of an incident and of its alerts. */
   event('unacknowledged', { alert: z.string(), incident: z.string(), author: z.string() }),
