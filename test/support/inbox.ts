@@ -10,8 +10,8 @@ const CHECKS = {
     // Undocumented: users report refusals from a little over 11,000.
     if (length(JSON.stringify(blocks)) > 11_000) return 'msg_blocks_too_long';
     const fits = ({ type, text, elements }) =>
-      type === 'context'
-        ? elements.length <= 10
+      type === 'context' || type === 'actions'
+        ? elements.length <= (type === 'context' ? 10 : 25)
         : length(text.text) >= 1 && length(text.text) <= (type === 'header' ? 150 : 3000);
     return !blocks.every(fits) && 'invalid_blocks';
   },

@@ -1,3 +1,10 @@
+export {
+  BUTTON_SILENCE,
+  type Click,
+  type ClickHandler,
+  type ClickOutcome,
+} from './answers/answers.ts';
+export { eventsFrom, openAt } from './answers/pagerAcks.ts';
 export { Courier } from './courier.ts';
 export type { Receiver } from './difference.ts';
 export { Outbox } from './outbox.ts';

@@ -7,8 +7,9 @@ import {
   severitySchema,
   type NotificationKind,
 } from '@stallwatch/core';
-import { proxySchema, tlsSchema, type Reply } from '@stallwatch/runtime';
+import { proxySchema, tlsSchema, type Http, type Reply } from '@stallwatch/runtime';
 import { z } from 'zod';
+import type { Answers } from './answers/answers.ts';
 
 /** The keys that every receiver has, with its type's defaults. */
 export const commonKeys = (defaults: {
@@ -202,6 +203,8 @@ export interface ReceiverType<Config = unknown> {
   destination(config: Config): unknown[];
   /** The requests that deliver the message, in order. */
   requests(config: Config, message: Message): Request[];
+  /** For a service at which people can answer, if it is configured for that. */
+  answers?(config: Config, http: Http): Answers | undefined;
   /** For a service whose status code is not enough. Return undefined to go by the status. */
   interpretReply?(reply: Reply, config: Config): Outcome | undefined;
 }

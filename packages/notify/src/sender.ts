@@ -9,6 +9,7 @@ import {
   retryAfter,
   type Reply,
 } from '@stallwatch/runtime';
+import type { Answers } from './answers/answers.ts';
 import { hashOfDestination } from './destinations.ts';
 import { plainFormOf } from './plainForm.ts';
 import type {
@@ -36,6 +37,7 @@ const CONTENT_STATUSES = [400, 403, 406, 413, 422];
 /** Makes single attempts to deliver to one receiver. */
 export class Sender {
   readonly capabilities: Capabilities;
+  readonly answers: Answers | undefined;
   readonly #type: ReceiverType;
   readonly #http: Http;
   /** When the latest messages were sent, oldest first, for enforcing the quota. */
@@ -57,6 +59,7 @@ export class Sender {
       // A receiver that answers 2xx has the message. Trying again would post it without end.
       bodyOptional: true,
     });
+    this.answers = this.#type.answers?.(config, this.#http);
   }
 
   /** Changes when the configuration sends this receiver's messages somewhere else. */

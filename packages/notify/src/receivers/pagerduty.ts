@@ -1,6 +1,7 @@
 import { MINUTE, SECOND, truncate } from '@stallwatch/core';
-import { retryAfter, secretSchema, secretUrlSchema } from '@stallwatch/runtime';
+import { retryAfter, secretSchema, secretUrlSchema, urlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { PagerDutyApi } from '../answers/pagerdutyApi.ts';
 import { cardOf } from '../card.ts';
 import {
   commonKeys,
@@ -11,6 +12,7 @@ import {
   type Notification,
   type ReceiverType,
 } from '../receiver.ts';
+import { pagerKeyOf } from '../threads.ts';
 
 const configSchema = z.strictObject({
   type: z.literal('pagerduty'),
@@ -19,7 +21,21 @@ const configSchema = z.strictObject({
   url: secretUrlSchema
     .default('https://events.pagerduty.com/v2/enqueue')
     .describe('The address of the Events API'),
+  apiKey: secretSchema
+    .optional()
+    .describe('A read-only REST API key, with which an ack in PagerDuty reaches stallwatch'),
+  apiUrl: urlSchema
+    .optional()
+    .describe(
+      "The address of the REST API. Without it, `https://api.pagerduty.com`, or the EU's if `url` is",
+    ),
 });
+
+function incidentsUrl({ url, apiUrl }: z.infer<typeof configSchema>): URL {
+  const region = new URL(url).hostname === 'events.eu.pagerduty.com' ? 'eu.' : '';
+  const api = apiUrl ?? `https://api.${region}pagerduty.com`;
+  return new URL(`${api.replace(/\/+$/, '')}/incidents`);
+}
 
 /**
  * PagerDuty answers before it acts, and promises no order. A resolve that overtook its trigger would
@@ -57,10 +73,12 @@ function eventsFor(message: Message): { action: Action; key: string }[] {
   if (isNotice(message))
     return NOTICE_ACTIONS[message.kind].map((action) => ({ action, key: message.key }));
   const { key, escalations = 0 } = message;
-  const keyAfter = (count: number): string => (count > 0 ? `${key}-${count + 1}` : key);
-  const events = actionsFor(message).map((action) => ({ action, key: keyAfter(escalations) }));
+  const events = actionsFor(message).map((action) => ({
+    action,
+    key: pagerKeyOf(key, escalations),
+  }));
   return message.pagesAgain
-    ? [...events, { action: 'resolve', key: keyAfter(escalations - 1) }]
+    ? [...events, { action: 'resolve', key: pagerKeyOf(key, escalations - 1) }]
     : events;
 }
 
@@ -95,6 +113,8 @@ export const pagerduty = {
     spacing: SPACING,
     maxAlerts: MAX_ALERTS_PER_CARD,
   }),
+  answers: (config, http) =>
+    config.apiKey ? new PagerDutyApi(incidentsUrl(config), config.apiKey, http) : undefined,
   requests: ({ url, routingKey }, message) =>
     eventsFor(message).map(({ action, key }, index, events) => ({
       url,

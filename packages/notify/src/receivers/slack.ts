@@ -1,7 +1,9 @@
 import { tryParseJson, retryAfter, secretSchema, secretUrlSchema } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { buttonsFor, markup, plainText } from '../answers/slackBlocks.ts';
+import { SlackButtons } from '../answers/slackButtons.ts';
 import { cardOf, type Card } from '../card.ts';
-import { commandsWithin, defang, escapeHtml, inert, within } from '../markup.ts';
+import { commandsWithin, defang, escapeHtml, within } from '../markup.ts';
 import {
   CHAT,
   chatKeys,
@@ -27,6 +29,11 @@ const configSchema = z
       .string()
       .optional()
       .describe('With `token`, a channel that the bot has been invited to'),
+    appToken: secretSchema
+      .optional()
+      .describe(
+        'An app-level token with the scope `connections:write`, which gives messages an Acknowledge and a Silence button',
+      ),
   })
   .refine(
     ({ url, token, channel }) => (token ? channel : url && !channel),
@@ -51,13 +58,6 @@ const ICONS: Record<Card['tone'], string> = {
 /** Besides 3000 for each text, chat.postMessage refuses blocks that pass about 11,000 in all. */
 const MAX_LENGTH = 1500;
 
-const plainText = (limit: number, text: string): object => ({
-  type: 'plain_text',
-  text: within(limit, text, inert),
-  emoji: false,
-});
-const markup = (text: string): object => ({ type: 'mrkdwn', text, verbatim: true });
-
 function blocksOf(card: Card): object[] {
   const commands = commandsWithin(MAX_LENGTH, card.commands, escapeHtml);
   const links = card.links.map(({ label, url }) => `<${escapeHtml(url)}|${label}>`).join(' · ');
@@ -73,18 +73,31 @@ function blocksOf(card: Card): object[] {
   ];
 }
 
+const POST_MESSAGE = 'https://slack.com/api/chat.postMessage';
+
+/** The API is where `url` leads, so that `appToken` goes to no other service: for hooks.slack-gov.com, at slack-gov.com. */
+function connectionsUrl({ url = POST_MESSAGE, token }: z.infer<typeof configSchema>): URL {
+  const api = new URL(`${token ? '' : '/api/'}apps.connections.open`, url);
+  if (!token) api.hostname = api.hostname.replace(/^hooks\./, '');
+  return api;
+}
+
 export const slack = {
   type: 'slack',
   configSchema,
   destination: ({ url, token, channel }) => [url, token, channel],
   capabilities: ({ token }) => (token ? THREADED_CHAT : CHAT),
-  requests({ url = 'https://slack.com/api/chat.postMessage', token, channel }, message) {
+  answers: (config, http) =>
+    config.appToken
+      ? new SlackButtons(connectionsUrl(config), config.appToken, config, http)
+      : undefined,
+  requests({ url = POST_MESSAGE, token, channel, appToken }, message) {
     const card = cardOf(message);
     const body = {
       // What a phone shows before the message is opened.
       text: within(500, `${card.title}. ${card.lead}`, (text) => escapeHtml(defang(text))),
       mrkdwn: false,
-      blocks: blocksOf(card),
+      blocks: [...blocksOf(card), ...(appToken ? buttonsFor(message) : [])],
       unfurl_links: false,
       unfurl_media: false,
     };
