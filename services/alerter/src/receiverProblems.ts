@@ -3,6 +3,8 @@ import type { Problems } from '@stallwatch/runtime';
 
 const PREFIX = 'receiver ';
 
+export const HANDED_OVER = 'Another alerter takes over the site, and will say if this goes on.';
+
 /** The subject of a problem with one receiver, for one site. */
 export const receiverSubject = (receiver: string, site: string): string =>
   `${PREFIX}${receiver} of ${site}`;
@@ -49,8 +51,7 @@ export class ReceiverProblems {
 
   /** Call when this process gives up the site. */
   close(): void {
-    for (const receiver of this.#raised.keys())
-      this.#clear(receiver, 'Another alerter takes over the site, and will say if this goes on.');
+    for (const receiver of this.#raised.keys()) this.#clear(receiver, HANDED_OVER);
   }
 
   #clear(receiver: string, ending: string | undefined): void {

@@ -21,12 +21,14 @@ import {
   Wakeup,
   type Logger,
   type Problems,
+  type Task,
 } from '@stallwatch/runtime';
+import { acksSubject, readAcks } from './ackReader.ts';
 import { AlertState } from './alertState.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { measure } from './measure.ts';
 import { Publisher } from './publisher.ts';
-import { ReceiverProblems } from './receiverProblems.ts';
+import { HANDED_OVER, ReceiverProblems } from './receiverProblems.ts';
 
 export const LONGEST_TICK = 15 * SECOND;
 
@@ -118,6 +120,7 @@ export class SiteAlerter implements SiteHandler {
     } finally {
       this.#receiverProblems?.close();
       this.#receiverProblems = undefined;
+      options.problems.clearAllBut(acksSubject(site.name), [], HANDED_OVER);
       if (options.engines?.get(site.name) === this.#state.engine) options.engines.delete(site.name);
     }
   }
@@ -134,7 +137,8 @@ export class SiteAlerter implements SiteHandler {
   }
 
   async #deliver(signal: AbortSignal): Promise<void> {
-    const { senders, policyFor } = this.settings;
+    const { senders, policyFor, tickEvery } = this.settings;
+    const { problems } = this.options;
     const { outbox, engine } = this.#state;
     const context = {
       outbox,
@@ -148,17 +152,27 @@ export class SiteAlerter implements SiteHandler {
     };
     const dispatchers = senders.map((sender) => new Dispatcher(sender, context));
     this.#dispatchers = dispatchers;
+    const readers = senders.filter(({ answers }) => answers && 'standingOf' in answers);
+    const names = readers.map(({ config }) => config.name);
+    problems.clearAllBut(acksSubject(this.site.name), names, 'They are no longer read.');
+    const tasks: Task[] = [
+      ...dispatchers.map(
+        (one): Task =>
+          (stop) =>
+            one.run(stop),
+      ),
+      ...readers.map(
+        (one): Task =>
+          (stop) =>
+            readAcks(one, { ...context, problems, every: tickEvery }, stop),
+      ),
+    ];
     const destinations = Object.fromEntries(
       senders.map((one) => [one.config.name, one.destination]),
     );
     await this.publisher
       .publish(this.#state.configuration(policyFor(this.site.name), destinations), signal)
-      .then(() =>
-        runTasks(
-          dispatchers.map((one) => (stop) => one.run(stop)),
-          signal,
-        ),
-      )
+      .then(() => runTasks(tasks, signal))
       .catch(ignoreIfAborted(signal));
   }
 

@@ -65,6 +65,7 @@ export async function diagnose(
           flags.notify
             ? await sendTest(receiver, config)
             : lastDelivery(receiver, store.deliveries),
+          ...(await examineAnswers(receiver, signal)),
         ]),
       )
     ).flat(),
@@ -216,6 +217,21 @@ function lastDelivery({ name: subject }: ReceiverConfig, deliveries: Delivery[])
         text: `It refused the last notification, at ${localTime(last.at)} (${last.detail})`,
       }
     : { subject, level: 'ok', text: `It took the last notification, at ${localTime(last.at)}.` };
+}
+
+/** Tries the credential by which acks or clicks come back from a receiver, if it has one. */
+async function examineAnswers(receiver: ReceiverConfig, signal: AbortSignal): Promise<Diagnosis[]> {
+  const subject = receiver.name;
+  let sender;
+  try {
+    sender = new Sender(receiver, '');
+    const text = await sender.answers?.check(signal);
+    return text ? [{ subject, level: 'ok', text }] : [];
+  } catch (error) {
+    return [{ subject, level: 'problem', text: describeError(error) }];
+  } finally {
+    await sender?.close();
+  }
 }
 
 async function sendTest(receiver: ReceiverConfig, config: Config): Promise<Diagnosis> {

@@ -1,8 +1,15 @@
 import { join } from 'node:path';
-import { Alerter, LONGEST_TICK, NoticeBook, Notices, runWatchdog } from '@stallwatch/alerter';
+import {
+  Alerter,
+  LONGEST_TICK,
+  NoticeBook,
+  Notices,
+  runWatchdog,
+  takeClicks,
+} from '@stallwatch/alerter';
 import type { Payload, Site } from '@stallwatch/core';
 import { follow, type Follower, type FollowOptions, type RejectedEntry } from '@stallwatch/log';
-import type { Sender } from '@stallwatch/notify';
+import type { Click, Sender } from '@stallwatch/notify';
 import { Projector, runHousekeeping, watchForDamage, watchLog } from '@stallwatch/projector';
 import type { Engine } from '@stallwatch/rules';
 import {
@@ -17,6 +24,7 @@ import {
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, rejectedRow, SnapshotStore, type Database } from '@stallwatch/store';
 import type { Backend } from './backend.ts';
+import { actOn } from './clicks.ts';
 import { policyOf, sitesOf, type Config } from './config/index.ts';
 import type { Instance } from './options.ts';
 
@@ -41,6 +49,7 @@ export class Folds {
   readonly #startedAt = monotonic();
   readonly #logUse = { at: this.#startedAt };
   readonly #selfWatch = new TaskSlot((stop) => this.#runSelfWatch(stop));
+  readonly #buttons = new TaskSlot((stop) => this.#takeClicks(stop));
   readonly #alerter: Alerter | undefined;
 
   constructor(
@@ -76,6 +85,7 @@ export class Folds {
     await Promise.all([
       this.#alerter?.reconfigure(alerterSettings(settings)),
       this.#selfWatch.replace((stop) => this.#runSelfWatch(stop)),
+      this.#buttons.replace((stop) => this.#takeClicks(stop)),
     ]);
     await Promise.all(old.senders.map((sender) => sender.close()));
   }
@@ -87,6 +97,7 @@ export class Folds {
     // The alerter comes first, so that an event on which the rules throw never reaches the archive.
     const followers: Follower[] = this.#alerter ? [this.#alerter] : [];
     const tasks: Task[] = [(stop) => this.#selfWatch.run(stop)];
+    if (this.#alerter) tasks.push((stop) => this.#buttons.run(stop));
     if (services.includes('projector')) {
       const stopping = new AbortController();
       const projector = new Projector({ ...shared, stopping: stopping.signal });
@@ -129,6 +140,13 @@ export class Folds {
     await runTasks(tasks, signal).finally(() =>
       Promise.all(this.settings.senders.map((sender) => sender.close())),
     );
+  }
+
+  #takeClicks(signal: AbortSignal): Promise<void> {
+    const { context } = this.backend;
+    const act = (click: Click) => actOn(click, context);
+    const options = { act, logger: this.instance.logger, problems: context.problems };
+    return takeClicks(this.settings.senders, options, signal);
   }
 
   /** The notices of our own problems, and the watchdog. */

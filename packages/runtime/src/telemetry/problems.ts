@@ -47,6 +47,13 @@ export class Problems {
     if (this.#open.delete(subject)) this.#endings.set(subject, ending);
   }
 
+  /** Clears each problem whose subject is `prefix` and then a name, unless that name is in `kept`. */
+  clearAllBut(prefix: string, kept: string[], ending: string): void {
+    for (const subject of this.#open.keys())
+      if (subject.startsWith(prefix) && !kept.includes(subject.slice(prefix.length)))
+        this.clear(subject, ending);
+  }
+
   /** What to tell people of a problem that is no longer listed. Unset if this process never had it. */
   endingOf(subject: string): string | undefined {
     return this.#open.has(subject)
