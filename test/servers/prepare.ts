@@ -7,6 +7,7 @@ import { fetchMissing, requireInstalled } from './downloads.ts';
 import { IRONIC } from './ironic.ts';
 import { KAFKA, KAFKA_IMAGE } from './kafka.ts';
 import { KUBERNETES } from './kubernetes.ts';
+import { nginxProgram } from './nginx.ts';
 import { NOMAD } from './nomad.ts';
 import { hasDocker, onPath, succeeds } from './process.ts';
 
@@ -28,6 +29,7 @@ export function setup() {
       what: 'Prometheus and promtool: apt-get install prometheus',
     },
     { found: alertmanagerProgram(), what: 'Alertmanager: apt-get install prometheus-alertmanager' },
+    { found: nginxProgram(), what: 'nginx: apt-get install nginx' },
     { found: onPath('curl'), what: 'curl: apt-get install curl' },
     {
       found: succeeds('unshare', '-rm', 'true'),
