@@ -31,14 +31,17 @@ test('people acknowledge, take over and silence in Slack, across a reload', asyn
   slack.deliver(late);
   await run.until(() => slack.asides[0]?.includes('ana has this'));
 
+  const silence = slack.clickOn(0, 'Silence', 'kim');
+  slack.deliver(silence);
+  await run.until(() => slack.textOf(0).includes('Silenced by kim'));
+
   expect((await product.command(['reload'])).code).toBe(0);
   await run.until(() => slack.opened === 2 && slack.sockets.length === 1);
+  // The new connection has not seen this click, just as another alerter would not have.
+  slack.deliver(silence);
   slack.click(0, 'Take over', 'kim');
   await run.until(holds('kim'));
-  await run.until(() => slack.textOf(0).includes('Acknowledged by kim'));
-  slack.click(0, 'Silence', 'kim');
-  await run.until(() => /Acknowledged by kim.*Silenced by kim/.test(slack.textOf(0)));
-  await run.until(async () => (await hushOf(product, incident)).silencedUntil);
+  await run.until(() => /Silenced by kim.*Acknowledged by kim/.test(slack.textOf(0)));
   expect(await product.json('silence', '--list')).toMatchObject([{ author: 'kim', incident }]);
 
   mend('alder');

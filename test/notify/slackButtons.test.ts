@@ -31,8 +31,8 @@ async function listening(more = {}, slack = new SlackApp(), certificate = undefi
   };
   const stop = new AbortController();
   const done = sender.answers.buttons.listen(handler, stop.signal);
-  during({ close: () => (stop.abort(), done) });
-  return { slack, sender, seen };
+  const { close } = during({ close: () => (stop.abort(), done) });
+  return { slack, sender, seen, stop: close };
 }
 
 async function connected(...args) {
@@ -90,6 +90,16 @@ test('what is not a click of ours does nothing, and breaks nothing', async () =>
   slack.deliver({ ...click, actions: [{ ...click.actions[0], value: '{' }] });
   slack.click(0, 'Acknowledge', 'kim');
   await soon(() => seen.clicks).toMatchObject([{ author: 'kim' }]);
+});
+
+test('a stop in the middle of connecting is no failure', async () => {
+  const slack = new SlackApp();
+  slack.intercept = ({ url }) =>
+    url.pathname.endsWith('.open') ? new Promise(() => {}) : undefined;
+  const { seen, stop } = await listening({}, slack);
+  await soon(() => slack.calls.length).toBe(2);
+  await stop();
+  expect(seen.downs).toEqual([]);
 });
 
 test('when Slack asks for a new connection, the old one takes clicks until that is open', async () => {

@@ -1,6 +1,10 @@
 import { Inbox } from './inbox.ts';
 
 const SERVICE = { id: 'PSERVICE', type: 'service', name: 'stallwatch' };
+const DETAILS = {
+  user: { email: 'someone@example.com' },
+  service: { escalation_policy: { id: 'PPOLICY', type: 'escalation_policy_reference' } },
+};
 
 /** A stand-in for PagerDuty's Events API, and for `GET /incidents` as its OpenAPI document describes it. */
 export class PagerDuty extends Inbox {
@@ -60,7 +64,7 @@ export class PagerDuty extends Inbox {
     const isInFull = query.getAll('include[]').includes('acknowledgers');
     const shown = ({ id, type, name }) =>
       isInFull
-        ? { id, type, name, summary: name, ...(type === 'user' && { email: 'a@example.com' }) }
+        ? { id, type, name, summary: name, ...DETAILS[type] }
         : { id, type: `${type}_reference`, summary: name };
     // An incident that was made from an event does not show its key.
     const incidents = all.slice(offset, offset + limit).map((one) => ({

@@ -27,7 +27,7 @@ export async function actOn(click: Click, context: Context): Promise<ClickOutcom
     if (!(error instanceof UserError)) throw error;
     if (error.code === 'NOT_FOUND')
       throw new UserError(
-        'the one that got the click does not know this incident. If two share a chat app, give each its own.',
+        'it does not know this incident. If that is new, click again in a moment. If two installations share a chat app, give each its own.',
       );
     if (error.code !== 'CONFLICT') throw error;
     const { ack } = conflictSchema.safeParse(error.details).data ?? {};

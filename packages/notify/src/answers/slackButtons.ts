@@ -42,7 +42,7 @@ const openedSchema = z.object({ url: z.url({ protocol: /^wss?$/ }) });
 export class SlackButtons implements Answers, Buttons {
   readonly buttons = this;
 
-  /** `url` is that of `apps.connections.open`. */
+  /** `url` is that of `apps.connections.open`, and `sharedBy` the app-level token. */
   constructor(
     private readonly url: URL,
     readonly sharedBy: string,
@@ -60,8 +60,8 @@ export class SlackButtons implements Answers, Buttons {
     const clicks = new SlackClicks(handler, this.http, this.url.protocol);
     let socket: SlackSocket | undefined;
     let failures = 0;
-    let askedToWait = 0;
-    do {
+    while (!signal.aborted) {
+      let askedToWait = 0;
       try {
         // Slack warns some seconds ahead, so the old socket takes clicks until the new one is open.
         const old = socket;
@@ -73,14 +73,14 @@ export class SlackButtons implements Answers, Buttons {
         }
         const why = await ended;
         if (why) throw why;
-        askedToWait = 0;
       } catch (error) {
-        if (signal.aborted) break;
+        if (error === signal.reason) break;
         socket?.close();
         askedToWait = (error instanceof RemoteError && error.retryAfterMs) || 0;
         handler.onDown(describeError(error));
       }
-    } while (await pause(Math.max(askedToWait, backoff(++failures, SECOND / 4, MINUTE)), signal));
+      await pause(Math.max(askedToWait, backoff(++failures, SECOND / 4, MINUTE)), signal);
+    }
     socket?.close();
     await waitAtMost(GRACE, clicks.idle());
   }
