@@ -4,7 +4,12 @@ import { listAlerts, type Database, type Incident } from '@stallwatch/store';
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 
-export const author = z.string().trim().min(1).max(200).describe('Who is doing this. A user whom `trustedProxy` names may leave it out');
+export const author = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .describe('Who is doing this. A user whom `trustedProxy` names may leave it out');
 export const comment = z.string().max(2000).default('').describe('The reason, for others to read');
 
 /**

@@ -78,7 +78,9 @@ export function HushDetails({ id, name, hush }: Props): JSX.Element | null {
           </p>
           {canAct && (
             <div class="actions">
-              <button onClick={() => openDialog(<Acknowledge {...target} />)}>{changeOfHands()}</button>
+              <button onClick={() => openDialog(<Acknowledge {...target} />)}>
+                {changeOfHands()}
+              </button>
               <button onClick={() => openDialog(<UndoAck {...target} />)}>Undo</button>
             </div>
           )}
