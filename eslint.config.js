@@ -27,7 +27,7 @@ function boundary(folder, allowed, banned = []) {
 
 const kafka = { group: ['kafkajs'], message: 'Only packages/log speaks to Kafka.' };
 const io = {
-  regex: '^(?!\\.|@stallwatch/|zod$|tinyqueue$|node:crypto$)',
+  regex: '^(?!\\.|@stallwatch/|zod$|croner$|tinyqueue$|node:crypto$)',
   message: 'The core and the rules do no I/O.',
 };
 const browser = [

@@ -35,6 +35,7 @@ export class Desk {
   tried = [];
   answer = () => ({ result: 'sent' });
   wellSince = undefined;
+  policy = DEFAULT_POLICY;
   #courier;
   #alerts = new Map();
   #writer = new Writer('default', 'desk');
@@ -53,7 +54,7 @@ export class Desk {
     if (more !== this.more) this.sender = new Sender(config, '');
     this.more = more;
     const destinations = { [config.name]: this.sender.destination };
-    this.log({ type: 'configured', policy: DEFAULT_POLICY, destinations });
+    this.log({ type: 'configured', policy: this.policy, destinations });
     this.outbox = new Outbox(this.site, JSON.parse(JSON.stringify(this.outbox.save())));
     this.#courier = new Courier(this.outbox, this.sender, {
       preexistingDeadlines: () => this.pending,

@@ -33,6 +33,7 @@ export {
   usualTime,
   type FinishedStage,
 } from './fold/polls/stageTimes.ts';
+export { startsOf } from './fold/time/schedule.ts';
 export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/time/wallClock.ts';
 export * from './model/alert.ts';
 export * from './model/events.ts';
@@ -40,6 +41,7 @@ export * from './model/filters.ts';
 export * from './model/health.ts';
 export * from './model/incident.ts';
 export * from './model/labelKey.ts';
+export * from './model/maintenance.ts';
 export * from './model/match.ts';
 export * from './model/matchSchema.ts';
 export * from './model/observation.ts';

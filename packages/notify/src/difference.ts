@@ -56,8 +56,12 @@ export function owedTo(
   if (!receiver.capabilities.chat && (isEnding(owed.kind) || owed.kind === 'acknowledged'))
     return owed;
   if (tracked.muted) return undefined;
-  if (tracked.alert.resolvedAt) return owed;
-  return { ...owed, from: Math.max(owed.from, outbox.silences.until(tracked.alert, now) ?? 0) };
+  const { silences } = outbox;
+  const { alert } = tracked;
+  // The end of an alert waits for a window of maintenance. Any other silence has muted it, or came too late.
+  if (alert.resolvedAt && !silences.inForce(alert, now).some(({ maintenance }) => maintenance))
+    return owed;
+  return { ...owed, from: Math.max(owed.from, silences.until(alert, now) ?? 0) };
 }
 
 function difference(

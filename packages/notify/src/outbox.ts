@@ -213,12 +213,12 @@ export class Outbox {
     const { resolvedAt, wellSince } = alert;
     const wellFor = resolvedAt && wellSince ? Date.parse(resolvedAt) - Date.parse(wellSince) : 0;
     const isUnheardOf = Object.keys(known?.accepted ?? {}).length === 0;
-    const endedInSilence =
-      alert.resolvedAt !== null &&
-      [at, ...(isUnheardOf ? [at - wellFor] : [])].some(
-        (time) => this.silences.until(alert, time) !== undefined,
-      );
-    const muted = known?.muted === true || replayed || endedInSilence;
+    const endedIn = (resolvedAt ? [at, ...(isUnheardOf ? [at - wellFor] : [])] : []).flatMap(
+      (time) => this.silences.inForce(alert, time),
+    );
+    // A window only puts off the end of what people have heard of, or each night would leave threads open.
+    const isOnlyPutOff = !isUnheardOf && endedIn.every(({ maintenance }) => maintenance);
+    const muted = known?.muted === true || replayed || (endedIn.length > 0 && !isOnlyPutOff);
     const hasChanged =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = hasChanged ? at : known.changedAt;

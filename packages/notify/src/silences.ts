@@ -17,11 +17,15 @@ export class Silences {
 
   /** When the last active silence that covers `alert` ends, if there is one. */
   until(alert: Alert, now: number): number | undefined {
-    const { offset } = this.site.clock.wall;
-    const ends = this.#coveringOf(alert)
-      .filter(({ startsAt, endsAt }) => startsAt <= now + offset && now + offset < endsAt)
-      .map(({ endsAt }) => endsAt - offset);
-    return ends.length > 0 ? Math.max(...ends) : undefined;
+    const ends = this.inForce(alert, now).map(({ endsAt }) => endsAt);
+    return ends.length > 0 ? Math.max(...ends) - this.site.clock.wall.offset : undefined;
+  }
+
+  inForce(alert: Alert, now: number): Silence[] {
+    const wall = now + this.site.clock.wall.offset;
+    return this.#coveringOf(alert).filter(
+      ({ startsAt, endsAt }) => startsAt <= wall && wall < endsAt,
+    );
   }
 
   /** Whether any silence covers it, also one that is over. */
@@ -42,7 +46,9 @@ export class Silences {
   widenedFor(successions: { old: Alert; successor: Alert }[], now: number): Silence[] {
     if (successions.length === 0) return [];
     return [...this.site.silences.values()].flatMap((silence) => {
-      if (silence.endsAt <= now + this.site.clock.wall.offset) return [];
+      const wall = now + this.site.clock.wall.offset;
+      // Next Sunday's window has held nothing back, and so has nothing to pass on.
+      if (silence.endsAt <= wall || (silence.maintenance && silence.startsAt > wall)) return [];
       const [named, warnings] = [new Set(silence.alerts), new Set(silence.whileWarning)];
       const unnamed = { ...silence, alerts: [] };
       const isCovered = (alert: Alert): boolean =>

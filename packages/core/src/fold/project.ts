@@ -49,7 +49,6 @@ export function project(site: Site, event: Event): Step | undefined {
   const before = site.now;
   const timed = site.clock.advance(event);
   const { time, clockStep } = timed;
-  const silences = applySilences(site, event, timed);
   const writer = site.writers.get(event.writer);
   const staged = writer?.parts ?? [];
   const parts = event.type === 'poll-part' ? [...staged, event] : [];
@@ -58,6 +57,7 @@ export function project(site: Site, event: Event): Step | undefined {
 
   const edit = new Edit(site);
   const outcome = apply(edit, event, { staged, time });
+  const silences = applySilences(site, event, timed);
   forgetSilentAgents(edit, before);
   releaseAgents(edit, edit.settle());
   const changes = edit.settle();

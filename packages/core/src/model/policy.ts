@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MINUTE } from '../util/time.ts';
 import { severitySchema } from './alert.ts';
+import { maintenanceSchema } from './maintenance.ts';
 import { matchSchema } from './matchSchema.ts';
 import { witnessSchema } from './resource.ts';
 
@@ -24,7 +25,7 @@ const customRuleSchema = z.object({
 });
 export type CustomRule = z.infer<typeof customRuleSchema>;
 
-/** The part of the configuration that decides alerts. It enters the log, and so holds no secret. */
+/** The part of the configuration that decides alerts and silences. It enters the log, and so holds no secret. */
 export const policySchema = z.object({
   rules: z.record(
     z.string(),
@@ -33,6 +34,7 @@ export const policySchema = z.object({
   customRules: z.array(customRuleSchema).optional(),
   /** Trouble that fits one of these gets no alert. */
   ignore: z.array(matchSchema).optional(),
+  maintenance: z.array(maintenanceSchema).optional(),
   resolveAfter: z.int().min(0),
   /** How long a machine may send no heartbeat before it counts as silent. */
   silentAfter: z.int().min(0),

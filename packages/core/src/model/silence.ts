@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { instantSchema } from '../util/time.ts';
 import { incidentMarkSchema, isWithin, type Alert } from './alert.ts';
+import { maintenanceSchema } from './maintenance.ts';
 import { matches } from './match.ts';
 import { matchSchema } from './matchSchema.ts';
 
@@ -18,6 +19,8 @@ export const silenceSchema = z.object({
   comment: z.string(),
   /** Who ended it early, if they said. */
   endedBy: z.string().optional(),
+  /** The entry of the configuration whose window it is. Only a change of that ends it early. */
+  maintenance: maintenanceSchema.optional(),
 });
 export type Silence = z.infer<typeof silenceSchema>;
 
@@ -30,3 +33,10 @@ export const appliesTo = (silence: Silence, alert: Alert): boolean =>
 
 export const holdsBack = (silence: Silence, alert: Alert, at: number): boolean =>
   silence.startsAt <= at && at < silence.endsAt && appliesTo(silence, alert);
+
+/** The silence as it is once it has been ended. One that had yet to start is left with no length. */
+export const endedAt = (silence: Silence, at: number): Silence => ({
+  ...silence,
+  startsAt: Math.min(silence.startsAt, at),
+  endsAt: at,
+});

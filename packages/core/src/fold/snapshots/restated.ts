@@ -1,5 +1,6 @@
 import type { EventOf } from '../../model/events.ts';
 import { isForgettable } from '../../model/resource.ts';
+import { endedAt } from '../../model/silence.ts';
 import { same } from '../../util/collections.ts';
 import { Edit } from '../edit.ts';
 import type { Step } from '../project.ts';
@@ -27,7 +28,7 @@ export function adoptRestated(
   const now = site.wallTime();
   const ended = [...site.silences.values()]
     .filter((silence) => isGone(silence) && silence.endsAt > now)
-    .map((silence) => ({ ...silence, startsAt: Math.min(silence.startsAt, now), endsAt: now }));
+    .map((silence) => endedAt(silence, now));
   const missed = event.silences.filter((one) => !same(one, site.silences.get(one.id)));
   const silences = [...ended, ...missed];
   for (const silence of silences) site.silences.set(silence.id, silence);
