@@ -59,6 +59,10 @@ rules:
 # ignore:
 #   - { model: staging-* }
 
+## Recurring silences. This one holds back warnings at night, and tells those still open at 07:00.
+# maintenance:
+#   - { match: { severity: warning }, cron: '0 22 * * *', for: 9h, timeZone: Europe/Berlin }
+
 ## How long trouble must stay away before its alert resolves.
 resolveAfter: 2m
 

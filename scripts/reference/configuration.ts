@@ -104,6 +104,9 @@ export function configurationReference(): string {
     '## Custom rules',
     '[Rules of your own](../custom-rules.md) has examples.',
     keysOf(configSchema.shape.customRules.unwrap().element),
+    '## Maintenance',
+    '[Operating](../operating.md#recurring-silences-and-quiet-hours) has examples.',
+    keysOf(configSchema.shape.maintenance.unwrap().element),
     '## Matchers',
     'Each key takes a pattern, or a list of which any one must fit. Every key that is given must fit. `*` is any text, and case is ignored.',
     table(

@@ -22,6 +22,7 @@ export function tuningOf({
   rules,
   customRules,
   ignore,
+  maintenance,
   resolveAfter,
   heartbeats,
 }: z.infer<typeof tuningSchema>): Policy {
@@ -32,6 +33,7 @@ export function tuningOf({
     rules: Object.fromEntries(set),
     ...(customRules.length > 0 && { customRules }),
     ...(ignore.length > 0 && { ignore }),
+    ...(maintenance.length > 0 && { maintenance }),
     resolveAfter,
     ...heartbeats,
   };

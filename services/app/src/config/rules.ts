@@ -28,7 +28,7 @@ const runbookSchema = urlSchema
   .describe("The URL of your own instructions, which its alerts link to in place of stallwatch's");
 
 /** A misspelt phase would match nothing, and so look like good news. */
-const withKnownPhases = (schema: z.ZodType<Match>): z.ZodType<Match> =>
+export const withKnownPhases = (schema: z.ZodType<Match>): z.ZodType<Match> =>
   schema.refine(
     (match) =>
       patternsOf(match, 'phase').every((pattern) =>
@@ -37,7 +37,7 @@ const withKnownPhases = (schema: z.ZodType<Match>): z.ZodType<Match> =>
     { path: ['phase'], error: `there is no such phase. Choose from ${PHASES.join(', ')}` },
   );
 
-const isNotEmpty = (match: Match): boolean => Object.keys(match).length > 0;
+export const isNotEmpty = (match: Match): boolean => Object.keys(match).length > 0;
 
 const durationOrAuto = z.union([z.literal('auto'), durationSchema], {
   error: 'write a duration such as 30m, or auto',
@@ -113,20 +113,28 @@ export const customRuleSchema = z.strictObject({
   runbook: runbookSchema.optional(),
 });
 
-/** Refuses an entry of `ignore` that names no rule, be it built in or a team's own. */
-export function checkIgnoredRules(
-  { ignore, customRules }: { ignore: Match[]; customRules: { name: string }[] },
+/** Refuses an entry of `ignore` or `maintenance` that names no rule, be it built in or a team's own. */
+export function checkNamedRules(
+  {
+    ignore,
+    maintenance,
+    customRules,
+  }: { ignore: Match[]; maintenance: { match: Match }[]; customRules: { name: string }[] },
   context: z.RefinementCtx,
 ): void {
   const names = [...RULE_NAMES, ...customRules.map(({ name }) => name)];
-  for (const [index, match] of ignore.entries()) {
+  const matchers = [
+    ...ignore.map((match, index) => ({ match, path: ['ignore', index] })),
+    ...maintenance.map(({ match }, index) => ({ match, path: ['maintenance', index, 'match'] })),
+  ];
+  for (const { match, path } of matchers) {
     if (
       patternsOf(match, 'rule').every((pattern) => names.some((name) => matchesGlob(pattern, name)))
     )
       continue;
     context.addIssue({
       code: 'custom',
-      path: ['ignore', index, 'rule'],
+      path: [...path, 'rule'],
       message: 'no rule has that name. docs/runbook.md lists them',
     });
   }

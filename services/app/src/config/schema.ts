@@ -8,7 +8,8 @@ import { nameSchema, sourceConfigSchema } from '@stallwatch/sources';
 import { isPushed } from '@stallwatch/sources/push';
 import { clickhouseConfigSchema } from '@stallwatch/store/config';
 import { z } from 'zod';
-import { checkIgnoredRules, customRuleSchema, ignoreSchema, ruleSchema } from './rules.ts';
+import { maintenanceEntrySchema } from './maintenance.ts';
+import { checkNamedRules, customRuleSchema, ignoreSchema, ruleSchema } from './rules.ts';
 
 const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
   z.array(item).superRefine((items, context) => {
@@ -22,7 +23,7 @@ const namedList = <T extends { name: string }>(item: z.ZodType<T>) =>
     }
   });
 
-/** The keys that affect which alerts open and end. */
+/** The keys that affect which alerts open and end, and which are silenced. */
 export const tuningSchema = z
   .strictObject({
     rules: z
@@ -38,6 +39,10 @@ export const tuningSchema = z
       .describe(
         'A list of matchers, without `severity` or `incident`. Trouble that fits one gets no alert under any rule, nor does what follows from an ignored machine, and an open alert is retired. An ignored zone, hypervisor or related application speaks for nothing else, so the others get their own alerts. Records and history are kept',
       ),
+    maintenance: z
+      .array(maintenanceEntrySchema)
+      .default([])
+      .describe('A list of [recurring silences](#maintenance)'),
     resolveAfter: durationSchema
       .prefault('2m')
       .describe('How long trouble must stay away before its alert recovers'),
@@ -66,7 +71,7 @@ export const tuningSchema = z
       .prefault({})
       .describe('How heartbeats are judged'),
   })
-  .superRefine(checkIgnoredRules);
+  .superRefine(checkNamedRules);
 
 export const LISTEN_HINT = 'write host:port, such as 127.0.0.1:9470';
 export const listenSchema = z.string({ error: LISTEN_HINT }).transform((text, context) => {
