@@ -100,7 +100,7 @@ export function HushDetails({ id, name, hush }: Props): JSX.Element | null {
                 '.'
               )}
             </p>
-            {canAct && (
+            {canAct && !silence.maintenance && (
               <div class="actions">
                 <button onClick={() => openDialog(<EndSilence silence={silence} />)}>
                   End silence

@@ -1,4 +1,4 @@
-import { count, plain } from '@stallwatch/core';
+import { count, describeSchedule, plain } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { useCanAct } from '../actions/buttons.tsx';
 import { EndSilence, Silence, targetOf, type ListedSilence } from '../actions/silence.tsx';
@@ -103,7 +103,8 @@ function Row({ silence, hasEnded }: { silence: ListedSilence; hasEnded: boolean 
         {endedBy && <p>ended by {plain(endedBy)}</p>}
       </td>
       <td class="number">
-        {canAct && !hasEnded && (
+        {silence.maintenance && <p>recurs: {plain(describeSchedule(silence.maintenance))}</p>}
+        {canAct && !hasEnded && !silence.maintenance && (
           <button onClick={() => openDialog(<EndSilence silence={silence} />)}>End</button>
         )}
       </td>
