@@ -4,6 +4,7 @@ import {
   groupBy,
   iso,
   matchSchema,
+  scheduleSchema,
   unique,
   type Alert,
   type Silence,
@@ -24,6 +25,9 @@ export const silenceViewSchema = z.object({
   endsAt: z.iso.datetime(),
   author: z.string(),
   comment: z.string(),
+  maintenance: scheduleSchema
+    .nullable()
+    .describe('Set for a window of `maintenance`, which only the configuration can end'),
 });
 
 export const viewOf = (silence: Silence): z.infer<typeof silenceViewSchema> => {
@@ -37,6 +41,7 @@ export const viewOf = (silence: Silence): z.infer<typeof silenceViewSchema> => {
     comment,
     startsAt: iso(startsAt),
     endsAt: iso(endsAt),
+    maintenance: silence.maintenance ? scheduleSchema.parse(silence.maintenance) : null,
   };
 };
 

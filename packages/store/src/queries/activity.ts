@@ -112,7 +112,7 @@ export interface SiteSilence extends Silence {
   site: string;
 }
 
-export function listSilences(db: Database, period: Period): Promise<SiteSilence[]> {
+export async function listSilences(db: Database, period: Period): Promise<SiteSilence[]> {
   const { sql, params } = where(
     { ...period },
     { from: `ends_at > ${timeParam('from')}`, to: `starts_at <= ${timeParam('to')}` },
@@ -120,10 +120,12 @@ export function listSilences(db: Database, period: Period): Promise<SiteSilence[
   const schema = z
     .object({ site: z.string(), body: z.string() })
     .transform(({ site, body }) => ({ ...silenceSchema.parse(JSON.parse(body)), site }));
-  return selectMany(
+  const stored = await selectMany(
     db,
     schema,
     `SELECT site, body FROM silences ${sql} ORDER BY starts_at, id, site`,
     params,
   );
+  // A window that a reload called off before it began never was.
+  return stored.filter(({ maintenance, startsAt, endsAt }) => !maintenance || startsAt < endsAt);
 }

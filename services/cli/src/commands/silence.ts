@@ -1,4 +1,12 @@
-import { count, describeMatch, groupBy, listOf, localTime, plain } from '@stallwatch/core';
+import {
+  count,
+  describeMatch,
+  describeSchedule,
+  groupBy,
+  listOf,
+  localTime,
+  plain,
+} from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import { withApi } from '../api.ts';
 import { matchIn } from '../matchers.ts';
@@ -98,6 +106,7 @@ async function listSilences(flags: Flags): Promise<void> {
     timeColumn('ends', ({ endsAt }) => endsAt),
     { name: 'author', value: ({ author }) => author },
     { name: 'comment', value: ({ comment }) => comment },
+    { name: 'recurs', value: ({ maintenance }) => maintenance && describeSchedule(maintenance) },
   ];
   printRows(items, columns, { flags, empty: 'Nothing is silenced.' });
 }

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { DAY, instantSchema } from '@stallwatch/core';
+import { DAY, endedAt, instantSchema } from '@stallwatch/core';
 import {
   coverageOf,
   enginesAt,
@@ -126,14 +126,15 @@ export const unsilence = route({
         404,
         `No silence ${id} is in force. \`stallwatch silence --list\` shows those that are.`,
       );
-    for (const { site, ...copy } of copies) {
+    if (copies.some(({ maintenance }) => maintenance))
+      throw new HttpError(
+        409,
+        `Silence ${id} is a window of \`maintenance\`. To end it, change that in the configuration, and run \`stallwatch reload\`.`,
+      );
+    for (const { site, ...copy } of copies)
       await context.append(site, [
-        {
-          type: 'silenced',
-          silence: { ...copy, startsAt: Math.min(copy.startsAt, now), endsAt: now, endedBy },
-        },
+        { type: 'silenced', silence: { ...endedAt(copy, now), endedBy } },
       ]);
-    }
     return { id };
   },
 });
