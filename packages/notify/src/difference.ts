@@ -1,12 +1,14 @@
 import {
   HOUR,
   isReplicaOf,
+  isWorse,
   matches,
   same,
   type Alert,
   type NotificationKind,
 } from '@stallwatch/core';
 import { acceptedFormerly } from './destinations.ts';
+import { newsDueAt } from './news.ts';
 import type { Accepted, TrackedAlert } from './outboxState.ts';
 import type { OutboxView } from './outboxView.ts';
 import type { Capabilities, CommonConfig } from './receiver.ts';
@@ -23,7 +25,7 @@ export interface Owed {
   from: number;
 }
 
-/** An alert is worth an update only when this changes. It leaves out details such as a retry count. */
+/** A program gets an update whenever this changes. It leaves out details such as a retry count. */
 export const fingerprintOf = ({ severity, subject, evidence, retrying }: Alert): string =>
   JSON.stringify([
     severity,
@@ -123,20 +125,31 @@ function followUp(
   accepted: Accepted,
 ): Owed | undefined {
   const { config, capabilities } = receiver;
-  const { alert, changedAt } = tracked;
+  const { alert } = tracked;
   const takes = (kind: NotificationKind): boolean => capabilities.kinds.includes(kind);
   const ack = outbox.acks.of(alert);
   if (ack && !accepted.acknowledged && takes('acknowledged'))
     return { tracked, kind: 'acknowledged', from: ack.at };
-  // People must hear that a warning has become critical, even where they get no other update.
-  const escalated =
-    hasThreads(receiver) && alert.severity === 'critical' && accepted.severity !== 'critical';
+  const updateAt = updateDueAt(receiver, tracked, accepted);
+  const isReminded = !ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder');
+  const remindAt = isReminded ? accepted.at + config.remindEvery : Infinity;
+  // News that has yet to last must not put off a reminder, which shows the alert as it is anyway.
+  if (updateAt !== undefined && updateAt <= Math.max(remindAt, tracked.changedAt))
+    return { tracked, kind: 'updated', from: updateAt };
+  return isReminded ? { tracked, kind: 'reminder', from: remindAt } : undefined;
+}
+
+function updateDueAt(
+  receiver: Receiver,
+  tracked: TrackedAlert,
+  accepted: Accepted,
+): number | undefined {
+  const { alert, changedAt } = tracked;
+  // People must hear at once that a warning has become critical, even where they get no other update.
+  if (hasThreads(receiver) && isWorse(alert.severity, accepted.severity)) return changedAt;
   const hasChanged =
     fingerprintOf(alert) !== accepted.fingerprint ||
     !same(alert.subject, accepted.subject ?? alert.subject);
-  if (escalated || (takes('updated') && hasChanged))
-    return { tracked, kind: 'updated', from: changedAt };
-  if (!ack && !alert.preexisting && config.remindEvery > 0 && takes('reminder'))
-    return { tracked, kind: 'reminder', from: accepted.at + config.remindEvery };
-  return undefined;
+  if (!hasChanged || !receiver.capabilities.kinds.includes('updated')) return undefined;
+  return hasThreads(receiver) ? newsDueAt(tracked, accepted) : changedAt;
 }

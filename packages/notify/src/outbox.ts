@@ -17,6 +17,7 @@ import {
 import { compose } from './compose.ts';
 import { formerName } from './destinations.ts';
 import { announces, fingerprintOf, isEnding, owedTo, type Receiver } from './difference.ts';
+import { dateFacts, heardAfter } from './news.ts';
 import {
   outboxPart,
   type Accepted,
@@ -223,7 +224,7 @@ export class Outbox {
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = hasChanged ? at : known.changedAt;
     const tracked = { openedAt: at, accepted: {}, ...known, alert, revision, changedAt, muted };
-    this.tracked.set(alert.id, tracked);
+    this.tracked.set(alert.id, { ...tracked, factsSince: dateFacts(alert, known?.factsSince, at) });
   }
 
   #stateOf(receiver: string): ReceiverState {
@@ -299,7 +300,7 @@ export class Outbox {
       const tellsAck = !before || kind === 'acknowledged';
       tracked.accepted[receiver] = {
         ...(before ?? { key, at: remindFrom, ...shownOf(alert) }),
-        ...((kind === 'updated' || kind === 'reminder') && shownOf(alert)),
+        ...((kind === 'updated' || kind === 'reminder') && shownOf(alert, before)),
         ...(kind === 'reminder' && { at: now }),
         toldAt: now,
         acknowledged:
@@ -316,10 +317,14 @@ export class Outbox {
   }
 }
 
-const shownOf = (alert: Alert): Pick<Accepted, 'severity' | 'subject' | 'fingerprint'> => ({
+const shownOf = (
+  alert: Alert,
+  before?: Accepted,
+): Pick<Accepted, 'severity' | 'subject' | 'fingerprint' | 'heard'> => ({
   subject: alert.subject,
   severity: alert.severity,
   fingerprint: fingerprintOf(alert),
+  heard: heardAfter(alert, before?.heard),
 });
 
 export const alertIdsIn = (messages: QueuedNotification[]): Set<string> =>

@@ -23,6 +23,8 @@ const acceptedSchema = z.object({
   severity: severitySchema,
   subject: alertSchema.shape.subject.optional(),
   fingerprint: z.string(),
+  /** The facts that it has been told. Unset if release 0.2 told it. */
+  heard: z.array(z.string()).optional(),
   acknowledged: z.boolean(),
   ended: z.boolean(),
 });
@@ -36,6 +38,7 @@ const trackedAlertSchema = z.object({
   openedAt: z.number(),
   /** When its fingerprint last changed, or it ended. */
   changedAt: z.number(),
+  factsSince: z.record(z.string(), z.number()).optional(),
   /** Nobody is to be told of it: it comes from a replay, or it ended during a silence. */
   muted: z.boolean(),
   /** The receivers that may have it without having said so, as after a timeout. They are sent its end. */
