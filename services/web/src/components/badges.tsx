@@ -1,4 +1,5 @@
 import {
+  endingOf,
   HEALTH_BY_PHASE,
   plain,
   type Alert,
@@ -92,14 +93,14 @@ export function StateBadges({
   of,
   hush,
 }: {
-  of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason' | 'retrying'>>;
+  of: Pick<Alert, 'preexisting'> & Partial<Pick<Alert, 'endReason' | 'rolledBack' | 'retrying'>>;
   hush?: (Hush & Partial<IncidentHush>) | null;
 }): JSX.Element {
   return (
     <>
       {of.endReason && (
-        <span class={`badge ${of.endReason === 'recovered' ? 'good' : 'idle'}`}>
-          {of.endReason}
+        <span class={`badge ${endingOf(of) === 'recovered' ? 'good' : 'idle'}`}>
+          {endingOf(of)}
         </span>
       )}
       {of.retrying && <span class="badge busy">retrying</span>}

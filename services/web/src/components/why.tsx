@@ -1,4 +1,4 @@
-import { count, listOf, plain } from '@stallwatch/core';
+import { count, endingOf, listOf, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { useCostlyQuery } from '../query.ts';
@@ -87,12 +87,12 @@ function Answer({ why }: { why: Why }): JSX.Element {
         <>
           <h3>Earlier episodes</h3>
           <ul>
-            {episodes.map(({ id, rule, subject, openedAt, resolvedAt, endReason }) => (
+            {episodes.map(({ id, rule, subject, openedAt, resolvedAt, ...rest }) => (
               <li>
                 <Time at={openedAt} />{' '}
                 <a href={alertLink(id)}>{plain(`${rule} on ${subject.name}`)}</a>{' '}
                 <span class="muted">
-                  {endReason} after {age(openedAt, Date.parse(resolvedAt ?? openedAt))}
+                  {endingOf(rest)} after {age(openedAt, Date.parse(resolvedAt ?? openedAt))}
                 </span>
               </li>
             ))}

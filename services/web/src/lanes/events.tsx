@@ -1,4 +1,4 @@
-import { count, plain } from '@stallwatch/core';
+import { count, endingOf, plain } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
@@ -75,7 +75,7 @@ function iconOf(entry: Timeline['entries'][number], timeline: Timeline): IconNam
     case 'alert': {
       const alert = timeline.alerts.find(({ id }) => id === entry.alert);
       if (alert?.openedAt === entry.at) return alert.severity;
-      return alert?.endReason === 'recovered' ? 'good' : 'idle';
+      return alert && endingOf(alert) === 'recovered' ? 'good' : 'idle';
     }
     case 'source':
       return [...timeline.outages, ...timeline.gaps].some(

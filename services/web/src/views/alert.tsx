@@ -1,4 +1,4 @@
-import { formatDuration, labelTexts, plain, SECOND, type Alert } from '@stallwatch/core';
+import { endingOf, formatDuration, labelTexts, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { Actions, BackToAct, HushDetails } from '../actions/buttons.tsx';
@@ -100,7 +100,8 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
             {alert.endReason && (
               <span class="muted">
                 {' '}
-                {ENDINGS[alert.endReason]} This is what the witnesses last said of it.
+                {!alert.rolledBack && ENDINGS[alert.endReason]} This is what the witnesses last said
+                of it.
               </span>
             )}
           </p>
@@ -149,7 +150,8 @@ function Successor({ id }: { id: string }): JSX.Element {
           ? plain(`the ${next.severity} alert ${next.rule} on ${next.subject.name}`)
           : 'another'}
       </a>
-      {next?.endReason && `, which has ended as ${next.endReason}`}. {next && plain(next.summary)}
+      {next?.endReason && `, which has ended as ${endingOf(next) ?? next.endReason}`}.{' '}
+      {next && plain(next.summary)}
     </Notice>
   );
 }
