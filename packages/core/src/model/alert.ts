@@ -85,9 +85,23 @@ export const alertSchema = z.object({
       'For one that has recovered, or was given up: since when the thing has been as wanted',
     ),
   endReason: z.enum(['recovered', 'superseded', 'retired']).nullable(),
+  rolledBack: z
+    .boolean()
+    .optional()
+    .describe(
+      'It recovered because its orchestrator went back to an earlier version: it works, and the change did not ship',
+    ),
   supersededBy: z.string().nullable(),
 });
 export type Alert = z.infer<typeof alertSchema>;
+
+/** How an alert ended, for people. "Recovered" would let them think that a change which was rolled back is running. */
+export const endingOf = ({
+  endReason,
+  rolledBack,
+}: Partial<Pick<Alert, 'endReason' | 'rolledBack'>>):
+  NonNullable<Alert['endReason']> | 'rolled back' | undefined =>
+  rolledBack ? 'rolled back' : (endReason ?? undefined);
 
 /** An incident, and its severity when it was acked or silenced. An alert that is more severe still pages. */
 export const incidentMarkSchema = z.object({ id: z.string(), severity: severitySchema });
@@ -116,6 +130,7 @@ export const pendingSchema = alertSchema
     resolvedAt: true,
     wellSince: true,
     endReason: true,
+    rolledBack: true,
     supersededBy: true,
   })
   .extend({

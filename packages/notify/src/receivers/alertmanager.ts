@@ -57,6 +57,7 @@ function alertOf(
       // A vendor's labels can change at any time, so they are no part of the alert's identity.
       labels: labelTexts(alert.labels).join('\n'),
       end_reason: alert.endReason ?? '',
+      rolled_back: alert.rolledBack ? 'true' : '',
       runbook_url: runbookUrl(externalUrl, alert),
     },
     startsAt: alert.openedAt,

@@ -120,7 +120,7 @@ async function reportOn(
     alert.id.slice(0, 8),
     alert.rule,
     md(alert.subject.name),
-    ...timesOf(troubles.get(alert.id), to),
+    ...timesOf(troubles.get(alert.id), to, alert.rolledBack),
   ]);
   const entries = [
     ...timelines.flatMap((timeline) =>
@@ -178,13 +178,14 @@ async function timelineAround(
 }
 
 /** When it began, and its times to detect and to recover, as they were known at `to`. */
-function timesOf(trouble: WholeTrouble | undefined, to: number): string[] {
+function timesOf(trouble: WholeTrouble | undefined, to: number, rolledBack = false): string[] {
   if (!trouble) return ['', '', ''];
   const { since, openedAt, resolvedAt, endedAt, endReason } = trouble;
   const start = [utc(since), between(since, openedAt)];
   if (!resolvedAt || !endedAt || Date.parse(resolvedAt) > to) return [...start, 'still open'];
   const took = between(since, endedAt);
-  return [...start, endReason === 'recovered' ? took : `${endReason} after ${took}`];
+  const ending = rolledBack ? 'rolled back' : endReason;
+  return [...start, ending === 'recovered' ? took : `${ending} after ${took}`];
 }
 
 /** One incident of several alerts, given oldest first. */
@@ -222,6 +223,11 @@ function details(
       `- **Cause:** ${md(alert.cause ?? 'not known')}`,
       ...(latest.cause && !alert.cause?.includes(latest.cause)
         ? [`- **Cause, as last given:** ${md(latest.cause)}`]
+        : []),
+      ...(latest.rolledBack
+        ? [
+            `- **Outcome:** it was rolled back. The ${md(latest.subject.kind)} works, and the change did not ship`,
+          ]
         : []),
       ...[ownRunbookOf(alert) ?? []].flat().map((url) => `- **Runbook:** <${url}>`),
       `- **Witnesses disagreed:** ${disagreed > 0 ? `for ${formatDuration(disagreed)}` : 'no'}`,

@@ -2,6 +2,7 @@ import {
   compareText,
   appliesTo,
   describeMatch,
+  endingOf,
   formatDuration,
   groupBy,
   iso,
@@ -72,7 +73,7 @@ export function gapEntry({ source, from, to }: Gap, end: string): TimelineEntry 
 }
 
 export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[] {
-  const { id, rule, subject, openedAt, resolvedAt, endReason } = latest;
+  const { id, rule, subject, openedAt, resolvedAt } = latest;
   const entry = { type: 'alert', source: rule, name: subject.name, alert: id } as const;
   const opened = {
     ...entry,
@@ -86,7 +87,7 @@ export function alertEntries({ opened: first, latest }: Episode): TimelineEntry[
     {
       ...entry,
       at: resolvedAt,
-      text: `alert ${id.slice(0, 8)} ${endReason ?? 'ended'} after ${openFor}`,
+      text: `alert ${id.slice(0, 8)} ${endingOf(latest) ?? 'ended'} after ${openFor}`,
     },
   ];
 }

@@ -3,7 +3,7 @@ import { ruleNamed } from '../catalogue.ts';
 import { changeOf, endAlert, holdAlert, openAlert, refreshAlert } from './alerts.ts';
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
-import { unrecoveredIn, wasGivenUp } from './endings.ts';
+import { noteRollback, unrecoveredIn, wasGivenUp } from './endings.ts';
 import { escalationOf } from './escalation.ts';
 import type { Membership } from './incidents.ts';
 import { deadlineOf, type Settings } from './settings.ts';
@@ -52,7 +52,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
   const { state, ends: reason, opens } = transition(trouble.state, input);
   const ends = reason === 'recovered' && !found && wasGivenUp(site, trouble) ? 'retired' : reason;
 
-  const before = trouble.open;
+  const before = trouble.open && noteRollback(site, trouble.open);
   let { clock } = trouble;
   let open = ends ? undefined : before;
   if (found && opens) {
@@ -86,7 +86,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
     ...trouble,
     state,
     clock,
-    open,
+    open: open && opens ? noteRollback(site, open) : open,
     follows: covering.length > 0 || undefined,
   };
   return { trouble: { ...next, deadlines: deadlinesOf(next, input, found) }, changes };

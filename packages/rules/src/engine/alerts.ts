@@ -183,9 +183,15 @@ export function endAlert(
   { successor, wellSince }: { successor?: Alert; wellSince?: number } = {},
 ): AlertChange {
   const { extent, ...words } = open.peak ?? wordsOf(open);
+  const { name, kind } = open.alert.subject;
   return changeOf(
     revise(open, {
       ...words,
+      ...(endReason === 'recovered' &&
+        open.rollback !== undefined && {
+          rolledBack: true,
+          summary: `${name} was rolled back: the ${kind} works, and the change did not ship. Before that: ${words.summary}`,
+        }),
       ...(open.alert.retrying && { retrying: undefined }),
       resolvedAt: wallIso(site, site.now),
       ...(wellSince !== undefined && { wellSince: wallIso(site, wellSince) }),

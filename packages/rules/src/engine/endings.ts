@@ -1,7 +1,7 @@
 import { isAmiss, Subject, totalOf, worstOf, type Resource, type Site } from '@stallwatch/core';
 import { ruleNamed } from '../catalogue.ts';
 import { guestsLeftOff } from '../causes/leftOff.ts';
-import type { Trouble } from './trouble.ts';
+import type { OpenAlert, Trouble } from './trouble.ts';
 
 /** Whether what had the trouble was stopped, deleted or taken out of service, and so has not recovered. */
 export function wasGivenUp(site: Site, { rule, open }: Trouble): boolean {
@@ -25,6 +25,22 @@ function isPutAside(lead: Resource): boolean {
   if (wanted === 'stopped' || (phase === 'stopped' && witness === 'orchestrator')) return true;
   const isScaledAway = lead.role === 'workload' && totalOf(lead.groups).wanted === 0;
   return health === 'well' && (phase === 'stopped' || phase === 'offline' || isScaledAway);
+}
+
+/** Notes whether the orchestrator has undone the change that the alert is about, and nobody has submitted another. */
+export function noteRollback(site: Site, open: OpenAlert): OpenAlert {
+  const { subject, evidence } = open.alert;
+  const rollouts = Subject.of(site, site.get(subject.id, 'workload'))?.parts('rollout') ?? [];
+  const newest = rollouts.at(-1)?.order;
+  const failed = rollouts.findLast(({ phase }) => phase === 'failed');
+  // A scheduler may discard the failed rollout within seconds, and what was noted then holds.
+  if (!failed)
+    return (newest ?? 0) > (open.rollback ?? Infinity) ? { ...open, rollback: undefined } : open;
+  // Last week's rollback is not why today's lost replica came back.
+  const isItsOwn =
+    failed.since >= (open.began ?? open.since) || evidence.some(({ id }) => id === failed.id);
+  const rollback = isItsOwn && failed.followedBy === 'a rollback' ? newest : undefined;
+  return rollback === open.rollback ? open : { ...open, rollback };
 }
 
 /** The subject that an open alert names. A machine that is retried on other hardware is no longer its trouble's anchor. */

@@ -54,6 +54,8 @@ const openAlertSchema = z.object({
   heldSince: time.optional(),
   /** The thing has been tried again, or has moved. If it is due once more, a preexisting alert gives way to one that pages. */
   wasRetried: z.boolean().optional(),
+  /** The `order` of the rollout with which its orchestrator undid a failed one, unless another has followed. */
+  rollback: z.number().optional(),
 });
 export type OpenAlert = z.infer<typeof openAlertSchema>;
 

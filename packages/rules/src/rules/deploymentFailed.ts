@@ -48,6 +48,7 @@ const isRolledBack = (subject: Subject, { followedBy }: Resource<'rollout'>): bo
   subject.parts('rollout', 'provisioning').length === 0;
 
 function outcomeOf({ kind, groups, shortSince }: Workload, failed: Resource<'rollout'>): string {
+  if (failed.followedBy === 'a rollback') return ', and is being rolled back';
   if (groups && shortSince === undefined)
     return `, though the ${kind} is running in full now. Check which version that is`;
   // A workload that runs on every node wants fewer as nodes go, and then the figures say nothing.

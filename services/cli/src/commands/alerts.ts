@@ -1,5 +1,5 @@
 import type { TargetFlags } from '@stallwatch/app';
-import { localTime, plain, UserError, type Alert, type Pending } from '@stallwatch/core';
+import { endingOf, localTime, plain, UserError, type Alert, type Pending } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import { filterOf, type FilterFlags } from '../alertFilter.ts';
 import { alertColumns, describeAlert, describeDue, severityStyle } from '../alertText.ts';
@@ -41,7 +41,7 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
   const stateOf = (alert: Alert): string => {
     const hush = hushes.get(alert.id);
     return (
-      alert.endReason ??
+      endingOf(alert) ??
       (hush?.silencedUntil
         ? 'silenced'
         : hush?.acknowledgedBy

@@ -14,6 +14,7 @@ import {
   type Instance,
 } from '@stallwatch/app';
 import {
+  endingOf,
   formatDuration,
   listOf,
   parseInput,
@@ -122,12 +123,13 @@ function runDemo(
 }
 
 function show({ alert, revision }: AlertChange): void {
-  const { rule, subject, resolvedAt, endReason, since, openedAt } = alert;
+  const { rule, subject, resolvedAt, since, openedAt } = alert;
+  const ending = endingOf(alert);
   if (revision === 1) print(`${describeAlert(alert)}\n`);
-  if (!resolvedAt || !endReason) return;
+  if (!resolvedAt || !ending) return;
   const lasted = formatDuration(Date.parse(resolvedAt) - Date.parse(since ?? openedAt));
   print(
-    `${paint(endReason === 'recovered' ? 'green' : 'dim', endReason.toUpperCase())} ${rule} ${plain(subject.name)}, after ${lasted}\n`,
+    `${paint(ending === 'recovered' ? 'green' : 'dim', ending.toUpperCase())} ${rule} ${plain(subject.name)}, after ${lasted}\n`,
   );
 }
 

@@ -9,7 +9,7 @@ import {
   type ConfigFlags,
 } from '@stallwatch/app';
 import { pollOnce, problemsIn, Watcher } from '@stallwatch/collector';
-import { groupBy, listOf, UserError, type AlertChange } from '@stallwatch/core';
+import { endingOf, groupBy, listOf, UserError, type AlertChange } from '@stallwatch/core';
 import { forecast } from '@stallwatch/review';
 import {
   catchHangups,
@@ -75,7 +75,11 @@ export async function run(names: string[], flags: Flags): Promise<void> {
 
 function logAlert(logger: Logger, { alert, revision }: AlertChange): void {
   const { id, rule, endReason, summary } = alert;
-  if (endReason) logger.info({ alert: id, rule }, `Alert on ${alert.subject.name} ${endReason}`);
+  if (endReason)
+    logger.info(
+      { alert: id, rule },
+      `Alert on ${alert.subject.name} ${endingOf(alert) ?? endReason}`,
+    );
   else if (revision === 1) logger.warn({ alert: id, rule }, summary);
 }
 

@@ -1,6 +1,7 @@
 import type { TargetFlags } from '@stallwatch/app';
 import {
   count,
+  endingOf,
   formatDuration,
   listOf,
   localTime,
@@ -44,10 +45,11 @@ export async function why(
       `  ${localTime(change.at)}  ${truncate(plain(`${change.name} (${change.source}): ${change.text}`), 120)}`,
     );
   if (episodes.length > 0) print(`\n${paint('bold', 'Earlier episodes')}`);
-  for (const { id, rule, subject, openedAt, resolvedAt, endReason } of episodes) {
+  for (const episode of episodes) {
+    const { id, rule, subject, openedAt, resolvedAt } = episode;
     const lasted = formatDuration(Date.parse(resolvedAt ?? openedAt) - Date.parse(openedAt));
     print(
-      `  ${localTime(openedAt)}  ${id.slice(0, 8)} ${rule} on ${plain(subject.name)}, ${endReason ?? 'ended'} after ${lasted}`,
+      `  ${localTime(openedAt)}  ${id.slice(0, 8)} ${rule} on ${plain(subject.name)}, ${endingOf(episode) ?? 'ended'} after ${lasted}`,
     );
   }
   for (const caveat of caveats) printNote(caveat);
