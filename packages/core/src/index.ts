@@ -53,6 +53,7 @@ export * from './model/resource.ts';
 export * from './model/runbook.ts';
 export * from './model/silence.ts';
 export type * from './model/vendor.ts';
+export * from './model/witnesses.ts';
 export * from './upgrades/alerts.ts';
 export * from './upgrades/events.ts';
 export * from './util/collections.ts';

@@ -7,6 +7,7 @@ import {
   plain,
   SECOND,
   sizeOf,
+  tellingEvidence,
   titleOf,
   truncate,
   unique,
@@ -14,6 +15,7 @@ import {
   type Alert,
   type Evidence,
 } from '@stallwatch/core';
+import { faultsOf } from './news.ts';
 import { plainName } from './plainForm.ts';
 import { escalates, isNotice, type Message, type Notice, type Notification } from './receiver.ts';
 
@@ -90,7 +92,9 @@ function draft(input: CardInput): Card {
     case 'acknowledged':
       return ackCard(input);
     case 'recovered':
-      return recoveryCard(input);
+      return input.alerts.some(({ rolledBack }) => rolledBack)
+        ? rollbackCard(input)
+        : recoveryCard(input);
     case 'closed':
       return retirementCard(input);
     default:
@@ -103,10 +107,7 @@ function alertCard(input: CardInput): Card {
   const tone = input.incident?.open ? input.incident.severity : worstSeverity(alerts);
   const witnesses = {
     label: 'Witnesses',
-    // During a retry the evidence is still that of the failure, and the cause says how it is now.
-    lines: first.retrying
-      ? []
-      : first.evidence.map((evidence) => describeEvidence(evidence, input.at)),
+    lines: evidenceFor(input).map((evidence) => describeEvidence(evidence, input.at)),
   };
   const cause = {
     label: alerts.every(({ cause }) => cause === first.cause) ? 'Cause' : 'Cause, for that one',
@@ -140,6 +141,16 @@ function alertCard(input: CardInput): Card {
       ...(steps.length > 0 ? ['# For that one, and likewise for the others', ...steps] : []),
     ],
   };
+}
+
+function evidenceFor(input: CardInput): Evidence[] {
+  const { first, kind } = input;
+  // During a retry the evidence is still that of the failure, and the cause says how it is now.
+  if (first.retrying) return [];
+  // A new fault may be all that an update has to tell, as when a node that kept dropping out stays away.
+  const news = kind === 'updated' && !escalates(input) ? faultsOf(first) : [];
+  const shown = new Set([...tellingEvidence(first), ...news]);
+  return first.evidence.filter((one) => shown.has(one));
 }
 
 /** Whether the message is about several alerts, or one of several. */
@@ -205,6 +216,29 @@ function recoveryCard(input: CardInput): Card {
     tone: 'good',
     lead: `${namesOf(alerts)} recovered after ${span}.${rest}`,
     facts: alerts.length === 1 ? [{ label: 'It was', lines: [first.summary] }] : [],
+    commands: [],
+    links: [linkTo(input)],
+  };
+}
+
+/** It is no good news: somebody has yet to mend the change, and needs its cause for that. */
+function rollbackCard(input: CardInput): Card {
+  const { alerts, others } = input;
+  const undone = alerts.filter(({ rolledBack }) => rolledBack);
+  const mended = alerts.filter(({ rolledBack }) => !rolledBack);
+  const sentences = [
+    `${namesOf(undone)} ${undone.length > 1 ? 'work' : 'works'} on the earlier version, and the change did not ship.`,
+    mended.length > 0 && `${namesOf(mended)} recovered.`,
+    others.open > 0 && `Still open: ${others.open}.`,
+  ];
+  return {
+    title: `ROLLED BACK: ${subjectOf(input)}`,
+    tone: 'info',
+    lead: sentences.filter(Boolean).join(' '),
+    facts:
+      undone.length === 1
+        ? [{ label: 'Cause', lines: undone.flatMap(({ cause }) => cause ?? []) }]
+        : [],
     commands: [],
     links: [linkTo(input)],
   };

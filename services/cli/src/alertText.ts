@@ -1,12 +1,15 @@
 import {
   count,
+  endingOf,
   formatDuration,
+  isQuoted,
   labelTexts,
   listOf,
   localTime,
   ownRunbookOf,
   plain,
   SECOND,
+  tellingEvidence,
   titleOf,
   truncate,
   unique,
@@ -32,26 +35,27 @@ const field = (label: string, text: string): string => `  ${paint('dim', label.p
 /** An alert in full: what each witness says, why, and what to run. */
 export function describeAlert(alert: Alert, { times = true } = {}): string {
   const { severity, rule, subject, cause, affected, suggestion, usual, resolvedAt } = alert;
+  const evidence = tellingEvidence(alert, { withMessages: true });
   const widest = (pick: (one: Alert['evidence'][number]) => string): number =>
-    Math.max(0, ...alert.evidence.map((one) => plain(pick(one)).length));
-  const witnesses = alert.evidence.map(
-    ({ source, name, status, message, since, phase, health, role, host }) => {
-      const who = `${plain(source).padEnd(widest((one) => one.source))}  ${plain(name).padEnd(widest((one) => one.name))}`;
-      const said =
-        message && !cause?.includes(message.slice(0, 60))
-          ? ` (${truncate(plain(message), 70)})`
-          : '';
-      const gone =
-        phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
-      return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
-    },
-  );
+    Math.max(0, ...evidence.map((one) => plain(pick(one)).length));
+  const witnesses = evidence.map((witness) => {
+    const { source, name, status, message, since, phase, health, role, host } = witness;
+    const who = `${plain(source).padEnd(widest((one) => one.source))}  ${plain(name).padEnd(widest((one) => one.name))}`;
+    const said = isQuoted(alert, witness) ? '' : ` (${truncate(plain(message), 70)})`;
+    const gone =
+      phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
+    return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
+  });
+  // Saved output has no time of its own, so there only the vendor can say since when.
+  const since = times
+    ? alert.since
+    : alert.evidence.find((one) => one.health !== 'well' && one.since)?.since;
   const taken = alert.since
     ? `, and had taken ${formatDuration(Date.parse(alert.openedAt) - Date.parse(alert.since))} when this opened`
     : '';
   const labels = labelTexts(alert.labels);
   const runbook = ownRunbookOf(alert);
-  const ending = resolvedAt ? `, ${alert.endReason ?? 'ended'} ${localTime(resolvedAt)}` : '';
+  const ending = resolvedAt ? `, ${endingOf(alert) ?? 'ended'} ${localTime(resolvedAt)}` : '';
   return [
     `${paint(severityStyle(alert), severity.toUpperCase())} ${paint('bold', rule)} ${plain(subject.name)}${times ? paint('dim', `  ${alert.id.slice(0, 8)}`) : ''}`,
     `  ${wrap(alert.summary, '  ')}`,
@@ -68,9 +72,11 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
     alert.retrying &&
       field(
         'Retrying',
-        'It stays open until it works. The witnesses are shown as they were before.',
+        `It stays open until it works.${witnesses.length > 0 ? ' The witnesses are shown as they were before.' : ''}`,
       ),
-    field('Witnesses', witnesses.join(`\n${INDENT}`)),
+    witnesses.length > 0
+      ? field('Witnesses', witnesses.join(`\n${INDENT}`))
+      : since && field('Since', localTime(since)),
     cause && field('Why', wrap(cause, INDENT)),
     usual &&
       field(
@@ -94,7 +100,7 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
 }
 
 export const alertColumns = (
-  stateOf = (alert: Alert): string => alert.endReason ?? 'open',
+  stateOf = (alert: Alert): string => endingOf(alert) ?? 'open',
 ): Column<Alert>[] => [
   { name: 'id', value: ({ id }) => id, show: ({ id }) => id.slice(0, 8) },
   { name: 'state', value: stateOf },
