@@ -35,7 +35,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
   ],
   report: [
     'It writes in UTC, and leaves out what happened after the period. The times to detect and to recover are of the whole trouble, through every alert that superseded another: from when it began to its first alert, and to when the thing worked again.',
-    'A handover has the open incidents and who has them, what is pending, the silences that end first, and what ended in the last twelve hours.',
+    'A handover has the open incidents and who has them, what is pending, what has been out of service for long, the silences that end first, and what ended in the last twelve hours.',
   ],
   backtest: [
     'It tries `rules`, `customRules`, `ignore` and `resolveAfter`, and stores nothing. Without `--config` it uses the settings in force at each moment, and so reproduces the stored alerts. It cannot try another `heartbeats.silentAfter`, since only the moments at which a machine fell silent are kept.',

@@ -202,7 +202,7 @@ export function createProgram(): Command {
     target,
     json,
   )
-    .option('--brief', 'write a handover on one screen instead')
+    .option('--brief', 'write a handover instead')
     .action(action(load.review, 'report'));
   add(
     'backtest',

@@ -13,6 +13,7 @@ type Remembered = Observation &
     | 'downSince'
     | 'firstSeen'
     | 'backSince'
+    | 'cordonedSince'
     | 'excused'
     | 'hasWorked'
     | 'setOutAt'
@@ -39,8 +40,16 @@ export function carryOver(
   switch (seen.role) {
     case 'domain':
       return carryOverDomain(same<Domain>('domain'), seen, site.now);
-    case 'machine':
-      return noteArrival(before, carryOverMachine(site, same<Machine>('machine'), seen), seenAt);
+    case 'machine': {
+      const machine = noteArrival(
+        before,
+        carryOverMachine(site, same<Machine>('machine'), seen),
+        seenAt,
+      );
+      return seen.cordoned
+        ? { ...machine, cordonedSince: before?.cordonedSince ?? site.now }
+        : machine;
+    }
     case 'replica':
       return noteArrival(before, seen, seenAt);
     case 'workload': {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Maintenance } from '../model/maintenance.ts';
 import { endedAt, type Silence } from '../model/silence.ts';
 import { same } from '../util/collections.ts';
@@ -48,8 +47,9 @@ function silenceFor(site: Site, entry: Maintenance, window: Window): Silence {
   return { id, match, alerts: [], ...window, author: 'maintenance', comment, maintenance: entry };
 }
 
-const idOf = (entry: Maintenance, ...times: number[]): string =>
-  createHash('sha256')
-    .update(JSON.stringify([entry, times]))
-    .digest('hex')
-    .slice(0, 8);
+/** An FNV-1a hash, since the page takes this package too, and a browser has no `node:crypto`. */
+function idOf(entry: Maintenance, ...times: number[]): string {
+  const bytes = new TextEncoder().encode(JSON.stringify([times, entry]));
+  const hash = bytes.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5);
+  return (hash >>> 0).toString(16).padStart(8, '0');
+}

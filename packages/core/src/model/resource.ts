@@ -36,6 +36,8 @@ const known = z.object({
   /** Since when a workload has had fewer working replicas than it wants, and since when a group of it has had none. */
   shortSince: z.number().optional(),
   downSince: z.number().optional(),
+  /** Since when a machine has been `cordoned`, which its status need not show. */
+  cordonedSince: z.number().optional(),
   /** When a zone or hypervisor was first listed. */
   firstSeen: z.number().optional(),
   /** When a hypervisor that was lost came back. */

@@ -1,10 +1,21 @@
-import { plain } from '@stallwatch/core';
+import { plain, truncate, type Alert } from '@stallwatch/core';
 
 /** Escapes vendor text, so that it cannot form a link, image, tag, mention or table cell. */
 export const md = (text: string): string =>
   plain(text)
     .replace(/[\\`*_[\]<>|#~&]/g, '\\$&')
     .replace(/@|:(?=\/\/)/g, '$&\u200B');
+
+const CAUSE_END = 500;
+
+/** Why an alert is open, in one line. A long cause loses its middle, since an error ends with what went wrong. */
+export function causeIn({ cause, summary }: Pick<Alert, 'cause' | 'summary'>): string {
+  const text = plain(cause ? `${summary} ${cause}` : summary);
+  if (text.length <= 2 * CAUSE_END) return md(text);
+  return md(
+    `${truncate(text, CAUSE_END)} ${text.slice(-CAUSE_END).replace(/^[\uDC00-\uDFFF]/, '')}`,
+  );
+}
 
 export const utc = (time: string): string => `${time.slice(0, 19).replace('T', ' ')} UTC`;
 

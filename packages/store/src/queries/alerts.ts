@@ -48,6 +48,7 @@ export type AlertQuery = z.infer<typeof alertFilterSchema> &
     /** Of the alert or the incident, where `id` is that of a record. */
     ownId?: string;
     ids?: string[];
+    rolledBack?: true;
     /** The ids of the open alerts that somebody has. If given, only the other open ones are chosen. */
     hushed?: string[];
   };
@@ -95,7 +96,7 @@ export function memberFilter(query: Partial<AlertQuery>): { sql: string; params:
 export function chosenAlerts(query: AlertQuery): { sql: string; params: Params } {
   const members = memberFilter(query);
   const { sql, params } = where(
-    { ...query },
+    { ...query, rolledBack: query.rolledBack && 1 },
     {
       state: `has(['all', if(resolved_at IS NULL, 'open', 'ended')], {state:String})`,
       site: 'site = {site:String}',
@@ -103,6 +104,7 @@ export function chosenAlerts(query: AlertQuery): { sql: string; params: Params }
       ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       incident: 'startsWith(incident, {incident:String})',
+      rolledBack: `JSONExtractBool(body, 'rolledBack') = {rolledBack:UInt8}`,
       from: `resolved_at IS NULL OR resolved_at >= ${timeParam('from')}`,
       to: `opened_at <= ${timeParam('to')}`,
       at: `opened_at <= ${timeParam('at')}`,
