@@ -67,9 +67,16 @@ const MACHINE_LINK = {
   url: '/d/stallwatch-machine?var-search=${__value.text:percentencode}&${site:queryparam}&${__url_time_range}',
 };
 
+interface TableStyle {
+  seconds?: string[];
+  empty: string;
+}
+
+export const table = (panel: Panel & TableStyle): Table => styled(fill(new Table(), panel), panel);
+
 /** The columns named in `seconds` are durations, and one called Machine links to its dashboard. */
-export function table(panel: Panel & { seconds?: string[]; empty: string }): Table {
-  const builder = fill(new Table(), panel)
+export function styled(builder: Table, panel: TableStyle): Table {
+  builder
     .height(9)
     .filterable(true)
     .noValue(panel.empty)

@@ -84,6 +84,7 @@ export class HistoryRows {
   constructor(
     private readonly site: Site,
     saved: SavedState,
+    private readonly onAttempt?: (attempt: Attempt) => void,
   ) {
     // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
     // will trigger one.
@@ -183,8 +184,10 @@ export class HistoryRows {
       this.#unread.set(source.name, parts);
       yield unreadRow(site, [source.name, parts], stamp);
     }
-    for (const attempt of this.#attempts.note(changes))
+    for (const attempt of this.#attempts.note(changes)) {
+      this.onAttempt?.(attempt);
       yield ['stored_attempts', attemptRow(site, attempt, stamp)];
+    }
     this.#baseline.changesSince += changes.length;
     const { changesSince, epoch } = this.#baseline;
     if (changesSince >= changesPerBaseline(site.size) || epoch !== position.epoch)

@@ -1,6 +1,21 @@
-import { groupBy, severitySchema, worstSeverity, type Alert } from '@stallwatch/core';
-import { metrics, scopeLabels } from '@stallwatch/runtime/metrics';
+import {
+  compareText,
+  groupBy,
+  listOf,
+  plain,
+  SECOND,
+  severitySchema,
+  titleOf,
+  truncate,
+  unique,
+  worstSeverity,
+  type Alert,
+} from '@stallwatch/core';
+import { MAX_INCIDENTS, metrics, scopeLabels } from '@stallwatch/runtime/metrics';
 import type { AlertState } from './alertState.ts';
+
+/** The least quiet first. */
+const STATES = ['active', 'preexisting', 'acknowledged', 'silenced'];
 
 /** Offers one site's alerts as metrics, until `signal` aborts. `now` gives the site's time. */
 export function measure(
@@ -34,7 +49,47 @@ export function measure(
     for (const some of groupBy(engine.openAlerts(), ({ incident }) => incident).values())
       gauge.inc({ site, severity: worstSeverity(some) });
   });
+  metrics.incidentAge(signal, (gauge) => {
+    const incidents = [...groupBy(engine.openAlerts(), ({ incident }) => incident)].map(
+      ([id, alerts]) => {
+        const states = new Set(alerts.map(stateOf));
+        return {
+          id,
+          alerts,
+          severity: worstSeverity(alerts),
+          quiet: STATES.findIndex((state) => states.has(state)),
+          since: alerts.reduce(
+            (least, one) => Math.min(least, Date.parse(one.since ?? one.openedAt)),
+            Infinity,
+          ),
+        };
+      },
+    );
+    incidents.sort(
+      (a, b) => compareText(a.severity, b.severity) || a.quiet - b.quiet || a.since - b.since,
+    );
+    for (const { id, alerts, severity, quiet, since } of incidents.slice(0, MAX_INCIDENTS))
+      gauge.set(
+        { site, incident: id, ...namesOf(alerts), severity, state: STATES[quiet] },
+        Math.max(0, engine.site.wallTime(now()) - since) / SECOND,
+      );
+  });
   metrics.pending(signal, (gauge) => {
     for (const rule of engine.pendingRules()) gauge.inc({ site, rule });
   });
+}
+
+/** They have no counts, or a storm would start a new series at each scrape. */
+function namesOf(alerts: Alert[]): Record<'title' | 'subject' | 'scope', string> {
+  const oldestFirst = alerts.toSorted(
+    (a, b) => compareText(a.openedAt, b.openedAt) || compareText(a.id, b.id),
+  );
+  const label = (text: string): string => truncate(plain(text), 200);
+  const some = (names: string[]): string =>
+    label(listOf([...names.slice(0, 3), ...(names.length > 3 ? ['others'] : [])]));
+  return {
+    title: label(oldestFirst.slice(0, 1).map(titleOf).join()),
+    subject: some(unique(oldestFirst.map(({ subject }) => subject.name))),
+    scope: some(unique(oldestFirst.map(({ subject }) => subject.scope ?? '(none)'))),
+  };
 }

@@ -30,6 +30,7 @@ import {
   type LazyRows,
   type Row,
 } from '@stallwatch/store';
+import { AttemptMetrics } from './attempts.ts';
 import { measure } from './measure.ts';
 
 /**
@@ -81,10 +82,12 @@ export class Projector implements Follower {
   constructor(private readonly options: Options) {}
 
   attach(site: Site, saved: SavedState): SiteHandler {
-    const derived = this.derive(site, new HistoryRows(site, saved));
+    const attempts = new AttemptMetrics(site);
+    const derived = this.derive(site, new HistoryRows(site, saved, (one) => attempts.count(one)));
     return {
       ...derived,
       apply: (step, position, body) => {
+        attempts.apply(step);
         derived.apply(step, position);
         this.add([eventRow(site, step.event, position, body)]);
         if (OPERATOR_EVENTS.has(step.event.type)) this.#flushNow.wake();

@@ -1,5 +1,5 @@
 import { compareText } from '@stallwatch/core';
-import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 // All metrics are defined here, so that a high-cardinality label is easy to spot in review.
 export const registry = new Registry();
@@ -35,6 +35,13 @@ function sampled<Label extends string>(name: string, help: string, labels: Label
     signal.addEventListener('abort', () => samplers.delete(sample));
   };
 }
+
+/** From a pod's seconds to the hours of a large machine, close enough to show a change of a half. */
+const PROVISIONING_SECONDS = [
+  5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 450, 600, 900, 1200, 1800, 2700, 3600, 7200, 14_400,
+];
+
+export const MAX_INCIDENTS = 100;
 
 export const metrics = {
   polls: counter('polls_total', 'Polls, by result: ok, partial or failed', ['source', 'result']),
@@ -116,6 +123,24 @@ export const metrics = {
     'Incidents that have not ended. It is 0 while all is well, and absent if no alerter follows the site',
     ['site', 'severity'],
   ),
+  incidentAge: sampled(
+    'incident_age_seconds',
+    `How long the trouble of each open incident has lasted. A site has at most ${MAX_INCIDENTS}: critical ones first, then those that nobody has, then the oldest. Its state is that of its least quiet alert`,
+    ['site', 'incident', 'title', 'subject', 'scope', 'severity', 'state'],
+  ),
+  attempts: counter(
+    'provisioning_attempts_total',
+    'Attempts of a machine, rollout or replica to come up, by outcome: succeeded, failed or abandoned',
+    ['site', 'source', 'role', 'outcome'],
+  ),
+  attemptSeconds: new Histogram({
+    ...settings(
+      'provisioning_duration_seconds',
+      'How long the attempts that succeeded took, where a poll saw them start',
+      ['site', 'source', 'role'],
+    ),
+    buckets: PROVISIONING_SECONDS,
+  }),
   pending: sampled('pending_troubles', 'Trouble that has no alert yet', ['site', 'rule']),
 };
 
