@@ -36,6 +36,7 @@ export {
 export { startsOf } from './fold/time/schedule.ts';
 export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/time/wallClock.ts';
 export * from './model/alert.ts';
+export * from './model/ending.ts';
 export * from './model/events.ts';
 export * from './model/filters.ts';
 export * from './model/health.ts';
@@ -51,6 +52,7 @@ export * from './model/position.ts';
 export * from './model/refusal.ts';
 export * from './model/resource.ts';
 export * from './model/runbook.ts';
+export * from './model/schedule.ts';
 export * from './model/silence.ts';
 export type * from './model/vendor.ts';
 export * from './model/witnesses.ts';

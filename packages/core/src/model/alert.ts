@@ -95,14 +95,6 @@ export const alertSchema = z.object({
 });
 export type Alert = z.infer<typeof alertSchema>;
 
-/** How an alert ended, for people. "Recovered" would let them think that a change which was rolled back is running. */
-export const endingOf = ({
-  endReason,
-  rolledBack,
-}: Partial<Pick<Alert, 'endReason' | 'rolledBack'>>):
-  NonNullable<Alert['endReason']> | 'rolled back' | undefined =>
-  rolledBack ? 'rolled back' : (endReason ?? undefined);
-
 /** An incident, and its severity when it was acked or silenced. An alert that is more severe still pages. */
 export const incidentMarkSchema = z.object({ id: z.string(), severity: severitySchema });
 export type IncidentMark = z.infer<typeof incidentMarkSchema>;

@@ -11,5 +11,3 @@ export const maintenanceSchema = scheduleSchema.extend({
   comment: z.string(),
 });
 export type Maintenance = z.infer<typeof maintenanceSchema>;
-
-export const describeSchedule = ({ cron, timeZone }: Schedule): string => `${cron} (${timeZone})`;
