@@ -73,12 +73,14 @@ describe('with a real Prometheus', () => {
       `--web.listen-address=${address}`,
     ]);
     onTestFinished(() => prometheus.stop('SIGKILL'));
-    async function query(expr, site = '.*') {
+    async function series(expr, site = '.*') {
       const reply = await fetch(
         `http://${address}/api/v1/query?${new URLSearchParams({ query: expr.replaceAll('$site', site) })}`,
       );
-      return (await reply.json()).data.result.map(({ value }) => Number(value[1]));
+      return (await reply.json()).data.result;
     }
+    const query = async (expr, site) =>
+      (await series(expr, site)).map(({ value }) => Number(value[1]));
     const { panels } = JSON.parse(shipped('dashboard.json'));
     const stats = (site) =>
       Promise.all(
@@ -89,8 +91,27 @@ describe('with a real Prometheus', () => {
 
     await expect.poll(stats).toEqual([[1], [0], [1], [1], [1], [0]]);
     expect((await stats('elsewhere')).flat()).toEqual([]);
+    await expect.poll(() => query('stallwatch_incident_age_seconds')).toHaveLength(4);
+    const stuck = panels.find(({ type }) => type === 'table');
+    const [{ options }] = stuck.transformations;
+    const rows = (await series(stuck.targets[0].expr)).map(({ metric }) => metric);
+    expect(rows.find(({ incident }) => incident === id)).toMatchObject({
+      ...{ title: expect.stringContaining('provider-failed'), subject: 'prod/0', scope: 'prod' },
+      ...{ severity: 'critical', state: 'acknowledged' },
+    });
+    expect([...Object.keys(rows[0]), 'Value'].sort()).toEqual(
+      Object.keys(options.renameByName).sort(),
+    );
+    // It comes up once Prometheus has the counters, which then show an increase.
+    fleet.deployed('ci-0/0', 'runner-0');
     for (const { title, targets } of panels)
       await expect.poll(() => query(targets[0].expr), { message: title }).not.toEqual([]);
+    const attempts = (outcome) =>
+      query(`sum(stallwatch_provisioning_attempts_total{outcome="${outcome}"})`);
+    expect([await attempts('failed'), await attempts('succeeded')]).toEqual([[3], [1]]);
+    expect(
+      await query(panels.find(({ title }) => title.includes('slower')).targets[0].expr),
+    ).toEqual([expect.closeTo(1)]);
     expect(await query('sum(stallwatch_scope_alerts{scope="prod"})')).toEqual([3]);
     expect(
       await query('stallwatch_open_alerts{rule="provider-failed",severity="critical",state=""}'),

@@ -42,3 +42,40 @@ test('a silence says what it matches, warns of what we do not know, and mentions
   );
   expect((await silence('model=prod', '--start', 'in 3h', '--dry-run')).stderr).toBe('');
 });
+
+test('a window of maintenance holds an alert back, is listed, and ends only with a reload', async () => {
+  const maintenance = [
+    { match: { name: 'cedar' }, cron: '* * * * *', for: '1h', comment: 'racks' },
+  ];
+  const { maas, inbox, product } = await alertingOn(['alder', 'cedar'], { maintenance });
+  const run = await product.serve();
+  await product.polled(run, 1);
+  maas.set('cedar', 'Failed deployment', 'no disk').set('alder', 'Failed deployment', 'no memory');
+  const told = () =>
+    inbox.messages.flatMap(({ data }) => data.alerts.map(({ subject }) => subject.name));
+  await run.until(async () => (await product.alerts('open')).length === 2 && told().length > 0);
+
+  const [window] = await product.json('silence', '--list');
+  expect(window).toMatchObject({
+    comment: 'racks',
+    openAlerts: 1,
+    maintenance: { cron: '* * * * *' },
+  });
+  expect(await product.command(['silence', '--end', window.id])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('stallwatch reload'),
+  });
+  expect(told()).toEqual(['alder']);
+
+  const at = new Date().toISOString();
+  await product.configure({
+    sources: [quickly(maas)],
+    receivers: [inbox.receiver()],
+    rules: { 'provider-failed': { after: '0s' } },
+  });
+  await product.command(['reload']);
+  await run.until(() => told().includes('cedar'));
+  await expect.poll(() => product.json('silence', '--list')).toEqual([]);
+  for (const query of [`at=${at}`, 'state=ended'])
+    expect((await product.get(`/v1/silences?${query}`)).items).toMatchObject([{ id: window.id }]);
+});

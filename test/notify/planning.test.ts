@@ -202,7 +202,7 @@ describe('following up', () => {
     const desk = new Desk('slack', { token: 'xoxb-token', channel: 'C1' }).alert('a');
     desk.wait('1m');
     expect(desk.alert('a', { cause: 'attempt 2' }).wait('1m')).toEqual([]);
-    desk.alert('a', { evidence: [FAILED] }).wait('1m');
+    desk.alert('a', { evidence: [FAILED] }).wait('6m');
     desk.end('a').wait('1m');
     expect(desk.sent.map(({ kind, thread }) => [kind, thread])).toEqual([
       ['opened', undefined],
