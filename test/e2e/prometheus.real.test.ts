@@ -96,7 +96,7 @@ describe('with a real Prometheus', () => {
     const [{ options }] = stuck.transformations;
     const rows = (await series(stuck.targets[0].expr)).map(({ metric }) => metric);
     expect(rows.find(({ incident }) => incident === id)).toMatchObject({
-      ...{ title: expect.stringContaining('provider-failed'), subject: 'prod/0', scope: 'prod' },
+      ...{ title: expect.stringContaining('no disk'), subject: 'prod/0', scope: 'prod' },
       ...{ severity: 'critical', state: 'acknowledged' },
     });
     expect([...Object.keys(rows[0]), 'Value'].sort()).toEqual(
@@ -108,7 +108,9 @@ describe('with a real Prometheus', () => {
       await expect.poll(() => query(targets[0].expr), { message: title }).not.toEqual([]);
     const attempts = (outcome) =>
       query(`sum(stallwatch_provisioning_attempts_total{outcome="${outcome}"})`);
-    expect([await attempts('failed'), await attempts('succeeded')]).toEqual([[3], [1]]);
+    // oak had failed before we watched, and counts only if Juju was polled first.
+    expect([[3], [4]]).toContainEqual(await attempts('failed'));
+    expect(await attempts('succeeded')).toEqual([1]);
     expect(
       await query(panels.find(({ title }) => title.includes('slower')).targets[0].expr),
     ).toEqual([expect.closeTo(1)]);

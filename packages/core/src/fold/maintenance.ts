@@ -37,7 +37,7 @@ export function planMaintenance(site: Site, hasClockStepped: boolean): Silence[]
 }
 
 function silenceFor(site: Site, entry: Maintenance, window: Window): Silence {
-  const { match, comment } = entry;
+  const { match, comment = '' } = entry;
   // Every site gives a window the same id. One that a reload cut short and another brought back needs a second,
   // or the history would lose its first part.
   const usual = idOf(entry, window.endsAt);

@@ -8,6 +8,6 @@ export type Schedule = z.infer<typeof scheduleSchema>;
 export const maintenanceSchema = scheduleSchema.extend({
   match: matchSchema,
   for: z.int().min(1),
-  comment: z.string(),
+  comment: z.string().optional(),
 });
 export type Maintenance = z.infer<typeof maintenanceSchema>;

@@ -56,6 +56,6 @@ export const maintenanceEntrySchema = z.strictObject({
   comment: z
     .string()
     .max(1000, 'use at most 1000 characters')
-    .default('')
+    .optional()
     .describe('Why, for the lists of silences'),
 });
