@@ -33,13 +33,16 @@ export {
   usualTime,
   type FinishedStage,
 } from './fold/polls/stageTimes.ts';
+export { startsOf } from './fold/time/schedule.ts';
 export { TOLERANCE, type ClockStep, type MisdatedPeriod } from './fold/time/wallClock.ts';
 export * from './model/alert.ts';
+export * from './model/ending.ts';
 export * from './model/events.ts';
 export * from './model/filters.ts';
 export * from './model/health.ts';
 export * from './model/incident.ts';
 export * from './model/labelKey.ts';
+export * from './model/maintenance.ts';
 export * from './model/match.ts';
 export * from './model/matchSchema.ts';
 export * from './model/observation.ts';
@@ -49,8 +52,10 @@ export * from './model/position.ts';
 export * from './model/refusal.ts';
 export * from './model/resource.ts';
 export * from './model/runbook.ts';
+export * from './model/schedule.ts';
 export * from './model/silence.ts';
 export type * from './model/vendor.ts';
+export * from './model/witnesses.ts';
 export * from './upgrades/alerts.ts';
 export * from './upgrades/events.ts';
 export * from './util/collections.ts';

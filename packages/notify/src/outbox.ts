@@ -17,6 +17,7 @@ import {
 import { compose } from './compose.ts';
 import { formerName } from './destinations.ts';
 import { announces, fingerprintOf, isEnding, owedTo, type Receiver } from './difference.ts';
+import { dateFacts, heardAfter } from './news.ts';
 import {
   outboxPart,
   type Accepted,
@@ -227,17 +228,17 @@ export class Outbox {
     const { resolvedAt, wellSince } = alert;
     const wellFor = resolvedAt && wellSince ? Date.parse(resolvedAt) - Date.parse(wellSince) : 0;
     const isUnheardOf = Object.keys(known?.accepted ?? {}).length === 0;
-    const endedInSilence =
-      alert.resolvedAt !== null &&
-      [at, ...(isUnheardOf ? [at - wellFor] : [])].some(
-        (time) => this.silences.until(alert, time) !== undefined,
-      );
-    const muted = known?.muted === true || replayed || endedInSilence;
+    const endedIn = (resolvedAt ? [at, ...(isUnheardOf ? [at - wellFor] : [])] : []).flatMap(
+      (time) => this.silences.inForce(alert, time),
+    );
+    // A window only puts off the end of what people have heard of, or each night would leave threads open.
+    const isOnlyPutOff = !isUnheardOf && endedIn.every(({ maintenance }) => maintenance);
+    const muted = known?.muted === true || replayed || (endedIn.length > 0 && !isOnlyPutOff);
     const hasChanged =
       !known || alert.resolvedAt !== null || fingerprintOf(alert) !== fingerprintOf(known.alert);
     const changedAt = hasChanged ? at : known.changedAt;
     const tracked = { openedAt: at, accepted: {}, ...known, alert, revision, changedAt, muted };
-    this.tracked.set(alert.id, tracked);
+    this.tracked.set(alert.id, { ...tracked, factsSince: dateFacts(alert, known?.factsSince, at) });
   }
 
   #stateOf(receiver: string): ReceiverState {
@@ -313,7 +314,7 @@ export class Outbox {
       const tellsAck = !before || kind === 'acknowledged';
       tracked.accepted[receiver] = {
         ...(before ?? { key, at: remindFrom, ...shownOf(alert) }),
-        ...((kind === 'updated' || kind === 'reminder') && shownOf(alert)),
+        ...((kind === 'updated' || kind === 'reminder') && shownOf(alert, before)),
         ...(kind === 'reminder' && { at: now }),
         toldAt: now,
         acknowledged:
@@ -330,10 +331,14 @@ export class Outbox {
   }
 }
 
-const shownOf = (alert: Alert): Pick<Accepted, 'severity' | 'subject' | 'fingerprint'> => ({
+const shownOf = (
+  alert: Alert,
+  before?: Accepted,
+): Pick<Accepted, 'severity' | 'subject' | 'fingerprint' | 'heard'> => ({
   subject: alert.subject,
   severity: alert.severity,
   fingerprint: fingerprintOf(alert),
+  heard: heardAfter(alert, before?.heard),
 });
 
 export const alertIdsIn = (messages: QueuedNotification[]): Set<string> =>

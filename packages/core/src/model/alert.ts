@@ -85,6 +85,12 @@ export const alertSchema = z.object({
       'For one that has recovered, or was given up: since when the thing has been as wanted',
     ),
   endReason: z.enum(['recovered', 'superseded', 'retired']).nullable(),
+  rolledBack: z
+    .boolean()
+    .optional()
+    .describe(
+      'It recovered because its orchestrator went back to an earlier version: it works, and the change did not ship',
+    ),
   supersededBy: z.string().nullable(),
 });
 export type Alert = z.infer<typeof alertSchema>;
@@ -116,6 +122,7 @@ export const pendingSchema = alertSchema
     resolvedAt: true,
     wellSince: true,
     endReason: true,
+    rolledBack: true,
     supersededBy: true,
   })
   .extend({
