@@ -119,7 +119,8 @@ test.each([
   [deployments('web 3/3 3 3 9d', 'off 0/0 0 0 9d'), 'clear'],
   [deployments('web 2/3 3 2 9d'), 'replicas-missing web'],
   [deployments('web 3/3 1 3 9d'), 'deployment-stalled web'],
-  [`${deployments('web 3/3 3 3 9d')}\n\n${pods(WELL)}`, 'clear'],
+  [`${deployments('web 3/3 3 3 9d')}\n\n${pods(WELL)}`, 'unsure'],
+  [`${deployments('web 1/1 1 1 9d')}\n\n${pods(WELL)}`, 'clear'],
   ['NAME STATUS COMPLETIONS DURATION AGE\nload Failed 0/1 9d 9d', 'not-as-wanted load'],
   ['NAME COMPLETIONS DURATION AGE\nload 0/1 9d 9d\nseed 1/1 5s 9d', 'unsure'],
 ])('%s: %s', async (text, verdict) => {

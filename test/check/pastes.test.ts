@@ -1,6 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { check, MANGLINGS, NOMAD, sample, TABLE_MANGLINGS, verdicts } from './support.ts';
+import {
+  check,
+  jujuStatus,
+  MANGLINGS,
+  NOMAD,
+  sample,
+  TABLE_MANGLINGS,
+  verdicts,
+} from './support.ts';
 
 describe.each(Object.entries(TABLE_MANGLINGS))('real output, %s', (_, mangle) => {
   test('from Nomad', async () => {
@@ -130,7 +138,7 @@ services:
     findings: [
       { subject: { name: 'web/1' }, cause: expect.stringContaining('hook failed: "install"') },
     ],
-    remarks: [expect.stringContaining('Lines were cut')],
+    doubts: [expect.stringContaining('excerpt')],
   });
 });
 
@@ -215,7 +223,7 @@ test.each([
   [
     'a volume list beside a server list',
     `| ID | Name | Status | Size | Attached to |\n| 1 | v | error | 1 | |\n\n$ next\n${sample('openstack-list').replace('ERROR ', 'ACTIVE')}`,
-    'clear',
+    'unsure',
   ],
 ])('%s', async (_, content, verdict) => {
   expect(await verdicts(content)).toEqual([verdict]);
@@ -242,7 +250,7 @@ test('a command never takes a host name for the id that a table left out', async
 });
 
 describe.each(Object.entries(TABLE_MANGLINGS))('beside a model that is well, %s', (_, mangle) => {
-  const well = 'Unit  Workload  Agent  Machine\nok/0  active    idle   0';
+  const well = jujuStatus({ ok: ['active'] });
   test.each([
     ['a column is cut out', 'Machine  State  Address\n3        down   192.0.2.1'],
     ['a heading has a note', 'Machine  State  Inst id  <-- here!\n3        down   pending'],
@@ -259,8 +267,8 @@ describe.each(Object.entries(TABLE_MANGLINGS))('beside a model that is well, %s'
     ['Summary', 'big', 'placement-blocked JOB'],
     ['Placement Failure', 'big', 'placement-blocked JOB'],
     ['Deployed', 'big', 'deployment-stalled JOB'],
-    ['Summary', 'ok', 'clear'],
-    ['Deployed', 'ok', 'clear'],
+    ['Summary', 'ok', 'unsure'],
+    ['Deployed', 'ok', 'unsure'],
   ])('the section %s of the Nomad job %s is judged alone', async (title, job, verdict) => {
     const section = NOMAD[`job status ${job}`].split('\n\n').find((one) => one.startsWith(title));
     expect(await verdicts(mangle(`${well}\n\n${section}`))).toEqual([verdict]);

@@ -77,17 +77,20 @@ function jujuTable(fleet) {
     ],
     ...Object.entries(unit.subordinates ?? {}).flatMap((entry) => unitRows(entry, on)),
   ];
+  const allUnits = Object.values(applications).flatMap(({ units }) =>
+    Object.entries(units ?? {}).flatMap((entry) => unitRows(entry)),
+  );
+  const scaleOf = (name) => allUnits.filter(([unit]) => unit.includes(`${name}/`)).length;
   return [
     [
       ['Model', 'Controller', 'Cloud/Region', 'Version', 'SLA', 'Timestamp'],
       ['m', 'lab', 'metal/default', '3.6.8', 'unsupported', '09:00:30Z'],
     ],
     [
-      ['Unit', 'Workload', 'Agent', 'Machine', 'Public address', 'Ports', 'Message'],
-      ...Object.values(applications).flatMap(({ units }) =>
-        Object.entries(units ?? {}).flatMap((entry) => unitRows(entry)),
-      ),
+      ['App', 'Version', 'Status', 'Scale', 'Charm'],
+      ...Object.keys(applications).map((name) => [name, '', 'active', `${scaleOf(name)}`, name]),
     ],
+    [['Unit', 'Workload', 'Agent', 'Machine', 'Public address', 'Ports', 'Message'], ...allUnits],
     [
       ['Machine', 'State', 'Address', 'Inst id', 'Base', 'AZ', 'Message'],
       ...Object.entries(machines).map(([n, one]) => [
@@ -116,22 +119,25 @@ test('a fleet printed as tables, however mangled, gives the verdicts of its JSON
         const expected = await verdicts(fleet.juju.model('m').fullStatus(), machines, { servers });
         const tables = [
           jujuTable(fleet),
-          aligned([
-            ['HOSTNAME', 'POWER', 'STATUS', 'OWNER'],
-            ['--------', '-----', '------', '-----'],
-            ...machines.map((one) => [
-              one.hostname,
-              one.power_state,
-              one.status_name,
-              one.owner ?? '-',
+          machines.length > 0 &&
+            aligned([
+              ['HOSTNAME', 'POWER', 'STATUS', 'OWNER'],
+              ['--------', '-----', '------', '-----'],
+              ...machines.map((one) => [
+                one.hostname,
+                one.power_state,
+                one.status_name,
+                one.owner ?? '-',
+              ]),
             ]),
-          ]),
           boxed([
             ['ID', 'Name', 'Status', 'Networks'],
             ...servers.map(({ id, name, status }) => [id, name, status, 'private=192.0.2.9']),
           ]),
         ];
-        expect(await verdicts(TABLE_MANGLINGS[how](tables.join('\n\n')))).toEqual(expected);
+        expect(await verdicts(TABLE_MANGLINGS[how](tables.filter(Boolean).join('\n\n')))).toEqual(
+          expected,
+        );
         for (const one of expected) seen.add(one.split(' ')[0]);
       },
     ),

@@ -59,6 +59,48 @@ export function boxed(rows) {
   return [border, heading, border, ...body, border].join('\n');
 }
 
+/** `juju status` of applications whose units have these workload statuses, each on a machine of its own. */
+export function jujuStatus(applications, model = 'prod') {
+  const units = Object.entries(applications).flatMap(([name, statuses]) =>
+    statuses.map((status, n) => [`${name}/${n}`, status]),
+  );
+  return [
+    [
+      ['Model', 'Controller', 'Cloud/Region', 'Version', 'SLA', 'Timestamp'],
+      [model, 'lab', 'metal/default', '3.6.8', 'unsupported', '09:00:30Z'],
+    ],
+    [
+      ['App', 'Version', 'Status', 'Scale', 'Charm', 'Channel', 'Rev', 'Exposed', 'Message'],
+      ...Object.entries(applications).map(([name, { length }]) => [
+        ...[name, '14.2', 'active', `${length}`, name, 'latest/stable', '12', 'no', 'Ready'],
+      ]),
+    ],
+    [
+      ['Unit', 'Workload', 'Agent', 'Machine', 'Public address', 'Ports', 'Message'],
+      ...units.map(([name, status], n) => [
+        ...[name, status, 'idle', `${n}`, `192.0.2.${n + 10}`, '5432/tcp'],
+        `The cluster is online, and this unit is ${status} for now`,
+      ]),
+    ],
+    [
+      ['Machine', 'State', 'Address', 'Inst id', 'Base', 'AZ', 'Message'],
+      ...units.map((_, n) => [
+        ...[
+          `${n}`,
+          'started',
+          `192.0.2.${n + 10}`,
+          `host-${n}`,
+          'ubuntu@22.04',
+          'default',
+          'Deployed',
+        ],
+      ]),
+    ],
+  ]
+    .map(aligned)
+    .join('\n\n');
+}
+
 const eachLine = (change) => (text) => text.split('\n').map(change).join('\n');
 
 /** What becomes of text on its way to a ticket. */

@@ -3,7 +3,6 @@ import {
   count,
   describeWorking,
   formatDuration,
-  HEALTH_BY_PHASE,
   isMachine,
   listOf,
   Site,
@@ -11,13 +10,13 @@ import {
   totalOf,
   type Alert,
   type CustomRule,
-  type Observation,
   type Policy,
 } from '@stallwatch/core';
 import { forecast } from '@stallwatch/review/forecast';
 import { RULES } from '@stallwatch/rules';
 import type { TextFile } from '@stallwatch/runtime';
 import { z } from 'zod';
+import { changesIn, stateOf, unconfirmed } from './printings.ts';
 import { readSaved, type Saved } from './read.ts';
 
 const MAX_DOUBTS = 20;
@@ -76,8 +75,10 @@ export async function checkSaved(
         : findingOf(alert, { ...saved, site }, changes, at);
     });
   const isEmpty = polls.every(({ reading }) => reading.observed.length === 0);
+  const ofEarlier = polls.map(unconfirmed);
   const all = [
     ...saved.doubts,
+    ...ofEarlier.flatMap(({ doubts }) => doubts),
     ...(isEmpty ? ['No machine, unit or job is listed.'] : []),
     ...(findings.length === 0 ? polls.flatMap((one) => unexplained(site, one)) : []),
   ];
@@ -87,7 +88,7 @@ export async function checkSaved(
       : all;
   const remarks = [
     ...saved.remarks,
-    ...polls.flatMap(vanished),
+    ...ofEarlier.flatMap(({ remarks }) => remarks),
     ...polls
       .filter(({ hasText }) => hasText)
       .map(
@@ -96,10 +97,20 @@ export async function checkSaved(
       ),
   ];
   const result = findings.length > 0 ? 'trouble' : doubts.length > 0 ? 'unsure' : 'clear';
-  return { result, verdict: verdictOf(findings, saved, result), findings, read, doubts, remarks };
+  return {
+    result,
+    verdict: verdictOf({ result, findings, doubts }, saved),
+    findings,
+    read,
+    doubts,
+    remarks,
+  };
 }
 
-function verdictOf(findings: Check['findings'], { polls }: Saved, result: Check['result']): string {
+function verdictOf(
+  { result, findings, doubts }: Pick<Check, 'result' | 'findings' | 'doubts'>,
+  { polls }: Saved,
+): string {
   const seen =
     listOf(
       polls.map(({ type, reading }) => count(reading.observed.length, `${type.system} record`)),
@@ -117,28 +128,8 @@ function verdictOf(findings: Check['findings'], { polls }: Saved, result: Check[
           `${underWay === findings.length ? (underWay > 1 ? 'They' : 'It') : `${underWay} of them`} may only need time: check again in a few minutes.`,
         ]
       : []),
+    ...(doubts.length > 0 ? ['Not all could be read or judged, so there may be more.'] : []),
   ].join(' ');
-}
-
-const stateOf = (one: Observation): string =>
-  [
-    one.status,
-    'groups' in one && totalOf(one.groups).wanted && `${describeWorking(one.groups)} healthy`,
-    one.message,
-  ]
-    .filter(Boolean)
-    .join(', ');
-
-/** For each record that was printed more than once: how it was at first, or null if that is how it is. */
-function changesIn({
-  reading,
-  earlier,
-}: Saved['polls'][number]): [id: string, before: string | null][] {
-  const now = new Map(reading.observed.map((one) => [one.id, stateOf(one)]));
-  return (earlier?.observed ?? []).map((one) => [
-    one.id,
-    now.get(one.id) === stateOf(one) ? null : stateOf(one),
-  ]);
 }
 
 /** A backup that may run for an hour fits its rule from its first second, so it is trouble only if the output dates it. */
@@ -172,6 +163,16 @@ function findingOf(
       underWay: false,
     };
   }
+  // A list of services names a hypervisor and none of its servers.
+  if (rule === 'host-down' && alert.affected.length === 0) {
+    const summary = `${vendorOf(subject.source)} says that hypervisor ${subject.name} is ${evidence[0]?.status ?? 'down'}.`;
+    return {
+      ...alert,
+      summary,
+      cause: 'The output does not show what runs on it.',
+      underWay: false,
+    };
+  }
   const noun = UNDER_WAY[rule];
   const before = evidence.map(({ id }) => changes.get(id)).find(Boolean);
   const deadline = RULES.find(({ name }) => name === rule)?.after ?? 0;
@@ -200,9 +201,13 @@ function findingOf(
   const hasReason = evidence.some(
     ({ id, role, message }) => (message && role !== 'rollout') || site.get(id)?.diagnosis,
   );
+  const groups = evidence.map(({ id }) => site.get(id, 'rollout')?.groups).findLast(Boolean);
+  const figures = totalOf(groups).wanted
+    ? `, with ${describeWorking(groups)} replicas healthy`
+    : '';
   return {
     ...alert,
-    summary: `The ${noun} of ${subject.name} is under way: ${listOf([...new Set(says)])}. ${progress}`,
+    summary: `The ${noun} of ${subject.name} is under way${figures}: ${listOf([...new Set(says)])}. ${progress}`,
     cause: hasReason ? alert.cause : null,
     underWay: true,
   };
@@ -220,16 +225,3 @@ const unexplained = (site: Site, { reading, hasText }: Saved['polls'][number]): 
       (one) =>
         `The ${one.kind} ${one.name} is ${stateOf(one)}, and too little is shown to judge it.`,
     );
-
-/** A later printing may be of only some of the same things. */
-function vanished({ reading, earlier }: Saved['polls'][number]): string[] {
-  const ids = new Set(reading.observed.map(({ id }) => id));
-  const names = (earlier?.observed ?? [])
-    .filter(
-      (one) => HEALTH_BY_PHASE[one.phase] !== 'well' && one.role !== 'domain' && !ids.has(one.id),
-    )
-    .map(({ name }) => name);
-  return names.length > 0
-    ? [`The first printing showed trouble with ${listOf(names)}, which the last does not list.`]
-    : [];
-}

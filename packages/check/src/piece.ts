@@ -1,6 +1,7 @@
 import { truncate, type Observation } from '@stallwatch/core';
 import { isObject } from '@stallwatch/sources/wire';
-import type { Layout } from './text/columns.ts';
+import { isClosed, type Box } from './text/boxes.ts';
+import type { Layout, Table } from './text/columns.ts';
 
 export type Lists = Record<string, unknown[]>;
 
@@ -19,6 +20,13 @@ export interface Piece {
   names?: string[];
   /** Sentences on what in it could be trouble and cannot be judged. Any of these rules out an all-clear. */
   doubts?: string[];
+  /** For text, the indexes of the lines that it was read from. Output on any other line rules out an all-clear. */
+  lines?: number[];
+  /**
+   * Whether it has all that its command lists, where that can be told. One with only `some` does
+   * not take the place of an earlier printing.
+   */
+  extent?: 'all' | 'some';
 }
 
 /** How `check` reads output that somebody has saved from the vendor's own tools. */
@@ -48,11 +56,11 @@ export interface SavedOutput {
 /** What shows only once all of a vendor's pieces are put together. */
 export interface Notes {
   /** When the output was saved, for a vendor whose states are judged by their age. */
-  savedAt: number;
-  doubts: string[];
-  remarks: string[];
+  savedAt?: number;
+  doubts?: string[];
+  remarks?: string[];
   /** Takes placeholders out of the records, and links them to those of the vendors before it in `READERS`. */
-  amend(observed: Observation[], others: Observation[]): Observation[];
+  amend?(observed: Observation[], others: Observation[]): Observation[];
 }
 
 /** Starts a made-up id, for a table that shows none. Suggested commands then have `ID` in its place. */
@@ -97,3 +105,47 @@ export const unreadRows = (tables: { skipped: string[] }[]): string[] =>
   tables.flatMap(({ skipped }) =>
     skipped.map((line) => `This row could not be read: ${truncate(line, 120)}`),
   );
+
+/** The piece, as one that is known to lack something if `lack` says what. */
+export const lacking = <T extends Piece>(piece: T, lack: string | false | undefined): T =>
+  lack
+    ? {
+        ...piece,
+        extent: 'some',
+        doubts: [...(piece.doubts ?? []), lackIn(piece.what, lack)],
+      }
+    : piece;
+
+export const lackIn = (what: string, lack: string): string =>
+  `Missing from ${what}: ${lack}. That could hide trouble, so give all of the output.`;
+
+/** The piece, with the lines of the tables that it was read from and with what they lack. */
+export const fromTables = <T extends Piece>(piece: T, tables: Table[]): T =>
+  lacking(
+    {
+      ...piece,
+      lines: [...(piece.lines ?? []), ...tables.flatMap(({ lines }) => lines)],
+      doubts: [...(piece.doubts ?? []), ...unreadRows(tables)],
+    },
+    tables.some(({ isHeadless }) => isHeadless)
+      ? 'the heading, and perhaps other rows'
+      : tables.some(({ rows, skipped }) => rows.length + skipped.length === 0) &&
+          'the rows under a heading',
+  );
+
+/** The same for a boxed table. A row that was cut short would pass for the rest of the row above it. */
+export function fromBox(piece: Piece, box: Box, hasHeading: boolean): Piece {
+  const skipped = box.lines
+    .filter(({ length }) => length < (box.lines[0]?.length ?? 0))
+    .map((cells) => cells.join(' | '));
+  return lacking(
+    {
+      ...piece,
+      lines: box.indexes,
+      doubts: [...(piece.doubts ?? []), ...unreadRows([{ skipped }])],
+    },
+    hasHeading
+      ? !isClosed(box) && 'the last border, and perhaps rows'
+      : 'the heading, and perhaps other rows',
+  );
+}

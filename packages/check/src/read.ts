@@ -1,27 +1,33 @@
-import { count, groupBy, listOf, unique, UserError, type Reading } from '@stallwatch/core';
+import {
+  count,
+  groupBy,
+  listOf,
+  unique,
+  UserError,
+  type Observation,
+  type Reading,
+} from '@stallwatch/core';
 import type { TextFile } from '@stallwatch/runtime';
 import { read, sourceType, type SourceType } from '@stallwatch/sources';
 import { NO_ID, type Notes, type Piece, type SavedOutput } from './piece.ts';
+import { lastPrintings, type Printings } from './printings.ts';
 import { READERS } from './registry.ts';
 import { scan, type Scan } from './scan.ts';
 
 const MAX_RECORDS = 250_000;
 
 export interface Saved {
-  polls: {
+  polls: (Printings & {
     type: SourceType;
     /** The vendor's command whose output tells the most. */
     command: string;
-    reading: Reading;
-    /** The same from the first printings, if anything was printed more than once. */
-    earlier?: Reading;
     /** Some of it is known only from text, which leaves out much. */
     hasText: boolean;
     /** That text shows too little to go by health alone. */
     isVague: boolean;
     /** When it was saved, if the output tells. */
     savedAt?: number;
-  }[];
+  })[];
   /** What was found in each file. */
   read: string[];
   /** What was not read or cannot be judged, and could hide trouble. */
@@ -52,6 +58,7 @@ export async function readSaved(
   for await (const file of files) {
     const found = scanFile(file, {
       at,
+      isMember: file.within !== undefined,
       onRecords: (more) => (records += more) > maxRecords && refuse(file.name, maxRecords),
     });
     if (records > maxRecords) refuse(file.name, maxRecords);
@@ -124,20 +131,6 @@ const describe = (pieces: Piece[]): string =>
     8,
   );
 
-/** Without the pieces that a later one prints again. */
-function lastPrintings<T extends Piece>(pieces: T[]): T[] {
-  const seen = new Set<string>();
-  return pieces
-    .toReversed()
-    .filter(({ what, names = [] }) => {
-      const keys = names.map((name) => `${what} ${name}`);
-      const isLast = !keys.some((key) => seen.has(key));
-      for (const key of keys) seen.add(key);
-      return isLast;
-    })
-    .reverse();
-}
-
 function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): void {
   const { system, command } = reader;
   const type = sourceType(system);
@@ -146,14 +139,22 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
     const { notes, ...data } = reader.complete(some, at);
     // Saved output has no source to configure, so its alerts should not point to `quoteLogs`.
     const reading = read(type, data, { name: system, at: notes?.savedAt ?? at, quoteLogs: true });
-    const observed = notes?.amend(reading.observed, others) ?? reading.observed;
+    const observed = notes?.amend?.(reading.observed, others) ?? reading.observed;
     return { reading: withPlaceholders({ ...reading, observed }), notes };
   };
   const pieces = lastPrintings(all);
   const { reading, notes } = pollOf(pieces);
-  const earlier =
-    pieces.length < all.length ? pollOf(lastPrintings(all.toReversed())).reading : undefined;
+  const last = new Set(pieces);
+  const replaced = all.filter((piece) => !last.has(piece));
+  const [earlier, previous] =
+    replaced.length > 0
+      ? [all.toReversed(), replaced].map((some) => pollOf(lastPrintings(some)).reading)
+      : [];
   const texts = pieces.filter(({ isText }) => isText);
+  const ofTables =
+    texts.length > 0 && texts.length < pieces.length ? pollOf(texts).reading : undefined;
+  const whats = new Set(replaced.map(({ what }) => what));
+  const listsAll = pieces.every(({ what, extent }) => extent === 'all' || !whats.has(what));
   const hasText =
     texts.length > 0 &&
     !texts.every(
@@ -162,7 +163,10 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
         names.every((name) => pieces.some((one) => !one.isText && one.names?.includes(name))),
     );
   const isVague = hasText && !reader.tablesShowHealth;
-  saved.polls.push({ type, command, reading, earlier, hasText, isVague, savedAt: notes?.savedAt });
+  saved.polls.push({
+    ...{ type, command, reading, earlier, previous, ofTables, listsAll },
+    ...{ hasText, isVague, savedAt: notes?.savedAt },
+  });
   for (const { doubts = [] } of notes ? [...pieces, notes] : pieces)
     saved.doubts.push(...doubts.slice(0, 20));
   saved.remarks.push(...(notes?.remarks ?? []));
@@ -184,9 +188,14 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
   }
 }
 
+const hasMadeUpId = (one: Observation): boolean =>
+  'instanceId' in one && Boolean(one.instanceId?.startsWith(NO_ID));
+
 const withPlaceholders = (reading: Reading): Reading => ({
   ...reading,
   observed: reading.observed.map((one) =>
-    one.ref?.startsWith(NO_ID) ? Object.assign({}, one, { ref: 'ID', instanceId: undefined }) : one,
+    one.ref?.startsWith(NO_ID)
+      ? Object.assign({}, one, { ref: 'ID' }, hasMadeUpId(one) && { instanceId: undefined })
+      : one,
   ),
 });

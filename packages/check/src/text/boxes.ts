@@ -4,38 +4,52 @@ import { isCut } from './paste.ts';
 export const BORDER = /\+-{2,}(?:\+-+)*\+?(?=\s*$)/;
 
 export interface Box {
-  /** The index of its first line. */
-  at: number;
+  /** The indexes of its lines, borders too. */
+  indexes: number[];
   /** Each line's cells, the heading's too. A long cell can go on in the next line. */
   lines: string[][];
   /** How many characters fit in each column, if a border tells. */
   widths: number[];
+  /** For each border, how many lines of cells stand above it. */
+  borders: number[];
 }
+
+/** A border stands under the heading, and another under the last row. Some people paste no borders at all. */
+export const isClosed = ({ borders, lines }: Box): boolean =>
+  borders.length === 0 ||
+  (borders.at(-1) === lines.length && borders.filter((above) => above > 0).length > 1);
 
 export function readBoxes(lines: string[]): Box[] {
   const boxes: Box[] = [];
+  const begin = (): Box => {
+    const box = { indexes: [], lines: [], widths: [], borders: [] };
+    boxes.push(box);
+    return box;
+  };
   let open: Box | undefined;
-  let previous = '';
   for (const [at, line] of lines.entries()) {
     const text = line.trim();
+    if (text === '' || isCut(text)) continue;
     const isBorder = /^[+|][-+|: ]*-{2}[-+|: ]*$/.test(text.slice(0, 2000));
     if (isBorder && text.startsWith('+')) {
-      // The third border closes a table, so one that follows it begins the next.
-      if (!open || previous.startsWith('+')) boxes.push((open = { at, lines: [], widths: [] }));
+      // A border under a border begins the next table, unless it closes a list with no rows.
+      const isSecond = open?.borders.at(-1) === open?.lines.length;
+      if (!open || (isSecond && open.borders.join() !== '0,1')) open = begin();
+      open.borders.push(open.lines.length);
       open.widths = text
         .split('+')
         .slice(1, -1)
         .map(({ length }) => length - 2);
     } else if (/^\|.*\|/.test(text) && !isBorder) {
-      if (!open) boxes.push((open = { at, lines: [], widths: [] }));
+      open ??= begin();
       const cells = text.replace(/^\||\|$/g, '').split('|');
       // Only the last cell may hold a bar of its own.
-      const last = (open.lines[0]?.length ?? cells.length) - 1;
+      const last = Math.min(open.lines[0]?.length ?? Infinity, cells.length) - 1;
       open.lines.push(
         [...cells.slice(0, last), cells.slice(last).join('|')].map((cell) => cell.trim()),
       );
-    } else if (!isBorder && text !== '' && !isCut(text)) open = undefined;
-    previous = text || previous;
+    } else if (!isBorder) open = undefined;
+    open?.indexes.push(at);
   }
   return boxes.filter((box) => box.lines.length > 0);
 }

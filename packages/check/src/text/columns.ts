@@ -1,6 +1,7 @@
 // Reads tables whose columns were once aligned. Since spacing seldom survives a paste, a cell is known first by
 // what it looks like, and only then by where it stands.
 import { maxBy } from '@stallwatch/core';
+import { endsOutput } from './commands.ts';
 import { isCut } from './paste.ts';
 
 export interface Column {
@@ -20,6 +21,8 @@ export interface Layout<Key extends string = string> {
   row?: RegExp;
   /** For rows that come without their heading: how to know one, and the heading to assume. */
   headless?: { row: RegExp; heading: string };
+  /** It shows no health, so it may be passed over. */
+  isBeside?: true;
 }
 
 export interface Table<Key extends string = string> {
@@ -30,6 +33,9 @@ export interface Table<Key extends string = string> {
   rows: Partial<Record<Key, string>>[];
   /** The lines that seem to be rows, and could not be read. */
   skipped: string[];
+  /** The indexes of its heading, its rows and the lines that were skipped. */
+  lines: number[];
+  isHeadless?: boolean;
 }
 
 export const REST = /\S.*/;
@@ -96,7 +102,7 @@ function columnsOf(heading: string, { columns }: Layout): Placed[] | undefined {
  * Splits a line into cells. Of the splits in which each cell fits its column's pattern, it takes
  * the one whose cells lie nearest to their headings. Undefined if there is none.
  */
-function cellsOf(
+export function cellsOf(
   line: string,
   columns: Placed[],
   isAligned: boolean,
@@ -137,7 +143,7 @@ function cellsOf(
   );
 }
 
-interface Open {
+export interface Open {
   table: Table;
   /** Unset if its heading is damaged, and then no row can be read. */
   columns: Placed[] | undefined;
@@ -150,7 +156,14 @@ function begin(layout: Layout, heading: string, at: number): Open {
   const columns = columnsOf(heading, layout);
   const [first] = Object.values(layout.columns);
   return {
-    table: { layout, at, keys: columns?.map(({ key }) => key) ?? [], rows: [], skipped: [] },
+    table: {
+      layout,
+      at,
+      keys: columns?.map(({ key }) => key) ?? [],
+      rows: [],
+      skipped: [],
+      lines: [at],
+    },
     columns,
     firstCell: columns?.[0]?.cell ?? sticky(first?.cell ?? /\S+/),
     isAligned: /\S {2}/.test(heading),
@@ -159,7 +172,7 @@ function begin(layout: Layout, heading: string, at: number): Open {
 }
 
 /** The table that this line is the heading of. Prose can look like a damaged one. */
-function headedBy(line: string, layouts: Layout[], at: number): Open | undefined {
+export function headedBy(line: string, layouts: Layout[], at: number): Open | undefined {
   const found = layouts.flatMap((layout) => {
     const start = layout.heading.exec(line.slice(0, 400))?.index;
     if (start === undefined) return [];
@@ -184,29 +197,36 @@ export function readTables(lines: string[], layouts: Layout[]): Table[] {
     }
     if (isCut(line) || /^[\s-]+$/.test(line)) continue;
     const headless = layouts.find((layout) => layout.headless?.row.test(line));
-    if (headless?.headless && open?.table.layout !== headless)
+    if (headless?.headless && open?.table.layout !== headless) {
       begun.push((open = begin(headless, headless.headless.heading, at)));
+      open.table.isHeadless = true;
+    }
 
-    const row = line && open?.columns && cellsOf(line, open.columns, open.isAligned);
+    // "3 machines, all up" under a table would otherwise be its machine 3.
+    const isRemark = open?.isAligned && !headless && !lines[at - 1] && !/\S(?: {2}|\t)/.test(line);
+    const row = line && !isRemark && open?.columns && cellsOf(line, open.columns, open.isAligned);
     if (open && row) {
       open.table.rows.push(row);
+      open.table.lines.push(at);
       open.strays = 0;
       continue;
     }
-    if (open && !addStray(open, line)) open = undefined;
+    if (open && !addStray(open, line, at)) open = undefined;
     if (headed) begun.push((damaged = headed));
     // A paste can have a blank line after every line.
-    else if (damaged && line && !addStray(damaged, line)) damaged = undefined;
+    else if (damaged && line && !addStray(damaged, line, at)) damaged = undefined;
   }
   return begun.flatMap(({ table, columns }) => (columns || table.skipped.length > 0 ? table : []));
 }
 
 /** Notes a line that could not be read as a row. False if it ends the table. */
-function addStray(open: Open, line: string): boolean {
+function addStray(open: Open, line: string, at: number): boolean {
   if (!line) open.strays = MAX_WRAPPED;
-  else if (open.strays < MAX_WRAPPED && looksLikeRow(line, open))
+  else if (endsOutput(line)) return false;
+  else if (open.strays < MAX_WRAPPED && looksLikeRow(line, open)) {
     open.table.skipped.push(line.trim());
-  else return ++open.strays <= MAX_WRAPPED && !/^\s*(```|~~~|\S*[$#] )/.test(line);
+    open.table.lines.push(at);
+  } else return ++open.strays <= MAX_WRAPPED;
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Finds JSON and YAML amid other text.
 import { UserError } from '@stallwatch/core';
 import { endOfJson, exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
+import { isError } from './looks.ts';
 import { isCut } from './paste.ts';
 import { tryParseYaml } from './yaml.ts';
 
@@ -10,6 +11,8 @@ const MAX_DAMAGED = 50;
 
 export interface Found {
   line: number;
+  /** How many lines it has, if it is YAML. */
+  length?: number;
   /** Unset if it could not be read at all. */
   value?: unknown;
   /** Its text, or the start of that, if it is not whole: `cut` by whoever pasted it, or else damaged. */
@@ -18,6 +21,9 @@ export interface Found {
 
 /** A prompt such as `[me@host]$` also begins with a bracket, so the next character is matched too. */
 const JSON_START = /^[ \t]*(?:\{\s*["}]|\[\s*[{\]])/gm;
+
+/** Stands in the text where a JSON document was taken out. */
+export const TAKEN = '\uFFFC';
 
 const newlinesIn = (text: string): number => {
   let total = 0;
@@ -31,8 +37,8 @@ export const tooMuchJson = (name: string, excess: string): UserError =>
   );
 
 /**
- * The JSON documents in `text`, and the text with blank lines in their place. In a list that is cut
- * short, each whole record that starts a line is found as a document of its own.
+ * The JSON documents in `text`, and the text with `TAKEN` and blank lines in their place. In a list
+ * that is cut short, each whole record that starts a line is found as a document of its own.
  */
 export function takeJson(name: string, text: string): { found: Found[]; rest: string } {
   const found: Found[] = [];
@@ -64,7 +70,7 @@ export function takeJson(name: string, text: string): { found: Found[]; rest: st
     found.push({ line, value });
     kept = tally;
     const lines = newlinesIn(json);
-    rest.push(before, '\n'.repeat(Math.min(lines, 100_000)));
+    rest.push(before, TAKEN, '\n'.repeat(Math.min(lines, 100_000)));
     line += lines;
     from = start.lastIndex = end;
   }
@@ -87,14 +93,14 @@ export function findYaml(name: string, lines: string[], marks: RegExp[]): Found[
       const [, , nextItem, nextKey] = KEY.exec(line) ?? [];
       // If the first key comes again, the command was run twice, and a second document begins there.
       const goesOn = item ? nextItem : /^ *- /.test(line) || (nextKey !== key && nextKey);
-      if (indentOf(line) < spaces.length || !goesOn) break;
+      if (indentOf(line) < spaces.length || !goesOn || isError(line)) break;
     }
     const block = lines
       .slice(at, end)
       .map((line) => (isCut(line) ? line : line.slice(spaces.length)));
     while (block.at(-1) === '') block.pop();
     if (marks.some((mark) => block.some((line) => mark.test(line))))
-      found.push({ line: at + 1, ...yamlIn(name, block) });
+      found.push({ line: at + 1, length: block.length, ...yamlIn(name, block) });
     at = end - 1;
   }
   return found;

@@ -2,7 +2,11 @@
 import { stripVTControlCharacters } from 'node:util';
 
 const ESCAPE = '\u001B';
-const ODD = /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\uFFFD\u241B]|\^\[\[|\[\d{1,2}(?:;\d{1,3})*m/;
+const ODD =
+  /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\uFFFD\u241B]|\^\[\[|\[(?:\d{1,2}(?:;\d{1,3})*)?m/;
+/** A colour code whose escape has been spelled out or lost. A Windows console shows it as an arrow. */
+const SPELLED_OUT =
+  /(?:\^\[|[\u2190\u241B\uFFFD]|ESC|[\\#]033|\\e|\\x1[bB])\[[\d;]*m|\[(?:[01]|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g;
 
 /** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
 export function cleanPaste(text: string): string {
@@ -15,8 +19,7 @@ export function cleanPaste(text: string): string {
     if (last >= 0) to += last - 256;
     pieces.push(
       stripVTControlCharacters(text.slice(from, to))
-        // A colour code whose escape has been spelled out, or lost.
-        .replace(/(?:\^\[|[\u241B\uFFFD])\[[\d;]*m|\[(?:0|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g, '')
+        .replace(SPELLED_OUT, '')
         .replace(/[\u200B-\u200D\u2060\uFEFF]/g, '')
         // U+FFFD stands for a byte that is not UTF-8, such as Windows-1252's no-break space.
         .replace(/[\u00A0\u2000-\u200A\u202F\uFFFD]/g, ' '),
@@ -25,10 +28,26 @@ export function cleanPaste(text: string): string {
   return pieces.join('');
 }
 
-/** What people put where they have cut lines out. */
+const DOTS = String.raw`(?:\.{2,}|…|(?:\. ){2}\.|⋮)`;
+const LEFT_OUT = String.raw`\b(?:snip\w*|cut|truncated|omitted|trimmed|elided|skipped|removed|more|etc|and so on)\b`;
+const CUTS = [
+  String.raw`[#([<{ ]*${DOTS}(?: ${DOTS})* ?[)\]>}]?`,
+  // `[snip]`, `<output truncated>`, `... 40 more ...`, `--More--`
+  String.raw`(?:# ?)?(?:[([<{*]|--|${DOTS})[^|]{0,60}${LEFT_OUT}[^|]{0,60}(?:[)\]>}*]|--|${DOTS})`,
+  String.raw`(?:# ?)?${DOTS}[\w ,]{0,40}${LEFT_OUT}[\w ,.]{0,40}`,
+  String.raw`snip|etc\.?|-+ ?(?:8<|snip|cut) ?-*|(?:\+|and )?\d+ (?:more|other)(?: \w+){0,3}|(?:\w+ ){1,3}(?:truncated|omitted)\.?|lines \d+-\d+`,
+  String.raw`\|[ |]*${DOTS}[ |.…]*`,
+];
+const CUT = new RegExp(`^(?:${CUTS.join('|')})$`, 'i');
+
+/** What people and pagers put where lines are left out. */
 export const isCut = (line: string): boolean =>
-  /^\s*(?:[([<]?\s?(?:\.{3,}|…)\s?[)\]>]?|[([<-]+\s?(?:snip|cut)\w*\s?[)\]>-]+)\s*$/i.test(
-    line.slice(0, 200),
+  line.length < 400 &&
+  CUT.test(
+    line
+      .trim()
+      .replace(/\s+/g, ' ')
+      .replace(/\.{4,}/g, '...'),
   );
 
 const QUOTES = /^(?: {0,8}(?:>|&gt;))+ ?/;

@@ -1,7 +1,7 @@
 // The boxed tables of `openstack baremetal`: `node list`, `node show` and `conductor list`.
 import { readBoxes, rowsIn, type Box } from '../../text/boxes.ts';
-import { unreadRows, type Piece } from '../../piece.ts';
-import { valueIn } from '../openstack/tables.ts';
+import { fromBox, unreadRows, type Piece } from '../../piece.ts';
+import { beginsWithFields, valueIn } from '../openstack/tables.ts';
 import { fieldOf, pieceOf, type Row } from './saved.ts';
 
 const LIST = ['uuid', 'name', 'instance_uuid', 'power_state', 'provision_state', 'maintenance'];
@@ -45,18 +45,19 @@ function listIn(box: Box): Piece | undefined {
     all.map((cells) => rowOf(fields.map((field, column) => [field, cells[column] ?? '']))),
     'a table of Ironic',
   );
-  // A row that was cut short has no key, and would pass for the rest of the row above it.
+  // A row with no key would pass for the rest of the row above it.
   const skipped = box.lines
-    .filter((cells) => cells.length < fields.length || (!cells[key] && UUID.test(cells[0] ?? '')))
+    .filter((cells) => !cells[key] && UUID.test(cells[0] ?? ''))
     .map((cells) => cells.join(' | '));
   piece?.doubts?.push(...unreadRows([{ skipped }]));
-  return piece;
+  return piece && fromBox(piece, box, !isHeadless);
 }
 
 function nodeIn(box: Box): Piece | undefined {
   if (box.lines[0]?.length !== 2) return undefined;
   const row = rowOf(rowsIn(box, 0).map(([field = '', cell = '']) => [field, cell]));
-  return pieceOf([row], 'the table of one of Ironic’s');
+  const piece = pieceOf([row], 'the table of one of Ironic’s');
+  return piece && fromBox(piece, box, beginsWithFields(box));
 }
 
 const rowOf = (cells: [field: string, cell: string][]): Row =>

@@ -29,6 +29,24 @@ export const MODELS = layout({
   },
 });
 
+/** `juju models`. */
+export const MODEL_LIST = layout({
+  heading:
+    /\b(?:Model\s+(?:UUID\s+)?(?:Cloud\/Region|Owner)\s+(?:Type\s+)?Status|MODEL\s+OWNER\s+STATUS)\b/,
+  columns: {
+    model: { required: true, cell: /[\w@./-]+\*?/ },
+    uuid: { cell: /[\da-f-]{36}/ },
+    cloud: { label: /cloud\/region|owner/, required: true },
+    type: {},
+    status: { cell: /[a-z]+|-/, required: true },
+    machines: { cell: /\d+|-/ },
+    cores: { cell: /\d+|-/ },
+    units: { cell: /\d+|-/ },
+    access: { cell: oneOf('admin write read -') },
+    seen: { label: /last connection/, cell: /just now|never connected|\d.*/, required: true },
+  },
+});
+
 export const APPLICATIONS = layout({
   heading: /\b(?:App\s+(?:Version|Status)|APP\s+(?:VERSION|STATUS)|NAME\s+STATUS\s+EXPOSED)\b/,
   columns: {
@@ -138,11 +156,22 @@ export const SAAS = layout({
   },
 });
 
-/** Offers, and the relations of early releases, tell of no trouble. They are known so that they end the section before. */
+/** Offers, `juju controllers` and the relations of early releases tell of no trouble. They are known so that they end the section before. */
 export const OTHERS = layout({
   heading:
-    /\b(?:Offer\s+Application|(?:Relation|RELATION)\s+(?:Provides|PROVIDES)|(?:SERVICE|APPLICATION)1\s+\w+2)\b/,
+    /\b(?:Offer\s+Application|Controller\s+Model\s+User|(?:Relation|RELATION)\s+(?:Provides|PROVIDES)|(?:SERVICE|APPLICATION)1\s+\w+2)\b/,
   columns: {},
+  isBeside: true,
 });
 
-export const LAYOUTS = [MODELS, APPLICATIONS, UNITS, MACHINES, RELATIONS, STORAGE, SAAS, OTHERS];
+export const LAYOUTS = [
+  MODELS,
+  MODEL_LIST,
+  APPLICATIONS,
+  UNITS,
+  MACHINES,
+  RELATIONS,
+  STORAGE,
+  SAAS,
+  OTHERS,
+];

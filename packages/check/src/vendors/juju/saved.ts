@@ -1,4 +1,3 @@
-import { groupBy } from '@stallwatch/core';
 import { isObject } from '@stallwatch/sources/wire';
 import type { Piece } from '../../piece.ts';
 import {
@@ -11,16 +10,19 @@ import {
   words,
   type Fields,
 } from './cliStatus.ts';
+import { missingFrom, unlistedRelatives } from './counts.ts';
+import { modelsInDocument } from './models.ts';
 
-const NAMELESS = 'MODEL';
 const MAX_DEPTH = 12;
 
 /** One model, or a part of one, as a poll has it. */
-interface Entry {
+export interface Entry {
   summary: Fields & { name?: string; controller?: string };
   status: Fields;
   faults?: { name: string; error: string }[];
   isWhole: boolean;
+  /** What it is known to lack, in phrases. */
+  missing: string[];
 }
 
 /** Reads a FullStatus reply, or `juju status` of any release, or some of its machines, applications or units. */
@@ -31,7 +33,7 @@ export function recognise(document: unknown, isUncut: boolean): Piece | undefine
   const sections = ['machines', 'applications', 'services'].filter((key) => key in status);
   const isStatus = isUncut && name !== undefined && sections.length > 0;
   const parts = isStatus ? status : partsIn(status);
-  if (!parts) return undefined;
+  if (!parts) return modelsInDocument(document);
 
   const fromApi = 'cloud-tag' in model || 'status' in fields(model['model-status']);
   const modelStatus = fields(fromApi ? model['model-status'] : cliStatus(model['model-status']));
@@ -49,13 +51,19 @@ export function recognise(document: unknown, isUncut: boolean): Piece | undefine
   const offers = mapValues(status['application-endpoints'], cliOffer);
   // `juju show-machine` has no applications.
   const isWhole = isStatus && (fromApi || sections.length > 1);
+  const contents = fromApi
+    ? status
+    : { model: { name }, machines, applications, 'remote-applications': offers };
+  const isOfMachines = isStatus && typeof status.model === 'string';
   const entry: Entry = {
     summary,
-    status: fromApi
-      ? status
-      : { model: { name }, machines, applications, 'remote-applications': offers },
+    status: contents,
     faults: faultsIn(status),
     isWhole,
+    missing:
+      isWhole || isOfMachines
+        ? [...missingFrom(contents), ...unlistedRelatives(contents)]
+        : ['all but an excerpt'],
   };
   return {
     what: `${isWhole ? 'the' : 'part of the'} status of ${name === undefined ? 'a Juju model' : `Juju model ${name}`}`,
@@ -145,76 +153,4 @@ export function nestedIn(document: unknown): number {
   for (const key of NESTS)
     for (const inner of Object.values(fields(entity[key]))) total += 1 + nestedIn(inner);
   return total;
-}
-
-/** Each model is its richest and latest whole status, with the parts that are richer, or as rich and later, laid over that. */
-export function complete(pieces: Piece[]): object {
-  const all = pieces.flatMap(({ lists, isText = false }) =>
-    ((lists.models ?? []) as Entry[]).map((entry) => ({ ...entry, isText })),
-  );
-  const named = all.filter(({ summary }) => summary.name !== undefined);
-  let last = named[0]?.summary;
-  const models = groupBy(all, ({ summary }) => {
-    // A part with no name is of the model before it.
-    last = summary.name === undefined ? last : summary;
-    const {
-      name,
-      controller = named.find((one) => one.summary.name === name && one.summary.controller)?.summary
-        .controller,
-    } = last ?? {};
-    return `${controller ?? ''}:${name ?? ''}`;
-  });
-  return {
-    models: [...models.values()].map((entries) => {
-      const ranked = entries.toSorted((a, b) => Number(b.isText) - Number(a.isText));
-      const used = ranked.slice(
-        Math.max(
-          0,
-          ranked.findLastIndex(({ isWhole }) => isWhole),
-        ),
-      );
-      const summary =
-        entries.findLast((one) => used.includes(one) && one.summary.name !== undefined)?.summary ??
-        entries.find((one) => one.summary.name)?.summary;
-      const [first, ...others] = used;
-      const status =
-        first?.isWhole && others.length === 0
-          ? first.status
-          : overlay(used.map((one) => one.status));
-      return {
-        summary: { ...(summary ?? first?.summary), name: summary?.name ?? NAMELESS },
-        status,
-        excerpt: !first?.isWhole || first.isText,
-        faults: used.flatMap(({ faults = [] }) => faults),
-      };
-    }),
-  };
-}
-
-function overlay(statuses: Fields[]): Fields {
-  const machines = Object.fromEntries(
-    statuses.flatMap((one) => Object.entries(fields(one.machines))),
-  );
-  const hasMachine = (id: unknown): boolean =>
-    typeof id === 'string' && (id in machines || (id.split('/', 1)[0] ?? '') in machines);
-  const versions = groupBy(
-    statuses.flatMap((one) => Object.entries(fields(one.applications))),
-    ([name]) => name,
-  );
-  const applications = [...versions].map(([name, some]) => {
-    const all = some.map(([, one]) => fields(one));
-    const units = all.flatMap((one) => Object.entries(fields(one.units)));
-    const latest = all.findLast(({ status }) => status) ?? all.at(-1);
-    // A unit whose machine is not shown must answer for itself.
-    const placed = units.map(
-      ([key, unit]) =>
-        [
-          key,
-          isObject(unit) && !hasMachine(unit.machine) ? { ...unit, machine: undefined } : unit,
-        ] as const,
-    );
-    return [name, { ...latest, units: Object.fromEntries(placed) }] as const;
-  });
-  // Only a whole status has the relations and the offers, and it comes first.
-  return { ...statuses[0], model: {}, machines, applications: Object.fromEntries(applications) };
 }

@@ -1,11 +1,14 @@
 // Turns the tables of `juju status` into what `--format yaml` would have said, as far as they tell.
+import { groupBy } from '@stallwatch/core';
 import { readTables, rowsOf, type Layout, type Table } from '../../text/columns.ts';
 import { unreadRows, type Piece } from '../../piece.ts';
-import type { Fields } from './cliStatus.ts';
+import { fields, type Fields } from './cliStatus.ts';
+import { missingFrom, named } from './counts.ts';
 import {
   APPLICATIONS,
   LAYOUTS,
   MACHINES,
+  MODEL_LIST,
   MODELS,
   OTHERS,
   RELATIONS,
@@ -13,7 +16,8 @@ import {
   STORAGE,
   UNITS,
 } from './layouts.ts';
-import { nested, recognise } from './saved.ts';
+import { modelsInTable } from './models.ts';
+import { nested, recognise, type Entry } from './saved.ts';
 
 type Row<L> = L extends Layout<infer Key> ? Partial<Record<Key, string>> : never;
 
@@ -23,18 +27,20 @@ const asRow = (line: string): string =>
 
 export function readText(lines: string[]): Piece[] {
   const printings: Table[][] = [];
-  for (const table of readTables(lines.map(asRow), LAYOUTS)) {
+  const all = readTables(lines.map(asRow), LAYOUTS);
+  for (const table of all.filter(({ layout }) => layout !== MODEL_LIST)) {
     const current = printings.at(-1) ?? [];
-    const isRepeat =
-      lines[table.at]?.match(table.layout.heading) &&
-      current.some(({ layout }) => layout === table.layout);
+    const isRepeat = !table.isHeadless && current.some(({ layout }) => layout === table.layout);
     if (current.length === 0 || table.layout === MODELS || isRepeat) printings.push([table]);
     else current.push(table);
   }
-  return printings.flatMap((tables) => pieceOf(tables) ?? []);
+  return [
+    ...all.filter(({ layout }) => layout === MODEL_LIST).map((one) => modelsInTable(one, lines)),
+    ...printings.flatMap((tables) => pieceOf(tables, lines) ?? []),
+  ];
 }
 
-function pieceOf(tables: Table[]): Piece | undefined {
+function pieceOf(tables: Table[], lines: string[]): Piece | undefined {
   const [model] = rowsOf(tables, MODELS);
   const machines = new Map(rowsOf(tables, MACHINES).map((row) => [row.id ?? '', machineOf(row)]));
   const units = tables.filter(({ layout }) => layout === UNITS);
@@ -44,7 +50,9 @@ function pieceOf(tables: Table[]): Piece | undefined {
     ...unreadRows(tables.filter(({ layout }) => layout !== OTHERS)),
     ...unjudged(tables),
   ];
-  if (!model && machines.size + applications.size + doubts.length === 0) return undefined;
+  const hasBareHeading = tables.some(({ layout, rows }) => layout !== OTHERS && rows.length === 0);
+  if (!model && !hasBareHeading && machines.size + applications.size + doubts.length === 0)
+    return undefined;
 
   const status = {
     model: {
@@ -57,12 +65,13 @@ function pieceOf(tables: Table[]): Piece | undefined {
     applications: Object.fromEntries(applications),
   };
   const { lists = {}, names } = recognise(status, true) ?? {};
-  // A model's heading can be pasted with only some of its sections.
-  const isWhole = model !== undefined && (inPods || machines.size > 0 || applications.size === 0);
-  const models = (lists.models as { summary: Fields }[]).map((entry) => ({
+  const missing = missingFromTables(tables, status, lines);
+  const isWhole = model !== undefined && missing.length === 0;
+  const models = (lists.models as Entry[]).map((entry) => ({
     ...entry,
     summary: { ...entry.summary, name: model?.model },
     isWhole,
+    missing,
   }));
   return {
     what: model
@@ -76,7 +85,37 @@ function pieceOf(tables: Table[]): Piece | undefined {
           ...rowsOf(tables, UNITS).map(({ name = '' }) => name.replace('*', '')),
         ],
     doubts,
+    lines: tables.flatMap((table) => (table.layout === OTHERS ? [] : table.lines)),
+    ...(missing.length > 0 && { extent: 'some' }),
   };
+}
+
+function missingFromTables(tables: Table[], status: Fields, lines: string[]): string[] {
+  const rows = rowsOf(tables, APPLICATIONS);
+  const listed = new Set(rows.map(({ name }) => name));
+  const unlisted = Object.keys(fields(status.applications)).filter((name) => !listed.has(name));
+  const scales = new Map(rows.map(({ name = '', scale }) => [name, scaleOf(scale).wanted]));
+  const has = (layout: Layout): boolean => tables.some((table) => table.layout === layout);
+  const last = tables.findLast(({ layout }) => layout !== OTHERS);
+  const below = lines.slice(last?.lines.at(-1), (last?.lines.at(-1) ?? 0) + 6);
+  // Juju 2.0 prints every heading of an empty model, and later releases say that it is empty.
+  const isEmpty = last?.layout === MACHINES && rows.length === 0 && has(APPLICATIONS);
+  const endsEarly =
+    last?.layout === MODELS
+      ? !below.some((line) => /Model "\S+" is empty/.test(line))
+      : last?.rows.length === 0 && !isEmpty;
+  return [
+    ...missingFrom(status, scales),
+    ...named('application', unlisted),
+    ...(rows.some(({ scale }) => !scale) && !has(UNITS) ? ['the units'] : []),
+    ...(endsEarly ? ['all that follows its last heading'] : []),
+  ];
+}
+
+/** `2/3` is two units whose agents run, of three. */
+function scaleOf(cell = '0'): { present: number; wanted: number } {
+  const [present = 0, wanted = present] = cell.split('/').map(Number);
+  return { present, wanted };
 }
 
 /** The model's note is its status message, unless that is only news of an upgrade. */
@@ -154,11 +193,13 @@ function applicationsOf(tables: Table[], inPods: boolean): Map<string, Fields> {
     applications.set(name, application);
     return application;
   };
-  for (const { name, status, scale = '', message } of rowsOf(tables, APPLICATIONS)) {
-    const wanted = inPods ? Number(scale.split('/').at(-1)) : undefined;
+  const units = groupBy(rowsOf(tables, UNITS), ({ name }) => name?.split('/')[0]);
+  for (const { name, status, scale, message } of rowsOf(tables, APPLICATIONS)) {
+    const { present, wanted } = scaleOf(scale);
     Object.assign(called(name), {
       'application-status': status && { current: status, message },
-      scale: wanted,
+      // A row that was cut is no missing pod.
+      scale: inPods && (units.get(name)?.length ?? 0) >= present ? wanted : undefined,
     });
   }
   let machine: string | undefined;

@@ -7,6 +7,7 @@ import {
 import { isMalformed } from '@stallwatch/sources/wire';
 import type { Notes } from '../../piece.ts';
 import { amend } from './amend.ts';
+import { unlistedPods } from './counts.ts';
 import { addRows } from './fromTables.ts';
 import { lastOfEach, NO_NODE, type Lists, type Pasted } from './pasted.ts';
 import { addStandIns, lacksPods } from './standIns.ts';
@@ -25,14 +26,13 @@ export function complete(pieces: Pasted[], now: number): { notes: Notes } {
     }),
   ) as Lists;
   const { doubts, remarks } = doubtTimes(lists, { savedAt, now });
-  const tables = addRows(
-    lists,
-    pieces.filter(({ isText }) => isText),
-    savedAt,
-  );
+  const texts = pieces.filter(({ isText }) => isText);
+  const tables = addRows(lists, texts, savedAt);
+  doubts.push(...unlistedPods(lists, texts));
   const standIns = addStandIns(lists);
   doubts.push(...tables.doubts, ...standIns.doubts, ...unjudged(lists));
-  remarks.push(...standIns.remarks);
+  // `get all` lists the workloads after their pods, so without them it was cut.
+  (texts.some(({ isOfAll }) => isOfAll) ? doubts : remarks).push(...standIns.remarks);
 
   const excerpts: ListName[] = [];
   // Otherwise a pod would be said to fit no node, for the lack of those that were not pasted.

@@ -96,7 +96,11 @@ const unread = (heading: RegExp): Layout =>
   layout({ heading, columns: { rest: { label: /\S.*/, cell: REST } } });
 
 /** Services, autoscalers and CronJobs, which `get all` lists too. A CronJob's runs are among the Jobs. */
-export const BESIDE = unread(headed('(?:TYPE CLUSTER-IP|REFERENCE TARGETS|SCHEDULE)'));
+export const BESIDE: Layout = {
+  ...unread(headed('(?:TYPE CLUSTER-IP|REFERENCE TARGETS|SCHEDULE)')),
+  isBeside: true,
+};
+/** Known only so that it ends the table before it. */
 export const OTHER = unread(headed('[A-Z][A-Z\\s()/-]{0,200}AGE'));
 
 export const LAYOUTS: Layout[] = [

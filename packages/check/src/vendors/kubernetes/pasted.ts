@@ -12,6 +12,8 @@ export interface Pasted extends Piece {
   lists: Partial<Record<ListName, object[]>>;
   /** It is a whole list of a document, and not single objects or one page. */
   isList?: boolean;
+  /** It is one of the tables of `get all`, which lists every pod's workload too. */
+  isOfAll?: boolean;
   /** The latest time in it. It was saved no earlier. */
   latest?: number;
 }

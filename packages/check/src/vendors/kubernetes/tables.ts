@@ -1,11 +1,9 @@
-import { truncate } from '@stallwatch/core';
 import { keyOf, type ListName } from '@stallwatch/sources/kubernetes/saved';
-import { unreadRows } from '../../piece.ts';
+import { fromTables, lacking } from '../../piece.ts';
 import { readTables, type Layout, type Table } from '../../text/columns.ts';
-import { isCut } from '../../text/paste.ts';
 import { CUT_LIST, failure, whereOf } from './documents.ts';
 import * as layouts from './layouts.ts';
-import { KINDS, naming, type Pasted } from './pasted.ts';
+import { KINDS, type Pasted } from './pasted.ts';
 
 const LISTS = new Map<Layout, ListName>([
   [layouts.PODS, 'pods'],
@@ -18,6 +16,7 @@ const LISTS = new Map<Layout, ListName>([
 ]);
 
 const COMMAND = /\b(?:kubectl|oc|k)\s.{0,200}?\bget\s/;
+const SELECTOR = /\s(-l|--(field-)?selector)/;
 const ERROR =
   /^\s*(?:Error from server(?: \((\w+)\))?:|Unable to connect to the server|The connection to the server|error: You must be logged in)/;
 
@@ -26,32 +25,33 @@ export function readText(lines: string[]): Pasted[] {
   let command = '';
   const pieces = tables.flatMap((table, index): Pasted | [] => {
     const before = lines.slice(tables[index - 1]?.at ?? 0, table.at);
-    // `get all` prints several tables, whose names have their kinds.
-    const goesOn = table.rows.some(({ name, rest }) =>
-      /^(\S+\s+)?[a-z.]+\//.test(name ?? rest ?? ''),
-    );
+    const goesOn = hasKinds(table);
     command = commandIn(before) ?? (goesOn ? command : '');
     const list = LISTS.get(table.layout);
-    return list ? pieceOf(list, table, command, lines[table.at] ?? '') : [];
+    if (!list) return [];
+    const isAlone = goesOn && !hasKinds(tables[index - 1]) && !hasKinds(tables[index + 1]);
+    const lack = isAlone
+      ? 'the tables of the other kinds that were asked for'
+      : list === 'deployments' &&
+        isOfAll(command) &&
+        !LISTS.has(tables[index + 1]?.layout ?? layouts.OTHER) &&
+        'the ReplicaSets and all after them';
+    return lacking(pieceOf(list, table, command), lack);
   });
-  const unread = tables
-    .filter(({ layout }) => layout === layouts.OTHER)
-    .map(({ at }) => `"${truncate((lines[at] ?? '').trim().replace(/\s+/g, ' '), 60)}"`);
-  const doubts = [
-    ...naming(unread, 'These tables are read only as JSON or YAML, if at all'),
-    ...(lines.some(isCut)
-      ? ['Lines were cut out of Kubernetes’s output, and could hide trouble.']
-      : []),
-  ];
-  // On each, since any of them may give way to a later printing.
-  for (const piece of pieces) piece.doubts?.unshift(...doubts);
-  return [...pieces, ...messagesIn(lines)];
+  return [...pieces, ...messagesIn(lines), ...rolloutsIn(lines)];
 }
+
+/** A command that prints several tables, such as `get all`, puts each row's kind before its name. */
+const hasKinds = (table: Table | undefined): boolean =>
+  Boolean(table?.rows.some(({ name, rest }) => /^(\S+\s+)?[a-z.]+\//.test(name ?? rest ?? '')));
+
+const isOfAll = (command: string): boolean =>
+  /\sget\s(?:.*\s)?(?:\S+,)?all\b/.test(command) && !SELECTOR.test(command);
 
 const commandIn = (lines: string[]): string | undefined =>
   lines.map((line) => line.slice(0, 500)).findLast((line) => COMMAND.test(line));
 
-function pieceOf(list: ListName, table: Table, command: string, first: string): Pasted {
+function pieceOf(list: ListName, table: Table, command: string): Pasted {
   const asked = /\s(?:-n[ =]*|--namespace[ =]+)["']?([a-z\d][a-z\d-]*)/.exec(
     command.slice(command.search(COMMAND)).split('|', 1).join(),
   )?.[1];
@@ -60,34 +60,48 @@ function pieceOf(list: ListName, table: Table, command: string, first: string): 
     name: row.name?.replace(/^.*\//, ''),
     namespace: list === 'nodes' ? undefined : (row.namespace ?? asked),
   }));
-  const isHeadless = !table.layout.heading.test(first);
-  const isFiltered =
-    (isHeadless && !command.includes('--no-headers')) || /\|\s*(e?grep|head|tail)\b/.test(command);
-  // Such a table does not take the place of a longer one before it.
-  const isSome = isFiltered || /\s(-l|--(field-)?selector)/.test(command);
+  const isHeadless = table.isHeadless && !command.includes('--no-headers');
   const where = whereOf(rows.map(({ namespace }) => namespace));
-  return {
+  const piece: Pasted = {
     what:
       rows.length === 1
         ? `the row of a Kubernetes ${KINDS[list]}${where}`
-        : `a table of ${isSome ? 'some ' : ''}Kubernetes ${KINDS[list]}s${where}`,
+        : `a table of Kubernetes ${KINDS[list]}s${where}`,
     lists: { [list]: rows },
     names: rows.map((row) => `${list} ${keyOf(row)}`),
-    doubts: [
-      ...unreadRows([table]),
-      ...(isFiltered
-        ? [`Only some rows of the table of ${KINDS[list]}s are shown. Check all of it.`]
-        : []),
-    ],
+    isOfAll: isOfAll(command),
   };
+  return fromTables(piece, [{ ...table, isHeadless }]);
+}
+
+const WAITING =
+  /^\s*Waiting for (?:(?:deployment|daemon set) "(\S+)" )?rollout to finish: (.{1,200}?)\.*$/;
+const DONE = /^\s*(?:deployment|daemon set) "(\S+)" successfully rolled out/;
+
+/** What `kubectl rollout status` said last of each workload. */
+function rolloutsIn(lines: string[]): Pasted[] {
+  return lines.flatMap((line, at) => {
+    const [said, name = 'a workload', progress] = WAITING.exec(line) ?? DONE.exec(line) ?? [];
+    if (!said) return [];
+    const doubts = progress
+      ? [`The rollout of ${name} has not finished: ${progress}. To judge it, add: kubectl get all`]
+      : [];
+    return {
+      what: 'the status of a Kubernetes rollout',
+      lists: {},
+      names: [name],
+      lines: [at],
+      doubts,
+    };
+  });
 }
 
 /** What `kubectl` prints in place of a table, and what is left of JSON that has lost its start. */
 function messagesIn(lines: string[]): Pasted[] {
   const has = (pattern: RegExp): boolean => lines.some((line) => pattern.test(line));
-  const errors = lines.flatMap((line) => {
+  const errors = lines.flatMap((line, at) => {
     const found = ERROR.exec(line);
-    return found ? failure(found[1] ?? 'no answer, or no login') : [];
+    return found ? { ...failure(found[1] ?? 'no answer, or no login'), lines: [at] } : [];
   });
   return [
     ...errors,

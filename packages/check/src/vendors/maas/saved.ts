@@ -1,8 +1,8 @@
-import { shortName } from '@stallwatch/core';
+import { groupBy, shortName, type Observation } from '@stallwatch/core';
 import { isObject } from '@stallwatch/sources/wire';
 import { STATUSES } from '@stallwatch/sources/maas/statuses';
 import { layout, oneOf, readTables, rowsOf } from '../../text/columns.ts';
-import { isListOf, merged, NO_ID, unreadRows, type Piece, type SavedOutput } from '../../piece.ts';
+import { fromTables, isListOf, merged, NO_ID, type Piece, type SavedOutput } from '../../piece.ts';
 
 const NAMES = STATUSES.map(({ name }) => name);
 const numberOf = (name = ''): number =>
@@ -52,12 +52,8 @@ function readText(lines: string[]): Piece[] {
     );
     // Other tools have tables with these headings too.
     if (machines.length === 0 && !table.skipped.some((line) => STATUS.test(line))) return [];
-    return {
-      what: 'a table of MAAS machines',
-      lists: { machines },
-      names: machines.map(({ hostname = '' }) => hostname),
-      doubts: unreadRows([table]),
-    };
+    const names = machines.map(({ hostname = '' }) => hostname);
+    return fromTables({ what: 'a table of MAAS machines', lists: { machines }, names }, [table]);
   });
 }
 
@@ -104,7 +100,35 @@ function complete(pieces: Piece[]): object {
   );
   const images = pieces.flatMap(({ lists }) => lists.bootResources ?? []);
   const racks = merged(pieces, 'racks', ({ system_id: id }) => id);
-  return { machines, racks, bootResources: images.length > 0 ? images : undefined };
+  return {
+    machines,
+    racks,
+    bootResources: images.length > 0 ? images : undefined,
+    notes: { amend },
+  };
+}
+
+/**
+ * The rules believe that Juju counts on a released machine only if both give it the same id. But Juju's
+ * table has the host's name in place of its id, and MAAS's may have no id at all.
+ */
+function amend(observed: Observation[], others: Observation[]): Observation[] {
+  const byHost = (records: Observation[]) =>
+    groupBy(
+      records.flatMap((one) =>
+        one.role === 'machine' && one.kind === 'machine' && one.hostname ? one : [],
+      ),
+      ({ hostname = '' }) => shortName(hostname),
+    );
+  const [own, wanted] = [byHost(observed), byHost(others)];
+  return observed.map((one) => {
+    if (one.role !== 'machine' || !one.hostname) return one;
+    const name = shortName(one.hostname);
+    const [machine, rival] = wanted.get(name) ?? [];
+    if (!machine?.instanceId || rival || own.get(name)?.length !== 1) return one;
+    const lacksId = machine.instanceId === machine.hostname || one.ref?.startsWith(NO_ID);
+    return lacksId ? { ...one, instanceId: machine.instanceId } : one;
+  });
 }
 
 export const maas: SavedOutput = {

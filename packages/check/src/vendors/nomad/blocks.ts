@@ -16,6 +16,8 @@ export interface Block {
   tables: Table[];
   /** The deployment that `job status` shows under its job. */
   deployment?: Block;
+  /** Its first lines were not pasted, and `values` has guesses for them. */
+  isHeadless?: boolean;
 }
 
 const isStart = (line = ''): boolean => /^\s*ID\s+= \S/.test(line);
@@ -56,11 +58,31 @@ function valuesIn(lines: string[]): Block['values'] {
   return Object.fromEntries(pairs.reverse());
 }
 
+/** The titles of sections whose tables are of resources, addresses and the like. */
+const SECTION =
+  /^\s*[A-Z][\w ()="]{0,60}?(?:Resources|Utilization|Events|Summary|Jobs|Attempts|Annotations|Addresses|Volumes|Networks|Stats|Metrics|Checks|Attributes)(?: \(.*\))?:?$|^\s*(?:Drivers|Tasks)$/;
+
+/**
+ * The indexes of its fields, and of the headings of the tables that we know and do not judge. Their
+ * rows are left out, so that a check's `failure` is not passed over.
+ */
+export function linesReadIn({ first, lines, deployment }: Block): number[] {
+  let previous = '';
+  const own = lines.flatMap((line, index) => {
+    const text = line.slice(0, 200);
+    const isRead = /^\s*[A-Z][\w ]{0,30}?\s+=/.test(text) || (text && SECTION.test(previous));
+    previous = text || previous;
+    return isRead ? first + index : [];
+  });
+  return deployment ? [...own, ...linesReadIn(deployment)] : own;
+}
+
 /** A block whose first lines were not pasted, if its sections show it to be a job or a deployment. */
 export function withAssumedHead(block: Block): Block | undefined {
   const { lines, tables } = block;
   const assume = (head: Block['values']): Block => ({
     ...block,
+    isHeadless: true,
     values: { ...head, ...valuesIn(lines) },
   });
   if (

@@ -26,6 +26,21 @@ export const NODES = layout({
   },
 });
 
+export const MEMBERS = layout({
+  heading: /\bName\s+Address\s+Port\s+Status\s+Leader/,
+  columns: {
+    name: { required: true },
+    address: { required: true },
+    port: { ...count, required: true },
+    status: { cell: /[a-z]+/, required: true },
+    leader: { ...flag, required: true },
+    protocol: { label: /raft version|protocol/, ...count },
+    build: {},
+    datacenter: {},
+    region: {},
+  },
+});
+
 export const JOBS = layout({
   heading: /\bID\s+(?:Namespace\s+)?Type\s+Priority\s+Status/,
   columns: {
@@ -132,6 +147,7 @@ export const EVENTS = layout({
 
 export const LAYOUTS = [
   NODES,
+  MEMBERS,
   JOBS,
   DEPLOYMENTS,
   EVALUATIONS,

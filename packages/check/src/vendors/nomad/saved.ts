@@ -1,6 +1,7 @@
 import { groupBy, maxBy } from '@stallwatch/core';
 import { isObject } from '@stallwatch/sources/wire';
 import { isListOf, merged, type Lists, type Piece } from '../../piece.ts';
+import { withLosses } from './lost.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -132,6 +133,8 @@ export function complete(pieces: Piece[]): object {
   const hasAllAllocations = isWhole('allocations');
   return {
     ...{ nodes, deployments, allocations, evaluations },
+    notes: { amend: withLosses },
+    servers: merged(pieces, 'servers', ({ Name }) => Name),
     // We do not know when the output was saved, so no launch can be called overdue from the cadence of its runs.
     specifications: {},
     jobs: [...jobs, ...implied].map((job) =>

@@ -1,7 +1,7 @@
 // What `nomad job`, `deployment`, `node`, `alloc` and `eval status` print, in the terms of its API.
 import { sumBy } from '@stallwatch/core';
 import { readTables, rowsOf, type Table } from '../../text/columns.ts';
-import { NO_ID, unreadRows, type Piece } from '../../piece.ts';
+import { fromTables, lacking, NO_ID, type Piece } from '../../piece.ts';
 import {
   ALLOCATIONS,
   DEPLOYMENTS,
@@ -9,10 +9,13 @@ import {
   EVENTS,
   JOBS,
   LAYOUTS,
+  MEMBERS,
   NODES,
   SUMMARY,
 } from './layouts.ts';
-import { blocksIn, withAssumedHead, type Block } from './blocks.ts';
+import { blocksIn, linesReadIn, withAssumedHead, type Block } from './blocks.ts';
+import { missingFrom, showsAllocations, unlistedAllocations } from './counts.ts';
+import { membersIn } from './members.ts';
 import { evaluationsIn } from './monitor.ts';
 import { blockedAfter, failedEvaluation } from './saved.ts';
 import {
@@ -39,14 +42,19 @@ export function readText(lines: string[], at: number): Piece[] {
 
 function pieceOf(block: Block, at: number): Piece | undefined {
   const { ID = '', ...values } = block.values;
-  const piece = (noun: string, { lists, doubts = [] }: Pick<Piece, 'lists' | 'doubts'>): Piece => ({
-    ...{
+  const piece = (noun: string, contents: Contents): Piece => {
+    const whole = {
+      ...contents,
       what: `the text of a Nomad ${noun}`,
-      lists,
       names: [`${values.Namespace ?? ''} ${noun === 'job' ? ID : ID.slice(0, 8)}`],
-    },
-    doubts: [...doubts, ...unreadRows(block.tables)],
-  });
+      lines: linesReadIn(block),
+    };
+    // Nomad prints the heading of a task's events before there is any.
+    const tables = block.tables.filter(
+      ({ layout, lines }) => layout !== EVENTS || lines.length > 1,
+    );
+    return lacking(fromTables(whole, tables), missingFrom(block, noun));
+  };
   if (values['Client Status'] ?? /\[\d+\]$/.test(values.Name ?? ''))
     return piece('allocation', allocationOf(block, at));
   if (values.TriggeredBy) return piece('evaluation', evaluationOf(block, at));
@@ -69,7 +77,8 @@ const stateOf = (status = ''): Fields => ({
   Stop: status.includes('stopped'),
 });
 
-function jobOf({ values, lines, tables, deployment }: Block, at: number): Contents {
+function jobOf(block: Block, at: number): Contents {
+  const { values, lines, tables, deployment } = block;
   const { ID, Namespace, Type, Status, Periodic, Parameterized } = values;
   const part = { JobID: ID, Namespace };
   const allocations = allocationsIn(
@@ -84,9 +93,8 @@ function jobOf({ values, lines, tables, deployment }: Block, at: number): Conten
   const isBlocked =
     Queued > 0 || (FailedTGAllocs && (summary.length === 0 || Status === 'pending'));
   const isParent = Periodic === 'true' || Parameterized === 'true';
-  const hasAllocations =
-    allocations.length > 0 ||
-    [...lines, ...(deployment?.lines ?? [])].some((line) => line.includes('No allocations placed'));
+  // Replicas are not counted in a table that was cut.
+  const hasAllocations = showsAllocations(block) && unlistedAllocations(block) === 0;
   const job = {
     ID,
     Namespace,
@@ -236,16 +244,14 @@ function nodeOf({ values: { ID, Name, DC, Status, Drain, Eligibility }, tables }
 /** A table that stands by itself. */
 function listOf(table: Table, isInBlock: boolean, lines: string[], at: number): Piece | undefined {
   const tables = [table];
-  const piece = (name: string, records: Fields[], doubts: string[] = []): Piece | undefined =>
-    records.length + table.skipped.length === 0
-      ? undefined
-      : {
-          what: `a table of Nomad ${name}`,
-          lists: { [name]: records },
-          names: records.map(({ ID }) => String(ID)),
-          doubts: [...doubts, ...unreadRows(tables)],
-        };
+  const piece = (name: string, records: Fields[], doubts: string[] = []): Piece => {
+    const names = records.map(({ ID }) => String(ID));
+    const what = `a table of Nomad ${name}`;
+    return fromTables({ what, lists: { [name]: records }, names, doubts }, tables);
+  };
   switch (table.layout) {
+    case MEMBERS:
+      return membersIn(table);
     case NODES:
       return piece(
         'nodes',
@@ -291,7 +297,8 @@ function listOf(table: Table, isInBlock: boolean, lines: string[], at: number): 
         })),
       );
     case EVALUATIONS: {
-      const rows = table.keys.includes('job') ? rowsOf(tables, EVALUATIONS) : [];
+      if (!table.keys.includes('job') && table.skipped.length === 0) return undefined;
+      const rows = rowsOf(tables, EVALUATIONS);
       return piece(
         'evaluations',
         rows.map(({ id, job, namespace, status }, index) => ({
@@ -320,6 +327,7 @@ function listOf(table: Table, isInBlock: boolean, lines: string[], at: number): 
         : {
             what: 'the events of a Nomad task',
             lists: {},
+            lines: table.lines,
             doubts: ['A task’s events do not show its state. Give all of: nomad alloc status ID'],
           };
     default:

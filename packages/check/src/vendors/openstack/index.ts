@@ -6,7 +6,7 @@ import { readText } from './tables.ts';
 export const openstack: SavedOutput = {
   system: 'openstack',
   command: 'openstack server list --long -f json (and server show NAME -f json for a fault)',
-  mark: /\b(?:OS-EXT-STS:\w+|Networks)["']?:/,
+  mark: /\b(?:OS-EXT-STS:\w+|Networks|Binary|Hypervisor Hostname)["']?:/,
   openings: [BORDER],
   readText,
   recognise,

@@ -1,12 +1,23 @@
 import { POWER_WORDS } from '@stallwatch/sources/openstack/statuses';
 import { isObject } from '@stallwatch/sources/wire';
 import { isListOf, merged, NO_ID, type Piece } from '../../piece.ts';
+import { servicesIn, withoutStandIns, withServices } from './services.ts';
 
 /** Reads Nova's own replies, and `openstack server list --long` or `server show` with `-f json`. */
 export function recognise(document: unknown): Piece | undefined {
   const servers = serversIn(document);
-  return servers && { what: 'OpenStack servers', lists: { servers } };
+  if (servers)
+    return { what: 'OpenStack servers', lists: { servers }, doubts: nextPageIn(document) };
+  const list = isObject(document)
+    ? (document.services ?? document.agents ?? document.hypervisors)
+    : document;
+  return Array.isArray(list) ? servicesIn(list, 'OpenStack services') : undefined;
 }
+
+const nextPageIn = (document: unknown): string[] =>
+  isObject(document) && isListOf(document.servers_links, 'href')
+    ? ['Nova’s reply is one page of a longer list. Check `openstack server list --long -f json`.']
+    : [];
 
 function serversIn(document: unknown): unknown[] | undefined {
   if (isObject(document) && Array.isArray(document.servers)) return document.servers as unknown[];
@@ -22,12 +33,10 @@ export const nestedIn = (document: unknown): number =>
 
 /** A list has no faults, so it takes none away from what `server show` told of a server that is still in error. */
 export function complete(pieces: Piece[]): object {
-  const servers = merged(pieces, 'servers', ({ id }) => id);
-  return {
-    servers: servers.map((server) =>
-      isObject(server) && server.status === 'ACTIVE' ? { ...server, fault: undefined } : server,
-    ),
-  };
+  const servers = merged(pieces, 'servers', ({ id }) => id).map((server) =>
+    isObject(server) && server.status === 'ACTIVE' ? { ...server, fault: undefined } : server,
+  );
+  return { ...withServices(servers, pieces), notes: { amend: withoutStandIns } };
 }
 
 /** `server show` renames two of Nova's fields. */

@@ -1,7 +1,8 @@
-// The boxed tables of `openstack server` and `nova`, `list` and `show`.
+// The boxed tables of `openstack server` and `nova`, `list` and `show`, and of the lists of services.
 import { readBoxes, rowsIn, type Box } from '../../text/boxes.ts';
-import { NO_ID, type Piece } from '../../piece.ts';
+import { fromBox, NO_ID, type Piece } from '../../piece.ts';
 import { fromClient, fromShow } from './saved.ts';
+import { servicesIn } from './services.ts';
 
 /** Volumes, images and stacks have lists like it, whose statuses are in lower case or have an underscore of their own. */
 const STATUS =
@@ -11,7 +12,32 @@ const UUID = /^[\da-f]{8}-[\da-f-]{27}$/;
 const given = (cell = ''): string | undefined => (/^(None|-|null|)$/.test(cell) ? undefined : cell);
 
 export const readText = (lines: string[]): Piece[] =>
-  readBoxes(lines).flatMap((box) => listIn(box) ?? serverIn(box) ?? []);
+  readBoxes(lines).flatMap((box) => listIn(box) ?? serverIn(box) ?? serviceListIn(box) ?? []);
+
+/** The rows under the heading. `key` is a column that a narrow terminal does not wrap. */
+const labelled = (box: Box, labels: string[], key: number) =>
+  rowsIn(box, key)
+    .filter((cells) => cells[key] !== labels[key])
+    .map((cells) =>
+      Object.fromEntries(labels.map((label, column) => [label, given(cells[column])])),
+    );
+
+function serviceListIn(box: Box): Piece | undefined {
+  const key = box.lines[0]?.findIndex((label) => /^(state|alive)$/i.test(label)) ?? -1;
+  if (key < 0) return undefined;
+  const [labels = []] = rowsIn(box, key);
+  // A name has no spaces but those that joining its lines put in.
+  const rows = labelled(box, labels, key).map((row) => ({
+    ...row,
+    ...(row.Host && { Host: row.Host.replaceAll(' ', '') }),
+  }));
+  const piece = servicesIn(rows, 'a table of OpenStack services');
+  return piece && fromBox(piece, box, true);
+}
+
+/** Whether the table of one thing's fields has its first line. */
+export const beginsWithFields = ({ lines }: Box): boolean =>
+  /^(Field|Property)$/.test(lines[0]?.[0] ?? '');
 
 function listIn(box: Box): Piece | undefined {
   const [first = []] = box.lines;
@@ -22,20 +48,15 @@ function listIn(box: Box): Piece | undefined {
   );
   const key = labels.indexOf('Status');
   if (key < 0 || !labels.includes('Name') || (labels.length > 4 && !isOfServers)) return undefined;
-  const rows = rowsIn(box, key)
-    .filter((cells) => cells[key] !== 'Status')
-    .map((cells) =>
-      Object.fromEntries(labels.map((label, column) => [label, given(cells[column])])),
-    );
+  const rows = labelled(box, labels, key);
   if (!isOfServers && !rows.some(({ Status = '' }) => STATUS.test(Status))) return undefined;
   const servers = rows.map((row) => fromClient({ ...row, ID: row.ID?.replaceAll(' ', '') }));
-  return rows.length > 0
-    ? {
-        what: 'a table of OpenStack servers',
-        lists: { servers },
-        names: rows.map((row) => row.ID ?? row.Name ?? ''),
-      }
-    : undefined;
+  const names = rows.map((row) => row.ID ?? row.Name ?? '');
+  return fromBox(
+    { what: 'a table of OpenStack servers', lists: { servers }, names },
+    box,
+    !isHeadless,
+  );
 }
 
 function serverIn(box: Box): Piece | undefined {
@@ -63,11 +84,9 @@ function serverIn(box: Box): Piece | undefined {
       created: valueIn(fault, 'created'),
     },
   });
-  return {
-    what: 'the table of an OpenStack server',
-    lists: { servers: [server] },
-    names: [id ?? name ?? ''],
-  };
+  const what = 'the table of an OpenStack server';
+  const names = [id ?? name ?? ''];
+  return fromBox({ what, lists: { servers: [server] }, names }, box, beginsWithFields(box));
 }
 
 /** A string in a Python or JSON map, which may be cut short. */
