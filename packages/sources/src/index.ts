@@ -10,3 +10,4 @@ export {
   type SourceType,
   type UserData,
 } from './source.ts';
+export { masked } from './logText.ts';

@@ -27,6 +27,9 @@ export const withoutIds = (text: string): string => text.replace(IDS, '#');
 
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
+/** A share from 0 to 1, rounded down so that 100% means all. */
+export const percent = (share: number): string => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
+
 /** `a, b and 3 more` */
 export function listOf(items: readonly string[], limit = 5): string {
   const shown = items.slice(0, limit);

@@ -83,3 +83,11 @@ export function localTime(time: string | number): string {
     .replace('T', ' ');
   return `${wall} ${offset === 0 ? 'UTC' : `${offset < 0 ? '-' : '+'}${iso(Math.abs(offset) * 60_000).slice(11, 16)}`}`;
 }
+
+/** The first and last millisecond of a calendar month such as `2026-11`, in UTC. */
+export function parseMonth(typed: string): { from: number; to: number } | undefined {
+  const [, year, month] = /^(2[01]\d\d)-(0[1-9]|1[0-2])$/.exec(typed.trim())?.map(Number) ?? [];
+  return year && month
+    ? { from: Date.UTC(year, month - 1), to: Date.UTC(year, month) - 1 }
+    : undefined;
+}
