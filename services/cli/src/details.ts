@@ -11,7 +11,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
     'Progress goes to standard error. `--json` gives `result` (`up`, `failed`, `timeout` or `interrupted`), `seconds`, `up`, `total`, `alerts` and `outstanding`.',
   ],
   check: [
-    'All that it is given is compared as one site. It exits 0 if all was read and nothing is wrong, and 1 with the alerts that would open if nothing changed. It exits 2 if it found none, but something could not be read or judged, or nothing was listed.',
+    'All that it is given is compared as one site. It exits 0 if all was read and nothing is wrong, and 1 with the alerts that would open if nothing changed. It exits 2 if it found none, but something was missing or could not be read or judged, or nothing was listed. `--json` prints only the findings, so go by the exit status and not by an empty list.',
     "One look cannot show progress. So a stall is called under way (`underWay` in JSON), unless the output dates it as past its rule's default deadline. So is what fits one of `customRules`, unless it is dated as past that rule's `after`.",
   ],
   record: ['Without a file it writes to standard output. Heartbeats are not recorded.'],
@@ -43,6 +43,7 @@ export const DETAILS: Partial<Record<string, string[]>> = {
   stats: [
     "The period is by default the last 30 days of the history. An attempt is a machine's or container's way up, or a rollout in Nomad or Kubernetes, and counts when it ends. By `node`, allocations and pods stand in for deployments.",
     "A machine's attempt lasts from when the first witness says that it set out until all say that it runs. It has failed if one says so, and is abandoned if it is removed first. The success rate is of all three outcomes, and p50 and p95 are of the successes that were seen to begin.",
+    'Groups are ranked by their attempts that failed or were abandoned, and what has no such group comes last. The worst offenders are ranked by those attempts or by their incidents, whichever are more.',
     'The times to detect, recover and retire are medians over incidents, from when the trouble began, through every alert that superseded another. Recovery ends when the thing works, so `resolveAfter` is no part of it. Preexisting trouble has no times. An incident counts in each group that it touches.',
   ],
   durations: [

@@ -228,6 +228,12 @@ export function createProgram(): Command {
         'rule',
       ]),
     )
+    .addOption(
+      new Option('--month <month>', 'a calendar month in UTC, such as 2026-11').conflicts([
+        'from',
+        'to',
+      ]),
+    )
     .action(action(load.stats, 'stats'));
   add('durations', 'show how long each provisioning stage usually takes', period, target, formats)
     .addOption(

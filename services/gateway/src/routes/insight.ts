@@ -78,7 +78,15 @@ export const stats = route({
   summary:
     'Provisioning attempts, incidents and the worst offenders, by default of the last 30 days',
   access: 'read',
-  input: z.strictObject({ by: statsGroupingSchema.optional(), ...periodKeys }),
+  input: z.strictObject({
+    by: statsGroupingSchema.optional(),
+    month: z
+      .string()
+      .max(100)
+      .optional()
+      .describe('A calendar month in UTC, such as 2026-11, in place of `from`'),
+    ...periodKeys,
+  }),
   output: statsSchema,
   handle: (query, { db }) => statsOf(db, query),
 });
