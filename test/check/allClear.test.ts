@@ -15,6 +15,7 @@ const wrapped = (text, width) =>
 test.each([
   'Hi all,\n\nError rates look fine.  Unable to reproduce, and no ERROR in the logs.\n...\nAny ideas?',
   '3 machines, all up',
+  '<summary>more</summary>\n[IPs removed]\nCurrent Cluster Status\nall is fine',
   'me@box:~$ juju switch prod\nlab:admin/dev -> lab:admin/prod\nme@box:~$ juju version\n3.6.8-ubuntu-amd64\nme@box:~$',
   '$ juju status | grep -i error\n$ juju status --format json > status.json\n$ echo $?\n0',
   '$ juju whoami\nController:  lab\nModel:       prod\nUser:        admin',
@@ -53,6 +54,7 @@ test.each([
 
 test.each([
   ['a status that went through head', `$ juju status | head -50\n${WELL}`],
+  ['a status that ends within a row', WELL.replace(/-2 +ubuntu.*$/, '')],
   ['a model’s heading alone', WELL.split('\n\n')[0]],
   [
     'YAML that ends before its applications',
@@ -72,11 +74,20 @@ test.each([
 });
 
 test.each([
+  ['a status with a remark right under it', `${WELL}\n2 units are fine`],
   ['an empty model', `${WELL.split('\n\n')[0]}\n\nModel "admin/prod" is empty.`],
   ['`juju machines`', WELL.split('\n\n')[3]],
   ['a status in parts', WELL.replaceAll('\n\n', '\n```\nAnd then:\n```\n')],
 ])('%s is whole', async (_, text) => {
   expect(await verdicts(text)).toEqual(['clear']);
+});
+
+test('a line that is quoted has its secrets masked', async () => {
+  const { doubts } = await check(
+    `${WELL}\n$ openstack --os-password hunter2x server list\n$ nomad status -token=hunter2x`,
+  );
+  expect(doubts).toHaveLength(2);
+  expect(doubts.join()).not.toContain('hunter2x');
 });
 
 describe('trouble in an earlier printing', () => {
@@ -95,6 +106,15 @@ describe('trouble in an earlier printing', () => {
         result: 'clear',
         remarks: expect.arrayContaining([expect.stringContaining('db/1 (blocked')]),
       });
+  });
+
+  test('in another project is not over because a list of one’s own leaves it out', async () => {
+    const own = ['ID,Name,Status,Networks', '1,web,ACTIVE,a=192.0.2.1'];
+    const [all, later] = [box(...own, '2,db,ERROR,'), `$ openstack server list\n${box(...own)}`];
+    expect(await verdicts(`$ openstack server list --all-projects\n${all}\n${later}`)).toEqual([
+      'unsure',
+    ]);
+    expect(await verdicts(`$ openstack server list\n${all}\n${later}`)).toEqual(['clear']);
   });
 
   test('is not hidden by JSON of the same model', async () => {

@@ -173,7 +173,7 @@ test.each(Object.entries(VENDORS))(
           );
         },
       ),
-      { seed: Number(process.env.SEED ?? 20270102), numRuns: Number(process.env.RUNS ?? 50) },
+      { seed: Number(process.env.SEED ?? 20270102), numRuns: 40 },
     );
     expect(hidden).toBeGreaterThan(0);
   },

@@ -84,6 +84,21 @@ test.each([
   expect(plain.stdout).toContain('2 findings');
 });
 
+test.each([
+  ['| Name | Size | Status |\n| data | 1 | available |', 0],
+  ['| Name | Size | Status |\n| data | 1 | error |', 2],
+  ['ERROR cannot connect to the controller', 2],
+])('in an archive, a list that says %j beside a good status exits %i', async (list, expected) => {
+  const product = during(new Product());
+  const zip = zipSync({
+    'job-status': Buffer.from(NOMAD['job status ok']),
+    'volume-list': Buffer.from(list),
+  });
+  expect((await product.command(['check', product.write('r.zip', Buffer.from(zip))])).code).toBe(
+    expected,
+  );
+});
+
 test('a configuration with no-break spaces is read', async () => {
   const product = during(new Product());
   product.write('stallwatch.yaml', 'ignore:\n  - name: big-1\n'.replaceAll(' ', '\u00A0'));

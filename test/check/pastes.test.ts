@@ -138,7 +138,7 @@ services:
     findings: [
       { subject: { name: 'web/1' }, cause: expect.stringContaining('hook failed: "install"') },
     ],
-    doubts: [expect.stringContaining('excerpt')],
+    doubts: expect.arrayContaining([expect.stringContaining('Lines were cut')]),
   });
 });
 

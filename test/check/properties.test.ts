@@ -201,6 +201,8 @@ test.each([
   'ID = x\n',
   'Task "a" is "b"\n',
   'hostname ',
+  '. ',
+  '$ juju status\n',
   '\u001B[',
 ])('a flood of %j after each heading ends', async (unit) => {
   const heading = [

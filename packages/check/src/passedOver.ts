@@ -1,6 +1,7 @@
 // An all-clear needs proof that no output was passed over. So each reader says which lines it has
 // understood, and this looks for output among the rest.
 import { truncate } from '@stallwatch/core';
+import { masked } from '@stallwatch/sources';
 import { asksForState, endsOutput, isNarrowed, isTrimmed, type Command } from './text/commands.ts';
 import { beginsTable, hasColumns, isBoxed, isError, showsTrouble } from './text/looks.ts';
 import { isCut } from './text/paste.ts';
@@ -16,8 +17,9 @@ interface Line {
 
 type IsRead = (at: number) => boolean;
 
+/** A command or an error can hold a password. */
 const quoted = (text: string): string =>
-  truncate(text.slice(0, 500).trim().replace(/\s+/g, ' '), 120);
+  truncate(masked(text.slice(0, 500).trim().replace(/\s+/g, ' ')), 120);
 
 /** A sentence on each table, error and cut in the file `name` that no reader has understood. */
 export function passedOver(
@@ -25,15 +27,20 @@ export function passedOver(
   lines: string[],
   { isRead, commands }: { isRead: IsRead; commands: Command[] },
 ): string[] {
-  const filled = lines.flatMap((text, at): Line | [] =>
-    text.trim() ? { at, text, isRead: isRead(at) } : [],
-  );
+  /** The next line that is not blank. */
+  const below = (from: number): Line | undefined => {
+    let at = from + 1;
+    while (lines[at]?.trim() === '') at++;
+    const text = lines[at];
+    return text === undefined ? undefined : { at, text, isRead: isRead(at) };
+  };
   const doubts: string[] = [];
   const told = new Set<number>();
   let inTable = false;
-  for (const [index, line] of filled.entries()) {
+  let before: Line | undefined;
+  for (let line = below(-1), after; line; [before, line] = [line, after]) {
     const { at, text } = line;
-    const [before, after] = [filled[index - 1], filled[index + 1]];
+    after = below(at);
     const tell = (sentence: string): void => {
       told.add(at);
       doubts.push(sentence);

@@ -26,7 +26,7 @@ export interface Piece {
    * Whether it has all that its command lists, where that can be told. One with only `some` does
    * not take the place of an earlier printing.
    */
-  extent?: 'all' | 'some';
+  extent?: 'some' | 'all' | 'of every project';
 }
 
 /** How `check` reads output that somebody has saved from the vendor's own tools. */

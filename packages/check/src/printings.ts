@@ -1,6 +1,7 @@
 // What it means when one thing is in the output more than once.
 import {
   describeWorking,
+  groupBy,
   HEALTH_BY_PHASE,
   listOf,
   totalOf,
@@ -34,6 +35,16 @@ export function lastPrintings<T extends Piece>(pieces: T[]): T[] {
       return !isReplaced;
     })
     .reverse();
+}
+
+/** Whether the commands of the `last` printings are shown, and ask for all that those they replaced did. */
+export function asksForAsMuch(last: Piece[], replaced: Piece[]): boolean {
+  const earlier = groupBy(replaced, ({ what }) => what);
+  return last.every(({ what, extent }) => {
+    const some = earlier.get(what);
+    if (!some || extent === 'of every project') return true;
+    return extent === 'all' && some.every((one) => one.extent !== 'of every project');
+  });
 }
 
 export const stateOf = (one: Observation): string =>

@@ -10,7 +10,7 @@ import {
 import type { TextFile } from '@stallwatch/runtime';
 import { read, sourceType, type SourceType } from '@stallwatch/sources';
 import { NO_ID, type Notes, type Piece, type SavedOutput } from './piece.ts';
-import { lastPrintings, type Printings } from './printings.ts';
+import { asksForAsMuch, lastPrintings, type Printings } from './printings.ts';
 import { READERS } from './registry.ts';
 import { scan, type Scan } from './scan.ts';
 
@@ -153,8 +153,7 @@ function addPoll(saved: Saved, reader: SavedOutput, all: Piece[], at: number): v
   const texts = pieces.filter(({ isText }) => isText);
   const ofTables =
     texts.length > 0 && texts.length < pieces.length ? pollOf(texts).reading : undefined;
-  const whats = new Set(replaced.map(({ what }) => what));
-  const listsAll = pieces.every(({ what, extent }) => extent === 'all' || !whats.has(what));
+  const listsAll = asksForAsMuch(pieces, replaced);
   const hasText =
     texts.length > 0 &&
     !texts.every(

@@ -3,7 +3,7 @@ import { exceededJsonLimit, tryParseTrustedJson } from '@stallwatch/runtime';
 import { passedOver, troubleInOtherFile } from './passedOver.ts';
 import type { Piece, SavedOutput } from './piece.ts';
 import { READERS } from './registry.ts';
-import { commandsIn, isNarrowed, type Command } from './text/commands.ts';
+import { commandsIn, isNarrowed, isWidened, type Command } from './text/commands.ts';
 import { findYaml, TAKEN, takeJson, tooMuchJson, type Found } from './text/documents.ts';
 import { linesOf, cleanPaste } from './text/paste.ts';
 import { unwrapped } from './text/wrapped.ts';
@@ -124,7 +124,8 @@ function extentOf(
 ): Piece['extent'] {
   for (let at = first - 1; at >= first - MAX_PREAMBLE; at--) {
     const command = commands.get(at);
-    if (command) return isNarrowed(command) ? 'some' : 'all';
+    if (command)
+      return isNarrowed(command) ? 'some' : isWidened(command) ? 'of every project' : 'all';
   }
   return undefined;
 }

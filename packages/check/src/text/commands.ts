@@ -46,3 +46,7 @@ export function isNarrowed(command: Command): boolean {
   const words = own.replace(WITH_VALUE, '').replace(/\s-\S+/g, '');
   return isTrimmed(command) || SELECTOR.test(own) || /^juju status +\S| get \S+ +\S/.test(words);
 }
+
+/** It asks for more than the user's own project or namespace. */
+export const isWidened = ({ text }: Command): boolean =>
+  /\s(?:-A|--all(?:-projects|-tenants|-namespaces)?)\b|namespace[= ]\W?\*/.test(text);

@@ -70,7 +70,12 @@ export function takeJson(name: string, text: string): { found: Found[]; rest: st
     found.push({ line, value });
     kept = tally;
     const lines = newlinesIn(json);
-    rest.push(before, TAKEN, '\n'.repeat(Math.min(lines, 100_000)));
+    rest.push(
+      before,
+      match[0].slice(0, match[0].search(/\S/)),
+      TAKEN,
+      '\n'.repeat(Math.min(lines, 100_000)),
+    );
     line += lines;
     from = start.lastIndex = end;
   }

@@ -4,8 +4,9 @@
 const ERRORS = [
   // The words before it are a log's stamps and labels, each with a digit or a sign in it.
   /^(?:[a-z]*[^a-z\s]\S*\s+){0,5}?\[?(?:ERROR|FATAL|CRITICAL)[\]:]?(?:\s|$)/,
-  /^(?:[Ee]rror|[Ff]atal|panic|[\w.]*(?:Exception|[a-z]Error))(?: \(.{1,60}?\))?: \S+ \S/,
+  /^(?:[Ee]rror|[Ff]atal|panic|[\w.]*(?:Exception|[a-z]Error))(?: \(.{1,60}?\))?: (?!null$|[Nn]one$|false$)[^\s|>{[]/,
   /^(?:Error|Failed|Unable) (?:[a-z]+ing|from|to) .{1,200}: \S/,
+  /^(?:WARNING|Warning):? (?:cannot|could not|unable to|failed to) /,
   /^[EF]\d{4} \d\d:\d\d/,
   /^(?:Traceback \(most recent|Nothing matched specified filter|Unexpected (?:API Error|response code))/,
   /^(?:No \w+\(s\) with prefix|No \w+ with a name or ID|Missing value auth-url|Authori[sz]ation (?:Error|Failed))/,
@@ -68,6 +69,6 @@ export function beginsTable(line: string, next: string): boolean {
     words.every((word) => /^[A-Z][A-Za-z/_()-]*$/.test(word)) &&
     Math.abs(next.trim().split(' ').length - words.length) <= 2 &&
     !/[.?!:,]$/.test(next) &&
-    !/^\s*[A-Z][a-z]* /.test(next)
+    (/[\d_/-]/.test(next) || !/[a-z]/.test(line))
   );
 }

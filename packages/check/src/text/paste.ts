@@ -6,7 +6,7 @@ const ODD =
   /[\u00A0\u2000-\u200D\u202F\u2060\uFEFF\uFFFD\u241B]|\^\[\[|\[(?:\d{1,2}(?:;\d{1,3})*)?m/;
 /** A colour code whose escape has been spelled out or lost. A Windows console shows it as an arrow. */
 const SPELLED_OUT =
-  /(?:\^\[|[\u2190\u241B\uFFFD]|ESC|[\\#]033|\\e|\\x1[bB])\[[\d;]*m|\[(?:[01]|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g;
+  /(?:\^\[|[\u2190\u241B\uFFFD]|ESC|#033|(?<!\\)\\(?:033|e|x1[bB]))\[[\d;]*m|\[(?:[01]|[349]\d)(?:;\d{1,3})*m(?![\]\d])/g;
 
 /** A piece at a time, because one replacement over a whole file would hold all its matches at once. */
 export function cleanPaste(text: string): string {
@@ -29,13 +29,13 @@ export function cleanPaste(text: string): string {
 }
 
 const DOTS = String.raw`(?:\.{2,}|…|(?:\. ){2}\.|⋮)`;
-const LEFT_OUT = String.raw`\b(?:snip\w*|cut|truncated|omitted|trimmed|elided|skipped|removed|more|etc|and so on)\b`;
+const LEFT_OUT = String.raw`\b(?:snip\w*|cut|truncated|omitted|trimmed|elided|skipped|(?:lines?|rows?|rest|output) removed|(?:\d+|many|lots) more|more (?:lines|rows|of the same)|etc|and so on)\b`;
 const CUTS = [
   String.raw`[#([<{ ]*${DOTS}(?: ${DOTS})* ?[)\]>}]?`,
-  // `[snip]`, `<output truncated>`, `... 40 more ...`, `--More--`
+  // `[snip]`, `<output truncated>`, `... 40 more ...`
   String.raw`(?:# ?)?(?:[([<{*]|--|${DOTS})[^|]{0,60}${LEFT_OUT}[^|]{0,60}(?:[)\]>}*]|--|${DOTS})`,
   String.raw`(?:# ?)?${DOTS}[\w ,]{0,40}${LEFT_OUT}[\w ,.]{0,40}`,
-  String.raw`snip|etc\.?|-+ ?(?:8<|snip|cut) ?-*|(?:\+|and )?\d+ (?:more|other)(?: \w+){0,3}|(?:\w+ ){1,3}(?:truncated|omitted)\.?|lines \d+-\d+`,
+  String.raw`--more--(?:\(\d+%\))?|${DOTS} ?more ?(?:${DOTS})?|snip|etc\.?|-+ ?(?:8<|snip|cut) ?-*|(?:\+|and )?\d+ (?:more|other)(?: \w+){0,3}|(?:\w+ ){1,3}(?:truncated|omitted)\.?|lines \d+-\d+`,
   String.raw`\|[ |]*${DOTS}[ |.…]*`,
 ];
 const CUT = new RegExp(`^(?:${CUTS.join('|')})$`, 'i');

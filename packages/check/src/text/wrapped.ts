@@ -93,7 +93,7 @@ function tableAt(lines: string[], first: number, layouts: Layout[]): Joined | un
       .filter(({ start }) => /^\s\S/.test(line.slice(start - 1, start + 1)));
     return (
       (isHeadingBroken
-        ? inPlace.length > 0 && line.search(/\S/) <= indent + 2
+        ? inPlace.length > 0 && line.search(/\S/) <= (columns[0]?.start ?? 0) + 2
         : hasColumns(line)) && isRead(line)
     );
   };

@@ -91,7 +91,12 @@ export const UNITS = layout({
 export const MACHINES = layout({
   heading: /\b(?:Machine\s+State|MACHINE\s+STATE|ID\s+STATE(?=\s+(?:VERSION\s+)?DNS))\b/,
   columns: {
-    id: { label: /machine|id/, cell: MACHINE, required: true },
+    id: {
+      label: /machine|id/,
+      // "2 units are fine" under the table is no machine.
+      cell: new RegExp(String.raw`${MACHINE.source}(?=$|\t|  | (?:${STATE.source}|\S*[\d.]))`),
+      required: true,
+    },
     state: { cell: STATE },
     version: { cell: /[12]\.\d+(?:[.-]\w+){1,2}(?=\s)/ },
     address: { label: /dns|address/, cell: ADDRESS },

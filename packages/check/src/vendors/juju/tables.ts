@@ -104,10 +104,13 @@ function missingFromTables(tables: Table[], status: Fields, lines: string[]): st
     last?.layout === MODELS
       ? !below.some((line) => /Model "\S+" is empty/.test(line))
       : last?.rows.length === 0 && !isEmpty;
+  const row = last?.rows.at(-1) ?? {};
+  const endsInRow = last?.keys.includes('base') && row.id && !(row.base ?? row.zone ?? row.message);
   return [
     ...missingFrom(status, scales),
     ...named('application', unlisted),
     ...(rows.some(({ scale }) => !scale) && !has(UNITS) ? ['the units'] : []),
+    ...(endsInRow ? ['the end of its last row'] : []),
     ...(endsEarly ? ['all that follows its last heading'] : []),
   ];
 }
