@@ -1,13 +1,14 @@
+import { effect, signal } from '@preact/signals';
 import { listOf, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
-import { useRef, useState } from 'preact/hooks';
 import { ApiError, request, toApiError } from '../api.ts';
 import { SeverityBadge, Status } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
 import { Notice, TextWithCode, useTitle } from '../components/states.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { linkTo } from '../router.ts';
+import { session } from '../session.ts';
 
 type Result = Output<'check'>;
 
@@ -39,26 +40,40 @@ async function check(files: File[]): Promise<Result> {
   return request<'check'>('/v1/check', { method: 'POST', body: { files: encoded } });
 }
 
+interface Form {
+  text: string;
+  files: File[];
+  outcome?: Result | ApiError | 'busy';
+}
+
+/** It outlasts the view, so that Back from the runbook finds it. A paste can hold secrets, so it is only in memory. */
+const form = signal<Form>({ text: '', files: [] });
+
+effect(() => {
+  if (session.value.needsSignIn) form.value = { text: '', files: [] };
+});
+
+/** Keeps a result from staying on show once the form holds something else. */
+function change(text: string, files: File[], { andCheck }: { andCheck: boolean }): void {
+  const asked: Form = { text, files, outcome: andCheck ? 'busy' : undefined };
+  form.value = asked;
+  if (!andCheck) return;
+  void check([...(text.trim() ? [new File([text], 'the paste')] : []), ...files])
+    .catch(toApiError)
+    .then((outcome) => {
+      if (form.value === asked) form.value = { text, files, outcome };
+    });
+}
+
 export function CheckView(): JSX.Element {
   useTitle('Check');
-  const [text, setText] = useState('');
-  const [files, setFiles] = useState<File[]>([]);
-  const [outcome, setOutcome] = useState<Result | ApiError | 'busy'>();
-  const latest = useRef(0);
-
-  /** Keeps a result from staying on show once the form holds something else. */
-  function change(pasted: string, dropped: File[], { andCheck }: { andCheck: boolean }): void {
-    const turn = ++latest.current;
-    setText(pasted);
-    setFiles(dropped);
-    setOutcome(andCheck ? 'busy' : undefined);
-    if (!andCheck) return;
-    void check([...(pasted.trim() ? [new File([pasted], 'the paste')] : []), ...dropped])
-      .catch(toApiError)
-      .then((result) => turn === latest.current && setOutcome(result));
-  }
-  const add = (more: FileList | null | undefined): void =>
-    change(text, [...files, ...Array.from(more ?? [])], { andCheck: true });
+  const { text, files, outcome } = form.value;
+  // A file that is chosen again has probably been saved again, and takes the old one's place.
+  const add = (chosen: FileList | null): void => {
+    const more = Array.from(chosen ?? []);
+    const kept = files.filter((old) => !more.some(({ name }) => name === old.name));
+    if (more.length > 0) change(text, [...kept, ...more], { andCheck: true });
+  };
 
   return (
     <>
@@ -97,7 +112,11 @@ export function CheckView(): JSX.Element {
               class="unseen"
               type="file"
               multiple
-              onChange={({ currentTarget }) => add(currentTarget.files)}
+              onChange={({ currentTarget }) => {
+                add(currentTarget.files);
+                // Otherwise the browser sees no change when the same file is chosen again.
+                currentTarget.value = '';
+              }}
             />
           </label>
           <span class="muted">{listOf(files.map(({ name }) => plain(name)))}</span>
