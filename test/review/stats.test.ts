@@ -67,6 +67,7 @@ const TOTAL = {
     attempts: 28,
     succeeded: 22,
     failed: 5,
+    abandoned: 1,
     successRate: 22 / 28,
     p50Seconds: 600,
     p95Seconds: 1140,
@@ -78,7 +79,13 @@ test('the totals are those of the story, with each machine counted once for its 
   const { total, offenders } = await stats();
   expect(total).toMatchObject(TOTAL);
   expect(offenders[0]).toMatchObject({ group: 'lemon', attempts: 3, failed: 3, incidents: 3 });
-  expect(offenders.map(({ group }) => group)).toEqual(['lemon', 'dev/51', 'dev/52', 'host-1']);
+  expect(offenders.map(({ group }) => group)).toEqual([
+    'lemon',
+    'dev/51',
+    'dev/52',
+    'spare',
+    'host-1',
+  ]);
 });
 
 test('each grouping splits them', async () => {
@@ -92,11 +99,11 @@ test('each grouping splits them', async () => {
     'agent-lost 0 0 1',
     'provisioning-failed 0 0 1',
   ]);
-  expect(await by('node')).toEqual(['c1 1 0 0']);
+  expect(await by('node')).toEqual(['c1 1 0 0', ' 27 5 5']);
   // Juju told of `steady` before MAAS did, so its zone was not known.
-  expect(await by('zone')).toEqual(['default 24 3 4']);
+  expect(await by('zone')).toEqual(['default 24 3 4', ' 4 2 1']);
   expect((await by('machine'))[0]).toBe('lemon 3 3 3');
-  expect(await by('image')).toEqual(['ubuntu/jammy 27 5 5']);
+  expect(await by('image')).toEqual(['ubuntu/jammy 27 5 5', ' 1 0 0']);
 });
 
 test('a period counts what ended in it, and one with no history says so', async () => {

@@ -1,4 +1,16 @@
-import { compareText, DAY, formatDuration, iso, MINUTE, sumBy, unique } from '@stallwatch/core';
+import {
+  compareText,
+  DAY,
+  formatDuration,
+  groupBy,
+  iso,
+  listOf,
+  MINUTE,
+  parseMonth,
+  sumBy,
+  unique,
+  UserError,
+} from '@stallwatch/core';
 import {
   attemptTotals,
   attemptTotalsSchema,
@@ -8,9 +20,11 @@ import {
   lacksAttempts,
   statsGroupingSchema,
   type Database,
+  type HistorySpan,
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
+import { compareNames } from '../names/naturalOrder.ts';
 import { siteGaps } from '../timeline/blindSpots.ts';
 import { utc } from '../report/markdown.ts';
 
@@ -18,7 +32,7 @@ const OFFENDERS = 10;
 const MAX_GROUPS = 10_000;
 
 const rowSchema = attemptTotalsSchema.extend({
-  successRate: z.number().nullable().describe('From 0 to 1'),
+  successRate: z.number().nullable().describe('From 0 to 1, of all attempts, abandoned ones too'),
   ...incidentTotalsSchema.shape,
 });
 type Row = z.infer<typeof rowSchema>;
@@ -28,10 +42,12 @@ export const statsSchema = z.object({
   to: z.iso.datetime(),
   by: statsGroupingSchema.nullable(),
   total: rowSchema,
-  groups: z.array(rowSchema).describe('The worst first'),
+  groups: z
+    .array(rowSchema)
+    .describe('Those with the most attempts that did not succeed first, and the empty group last'),
   offenders: z
     .array(rowSchema)
-    .describe('The machines, units and jobs with the most failures and incidents'),
+    .describe('The machines, units and jobs that were in trouble most often'),
   days: z.array(rowSchema).describe('Each UTC day with an attempt or a new incident, in order'),
   caveats: z.array(z.string()),
 });
@@ -42,6 +58,7 @@ const NOTHING = {
     attempts: 0,
     succeeded: 0,
     failed: 0,
+    abandoned: 0,
     successRate: null,
     p50Seconds: null,
     p95Seconds: null,
@@ -49,7 +66,20 @@ const NOTHING = {
   ...{ incidents: 0, detectSeconds: null, recoverSeconds: null, retireSeconds: null },
 };
 
-const troubleOf = ({ failed, incidents }: Row): number => failed + incidents;
+/** A machine that hangs until somebody gives it up never fails, and is no better for that. */
+const unsuccessful = ({ failed, abandoned }: Row): number => failed + abandoned;
+
+/** Most failures have an incident too, so a sum would count them twice. */
+const troublesOf = (row: Row): number => Math.max(unsuccessful(row), row.incidents);
+
+const worstFirst = (a: Row, b: Row): number =>
+  Number(!a.group) - Number(!b.group) ||
+  unsuccessful(b) - unsuccessful(a) ||
+  b.failed - a.failed ||
+  (unsuccessful(a) > 0 ? a.attempts - b.attempts : 0) ||
+  b.incidents - a.incidents ||
+  b.attempts - a.attempts ||
+  compareNames(a.group, b.group);
 
 async function rowsOf(db: Database, query: Parameters<typeof attemptTotals>[1]): Promise<Row[]> {
   const byGroup = <T extends { group: string }>(rows: T[]) =>
@@ -61,30 +91,60 @@ async function rowsOf(db: Database, query: Parameters<typeof attemptTotals>[1]):
       const row = { group, ...NOTHING, ...attempts.get(group), ...incidents.get(group) };
       return { ...row, successRate: row.attempts > 0 ? row.succeeded / row.attempts : null };
     })
-    .sort(
-      (a, b) =>
-        troubleOf(b) - troubleOf(a) || b.attempts - a.attempts || compareText(a.group, b.group),
-    );
+    .sort(worstFirst);
 }
 
-/** How provisioning went. The period defaults to the last 30 days of the history. */
+type Asked = Period & { month?: string };
+
+/** By default the last 30 days of the history. A month that is not over ends with the history. */
+function periodOf({ month, from, to }: Asked, span: HistorySpan): Required<Period> {
+  const latest = span.to ? Date.parse(span.to) : Date.now();
+  if (month === undefined)
+    return { from: from ?? Math.max(0, (to ?? latest) - 30 * DAY), to: to ?? latest };
+  const whole = parseMonth(month);
+  if (!whole) throw new UserError('That is no month. Write one such as 2026-11.');
+  if (from !== undefined) throw new UserError('Give a month or a start, and not both.');
+  const isUnderWay = whole.to > Date.now() && latest >= whole.from;
+  const end = Math.min(whole.to, to ?? (isUnderWay ? latest : Infinity));
+  if (end < whole.from)
+    throw new UserError(`${month} begins after that time. Choose an earlier month.`);
+  return { from: whole.from, to: end };
+}
+
+/** Each site's gaps are summed apart, since one outage of ours is a gap of every site. */
+async function unwatched(
+  db: Database,
+  period: Required<Period>,
+  span: HistorySpan,
+): Promise<string | false> {
+  const sites = [...groupBy(await siteGaps(db, period), ({ site }) => site)]
+    .map(([site, gaps]) => ({
+      site,
+      ms: sumBy(gaps, ({ from, to }) => {
+        const end = Math.min(period.to, Date.parse(to ?? span.to ?? from));
+        return Math.max(0, end - Math.max(period.from, Date.parse(from)));
+      }),
+    }))
+    .filter(({ ms }) => ms >= 2 * MINUTE)
+    .sort((a, b) => b.ms - a.ms || compareNames(a.site, b.site));
+  const where = (site: string): string =>
+    sites.length === 1 && site === 'default' ? '' : ` at site ${site}`;
+  const times = sites.map(({ site, ms }) => `for ${formatDuration(ms)}${where(site)}`);
+  return sites.length > 0 && `In this period nothing was polled ${listOf(times)}.`;
+}
+
+/** How provisioning went. */
 export async function statsOf(
   db: Database,
-  { by, ...asked }: Period & { by?: z.infer<typeof statsGroupingSchema> },
+  { by, ...asked }: Asked & { by?: z.infer<typeof statsGroupingSchema> },
 ): Promise<Stats> {
   const span = await historySpan(db);
-  const to = asked.to ?? (span.to ? Date.parse(span.to) : Date.now());
-  const period = { from: asked.from ?? Math.max(0, to - 30 * DAY), to };
+  const period = periodOf(asked, span);
+  const { to } = period;
   const [total = { group: 'all', ...NOTHING }] = await rowsOf(db, { ...period, by: 'all' });
   const subjects = await rowsOf(db, { ...period, by: 'subject' });
   const groups = by ? await rowsOf(db, { ...period, by }) : [];
   const days = await rowsOf(db, { ...period, by: 'day' });
-  const unwatched = sumBy(
-    await siteGaps(db, period),
-    (gap) =>
-      Math.min(to, Date.parse(gap.to ?? span.to ?? gap.from)) -
-      Math.max(period.from, Date.parse(gap.from)),
-  );
   const isCovered =
     span.from &&
     span.to &&
@@ -96,12 +156,14 @@ export async function statsOf(
     to: iso(to),
     by: by ?? null,
     total,
-    groups: groups.slice(0, MAX_GROUPS),
-    offenders: subjects.filter((row) => troubleOf(row) > 0).slice(0, OFFENDERS),
+    groups: groups.filter(({ group }, index) => index < MAX_GROUPS || !group),
+    offenders: subjects
+      .filter((row) => row.group && troublesOf(row) > 0)
+      .sort((a, b) => troublesOf(b) - troublesOf(a))
+      .slice(0, OFFENDERS),
     days: days.sort((a, b) => compareText(a.group, b.group)),
     caveats: [
-      unwatched >= 2 * MINUTE &&
-        `Nothing was polled for ${formatDuration(unwatched)} of this period.`,
+      await unwatched(db, period, span),
       !isCovered &&
         (span.from && span.to
           ? `The history runs only from ${utc(span.from)} to ${utc(span.to)}.`

@@ -16,7 +16,9 @@ interface Query {
 const GROUPS: Record<Grouping, string> = {
   all: "'all'",
   day: 'toString(toDate(at))',
-  subject: "if(kind IN ('machine', 'container') AND machine != '', machine, name)",
+  // Two models can each have a db/0.
+  subject: `multiIf(kind IN ('machine', 'container') AND machine != '', machine,
+    scope IN ('', 'default', name) OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
   machine: 'machine',
   node: 'node',
   zone: 'zone',
@@ -34,10 +36,11 @@ const percentile = (share: number, value: string): string =>
   `if(count(${value}) = 0, NULL, arraySort(groupArray(${value}))[greatest(1, toUInt32(ceil(${share} * count(${value}))))])`;
 
 export const attemptTotalsSchema = z.object({
-  group: z.string(),
+  group: z.string().describe('Empty for what has no such zone, image or other group'),
   attempts: z.number().describe('Those that ended in the period'),
   succeeded: z.number(),
   failed: z.number(),
+  abandoned: z.number().describe('Removed before they came up or failed'),
   p50Seconds: seconds.describe('Of those that succeeded'),
   p95Seconds: seconds,
 });
@@ -52,16 +55,16 @@ export async function attemptTotals(
     db,
     attemptTotalsSchema,
     `SELECT \`group\`, count() AS attempts, countIf(outcome = 'succeeded') AS succeeded, countIf(outcome = 'failed') AS failed,
-      ${percentile(0.5, 'took')} AS p50Seconds, ${percentile(0.95, 'took')} AS p95Seconds
+      countIf(outcome = 'abandoned') AS abandoned, ${percentile(0.5, 'took')} AS p50Seconds, ${percentile(0.95, 'took')} AS p95Seconds
     FROM (SELECT ${GROUPS[by]} AS \`group\`, outcome, if(outcome = 'succeeded', seconds, NULL) AS took FROM attempts
       WHERE ${during('at')} AND role != '${by === 'node' ? 'rollout' : 'replica'}')
-    WHERE \`group\` != '' GROUP BY \`group\``,
+    GROUP BY \`group\``,
     period,
   );
 }
 
 export const incidentTotalsSchema = z.object({
-  group: z.string(),
+  group: attemptTotalsSchema.shape.group,
   incidents: z.number().describe('Those with an alert that opened in the period'),
   detectSeconds: seconds.describe(
     'This and the next two are medians, from when the whole trouble began',
@@ -93,7 +96,7 @@ export function incidentTotals(
       FROM (SELECT * FROM troubles JOIN (SELECT site, id AS alert, rule, kind, name, scope, opened_at AS at
         FROM alerts WHERE ${during('opened_at')}) AS chosen USING (site, alert)) AS opened
       LEFT JOIN alert_places USING (site, alert) GROUP BY \`group\`, site, incident)
-    WHERE \`group\` != '' GROUP BY \`group\``,
+    GROUP BY \`group\``,
     period,
   );
 }

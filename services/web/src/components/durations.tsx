@@ -2,13 +2,12 @@ import { formatDuration, MINUTE, plain, SECOND } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { useQuery } from '../query.ts';
 import { param } from '../router.ts';
-import { useAtParam } from '../time.ts';
 import { Loaded, Tabs } from './states.tsx';
 
-export function Durations(): JSX.Element {
+export function Durations(period: { from: string; to?: string }): JSX.Element {
   const query = useQuery<'durations'>(
     '/v1/durations',
-    { by: param('stagesBy'), to: useAtParam() },
+    { by: param('stagesBy'), ...period },
     { everyMs: MINUTE },
   );
   return (
@@ -31,7 +30,7 @@ export function Durations(): JSX.Element {
       <Loaded query={query}>
         {({ items }) =>
           items.length === 0 ? (
-            <p class="muted">These appear once a machine has been seen coming up.</p>
+            <p class="muted">No machine was seen coming up in this period.</p>
           ) : (
             <table class="panel" aria-label="Durations">
               <thead>
