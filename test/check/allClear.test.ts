@@ -60,6 +60,10 @@ test.each([
     'YAML that ends before its applications',
     'model:\n  name: a\nmachines:\n  "0":\n    juju-status:\n      current: started\n    instance-id: i-0',
   ],
+  [
+    'YAML that ends within an application',
+    'model:\n  name: a\nmachines: {}\napplications:\n  db:\n    charm: db',
+  ],
   ['a Nomad job with no allocations', NOMAD['job status -short ok']],
   [
     '`get all` that ends after its pods',

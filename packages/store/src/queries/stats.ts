@@ -18,7 +18,7 @@ const GROUPS: Record<Grouping, string> = {
   day: 'toString(toDate(at))',
   // Two models can each have a db/0.
   subject: `multiIf(kind IN ('machine', 'container') AND machine != '', machine,
-    scope IN ('', 'default', name) OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
+    has(['', 'default', name], scope) OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
   machine: 'machine',
   node: 'node',
   zone: 'zone',

@@ -45,5 +45,15 @@ export function unlistedRelatives(status: Fields): string[] {
   return named('application', unique(related));
 }
 
+/** Juju prints a status for each application and for each unit's agent, so YAML whose last has none ends within it. */
+export function unfinished(printed: Fields): string[] {
+  const [name, application] = Object.entries(fields(printed.applications)).at(-1) ?? [];
+  const [unitName, unit] = Object.entries(fields(fields(application).units)).at(-1) ?? [];
+  const isWhole = unitName
+    ? ['juju-status', 'agent-status', 'agent-state'].some((key) => key in fields(unit))
+    : 'application-status' in fields(application);
+  return name && !isWhole ? [`the status of ${unitName ?? name}`] : [];
+}
+
 export const named = (noun: string, names: string[]): string[] =>
   names.length > 0 ? [`${noun}${names.length > 1 ? 's' : ''} ${listOf(names)}`] : [];

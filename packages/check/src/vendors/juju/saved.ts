@@ -10,7 +10,7 @@ import {
   words,
   type Fields,
 } from './cliStatus.ts';
-import { missingFrom, unlistedRelatives } from './counts.ts';
+import { missingFrom, unfinished, unlistedRelatives } from './counts.ts';
 import { modelsInDocument } from './models.ts';
 
 const MAX_DEPTH = 12;
@@ -62,7 +62,11 @@ export function recognise(document: unknown, isUncut: boolean): Piece | undefine
     isWhole,
     missing:
       isWhole || isOfMachines
-        ? [...missingFrom(contents), ...unlistedRelatives(contents)]
+        ? [
+            ...missingFrom(contents),
+            ...unlistedRelatives(contents),
+            ...(fromApi ? [] : unfinished(status)),
+          ]
         : ['all but an excerpt'],
   };
   return {
