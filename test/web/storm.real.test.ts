@@ -163,7 +163,7 @@ describe('the page, in a storm', () => {
     await link(page.getByLabel('Group by', { exact: true }), 'Zone').click();
     const bars = page.getByRole('figure', { name: 'Attempts by zone' });
     await expectText(bars.getByRole('listitem')).toBe(
-      'west 40 failed, 0 abandoned of 40 east 20 failed, 0 abandoned of 20',
+      'west 40 failed, 0 abandoned of 40 east 20 failed, 0 abandoned of 20 (no zone) 30 failed, 0 abandoned of 31',
     );
     const [west, east] = await Promise.all(
       [0, 1].map((n) => bars.locator('i').nth(n).boundingBox()),
