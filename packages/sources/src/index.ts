@@ -11,3 +11,4 @@ export {
   type UserData,
 } from './source.ts';
 export { TRIES } from './crashLoops.ts';
+export { masked } from './logText.ts';
