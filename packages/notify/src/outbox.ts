@@ -2,7 +2,6 @@ import {
   Acks,
   DAY,
   HOUR,
-  isWorse,
   unique,
   type Alert,
   type AlertChange,
@@ -26,6 +25,7 @@ import {
 } from './outboxState.ts';
 import type { Ack } from './receiver.ts';
 import { Silences } from './silences.ts';
+import { successionsIn } from './successions.ts';
 import { Threads } from './threads.ts';
 
 /**
@@ -130,27 +130,23 @@ export class Outbox {
    * Log them before the alerts, so that no notification goes out in between.
    */
   carryOver(changes: AlertChange[], now: number): Payload[] {
-    const unlogged = new Map(changes.map(({ alert }) => [alert.id, alert]));
-    const successions = changes.flatMap(({ alert: successor, inherits = [] }) =>
-      inherits
-        .flatMap((id) => this.tracked.get(id)?.alert ?? unlogged.get(id) ?? [])
-        .filter((old) => !isWorse(successor.severity, old.severity))
-        .map((old) => ({ old, successor })),
-    );
+    const successions = successionsIn(changes, (id) => this.tracked.get(id)?.alert);
     const acks = new Map<string, Ack & { severity: Severity }>();
-    for (const { old, successor } of successions) {
+    for (const { old, successor, isInherited } of successions) {
       const ack = this.acks.of(old) ?? acks.get(old.id);
-      if (ack)
+      if (ack && (isInherited || !this.acks.of(successor)))
         acks.set(successor.id, {
           author: ack.author,
           comment: ack.comment,
           severity: old.severity,
         });
     }
+    // A silence for one guest's reboot must not swallow the page for its whole hypervisor.
+    const inherited = successions.filter(({ isInherited }) => isInherited);
     return [
       ...[...acks].map(([alert, ack]): Payload => ({ type: 'acknowledged', alert, ...ack })),
       ...this.silences
-        .widenedFor(successions, now)
+        .widenedFor(inherited, now)
         .map((silence): Payload => ({ type: 'silenced', silence })),
     ];
   }
