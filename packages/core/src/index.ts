@@ -25,6 +25,7 @@ export * from './fold/polls/readability.ts';
 export * from './fold/reads.ts';
 export * from './fold/links/subject.ts';
 export * from './fold/links/topology.ts';
+export * from './health/alerted.ts';
 export * from './health/groups.ts';
 export * from './health/health.ts';
 export {

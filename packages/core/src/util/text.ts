@@ -25,6 +25,9 @@ const IDS = new RegExp(
 /** A vendor's message without the ids that are new at each attempt. */
 export const withoutIds = (text: string): string => text.replace(IDS, '#');
 
+/** The start of the vendor's id in a record's, which is how its own tools show an allocation or a server. */
+export const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);
+
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** `a, b and 3 more` */

@@ -27,6 +27,13 @@ export function parseTime(typed: string, now: number): number | undefined {
 export const parsePastTime = (typed: string, now: number): number | undefined =>
   parseTime(typed, now) ?? parseTime(`${typed} ago`, now);
 
+/**
+ * How many milliseconds later than `typed` an instant can be and still be shown as that. An event that shows as
+ * 11:44:31 came some way into that second. RFC 3339 is for programs, and is exact.
+ */
+export const slackOf = (typed: string): number =>
+  /(?:^|\s)\d\d?:\d\d:\d\d(?![.\d])/.test(typed) ? 999 : 0;
+
 function relative(text: string, now: number): number | undefined {
   const [, ahead, ago] = /^(?:in (.+)|(.+) ago)$/.exec(text) ?? [];
   const ms = parseDuration(

@@ -6,7 +6,7 @@ import type { Step } from '../project.ts';
 import type { Site } from '../site.ts';
 
 /** Whether the id is in the event's range. What is in that range and not in the event no longer exists. */
-const isRestatedBy = ({ from, to }: EventOf<'restated'>, id: string): boolean =>
+export const isRestatedBy = ({ from, to }: EventOf<'restated'>, id: string): boolean =>
   id >= from && (to === undefined || id < to);
 
 /** Gives a site that has missed events the alerter's records and silences, in place of its own. */
