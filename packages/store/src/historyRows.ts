@@ -25,6 +25,7 @@ import {
   type Step,
 } from '@stallwatch/core';
 import { z } from 'zod';
+import { Alerted, alertedSchema } from './alerted.ts';
 import { timeValue } from './database.ts';
 import type { Misdated } from './redate.ts';
 import { versionOf, type LazyRows, type Row } from './rows.ts';
@@ -58,6 +59,7 @@ export const historyPart = new SnapshotPart(
     clockSteps: z.tuple([z.number(), z.string()]),
     attempts: startSchema,
     unread: entrySchema(z.array(z.string())),
+    alerted: entrySchema(alertedSchema),
   },
   // Versions 2 and 3 only added sections.
   [(sections) => sections, (sections) => sections],
@@ -74,6 +76,7 @@ interface RowStamp {
  * every record. The `status` table is derived from them.
  */
 export class HistoryRows {
+  readonly alerted: Alerted;
   readonly #attempts: Attempts;
   /** By source: the parts that cannot be read, as they were last written. */
   readonly #unread: Map<string, string[]>;
@@ -88,7 +91,8 @@ export class HistoryRows {
     // A rebuild restores the site without a baseline. No event has epoch -1, so the first event
     // will trigger one.
     const none = { at: 0, changesSince: 0, epoch: site.now > 0 ? -1 : undefined, columns: COLUMNS };
-    const { baseline, clockSteps, attempts, unread } = historyPart.load(saved);
+    const { baseline, clockSteps, attempts, unread, alerted } = historyPart.load(saved);
+    this.alerted = new Alerted(alerted);
     this.#unread = new Map(unread);
     this.#baseline = baseline[0] ?? none;
     this.#steps = clockSteps;
@@ -101,6 +105,7 @@ export class HistoryRows {
       clockSteps: this.#steps,
       attempts: this.#attempts.save(),
       unread: [...this.#unread],
+      alerted: this.alerted.save(),
     });
   }
 

@@ -1,3 +1,4 @@
+export { Alerted } from './alerted.ts';
 export { Archive } from './archive.ts';
 export { copyStore, rowsIn, storedTables, type RowSource } from './copy.ts';
 export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';

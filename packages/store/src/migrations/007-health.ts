@@ -18,11 +18,21 @@ const ROLE = `multiIf(kind IN ('zone', 'hypervisor'), 'domain', kind IN ('cluste
 const HEALTH = `multiIf(phase IN ('failed', 'lost', 'blocked', 'suspended', 'gone'), 'unwell', phase = 'unknown', 'unknown',
   phase IN ('removing', 'allocated', 'provisioning', 'waiting', 'operating'), 'changing', 'well')`;
 
-/** Old news is not good news. To mark each record of a source that fails would cost as much as a full poll. */
-function healthUnlessUnread(when: string): string {
-  const unread = `(SELECT site, source, arrayJoin(argMax(parts, version)) FROM stored_unread WHERE ${when} GROUP BY site, source)`;
+/** When a revision of an alert took effect. */
+const DECIDED_AT = 'ifNull(resolved_at, if(revision = 1, opened_at, at))';
+
+/**
+ * Nothing is well while an alert about it is open, and old news is not good news. To mark each record of a source
+ * that fails would cost as much as a full poll.
+ */
+function shownHealth(time?: string): string {
+  const upTo = (column: string): string => (time ? `WHERE ${column} <= ${time}` : '');
+  const alerted = `(SELECT site, arrayJoin(argMax(about, revision)) FROM stored_alerts ${upTo(DECIDED_AT)}
+    GROUP BY site, id HAVING argMax(resolved_at IS NULL, revision))`;
+  const unread = `(SELECT site, source, arrayJoin(argMax(parts, version)) FROM stored_unread ${upTo('at')} GROUP BY site, source)`;
   const isUnread = ["''", 'scope', 'id'].map((part) => `(site, source, ${part}) IN ${unread}`);
-  return `if(one.health != 'unwell' AND role != 'source' AND (${isUnread.join(' OR ')}), 'unknown', one.health) AS health`;
+  return `multiIf(one.health = 'unwell' OR (one.health = 'well' AND (site, id) IN ${alerted}), 'unwell',
+    role != 'source' AND (${isUnread.join(' OR ')}), 'unknown', one.health) AS health`;
 }
 
 const HANDOVERS = `(SELECT DISTINCT site, id, JSONExtractString(body, 'supersededBy') AS successor FROM stored_alerts
@@ -40,6 +50,8 @@ export const health = [
       ADD COLUMN IF NOT EXISTS labels Map(String, String) ALIAS ${LABELS}`,
   ),
 
+  `ALTER TABLE stored_alerts ADD COLUMN IF NOT EXISTS about Array(String) DEFAULT arraySlice(records, 1, 1)`,
+
   // A part is the name of a scope, the id of a record, or '' for all of the source.
   `CREATE TABLE IF NOT EXISTS stored_unread (
     site String, source String, version UInt64, at DateTime64(3, 'UTC'), parts Array(String)
@@ -51,13 +63,13 @@ export const health = [
   FROM stored_history WHERE change != 'baseline'`,
 
   `CREATE OR REPLACE VIEW status AS
-  SELECT ${RESOURCE}, ${ADDED}, ${healthUnlessUnread('1')}, labels FROM stored_status AS one FINAL`,
+  SELECT ${RESOURCE}, ${ADDED}, ${shownHealth()}, labels FROM stored_status AS one FINAL`,
 
   `CREATE OR REPLACE VIEW status_history AS
   SELECT ${RESOURCE}, day, version, change, ${ADDED}, health, labels FROM stored_history FINAL`,
 
   `CREATE OR REPLACE VIEW status_at AS
-  SELECT ${RESOURCE}, ${ADDED}, ${healthUnlessUnread(`at <= ${TIME}`)}, ${LABELS} AS labels FROM (
+  SELECT ${RESOURCE}, ${ADDED}, ${shownHealth(TIME)}, ${LABELS} AS labels FROM (
     SELECT site, id, ${LATEST.join(', ')} FROM stored_history AS past
     WHERE past.at <= ${TIME} AND baseline = (SELECT maxMap(map(site, chosen.3)) FROM ${CHOSEN})[site]
       AND indexHint((site, day, baseline) IN (SELECT site, chosen.1, chosen.3 FROM ${CHOSEN}))

@@ -12,6 +12,7 @@ import { matcherConditions, matcherFilterKeys } from './matcherFilters.ts';
 import {
   hasWords,
   IDS_PER_QUERY,
+  naturally,
   noneOf,
   selectMany,
   selectPage,
@@ -117,12 +118,13 @@ export function chosenAlerts(query: AlertQuery): { sql: string; params: Params }
 /** Newest first, or worst. With `at`, each alert is as it was then. A period picks those open at any time in it. */
 export function listAlerts(db: Database, query: AlertQuery & Paging): Promise<Page<Alert>> {
   const { sql, params } = chosenAlerts(query);
-  const rank =
-    query.order === 'worst'
-      ? `toString(2 * (resolved_at IS NULL) + (severity = 'critical')), `
-      : '';
-  const selection = `SELECT body, concatWithSeparator(' ', ${rank}toString(opened_at), name, id) AS sort_key FROM ${sql}`;
-  return selectPage(db, alertRow, { sql: selection, params, paging: query, descending: true });
+  // Worst first ascends, so that the names of alerts that opened together do too.
+  const descending = query.order !== 'worst';
+  const rank = descending
+    ? 'toString(opened_at)'
+    : `toString(2 * (resolved_at IS NOT NULL) + (severity != 'critical')), toString(9999999999999 - toUnixTimestamp64Milli(opened_at))`;
+  const selection = `SELECT body, concatWithSeparator(' ', ${rank}, ${naturally('name')}, id) AS sort_key FROM ${sql}`;
+  return selectPage(db, alertRow, { sql: selection, params, paging: query, descending });
 }
 
 export const tallySchema = z.object({ total: z.int(), critical: z.int() });
@@ -187,7 +189,7 @@ export async function episodesOf(db: Database, alerts: Alert[], to: number): Pro
         episodeRow,
         `SELECT argMin(body, revision) AS opened, argMax(body, revision) AS latest
         FROM stored_alerts WHERE id IN {ids:Array(String)} AND ${DECIDED_AT} <= ${timeParam('to')}
-        GROUP BY site, id ORDER BY min(name), id`,
+        GROUP BY site, id ORDER BY ${naturally('min(name)')}, id`,
         { ids: some.map(({ id }) => id), to },
       ),
     );

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
+import { sortedNaturally } from './paging.ts';
 import { statusAt } from './status.ts';
 
 const MAX_VALUES = 2000;
@@ -25,7 +26,7 @@ export async function listFacets(
   const { table, params } = statusAt(at);
   const columns = Object.keys(facetsSchema.shape).map(
     (name) =>
-      `arraySort(groupUniqArrayIf(${MAX_VALUES})(one.${name}, one.${name} != '')) AS ${name}`,
+      `${sortedNaturally(`groupUniqArrayIf(${MAX_VALUES})(one.${name}, one.${name} != '')`)} AS ${name}`,
   );
   const [facets] = await select(
     db,

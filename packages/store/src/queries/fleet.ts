@@ -12,11 +12,18 @@ import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
 import { chosenAlerts } from './alerts.ts';
 import { ofMatchingSubject } from './matcherFilters.ts';
-import { hasWords, LAST_WRITE, selectPage, where, wordsOf, type Paging } from './paging.ts';
+import {
+  hasWords,
+  LAST_WRITE,
+  naturally,
+  selectPage,
+  where,
+  wordsOf,
+  type Paging,
+} from './paging.ts';
 import {
   FOUND,
   IS_PART,
-  naturally,
   RECORD_COLUMNS,
   recordSchema,
   statusAt,
@@ -64,16 +71,13 @@ const itemSchema = z.object({
 });
 type Item = z.infer<typeof itemSchema>;
 
+const countSchema = z.object({ phase: z.enum(PHASES), health: healthSchema, count: z.number() });
+
 export const fleetSchema = z.object({
   phases: z
-    .array(
-      z.object({
-        phase: z.enum(PHASES),
-        health: healthSchema.describe('The worst among them'),
-        count: z.number(),
-      }),
-    )
+    .array(countSchema.extend({ health: healthSchema.describe('The worst among them') }))
     .describe('How many match the other filters in each phase, worst first'),
+  states: z.array(countSchema).describe('The same, for each health within a phase'),
   items: z.array(itemSchema),
   next: z.string().nullable(),
   total: z.int(),
@@ -104,7 +108,7 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
       zone: `max(zone = {zone:String} OR (site, source, host) IN (SELECT site, source, name FROM ${table} WHERE (site, subject) IN (${inZone})))`,
       // It may also be the whole name of a host, or several words, as in "prod mysql/3".
       search: `max(${FOUND} OR lowerUTF8(host) = lowerUTF8({search:String})${words.length > 1 ? ` OR ${hasWords('name, hostname, instance_id')}` : ''})`,
-      alerted: `max((site, id) IN (SELECT site, records[1] FROM ${alerts.sql}))`,
+      alerted: `max((site, id) IN (SELECT site, arrayJoin(about) FROM ${alerts.sql}))`,
     },
   );
   return {
@@ -161,6 +165,7 @@ export async function listFleet(
     phases: [...groupBy(counts, ({ phase }) => phase).values()].flatMap(([worst, ...others]) =>
       worst ? { ...worst, count: worst.count + sumBy(others, ({ count }) => count) } : [],
     ),
+    states: counts,
     items: await itemsOf(db, page.items, { kind: query.kind, at, isOld: orderAt !== at }),
     next: page.next,
     total: totalOf(counts),
@@ -174,7 +179,7 @@ function countsOf(db: Database, query: Query): Promise<Fleet['phases']> {
   const { sql, params } = subjectsOf(query);
   return select(
     db,
-    fleetSchema.shape.phases.element,
+    countSchema,
     `SELECT ${SHOWN}, count() AS count FROM (${sql}) GROUP BY rank ORDER BY rank`,
     params,
   );
@@ -212,8 +217,8 @@ async function itemsOf(
   const open = chosenAlerts({ state: 'open', at });
   const alerts = await select(
     db,
-    itemSchema.shape.alerts.element.extend({ site: z.string(), record: z.string() }),
-    `SELECT site, id, rule, severity, records[1] AS record FROM ${open.sql} AND record IN {records:Array(String)} ORDER BY severity, id`,
+    itemSchema.shape.alerts.element.extend({ site: z.string(), about: z.array(z.string()) }),
+    `SELECT site, id, rule, severity, about FROM ${open.sql} AND hasAny(about, {records:Array(String)}) ORDER BY severity, id`,
     { ...open.params, records: records.map(({ id }) => id) },
   );
 
@@ -238,7 +243,7 @@ async function itemsOf(
       failing:
         (health === 'unwell' ? all.find((record) => !own.includes(record)) : undefined) ?? null,
       alerts: alerts.filter(
-        ({ site, record }) => site === row.site && own.some(({ id }) => id === record),
+        ({ site, about }) => site === row.site && own.some(({ id }) => about.includes(id)),
       ),
     });
   });

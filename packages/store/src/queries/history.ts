@@ -8,7 +8,10 @@ import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 export const MAX_RECORDS = 500;
 export const MAX_CHANGES = 20_000;
 
-/** Each record that has ever gone by `name`, once for each subject that it has belonged to. */
+/**
+ * Each record that has ever gone by `name`, once for each subject that it has belonged to. `SITE:SOURCE:NAME` is a
+ * machine or a hypervisor, which is all that a record says of its host.
+ */
 export const recordsNamed = (
   db: Database,
   name: string,
@@ -22,6 +25,7 @@ export const recordsNamed = (
       WHERE has([id, concat(site, ':', id)], {name:String}) OR has(
         [lowerUTF8(name), lowerUTF8(instance_id), hostname, splitByChar('.', hostname)[1], lowerUTF8(concat(scope, '/', name))],
         lowerUTF8({name:String}))
+        OR (role IN ('machine', 'domain') AND concatWithSeparator(':', site, source, name) = {name:String})
         OR (role = 'workload' AND name = concat(scope, '/', {name:String}))
         OR (has({shortIds:Array(String)}, concat(system, '/', kind)) AND length({name:String}) >= 8
           AND startsWith(id, concat(source, '/', kind, '/', {name:String}))))
@@ -69,6 +73,36 @@ export async function historyOf(
   );
   return rows.reverse();
 }
+
+/** Those of these records that had been seen by `at`, each as `SITE:ID`. */
+export const seenBy = (db: Database, query: { ids: string[]; at: number }): Promise<string[]> =>
+  select(
+    db,
+    z.object({ key: z.string() }).transform(({ key }) => key),
+    `SELECT DISTINCT concat(site, ':', id) AS key FROM stored_history WHERE id IN {ids:Array(String)} AND at <= ${timeParam('at')}`,
+    query,
+  );
+
+const unreadSchema = z.object({
+  source: z.string(),
+  at: z.iso.datetime(),
+  /** The names of scopes and the ids of records, or '' for all of the source. */
+  parts: z.array(z.string()),
+});
+export type Unread = z.infer<typeof unreadSchema>;
+
+/** Each change to which parts of these sources could not be read, oldest first. */
+export const unreadHistory = (
+  db: Database,
+  query: { site: string; sources: string[]; to: number },
+): Promise<Unread[]> =>
+  selectMany(
+    db,
+    unreadSchema,
+    `SELECT source, at, parts FROM stored_unread FINAL
+    WHERE site = {site:String} AND source IN {sources:Array(String)} AND at <= ${timeParam('to')} ORDER BY version`,
+    query,
+  );
 
 /** The records that have run on any of these machines or hypervisors, or been in any of these zones, the newest first. */
 export async function idsOn(

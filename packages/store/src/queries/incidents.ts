@@ -1,6 +1,6 @@
-import { describeSize, severitySchema } from '@stallwatch/core';
+import { chunks, describeSize, severitySchema } from '@stallwatch/core';
 import { z } from 'zod';
-import { timeParam, type Database, type Params } from '../database.ts';
+import { select, timeParam, type Database, type Params } from '../database.ts';
 import {
   alertFilterSchema,
   alertsAt,
@@ -9,7 +9,15 @@ import {
   type AlertQuery,
   type Tally,
 } from './alerts.ts';
-import { selectPage, where, type Page, type Paging } from './paging.ts';
+import {
+  IDS_PER_QUERY,
+  naturally,
+  selectPage,
+  sortedNaturally,
+  where,
+  type Page,
+  type Paging,
+} from './paging.ts';
 
 const time = z.iso.datetime();
 
@@ -29,13 +37,17 @@ export const incidentSchema = z.object({
   openedAt: time,
   resolvedAt: time.nullable(),
   preexisting: z.boolean(),
+  supersededBy: z
+    .string()
+    .nullable()
+    .describe('If it ended because an alert of another incident took over: the id of that alert'),
 });
 export type Incident = z.infer<typeof incidentSchema>;
 
 export const incidentFilterSchema = alertFilterSchema.omit({ incident: true });
 
 const incidentRow = incidentSchema
-  .omit({ size: true })
+  .omit({ size: true, supersededBy: true })
   .extend({ shown: z.array(z.tuple([z.string(), z.string()])) })
   .transform(({ shown, ...incident }) => {
     const { openAlerts, alerts } = incident;
@@ -56,8 +68,8 @@ const grouped = (alerts: string): string => `
     if(if(openAlerts > 0, countIf(one.severity = 'critical' AND one.resolved_at IS NULL), countIf(one.severity = 'critical')) > 0,
       'critical', 'warning') AS severity,
     if(openAlerts > 0, groupUniqArrayIf(${SHOWN}, one.resolved_at IS NULL), groupUniqArray(${SHOWN})) AS shown,
-    arraySort(groupUniqArray(one.rule)) AS rules, arraySort(groupUniqArrayIf(one.scope, one.scope != '')) AS scopes,
-    arraySlice(arraySort(if(openAlerts > 0, groupUniqArrayIf(one.name, one.resolved_at IS NULL), groupUniqArray(one.name))), 1, 3) AS names,
+    arraySort(groupUniqArray(one.rule)) AS rules, ${sortedNaturally(`groupUniqArrayIf(one.scope, one.scope != '')`)} AS scopes,
+    arraySlice(${sortedNaturally('if(openAlerts > 0, groupUniqArrayIf(one.name, one.resolved_at IS NULL), groupUniqArray(one.name))')}, 1, 3) AS names,
     sumIf(1 + length(one.affected), one.resolved_at IS NULL) AS reach, reach - openAlerts AS affected,
     min(one.since) AS since, min(one.opened_at) AS openedAt, if(openAlerts = 0, max(one.resolved_at), NULL) AS resolvedAt,
     CAST(min(one.preexisting), 'Bool') AS preexisting
@@ -92,14 +104,45 @@ function chosenIncidents(query: IncidentQuery): { sql: string; params: Params } 
 const WORST_FIRST = `toString(2 * (openAlerts > 0) + (severity = 'critical')), leftPad(toString(reach), 9, '0'), `;
 
 /** Newest first, or worst. With `at`, each is as it was then. A period picks those open at any time in it. */
-export function listIncidents(
+export async function listIncidents(
   db: Database,
   query: IncidentQuery & Paging,
 ): Promise<Page<Incident>> {
   const { sql, params } = chosenIncidents(query);
   const rank = query.order === 'worst' ? WORST_FIRST : '';
-  const selection = `SELECT *, concatWithSeparator(' ', ${rank}toString(openedAt), id) AS sort_key FROM ${sql}`;
-  return selectPage(db, incidentRow, { sql: selection, params, paging: query, descending: true });
+  const selection = `SELECT *, concatWithSeparator(' ', ${rank}toString(openedAt), ${naturally('names[1]')}, id) AS sort_key FROM ${sql}`;
+  const { items, next } = await selectPage(db, incidentRow, {
+    sql: selection,
+    params,
+    paging: query,
+    descending: true,
+  });
+  const successors = await successorsOf(
+    db,
+    items.flatMap(({ id, resolvedAt }) => (resolvedAt ? id : [])),
+  );
+  return {
+    items: items.map((one) => ({ ...one, supersededBy: successors.get(one.id) ?? null })),
+    next,
+  };
+}
+
+/** By incident, an alert outside it that took over from one of its own. Of several, it prefers one that has not recovered. */
+async function successorsOf(db: Database, incidents: string[]): Promise<Map<string, string>> {
+  const found = new Map<string, string>();
+  const members = 'FROM stored_alerts WHERE incident IN {incidents:Array(String)}';
+  for (const some of chunks(incidents, IDS_PER_QUERY)) {
+    const rows = await select(
+      db,
+      z.object({ incident: z.string(), id: z.string() }),
+      `SELECT incident, argMax(successor, (successor NOT IN (SELECT id FROM stored_alerts WHERE end_reason IN ('recovered', 'retired')), resolved_at, successor)) AS id
+      FROM (SELECT incident, resolved_at, JSONExtractString(body, 'supersededBy') AS successor ${members} AND end_reason = 'superseded')
+      WHERE successor != '' AND (incident, successor) NOT IN (SELECT incident, id ${members}) GROUP BY incident`,
+      { incidents: some },
+    );
+    for (const { incident, id } of rows) found.set(incident, id);
+  }
+  return found;
 }
 
 export const countIncidents = (db: Database, query: IncidentQuery): Promise<Tally> =>

@@ -89,6 +89,14 @@ export function noneOf(column: string, ids: string[]): { sql: string; params: Pa
   return { sql: tests.join(' AND ') || '1', params };
 }
 
+/** A natural sort key, with numbers padded so that machine 2 comes before machine 10. */
+export const naturally = (name: string): string =>
+  `replaceRegexpAll(replaceRegexpAll(${name}, '(\\\\d+)', '000000\\\\1'), '0*(\\\\d{6,})', '\\\\1')`;
+
+/** SQL for an array of names in that order. */
+export const sortedNaturally = (names: string): string =>
+  `arraySort(it -> ${naturally('it')}, ${names})`;
+
 export const wordsOf = (text = ''): string[] => text.split(/\s+/).filter(Boolean).slice(0, 20);
 
 /** A condition that each of the parameter `words` is in one of these texts, or is the row's whole scope. */

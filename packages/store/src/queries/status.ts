@@ -2,7 +2,15 @@ import { healthSchema, PHASES, ROLES, witnessSchema } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeValue, type Database, type Params } from '../database.ts';
 import { matcherFilterKeys, ofMatchingSubject } from './matcherFilters.ts';
-import { hasWords, selectPage, where, wordsOf, type Page, type Paging } from './paging.ts';
+import {
+  hasWords,
+  naturally,
+  selectPage,
+  where,
+  wordsOf,
+  type Page,
+  type Paging,
+} from './paging.ts';
 
 /** One witness's record, as the API and `status --json` give it. */
 export const recordSchema = z.object({
@@ -52,13 +60,9 @@ type StatusFilter = z.infer<typeof statusFilterSchema> & { at?: number };
 export const statusAt = (at: number | undefined): { table: string; params: Params } =>
   at === undefined
     ? { table: 'status', params: {} }
-    : { table: `status_at(time = {at:DateTime64(3, 'UTC')})`, params: { at: timeValue(at) } };
+    : { table: `status_at(time = {time:DateTime64(3, 'UTC')})`, params: { time: timeValue(at) } };
 
 export const FOUND = `positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' ', instance_id), {search:String}) > 0`;
-
-/** A natural sort key, with numbers padded so that machine 2 comes before machine 10. */
-export const naturally = (name: string): string =>
-  `replaceRegexpAll(replaceRegexpAll(${name}, '(\\\\d+)', '000000\\\\1'), '0*(\\\\d{6,})', '\\\\1')`;
 
 export function listStatus(
   db: Database,
@@ -95,16 +99,17 @@ export const presentRecords = (
     { site, ids },
   );
 
-/** Records with `search` in a name or an id, the shortest names first. One of each subject. */
-export const searchRecords = (
+/** Records with `search` in a name or an id, now or `at` a time, the shortest names first. One of each subject. */
+export function searchRecords(
   db: Database,
-  search: string,
-  limit: number,
-): Promise<StatusRecord[]> =>
-  select(
+  { search, limit, at }: { search: string; limit: number; at?: number },
+): Promise<StatusRecord[]> {
+  const { table, params } = statusAt(at);
+  return select(
     db,
     recordSchema,
-    `SELECT ${RECORD_COLUMNS} FROM status WHERE (role = 'workload' OR NOT ${IS_PART}) AND ${hasWords('name, hostname, instance_id')}
+    `SELECT ${RECORD_COLUMNS} FROM ${table} WHERE (role = 'workload' OR NOT ${IS_PART}) AND ${hasWords('name, hostname, instance_id')}
     ORDER BY positionCaseInsensitiveUTF8(name, {search:String}) = 0, length(name), name, scope, id LIMIT 1 BY site, subject LIMIT {limit:UInt32}`,
-    { search, words: wordsOf(search), limit },
+    { ...params, search, words: wordsOf(search), limit },
   );
+}
