@@ -4,6 +4,7 @@ import { ROUTES } from '@stallwatch/gateway';
 import { Gate } from '@stallwatch/review/gate';
 import { registry } from '@stallwatch/runtime/metrics';
 import { read, sourceType } from '@stallwatch/sources';
+import { Alerted } from '@stallwatch/store';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { measure } from '../../services/projector/src/measure.ts';
 import { storeOf } from '../grafana/demoData.ts';
@@ -127,7 +128,7 @@ test('the metrics agree', async () => {
   for (const event of s.events.slice(0, afterwards)) then.fold.apply(event);
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
-  measure(then.fold.site, stop.signal);
+  measure(then.fold.site, new Alerted(), stop.signal);
   async function jobsBy(metric, label) {
     const { values } = await registry.getSingleMetric(metric).get();
     return Object.fromEntries(

@@ -2,6 +2,7 @@ import {
   isCurrent,
   isMachine,
   shownAs,
+  underAlert,
   worstOf,
   type Health,
   type Phase,
@@ -9,18 +10,22 @@ import {
   type Site,
 } from '@stallwatch/core';
 import { metrics, scopeLabels } from '@stallwatch/runtime/metrics';
+import type { Alerted } from '@stallwatch/store';
 
-export function measure(site: Site, signal: AbortSignal): void {
+export function measure(site: Site, alerted: Alerted, signal: AbortSignal): void {
   metrics.resources(signal, (gauge) => {
     const groups = countBy(site.all(), ({ source, kind, phase }) => `${source} ${kind} ${phase}`);
     for (const [{ source, kind, phase }, count] of groups)
       gauge.set({ site: site.name, source, kind, phase }, count);
   });
   metrics.health(signal, (gauge) => {
-    const healthNow = (record: Resource): Health =>
-      record.health === 'unwell' || record.role === 'source' || isCurrent(site, record)
-        ? record.health
+    const about = alerted.records();
+    const healthNow = (record: Resource): Health => {
+      const health = about.has(record.id) ? underAlert(record.health) : record.health;
+      return health === 'unwell' || record.role === 'source' || isCurrent(site, record)
+        ? health
         : 'unknown';
+    };
     for (const [one, count] of countBy(
       site.all(),
       (one) => `${one.source} ${one.kind} ${healthNow(one)}`,

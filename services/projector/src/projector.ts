@@ -81,7 +81,8 @@ export class Projector implements Follower {
   constructor(private readonly options: Options) {}
 
   attach(site: Site, saved: SavedState): SiteHandler {
-    const derived = this.derive(site, new HistoryRows(site, saved));
+    const history = new HistoryRows(site, saved);
+    const derived = this.derive(site, history);
     return {
       ...derived,
       apply: (step, position, body) => {
@@ -90,7 +91,7 @@ export class Projector implements Follower {
         if (OPERATOR_EVENTS.has(step.event.type)) this.#flushNow.wake();
       },
       run: async (signal) => {
-        measure(site, signal);
+        measure(site, history.alerted, signal);
         this.#sites.add(site);
         await aborted(signal);
         this.#sites.delete(site);
@@ -112,6 +113,7 @@ export class Projector implements Follower {
           const stamp = { at: site.wallTime(), version: versionOf(position, 1) };
           this.#repair(() => restate(db, event, stamp));
         }
+        history.alerted.apply(event, site.now);
         this.add(history.changes(step, position));
         this.add(reportRows(site, step, position));
       },
