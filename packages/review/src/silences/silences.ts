@@ -9,7 +9,7 @@ import {
   type Silence,
 } from '@stallwatch/core';
 import { alertsTouchedBy, listAlerts, listSilences, type Database } from '@stallwatch/store';
-import { filterPaced, giveWay } from '@stallwatch/runtime/pace';
+import { filterPaced, giveWay, mapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
 const MAX_ENDED = 100;
@@ -43,9 +43,11 @@ export const viewOf = (silence: Silence): z.infer<typeof silenceViewSchema> => {
 const briefSchema = alertSchema.pick({ id: true, rule: true, severity: true, subject: true });
 
 export const listedSilenceSchema = silenceViewSchema.extend({
+  state: z.enum(['upcoming', 'current', 'ended']),
   endedBy: z.string().nullable().describe('Who ended it early, if that is known'),
   madeFor: briefSchema.nullable().describe('The alert that it names'),
   openAlerts: z.int().describe('How many open alerts it covers. 0 once it has ended'),
+  heldByOthers: z.int().describe('How many of them another silence holds back now'),
   examples: z.array(briefSchema).describe(`Up to ${LISTED} of them`),
 });
 
@@ -72,21 +74,28 @@ export async function silencesAt(
   const open =
     state === 'open' && chosen.length > 0 ? await alertsTouchedBy(db, chosen, { at }) : [];
   const named = await alertsWith(db, unique(chosen.flatMap(({ alerts }) => alerts.slice(0, 1))));
-  const listed = [];
+  const stateOf = ({ startsAt, endsAt }: Silence): string =>
+    endsAt <= now ? 'ended' : startsAt > now ? 'upcoming' : 'current';
+  const coverage = [];
+  const holders = new Map<Alert, number>();
   for (const silence of chosen) {
     const covered = await filterPaced(open, (alert) => appliesTo(silence, alert));
-    listed.push(
-      listedSilenceSchema.parse({
-        ...viewOf(silence),
-        endedBy: (state === 'ended' && silence.endedBy) || null,
-        madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
-        openAlerts: covered.length,
-        examples: covered.slice(0, LISTED),
-      }),
-    );
+    const holds = Number(stateOf(silence) === 'current');
+    for (const alert of covered) holders.set(alert, (holders.get(alert) ?? 0) + holds);
+    coverage.push({ silence, covered, holds });
     await giveWay();
   }
-  return listed;
+  return mapPaced(coverage, ({ silence, covered, holds }) =>
+    listedSilenceSchema.parse({
+      ...viewOf(silence),
+      state: stateOf(silence),
+      endedBy: (state === 'ended' && silence.endedBy) || null,
+      madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
+      openAlerts: covered.length,
+      heldByOthers: covered.filter((alert) => (holders.get(alert) ?? 0) > holds).length,
+      examples: covered.slice(0, LISTED),
+    }),
+  );
 }
 
 const alertsWith = async (db: Database, ids: string[]): Promise<Alert[]> =>

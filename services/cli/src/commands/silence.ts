@@ -98,6 +98,7 @@ async function listSilences(flags: Flags): Promise<void> {
     timeColumn('ends', ({ endsAt }) => endsAt),
     { name: 'author', value: ({ author }) => author },
     { name: 'comment', value: ({ comment }) => comment },
+    { name: 'state', value: ({ state }) => state },
   ];
   printRows(items, columns, { flags, empty: 'Nothing is silenced.' });
 }
