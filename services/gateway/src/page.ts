@@ -28,6 +28,12 @@ export function servePage(app: FastifyInstance, folder: string): void {
   const document = readFileSync(join(folder, 'index.html'));
   for (const path of ['/', ...VIEWS.flatMap((view) => [`/${view}`, `/${view}/*`])])
     app.get(path, (_, reply) => reply.type('text/html; charset=utf-8').send(document));
+  // A person who mistypes an address gets the page, which says so. A program gets JSON.
+  app.get('/*', ({ url, headers }, reply) => {
+    if (url.startsWith('/v1/') || !headers.accept?.includes('text/html'))
+      return reply.callNotFound();
+    return reply.code(404).type('text/html; charset=utf-8').send(document);
+  });
   for (const name of readdirSync(join(folder, 'assets'))) {
     const asset = readFileSync(join(folder, 'assets', name));
     app.get(`/assets/${name}`, (_, reply) =>

@@ -5,6 +5,7 @@ import {
   formatDuration,
   groupBy,
   iso,
+  shortId,
   unique,
   type Alert,
 } from '@stallwatch/core';
@@ -29,9 +30,6 @@ const withDetail = (status: string, message: string): string =>
 /** Replicas of one name take each other's place, and only their nodes tell them apart. */
 const statusOf = ({ id, subject, role, status, host }: HistoryRow): string =>
   role === 'replica' && id !== subject && host ? `${status} on ${host}` : status;
-
-/** The start of the vendor's id, which is how its own tools show an allocation or a server. */
-const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);
 
 export function statusEntries(points: HistoryRow[]): TimelineEntry[] {
   const ages = new Map(unique(points.map(({ id }) => id)).map((id, index) => [id, index]));

@@ -1,4 +1,4 @@
-import { groupBy, healthSchema, PHASES, type Phase, type Witness } from '@stallwatch/core';
+import { groupBy, healthSchema, PHASES, unique, type Phase, type Witness } from '@stallwatch/core';
 import type { HistoryRow } from '@stallwatch/store';
 import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
@@ -9,15 +9,20 @@ export const intervalSchema = z.object({
 });
 export type Interval = z.infer<typeof intervalSchema>;
 
-export const spanSchema = intervalSchema.extend({
+const stateSchema = intervalSchema.extend({
   phase: z.enum(PHASES),
   health: healthSchema,
   status: z.string(),
   message: z.string(),
 });
+
+export const spanSchema = stateSchema.extend({
+  since: z.iso.datetime().describe('When this status began, which can be before it was first seen'),
+  host: z.string().describe('The node, machine or hypervisor that it ran on'),
+});
 export type Span = z.infer<typeof spanSchema>;
 
-export const outageSchema = spanSchema.extend({ source: z.string() });
+export const outageSchema = stateSchema.extend({ source: z.string() });
 export type Outage = z.infer<typeof outageSchema>;
 
 /** The rows where a record's phase, status, message or `also` changed, without those that only restate it. */
@@ -36,11 +41,30 @@ export function stateChanges(
 }
 
 export function spansOf(points: HistoryRow[]): Span[] {
-  return points.flatMap(({ at, phase, health, status, message, change }, index) =>
+  return points.flatMap(({ at, phase, health, status, message, since, host, change }, index) =>
     change === 'removed'
       ? []
-      : { from: at, to: points[index + 1]?.at ?? null, phase, health, status, message },
+      : {
+          from: at,
+          to: points[index + 1]?.at ?? null,
+          phase,
+          health,
+          status,
+          message,
+          since,
+          host,
+        },
   );
+}
+
+export const contains = ({ from, to }: Interval, time: string): boolean =>
+  from <= time && (to === null || time < to);
+
+/** The pieces of an interval, cut at those of `times` that are within it. */
+export function cutAt<T extends Interval>(interval: T, times: (string | null)[]): T[] {
+  const cuts = times.filter((time) => time !== null).filter((time) => contains(interval, time));
+  const starts = unique([interval.from, ...cuts]).sort();
+  return starts.map((from, index) => ({ ...interval, from, to: starts[index + 1] ?? interval.to }));
 }
 
 type Statement = [Witness, Phase[]];

@@ -1,4 +1,4 @@
-import { alertSchema, compareText, groupBy, HOUR, iso, resourceId, unique } from '@stallwatch/core';
+import { alertSchema, compareText, groupBy, HOUR, iso, unique, type Alert } from '@stallwatch/core';
 import {
   activityOf,
   alertsAbout,
@@ -13,7 +13,6 @@ import {
   listSilences,
   MAX_CHANGES,
   MAX_RECORDS,
-  recordSchema,
   type Database,
   type Period,
 } from '@stallwatch/store';
@@ -29,37 +28,18 @@ import {
   timelineEntrySchema,
   type TimelineEntry,
 } from './entries.ts';
+import { identitySchema, laneSchema, lanesOf, whileOn } from './lanes.ts';
+import { outagesOf } from './outages.ts';
 import { resolveName, type NamedSubject } from '../names/resolve.ts';
-import {
-  disagreements,
-  intervalSchema,
-  outageSchema,
-  overlaps,
-  spanSchema,
-  spansOf,
-  stateChanges,
-  type Outage,
-} from './spans.ts';
+import { disagreements, intervalSchema, outageSchema, overlaps, stateChanges } from './spans.ts';
 
 const MAX_ENTRIES = 5000;
-
-const identitySchema = recordSchema.pick({
-  site: true,
-  id: true,
-  name: true,
-  role: true,
-  kind: true,
-  source: true,
-  system: true,
-  witness: true,
-  scope: true,
-});
 
 export const timelineSchema = z.object({
   subject: identitySchema.nullable().describe('Null if no name was given'),
   from: z.iso.datetime(),
   to: z.iso.datetime(),
-  lanes: z.array(identitySchema.extend({ spans: z.array(spanSchema) })),
+  lanes: z.array(laneSchema),
   disagreements: z.array(intervalSchema),
   outages: z.array(outageSchema).describe('When a source of these records could not be read'),
   gaps: z.array(gapSchema).describe('When a source of these records was not polled at all'),
@@ -73,6 +53,7 @@ export const timelineSchema = z.object({
     .describe(
       'The changes of what ran on a machine, and of the machines of a zone, a hypervisor or an impaired controller',
     ),
+  members: z.array(laneSchema).describe('A lane for each of those, while it was there'),
   truncated: z
     .boolean()
     .describe('There was too much, so the oldest records or entries are left out'),
@@ -97,20 +78,19 @@ export async function timelineOf(
   const window = { from: from === undefined ? (points[0]?.at ?? iso(to)) : iso(from), to: iso(to) };
 
   const about = await alertsAbout(db, { site, ids, name: lead.name, scope: lead.scope });
-  const alerts = about.filter(({ openedAt, resolvedAt }) =>
-    overlaps({ from: openedAt, to: resolvedAt }, window),
+  const alerts = about.filter(
+    (alert) =>
+      overlaps({ from: alert.openedAt, to: alert.resolvedAt }, window) && !isOthers(alert, named),
   );
-  const outages = (await outagesOf(db, named, to)).filter((outage) => overlaps(outage, window));
+  const lanes = lanesOf(records, { history, alerts, window });
+  const outages = (await outagesOf(db, lanes, { site, to })).filter((outage) =>
+    overlaps(outage, window),
+  );
   const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
   const silences = await listSilences(db, { from: Date.parse(window.from), to });
-  // A job says "running" throughout an outage, and its lane must not stay green.
-  const byRecord = groupBy(
-    stateChanges(history, ({ health }) => health === 'unwell'),
-    ({ id }) => id,
-  );
   const held = [...groupBy(points, ({ id }) => id).values()]
-    .flatMap((rows) => rows.findLast(({ at }) => at < window.from) ?? [])
-    .filter(({ change }) => change !== 'removed');
+    .flatMap((rows) => rows.findLast(({ at }) => at <= window.from) ?? [])
+    .filter(({ at, change }) => at < window.from && change !== 'removed');
 
   const entries = [
     ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
@@ -127,12 +107,7 @@ export async function timelineOf(
   return {
     subject: identitySchema.parse(lead),
     ...window,
-    lanes: records
-      .map((record) => ({
-        ...identitySchema.parse(record),
-        spans: spansOf(byRecord.get(record.id) ?? []).filter((span) => overlaps(span, window)),
-      }))
-      .filter(({ spans }) => spans.length > 0),
+    lanes,
     disagreements: (await disagreements(history)).filter((interval) => overlaps(interval, window)),
     outages,
     gaps,
@@ -140,6 +115,7 @@ export async function timelineOf(
     earlier: entries.filter((entry) => isEarlier(entry) && entry.type !== 'delivery'),
     entries: entries.filter((entry) => !isEarlier(entry) && entry.at <= window.to),
     workloads: [],
+    members: [],
     truncated: records.length >= MAX_RECORDS || history.length >= MAX_CHANGES,
     handedOver,
   };
@@ -177,8 +153,16 @@ export async function withMembers(
   ])
     .filter((id) => records.every((record) => record.id !== id))
     .slice(0, MAX_RECORDS);
-  const changes = ids.length > 0 ? stateChanges(await historyOf(db, { ...query, ids })) : [];
-  return { ...timeline, workloads: statusEntries(changes).filter(({ at }) => at >= timeline.from) };
+  if (ids.length === 0) return timeline;
+  const history = await historyOf(db, { ...query, ids });
+  const alerts = await alertsAbout(db, { site: lead.site, ids, name: '', scope: '' });
+  const members = [...new Map(history.map((row) => [row.id, row])).values()];
+  return {
+    ...timeline,
+    workloads: statusEntries(stateChanges(history)).filter(({ at }) => at >= timeline.from),
+    members: lanesOf(members, { history: whileOn(hosts, history), alerts, window: timeline }),
+    truncated: timeline.truncated || ids.length >= MAX_RECORDS || history.length >= MAX_CHANGES,
+  };
 }
 
 /** All that changed in a period, which defaults to the last hour of the history. */
@@ -215,6 +199,7 @@ async function timelineOfAll(db: Database, period: Period): Promise<Timeline> {
       alerts,
       earlier: [],
       workloads: [],
+      members: [],
     },
     entries: entries.slice(-MAX_ENTRIES),
     truncated: entries.length > MAX_ENTRIES || next !== null,
@@ -245,18 +230,8 @@ async function periodOf(
   };
 }
 
-async function outagesOf(
-  db: Database,
-  { lead, records }: NamedSubject,
-  to: number,
-): Promise<Outage[]> {
-  const ids = unique(
-    records.flatMap(({ kind, source }) => (kind === 'source' ? [] : resourceId(source, 'source'))),
-  );
-  const changes = stateChanges(await historyOf(db, { site: lead.site, ids, to }));
-  return [...groupBy(changes, ({ source }) => source)].flatMap(([source, rows]) =>
-    spansOf(rows)
-      .filter(({ health }) => health === 'unwell')
-      .map((span) => ({ source, ...span })),
-  );
-}
+/** Whether an alert that names this machine's hardware was about another machine's time on it. */
+const isOthers = ({ subject, evidence }: Alert, { lead, others }: NamedSubject): boolean => {
+  const ids = [subject, ...evidence].map(({ id }) => id);
+  return !ids.includes(lead.id) && others.some(({ id }) => ids.includes(id));
+};

@@ -10,6 +10,7 @@ import {
   standsOn,
   Subject,
   sumBy,
+  underAlert,
   workOn,
   worstOf,
   type Alert,
@@ -24,8 +25,7 @@ import { compareNames } from '../names/naturalOrder.ts';
 import { enginesAt, type States } from './refold.ts';
 
 const MAX_ALERTS = 10_000;
-const MAX_BRANCHES = 5;
-const MAX_BOXES = 60;
+const LIMITS = { brief: { branches: 5, boxes: 60 }, all: { branches: 1000, boxes: 2000 } };
 
 const boxSchema = z.object({
   depth: z.int().describe('A box comes after the one that it stands on, one level deeper'),
@@ -69,7 +69,10 @@ const BLANK = {
 };
 
 /** What an incident's subjects stand on, and what stands on them. One that has ended is shown as its last alert opened. */
-export async function stackOf(states: States, query: { id: string; at?: number }): Promise<Stack> {
+export async function stackOf(
+  states: States,
+  query: { id: string; at?: number; all?: boolean },
+): Promise<Stack> {
   const { id, site, resolvedAt } = await resolveIncident(states.db, query.id, query.at);
   const state = resolvedAt ? 'all' : 'open';
   const { items: alerts } = await listAlerts(states.db, {
@@ -82,7 +85,7 @@ export async function stackOf(states: States, query: { id: string; at?: number }
   const [engine] = await enginesAt(states, { site, at });
   const nodes = new Nodes(engine?.site);
   await eachPaced(alerts, (alert) => nodes.addAlert(alert));
-  return { at: iso(at ?? Date.now()), ...nodes.layOut() };
+  return { at: iso(at ?? Date.now()), ...nodes.layOut(query.all ? LIMITS.all : LIMITS.brief) };
 }
 
 class Nodes {
@@ -100,6 +103,7 @@ class Nodes {
     };
     this.#all.set(key, node);
     node.box.alert = { id, rule, severity };
+    node.box.health &&= underAlert(node.box.health);
     if (!site || !subject) return;
 
     const machines =
@@ -143,7 +147,7 @@ class Nodes {
   }
 
   /** From the ground up, the worst branches first. */
-  layOut(): Omit<Stack, 'at'> {
+  layOut(limits: { branches: number; boxes: number }): Omit<Stack, 'at'> {
     const above = groupBy(this.#all, ([, { on }]) => on);
     const weightOf = ([key, { box }]: [string, Node]): number =>
       (box.alert
@@ -161,8 +165,8 @@ class Nodes {
       let shown = 0;
       for (const {
         entry: [key, node],
-      } of branches.slice(0, MAX_BRANCHES)) {
-        if (boxes.length >= MAX_BOXES) break;
+      } of branches.slice(0, limits.branches)) {
+        if (boxes.length >= limits.boxes) break;
         const box = { ...node.box, depth, more: 0 };
         boxes.push(box);
         box.more = visit(key, depth + 1);

@@ -1,15 +1,16 @@
 import {
   alertSchema,
-  compareText,
   evidenceSchema,
   groupBy,
   isAmiss,
   isCurrent,
   partsOf,
   pendingSchema,
+  recordsAbout,
   ROLES,
   standsOn,
   Subject,
+  underAlert,
   worstOf,
   type Resource,
   type Site,
@@ -151,9 +152,14 @@ export class Dependencies {
   #node(subject: Subject, place: Pick<TreeNode, 'depth' | 'relation' | 'repeated'>): TreeNode {
     const site = this.#site;
     const { alerts, pending } = this.verdictOn(subject);
+    const about = alerts.flatMap(recordsAbout);
     const witnesses = recordsOf(site, subject)
       .slice(0, MAX_WITNESSES)
-      .map((record) => ({ ...evidenceOf(site, record), current: isRead(site, record) }));
+      .map((record) => ({
+        ...evidenceOf(site, record),
+        ...(about.includes(record.id) && { health: underAlert(record.health) }),
+        current: isRead(site, record),
+      }));
     const details = place.repeated
       ? { witnesses: [], alerts: [], pending: [] }
       : { witnesses, alerts, pending };
@@ -176,7 +182,7 @@ export class Dependencies {
       (some) => {
         const names = some
           .map(({ name }) => name)
-          .sort(compareText)
+          .sort(compareNames)
           .slice(0, NAMES_FOLDED);
         return some
           .slice(0, 1)

@@ -59,7 +59,11 @@ export const stack = route({
   path: '/v1/incidents/:id/stack',
   summary: "What an incident's subjects stand on, and what stands on them",
   access: 'read',
-  input: z.strictObject({ id: z.string().min(1), at }),
+  input: z.strictObject({
+    id: z.string().min(1),
+    at,
+    all: z.stringbool().optional().describe('Up to 2,000 boxes, and not only the worst branches'),
+  }),
   output: stackSchema,
   // An incident that has ended is shown as it was, which means folding old events again.
   worker: async ({ id, at }, { db }) =>

@@ -37,9 +37,9 @@ export const find = route({
   summary:
     'Find alerts, models, machines, units and jobs by a name or an id. Exact matches are listed separately',
   access: 'read',
-  input: z.strictObject({ text: z.string().min(1).max(1000) }),
+  input: z.strictObject({ text: z.string().min(1).max(1000), at: timeSchema.optional() }),
   output: foundSchema,
-  handle: ({ text }, { db }) => findByName(db, text),
+  handle: ({ text, at }, { db }) => findByName(db, text, at),
 });
 
 export const pending = route({
