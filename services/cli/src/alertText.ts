@@ -43,7 +43,7 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
           : '';
       const gone =
         phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
-      return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
+      return `${who}  ${paint(health === 'well' ? undefined : styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
     },
   );
   const taken = alert.since

@@ -4,6 +4,7 @@ import {
   parseDuration,
   parsePastTime,
   parseTime,
+  slackOf,
   plain,
   SECOND,
   TIME_HINT,
@@ -59,7 +60,8 @@ export function timeFlag(
   const time = parse(text, Date.now());
   if (time === undefined)
     throw new UserError(`${flag}: cannot read "${text}". Please ${TIME_HINT}.`);
-  return iso(time);
+  // `--at` and `--to` take in the whole of a second that is typed as it was shown.
+  return iso(flag === '--at' || flag === '--to' ? time + slackOf(text) : time);
 }
 
 export function durationFlag(flag: string, text: string): number {

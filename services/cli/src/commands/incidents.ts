@@ -20,7 +20,12 @@ const styleOf = ({ resolvedAt, severity }: Incident): 'red' | 'yellow' | undefin
 
 const COLUMNS: Column<Incident>[] = [
   { name: 'id', value: ({ id }) => id, show: ({ id }) => id.slice(0, 8) },
-  { name: 'state', value: ({ resolvedAt }) => (resolvedAt ? 'ended' : 'open') },
+  {
+    name: 'state',
+    value: ({ resolvedAt }) => (resolvedAt ? 'ended' : 'open'),
+    show: ({ resolvedAt, supersededBy }) =>
+      supersededBy ? `superseded by ${supersededBy.slice(0, 8)}` : resolvedAt ? 'ended' : 'open',
+  },
   { name: 'severity', value: ({ severity }) => severity, style: styleOf },
   timeColumn('opened', ({ openedAt }) => openedAt),
   timeColumn('ended', ({ resolvedAt }) => resolvedAt),
@@ -80,4 +85,8 @@ async function show(
     print('\nFor example:');
   }
   if (example) print(describeAlert(example));
+  if (incident.supersededBy)
+    printNote(
+      `Another incident took over: stallwatch incidents ${incident.supersededBy.slice(0, 8)}`,
+    );
 }

@@ -123,12 +123,13 @@ function detailsOf({ witnesses, alerts, pending, state, depth }: Node, now: numb
   return [
     ...shown.map(({ source, name, status, message, phase, health, since, current, role, host }) => {
       const lasted = since ? ` for ${formatDuration(Math.max(0, now - Date.parse(since)))}` : '';
+      const isPlain = !current || (health === 'well' && alerts.length > 0);
       const place = role === 'replica' && host ? ` on ${plain(host)}` : '';
       const said =
         message && message !== status
           ? `: ${truncate(plain(message), health === 'unwell' && phase === 'running' ? 200 : 70)}`
           : '';
-      return `${plain(source)}: ${plain(name)} ${current ? 'is' : 'was last'} ${paint(current ? styleOf({ phase, health }) : undefined, plain(status))}${place}${current ? lasted : ''}${said}`;
+      return `${plain(source)}: ${plain(name)} ${current ? 'is' : 'was last'} ${paint(isPlain ? undefined : styleOf({ phase, health }), plain(status))}${place}${current ? lasted : ''}${said}`;
     }),
     ...alerts.flatMap((alert) =>
       told(
