@@ -183,8 +183,18 @@ describe('the page, live', () => {
       expect(await hush()).toMatchObject({ acknowledgedBy: 'Kim' });
       await submit(sam, 'Hand over');
       await expectText(kim.getByLabel('Who has it')).toMatch(
-        /^Sam has had this since .*, after Kim: reseating the disk/,
+        /^Sam has had this since .*, after Kim\./,
       );
+
+      // A handover to somebody else keeps one's own name, and lends them nobody's words.
+      await sam.evaluate("localStorage.removeItem('stallwatch.author')");
+      await button(sam, 'Hand over').click();
+      await fill(sam, { 'Who takes it': 'Lee' });
+      await submit(sam, 'Hand over');
+      await expectText(kim.getByLabel('Who has it')).toMatch(/^Lee has had this .*, after Sam\./);
+      await button(sam, 'Undo').click();
+      expect(await sam.getByLabel('Your name').inputValue()).toBe('');
+      await sam.keyboard.press('Escape');
 
       await button(kim, 'Undo').click();
       await submit(kim, 'Undo');
@@ -238,6 +248,65 @@ describe('the page, live', () => {
         /^provider-failed on prod\/2 Kim [\d: -]+ ended by Sam ?$/,
       );
       expect((await get(`/v1/report?alert=${id}`)).markdown).toMatch(/Sam .*silence ended/);
+    });
+
+    test('on a phone, a silence is made only as previewed, and says what its end will do', async () => {
+      const headers = { authorization: `Bearer ${tokens.admin}` };
+      for (const more of [{}, { startsAt: 'in 1h' }]) {
+        const silence = {
+          match: { rule: 'provider-failed' },
+          duration: '1h',
+          author: 'Lee',
+          ...more,
+        };
+        const made = await (await product.post('/v1/silences', silence, headers)).json();
+        onTestFinished(() =>
+          fetch(`${product.url}/v1/silences/${made.id}`, { method: 'DELETE', headers }),
+        );
+      }
+      const page = await signIn(
+        await open('/', { viewport: { width: 360, height: 560 } }),
+        tokens.admin,
+      );
+      await button(page.getByRole('article'), 'Silence').waitFor();
+      await link(page, 'Silences').click();
+      await page.getByRole('table', { name: 'Upcoming' }).waitFor();
+      const current = page.getByRole('table', { name: 'Current' }).locator('tbody tr');
+      const lees = current.filter({ hasText: 'Lee' });
+      expect(await lees.count()).toBe(1);
+
+      await button(page, 'New silence').click();
+      await fill(page, { 'Your name': 'Kim' });
+      const name = page.getByLabel('Name', { exact: true });
+      await name.fill('cedar');
+      const held = [];
+      await page.route('/v1/silences', (route) =>
+        route.request().method() === 'POST' ? void held.push(route) : route.continue(),
+      );
+      await submit(page, 'Preview');
+      await expect.poll(() => held.length).toBe(1);
+      await name.fill('birch');
+      await held[0].continue();
+      await submit(page, 'Preview');
+      await expect.poll(() => held.length).toBe(2);
+      await held[1].continue();
+      await expectText(page.getByLabel('Preview')).toContain('Covers 1 open alert');
+      await page.unrouteAll({ behavior: 'ignoreErrors' });
+      const { y, height } = await button(page, 'Silence').boundingBox();
+      expect(y + height).toBeLessThan(560);
+      await submit(page, 'Silence');
+
+      const kims = current.filter({ hasText: 'name=birch' });
+      await button(kims, 'End').click();
+      await expectText(page.getByRole('dialog')).toMatch(
+        /birch\. Another silence will still hold back 1 open alert/,
+      );
+      await submit(page, 'End silence');
+      await kims.waitFor({ state: 'detached' });
+      await button(lees, 'End').click();
+      await expectText(page.getByRole('dialog')).toContain(
+        'Notifications for 1 open alert will be sent again',
+      );
     });
 
     test('on a phone, a tap on the chart says that it rewound, and the way back stays in view', async () => {

@@ -171,7 +171,7 @@ describe('the page, over a replay', () => {
       for (const key of keys) await page.keyboard.press(key);
     };
     await page.getByRole('listitem').first().waitFor();
-    await press('j', 'j', 'k', 'j', 'Enter');
+    await press('j', 'j', 'k', 'Enter');
     await expectText(page.locator('h1')).toBe('prod/3 provider-failed');
     await page.getByLabel('Swimlanes').waitFor();
     await press('.');

@@ -41,7 +41,7 @@ describe('the page, in a storm', () => {
 
     await button(page.getByRole('article').first(), 'Its alerts').click();
     await expectText(page.getByRole('article').first()).toMatch(
-      /lab\/9 provisioning-failed .* 10 of 30/,
+      /lab\/0 .* lab\/2 .* lab\/9 provisioning-failed .* 10 of 30/,
     );
     await link(page, 'Next').click();
     await expectText(page.getByLabel('Pages')).toContain(`51–${incidents} of ${incidents}`);

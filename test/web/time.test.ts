@@ -65,7 +65,7 @@ const replay = (first, last) => ({ ...LIVE, shown: ms(last), first: ms(first), l
 test.each([
   ['2026-11-30 03:12', '11-30T03:12'],
   ['2026-11-30T03:12:05.250+01:00', '11-30T02:12:05.250'],
-  ['2026-11-30 03:12:00 UTC+05:30', '11-29T21:42'],
+  ['2026-11-30 03:12 UTC+05:30', '11-29T21:42'],
   ['2026-11-30', '11-30T00:00'],
   ['yesterday 22:00', '12-24T22:00'],
   ['90 minutes ago', '12-24T22:50'],
@@ -92,10 +92,15 @@ test('times are right across a change of daylight time', () => {
   const from = (shown, typed) => readTime(typed, { ...LIVE, shown: ms(shown) });
   // On 25 October 02:30 came twice, and on 29 March not at all.
   expect(from('10-25T00:10', '02:30')).toBe(ms('10-25T00:30'));
-  expect(from('10-25T01:30', '2026-10-25 02:30:00')).toBe(ms('10-25T01:30'));
+  expect(from('10-25T01:30', '2026-10-25 02:30:00.000')).toBe(ms('10-25T01:30'));
   expect(from('10-25T01:30', '2026-10-25 02:30 +02:00')).toBe(ms('10-25T00:30'));
   expect(from('10-25T12:00', '01:00')).toBe(ms('10-24T23:00'));
   expect(from('03-29T12:00', '02:30')).toContain('skipped');
   const week = scaleOf({ from: ms('10-22T00:00'), to: ms('10-29T00:00') }, []);
   expect(new Set(ticksOf(week, 8).map(timeOfDay))).toEqual(new Set(['00:00:00']));
+});
+
+test('a second that is typed as it is shown takes in what happened within it', () => {
+  expect(readTime('2026-11-30 03:12:00 UTC', LIVE)).toBe(ms('11-30T03:12') + 999);
+  expect(readTime('2026-11-30T03:12:00Z', LIVE)).toBe(ms('11-30T03:12'));
 });

@@ -4,11 +4,11 @@ import { useEffect, useErrorBoundary, useMemo, useRef } from 'preact/hooks';
 import { Caveats } from './components/caveats.tsx';
 import { Dialogs } from './components/dialog.tsx';
 import { Header } from './components/header.tsx';
-import { Empty, Notice } from './components/states.tsx';
+import { Empty, Notice, useTitle } from './components/states.tsx';
 import { TimeBar } from './components/timeBar.tsx';
 import { GatewayContext } from './gateway.ts';
 import { useQuery, type Query } from './query.ts';
-import { currentUrl, instantParam, param, screenOf } from './router.ts';
+import { currentUrl, instantParam, linkTo, param, screenOf } from './router.ts';
 import { session } from './session.ts';
 import { ClockContext, readTime } from './time.ts';
 import { AlertView } from './views/alert.tsx';
@@ -42,7 +42,7 @@ function Shell(): JSX.Element {
   );
   const at = typeof asked === 'number' ? asked : undefined;
   const rewound = useQuery<'sources'>(at === undefined ? undefined : '/v1/sources', {
-    at: at && instantParam(at),
+    at: at === undefined ? undefined : instantParam(at),
   });
   const sources = at === undefined ? latest : rewound;
   const deliveries = useQuery<'deliveries'>(
@@ -114,7 +114,19 @@ function View(props: {
       return <SilencesView />;
     case 'runbook':
       return <RunbookView rule={rest} />;
-    default:
+    case '':
+    case 'incidents':
       return rest ? <IncidentView id={rest} /> : <IncidentsView />;
+    default:
+      return <NoSuchView />;
   }
+}
+
+function NoSuchView(): JSX.Element {
+  useTitle('No such page');
+  return (
+    <Empty icon="search" title="There is no such page">
+      Check the address, or go to the <a href={linkTo('/')}>open incidents</a>.
+    </Empty>
+  );
 }

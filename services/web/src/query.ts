@@ -64,7 +64,8 @@ function useElapsed(key: unknown, ms: number | undefined): boolean {
   return passed !== undefined && passed.key === key;
 }
 
-const topicOf = (url = ''): string => url.replace(/[?&](at|search)=[^&]*/g, '').replace('&', '?');
+const topicOf = (url = ''): string =>
+  url.replace(/[?&](at|search|all)=[^&]*/g, '').replace('&', '?');
 
 /** Polls the API, less often when replies are slow or the tab is hidden. Without a path it makes no request. */
 export function useQuery<Name extends RouteName>(

@@ -42,6 +42,10 @@ export const linkAt = (at: number | undefined): string =>
 export const timelineLink = (site: string, id: string): string =>
   linkTo('/timeline', { name: `${site}:${id}` });
 
+/** The machine or hypervisor that a record of this source names as its host. */
+export const hostLink = (site: string, source: string, host: string): string =>
+  timelineLink(site, `${source}:${host}`);
+
 export const alertLink = (id: string): string => linkTo(`/alerts/${encodeURIComponent(id)}`);
 
 export const incidentLink = (id: string): string => linkTo(`/incidents/${encodeURIComponent(id)}`);

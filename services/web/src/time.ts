@@ -1,5 +1,5 @@
 // Times are shown and typed in the browser's zone.
-import { formatDuration, iso, MINUTE, parseTime } from '@stallwatch/core';
+import { formatDuration, iso, MINUTE, parseTime, slackOf } from '@stallwatch/core';
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 
@@ -54,7 +54,11 @@ interface Times {
 
 /** Reads a time as the commands do, in the browser's zone. Gives it, or what is wrong with it. */
 export function readTime(typed: string, times: Times): number | string {
-  const text = typed.trim();
+  const time = exactTime(typed.trim(), times);
+  return typeof time === 'string' ? time : Math.min(time + slackOf(typed), times.now);
+}
+
+function exactTime(text: string, times: Times): number | string {
   const time = /^\d\d?:\d\d/.test(text) ? timeOfShownDay(text, times) : parseTime(text, times.last);
   if (time === undefined)
     return /^\d{4}-\d\d-\d\d/.test(text)

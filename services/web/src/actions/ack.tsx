@@ -6,7 +6,7 @@ import { ApiError, request } from '../api.ts';
 import { Time } from '../components/badges.tsx';
 import type { Fields } from '../components/dialog.tsx';
 import { withParams } from '../router.ts';
-import { ActionDialog, AuthorField, authorIn, CommentField, lastAuthor } from './form.tsx';
+import { ActionDialog, AuthorField, authorIn, CommentField } from './form.tsx';
 
 /** An alert or an incident, as a dialog needs it. */
 export interface Target {
@@ -50,12 +50,9 @@ function useHolder(known: Target['ack']): [Ack | undefined, (error: unknown) => 
 export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
   const [ack, onConflict] = useHolder(known);
   async function perform(fields: Fields): Promise<string> {
-    const author = authorIn(fields, { remember: !ack || !lastAuthor() });
-    const body = {
-      author,
-      comment: fields.comment ?? (known ? undefined : ack?.comment),
-      heldBy: ack?.author ?? '',
-    };
+    // In a handover the name may be somebody else's.
+    const author = authorIn(fields, { remember: !ack });
+    const body = { author, comment: fields.comment, heldBy: ack?.author ?? '' };
     await request(`/v1/alerts/${id}/ack`, { method: 'POST', body, token: fields.token }).catch(
       onConflict,
     );
@@ -72,7 +69,7 @@ export function Acknowledge({ id, name, ack: known }: Target): JSX.Element {
         )}
       </p>
       <AuthorField label={ack && 'Who takes it'} />
-      <CommentField text={known?.comment} />
+      <CommentField />
     </ActionDialog>
   );
 }

@@ -24,10 +24,10 @@ export const AuthorField = ({ label = 'Your name' }: { label?: string }): JSX.El
   </label>
 );
 
-export const CommentField = ({ text = '' }: { text?: string }): JSX.Element => (
+export const CommentField = (): JSX.Element => (
   <label>
     Comment (optional)
-    <input name="comment" defaultValue={text} maxLength={2000} />
+    <input name="comment" maxLength={2000} />
   </label>
 );
 

@@ -36,7 +36,10 @@ const unanswered = new Map<string, string>();
 /** Silences `target` or, without one, every alert that matches the fields filled in. It shows what that covers first. */
 export function Silence({ target }: { target?: Target }): JSX.Element {
   const key = useRef<string>(undefined);
-  const [preview, setPreview] = useState<{ covers: Covers }>();
+  const [edits, setEdits] = useState(0);
+  const [answer, setAnswer] = useState<{ covers: Covers; edits: number }>();
+  // The matchers can be edited while a preview loads, and it is then of another silence.
+  const preview = answer?.edits === edits ? answer : undefined;
 
   async function perform(fields: Fields): Promise<string | undefined> {
     const match = Object.entries(fields).filter(([name]) => name in MATCH_FIELDS);
@@ -68,7 +71,7 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
         if (error instanceof ApiError && error.status >= 500) return { covers: null };
         throw error;
       });
-      setPreview({ covers });
+      setAnswer({ covers, edits });
       return undefined;
     }
     const topic = JSON.stringify(body);
@@ -95,7 +98,7 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
         on the page, and nobody is notified.
       </p>
       {!target && (
-        <div class="pair" onInput={() => setPreview(undefined)}>
+        <div class="pair" onInput={() => setEdits((before) => before + 1)}>
           {Object.entries(MATCH_FIELDS).map(([name, label]) => (
             <label>
               {label}
@@ -120,6 +123,9 @@ export function Silence({ target }: { target?: Target }): JSX.Element {
   );
 }
 
+/** On a phone the preview is below the fold, and it is what the button then confirms. */
+const reveal = (list: Element | null): void => list?.scrollIntoView({ block: 'center' });
+
 function Preview({ covers }: { covers: Covers }): JSX.Element {
   if (!covers)
     return <p class="problem">What it covers cannot be told just now. You can still make it.</p>;
@@ -134,7 +140,7 @@ function Preview({ covers }: { covers: Covers }): JSX.Element {
       total,
     );
   return (
-    <ul class="preview" role="status" aria-label="Preview">
+    <ul class="preview" role="status" aria-label="Preview" ref={reveal}>
       <li>
         Covers <b>{count(alerts.count, 'open alert')}</b>
         {troubles(alerts)}.
@@ -190,11 +196,24 @@ export function EndSilence({ silence }: { silence: ListedSilence }): JSX.Element
   }
   return (
     <ActionDialog title="End this silence" verb="End silence" perform={perform}>
-      <p>
-        Notifications for {targetOf(silence)} will be sent again. That is{' '}
-        {count(silence.openAlerts, 'open alert')} now.
-      </p>
+      <p>{effectOfEnding(silence)}</p>
       <AuthorField />
     </ActionDialog>
   );
+}
+
+function effectOfEnding(silence: ListedSilence): string {
+  const { state, openAlerts, heldByOthers } = silence;
+  if (state === 'upcoming')
+    return `The silence of ${targetOf(silence)} has not begun, and never will.`;
+  const ending = `This ends the silence of ${targetOf(silence)}.`;
+  if (openAlerts === 0) return `${ending} It covers no open alert.`;
+  const [freed, held] = [openAlerts - heldByOthers, heldByOthers].map((n) =>
+    count(n, 'open alert'),
+  );
+  return [
+    ending,
+    ...(openAlerts > heldByOthers ? [`Notifications for ${freed} will be sent again.`] : []),
+    ...(heldByOthers > 0 ? [`Another silence will still hold back ${held}.`] : []),
+  ].join(' ');
 }

@@ -13,13 +13,22 @@ import { alertLink } from '../router.ts';
 import { age, dateAndTime, dateOf, fullTime, timeOfDay, useClock } from '../time.ts';
 import { Icon } from './icon.tsx';
 
-type Shown = { health: Health; phase: Phase };
+interface Shown {
+  health: Health;
+  phase: Phase;
+  /** It is a witness of something that has an open alert, and so is not green however well it is. */
+  alerted?: boolean;
+}
 
 /** A tone is both a CSS class and an icon, so that no state is told by colour alone. */
-export function toneOf({ health, phase }: Shown): 'good' | 'busy' | 'held' | 'bad' | 'idle' {
+export function toneOf({
+  health,
+  phase,
+  alerted,
+}: Shown): 'good' | 'busy' | 'held' | 'bad' | 'idle' {
   if (health === 'unwell') return 'bad';
   if (health === 'changing') return phase === 'waiting' || phase === 'allocated' ? 'held' : 'busy';
-  return health === 'well' && phase === 'running' ? 'good' : 'idle';
+  return health === 'well' && phase === 'running' && !alerted ? 'good' : 'idle';
 }
 
 /** The vendor's own status text, with the icon and colour of its health. If it is old news, it has neither. */
@@ -28,16 +37,19 @@ export function Status({
   health = HEALTH_BY_PHASE[phase],
   text,
   origin,
+  alerted,
 }: {
+  alerted?: boolean;
   phase: Phase;
   health?: Health;
   text?: string;
   origin?: Origin;
 }): JSX.Element {
   const isOld = useBlindSpot(origin) !== undefined;
+  const tone = toneOf({ health, phase, alerted });
   return (
-    <span class={`status ${isOld ? 'idle stale' : toneOf({ health, phase })}`} title={phase}>
-      <Icon name={isOld ? 'unreadable' : toneOf({ health, phase })} />
+    <span class={`status ${isOld ? 'idle stale' : tone}`} title={phase}>
+      <Icon name={isOld ? 'unreadable' : tone} />
       <span>
         {isOld && 'was '}
         {plain(text ?? phase)}

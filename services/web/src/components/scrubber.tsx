@@ -1,7 +1,8 @@
 import { DAY, iso, MINUTE, SECOND } from '@stallwatch/core';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { place } from '../lanes/plotArea.tsx';
+import type { TimeRange } from '../lanes/scale.ts';
 import { useQuery } from '../query.ts';
 import { fullTime, shortDate, timeOfDay, useClock } from '../time.ts';
 
@@ -19,6 +20,26 @@ const KEYS: Record<string, number> = {
 
 export type Rewind = (to: number, replace?: boolean) => void;
 
+/**
+ * The day that the slider spans. It stays put for as long as the instant shown is in it. Otherwise a drag to its
+ * end would turn to the next day under the pointer, and run on through the history.
+ */
+function useSpan(first: number, last: number): TimeRange {
+  const { at, now } = useClock();
+  const held = useRef<number>(undefined);
+  // The latest day goes on growing while the page is rewound, so that its end still leads back to live.
+  const spanFrom = (from: number): TimeRange => ({
+    from,
+    to: last - from < 1.5 * DAY ? last : from + DAY,
+  });
+  const shown = Math.min(Math.max(now, first), last);
+  const before =
+    at === undefined || held.current === undefined ? undefined : spanFrom(held.current);
+  if (before && shown >= before.from && shown <= before.to) return before;
+  const start = Math.max(first, last - Math.max(1, Math.ceil((last - shown) / DAY)) * DAY);
+  return spanFrom((held.current = start));
+}
+
 /** A slider over 24 hours of history: the latest, or an earlier 24 if rewound further back. */
 export function Scrubber({
   first,
@@ -30,9 +51,7 @@ export function Scrubber({
   rewind: Rewind;
 }): JSX.Element {
   const { now } = useClock();
-  const daysBack = Math.max(0, Math.ceil((last - Math.max(now, first)) / DAY) - 1);
-  const to = last - daysBack * DAY;
-  const from = Math.max(first, to - DAY);
+  const { from, to } = useSpan(first, last);
   // Rounded, so that the request's URL stays the same for a while and its reply can be reused.
   const period = { from: iso(from - (from % ROUNDING)), to: iso(to - (to % ROUNDING) + ROUNDING) };
   const { openings = [], gaps = [] } =
@@ -48,8 +67,8 @@ export function Scrubber({
     return () => clearTimeout(timer);
   }, [dragged]);
 
-  const [min, max] = [Math.ceil(from / SECOND), Math.ceil(to / SECOND)];
-  const value = Math.min(max, Math.round((dragged ?? now) / SECOND));
+  const [min, max] = [Math.ceil(from / SECOND), (to < last ? Math.floor : Math.ceil)(to / SECOND)];
+  const value = Math.max(min, Math.min(max, Math.round((dragged ?? now) / SECOND)));
   function onKeyDown(event: KeyboardEvent): void {
     const steps = KEYS[event.key];
     if (!steps) return;

@@ -1,14 +1,12 @@
 import { plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useCostlyQuery } from '../query.ts';
-import { linkTo } from '../router.ts';
+import { linkHere, linkTo, param } from '../router.ts';
 import { useAtParam } from '../time.ts';
 import { AlertBadge, Status, thousands, Time } from './badges.tsx';
 import { Loaded } from './states.tsx';
 import { Tree } from './tree.tsx';
-
-const andMore = (more: number): string[] => (more > 0 ? [`and ${thousands(more)} more`] : []);
 
 /** A picture of what an incident's subjects stand on, and of what stands on them. */
 export function Stack({
@@ -20,7 +18,15 @@ export function Stack({
   site: string;
   hasEnded: boolean;
 }): JSX.Element {
-  const query = useCostlyQuery<'stack'>(`/v1/incidents/${id}/stack`, { at: useAtParam() });
+  const all = param('stack') === 'all';
+  const query = useCostlyQuery<'stack'>(`/v1/incidents/${id}/stack`, {
+    all: all ? 'true' : undefined,
+    at: useAtParam(),
+  });
+  const andMore = (more: number): ComponentChildren[] => {
+    const text = `and ${thousands(more)} more`;
+    return more === 0 ? [] : [all ? text : <a href={linkHere({ stack: 'all' })}>{text}</a>];
+  };
   return (
     <section class="panel padded" aria-label="What stands on what">
       <h2>
@@ -65,7 +71,7 @@ function Box({
           <b>{plain(name)}</b>
         )}
       </div>
-      {phase && health && !(alert && health === 'well') && (
+      {phase && health && !(alert && phase === 'running') && (
         <Status
           phase={phase}
           health={health}

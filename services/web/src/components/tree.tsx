@@ -4,9 +4,9 @@ interface Props<Node> {
   /** Each comes after its parent, one level deeper. */
   nodes: Node[];
   draw: (node: Node) => ComponentChildren;
-  /** Words for the branches of a node that are left out. */
-  leftOut: (node: Node) => string[];
-  rest?: string[];
+  /** What stands for the branches of a node that are left out. */
+  leftOut: (node: Node) => ComponentChildren[];
+  rest?: ComponentChildren[];
 }
 
 /** A flat list of nodes as nested lists. */

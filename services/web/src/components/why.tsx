@@ -1,8 +1,8 @@
 import { count, listOf, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useCostlyQuery } from '../query.ts';
-import { alertLink, timelineLink } from '../router.ts';
+import { alertLink, linkTo, timelineLink } from '../router.ts';
 import { age, useAtParam } from '../time.ts';
 import { AlertBadge, Status, Time } from './badges.tsx';
 import { Commands } from './commands.tsx';
@@ -18,15 +18,17 @@ const NOTES: Partial<Record<Node['state'], string>> = {
   ignored: 'in trouble that the configuration ignores',
 };
 
-const foldedIn = ({ folded }: Node): string[] =>
-  folded.map(({ kind, well, count: size, names }) =>
-    plain(
+/** Those that are not well lead to the fleet, which lists them first. */
+const foldedIn = ({ folded, subject: { scope } }: Node): ComponentChildren[] =>
+  folded.map(({ kind, well, count: size, names }) => {
+    const text = plain(
       `${well ? count(size, kind) : `${size} more`} ${size === 1 ? 'is' : 'are'} ${well ? 'well' : 'not well'}: ${size > names.length ? `${names.join(', ')}…` : listOf(names)}`,
-    ),
-  );
+    );
+    return well ? text : <a href={linkTo('/fleet', { kind, scope })}>{text}</a>;
+  });
 
-/** What a model, job, unit or machine waits on, as `stallwatch why` tells it. */
-export function WhyPanel({ name }: { name: string }): JSX.Element {
+/** What a model, job, unit or machine waits on, as `stallwatch why` tells it. The page has `told` one alert already. */
+export function WhyPanel({ name, told }: { name: string; told?: string }): JSX.Element {
   const query = useCostlyQuery<'why'>('/v1/why', { name, at: useAtParam() });
   return (
     <section class="panel padded" aria-label="Why">
@@ -36,13 +38,13 @@ export function WhyPanel({ name }: { name: string }): JSX.Element {
       {query.failure?.status === 404 ? (
         <p class="muted">No source lists it at this time.</p>
       ) : (
-        <Loaded query={query}>{(why) => <Answer why={why} />}</Loaded>
+        <Loaded query={query}>{(why) => <Answer why={why} told={told} />}</Loaded>
       )}
     </section>
   );
 }
 
-function Answer({ why }: { why: Why }): JSX.Element {
+function Answer({ why, told }: { why: Why; told?: string }): JSX.Element {
   const { well, idle, nodes, changes, episodes, at } = why;
   const isWell = nodes[0]?.state === 'well';
   return (
@@ -65,7 +67,7 @@ function Answer({ why }: { why: Why }): JSX.Element {
         <div class="outline">
           <Tree
             nodes={nodes}
-            draw={(node) => <Branch node={node} why={why} />}
+            draw={(node) => <Branch node={node} why={why} told={told} />}
             leftOut={foldedIn}
           />
         </div>
@@ -103,7 +105,15 @@ function Answer({ why }: { why: Why }): JSX.Element {
   );
 }
 
-function Branch({ node, why: { site, at } }: { node: Node; why: Why }): JSX.Element {
+function Branch({
+  node,
+  why: { site, at },
+  told,
+}: {
+  node: Node;
+  why: Why;
+  told?: string;
+}): JSX.Element {
   const { relation, subject, state, repeated, witnesses, alerts, pending, depth } = node;
   const note = repeated ? 'see above' : NOTES[state];
   // The root's witnesses are at the top of the page, and what only holds the trouble would just repeat it.
@@ -133,14 +143,19 @@ function Branch({ node, why: { site, at } }: { node: Node; why: Why }): JSX.Elem
             phase={phase}
             health={current ? health : 'unknown'}
             text={current ? status : `was ${status}`}
+            alerted={alerts.length > 0}
           />{' '}
           {message !== status && <small>{plain(message)}</small>}
         </p>
       ))}
       {alerts.map((alert) => (
         <div>
-          <AlertBadge {...alert} /> {plain([alert.summary, alert.cause].join(' '))}{' '}
-          {advice(alert.suggestion)}
+          <AlertBadge {...alert} />{' '}
+          {alert.id !== told && (
+            <>
+              {plain([alert.summary, alert.cause].join(' '))} {advice(alert.suggestion)}
+            </>
+          )}
         </div>
       ))}
       {pending.map((one) => (

@@ -1,12 +1,14 @@
-import { plain, rankOf, type Evidence } from '@stallwatch/core';
+import { plain, rankOf, type Alert, type Evidence } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Origin } from '../gateway.ts';
+import { useClock } from '../time.ts';
 import { Age, Status } from './badges.tsx';
+import { OnHost, ReplicaId } from './names.tsx';
 
 const SHOWN = 6;
 
-export type WitnessStatus = Omit<Evidence, 'id'>;
+export type WitnessStatus = Evidence & { scope?: string };
 
 export const captionOf = ({
   role,
@@ -23,10 +25,14 @@ interface Props {
    * out for an ended alert, whose statuses are history anyway.
    */
   place?: Omit<Origin, 'source'>;
+  /** For links to their hosts. */
+  site?: string;
+  /** They are of something that has an alert. */
+  alerted?: boolean;
 }
 
 /** What each witness says, side by side. Of many, the first and the worst are shown. */
-export function Witnesses({ all, until, place }: Props): JSX.Element {
+export function Witnesses({ all, until, place, site = place?.site, alerted }: Props): JSX.Element {
   const [expanded, setExpanded] = useState(false);
   const ranked =
     all.length > SHOWN
@@ -37,7 +43,7 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
       <ul class="witnesses" aria-label="Witnesses">
         {ranked.slice(0, expanded ? undefined : SHOWN).map((one) => {
           const isGone = one.phase === 'gone';
-          const origin = place && { ...place, source: one.source };
+          const origin = place && { ...place, source: one.source, scope: one.scope ?? place.scope };
           return (
             <li>
               <div class="who">
@@ -51,9 +57,15 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
                   health={one.health}
                   text={isGone ? 'no longer listed' : one.status}
                   origin={isGone ? undefined : origin}
+                  alerted={alerted}
                 />
                 {!isGone && <Age since={one.since} until={until} origin={origin} />}
               </div>
+              {one.host && site && (
+                <p>
+                  <ReplicaId {...one} /> <OnHost {...one} site={site} />
+                </p>
+              )}
               {one.message && one.message !== one.status && !isGone && (
                 <p title={one.message}>{plain(one.message)}</p>
               )}
@@ -67,5 +79,20 @@ export function Witnesses({ all, until, place }: Props): JSX.Element {
         </button>
       )}
     </>
+  );
+}
+
+/** What the witnesses say in an alert, or last said in one that has ended. */
+export function AlertWitnesses({ alert }: { alert: Alert }): JSX.Element {
+  const { now } = useClock();
+  const { site, subject, evidence, resolvedAt } = alert;
+  return (
+    <Witnesses
+      all={evidence}
+      until={resolvedAt ? Date.parse(resolvedAt) : now}
+      place={resolvedAt ? undefined : { site, scope: subject.scope }}
+      site={site}
+      alerted
+    />
   );
 }

@@ -58,11 +58,16 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
           const names = unique([first, ...others].map(({ name }) => plain(name)));
           return (
             <Row title={first.source} subtitle={captionOf(first)} detail={listOf(names, 2)}>
-              {[first, ...others].flatMap(({ name, spans }) =>
+              {[first, ...others].flatMap(({ role, name, spans }) =>
                 spans.map((span) => (
                   <div
                     class={`bar ${toneOf(span)}`}
-                    {...bar(span, plain(`${name}: ${span.status}. ${span.message}`))}
+                    {...bar(
+                      span,
+                      plain(
+                        `${name}${role === 'replica' && span.host ? ` on ${span.host}` : ''}: ${span.status}. ${span.message}`,
+                      ),
+                    )}
                   >
                     <Label icon={toneOf(span)} text={span.status} more={span.message} />
                   </div>

@@ -79,7 +79,8 @@ function iconOf(entry: Timeline['entries'][number], timeline: Timeline): IconNam
     }
     case 'source':
       return [...timeline.outages, ...timeline.gaps].some(
-        (outage) => outage.source === entry.source && contains(outage, time),
+        (outage) =>
+          outage.source === entry.source && (outage.from === entry.at || contains(outage, time)),
       )
         ? 'unreadable'
         : 'good';

@@ -44,13 +44,10 @@ export function witnessRows(lanes: Lane[], range: TimeRange): Lane[][] {
 export function statusesAt({ lanes }: Timeline, time: number): WitnessStatus[] {
   const started = lanes.filter(({ spans }) => spans.some(({ from }) => Date.parse(from) <= time));
   const all = started.map((lane): WitnessStatus => {
-    const index = lane.spans.findIndex((one) => contains(one, time));
-    const span = lane.spans[index];
-    if (!span)
-      return { ...lane, phase: 'gone', health: 'unknown', status: '', message: '', since: null };
-    // `since` is when the status last changed, so skip spans that changed only the message.
-    const before = lane.spans.findLastIndex((one, at) => at < index && one.status !== span.status);
-    return { ...lane, ...span, since: (lane.spans[before + 1] ?? span).from };
+    const span = lane.spans.find((one) => contains(one, time));
+    return span
+      ? { ...lane, ...span }
+      : { ...lane, phase: 'gone', health: 'unknown', status: '', message: '', since: null };
   });
   const representativeOf = ({ source }: WitnessStatus): WitnessStatus | undefined =>
     all.find((one) => one.source === source && one.phase !== 'gone') ??

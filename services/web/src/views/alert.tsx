@@ -1,24 +1,24 @@
-import { formatDuration, labelTexts, plain, SECOND, type Alert } from '@stallwatch/core';
+import { formatDuration, plain, SECOND, type Alert } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { Actions, BackToAct, HushDetails } from '../actions/buttons.tsx';
 import { Scope } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
+import { Reach } from '../components/reach.tsx';
 import { ReportButton } from '../components/report.tsx';
 import { RunbookLink } from '../components/runbookLink.tsx';
 import { Loaded, Notice, useTitle } from '../components/states.tsx';
-import { Witnesses } from '../components/witnesses.tsx';
+import { Successor } from '../components/successor.tsx';
+import { AlertWitnesses, Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
 import { visibleRange } from '../lanes/range.ts';
 import { statusesAt } from '../lanes/rows.ts';
 import type { TimeRange } from '../lanes/scale.ts';
 import { Swimlanes } from '../lanes/swimlanes.tsx';
 import { useQuery } from '../query.ts';
-import { alertLink, incidentLink, linkAt, linkTo, timelineLink } from '../router.ts';
+import { incidentLink, linkAt, timelineLink } from '../router.ts';
 import { age, useAtParam, useClock } from '../time.ts';
-
-const AFFECTED_SHOWN = 20;
 
 const ENDINGS = {
   recovered: 'That is over.',
@@ -68,10 +68,10 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
           <RunbookLink class="button" of={alert}>
             Runbook
           </RunbookLink>
-          <ReportButton id={id} />
+          {!beforeOpening && <ReportButton id={id} />}
         </div>
       </div>
-      {alert.supersededBy && !beforeOpening && <Successor id={alert.supersededBy} />}
+      {alert.supersededBy && !beforeOpening && <Successor id={alert.supersededBy} of="alert" />}
       {!beforeOpening && <HushDetails id={id} name={subject.name} hush={hush} />}
       {past.failure && <Notice>This is the alert as it is now. {past.failure.message}</Notice>}
       {beforeOpening ? (
@@ -111,11 +111,7 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
               .
             </p>
           )}
-          <Witnesses
-            all={alert.evidence}
-            until={alert.resolvedAt ? Date.parse(alert.resolvedAt) : now}
-            place={alert.resolvedAt ? undefined : place}
-          />
+          <AlertWitnesses alert={alert} />
         </>
       )}
       <Loaded query={timelineQuery}>
@@ -137,23 +133,6 @@ function AlertDetails({ latest }: { latest: Output<'alert'> }): JSX.Element {
   );
 }
 
-/** The last in the line of alerts that took over. */
-function Successor({ id }: { id: string }): JSX.Element {
-  const next = useQuery<'alert'>(`/v1/alerts/${id}`, { at: useAtParam() }).data?.alert;
-  if (next?.supersededBy) return <Successor id={next.supersededBy} />;
-  return (
-    <Notice>
-      {next && !next.resolvedAt && <b>The trouble goes on. </b>}This alert gave way to{' '}
-      <a href={alertLink(id)}>
-        {next
-          ? plain(`the ${next.severity} alert ${next.rule} on ${next.subject.name}`)
-          : 'another'}
-      </a>
-      {next?.endReason && `, which has ended as ${next.endReason}`}. {next && plain(next.summary)}
-    </Notice>
-  );
-}
-
 /** The alert's lifetime, with some time before and after it for context. */
 function rangeOfAlert({ evidence, since, openedAt, resolvedAt }: Alert): TimeRange {
   const starts = [since, ...evidence.map((one) => one.since)];
@@ -167,9 +146,8 @@ function rangeOfAlert({ evidence, since, openedAt, resolvedAt }: Alert): TimeRan
 
 function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
   const { now } = useClock();
-  const { cause, usual, affected, since, openedAt, resolvedAt, subject } = alert;
+  const { cause, usual, since, openedAt, resolvedAt, subject } = alert;
   const until = resolvedAt ? Date.parse(resolvedAt) : now;
-  const labels = labelTexts(alert.labels);
   return (
     <div class="pair">
       <section class="panel padded" aria-label="Why">
@@ -207,27 +185,7 @@ function Diagnosis({ alert }: { alert: Alert }): JSX.Element {
               </dd>
             </>
           )}
-          {affected.length > 0 && (
-            <>
-              <dt>Affects</dt>
-              <dd class="names">
-                {affected.slice(0, AFFECTED_SHOWN).map((name) => (
-                  <a href={linkTo('/timeline', { name })}>{plain(name)}</a>
-                ))}
-                {affected.length > AFFECTED_SHOWN && `and ${affected.length - AFFECTED_SHOWN} more`}
-              </dd>
-            </>
-          )}
-          {labels.length > 0 && (
-            <>
-              <dt>Labels</dt>
-              <dd class="names">
-                {labels.map((label) => (
-                  <a href={linkTo('/alerts', { label })}>{plain(label)}</a>
-                ))}
-              </dd>
-            </>
-          )}
+          <Reach alert={alert} />
           <dt>Where</dt>
           <dd>
             {plain(

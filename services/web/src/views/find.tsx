@@ -7,6 +7,7 @@ import { AlertRow } from '../components/alertRow.tsx';
 import { Empty, Loaded, useTitle } from '../components/states.tsx';
 import { useQuery } from '../query.ts';
 import { alertLink, linkTo, navigate, param } from '../router.ts';
+import { useAtParam } from '../time.ts';
 
 const linkOf = ({ id }: Candidate): string => linkTo('/timeline', { name: id });
 
@@ -14,7 +15,7 @@ export function FindView(): JSX.Element {
   const text = param('text') ?? '';
   const query = useQuery<'find'>(
     text.trim() ? '/v1/find' : undefined,
-    { text },
+    { text, at: useAtParam() },
     { everyMs: 60_000 },
   );
   useTitle(`Find ${plain(text)}`);
@@ -41,7 +42,10 @@ function Results({
   }, [only]);
   if (!only && similar.length === 0) {
     return (
-      <Empty icon="search" title={`Nothing is called “${text}”`}>
+      <Empty
+        icon="search"
+        title={`Nothing ${param('at') ? 'was' : 'is'} called “${text}”${param('at') ? ' by then' : ''}`}
+      >
         Give an alert’s id, or all or part of the name or id of a model, machine, unit or job. Or{' '}
         <a href={linkTo('/alerts', { search: text })}>search what the alerts say</a>.
       </Empty>

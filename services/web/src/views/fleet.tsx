@@ -1,4 +1,4 @@
-import { plain, unique, type Witness } from '@stallwatch/core';
+import { HEALTH_BY_PHASE, plain, sumBy, unique, type Witness } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { JSX } from 'preact';
 import { Scope } from '../components/alertRow.tsx';
@@ -10,6 +10,7 @@ import {
   linkUnfiltered,
   useFacets,
 } from '../components/filters.tsx';
+import { Labels, OnHost, ReplicaId } from '../components/names.tsx';
 import { pageParams, Pager } from '../components/pager.tsx';
 import { Empty, Loaded, Tabs, useTitle } from '../components/states.tsx';
 import { blindSpotOf, useGateway } from '../gateway.ts';
@@ -28,10 +29,11 @@ const COLUMNS: Record<Witness, string> = {
 
 export function FleetView(): JSX.Element {
   useTitle('Fleet');
-  const [kind, phase] = ['kind', 'phase'].map(param);
+  const [kind, phase, health] = ['kind', 'phase', 'health'].map(param);
   const query = useQuery<'fleet'>('/v1/fleet', {
     kind,
     phase,
+    health,
     ...filterParams(),
     ...pageParams(),
     at: useAtParam(),
@@ -52,7 +54,7 @@ export function FleetView(): JSX.Element {
           <Tabs
             label="Kind"
             name="kind"
-            resets={['phase']}
+            resets={['phase', 'health']}
             choices={[
               [undefined, 'Machines'],
               ...unique([...kinds, ...(kind ? [kind] : [])]).map((one): [string, string] => [
@@ -67,13 +69,13 @@ export function FleetView(): JSX.Element {
       <Loaded query={query}>
         {(page) => (
           <>
-            {page.phases.length > 0 && <Phases phases={page.phases} />}
+            {page.states.length > 0 && <Phases states={page.states} />}
             {page.listed > 0 ? (
               <Table items={page.items} witnesses={witnesses} />
-            ) : isFiltered() || phase ? (
+            ) : isFiltered() || phase || health ? (
               <Empty icon="search" title="Nothing matches">
                 Try a shorter part of the name, or{' '}
-                <a href={linkUnfiltered('phase')}>clear the filters</a>.
+                <a href={linkUnfiltered('phase', 'health')}>clear the filters</a>.
               </Empty>
             ) : (
               <Empty icon="idle" title={`No ${kind ?? 'machine'}s`}>
@@ -88,25 +90,33 @@ export function FleetView(): JSX.Element {
   );
 }
 
-function Phases({ phases }: { phases: Fleet['phases'] }): JSX.Element {
-  const total = phases.reduce((sum, { count }) => sum + count, 0);
-  const chosen = param('phase');
+function Phases({ states }: { states: Fleet['states'] }): JSX.Element {
+  const total = sumBy(states, ({ count }) => count);
+  const [chosen, chosenHealth] = ['phase', 'health'].map(param);
   const isPartlyOld = Boolean(useGateway().sources?.blindSpots.length);
   return (
     <nav class={`panel phases ${isPartlyOld ? 'stale' : ''}`} aria-label="Phases">
       <div>
-        <a href={linkHere({ phase: null, ...FIRST_PAGE })} aria-current={!chosen}>
+        <a href={linkHere({ phase: null, health: null, ...FIRST_PAGE })} aria-current={!chosen}>
           <b>{thousands(total)}</b>{' '}
           <span class="muted">in all{isPartlyOld && ', as last read'}</span>
         </a>
-        {phases.map(({ phase, health, count }) => (
-          <a key={phase} href={linkHere({ phase, ...FIRST_PAGE })} aria-current={phase === chosen}>
-            <b>{thousands(count)}</b> <Status phase={phase} health={health} />
+        {states.map(({ phase, health, count }) => (
+          <a
+            href={linkHere({ phase, health, ...FIRST_PAGE })}
+            aria-current={phase === chosen && health === (chosenHealth ?? health)}
+          >
+            <b>{thousands(count)}</b>{' '}
+            <Status
+              phase={phase}
+              health={health}
+              text={health === HEALTH_BY_PHASE[phase] ? phase : `${phase}, ${health}`}
+            />
           </a>
         ))}
       </div>
       <div class="shares" aria-hidden="true">
-        {phases.map((one) => (
+        {states.map((one) => (
           <i class={toneOf(one)} style={{ flexGrow: String(one.count) }} />
         ))}
       </div>
@@ -123,6 +133,7 @@ const Table = ({ items, witnesses }: { items: Item[]; witnesses: Witness[] }): J
         {witnesses.map((witness) => (
           <th>{COLUMNS[witness]}</th>
         ))}
+        <th>Labels</th>
       </tr>
     </thead>
     <tbody>
@@ -139,7 +150,7 @@ function Row({ item, witnesses }: { item: Item; witnesses: Witness[] }): JSX.Ele
   const host = records.find((one) => one.witness === 'provider' && one.name !== name);
   const isOld = records.some((record) => blindSpotOf(sources, record));
   // Bad news stays bad when it is old.
-  const tone = (isOld || alerts.length > 0) && item.health === 'well' ? 'idle' : toneOf(item);
+  const tone = isOld && item.health === 'well' ? 'idle' : toneOf(item);
   return (
     <tr data-row>
       <th scope="row">
@@ -168,13 +179,20 @@ function Row({ item, witnesses }: { item: Item; witnesses: Witness[] }): JSX.Ele
             ))}
         </td>
       ))}
+      <td data-label="Labels">
+        <Labels
+          labels={Object.fromEntries(records.flatMap(({ labels }) => Object.entries(labels)))}
+          linkOf={(label) => linkHere({ label, ...FIRST_PAGE })}
+          shown={2}
+        />
+      </td>
     </tr>
   );
 }
 
 function Said({
   record,
-  item: { replicas, failing },
+  item: { replicas, failing, alerts },
 }: {
   record: Item['records'][number];
   item: Item;
@@ -185,11 +203,22 @@ function Said({
   const detail = failing ? `${failing.name}: ${failing.status}. ${failing.message}` : message;
   return (
     <div>
-      <Status phase={phase} health={health} text={text} origin={record} />{' '}
+      <Status
+        phase={phase}
+        health={health}
+        text={text}
+        origin={record}
+        alerted={alerts.length > 0}
+      />{' '}
       <small>
         {source} <Age since={since} until={now} origin={record} />
       </small>
       {detail && detail !== status && <p title={detail}>{plain(detail)}</p>}
+      {failing?.host && (
+        <p>
+          <ReplicaId {...failing} /> <OnHost {...failing} />
+        </p>
+      )}
     </div>
   );
 }

@@ -6,10 +6,14 @@ import { AlertRow } from '../components/alertRow.tsx';
 import { SeverityBadge, StateBadges, thousands, Time } from '../components/badges.tsx';
 import { Commands } from '../components/commands.tsx';
 import { pageParams, Pager } from '../components/pager.tsx';
+import { Reach } from '../components/reach.tsx';
 import { ReportButton } from '../components/report.tsx';
 import { RunbookLink } from '../components/runbookLink.tsx';
 import { Stack } from '../components/stack.tsx';
 import { Loaded, useTitle } from '../components/states.tsx';
+import { Successor } from '../components/successor.tsx';
+import { WhyPanel } from '../components/why.tsx';
+import { AlertWitnesses } from '../components/witnesses.tsx';
 import { useQuery } from '../query.ts';
 import { alertLink } from '../router.ts';
 import { age, useAtParam, useClock } from '../time.ts';
@@ -23,7 +27,7 @@ export function IncidentView({ id }: { id: string }): JSX.Element {
 }
 
 function Details({ incident, hush }: Output<'incident'>): JSX.Element {
-  const { id, site, title, size, alerts, openAlerts, resolvedAt } = incident;
+  const { id, site, title, size, alerts, openAlerts, resolvedAt, supersededBy } = incident;
   const members = { incident: id, order: 'worst', at: useAtParam() };
   const worst = useQuery<'alerts'>('/v1/alerts', { ...members, limit: 1 }).data?.items[0];
   const query = useQuery<'alerts'>('/v1/alerts', { ...members, ...pageParams() });
@@ -34,7 +38,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
         <h1>
           {plain(title)} <span>{plain(size)}</span>
         </h1>
-        {resolvedAt && <span class="badge idle">ended</span>}
+        {resolvedAt && <span class="badge idle">{supersededBy ? 'superseded' : 'ended'}</span>}
         <StateBadges of={incident} hush={hush} />
         <div class="actions">
           {!resolvedAt && (
@@ -46,9 +50,18 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
           <ReportButton id={id} />
         </div>
       </div>
+      {supersededBy && <Successor id={supersededBy} of="incident" />}
       <HushDetails id={id} name={title} hush={hush} />
       {worst && (
-        <Cause incident={incident} worst={worst} members={[worst, ...(query.data?.items ?? [])]} />
+        <>
+          <Cause
+            incident={incident}
+            worst={worst}
+            members={[worst, ...(query.data?.items ?? [])]}
+          />
+          <AlertWitnesses alert={worst} />
+          <WhyPanel name={worst.id} told={worst.id} />
+        </>
       )}
       <Stack id={id} site={site} hasEnded={resolvedAt !== null} />
       <h2>
@@ -111,6 +124,7 @@ function Cause({
               <dd>{plain(listOf(scopes, 8))}</dd>
             </>
           )}
+          <Reach alert={worst} list="/" />
           <dt>Runbook</dt>
           <dd class="names">
             {rules.map((rule) => (

@@ -17,10 +17,10 @@ import {
   Totals,
   useListParams,
 } from '../components/triage.tsx';
-import { Witnesses } from '../components/witnesses.tsx';
+import { AlertWitnesses } from '../components/witnesses.tsx';
 import { useQuery } from '../query.ts';
 import { incidentLink, linkHere, navigate, param } from '../router.ts';
-import { useAtParam, useClock } from '../time.ts';
+import { useAtParam } from '../time.ts';
 
 type Incident = Output<'incident'>['incident'];
 
@@ -60,7 +60,7 @@ function Row({
   incident: Incident;
   hush: IncidentHush | undefined;
 }): JSX.Element {
-  const { id, title, size, names, alerts, openAlerts, resolvedAt } = incident;
+  const { id, title, size, names, alerts, openAlerts, resolvedAt, supersededBy } = incident;
   const opened = param('open')?.split(',') ?? [];
   const isOpen = opened.includes(id);
   const toggle = (): void =>
@@ -91,7 +91,17 @@ function Row({
             {incident.affected > 0 && `, and ${thousands(incident.affected)} more affected`}
           </span>
         </div>
-        {resolvedAt && isOpenList() && <span class="badge idle">ended</span>}
+        {supersededBy ? (
+          <a
+            class="badge held"
+            href={incidentLink(supersededBy)}
+            title="Go to the incident that took over"
+          >
+            superseded
+          </a>
+        ) : (
+          resolvedAt && isOpenList() && <span class="badge idle">ended</span>
+        )}
         <StateBadges of={incident} hush={hush} />
         <Lifetime of={incident} />
         <div class="actions">
@@ -103,8 +113,7 @@ function Row({
   );
 }
 
-function Members({ incident: { id, site, resolvedAt } }: { incident: Incident }): JSX.Element {
-  const { now } = useClock();
+function Members({ incident: { id, resolvedAt } }: { incident: Incident }): JSX.Element {
   const state = resolvedAt ? 'all' : 'open';
   const query = useQuery<'alerts'>('/v1/alerts', {
     incident: id,
@@ -126,13 +135,7 @@ function Members({ incident: { id, site, resolvedAt } }: { incident: Incident })
                   <AlertRow key={alert.id} alert={alert} hush={hushes[alert.id]} />
                 ))}
               </ul>
-              {only && (
-                <Witnesses
-                  all={only.evidence}
-                  until={only.resolvedAt ? Date.parse(only.resolvedAt) : now}
-                  place={only.resolvedAt ? undefined : { site, scope: only.subject.scope }}
-                />
-              )}
+              {only && <AlertWitnesses alert={only} />}
               {(total > items.length || isFiltered()) && (
                 <a href={incidentLink(id)}>
                   {thousands(items.length)} of {thousands(total)}

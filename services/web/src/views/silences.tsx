@@ -37,42 +37,61 @@ export function SilencesView(): JSX.Element {
         </div>
       </div>
       <Loaded query={query}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty
-              icon="silence"
-              title={haveEnded ? 'No silence has ended' : 'Nothing is silenced'}
-            >
-              Before planned work, add a silence for the machines that it will touch.
-            </Empty>
-          ) : (
-            <table class="panel">
-              <thead>
-                <tr>
-                  <th>Covers</th>
-                  <th>By</th>
-                  <th>From</th>
-                  <th>Until</th>
-                  <td />
-                </tr>
-              </thead>
-              <tbody>
-                {items.map((silence) => (
-                  <Row key={silence.id} silence={silence} hasEnded={haveEnded} />
-                ))}
-              </tbody>
-            </table>
-          )
-        }
+        {({ items }) => {
+          const upcoming = items.filter(({ state }) => state === 'upcoming');
+          const begun = items.filter(({ state }) => state !== 'upcoming');
+          return (
+            <>
+              {begun.length === 0 ? (
+                <Empty
+                  icon="silence"
+                  title={haveEnded ? 'No silence has ended' : 'Nothing is silenced'}
+                >
+                  Before planned work, add a silence for the machines that it will touch.
+                </Empty>
+              ) : (
+                <Table label={haveEnded ? 'Ended' : 'Current'} silences={begun} />
+              )}
+              {upcoming.length > 0 && (
+                <>
+                  <h2>
+                    Upcoming <span>these hold nothing back yet</span>
+                  </h2>
+                  <Table label="Upcoming" silences={upcoming} />
+                </>
+              )}
+            </>
+          );
+        }}
       </Loaded>
     </>
   );
 }
 
-function Row({ silence, hasEnded }: { silence: ListedSilence; hasEnded: boolean }): JSX.Element {
+const Table = ({ label, silences }: { label: string; silences: ListedSilence[] }): JSX.Element => (
+  <table class="panel" aria-label={label}>
+    <thead>
+      <tr>
+        <th>Covers</th>
+        <th>By</th>
+        <th>From</th>
+        <th>Until</th>
+        <td />
+      </tr>
+    </thead>
+    <tbody>
+      {silences.map((silence) => (
+        <Row key={silence.id} silence={silence} />
+      ))}
+    </tbody>
+  </table>
+);
+
+function Row({ silence }: { silence: ListedSilence }): JSX.Element {
   const { match, madeFor, author, comment, startsAt, endsAt, endedBy, openAlerts, examples } =
     silence;
   const canAct = useCanAct();
+  const hasEnded = silence.state === 'ended';
   return (
     <tr data-row>
       <th scope="row" class="wraps">
@@ -83,7 +102,10 @@ function Row({ silence, hasEnded }: { silence: ListedSilence; hasEnded: boolean 
         )}
         {!hasEnded && (
           <p class="names">
-            <span>{count(openAlerts, 'open alert')}</span>
+            <span>
+              {silence.state === 'upcoming' && 'would cover '}
+              {count(openAlerts, 'open alert')}
+            </span>
             {examples.map(({ id, subject }) => (
               <a href={alertLink(id)}>{plain(subject.name)}</a>
             ))}

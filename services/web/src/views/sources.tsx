@@ -51,32 +51,36 @@ function Health({ items, blindSpots }: Output<'sources'>): JSX.Element {
         </tr>
       </thead>
       <tbody>
-        {items.map(({ site, id, name, system, witness, phase, status, message, since, polls }) => (
-          <tr key={`${site} ${id}`} data-row>
-            <th scope="row">
-              <a href={timelineLink(site, id)}>{name}</a>
-              <p>
-                {system} · {witness} · site {site}
-              </p>
-            </th>
-            <td class="wraps">
-              {phase === 'running' && isUnpolled(site, name) ? (
-                <Status phase="lost" text="not polled" />
-              ) : (
-                <>
-                  <Status phase={phase} text={status} /> <small>for {age(since, now)}</small>
-                </>
-              )}
-              {message && <p>{plain(message)}</p>}
-            </td>
-            <td data-label="Last good poll">
-              {polls && (polls.lastGoodPollAt ? `${age(polls.lastGoodPollAt, now)} ago` : 'never')}
-            </td>
-            <td data-label="Last poll took" class="number">
-              {polls && `${polls.tookMs.toLocaleString('en')} ms`}
-            </td>
-          </tr>
-        ))}
+        {items.map(
+          ({ site, id, name, system, witness, phase, health, status, message, since, polls }) => (
+            <tr key={`${site} ${id}`} data-row>
+              <th scope="row">
+                <a href={timelineLink(site, id)}>{name}</a>
+                <p>
+                  {system} · {witness} · site {site}
+                </p>
+              </th>
+              <td class="wraps">
+                {phase === 'running' && isUnpolled(site, name) ? (
+                  <Status phase="lost" text="not polled" />
+                ) : (
+                  <>
+                    <Status phase={phase} health={health} text={status} />{' '}
+                    <small>for {age(since, now)}</small>
+                  </>
+                )}
+                {message && <p>{plain(message)}</p>}
+              </td>
+              <td data-label="Last good poll">
+                {polls &&
+                  (polls.lastGoodPollAt ? `${age(polls.lastGoodPollAt, now)} ago` : 'never')}
+              </td>
+              <td data-label="Last poll took" class="number">
+                {polls && `${polls.tookMs.toLocaleString('en')} ms`}
+              </td>
+            </tr>
+          ),
+        )}
       </tbody>
     </table>
   );

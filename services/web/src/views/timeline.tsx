@@ -4,10 +4,12 @@ import type { JSX } from 'preact';
 import { Scope } from '../components/alertRow.tsx';
 import { AlertBadge, Time } from '../components/badges.tsx';
 import { Icon } from '../components/icon.tsx';
+import { Labels } from '../components/names.tsx';
 import { Empty, Loaded, Notice, useTitle } from '../components/states.tsx';
 import { WhyPanel } from '../components/why.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
+import { Members } from '../lanes/members.tsx';
 import { visibleRange } from '../lanes/range.ts';
 import { contains, statusesAt } from '../lanes/rows.ts';
 import { Swimlanes } from '../lanes/swimlanes.tsx';
@@ -62,6 +64,14 @@ function TimelineDetails({
   const workloadKind = subject.system === 'kubernetes' ? 'deployment' : 'job';
   const range = visibleRange(timeline, time);
   const statuses = statusesAt(timeline, time);
+  const labels = Object.fromEntries(
+    timeline.lanes
+      .filter(
+        ({ id, role }) =>
+          id === subject.id || (role === 'machine' && statuses.some((one) => one.id === id)),
+      )
+      .flatMap((lane) => Object.entries(lane.labels)),
+  );
   const disagreement = timeline.disagreements.find((interval) => contains(interval, time));
   const open = timeline.alerts.filter(({ openedAt, resolvedAt }) =>
     contains({ from: openedAt, to: resolvedAt }, time),
@@ -97,6 +107,12 @@ function TimelineDetails({
           </div>
         )}
       </div>
+      <Labels
+        labels={labels}
+        linkOf={(label) =>
+          linkTo('/fleet', { label, kind: subject.role === 'machine' ? undefined : subject.kind })
+        }
+      />
       {timeline.truncated && (
         <Notice>
           Its history is too long to show whole, so the oldest records or changes are left out. Each
@@ -115,7 +131,7 @@ function TimelineDetails({
           )}
         </Notice>
       ) : statuses.length > 0 ? (
-        <Witnesses all={statuses} until={now} place={subject} />
+        <Witnesses all={statuses} until={now} place={subject} alerted={open.length > 0} />
       ) : (
         <Notice>
           It was first seen at {fullTime(Date.parse(timeline.from))}. Choose a later time.
@@ -123,6 +139,18 @@ function TimelineDetails({
       )}
       <Swimlanes timeline={timeline} range={range} />
       {!isOver && <WhyPanel name={`${subject.site}:${subject.id}`} />}
+      <Members
+        title="Replicas"
+        lanes={timeline.lanes.filter(({ role, id }) => role === 'replica' && id !== subject.id)}
+        time={time}
+      />
+      <Members
+        title={
+          subject.role === 'machine' || subject.role === 'domain' ? 'What ran on it' : 'What it hit'
+        }
+        lanes={timeline.members}
+        time={time}
+      />
       <Events timeline={timeline} range={range} />
     </>
   );
