@@ -89,8 +89,8 @@ export async function timelineOf(
   const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
   const silences = await listSilences(db, { from: Date.parse(window.from), to });
   const held = [...groupBy(points, ({ id }) => id).values()]
-    .flatMap((rows) => rows.findLast(({ at }) => at <= window.from) ?? [])
-    .filter(({ at, change }) => at < window.from && change !== 'removed');
+    .flatMap((rows) => rows.findLast(({ at }) => at < window.from) ?? [])
+    .filter(({ change }) => change !== 'removed');
 
   const entries = [
     ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
