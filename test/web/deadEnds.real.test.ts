@@ -14,6 +14,8 @@ const at = (clock) => `at=2026-12-01T${clock}:00Z`;
 /** After a troubled fleet's quarter of an hour, polls come 800 ms into each minute from 09:20. One more is three days later. */
 function story() {
   const { scenario: s, instants } = troubledFleet(seed);
+  s.now = START + 18 * 60_000;
+  s.juju.model('prod').addUnit('early/0', '20').workload('early/0', 'blocked', 'needs a key');
   s.now = START + 20 * 60_000 + 800;
   for (const n of range(40)) s.serving(`shop/${n}`, n < 30 ? 'kvm-1' : 'kvm-2');
   s.running('dev/0', 'damson').deploying('ci/1', 'reused');
@@ -137,6 +139,8 @@ describe(`the page, over a troubled fleet (seed ${seed})`, () => {
     );
     await link(picture, 'and 25 more').click();
     await expectText(picture).toMatch(/shop\/9 .*shop\/10 .*shop\/29/);
+    await link(picture, 'kvm-1').click();
+    await expectText(region(page, 'What ran on it')).toMatch(/^What ran on it 30 shop\/0 .*down/);
   });
 
   test('an unreadable model hatches only its own lanes, and a new machine has none of the last one’s alerts', async () => {
@@ -151,11 +155,10 @@ describe(`the page, over a troubled fleet (seed ${seed})`, () => {
   });
 
   test('a timeline and the fleet give one age for a state that began before it was seen', async () => {
-    const page = await open(`/fleet?search=steady-20&${at('09:05')}`);
-    const ages = async (within) => (await within.innerText()).match(/for \d+m( \d+s)?/g);
-    const inFleet = await ages(page.locator('tbody tr'));
-    await link(page, 'prod/20').click();
-    expect(await ages(witnesses(page))).toEqual(inFleet);
+    const page = await open(`/fleet?kind=unit&search=early&${at('09:25')}`);
+    await expectText(page.locator('tbody tr')).toMatch(/blocked juju for 7m /);
+    await link(page, 'early/0').click();
+    await expectText(witnesses(page)).toMatch(/blocked for 7m /);
   });
 
   test('rewound, Find and a report know nothing later, and a typed second has its event', async () => {

@@ -25,6 +25,7 @@ export const identitySchema = recordSchema.pick({
 });
 
 export const laneSchema = identitySchema.extend({
+  subject: recordSchema.shape.subject,
   labels: recordSchema.shape.labels.describe('Its last ones'),
   spans: z.array(spanSchema),
 });
@@ -54,6 +55,7 @@ export function lanesOf(
   return records
     .map((record) => ({
       ...identitySchema.parse(record),
+      subject: record.subject,
       labels: labels.get(record.id) ?? {},
       spans: spansOf(changes.get(record.id) ?? [])
         .flatMap((span) => underAlerts(span, alerted.get(record.id) ?? []))

@@ -1,4 +1,4 @@
-import { plain, rankOf } from '@stallwatch/core';
+import { groupBy, plain, rankOf } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
 import { compareNames } from '@stallwatch/review/naturalOrder';
 import type { JSX } from 'preact';
@@ -22,7 +22,7 @@ export function Members({
   time: number;
 }): JSX.Element | null {
   const [expanded, setExpanded] = useState(false);
-  const rows = lanes
+  const all = lanes
     .flatMap((lane) => {
       const begun = lane.spans.filter(({ from }) => Date.parse(from) <= time);
       const [first, last] = [begun[0], begun.at(-1)];
@@ -36,6 +36,9 @@ export function Members({
         rankOf(a) - rankOf(b) ||
         compareNames(a.name, b.name),
     );
+  // A guest has a record from each witness, and the worst speaks for it.
+  const things = groupBy(all, ({ role, subject, id }) => (role === 'machine' ? subject : id));
+  const rows = [...things.values()].flatMap((records) => records.slice(0, 1));
   if (rows.length === 0) return null;
   return (
     <section class="panel" aria-label={title}>
