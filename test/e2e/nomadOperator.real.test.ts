@@ -110,8 +110,10 @@ describe('on a real Nomad', { timeout: 240_000 }, () => {
     await expect.poll(() => statusOf('c2')).toBe('down');
     await nomad.addClient('c2');
     await nomad.shell(`nomad node eligibility -enable ${ID}`);
-    const pinned = () => product.get('/v1/status?kind=job&search=pinned');
-    await expect.poll(pinned).toMatchObject({ items: [{ health: 'well' }] });
+    const pinned = () => product.get('/v1/fleet?kind=job&search=pinned');
+    await expect
+      .poll(pinned)
+      .toMatchObject({ items: [{ phase: 'running', replicas: { working: 1 } }] });
 
     // The silence ends while the alert waits out `resolveAfter`.
     await fetch(`${product.url}/v1/silences/${silence.id}`, { method: 'DELETE' });
