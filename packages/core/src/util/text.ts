@@ -42,6 +42,12 @@ export function listOf(items: readonly string[], limit = 5): string {
 /** Orders by code unit, so that no result depends on the machine's locale. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
+let collator: Intl.Collator | undefined;
+
+/** Puts machine 2 before machine 10. `localeCompare` with options would make a collator for each pair. */
+export const compareNames = (a: string, b: string): number =>
+  (collator ??= new Intl.Collator('en', { numeric: true })).compare(a, b);
+
 /** A shell command in which every interpolated value stays one literal word. */
 export function shell(parts: TemplateStringsArray, ...values: string[]): string {
   const words = values.map((value) =>

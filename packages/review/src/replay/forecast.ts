@@ -1,4 +1,5 @@
 import {
+  compareNames,
   DAY,
   iso,
   PollWriter,
@@ -11,7 +12,6 @@ import {
 } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
-import { compareNames } from '../names/naturalOrder.ts';
 
 type SourcePoll = { name: string; type: SourceType } & ({ reading: Reading } | { fault: Fault });
 

@@ -1,5 +1,6 @@
 import {
   alertSchema,
+  compareNames,
   groupBy,
   healthSchema,
   iso,
@@ -21,7 +22,6 @@ import { listAlerts } from '@stallwatch/store';
 import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { resolveIncident } from '../alerts/incidents.ts';
-import { compareNames } from '../names/naturalOrder.ts';
 import { enginesAt, type States } from './refold.ts';
 
 const MAX_ALERTS = 10_000;

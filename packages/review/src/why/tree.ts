@@ -1,5 +1,6 @@
 import {
   alertSchema,
+  compareNames,
   evidenceSchema,
   groupBy,
   isAmiss,
@@ -25,7 +26,6 @@ import {
 } from '@stallwatch/rules';
 import { eachPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
-import { compareNames } from '../names/naturalOrder.ts';
 
 const MAX_BRANCHES = 20;
 const MAX_NODES = 300;

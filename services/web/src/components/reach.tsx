@@ -1,5 +1,4 @@
-import type { Alert } from '@stallwatch/core';
-import { compareNames } from '@stallwatch/review/naturalOrder';
+import { compareNames, type Alert } from '@stallwatch/core';
 import type { JSX } from 'preact';
 import { linkTo } from '../router.ts';
 import { Labels, Names } from './names.tsx';

@@ -1,6 +1,5 @@
-import { groupBy, plain, rankOf } from '@stallwatch/core';
+import { compareNames, groupBy, plain, rankOf } from '@stallwatch/core';
 import type { Timeline } from '@stallwatch/review';
-import { compareNames } from '@stallwatch/review/naturalOrder';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { Scope } from '../components/alertRow.tsx';
