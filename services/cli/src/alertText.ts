@@ -44,7 +44,7 @@ export function describeAlert(alert: Alert, { times = true } = {}): string {
     const said = isQuoted(alert, witness) ? '' : ` (${truncate(plain(message), 70)})`;
     const gone =
       phase === 'gone' && status !== 'no longer listed' ? ', and now no longer listed' : '';
-    return `${who}  ${paint(styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
+    return `${who}  ${paint(health === 'well' ? undefined : styleOf({ phase, health }), plain(status))}${role === 'replica' && host ? ` on ${plain(host)}` : ''}${said}${since ? paint('dim', ` since ${localTime(since)}`) : ''}${gone}`;
   });
   // Saved output has no time of its own, so there only the vendor can say since when.
   const since = times

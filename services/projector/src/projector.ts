@@ -83,7 +83,8 @@ export class Projector implements Follower {
 
   attach(site: Site, saved: SavedState): SiteHandler {
     const attempts = new AttemptMetrics(site);
-    const derived = this.derive(site, new HistoryRows(site, saved, (one) => attempts.count(one)));
+    const history = new HistoryRows(site, saved, (one) => attempts.count(one));
+    const derived = this.derive(site, history);
     return {
       ...derived,
       apply: (step, position, body) => {
@@ -93,7 +94,7 @@ export class Projector implements Follower {
         if (OPERATOR_EVENTS.has(step.event.type)) this.#flushNow.wake();
       },
       run: async (signal) => {
-        measure(site, signal);
+        measure(site, history.alerted, signal);
         this.#sites.add(site);
         await aborted(signal);
         this.#sites.delete(site);
@@ -115,6 +116,7 @@ export class Projector implements Follower {
           const stamp = { at: site.wallTime(), version: versionOf(position, 1) };
           this.#repair(() => restate(db, event, stamp));
         }
+        history.alerted.apply(event, site.now);
         this.add(history.changes(step, position));
         this.add(reportRows(site, step, position));
       },

@@ -25,6 +25,9 @@ const IDS = new RegExp(
 /** A vendor's message without the ids that are new at each attempt. */
 export const withoutIds = (text: string): string => text.replace(IDS, '#');
 
+/** The start of the vendor's id in a record's, which is how its own tools show an allocation or a server. */
+export const shortId = (id: string): string => id.slice(id.lastIndexOf('/') + 1).slice(0, 8);
+
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** A share from 0 to 1, rounded down so that 100% means all. */
@@ -41,6 +44,12 @@ export function listOf(items: readonly string[], limit = 5): string {
 
 /** Orders by code unit, so that no result depends on the machine's locale. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+let collator: Intl.Collator | undefined;
+
+/** Puts machine 2 before machine 10. `localeCompare` with options would make a collator for each pair. */
+export const compareNames = (a: string, b: string): number =>
+  (collator ??= new Intl.Collator('en', { numeric: true })).compare(a, b);
 
 /** A shell command in which every interpolated value stays one literal word. */
 export function shell(parts: TemplateStringsArray, ...values: string[]): string {

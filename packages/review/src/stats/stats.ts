@@ -1,4 +1,5 @@
 import {
+  compareNames,
   compareText,
   DAY,
   formatDuration,
@@ -24,7 +25,6 @@ import {
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
-import { compareNames } from '../names/naturalOrder.ts';
 import { siteGaps } from '../timeline/blindSpots.ts';
 import { utc } from '../report/markdown.ts';
 

@@ -34,10 +34,10 @@ export function AuthorField({ label = 'Your name' }: { label?: string }): JSX.El
   );
 }
 
-export const CommentField = ({ text = '' }: { text?: string }): JSX.Element => (
+export const CommentField = (): JSX.Element => (
   <label>
     Comment (optional)
-    <input name="comment" defaultValue={text} maxLength={2000} />
+    <input name="comment" maxLength={2000} />
   </label>
 );
 
