@@ -190,7 +190,9 @@ test('a teardown finds what was left of a model that had gone before it began', 
   const { fleet, product } = await setUp();
   fleet.juju.models.delete('prod');
   fleet.maas.set('cedar', 'Ready');
-  expect(await product.json('wait', 'model=prod', '--until', 'gone', '--patience', '0s')).toMatchObject({
+  expect(
+    await product.json('wait', 'model=prod', '--until', 'gone', '--patience', '0s'),
+  ).toMatchObject({
     result: 'failed',
     outstanding: [{ subject: { name: 'oak' }, final: true }],
   });

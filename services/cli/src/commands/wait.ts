@@ -49,7 +49,9 @@ export async function wait(matchers: string[], flags: Flags): Promise<number> {
 
 async function outcomeOf(goal: Goal, flags: Flags, started: number): Promise<Outcome> {
   const timeout = durationFlag('--timeout', flags.timeout);
-  const config = await loadConfig(flags, { unneeded: ['receivers', 'tokens', 'trustedProxy', 'watchdog'] });
+  const config = await loadConfig(flags, {
+    unneeded: ['receivers', 'tokens', 'trustedProxy', 'watchdog'],
+  });
   // What pages nobody must still fail the deployment that broke it.
   const policy = { ...tuningOf(config), ignore: undefined };
 
