@@ -76,6 +76,32 @@ describe('a model', () => {
   });
 });
 
+test.each([
+  [2, 'passed'],
+  [1, 'failed'],
+])(
+  'a model on OpenStack that is destroyed by force, with %i of its 2 servers, has %s',
+  (deleted, result) => {
+    const p = new Pipeline(['juju', 'openstack']);
+    for (const machine of ['prod/0', 'prod/1', 'other/0']) p.serving(machine, 'kvm-1');
+    const ids = ['0', '1'].map((number) => p.juju.model('prod').machine(number)['instance-id']);
+    const after = p.wait({ model: 'prod' }, gone);
+    for (const id of ids.slice(0, deleted)) p.openstack.remove(id);
+    expect(after(4).result).toBe('waiting');
+    p.juju.models.delete('prod');
+    expect(after(120).result).toBe(result);
+  },
+);
+
+test('a project whose dozen servers all go between two polls is gone, once it has stayed empty', () => {
+  const p = new Pipeline(['openstack']);
+  const ids = Array.from({ length: 12 }, (_, n) => p.openstack.create(`web-${n}`));
+  for (const id of ids) p.openstack.set(id, 'ACTIVE');
+  const after = p.wait({ name: 'web-*' }, gone);
+  for (const id of ids) p.openstack.remove(id);
+  expect([after(30).result, after(60).result]).toEqual(['waiting', 'passed']);
+});
+
 test('a job that was stopped is gone when its last allocation is, whatever it failed at before', () => {
   const p = new Pipeline(['nomad']);
   p.nomad.addNode('c1');

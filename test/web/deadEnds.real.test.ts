@@ -206,6 +206,10 @@ describe(`the page, over a troubled fleet (seed ${seed})`, () => {
   test('an unknown address is a page, and 1970 is before the history', async () => {
     const page = await open('/incident/7');
     await expectText(page.locator('main')).toContain('There is no such page');
+    const [icon, title] = await Promise.all(
+      ['.empty > .icon', '.empty h2'].map((one) => page.locator(one).boundingBox()),
+    );
+    expect(icon.y + icon.height).toBeLessThanOrEqual(title.y);
     const reply = await fetch(`${product.url}/incident/7`);
     expect([reply.status, await reply.json()]).toEqual([404, { error: expect.any(String) }]);
     await page.goto('/fleet?at=1970-01-01');

@@ -27,12 +27,12 @@ export function styleOf({ health, phase }: { health: Health; phase: Phase }): St
 }
 
 /**
- * GitHub's runner obeys a line that begins with `::`, and `##[` anywhere, so a vendor's message could mask or fake the
+ * GitHub's runner obeys a line such as `::add-mask::x`, and `##[` anywhere, so a vendor's message could mask or fake the
  * rest of a log. The escape keeps the value of JSON, where that can only be inside a string.
  */
 const inert = (text: string): string =>
   process.env.GITHUB_ACTIONS === 'true'
-    ? text.replace(/^(\s*):(?=:)/gm, '$1: ').replaceAll('##[', '##\\u005b')
+    ? text.replace(/^(\s*):(?=:\s*[a-z].*::)/gim, '$1: ').replaceAll('##[', '##\\u005b')
     : text;
 
 export function print(text = ''): void {

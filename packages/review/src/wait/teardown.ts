@@ -1,5 +1,6 @@
 import {
   lastRead,
+  MINUTE,
   SECOND,
   Subject,
   unique,
@@ -140,8 +141,16 @@ const makersOf = (site: Site, { owner }: Machine): string[] =>
 /** The record as it is now, unless it is as good as gone. */
 function remainsOf(site: Site, first: Resource): Resource | undefined {
   const record = site.get(first.id);
-  if (!record || !isRead(site, record)) return record;
+  if (!record || hasStayedEmpty(site, record)) return undefined;
+  if (!isRead(site, record)) return record;
   return record.phase === 'gone' || isOver(site, record, first) ? undefined : record;
+}
+
+/** The fold never believes that a large project has emptied all at once. Here that is just what was asked for. */
+function hasStayedEmpty(site: Site, record: Resource): boolean {
+  const { unlisted, source, scope = '' } = record;
+  const { emptiedAt } = site.sources.get(source) ?? {};
+  return unlisted === true && lastRead(site, record) - (emptiedAt?.[scope] ?? Infinity) >= MINUTE;
 }
 
 function isOver(site: Site, record: Resource, first: Resource): boolean {

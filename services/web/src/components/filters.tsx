@@ -94,7 +94,7 @@ function TextFilter({
     return () => clearTimeout(timer);
   }, [typed]);
   return (
-    <label class="search">
+    <label class="searchbox">
       <Icon name="search" />
       <input
         aria-label={label}
