@@ -171,7 +171,7 @@ test.each([
 test('ordinary aliases work, and in a configuration merges do', () => {
   const text = `model: &a {x: 1}\nc: ${list('*a', 500)}`;
   const value = { model: { x: 1 }, c: Array(500).fill({ x: 1 }) };
-  expect(findYaml('file', text.split('\n'), [/^model/])).toEqual([{ line: 1, value }]);
+  expect(findYaml('file', text.split('\n'), [/^model/])).toEqual([{ line: 1, length: 2, value }]);
   expect(config(`${text}\nb: {<<: *a, y: 2}`)).toEqual({ ...value, b: { x: 1, y: 2 } });
 });
 
