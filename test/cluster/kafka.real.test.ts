@@ -275,7 +275,7 @@ describe('on a real broker, with the database behind TLS', () => {
     expect(await product.json('alerts')).toEqual(s.alerts);
   });
 
-  test('one trace goes from the poll through Kafka and the projection to the webhook, and metrics name no machine', async () => {
+  test('one trace goes from the poll through Kafka and the projection to the webhook, and only an open incident’s metric names a machine', async () => {
     const { maas } = during(await new Fleet().listen());
     const [inbox, traces] = [
       during(await new Inbox().listen()),
@@ -330,7 +330,8 @@ describe('on a real broker, with the database behind TLS', () => {
       'deliveries_total{receiver="webhook",result="sent"} 1',
     ])
       expect(text).toContain(`stallwatch_${series}`);
-    expect(text).not.toContain('cedar');
+    const naming = text.split('\n').filter((line) => line.includes('cedar'));
+    expect(naming).toEqual([expect.stringMatching(/^stallwatch_incident_age_seconds\{/)]);
   });
 
   test(

@@ -5,7 +5,9 @@ import { sourceConfigSchema } from '@stallwatch/sources';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Inbox } from '../support/inbox.ts';
+import { PagerDuty } from '../support/pagerDuty.ts';
 import { during, Product } from '../support/product.ts';
+import { SlackApp } from '../support/slackApp.ts';
 import { blocksOf, read } from './pages.ts';
 
 const typesOf = (union) => union.options.map(({ shape }) => shape.type.value);
@@ -61,14 +63,21 @@ test("each receiver's examples deliver a test message, given its stand-in's addr
     const examples = examplesOf('receivers', type);
     expect(examples[0]).toMatchObject({ type });
     for (const [index, example] of examples.entries()) {
-      const inbox = during(await new Inbox(type).listen());
-      inboxes.push(inbox);
-      receivers.push({ ...example, name: `${type}-${index}`, url: inbox.receiver().url });
+      const standIn = example.appToken
+        ? new SlackApp()
+        : example.apiKey
+          ? new PagerDuty()
+          : new Inbox(type);
+      inboxes.push(during(await standIn.listen()));
+      const { url, apiUrl } = standIn.receiver();
+      receivers.push({ ...example, name: `${type}-${index}`, url, apiUrl });
     }
   }
   const product = await during(new Product()).configure({ sources: [], receivers });
   Object.assign(product.env, {
     SLACK_BOT_TOKEN: 'xoxb-bot-token',
+    SLACK_APP_TOKEN: new SlackApp().appToken,
+    PAGERDUTY_API_KEY: new PagerDuty().apiKey,
     PAGERDUTY_ROUTING_KEY: 'k'.repeat(32),
     WEBHOOK_SECRET: `whsec_${Buffer.alloc(32).toString('base64')}`,
     WEBHOOK_TOKEN: 'webhook-token',
