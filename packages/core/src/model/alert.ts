@@ -138,3 +138,6 @@ export type Pending = z.infer<typeof pendingSchema>;
 /** Whether a piece of an alert's evidence is one of its workload's replicas, which come and go on any node. */
 export const isReplicaOf = (subject: Alert['subject'], { role, id }: Evidence): boolean =>
   role === 'replica' && id !== subject.id;
+
+/** The same for each alert of one rule on one subject, whatever its own id. */
+export const troubleKeyOf = ({ rule, subject }: Alert): string => `${rule} ${subject.id}`;

@@ -5,6 +5,7 @@ import {
   groupBy,
   iso,
   MINUTE,
+  troubleKeyOf,
   type Alert,
   type Event,
   type Policy,
@@ -115,7 +116,6 @@ async function refold(
 }
 
 function compare(logged: Alert[], raised: Alert[], result: Backtest): void {
-  const troubleOf = ({ rule, subject }: Alert): string => `${rule} ${subject.id}`;
   const spanOf = (alert: Alert) => ({
     from: alert.since ?? alert.openedAt,
     to: alert.resolvedAt ?? '9999',
@@ -123,10 +123,12 @@ function compare(logged: Alert[], raised: Alert[], result: Backtest): void {
   const incidentsIn = (alerts: Alert[]): number => groupBy(alerts, ({ incident }) => incident).size;
   result.incidents.before += incidentsIn(logged);
   result.incidents.after += incidentsIn(raised);
-  const candidates = groupBy(logged, troubleOf);
+  const candidates = groupBy(logged, troubleKeyOf);
   const unmatched = new Set(logged);
   for (const after of raised) {
-    const peers = (candidates.get(troubleOf(after)) ?? []).filter((alert) => unmatched.has(alert));
+    const peers = (candidates.get(troubleKeyOf(after)) ?? []).filter((alert) =>
+      unmatched.has(alert),
+    );
     const before =
       peers.find(({ id }) => id === after.id) ??
       peers.find((alert) => overlaps(spanOf(alert), spanOf(after)));

@@ -5,6 +5,7 @@ import {
   PollWriter,
   SECOND,
   Subject,
+  troubleKeyOf,
   unique,
   Writer,
   type Fault,
@@ -154,7 +155,7 @@ export class Gate {
     const alerts = [
       ...groupBy(
         awaited.flatMap((one) => one.alerts),
-        ({ rule, subject }) => `${rule} ${subject.id}`,
+        troubleKeyOf,
       ).values(),
     ].flatMap((same) => same.slice(0, 1));
 

@@ -1,5 +1,5 @@
 // How a wait ended, in words for the terminal, JUnit and GitHub alike.
-import { describeMatch, formatDuration, plain, type Alert } from '@stallwatch/core';
+import { describeMatch, formatDuration, plain, troubleKeyOf, type Alert } from '@stallwatch/core';
 import type { Awaited, Goal, Progress, Until } from '@stallwatch/review/gate';
 
 export const STATUSES = { up: 0, failed: 1, timeout: 124, interrupted: 130 };
@@ -47,13 +47,13 @@ export function casesOf(outcome: Outcome): Case[] {
   const { result, progress, goal } = outcome;
   const awaited = progress?.awaited ?? [];
   const told = new Set(
-    awaited.filter((one) => one.isCounted).flatMap((one) => one.alerts.map(keyOf)),
+    awaited.filter((one) => one.isCounted).flatMap((one) => one.alerts.map(troubleKeyOf)),
   );
   const cases = awaited.flatMap((one): Case | [] => {
     // A model has the alerts of all that is in it.
     const alerts = one.isCounted
       ? one.alerts
-      : one.alerts.filter((alert) => !told.has(keyOf(alert)));
+      : one.alerts.filter((alert) => !told.has(troubleKeyOf(alert)));
     const { subject, outstanding } = one;
     if (alerts[0])
       return {
@@ -86,8 +86,6 @@ export const caseOfAll = ({ match }: Goal, failure: string | undefined): Case =>
   message: plain(failure ?? ''),
   details: '',
 });
-
-const keyOf = ({ rule, subject }: Alert): string => `${rule} ${subject.id}`;
 
 const inFull = ({ rule, summary, cause, suggestion }: Alert): string =>
   [`${rule}: ${summary}`, cause, ...(suggestion?.split('\n') ?? [])]
