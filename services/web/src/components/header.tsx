@@ -70,7 +70,7 @@ export function Header({
           Check
         </a>
       </nav>
-      <form class="search" role="search" onSubmit={find}>
+      <form class="searchbox" role="search" onSubmit={find}>
         <Icon name="search" />
         <input
           name="text"
