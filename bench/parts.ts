@@ -1,7 +1,7 @@
 import { scratchDirectory } from '../test/servers/process.ts';
+import { measureAgent } from './agent.ts';
 import { measureIdle, measureReplicas } from './cluster.ts';
 import { measurePoll, measureStartUp } from './commands.ts';
-import { measureSingleHeartbeats } from './heartbeats.ts';
 import { measureKubernetes } from './kubernetes.ts';
 import { measureOurs } from './ours.ts';
 import { measurePrometheus } from './prometheus.ts';
@@ -16,6 +16,7 @@ import { startWorker } from './worker.ts';
 export const PARTS = {
   whole: measureWhole,
   wholePrometheus: measureWholePrometheus,
+  agent: measureAgent,
   ours: measureOurs,
   prometheus: (size) => measurePrometheus(size),
   tenth: (size) => measureOurs({ ...size, machines: size.machines / 10 }),
@@ -38,7 +39,6 @@ export const PARTS = {
   jujuCost: (size) => measureVendorCost('juju', size),
   openstackCost: (size) => measureVendorCost('openstack', size),
   nomadCost: (size) => measureVendorCost('nomad', size),
-  singleHeartbeats: measureSingleHeartbeats,
   idleOnKafka: measureIdle,
   startUp: measureStartUp,
 } satisfies Record<string, (size: Size) => Promise<object>>;

@@ -6,7 +6,10 @@ import { Product } from '../test/support/product.ts';
 import { defined, type Keep } from './support.ts';
 import { Webhook } from './watch.ts';
 
-export const TOKENS = { ingest: 'ingest-token-of-the-benchmark' };
+export const TOKENS = {
+  ingest: 'ingest-token-of-the-benchmark',
+  read: 'read-token-of-the-benchmark',
+};
 
 export const CENSUS = `SELECT countIf(phase = 'running') AS a, countIf(phase = 'provisioning') AS b,
   countIf(phase = 'failed') AS c FROM status WHERE kind = 'machine' AND system = 'maas'`;

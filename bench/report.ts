@@ -18,10 +18,6 @@ const RATIOS: Record<string, Ratio> = {
     of: ({ whole, wholePrometheus: peer }) => whole && peer && whole.peakMb / peer.peakMb,
     most: 0.75,
   },
-  heartbeatsVsBareServer: {
-    of: ({ singleHeartbeats: beats }) => beats && beats.perSecond / beats.bare.perSecond,
-    least: 0.5,
-  },
   stormVsQuietSilences: {
     of: ({ storm }) => storm && storm.withSilencesCpuSeconds / storm.cpuSeconds,
     most: 1.2,

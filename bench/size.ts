@@ -9,7 +9,7 @@ export const FULL = {
   changes: 2_000_000,
   historyRows: 20_000_000,
   idleSeconds: 60,
-  heartbeatSeconds: 10,
+  agentStreams: 2,
   startUps: 9,
   stormRuns: 3,
 };
@@ -21,7 +21,7 @@ export const TINY: typeof FULL = {
   changes: 6000,
   historyRows: 150_000,
   idleSeconds: 1,
-  heartbeatSeconds: 1,
+  agentStreams: 1,
   startUps: 1,
   stormRuns: 1,
 };

@@ -1,13 +1,13 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { sumBy } from '@stallwatch/core';
 import type { Reply } from './serve.ts';
 import { defined } from './support.ts';
 
 /** What each file of processes/ serves. */
 interface Workers {
   agents: typeof import('./processes/agents.ts').methods;
-  bareServer: typeof import('./processes/bareServer.ts').methods;
   ceiling: typeof import('./processes/ceiling.ts').methods;
   generator: typeof import('./processes/generator.ts').methods;
   history: typeof import('./processes/history.ts').methods;
@@ -29,11 +29,14 @@ interface Worker<Methods> {
 
 export type Generator = Worker<Workers['generator']>;
 
-/** CPU-seconds that a process has used, in all its threads. */
-export function cpuOf(pid: number): number {
+/** CPU-seconds from /proc: a process's own in user and kernel mode, and then the same of its children that have ended. */
+function timesOf(pid: number): number[] {
   const fields = defined(readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]).split(' ');
-  return (Number(fields[11]) + Number(fields[12])) / 100;
+  return fields.slice(11, 15).map((ticks) => Number(ticks) / 100);
 }
+
+export const cpuOf = (pid: number): number => sumBy(timesOf(pid).slice(0, 2), Number);
+export const cpuWithChildrenOf = (pid: number): number => sumBy(timesOf(pid), Number);
 
 /** The most megabytes that a process has had resident. */
 export const peakOf = (pid: number): number =>

@@ -1,8 +1,7 @@
-// The machines' own side: agents that post heartbeats, or tiny targets for Prometheus to scrape.
+// The machines' own side: agents that send heartbeats, or tiny targets for Prometheus to scrape.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { connect, type AddressInfo } from 'node:net';
-import { setTimeout } from 'node:timers/promises';
+import { connect, type AddressInfo, type Socket } from 'node:net';
 import { chunks } from '@stallwatch/core';
 import { serve } from '../serve.ts';
 import { defined, every } from '../support.ts';
@@ -24,71 +23,81 @@ const SPELLINGS = Array.from({ length: 512 }, (_, bits) =>
   ),
 );
 
-/** How many replies have had each status. 0 stands for a connection that failed. */
-let replies: Record<number, number> = {};
-const note = (status: number) => (replies[status] = (replies[status] ?? 0) + 1);
-const statusOf = (reply: Buffer) => Number(reply.toString('latin1', 9, 12));
+/** Those of infra/agent/stallwatch-heartbeat, whose pauses end on whole seconds. */
+const [BEATS_PER_STREAM, SECONDS_PER_BEAT] = [8, 30];
 
-/** Each machine's request, as curl sends it. Bare sockets leave the most CPU to the server. */
-function requestsOf({ url, token, machines }: Fleet) {
-  return Array.from({ length: machines }, (_, n) => {
+/** How many replies have had each status. 0 stands for a connection that failed. */
+const replies: Record<number, number> = {};
+const note = (status: number) => (replies[status] = (replies[status] ?? 0) + 1);
+
+const chunk = (text: string) => `${text.length.toString(16)}\r\n${text}\r\n`;
+
+/** What the agent sends with curl. Real ones would not fit on this machine, and bare sockets leave the CPU to the server. */
+class Agent {
+  #socket: Socket | undefined;
+  #beats: number;
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly n: number,
+    private readonly streams: boolean,
+  ) {
+    // The machines started at different times, so their streams end at different times.
+    this.#beats = Math.floor(n / SECONDS_PER_BEAT);
+  }
+
+  beat() {
+    const isLast = ++this.#beats % BEATS_PER_STREAM === 0;
+    if (this.#socket) this.#socket.write(chunk(isLast ? '' : '\n'));
+    else this.#request();
+  }
+
+  #request() {
+    const { n, fleet, streams } = this;
+    const { host, port } = new URL(fleet.url);
     const body = JSON.stringify(beatOf(n));
-    const head = [
+    const request = [
       'POST /v1/heartbeats?site=default HTTP/1.1',
-      `Host: ${new URL(url).host}`,
+      `Host: ${host}`,
       'User-Agent: curl/8.5.0',
       'Accept: */*',
-      `Authorization: Bearer ${token}`,
-      'Content-Type: application/json',
-      `Content-Length: ${body.length}`,
+      `Authorization: Bearer ${fleet.token}`,
+      ...(streams
+        ? [
+            'Content-Type: application/x-ndjson',
+            'Transfer-Encoding: chunked',
+            '',
+            chunk(`${body}\n`),
+          ]
+        : ['Content-Type: application/json', `Content-Length: ${body.length}`, '', body]),
     ];
-    return Buffer.from([...head, '', body].join('\r\n'));
-  });
+    // Each machine has an address of its own, all on loopback.
+    const localAddress = `127.${1 + (n >> 14)}.${(n >> 7) & 127}.${1 + (n & 127)}`;
+    const socket = connect({ port: Number(port), host: '127.0.0.1', localAddress });
+    if (streams) this.#socket = socket;
+    socket.on('error', () => note(0)).write(request.join('\r\n'));
+    socket.once('data', (reply) => {
+      note(Number(reply.toString('latin1', 9, 12)));
+      socket.end();
+      if (streams) this.#request();
+    });
+  }
 }
 
-const dial = ({ url }: Fleet) =>
-  connect(Number(new URL(url).port), '127.0.0.1').on('error', () => note(0));
-
 export const methods = serve({
-  /** Each machine's heartbeat once in each interval, on a connection of its own. */
-  beat(fleet: Fleet, interval: number) {
-    const requests = requestsOf(fleet);
-    void every(interval / requests.length, (turn) => {
-      const socket = dial(fleet);
-      socket.write(defined(requests[turn % requests.length]));
-      socket.once('data', (reply) => (note(statusOf(reply)), socket.end()));
+  /** Each machine's heartbeat once in each interval. The first `streams` of them stay connected, and the rest post. */
+  beat(fleet: Fleet, interval: number, streams = fleet.machines) {
+    const agents = Array.from(
+      { length: fleet.machines },
+      (_, n) => new Agent(fleet, n, n < streams),
+    );
+    void every(interval / SECONDS_PER_BEAT, (second) => {
+      for (let n = second % SECONDS_PER_BEAT; n < agents.length; n += SECONDS_PER_BEAT)
+        agents[n]?.beat();
     });
   },
 
-  /** As many single heartbeats as will be taken. Each connection waits for one's reply before the next. */
-  async flood(fleet: Fleet, connections: number) {
-    const requests = requestsOf(fleet);
-    // All connect first, since a busy Node server accepts only one connection in each turn of its loop.
-    const sockets = [];
-    for (let n = 0; n < connections; n++) {
-      const socket = dial(fleet);
-      await once(socket, 'connect');
-      sockets.push(socket);
-      if (n % 4 === 0) await setTimeout(1);
-    }
-    let turn = 0;
-    for (const socket of sockets) {
-      const send = () => socket.write(defined(requests[turn++ % requests.length]));
-      socket.on('data', (reply) => {
-        if (reply.toString('latin1', 0, 5) !== 'HTTP/') return;
-        note(statusOf(reply));
-        send();
-      });
-      send();
-    }
-  },
-
-  /** The replies since the last call. */
-  replies() {
-    const taken = replies;
-    replies = {};
-    return taken;
-  },
+  replies: () => replies,
 
   /** A target for each machine. Gives their addresses. */
   async expose(machines: number) {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { startFromJars } from '../servers/kafka.ts';
 import { during, Product } from '../support/product.ts';
@@ -14,11 +14,12 @@ describe('heartbeats on a real broker', () => {
   afterAll(() => tools?.close().finally(() => Promise.all([kafka.stop(), clickhouse.stop()])));
 
   /** Gives a way to start processes that share a new topic and database. */
-  function cluster() {
+  function cluster(more) {
     const topic = `t${randomUUID().slice(0, 8)}`;
     const config = {
       clickhouse: { ...clickhouse.config, database: topic },
       kafka: { brokers: kafka.brokers, topic, partitions: 1, sessionTimeout: '4s' },
+      ...more,
     };
     async function start(...services) {
       const product = await during(new Product()).configure(config);
@@ -28,8 +29,13 @@ describe('heartbeats on a real broker', () => {
     const logged = async () =>
       (await tools.readAll(topic))
         .map(({ body }) => JSON.parse(body))
-        .filter(({ beats, repeats }) => beats?.length || repeats);
-    return { start, logged, topic };
+        .filter(({ beats }) => beats?.length);
+    async function isLogged(gateway, body) {
+      const before = (await logged()).length;
+      await send(gateway, body);
+      return (await logged()).length > before;
+    }
+    return { start, isLogged };
   }
 
   const pine = (state) => ({ hostname: 'pine', checks: { 'cloud-init': state } });
@@ -37,23 +43,19 @@ describe('heartbeats on a real broker', () => {
     (await gateway.get('/v1/status?kind=machine')).items.map(({ message }) => message);
   const send = (gateway, body) => gateway.post('/v1/heartbeats', body);
 
-  test('one that says nothing new is logged as a key, whichever gateway last heard news', async () => {
-    const { start, logged } = cluster();
+  test('one that says nothing new is not logged, whichever gateway last heard news', async () => {
+    const { start, isLogged } = cluster();
     const [first, second] = await Promise.all([
       start('gateway', 'projector', 'alerter'),
       start('gateway'),
     ]);
-    const loggedAs = (gateway, body) =>
-      send(gateway, body).then(async () => (await logged()).at(-1));
     for (const gateway of [first, second])
-      await expect
-        .poll(() => loggedAs(gateway, pine('running')))
-        .toMatchObject({ beats: [], repeats: ['pine'] });
+      await expect.poll(() => isLogged(gateway, pine('running'))).toBe(false);
 
     await send(second, pine('done'));
     await expect.poll(() => messages(first)).toEqual(['cloud-init: done']);
     // The first gateway's own last word from pine was just this.
-    expect(await loggedAs(first, pine('running'))).toMatchObject({ beats: [pine('running')] });
+    expect(await isLogged(first, pine('running'))).toBe(true);
     await expect.poll(() => messages(first)).toEqual(['cloud-init: running']);
 
     expect((await first.command(['forget', 'pine'])).code).toBe(0);
@@ -64,11 +66,9 @@ describe('heartbeats on a real broker', () => {
   });
 
   test('news is put off while the alerter is far behind, and taken once it has caught up', async () => {
-    const { start, logged } = cluster();
+    const { start, isLogged } = cluster();
     const gateway = await start('gateway');
-    await expect
-      .poll(() => send(gateway, pine('done')).then(logged))
-      .toContainEqual(expect.objectContaining({ repeats: ['pine'] }));
+    await expect.poll(() => isLogged(gateway, pine('done'))).toBe(false);
     const fleet = (n) => Array.from({ length: 10_000 }, (_, m) => ({ hostname: `node-${n}-${m}` }));
     for (let n = 0; n < 5; n++) expect((await send(gateway, fleet(n))).status).toBe(202);
 
@@ -87,25 +87,29 @@ describe('heartbeats on a real broker', () => {
     await expect.poll(async () => (await send(gateway, fleet(5))).status).toBe(202);
   });
 
-  test('a flood is turned away unread once a million wait for the alerter, and taken once it has caught up', async () => {
-    const { start, topic } = cluster();
-    const gateway = await start('gateway');
-    const fleet = Array.from({ length: 10_000 }, (_, n) => ({ hostname: `n${n}` }));
-    let read = 0;
-    const flood = async () => {
-      const replies = await Promise.all(Array.from({ length: 8 }, () => send(gateway, fleet)));
-      const answers = await Promise.all(replies.map((reply) => reply.json()));
-      const shed = replies.filter((_, n) => /more heartbeats than/.test(answers[n].error));
-      read += (replies.length - shed.length) * fleet.length;
-      return shed.map(({ status, headers }) => [status, Number(headers.get('retry-after')) >= 3]);
-    };
-    await expect.poll(flood).toContainEqual([429, true]);
-    expect(read).toBeGreaterThanOrEqual(1_000_000);
-    await expect
-      .poll(async () => (await tools.readAll(topic)).some(({ body }) => JSON.parse(body).missed))
-      .toBe(true);
-
-    await start('alerter');
-    await expect.poll(flood).toEqual([]);
+  test('an agent that moves between gateways is missed only once it reaches neither', async () => {
+    const { start } = cluster({ heartbeats: { silentAfter: '4s' } });
+    const [first, second] = await Promise.all([
+      start('gateway', 'projector', 'alerter'),
+      start('gateway'),
+    ]);
+    const history = async () =>
+      (
+        await first.json(
+          'sql',
+          "SELECT name, status FROM stored_history FINAL WHERE kind = 'machine' AND change != 'baseline' ORDER BY at, name",
+        )
+      ).map(({ name, status }) => `${name} ${status}`);
+    await expect.poll(() => send(first, pine('done')).then(() => messages(first))).toHaveLength(1);
+    let through = first;
+    const beating = setInterval(() => through && void send(through, pine('done')), 500);
+    onTestFinished(() => clearInterval(beating));
+    await send(first, { hostname: 'oak' });
+    through = second;
+    await expect.poll(history).toContain('oak silent');
+    const before = await history();
+    through = undefined;
+    await expect.poll(history).toEqual([...before, 'pine silent']);
+    expect(before.slice(-2)).toEqual(['oak alive', 'oak silent']);
   });
 });

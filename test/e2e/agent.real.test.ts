@@ -1,11 +1,11 @@
 // The heartbeat agent, with the real curl.
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { Fleet, Simulator } from '@stallwatch/simulator';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { launch } from '../servers/process.ts';
-import { during, Product, quickly, ROOT } from '../support/product.ts';
+import { startNginx } from '../servers/nginx.ts';
+import { freePort } from '../servers/process.ts';
+import { Machine } from '../support/machine.ts';
+import { during, Product, quickly } from '../support/product.ts';
 
 const tokens = { ingest: { east: 'ingest-east-0123456789', west: 'ingest-west-0123456789' } };
 
@@ -20,38 +20,17 @@ test.each(['juju', 'maas'])(
     await product.start();
     const { stdout } = await product.command(['agent', via, '--site', 'east']);
     const cloudInit = via === 'juju' ? parse(parse(stdout)['cloudinit-userdata']) : parse(stdout);
-    expect(cloudInit[via === 'juju' ? 'preruncmd' : 'runcmd'].at(-1)).toContain('enable --now');
+    expect(cloudInit[via === 'juju' ? 'preruncmd' : 'runcmd'].at(-1)).toContain(
+      'stallwatch-heartbeat.service',
+    );
 
-    // A machine, as far as the script looks: its files, and stand-ins for its two commands.
-    const root = during(new Product()).path;
-    const service = via === 'juju' ? 'jujuagentd-machine-0' : 'jujud-machine-0';
-    const files = [
-      ...cloudInit.write_files,
-      {
-        path: '/var/lib/cloud/data/instance-id',
-        content: `${fleet.maas.machine('alder').system_id}\n`,
-      },
-      { path: '/proc/sys/kernel/random/boot_id', content: 'boot-1\n' },
-      { path: '/var/lib/juju/agents/machine-0/agent.conf', content: '' },
-      {
-        path: '/bin/cloud-init',
-        content: `#!/bin/sh\nprintf '%s\\n' 'status: "error" \\ ${via}'; exit 1`,
-        permissions: '0755',
-      },
-      {
-        path: '/bin/systemctl',
-        content: `#!/bin/sh\ncase "$*" in "cat ${service}.service") ;; "is-active ${service}") echo failed; exit 3 ;; *) exit 4 ;; esac`,
-        permissions: '0755',
-      },
-    ];
-    for (const { path, content, permissions = '0644' } of files) {
-      mkdirSync(dirname(join(root, path)), { recursive: true });
-      writeFileSync(join(root, path), content);
-      chmodSync(join(root, path), permissions);
-    }
-    const script = launch(join(root, 'usr/local/bin/stallwatch-heartbeat'), [], {
-      env: { STALLWATCH_ROOT: root, PATH: `${root}/bin:${process.env.PATH}` },
-    });
+    const machine = during(new Machine(fleet.maas.machine('alder').system_id));
+    for (const { path, content, permissions } of cloudInit.write_files)
+      machine.write(path, content, permissions);
+    machine.write('/var/lib/juju/agents/machine-0/agent.conf', '');
+    machine.service(via === 'juju' ? 'jujuagentd-machine-0' : 'jujud-machine-0', 'failed');
+    machine.cloudInit(`"error" \\ ${via}`);
+    const script = machine.agent([]);
     expect([await script.exited, script.output]).toEqual([0, '']);
     const expected = {
       site: 'east',
@@ -75,10 +54,100 @@ test('the agent waits for as long as a busy gateway asks, and then sends its hea
     }
   }
   const gateway = during(await new Busy().listen());
-  const { path } = during(new Product());
-  const env = { PATH: process.env.PATH, STALLWATCH_ROOT: path, STALLWATCH_URL: gateway.origin };
-  const agent = launch('sh', [join(ROOT, 'infra/agent/stallwatch-heartbeat')], { env });
+  const agent = during(new Machine('m')).agent([], { STALLWATCH_URL: gateway.origin });
   expect(await agent.exited).toBe(0);
   const [first, second] = gateway.heardAt;
   expect(second - first).toBeGreaterThan(1900);
+});
+
+describe.concurrent('an agent that stays', () => {
+  /** A gateway, and a machine that beats each second, through nginx if it has `proxy`'s settings. */
+  async function staying({ onTestFinished }, { proxy, heartbeats } = {}) {
+    const kept = (resource) => (onTestFinished(() => resource.close()), resource);
+    const product = await kept(new Product()).configure({
+      sources: [],
+      heartbeats: { silentAfter: '6s', ...heartbeats },
+    });
+    const run = await product.start();
+    let { url } = product;
+    if (proxy !== undefined) {
+      const port = await freePort();
+      const server = `server { listen 127.0.0.1:${port}; location / { ${proxy} proxy_pass ${url}; } }`;
+      kept(await startNginx(server, port));
+      url = `http://127.0.0.1:${port}`;
+    }
+    const machine = kept(new Machine('i-1'));
+    machine.service('nomad', 'active');
+    const env = { STALLWATCH_URL: `${url}/v1/heartbeats`, STALLWATCH_INTERVAL: '1' };
+    const agent = machine.agent(['--stay'], env);
+
+    const accepted = async () => {
+      const metrics = await (await fetch(`${product.url}/metrics`)).text();
+      return Number(/result="accepted"} (\d+)/.exec(metrics)?.[1] ?? 0);
+    };
+    const history = async () => {
+      const query =
+        "SELECT status, message FROM stored_history FINAL WHERE kind = 'machine' AND change != 'baseline' ORDER BY at";
+      return (await product.json('sql', query)).map(
+        ({ status, message }) => `${status}, ${message}`,
+      );
+    };
+    async function beats(count) {
+      const before = await accepted();
+      await agent.until(async () => (await accepted()) >= before + count);
+    }
+    return { product, run, machine, agent, beats, history };
+  }
+  const WELL = 'alive, cloud-init: done, nomad-agent: active';
+  const STREAMING = 'proxy_request_buffering off; proxy_http_version 1.1;';
+
+  test.for([undefined, STREAMING])(
+    'keeps its connection, runs few commands, tells what changes, and is missed when it dies (%s)',
+    async (proxy, context) => {
+      const { machine, agent, beats, history } = await staying(context, { proxy });
+      await beats(11);
+      expect(machine.calls('cloud-init')).toBe(1);
+      expect(machine.calls('systemctl')).toBeLessThan(5);
+
+      const told = [WELL];
+      async function tells(state) {
+        told.push(state);
+        await context.expect.poll(history).toEqual(told);
+      }
+      machine.service('nomad', 'failed');
+      await tells('alive, cloud-init: done, nomad-agent: failed');
+      machine.cloudInit('error');
+      await tells('alive, cloud-init: error, nomad-agent: failed');
+      expect(agent.output).toBe('');
+      await machine.close();
+      await tells('silent, cloud-init: error, nomad-agent: failed');
+    },
+  );
+
+  test.for([
+    ['a proxy that buffers', { proxy: '' }],
+    ['a proxy that cuts', { proxy: `${STREAMING} client_body_timeout 700ms;` }],
+    ['a gateway that takes no stream', { heartbeats: { streamsPerAddress: 0 } }],
+  ])('posts instead, and is never missed, with %s', async ([, settings], context) => {
+    const { agent, beats, history } = await staying(context, settings);
+    await agent.until(() => agent.stderr.includes('after 4 of them'));
+    await beats(3);
+    expect(await history()).toEqual([WELL]);
+  });
+
+  test.for(['SIGTERM', 'SIGKILL'])(
+    'is not missed for a restart of the gateway by %s, and connects again',
+    async (signal, context) => {
+      const { product, run, machine, beats, history } = await staying(context);
+      await beats(4);
+      await run.stop(signal);
+      await product.start();
+      await beats(8);
+      const before = machine.calls('systemctl');
+      await beats(6);
+      // It runs one for each request.
+      expect(machine.calls('systemctl') - before).toBeLessThan(3);
+      expect(await history()).toEqual([WELL]);
+    },
+  );
 });

@@ -1,4 +1,4 @@
-import { eventSchema, repeatedBy } from '@stallwatch/core';
+import { eventSchema } from '@stallwatch/core';
 import { follow } from '@stallwatch/log';
 import { Engine, Fold } from '@stallwatch/rules';
 import { Problems } from '@stallwatch/runtime';
@@ -79,20 +79,6 @@ describe('the fold', () => {
       },
     );
     fc.assert(property, { seed, numRuns: 5 });
-  });
-
-  test('is not changed by logging only the key of a heartbeat that repeats the last', () => {
-    const fold = new Fold('default', VENDORS);
-    let shortened = 0;
-    const changes = events.flatMap((event) => {
-      if (event.type !== 'heartbeats') return fold.apply(event);
-      const repeats = event.beats.flatMap((beat) => repeatedBy(fold.site.liveAgents, beat) ?? []);
-      const beats = event.beats.filter((beat) => !repeatedBy(fold.site.liveAgents, beat));
-      shortened += repeats.length;
-      return fold.apply({ ...event, beats, repeats });
-    });
-    expect(shortened).toBeGreaterThan(100);
-    expect({ changes: viaJson(changes), state: stateOf(fold) }).toEqual(expected);
   });
 
   test('is not changed by a restart from a snapshot at any point', () => {

@@ -7,6 +7,7 @@ import {
   MINUTE,
   piecesOf,
   PollWriter,
+  RollWriter,
   SECOND,
   TOLERANCE,
   Writer,
@@ -86,12 +87,28 @@ export class Collector extends Service {
 }
 
 export class Gateway extends Service {
+  #roll = new RollWriter();
+  /** The agents whose beat has been logged in full. */
+  #known = new Set();
+
   constructor(estate, host) {
     super(estate, host);
     this.world.every(TICK_EVERY, this, () => {
-      const beats = [...estate.beating].map((hostname) => ({ hostname }));
-      this.append((upSince) => [{ type: 'heartbeats', upSince, beats }]);
+      const { uptime } = host;
+      const news = [...estate.beating].filter((hostname) => !this.#known.has(hostname));
+      for (const hostname of estate.beating) this.#roll.hear(hostname, uptime);
+      this.#roll.expire(uptime - POLICY.silentAfter);
+      const [roll] = this.#roll.take(uptime);
+      const beats = news.map((hostname) => ({ hostname }));
+      this.append((upSince) => [{ type: 'heartbeats', upSince, beats, roll }]);
     });
+  }
+
+  hear({ type, beats, agents, rolls }) {
+    if (type === 'heartbeats') for (const { hostname } of beats) this.#known.add(hostname);
+    if (type !== 'heartbeats-wanted') return;
+    for (const key of agents) this.#known.delete(key);
+    if (rolls) this.#roll.startAnew();
   }
 }
 
@@ -164,6 +181,8 @@ export class Alerter extends Service {
       const { source, writer, seq } = event;
       this.append(() => [{ type: 'full-poll-wanted', source, ignored: { writer, seq } }]);
     }
+    if (step?.heartbeatsWanted)
+      this.append(() => [{ type: 'heartbeats-wanted', ...step.heartbeatsWanted }]);
     if (this.live && this.#echoed === this.writer.seq) this.#act();
   }
 

@@ -54,7 +54,7 @@ export class Folds {
 
   constructor(
     private readonly instance: Instance,
-    private readonly backend: Backend & FollowedSites & Pick<FollowOptions, 'beforeLargePoll'>,
+    private readonly backend: Backend & FollowedSites,
     private settings: FoldSettings,
   ) {
     const { config, services, logger, onAlert } = instance;
@@ -120,7 +120,6 @@ export class Folds {
       vendors: VENDORS,
       sites: sitesOf(config),
       folded: this.backend.folded,
-      beforeLargePoll: this.backend.beforeLargePoll,
       ...resendRequests(context),
     };
     const askForState = (site: string, stop: AbortSignal): Promise<void> =>
@@ -188,7 +187,7 @@ const alerterSettings = ({ config, senders }: FoldSettings) => ({
  */
 function resendRequests(
   context: Backend['context'],
-): Pick<FollowOptions, 'onOutOfStep' | 'onUnknownAgents'> {
+): Pick<FollowOptions, 'onOutOfStep' | 'onHeartbeatsWanted'> {
   const requesting = new Set<string>();
   const request = (key: string, site: string, payload: Payload): void => {
     if (requesting.has(key)) return;
@@ -202,7 +201,8 @@ function resendRequests(
   return {
     onOutOfStep: ({ site, source, writer, seq }) =>
       request(writer, site, { type: 'full-poll-wanted', source, ignored: { writer, seq } }),
-    onUnknownAgents: (site, agents) => request(site, site, { type: 'heartbeats-wanted', agents }),
+    onHeartbeatsWanted: (site, wanted) =>
+      request(site, site, { type: 'heartbeats-wanted', ...wanted }),
   };
 }
 

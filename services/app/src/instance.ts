@@ -64,7 +64,7 @@ export async function runServices(
   const { externalUrl: url } = listenerSettings(config, listener.port);
   const folds = new Folds(
     instance,
-    { ...backend, ...state, beforeLargePoll: listener.answerHeartbeats },
+    { ...backend, ...state },
     { config, senders: sendersOf(config, url) },
   );
   const collector = new TaskSlot((stop) => collect({ watchers, log: backend.log, logger }, stop));

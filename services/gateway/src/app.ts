@@ -27,7 +27,8 @@ interface AppOptions {
 export function createApp({ authorizer, logger, https }: AppOptions): FastifyInstance {
   const options = {
     bodyLimit: MAX_BODY_BYTES,
-    requestTimeout: MINUTE,
+    // An agent's stream lasts four minutes. The headers must still come within one.
+    requestTimeout: 5 * MINUTE,
     forceCloseConnections: 'idle',
   } as const;
   const app = (https ? Fastify({ ...options, https }) : Fastify(options)) as FastifyInstance;

@@ -48,16 +48,12 @@ function nestsDeeper(value: unknown, levels: number): boolean {
   return inner.some((one) => nestsDeeper(one, levels - 1));
 }
 
-/** A request's JSON, under the limits that Fastify keeps for its own routes. `beforeParsing` may refuse it. */
-export async function readJson(
-  request: IncomingMessage,
-  beforeParsing: () => void,
-): Promise<unknown> {
+/** A request's JSON, under the limits that Fastify keeps for its own routes. */
+export async function readJson(request: IncomingMessage): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
     throw new HttpError(415, BODY_FAULTS[415]);
   const text = (await readBytes(request, MAX_BODY_BYTES))?.toString();
   if (text === undefined) throw tooLarge();
-  beforeParsing();
   checkValues(text, MAX_VALUES.heartbeats);
   const body = parseJson(text);
   checkDepth(body);
@@ -68,7 +64,7 @@ export async function readJson(
  * Fastify refuses a whole body for one `__proto__` or `constructor.prototype`. A list of heartbeats comes
  * from many machines, so here such a key is dropped, like any other that we do not know.
  */
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return secureJson.parse(text, { protoAction: 'remove', constructorAction: 'remove' });
   } catch (cause) {
@@ -89,7 +85,7 @@ export function readBytes(request: IncomingMessage, limit: number): Promise<Buff
       if ((size += piece.length) <= limit) pieces.push(piece);
       else resolve(undefined);
     });
-    // `splice` frees the pieces. The request object lives until it is answered, a second later.
+    // `splice` frees the pieces. The request object lives until it is answered, up to a second later.
     request.on('end', () => resolve(Buffer.concat(pieces.splice(0))));
   });
 }

@@ -8,4 +8,4 @@ export { socketPath } from './socket.ts';
 
 /** The HTTP server is loaded only by a process that serves. */
 export const loadListener = () => import('./listener.ts');
-export type { IngestAccess } from './ingests.ts';
+export type { IngestAccess } from './heartbeats/ingests.ts';

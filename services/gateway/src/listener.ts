@@ -10,8 +10,9 @@ import { Authorizer, type AccessSettings } from './access.ts';
 import { serveApi, serveRows } from './api.ts';
 import { createApp } from './app.ts';
 import { serveHealth, type ProbeOptions } from './health.ts';
-import { serveHeartbeats } from './heartbeatRoute.ts';
-import { Ingests, type HeartbeatSettings, type IngestAccess } from './ingests.ts';
+import { Ingests, type HeartbeatSettings, type IngestAccess } from './heartbeats/ingests.ts';
+import { serveHeartbeats } from './heartbeats/route.ts';
+import { Streams } from './heartbeats/streams.ts';
 import { servePage } from './page.ts';
 import { Pushes, servePushes } from './pushRoute.ts';
 import type { Context } from './route.ts';
@@ -26,7 +27,7 @@ export interface ListenerSettings extends AccessSettings {
   /** From `serverCertificate`. */
   certificate: Certificate | undefined;
   sites: string[];
-  heartbeats: HeartbeatSettings;
+  heartbeats: HeartbeatSettings & { streamsPerAddress: number };
   pushed: PushedSource[];
 }
 
@@ -46,8 +47,6 @@ interface ListenerOptions extends ProbeOptions, ListenerSettings {
 export interface Listener {
   port: number;
   run: Task;
-  /** Logs and answers the heartbeats that are waiting for their batch. */
-  answerHeartbeats: () => Promise<void>;
   /** No connection is dropped. */
   reconfigure(settings: ListenerSettings): void;
 }
@@ -62,13 +61,14 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
   const ingests =
     gateway?.ingest && new Ingests({ ...gateway.ingest, context: gateway.context, logger });
   ingests?.configure(options.sites, options.heartbeats);
+  const streams = new Streams(options.heartbeats.streamsPerAddress);
   const pushes = gateway?.ingest && new Pushes({ ...gateway.ingest, logger });
   pushes?.configure(options.pushed);
 
   serveHealth(network, options, authorizer);
   if (gateway) {
     const { context, pageFolder } = gateway;
-    if (ingests) serveHeartbeats(network, { ingests, authorizer, logger });
+    if (ingests) serveHeartbeats(network, { ingests, streams, authorizer, logger });
     context.lastPush = (name, withinMs) => pushes?.get(name)?.last(withinMs);
     if (pushes) servePushes(network, pushes);
     serveApi(network, { context, workers }, authorizer);
@@ -97,16 +97,17 @@ export async function openListener(options: ListenerOptions): Promise<Listener> 
 
   return {
     port: (network.server.address() as AddressInfo).port,
-    answerHeartbeats: async () => ingests?.flushNow(),
     reconfigure({ certificate, sites, heartbeats, pushed, ...access }) {
       if (certificate && network.server instanceof TlsServer)
         network.server.setSecureContext(certificate);
       authorizer.reconfigure(access);
       ingests?.configure(sites, heartbeats);
+      streams.perAddress = heartbeats.streamsPerAddress;
       pushes?.configure(pushed);
     },
     async run(signal) {
       await runTasks([aborted, async (stop) => ingests?.run(stop)], signal);
+      streams.close();
       workers.close();
       const cutOff = setTimeout(
         () => apps.forEach(({ server }) => server.closeAllConnections()),

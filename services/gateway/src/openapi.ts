@@ -1,6 +1,7 @@
+import { heartbeatSchema } from '@stallwatch/core';
 import { recordsSchema } from '@stallwatch/sources/push';
 import { z } from 'zod';
-import { heartbeatBodySchema, receiptSchema } from './heartbeatBody.ts';
+import { heartbeatBodySchema, receiptSchema } from './heartbeats/body.ts';
 import { pushReceiptSchema } from './pushFeed.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
@@ -56,7 +57,13 @@ export function openApiDocument(): object {
         summary: 'Report that one machine, or several, are alive',
         description: 'Where tokens are configured, this needs an ingest token.',
         parameters: [{ name: 'site', in: 'query', required: false, schema: { type: 'string' } }],
-        requestBody: { required: true, ...content(jsonSchema(heartbeatBodySchema, 'input')) },
+        requestBody: {
+          required: true,
+          content: {
+            'application/json': { schema: jsonSchema(heartbeatBodySchema, 'input') },
+            'application/x-ndjson': { schema: jsonSchema(heartbeatSchema, 'input') },
+          },
+        },
         responses: responses(202, receiptSchema),
       },
     },

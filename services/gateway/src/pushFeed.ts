@@ -24,7 +24,7 @@ import type { PushReader } from '@stallwatch/sources';
 import { translatePush, type PushedSource } from '@stallwatch/sources/push';
 import { z } from 'zod';
 import { HttpError } from './httpError.ts';
-import type { IngestAccess } from './ingests.ts';
+import type { IngestAccess } from './heartbeats/ingests.ts';
 
 const MAX_UNDER_WAY = 4;
 

@@ -7,7 +7,7 @@ import type { FastifyInstance } from 'fastify';
 import { bearerCheck } from './access.ts';
 import { readBytes } from './body.ts';
 import { HttpError } from './httpError.ts';
-import type { IngestAccess } from './ingests.ts';
+import type { IngestAccess } from './heartbeats/ingests.ts';
 import { PushFeed } from './pushFeed.ts';
 
 /** The sources whose records are pushed to this gateway. */

@@ -10,6 +10,7 @@ import {
   forgetSilentAgents,
   releaseAgents,
   reportQuietGateways,
+  type HeartbeatsWanted,
 } from './heartbeats/heartbeats.ts';
 import { applyFailedPoll, applyPoll, applyProgress } from './polls/polls.ts';
 import { applySilences } from './silences.ts';
@@ -31,8 +32,7 @@ export interface Step {
   applied: boolean;
   /** The poll was ignored because the one before it is missing. A full poll is needed. */
   outOfStep?: boolean;
-  /** Agents that a gateway logged as repeats, and that have no record here. Their next beats are needed in full. */
-  unknownAgents?: string[];
+  heartbeatsWanted?: HeartbeatsWanted;
   changes: Change[];
   /** The silences that it set or moved. */
   silences: Silence[];

@@ -8,6 +8,7 @@ import { SiteClock } from './time/clock.ts';
 import { Gateways } from './heartbeats/gateways.ts';
 import { linkKeys, sameKeys } from './links/linkKeys.ts';
 import { LiveAgents } from './heartbeats/liveAgents.ts';
+import { Rolls } from './heartbeats/rolls.ts';
 import { Memory } from './polls/memory.ts';
 import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
 import type { SavedState } from './snapshots/snapshotPart.ts';
@@ -24,6 +25,7 @@ export class Site {
   readonly silences: Map<string, Silence>;
   readonly liveAgents = new LiveAgents();
   readonly gateways: Gateways;
+  readonly rolls: Rolls;
   readonly memory: Memory;
   /** How long each stage has taken of late, by source and stage. */
   readonly stageTimes: Map<string, number[]>;
@@ -51,6 +53,7 @@ export class Site {
     this.writers = new Map(state.writers);
     this.silences = new Map(state.silences);
     this.gateways = new Gateways(state.gateways);
+    this.rolls = new Rolls(state.rolls, this.liveAgents);
     this.memory = new Memory(state.episodes);
     this.stageTimes = new Map(state.stageTimes);
     for (const resource of state.resources) this.set(resource);
@@ -180,6 +183,7 @@ export class Site {
       silences: [...this.silences],
       heard: this.liveAgents.save(),
       gateways: this.gateways.save(),
+      rolls: this.rolls.save(),
       episodes: this.memory.save(),
       stageTimes: [...this.stageTimes],
       resources: [...this.#resources.values()],

@@ -5,6 +5,7 @@ import { resourceSchema, witnessSchema } from '../model/resource.ts';
 import { silenceSchema } from '../model/silence.ts';
 import { clockOfRelease01, savedClockSchema } from './time/clock.ts';
 import { gatewaySchema } from './heartbeats/gateways.ts';
+import { savedRollSchema } from './heartbeats/rolls.ts';
 import { occurrenceSchema } from './polls/memory.ts';
 import { entrySchema, SnapshotPart, type Sections } from './snapshots/snapshotPart.ts';
 import { parseEvent } from '../upgrades/events.ts';
@@ -85,6 +86,7 @@ export const sitePart = new SnapshotPart(
     /** When each live agent was last heard, and through which gateway. */
     heard: z.tuple([z.string(), z.number(), z.string()]),
     gateways: entrySchema(gatewaySchema),
+    rolls: entrySchema(savedRollSchema),
     /** The occurrences that `Memory` keeps. */
     episodes: entrySchema(z.array(occurrenceSchema)),
     stageTimes: entrySchema(z.array(z.number())),

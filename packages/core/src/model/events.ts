@@ -100,6 +100,16 @@ export const heartbeatSchema = z.object({
 });
 export type Heartbeat = z.infer<typeof heartbeatSchema>;
 
+/** A change to the agents that a gateway hears, each by its instance id or else its host name. */
+const rollSchema = z.object({
+  /** One more than that of the change before. 0 starts from an empty roll. */
+  number: z.int().min(0),
+  joined: ids.optional(),
+  /** Each with how many milliseconds ago it was last heard. */
+  left: z.array(z.tuple([z.string(), z.int().min(0)])).optional(),
+});
+export type Roll = z.infer<typeof rollSchema>;
+
 export const notificationKindSchema = z.enum([
   'opened',
   'joined',
@@ -166,19 +176,21 @@ export const eventSchema = z.discriminatedUnion('type', [
     /** Since when the gateway has been taking heartbeats without a break. */
     upSince: instantSchema,
     beats: z.array(heartbeatSchema),
-    /** Agents, by instance id or else host name, whose beat said only what was known of them. */
-    repeats: ids.optional(),
-    /** Agents that were heard, and told to send their news later because the fold is behind. */
-    deferred: ids.optional(),
-    /** The gateway dropped beats without noting whose, so no agent counts as silent for the time up to now. */
+    /** Absent in the archive and in a replay, where each beat that counts is in `beats`. */
+    roll: rollSchema.optional(),
+    /** From release 0.2, which dropped beats without noting whose. No agent counts as silent for the time up to now. */
     missed: z.boolean().optional(),
-    /** The agents that fell silent. The archive drops repeated beats, so a replay could not work this out. */
+    /** The agents that fell silent. The archive has no rolls, so a replay could not work this out. */
     silent: z.array(z.object({ id: z.string(), since: instantSchema })).optional(),
     /** Also only in the archive: the agents that are overdue because their gateway has stopped logging. */
     cutOff: z.object({ count: z.int(), names: ids }).optional(),
   }),
-  /** These agents were logged as repeats, and a fold has no record of them. Gateways log their next beat in full. */
-  event('heartbeats-wanted', { agents: ids }),
+  event('heartbeats-wanted', {
+    /** These are on a roll, and a fold has no record of them. Gateways log their next beat in full. */
+    agents: ids,
+    /** A fold has missed a change to a roll. Gateways start theirs anew. */
+    rolls: z.boolean().optional(),
+  }),
   event('tick', { upSince: instantSchema }),
   event('configured', {
     policy: policySchema,

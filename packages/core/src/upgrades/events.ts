@@ -9,13 +9,20 @@ const version1Schema = z.looseObject({
   type: z.string(),
   observed: z.array(z.unknown()).optional(),
   wellFor: z.number().optional(),
+  repeats: z.array(z.string()).optional(),
+  deferred: z.array(z.string()).optional(),
 });
 
 function fromVersion1(event: z.infer<typeof version1Schema>): object {
+  // Release 0.2 logged the key of each agent at each beat, and promised nothing about the time after.
+  const heard = [...(event.repeats ?? []), ...(event.deferred ?? [])];
   return {
     ...event,
     v: EVENT_VERSION,
     ...(event.observed && { observed: event.observed.map(upgradeRecord) }),
+    ...(heard.length > 0 && {
+      roll: { number: 0, joined: heard, left: heard.map((key) => [key, 0]) },
+    }),
     ...(event.type === 'alert' && {
       alert: upgradeAlert(withWellSince(event.alert, event.wellFor)),
     }),

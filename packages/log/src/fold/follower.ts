@@ -1,5 +1,6 @@
 import type {
   Event,
+  HeartbeatsWanted,
   Position,
   SavedState,
   Site,
@@ -68,11 +69,6 @@ export interface FollowOptions {
   sites: string[];
   /** Holds the state of each site for as long as it is folded here. */
   folded?: Map<string, Site>;
-  /**
-   * Awaited before a poll of thousands of records, which blocks the thread while it is folded. The
-   * gateway first answers the heartbeats that are waiting.
-   */
-  beforeLargePoll?: () => Promise<void>;
   /** Called after each batch, with its last position. */
   onProgress?: (position: Position) => void;
   /**
@@ -82,11 +78,8 @@ export interface FollowOptions {
   onOutOfStep?: (poll: Extract<Event, { type: 'poll' }>) => void;
   /** Awaited for each site that has lost events, before the fold goes on. */
   onGap?: (site: string, stop: AbortSignal) => Promise<void>;
-  /**
-   * Called when the log says only "same as before" for agents that the fold does not know. Gateways
-   * must then log their next heartbeats in full.
-   */
-  onUnknownAgents?: (site: string, agents: string[]) => void;
+  /** Called when the fold needs gateways to log what they otherwise leave out. */
+  onHeartbeatsWanted?: (site: string, wanted: HeartbeatsWanted) => void;
 }
 
 export const groupOf = ({ followers }: FollowOptions): string => followers[0]?.name ?? '';

@@ -21,8 +21,6 @@ import { SiteFold } from './siteFold.ts';
 
 const SNAPSHOT_EVERY = 5 * MINUTE;
 const MAX_SNAPSHOTS_WAITING = 4;
-/** A poll that is split into this many events has some thousands of records. */
-const LARGE_POLL_PARTS = 10;
 
 interface PartitionContext {
   partition: Partition;
@@ -76,7 +74,6 @@ export class PartitionFold implements Reader {
       // A reader with no saved position gets no `gap` entry. But if the first record is not number
       // 0, earlier ones have expired.
       if ((this.#position?.offset ?? -1) < 0 && entry.position.offset > 0) await this.#reportGap();
-      if (isLargePoll(entry)) await this.options.beforeLargePoll?.();
       if (entry.type === 'event') this.#fold(entry);
       else this.#setAside(entry);
       this.#position = entry.position;
@@ -117,7 +114,8 @@ export class PartitionFold implements Reader {
     const step = fold.apply(event, position, body);
     this.#halfApplied = false;
     if (step?.clockStep) this.#saved.at = -Infinity;
-    if (step?.unknownAgents?.length) this.options.onUnknownAgents?.(event.site, step.unknownAgents);
+    if (step?.heartbeatsWanted)
+      this.options.onHeartbeatsWanted?.(event.site, step.heartbeatsWanted);
     if (
       step?.outOfStep &&
       event.type === 'poll' &&
@@ -239,9 +237,6 @@ export class PartitionFold implements Reader {
     }
   }
 }
-
-const isLargePoll = (entry: LogEntry): boolean =>
-  entry.type === 'event' && entry.event.type === 'poll' && entry.event.parts >= LARGE_POLL_PARTS;
 
 const later = (a?: Bookmark, b?: Bookmark): Bookmark | undefined =>
   a && (!b || comparePositions(a, b) > 0) ? a : b;

@@ -35,6 +35,6 @@ export async function readArchive(
     options.logger.warn({}, `Cannot read the archive, trying again: ${reason}`);
   };
   await retry(() => unlessDamaged(options, 'the archive', readOn), { signal: stop, onError });
-  // The archive leaves out repeated heartbeats, so without this every agent would seem lost.
+  // The archive leaves out the gateways' rolls, so without this every agent would seem lost.
   if (reached !== after) site.liveAgents.hearAll(site.now);
 }

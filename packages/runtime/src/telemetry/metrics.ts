@@ -59,7 +59,7 @@ export const metrics = {
   malformed: gauge('malformed_records', 'Records that the last good poll had to skip', ['source']),
   heartbeats: counter(
     'heartbeats_total',
-    'Heartbeats, by result: accepted, rejected, deferred (the alerter was behind) or unlogged (the log was down). The result shed counts whole requests that were turned away unread',
+    'Heartbeats, by result: accepted, rejected, deferred (the alerter was behind) or unlogged (the log was down)',
     ['site', 'result'],
   ),
   refusedRequests: counter('refused_requests_total', 'Requests that were answered with an error', [

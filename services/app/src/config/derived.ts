@@ -24,7 +24,7 @@ export function tuningOf({
   ignore,
   maintenance,
   resolveAfter,
-  heartbeats,
+  heartbeats: { streamsPerAddress, ...heartbeats },
 }: z.infer<typeof tuningSchema>): Policy {
   const set = Object.entries(rules).flatMap(([name, value]) =>
     value ? [[name, value] as const] : [],

@@ -67,6 +67,13 @@ export const tuningSchema = z
           .describe(
             'How many machines of one site may send heartbeats. New ones beyond that are rejected',
           ),
+        streamsPerAddress: z
+          .int()
+          .min(0)
+          .default(100)
+          .describe(
+            'How many agents may stay connected to a gateway from one address, such as that of a proxy. The rest post each heartbeat',
+          ),
       })
       .prefault({})
       .describe('How heartbeats are judged'),

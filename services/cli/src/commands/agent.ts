@@ -106,15 +106,16 @@ export async function agent(
       permissions: '0755',
       content: shipped('stallwatch-heartbeat'),
     },
-    ...['service', 'timer'].map((kind) => ({
-      path: `/etc/systemd/system/stallwatch-heartbeat.${kind}`,
+    {
+      path: '/etc/systemd/system/stallwatch-heartbeat.service',
       permissions: '0644',
-      content: shipped(`stallwatch-heartbeat.${kind}`),
-    })),
+      content: shipped('stallwatch-heartbeat.service'),
+    },
   ];
   const commands = [
     'systemctl daemon-reload',
-    'systemctl enable --now --no-block stallwatch-heartbeat.timer',
+    'systemctl enable stallwatch-heartbeat.service',
+    'systemctl restart --no-block stallwatch-heartbeat.service',
   ];
   // cloud-init reads YAML 1.1, in which an unquoted 0600 is a number.
   const yaml = (value: object): string => stringify(value, { version: '1.1', lineWidth: 0 });

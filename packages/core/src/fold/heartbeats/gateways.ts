@@ -60,11 +60,10 @@ export class Gateways {
   }
 
   /** If one agent can move to another gateway, as behind a load balancer, then so can the rest. */
-  noteHeard(agent: LiveAgent, writer: string, now: number): void {
+  noteServed(agent: LiveAgent, writer: string): void {
     const left = agent.via === writer ? undefined : this.#byWriter.get(agent.via ?? '');
     if (left) Object.assign(left, { replaced: true, blamed: undefined });
     agent.via = writer;
-    agent.heardAt = now;
   }
 
   /** Blames an overdue agent's gateway, if that has logged nothing after `time` and was not replaced. */

@@ -1,4 +1,4 @@
-import { heartbeatSchema, type EventOf, type Heartbeat } from '../../model/events.ts';
+import { heartbeatSchema, type EventOf, type Heartbeat, type Payload } from '../../model/events.ts';
 import { isMachine, resourceId, type Resource } from '../../model/resource.ts';
 import { groupBy } from '../../util/collections.ts';
 import { compareText, count, listOf } from '../../util/text.ts';
@@ -21,6 +21,9 @@ const FULL = {
   hint: 'Forget machines that are gone, or raise `heartbeats.maxAgents`.',
 };
 
+/** As many keys of the greatest length as one event can hold. */
+const MOST_WANTED = 3000;
+
 type Batch = EventOf<'heartbeats'>;
 
 /** The count includes the record of the source itself, so this is `agents >= maxAgents`. */
@@ -35,49 +38,46 @@ export function extendUptime(uptime: Uptime | undefined, reported: Uptime): Upti
   return { since: uptime.since, until: Math.max(uptime.until, reported.until) };
 }
 
-/**
- * Applies a batch, and gives the version to archive, which has only the beats that changed a record and the
- * agents that fell silent. `unknownAgents` are those that were logged as repeats and have no record here.
- */
+/** What a fold lacks, and asks the gateways to log. */
+export type HeartbeatsWanted = Omit<Payload<EventOf<'heartbeats-wanted'>>, 'type'>;
+
+/** Applies a batch. The version to archive has only the beats that changed a record, and the agents that fell silent. */
 export function applyHeartbeats(
   edit: Edit,
-  { repeats = [], deferred = [], ...batch }: Batch,
+  event: Batch,
   up: Uptime,
-): { event: Batch; unknownAgents?: string[] } {
+): { event: Batch; heartbeatsWanted?: HeartbeatsWanted } {
   const { site } = edit;
+  const { roll, ...batch } = event;
   const before = site.services.gateway;
   const joined = extendUptime(before, up);
   const isAfterBreak = before && joined.since !== before.since;
   const { silentAfter } = site.policy;
   const lastAtWork = isAfterBreak ? before.until - quietAfter(silentAfter) : undefined;
-  site.gateways.noteBatch(batch, { now: site.now, silentAfter, lastAtWork });
+  const renewedAt = site.rolls.of(batch.writer)?.at ?? 0;
+  const isInStep = site.rolls.apply(event, site.now);
+  // A gateway whose roll we cannot follow counts as stopped, so that it is blamed in place of its agents.
+  if (isInStep) site.gateways.noteBatch(batch, { now: site.now, silentAfter, lastAtWork });
   // This gateway dropped beats from agents that it cannot name, so every agent gets a full `silentAfter` from now.
   const gateway = batch.missed ? { ...joined, since: joined.until } : joined;
   site.services.gateway = gateway;
+  const wanted = (): HeartbeatsWanted | undefined =>
+    isInStep ? callRoll(site, batch.writer, renewedAt) : { agents: [], rolls: true };
   if (batch.beats.length === 0 && !site.sources.has(HEARTBEATS.name))
-    return { event: { ...batch, silent: [] }, unknownAgents: repeats };
+    return { event: { ...batch, silent: [] }, heartbeatsWanted: wanted() };
 
   const source = ensureSource(site, HEARTBEATS, MINUTE);
   source.firstReadAt ??= site.now;
   source.readAt = source.heardAt = site.now;
   if (!site.sourceRecord(source.name)) reportStatus(edit, source, LISTENING);
-  const returned: Heartbeat[] = [];
-  const anySilent = hasSilentAgents(site);
-  /** Notes that an agent was heard. False if it has no record. */
-  const hear = (key: string): boolean => {
+  const arrivals = roll?.joined ?? [];
+  const told = [...lastBeatsOfSilent(site, arrivals), ...batch.beats];
+  const beats = told.filter((beat) => applyBeat(edit, beat));
+  const keys = told.map(keyOfBeat);
+  for (const key of keys) site.liveAgents.hear(key, site.now);
+  for (const key of [...arrivals, ...keys]) {
     const live = site.liveAgents.get(key);
-    const silent = live || !anySilent ? undefined : site.get(agentId(key));
-    const beat = silent && heartbeatSchema.safeParse(silent).data;
-    if (live) site.gateways.noteHeard(live, batch.writer, site.now);
-    else if (beat) returned.push(beat);
-    return Boolean(live ?? beat);
-  };
-  const unknownAgents = repeats.filter((key) => !hear(key));
-  deferred.forEach(hear);
-  const beats = [...returned, ...batch.beats].filter((beat) => applyBeat(edit, beat));
-  for (const beat of [...returned, ...batch.beats]) {
-    const live = site.liveAgents.get(keyOfBeat(beat));
-    if (live) site.gateways.noteHeard(live, batch.writer, site.now);
+    if (live) site.gateways.noteServed(live, batch.writer);
   }
 
   const { silent, cutOff } = batch.silent
@@ -91,7 +91,31 @@ export function applyHeartbeats(
     if (site.records(agent.subject).some(isReleasedOrGone)) edit.remove(id);
     else edit.put({ ...agent, phase: 'lost', status: 'silent', since });
   }
-  return { event: { ...batch, beats, silent, cutOff }, unknownAgents };
+  return { event: { ...batch, beats, silent, cutOff }, heartbeatsWanted: wanted() };
+}
+
+/** A silent agent that comes back with nothing new to say is logged only as joining a roll. */
+function lastBeatsOfSilent(site: Site, keys: string[]): Heartbeat[] {
+  if (!hasSilentAgents(site)) return [];
+  return keys
+    .filter((key) => !site.liveAgents.get(key))
+    .flatMap((key) => heartbeatSchema.safeParse(site.get(agentId(key))).data ?? []);
+}
+
+/**
+ * Goes through a gateway's roll, if that is due. It finds the agents that have moved to this gateway, and those that beat
+ * and have no record, as after `stallwatch forget`. The gateway takes their beats for repeats until it is asked for them.
+ */
+function callRoll(site: Site, writer: string, renewedAt: number): HeartbeatsWanted | undefined {
+  const every = quietAfter(site.policy.silentAfter) / 2;
+  if (Math.floor(site.now / every) === Math.floor(renewedAt / every)) return undefined;
+  const agents = [];
+  for (const key of site.rolls.of(writer)?.keys ?? []) {
+    const live = site.liveAgents.get(key);
+    if (live) site.gateways.noteServed(live, writer);
+    else if (agents.length < MOST_WANTED) agents.push(key);
+  }
+  return agents.length > 0 && !isFull(site) ? { agents } : undefined;
 }
 
 /**
@@ -183,7 +207,8 @@ function overdue(
 ): Required<Pick<Batch, 'silent'>> & Pick<Batch, 'cutOff'> {
   const { now, policy } = site;
   const limit = now - policy.silentAfter;
-  const unheard = site.liveAgents.unheardAfter(limit, now);
+  site.rolls.expire(limit);
+  const unheard = site.liveAgents.unheardAfter(limit, now, site.rolls);
   const byFate = groupBy(unheard, (one) =>
     site.gateways.blameFor(one, now - quietAfter(policy.silentAfter)),
   );

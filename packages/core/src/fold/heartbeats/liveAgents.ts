@@ -6,6 +6,7 @@ const agentKey = (agent: Pick<Machine, 'instanceId' | 'hostname'>): string =>
 
 export interface LiveAgent {
   agent: Machine;
+  /** The last time that the log gives. While the agent is on a gateway's roll, it has been heard since. */
   heardAt: number;
   /** The gateway through which it was last heard, by that gateway's writer id. */
   via: string | undefined;
@@ -13,10 +14,10 @@ export interface LiveAgent {
 
 type SavedAgent = [key: string, heardAt: number, via: string];
 
-/** The agents that are not silent, by key. A beat that tells nothing new touches only this. */
+/** The agents that are not silent, by key. */
 export class LiveAgents {
   readonly #present = new Map<string, LiveAgent>();
-  /** No agent's last beat is older than this, which spares most batches a scan of them all. */
+  /** No agent that is on no roll was last heard before this, which spares most batches a scan of them all. */
   #earliest = 0;
 
   get size(): number {
@@ -39,15 +40,23 @@ export class LiveAgents {
     this.#present.delete(agentKey(agent));
   }
 
+  hear(key: string, at: number): void {
+    const live = this.#present.get(key);
+    if (!live) return;
+    live.heardAt = Math.max(live.heardAt, at);
+    this.#earliest = Math.min(this.#earliest, live.heardAt);
+  }
+
   hearAll(now: number): void {
     for (const live of this.#present.values()) live.heardAt = now;
   }
 
-  unheardAfter(time: number, now: number): LiveAgent[] {
+  unheardAfter(time: number, now: number, rolls: { has(key: string): boolean }): LiveAgent[] {
     if (time < this.#earliest) return [];
     const unheard = [];
     this.#earliest = now;
-    for (const live of this.#present.values()) {
+    for (const [key, live] of this.#present) {
+      if (rolls.has(key)) continue;
       if (live.heardAt <= time) unheard.push(live);
       this.#earliest = Math.min(this.#earliest, live.heardAt);
     }

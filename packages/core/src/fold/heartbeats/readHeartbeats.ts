@@ -21,10 +21,7 @@ export const keyOfBeat = (beat: Heartbeat): string => beat.instanceId || hostnam
 export const isRepeat = (last: LastBeat, hostname: string, beat: Heartbeat): boolean =>
   last.hostname === hostname && last.bootId === beat.bootId && same(last.checks, beat.checks);
 
-/**
- * The agent's key, if `input` only repeats its last heartbeat. Such a beat needs no validation, and
- * is logged as just that key.
- */
+/** The agent's key, if `input` only repeats its last heartbeat. Such a beat needs no validation, and is not logged. */
 export function repeatedBy(known: KnownAgents, input: unknown): string | undefined {
   const beat = input as Heartbeat | null;
   if (typeof beat?.hostname !== 'string') return undefined;

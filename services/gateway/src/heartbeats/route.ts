@@ -2,12 +2,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { listOf } from '@stallwatch/core';
 import type { Logger } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
-import type { Authorizer } from './access.ts';
-import { readJson } from './body.ts';
-import { HttpError } from './httpError.ts';
+import type { Authorizer } from '../access.ts';
+import { readJson } from '../body.ts';
+import { HttpError } from '../httpError.ts';
 import type { Ingest } from './ingest.ts';
 import type { Ingests } from './ingests.ts';
-import { errorReplyOf } from './errorReply.ts';
+import { errorReplyOf } from '../errorReply.ts';
+import { isStream, type Streams } from './streams.ts';
 
 const PATH = '/v1/heartbeats';
 const HEADERS = [
@@ -19,6 +20,7 @@ const HEADERS = [
 
 interface Options {
   ingests: Ingests;
+  streams: Streams;
   authorizer: Authorizer;
   logger: Logger;
 }
@@ -44,12 +46,18 @@ async function answer(
   response: ServerResponse,
   options: Options,
 ): Promise<void> {
+  const isStreamed = isStream(request);
   try {
     // The token is checked before the body is read.
     const ingest = ingestFor(request, options);
-    send(response, 202, await ingest.take(await readJson(request, () => ingest.checkLoad())));
+    const receipt = isStreamed
+      ? options.streams.read(request, () => ingestFor(request, options))
+      : ingest.take(await readJson(request));
+    send(response, 202, await receipt);
   } catch (error) {
     const { status, headers, body } = errorReplyOf(error, PATH, options.logger);
+    // Otherwise Node would go on reading the stream, and throw its lines away.
+    if (isStreamed) response.shouldKeepAlive = false;
     send(response, status, body, Object.entries(headers).flat());
   }
 }

@@ -1,5 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
-import { same, type Site } from '@stallwatch/core';
+import { same, type Event, type Site } from '@stallwatch/core';
 import type { Log } from '@stallwatch/log';
 import { runTasks, TaskSlot, Wakeup } from '@stallwatch/runtime';
 import { Ingest, type Options } from './ingest.ts';
@@ -53,24 +52,23 @@ export class Ingests {
     this.#changed.wake();
   }
 
-  async flushNow(): Promise<void> {
-    await Promise.all(Array.from(this.#ingests.values(), (ingest) => ingest.flushNow()));
-    // The replies are written a few ticks later.
-    await setImmediate();
-  }
-
   run(signal: AbortSignal): Promise<void> {
     return runTasks([(stop) => this.#runEach(stop), (stop) => this.#learning.run(stop)], signal);
   }
 
   async #learn(signal: AbortSignal): Promise<void> {
-    if (this.shared.folded) return;
     const { sites } = this;
-    const logged = (this.#logged = new Map(sites.map((site) => [site, new LoggedAgents()])));
+    const { log, folded } = this.shared;
+    const logged = new Map(folded ? [] : sites.map((site) => [site, new LoggedAgents()]));
+    this.#logged = logged;
     const onLapse = (): void => logged.forEach((agents) => agents.clear());
-    await this.shared.log.listen(
-      { sites, types: LoggedAgents.LEARNS_FROM, onLapse },
-      (event) => logged.get(event.site)?.learn(event),
+    const onEvent = (event: Event): void => {
+      logged.get(event.site)?.learn(event);
+      if (event.type === 'heartbeats-wanted' && event.rolls) this.get(event.site)?.resendRoll();
+    };
+    await log.listen(
+      { sites, types: ['heartbeats', 'heartbeats-wanted'], onLapse },
+      onEvent,
       signal,
     );
   }

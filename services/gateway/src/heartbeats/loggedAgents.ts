@@ -14,8 +14,6 @@ import { monotonic } from '@stallwatch/runtime';
  * the log, so it also knows what an agent has told another gateway.
  */
 export class LoggedAgents implements KnownAgents {
-  static readonly LEARNS_FROM: Event['type'][] = ['heartbeats', 'heartbeats-wanted'];
-
   readonly #agents = new Map<string, { agent: LastBeat; isHeard: boolean }>();
   #sweptAt = monotonic();
 
