@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { setTimeout } from 'node:timers/promises';
 import { clickhouseConfigSchema, openStore } from '@stallwatch/store';
 import { startFront } from '../test/servers/clickhouse.ts';
 import { fetchMissing } from '../test/servers/downloads.ts';
@@ -11,10 +10,11 @@ import { numberOf, numbersOf } from './query.ts';
 import type { Size } from './size.ts';
 import { defined, eventually, withResources, type Keep } from './support.ts';
 import { watch } from './watch.ts';
-import { cpuOf, startWorker } from './worker.ts';
+import { startWorker } from './worker.ts';
 
 /** Of four partitions, each of these falls in another. */
 const SITES = ['north', 'south', 'east', 'west'];
+const REPLICAS = 2;
 
 export function startKafka() {
   fetchMissing([KAFKA]);
@@ -31,7 +31,7 @@ export async function startDatabase(keep: Keep) {
 }
 
 /** The fleet in four sites on Kafka. Each replica is a gateway, a projector and an alerter in one process. */
-export const measureReplicas = (size: Size, replicas: number) =>
+export const measureReplicas = (size: Size) =>
   withResources(async (keep) => {
     const { brokers } = keep(await startKafka());
     const kafka = { brokers, topic: 'stallwatch', partitions: SITES.length };
@@ -51,7 +51,7 @@ export const measureReplicas = (size: Size, replicas: number) =>
       ...settings,
     });
     const [pids, gateways]: [number[], string[]] = [[], []];
-    for (let n = 0; n < replicas; n++) {
+    for (let n = 0; n < REPLICAS; n++) {
       const listen = `127.0.0.1:${await freePort()}`;
       const { child } = await product.start([
         'gateway',
@@ -71,7 +71,7 @@ export const measureReplicas = (size: Size, replicas: number) =>
       for (const text of metrics)
         assert.equal(
           text.match(/^stallwatch_lag_seconds\{/gm)?.length,
-          (2 * SITES.length) / replicas,
+          (2 * SITES.length) / REPLICAS,
         );
     });
     await generator.call('logPolls', kafka);
@@ -89,29 +89,4 @@ export const measureReplicas = (size: Size, replicas: number) =>
       latency,
       refusedPosts: acknowledgements.filter((ms) => ms === null).length,
     };
-  });
-
-/** CPU-seconds a minute of each service on Kafka, with nothing to do. */
-export const measureIdle = ({ idleSeconds }: Size) =>
-  withResources(async (keep) => {
-    const { brokers } = keep(await startKafka());
-    const { clickhouse, db } = await startDatabase(keep);
-    const product = await keep(new Product()).configure({ kafka: { brokers }, clickhouse });
-    const pids: Record<string, number> = {};
-    for (const service of ['collector', 'gateway', 'projector', 'alerter'])
-      pids[service] = defined(
-        (await product.start([service, '--listen', '127.0.0.1:0'])).child.pid,
-      );
-    await eventually(60, async () =>
-      assert.ok((await numberOf(db, 'SELECT count() FROM events')) > 2),
-    );
-    await setTimeout((idleSeconds * 1000) / 3);
-    const before = Object.values(pids).map(cpuOf);
-    await setTimeout(idleSeconds * 1000);
-    return Object.fromEntries(
-      Object.entries(pids).map(([name, pid], n) => [
-        name,
-        ((cpuOf(pid) - defined(before[n])) * 60) / idleSeconds,
-      ]),
-    );
   });

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { Command, Option } from 'commander';
-import { PARTS, type Figures, type Part } from './parts.ts';
+import { PARTS, USUAL, type Figures, type Part } from './parts.ts';
 import { printTables, ratiosOf } from './report.ts';
 import { FULL, TINY } from './size.ts';
 
@@ -17,8 +17,12 @@ const flags = new Command('npm run bench --')
     'Measures stallwatch against its peers, on Linux. docs/internals/performance.md explains it.',
   )
   .option('--json', 'print JSON')
-  .option('--tiny', 'a small run, which shows only that the benchmark works')
-  .addOption(new Option('--only <parts...>', 'run only these').choices(Object.keys(PARTS)))
+  .option('--tiny', 'a small run of every part, which shows only that the benchmark works')
+  .addOption(
+    new Option('--only <parts...>', 'run these, in place of the usual ones').choices(
+      Object.keys(PARTS),
+    ),
+  )
   .option('--rounds <number>', 'how many intervals to watch the fleet for', Number)
   .option('--seed <number>', "for the generator's choices", Number, 1)
   .parse()
@@ -27,7 +31,7 @@ const flags = new Command('npm run bench --')
 const size = { ...(flags.tiny ? TINY : FULL), seed: flags.seed };
 size.rounds = flags.rounds ?? size.rounds;
 const figures: Figures = {};
-for (const name of flags.only ?? (Object.keys(PARTS) as Part[])) {
+for (const name of flags.only ?? (Object.keys(flags.tiny ? PARTS : USUAL) as Part[])) {
   process.stderr.write(`${name}: `);
   Object.assign(figures, { [name]: await PARTS[name](size) });
   process.stderr.write(`${JSON.stringify(figures[name])}\n`);

@@ -1,47 +1,41 @@
 import { scratchDirectory } from '../test/servers/process.ts';
 import { measureAgent } from './agent.ts';
-import { measureIdle, measureReplicas } from './cluster.ts';
-import { measurePoll, measureStartUp } from './commands.ts';
+import { measureReplicas } from './cluster.ts';
 import { measureKubernetes } from './kubernetes.ts';
-import { measureOurs } from './ours.ts';
-import { measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
-import { withResources } from './support.ts';
 import { measureStorm } from './storm.ts';
+import { withResources } from './support.ts';
 import { measureThroughput } from './throughput.ts';
 import { measureVendorCost } from './vendorCost.ts';
 import { measureWhole, measureWholePrometheus } from './whole.ts';
 import { startWorker } from './worker.ts';
 
-export const PARTS = {
-  whole: measureWhole,
-  wholePrometheus: measureWholePrometheus,
+type Parts = Record<string, (size: Size) => Promise<object>>;
+
+/** What `npm run bench` measures, for the table of ratios. */
+export const USUAL = {
+  whole: (size) => measureWhole(size, size.machines / 10),
+  wholePrometheus: (size) => measureWholePrometheus(size, size.machines / 10),
   agent: measureAgent,
-  ours: measureOurs,
-  prometheus: (size) => measurePrometheus(size),
-  tenth: (size) => measureOurs({ ...size, machines: size.machines / 10 }),
-  empty: (size) => measureOurs({ ...size, machines: 0, rounds: size.rounds / 5 }),
   throughput: measureThroughput,
   history: (size) =>
     withResources((keep) => {
       const dataDir = keep(scratchDirectory()).path;
       return keep(startWorker('history')).call('measure', { ...size, dataDir });
     }),
-  tenfold: (size) =>
-    measureOurs({ ...size, machines: size.machines * 10, pollers: false, heapMb: 8000 }),
-  oneReplica: (size) => measureReplicas(size, 1),
-  twoReplicas: (size) => measureReplicas(size, 2),
+} satisfies Parts;
+
+export const PARTS = {
+  ...USUAL,
+  wholeAtTenTimes: (size) => measureWhole(size, size.machines),
+  replicas: measureReplicas,
   storm: measureStorm,
   kubernetes: measureKubernetes,
-  maasPoll: (size) => measurePoll('maas', size.machines / 10, size),
-  nomadPoll: (size) => measurePoll('nomad', size.machines / 2, size),
   maasCost: (size) => measureVendorCost('maas', size),
   jujuCost: (size) => measureVendorCost('juju', size),
   openstackCost: (size) => measureVendorCost('openstack', size),
   nomadCost: (size) => measureVendorCost('nomad', size),
-  idleOnKafka: measureIdle,
-  startUp: measureStartUp,
-} satisfies Record<string, (size: Size) => Promise<object>>;
+} satisfies Parts;
 
 export type Part = keyof typeof PARTS;
 

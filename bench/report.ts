@@ -12,31 +12,13 @@ const RATIOS: Record<string, Ratio> = {
   wholeCpuVsPrometheus: {
     of: ({ whole, wholePrometheus: peer }) =>
       whole && peer && whole.cpuPerMinute / peer.cpuPerMinute,
-    most: 0.5,
+    most: 0.4,
   },
   wholeMemoryVsPrometheus: {
     of: ({ whole, wholePrometheus: peer }) => whole && peer && whole.peakMb / peer.peakMb,
-    most: 0.75,
+    most: 0.45,
   },
-  stormVsQuietSilences: {
-    of: ({ storm }) => storm && storm.withSilencesCpuSeconds / storm.cpuSeconds,
-    most: 1.2,
-  },
-  cpuVsPrometheus: {
-    of: ({ ours, prometheus }) => ours && prometheus && ours.cpuPerMinute / prometheus.cpuPerMinute,
-    most: 0.2,
-  },
-  memoryVsPrometheus: {
-    of: ({ ours, prometheus }) => ours && prometheus && ours.peakMb / prometheus.peakMb,
-    most: 0.5,
-  },
-  latencyVsPrometheus: {
-    of: ({ ours, prometheus }) =>
-      ours?.keptUp && prometheus
-        ? (ours.latency.p99 ?? NaN) / (prometheus.latency.p99 ?? NaN)
-        : undefined,
-    most: 0.05,
-  },
+  agentCpuVsCurl: { of: ({ agent }) => agent && agent.agentMs / agent.curlMs, most: 1 },
   throughputVsCeiling: {
     of: ({ throughput }) => throughput && throughput.ceilingSeconds / throughput.projectorSeconds,
     least: 0.25,
@@ -51,16 +33,6 @@ const RATIOS: Record<string, Ratio> = {
   },
   kubernetesCpuPerMinute: { of: ({ kubernetes }) => kubernetes?.cpuPerMinute, most: 6 },
   kubernetesAddedMb: { of: ({ kubernetes }) => kubernetes?.addedMb, most: 400 },
-  costAtTenTimes: {
-    of({ ours, tenth, empty }) {
-      if (!ours || !tenth || !empty) return undefined;
-      // Ten times the machines make ten times the events.
-      const growth = (cost: 'cpuPerMinute' | 'peakMb') =>
-        (ours[cost] - empty[cost]) / (10 * (tenth[cost] - empty[cost]));
-      return Math.max(growth('cpuPerMinute'), growth('peakMb'));
-    },
-    most: 1.3,
-  },
 };
 
 const measuredRatios = (figures: Figures) =>

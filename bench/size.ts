@@ -8,9 +8,7 @@ export const FULL = {
   rounds: 20,
   changes: 2_000_000,
   historyRows: 20_000_000,
-  idleSeconds: 60,
   agentStreams: 2,
-  startUps: 9,
   stormRuns: 3,
 };
 
@@ -20,8 +18,6 @@ export const TINY: typeof FULL = {
   rounds: 10,
   changes: 6000,
   historyRows: 150_000,
-  idleSeconds: 1,
   agentStreams: 1,
-  startUps: 1,
   stormRuns: 1,
 };

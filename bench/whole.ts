@@ -7,19 +7,21 @@ import { defined, eventually, timed, withResources } from './support.ts';
 import { watch } from './watch.ts';
 import { cpuOf, startWorker } from './worker.ts';
 
+/** Beyond this many, the agents post, as they do where a gateway may open 20,000 files. */
+const STREAMS = 15_000;
+
 /** At full size, these are the shipped intervals: polls each minute, and heartbeats each 30 s. */
-function planOf(size: Size) {
+function planOf(size: Size, machines: number) {
   return {
-    fleet: { ...size, machines: size.machines / 10 },
+    fleet: { ...size, machines },
     polls: { interval: 4 * size.interval, rounds: Math.ceil(size.rounds / 4) },
     beatInterval: 2 * size.interval,
   };
 }
 
-export const measureWhole = (size: Size) =>
+export const measureWhole = (size: Size, machines: number) =>
   withResources(async (keep) => {
-    const { fleet, polls, beatInterval } = planOf(size);
-    const { machines } = fleet;
+    const { fleet, polls, beatInterval } = planOf(size, machines);
     const generator = keep(startWorker('generator'));
     await generator.call('prepare', fleet);
     const sources = (await generator.call('serveVendors')).map((source) => ({
@@ -30,7 +32,7 @@ export const measureWhole = (size: Size) =>
     const { product, running, pid, row } = await startProduct(keep, { sources, ...settings });
     const agents = keep(startWorker('agents'));
     const url = defined(product.url);
-    await agents.call('beat', { url, token: TOKENS.ingest, machines }, beatInterval);
+    await agents.call('beat', { url, token: TOKENS.ingest, machines }, beatInterval, STREAMS);
     const hasLoaded = async () => assert.ok(defined((await row(ADDED))[0]) >= 3 * machines);
     await eventually(300, hasLoaded, size.interval / 3);
     const loadCpuSeconds = cpuOf(pid);
@@ -52,8 +54,8 @@ export const measureWhole = (size: Size) =>
     return { ...defined(processes[0]), latency, loadCpuSeconds, restartSeconds: restart.seconds };
   });
 
-export function measureWholePrometheus(size: Size) {
-  const { fleet, polls, beatInterval } = planOf(size);
+export function measureWholePrometheus(size: Size, machines: number) {
+  const { fleet, polls, beatInterval } = planOf(size, machines);
   return measurePrometheus(fleet, polls, async ({ target, regions }, keep) => {
     const targets = await keep(startWorker('agents')).call('expose', fleet.machines);
     const every = `${beatInterval}ms`;

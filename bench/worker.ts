@@ -12,10 +12,7 @@ interface Workers {
   generator: typeof import('./processes/generator.ts').methods;
   history: typeof import('./processes/history.ts').methods;
   kubernetes: typeof import('./processes/kubernetes.ts').methods;
-  largeSource: typeof import('./processes/largeSource.ts').methods;
-  pollers: typeof import('./processes/pollers.ts').methods;
   producer: typeof import('./processes/producer.ts').methods;
-  services: typeof import('./processes/services.ts').methods;
 }
 
 interface Worker<Methods> {

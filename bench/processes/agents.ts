@@ -86,7 +86,7 @@ class Agent {
 
 export const methods = serve({
   /** Each machine's heartbeat once in each interval. The first `streams` of them stay connected, and the rest post. */
-  beat(fleet: Fleet, interval: number, streams = fleet.machines) {
+  beat(fleet: Fleet, interval: number, streams: number) {
     const agents = Array.from(
       { length: fleet.machines },
       (_, n) => new Agent(fleet, n, n < streams),

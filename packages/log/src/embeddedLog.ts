@@ -1,4 +1,4 @@
-import type { Event } from '@stallwatch/core';
+import { chunks, type Event } from '@stallwatch/core';
 import { aborted, describeError, Queue, retry, Wakeup, type Logger } from '@stallwatch/runtime';
 import { Cursor } from './cursor.ts';
 import { listenerFor } from './listener.ts';
@@ -15,6 +15,8 @@ interface LogTable {
 
 const ONLY_PARTITION: Partition = { topic: '', partitions: 1, holds: () => true };
 const RECENT_BYTES = 8 * 2 ** 20;
+/** A first poll can be many megabytes, and a write takes several times its size in memory. */
+const BYTES_PER_WRITE = 2 ** 20;
 
 /** The log of a single process: one partition, kept in a table. */
 export class EmbeddedLog implements Log {
@@ -25,7 +27,7 @@ export class EmbeddedLog implements Log {
    * The next offset. Unknown at first, and after a failed write, which may still have been stored.
    */
   #end: number | undefined;
-  /** The newest records, so that a reader that keeps up never has to query. */
+  /** The newest records that a reader has yet to pass, so that one that keeps up never has to query. */
   #recent: LogRecord[] = [];
   #recentBytes = 0;
   /** Appends that arrive during a write share the next one, and its fsync. */
@@ -104,13 +106,17 @@ export class EmbeddedLog implements Log {
     }));
     if (this.#recent.at(-1)?.offset !== start - 1) [this.#recent, this.#recentBytes] = [[], 0];
     this.#end = undefined;
-    await this.table.write(records);
+    for (const some of chunks(records, BYTES_PER_WRITE, ({ body }) => body.length))
+      await this.table.write(some);
     this.#end = start + records.length;
     for (const record of records) {
       this.#recent.push(record);
       this.#recentBytes += record.body.length;
     }
-    while (this.#recentBytes > RECENT_BYTES)
+    const slowest = Math.min(
+      ...Array.from(this.#readers.values(), ({ cursor }) => cursor.offset ?? 0),
+    );
+    while (this.#recentBytes > RECENT_BYTES || (this.#recent[0]?.offset ?? Infinity) < slowest)
       this.#recentBytes -= this.#recent.shift()?.body.length ?? 0;
     for (const wakeup of this.#readers.keys()) wakeup.wake();
     for (const listener of this.#listeners) for (const event of events) listener(event);
