@@ -7,6 +7,10 @@ export interface Encoded {
 const SPECIAL = /[\\\t\n\r']/g;
 const ESCAPES: Record<string, string> = { '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 
+const CHUNK_BYTES = 2 ** 16;
+const NEWLINE = 10;
+const utf8 = new TextEncoder();
+
 function cell(value: unknown): string {
   if (typeof value === 'string')
     return value.replace(SPECIAL, (special) => ESCAPES[special] ?? `\\${special}`);
@@ -22,43 +26,66 @@ function cell(value: unknown): string {
  * text columns may be undefined, since the fast path writes that as an empty cell.
  */
 export class RowBuffer {
-  readonly #header: Buffer;
   /**
    * The fast path: matches a line that needs no escaping. Unset if the rows have an array column.
    */
   readonly #plain: RegExp | undefined;
-  readonly #buffers: Buffer[] = [];
-  #lines: string[] = [];
+  /** The filled part of each chunk before the present one. */
+  readonly #full: Buffer[] = [];
+  #chunk: Buffer;
+  #used = 0;
 
-  constructor(example: object) {
+  /** It takes its chunks from `spare` while that has any, and `release` puts them there. */
+  constructor(
+    example: object,
+    private readonly spare: Buffer[] = [],
+  ) {
     const columns = Object.keys(example);
     const text = String.raw`[^\\\t\n\r]*`;
-    this.#header = Buffer.from(`${columns.join('\t')}\n`);
     this.#plain = Object.values(example).some(Array.isArray)
       ? undefined
       : new RegExp(`^${columns.map(() => text).join('\t')}$`);
+    this.#chunk = this.#takeChunk();
+    this.#writeLine(columns.join('\t'));
   }
 
   /** Returns the row's approximate size. */
   add(row: object): number {
     const values = Object.values(row);
     const line = values.join('\t');
-    this.#lines.push(this.#plain?.test(line) ? line : values.map(cell).join('\t'));
-    if (this.#lines.length >= 100) this.#flushLines();
+    this.#writeLine(this.#plain?.test(line) ? line : values.map(cell).join('\t'));
     return line.length;
   }
 
   encode(): Encoded {
-    this.#flushLines();
-    return {
-      format: 'TabSeparatedWithNames',
-      buffers: [this.#header, ...this.#buffers],
-    };
+    const buffers = [...this.#full, this.#chunk.subarray(0, this.#used)];
+    return { format: 'TabSeparatedWithNames', buffers };
   }
 
-  #flushLines(): void {
-    if (this.#lines.length > 0) this.#buffers.push(Buffer.from(`${this.#lines.join('\n')}\n`));
-    this.#lines = [];
+  /** Call once its rows are stored. Neither it nor what `encode` gave may be used afterwards. */
+  release(): void {
+    for (const { buffer } of this.#full) this.spare.push(Buffer.from(buffer));
+    this.spare.push(this.#chunk);
+  }
+
+  #writeLine(line: string): void {
+    let rest = line;
+    // A character takes up to three bytes, and the newline one.
+    while (3 * rest.length >= CHUNK_BYTES - this.#used) {
+      const { read, written } = utf8.encodeInto(rest, this.#chunk.subarray(this.#used));
+      this.#used += written;
+      rest = rest.slice(read);
+      if (rest === '' && this.#used < CHUNK_BYTES) break;
+      this.#full.push(this.#chunk.subarray(0, this.#used));
+      this.#chunk = this.#takeChunk();
+      this.#used = 0;
+    }
+    this.#used += this.#chunk.write(rest, this.#used);
+    this.#chunk[this.#used++] = NEWLINE;
+  }
+
+  #takeChunk(): Buffer {
+    return this.spare.pop() ?? Buffer.allocUnsafeSlow(CHUNK_BYTES);
   }
 }
 

@@ -77,6 +77,11 @@ export class Projector implements Follower {
   /** A batch is removed only once written, so that no snapshot is saved ahead of its rows. */
   readonly #batches: Batch[] = [];
   readonly #sites = new Set<Site>();
+  /**
+   * Memory that written batches are done with. V8 collects the whole heap for each 64 MB of new buffers, which in a
+   * backlog would be every second or two.
+   */
+  readonly #spare: Buffer[] = [];
   #filling: Batch | undefined;
 
   constructor(private readonly options: Options) {}
@@ -161,14 +166,30 @@ export class Projector implements Follower {
     const { batchBytes } = this.options.db;
     for (const row of rows) {
       if (!this.#filling) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0 }));
-      if (Array.isArray(row)) put(this.#filling, row);
-      else fill(this.#filling, row.rows, batchBytes);
+      if (Array.isArray(row)) this.#put(this.#filling, row);
+      else this.#fill(this.#filling, row.rows);
       if (this.#filling.bytes < batchBytes) continue;
       this.#filling = undefined;
       // If this fails the batch stays, and the next flush says so.
       this.#write(this.#batches.at(-1)).catch(() => undefined);
     }
     this.#wakeup.wake();
+  }
+
+  #put(batch: Batch, [table, row]: Row): void {
+    let buffer = batch.tables.get(table);
+    if (!buffer) batch.tables.set(table, (buffer = new RowBuffer(row, this.#spare)));
+    batch.bytes += buffer.add(row);
+  }
+
+  /** Takes from `rows` until the batch is full, and keeps the rest as its overflow. */
+  #fill(batch: Batch, rows: Iterator<Row>): void {
+    batch.overflow = rows;
+    while (batch.overflow && batch.bytes < this.options.db.batchBytes) {
+      const next = rows.next();
+      if (next.done) batch.overflow = undefined;
+      else this.#put(batch, next.value);
+    }
   }
 
   #repair(repair: () => Promise<void>): void {
@@ -188,12 +209,14 @@ export class Projector implements Follower {
           for (const [table, buffer] of tables) {
             await retry(() => db.insert(table, buffer.encode()), retrying);
             tables.delete(table);
+            buffer.release();
           }
           if (!batch.overflow) break;
           batch.bytes = 0;
-          fill(batch, batch.overflow, db.batchBytes);
+          this.#fill(batch, batch.overflow);
         }
         this.#batches.shift();
+        if (this.#batches.length === 0) this.#spare.length = 0;
         problems.clear(SUBJECT);
       }
     });
@@ -205,21 +228,5 @@ export class Projector implements Follower {
     const text = describeError(error);
     logger.error({}, `Cannot write to the database, trying again: ${text}`);
     problems.raise({ subject: SUBJECT, kind: 'outage', title: 'cannot store its history', text });
-  }
-}
-
-function put(batch: Batch, [table, row]: Row): void {
-  const buffer = batch.tables.get(table) ?? new RowBuffer(row);
-  batch.tables.set(table, buffer);
-  batch.bytes += buffer.add(row);
-}
-
-/** Takes from `rows` until the batch has `bytes`, and keeps the rest as its overflow. */
-function fill(batch: Batch, rows: Iterator<Row>, bytes: number): void {
-  batch.overflow = rows;
-  while (batch.overflow && batch.bytes < bytes) {
-    const next = rows.next();
-    if (next.done) batch.overflow = undefined;
-    else put(batch, next.value);
   }
 }

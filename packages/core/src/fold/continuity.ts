@@ -1,23 +1,8 @@
 import { groupsDown, isShort, totalOf } from '../health/groups.ts';
-import type { Observation } from '../model/observation.ts';
 import type { Phase } from '../model/phase.ts';
 import type { Domain, Machine, Resource, Workload } from '../model/resource.ts';
 import { HOUR, MINUTE } from '../util/time.ts';
 import type { Site } from './site.ts';
-
-type Remembered = Observation &
-  Pick<
-    Resource,
-    | 'cameUp'
-    | 'shortSince'
-    | 'downSince'
-    | 'firstSeen'
-    | 'backSince'
-    | 'cordonedSince'
-    | 'excused'
-    | 'hasWorked'
-    | 'setOutAt'
-  >;
 
 /** A cloud may take this long after a host's return to notice that its guests are off. */
 const POWER_SYNCED_WITHIN = 15 * MINUTE;
@@ -25,84 +10,74 @@ const POWER_SYNCED_WITHIN = 15 * MINUTE;
 const RUNS_LISTED_FOR = HOUR;
 
 /**
- * Adds to an observation what one poll cannot tell, such as for how long replicas have been missing. `seenAt` is
- * the poll before.
+ * Adds to `seen`, a record that has just been made of an observation, what one poll cannot tell, such as for how
+ * long replicas have been missing. `seenAt` is the poll before.
  */
 export function carryOver(
   site: Site,
   before: Resource | undefined,
-  reported: Observation,
+  seen: Resource,
   seenAt: number,
-): Remembered {
-  const seen = carryOverFlaw(before, reported);
-  const same = <R extends Resource>(role: R['role']): R | undefined =>
+): void {
+  carryOverFlaw(before, seen);
+  const same = <R extends Resource>({ role }: R): R | undefined =>
     before?.role === role ? (before as R) : undefined;
   switch (seen.role) {
     case 'domain':
-      return carryOverDomain(same<Domain>('domain'), seen, site.now);
-    case 'machine': {
-      const machine = noteArrival(
-        before,
-        carryOverMachine(site, same<Machine>('machine'), seen),
-        seenAt,
-      );
-      return seen.cordoned
-        ? { ...machine, cordonedSince: before?.cordonedSince ?? site.now }
-        : machine;
-    }
+      carryOverDomain(same(seen), seen, site.now);
+      break;
+    case 'machine':
+      carryOverMachine(site, same(seen), seen);
+      noteArrival(before, seen, seenAt);
+      if (seen.cordoned) seen.cordonedSince = before?.cordonedSince ?? site.now;
+      break;
     case 'replica':
-      return noteArrival(before, seen, seenAt);
+      noteArrival(before, seen, seenAt);
+      break;
     case 'workload': {
-      const known = same<Workload>('workload');
+      const known = same(seen);
       const watched = site.now - seenAt <= RUNS_LISTED_FOR || known?.flaw ? known : undefined;
-      return carryOverGroups(known, carryOverLaunches(watched, seen), site.now);
+      carryOverLaunches(watched, seen);
+      carryOverGroups(known, seen, site.now);
+      break;
     }
     default:
-      return seen;
   }
 }
 
 /** Drops a flaw that counts only in what has been seen to work, unless this has. A reboot in between changes nothing. */
-function carryOverFlaw(before: Resource | undefined, seen: Observation): Remembered {
+function carryOverFlaw(before: Resource | undefined, seen: Resource): void {
   const hasWorked =
     before !== undefined &&
     Boolean(before.hasWorked ?? before.flaw ?? (before.phase === 'running' && !before.excused));
-  if (seen.flaw?.unlessAlways && !hasWorked) return { ...seen, flaw: undefined, excused: true };
+  if (seen.flaw?.unlessAlways && !hasWorked) {
+    seen.flaw = undefined;
+    seen.excused = true;
+  }
   const isResting =
     seen.phase !== 'running' && (seen.role === 'machine' || seen.role === 'component');
-  return hasWorked && isResting ? { ...seen, hasWorked } : seen;
+  if (hasWorked && isResting) seen.hasWorked = true;
 }
 
 const ON_ITS_WAY: Phase[] = ['spare', 'allocated', 'provisioning', 'waiting'];
 
 /** What is new since the poll before has come up in between. At the first poll, `seenAt` is 0. */
-function noteArrival(before: Resource | undefined, seen: Remembered, seenAt: number): Remembered {
-  if (seen.phase !== 'running') return seen;
+function noteArrival(before: Resource | undefined, seen: Resource, seenAt: number): void {
+  if (seen.phase !== 'running') return;
   const hasArrived = !before || ON_ITS_WAY.includes(before.phase);
   const kept = before?.phase === 'running' ? before.setOutAt : undefined;
   const setOutAt = hasArrived ? (before?.amissSince ?? seenAt) : kept;
-  return setOutAt ? { ...seen, setOutAt } : seen;
+  if (setOutAt) seen.setOutAt = setOutAt;
 }
 
-function carryOverDomain(
-  before: Domain | undefined,
-  seen: Observation<'domain'>,
-  now: number,
-): Remembered {
+function carryOverDomain(before: Domain | undefined, seen: Domain, now: number): void {
   const isBack = before?.phase === 'lost' && seen.phase !== 'lost';
-  return {
-    ...seen,
-    firstSeen: before?.firstSeen ?? now,
-    backSince: isBack ? now : before?.backSince,
-  };
+  seen.firstSeen = before?.firstSeen ?? now;
+  seen.backSince = isBack ? now : before?.backSince;
 }
 
-function carryOverGroups(
-  before: Workload | undefined,
-  seen: Observation<'workload'>,
-  now: number,
-): Remembered {
-  if (!seen.groups) return seen;
+function carryOverGroups(before: Workload | undefined, seen: Workload, now: number): void {
+  if (!seen.groups) return;
   const cameUpBefore = (name: string): boolean | undefined =>
     before?.groups?.find((one) => one.name === name)?.cameUp;
   const groups = seen.groups.map((one) =>
@@ -115,58 +90,47 @@ function carryOverGroups(
   const isDown = !works || groupsDown(groups).some(({ cameUp }) => cameUp);
   // A replica that could not be understood may be one that works, so such a poll begins no shortage.
   const began = seen.partial ? undefined : now;
-  return {
-    ...seen,
-    groups,
-    cameUp: works || (before?.cameUp ?? seen.cameUp),
-    shortSince: short ? (before?.shortSince ?? began) : undefined,
-    downSince: short && isDown && !seen.onEveryNode ? (before?.downSince ?? began) : undefined,
-  };
+  seen.groups = groups;
+  seen.cameUp = works || (before?.cameUp ?? seen.cameUp);
+  seen.shortSince = short ? (before?.shortSince ?? began) : undefined;
+  seen.downSince = short && isDown && !seen.onEveryNode ? (before?.downSince ?? began) : undefined;
 }
 
 /** A vendor soon discards a run that is over, so only we remember the last. Where none was seen, none was missed. */
-function carryOverLaunches(
-  before: Workload | undefined,
-  seen: Observation<'workload'>,
-): Observation<'workload'> {
-  if (!seen.launches) return seen;
+function carryOverLaunches(before: Workload | undefined, seen: Workload): void {
+  if (!seen.launches) return;
   const { dueAt } = seen.launches;
   const known = [seen.launches.lastAt, before?.launches?.lastAt].flatMap((at) => at ?? []);
   const lastAt = known.length > 0 ? Math.max(...known) : (dueAt ?? 0);
-  const missed = { text: 'a run was due on its schedule, and was not launched' };
-  return {
-    ...seen,
-    launches: { dueAt, lastAt },
-    flaw: dueAt !== undefined && dueAt > lastAt ? missed : seen.flaw,
-  };
+  seen.launches = { dueAt, lastAt };
+  if (dueAt !== undefined && dueAt > lastAt)
+    seen.flaw = { text: 'a run was due on its schedule, and was not launched' };
 }
 
-function carryOverMachine(
-  site: Site,
-  before: Machine | undefined,
-  seen: Observation<'machine'>,
-): Remembered {
+function carryOverMachine(site: Site, before: Machine | undefined, seen: Machine): void {
   // A warning such as "Failed to query node's BMC" must count neither as a cause nor as progress.
-  if (seen.masked && before?.status === seen.status)
-    return { ...seen, message: before.message ?? seen.message, stage: before.stage };
-  if (!seen.wanted && before && wentOffWithHost(site, before, seen))
-    return { ...seen, wanted: 'up' };
-  if (seen.phase !== 'failed') return seen;
-  // An orchestrator can describe a machine that broke just as it does one that never came up.
-  const hasBeenUp =
-    before?.witness === 'orchestrator' &&
-    before.instanceId === seen.instanceId &&
-    (before.cameUp === true || before.phase === 'running' || before.phase === 'lost');
-  return hasBeenUp || seen.agent === 'connected'
-    ? { ...seen, cameUp: true, phase: seen.agent === 'disconnected' ? 'lost' : 'failed' }
-    : seen;
+  if (seen.masked && before?.status === seen.status) {
+    seen.message = before.message ?? seen.message;
+    seen.stage = before.stage;
+  } else if (!seen.wanted && before && wentOffWithHost(site, before, seen)) {
+    seen.wanted = 'up';
+  } else if (seen.phase === 'failed' && (hasBeenUp(before, seen) || seen.agent === 'connected')) {
+    seen.cameUp = true;
+    if (seen.agent === 'disconnected') seen.phase = 'lost';
+  }
 }
+
+/** An orchestrator can describe a machine that broke just as it does one that never came up. */
+const hasBeenUp = (before: Machine | undefined, seen: Machine): boolean =>
+  before?.witness === 'orchestrator' &&
+  before.instanceId === seen.instanceId &&
+  (before.cameUp === true || before.phase === 'running' || before.phase === 'lost');
 
 /**
  * Whether nobody stopped it: it went from running to off, with no operation between, while its host was lost or
  * had just come back. That holds until it runs again, so also through an attempt to start it.
  */
-function wentOffWithHost(site: Site, before: Machine, seen: Observation<'machine'>): boolean {
+function wentOffWithHost(site: Site, before: Machine, seen: Machine): boolean {
   if (before.phase !== 'running')
     return before.wanted === 'up' && (seen.phase === 'stopped' || seen.phase === 'operating');
   const host = seen.phase === 'stopped' ? site.get(seen.host, 'domain') : undefined;

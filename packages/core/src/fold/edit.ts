@@ -6,6 +6,7 @@ import { same } from '../util/collections.ts';
 import { carryOver } from './continuity.ts';
 import { sameKeys } from './links/linkKeys.ts';
 import { neighbours, subjectIdOf } from './links/links.ts';
+import { newRecord } from './newRecord.ts';
 import type { Site } from './site.ts';
 import type { SourceState } from './siteState.ts';
 
@@ -35,31 +36,28 @@ export class Edit {
   observe(source: Origin, reported: Observation, seenAt = 0, began = reported.since): void {
     const { now } = this.site;
     const before = this.site.get(reported.id);
-    const observation = carryOver(this.site, before, reported, seenAt);
-    if (observation.parent !== before?.parent) this.#reparented.push(observation.id);
-    const reportedSince = Math.min(began ?? now, now);
+    const resource = newRecord(reported);
+    resource.id = before?.id ?? reported.id;
+    resource.source = source.name;
+    resource.system = source.system;
+    resource.witness = source.witness;
+    resource.subject = before?.subject ?? resource.id;
+    carryOver(this.site, before, resource, seenAt);
+    if (resource.parent !== before?.parent) this.#reparented.push(resource.id);
     const unmoved =
-      before?.phase === observation.phase &&
-      before.status === observation.status &&
-      before.stage === observation.stage;
-    const { name, system, witness } = source;
-    const subject = before?.subject ?? observation.id;
+      before?.phase === resource.phase &&
+      before.status === resource.status &&
+      before.stage === resource.stage;
+    resource.since = unmoved ? before.since : Math.max(Math.min(began ?? now, now), seenAt);
     // This health is provisional: `settle` works out the real one for every record that has changed.
-    const health = unmoved ? before.health : HEALTH_BY_PHASE[observation.phase];
-    // A spread takes twice as long, and this runs for every change.
-    const resource: Resource = Object.assign(
-      { source: name, system, witness, subject, since: 0, health },
-      observation,
-    );
-    if (before?.worst) resource.worst = before.worst;
-    if (before?.amissSince) resource.amissSince = before.amissSince;
-    resource.id = before?.id ?? observation.id;
-    resource.since = unmoved ? before.since : Math.max(reportedSince, seenAt);
+    resource.health = unmoved ? before.health : HEALTH_BY_PHASE[resource.phase];
+    resource.worst = before?.worst;
+    resource.amissSince = before?.amissSince || undefined;
     this.#replace(before, resource);
   }
 
   put(resource: Resource): void {
-    this.#replace(this.site.get(resource.id), resource);
+    this.#replace(this.site.get(resource.id), newRecord(resource));
   }
 
   #replace(before: Resource | undefined, resource: Resource): void {
@@ -89,7 +87,8 @@ export class Edit {
       if (!resource) continue;
       const subject = subjectIdOf(this.site, resource);
       if (subject === resource.subject) continue;
-      const linked = { ...resource, subject };
+      const linked = newRecord(resource);
+      linked.subject = subject;
       this.site.set(linked);
       this.#noteForJudging(id, resource, linked);
       this.#relinkAround(resource);
@@ -101,7 +100,8 @@ export class Edit {
 
   #judge(): void {
     const { site } = this;
-    const records = [...this.#toJudge].flatMap((subject) => site.records(subject));
+    const records: Resource[] = [];
+    for (const subject of this.#toJudge) for (const one of site.records(subject)) records.push(one);
     this.#toJudge.clear();
     for (const record of partsFirst(records)) {
       const { health, worst } = healthOf(site, record);
@@ -109,7 +109,13 @@ export class Edit {
         health === 'well' ? undefined : (record.amissSince ?? this.#wentAmissAt(record, worst));
       if (health === record.health && amissSince === record.amissSince && same(worst, record.worst))
         continue;
-      const judged = Object.assign({}, record, { health, worst, amissSince });
+      // A record that this edit has made is in no snapshot or baseline yet, and so needs no copy.
+      const isOurs = this.#changes.has(record.id);
+      const judged = isOurs ? record : newRecord(record);
+      judged.health = health;
+      judged.worst = worst;
+      judged.amissSince = amissSince;
+      if (isOurs) continue;
       site.set(judged);
       this.#note(record.id, record, judged);
     }

@@ -68,6 +68,9 @@ export function linkKeys(record: Resource): string[] {
 export const identityKeys = ({ identity }: Workload | Replica): string[] =>
   identity ? [key.identity(identity)] : [];
 
+const failedHost = ({ phase, host }: Machine): string | undefined =>
+  phase === 'failed' ? host : undefined;
+
 const hasCrashedForGood = ({ permanent, attempt, phase }: Replica): boolean =>
   !permanent && attempt !== undefined && (phase === 'failed' || phase === 'finished');
 
@@ -85,6 +88,6 @@ export function sameKeys(a: Resource, b: Resource): boolean {
     a.owner?.scope === b.owner?.scope &&
     a.zone === b.zone &&
     (a.phase === 'lost') === (b.phase === 'lost') &&
-    (a.phase === 'failed' && a.host) === (b.phase === 'failed' && b.host)
+    failedHost(a) === failedHost(b)
   );
 }
