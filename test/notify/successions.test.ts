@@ -1,5 +1,8 @@
 // An ack passes to the alert that takes over, also where that is another subject's.
-import { expect, test } from 'vitest';
+import { tuningOf, tuningSchema } from '@stallwatch/app';
+import { iso } from '@stallwatch/core';
+import { describe, expect, test } from 'vitest';
+import { cardOf } from '../../packages/notify/src/card.ts';
 import { Desk } from '../support/desk.ts';
 import { Scenario } from '../support/scenario.ts';
 
@@ -41,4 +44,57 @@ test.each([
   if (author) desk.log({ type: 'acknowledged', alert: 'machine', author, comment: '' });
   desk.alert('unit', { resolvedAt: '2026', endReason: 'superseded', supersededBy: 'machine' });
   expect(desk.outbox.acks.of(desk.outbox.tracked.get('machine').alert)?.author).toBe(author);
+});
+
+describe('a thread whose successor chat never hears of', () => {
+  const supersede = (desk, old, id, fields) =>
+    desk
+      .alert(id, { incident: 'a', severity: 'warning', ...fields })
+      .alert(old, { resolvedAt: iso(desk.now), endReason: 'superseded', supersededBy: id });
+  /** Lets hours pass as the alerter does, which drops what it no longer needs. */
+  const hours = (desk, length) =>
+    Array.from({ length }).flatMap(() => {
+      desk.outbox.prune([desk.sender]);
+      return desk.wait('1h');
+    });
+  /** `a` was told an hour before nine quiet hours, of which one has passed. */
+  function night(type = 'slack') {
+    const desk = new Desk(type);
+    const window = { match: { severity: 'warning' }, cron: '0 22 * * *', for: '9h' };
+    desk.now = Date.parse('2027-01-01T21:00Z');
+    desk.policy = tuningOf(tuningSchema.parse({ maintenance: [window] }));
+    desk.configure().alert('a', { severity: 'warning' }).wait('2h');
+    return desk;
+  }
+
+  test.each(['recovered', 'retired'])('ends after a window in which the last was %s', (how) => {
+    const desk = night();
+    expect(hours(supersede(desk, 'a', 'b'), 2)).toEqual([]);
+    expect(hours(supersede(desk, 'b', 'c'), 2)).toEqual([]);
+    expect(hours(desk.end('c', how), 3)).toEqual([]);
+    expect(hours(desk, 5)).toEqual(['closed a']);
+    expect(desk.sent.at(-1).thread).toBe('thread 0');
+    expect(cardOf(desk.sent.at(-1)).title).toMatch(/^ENDED/);
+    expect(desk.outbox.tracked.size).toBe(0);
+  });
+
+  test('does not, if the successor outlasts the window and tells its own end', () => {
+    const desk = night();
+    expect(hours(supersede(desk, 'a', 'b'), 9)).toEqual(['joined b', 'reminder b']);
+    expect(hours(desk.end('b'), 3)).toEqual(['recovered b']);
+    expect(desk.outbox.tracked.size).toBe(0);
+  });
+
+  test('ends when a successor that was routed elsewhere does', () => {
+    const desk = new Desk('slack', { match: { severity: 'warning' } });
+    desk.alert('a', { severity: 'warning' }).wait('1m');
+    expect(hours(supersede(desk, 'a', 'b', { severity: 'critical' }), 3)).toEqual([]);
+    expect(desk.end('b').wait('1m')).toEqual(['closed a']);
+  });
+
+  test('is no matter for a pager, which is told at once', () => {
+    const desk = night('pagerduty');
+    expect(hours(supersede(desk, 'a', 'b'), 1)).toEqual(['closed a']);
+    expect(hours(desk.end('b'), 9)).toEqual([]);
+  });
 });

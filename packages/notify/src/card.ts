@@ -96,7 +96,7 @@ function draft(input: CardInput): Card {
         ? rollbackCard(input)
         : recoveryCard(input);
     case 'closed':
-      return retirementCard(input);
+      return closingCard(input);
     default:
       return alertCard(input);
   }
@@ -244,13 +244,22 @@ function rollbackCard(input: CardInput): Card {
   };
 }
 
-function retirementCard(input: CardInput): Card {
+/** Chat is told of a superseded alert only if it never heard of the successor, and that is over. */
+function closingCard(input: CardInput): Card {
   const { alerts, first, others } = input;
-  const rest = others.open > 0 ? ` Still open: ${others.open}.` : '';
+  const retired = alerts.filter(({ endReason }) => endReason !== 'superseded');
+  const superseded = alerts.filter(({ endReason }) => endReason === 'superseded');
+  const sentences = [
+    retired.length > 0 &&
+      `Not recovered, but stopped, deleted, given up or no longer watched: ${namesOf(retired)}.`,
+    superseded.length > 0 &&
+      `Another alert took over for ${namesOf(superseded)}, and has since ended.`,
+    others.open > 0 && `Still open: ${others.open}.`,
+  ];
   return {
-    title: `RETIRED: ${subjectOf(input)}`,
+    title: `${superseded.length > 0 ? 'ENDED' : 'RETIRED'}: ${subjectOf(input)}`,
     tone: 'info',
-    lead: `Not recovered, but stopped, deleted, given up or no longer watched: ${namesOf(alerts)}.${rest}`,
+    lead: sentences.filter(Boolean).join(' '),
     facts: alerts.length === 1 ? [{ label: 'It was', lines: [first.summary] }] : [],
     commands: [],
     links: [linkTo(input)],

@@ -81,7 +81,9 @@ function difference(
   // same service, which would otherwise keep the alert open.
   const told = accepted ? [accepted] : acceptedFormerly(tracked, name);
   if (told.length > 0)
-    return told.some(({ ended }) => ended) ? undefined : ending(receiver, tracked);
+    return told.some(({ ended }) => ended)
+      ? undefined
+      : (ending(receiver, tracked) ?? endingOfSuccessors(receiver, outbox, tracked));
   const { addedAt = 0 } = outbox.receivers.get(name) ?? {};
   const isNews = !tracked.muted && tracked.changedAt >= addedAt - HOUR;
   const news = isNews ? announcement(receiver, outbox, tracked) : undefined;
@@ -116,6 +118,36 @@ function ending({ capabilities }: Receiver, tracked: TrackedAlert): Owed | undef
   return capabilities.kinds.includes(kind) || (capabilities.chat && endReason === 'retired')
     ? { tracked, kind, from: tracked.changedAt }
     : undefined;
+}
+
+/**
+ * Chat may never hear of a successor: that can come and go in a window of maintenance, or be routed elsewhere. Once
+ * it is over, the alert that chat does know of gets the ending.
+ */
+function endingOfSuccessors(
+  receiver: Receiver,
+  outbox: OutboxView,
+  tracked: TrackedAlert,
+): Owed | undefined {
+  const last = untoldSuccessors(outbox, tracked, receiver.config.name).at(-1);
+  if (!last?.alert.resolvedAt || last.alert.supersededBy) return undefined;
+  const willBeTold = !last.muted && difference(receiver, outbox, last) !== undefined;
+  return willBeTold ? undefined : { tracked, kind: 'closed', from: last.changedAt };
+}
+
+/** The alerts that took over from one that a receiver has open, in turn. None if it has heard of any of them. */
+export function untoldSuccessors(
+  outbox: OutboxView,
+  { alert, accepted, muted }: TrackedAlert,
+  receiver: string,
+): TrackedAlert[] {
+  if (!alert.supersededBy || muted || accepted[receiver]?.ended !== false) return [];
+  // The loop also visits what is added while it runs.
+  const line = new Set([outbox.tracked.get(alert.supersededBy)]);
+  for (const one of line)
+    if (one?.alert.supersededBy) line.add(outbox.tracked.get(one.alert.supersededBy));
+  const successors = [...line].filter((one) => one !== undefined);
+  return successors.some((one) => one.accepted[receiver]) ? [] : successors;
 }
 
 function followUp(

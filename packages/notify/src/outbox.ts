@@ -15,7 +15,14 @@ import {
 } from '@stallwatch/core';
 import { compose } from './compose.ts';
 import { formerName } from './destinations.ts';
-import { announces, fingerprintOf, isEnding, owedTo, type Receiver } from './difference.ts';
+import {
+  announces,
+  fingerprintOf,
+  isEnding,
+  owedTo,
+  untoldSuccessors,
+  type Receiver,
+} from './difference.ts';
 import { dateFacts, heardAfter } from './news.ts';
 import {
   outboxPart,
@@ -165,11 +172,15 @@ export class Outbox {
     this.#queue = this.#queue.filter(
       ({ receiver, queuedAt }) => !isRemoved(receiver) || now - queuedAt <= BACKLOG_RETENTION,
     );
-    const queued = alertIdsIn(this.#queue);
+    const held = alertIdsIn(this.#queue);
+    for (const tracked of this.tracked.values())
+      for (const name of Object.keys(tracked.accepted).filter((one) => !isRemoved(one)))
+        for (const { alert } of untoldSuccessors(this, tracked, name))
+          held.add(tracked.alert.id).add(alert.id);
     const isNeeded = (tracked: TrackedAlert): boolean => {
       const age = now - tracked.changedAt;
       // Ended alerts stay for an hour, so that a late duplicate from the site's previous alerter is recognised.
-      if (!tracked.alert.resolvedAt || age <= HOUR || queued.has(tracked.alert.id)) return true;
+      if (!tracked.alert.resolvedAt || age <= HOUR || held.has(tracked.alert.id)) return true;
       const isOpenAt = (which: (name: string) => boolean): boolean =>
         Object.entries(tracked.accepted).some(([name, { ended }]) => !ended && which(name));
       if (!receivers) return isOpenAt(() => true) || (!tracked.muted && age <= BACKLOG_RETENTION);
