@@ -114,8 +114,13 @@ const domain = inRole('domain', {
 
 /** A part of the control plane, such as a scheduler, a rack's DHCP or a node's driver. */
 const component = inRole('component', {
-  /** Set while it is down and nothing else does its work. The source's machines then stick in these phases. */
-  outage: z.object({ holdsUp: z.array(z.enum(PHASES)) }).optional(),
+  /**
+   * Set while it is down and nothing else does its work. The source's machines then stick in the phases of `holdsUp`.
+   * With `mutesHosts`, its hypervisors cannot report.
+   */
+  outage: z
+    .object({ holdsUp: z.array(z.enum(PHASES)), mutesHosts: z.boolean().optional() })
+    .optional(),
 });
 
 /**
