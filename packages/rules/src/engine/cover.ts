@@ -26,7 +26,9 @@ export function coveringElsewhere(
   { finding, troubles }: { finding: Finding | undefined; troubles: Lookup },
 ): Trouble[] {
   // A unit that had its alert before the other broke is held up by something else.
-  const awaited = coveringAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles);
+  const awaited = coveringAwaited(site, trouble.open ? [] : (finding?.follows ?? []), troubles)
+    // A trouble with a `covers` list, such as a faulty BMC, explains only what it lists.
+    .filter(({ covers }) => covers?.rules.includes(trouble.rule) ?? true);
   // An ignored machine covers what runs on it. Other ignored trouble, such as a model's, covers nothing.
   const above = coveringAbove(site, subject, trouble, troubles).filter(
     (one) => !isIgnored(one) || one.members.length > 0,
@@ -83,10 +85,7 @@ const coveringAwaited = (site: Site, awaited: Resource[], troubles: Lookup): Tro
       .ancestors(record.host)
       .filter(isMachine)
       .flatMap((host) => site.records(host.subject).filter((peer) => affects(peer, host)));
-    // A trouble with a `covers` list, such as a faulty BMC, explains only what it lists, and so not this wait.
-    return [record, ...machines]
-      .flatMap(({ id }) => troubles.at(id))
-      .filter(({ covers }) => !covers);
+    return [record, ...machines].flatMap(({ id }) => troubles.at(id));
   });
 
 /** The subject's parents, hosts, hypervisors and zones at any height, each with its other witnesses, and the control plane that it needs. */
