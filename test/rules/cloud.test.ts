@@ -122,6 +122,37 @@ describe('the control plane', () => {
     expect(new Set(s.alerts.map(({ incident }) => incident)).size).toBe(1);
   });
 
+  describe('with no conductor, through which the hosts report,', () => {
+    const set = (s, state, binary) => {
+      for (const one of s.openstack.services) if (one.binary === binary) one.state = state;
+      return s;
+    };
+    const cutOff = (options) =>
+      set(set(cloud(options), 'down', 'nova-compute').run('1m'), 'down', 'nova-conductor');
+
+    test.each([false, true])('is one incident, and blames no host (Juju: %s)', (underJuju) => {
+      const s = cutOff({ underJuju }).run('40m');
+      set(set(s, 'up', 'nova-conductor').run('1m'), 'up', 'nova-compute').run('10m');
+      expect(s.alerts.filter(({ rule }) => rule !== 'component-down')).toEqual([]);
+      expect(new Set(s.alerts.map(({ incident }) => incident)).size).toBe(1);
+      expect(s.open).toEqual([]);
+    });
+
+    test('tells of a host whose guests are lost meanwhile', () => {
+      const s = cutOff({ underJuju: true }).run('20m');
+      for (const n of ['0', '1', '2', '3']) s.juju.model('prod').connected(n, false);
+      expect(s.run('6m').open).toContain('host-down cmp-1');
+      expect(s.open).not.toContain('host-down cmp-2');
+    });
+
+    test('tells of a host that stays down afterwards', () => {
+      const s = cutOff().run('20m');
+      set(set(s, 'up', 'nova-conductor'), 'up', 'nova-compute');
+      s.openstack.service('nova-compute', 'cmp-2').state = 'down';
+      expect(s.run('7m').open).toEqual(['host-down cmp-2']);
+    });
+  });
+
   test('says how to end the alert of a host that was renamed, and calls that no recovery', () => {
     const s = cloud();
     const stale = Object.assign(s.openstack.service('nova-conductor', 'old'), { state: 'down' });

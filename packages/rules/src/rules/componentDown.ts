@@ -31,7 +31,10 @@ function down(site: Site, component: Resource<'component'>): Finding {
     since,
     severity: outage ? 'critical' : 'warning',
     covers: {
-      rules: holdsUp.flatMap((phase) => STALLS[phase] ?? []),
+      rules: [
+        ...holdsUp.flatMap((phase) => STALLS[phase] ?? []),
+        ...(outage?.mutesHosts ? ['host-down'] : []),
+      ],
       during: { from: since - WINDOW, to: since },
     },
     cause: () => ({
@@ -44,6 +47,7 @@ function down(site: Site, component: Resource<'component'>): Finding {
       cause: sentences(
         flaw ? reasonFor(component) : message,
         outage && 'Nothing else does its work',
+        outage?.mutesHosts && 'Hypervisors report through it, so they all read as down',
         note(site, component, 'caution'),
       ),
       suggestion: [

@@ -48,9 +48,13 @@ export const hostDown: Rule = {
     }
     const losses = lossesByDomain(site).get(host.id) ?? [];
     if (losses.some((loss) => predates(site, host, loss))) return undefined;
-    return aliveIn(site, host) > losses.length
-      ? onlyItsService(site, host)
-      : dead(site, host, undefined);
+    const isAlive = aliveIn(site, host) > losses.length;
+    const finding = isAlive ? onlyItsService(site, host) : dead(site, host, undefined);
+    // Its vendor's word alone shows nothing while no report can arrive. Guests that are lost do.
+    const relays = site
+      .withKey(key.outagesOf(host.source), 'component')
+      .filter(({ outage }) => outage?.mutesHosts);
+    return isAlive || losses.length === 0 ? { ...finding, follows: relays } : finding;
   },
 };
 

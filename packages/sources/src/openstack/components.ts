@@ -9,11 +9,13 @@ import { hostsIn, judge } from './verdict.ts';
 import { findingOf } from './verdictText.ts';
 
 const COMPUTE = 'nova-compute';
+/** Compute hosts have no way to the database but through one. */
+const CONDUCTOR = 'nova-conductor';
 
 /** The services of which a cloud needs at least one, and the phases in which servers stick without any. */
 const NEEDED: Record<string, Phase[]> = {
   'nova-scheduler': ['provisioning'],
-  'nova-conductor': ['provisioning', 'operating', 'removing'],
+  [CONDUCTOR]: ['provisioning', 'operating', 'removing'],
   'neutron-dhcp-agent': ['provisioning'],
   'neutron-l3-agent': [],
   'cinder-scheduler': [],
@@ -62,7 +64,8 @@ export function addComponents(
     const atWork = new Set(services.filter(isUp).map(({ binary }) => binary));
     for (const service of services) {
       const holdsUp = isWhole && !atWork.has(service.binary) && lookUp(NEEDED, service.binary);
-      const outage = holdsUp && service.state === 'down' ? { holdsUp } : undefined;
+      const mutesHosts = service.binary === CONDUCTOR || undefined;
+      const outage = holdsUp && service.state === 'down' ? { holdsUp, mutesHosts } : undefined;
       addService(reading, service, { api, parent, outage, silent, hypervisors });
     }
     if (api === 'nova' && isWhole) addCapacity(reading, computes, { parent, hypervisors });
