@@ -3,17 +3,17 @@ import { sourceConfigSchema, sourceType } from '@stallwatch/sources';
 import { onTestFinished, vi } from 'vitest';
 
 /** A real client, as a function that polls once and gives the fields that are kept. */
-export async function connect(source, { env = {}, claimed = [] } = {}) {
+export async function connect(source, { env = {}, claimed = [], saved } = {}) {
   const config = sourceConfigSchema.parse(source);
   const type = sourceType(config.type);
   const peers = { modelUuids: () => [], instanceIds: () => claimed };
-  const client = await type.connect(config, { peers, env });
+  const client = await type.connect(config, { peers, env, saved });
   onTestFinished(() => client.close());
   const poll = async () => {
     const { data, restAgeMs } = await client.poll(new AbortController().signal);
     return { data: type.dataSchema.parse(data), restAgeMs };
   };
-  return Object.assign(poll, { close: () => client.close() });
+  return Object.assign(poll, { close: () => client.close(), save: () => client.save() });
 }
 
 /** A new client's first poll. It hangs up at once, since Nomad allows an address 100 connections. */
