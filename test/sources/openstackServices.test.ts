@@ -1,7 +1,7 @@
 import { HOUR, MINUTE } from '@stallwatch/core';
 import { SimulatedOpenStack } from '@stallwatch/simulator';
 import { expect, test } from 'vitest';
-import { monotonicClock } from '../support/client.ts';
+import { connect, monotonicClock } from '../support/client.ts';
 import { during } from '../support/product.ts';
 import { watch } from '../support/watch.ts';
 
@@ -51,20 +51,42 @@ test.each([undefined, 401, 404])(
   },
 );
 
-test('says that a list can no longer be read, but not that it never could', async () => {
-  const { openstack, poll, pass, answer } = await cloud({ admin: true });
-  answer(/agents/, 503);
+const cutOff = (openstack) => {
+  openstack.intercept = ({ url }) => (/agents/.test(url.href) ? { body: '<html>' } : undefined);
+};
+
+test('says that a list can no longer be read, but not that a firewall always kept it from us', async () => {
+  const { openstack, poll, pass } = await cloud({ admin: true });
+  cutOff(openstack);
   const unknown = ['openstack/service/neutron'];
   expect(await poll()).toMatchObject({ unknown, coverage: { unread: [] } });
   openstack.intercept = undefined;
   pass(10 * MINUTE);
   expect((await poll()).unknown).toEqual([]);
-  answer(/agents/, 503);
+  cutOff(openstack);
   pass(2 * MINUTE);
   expect(await poll()).toMatchObject({
     unknown,
     coverage: { unread: [{ name: "Neutron's agents" }] },
   });
+});
+
+test('still says so after a restart', async () => {
+  const { openstack } = await cloud({ admin: true });
+  const before = await connect(openstack.source());
+  await before();
+  cutOff(openstack);
+  const after = await connect(openstack.source(), { saved: before.save() });
+  expect((await after()).data.controlPlane.neutron.error).toBeDefined();
+});
+
+test.each([
+  [true, [{ name: "Neutron's agents" }]],
+  [false, []],
+])('misses the list of an API that is broken from the start (admin: %s)', async (admin, unread) => {
+  const { poll, answer } = await cloud({ admin });
+  answer(/agents/, 503);
+  expect((await poll()).coverage).toMatchObject({ unread });
 });
 
 test('believes a refusal of what it could read only when it is repeated', async () => {

@@ -1,5 +1,6 @@
 import { MINUTE, unique } from '@stallwatch/core';
 import { mapLimited, monotonic } from '@stallwatch/runtime';
+import { z } from 'zod';
 import { Mirror } from '../mirror.ts';
 import { CONCURRENCY } from '../rest.ts';
 import type { Client, ClientContext, Peers, PollResult } from '../source.ts';
@@ -18,6 +19,9 @@ import { StopReader } from './stops.ts';
 const FULL_LISTING_EVERY = 10 * MINUTE;
 const MAX_LOOKUPS = 500;
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+/** The APIs whose services have been read. */
+const savedSchema = z.object({ read: z.array(z.string()) });
 
 export class OpenStackClient implements Client {
   readonly #nova: Nova;
@@ -40,14 +44,17 @@ export class OpenStackClient implements Client {
   constructor(
     private readonly config: Config,
     private readonly cloud: Cloud,
-    { peers, env, focus, purpose }: ClientContext,
+    { peers, env, focus, purpose, saved }: ClientContext,
   ) {
     this.#nova = new Nova(config, cloud, env);
     this.#peers = peers;
     this.#stops = new StopReader(this.#nova);
     this.#inspector = new Inspector(this.#nova, config, { peers, focus, purpose });
+    const { read = [] } = savedSchema.safeParse(saved).data ?? {};
     // `wait` asks only about servers.
-    this.#serviceLists = focus ? [] : APIS.map((api) => new ServiceListReader(api, this.#nova));
+    this.#serviceLists = (focus ? [] : APIS).map(
+      (api) => new ServiceListReader(api, this.#nova, read.includes(api)),
+    );
   }
 
   async poll(signal: AbortSignal): Promise<PollResult> {
@@ -84,6 +91,10 @@ export class OpenStackClient implements Client {
     ]);
   }
 
+  save(): z.infer<typeof savedSchema> {
+    return { read: this.#serviceLists.filter(({ wasRead }) => wasRead).map(({ api }) => api) };
+  }
+
   close(): Promise<void> {
     return this.#nova.close();
   }
@@ -93,8 +104,11 @@ export class OpenStackClient implements Client {
   }
 
   async #readControlPlane(signal: AbortSignal): Promise<Data['controlPlane']> {
+    // Nova's goes first, since it shows whether the account is an administrator's.
+    await this.#novaServices?.read(!this.#novaServices.isRefused, signal);
+    const isAdmin = !this.#novaServices?.isRefused;
     const lists = await Promise.all(
-      this.#serviceLists.map(async (one) => [one.api, await one.read(signal)] as const),
+      this.#serviceLists.map(async (one) => [one.api, await one.read(isAdmin, signal)] as const),
     );
     return Object.fromEntries(lists.filter(([, list]) => list));
   }

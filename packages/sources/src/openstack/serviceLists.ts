@@ -47,7 +47,8 @@ type Services = NonNullable<ServiceList['services']>;
 export class ServiceListReader {
   #list: ServiceList | undefined;
   #dueAt = 0;
-  #wasRead = false;
+  /** Whether the last request got an answer that the API is broken. A firewall gives none. */
+  #isBroken = false;
   /** For `doctor`: why the list is missing, and what would add it. */
   unseen: string | undefined;
   isRefused = false;
@@ -55,13 +56,19 @@ export class ServiceListReader {
   constructor(
     readonly api: Api,
     private readonly nova: Nova,
+    /** It outlasts a restart, which would otherwise end the alert for a list that can no longer be read. */
+    public wasRead: boolean,
   ) {}
 
-  /** Gives nothing if the cloud has no such list for this account. It never fails. */
-  async read(signal: AbortSignal): Promise<ServiceList | undefined> {
+  /**
+   * Gives nothing if the cloud has no such list for this account. It never fails. A list that has never been read
+   * is missed only if its API is broken, and the account `isAdmin`.
+   */
+  async read(isAdmin: boolean, signal: AbortSignal): Promise<ServiceList | undefined> {
     if (monotonic() < this.#dueAt) return this.#list;
     const name = LIST_NAMES[this.api];
     this.unseen = undefined;
+    this.#isBroken = false;
     try {
       const answer = await withDeadline(
         { host: 'the API', timeout: TIMEOUT, hint: 'Check its endpoint in the catalog.', signal },
@@ -69,17 +76,17 @@ export class ServiceListReader {
       );
       this.isRefused = answer === 'refused';
       if (typeof answer === 'object') {
-        this.#wasRead = true;
+        this.wasRead = true;
         return this.#hold({ services: answer }, READ_EVERY);
       }
       // A proxy that has lost its backend says 404 too, so one refusal is not believed at once.
       if (this.#list?.services) return this.#hold({}, READ_EVERY);
       if (answer === 'refused') this.unseen = `${name} are not seen. ${PRIVILEGES[this.api]}`;
-      this.#wasRead = false;
+      this.wasRead = false;
       return this.#hold(undefined, WAIT_AFTER_REFUSAL);
     } catch (error) {
       const fault = faultOf(error);
-      if (this.#wasRead) return this.#hold(fault, READ_EVERY);
+      if (this.wasRead || (isAdmin && this.#isBroken)) return this.#hold(fault, READ_EVERY);
       this.unseen = `${name} are not seen: ${fault.error}`;
       return this.#hold({}, WAIT_IF_NEVER_READ);
     }
@@ -102,6 +109,7 @@ export class ServiceListReader {
       const reply = await this.#page(marker, signal);
       if (!reply) return 'not in the catalog';
       if (isRefusal(reply) || reply.status === 404) return 'refused';
+      this.#isBroken = reply.status >= 500 && reply.status !== 501;
       const page = pageSchema.safeParse(jsonOf(reply, 'the API', { phrases: [], hints: {} })).data;
       if (!page) break;
       all.push(...('agents' in page ? page.agents : page.services));
