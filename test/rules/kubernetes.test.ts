@@ -302,6 +302,36 @@ test('a CronJob that is resumed misses only the launches from then on', () => {
 });
 
 test.each([
+  ['with a starting deadline misses only the launches from then on', 600, []],
+  ['with none owes the last launch at once', undefined, ['not-as-wanted shop/report']],
+])('a CronJob that gets a new schedule %s', (_, startingDeadlineSeconds, open) => {
+  const { s, data } = withCluster();
+  const spec = { schedule: '0 3 * * *', timeZone: 'UTC', startingDeadlineSeconds };
+  const managedFields = [{ time: '2026-11-01T00:00:00Z' }];
+  const status = { lastScheduleTime: '2026-12-01T03:00:00Z' };
+  data.cronJobs = [{ metadata: named('report', { managedFields }), spec, status }];
+  s.run('3m').now += 60_000;
+  spec.schedule = '0 6,10 * * *';
+  managedFields[0].time = iso(s.now);
+  expect(s.run('50m').open).toEqual(open);
+  managedFields.push({ time: '2026-12-01T10:01:00Z', subresource: 'status' });
+  expect(s.run('45m').open).toEqual(['not-as-wanted shop/report']);
+});
+
+test.each([
+  ['03:00', ['not-as-wanted shop/hourly']],
+  ['02:00', []],
+])('a CronJob with no time zone, beside one for 03:00 that ran at %s UTC', (time, open) => {
+  const { s, data } = withCluster();
+  const ranAt = (at) => ({ lastScheduleTime: `2026-12-01T${at}:00Z` });
+  data.cronJobs = [
+    { metadata: named('nightly'), spec: { schedule: '0 3 * * *' }, status: ranAt(time) },
+    { metadata: named('hourly'), spec: { schedule: '0 1-9 * * *' }, status: ranAt('08:00') },
+  ];
+  expect(s.run('40m').open).toEqual(open);
+});
+
+test.each([
   ['has emptied is not lost', 1, []],
   ['has yet to empty is lost', 0, ['agent-lost worker-1']],
 ])('a node that goes down and that the cluster autoscaler %s', (_, index, open) => {

@@ -1,13 +1,6 @@
-import { DAY, maxBy, type Condition } from '@stallwatch/core';
+import { maxBy, type Condition } from '@stallwatch/core';
 import { TRIES } from '../crashLoops.ts';
-import {
-  isNearClockChange,
-  lastLaunch,
-  LAUNCH_GRACE,
-  nextLaunch,
-  RETRIED_WITHIN,
-  type Schedule,
-} from '../cron.ts';
+import { nextLaunch, RETRIED_WITHIN, type Schedule } from '../cron.ts';
 import { instant } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
 import { blockedBy, refused, removal, unobserved } from './diagnoses/workloads.ts';
@@ -15,14 +8,14 @@ import { conditionOf, isTrue, keyOf, nameOf } from './objects.ts';
 import { addPod, isLive, judge, markReplaced, type Replica } from './pods.ts';
 import type { CronJob, Job, Pod, StatusCondition } from './schema.ts';
 
-const createdAt = ({ metadata }: Job | Pod | CronJob): number =>
+export const createdAt = ({ metadata }: Job | Pod | CronJob): number =>
   instant(metadata.creationTimestamp) ?? 0;
 
 /** `FailureTarget` comes first, while its pods are being stopped. */
 export const failureOf = (job: Job): StatusCondition | undefined =>
   [conditionOf(job, 'Failed'), conditionOf(job, 'FailureTarget')].find(isTrue);
 
-function scheduleOf({ spec }: CronJob): Schedule {
+export function scheduleOf({ spec }: CronJob): Schedule {
   const [, zone, expression = ''] = /^(?:(?:CRON_)?TZ=(\S+) )?(.*)$/s.exec(spec.schedule) ?? [];
   return { expressions: [expression], timeZone: spec.timeZone ?? zone };
 }
@@ -124,73 +117,3 @@ function jobState(
 export const isMadeGood = (run: Job, { status }: CronJob): boolean =>
   (instant(status?.lastSuccessfulTime) ?? 0) >
   (instant(failureOf(run)?.lastTransitionTime) ?? Infinity);
-
-export function addCronJob(cronJob: CronJob, runs: Job[], cluster: Cluster): void {
-  const { metadata, spec, status } = cronJob;
-  const scope = cluster.scopeOf(metadata);
-  // With a starting deadline, a launch that fell in a suspension is never made up. It was not wanted, so is not missed.
-  const skipped = (): Condition<'workload'>['launches'] => ({
-    lastAt: lastLaunch(scheduleOf(cronJob), cluster.now),
-  });
-  const state: Condition<'workload'> = metadata.deletionTimestamp
-    ? removal(metadata)
-    : spec.suspend
-      ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended', launches: skipped() }
-      : {
-          phase: 'running',
-          status: 'Scheduled',
-          launches: launchesOf(cronJob, runs, cluster.now),
-          flaw: neverEnds(cronJob),
-        };
-  const { dueAt = 0, lastAt = 0 } = state.launches ?? {};
-  const [warning] = dueAt > lastAt ? cluster.warningsOn('CronJob', metadata) : [];
-  cluster.reading.add({
-    id: cluster.reading.id('cronjob', keyOf(metadata)),
-    role: 'workload',
-    kind: 'cronjob',
-    name: nameOf(metadata),
-    ref: metadata.name,
-    parent: scope,
-    scope,
-    labels: metadata.labels ?? undefined,
-    launcher: true,
-    message: warning?.message ?? undefined,
-    detail: { succeededAt: instant(status?.lastSuccessfulTime) },
-    ...state,
-  });
-}
-
-/** With `Replace`, a run that hangs is deleted for the next before it is overdue, and so none ever fails. */
-function neverEnds(cronJob: CronJob): Condition<'workload'>['flaw'] {
-  const { spec, status } = cronJob;
-  if (spec.concurrencyPolicy !== 'Replace' || !status?.active?.length) return undefined;
-  const after = (time: number): number => nextLaunch(scheduleOf(cronJob), time) ?? Infinity;
-  const first = after(instant(status.lastSuccessfulTime) ?? createdAt(cronJob));
-  const third = after(after(first));
-  return third <= (instant(status.lastScheduleTime) ?? 0)
-    ? {
-        text: 'none of its last three runs has succeeded. Probably each hangs until the next replaces it',
-      }
-    : undefined;
-}
-
-function launchesOf(cronJob: CronJob, runs: Job[], now: number): Condition<'workload'>['launches'] {
-  const { spec, status } = cronJob;
-  const schedule = scheduleOf(cronJob);
-  const scheduledAt = instant(status?.lastScheduleTime);
-  // With no time zone it goes by the controller's, which is UTC if its last launch fits that.
-  const isZoneKnown =
-    schedule.timeZone ?? (scheduledAt && lastLaunch(schedule, scheduledAt) === scheduledAt);
-  const due = lastLaunch(schedule, now - (isZoneKnown ? LAUNCH_GRACE : DAY));
-  // With `Forbid`, a launch is skipped while a run lasts. That run is judged instead.
-  const ends = runs.flatMap(
-    (run) => instant(run.status?.conditions?.at(-1)?.lastTransitionTime) ?? [],
-  );
-  const heldUntil =
-    spec.concurrencyPolicy !== 'Forbid' ? [] : status?.active?.length ? [due ?? 0] : ends;
-  const lastAt = Math.max(scheduledAt ?? createdAt(cronJob), ...heldUntil);
-  return {
-    dueAt: due && (due <= lastAt || !isNearClockChange(schedule, due)) ? due : undefined,
-    lastAt,
-  };
-}

@@ -197,8 +197,16 @@ const job = z.object({
 });
 
 const cronJob = z.object({
-  metadata: inNamespace,
-  spec: z.object({ schedule: z.string(), timeZone: text, suspend: flag, concurrencyPolicy: text }),
+  metadata: inNamespace.extend({
+    managedFields: list(z.object({ time: text, subresource: text })),
+  }),
+  spec: z.object({
+    schedule: z.string(),
+    timeZone: text,
+    suspend: flag,
+    concurrencyPolicy: text,
+    startingDeadlineSeconds: number,
+  }),
   status: z
     .object({ active: list(z.object({})), lastScheduleTime: text, lastSuccessfulTime: text })
     .nullish(),

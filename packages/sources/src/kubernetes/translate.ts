@@ -4,7 +4,8 @@ import type { ReadingBuilder } from '../readingBuilder.ts';
 import { instant, stageFromMessage } from '../wire.ts';
 import { addClaim } from './claims.ts';
 import { Cluster } from './cluster.ts';
-import { addCronJob, addJob, isMadeGood } from './jobs.ts';
+import { addCronJobs } from './cronJobs.ts';
+import { addJob, isMadeGood } from './jobs.ts';
 import { LIST_NAMES, LISTS, resourceOf, type ListName } from './lists.ts';
 import { addNodes } from './nodes.ts';
 import { controllerOf, finalizersOf, isTrue, keyOf } from './objects.ts';
@@ -76,7 +77,10 @@ export function translate(data: Data, reading: ReadingBuilder): void {
 
   const cronJobs = new Map(all('cronJobs').map((one) => [handleOf('cronjob', one.metadata), one]));
   const runs = groupBy(all('jobs'), ownerOf);
-  for (const [handle, cronJob] of cronJobs) addCronJob(cronJob, runs.get(handle) ?? [], cluster);
+  addCronJobs(
+    [...cronJobs].map(([handle, cronJob]) => ({ cronJob, runs: runs.get(handle) ?? [] })),
+    cluster,
+  );
   for (const job of all('jobs')) {
     const cronJob = cronJobs.get(ownerOf(job));
     const pods = takePods('job', job.metadata);

@@ -1,0 +1,111 @@
+import { DAY, type Condition } from '@stallwatch/core';
+import { isNearClockChange, lastLaunch, LAUNCH_GRACE, nextLaunch } from '../cron.ts';
+import { instant } from '../wire.ts';
+import type { Cluster } from './cluster.ts';
+import { removal } from './diagnoses/workloads.ts';
+import { createdAt, scheduleOf } from './jobs.ts';
+import { keyOf, nameOf } from './objects.ts';
+import type { CronJob, Job } from './schema.ts';
+
+type Launches = Condition<'workload'>['launches'];
+
+/** When it was made, or last changed by anything but its controller. Its schedule may have been another until then. */
+const editedAt = (cronJob: CronJob): number =>
+  (cronJob.metadata.managedFields ?? []).reduce(
+    (last, { time, subresource }) => Math.max(last, (!subresource && instant(time)) || 0),
+    createdAt(cronJob),
+  );
+
+/** For one with no time zone, which goes by the controller's: whether its last launch fits UTC. Unset if there is none to go by. */
+function fitsUtc(cronJob: CronJob): boolean | undefined {
+  const schedule = scheduleOf(cronJob);
+  const at = instant(cronJob.status?.lastScheduleTime);
+  const named = at && !schedule.timeZone && lastLaunch(schedule, at);
+  return named ? named === at : undefined;
+}
+
+/**
+ * `0 9-17 * * *` fits UTC at most hours in Berlin too, and would seem overdue each evening. So one CronJob that does
+ * not fit, and has not since been edited, speaks for all.
+ */
+const isOffUtc = (cronJob: CronJob): boolean =>
+  fitsUtc(cronJob) === false &&
+  editedAt(cronJob) < (instant(cronJob.status?.lastScheduleTime) ?? 0);
+
+export function addCronJobs(cronJobs: { cronJob: CronJob; runs: Job[] }[], cluster: Cluster): void {
+  const mayBeUtc = !cronJobs.some(({ cronJob }) => isOffUtc(cronJob));
+  for (const { cronJob, runs } of cronJobs) {
+    const isZoneKnown = scheduleOf(cronJob).timeZone ?? (mayBeUtc && fitsUtc(cronJob));
+    const dueBy = cluster.now - (isZoneKnown ? LAUNCH_GRACE : DAY);
+    addCronJob(cronJob, launchesOf(cronJob, runs, dueBy), cluster);
+  }
+}
+
+function addCronJob(cronJob: CronJob, launches: Launches, cluster: Cluster): void {
+  const { metadata, spec, status } = cronJob;
+  const scope = cluster.scopeOf(metadata);
+  // With a starting deadline, a launch that fell in a suspension is never made up. It was not wanted, so is not missed.
+  const skipped = (): Launches => ({
+    lastAt: lastLaunch(scheduleOf(cronJob), cluster.now),
+  });
+  const state: Condition<'workload'> = metadata.deletionTimestamp
+    ? removal(metadata)
+    : spec.suspend
+      ? { phase: 'stopped', wanted: 'stopped', status: 'Suspended', launches: skipped() }
+      : {
+          phase: 'running',
+          status: 'Scheduled',
+          launches,
+          flaw: neverEnds(cronJob),
+        };
+  const { dueAt = 0, lastAt = 0 } = state.launches ?? {};
+  const [warning] = dueAt > lastAt ? cluster.warningsOn('CronJob', metadata) : [];
+  cluster.reading.add({
+    id: cluster.reading.id('cronjob', keyOf(metadata)),
+    role: 'workload',
+    kind: 'cronjob',
+    name: nameOf(metadata),
+    ref: metadata.name,
+    parent: scope,
+    scope,
+    labels: metadata.labels ?? undefined,
+    launcher: true,
+    message: warning?.message ?? undefined,
+    detail: { succeededAt: instant(status?.lastSuccessfulTime) },
+    ...state,
+  });
+}
+
+/** With `Replace`, a run that hangs is deleted for the next before it is overdue, and so none ever fails. */
+function neverEnds(cronJob: CronJob): Condition<'workload'>['flaw'] {
+  const { spec, status } = cronJob;
+  if (spec.concurrencyPolicy !== 'Replace' || !status?.active?.length) return undefined;
+  const after = (time: number): number => nextLaunch(scheduleOf(cronJob), time) ?? Infinity;
+  const first = after(Math.max(instant(status.lastSuccessfulTime) ?? 0, editedAt(cronJob)));
+  const third = after(after(first));
+  return third <= (instant(status.lastScheduleTime) ?? 0)
+    ? {
+        text: 'none of its last three runs has succeeded. Probably each hangs until the next replaces it',
+      }
+    : undefined;
+}
+
+function launchesOf(cronJob: CronJob, runs: Job[], dueBy: number): Launches {
+  const { spec, status } = cronJob;
+  const schedule = scheduleOf(cronJob);
+  const scheduledAt = instant(status?.lastScheduleTime);
+  const due = lastLaunch(schedule, dueBy);
+  // With `Forbid`, a launch is skipped while a run lasts. That run is judged instead.
+  const ends = runs.flatMap(
+    (run) => instant(run.status?.conditions?.at(-1)?.lastTransitionTime) ?? [],
+  );
+  const heldUntil =
+    spec.concurrencyPolicy !== 'Forbid' ? [] : status?.active?.length ? [due ?? 0] : ends;
+  // After an edit, the controller makes up for the new schedule's last launch, unless that is past its deadline.
+  const owedFrom = spec.startingDeadlineSeconds == null ? createdAt(cronJob) : editedAt(cronJob);
+  const lastAt = Math.max(scheduledAt ?? 0, owedFrom, ...heldUntil);
+  return {
+    dueAt: due && (due <= lastAt || !isNearClockChange(schedule, due)) ? due : undefined,
+    lastAt,
+  };
+}
