@@ -53,3 +53,23 @@ export function looksSecret(key: string, value: string): boolean {
     (name) => /^(key|sig)$/i.test(name) || namesSecret(name),
   );
 }
+
+export const MASK = '[masked]';
+
+/** `docker://nginx:1.27@sha256:…` has no login. */
+const LOGIN = /(?<=:\/\/)[^/\s]+(?=@(?!sha\d+:))/g;
+const PASSWORD =
+  /((?:passw(?:or)?d|token|(?:api|secret|access)[-_]?key|[-_]secret)=)(?:"[^"]*"|'[^']*'|[^\s&"']+)/gi;
+const SIGNATURE = /([?&](?:key|sig|secret|auth|[\w-]{0,20}(?:signature|credential))=)[^\s&"']+/gi;
+
+/**
+ * A vendor's message, less what can only be a credential: the login or the signature of a URL that it could not
+ * fetch, or `password=…`. Ids and digests, which `looksSecret` would doubt, tell the reader what is wrong, and stay.
+ */
+export function withoutCredentials(text: string): string {
+  if (!/[@=]/.test(text)) return text;
+  return text
+    .replace(LOGIN, (login) => (login.includes(':') || looksSecret('', login) ? MASK : login))
+    .replace(PASSWORD, `$1${MASK}`)
+    .replace(SIGNATURE, `$1${MASK}`);
+}

@@ -1,13 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
 import { plain, truncate } from '@stallwatch/core';
 import { findKnownPhrase, redact, REDACTED } from '@stallwatch/runtime';
-import { looksSecret, namesSecret } from './likelySecrets.ts';
+import { looksSecret, MASK, namesSecret } from './likelySecrets.ts';
 
 const LINES = 5;
 const MAX_LINE_LENGTH = 240;
 /** Of a longer line only the start is looked at, which bounds the work. */
 const MAX_LOOKED_AT = 2000;
-const MASK = '[masked]';
 /**
  * Stands for one of our own secrets while a line is masked. It reads as a secret's name, since a password that is
  * itself the word `password` would otherwise hide the name in `db_password=…`.

@@ -13,6 +13,7 @@ import {
   type Reading,
 } from '@stallwatch/core';
 import { safeLabels } from './labels.ts';
+import { withoutCredentials } from './likelySecrets.ts';
 
 export interface Filter {
   include?: string[];
@@ -45,6 +46,9 @@ function mostCharacters(value: unknown): number {
 const isTooLong = (observation: Observation): boolean =>
   mostCharacters(observation) > MAX_OBSERVATION_LENGTH &&
   JSON.stringify(observation).length > MAX_OBSERVATION_LENGTH;
+
+const quoted = (text: string, most: number): string =>
+  truncate(withoutCredentials(text.trim()), most);
 
 /** The records of a source's last poll that passed the checks, by id. */
 export type Checked = ReadonlyMap<string, Observation>;
@@ -82,21 +86,22 @@ export class ReadingBuilder {
   }
 
   #tidy(observation: Observation): Observation {
-    const { message, since, labels, error, diagnosis, log } = observation;
+    const { message, stage, since, labels, error, diagnosis, log } = observation;
     const hostname = 'hostname' in observation ? observation.hostname : undefined;
     // Most records of a large source are healthy replicas, which have none of these.
     if ((message ?? since ?? labels ?? error ?? diagnosis ?? log ?? hostname) === undefined)
       return observation;
     return Object.assign({}, observation, {
-      message: message?.trim() ? truncate(message.trim(), MAX_MESSAGE_LENGTH) : undefined,
+      message: (message && quoted(message, MAX_MESSAGE_LENGTH)) || undefined,
+      stage: stage && withoutCredentials(stage),
       // A time in the future would be capped anew at every poll, and so look like a change.
       since: since !== undefined && since <= this.at ? Math.floor(since) : undefined,
       hostname: hostname?.toLowerCase() || undefined,
       labels: labels && safeLabels(labels),
-      error: error?.trim() ? truncate(error.trim(), MAX_ERROR_LENGTH) : undefined,
+      error: (error && quoted(error, MAX_ERROR_LENGTH)) || undefined,
       diagnosis: diagnosis && {
         ...diagnosis,
-        text: truncate(diagnosis.text, MAX_MESSAGE_LENGTH),
+        text: quoted(diagnosis.text, MAX_MESSAGE_LENGTH),
       },
       log: log && (log.text || this.quotesLogs ? log : { name: log.name, withheld: true }),
     });
