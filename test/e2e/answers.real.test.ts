@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { startFront } from '../servers/clickhouse.ts';
 import { deliveringTo } from '../support/alerting.ts';
 import { Inbox } from '../support/inbox.ts';
 import { PagerDuty } from '../support/pagerDuty.ts';
@@ -73,6 +74,29 @@ test('a click on a warning that has become critical does nothing until it is mad
   await run.until(async () => (await hushOf(product, incident))?.acknowledgedBy === 'ana');
 });
 
+test('whoever clicks while the database is down is told so, and can click again once it is back', async () => {
+  const clickhouse = await startFront();
+  during({ close: clickhouse.stop });
+  const slack = during(await new SlackApp().listen());
+  const { product, run, fail, firstAlert } = await deliveringTo([slack.receiver()], {
+    clickhouse: clickhouse.config,
+    ownProcess: true,
+  });
+  fail('alder');
+  const { incident } = await firstAlert();
+  await run.until(() => slack.messages[0] && slack.sockets[0]);
+  await clickhouse.kill();
+  slack.click(0, 'Acknowledge', 'ana');
+  await run.until(() => slack.asides[0]?.includes('could not acknowledge'));
+  expect(slack.asides[0]).not.toContain(clickhouse.config.password);
+  expect(slack.textOf(0)).not.toContain('Acknowledged');
+
+  await clickhouse.start();
+  expect(await hushOf(product, incident)).toBeNull();
+  slack.click(0, 'Acknowledge', 'kim');
+  await run.until(async () => (await hushOf(product, incident))?.acknowledgedBy === 'kim');
+});
+
 test('people are told when the socket cannot be kept, and when it is back', async () => {
   const slack = during(await new SlackApp().listen());
   const inbox = during(await new Inbox().listen());
@@ -112,6 +136,21 @@ test('an ack in PagerDuty reaches stallwatch and chat, and ends when it times ou
   await product.polled(run, 1);
   await product.polled(run, 1);
   expect(pagerDuty.reads).toHaveLength(reads);
+});
+
+test('people are told of a PagerDuty key that sees none of our incidents, and when it does', async () => {
+  const [ours, other] = [
+    during(await new PagerDuty().listen()),
+    during(await new PagerDuty().listen()),
+  ];
+  const inbox = during(await new Inbox().listen());
+  const receivers = [ours.receiver({ apiUrl: other.origin }), inbox.receiver()];
+  const { run, fail } = await deliveringTo(receivers, { watchdog });
+  fail('alder');
+  await run.until(() => /cannot read acks/.test(noticesIn(inbox)[0]));
+  expect(JSON.stringify(inbox.messages.at(-1))).toContain('`apiKey` is of the same account');
+  other.incidents = ours.incidents;
+  await run.until(() => /^Over/.test(noticesIn(inbox)[1]));
 });
 
 test('doctor tries both credentials, and opens no socket', async () => {

@@ -4,6 +4,7 @@ import { MINUTE } from '@stallwatch/core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startKubernetes } from '../servers/kubernetes.ts';
 import { commandsFor } from '../support/advice.ts';
+import { readEverything } from '../support/client.ts';
 import { namespaceNamed, webIn } from '../support/kubectl.ts';
 import { during, Product, ROOT } from '../support/product.ts';
 import { skipAhead } from '../support/serve.ts';
@@ -136,6 +137,20 @@ test('a quota and a finalizer are named, their advice ends the alerts, and nothi
     .map(({ objectRef }) => objectRef.resource);
   expect(lists).toContain('pods');
   expect(lists).toEqual([...new Set(lists)]);
+});
+
+test("an edit of a CronJob is dated, apart from its controller's writes", async () => {
+  const kubectl = (command) => cluster.shell(`kubectl -n picky ${command}`);
+  const patch = (change, more = '') =>
+    kubectl(`patch cronjob report --type merge -p '${JSON.stringify(change)}' ${more}`);
+  await kubectl(`create cronjob report --image ${image} --schedule '0 3 29 2 *'`);
+  await patch({ spec: { schedule: '0 4 29 2 *', startingDeadlineSeconds: 60 } });
+  await patch({ status: { lastScheduleTime: '2024-02-29T03:00:00Z' } }, '--subresource status');
+  const [{ metadata, spec }] = (await readEverything(sourceWith(kubeconfig))).data.cronJobs;
+  await kubectl('delete cronjob report');
+  const time = expect.stringMatching(/^\d{4}-/);
+  expect(spec.startingDeadlineSeconds).toBe(60);
+  expect(metadata.managedFields).toEqual([{ time }, { time }, { time, subresource: 'status' }]);
 });
 
 test('a client certificate and an exec plugin log in', async () => {
