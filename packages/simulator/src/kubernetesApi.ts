@@ -85,10 +85,6 @@ export class KubernetesApi extends Simulator {
   /** What is left of each paged list, by its continue token. */
   readonly #pages = new Map<string, { rest: KubeObject[]; resourceVersion: string }>();
 
-  get openWatches(): number {
-    return this.#watches.size;
-  }
-
   /** Adds or replaces an object, and gives it as it is stored. */
   put(list: List, object: KubeObject): KubeObject {
     const type = this.lists[list].has(keyOf(object)) ? 'MODIFIED' : 'ADDED';

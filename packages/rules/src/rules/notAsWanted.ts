@@ -23,6 +23,7 @@ export const notAsWanted: Rule = {
     if (lead.role === 'source' || !subject.own.some(isAmiss)) return undefined;
     const amiss = amissIn(site, subject).filter((one) => !standsOnTrouble(site, one));
     const record = worstOf(amiss);
+    // Of a container's witnesses, only its orchestrator may know its host.
     if (!record || standsOnTrouble(site, lead)) return undefined;
     const about = subject.isMachine ? record : lead;
     return {

@@ -33,6 +33,10 @@ export function lastCrash(pod: Pod, container: ContainerStatus): Crash | undefin
   return { container, spec, ending, ranFor, isInit };
 }
 
+/** That of the first container that has one. */
+export const crashIn = (pod: Pod): Crash | undefined =>
+  containersOf(pod).flatMap((one) => lastCrash(pod, one) ?? [])[0];
+
 /** What a container that has crashed says of its pod. */
 export function crashed(pod: Pod, crash: Crash, cluster: Cluster): Partial<State> {
   const { name, restartCount, state } = crash.container;

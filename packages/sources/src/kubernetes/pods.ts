@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from '@stallwatch/core';
 import { meaningOf } from '../meaning.ts';
 import { instant, lookUp } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
-import { containersOf, crashed, faultIn, lastCrash, onTrial } from './containers.ts';
+import { crashed, crashIn, faultIn, onTrial } from './containers.ts';
 import { describeProbe, failedProbe, probeLog } from './diagnoses/crashes.ts';
 import { diagnosePlacement } from './diagnoses/placement.ts';
 import { failedSetUp } from './diagnoses/starts.ts';
@@ -94,7 +94,7 @@ function terminating(pod: Pod, cluster: Cluster): State {
 /** A pod that was evicted, or that its node refused, has a reason of its own. */
 function failure(pod: Pod, cluster: Cluster): State {
   const { reason, message } = pod.status;
-  const [crash] = containersOf(pod).flatMap((one) => lastCrash(pod, one) ?? []);
+  const crash = crashIn(pod);
   const since = instant(crash?.ending.finishedAt);
   if (reason || !crash)
     return {

@@ -7,7 +7,7 @@ import { bodyOf, Prober, type Answers, type Probe } from '../probes.ts';
 import type { Purpose } from '../source.ts';
 import { instant, text } from '../wire.ts';
 import type { Api } from './api/api.ts';
-import { containersOf, lastCrash } from './containers.ts';
+import { containersOf, crashIn } from './containers.ts';
 import { pathOf } from './lists.ts';
 import { neverRan } from './logs.ts';
 import { conditionOf, isTrue } from './objects.ts';
@@ -76,7 +76,7 @@ export class Probing {
 
   #log(pod: Pod, now: number): Probe | undefined {
     const { namespace, name, uid } = pod.metadata;
-    const [crash] = containersOf(pod).flatMap((one) => lastCrash(pod, one) ?? []);
+    const crash = crashIn(pod);
     const isPast =
       crash?.container.state?.running && now - (instant(crash.ending.finishedAt) ?? 0) > SLOW_LOOP;
     if (!crash || !uid || isPast || neverRan(crash.ending)) return undefined;

@@ -1,8 +1,8 @@
 import { shell, type Resource, type Vendor } from '@stallwatch/core';
+import { hasEnded, laterThan } from '../runs.ts';
 import { advise, inNamespace, inspect, kubectl, logs, objectOf } from './advice.ts';
 
 const isNode = ({ kind }: Resource): boolean => kind === 'machine';
-const hasEnded = ({ phase }: Resource): boolean => phase === 'finished' || phase === 'failed';
 
 /** Kubernetes deletes Jobs by itself, at a history limit or a time to live. That mends nothing. */
 const whenUnlisted: Vendor['whenUnlisted'] = (record, records, unlisted) => {
@@ -10,12 +10,9 @@ const whenUnlisted: Vendor['whenUnlisted'] = (record, records, unlisted) => {
   if (run?.kind !== 'job' || run.phase !== 'failed' || record.phase !== 'failed') return undefined;
   const cronJob = records.get(run.parent);
   if (cronJob?.kind !== 'cronjob') return record === run ? 'retire' : 'keep';
-  const later = records
-    .dependents(cronJob.id, 'workload')
-    .filter(({ order = 0 }) => order > (run.order ?? 0));
   const isMadeGood = Number(cronJob.detail?.succeededAt ?? 0) > (run.order ?? 0);
   const isWanted = !unlisted.has(cronJob.id) && cronJob.phase !== 'stopped';
-  return isWanted && !isMadeGood && !later.some(hasEnded) ? 'keep' : undefined;
+  return isWanted && !isMadeGood && !laterThan(records, run).some(hasEnded) ? 'keep' : undefined;
 };
 
 export const vendor: Vendor = {

@@ -1,4 +1,5 @@
 import type { Records, Resource, Vendor } from '@stallwatch/core';
+import { hasEnded, laterThan } from '../runs.ts';
 
 /** Nomad's garbage collector soon removes what has failed. That is no sign of recovery. */
 export const whenUnlisted: Vendor['whenUnlisted'] = (record, records, unlisted) => {
@@ -16,9 +17,7 @@ function isLatestFailure(
   if (job?.kind !== 'job' || job.phase === 'stopped' || !hasFailed(records, record)) return false;
   if (records.ancestors(job.id).includes(record)) return false;
   if (unlisted.has(job.id) && !isLatestFailure(records, job, unlisted)) return false;
-  const later = records
-    .dependents(job.id, record.role)
-    .filter(({ order = 0 }) => order > (record.order ?? 0));
+  const later = laterThan(records, record);
   return record.kind === 'allocation'
     ? hasEnded(job) && !later.some(({ name }) => name === record.name)
     : !later.some(hasEnded);
@@ -28,5 +27,3 @@ function isLatestFailure(
 const hasFailed = (records: Records, { id, phase }: Resource): boolean =>
   phase === 'failed' ||
   (phase === 'finished' && records.dependents(id, 'replica').some((one) => one.phase === 'failed'));
-
-const hasEnded = ({ phase }: Resource): boolean => phase === 'finished' || phase === 'failed';

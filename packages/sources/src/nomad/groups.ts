@@ -3,7 +3,7 @@ import { lookUp } from '../wire.ts';
 import { isLive } from './allocations.ts';
 import type { JobParts } from './jobParts.ts';
 import type { Replica } from './replicas.ts';
-import type { Job } from './schema.ts';
+import { latestInEachSlot, type Job } from './schema.ts';
 
 /**
  * Nomad's lists do not say how many replicas are wanted. The job's specification does. Until that is read, so
@@ -20,9 +20,9 @@ export function serviceState(
     latest?.JobSpecModifyIndex === job.JobModifyIndex || latest?.Status === 'failed';
   // An older count may have been scaled down since. It still holds for replicas that nobody stopped.
   const notStopped = groupBy(
-    [...groupBy(allocations, ({ Name }) => Name).values()]
-      .flatMap((slot) => maxBy(slot, ({ CreateIndex }) => CreateIndex) ?? [])
-      .filter((one) => one.DesiredStatus === 'run' || one.ClientStatus === 'lost'),
+    latestInEachSlot(allocations).filter(
+      (one) => one.DesiredStatus === 'run' || one.ClientStatus === 'lost',
+    ),
     ({ TaskGroup }) => TaskGroup,
   );
   const present = groupBy(

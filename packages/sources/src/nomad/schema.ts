@@ -1,3 +1,4 @@
+import { groupBy, maxBy } from '@stallwatch/core';
 import { z } from 'zod';
 import { safeLabels } from '../labels.ts';
 import { answersSchema } from '../probes.ts';
@@ -58,7 +59,6 @@ const ofJob = z.object({
 
 const deploymentSchema = ofJob.extend({
   JobVersion: number,
-  JobCreateIndex: number,
   JobSpecModifyIndex: number,
   Status: z.string(),
   StatusDescription: text,
@@ -226,3 +226,13 @@ export const isBatch = ({ Type }: Job): boolean => Type === 'batch' || Type === 
 
 export const millis = (nanoseconds: number | null | undefined): number | undefined =>
   nanoseconds && nanoseconds > 0 ? Math.floor(nanoseconds / 1e6) : undefined;
+
+export const byJob = <T extends { Namespace: string; JobID: string }>(
+  records: T[],
+): Map<string, T[]> => groupBy(records, ({ Namespace, JobID }) => jobKey(Namespace, JobID));
+
+/** Of the allocations with each name, such as `web.app[0]`, the one that nothing has replaced. */
+export const latestInEachSlot = (allocations: Allocation[]): Allocation[] =>
+  [...groupBy(allocations, ({ Name }) => Name).values()].flatMap(
+    (slot) => maxBy(slot, ({ CreateIndex }) => CreateIndex) ?? [],
+  );

@@ -8,7 +8,7 @@ import type { JobParts } from './jobParts.ts';
 import { addJob } from './jobs.ts';
 import { addNodes } from './nodes.ts';
 import { launchesByCadence, launchesBySchedule } from './runs.ts';
-import { jobKey, keyOf } from './schema.ts';
+import { byJob, jobKey, keyOf } from './schema.ts';
 import type { Allocation, Data, Deployment, Evaluation, Job, Node } from './schema.ts';
 import { addServers } from './servers.ts';
 
@@ -35,8 +35,6 @@ export function translate(data: Data, reading: ReadingBuilder): void {
       reading.malformed(key ? reading.id(kind, key) : undefined);
       return false;
     });
-  const byJob = <T extends { Namespace: string; JobID: string }>(records: T[]): Map<string, T[]> =>
-    groupBy(records, ({ Namespace, JobID }) => jobKey(Namespace, JobID));
 
   reading.coverage.seesAll = data.management ?? undefined;
   reading.coverage.context = data.region ?? undefined;

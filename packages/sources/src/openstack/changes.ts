@@ -2,7 +2,7 @@ import { groupBy, MINUTE } from '@stallwatch/core';
 import { mapLimited } from '@stallwatch/runtime';
 import { CONCURRENCY } from '../rest.ts';
 import { isMalformed } from '../wire.ts';
-import type { Listed, Nova, NovaServer } from './nova.ts';
+import { isBusy, type Listed, type Nova, type NovaServer } from './nova.ts';
 import { isStub } from './schema.ts';
 
 /** Changes are asked for from this much earlier, since the hosts that set `updated` may have slower clocks. */
@@ -49,7 +49,7 @@ export class ChangeReader {
     const listed = [...building.servers, ...changed.servers];
     const ids = new Set(listed.map(({ id }) => id));
     const missing = known.filter(
-      (one) => !ids.has(one.id) && (isUnderWay(one) || this.#lastListed.has(one.id)),
+      (one) => !ids.has(one.id) && (isBusy(one) || this.#lastListed.has(one.id)),
     );
     const followed = missing.length <= MAX_FOLLOW_UPS && (await this.#lookUp(missing, signal));
     if (!followed) return undefined;
@@ -90,6 +90,3 @@ export class ChangeReader {
 
 /** A stub, or a record with no id. Only a full listing would show that it has become readable again. */
 const isUnclear = (server: Listed): boolean => (isMalformed(server) ? !server.id : isStub(server));
-
-const isUnderWay = (server: NovaServer): boolean =>
-  server.status === 'BUILD' || Boolean(server['OS-EXT-STS:task_state']);

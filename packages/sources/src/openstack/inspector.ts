@@ -8,7 +8,7 @@ import { demandOf, keyOf, type Demand } from './demand.ts';
 import { hasConsole } from './diagnosis.ts';
 import { blameIn, volumesOf } from './faults.ts';
 import { failedAt, lookAfter, lookKey, looksByDemand, mayBeUnplaced } from './looks.ts';
-import type { Nova, NovaServer } from './nova.ts';
+import { isBusy, type Nova, type NovaServer } from './nova.ts';
 import { KINDS, type Probes } from './probeKinds.ts';
 import {
   readConsole,
@@ -140,9 +140,6 @@ export class Inspector {
     if (this.config.quoteLogs) await look('console', each(wantsConsole, readConsole));
   }
 }
-
-const isBusy = (server: NovaServer): boolean =>
-  server.status === 'BUILD' || Boolean(server['OS-EXT-STS:task_state']);
 
 const stateKey = (server: NovaServer): string =>
   [server.id, server.status, server['OS-EXT-STS:task_state'], server.fault?.created].join();

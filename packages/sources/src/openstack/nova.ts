@@ -226,3 +226,6 @@ function hostStatusOf({ forced_down, status, state }: Omit<Service, 'binary'>): 
   if (status === 'disabled') return 'MAINTENANCE';
   return state === 'up' ? 'UP' : 'UNKNOWN';
 }
+
+export const isBusy = (server: NovaServer): boolean =>
+  server.status === 'BUILD' || Boolean(server['OS-EXT-STS:task_state']);

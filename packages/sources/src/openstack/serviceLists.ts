@@ -68,7 +68,6 @@ export class ServiceListReader {
     if (monotonic() < this.#dueAt) return this.#list;
     const name = LIST_NAMES[this.api];
     this.unseen = undefined;
-    this.#isBroken = false;
     try {
       const answer = await withDeadline(
         { host: 'the API', timeout: TIMEOUT, hint: 'Check its endpoint in the catalog.', signal },
@@ -103,6 +102,7 @@ export class ServiceListReader {
   }
 
   async #fetch(signal: AbortSignal): Promise<Services | 'refused' | 'not in the catalog'> {
+    this.#isBroken = false;
     const all: Services = [];
     let marker: string | null = null;
     for (let pages = 0; pages < MAX_PAGES; pages++) {

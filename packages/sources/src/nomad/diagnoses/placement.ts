@@ -3,7 +3,15 @@ import { groupBy, listOf, maxBy, truncate, unique, type Condition } from '@stall
 import { lookUp } from '../../wire.ts';
 import { isLive } from '../allocations.ts';
 import { exhaustedIn, filtersIn, takenPortsIn, type Failure } from '../evaluations.ts';
-import { jobKey, jobName, keyOf, type Allocation, type Job, type Node } from '../schema.ts';
+import {
+  jobKey,
+  jobName,
+  keyOf,
+  latestInEachSlot,
+  type Allocation,
+  type Job,
+  type Node,
+} from '../schema.ts';
 import { together, type Clue, type Cluster } from './cluster.ts';
 import { takesWork } from './fit.ts';
 import { reasonsIn, survey, type Verdict } from './survey.ts';
@@ -127,9 +135,9 @@ function absentNodes(
 
 /** Of the replicas that nothing has replaced. */
 function preemptionOf(allocations: Allocation[], cluster: Cluster): Clue[] {
-  const evicted = [...groupBy(allocations, ({ Name }) => Name).values()]
-    .flatMap((slot) => maxBy(slot, ({ CreateIndex }) => CreateIndex) ?? [])
-    .filter(({ DesiredStatus }) => DesiredStatus === 'evict');
+  const evicted = latestInEachSlot(allocations).filter(
+    ({ DesiredStatus }) => DesiredStatus === 'evict',
+  );
   const last = maxBy(evicted, ({ CreateIndex }) => CreateIndex);
   const [, id] = /^Preempted by alloc ID (\S+)/.exec(last?.DesiredDescription ?? '') ?? [];
   if (!last || !id) return [];

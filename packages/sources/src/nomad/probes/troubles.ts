@@ -2,7 +2,7 @@
 import { groupBy, maxBy, MINUTE } from '@stallwatch/core';
 import { failingTask, isLive } from '../allocations.ts';
 import { awaitsItsNode } from '../diagnoses/waiting.ts';
-import { jobKey, keyOf, millis } from '../schema.ts';
+import { byJob, keyOf, millis } from '../schema.ts';
 import type { Allocation, Evaluation, Job, Node } from '../schema.ts';
 
 /** Each is judged against every node at every poll, so in a storm only the newest are. */
@@ -27,9 +27,6 @@ export interface Trouble {
   waiting: Allocation[];
   crashed: Allocation[];
 }
-
-const byJob = <T extends Allocation | Evaluation>(records: T[]): Map<string, T[]> =>
-  groupBy(records, ({ Namespace, JobID }) => jobKey(Namespace, JobID));
 
 /** Those that `isAwaited` come first, and then the newest. */
 export function troublesIn(lists: Lists, isAwaited: (job: Job) => boolean, now: number): Trouble[] {
