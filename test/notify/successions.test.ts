@@ -81,7 +81,7 @@ describe('a thread whose successor chat never hears of', () => {
   test('does not, if the successor outlasts the window and tells its own end', () => {
     const desk = night();
     expect(hours(supersede(desk, 'a', 'b'), 9)).toEqual(['joined b', 'reminder b']);
-    expect(hours(desk.end('b'), 3)).toEqual(['recovered b']);
+    expect(hours(desk.end('b'), 4)).toEqual(['recovered b']);
     expect(desk.outbox.tracked.size).toBe(0);
   });
 

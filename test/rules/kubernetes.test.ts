@@ -319,14 +319,15 @@ test.each([
 });
 
 test.each([
-  ['03:00', ['not-as-wanted shop/hourly']],
-  ['02:00', []],
+  ['03:00', ['not-as-wanted shop/always', 'not-as-wanted shop/hourly']],
+  ['02:00', ['not-as-wanted shop/always']],
 ])('a CronJob with no time zone, beside one for 03:00 that ran at %s UTC', (time, open) => {
   const { s, data } = withCluster();
   const ranAt = (at) => ({ lastScheduleTime: `2026-12-01T${at}:00Z` });
   data.cronJobs = [
     { metadata: named('nightly'), spec: { schedule: '0 3 * * *' }, status: ranAt(time) },
     { metadata: named('hourly'), spec: { schedule: '0 1-9 * * *' }, status: ranAt('08:00') },
+    { metadata: named('always'), spec: { schedule: '0 * * * *' }, status: ranAt('08:00') },
   ];
   expect(s.run('40m').open).toEqual(open);
 });

@@ -9,6 +9,9 @@ import type { CronJob, Job } from './schema.ts';
 
 type Launches = Condition<'workload'>['launches'];
 
+/** Such a schedule is the same in any zone in which it fits UTC. */
+const EVERY_HOUR = /^\s*(@hourly|\S+(\s+[*?]){4})\s*$/;
+
 /** When it was made, or last changed by anything but its controller. Its schedule may have been another until then. */
 const editedAt = (cronJob: CronJob): number =>
   (cronJob.metadata.managedFields ?? []).reduce(
@@ -16,7 +19,7 @@ const editedAt = (cronJob: CronJob): number =>
     createdAt(cronJob),
   );
 
-/** For one with no time zone, which goes by the controller's: whether its last launch fits UTC. Unset if there is none to go by. */
+/** One with no time zone goes by the controller's. Unset if it has a zone, or no launch to tell by. */
 function fitsUtc(cronJob: CronJob): boolean | undefined {
   const schedule = scheduleOf(cronJob);
   const at = instant(cronJob.status?.lastScheduleTime);
@@ -35,7 +38,8 @@ const isOffUtc = (cronJob: CronJob): boolean =>
 export function addCronJobs(cronJobs: { cronJob: CronJob; runs: Job[] }[], cluster: Cluster): void {
   const mayBeUtc = !cronJobs.some(({ cronJob }) => isOffUtc(cronJob));
   for (const { cronJob, runs } of cronJobs) {
-    const isZoneKnown = scheduleOf(cronJob).timeZone ?? (mayBeUtc && fitsUtc(cronJob));
+    const goesByUtc = (mayBeUtc || EVERY_HOUR.test(cronJob.spec.schedule)) && fitsUtc(cronJob);
+    const isZoneKnown = scheduleOf(cronJob).timeZone ?? goesByUtc;
     const dueBy = cluster.now - (isZoneKnown ? LAUNCH_GRACE : DAY);
     addCronJob(cronJob, launchesOf(cronJob, runs, dueBy), cluster);
   }
