@@ -78,7 +78,11 @@ test("a command runs in its configuration's folder, and may print UTF-16", async
 });
 
 test('a recording keeps the witness, for a replay with no configuration', async () => {
-  const command = ['echo', '[{"id":"a","phase":"failed","password":"hunter2"}]'];
+  const message = 'cannot fetch https://ci:hunter2@files.example/a';
+  const command = [
+    'echo',
+    JSON.stringify([{ id: 'a', phase: 'failed', password: 'hunter2', message }]),
+  ];
   const product = await withSource({ command, witness: 'orchestrator', interval: '200ms' });
   const { stdout } = await product.exec(['record', '--for', '1s']);
   expect(stdout).not.toContain('hunter2');

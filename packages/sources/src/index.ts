@@ -11,4 +11,5 @@ export {
   type UserData,
 } from './source.ts';
 export { TRIES } from './crashLoops.ts';
+export { withoutCredentials } from './likelySecrets.ts';
 export { masked } from './logText.ts';

@@ -4,7 +4,7 @@ import { loadConfig, pushReaderOf, sourcesOf, type ConfigFlags } from '@stallwat
 import { problemsIn, Watcher, type Poll } from '@stallwatch/collector';
 import { codeOf, count, iso, messageOf, parseDuration, UserError } from '@stallwatch/core';
 import { Queue, redact, runTasks, shutdownSignal, stampNow } from '@stallwatch/runtime';
-import { chosenFields } from '@stallwatch/sources';
+import { chosenFields, withoutCredentials } from '@stallwatch/sources';
 import { printNote } from '../terminal.ts';
 
 export async function record(
@@ -63,7 +63,7 @@ export async function record(
 }
 
 const hideSecrets = (_: string, value: unknown): unknown =>
-  typeof value === 'string' ? redact(value) : value;
+  typeof value === 'string' ? withoutCredentials(redact(value)) : value;
 
 const create = (file: string) =>
   open(file, 'wx').catch((error: unknown) => {
