@@ -293,6 +293,8 @@ const sameNames = (a: Resource, b: Resource): boolean =>
 function unreadIn(site: Site, source: SourceState): string[] {
   if (!isFresh(site, source)) return [''];
   const parts = Object.keys(source.unreadSince);
+  // This runs for every source at every event.
+  if (parts.length + source.unknown.length + source.hidden.length === 0) return parts;
   const lists = new Set(parts.filter(isListPart));
   const inLists = (lists.size > 0 ? site.ofSource(source.name) : []).filter((one) =>
     isHeldBy(lists, one),

@@ -1,4 +1,6 @@
 import { createRequire } from 'node:module';
+import { promisify } from 'node:util';
+import { constants, unzip } from 'node:zlib';
 
 const load = (path: string): unknown => createRequire(import.meta.url)(`kafkajs/src/${path}.js`);
 const prototypeOf = (path: string): object => (load(path) as { prototype: object }).prototype;
@@ -11,6 +13,7 @@ export function patchKafkajs(): void {
   keepBrokerErrors();
   keepCreationReasons();
   askForNoOtherTopic();
+  unzipInOneGo();
   // kafkajs measures time with the wall clock. If that steps back, it sends no heartbeat, stays
   // throttled and keeps stale metadata. If it steps ahead, every request under way times out.
   followClockSteps('consumer/consumerGroup', 'lastRequest');
@@ -123,5 +126,21 @@ function askForNoOtherTopic(): void {
       made.request.encode = () =>
         Promise.resolve(new NewEncoder().writeArray([]).writeBoolean(false));
     return made;
+  };
+}
+
+const MAX_UNZIPPED_AT_ONCE = 4 * 2 ** 20;
+
+/**
+ * kafkajs unzips 16 KB at a time, each on a trip to another thread, and then copies it all together. A gzip
+ * ends with its unzipped size, so one trip will do.
+ */
+function unzipInOneGo(): void {
+  const codec = load('protocol/message/compression/gzip') as {
+    decompress: (zipped: Buffer) => Promise<Buffer>;
+  };
+  codec.decompress = (zipped) => {
+    const size = Math.min(zipped.readUInt32LE(zipped.length - 4), MAX_UNZIPPED_AT_ONCE);
+    return promisify(unzip)(zipped, { chunkSize: size + constants.Z_MIN_CHUNK });
   };
 }
