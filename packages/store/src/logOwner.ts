@@ -50,7 +50,7 @@ export class LogOwner {
     if (Math.max(...(await this.#terms())) !== term) throw ownedByAnother();
   }
 
-  /** Keeps the log until `signal` aborts. It fails only if another process has ownedByAnother it. */
+  /** Keeps the log until `signal` aborts. It fails only if another process has taken it. */
   async keep(signal: AbortSignal): Promise<void> {
     do {
       // A database that is down is reported by whatever writes to it.

@@ -42,6 +42,12 @@ const FLUSH_INTERVAL = { min: SECOND / 2, max: 5 * SECOND, perRecord: 0.05 };
 /** These are flushed at once, so that a person sees the effect of what they just did. */
 const OPERATOR_EVENTS = new Set(['acknowledged', 'unacknowledged', 'silenced', 'forgotten']);
 
+/**
+ * A `heartbeats` event that changes nothing gets no insert of its own, and is archived with the next tick. Should no
+ * alerter tick, it waits this long.
+ */
+const LONGEST_WAIT = 20 * SECOND;
+
 interface Batch {
   tables: Map<string, RowBuffer>;
   bytes: number;
@@ -95,7 +101,8 @@ export class Projector implements Follower {
       apply: (step, position, body) => {
         attempts.apply(step);
         derived.apply(step, position);
-        this.add([eventRow(site, step.event, position, body)]);
+        this.#buffer(eventRow(site, step.event, position, body));
+        if (step.event.type !== 'heartbeats') this.#wakeup.wake();
         if (OPERATOR_EVENTS.has(step.event.type)) this.#flushNow.wake();
       },
       run: async (signal) => {
@@ -150,7 +157,7 @@ export class Projector implements Follower {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    while (await this.#wakeup.wait(signal)) {
+    while (await this.#wakeup.wait(signal, LONGEST_WAIT)) {
       await this.flush().catch((error: unknown) => {
         if (!signal.aborted) throw error;
       });
@@ -163,17 +170,20 @@ export class Projector implements Follower {
   }
 
   add(rows: Iterable<Row | LazyRows>): void {
-    const { batchBytes } = this.options.db;
     for (const row of rows) {
-      if (!this.#filling) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0 }));
-      if (Array.isArray(row)) this.#put(this.#filling, row);
-      else this.#fill(this.#filling, row.rows);
-      if (this.#filling.bytes < batchBytes) continue;
-      this.#filling = undefined;
-      // If this fails the batch stays, and the next flush says so.
-      this.#write(this.#batches.at(-1)).catch(() => undefined);
+      this.#buffer(row);
+      this.#wakeup.wake();
     }
-    this.#wakeup.wake();
+  }
+
+  #buffer(row: Row | LazyRows): void {
+    if (!this.#filling) this.#batches.push((this.#filling = { tables: new Map(), bytes: 0 }));
+    if (Array.isArray(row)) this.#put(this.#filling, row);
+    else this.#fill(this.#filling, row.rows);
+    if (this.#filling.bytes < this.options.db.batchBytes) return;
+    this.#filling = undefined;
+    // If this fails the batch stays, and the next flush says so.
+    this.#write(this.#batches.at(-1)).catch(() => undefined);
   }
 
   #put(batch: Batch, [table, row]: Row): void {

@@ -3,10 +3,10 @@ import { HEALTH_BY_PHASE } from '../model/health.ts';
 import type { Observation } from '../model/observation.ts';
 import type { Resource } from '../model/resource.ts';
 import { same } from '../util/collections.ts';
+import { newRecord } from './compact.ts';
 import { carryOver } from './continuity.ts';
 import { sameKeys } from './links/linkKeys.ts';
 import { neighbours, subjectIdOf } from './links/links.ts';
-import { newRecord } from './newRecord.ts';
 import type { Site } from './site.ts';
 import type { SourceState } from './siteState.ts';
 

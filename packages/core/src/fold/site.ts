@@ -2,12 +2,12 @@ import { DEFAULT_POLICY, type Policy } from '../model/policy.ts';
 import { resourceId, type Machine, type Resource } from '../model/resource.ts';
 import type { Silence } from '../model/silence.ts';
 import type { Vendors } from '../model/vendor.ts';
-import { same } from '../util/collections.ts';
 import { Index } from '../util/idIndex.ts';
 import { SiteClock } from './time/clock.ts';
 import { Gateways } from './heartbeats/gateways.ts';
 import { linkKeys, sameKeys } from './links/linkKeys.ts';
 import { LiveAgents } from './heartbeats/liveAgents.ts';
+import { shareParts } from './compact.ts';
 import { Memory } from './polls/memory.ts';
 import { sitePart, type Services, type SourceState, type WriterState } from './siteState.ts';
 import type { SavedState } from './snapshots/snapshotPart.ts';
@@ -236,28 +236,3 @@ const isAgent = (record: Resource): record is Machine =>
 
 const sameIndexKeys = (a: Resource, b: Resource): boolean =>
   a.source === b.source && a.parent === b.parent && a.host === b.host && sameKeys(a, b);
-
-/** Saves memory: records that follow each other in a listing share their equal strings and objects. */
-function shareParts(resource: Resource, like: Resource | undefined): void {
-  if (!like) return;
-  const { parent, scope, host, labels } = like;
-  if (like.kind === resource.kind) resource.kind = like.kind;
-  if (parent && parent === resource.parent) resource.parent = parent;
-  if (scope && scope === resource.scope) resource.scope = scope;
-  if (host && host === resource.host) resource.host = host;
-  if (labels && same(labels, resource.labels)) resource.labels = labels;
-  if (like.role !== 'machine' || resource.role !== 'machine') return;
-  const { zone, image, owner, hardware, constraints, checks, traits } = like;
-  if (zone && zone === resource.zone) resource.zone = zone;
-  if (image && image === resource.image) resource.image = image;
-  if (hardware && same(hardware, resource.hardware)) resource.hardware = hardware;
-  if (traits && same(traits, resource.traits)) resource.traits = traits;
-  if (constraints && same(constraints, resource.constraints)) resource.constraints = constraints;
-  if (checks && same(checks, resource.checks)) resource.checks = checks;
-  if (owner && same(owner, resource.owner)) resource.owner = owner;
-  else if (owner?.scope && owner.scope === resource.owner?.scope) {
-    resource.owner.scope = owner.scope;
-    if (owner.controller === resource.owner.controller)
-      resource.owner.controller = owner.controller;
-  }
-}

@@ -28,7 +28,7 @@ export const findError = (error: unknown, ...types: string[]): Error | undefined
     types.some((type) => type === one.name || ('type' in one && type === one.type)),
   );
 
-export const isUnreadable = (error: unknown): boolean =>
+const isUnreadable = (error: unknown): boolean =>
   findError(error, 'KafkaJSNotImplemented', 'UNSUPPORTED_COMPRESSION_TYPE') !== undefined;
 
 export const isTopicDenied = (error: unknown): boolean =>

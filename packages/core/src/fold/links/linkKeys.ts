@@ -61,7 +61,8 @@ export function linkKeys(record: Resource): string[] {
   if (record.zone) keys.push(key.inZone(record.zone));
   if (record.layer === 'node') keys.push(key.nodesOf(record.source));
   if (record.phase === 'lost') keys.push(key.lost);
-  if (record.phase === 'failed' && record.host) keys.push(key.failedOn(record.host));
+  const host = failedHost(record);
+  if (host) keys.push(key.failedOn(host));
   return keys;
 }
 

@@ -12,7 +12,7 @@ export const standsOn = (site: Site, record: Resource): Resource | undefined =>
   record.role === 'domain' ? machineBehind(site, record)?.lead : site.get(record.host);
 
 /** `record` and all that it stands on at any depth, each machine with all its witnesses. */
-export function allUnder(site: Site, record: Resource): Resource[] {
+function allUnder(site: Site, record: Resource): Resource[] {
   // The loop also visits what is added while it runs.
   const found = new Set([record]);
   for (const one of found) {

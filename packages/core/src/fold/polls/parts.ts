@@ -14,7 +14,7 @@ export const listPart = (source: string, kind: string, scopeKey?: string): strin
 export const isListPart = (part: string): boolean => part.endsWith('/');
 
 /** The parts that hold a record: its scope, and its lists. */
-export function partsHolding({ id, scope }: Placed): string[] {
+function partsHolding({ id, scope }: Placed): string[] {
   const [, ofKind = id, inScope = ''] = /^([^/]+\/[^/]+\/)([^/]+\/)?/.exec(id) ?? [];
   return [scope ?? id, ofKind, ofKind + inScope];
 }
