@@ -1,5 +1,7 @@
 // The headline: the product as a user runs it, and Prometheus doing the same job.
 import assert from 'node:assert/strict';
+import { openStore } from '@stallwatch/store';
+import { bytesPerDay } from './disk.ts';
 import { ADDED, CENSUS, LINKED, startProduct, startWebhook, TOKENS } from './product.ts';
 import { exporterJob, measurePrometheus } from './prometheus.ts';
 import type { Size } from './size.ts';
@@ -37,7 +39,7 @@ export const measureWhole = (size: Size, machines: number) =>
     await eventually(300, hasLoaded, size.interval / 3);
     const loadCpuSeconds = cpuOf(pid);
 
-    const { processes, latency } = await watch(
+    const { processes, latency, window } = await watch(
       { generator, webhook, pids: [pid], census: () => row(CENSUS) },
       polls,
     );
@@ -48,10 +50,19 @@ export const measureWhole = (size: Size, machines: number) =>
     const since = Date.now() / 1000;
     const polled = `SELECT uniqExact(source) FROM polls WHERE ok AND at > ${since}`;
     const restart = await timed(async () => {
-      await product.start();
+      const again = await product.start();
       await eventually(120, async () => assert.deepEqual(await row(polled), [sources.length]), 100);
+      return again;
     });
-    return { ...defined(processes[0]), latency, loadCpuSeconds, restartSeconds: restart.seconds };
+    await restart.result.stop();
+    const db = keep(await openStore({ dataDir: `${product.path}/data` }));
+    return {
+      ...defined(processes[0]),
+      latency,
+      loadCpuSeconds,
+      restartSeconds: restart.seconds,
+      bytesPerMachineDay: (await bytesPerDay(db, window)) / machines,
+    };
   });
 
 export function measureWholePrometheus(size: Size, machines: number) {

@@ -12,6 +12,7 @@ interface Workers {
   generator: typeof import('./processes/generator.ts').methods;
   history: typeof import('./processes/history.ts').methods;
   kubernetes: typeof import('./processes/kubernetes.ts').methods;
+  services: typeof import('./processes/services.ts').methods;
   producer: typeof import('./processes/producer.ts').methods;
 }
 

@@ -34,8 +34,8 @@ function gateway() {
   const stop = new AbortController();
   const running = ingest.run(stop.signal);
   const answers = [];
-  const beat = async (hostname) => ingest.take({ hostname });
-  const note = (error) => answers.push(error.status ?? 202);
+  const beat = async (hostname) => ingest.take({ hostname }).logged;
+  const note = (error) => answers.push(error?.status ?? 202);
   const beating = setInterval(() => beat('pine').then(note, note), SECOND / 10);
   onTestFinished(() => (clearInterval(beating), stop.abort(), running));
   const of = (name) => statuses.filter((one) => one.startsWith(name));

@@ -4,19 +4,30 @@ import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
 import type { Client, ClientContext, PollResult } from '../source.ts';
+import { isMalformed, lenient } from '../wire.ts';
 import type { Config, Login } from './config.ts';
 import { Controller, CONTROLLER_PATH, modelPath } from './controller.ts';
 import { isFinal, JujuError } from './errors.ts';
 import { ModelList, type ListedModel } from './modelList.ts';
 import { Probing, type ModelStatus } from './probing.ts';
+import { fullStatusSchema } from './schema.ts';
 import type { Session } from './session.ts';
 import { qualifiedName } from './translate.ts';
 
-const modelStatusSchema = z.object({
-  model: z.object({ 'model-status': z.looseObject({ status: z.string().min(1) }) }),
-});
+/** Most of a reply is of no use to us. Dropping that as each arrives keeps a whole controller's from being in memory at once. */
+const replySchema = lenient(
+  fullStatusSchema.extend({
+    model: fullStatusSchema.shape.model.extend({
+      'model-status': z
+        .looseObject({ status: z.string().min(1) })
+        .optional()
+        .catch(undefined),
+    }),
+  }),
+);
 
-type Outcome = ModelStatus | Fault;
+type Answer = Omit<ModelStatus, 'status'> & { status: z.infer<typeof replySchema> };
+type Outcome = Answer | Fault;
 
 export class JujuClient implements Client {
   readonly #controller: Controller;
@@ -83,7 +94,7 @@ export class JujuClient implements Client {
   async #readModels(uuids: string[], signal: AbortSignal): Promise<Map<string, Outcome>> {
     const outcomes = new Map<string, Outcome>(this.#failing);
     const read = async (uuid: string, stop: AbortSignal): Promise<void> => {
-      const run = (session: Session): Promise<ModelStatus> => statusOf(session, stop);
+      const run = (session: Session): Promise<Answer> => statusOf(session, stop);
       try {
         outcomes.set(uuid, await this.#controller.ask({ path: modelPath(uuid), run }, stop));
         this.#failing.delete(uuid);
@@ -107,9 +118,11 @@ export class JujuClient implements Client {
 }
 
 /** Juju fails the whole call if it cannot describe one volume, which must not hide the model. */
-async function statusOf(session: Session, signal: AbortSignal): Promise<ModelStatus> {
-  const ask = (more: object): Promise<unknown> =>
-    session.call('Client', 'FullStatus', { patterns: [], ...more }, signal);
+async function statusOf(session: Session, signal: AbortSignal): Promise<Answer> {
+  const ask = async (more: object): Promise<Answer['status']> =>
+    replySchema.parse(
+      await session.call('Client', 'FullStatus', { patterns: [], ...more }, signal),
+    );
   if (!session.hasStorageInStatus) return { status: await ask({}), hasStorage: false };
   try {
     return { status: await ask({ 'include-storage': true }), hasStorage: true };
@@ -122,6 +135,6 @@ async function statusOf(session: Session, signal: AbortSignal): Promise<ModelSta
 /** During an upgrade the summary is an old one, so the model's status is taken from `FullStatus` instead. */
 function withNewStatus({ raw, summary }: ListedModel, outcome: Outcome | undefined): unknown {
   const fullStatus = outcome && 'status' in outcome ? outcome.status : undefined;
-  const status = modelStatusSchema.safeParse(fullStatus).data?.model['model-status'];
+  const status = fullStatus && !isMalformed(fullStatus) && fullStatus.model['model-status'];
   return summary && status ? { ...summary, status } : raw;
 }

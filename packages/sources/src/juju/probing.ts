@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { Prober, STANDS_STILL, type Answers, type Probe } from '../probes.ts';
 import type { Purpose } from '../source.ts';
-import { isMalformed } from '../wire.ts';
+import { isMalformed, type Malformed } from '../wire.ts';
 import { modelPath, type Controller } from './controller.ts';
-import { fullStatusSchema, PROBES } from './schema.ts';
+import { PROBES, type FullStatus } from './schema.ts';
 import type { Session } from './session.ts';
 import { namedUnitsIn, unitState } from './units.ts';
 
@@ -16,11 +16,8 @@ const historyReply = z.object({
   results: z.tuple([z.object({ history: z.object({ statuses: z.unknown() }) })]),
 });
 
-const applicationsSchema = fullStatusSchema.pick({ applications: true });
-
 export interface ModelStatus {
-  /** As Juju gave it. */
-  status: unknown;
+  status: FullStatus | Malformed;
   hasStorage: boolean;
   /** This Juju has storage in its status, and could not describe it. */
   storageFailed?: true;
@@ -77,9 +74,9 @@ export class Probing {
 }
 
 function troubledUnitsIn(
-  status: unknown,
+  status: ModelStatus['status'],
 ): { name: string; message?: string; since: number; mayBeStorage: boolean }[] {
-  return namedUnitsIn(applicationsSchema.safeParse(status).data ?? {}).flatMap(([name, unit]) => {
+  return namedUnitsIn(isMalformed(status) ? {} : status).flatMap(([name, unit]) => {
     if (isMalformed(unit)) return [];
     const { phase, message, waitsFor, since = 0 } = unitState(unit);
     const isOnItsWay = phase !== 'failed' && Math.abs(Date.now() - since) < STANDS_STILL;

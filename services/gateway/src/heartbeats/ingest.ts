@@ -57,19 +57,41 @@ export class Ingest {
     this.#backlog = new Backlog(options.site, options.context.problems, options.progress);
   }
 
-  /**
-   * Resolves once the log has all that these heartbeats change, and throws at once if none can be taken. It is not
-   * `async`, since that would keep the parsed body in memory while the request waits.
-   */
-  take(body: unknown): Promise<Receipt> {
-    const { receipt, mustLog } = this.#hear(body);
-    const accept = (isLogged: boolean): Receipt => {
-      if (!isLogged) throw this.#unlogged(receipt.accepted);
-      metrics.heartbeats.inc({ site: this.options.site, result: 'accepted' }, receipt.accepted);
-      return receipt;
-    };
-    if (!mustLog) return Promise.resolve(accept(true));
-    return new Promise<boolean>((resolve) => this.#waiting.push(resolve)).then(accept);
+  /** Throws if none can be taken. `logged` is there if they change anything, and settles once the log has that. */
+  take(body: unknown): { receipt: Receipt; logged?: Promise<void> } {
+    if (Array.isArray(body) && body.length > MAX_PER_REQUEST) throw tooManyHeartbeats();
+    const { site, maxAgents } = this.options;
+    const known = this.options.known();
+    const { beats, repeats, errors } = readHeartbeats(body, known);
+    // An agent goes on the roll even if it is turned away below, so that it is not reported as lost for that.
+    const now = monotonic();
+    const joining = repeats.filter((key) => this.#roll.hear(key, now));
+    const news = beats.filter((beat) => this.#admit(keyOfBeat(beat), known, now));
+    const mustLog = joining.length + news.length > 0;
+    if (mustLog) this.#wakeup.wake();
+
+    const accepted = news.length + repeats.length;
+    const surplus = beats.length - news.length;
+    const rejected = errors.length + surplus;
+    if (surplus > 0)
+      errors.unshift(
+        `site ${site} already has ${maxAgents} agents. Raise \`heartbeats.maxAgents\``,
+      );
+    if (rejected > 0) metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
+    if (accepted === 0 && surplus > 0) throw new HttpError(429, `Not taken: ${errors[0]}.`);
+    if (accepted === 0 && errors[0])
+      throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
+    if (!this.#isAvailable) throw this.#unlogged(accepted);
+    if (news.length > 0 && this.#backlog.isFull(this.#news.size)) {
+      metrics.heartbeats.inc({ site, result: 'deferred' }, accepted);
+      throw this.#backlog.refusal();
+    }
+
+    for (const beat of news) this.#news.set(keyOfBeat(beat), beat);
+    const receipt = { accepted, rejected, errors: errors.slice(0, 5) };
+    if (mustLog) return { receipt, logged: this.#nextAppend(accepted) };
+    metrics.heartbeats.inc({ site, result: 'accepted' }, accepted);
+    return { receipt };
   }
 
   /** A fold has missed a change to the roll, and needs all of it. */
@@ -109,37 +131,9 @@ export class Ingest {
     this.#backlog.close();
   }
 
-  #hear(body: unknown): { receipt: Receipt; mustLog: boolean } {
-    if (Array.isArray(body) && body.length > MAX_PER_REQUEST) throw tooManyHeartbeats();
-    const { site, maxAgents } = this.options;
-    const known = this.options.known();
-    const { beats, repeats, errors } = readHeartbeats(body, known);
-    // An agent goes on the roll even if it is turned away below, so that it is not reported as lost for that.
-    const now = monotonic();
-    const joining = repeats.filter((key) => this.#roll.hear(key, now));
-    const news = beats.filter((beat) => this.#admit(keyOfBeat(beat), known, now));
-    const mustLog = joining.length + news.length > 0;
-    if (mustLog) this.#wakeup.wake();
-
-    const accepted = news.length + repeats.length;
-    const surplus = beats.length - news.length;
-    const rejected = errors.length + surplus;
-    if (surplus > 0)
-      errors.unshift(
-        `site ${site} already has ${maxAgents} agents. Raise \`heartbeats.maxAgents\``,
-      );
-    if (rejected > 0) metrics.heartbeats.inc({ site, result: 'rejected' }, rejected);
-    if (accepted === 0 && surplus > 0) throw new HttpError(429, `Not taken: ${errors[0]}.`);
-    if (accepted === 0 && errors[0])
-      throw new HttpError(400, `${errors[0]}. Send {"hostname": "NAME"}, or a list of such.`);
-    if (!this.#isAvailable) throw this.#unlogged(accepted);
-    if (news.length > 0 && this.#backlog.isFull(this.#news.size)) {
-      metrics.heartbeats.inc({ site, result: 'deferred' }, accepted);
-      throw this.#backlog.refusal();
-    }
-
-    for (const beat of news) this.#news.set(keyOfBeat(beat), beat);
-    return { receipt: { accepted, rejected, errors: errors.slice(0, 5) }, mustLog };
+  async #nextAppend(count: number): Promise<void> {
+    if (!(await new Promise((resolve) => this.#waiting.push(resolve)))) throw this.#unlogged(count);
+    metrics.heartbeats.inc({ site: this.options.site, result: 'accepted' }, count);
   }
 
   #admit(key: string, known: KnownAgents | undefined, now: number): boolean {

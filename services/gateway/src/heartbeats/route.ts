@@ -4,10 +4,12 @@ import type { Logger } from '@stallwatch/runtime';
 import type { FastifyInstance } from 'fastify';
 import type { Authorizer } from '../access.ts';
 import { readJson } from '../body.ts';
+import { errorReplyOf } from '../errorReply.ts';
 import { HttpError } from '../httpError.ts';
+import type { Receipt } from './body.ts';
 import type { Ingest } from './ingest.ts';
 import type { Ingests } from './ingests.ts';
-import { errorReplyOf } from '../errorReply.ts';
+import type { Sender } from './stream.ts';
 import { isStream, type Streams } from './streams.ts';
 
 const PATH = '/v1/heartbeats';
@@ -46,18 +48,40 @@ async function answer(
   response: ServerResponse,
   options: Options,
 ): Promise<void> {
-  const isStreamed = isStream(request);
+  const sender = new HttpSender(request, response, options);
   try {
     // The token is checked before the body is read.
-    const ingest = ingestFor(request, options);
-    const receipt = isStreamed
-      ? options.streams.read(request, () => ingestFor(request, options))
-      : ingest.take(await readJson(request));
-    send(response, 202, await receipt);
+    const ingest = sender.ingest();
+    if (isStream(request)) return options.streams.read(request, sender);
+    const { receipt, logged } = ingest.take(await readJson(request));
+    await logged;
+    sender.accept(receipt);
   } catch (error) {
+    sender.refuse(error);
+  }
+}
+
+class HttpSender implements Sender {
+  constructor(
+    private readonly request: IncomingMessage,
+    private readonly response: ServerResponse,
+    private readonly options: Options,
+  ) {}
+
+  ingest(): Ingest {
+    return ingestFor(this.request, this.options);
+  }
+
+  accept(receipt: Receipt): void {
+    if (!this.response.headersSent) send(this.response, 202, receipt);
+  }
+
+  refuse(error: unknown): void {
+    const { request, response, options } = this;
+    if (response.headersSent) return;
     const { status, headers, body } = errorReplyOf(error, PATH, options.logger);
     // Otherwise Node would go on reading the stream, and throw its lines away.
-    if (isStreamed) response.shouldKeepAlive = false;
+    if (isStream(request)) response.shouldKeepAlive = false;
     send(response, status, body, Object.entries(headers).flat());
   }
 }

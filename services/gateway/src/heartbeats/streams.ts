@@ -1,9 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { HttpError } from '../httpError.ts';
-import type { Receipt } from './body.ts';
-import type { Ingest } from './ingest.ts';
-import { LineReader } from './lineReader.ts';
+import { Stream, type Sender } from './stream.ts';
 
 /** For the memory's sake. */
 const MOST_STREAMS = 100_000;
@@ -16,7 +14,7 @@ export const isStream = ({ headers }: IncomingMessage): boolean =>
  * one ends: once nginx has had any reply, it passes no more of the request on.
  */
 export class Streams {
-  readonly #open = new Set<IncomingMessage>();
+  readonly #open = new Set<Sender>();
   readonly #byAddress = new Map<string, number>();
   /** The database, the pollers and the agents that post need file descriptors too. */
   readonly #most = Math.min(MOST_STREAMS, 0.8 * (openFileLimit() - 1024));
@@ -24,46 +22,35 @@ export class Streams {
   /** `perAddress` is for a proxy, which may have only a few hundred connections for all its clients. */
   constructor(public perAddress: number) {}
 
-  /** `ingestFor` is called at each beat, so that a stream ends when its token or its site is withdrawn. */
-  read(request: IncomingMessage, ingestFor: () => Ingest): Promise<Receipt> {
-    this.#admit(request);
-    return new Promise((resolve, reject) => {
-      const fail = (error: Error): void => {
-        request.removeAllListeners('data');
-        reject(error);
-      };
-      const reader = new LineReader(fail);
-      request.setEncoding('utf8');
-      request.on('data', (text: string) => {
-        try {
-          reader.read(text, ingestFor());
-        } catch (error) {
-          fail(error as Error);
-        }
-      });
-      request.on('end', () => void reader.end(ingestFor).then(resolve, reject));
-    });
+  read(request: IncomingMessage, sender: Sender): void {
+    this.#admit(request, sender);
+    const stream = new Stream(sender);
+    request.on('data', (chunk: Buffer) => stream.read(chunk)).on('end', () => void stream.end());
   }
 
-  /** Each agent finds out at its own next beat, so they do not all come back at once. */
+  /**
+   * Each agent finds out at its own next beat, so they do not all come back at once. Were the connection only
+   * closed, curl 7.88 would not notice until the beat after.
+   */
   close(): void {
-    for (const { socket } of this.#open) socket.destroy();
+    const stopping = new HttpError(503, 'This gateway is stopping. Send the heartbeat again.');
+    for (const sender of this.#open) sender.refuse(stopping);
   }
 
-  #admit(request: IncomingMessage): void {
+  #admit(request: IncomingMessage, sender: Sender): void {
     const address = request.socket.remoteAddress ?? '';
     const count = this.#byAddress.get(address) ?? 0;
     if (count >= this.perAddress)
       throw tooMany(`${address} has ${count} streams open`, '`heartbeats.streamsPerAddress`');
     if (this.#open.size >= this.#most)
       throw tooMany(`This gateway has ${this.#open.size} streams open`, 'its limit of open files');
-    this.#open.add(request);
+    this.#open.add(sender);
     this.#byAddress.set(address, count + 1);
     const { socket } = request;
     // A request that was answered early gets no `close` of its own, and one that ends may leave its socket open.
     const release = (): void => {
       socket.off('close', release);
-      if (!this.#open.delete(request)) return;
+      if (!this.#open.delete(sender)) return;
       const left = (this.#byAddress.get(address) ?? 1) - 1;
       if (left > 0) this.#byAddress.set(address, left);
       else this.#byAddress.delete(address);
