@@ -44,11 +44,10 @@ export function neighbours(site: Site, record: Resource): Resource[] {
   if (record.role === 'workload')
     return [...site.dependents(record.id), ...withIdentityOf(site, record)];
   if (record.role !== 'machine') return withIdentityOf(site, record);
-  const found: Resource[] = [];
   // The limit is one higher here, so that the namesake which crosses it has the others' links undone.
-  for (const one of joinKeys(record))
-    if (site.countWithKey(one) <= MAX_NAMESAKES + 1) found.push(...site.withKey(one));
-  return found;
+  return joinKeys(record).flatMap((one) =>
+    site.countWithKey(one) > MAX_NAMESAKES + 1 ? [] : site.withKey(one),
+  );
 }
 
 const linkOf = (site: Site, record: Machine): Machine | undefined =>
@@ -57,9 +56,7 @@ const linkOf = (site: Site, record: Machine): Machine | undefined =>
 
 /** The record to link to by instance id: the one of highest `rank`, and then of the lowest layer. */
 function byIdentity(site: Site, record: Machine): Machine | undefined {
-  let sharingId: Machine[] = [];
-  for (const id of identitiesOf(record))
-    sharingId = sharingId.concat(site.withKey(key.instance(id), 'machine'));
+  const sharingId = identitiesOf(record).flatMap((id) => site.withKey(key.instance(id), 'machine'));
   const found = maxBy(sharingId, (one) => rank(one) * LAYERS.length - LAYERS.indexOf(one.layer));
   return found === record || found?.witness === 'agent' ? undefined : found;
 }
