@@ -5,7 +5,7 @@ export type { Change } from './fold/edit.ts';
 export { HEARTBEATS } from './fold/heartbeats/heartbeats.ts';
 export { key, linkKeys, shortName } from './fold/links/linkKeys.ts';
 export { REMEMBERED_FOR } from './fold/polls/memory.ts';
-export { isHeldBy, isListPart, listPart } from './fold/polls/parts.ts';
+export { isHeldBy, isListPart, listPart, unreadParts } from './fold/polls/parts.ts';
 export { PollWriter, type Reading, type Timing } from './fold/polls/pollWriter.ts';
 export * from './fold/project.ts';
 export {
@@ -59,6 +59,8 @@ export type * from './model/vendor.ts';
 export * from './model/witnesses.ts';
 export * from './upgrades/alerts.ts';
 export * from './upgrades/events.ts';
+export { ROLE_OF_KIND } from './upgrades/records.ts';
+export * from './upgrades/release.ts';
 export * from './util/collections.ts';
 export * from './util/compiled.ts';
 export * from './util/errors.ts';

@@ -153,6 +153,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     continues: z.int().optional(),
     /** Something unidentifiable was skipped, so absence from this poll proves nothing. */
     incomplete: z.boolean().optional(),
+    /** The release that read the source, such as `0.3`. Those before it did not say. */
+    release: z.string().optional(),
   }),
   /** A long poll, such as the first of a large fleet, is still making progress. */
   event('poll-progress', { ...poller, progress: z.string() }),

@@ -1,6 +1,7 @@
 import type { Coverage, Event, Fault, PollContents, Stamp, Writer } from '../../model/events.ts';
 import type { Observation } from '../../model/observation.ts';
 import type { Witness } from '../../model/resource.ts';
+import { RELEASE } from '../../upgrades/release.ts';
 import { chunks, same } from '../../util/collections.ts';
 import { HOUR } from '../../util/time.ts';
 import { isHeldBy, unreadParts } from './parts.ts';
@@ -100,6 +101,7 @@ export class PollWriter {
           parts: parts.length,
           continues: full ? undefined : this.#lastPoll,
           incomplete: reading.incomplete || undefined,
+          release: RELEASE,
         },
         at,
         clock,
