@@ -43,18 +43,17 @@ export function downCriticalAt(site: Site, subject: Subject): number | undefined
   return times.length > 0 ? Math.min(...times) + IMPACT_AFTER : undefined;
 }
 
-/** From when a finding is critical for what it does to its workload, whatever its rule. */
+/** From when a finding is critical for what it does to its workload, whatever its rule. `downAt` is its `downCriticalAt`. */
 export function criticalFrom(
-  site: Site,
   subject: Subject,
   { witnesses = [] }: Finding,
+  downAt: number | undefined,
 ): number | undefined {
   const workload = subject.is('workload');
   const hasFailedRollout = witnesses.some(
     (one) => one.role === 'rollout' && one.phase === 'failed',
   );
-  if (!workload?.groups || workload.onEveryNode || !hasFailedRollout)
-    return downCriticalAt(site, subject);
+  if (!workload?.groups || workload.onEveryNode || !hasFailedRollout) return downAt;
   // Nothing retries a failed rollout, so any shortage turns critical, and at once if a group has never worked.
   const hasNeverWorked = !workload.cameUp || groupsDown(workload.groups).some((one) => !one.cameUp);
   return !hasNeverWorked || workload.partial

@@ -65,7 +65,8 @@ export function settingsFor(
   const after =
     override?.after ??
     (needs > rule.after ? Math.max(needs, general === 'auto' ? 0 : general) : general);
-  const criticalAt = isCustom ? undefined : criticalFrom(site, subject, finding);
+  const downAt = isCustom ? undefined : downCriticalAt(site, subject);
+  const criticalAt = isCustom ? undefined : criticalFrom(subject, finding, downAt);
   const byImpact =
     criticalAt !== undefined && site.isPast(criticalAt) ? 'critical' : finding.severity;
   return {
@@ -73,10 +74,7 @@ export function settingsFor(
     runbook: override?.runbook ?? configured?.runbook ?? rule.runbook ?? runbookOf(rule),
     criticalAt,
     severityWhenDown: override?.severity ?? configured?.severity ?? 'critical',
-    dueBy:
-      (override?.after ?? configured?.after) === undefined && !isCustom
-        ? downCriticalAt(site, subject)
-        : undefined,
+    dueBy: (override?.after ?? configured?.after) === undefined ? downAt : undefined,
     enabled: override?.enabled ?? configured?.enabled ?? true,
     ignored:
       site.policy.ignore?.some((match) => matches(match, ownPart(identity(), subject))) ?? false,
