@@ -4,11 +4,12 @@ import { changeOf, endAlert, holdAlert, openAlert, refreshAlert } from './alerts
 import { suspendClock } from './clock.ts';
 import type { Evaluation } from './describe.ts';
 import { noteRollback, unrecoveredIn, wasGivenUp } from './endings.ts';
-import { escalationOf } from './escalation.ts';
+import { escalationOf, worsenedAt } from './escalation.ts';
 import type { Membership } from './incidents.ts';
 import { deadlineOf, type Settings } from './settings.ts';
 import { transition, type Input, type State } from './state.ts';
 import { wellSinceOf, type OpenAlert, type Trouble } from './trouble.ts';
+import { coveringDespiteUpgrade } from './upgrade.ts';
 import { lastReads } from './witnesses.ts';
 import { isRetry } from '../rule.ts';
 
@@ -20,6 +21,8 @@ export interface Surroundings {
   found?: Assessment;
   /** The troubles that cover it: it merely follows from them, as a unit's does from its machine's. */
   covering: Trouble[];
+  /** All the troubles of its subject. */
+  ofSubject?: () => Trouble[];
   /** The ids of the records that this event has stopped us watching. */
   retired: ReadonlySet<string>;
 }
@@ -31,20 +34,22 @@ interface Outcome {
 }
 
 /** Runs one trouble through the state machine, and works out what that does to its alert. Changes nothing. */
-export function advance(site: Site, known: Trouble, surroundings: Surroundings): Outcome {
-  const { found, covering } = surroundings;
-  const coveringAlert = covering.find(({ open }) => open)?.open?.alert;
+export function advance(site: Site, known: Trouble, given: Surroundings): Outcome {
+  const { found, ofSubject = () => [] } = given;
   const { severity, worseSince } = found
     ? escalationOf(site, known, found)
     : { ...known.clock, worseSince: undefined };
   const hasEscalated = worseSince !== undefined;
-  const trouble = {
+  const judged = {
     ...known,
-    clock: suspendClock(
-      { ...known.clock, severity, preexisting: known.clock.preexisting && !hasEscalated },
-      isSuspended(known, surroundings),
-      site.now,
-    ),
+    clock: { ...known.clock, severity, preexisting: known.clock.preexisting && !hasEscalated },
+  };
+  const covering = coveringDespiteUpgrade(judged, given.covering, ofSubject);
+  const coveringAlert = covering.find(({ open }) => open)?.open?.alert;
+  const surroundings = { ...given, covering };
+  const trouble = {
+    ...judged,
+    clock: suspendClock(judged.clock, isSuspended(known, surroundings), site.now),
   };
   const input = inputFor(site, trouble, surroundings);
   // The preexisting alert paged nobody, so an ordinary alert supersedes it at once.
@@ -56,7 +61,7 @@ export function advance(site: Site, known: Trouble, surroundings: Surroundings):
   let { clock } = trouble;
   let open = ends ? undefined : before;
   if (found && opens) {
-    if (found.finding.worseSince !== undefined || before?.wasRetried)
+    if (worsenedAt(clock, found.finding) !== undefined || before?.wasRetried)
       clock = { ...clock, preexisting: false };
     const since = nextAlertSince(trouble, found) ?? worseSince ?? clock.since;
     open = openAlert(site, found, {
@@ -169,7 +174,7 @@ function conditionOf(
  */
 function nextAlertSince({ open, clock }: Trouble, { finding }: Evaluation): number | undefined {
   if (!open) return clock.since;
-  const worseSince = open.wasRetried ? clock.since : finding.worseSince;
+  const worseSince = open.wasRetried ? clock.since : worsenedAt(clock, finding);
   return open.alert.preexisting && worseSince !== undefined
     ? Math.max(clock.since, worseSince)
     : undefined;
@@ -181,6 +186,8 @@ export function isDue(site: Site, trouble: Trouble, found: Evaluation & Settings
   const reads = lastReads(site, trouble);
   if (found.finding.tentative === 'unconfirmed') return false;
   if (since === undefined || !reads || site.services.configuredAt === undefined) return false;
+  // What a new rule makes of an earlier release's records waits for a poll, which may say more.
+  if (trouble.clock.revealed && reads.oldest <= (trouble.clock.reviewedAt ?? 0)) return false;
   const confirmedAt = Math.min(reads.newest, found.finding.confirmedAt ?? Infinity);
   return reads.oldest >= since && confirmedAt >= deadlineOf(found, since);
 }

@@ -12,6 +12,7 @@ import { settingsFor } from './settings.ts';
 import { isCovering, PENDING } from './state.ts';
 import { isNewTenant, mergeTenant, tenantOf } from './tenant.ts';
 import type { Tenant, Trouble } from './trouble.ts';
+import { reviewedClock, type FirstLook } from './upgrade.ts';
 import { witnessesOf } from './witnesses.ts';
 
 /** One rule's trouble on a subject, brought up to date with what the rule finds now. */
@@ -26,7 +27,7 @@ export function caseOf(
   site: Site,
   subject: Subject,
   rule: Rule,
-  context: Known & { before: Trouble[]; changes: AlertChange[] },
+  context: Known & { before: Trouble[]; changes: AlertChange[]; firstLook?: FirstLook },
 ): Case | undefined {
   const { before, changes } = context;
   const finding = rule.check(subject, site);
@@ -46,7 +47,8 @@ export function caseOf(
     if (open) changes.push(endAlert(site, open, 'superseded', { successor: known?.open?.alert }));
   if (!evaluation) return known && { rule, trouble: known };
 
-  const fresh = withFinding(site, known, evaluation, tenant);
+  const isFirstLook = !isHandedOver && (context.firstLook?.(evaluation.finding) ?? false);
+  const fresh = withFinding(site, known, evaluation, { tenant, isFirstLook });
   // A stall that turns into a failure is one trouble to an engineer, and began with the same error.
   const earlier = known ? [] : before.filter(({ state }) => !isHandedOver && isCovering(state));
   const firstError =
@@ -54,7 +56,8 @@ export function caseOf(
     earlier.find((one) => one.firstError)?.firstError ??
     firstErrorIn(examined(subject, shownBy(evaluation)));
   // If the hardware failed again between two polls, its record still has the last tenant's time.
-  const clock = isHandedOver ? { ...fresh.clock, since: site.now, began: undefined } : fresh.clock;
+  let clock = isHandedOver ? { ...fresh.clock, since: site.now, began: undefined } : fresh.clock;
+  if (isFirstLook) clock = reviewedClock(clock, { now: site.now, known, others: before });
   const trouble = { ...fresh, clock, firstError };
   const others = isHandedOver ? without(context, first?.open) : context;
   return { rule, trouble, found: assess(site, trouble, evaluation, others) };
@@ -95,13 +98,14 @@ function withFinding(
   site: Site,
   known: Trouble | undefined,
   evaluation: Evaluation,
-  tenant: Tenant | undefined,
+  { tenant, isFirstLook }: { tenant: Tenant | undefined; isFirstLook: boolean },
 ): Trouble {
   const { rule, subject, finding } = evaluation;
   const { open } = known ?? {};
   // It has failed again after a retry. A stall that moves and stops is still found all along, and keeps its clock.
   const isRelapse =
     open?.heldSince !== undefined &&
+    !isFirstLook &&
     !finding.progress?.isStall &&
     site.now - open.heldSince >= site.policy.resolveAfter;
   const clock = known && !isRelapse ? known.clock : startClock(site, evaluation);

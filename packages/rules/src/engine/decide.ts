@@ -11,6 +11,7 @@ import { unrecoveredIn } from './endings.ts';
 import type { Known } from './incidents.ts';
 import { isCovering } from './state.ts';
 import type { Trouble } from './trouble.ts';
+import type { FirstLook } from './upgrade.ts';
 
 /** A subject's troubles before and after, and what that does to its alerts. */
 export interface Decision {
@@ -23,13 +24,13 @@ export interface Decision {
 export function decide(
   site: Site,
   subject: Subject,
-  known: Known & { retired: ReadonlySet<string> },
+  known: Known & { retired: ReadonlySet<string>; firstLook?: FirstLook },
 ): Decision {
-  const { troubles, incidents, retired } = known;
+  const { troubles, incidents, retired, firstLook } = known;
   const before = troubles.of(subject);
   const after: Trouble[] = [];
   const changes: AlertChange[] = [];
-  const context = { troubles, incidents, before, changes };
+  const context = { troubles, incidents, before, changes, firstLook };
   const casesOf = (rules: readonly Rule[]): Case[] => {
     const cases = [];
     for (const rule of rules) {
@@ -41,10 +42,12 @@ export function decide(
   const [builtIn, custom] = [casesOf(RULES), casesOf(customRulesOf(site.policy))];
   if (builtIn.length + custom.length + before.length === 0) return { before, after, changes };
 
+  // Unlike `before`, this lookup has the subject evaluated again once its troubles have changed.
+  const ofSubject = (): Trouble[] => subject.records.flatMap(({ id }) => troubles.at(id));
   const outcomeOf = ({ trouble, found }: Omit<Case, 'rule'>, others: Trouble[], gone = retired) => {
     const covering =
       found?.enabled === false ? [] : others.filter(({ state }) => isCovering(state));
-    return advance(site, trouble, { found, covering, retired: gone });
+    return advance(site, trouble, { found, covering, ofSubject, retired: gone });
   };
   const settle = (...args: Parameters<typeof outcomeOf>): void => {
     const outcome = outcomeOf(...args);

@@ -1,6 +1,7 @@
 import {
   compareText,
   HEARTBEATS,
+  RELEASE,
   same,
   Subject,
   type Alert,
@@ -12,15 +13,17 @@ import {
   type Site,
   type Step,
 } from '@stallwatch/core';
+import { adopt } from './adoption.ts';
 import { advance } from './advance.ts';
 import { changeOf, redateAlert } from './alerts.ts';
 import { coverSignature } from './cover.ts';
 import { decide } from './decide.ts';
 import { Incidents, type Known } from './incidents.ts';
 import { enginePart } from './saved.ts';
-import { wellSinceOf, type Trouble } from './trouble.ts';
+import { isPending, wellSinceOf, type Trouble } from './trouble.ts';
 import { inOrder, Troubles } from './troubleIndex.ts';
-import { isPending, preview, verdictOn, type Verdict } from './verdict.ts';
+import { Readers, type FirstLook } from './upgrade.ts';
+import { preview, verdictOn, type Verdict } from './verdict.ts';
 import { Agenda } from './agenda.ts';
 import { circumstancesOf } from './circumstances.ts';
 import { Watches } from './watches.ts';
@@ -42,6 +45,8 @@ export class Engine {
   readonly #troubles: Troubles;
   readonly #incidents = new Incidents();
   readonly #watches: Watches;
+  readonly #readers: Readers;
+  readonly #isUpgrade: boolean;
   /** The anchors of troubles whose record has gone. */
   readonly #removedAnchors = new Set<string>();
   #policy: Policy;
@@ -51,13 +56,15 @@ export class Engine {
     readonly site: Site,
     saved: SavedState = {},
   ) {
-    const { troubles, watches, circumstances } = enginePart.load(saved);
+    const { troubles, watches, circumstances, release, readers } = enginePart.load(saved);
     this.#troubles = new Troubles(site);
     this.#watches = new Watches(watches);
+    this.#readers = new Readers(site, readers);
+    this.#isUpgrade = release[0] !== RELEASE;
     this.#file([], troubles);
     for (const { anchor } of troubles) if (!site.get(anchor)) this.#removedAnchors.add(anchor);
     this.#policy = site.policy;
-    this.#circumstances = circumstances[0];
+    this.#circumstances = this.#isUpgrade ? undefined : circumstances[0];
   }
 
   save(): SavedState {
@@ -65,6 +72,8 @@ export class Engine {
       troubles: this.#troubles.all(),
       watches: this.#watches.save(),
       circumstances: this.#circumstances ? [this.#circumstances] : [],
+      release: [RELEASE],
+      readers: this.#readers.save(),
     });
   }
 
@@ -92,9 +101,13 @@ export class Engine {
 
   /** Since when the subject of an alert that is still open has worked again. */
   wellSince({ id, subject: { id: record } }: Alert): number | undefined {
-    const subject = Subject.of(this.site, this.site.get(record));
-    const trouble = subject && this.#troubles.of(subject).find(({ open }) => open?.alert.id === id);
+    const trouble = this.#troublesOf(record).find(({ open }) => open?.alert.id === id);
     return trouble && wellSinceOf(trouble);
+  }
+
+  #troublesOf(record: string): Trouble[] {
+    const subject = Subject.of(this.site, this.site.get(record));
+    return subject ? this.#troubles.of(subject) : [];
   }
 
   get #known(): Known {
@@ -112,6 +125,24 @@ export class Engine {
       .flatMap(({ deadlines }) => deadlines);
   }
 
+  /** Call before the first step. If another release saved the state, whatever more our rules find in it is old trouble. */
+  review(): AlertChange[] {
+    if (!this.#isUpgrade) return [];
+    const agenda = new Agenda(this.site);
+    for (const { id } of this.site.all()) agenda.add(id);
+    return this.#workOff(agenda, new Set(), () => true);
+  }
+
+  /** Takes on a logged change that our rules did not decide. Gives the id of the alert that it replaces. */
+  follow(change: AlertChange, isUntold: (id: string) => boolean): string | undefined {
+    const troubles = this.#troublesOf(change.alert.subject.id);
+    const { before, after } = adopt(this.site, troubles, change, isUntold) ?? {};
+    if (!before || !after) return undefined;
+    this.#file([before], [after]);
+    this.#circumstances = undefined;
+    return before.open?.alert.id;
+  }
+
   /** Call with every step of the site's projection, in order. */
   react(step: Step): AlertChange[] {
     const { site } = this;
@@ -124,9 +155,8 @@ export class Engine {
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
-    const known = { retired, ...this.#known };
-    for (let ids; (ids = this.#nextOn(agenda)).length > 0;)
-      for (const id of ids) changes.push(...this.#evaluate(id, known));
+    for (const change of this.#workOff(agenda, retired, this.#readers.note(step)))
+      changes.push(change);
     for (const before of recordless) {
       const { trouble, changes: decided } = advance(site, before, { covering: [], retired });
       this.#file([before], trouble ? [trouble] : []);
@@ -159,6 +189,13 @@ export class Engine {
       agenda.add(before.subject);
     }
     return agenda;
+  }
+
+  #workOff(agenda: Agenda, retired: ReadonlySet<string>, firstLook?: FirstLook): AlertChange[] {
+    const [known, changes] = [{ retired, firstLook, ...this.#known }, [] as AlertChange[]];
+    for (let ids; (ids = this.#nextOn(agenda)).length > 0;)
+      for (const id of ids) changes.push(...this.#evaluate(id, known));
+    return changes;
   }
 
   #nextOn(agenda: Agenda): string[] {

@@ -1,7 +1,7 @@
 import { firstRead, isWorse, type Severity, type Site } from '@stallwatch/core';
 import { downCriticalAt } from '../causes/impact.ts';
-import type { Trouble } from './trouble.ts';
-import { isRetry } from '../rule.ts';
+import { isPreexisting, type Trouble, type TroubleClock } from './trouble.ts';
+import { isRetry, type Finding } from '../rule.ts';
 import type { Settings } from './settings.ts';
 import type { Evaluation } from './describe.ts';
 
@@ -18,22 +18,33 @@ interface Escalation {
  */
 export function escalationOf(
   site: Site,
-  { open, clock }: Trouble,
+  trouble: Trouble,
   found: Evaluation & Settings,
 ): Escalation {
-  if (!(open?.alert ?? clock).preexisting) return {};
+  if (!isPreexisting(trouble)) return {};
+  const { clock } = trouble;
   const { subject, finding } = found;
   const { lead } = subject;
-  const { severity } = clock;
+  const { severity, reviewedAt = 0 } = clock;
   const worse = { severity, worseSince: Math.max(clock.since, lead.downSince ?? site.now) };
   // A failed deployment is critical already while 2 of 3 replicas work, and can still get worse.
-  const wentDownLater = (lead.downSince ?? 0) > (firstRead(site, lead) ?? Infinity);
+  const wentDownLater =
+    (lead.downSince ?? 0) > Math.max(firstRead(site, lead) ?? Infinity, reviewedAt);
   if (wentDownLater && (downCriticalAt(site, subject) ?? Infinity) <= site.now) return worse;
 
   // A service that is down at the first poll turns critical two minutes later, and is no worse then.
   const eventual = found.criticalAt === undefined ? found.severity : found.severityWhenDown;
   // Nor is a failed machine worse because a second source's first poll shows who waits for it.
-  const isFirstSight = subject.records.some((record) => firstRead(site, record) === site.now);
+  const isFirstSight =
+    reviewedAt === site.now ||
+    subject.records.some((record) => firstRead(site, record) === site.now);
   if (isFirstSight || !severity || isWorse(severity, eventual)) return { severity: eventual };
   return isWorse(found.severity, severity) && !isRetry(finding) ? worse : { severity };
 }
+
+/** When its rule says that something more went wrong, unless that was before an upgrade brought it to light. */
+export const worsenedAt = (
+  { reviewedAt = -Infinity }: TroubleClock,
+  { worseSince }: Finding,
+): number | undefined =>
+  worseSince !== undefined && worseSince > reviewedAt ? worseSince : undefined;

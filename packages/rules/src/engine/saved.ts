@@ -2,6 +2,7 @@ import { SnapshotPart, storedAlertSchema, type Sections } from '@stallwatch/core
 import { z } from 'zod';
 import type { State } from './state.ts';
 import { troubleSchema, type Trouble } from './trouble.ts';
+import { readerSchema } from './upgrade.ts';
 import { watchSchema } from './watches.ts';
 
 export const enginePart = new SnapshotPart(
@@ -11,6 +12,9 @@ export const enginePart = new SnapshotPart(
     watches: watchSchema,
     /** Without this, as after a migration, every subject is evaluated at the next event. */
     circumstances: z.unknown(),
+    /** The release whose rules found these troubles. Those before 0.3 did not say. */
+    release: z.string(),
+    readers: readerSchema,
   },
   [fromVersion1, (sections) => sections, fromVersion3],
 );

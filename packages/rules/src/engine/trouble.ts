@@ -14,6 +14,10 @@ const clockSchema = z.object({
   score: z.number().optional(),
   /** It was there at the first poll, and has not changed since. */
   preexisting: z.boolean(),
+  /** It is preexisting because it was there at an upgrade, and the release before had not found it. */
+  revealed: z.boolean().optional(),
+  /** When a new release first looked at it. It is worse only for what has gone wrong since. */
+  reviewedAt: time.optional(),
   /** For preexisting trouble: how severe it was when found, or at its mildest since. */
   severity: severitySchema.optional(),
   /** Another's alert covers it. The clock starts again when that ends. */
@@ -100,3 +104,12 @@ export type Trouble = Readonly<z.infer<typeof troubleSchema>>;
 /** Since when the thing has worked, while its alert waits to see that it goes on doing so. */
 export const wellSinceOf = ({ state, wellSince }: Trouble): number | undefined =>
   wellSince ?? (state.name === 'clearing' ? state.since : undefined);
+
+export const isPreexisting = ({ open, clock }: Trouble): boolean =>
+  (open?.alert ?? clock).preexisting;
+
+export const isBlind = ({ state }: Trouble): boolean =>
+  state.name === 'blind' || state.name === 'stale';
+
+export const isPending = (trouble: Trouble): boolean =>
+  trouble.state.name === 'pending' || (isBlind(trouble) && !trouble.follows);

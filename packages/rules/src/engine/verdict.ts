@@ -14,7 +14,7 @@ import { assess } from './cases.ts';
 import type { Known } from './incidents.ts';
 import { deadlineOf } from './settings.ts';
 import { isCovering } from './state.ts';
-import type { Trouble } from './trouble.ts';
+import { isBlind, isPending, type Trouble } from './trouble.ts';
 import { isDue, type Assessment } from './advance.ts';
 
 /** What the rules make of one subject now. */
@@ -27,11 +27,6 @@ export interface Verdict {
   /** The alerts that its pending troubles would have by now, if no deadline were longer than `patience`, and what is final had none. */
   overdue(patience?: number): Alert[];
 }
-
-const isBlind = ({ state }: Trouble): boolean => state.name === 'blind' || state.name === 'stale';
-
-export const isPending = (trouble: Trouble): boolean =>
-  trouble.state.name === 'pending' || (isBlind(trouble) && !trouble.follows);
 
 export function verdictOn(site: Site, subject: Subject, known: Known): Verdict {
   const troubles = known.troubles.of(subject);
