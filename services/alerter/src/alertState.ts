@@ -6,6 +6,7 @@ import {
   SnapshotPart,
   upgradeAlert,
   type AlertChange,
+  type EventOf,
   type Payload,
   type Policy,
   type SavedState,
@@ -71,7 +72,8 @@ export class AlertState {
     this.outbox = new Outbox(site, saved);
     const { changes, stateWanted } = unloggedPart.load(saved);
     if (stateWanted.length > 0) this.#restatement = 'owed';
-    this.#unlogged = new Map(changes.map((change) => [keyOf(change), change]));
+    const decided = [...changes, ...this.engine.review()];
+    this.#unlogged = new Map(decided.map((change) => [keyOf(change), change]));
   }
 
   get hasUnlogged(): boolean {
@@ -83,12 +85,25 @@ export class AlertState {
     const { event } = step;
     const changes = this.engine.react(step);
     for (const change of changes) this.#unlogged.set(keyOf(change), change);
+    if (event.type === 'alert') this.#readBack(event);
     const forReceivers = this.outbox.apply(step);
-    if (event.type === 'alert') this.#unlogged.delete(keyOf(event));
     if (event.type === 'state-wanted' || (this.#restatement && OUTDATING.includes(event.type)))
       this.#restatement = 'owed';
     if (event.type === 'tick' && this.site.now - this.#prunedAt >= MINUTE) this.#prune();
     return { changes, forReceivers };
+  }
+
+  /** Where the log and our rules disagree on an alert, as after an upgrade, the log is what people were told. */
+  #readBack(change: EventOf<'alert'>): void {
+    const { alert, revision, replayed } = change;
+    const { tracked } = this.outbox;
+    const own = this.#unlogged.get(keyOf(change));
+    this.#unlogged.delete(keyOf(change));
+    const isRepeat = revision <= (tracked.get(alert.id)?.revision ?? 0);
+    if (replayed || isRepeat || (own && same(standingOf(own), standingOf(change)))) return;
+    const replaced = this.engine.follow(change, (id) => !tracked.has(id));
+    for (const [key, one] of replaced ? this.#unlogged : [])
+      if (one.alert.id === replaced) this.#unlogged.delete(key);
   }
 
   /** The events that bring the log up to date with these rule settings and receivers. */
@@ -178,3 +193,9 @@ export class AlertState {
 }
 
 const keyOf = ({ alert, revision }: AlertChange): string => `${alert.id}/${revision}`;
+
+const standingOf = ({ alert }: AlertChange): unknown[] => [
+  alert.incident,
+  alert.preexisting,
+  alert.resolvedAt === null,
+];
