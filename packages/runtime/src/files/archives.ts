@@ -124,7 +124,7 @@ async function* folder(root: string, path = root): AsyncIterable<Member> {
 }
 
 async function* tar(bytes: Bytes, { totalBytes }: Limits): AsyncIterable<Member> {
-  const entries = (await import('tar-stream')).extract();
+  const entries = (await import('tar-stream')).default.extract();
   const input = Readable.from(bytes).on('error', (error) => entries.destroy(error));
   input.pipe(entries as unknown as NodeJS.WritableStream);
   try {

@@ -20,7 +20,7 @@ export async function startTracing(
   env: Environment,
 ): Promise<() => Promise<void>> {
   if (!isWanted(env)) return () => Promise.resolve();
-  const { NodeSDK } = await import('@opentelemetry/sdk-node');
+  const { NodeSDK } = (await import('@opentelemetry/sdk-node')).default;
   // Left unset, these two would export metrics and logs as well.
   const sdk = new NodeSDK({
     serviceName: env.OTEL_SERVICE_NAME || service,
