@@ -1,4 +1,7 @@
 // Builds the program and the page into dist/.
+import { writeFileSync } from 'node:fs';
+import { licencesOf } from './licences.js';
+
 const [{ bundle }, { runbookPlugin }, { build: buildPage }] = await Promise.all([
   import('./bundle.js'),
   import('./runbookPlugin.js'),
@@ -26,9 +29,13 @@ const nameZod = {
       : null,
 };
 
-await bundle(['services/cli/src/main.ts', 'services/gateway/src/workers/worker.ts'], 'dist');
+const bundled = await bundle(
+  ['services/cli/src/main.ts', 'services/gateway/src/workers/worker.ts'],
+  'dist',
+  { tools: {} },
+);
 
-await buildPage({
+const { output } = await buildPage({
   root: 'services/web',
   configFile: false,
   logLevel: 'warn',
@@ -44,3 +51,6 @@ await buildPage({
     },
   },
 });
+
+const inPage = output.flatMap(({ moduleIds = [] }) => moduleIds);
+writeFileSync('dist/licences.txt', licencesOf([...bundled, ...inPage]));
