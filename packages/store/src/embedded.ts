@@ -47,19 +47,25 @@ const cannotWrite = (dataDir: string, cause: unknown): UserError =>
     { cause },
   );
 
+/** chDB is optional, so this says what to do where it is missing. */
+export const loadEngine = (): Promise<typeof import('chdb')> =>
+  import('chdb').catch((error: unknown) => {
+    throw new UserError(
+      codeOf(error) === 'ERR_MODULE_NOT_FOUND'
+        ? 'This needs the embedded database, which a light install leaves out. Install stallwatch again without --omit=optional, or set `clickhouse.url` to a ClickHouse server.'
+        : `The embedded database cannot be loaded here (${messageOf(error).split('\n')[0] ?? ''}). It needs macOS, or Linux with glibc. Elsewhere, set \`clickhouse.url\` to a ClickHouse server.`,
+      { cause: error },
+    );
+  });
+
 /** chDB, in this process. */
 export async function openEmbedded(dataDir: string): Promise<Database> {
   const path = enginePath(dataDir);
   requireFinishedBackup(dataDir);
   checkWritable(dataDir);
+  const chdb = await loadEngine();
   await mkdir(path, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw cannotWrite(dataDir, error);
-  });
-  const chdb = await import('chdb').catch((error: unknown) => {
-    throw new UserError(
-      `The embedded database cannot be loaded here (${messageOf(error).split('\n')[0] ?? ''}). It needs macOS, or Linux with glibc. Elsewhere, set \`clickhouse.url\` to a ClickHouse server.`,
-      { cause: error },
-    );
   });
 
   closeStandardInput();

@@ -4,6 +4,7 @@ export { copyStore, rowsIn, storedTables, type RowSource } from './copy.ts';
 export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';
 export {
   checkWritable,
+  loadEngine,
   DirectoryInUse,
   enginePath,
   requireFinishedBackup,

@@ -14,7 +14,7 @@ import {
 } from '@stallwatch/runtime';
 import type { SourceConfig } from '@stallwatch/sources';
 import { isPushed } from '@stallwatch/sources/push';
-import { checkWritable, type Delivery, type StatusRecord } from '@stallwatch/store';
+import { checkWritable, loadEngine, type Delivery, type StatusRecord } from '@stallwatch/store';
 import { hasData } from './backend.ts';
 import { withClient } from './client.ts';
 import { externalUrlOf, type Config, type ConfigFlags } from './config/index.ts';
@@ -162,6 +162,7 @@ async function examineStore(
   try {
     if (!hasData(config)) {
       checkWritable(config.dataDir);
+      await loadEngine();
       const text = `${config.dataDir} will be created by \`stallwatch run\`.`;
       return { diagnoses: [{ subject, level: 'ok', text }], deliveries: [] };
     }
