@@ -1,11 +1,12 @@
 // Installs the tarball as a user would, so it needs the npm registry.
 import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { Fleet } from '@stallwatch/simulator';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { startFront } from '../servers/clickhouse.ts';
 import { freePort, launch, scratchDirectory } from '../servers/process.ts';
-import { during, Product, ROOT } from '../support/product.ts';
+import { during, Product, quickly, ROOT } from '../support/product.ts';
 
 const scratch = scratchDirectory();
 const tarball = join(scratch.path, `stallwatch-${manifest.version}.tgz`);
@@ -59,12 +60,13 @@ async function expectRunToWork(product, config) {
   expect(await instance.stop()).toBe(0);
 }
 
-async function expectToExplainItself(product, command) {
+async function expectToExplainItself(product, command, remedy) {
   await product.configure({ sources: [] });
   expect(await product.command([command, '--listen', product.listen])).toMatchObject({
     code: 2,
-    stderr: expect.stringMatching(/embedded database cannot be loaded.*`clickhouse\.url`/),
+    stderr: expect.stringMatching(remedy),
   });
+  expect(existsSync(join(product.path, 'stallwatch-data'))).toBe(false);
 }
 
 test('the tarball holds what a user needs, and nothing else', async () => {
@@ -72,7 +74,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
   const files = listing.match(/(?<=^package\/).+/gm);
   const kinds = [
     /^(package\.json|LICENSE|README\.md|CHANGELOG\.md|bin\/stallwatch\.js)$/,
-    /^dist\/([\w-]+\.js|web\/index\.html|web\/assets\/[\w-]+\.(js|css|svg))$/,
+    /^dist\/([\w-]+\.js|licences\.txt|web\/index\.html|web\/assets\/[\w-]+\.(js|css|svg))$/,
     /^docs\/.+\.(md|ndjson|mjs)$/,
     /^infra\/(agent|clickhouse|kubernetes|systemd|grafana\/(dashboards|provisioning))\//,
     /^stallwatch\.(example\.yaml|(records\.)?schema\.json)$/,
@@ -82,6 +84,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
   expect(files).toEqual(
     expect.arrayContaining([
       'LICENSE',
+      'dist/licences.txt',
       'dist/main.js',
       'dist/worker.js',
       'dist/web/index.html',
@@ -144,15 +147,34 @@ describe('installed', () => {
     const engines = join(modules, '@chdb');
     renameSync(engines, `${engines}-away`);
     onTestFinished(() => renameSync(`${engines}-away`, engines));
-    await expectToExplainItself(productIn(modules), 'run');
+    await expectToExplainItself(productIn(modules), 'run', /glibc.*`clickhouse\.url`/);
   });
 });
 
-describe('installed without chDB', () => {
+describe('installed light', () => {
   let modules;
   beforeAll(async () => {
-    modules = await install('slim', '--omit=optional');
-    expect(existsSync(join(modules, 'chdb'))).toBe(false);
+    modules = await install('light', '--omit=optional');
+  });
+
+  test('it takes under 15 MB', async () => {
+    expect(parseInt(await run(modules, 'du', '-sk'))).toBeLessThan(15_000);
+  });
+
+  test('wait passes once a machine is up', async () => {
+    const { maas } = during(await new Fleet().listen());
+    maas.add('elm');
+    maas.set('elm', 'Deployed');
+    const product = await productIn(modules).configure({ sources: [quickly(maas)] });
+    expect(await product.command(['wait', 'name=elm'])).toMatchObject({ code: 0 });
+  });
+
+  test('doctor says that run would lack its database', async () => {
+    const product = await productIn(modules).configure({ sources: [] });
+    expect(await product.command(['doctor'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('--omit=optional'),
+    });
   });
 
   test('check finds a failed server', () => expectCheckToWork(productIn(modules)));
@@ -165,7 +187,7 @@ describe('installed without chDB', () => {
   });
 
   test.each(['run', 'demo'])('%s explains itself', (command) =>
-    expectToExplainItself(productIn(modules), command),
+    expectToExplainItself(productIn(modules), command, /without --omit=optional/),
   );
 
   test('run works on a ClickHouse server', async () => {

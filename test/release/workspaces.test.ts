@@ -35,16 +35,11 @@ test.each(workspaces)('%s declares exactly what it imports', (workspace) => {
   expect(new Set(Object.keys(declared))).toEqual(new Set(imported));
 });
 
-// The workspaces are bundled, so an installed stallwatch has only what the root declares.
-test.each(workspaces)(
-  'the root declares the libraries of %s, in the same versions',
-  (workspace) => {
-    const libraries = Object.entries(declaredBy(manifestOf(workspace))).filter(
-      ([name]) => !name.startsWith('@stallwatch/'),
-    );
-    expect(declaredBy(root)).toMatchObject(Object.fromEntries(libraries));
-  },
-);
+// All else is bundled, so an installed stallwatch has only what the root declares.
+test('the root declares the libraries that stay outside the bundle, as their workspaces do', () => {
+  const libraries = Object.assign({}, ...workspaces.map(manifestOf).map(declaredBy));
+  expect(libraries).toMatchObject(declaredBy(root));
+});
 
 test.each(workspaces)('no file of %s imports itself by way of others', (workspace) => {
   const edges = new Map(
