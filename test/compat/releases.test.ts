@@ -1,4 +1,4 @@
-import { EVENT_VERSION, readEvent } from '@stallwatch/core';
+import { EVENT_VERSION, readEvent, RELEASE } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
 import { VENDORS } from '@stallwatch/sources';
@@ -11,8 +11,17 @@ import { jsonIn, pathOf, RELEASES, unpacked } from './samples.ts';
 const without = (object, ...keys) =>
   Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 
-test('the current release has its samples', () => {
-  expect(RELEASES).toContain(manifest.version.replace(/\.\d+$/, ''));
+test('the current release knows its name, and has its samples', () => {
+  expect(RELEASE).toBe(manifest.version.replace(/\.\d+$/, ''));
+  expect(RELEASES).toContain(RELEASE);
+});
+
+test('the samples of 0.3 have labels, health, and the sources that it added', () => {
+  const { output } = jsonIn('0.3', 'answers.ndjson').find(({ args }) => /health/.test(args));
+  const valuesOf = (key) => output.map((row) => row[key]);
+  expect(valuesOf('system')).toEqual(expect.arrayContaining(['kubernetes', 'ironic', 'custom']));
+  expect(valuesOf('health')).toEqual(expect.arrayContaining(['well', 'changing', 'unwell']));
+  expect(valuesOf('labels')).toContainEqual({ team: 'ci' });
 });
 
 describe.each(RELEASES)('from %s', (release) => {

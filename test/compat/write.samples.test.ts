@@ -3,14 +3,11 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { eventSchema, unique, Writer } from '@stallwatch/core';
+import { eventSchema, RELEASE, unique, Writer } from '@stallwatch/core';
 import { expect, test } from 'vitest';
-import manifest from '../../package.json' with { type: 'json' };
 import { jsonIn, pathOf, RELEASES } from './samples.ts';
 import { playScenario } from './scenario.ts';
 import { surfaceOf } from './surface.ts';
-
-const release = manifest.version.replace(/\.\d+$/, '');
 
 const ndjson = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
 
@@ -32,6 +29,8 @@ function rareEvents({ at }) {
     { type: 'poll-part', source, observed: [], removed: [], unknown: [], excluded: [] },
     { type: 'full-poll-wanted', source, ignored: { writer: 'another', seq: 2 } },
     { type: 'heartbeats-wanted', agents: ['oak'] },
+    { type: 'state-wanted' },
+    { type: 'restated', from: '~', alerts: [], silences: [], records: [], failing: {} },
     { type: 'receiver-status', receiver: 'another', failure },
     {
       type: 'notification-refused',
@@ -44,11 +43,14 @@ function rareEvents({ at }) {
   ].map((payload) => writer.stamp(payload, at));
 }
 
-test(`writes the samples of ${release}`, async () => {
-  expect(RELEASES, 'Raise the version in package.json first').not.toContain(release);
+test(`writes the samples of ${RELEASE}`, async () => {
+  expect(
+    RELEASES,
+    'Raise the version first, or remove the samples of an unreleased one',
+  ).not.toContain(RELEASE);
   const surface = await surfaceOf(await playScenario());
 
-  const { product, run, maas, alert } = await playScenario();
+  const { product, run, maas, polled, alert } = await playScenario();
   await product.json('silence', 'name=oak', '-m', 'new disks');
   await product.json('ack', alert);
   await product.json('ack', alert, '--undo');
@@ -60,8 +62,8 @@ test(`writes the samples of ${release}`, async () => {
         (await product.get('/v1/status?source=maas&kind=source')).items[0].phase === phase,
     );
   }
-  // With MAAS silent, the tables come to rest before the kill, and so agree with the archive.
-  maas.intercept = () => new Promise(() => {});
+  // With the sources silent, the tables come to rest before the kill, and so agree with the archive.
+  for (const simulator of polled) simulator.intercept = () => new Promise(() => {});
   await product.json('forget', 'fir');
   const atRest = `SELECT (SELECT count() FROM polls) = countIf(type IN ('poll', 'poll-failed'))
     AND countIf(type = 'forgotten') = 1 AS yes FROM events`;
@@ -78,6 +80,8 @@ test(`writes the samples of ${release}`, async () => {
     ...jsonIn('0.1', 'answers.ndjson').map(({ args }) => args),
     ['incidents'],
     ['sql', 'SELECT * FROM attempts ORDER BY ALL'],
+    ['sql', 'SELECT id, system, health, labels FROM status ORDER BY id'],
+    ['sql', 'SELECT id, labels FROM alerts ORDER BY id'],
   ];
   const answers = [];
   for (const args of questions) answers.push({ args, output: await product.json(...args) });
@@ -88,10 +92,10 @@ test(`writes the samples of ${release}`, async () => {
     eventSchema.options.map(({ shape }) => shape.type.value).sort(),
   );
 
-  mkdirSync(pathOf(release));
+  mkdirSync(pathOf(RELEASE));
   for (const name of ['data.tar.gz', 'recording.ndjson'])
-    cpSync(join(product.path, name), pathOf(release, name));
-  writeFileSync(pathOf(release, 'answers.ndjson'), ndjson(answers));
-  writeFileSync(pathOf(release, 'events.ndjson'), ndjson(events));
-  writeFileSync(pathOf(release, 'surface.txt.gz'), gzipSync(`${surface.join('\n')}\n`));
+    cpSync(join(product.path, name), pathOf(RELEASE, name));
+  writeFileSync(pathOf(RELEASE, 'answers.ndjson'), ndjson(answers));
+  writeFileSync(pathOf(RELEASE, 'events.ndjson'), ndjson(events));
+  writeFileSync(pathOf(RELEASE, 'surface.txt.gz'), gzipSync(`${surface.join('\n')}\n`));
 }, 300_000);
