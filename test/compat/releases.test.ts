@@ -4,9 +4,8 @@ import { Fleet } from '@stallwatch/simulator';
 import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { Inbox } from '../support/inbox.ts';
 import { during, keepOpen, Product, quickly } from '../support/product.ts';
-import { jsonIn, pathOf, RELEASES, unpacked } from './samples.ts';
+import { jsonIn, pathOf, RELEASES, sampledInbox, unpacked } from './samples.ts';
 
 const without = (object, ...keys) =>
   Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
@@ -70,7 +69,7 @@ describe.each(RELEASES)('from %s', (release) => {
 
   test('a run resumes, and ends the open alert without announcing it again', async () => {
     const { maas } = during(await new Fleet().listen());
-    const inbox = during(await new Inbox().listen());
+    const inbox = await sampledInbox();
     const product = await unpacked(release).configure({
       sources: [quickly(maas)],
       receivers: [inbox.receiver()],

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import { Inbox } from '../support/inbox.ts';
 import { during, Product, ROOT } from '../support/product.ts';
 
 export const pathOf = (release, name = '') => join(ROOT, 'test/compat', release, name);
@@ -27,3 +28,7 @@ export function unpacked(release) {
   execFileSync('tar', ['-xzf', pathOf(release, 'data.tar.gz'), '-C', product.path]);
   return product;
 }
+
+/** The webhook that the samples told. It has a fixed port, since a new address is told again of all that is open. */
+export const sampledInbox = async () =>
+  during(await Object.assign(new Inbox(), { port: 9473 }).listen());

@@ -11,12 +11,12 @@ const TOKEN = 'a-token-for-pushes-0123456789';
  * A replayed day, and then a live run on the same data directory. It is left running, with an open
  * alert on elm that a webhook has been told of. The other sources have records with labels, and no alert.
  */
-export async function playScenario() {
+export async function playScenario(webhook?: Inbox) {
   const product = during(new Product());
   await product.json('replay', RECORDING, '--data-dir', 'stallwatch-data');
 
   const { maas } = during(await new Fleet().listen());
-  const inbox = during(await new Inbox().listen());
+  const inbox = webhook ?? during(await new Inbox().listen());
   const kubernetes = during(await new SimulatedKubernetes().listen());
   const ironic = during(await new SimulatedIronic().listen());
   maas.add('elm', { tag_names: ['gpu'] });

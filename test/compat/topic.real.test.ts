@@ -4,10 +4,9 @@ import kafkajs from 'kafkajs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startFront } from '../servers/clickhouse.ts';
 import { startFromJars } from '../servers/kafka.ts';
-import { Inbox } from '../support/inbox.ts';
 import { during, Product, quickly } from '../support/product.ts';
 import { KafkaTools } from '../support/topic.ts';
-import { jsonIn, linesOf, RELEASES } from './samples.ts';
+import { jsonIn, linesOf, RELEASES, sampledInbox } from './samples.ts';
 
 describe('on a real broker', () => {
   let kafka, clickhouse, tools;
@@ -31,7 +30,7 @@ describe('on a real broker', () => {
     );
 
     const { maas } = during(await new Fleet().listen());
-    const inbox = during(await new Inbox().listen());
+    const inbox = await sampledInbox();
     maas.add('elm');
     const product = await during(new Product()).configure({
       clickhouse: { ...clickhouse.config, database: topic },

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { eventSchema, RELEASE, unique, Writer } from '@stallwatch/core';
 import { expect, test } from 'vitest';
-import { jsonIn, pathOf, RELEASES } from './samples.ts';
+import { jsonIn, pathOf, RELEASES, sampledInbox } from './samples.ts';
 import { playScenario } from './scenario.ts';
 import { surfaceOf } from './surface.ts';
 
@@ -50,7 +50,7 @@ test(`writes the samples of ${RELEASE}`, async () => {
   ).not.toContain(RELEASE);
   const surface = await surfaceOf(await playScenario());
 
-  const { product, run, maas, polled, alert } = await playScenario();
+  const { product, run, maas, polled, alert } = await playScenario(await sampledInbox());
   await product.json('silence', 'name=oak', '-m', 'new disks');
   await product.json('ack', alert);
   await product.json('ack', alert, '--undo');

@@ -60,3 +60,8 @@ test.each(workspaces)('no file of %s imports itself by way of others', (workspac
   for (const file of edges.keys()) visit(file, []);
   expect(circles.map((files) => files.map((one) => relative(ROOT, one)).join(' > '))).toEqual([]);
 });
+
+test.each(['README.md', 'docs/guide.md'])('%s installs the tarball of this version', (page) => {
+  const named = readFileSync(join(ROOT, page), 'utf8').match(/stallwatch-\S+\.tgz/g);
+  expect(new Set(named)).toEqual(new Set([`stallwatch-${root.version}.tgz`]));
+});

@@ -14,7 +14,7 @@ import type { Trouble } from './trouble.ts';
 import type { FirstLook } from './upgrade.ts';
 
 /** A subject's troubles before and after, and what that does to its alerts. */
-export interface Decision {
+interface Decision {
   before: Trouble[];
   after: Trouble[];
   changes: AlertChange[];

@@ -146,17 +146,16 @@ export class Engine {
   /** Call with every step of the site's projection, in order. */
   react(step: Step): AlertChange[] {
     const { site } = this;
-    const changes = step.clockStep ? this.#redate() : [];
+    const redated = step.clockStep ? this.#redate() : [];
     const isNews = step.changes.length > 0 || (step.applied && EVALUATED.has(step.event.type));
-    if (!isNews) return changes;
+    if (!isNews) return redated;
 
     const agenda = this.#agendaFor(step);
     const recordless = this.#reanchor(step.changes, agenda);
     const retired = new Set(
       step.changes.flatMap(({ before, retired }) => (retired && before ? before.id : [])),
     );
-    for (const change of this.#workOff(agenda, retired, this.#readers.note(step)))
-      changes.push(change);
+    const changes = [...redated, ...this.#workOff(agenda, retired, this.#readers.note(step))];
     for (const before of recordless) {
       const { trouble, changes: decided } = advance(site, before, { covering: [], retired });
       this.#file([before], trouble ? [trouble] : []);

@@ -38,7 +38,7 @@ export interface Input {
   resolveAfter: number;
 }
 
-export interface Transition {
+interface Transition {
   /** Unset when the trouble is over. */
   state?: State;
   /** Why its alert ends. */
