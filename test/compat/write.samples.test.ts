@@ -1,6 +1,6 @@
 // Writes the samples of a new release: `npm run samples`. CONTRIBUTING.md says when.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { eventSchema, RELEASE, unique, Writer } from '@stallwatch/core';
@@ -54,7 +54,15 @@ test(`writes the samples of ${RELEASE}`, async () => {
   await product.json('silence', 'name=oak', '-m', 'new disks');
   await product.json('ack', alert);
   await product.json('ack', alert, '--undo');
-  expect((await product.command(['record', 'recording.ndjson', '--for', '1s'])).code).toBe(0);
+  const recording = join(product.path, 'recording.ndjson');
+  const recorder = product.spawn(['record', recording]);
+  const hasEachSource = () =>
+    existsSync(recording) &&
+    polled.every((one) =>
+      readFileSync(recording, 'utf8').includes(`"source":"${one.source().name}"`),
+    );
+  await recorder.until(hasEachSource);
+  expect(await recorder.stop('SIGINT')).toBe(0);
   for (const phase of ['failed', 'running']) {
     maas.intercept = () => (phase === 'failed' ? { status: 503, body: '' } : undefined);
     await run.until(
