@@ -45,6 +45,7 @@ const fits = (match: Match, key: 'site' | 'source', value: string): boolean =>
 function rangeOf({ goal: { match }, sources }: Search) {
   const atSite = sources.filter(({ site }) => fits(match, 'site', site));
   const chosen = atSite.filter(({ name }) => fits(match, 'source', name));
+  if (sources.length === 0) throw new UserError('`sources` is empty. List those to wait on.');
   if (chosen.length === 0)
     throw new UserError(
       `No source matches. There are: ${sources.map(({ name, site }) => `source=${name} site=${site}`).join(', ')}.`,

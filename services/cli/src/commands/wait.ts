@@ -54,14 +54,15 @@ async function outcomeOf(goal: Goal, flags: Flags, started: number): Promise<Out
   });
   // What pages nobody must still fail the deployment that broke it.
   const policy = { ...tuningOf(config), ignore: undefined };
+  // These can throw, and after the timer has started that would keep the process alive until it ran out.
+  const [sources, readPush] = [sourcesOf(config, process.env), pushReaderOf(config)];
 
   const [interrupted, timeUp] = [shutdownSignal(), new AbortController()];
   const timer = setTimeout(() => timeUp.abort(), Math.min(timeout, 2 ** 31 - 1));
   const display = new (process.stderr.isTTY ? StatusLine : ChangeLog)(started, goal.until);
   const progress = await waitFor(
     {
-      ...{ goal, policy, sources: sourcesOf(config, process.env), env: process.env },
-      readPush: pushReaderOf(config),
+      ...{ goal, policy, sources, readPush, env: process.env },
       onProgress: (now) => display.show(now),
       onNote(text) {
         display.clear();
