@@ -169,6 +169,10 @@ describe('installed light', () => {
     expect(await product.command(['wait', 'name=elm'])).toMatchObject({ code: 0 });
   });
 
+  test('wait ends at once where there is nothing to watch', async () => {
+    expect(await productIn(modules).command(['wait', 'name=elm'])).toMatchObject({ code: 2 });
+  });
+
   test('doctor says that run would lack its database', async () => {
     const product = await productIn(modules).configure({ sources: [] });
     expect(await product.command(['doctor'])).toMatchObject({
