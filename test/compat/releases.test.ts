@@ -1,18 +1,26 @@
-import { EVENT_VERSION, readEvent } from '@stallwatch/core';
+import { EVENT_VERSION, readEvent, RELEASE } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { Fleet } from '@stallwatch/simulator';
 import { VENDORS } from '@stallwatch/sources';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { Inbox } from '../support/inbox.ts';
 import { during, keepOpen, Product, quickly } from '../support/product.ts';
-import { jsonIn, pathOf, RELEASES, unpacked } from './samples.ts';
+import { jsonIn, pathOf, RELEASES, sampledInbox, unpacked } from './samples.ts';
 
 const without = (object, ...keys) =>
   Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 
-test('the current release has its samples', () => {
-  expect(RELEASES).toContain(manifest.version.replace(/\.\d+$/, ''));
+test('the current release knows its name, and has its samples', () => {
+  expect(RELEASE).toBe(manifest.version.replace(/\.\d+$/, ''));
+  expect(RELEASES).toContain(RELEASE);
+});
+
+test('the samples of 0.3 have labels, health, and the sources that it added', () => {
+  const { output } = jsonIn('0.3', 'answers.ndjson').find(({ args }) => /health/.test(args));
+  const valuesOf = (key) => output.map((row) => row[key]);
+  expect(valuesOf('system')).toEqual(expect.arrayContaining(['kubernetes', 'ironic', 'custom']));
+  expect(valuesOf('health')).toEqual(expect.arrayContaining(['well', 'changing', 'unwell']));
+  expect(valuesOf('labels')).toContainEqual({ team: 'ci' });
 });
 
 describe.each(RELEASES)('from %s', (release) => {
@@ -61,7 +69,7 @@ describe.each(RELEASES)('from %s', (release) => {
 
   test('a run resumes, and ends the open alert without announcing it again', async () => {
     const { maas } = during(await new Fleet().listen());
-    const inbox = during(await new Inbox().listen());
+    const inbox = await sampledInbox();
     const product = await unpacked(release).configure({
       sources: [quickly(maas)],
       receivers: [inbox.receiver()],
