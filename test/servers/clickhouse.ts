@@ -40,8 +40,8 @@ async function startInDocker() {
   };
 }
 
-/** Also lets a test freeze it, or kill it and start it again. */
-export async function startFront(certificate?: { cert: string; key: string }) {
+/** Also lets a test freeze it, or kill it and start it again. `folder` has an engine's files to serve. */
+export async function startFront(certificate?: { cert: string; key: string }, folder?: string) {
   const scratch = scratchDirectory();
   const port = await freePort();
   const script = join(ROOT, 'test/servers/clickhouseFront.js');
@@ -56,7 +56,7 @@ export async function startFront(certificate?: { cert: string; key: string }) {
       front = launch(process.execPath, [
         script,
         String(port),
-        scratch.path,
+        folder ?? scratch.path,
         PASSWORD,
         ...(certificate ? [JSON.stringify(certificate)] : []),
       ]);

@@ -1,18 +1,5 @@
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { onPath } from '../servers/process.ts';
-
-const executablePath = onPath('chromium') ?? onPath('google-chrome');
-
-/** Keeps the browser itself from calling home. */
-const QUIET = [
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-gpu',
-  '--disable-quic',
-  '--disable-sync',
-  '--no-first-run',
-];
+import { launchChromium } from '../servers/chromium.ts';
 
 /**
  * Gives a function that opens a page of `product`. The test fails if that page throws, breaks the
@@ -21,7 +8,7 @@ const QUIET = [
 export function useBrowser(product) {
   let browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: QUIET });
+    browser = await launchChromium();
   });
   afterAll(() => browser?.close());
 
