@@ -44,11 +44,15 @@ export function piecesOf(saved: SavedState): Iterable<string> {
       chunks(items, ITEMS_PER_PIECE).map((some) => ({ part, version, section, items: some })),
     ),
   );
-  const pieces = all.map((one) => (one.section === 'resources' ? one : JSON.stringify(one)));
+  const pieces = all.map((one) => (one.section === 'resources' ? one : textOf(one)));
   return (function* () {
-    for (const piece of pieces) yield typeof piece === 'string' ? piece : JSON.stringify(piece);
+    for (const piece of pieces) yield typeof piece === 'string' ? piece : textOf(piece);
   })();
 }
+
+/** JSON with a line for each item, by which the store finds what two snapshots have in common. */
+const textOf = ({ items, ...head }: { items: unknown[] }): string =>
+  `${JSON.stringify(head).slice(0, -1)},"items":[\n${items.map((item) => JSON.stringify(item)).join(',\n')}\n]}`;
 
 /** Adds one of a snapshot's pieces to those read so far. */
 export function addPiece(saved: SavedState, text: string): void {

@@ -5,8 +5,11 @@ import { DamagedStore, UserError } from '../../util/errors.ts';
 /** Named lists of JSON values. */
 export type Sections = Record<string, unknown[]>;
 
-/** A snapshot's contents, by the name of each part. */
-export type SavedState = Record<string, { version: number; sections: Sections }>;
+/** A snapshot's contents, by the name of each part. One that `isTrusted` is not checked, unless it has to be migrated. */
+export type SavedState = Record<
+  string,
+  { version: number; sections: Sections; isTrusted?: boolean }
+>;
 
 /** Release 0.1 saved all sections together. Each part takes those as its version 1. */
 export const UNSPLIT = '';
@@ -50,7 +53,9 @@ export class SnapshotPart<S extends Schemas = Schemas> {
    */
   load(saved: SavedState): Contents<S> {
     const stored = saved[this.name] ?? saved[UNSPLIT] ?? { version: this.version, sections: {} };
-    const sections = this.#loaded.get(stored) ?? this.#check(this.#migrate(stored));
+    const sections =
+      this.#loaded.get(stored) ??
+      this.#check(this.#migrate(stored), stored.isTrusted && stored.version === this.version);
     this.#loaded.set(stored, sections);
     return sections as Contents<S>;
   }
@@ -64,11 +69,11 @@ export class SnapshotPart<S extends Schemas = Schemas> {
     }
   }
 
-  #check(sections: Sections): Sections {
+  #check(sections: Sections, isTrusted = false): Sections {
     const checked: Sections = {};
     for (const [section, check] of this.#checks) {
       checked[section] = sections[section] ?? [];
-      for (const item of checked[section]) {
+      for (const item of isTrusted ? [] : checked[section]) {
         const { error } = check(item);
         if (!error) continue;
         const where = [this.name, section, ...(error.issues[0]?.path ?? [])].join('.');
