@@ -2,26 +2,42 @@ import {
   chunks,
   comparePositions,
   DAY,
+  groupBy,
   HOUR,
   startOfDay,
   type SnapshotInfo,
 } from '@stallwatch/core';
 import { z } from 'zod';
+import { packCheckpoint } from './checkpoints.ts';
 import { select, timeParam, type Database } from './database.ts';
 import { detachedParts, dropDetached, SNAPSHOT_TABLES } from './integrity.ts';
 import { EVENT_VERSION_SQL, versionOf } from './rows.ts';
 import { SnapshotStore } from './snapshots.ts';
 
-/** Drops superseded snapshots, and the embedded log up to the oldest snapshot still in use. */
+/** Turns superseded snapshots into checkpoints, and drops the embedded log up to the oldest snapshot still in use. */
 export async function pruneSnapshotsAndLog(db: Database, now: number): Promise<void> {
+  try {
+    const bySite = groupBy(await new SnapshotStore(db).list('alerter'), ({ site }) => site);
+    for (const newestFirst of bySite.values())
+      for (const info of newestFirst.slice(KEPT).reverse())
+        if (!info.daily) await packCheckpoint(db, info);
+  } finally {
+    // On a full disk, this is what makes room.
+    await prune(db, now);
+  }
+}
+
+/** How many of a site's newest snapshots stay. */
+const KEPT = 2;
+
+async function prune(db: Database, now: number): Promise<void> {
   const column = <T>(schema: z.ZodType<T>, sql: string): Promise<T[]> =>
     select(
       db,
       z.object({ value: schema }).transform((row) => row.value),
       sql,
     );
-  const recent =
-    'SELECT * FROM stored_snapshots ORDER BY epoch DESC, offset DESC LIMIT 2 BY follower, site';
+  const recent = `SELECT * FROM stored_snapshots ORDER BY epoch DESC, offset DESC LIMIT ${KEPT} BY follower, site`;
 
   const replaced = await column(
     z.string(),
@@ -120,6 +136,8 @@ async function expireUpTo(db: Database, { site, at, position }: SnapshotInfo): P
     stored_unread: old,
     stored_stages: old,
     stored_attempts: old,
+    stored_checkpoints: old,
+    stored_checkpoint_lines: `pool <= {version:UInt64} AND pool NOT IN (SELECT pool FROM stored_checkpoints WHERE ${ofSite})`,
     stored_rejected: oldEvent,
     stored_snapshots: `daily AND ${EVENT_VERSION_SQL} + 1 < {version:UInt64}`,
     // Last: `expire` does nothing once these are gone, so a run that is interrupted before this is repeated.

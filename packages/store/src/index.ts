@@ -1,5 +1,6 @@
 export { Alerted } from './alerted.ts';
 export { Archive } from './archive.ts';
+export { checkpointAt, loadCheckpoint } from './checkpoints.ts';
 export { copyStore, rowsIn, storedTables, type RowSource } from './copy.ts';
 export { EXPLORE_LIMITS, type Database, type Table } from './database.ts';
 export {

@@ -14,7 +14,12 @@ const EVENT_TABLES = ['stored_events', 'stored_log'];
  * Damage here is not reported: a fold falls back to an older snapshot, and housekeeping drops the
  * part.
  */
-export const SNAPSHOT_TABLES = ['stored_snapshots', 'stored_snapshot_pieces'];
+export const SNAPSHOT_TABLES = [
+  'stored_snapshots',
+  'stored_snapshot_pieces',
+  'stored_checkpoints',
+  'stored_checkpoint_lines',
+];
 /** Routine checksum tests skip tables larger than this. */
 export const MAX_CHECKED_BYTES = 2 ** 30;
 

@@ -71,6 +71,7 @@ export async function redate(db: Database, misdated: Misdated): Promise<void> {
     'attempts',
     'alert_places',
     'silences',
+    'checkpoints',
   ])
     await rewrite(`stored_${table}`, `${during()} AND ${isWrong('at')}`);
 

@@ -42,6 +42,9 @@ const HANDOVERS = `(SELECT DISTINCT site, id, JSONExtractString(body, 'supersede
 const ofLast = (value: string): string =>
   `(argMax(tuple(${value}), (one.id = one.last_alert, one.opened_at)) OVER whole).1`;
 
+const IN_SMALL_BLOCKS = `SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
+  old_parts_lifetime = 30, index_granularity_bytes = 1048576, merge_max_block_size_bytes = 1048576, min_bytes_for_wide_part = 1048576`;
+
 export const health = [
   ...['status', 'history', 'names'].map(
     (table) => `ALTER TABLE stored_${table} ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE},
@@ -57,6 +60,14 @@ export const health = [
     site String, source String, version UInt64, at DateTime64(3, 'UTC'), parts Array(String)
   ) ENGINE = ReplacingMergeTree ORDER BY (site, source, version)
   SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
+
+  `CREATE TABLE IF NOT EXISTS stored_checkpoint_lines (site String, pool UInt64, place UInt64 CODEC(Delta, ZSTD(1)), line String CODEC(ZSTD(1)))
+  ENGINE = ReplacingMergeTree ORDER BY (site, pool, place) ${IN_SMALL_BLOCKS}`,
+
+  `CREATE TABLE IF NOT EXISTS stored_checkpoints (
+    site String, version UInt64, epoch UInt32, offset Int64, at DateTime64(3, 'UTC'), pool UInt64,
+    places Array(Array(UInt64)) CODEC(Delta(8), ZSTD(1))
+  ) ENGINE = ReplacingMergeTree ORDER BY (site, version) ${IN_SMALL_BLOCKS}`,
 
   `ALTER TABLE stored_history_to_status MODIFY QUERY
   SELECT ${RESOURCE}, version, ${ADDED}, health, labels_json, change = 'removed' AS removed

@@ -1,0 +1,131 @@
+// A checkpoint is a replaced snapshot of the rules' state, kept so that no answer on the past has to fold more than five
+// minutes. Snapshots that follow each other share nearly all their lines. So each line is stored once in a pool, and a
+// checkpoint is only the places of its lines there.
+import {
+  addPiece,
+  DamagedStore,
+  type Position,
+  type SavedState,
+  type SnapshotInfo,
+} from '@stallwatch/core';
+import { z } from 'zod';
+import { select, timeParam, type Database } from './database.ts';
+import { versionOf } from './rows.ts';
+
+export interface Checkpoint {
+  site: string;
+  position: Position;
+  /** Wall time. */
+  at: number;
+  pool: string;
+  pieces: number;
+}
+
+const PIECES_PER_CALL = 8;
+
+const OF_SITE = 'site = {site:String}';
+const POOL = `FROM stored_checkpoint_lines WHERE ${OF_SITE} AND pool = {pool:UInt64}`;
+
+/** When each agent was last heard changes all the time, and a fold of the archive has no use for it. */
+const IS_NEEDED = `match(body, '^\\\\{"part":"(site|engine)"') AND NOT match(body, '^[^[]*"section":"heard"')`;
+
+/** A place says in which snapshot, piece and line a text first came, so two replicas that pack at once agree. */
+const LINES = `(SELECT piece, n, line,
+    bitShiftLeft(cityHash64({id:String}), 28) + bitShiftLeft(toUInt64(piece), 12) + n AS own_place
+  FROM (SELECT piece, splitByChar('\\n', body) AS lines FROM stored_snapshot_pieces WHERE id = {id:String} AND ${IS_NEEDED} LIMIT 1 BY piece)
+  ARRAY JOIN lines AS line, arrayEnumerate(lines) AS n)`;
+
+/** A piece is a megabyte, and the engine's defaults would hold a whole snapshot in memory several times. */
+const SPARINGLY = `SETTINGS preferred_block_size_bytes = 1000000, min_insert_block_size_bytes = 16000000, max_threads = 1`;
+
+export async function packCheckpoint(db: Database, snapshot: SnapshotInfo): Promise<void> {
+  const { id, site, position, at, pieces } = snapshot;
+  const version = versionOf(position, 1);
+  const [found] = await select(
+    db,
+    z.object({ stored: z.number(), pool: z.string() }),
+    // A pool that has grown to twice a snapshot is left, since reading any checkpoint goes through all of its pool.
+    `WITH (SELECT (pool, arraySum(arrayMap(some -> length(some), places))) FROM stored_checkpoints
+      WHERE ${OF_SITE} AND version = (SELECT max(version) FROM stored_checkpoints WHERE ${OF_SITE}) LIMIT 1) AS last
+    SELECT (SELECT uniqExact(piece) FROM stored_snapshot_pieces WHERE id = {id:String}) AS stored,
+      toString(if(count() < 2 * ifNull(last.2, 0), ifNull(last.1, 0), {version:UInt64})) AS pool
+    FROM stored_checkpoint_lines AS one WHERE ${OF_SITE} AND one.pool = last.1`,
+    { id, site, version },
+  );
+  if (found?.stored !== pieces) return;
+  const params = {
+    id,
+    site,
+    at,
+    version,
+    pool: found.pool,
+    epoch: position.epoch,
+    offset: position.offset,
+  };
+  await db.command(
+    `INSERT INTO stored_checkpoint_lines (site, pool, place, line) SELECT {site:String}, {pool:UInt64}, own_place, line
+    FROM ${LINES} WHERE cityHash64(line) NOT IN (SELECT cityHash64(line) ${POOL}) ${SPARINGLY}`,
+    params,
+  );
+  await db.command(
+    `INSERT INTO stored_checkpoints (site, version, epoch, offset, at, pool, places)
+    SELECT {site:String}, {version:UInt64}, {epoch:UInt32}, {offset:Int64}, ${timeParam('at')}, {pool:UInt64},
+      arraySort((some, its) -> its, groupArray(places), groupArray(piece))
+    FROM (SELECT piece, arraySort((one, its) -> its, groupArray(place), groupArray(n)) AS places
+      FROM (SELECT piece, n, cityHash64(line) AS hash FROM ${LINES}) AS wanted
+      LEFT ANY JOIN (SELECT cityHash64(line) AS hash, place ${POOL}) AS pooled USING hash GROUP BY piece)
+    HAVING count() > 0 ${SPARINGLY}`,
+    params,
+  );
+}
+
+/** The last one of a site up to a time. */
+export async function checkpointAt(
+  db: Database,
+  query: { site: string; at: number },
+): Promise<Checkpoint | undefined> {
+  const [found] = await select(
+    db,
+    z
+      .object({
+        ...{ epoch: z.number(), offset: z.number(), pieces: z.number() },
+        ...{ at: z.string().transform(Date.parse), pool: z.string() },
+      })
+      .transform(({ epoch, offset, ...rest }) => ({ ...rest, position: { epoch, offset } })),
+    `SELECT epoch, offset, at, toString(pool) AS pool, places.size0 AS pieces FROM stored_checkpoints
+    WHERE ${OF_SITE} AND at <= ${timeParam('at')} ORDER BY at DESC, version DESC LIMIT 1`,
+    query,
+  );
+  return found && { ...found, site: query.site };
+}
+
+const WANTED = `(SELECT piece, n, place FROM (
+    SELECT arraySlice(places, {from:UInt32} + 1, ${PIECES_PER_CALL}) AS some FROM stored_checkpoints
+    WHERE ${OF_SITE} AND version = {version:UInt64} AND pool = {pool:UInt64} LIMIT 1)
+  ARRAY JOIN some AS of_piece, arrayEnumerate(some) AS piece ARRAY JOIN of_piece AS place, arrayEnumerate(of_piece) AS n)`;
+
+export async function loadCheckpoint(db: Database, checkpoint: Checkpoint): Promise<SavedState> {
+  const { site, pool, position, pieces } = checkpoint;
+  const read = (from: number) =>
+    select(
+      db,
+      z.object({ body: z.string(), missing: z.number() }),
+      `SELECT arrayStringConcat(arraySort((one, its) -> its, groupArray(line), groupArray(n))) AS body, countIf(line = '') AS missing
+      FROM ${WANTED} AS wanted LEFT ANY JOIN (SELECT place, line ${POOL} AND place IN (SELECT place FROM ${WANTED})) AS pooled USING place
+      GROUP BY piece ORDER BY piece`,
+      { site, pool, version: versionOf(position, 1), from },
+    );
+  const saved: SavedState = {};
+  for (let from = 0, next = read(0); from < pieces; from += PIECES_PER_CALL) {
+    const rows = await next;
+    if (rows.length !== Math.min(PIECES_PER_CALL, pieces - from) || rows.some((one) => one.missing))
+      throw new DamagedStore('some of it is missing');
+    // The database puts the next pieces together while we parse these.
+    if (from + PIECES_PER_CALL < pieces)
+      (next = read(from + PIECES_PER_CALL)).catch(() => undefined);
+    for (const { body } of rows) addPiece(saved, body);
+  }
+  // It has passed the database's checksums, and nothing that is stored or sent is ever folded from it.
+  for (const part of Object.values(saved)) part.isTrusted = true;
+  return saved;
+}
