@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { connect } from 'node:net';
 import { passiveAlerter } from '@stallwatch/alerter';
 import { parseInput, SECOND, UserError, type Position, type SnapshotInfo } from '@stallwatch/core';
-import { socketPath, type Context } from '@stallwatch/gateway';
+import type { Context } from '@stallwatch/gateway';
+import { isServing } from '@stallwatch/gateway/client';
 import { appenderFor, EmbeddedLog, follow, openKafkaLog, WatchedLog } from '@stallwatch/log';
 import { Projector } from '@stallwatch/projector';
 import { createLogger, pause, Problems, type Logger } from '@stallwatch/runtime';
@@ -55,14 +55,6 @@ export const embeddedIn = (dataDir: string, config: Config): Config => ({
   kafka: undefined,
   clickhouse: undefined,
 });
-
-function isServing(dataDir: string): Promise<boolean> {
-  return new Promise((resolve) => {
-    const socket = connect(socketPath(dataDir));
-    socket.on('connect', () => resolve(true)).on('error', () => resolve(false));
-    socket.end();
-  });
-}
 
 /**
  * Returns undefined if a running instance has the data directory. If another command has it, waits

@@ -1,17 +1,9 @@
 import { existsSync } from 'node:fs';
 import { HOUR, MINUTE, UserError } from '@stallwatch/core';
-import {
-  callRoute,
-  HttpError,
-  ROUTES,
-  socketPath,
-  type Output,
-  type Route,
-  type RouteName,
-} from '@stallwatch/gateway';
+import type { Output, RouteName } from '@stallwatch/gateway';
+import { ADDRESSES, HttpError, isServing, socketPath } from '@stallwatch/gateway/client';
 import {
   answered,
-  createLogger,
   describeError,
   Http,
   tryParseTrustedJson,
@@ -19,8 +11,7 @@ import {
   type HttpOptions,
 } from '@stallwatch/runtime';
 import { z } from 'zod';
-import { catchUp, openBackend, requireData, type Backend } from './backend.ts';
-import { loadConfig, type Config, type ConfigFlags } from './config/index.ts';
+import type { ConfigFlags } from './config/index.ts';
 
 export interface TargetFlags extends ConfigFlags {
   url?: string;
@@ -33,8 +24,8 @@ type Input = Record<string, unknown>;
  */
 export type Api = <Name extends RouteName>(name: Name, input?: Input) => Promise<Output<Name>>;
 
-interface Connection {
-  call(route: Route, input: Input): Promise<unknown>;
+export interface Connection {
+  call(name: RouteName, input: Input): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -62,7 +53,7 @@ function over<T>(connection: Connection, use: (api: Api) => Promise<T>): Promise
     const given = Object.fromEntries(
       Object.entries(input).filter(([, value]) => value !== undefined),
     );
-    return (await connection.call(ROUTES[name], given)) as Output<typeof name>;
+    return (await connection.call(name, given)) as Output<typeof name>;
   };
   return use(api).finally(() => connection.close());
 }
@@ -71,12 +62,12 @@ async function connect(flags: TargetFlags): Promise<Connection> {
   const url =
     flags.url ?? ((flags.config ?? flags.dataDir) ? undefined : process.env.STALLWATCH_URL);
   if (url) return atUrl(url);
+  // Loading the services and the routes would take longer than most answers, so that is left until it is needed.
+  const { loadConfig } = await import('./config/index.ts');
   const config = await loadConfig(flags, { secrets: false });
-  requireData(config);
-  const backend = await openBackend(config, createLogger('error'));
-  return backend
-    ? local(config, backend)
-    : remote('http://localhost', { socketPath: socketPath(config.dataDir) });
+  const isServed = !config.kafka && (await isServing(config.dataDir));
+  const local = !isServed && (await (await import('./localConnection.ts')).connectLocally(config));
+  return local || remote('http://localhost', { socketPath: socketPath(config.dataDir) });
 }
 
 function atUrl(url: string, options: Partial<HttpOptions> = {}): Connection {
@@ -90,30 +81,11 @@ function atUrl(url: string, options: Partial<HttpOptions> = {}): Connection {
   return remote(url.replace(/\/+$/, ''), { ...route, ...options }, process.env.STALLWATCH_TOKEN);
 }
 
-function local(config: Config, backend: Backend): Connection {
-  let appended = false;
-  const append: Backend['context']['append'] = (site, payloads) => {
-    if (config.clickhouse && !config.kafka) {
-      throw new UserError(
-        'Without Kafka only the running stallwatch may write to the log. Reach it with --url, or from its own machine.',
-      );
-    }
-    appended = true;
-    return backend.context.append(site, payloads);
-  };
-  return {
-    call: (route, input) => callRoute(route, input, { ...backend.context, append }),
-    async close() {
-      if (appended && !config.kafka) await catchUp(backend, createLogger('error'));
-      await backend.close();
-    },
-  };
-}
-
 function remote(base: string, options: Partial<HttpOptions>, token?: string): Connection {
   const http = new Http({ timeout: HOUR, ...options });
   return {
-    async call({ method, path, access }, input) {
+    async call(route, input) {
+      const { method, path, access } = ADDRESSES[route];
       if (access === 'socket' && !options.socketPath) {
         throw new UserError(
           'That is never taken over the network. Run this beside the data, with --data-dir or --config.',

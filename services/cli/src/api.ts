@@ -1,4 +1,4 @@
-import { withClient, type Api, type TargetFlags } from '@stallwatch/app';
+import { withClient, type Api, type TargetFlags } from '@stallwatch/app/client';
 import type { Output } from '@stallwatch/gateway';
 import { printNote, showProgress } from './terminal.ts';
 

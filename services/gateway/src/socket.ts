@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -11,4 +12,12 @@ export function socketPath(dataDir: string): string {
   if (Buffer.byteLength(path) <= MAX_LENGTH) return path;
   const digest = createHash('sha256').update(path).digest('hex').slice(0, 16);
   return join(tmpdir(), `stallwatch-${digest}`, 'api.sock');
+}
+
+export function isServing(dataDir: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(socketPath(dataDir));
+    socket.on('connect', () => resolve(true)).on('error', () => resolve(false));
+    socket.end();
+  });
 }

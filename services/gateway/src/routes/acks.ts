@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route } from '../route.ts';
 import { author, comment, openAlert } from './acting.ts';
+import { ADDRESSES } from './addresses.ts';
 
 const heldBy = z
   .string()
@@ -29,10 +30,8 @@ async function holderOf(
 }
 
 export const ack = route({
-  method: 'POST',
-  path: '/v1/alerts/:id/ack',
+  ...ADDRESSES.ack,
   summary: 'Say that somebody is on an alert and its incident, which stops reminders',
-  access: 'admin',
   input: z.strictObject({ id: z.string().min(1), author, comment, heldBy }),
   output: z.object({ id: z.string(), summary: z.string(), incident: incidentSchema, formerAuthor }),
   async handle({ id, author, comment, heldBy }, context) {
@@ -46,10 +45,8 @@ export const ack = route({
 });
 
 export const unack = route({
-  method: 'DELETE',
-  path: '/v1/alerts/:id/ack',
+  ...ADDRESSES.unack,
   summary: 'Undo the acknowledgement of an alert and its incident, so that reminders resume',
-  access: 'admin',
   input: z.strictObject({ id: z.string().min(1), author, heldBy }),
   output: z.object({ id: z.string(), incident: incidentSchema, formerAuthor }),
   async handle({ id, author, heldBy }, context) {

@@ -20,12 +20,11 @@ import { limitedConfigSchema } from '../inputLimits.ts';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
 import { listedKeys, listingKeys } from './listing.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const alerts = route({
-  method: 'GET',
-  path: '/v1/alerts',
+  ...ADDRESSES.alerts,
   summary: 'Alerts, newest or worst first',
-  access: 'read',
   input: z.strictObject({
     ...periodKeys,
     ...alertFilterSchema.shape,
@@ -43,10 +42,8 @@ export const alerts = route({
 });
 
 export const alert = route({
-  method: 'GET',
-  path: '/v1/alerts/:id',
+  ...ADDRESSES.alert,
   summary: 'One alert, with its acknowledgements and deliveries',
-  access: 'read',
   input: z.strictObject({ id: z.string().min(1), at: timeSchema.optional() }),
   output: z.object({
     alert: alertSchema,
@@ -60,10 +57,8 @@ export const alert = route({
 });
 
 export const deliveries = route({
-  method: 'GET',
-  path: '/v1/deliveries',
+  ...ADDRESSES.deliveries,
   summary: 'For each receiver, that it is failing, or what became of its last notification',
-  access: 'read',
   input: z.strictObject({}),
   output: z.object({
     items: z.array(deliverySchema),
@@ -84,11 +79,9 @@ export const deliveries = route({
 });
 
 export const report = route({
-  method: 'GET',
-  path: '/v1/report',
+  ...ADDRESSES.report,
   summary:
     'Markdown for a post-mortem, on an alert, an incident or a period. With `brief`, a handover',
-  access: 'read',
   input: z
     .strictObject({
       alert: z
@@ -115,11 +108,8 @@ export const report = route({
 });
 
 export const backtest = route({
-  method: 'POST',
-  path: '/v1/backtest',
+  ...ADDRESSES.backtest,
   summary: 'Which alerts would appear, vanish or move under other rule settings',
-  // It changes nothing, but can take an hour of CPU.
-  access: 'admin',
   input: z.strictObject({
     ...periodKeys,
     config: limitedConfigSchema

@@ -4,6 +4,7 @@ import { UserError } from '@stallwatch/core';
 import { filesIn, type TextFile } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { route } from '../route.ts';
+import { ADDRESSES } from './addresses.ts';
 
 /** Far less than the command takes, since this shares the alerter's memory. */
 const LIMITS = { fileBytes: 4 * 2 ** 20, totalBytes: 64 * 2 ** 20 };
@@ -33,11 +34,9 @@ function requireRoom(): void {
 }
 
 export const check = route({
-  method: 'POST',
-  path: '/v1/check',
+  ...ADDRESSES.check,
   summary:
     'The trouble in saved or pasted output, by the default rules. It stores nothing and notifies nobody',
-  access: 'read',
   despiteDamage: true,
   input: z.strictObject({
     files: z

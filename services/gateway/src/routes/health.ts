@@ -2,12 +2,11 @@ import { problemSchema, problemsInStore } from '@stallwatch/review';
 import { describeError } from '@stallwatch/runtime';
 import { z } from 'zod';
 import { route } from '../route.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const health = route({
-  method: 'GET',
-  path: '/v1/health',
+  ...ADDRESSES.health,
   summary: 'What is wrong with stallwatch itself. It reads the smaller tables in full',
-  access: 'admin',
   despiteDamage: true,
   input: z.strictObject({}),
   output: z.object({ items: z.array(problemSchema) }),

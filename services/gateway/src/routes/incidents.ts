@@ -18,14 +18,13 @@ import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
 import { listedKeys, listingKeys } from './listing.ts';
+import { ADDRESSES } from './addresses.ts';
 
 const at = timeSchema.optional();
 
 export const incidents = route({
-  method: 'GET',
-  path: '/v1/incidents',
+  ...ADDRESSES.incidents,
   summary: 'Incidents, newest or worst first. Each is the alerts that have one cause',
-  access: 'read',
   input: z.strictObject({ ...periodKeys, ...incidentFilterSchema.shape, ...listingKeys }),
   output: pageSchema(incidentSchema).extend({
     ...listedKeys,
@@ -39,10 +38,8 @@ export const incidents = route({
 });
 
 export const incident = route({
-  method: 'GET',
-  path: '/v1/incidents/:id',
+  ...ADDRESSES.incident,
   summary: 'One incident, by its own id or that of any of its alerts',
-  access: 'read',
   input: z.strictObject({ id: z.string().min(1), at }),
   output: z.object({ incident: incidentSchema, hush: incidentHushSchema.nullable() }),
   async handle({ id, at }, { db }) {
@@ -55,10 +52,8 @@ export const incident = route({
 });
 
 export const stack = route({
-  method: 'GET',
-  path: '/v1/incidents/:id/stack',
+  ...ADDRESSES.stack,
   summary: "What an incident's subjects stand on, and what stands on them",
-  access: 'read',
   input: z.strictObject({
     id: z.string().min(1),
     at,
@@ -72,10 +67,8 @@ export const stack = route({
 });
 
 export const counts = route({
-  method: 'GET',
-  path: '/v1/counts',
+  ...ADDRESSES.counts,
   summary: 'How many incidents and alerts are open',
-  access: 'read',
   input: z.strictObject({ at }),
   output: z.object({ incidents: tallySchema, alerts: tallySchema }),
   handle: async ({ at }, { db }) => ({

@@ -18,13 +18,12 @@ import { filterPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireRule } from '../spelling.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const why = route({
-  method: 'GET',
-  path: '/v1/why',
+  ...ADDRESSES.why,
   summary:
     'What a model, job, unit, machine or alert waits on. An ambiguous name gives 409 and `candidates`',
-  access: 'read',
   input: z.strictObject({ name: z.string().min(1).max(1000), at: timeSchema.optional() }),
   output: whySchema,
   worker: async (query, { db }) => ((await isOfThePast(db, query)) ? 'history' : undefined),
@@ -32,21 +31,17 @@ export const why = route({
 });
 
 export const find = route({
-  method: 'GET',
-  path: '/v1/find',
+  ...ADDRESSES.find,
   summary:
     'Find alerts, models, machines, units and jobs by a name or an id. Exact matches are listed separately',
-  access: 'read',
   input: z.strictObject({ text: z.string().min(1).max(1000), at: timeSchema.optional() }),
   output: foundSchema,
   handle: ({ text, at }, { db }) => findByName(db, text, at),
 });
 
 export const pending = route({
-  method: 'GET',
-  path: '/v1/pending',
+  ...ADDRESSES.pending,
   summary: 'Trouble that has no alert yet, the soonest due first',
-  access: 'read',
   input: z.strictObject({
     at: timeSchema.optional(),
     ...alertFilterSchema.omit({ state: true, incident: true, order: true }).shape,
@@ -73,11 +68,9 @@ export const pending = route({
 });
 
 export const stats = route({
-  method: 'GET',
-  path: '/v1/stats',
+  ...ADDRESSES.stats,
   summary:
     'Provisioning attempts, incidents and the worst offenders, by default of the last 30 days',
-  access: 'read',
   input: z.strictObject({
     by: statsGroupingSchema.optional(),
     month: z

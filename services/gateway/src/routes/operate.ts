@@ -6,13 +6,12 @@ import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route } from '../route.ts';
 import { author } from './acting.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const forget = route({
-  method: 'POST',
-  path: '/v1/forget',
+  ...ADDRESSES.forget,
   summary:
     "Stop expecting a machine's heartbeats, or drop a record that its source no longer lists",
-  access: 'admin',
   input: z.strictObject({ name: z.string().min(1).max(1000), author }),
   output: z.object({ forgotten: z.array(z.object({ source: z.string(), name: z.string() })) }),
   async handle({ name, author }, context) {
@@ -43,10 +42,8 @@ export const forget = route({
 const ENDING = /(?<![\s;])[\s;]+$/;
 
 export const sql = route({
-  method: 'POST',
-  path: '/v1/sql',
+  ...ADDRESSES.sql,
   summary: 'Run a query that only reads',
-  access: 'socket',
   input: z.strictObject({ query: z.string().min(1) }),
   output: z.object({ columns: z.array(z.string()), rows: z.array(z.array(z.unknown())) }),
   handle: ({ query }, { db }) =>

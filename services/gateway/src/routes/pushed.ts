@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route } from '../route.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const lastPush = route({
-  method: 'GET',
-  path: '/v1/sources/:name/records',
+  ...ADDRESSES.lastPush,
   summary:
     'The last list that was pushed to this gateway since it started, for `wait` and `record`',
-  access: 'read',
   despiteDamage: true,
   input: z.strictObject({
     name: z.string(),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { HttpError } from '../httpError.ts';
 import { route, type Context } from '../route.ts';
+import { ADDRESSES } from './addresses.ts';
 
 const output = z.object({
   changed: z.array(z.string()).describe('The keys of the configuration that now differ'),
@@ -15,11 +16,9 @@ function reloadIn(context: Context, env?: Record<string, string>): Promise<z.inf
 }
 
 export const reload = route({
-  method: 'POST',
-  path: '/v1/reload',
+  ...ADDRESSES.reload,
   summary:
     'Make this process read its configuration again. A bad one gives 400, and the old one stays',
-  access: 'admin',
   despiteDamage: true,
   input: z.strictObject({}),
   output,
@@ -27,10 +26,8 @@ export const reload = route({
 });
 
 export const reloadWithEnv = route({
-  method: 'POST',
-  path: '/v1/reload/env',
+  ...ADDRESSES.reloadWithEnv,
   summary: 'Read the configuration again, with new values for the variables that it names',
-  access: 'socket',
   despiteDamage: true,
   input: z.strictObject({ env: z.record(z.string(), z.string()) }),
   output,

@@ -17,12 +17,11 @@ import { limitedDurationSchema, limitedMatchSchema } from '../inputLimits.ts';
 import { route, timeSchema } from '../route.ts';
 import { checkSpelling } from '../spelling.ts';
 import { author, comment, openAlert } from './acting.ts';
+import { ADDRESSES } from './addresses.ts';
 
 export const silences = route({
-  method: 'GET',
-  path: '/v1/silences',
+  ...ADDRESSES.silences,
   summary: 'The silences that have not ended, or the last 100 that have',
-  access: 'read',
   input: z.strictObject({
     at: timeSchema.optional(),
     state: z.enum(['open', 'ended']).default('open'),
@@ -32,10 +31,8 @@ export const silences = route({
 });
 
 export const silence = route({
-  method: 'POST',
-  path: '/v1/silences',
+  ...ADDRESSES.silence,
   summary: 'Keep one alert, an incident or all alerts that match from being announced for a while',
-  access: 'admin',
   despiteDamage: true,
   input: z
     .strictObject({
@@ -112,10 +109,8 @@ export const silence = route({
 });
 
 export const unsilence = route({
-  method: 'DELETE',
-  path: '/v1/silences/:id',
+  ...ADDRESSES.unsilence,
   summary: 'End a silence now',
-  access: 'admin',
   input: z.strictObject({ id: z.string(), author: author.optional() }),
   output: z.object({ id: z.string() }),
   async handle({ id, author: endedBy }, context) {

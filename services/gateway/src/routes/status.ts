@@ -34,20 +34,23 @@ import { z } from 'zod';
 import { periodKeys, route, timeSchema } from '../route.ts';
 import { requireKind, requireRule } from '../spelling.ts';
 import { listingKeys } from './listing.ts';
+import { ADDRESSES } from './addresses.ts';
 
 const at = timeSchema.optional();
 const kind = z.enum(KINDS).or(z.string().min(1).max(63));
 const KIND_HINT = `One of ${KINDS.map((one) => `\`${one}\``).join(', ')}, or a custom source's own`;
 
 export const status = route({
-  method: 'GET',
-  path: '/v1/status',
+  ...ADDRESSES.status,
   summary: "Every witness's records, now or at a past instant",
-  access: 'read',
   input: z.strictObject({
     at,
     ...statusFilterSchema.shape,
     kind: kind.optional().describe(KIND_HINT),
+    order: z
+      .enum(['name', 'id'])
+      .optional()
+      .describe('`id` is much quicker for reading all pages of a large fleet'),
     ...pagingSchema.shape,
   }),
   output: pageSchema(recordSchema),
@@ -58,10 +61,8 @@ export const status = route({
 });
 
 export const fleet = route({
-  method: 'GET',
-  path: '/v1/fleet',
+  ...ADDRESSES.fleet,
   summary: 'Machines, units or jobs with their witnesses together, worst first',
-  access: 'read',
   input: z.strictObject({
     ...fleetFilterSchema.shape,
     kind: kind
@@ -82,20 +83,16 @@ export const fleet = route({
 });
 
 export const facets = route({
-  method: 'GET',
-  path: '/v1/facets',
+  ...ADDRESSES.facets,
   summary: 'The models and namespaces, sources, zones and rules that there are to filter by',
-  access: 'read',
   input: z.strictObject({ at }),
   output: facetsSchema,
   handle: (query, { db }) => listFacets(db, query.at),
 });
 
 export const outline = route({
-  method: 'GET',
-  path: '/v1/outline',
+  ...ADDRESSES.outline,
   summary: 'When alerts opened in a period, and when nothing was polled',
-  access: 'read',
   input: z.strictObject(periodKeys).required(),
   output: z.object({ openings: z.array(openingSchema), gaps: z.array(gapSchema) }),
   handle: async (period, { db }) => ({
@@ -105,10 +102,8 @@ export const outline = route({
 });
 
 export const sources = route({
-  method: 'GET',
-  path: '/v1/sources',
+  ...ADDRESSES.sources,
   summary: 'The health of each source, and how far the history goes',
-  access: 'read',
   input: z.strictObject({ at }),
   output: z.object({
     now: z.iso.datetime().describe("The gateway's clock"),
@@ -143,21 +138,17 @@ export const sources = route({
 });
 
 export const timeline = route({
-  method: 'GET',
-  path: '/v1/timeline',
+  ...ADDRESSES.timeline,
   summary:
     'The merged history of one machine, unit or job, or with no name of all that changed, and then `subject` is null. An ambiguous name gives 409 and `candidates`',
-  access: 'read',
   input: z.strictObject({ name: z.string().min(1).max(1000).optional(), ...periodKeys }),
   output: timelineSchema,
   handle: (query, { db }) => findTimeline(db, query),
 });
 
 export const durations = route({
-  method: 'GET',
-  path: '/v1/durations',
+  ...ADDRESSES.durations,
   summary: 'How long each provisioning stage usually takes',
-  access: 'read',
   input: z.strictObject({ by: groupingSchema.default('source'), ...periodKeys }),
   output: z.object({ items: z.array(durationRowSchema) }),
   handle: async (query, { db }) => ({ items: await stageDurations(db, query) }),
