@@ -11,7 +11,7 @@ import {
 } from '@stallwatch/core';
 import { evidenceOf, nameOf, RULE_NAMES, type Fold, type Verdict } from '@stallwatch/rules';
 import { culpritIn, Dependencies, isRead } from '../why/tree.ts';
-import { thingsWithAliases } from './aliases.ts';
+import type { Thing } from '../names/selection.ts';
 import { isCounted, pick, type Picked } from './picked.ts';
 import { withoutRecord, type Awaited, type Goal, type Outstanding } from './progress.ts';
 
@@ -24,12 +24,14 @@ export class Arrival {
   constructor(
     private readonly fold: Fold,
     private readonly goal: Goal,
+    /** The site's things as they are now, with their aliases for the goal's matcher. */
+    private readonly things: () => Thing[],
   ) {}
 
   /** What is not meant to run counts only if it is named. */
   picked(match: Match = this.goal.match): Picked[] {
     const { site } = this.fold;
-    return pick(site, thingsWithAliases(site, match), match).filter(
+    return pick(site, this.things(), match).filter(
       ({ subject, isNamed }) => isNamed || !this.#isIdle(subject),
     );
   }

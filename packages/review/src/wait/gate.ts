@@ -8,6 +8,7 @@ import {
   troubleKeyOf,
   unique,
   Writer,
+  type Coverage,
   type Fault,
   type Policy,
   type Reading,
@@ -15,7 +16,7 @@ import {
 } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { VENDORS, type SourceType } from '@stallwatch/sources';
-import { misses } from '../names/selection.ts';
+import { misses, type Thing } from '../names/selection.ts';
 import { thingsWithAliases } from './aliases.ts';
 import { Arrival, canEnd } from './arrival.ts';
 import { Hopeless } from './hopeless.ts';
@@ -56,6 +57,8 @@ interface Watched {
   fold: Fold;
   writer: Writer;
   judge: Arrival | Teardown;
+  /** Making them takes a pass over all records, so they are kept until the next poll. */
+  things?: Thing[];
 }
 
 interface Polled {
@@ -90,7 +93,9 @@ export class Gate {
 
   take({ source: { name, site, type }, poll }: GatePoll): void {
     const { at, clock, tookMs } = poll.timing;
-    const { fold } = this.#sites.get(site) ?? this.#watch(site);
+    const watched = this.#sites.get(site) ?? this.#watch(site);
+    const { fold } = watched;
+    watched.things = undefined;
     const poller = { source: name, system: type.system, witness: type.witness, startedAt: at };
     const source = this.#sources.get(name) ?? {
       ...{ site, readAt: 0, isPartial: false },
@@ -103,7 +108,7 @@ export class Gate {
       : source.writer.read(source.hopeless.mark(this.#asItBears(poll.reading)), poll.timing);
     for (const event of events) fold.apply(event);
     this.#now = Math.max(this.#now, clock?.uptime ?? at);
-    source.isPartial = poll.fault !== undefined || mayHide(poll.reading);
+    source.isPartial = mayHideMatches(poll);
     if (!poll.fault) source.readAt = (clock?.uptime ?? at) - (poll.ageMs ?? tookMs);
   }
 
@@ -134,7 +139,7 @@ export class Gate {
   misses(): string[] {
     const { match } = this.goal;
     return misses(
-      [...this.#sites.values()].flatMap(({ fold }) => thingsWithAliases(fold.site, match)),
+      [...this.#sites.values()].flatMap((watched) => this.#thingsOf(watched)),
       match,
     );
   }
@@ -177,10 +182,17 @@ export class Gate {
 
   #watch(site: string): Watched {
     const fold = new Fold(site, VENDORS);
-    const judge = new (this.goal.until === 'gone' ? Teardown : Arrival)(fold, this.goal);
-    const watched = { fold, judge, writer: new Writer(site, 'wait') };
+    const judge =
+      this.goal.until === 'gone'
+        ? new Teardown(fold, this.goal)
+        : new Arrival(fold, this.goal, () => this.#thingsOf(watched));
+    const watched: Watched = { fold, judge, writer: new Writer(site, 'wait') };
     this.#sites.set(site, watched);
     return watched;
+  }
+
+  #thingsOf(watched: Watched): Thing[] {
+    return (watched.things ??= thingsWithAliases(watched.fold.site, this.goal.match));
   }
 
   /** A reading, as it bears on the goal. */
@@ -236,8 +248,15 @@ export class Gate {
   }
 }
 
-const mayHide = ({ coverage, incomplete }: Reading): boolean =>
-  incomplete || coverage.badRecords !== undefined || coverage.unread.length > 0;
+/** Whether something that matches could be in what a poll failed to read. A scope for which `isHarmless` holds does not count. */
+export function mayHideMatches(
+  poll: GatePoll['poll'],
+  isHarmless: (scope: Coverage['unread'][number]) => boolean = () => false,
+): boolean {
+  if (poll.fault) return true;
+  const { coverage, incomplete } = poll.reading;
+  return incomplete || coverage.badRecords !== undefined || !coverage.unread.every(isHarmless);
+}
 
 function absent(what: { id: string; name: string; kind: string }, stage: string): Awaited {
   const subject = { ...what, source: '', scope: null };

@@ -11,7 +11,7 @@ import {
   type Match,
   type Policy,
 } from '@stallwatch/core';
-import { Gate, type GatePoll, type Goal } from '@stallwatch/review/gate';
+import { Gate, mayHideMatches, type GatePoll, type Goal } from '@stallwatch/review/gate';
 import type { Environment } from '@stallwatch/runtime';
 import { typeOf, type Focus, type PushReader, type SourceConfig } from '@stallwatch/sources';
 
@@ -94,7 +94,7 @@ async function ofWhatArrives(search: Search, signal: AbortSignal): Promise<Polle
   const unread = polls.filter(({ watcher, poll }) =>
     isComplete
       ? (watcher.type.witness === 'orchestrator' || isOwnList(watcher)) &&
-        mayHideMatches(poll, found.get(watcher.config.name))
+        mayHideMatches(poll, isHarmlessIn(poll, found.get(watcher.config.name)))
       : (poll.fault ??
         poll.reading.coverage.badRecords ??
         (found.has(watcher.config.name) && problemsIn(poll).length > 0)),
@@ -192,21 +192,13 @@ async function survey(
   return { gate: new Gate(search.goal, search.policy, polls.map(asGatePoll)), polls };
 }
 
-/**
- * Whether something that matches could be in a model or namespace that the poll failed to read.
- * Those in `matched` do not count, since they are waited for anyway.
- */
-function mayHideMatches(poll: Poll, matched: string[] = []): boolean {
-  if (poll.fault) return true;
-  const { coverage, observed, incomplete } = poll.reading;
-  const isOfNodes = (scope?: string): boolean =>
-    observed.some((one) => one.id === scope && one.kind === 'cluster');
-  return (
-    incomplete ||
-    coverage.badRecords !== undefined ||
-    coverage.unread.some(({ name, scope }) => !matched.includes(name) && !isOfNodes(scope))
-  );
-}
+/** An unread scope hides nothing if it is among those `matched`, which are waited for anyway, or has only nodes. */
+const isHarmlessIn =
+  (poll: Poll, matched: string[] = []) =>
+  ({ name, scope }: { name: string; scope?: string }): boolean =>
+    matched.includes(name) ||
+    (!poll.fault &&
+      poll.reading.observed.some(({ id, kind }) => id === scope && kind === 'cluster'));
 
 async function pollEach(
   { env, onNote, readPush }: Search,
