@@ -1,31 +1,19 @@
 // A seeded property: no route, view or metric calls well what an open alert is about. SEED plays another story.
-import { iso, MINUTE, parseInput, Writer } from '@stallwatch/core';
-import { ROUTES } from '@stallwatch/gateway';
+import { iso, MINUTE, Writer } from '@stallwatch/core';
 import { Fold } from '@stallwatch/rules';
 import { registry } from '@stallwatch/runtime/metrics';
 import { VENDORS } from '@stallwatch/sources';
 import { Alerted } from '@stallwatch/store';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { measure } from '../../services/projector/src/measure.ts';
-import { storeOf } from '../grafana/demoData.ts';
-import { scratchDirectory } from '../servers/process.ts';
 import { openAt, troubledFleet } from '../support/troubledFleet.ts';
+import { useStored } from './stored.ts';
 
 const seed = Number(process.env.SEED ?? 1);
 const { scenario: s, instants } = troubledFleet(seed);
 
 describe(`what an open alert is about (seed ${seed})`, () => {
-  const scratch = scratchDirectory();
-  let db;
-  beforeAll(async () => {
-    db = await storeOf(s, { dataDir: scratch.path });
-  });
-  afterAll(() => db.close().then(scratch.remove));
-
-  async function ask(name, input) {
-    const { input: takes, output, handle } = ROUTES[name];
-    return output.parse(await handle(parseInput(takes, input), { db }));
-  }
+  const { ask } = useStored(s);
   const idsOf = (alerts) => alerts.map(({ subject }) => subject.id);
   const wellIn = (items) => items.flatMap(({ id, health }) => (health === 'well' ? id : []));
 

@@ -1,15 +1,13 @@
 // Every interface shows the one health that the fold gives.
-import { DEFAULT_POLICY, iso, parseInput } from '@stallwatch/core';
-import { ROUTES } from '@stallwatch/gateway';
+import { DEFAULT_POLICY, iso } from '@stallwatch/core';
 import { Gate } from '@stallwatch/review/gate';
 import { registry } from '@stallwatch/runtime/metrics';
 import { read, sourceType } from '@stallwatch/sources';
 import { Alerted } from '@stallwatch/store';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { measure } from '../../services/projector/src/measure.ts';
-import { storeOf } from '../grafana/demoData.ts';
-import { scratchDirectory } from '../servers/process.ts';
 import { Scenario } from '../support/scenario.ts';
+import { useStored } from './stored.ts';
 
 const s = new Scenario().running('prod/0', 'oak').running('prod/1', 'elm').running('dev/0', 'ash');
 s.maas.add('spare');
@@ -61,17 +59,7 @@ const EXPECTED = {
   halted: 'well',
 };
 
-const scratch = scratchDirectory();
-let db;
-beforeAll(async () => {
-  db = await storeOf(s, { dataDir: scratch.path });
-});
-afterAll(() => db.close().then(scratch.remove));
-
-async function ask(name, input) {
-  const { input: takes, output, handle } = ROUTES[name];
-  return output.parse(await handle(parseInput(takes, input), { db }));
-}
+const { ask, query } = useStored(s);
 const healthsIn = ({ items }) =>
   Object.fromEntries(items.map(({ name, health }) => [name, health]));
 
@@ -79,7 +67,7 @@ test('status, the fleet and the SQL view agree on each job', async () => {
   expect(healthsIn(await ask('status', { kind: 'job', at: after }))).toEqual(EXPECTED);
   expect(healthsIn(await ask('fleet', { kind: 'job', at: after }))).toEqual(EXPECTED);
   const time = after.replace('T', ' ').replace('Z', '');
-  const items = await db.query(
+  const items = await query(
     `SELECT name, health FROM status_at(time = '${time}') WHERE kind = 'job'`,
   );
   expect(healthsIn({ items })).toEqual(EXPECTED);
@@ -173,4 +161,10 @@ test('what cannot be read is unknown, be it a source or one model, and bad news 
     'prod/1': 'well',
     'dev/0': 'unknown',
   });
+});
+
+test("a dead job's lane has one span for as long as it looks the same", async () => {
+  const { lanes } = await ask('timeline', { name: 'dead', to: after });
+  const { spans } = lanes.find(({ kind }) => kind === 'job');
+  expect(spans.filter(({ status }) => status === 'dead')).toMatchObject([{ health: 'unwell' }]);
 });

@@ -1,9 +1,7 @@
-import { iso, parseInput } from '@stallwatch/core';
-import { ROUTES } from '@stallwatch/gateway';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { storeOf } from '../grafana/demoData.ts';
-import { scratchDirectory } from '../servers/process.ts';
+import { iso } from '@stallwatch/core';
+import { describe, expect, test } from 'vitest';
 import { Scenario } from '../support/scenario.ts';
+import { useStored } from './stored.ts';
 
 const s = new Scenario().running('prod/0', 'oak');
 const prod = s.juju.model('prod').addUnit('web/0', '0').workload('web/0', 'active');
@@ -53,16 +51,7 @@ const late = pass('5m');
 s.outages.set('maas', 'connect ECONNREFUSED');
 const blind = pass('1m');
 
-const scratch = scratchDirectory();
-let db;
-beforeAll(async () => {
-  db = await storeOf(s, { dataDir: scratch.path });
-});
-afterAll(() => db.close().then(scratch.remove));
-async function ask(name, input) {
-  const { input: takes, output, handle } = ROUTES[name];
-  return output.parse(await handle(parseInput(takes, input), { db }));
-}
+const { ask } = useStored(s);
 const outline = ({ nodes }) =>
   nodes.map(
     ({ depth, relation, subject, state }) =>

@@ -27,5 +27,6 @@ export { findTimeline, timelineSchema, type Timeline } from './timeline/timeline
 export { writeBrief } from './report/brief.ts';
 export { coverageOf, silenceCoverageSchema } from './silences/coverage.ts';
 export { caveatsOf, enginesAt, timeOf, type States } from './why/refold.ts';
+export { KeptFolds } from './why/keptFolds.ts';
 export { statsOf, statsSchema } from './stats/stats.ts';
 export { isOfThePast, whyOf, whySchema } from './why/why.ts';

@@ -1,4 +1,4 @@
-import { localTime, plain, truncate } from '@stallwatch/core';
+import { chunks, localTime, plain, truncate } from '@stallwatch/core';
 import { paint, print, printJson, printNote, type Style } from './terminal.ts';
 
 export interface FormatFlags {
@@ -50,15 +50,17 @@ export function printRows<Row>(
   if (flags.json) return printJson(json);
   if (flags.csv) {
     print(columns.map(({ name }) => csvCell(name)).join(','));
-    for (const row of rows) print(columns.map((column) => csvCell(column.value(row))).join(','));
-    return;
+    return printLines(
+      rows.map((row) => columns.map((column) => csvCell(column.value(row))).join(',')),
+    );
   }
   if (rows.length === 0) return printNote(empty);
 
   const last = columns.length - 1;
   const cells = rows.map((row) =>
     columns.map((column, index) => {
-      const text = plain(column.show?.(row) ?? textOf(column.value(row)));
+      const given = column.show?.(row) ?? textOf(column.value(row));
+      const text = given.length < 1000 && PLAIN.test(given) ? given : plain(given);
       return index === last ? text : truncate(text, widest);
     }),
   );
@@ -73,13 +75,25 @@ export function printRows<Row>(
       columns.map(({ name }, index) => align(plain(name).toUpperCase(), index)).join('  '),
     ),
   );
-  for (const [number, row] of rows.entries()) {
-    const line = columns.map((column, index) =>
-      paint(column.style?.(row), align(cells[number]?.[index] ?? '', index)),
-    );
-    print(line.join('  ').trimEnd());
-  }
+  printLines(
+    rows.map((row, number) =>
+      columns
+        .map((column, index) =>
+          paint(column.style?.(row), align(cells[number]?.[index] ?? '', index)),
+        )
+        .join('  ')
+        .trimEnd(),
+    ),
+  );
 }
+
+/** A write for each line of a fleet would take longer than all the rest. */
+function printLines(lines: string[]): void {
+  for (const some of chunks(lines, 1000)) print(some.join('\n'));
+}
+
+/** Most cells are this, which `plain` would take three passes to leave as it is. */
+const PLAIN = /^(?:[!-~]+(?: [!-~]+)*)?$/;
 
 function csvCell(value: unknown): string {
   const text = textOf(value).replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');

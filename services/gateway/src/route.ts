@@ -1,4 +1,5 @@
 import { parsePastTime, parseTime, TIME_HINT, type Payload, type Policy } from '@stallwatch/core';
+import type { States } from '@stallwatch/review';
 import type { Engine } from '@stallwatch/rules';
 import type { Problems } from '@stallwatch/runtime';
 import type { PushReader } from '@stallwatch/sources';
@@ -31,6 +32,8 @@ export interface Context {
   sites: string[];
   /** The sites that this process's own alerter follows. */
   engines?: ReadonlyMap<string, Engine>;
+  /** On Kafka, the present state of the other sites. */
+  kept?: States['kept'];
   /** Set only in a running gateway. It gives nothing for a source that is not pushed. */
   lastPush?(...args: Parameters<PushReader>): ReturnType<PushReader> | undefined;
   /** Reads the configuration again, with any new `env`. Set only in a running instance. */

@@ -3,6 +3,7 @@ import { VENDORS } from '@stallwatch/sources';
 import {
   alertsById,
   recordsEverIn,
+  recordsEverWith,
   recordsNamed,
   type Database,
   type StatusRecord,
@@ -71,6 +72,24 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
 
   const { lead, cluster } = things[0];
   const linked = await recordsEverIn(db, lead.site, unique(cluster.map(({ subject }) => subject)));
+  return subjectOf(lead, { cluster, linked });
+}
+
+/** As `resolveName`, for the ids of many records at once. One whose history has expired gives nothing. */
+export async function resolveIds(
+  db: Database,
+  site: string,
+  ids: string[],
+): Promise<(NamedSubject | undefined)[]> {
+  return (await recordsEverWith(db, site, ids)).map(
+    (found) => found.cluster[0] && subjectOf(found.cluster[0], found),
+  );
+}
+
+function subjectOf(
+  lead: StatusRecord,
+  { cluster, linked }: Record<'cluster' | 'linked', StatusRecord[]>,
+): NamedSubject {
   // A MAAS machine hosts one Juju machine after another. The Juju name selects only that one, and
   // the MAAS name selects them all.
   const isOneTenant =

@@ -1,6 +1,7 @@
 import {
   compareText,
   count,
+  endingOf,
   formatDuration,
   groupBy,
   iso,
@@ -28,12 +29,13 @@ import {
 import { notYetOpen } from '../alerts/alerts.ts';
 import { alertEntries, type TimelineEntry } from '../timeline/entries.ts';
 import { codeBlock, md, table, utc } from './markdown.ts';
-import { resolveAlert, resolveName } from '../names/resolve.ts';
+import { resolveAlert, resolveIds } from '../names/resolve.ts';
 import type { Interval } from '../timeline/spans.ts';
-import { isCollective, timelineOf, withMembers, type Timeline } from '../timeline/timeline.ts';
+import { readTimelines } from '../timeline/subjects.ts';
+import { isCollective, withMembers, type Timeline } from '../timeline/timeline.ts';
 
 const MAX_ALERTS = 2000;
-/** How many alerts are told in detail. Each costs several queries. */
+/** How many alerts are told in detail. */
 const MAX_DETAILED = 25;
 /** How many alerts of one incident are told in detail. */
 const EXAMPLES = 3;
@@ -109,8 +111,11 @@ async function reportOn(
   const shared = incidents
     .filter((some) => some.length > 1)
     .map((some) => some.map(({ latest }) => latest));
-  const timelines: (Timeline | undefined)[] = [];
-  for (const { latest } of detailed) timelines.push(await timelineAround(db, latest, { from, to }));
+  const timelines = await timelinesAround(
+    db,
+    detailed.map(({ latest }) => latest),
+    { from, to },
+  );
 
   const affected = unique(ordered.flatMap((alert) => alert.affected));
   const open = ordered.filter(({ resolvedAt }) => !resolvedAt).length;
@@ -123,9 +128,7 @@ async function reportOn(
     ...timesOf(troubles.get(alert.id), to, alert.rolledBack),
   ]);
   const entries = [
-    ...timelines.flatMap((timeline) =>
-      timeline ? [...timeline.earlier, ...timeline.entries, ...timeline.workloads] : [],
-    ),
+    ...[...timelines.values()].flatMap((one) => [...one.earlier, ...one.entries, ...one.workloads]),
     ...episodes.flatMap(alertEntries),
   ];
   return (
@@ -144,7 +147,7 @@ async function reportOn(
         : []),
       '## What was affected',
       affected.length > 0 ? md(listOf(affected, 200)) : 'Nothing beyond the subjects above.',
-      ...detailed.flatMap((episode, index) => details(episode, timelines[index], iso(to))),
+      ...detailed.flatMap((episode) => details(episode, timelines.get(episode.latest), iso(to))),
       ...(ordered.length > detailed.length
         ? [
             `Only ${detailed.length} of the alerts are told in detail. Run \`stallwatch report ALERT\` for another.`,
@@ -156,25 +159,37 @@ async function reportOn(
   );
 }
 
-async function timelineAround(
+/** An alert whose subject's history has expired has none. */
+async function timelinesAround(
   db: Database,
-  alert: Alert,
+  alerts: Alert[],
   { from, to }: { from?: number; to: number },
-): Promise<Timeline | undefined> {
-  const named = await resolveName(db, `${alert.site}:${alert.subject.id}`).catch(
-    (error: unknown) => {
-      // The subject's history may have expired. The alert is then reported without a timeline.
-      if (error instanceof UserError) return undefined;
-      throw error;
-    },
-  );
-  if (!named) return undefined;
-  const ended = from === undefined && alert.resolvedAt ? Date.parse(alert.resolvedAt) : Infinity;
-  const timeline = await timelineOf(db, named, {
-    from: Math.min(from ?? Date.parse(began(alert)) - LEAD_IN, Date.parse(began(alert))),
-    to: Math.min(to, ended + LEAD_OUT),
-  });
-  return isCollective(named) ? withMembers(db, named, timeline) : timeline;
+): Promise<Map<Alert, Timeline>> {
+  const timelines = new Map<Alert, Timeline>();
+  for (const [site, some] of groupBy(alerts, (alert) => alert.site)) {
+    const subjects = await resolveIds(
+      db,
+      site,
+      some.map(({ subject }) => subject.id),
+    );
+    const all = some.flatMap((alert, index) => {
+      const [named, start] = [subjects[index], Date.parse(began(alert))];
+      const ended =
+        from === undefined && alert.resolvedAt ? Date.parse(alert.resolvedAt) : Infinity;
+      const period = {
+        from: Math.min(from ?? start - LEAD_IN, start),
+        to: Math.min(to, ended + LEAD_OUT),
+      };
+      return named ? { alert, named, ...period } : [];
+    });
+    if (all.length === 0) continue;
+    const timelineOf = await readTimelines(db, site, all);
+    for (const asked of all) {
+      const [{ alert, named }, own] = [asked, await timelineOf(asked)];
+      timelines.set(alert, isCollective(named) ? await withMembers(db, named, own) : own);
+    }
+  }
+  return timelines;
 }
 
 /** When it began, and its times to detect and to recover, as they were known at `to`. */
@@ -184,7 +199,7 @@ function timesOf(trouble: WholeTrouble | undefined, to: number, rolledBack = fal
   const start = [utc(since), between(since, openedAt)];
   if (!resolvedAt || !endedAt || Date.parse(resolvedAt) > to) return [...start, 'still open'];
   const took = between(since, endedAt);
-  const ending = rolledBack ? 'rolled back' : endReason;
+  const ending = endingOf({ endReason, rolledBack }) ?? 'ended';
   return [...start, ending === 'recovered' ? took : `${ending} after ${took}`];
 }
 

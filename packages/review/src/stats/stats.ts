@@ -9,7 +9,6 @@ import {
   MINUTE,
   parseMonth,
   sumBy,
-  unique,
   UserError,
 } from '@stallwatch/core';
 import {
@@ -23,6 +22,7 @@ import {
   type Database,
   type HistorySpan,
   type Period,
+  type StatsGrouping,
 } from '@stallwatch/store';
 import { z } from 'zod';
 import { siteGaps } from '../timeline/blindSpots.ts';
@@ -55,6 +55,7 @@ export type Stats = z.infer<typeof statsSchema>;
 
 const NOTHING = {
   ...{
+    group: '',
     attempts: 0,
     succeeded: 0,
     failed: 0,
@@ -81,17 +82,20 @@ const worstFirst = (a: Row, b: Row): number =>
   b.attempts - a.attempts ||
   compareNames(a.group, b.group);
 
-async function rowsOf(db: Database, query: Parameters<typeof attemptTotals>[1]): Promise<Row[]> {
-  const byGroup = <T extends { group: string }>(rows: T[]) =>
-    new Map(rows.map((row) => [row.group, row]));
-  const attempts = byGroup(await attemptTotals(db, query));
-  const incidents = byGroup(await incidentTotals(db, query));
-  return unique([...attempts.keys(), ...incidents.keys()])
-    .map((group) => {
-      const row = { group, ...NOTHING, ...attempts.get(group), ...incidents.get(group) };
-      return { ...row, successRate: row.attempts > 0 ? row.succeeded / row.attempts : null };
-    })
-    .sort(worstFirst);
+/** Gives a function that gives the rows of each of these groupings, worst first. */
+async function count(
+  db: Database,
+  query: Parameters<typeof attemptTotals>[1],
+): Promise<(by: StatsGrouping) => Row[]> {
+  const all = [...(await attemptTotals(db, query)), ...(await incidentTotals(db, query))];
+  return (wanted) => {
+    const rows = new Map<string, Row>();
+    for (const { by, ...part } of all)
+      if (by === wanted) rows.set(part.group, { ...NOTHING, ...rows.get(part.group), ...part });
+    for (const row of rows.values())
+      row.successRate = row.attempts > 0 ? row.succeeded / row.attempts : null;
+    return [...rows.values()].sort(worstFirst);
+  };
 }
 
 type Asked = Period & { month?: string };
@@ -141,10 +145,9 @@ export async function statsOf(
   const span = await historySpan(db);
   const period = periodOf(asked, span);
   const { to } = period;
-  const [total = { group: 'all', ...NOTHING }] = await rowsOf(db, { ...period, by: 'all' });
-  const subjects = await rowsOf(db, { ...period, by: 'subject' });
-  const groups = by ? await rowsOf(db, { ...period, by }) : [];
-  const days = await rowsOf(db, { ...period, by: 'day' });
+  const rowsBy = await count(db, { ...period, by: ['all', 'subject', 'day', ...(by ? [by] : [])] });
+  const [total = { ...NOTHING, group: 'all' }] = rowsBy('all');
+  const [subjects, days, groups] = [rowsBy('subject'), rowsBy('day'), by ? rowsBy(by) : []];
   const isCovered =
     span.from &&
     span.to &&

@@ -47,22 +47,20 @@ export async function siteGaps(db: Database, period: { from: number; to: number 
   return gaps.sort((a, b) => compareText(a.from, b.from));
 }
 
-/** When each of these records' sources was not polled, oldest first. */
-export async function gapsOf(
+/** Reads when sources were not polled, and gives a function that picks those of some of these records, oldest first. */
+export async function readGaps(
   db: Database,
-  records: StatusRecord[],
+  all: StatusRecord[],
   period: { from: number; to: number },
-): Promise<Gap[]> {
-  const sources = new Map(records.map((record) => [record.source, record]));
+): Promise<(records: StatusRecord[]) => Gap[]> {
   const polled = await listGaps(db, { ...period, of: 'source' });
-  const ofAll = records.some(({ witness }) => witness === 'agent')
-    ? await siteGaps(db, period)
-    : [];
-  return [...sources.values()]
-    .flatMap(({ site, source, witness }) =>
-      (witness === 'agent' ? ofAll : polled.filter((gap) => gap.source === source))
-        .filter((gap) => gap.site === site)
-        .map((gap) => ({ ...gap, source })),
-    )
-    .sort((a, b) => compareText(a.from, b.from));
+  const ofAll = all.some(({ witness }) => witness === 'agent') ? await siteGaps(db, period) : [];
+  return (records) =>
+    [...new Map(records.map((record) => [record.source, record])).values()]
+      .flatMap(({ site, source, witness }) =>
+        (witness === 'agent' ? ofAll : polled.filter((gap) => gap.source === source))
+          .filter((gap) => gap.site === site)
+          .map((gap) => ({ ...gap, source })),
+      )
+      .sort((a, b) => compareText(a.from, b.from));
 }

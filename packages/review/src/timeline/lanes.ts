@@ -1,4 +1,4 @@
-import { groupBy, recordsAbout, underAlert, type Alert } from '@stallwatch/core';
+import { groupBy, recordsAbout, same, underAlert, type Alert } from '@stallwatch/core';
 import { recordSchema, type HistoryRow, type StatusRecord } from '@stallwatch/store';
 import { z } from 'zod';
 import {
@@ -57,11 +57,31 @@ export function lanesOf(
       ...identitySchema.parse(record),
       subject: record.subject,
       labels: labels.get(record.id) ?? {},
-      spans: spansOf(changes.get(record.id) ?? [])
-        .flatMap((span) => underAlerts(span, alerted.get(record.id) ?? []))
-        .filter((span) => overlaps(span, window) && span.to !== window.from),
+      spans: joined(
+        spansOf(changes.get(record.id) ?? []).flatMap((span) =>
+          underAlerts(span, alerted.get(record.id) ?? []),
+        ),
+      ).filter((span) => overlaps(span, window) && span.to !== window.from),
     }))
     .filter(({ spans }) => spans.length > 0);
+}
+
+/** A dead job has failed, and reads as finished once its allocations are collected. While it is unwell, that is one span to a reader. */
+function joined(spans: Span[]): Span[] {
+  const all: Span[] = [];
+  for (const span of spans) {
+    const last = all.at(-1);
+    const { from, to, phase, since } = span;
+    const differences = {
+      from,
+      to,
+      ...(phase === 'finished' && span.health === 'unwell' && { phase, since }),
+    };
+    if (last?.to === from && same({ ...last, ...differences }, span))
+      all[all.length - 1] = { ...last, to };
+    else all.push(span);
+  }
+  return all;
 }
 
 function underAlerts(span: Span, open: Interval[]): Span[] {

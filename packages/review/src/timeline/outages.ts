@@ -1,32 +1,51 @@
 import { groupBy, resourceId, unique } from '@stallwatch/core';
-import { historyOf, unreadHistory, type Database, type Unread } from '@stallwatch/store';
+import {
+  historyOf,
+  unreadHistory,
+  type Database,
+  type StatusRecord,
+  type Unread,
+} from '@stallwatch/store';
 import type { Lane } from './lanes.ts';
 import { cutAt, overlaps, spansOf, stateChanges, type Outage } from './spans.ts';
 
-/** When the sources of these lanes could not be read. A model that is unread says nothing of the other models. */
-export async function outagesOf(
+/**
+ * Reads when the sources of these records could not be read, and gives a function that picks what hid some of their
+ * lanes. A model that is unread says nothing of the other models.
+ */
+export async function readOutages(
   db: Database,
-  lanes: Lane[],
+  records: StatusRecord[],
   { site, to }: { site: string; to: number },
-): Promise<Outage[]> {
-  const sources = unique(lanes.flatMap(({ kind, source }) => (kind === 'source' ? [] : source)));
+): Promise<(lanes: Lane[]) => Outage[]> {
+  const sources = sourcesOf(records);
   const ids = sources.map((source) => resourceId(source, 'source'));
-  const changes = stateChanges(await historyOf(db, { site, ids, to }));
+  const changes = stateChanges(await historyOf(db, { site, ids, to, onlyTrouble: true }));
   const outages = [...groupBy(changes, ({ source }) => source)].flatMap(([source, rows]) =>
     spansOf(rows)
       .filter(({ health }) => health === 'unwell')
       .map(({ since, host, ...span }) => ({ source, ...span })),
   );
-  if (outages.length === 0) return [];
-  const unread = groupBy(await unreadHistory(db, { site, sources, to }), ({ source }) => source);
-  return outages.flatMap((outage) =>
-    whileHiding(
-      outage,
-      lanes.filter(({ source }) => source === outage.source),
-      unread.get(outage.source) ?? [],
-    ),
+  const unread = groupBy(
+    outages.length > 0 ? await unreadHistory(db, { site, sources, to }) : [],
+    ({ source }) => source,
   );
+  return (lanes) => {
+    const theirs = sourcesOf(lanes);
+    return outages
+      .filter(({ source }) => theirs.includes(source))
+      .flatMap((outage) =>
+        whileHiding(
+          outage,
+          lanes.filter(({ source }) => source === outage.source),
+          unread.get(outage.source) ?? [],
+        ),
+      );
+  };
 }
+
+const sourcesOf = (records: { kind: string; source: string }[]): string[] =>
+  unique(records.flatMap(({ kind, source }) => (kind === 'source' ? [] : source)));
 
 /** The stretches of an outage that hid any of these lanes. If it is not known what it hid, that may be all. */
 function whileHiding(outage: Outage, lanes: Lane[], unread: Unread[]): Outage[] {

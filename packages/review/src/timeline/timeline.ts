@@ -1,4 +1,4 @@
-import { alertSchema, compareText, groupBy, HOUR, iso, unique, type Alert } from '@stallwatch/core';
+import { alertSchema, compareText, HOUR, iso, unique } from '@stallwatch/core';
 import {
   activityOf,
   alertsAbout,
@@ -17,21 +17,19 @@ import {
   type Period,
 } from '@stallwatch/store';
 import { z } from 'zod';
-import { gapsOf, siteGaps } from './blindSpots.ts';
+import { siteGaps } from './blindSpots.ts';
 import {
   activityEntry,
   alertEntries,
   gapEntry,
-  outageEntries,
   silenceEntries,
   statusEntries,
   timelineEntrySchema,
-  type TimelineEntry,
 } from './entries.ts';
 import { identitySchema, laneSchema, lanesOf, whileOn } from './lanes.ts';
-import { outagesOf } from './outages.ts';
+import { readTimelines } from './subjects.ts';
 import { resolveName, type NamedSubject } from '../names/resolve.ts';
-import { disagreements, intervalSchema, outageSchema, overlaps, stateChanges } from './spans.ts';
+import { intervalSchema, outageSchema, stateChanges } from './spans.ts';
 
 const MAX_ENTRIES = 5000;
 
@@ -63,64 +61,6 @@ export const timelineSchema = z.object({
 });
 export type Timeline = z.infer<typeof timelineSchema>;
 
-/** Everything that happened to one subject, across its witnesses. */
-export async function timelineOf(
-  db: Database,
-  named: NamedSubject,
-  period: Period,
-): Promise<Timeline> {
-  const { lead, records } = named;
-  const { site } = lead;
-  const { from, to, handedOver = false } = await periodOf(db, named, period);
-  const ids = records.map(({ id }) => id);
-  const history = await historyOf(db, { site, ids, to });
-  const points = stateChanges(history);
-  const window = { from: from === undefined ? (points[0]?.at ?? iso(to)) : iso(from), to: iso(to) };
-
-  const about = await alertsAbout(db, { site, ids, name: lead.name, scope: lead.scope });
-  const alerts = about.filter(
-    (alert) =>
-      overlaps({ from: alert.openedAt, to: alert.resolvedAt }, window) && !isOthers(alert, named),
-  );
-  const lanes = lanesOf(records, { history, alerts, window });
-  const outages = (await outagesOf(db, lanes, { site, to })).filter((outage) =>
-    overlaps(outage, window),
-  );
-  const gaps = await gapsOf(db, records, { from: Date.parse(window.from), to });
-  const silences = await listSilences(db, { from: Date.parse(window.from), to });
-  const held = [...groupBy(points, ({ id }) => id).values()]
-    .flatMap((rows) => rows.findLast(({ at }) => at < window.from) ?? [])
-    .filter(({ change }) => change !== 'removed');
-
-  const entries = [
-    ...statusEntries([...held, ...points.filter(({ at }) => at >= window.from)]),
-    ...outageEntries(outages),
-    ...gaps.map((gap) => gapEntry(gap, window.to)),
-    ...(await episodesOf(db, alerts, to)).flatMap(alertEntries),
-    ...(await activityOf(db, alerts)).map(activityEntry),
-    ...(await silenceEntries(
-      silences.filter((silence) => silence.site === site),
-      alerts,
-    )),
-  ].sort((a, b) => compareText(a.at, b.at));
-  const isEarlier = ({ at }: TimelineEntry): boolean => at < window.from;
-  return {
-    subject: identitySchema.parse(lead),
-    ...window,
-    lanes,
-    disagreements: (await disagreements(history)).filter((interval) => overlaps(interval, window)),
-    outages,
-    gaps,
-    alerts,
-    earlier: entries.filter((entry) => isEarlier(entry) && entry.type !== 'delivery'),
-    entries: entries.filter((entry) => !isEarlier(entry) && entry.at <= window.to),
-    workloads: [],
-    members: [],
-    truncated: records.length >= MAX_RECORDS || history.length >= MAX_CHANGES,
-    handedOver,
-  };
-}
-
 /** The timeline of what is called `name`, with what ran on it, or with no name of everything. */
 export async function findTimeline(
   db: Database,
@@ -128,7 +68,10 @@ export async function findTimeline(
 ): Promise<Timeline> {
   if (name === undefined) return timelineOfAll(db, period);
   const named = await resolveName(db, name);
-  return withMembers(db, named, await timelineOf(db, named, period));
+  const { handedOver = false, ...times } = await periodOf(db, named, period);
+  const asked = { named, ...times };
+  const timelineOf = await readTimelines(db, named.lead.site, [asked]);
+  return withMembers(db, named, { ...(await timelineOf(asked)), handedOver });
 }
 
 /** Whether its outage shows only in others' records. A zone says "in use" while every machine in it is lost. */
@@ -155,7 +98,7 @@ export async function withMembers(
     .slice(0, MAX_RECORDS);
   if (ids.length === 0) return timeline;
   const history = await historyOf(db, { ...query, ids });
-  const alerts = await alertsAbout(db, { site: lead.site, ids, name: '', scope: '' });
+  const alerts = await alertsAbout(db, lead.site, { ids });
   const members = [...new Map(history.map((row) => [row.id, row])).values()];
   return {
     ...timeline,
@@ -229,9 +172,3 @@ async function periodOf(
     to: handedOver ? Math.max(Date.parse(last.at), Date.parse(next.at) - 1) : end,
   };
 }
-
-/** Whether an alert that names this machine's hardware was about another machine's time on it. */
-const isOthers = ({ subject, evidence }: Alert, { lead, others }: NamedSubject): boolean => {
-  const ids = [subject, ...evidence].map(({ id }) => id);
-  return !ids.includes(lead.id) && others.some(({ id }) => ids.includes(id));
-};

@@ -1,9 +1,24 @@
-import { comparePositions, DamagedStore, iso, MINUTE, type SnapshotInfo } from '@stallwatch/core';
-import { catchPoison, withQuarantine } from '@stallwatch/log';
+import {
+  comparePositions,
+  DamagedStore,
+  iso,
+  MINUTE,
+  type Position,
+  type SavedState,
+} from '@stallwatch/core';
+import { catchPoison, withQuarantine, type Quarantine } from '@stallwatch/log';
 import { Fold, type Engine } from '@stallwatch/rules';
 import { Queue } from '@stallwatch/runtime';
 import { VENDORS } from '@stallwatch/sources';
-import { Archive, SnapshotStore, type Database } from '@stallwatch/store';
+import {
+  Archive,
+  checkpointAt,
+  firstPosition,
+  loadCheckpoint,
+  siteNames,
+  SnapshotStore,
+  type Database,
+} from '@stallwatch/store';
 import { giveWay } from '@stallwatch/runtime/pace';
 import { utc } from '../report/markdown.ts';
 
@@ -17,61 +32,101 @@ export interface States {
   db: Database;
   /** The sites that this process's own alerter follows. */
   engines?: ReadonlyMap<string, Engine>;
+  /** The present state of the others, if this process keeps that. */
+  kept?: { engineOf(site: string): Promise<Engine | undefined> };
 }
 
 /** Each site's engine as it was `at`, or is now. A live engine goes on changing at each `await`. */
 export async function enginesAt(
-  { db, engines }: States,
+  { db, engines, kept }: States,
   { at, site: only }: { at?: number; site?: string } = {},
 ): Promise<Engine[]> {
   const live = at === undefined ? new Map(engines) : new Map<string, Engine>();
   const found = [...live.values()].filter(({ site }) => (only ?? site.name) === site.name);
-  if (only && found.length > 0) return found;
-  for (const { site, first } of await new Archive(db).sites()) {
-    if (live.has(site) || (only ?? site) !== site) continue;
-    const all = (await new SnapshotStore(db).list('alerter')).filter((info) => info.site === site);
-    // Once history has expired, nothing can be told of a time before the oldest snapshot.
-    const hasExpired = all.some(({ position }) => comparePositions(position, first) < 0);
-    const starts = [
-      ...all.filter((info) => info.at <= (at ?? Infinity)),
-      ...(hasExpired ? [] : [undefined]),
-    ];
-    const fold = await refolds.run(() =>
-      firstIntact(starts, (start) => refold(db, { site, start, at })),
-    );
-    if (fold && fold.site.now > 0) found.push(fold.engine);
+  for (const site of only ? [only] : await siteNames(db)) {
+    if (live.has(site)) continue;
+    const engine =
+      kept && at === undefined
+        ? await kept.engineOf(site)
+        : (await refold(db, { site, at }))?.fold.engine;
+    if (engine && engine.site.now > 0) found.push(engine);
   }
   return found;
 }
 
-async function firstIntact<Start>(
-  starts: Start[],
-  fold: (start: Start) => Promise<Fold>,
-): Promise<Fold | undefined> {
-  for (const start of starts) {
-    try {
-      return await fold(start);
-    } catch (error) {
-      if (!(error instanceof DamagedStore) || start === starts.at(-1)) throw error;
-    }
-  }
-  return undefined;
+/** A site as it was folded from stored history, and how far. */
+export interface Refold {
+  fold: Fold;
+  position?: Position;
+  /** The wall time of the state that it began with. */
+  startedAt: number;
+  /** Since then the projector has missed events, which the archive therefore lacks. */
+  hasGap?: boolean;
 }
 
-function refold(
-  db: Database,
-  { site, start, at = Infinity }: { site: string; start?: SnapshotInfo; at?: number },
-): Promise<Fold> {
-  return withQuarantine(async (quarantine) => {
-    const fold = new Fold(site, VENDORS, start && (await new SnapshotStore(db).load(start)));
-    for await (const { event, at: time } of new Archive(db).events(site, start?.position)) {
-      if (time > at) break;
-      if (!quarantine.reasonFor(event)) catchPoison(event, () => fold.apply(event));
-      // On Kafka, an alerter of other sites may share this thread.
-      await giveWay();
+interface Start {
+  position?: Position;
+  at: number;
+  load(): Promise<SavedState>;
+}
+
+/** From the latest stored state that is intact. Gives nothing if the history does not go back to `at`. */
+export const refold = (db: Database, { site, at }: { site: string; at?: number }) =>
+  refolds.run(async (): Promise<Refold | undefined> => {
+    let damage: DamagedStore | undefined;
+    for await (const start of startsFor(db, site, at)) {
+      try {
+        return await withQuarantine(async (quarantine) => {
+          const fold = new Fold(site, VENDORS, await start.load());
+          const begun = { fold, position: start.position, startedAt: start.at };
+          await foldOn(db, begun, { at, quarantine });
+          return { ...begun, hasGap: false };
+        });
+      } catch (error) {
+        if (!(error instanceof DamagedStore)) throw error;
+        damage = error;
+      }
     }
-    return fold;
+    if (damage) throw damage;
+    return undefined;
   });
+
+/** The latest first. */
+async function* startsFor(db: Database, site: string, at?: number): AsyncIterable<Start> {
+  const store = new SnapshotStore(db);
+  const all = (await store.list('alerter')).filter((info) => info.site === site);
+  const snapshots = all.filter((info) => info.at <= (at ?? Infinity));
+  const checkpoint =
+    at === undefined ? undefined : await checkpointAt(db, { site, at }).catch(unlessDamaged);
+  if (checkpoint && checkpoint.at > (snapshots[0]?.at ?? 0))
+    yield { ...checkpoint, load: () => loadCheckpoint(db, checkpoint) };
+  for (const info of snapshots) yield { ...info, load: () => store.load(info) };
+  // Once history has expired, nothing can be told of a time before the oldest snapshot.
+  const first = await firstPosition(db, site);
+  if (first && !all.some(({ position }) => comparePositions(position, first) < 0))
+    yield { at: Date.now(), load: () => Promise.resolve({}) };
+}
+
+function unlessDamaged(error: unknown): undefined {
+  if (!(error instanceof DamagedStore)) throw error;
+}
+
+/** Folds the archived events that follow, up to `at` or to the last. */
+export async function foldOn(
+  db: Database,
+  state: Refold,
+  { at = Infinity, quarantine }: { at?: number; quarantine?: Quarantine } = {},
+): Promise<void> {
+  const { fold } = state;
+  const events = new Archive(db).events(fold.site.name, state.position);
+  for await (const { event, position, at: time } of events) {
+    if (time > at) break;
+    if (!quarantine?.reasonFor(event)) catchPoison(event, () => fold.apply(event));
+    state.position = position;
+    if (event.type === 'restated') state.hasGap = true;
+    // On Kafka, an alerter of other sites may share this thread.
+    await giveWay();
+  }
 }
 
 /** The time to show for these engines: the one asked for, unless their last event is far from it. */

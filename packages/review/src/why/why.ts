@@ -68,7 +68,7 @@ export async function whyOf(states: States, query: { name: string; at?: number }
   const subjects = troubled.flatMap(({ subject }) => site.get(subject.id)?.subject ?? []);
   const records = await recordsEverIn(states.db, site.name, subjects);
   const about = { site: site.name, ids: unique(records.map(({ id }) => id)) };
-  const earlier = await alertsAbout(states.db, { ...about, name: '', scope: '' });
+  const earlier = await alertsAbout(states.db, site.name, about);
   return {
     at: iso(then),
     site: site.name,
@@ -129,13 +129,12 @@ async function changesBefore(
     .flatMap(({ since }) => (since ? Date.parse(since) : []));
   const [first, last] =
     starts.length > 0 ? [Math.min(...starts), Math.max(...starts)] : [then, then];
-  const history = await historyOf(db, { ...about, to: Math.min(then, last + JUST_AFTER) });
+  const period = { from: first - JUST_BEFORE, to: Math.min(then, last + JUST_AFTER) };
+  const history = await historyOf(db, { ...about, ...period });
   const rows = stateChanges(history).filter(
     // What a source's first poll found is no change.
     ({ at, change, source }) =>
-      at >= iso(first - JUST_BEFORE) &&
-      change !== 'baseline' &&
-      !firstPolls.includes(`${source} ${at}`),
+      at >= iso(period.from) && change !== 'baseline' && !firstPolls.includes(`${source} ${at}`),
   );
   return statusEntries(rows).slice(-MAX_CHANGES);
 }

@@ -154,23 +154,41 @@ export const alertsById = (db: Database, prefix: string): Promise<Alert[]> =>
     prefix,
   });
 
-/**
- * Alerts with any of `ids` as subject or evidence, or that list `name` in `scope` as affected.
- * Oldest first.
- */
-export const alertsAbout = (
+/** A thing's records, and how an alert would list it as affected. */
+export interface About {
+  ids: string[];
+  name?: string;
+  scope?: string;
+}
+
+/** For each thing, the alerts with any of its records as subject or evidence, or that list it as affected. Oldest first. */
+export async function alertsAboutEach(
   db: Database,
-  about: { site: string; ids: string[]; name: string; scope: string },
-): Promise<Alert[]> =>
-  selectMany(
-    db,
-    alertRow,
-    `SELECT body FROM alerts WHERE site = {site:String} AND id IN (
-      SELECT id FROM stored_alerts WHERE site = {site:String}
-        AND (hasAny(records, {ids:Array(String)}) OR (has(affected, {name:String}) AND scope IN ('', {scope:String}))))
-    ORDER BY opened_at, id`,
-    about,
+  site: string,
+  things: About[],
+): Promise<Alert[][]> {
+  const fits = things.map(
+    (_, n) =>
+      `arrayExists(it -> it IN {ids${n}:Array(String)}, records) OR (has(affected, {name${n}:String}) AND scope IN ('', {scope${n}:String}))`,
   );
+  const params = things.flatMap(({ ids, name = '', scope = '' }, n) => [
+    [`ids${n}`, ids],
+    [`name${n}`, name],
+    [`scope${n}`, scope],
+  ]) as [string, Params[string]][];
+  const rows = await selectMany(
+    db,
+    z.object({ alert: alertJson, fits: z.array(z.number()) }),
+    `SELECT argMax(body, revision) AS alert, maxForEach([${fits.join(', ')}]) AS fits FROM stored_alerts
+    WHERE site = {site:String} AND id IN (SELECT id FROM stored_alerts WHERE site = {site:String} AND (${fits.join(' OR ')}))
+    GROUP BY id ORDER BY argMax(opened_at, revision), id`,
+    { site, ...Object.fromEntries(params) },
+  );
+  return things.map((_, n) => rows.flatMap(({ alert, fits }) => (fits[n] ? alert : [])));
+}
+
+export const alertsAbout = async (db: Database, site: string, thing: About): Promise<Alert[]> =>
+  (await alertsAboutEach(db, site, [thing])).flat();
 
 /** An alert's first and latest revisions. Its summary and cause change as evidence does. */
 export interface Episode {

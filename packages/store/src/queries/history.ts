@@ -1,8 +1,9 @@
-import type { Alert, Vendors } from '@stallwatch/core';
+import { groupBy, type Alert, type Position, type Vendors } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, timeParam, type Database } from '../database.ts';
 import type { Period } from './alerts.ts';
 import { IDS_PER_QUERY, selectMany, where } from './paging.ts';
+import { percentiles } from './stats.ts';
 import { RECORD_COLUMNS, recordSchema, type StatusRecord } from './status.ts';
 
 export const MAX_RECORDS = 500;
@@ -38,6 +39,8 @@ const shortIdsOf = (vendors: Vendors): string[] =>
     shortIds.map((kind) => `${system}/${kind}`),
   );
 
+const HOSTS_FIRST = `role = 'replica', witness = 'orchestrator' AND NOT (role = 'workload' AND id = subject), at DESC, id`;
+
 /** The records that have belonged to any of `subjects`, newest first. A host or a job comes ahead of its many tenants or parts. */
 export const recordsEverIn = (
   db: Database,
@@ -48,9 +51,31 @@ export const recordsEverIn = (
     db,
     recordSchema,
     `SELECT ${RECORD_COLUMNS} FROM stored_names WHERE site = {site:String} AND subject IN {subjects:Array(String)}
-    ORDER BY role = 'replica', witness = 'orchestrator' AND NOT (role = 'workload' AND id = subject), at DESC, id LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
+    ORDER BY ${HOSTS_FIRST} LIMIT 1 BY id LIMIT ${MAX_RECORDS}`,
     { site, subjects },
   );
+
+/** For each of these ids, what `recordsEverIn` gives for the subjects that it has belonged to, and its own rows. */
+export async function recordsEverWith(
+  db: Database,
+  site: string,
+  ids: string[],
+): Promise<{ cluster: StatusRecord[]; linked: StatusRecord[] }[]> {
+  const names = 'FROM stored_names WHERE site = {site:String}';
+  const rows = await selectMany(
+    db,
+    recordSchema,
+    `SELECT ${RECORD_COLUMNS} ${names} AND subject IN (SELECT subject ${names} AND id IN {ids:Array(String)})
+    ORDER BY ${HOSTS_FIRST} LIMIT 1 BY id, subject`,
+    { site, ids },
+  );
+  return ids.map((id) => {
+    const cluster = rows.filter((row) => row.id === id);
+    const all = rows.filter(({ subject }) => cluster.some((one) => one.subject === subject));
+    const linked = [...groupBy(all, (row) => row.id).values()].flatMap((some) => some.slice(0, 1));
+    return { cluster, linked: linked.slice(0, MAX_RECORDS) };
+  });
+}
 
 const changeSchema = recordSchema.extend({
   at: z.iso.datetime(),
@@ -58,18 +83,32 @@ const changeSchema = recordSchema.extend({
 });
 export type HistoryRow = z.infer<typeof changeSchema>;
 
+interface HistoryQuery {
+  site: string;
+  ids: string[];
+  /** Begin with the day of the last baseline before this, and not with all that is known. */
+  from?: number;
+  to: number;
+  /** Leave out the baselines that find a record not unwell. Each baseline costs a read, whatever else it holds. */
+  onlyTrouble?: boolean;
+  /** Only so many of the latest. */
+  limit?: number;
+}
+
 /** The changes to these records up to `to`, oldest first, each record's beginning with a full state. */
 export async function historyOf(
   db: Database,
-  query: { site: string; ids: string[]; to: number },
+  { from, onlyTrouble, limit = MAX_CHANGES, ...query }: HistoryQuery,
 ): Promise<HistoryRow[]> {
+  const firstDay = `(SELECT toDate(max(at)) FROM stored_baselines WHERE site = {site:String} AND at < ${timeParam('from')})`;
   const rows = await selectMany(
     db,
     changeSchema,
     `SELECT ${RECORD_COLUMNS}, at, change FROM stored_history
-    WHERE site = {site:String} AND id IN {ids:Array(String)} AND at <= ${timeParam('to')}
-    ORDER BY version DESC, id DESC LIMIT 1 BY id, version LIMIT ${MAX_CHANGES}`,
-    query,
+    PREWHERE id IN {ids:Array(String)} ${onlyTrouble ? `AND (change != 'baseline' OR health = 'unwell')` : ''}
+    WHERE site = {site:String} AND at <= ${timeParam('to')} ${from === undefined ? '' : `AND day >= ${firstDay}`}
+    ORDER BY version DESC, id DESC LIMIT 1 BY id, version LIMIT ${limit}`,
+    { ...query, from: from ?? 0 },
   );
   return rows.reverse();
 }
@@ -171,6 +210,25 @@ export async function changesIn(
   return rows.reverse();
 }
 
+/** The sites that have history. Each has a baseline from its first event on, and those are few to read. */
+export const siteNames = (db: Database): Promise<string[]> =>
+  select(
+    db,
+    z.object({ site: z.string() }).transform(({ site }) => site),
+    'SELECT DISTINCT site FROM stored_baselines ORDER BY site',
+  );
+
+/** Of a site's oldest event that has not expired. */
+export async function firstPosition(db: Database, site: string): Promise<Position | undefined> {
+  const [first] = await select(
+    db,
+    z.object({ epoch: z.number(), offset: z.number() }),
+    'SELECT epoch, offset FROM stored_events WHERE site = {site:String} ORDER BY site, epoch, offset LIMIT 1',
+    { site },
+  );
+  return first;
+}
+
 export const historySpanSchema = z.object({
   from: z.iso.datetime().nullable(),
   to: z.iso.datetime().nullable(),
@@ -179,11 +237,18 @@ export type HistorySpan = z.infer<typeof historySpanSchema>;
 
 /** From when to when there is history. It ends at the last event, even if the clock was once further on. */
 export async function historySpan(db: Database): Promise<HistorySpan> {
+  // The page asks every two seconds. Each of these reads an index or a few rows, where one GROUP BY would read every event.
+  const sites = await siteNames(db);
+  const lasts = sites.map(
+    (_, n) =>
+      `(SELECT at FROM stored_events WHERE site = {site${n}:String} ORDER BY site DESC, epoch DESC, offset DESC LIMIT 1)`,
+  );
   const [span] = await select(
     db,
     historySpanSchema,
-    `SELECT minOrNull(earliest) AS \`from\`, maxOrNull(latest) AS \`to\` FROM (
-      SELECT min(at) AS earliest, argMax(at, (epoch, offset)) AS latest FROM stored_events GROUP BY site)`,
+    `SELECT if(count() = 0, NULL, (SELECT min(at) FROM stored_events)) AS \`from\`, maxOrNull(at) AS \`to\`
+    FROM (${lasts.join(' UNION ALL ') || 'SELECT at FROM stored_events'})`,
+    Object.fromEntries(sites.map((site, n) => [`site${n}`, site])),
   );
   return span ?? { from: null, to: null };
 }
@@ -235,14 +300,11 @@ export function stageDurations(
     { from: query.from, to: query.to },
     { from: `at >= ${timeParam('from')}`, to: `at <= ${timeParam('to')}` },
   );
-  const nearestRank = (quantile: number): string =>
-    `arraySort(groupArray(seconds))[toUInt32(ceil(${quantile} * count()))]`;
   return select(
     db,
     durationRowSchema,
-    `SELECT source, multiIf({by:String} = 'pool', pool, {by:String} = 'zone', zone, {by:String} = 'image', image, '') AS \`group\`,
-      stage, count() AS samples, ${nearestRank(0.5)} AS p50Seconds, ${nearestRank(0.95)} AS p95Seconds
+    `SELECT source, ${query.by === 'source' ? "''" : query.by} AS \`group\`, stage, count() AS samples, ${percentiles('seconds')}
     FROM stages ${sql} GROUP BY source, \`group\`, stage ORDER BY source, \`group\`, min(at), stage LIMIT 10000`,
-    { ...params, by: query.by },
+    params,
   );
 }

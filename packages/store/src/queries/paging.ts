@@ -1,4 +1,4 @@
-import { chunks } from '@stallwatch/core';
+import { chunks, compiled } from '@stallwatch/core';
 import { z } from 'zod';
 import { select, type Database, type Params } from '../database.ts';
 import { mapPaced } from '@stallwatch/runtime/pace';
@@ -25,13 +25,21 @@ export interface Page<T> {
 export const pageSchema = <T extends z.ZodType>(item: T) =>
   z.object({ items: z.array(item), next: z.string().nullable() });
 
+/** Below this, compiling a schema takes longer than it saves. */
+const MANY = 500;
+
+function parseAll<T>(schema: z.ZodType<T>, rows: unknown[]): Promise<T[]> {
+  const quick = rows.length >= MANY ? compiled(schema) : undefined;
+  return mapPaced(rows, (row) => quick?.(row).data ?? schema.parse(row));
+}
+
 /** As `select`, for a query that can give thousands of rows, which take long to check. */
 export const selectMany = async <T>(
   db: Database,
   schema: z.ZodType<T>,
   sql: string,
   params?: Params,
-): Promise<T[]> => mapPaced(await db.query(sql, params), (row) => schema.parse(row));
+): Promise<T[]> => parseAll(schema, await db.query(sql, params));
 
 /** One page of `sql`, which must give each row a unique text column `sort_key`. */
 export async function selectPage<T>(
@@ -58,7 +66,7 @@ export async function selectPage<T>(
   const last =
     rows.length > limit ? z.object({ sort_key: z.string() }).parse(rows[limit - 1]) : undefined;
   return {
-    items: await mapPaced(rows.slice(0, limit), (row) => schema.parse(row)),
+    items: await parseAll(schema, rows.slice(0, limit)),
     next: last ? Buffer.from(last.sort_key).toString('base64url') : null,
   };
 }

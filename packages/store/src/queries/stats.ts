@@ -5,17 +5,21 @@ import { selectMany } from './paging.ts';
 export const statsGroupingSchema = z.enum(['machine', 'node', 'zone', 'image', 'model', 'rule']);
 
 /** `all` is one group, `subject` has one for each machine, unit and job, and `day` one for each UTC day. */
-type Grouping = z.infer<typeof statsGroupingSchema> | 'all' | 'subject' | 'day';
+export type StatsGrouping = z.infer<typeof statsGroupingSchema> | 'all' | 'subject' | 'day';
 
 interface Query {
-  by: Grouping;
+  /** All are counted in one pass over the rows. */
+  by: StatsGrouping[];
   from: number;
   to: number;
 }
 
-const GROUPS: Record<Grouping, string> = {
+/** A row, and which of the groupings it is of. */
+type Grouped<Schema extends z.ZodType> = z.infer<Schema> & { by: string };
+
+const GROUPS: Record<StatsGrouping, string> = {
   all: "'all'",
-  day: 'toString(toDate(at))',
+  day: 'toDate(at)',
   // Two models can each have a db/0.
   subject: `multiIf(kind IN ('machine', 'container') AND machine != '', machine,
     has(['', 'default', name], scope) OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
@@ -31,9 +35,18 @@ const seconds = z.number().nullable();
 const during = (column: string): string =>
   `${column} BETWEEN ${timeParam('from')} AND ${timeParam('to')}`;
 
-/** By nearest rank, as `durations` has it. Null if there are no values. */
-const percentile = (share: number, value: string): string =>
-  `if(count(${value}) = 0, NULL, arraySort(groupArray(${value}))[greatest(1, toUInt32(ceil(${share} * count(${value}))))])`;
+/** By nearest rank. ClickHouse would take the value after it where the share of the count is a whole number. */
+const level = (share: number): number => share - 1e-12;
+const median = (value: string): string => `quantileExactOrNull(${level(0.5)})(${value})`;
+
+/** The columns `p50Seconds` and `p95Seconds`, which are null if `value` always is. */
+export const percentiles = (value: string): string =>
+  [50, 95]
+    .map(
+      (percent, n) =>
+        `if(count(${value}) = 0, NULL, quantilesExact(${level(0.5)}, ${level(0.95)})(${value})[${n + 1}]) AS p${percent}Seconds`,
+    )
+    .join(', ');
 
 export const attemptTotalsSchema = z.object({
   group: z.string().describe('Empty for what has no such zone, image or other group'),
@@ -49,18 +62,34 @@ export const attemptTotalsSchema = z.object({
 export async function attemptTotals(
   db: Database,
   { by, ...period }: Query,
-): Promise<z.infer<typeof attemptTotalsSchema>[]> {
-  if (by === 'rule') return [];
-  return selectMany(
-    db,
-    attemptTotalsSchema,
-    `SELECT \`group\`, count() AS attempts, countIf(outcome = 'succeeded') AS succeeded, countIf(outcome = 'failed') AS failed,
-      countIf(outcome = 'abandoned') AS abandoned, ${percentile(0.5, 'took')} AS p50Seconds, ${percentile(0.95, 'took')} AS p95Seconds
-    FROM (SELECT ${GROUPS[by]} AS \`group\`, outcome, if(outcome = 'succeeded', seconds, NULL) AS took FROM attempts
-      WHERE ${during('at')} AND role != '${by === 'node' ? 'rollout' : 'replica'}')
-    GROUP BY \`group\``,
-    period,
-  );
+): Promise<Grouped<typeof attemptTotalsSchema>[]> {
+  const totals = async (some: StatsGrouping[], without: string) => {
+    if (some.length === 0) return [];
+    const key = (one: StatsGrouping): string => `by_${one}`;
+    const ofSet = (value: (one: StatsGrouping) => string): string =>
+      `multiIf(${some.map((one) => `grouping(${key(one)}) = 0, ${value(one)}`).join(', ')}, '')`;
+    return selectMany(
+      db,
+      attemptTotalsSchema.extend({ by: z.string() }),
+      `SELECT ${ofSet((one) => `'${one}'`)} AS \`by\`, ${ofSet((one) => `toString(${key(one)})`)} AS \`group\`, count() AS attempts,
+        countIf(is_success) AS succeeded, countIf(is_failure) AS failed, attempts - succeeded - failed AS abandoned, ${percentiles('took')}
+      FROM (SELECT ${some.map((one) => `${one === 'all' ? `materialize(${GROUPS.all})` : GROUPS[one]} AS ${key(one)}`).join(', ')},
+          outcome = 'succeeded' AS is_success, outcome = 'failed' AS is_failure, if(is_success, seconds, NULL) AS took
+        FROM attempts WHERE ${during('at')} AND role != '${without}')
+      GROUP BY GROUPING SETS (${some.map((one) => `(${key(one)})`).join(', ')})`,
+      period,
+    );
+  };
+  return [
+    ...(await totals(
+      by.filter((one) => one !== 'node' && one !== 'rule'),
+      'replica',
+    )),
+    ...(await totals(
+      by.filter((one) => one === 'node'),
+      'rollout',
+    )),
+  ];
 }
 
 export const incidentTotalsSchema = z.object({
@@ -79,24 +108,25 @@ export const incidentTotalsSchema = z.object({
 export function incidentTotals(
   db: Database,
   { by, ...period }: Query,
-): Promise<z.infer<typeof incidentTotalsSchema>[]> {
+): Promise<Grouped<typeof incidentTotalsSchema>[]> {
   const until = (time: string): string => `dateDiff('millisecond', min(since), ${time}) / 1000`;
   const endedAs = (reason: string): string => `countIf(end_reason = '${reason}')`;
   // Nobody knows when preexisting trouble began, so it has no times.
   const isOver = `NOT max(preexisting) AND countIf(resolved_at <= ${timeParam('to')}) = count()`;
   return selectMany(
     db,
-    incidentTotalsSchema,
-    `SELECT \`group\`, count() AS incidents, ${percentile(0.5, 'detect')} AS detectSeconds,
-      ${percentile(0.5, 'recover')} AS recoverSeconds, ${percentile(0.5, 'retire')} AS retireSeconds
+    incidentTotalsSchema.extend({ by: z.string() }),
+    `SELECT \`by\`, \`group\`, count() AS incidents, ${median('detect')} AS detectSeconds,
+      ${median('recover')} AS recoverSeconds, ${median('retire')} AS retireSeconds
     FROM (
-      SELECT ${GROUPS[by]} AS \`group\`, if(max(preexisting), NULL, ${until('min(opened_at)')}) AS detect,
+      SELECT (arrayJoin([${by.map((one) => `('${one}', toString(${GROUPS[one]}))`).join(', ')}]) AS pair).1 AS \`by\`, pair.2 AS \`group\`,
+        if(max(preexisting), NULL, ${until('min(opened_at)')}) AS detect,
         if(${isOver} AND ${endedAs('recovered')} > 0 AND ${endedAs('retired')} = 0, ${until('max(ended_at)')}, NULL) AS recover,
         if(${isOver} AND ${endedAs('retired')} > 0, ${until('max(ended_at)')}, NULL) AS retire
       FROM (SELECT * FROM troubles JOIN (SELECT site, id AS alert, rule, kind, name, scope, opened_at AS at
         FROM alerts WHERE ${during('opened_at')}) AS chosen USING (site, alert)) AS opened
-      LEFT JOIN alert_places USING (site, alert) GROUP BY \`group\`, site, incident)
-    GROUP BY \`group\``,
+      LEFT JOIN alert_places USING (site, alert) GROUP BY \`by\`, \`group\`, site, incident)
+    GROUP BY \`by\`, \`group\``,
     period,
   );
 }

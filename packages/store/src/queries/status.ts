@@ -5,6 +5,7 @@ import { matcherFilterKeys, ofMatchingSubject } from './matcherFilters.ts';
 import {
   hasWords,
   naturally,
+  selectMany,
   selectPage,
   where,
   wordsOf,
@@ -66,7 +67,7 @@ export const FOUND = `positionCaseInsensitiveUTF8(concat(name, ' ', hostname, ' 
 
 export function listStatus(
   db: Database,
-  query: StatusFilter & Paging,
+  query: StatusFilter & Paging & { order?: 'name' | 'id' },
 ): Promise<Page<StatusRecord>> {
   const { table, params } = statusAt(query.at);
   const chosen = where(query, {
@@ -79,12 +80,32 @@ export function listStatus(
     search: `(site, subject) IN (SELECT site, subject FROM ${table} WHERE ${FOUND})`,
   });
   const matching = ofMatchingSubject(query, table);
-  const sql = `SELECT ${RECORD_COLUMNS}, concatWithSeparator(' ', site, source, scope, kind, ${naturally('name')}, id) AS sort_key FROM ${table} ${chosen.sql} AND ${matching.sql}`;
-  return selectPage(db, recordSchema, {
-    sql,
-    params: { ...params, ...chosen.params, ...matching.params },
-    paging: query,
-  });
+  const from = `FROM ${table} ${chosen.sql} AND ${matching.sql}`;
+  const all = { ...params, ...chosen.params, ...matching.params };
+  if (query.order === 'id') return pageById(db, { from, params: all }, query);
+  const sql = `SELECT ${RECORD_COLUMNS}, concatWithSeparator(' ', site, source, scope, kind, ${naturally('name')}, id) AS sort_key ${from}`;
+  return selectPage(db, recordSchema, { sql, params: all, paging: query });
+}
+
+/** In the order of the tables' index. By name, each page of a fleet means sorting all of it. */
+async function pageById(
+  db: Database,
+  { from, params }: { from: string; params: Params },
+  { limit, cursor = '' }: Paging,
+): Promise<Page<StatusRecord>> {
+  const [afterSite = '', afterId = ''] = cursor
+    .split('.')
+    .map((part) => Buffer.from(part, 'base64url').toString());
+  const rows = await selectMany(
+    db,
+    recordSchema,
+    `SELECT ${RECORD_COLUMNS} ${from} AND (site > {afterSite:String} OR (site = {afterSite:String} AND id > {afterId:String}))
+    ORDER BY site, id LIMIT {limit:UInt32}`,
+    { ...params, afterSite, afterId, limit: limit + 1 },
+  );
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  const next = last && [last.site, last.id].map((part) => Buffer.from(part).toString('base64url'));
+  return { items: rows.slice(0, limit), next: next?.join('.') ?? null };
 }
 
 export const presentRecords = (

@@ -1,4 +1,4 @@
-import { chunks, type Alert } from '@stallwatch/core';
+import { alertSchema, chunks, type Alert } from '@stallwatch/core';
 import { z } from 'zod';
 import type { Database } from '../database.ts';
 import { IDS_PER_QUERY, selectMany } from './paging.ts';
@@ -12,7 +12,7 @@ const wholeTroubleSchema = z.object({
   openedAt: time,
   resolvedAt: time.nullable(),
   endedAt: time.nullable(),
-  endReason: z.string(),
+  endReason: alertSchema.shape.endReason.catch(null),
 });
 /** A row of the view `troubles`: an alert, with the times of all that it superseded or was superseded by. */
 export type WholeTrouble = z.infer<typeof wholeTroubleSchema>;

@@ -1,5 +1,5 @@
 import type { TargetFlags } from '@stallwatch/app';
-import { localTime, MINUTE } from '@stallwatch/core';
+import { compareText, localTime, MINUTE } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { StatusRecord } from '@stallwatch/store';
 import { allOf, withApi } from '../api.ts';
@@ -26,7 +26,9 @@ export async function status(flags: Flags): Promise<void> {
     label,
   };
   const { records, sources } = await withApi(flags, async (api) => ({
-    records: (await allOf(api, 'status', query)).flatMap(({ items }) => items),
+    records: byName(
+      (await allOf(api, 'status', { ...query, order: 'id' })).flatMap(({ items }) => items),
+    ),
     sources: await api('sources', { at: query.at }),
   }));
   const columns: Column<StatusRecord>[] = [
@@ -59,6 +61,16 @@ export async function status(flags: Flags): Promise<void> {
       : 'No poll has been stored yet.';
   printRows(records, columns, { flags, empty: `Nothing matches. ${span}` });
   for (const caveat of caveats(records, sources, query.at)) printNote(caveat);
+}
+
+/** As the API sorts them by default: machine 2 comes before machine 10. */
+function byName(records: StatusRecord[]): StatusRecord[] {
+  const keyed = records.map((record) => {
+    const { site, source, scope, kind, name, id } = record;
+    const padded = name.replace(/0*(\d+)/g, (_, digits: string) => digits.padStart(6, '0'));
+    return { record, key: [site, source, scope, kind, padded, id].join(' ') };
+  });
+  return keyed.sort((a, b) => compareText(a.key, b.key)).map(({ record }) => record);
 }
 
 /** Reasons why these records may be out of date. */

@@ -1,11 +1,13 @@
 import { getHeapStatistics } from 'node:v8';
-import { HOUR, MINUTE } from '@stallwatch/core';
+import { DAY, HOUR, MINUTE } from '@stallwatch/core';
 import type { WorkerName } from '../route.ts';
 
 export interface WorkerLimits {
   /** How long a request may run. Its time in the queue does not count. */
   timeMs: number;
   heapMib: number;
+  /** How long its thread stays when it has nothing to do. */
+  idleMs?: number;
   /** How many requests may wait behind the one that runs. */
   waiting: number;
   /** What to do about a request that takes too much time or memory. */
@@ -27,6 +29,8 @@ export const WORKER_LIMITS: Record<WorkerName, WorkerLimits> = {
     timeMs: 15 * MINUTE,
     heapMib: OWN_HEAP_MIB,
     waiting: 64,
+    // A new thread must load and compile the rules, which takes as long again as the answer.
+    idleMs: 21 * DAY,
     advice: 'Run the command on a backup, with --data-dir.',
   },
   backtest: {

@@ -29,7 +29,9 @@ export class RouteWorker {
       filename: entry.href,
       minThreads: 0,
       maxThreads: 1,
-      idleTimeout: IDLE_MS,
+      idleTimeout: limits.idleMs ?? IDLE_MS,
+      // A thread that sleeps in `Atomics.wait` never gives back the memory of its last request.
+      useAtomics: false,
       resourceLimits: { maxOldGenerationSizeMb: limits.heapMib },
     });
     // The pool emits this when a thread cannot start. With no listener, that would end the whole process.

@@ -1,0 +1,68 @@
+import { HOUR, MINUTE, SECOND } from '@stallwatch/core';
+import type { Engine } from '@stallwatch/rules';
+import { pause, Queue } from '@stallwatch/runtime';
+import { SnapshotStore, type Database } from '@stallwatch/store';
+import { foldOn, refold, type Refold } from './refold.ts';
+
+const FOLLOW_EVERY = 10 * SECOND;
+/** A piece of a snapshot has 2,000 items, so this is some 150,000 machines, and 600 MB. */
+const MAX_PIECES = 320;
+
+/**
+ * The present state of the sites whose alerter is in another process. It follows the archive, so that a question has
+ * only the last few seconds to fold, and not a whole snapshot to load.
+ */
+export class KeptFolds {
+  readonly #kept = new Map<string, Refold>();
+  readonly #turns = new Queue();
+  #wanted = new Set<string>();
+
+  constructor(
+    private readonly db: Database,
+    /** The sites that this process's own alerter follows. */
+    private readonly live: ReadonlyMap<string, unknown>,
+  ) {}
+
+  engineOf(site: string): Promise<Engine | undefined> {
+    return this.#turns.run(async () => {
+      const kept = this.#kept.get(site);
+      // A fold that has failed may be half changed. A new one passes over what made it fail.
+      this.#kept.delete(site);
+      const followed =
+        kept &&
+        (await foldOn(this.db, kept).then(
+          () => kept,
+          () => undefined,
+        ));
+      const fresh = followed && !followed.hasGap ? followed : await refold(this.db, { site });
+      if (fresh && this.#wanted.has(site)) this.#kept.set(site, fresh);
+      return fresh?.fold.engine;
+    });
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    for (let wait = SECOND; await pause(wait, signal);)
+      // Whoever asks is told why the store cannot be read.
+      wait = await this.follow().then(
+        () => FOLLOW_EVERY,
+        () => MINUTE,
+      );
+  }
+
+  /** Brings as many sites as there is room for up to date. The rest are loaded for each question. */
+  async follow(): Promise<void> {
+    let room = MAX_PIECES;
+    const snapshots = (await new SnapshotStore(this.db).latest('alerter')).filter(
+      ({ site, pieces }) => !this.live.has(site) && pieces <= room && (room -= pieces) >= 0,
+    );
+    this.#wanted = new Set(snapshots.map(({ site }) => site));
+    for (const site of this.#kept.keys()) if (!this.#wanted.has(site)) this.#kept.delete(site);
+    for (const { site, at } of snapshots) {
+      const kept = this.#kept.get(site);
+      // The alerter's own state is the truth. It is ahead of the archive while the projector is down.
+      if (kept && at > Math.min(kept.startedAt + HOUR, kept.fold.site.wallTime() + MINUTE))
+        this.#kept.delete(site);
+      await this.engineOf(site);
+    }
+  }
+}
