@@ -3,6 +3,7 @@ import { collect, type Watcher } from '@stallwatch/collector';
 import { UserError, type Site } from '@stallwatch/core';
 import { loadListener, type IngestAccess, type Listener } from '@stallwatch/gateway';
 import { checkSnapshot } from '@stallwatch/log';
+import { KeptFolds } from '@stallwatch/review';
 import type { Engine } from '@stallwatch/rules';
 import { runTasks, startTracing, TaskSlot, type Task } from '@stallwatch/runtime';
 import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/store';
@@ -78,6 +79,10 @@ export async function runServices(
   const tasks: Task[] = [listener.run, (stop) => collector.run(stop), (stop) => folds.run(stop)];
   const { owner } = backend;
   if (owner) tasks.push((stop) => owner.keep(stop));
+  if (config.kafka && instance.services.includes('gateway')) {
+    const kept = (backend.context.kept = new KeptFolds(backend.db, state.engines));
+    tasks.push((stop) => kept.run(stop));
+  }
   // On Kafka the heap may grow freely: collecting it often would make catching up on a backlog much slower.
   await runTasks(config.kafka ? tasks : [limitHeapGrowth, ...tasks], signal);
 }
