@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { ROUTES, type Context, type Route } from '@stallwatch/gateway';
 import { Problems } from '@stallwatch/runtime';
 import { changesPerBaseline, openStore, type Database } from '@stallwatch/store';
+import { makePast } from '../answers/past.ts';
 import { numberOf } from '../query.ts';
 import { serve } from '../serve.ts';
 import type { Size } from '../size.ts';
@@ -83,6 +84,8 @@ function readOnlyContext(db: Database): Context {
 }
 
 export const methods = serve({
+  makePast,
+
   async measure(options: Size & { dataDir: string }) {
     const db = await openStore(options);
     const second = await fill(db, options);
