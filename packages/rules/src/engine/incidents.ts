@@ -54,6 +54,8 @@ const slotOf = ({ key, named }: CauseKey, since: number): string =>
 export type Known = {
   troubles: Pick<Troubles, 'of' | 'at' | 'ofRule'>;
   incidents: Pick<Incidents, 'find'>;
+  /** No trouble changes until the next event, as when pending ones are described. */
+  isAtRest?: boolean;
 };
 
 /** Where the alert for a finding would belong, if its trouble began at `since`. */
@@ -102,11 +104,14 @@ function byComparison(
     const key = suspectsFor(site, record).find((one) => find(one));
     return key ? { incident: find(key), commonCause: null } : undefined;
   }
-  const { key, strength } = blame.cause;
+  const [{ key, strength }, { sufferers }] = [blame.cause, blame];
+  const earliest = (): string | undefined => earliestAmong(site, blame, known);
   const incident =
     (strength === 'named' ? find(key, true) : undefined) ??
     find(key) ??
-    earliestAmong(site, blame, known);
+    (known.isAtRest
+      ? site.memo(`earliest ${key} ${sufferers[0]?.id} ${sufferers.length}`, earliest)
+      : earliest());
   return {
     ...memberBy(blame.cause, incident),
     comparison: ofTwins ? undefined : comparisonOf(blame),

@@ -72,7 +72,7 @@ const alertOf = (site: Site, { clock }: Trouble, found: Assessment, severity: Se
 
 /** The alert that a pending trouble would have. */
 export function preview(site: Site, trouble: Trouble, known: Known): Pending | undefined {
-  const found = assessNow(site, trouble, known);
+  const found = assessNow(site, trouble, { ...known, isAtRest: true });
   if (!found) return undefined;
   const dueAt = deadlineOf(found, trouble.clock.since);
   const isCritical = found.criticalAt !== undefined && found.criticalAt <= dueAt;
