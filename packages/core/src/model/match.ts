@@ -19,9 +19,9 @@ export type Matchable = Pick<
 const DOMAINS = ['zone', 'hypervisor'];
 
 /** A dead host's witnesses include its guests, and to silence one of those is not to silence the rest. */
-const ownRecordsOf = ({ subject, evidence, hosts }: Matchable): { id: string; name: string }[] => [
-  subject,
-  ...evidence.filter(({ name }) => !DOMAINS.includes(subject.kind) || hosts.includes(name)),
+const ownRecordsOf = (one: Matchable): { id: string; name: string }[] => [
+  one.subject,
+  ...one.evidence.filter(({ name }) => !DOMAINS.includes(one.subject.kind) || one.hosts.includes(name)),
 ];
 
 /** A record's id is its source, its kind and then the vendor's own id. */
