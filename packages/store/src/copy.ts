@@ -5,6 +5,7 @@ import { whileCopying } from './integrity.ts';
 const SNAPSHOTS = 'stored_snapshots';
 const TABLES = `SELECT name FROM system.tables
   WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND startsWith(name, 'stored_') AND name != 'stored_migrations'
+    AND NOT startsWith(name, 'stored_checkpoint')
   ORDER BY name != '${SNAPSHOTS}', name != 'stored_snapshot_pieces', name = 'stored_log', name`;
 
 /** A table's rows in JSONEachRow, in chunks that end at a row's end. */
@@ -13,7 +14,7 @@ export type RowSource = (table: string) => AsyncIterable<Buffer>;
 /**
  * The tables, in the order that gives a consistent copy while stallwatch runs. Snapshots come
  * first, so that the copy has every row that they assume was written. The log comes last, so that
- * it has the event behind every copied row.
+ * it has the event behind every copied row. Checkpoints only save time, and would double that of a copy.
  */
 export const storedTables = (db: Database): Promise<string[]> =>
   select(
