@@ -1,4 +1,5 @@
 import { scratchDirectory } from '../test/servers/process.ts';
+import { measureAnswers } from './answers.ts';
 import { measureIdle, measureReplicas } from './cluster.ts';
 import { measurePoll, measureStartUp } from './commands.ts';
 import { measureSingleHeartbeats } from './heartbeats.ts';
@@ -26,6 +27,8 @@ export const PARTS = {
       const dataDir = keep(scratchDirectory()).path;
       return keep(startWorker('history')).call('measure', { ...size, dataDir });
     }),
+  answers: measureAnswers,
+  answersAtTenTimes: (size) => measureAnswers({ ...size, machines: size.machines * 10 }),
   tenfold: (size) =>
     measureOurs({ ...size, machines: size.machines * 10, pollers: false, heapMb: 8000 }),
   oneReplica: (size) => measureReplicas(size, 1),
