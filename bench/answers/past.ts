@@ -44,7 +44,7 @@ export async function makePast(options: {
   recorder.breakSome();
   await recorder.run(start, start + FOLDED / 2);
   const alerts = recorder.state.engine.openAlerts();
-  for (const [n, { id }] of alerts.slice(0, 20).entries()) {
+  for (const [n, { id }] of alerts.slice(0, Math.ceil(alerts.length / 25)).entries()) {
     const who = { author: 'sam', comment: 'New disks' };
     const times = { startsAt: start, endsAt: Date.now() + DAY };
     const silence = {

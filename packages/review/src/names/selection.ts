@@ -48,25 +48,40 @@ export const thingsIn = (site: Site): Thing[] =>
 export function thingLedBy(site: Site, head: Resource): Thing[] {
   const of = head.id === head.subject && Subject.of(site, head);
   if (!of || of.lead.phase === 'gone') return [];
-  // Hosts and zones are costly to work out, and most matchers use neither.
-  let places: ReturnType<typeof placesOf> | undefined;
-  const thing = {
-    of,
-    rule: '',
-    site: site.name,
-    subject: nameOf(site, of),
-    evidence: of.own.map((record) => evidenceOf(site, record)),
-    get hosts() {
-      return (places ??= placesOf(site, of.lead)).hosts;
-    },
-    get labels() {
-      return labelsOf(site, of.own);
-    },
-    get zones() {
-      return (places ??= placesOf(site, of.lead)).zones;
-    },
-  };
-  return [thing];
+  return [new LazyThing(site, of)];
+}
+
+/** Most matchers have one or two keys, so the values of the others are not worked out for a whole fleet. */
+class LazyThing implements Thing {
+  readonly rule = '';
+  readonly site: string;
+  readonly subject: Thing['subject'];
+  readonly #site: Site;
+  #evidence: Thing['evidence'] | undefined;
+  #places: ReturnType<typeof placesOf> | undefined;
+
+  constructor(
+    site: Site,
+    readonly of: Subject,
+  ) {
+    [this.#site, this.site, this.subject] = [site, site.name, nameOf(site, of)];
+  }
+
+  get evidence(): Thing['evidence'] {
+    return (this.#evidence ??= this.of.own.map((record) => evidenceOf(this.#site, record)));
+  }
+
+  get labels(): Thing['labels'] {
+    return labelsOf(this.#site, this.of.own);
+  }
+
+  get hosts(): string[] {
+    return (this.#places ??= placesOf(this.#site, this.of.lead)).hosts;
+  }
+
+  get zones(): string[] {
+    return (this.#places ??= placesOf(this.#site, this.of.lead)).zones;
+  }
 }
 
 export const thingPart = (match: Match): Match =>

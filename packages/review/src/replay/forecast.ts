@@ -3,9 +3,11 @@ import {
   DAY,
   iso,
   PollWriter,
+  project,
   Site,
   Writer,
   type Alert,
+  type Event,
   type Fault,
   type Policy,
   type Reading,
@@ -39,23 +41,21 @@ export function forecast(
       witness,
       startedAt: at,
     });
-    return (time: number): void => {
+    return (time: number): Event[] => {
       const timing = { at: time, clock: { id: CLOCK, uptime: time }, tookMs: 0, nextInMs: 0 };
-      const events =
-        'fault' in one ? writer.failed(one.fault, timing) : writer.read(one.reading, timing);
-      for (const event of events) fold.apply(event);
+      return 'fault' in one ? writer.failed(one.fault, timing) : writer.read(one.reading, timing);
     };
   });
 
-  // No alert opens before `configured`, so poll first, and the rules see all sources at once.
-  for (const poll of pollers) poll(at);
+  // The rules first run at `configured`, and so see all sources at once, and each subject only once.
+  for (const event of pollers.flatMap((poll) => poll(at))) project(fold.site, event);
   fold.apply(operator.stamp({ type: 'configured', policy }, at));
   const deadlines = Object.values(policy.rules).flatMap((rule) =>
     [rule, ...(rule.overrides ?? [])].map(({ after = 0 }) => (after === 'auto' ? 0 : after)),
   );
   const later =
     at + Math.max(DAY, ...deadlines, ...(policy.customRules ?? []).map(({ after }) => after));
-  for (const poll of pollers) poll(later);
+  for (const event of pollers.flatMap((poll) => poll(later))) fold.apply(event);
 
   const dated = (since: string | null): string | null =>
     since !== null && Date.parse(since) < at ? since : null;

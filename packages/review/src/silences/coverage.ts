@@ -59,7 +59,9 @@ export async function coverageOf(engines: Engine[], silence: Silence): Promise<S
       : undefined;
   const chosen = match && (await known?.select(match));
   const things = chosen?.things ?? [];
-  const typos = match && known ? await known.misses(match) : [];
+  // A pattern that fits something which was chosen is no typo, and those are few to look through.
+  const mayHaveTypos = match && chosen && !(await chosen.fitsEach(match));
+  const typos = mayHaveTypos && known ? await known.misses(match) : [];
   const fitsNothing =
     match && known && things.length + alerts.length + pending.length + typos.length === 0;
   const others = [];

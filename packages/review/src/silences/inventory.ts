@@ -51,6 +51,16 @@ export class Inventory {
     return (await findPaced(this.things, (thing) => matches(part, thing))) !== undefined;
   }
 
+  /** Whether each pattern of `match` fits some thing. */
+  async fitsEach(match: Match): Promise<boolean> {
+    for (const key of thingKeysOf(match)) {
+      const known = await this.#valuesOf(key);
+      const missing = await findPaced(patternsOf(match, key), (pattern) => !known.has(pattern));
+      if (missing !== undefined) return false;
+    }
+    return true;
+  }
+
   /** A sentence for each pattern that fits nothing, with what was probably meant. */
   async misses(match: Match): Promise<string[]> {
     const sentences = [];

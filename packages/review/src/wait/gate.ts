@@ -3,12 +3,14 @@ import {
   isMachine,
   patternsOf,
   PollWriter,
+  project,
   SECOND,
   Subject,
   troubleKeyOf,
   unique,
   Writer,
   type Coverage,
+  type Event,
   type Fault,
   type Policy,
   type Reading,
@@ -85,13 +87,17 @@ export class Gate {
     policy: Policy,
     first: GatePoll[],
   ) {
-    for (const one of first) this.take(one);
+    for (const one of first) this.#take(one, ({ site }, event) => project(site, event));
     const { at = 0, clock } = first.at(-1)?.poll.timing ?? {};
     for (const { fold, writer } of this.#sites.values())
       fold.apply(writer.stamp({ type: 'configured', policy }, at, clock));
   }
 
-  take({ source: { name, site, type }, poll }: GatePoll): void {
+  take(poll: GatePoll): void {
+    this.#take(poll, (fold, event) => fold.apply(event));
+  }
+
+  #take({ source: { name, site, type }, poll }: GatePoll, apply: (fold: Fold, event: Event) => unknown): void {
     const { at, clock, tookMs } = poll.timing;
     const watched = this.#sites.get(site) ?? this.#watch(site);
     const { fold } = watched;
@@ -106,7 +112,7 @@ export class Gate {
     const events = poll.fault
       ? source.writer.failed(poll.fault, poll.timing)
       : source.writer.read(source.hopeless.mark(this.#asItBears(poll.reading)), poll.timing);
-    for (const event of events) fold.apply(event);
+    for (const event of events) apply(fold, event);
     this.#now = Math.max(this.#now, clock?.uptime ?? at);
     source.isPartial = mayHideMatches(poll);
     if (!poll.fault) source.readAt = (clock?.uptime ?? at) - (poll.ageMs ?? tookMs);

@@ -1,6 +1,6 @@
 import { HOUR, MINUTE, SECOND } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
-import { pause, Queue } from '@stallwatch/runtime';
+import { pause, Queue, unlessAborted } from '@stallwatch/runtime';
 import { SnapshotStore, type Database } from '@stallwatch/store';
 import { foldOn, refold, type Refold } from './refold.ts';
 
@@ -15,7 +15,8 @@ const MAX_PIECES = 320;
 export class KeptFolds {
   readonly #kept = new Map<string, Refold>();
   readonly #turns = new Queue();
-  #wanted = new Set<string>();
+  /** The id of the latest snapshot of each site that there is room for. */
+  #wanted = new Map<string, string>();
 
   constructor(
     private readonly db: Database,
@@ -43,7 +44,7 @@ export class KeptFolds {
   async run(signal: AbortSignal): Promise<void> {
     for (let wait = SECOND; await pause(wait, signal);)
       // Whoever asks is told why the store cannot be read.
-      wait = await this.follow().then(
+      wait = await unlessAborted(this.follow(), signal).then(
         () => FOLLOW_EVERY,
         () => MINUTE,
       );
@@ -55,11 +56,12 @@ export class KeptFolds {
     const snapshots = (await new SnapshotStore(this.db).latest('alerter')).filter(
       ({ site, pieces }) => !this.live.has(site) && pieces <= room && (room -= pieces) >= 0,
     );
-    this.#wanted = new Set(snapshots.map(({ site }) => site));
+    const before = this.#wanted;
+    this.#wanted = new Map(snapshots.map(({ site, id }) => [site, id]));
     for (const site of this.#kept.keys()) if (!this.#wanted.has(site)) this.#kept.delete(site);
-    for (const { site, at } of snapshots) {
-      const kept = this.#kept.get(site);
-      // The alerter's own state is the truth. It is ahead of the archive while the projector is down.
+    for (const { site, id, at } of snapshots) {
+      const kept = id !== before.get(site) && this.#kept.get(site);
+      // The alerter's own state is the truth, so begin again from it each hour, and while the projector is behind.
       if (kept && at > Math.min(kept.startedAt + HOUR, kept.fold.site.wallTime() + MINUTE))
         this.#kept.delete(site);
       await this.engineOf(site);

@@ -1,10 +1,6 @@
 const RESOURCE = `site, id, kind, name, source, system, witness, scope, subject, phase, status, message,
   since, instance_id, hostname, unlisted, at`;
 const ADDED = 'host, zone, working, wanted, role, worst, worst_phase';
-const LATEST = `${RESOURCE}, ${ADDED}, health, labels_json`
-  .split(/,\s+/)
-  .slice(2)
-  .map((name) => `argMax(past.${name}, version) AS ${name}`);
 
 const TIME = `{time:DateTime64(3, 'UTC')}`;
 const CHOSEN = `(SELECT site, max((toDate(at), version, at)) AS chosen FROM stored_baselines
@@ -79,14 +75,15 @@ export const health = [
   `CREATE OR REPLACE VIEW status_history AS
   SELECT ${RESOURCE}, day, version, change, ${ADDED}, health, labels FROM stored_history FINAL`,
 
+  // Reading backwards in the table's own order gives each record's last row at half the cost of grouping them.
   `CREATE OR REPLACE VIEW status_at AS
   SELECT ${RESOURCE}, ${ADDED}, ${shownHealth(TIME)}, ${LABELS} AS labels FROM (
-    SELECT site, id, ${LATEST.join(', ')} FROM stored_history AS past
+    SELECT ${RESOURCE}, ${ADDED}, health, labels_json, version, change FROM stored_history AS past
     WHERE past.at <= ${TIME} AND baseline = (SELECT maxMap(map(site, chosen.3)) FROM ${CHOSEN})[site]
       AND indexHint((site, day, baseline) IN (SELECT site, chosen.1, chosen.3 FROM ${CHOSEN}))
-    GROUP BY site, id HAVING NOT argMax(change = 'removed', version)
-      AND max(version) >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]
-    SETTINGS optimize_move_to_prewhere = 0) AS one`,
+    ORDER BY site DESC, day DESC, baseline DESC, id DESC, version DESC LIMIT 1 BY site, id
+    SETTINGS optimize_move_to_prewhere = 0) AS one
+  WHERE change != 'removed' AND version >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]`,
 
   `ALTER TABLE stored_attempts ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE}`,
 

@@ -129,14 +129,23 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
   };
 }
 
-const SHOWN = `{phases:Array(String)}[rank % ${PHASES.length} + 1] AS phase,
-  {healths:Array(String)}[intDiv(rank, ${PHASES.length}) + 1] AS health`;
+const phaseOf = (rank: string): string => `{phases:Array(String)}[${rank} % ${PHASES.length} + 1]`;
+const healthOf = (rank: string): string => `{healths:Array(String)}[intDiv(${rank}, ${PHASES.length}) + 1]`;
+const SHOWN = `${phaseOf('rank')} AS phase, ${healthOf('rank')} AS health`;
 const COLUMNS = `site, subject, title AS name, lead AS id, works AS working, wants AS wanted, culprit, ${SHOWN}`;
 const IS_CHOSEN = `has(['', phase], {phase:String}) AND has(['', health], {health:String})`;
 const rowSchema = itemSchema
   .pick({ site: true, subject: true, name: true, id: true, phase: true, health: true })
   .extend({ working: z.int(), wanted: z.int(), culprit: z.string() });
 type Row = z.infer<typeof rowSchema>;
+
+/** Each row of a page has the counts of the whole list, which spares a second pass over the fleet. */
+const pageRowSchema = rowSchema.extend({
+  changedAt: z.iso.datetime(),
+  ranks: z.array(z.tuple([countSchema.shape.phase, healthSchema, z.number()])).transform((all) =>
+    all.map(([phase, health, count]) => ({ phase, health, count })),
+  ),
+});
 
 /**
  * Machines, units or jobs, each with all its witnesses, worst first. With `orderAt`, the list has the members
@@ -149,18 +158,20 @@ export async function listFleet(
   const { at, orderAt = at } = query;
   const then = { ...query, at: orderAt, hushed: query.hushedThen };
   const { sql, params } = subjectsOf(then);
-  const counts = await countsOf(db, query);
   const totalOf = (all: Fleet['phases']): number =>
     sumBy(all, ({ phase, health, count }) =>
       (query.phase ?? phase) === phase && (query.health ?? health) === health ? count : 0,
     );
-  const page = await selectPage(db, rowSchema.extend({ changedAt: z.iso.datetime() }), {
+  const page = await selectPage(db, pageRowSchema, {
     sql: `SELECT ${COLUMNS}, ${LAST_WRITE} AS changedAt,
+        arrayMap((one, n) -> (${phaseOf('one')}, ${healthOf('one')}, n), tally.1, tally.2) AS ranks,
         concatWithSeparator(' ', toString(rank + 100), ${naturally('title')}, site, subject) AS sort_key
-      FROM (${sql}) WHERE ${IS_CHOSEN}`,
+      FROM (SELECT *, sumMap([toUInt32(rank)], [toUInt64(1)]) OVER () AS tally FROM (${sql})) WHERE ${IS_CHOSEN}`,
     params: { ...params, phase: query.phase ?? '', health: query.health ?? '' },
     paging: query,
   });
+  const listed = page.items[0]?.ranks ?? (await countsOf(db, then));
+  const counts = orderAt === at ? listed : await countsOf(db, query);
   return {
     phases: [...groupBy(counts, ({ phase }) => phase).values()].flatMap(([worst, ...others]) =>
       worst ? { ...worst, count: worst.count + sumBy(others, ({ count }) => count) } : [],
@@ -169,7 +180,7 @@ export async function listFleet(
     items: await itemsOf(db, page.items, { kind: query.kind, at, isOld: orderAt !== at }),
     next: page.next,
     total: totalOf(counts),
-    listed: totalOf(orderAt === at ? counts : await countsOf(db, then)),
+    listed: totalOf(listed),
     orderAt: orderAt === undefined ? (page.items[0]?.changedAt ?? null) : iso(orderAt),
   };
 }

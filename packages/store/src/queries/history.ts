@@ -199,12 +199,16 @@ export async function changesIn(
   const rows = await selectMany(
     db,
     changeSchema,
-    `SELECT ${RECORD_COLUMNS}, at, change FROM (
-      SELECT *, lagInFrame((phase, status, message)) OVER (PARTITION BY site, id ORDER BY version) AS earlier
-      FROM status_history WHERE ${days}
-        AND (site, id) IN (SELECT site, id FROM stored_history WHERE ${days} AND at >= ${from} AND change != 'baseline'))
-    WHERE at >= ${from} AND change != 'baseline' AND (change != 'changed' OR earlier != (phase, status, message))
-    ORDER BY at DESC, version DESC, id DESC LIMIT {limit:UInt32}`,
+    // Only the rows that are chosen are read whole.
+    `SELECT ${RECORD_COLUMNS}, at, change FROM stored_history WHERE ${days} AND at >= ${from} AND (site, id, version) IN (
+      SELECT site, id, version FROM (
+        SELECT site, id, version, at, change, cityHash64(phase, status, message) AS state,
+          lagInFrame(state) OVER (PARTITION BY cityHash64(site, id) ORDER BY version) AS earlier
+        FROM stored_history WHERE ${days} AND cityHash64(site, id) IN (
+          SELECT cityHash64(site, id) FROM stored_history WHERE ${days} AND at >= ${from} AND change != 'baseline'))
+      WHERE at >= ${from} AND change != 'baseline' AND (change != 'changed' OR earlier != state)
+      ORDER BY at DESC, version DESC, id DESC LIMIT 1 BY site, id, version LIMIT {limit:UInt32})
+    ORDER BY at DESC, version DESC, id DESC LIMIT 1 BY site, id, version`,
     query,
   );
   return rows.reverse();

@@ -74,7 +74,8 @@ export function listStatus(
     site: 'site = {site:String}',
     source: 'source = {source:String}',
     scope: 'scope = {scope:String}',
-    kind: 'kind = {kind:String}',
+    // Every screen asks for the sources. By their ids the index finds them, and the fleet is not read.
+    kind: `kind = {kind:String} ${query.kind === 'source' ? `AND id IN (SELECT id FROM stored_names WHERE kind = 'source')` : ''}`,
     phase: 'phase = {phase:String}',
     health: 'health = {health:String}',
     search: `(site, subject) IN (SELECT site, subject FROM ${table} WHERE ${FOUND})`,
@@ -87,23 +88,37 @@ export function listStatus(
   return selectPage(db, recordSchema, { sql, params: all, paging: query });
 }
 
+const keySchema = recordSchema.pick({ site: true, id: true });
+const AFTER = `(site > {afterSite:String} OR (site = {afterSite:String} AND id > {afterId:String}))`;
+const UP_TO = `(site < {endSite:String} OR (site = {endSite:String} AND id <= {endId:String}))`;
+
 /** In the order of the tables' index. By name, each page of a fleet means sorting all of it. */
 async function pageById(
   db: Database,
   { from, params }: { from: string; params: Params },
-  { limit, cursor = '' }: Paging,
+  { limit, cursor = '', at, search, id, label }: StatusFilter & Paging,
 ): Promise<Page<StatusRecord>> {
   const [afterSite = '', afterId = ''] = cursor
     .split('.')
     .map((part) => Buffer.from(part, 'base64url').toString());
+  const page = { afterSite, afterId, limit };
+  // The past is read from its end, so a page must be given one. It is where a page of the present would end.
+  const [end] =
+    at === undefined || (search ?? id ?? label)
+      ? []
+      : await select(
+          db,
+          keySchema,
+          `SELECT site, id FROM status WHERE ${AFTER} ORDER BY site, id LIMIT 1 OFFSET {limit:UInt32} - 1`,
+          page,
+        );
   const rows = await selectMany(
     db,
     recordSchema,
-    `SELECT ${RECORD_COLUMNS} ${from} AND (site > {afterSite:String} OR (site = {afterSite:String} AND id > {afterId:String}))
-    ORDER BY site, id LIMIT {limit:UInt32}`,
-    { ...params, afterSite, afterId, limit: limit + 1 },
+    `SELECT ${RECORD_COLUMNS} ${from} AND ${AFTER} ${end ? `AND ${UP_TO}` : ''} ORDER BY site, id LIMIT {limit:UInt32} + 1`,
+    { ...params, ...page, ...(end && { endSite: end.site, endId: end.id }) },
   );
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  const last = rows.length > limit ? rows[limit - 1] : end;
   const next = last && [last.site, last.id].map((part) => Buffer.from(part).toString('base64url'));
   return { items: rows.slice(0, limit), next: next?.join('.') ?? null };
 }
