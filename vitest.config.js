@@ -5,7 +5,11 @@ import { BaseSequencer } from 'vitest/node';
 const OTHER_SUITES = ['real', 'openstack', 'kubelets', 'vendors', 'samples'];
 
 /** Both `npm test` and `npm run test:real` run these, each on its own engines or log. */
-const ON_BOTH = ['test/storage/{clock,log,store}.test.ts', 'test/grafana/queries.test.ts'];
+const ON_BOTH = [
+  'test/storage/{clock,log,store}.test.ts',
+  'test/grafana/queries.test.ts',
+  'test/review/checkpoints.test.ts',
+];
 
 /**
  * These mock a module, or set what chDB reads once in a process. The other files share processes,
