@@ -45,9 +45,13 @@ async function untilSettled(product: Product, startedAt: number) {
 
 /** Asks each once, and then the slowest again, until those have a median of three. */
 async function medians(askers: Askers, slowest: number) {
-  const all = Object.entries(askers).map(([name, ask]) => ({ name, ask, times: new Array<number>() }));
+  const all = Object.entries(askers).map(([name, ask]) => ({
+    name,
+    ask,
+    times: new Array<number>(),
+  }));
   const medianOf = ({ times }: { times: number[] }) => defined(percentile(times, 0.5));
-  for (let due = all; due.length > 0; ) {
+  for (let due = all; due.length > 0;) {
     for (const { ask, times } of due) times.push(await ask());
     due = all
       .toSorted((a, b) => medianOf(b) - medianOf(a))
@@ -61,7 +65,11 @@ async function medians(askers: Askers, slowest: number) {
 function planFor(machines: number) {
   const isRoute = (name: string) => name.startsWith('route');
   if (machines > 10_000)
-    return { days: 30, slowest: 1, asks: (mode: string, name: string) => mode === 'embedded' || isRoute(name) };
+    return {
+      days: 30,
+      slowest: 1,
+      asks: (mode: string, name: string) => mode === 'embedded' || isRoute(name),
+    };
   if (machines > TINY.machines) return { days: 30, slowest: 5, asks: () => true };
   const asks = (mode: string, name: string, n: number) =>
     mode === 'embedded' ? isRoute(name) || n % 8 === 0 : name.startsWith('route why');
@@ -75,7 +83,12 @@ export const measureAnswers = ({ machines: tenfold, seed }: Size) =>
     const { days, slowest: repeated, asks } = planFor(machines);
     const dataDir = keep(scratchDirectory()).path;
     const past = await withResources((own) =>
-      own(startWorker('history', { heapMb: 4000 })).call('makePast', { dataDir, machines, days, seed }),
+      own(startWorker('history', { heapMb: 4000 })).call('makePast', {
+        dataDir,
+        machines,
+        days,
+        seed,
+      }),
     );
     const browser = keep(await launchChromium());
     const seconds: Record<string, number> = {};

@@ -78,6 +78,7 @@ export const commandAskers = (product: Product, past: Past, env: Record<string, 
     },
   );
 
+const MOST_MS = 120_000;
 const VIEWS = join(ROOT, 'services/web/src/views');
 
 /** From entering the address in a new tab, until no part of the screen is loading. */
@@ -95,13 +96,13 @@ export const screenAskers = (product: Product, past: Past, browser: Browser): As
       const failed: string[] = [];
       page.on('response', (reply) => reply.status() >= 400 && failed.push(reply.url()));
       await page.goto(defined(ask[0]), { waitUntil: 'commit' });
-      const shownAt = await page.waitForFunction<number>(
-        `!document.querySelector('main .loading, main [aria-busy=true]')
-          && document.querySelector('main')?.textContent.includes(${JSON.stringify(shows)}) && performance.now()`,
-        undefined,
-        { timeout: 120_000, polling: 20 },
-      );
-      const seconds = (await shownAt.jsonValue()) / 1000;
+      const seconds =
+        await page.evaluate<number>(`new Promise((resolve, reject) => setInterval(() => {
+        const main = document.querySelector('main');
+        if (main?.textContent.includes(${JSON.stringify(shows)}) && !main.querySelector('.loading, [aria-busy=true]'))
+          resolve(performance.now() / 1000);
+        if (performance.now() > ${MOST_MS}) reject(new Error(location + ' shows only: ' + main?.textContent));
+      }, 20))`);
       await page.close();
       assert.deepEqual(failed, []);
       return seconds;

@@ -6,7 +6,7 @@ import { VENDORS } from '@stallwatch/sources';
 import { Archive, expire, pruneSnapshotsAndLog, SnapshotStore } from '@stallwatch/store';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { storeOf } from '../grafana/demoData.ts';
-import { scratchDirectory } from '../servers/process.ts';
+import { engines } from '../servers/stores.ts';
 import { Scenario } from '../support/scenario.ts';
 
 const s = new Scenario();
@@ -18,7 +18,8 @@ for (let n = 0; n < 8; n++) {
   s.run('2m');
 }
 
-const scratch = scratchDirectory();
+const [[, startEngine]] = engines();
+let backend;
 let db;
 /** Each snapshot that was saved, with the state then. */
 const saved = [];
@@ -29,7 +30,8 @@ const stateOf = (engine) => ({
 });
 
 beforeAll(async () => {
-  db = await storeOf(s, { dataDir: scratch.path });
+  backend = await startEngine();
+  db = await storeOf(s, backend.settings);
   await db.command('TRUNCATE TABLE stored_snapshots');
   const events = [];
   for await (const one of new Archive(db).events('default')) events.push(one);
@@ -46,7 +48,7 @@ beforeAll(async () => {
   }
   await pruneSnapshotsAndLog(db, Date.now());
 });
-afterAll(() => db.close().then(scratch.remove));
+afterAll(() => db.close().then(backend.stop));
 
 /** The store, and how many archived events have been read from it. */
 function counting() {

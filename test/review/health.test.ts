@@ -169,15 +169,18 @@ test("a dead job's lane has one span for as long as it looks the same", async ()
   expect(spans.filter(({ status }) => status === 'dead')).toMatchObject([{ health: 'unwell' }]);
 });
 
-test.each([undefined, before])('pages in the order of ids have every record once, at %s', async (at) => {
-  const ids = [];
-  let cursor;
-  do {
-    const { items, next } = await ask('status', { at, order: 'id', limit: 11, cursor });
-    ids.push(...items.map(({ id }) => id));
-    cursor = next;
-  } while (cursor);
-  const { items } = await ask('status', { at });
-  expect(ids.length).toBeGreaterThan(22);
-  expect(ids).toEqual(items.map(({ id }) => id).sort());
-});
+test.each([undefined, before])(
+  'pages in the order of ids have every record once, at %s',
+  async (at) => {
+    const ids = [];
+    let cursor;
+    do {
+      const { items, next } = await ask('status', { at, order: 'id', limit: 11, cursor });
+      ids.push(...items.map(({ id }) => id));
+      cursor = next;
+    } while (cursor);
+    const { items } = await ask('status', { at });
+    expect(ids.length).toBeGreaterThan(22);
+    expect(ids).toEqual(items.map(({ id }) => id).sort());
+  },
+);

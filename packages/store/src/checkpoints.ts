@@ -45,8 +45,8 @@ export async function packCheckpoint(db: Database, snapshot: SnapshotInfo): Prom
     db,
     z.object({ stored: z.number(), pool: z.string() }),
     // A pool that has grown to twice a snapshot is left, since reading any checkpoint goes through all of its pool.
-    `WITH (SELECT (pool, arraySum(arrayMap(some -> length(some), places))) FROM stored_checkpoints
-      WHERE ${OF_SITE} AND version = (SELECT max(version) FROM stored_checkpoints WHERE ${OF_SITE}) LIMIT 1) AS last
+    `WITH (SELECT (any(pool), any(length(arrayFlatten(places)))) FROM stored_checkpoints
+      WHERE ${OF_SITE} AND version = (SELECT max(version) FROM stored_checkpoints WHERE ${OF_SITE})) AS last
     SELECT (SELECT uniqExact(piece) FROM stored_snapshot_pieces WHERE id = {id:String}) AS stored,
       toString(if(count() < 2 * ifNull(last.2, 0), ifNull(last.1, 0), {version:UInt64})) AS pool
     FROM stored_checkpoint_lines AS one WHERE ${OF_SITE} AND one.pool = last.1`,

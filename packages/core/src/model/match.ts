@@ -21,7 +21,9 @@ const DOMAINS = ['zone', 'hypervisor'];
 /** A dead host's witnesses include its guests, and to silence one of those is not to silence the rest. */
 const ownRecordsOf = (one: Matchable): { id: string; name: string }[] => [
   one.subject,
-  ...one.evidence.filter(({ name }) => !DOMAINS.includes(one.subject.kind) || one.hosts.includes(name)),
+  ...one.evidence.filter(
+    ({ name }) => !DOMAINS.includes(one.subject.kind) || one.hosts.includes(name),
+  ),
 ];
 
 /** A record's id is its source, its kind and then the vendor's own id. */

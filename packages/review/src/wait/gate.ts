@@ -97,7 +97,10 @@ export class Gate {
     this.#take(poll, (fold, event) => fold.apply(event));
   }
 
-  #take({ source: { name, site, type }, poll }: GatePoll, apply: (fold: Fold, event: Event) => unknown): void {
+  #take(
+    { source: { name, site, type }, poll }: GatePoll,
+    apply: (fold: Fold, event: Event) => unknown,
+  ): void {
     const { at, clock, tookMs } = poll.timing;
     const watched = this.#sites.get(site) ?? this.#watch(site);
     const { fold } = watched;

@@ -130,7 +130,8 @@ function subjectsOf(query: Query, only = '1'): { sql: string; params: Params } {
 }
 
 const phaseOf = (rank: string): string => `{phases:Array(String)}[${rank} % ${PHASES.length} + 1]`;
-const healthOf = (rank: string): string => `{healths:Array(String)}[intDiv(${rank}, ${PHASES.length}) + 1]`;
+const healthOf = (rank: string): string =>
+  `{healths:Array(String)}[intDiv(${rank}, ${PHASES.length}) + 1]`;
 const SHOWN = `${phaseOf('rank')} AS phase, ${healthOf('rank')} AS health`;
 const COLUMNS = `site, subject, title AS name, lead AS id, works AS working, wants AS wanted, culprit, ${SHOWN}`;
 const IS_CHOSEN = `has(['', phase], {phase:String}) AND has(['', health], {health:String})`;
@@ -142,9 +143,9 @@ type Row = z.infer<typeof rowSchema>;
 /** Each row of a page has the counts of the whole list, which spares a second pass over the fleet. */
 const pageRowSchema = rowSchema.extend({
   changedAt: z.iso.datetime(),
-  ranks: z.array(z.tuple([countSchema.shape.phase, healthSchema, z.number()])).transform((all) =>
-    all.map(([phase, health, count]) => ({ phase, health, count })),
-  ),
+  ranks: z
+    .array(z.tuple([countSchema.shape.phase, healthSchema, z.number()]))
+    .transform((all) => all.map(([phase, health, count]) => ({ phase, health, count }))),
 });
 
 /**

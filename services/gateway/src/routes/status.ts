@@ -50,7 +50,9 @@ export const status = route({
     order: z
       .enum(['name', 'id'])
       .optional()
-      .describe('`id` is much quicker for reading all of a large fleet. A page may then be short, or empty, and still have a `next`'),
+      .describe(
+        '`id` is much quicker for reading all of a large fleet. A page may then be short, or empty, and still have a `next`',
+      ),
     ...pagingSchema.shape,
   }),
   output: pageSchema(recordSchema),
