@@ -12,6 +12,7 @@ import {
 } from '@stallwatch/runtime';
 import { z } from 'zod';
 import type { ConfigFlags } from './config/index.ts';
+import type { Connection } from './localConnection.ts';
 
 export interface TargetFlags extends ConfigFlags {
   url?: string;
@@ -23,11 +24,6 @@ type Input = Record<string, unknown>;
  * Calls the gateway's routes: over the network, through a data directory's socket, or in process.
  */
 export type Api = <Name extends RouteName>(name: Name, input?: Input) => Promise<Output<Name>>;
-
-export interface Connection {
-  call(name: RouteName, input: Input): Promise<unknown>;
-  close(): Promise<void>;
-}
 
 /** Reaches the data that `flags` point at, for as long as `use` runs. */
 export async function withClient<T>(flags: TargetFlags, use: (api: Api) => Promise<T>): Promise<T> {

@@ -1,9 +1,13 @@
 import { UserError } from '@stallwatch/core';
-import { callRoute, ROUTES, type Route } from '@stallwatch/gateway';
+import { callRoute, ROUTES, type Route, type RouteName } from '@stallwatch/gateway';
 import { createLogger } from '@stallwatch/runtime';
 import { catchUp, openBackend, requireData, type Backend } from './backend.ts';
-import type { Connection } from './client.ts';
 import type { Config } from './config/index.ts';
+
+export interface Connection {
+  call(name: RouteName, input: Record<string, unknown>): Promise<unknown>;
+  close(): Promise<void>;
+}
 
 /** Runs the routes in this process. Gives nothing if a running instance has the data. */
 export async function connectLocally(config: Config): Promise<Connection | undefined> {

@@ -32,7 +32,8 @@ import { codeBlock, md, table, utc } from './markdown.ts';
 import { resolveAlert, resolveIds } from '../names/resolve.ts';
 import type { Interval } from '../timeline/spans.ts';
 import { readTimelines } from '../timeline/subjects.ts';
-import { isCollective, withMembers, type Timeline } from '../timeline/timeline.ts';
+import type { Timeline } from '../timeline/schema.ts';
+import { isCollective, withMembers } from '../timeline/timeline.ts';
 
 const MAX_ALERTS = 2000;
 /** How many alerts are told in detail. */

@@ -24,7 +24,7 @@ import {
 import { identitySchema, lanesOf } from './lanes.ts';
 import { readOutages } from './outages.ts';
 import { disagreements, overlaps, stateChanges, type Interval } from './spans.ts';
-import type { Timeline } from './timeline.ts';
+import type { Timeline } from './schema.ts';
 
 export interface Asked {
   named: NamedSubject;
