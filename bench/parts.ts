@@ -1,5 +1,6 @@
 import { scratchDirectory } from '../test/servers/process.ts';
 import { measureAgent } from './agent.ts';
+import { measureAnswers } from './answers.ts';
 import { measureReplicas } from './cluster.ts';
 import { measureKubernetes } from './kubernetes.ts';
 import type { Size } from './size.ts';
@@ -23,11 +24,13 @@ export const USUAL = {
       const dataDir = keep(scratchDirectory()).path;
       return keep(startWorker('history')).call('measure', { ...size, dataDir });
     }),
+  answers: measureAnswers,
 } satisfies Parts;
 
 export const PARTS = {
   ...USUAL,
   wholeAtTenTimes: (size) => measureWhole(size, size.machines),
+  answersAtTenTimes: (size) => measureAnswers({ ...size, machines: size.machines * 10 }),
   replicas: measureReplicas,
   storm: measureStorm,
   kubernetes: measureKubernetes,

@@ -27,6 +27,11 @@ const RATIOS: Record<string, Ratio> = {
     of: ({ history }) => history && history.asOfSeconds / history.scanSeconds,
     most: 0.15,
   },
+  slowestAnswerSeconds: { of: ({ answers }) => answers?.slowestSeconds, most: 1 },
+  slowestAnswerSecondsAtTenTimes: {
+    of: ({ answersAtTenTimes: answers }) => answers?.slowestSeconds,
+    most: 10,
+  },
   maasRecordsPerPoll: {
     of: ({ maasCost }) => maasCost && maasCost.costliest.records / maasCost.machines,
     most: 0.03,

@@ -10,7 +10,9 @@ import {
 import { z } from 'zod';
 import { select, timeValue, type Database } from './database.ts';
 
-const PIECES_PER_CALL = 4;
+const PIECES_PER_READ = 16;
+/** An insert takes several times its size in memory. */
+const CHARACTERS_PER_WRITE = 1_000_000;
 
 const infoSchema = z
   .object({
@@ -76,8 +78,8 @@ export class SnapshotStore {
   }
 
   async *#pieces({ id, pieces }: SnapshotInfo): AsyncIterable<string> {
-    for (let from = 0; from < pieces; from += PIECES_PER_CALL) {
-      const to = Math.min(pieces, from + PIECES_PER_CALL);
+    for (let from = 0; from < pieces; from += PIECES_PER_READ) {
+      const to = Math.min(pieces, from + PIECES_PER_READ);
       const rows = await select(
         this.db,
         z.object({ body: z.string() }),
@@ -96,11 +98,14 @@ export class SnapshotStore {
       // The time in the id tells housekeeping which unlisted pieces are still being written.
       const id = `${Date.now()}-${randomUUID()}`;
       const rows: object[] = [];
-      let piece = 0;
+      let [piece, characters] = [0, 0];
       for (const body of pieces) {
-        if (rows.length === PIECES_PER_CALL)
+        if (characters >= CHARACTERS_PER_WRITE) {
           await this.db.insert('stored_snapshot_pieces', rows.splice(0));
+          characters = 0;
+        }
         rows.push({ id, piece: piece++, body });
+        characters += body.length;
       }
       await this.db.insert('stored_snapshot_pieces', rows);
       const row = { ...rest, ...position, id, at: timeValue(at), pieces: piece };

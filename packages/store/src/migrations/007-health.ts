@@ -1,10 +1,6 @@
 const RESOURCE = `site, id, kind, name, source, system, witness, scope, subject, phase, status, message,
   since, instance_id, hostname, unlisted, at`;
 const ADDED = 'host, zone, working, wanted, role, worst, worst_phase';
-const LATEST = `${RESOURCE}, ${ADDED}, health, labels_json`
-  .split(/,\s+/)
-  .slice(2)
-  .map((name) => `argMax(past.${name}, version) AS ${name}`);
 
 const TIME = `{time:DateTime64(3, 'UTC')}`;
 const CHOSEN = `(SELECT site, max((toDate(at), version, at)) AS chosen FROM stored_baselines
@@ -42,6 +38,9 @@ const HANDOVERS = `(SELECT DISTINCT site, id, JSONExtractString(body, 'supersede
 const ofLast = (value: string): string =>
   `(argMax(tuple(${value}), (one.id = one.last_alert, one.opened_at)) OVER whole).1`;
 
+const IN_SMALL_BLOCKS = `SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
+  old_parts_lifetime = 30, index_granularity_bytes = 1048576, merge_max_block_size_bytes = 1048576, min_bytes_for_wide_part = 1048576`;
+
 export const health = [
   ...['status', 'history', 'names'].map(
     (table) => `ALTER TABLE stored_${table} ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE},
@@ -58,6 +57,14 @@ export const health = [
   ) ENGINE = ReplacingMergeTree ORDER BY (site, source, version)
   SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
 
+  `CREATE TABLE IF NOT EXISTS stored_checkpoint_lines (site String, pool UInt64, place UInt64 CODEC(Delta, ZSTD(1)), line String CODEC(ZSTD(1)))
+  ENGINE = ReplacingMergeTree ORDER BY (site, pool, place) ${IN_SMALL_BLOCKS}`,
+
+  `CREATE TABLE IF NOT EXISTS stored_checkpoints (
+    site String, version UInt64, epoch UInt32, offset Int64, at DateTime64(3, 'UTC'), pool UInt64,
+    places Array(Array(UInt64)) CODEC(Delta(8), ZSTD(1))
+  ) ENGINE = ReplacingMergeTree ORDER BY (site, version) ${IN_SMALL_BLOCKS}`,
+
   `ALTER TABLE stored_history_to_status MODIFY QUERY
   SELECT ${RESOURCE}, version, ${ADDED}, health, labels_json, change = 'removed' AS removed
   FROM stored_history WHERE change != 'baseline'`,
@@ -68,14 +75,15 @@ export const health = [
   `CREATE OR REPLACE VIEW status_history AS
   SELECT ${RESOURCE}, day, version, change, ${ADDED}, health, labels FROM stored_history FINAL`,
 
+  // Reading backwards in the table's own order gives each record's last row at half the cost of grouping them.
   `CREATE OR REPLACE VIEW status_at AS
   SELECT ${RESOURCE}, ${ADDED}, ${shownHealth(TIME)}, ${LABELS} AS labels FROM (
-    SELECT site, id, ${LATEST.join(', ')} FROM stored_history AS past
+    SELECT ${RESOURCE}, ${ADDED}, health, labels_json, version, change FROM stored_history AS past
     WHERE past.at <= ${TIME} AND baseline = (SELECT maxMap(map(site, chosen.3)) FROM ${CHOSEN})[site]
       AND indexHint((site, day, baseline) IN (SELECT site, chosen.1, chosen.3 FROM ${CHOSEN}))
-    GROUP BY site, id HAVING NOT argMax(change = 'removed', version)
-      AND max(version) >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]
-    SETTINGS optimize_move_to_prewhere = 0) AS one`,
+    ORDER BY site DESC, day DESC, baseline DESC, id DESC, version DESC LIMIT 1 BY site, id
+    SETTINGS optimize_move_to_prewhere = 0) AS one
+  WHERE change != 'removed' AND version >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]`,
 
   `ALTER TABLE stored_attempts ADD COLUMN IF NOT EXISTS role String DEFAULT ${ROLE}`,
 
