@@ -27,7 +27,7 @@ const OF_SITE = 'site = {site:String}';
 const POOL = `FROM stored_checkpoint_lines WHERE ${OF_SITE} AND pool = {pool:UInt64}`;
 
 /** When each agent was last heard changes all the time, and a fold of the archive has no use for it. */
-const IS_NEEDED = `match(body, '^\\\\{"part":"(site|engine)"') AND NOT match(body, '^[^[]*"section":"heard"')`;
+const IS_NEEDED = `match(body, '^\\\\{"part":"(site|engine)"') AND NOT match(body, '^[^[]*"section":"(heard|rolls)"')`;
 
 /** A place says in which snapshot, piece and line a text first came, so two replicas that pack at once agree. */
 const LINES = `(SELECT piece, n, line,
