@@ -19,11 +19,17 @@ import {
 /** Each gives the seconds that its answer took. */
 export type Askers = Record<string, () => Promise<number>>;
 
+let instants = 0;
+
+/** A millisecond earlier each time, so that no question finds the fold that another has made. */
+const atNewInstant = (past: Past): Past => ({ ...past, at: past.at - ++instants });
+
 function askers<Q>(
   { kind, all }: { kind: string; all: string[] },
-  questions: Record<string, Record<string, Q> | string>,
+  questionsNow: () => Record<string, Record<string, Q> | string>,
   ask: (name: string, question: Q) => Promise<number>,
 ): Askers {
+  const questions = questionsNow();
   assert.deepEqual(
     Object.keys(questions).sort(),
     all.toSorted(),
@@ -31,9 +37,9 @@ function askers<Q>(
   );
   return Object.fromEntries(
     Object.entries(questions).flatMap(([name, some]) =>
-      Object.entries(typeof some === 'string' ? {} : some).map(([label, question]) => [
+      Object.keys(typeof some === 'string' ? {} : some).map((label) => [
         `${kind} ${name} ${label.trim()}`.trim(),
-        () => ask(name, question),
+        () => ask(name, defined((questionsNow()[name] as Record<string, Q>)[label])),
       ]),
     ),
   );
@@ -43,7 +49,7 @@ function askers<Q>(
 export const routeAskers = (product: Product, past: Past): Askers =>
   askers<RouteQuestion>(
     { kind: 'route', all: Object.keys(ROUTES) },
-    routeQuestions(past),
+    () => routeQuestions(atNewInstant(past)),
     async (name, question) => {
       const { method, path } = ROUTES[name as RouteName];
       const { id, ...input } = question.input;
@@ -64,7 +70,7 @@ export const routeAskers = (product: Product, past: Past): Askers =>
 export const commandAskers = (product: Product, past: Past, env: Record<string, string>): Askers =>
   askers<Question>(
     { kind: 'command', all: createProgram().commands.map((command) => command.name()) },
-    commandQuestions(past),
+    () => commandQuestions(atNewInstant(past)),
     async (name, { ask, shows }) => {
       const { result, seconds } = await timed(() =>
         product.exec([name, ...ask], { env: name === 'sql' ? {} : env }),
@@ -85,7 +91,7 @@ const VIEWS = join(ROOT, 'services/web/src/views');
 export const screenAskers = (product: Product, past: Past, browser: Browser): Askers =>
   askers<Question>(
     { kind: 'screen', all: readdirSync(VIEWS).map((file) => parse(file).name) },
-    screenQuestions(past),
+    () => screenQuestions(atNewInstant(past)),
     async (_, { ask, shows }) => {
       const page = await browser.newPage({ baseURL: product.url });
       // The page takes a reply that another tab has just had, which the first to ask cannot.

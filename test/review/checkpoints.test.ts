@@ -1,6 +1,6 @@
 // Answers on the past start from checkpoints, and a gateway on Kafka keeps the present. Neither may change an answer.
 import { DAY, piecesOf, SNAPSHOT_VERSION } from '@stallwatch/core';
-import { enginesAt, KeptFolds } from '@stallwatch/review';
+import { enginesAt, KeptFolds, LastInstant } from '@stallwatch/review';
 import { Fold } from '@stallwatch/rules';
 import { VENDORS } from '@stallwatch/sources';
 import { Archive, expire, pruneSnapshotsAndLog, SnapshotStore } from '@stallwatch/store';
@@ -80,6 +80,16 @@ test('what checkpoints have in common is stored once', async () => {
     'SELECT sum(length(arrayFlatten(places))) AS n FROM stored_checkpoints',
   );
   expect(await countOf('stored_checkpoint_lines')).toBeLessThan(0.7 * n);
+});
+
+test('questions about one past instant share a fold, and another instant gets its own', async () => {
+  const past = new LastInstant();
+  const engineAt = async ({ at }) => (await enginesAt({ db, past }, { at }))[0];
+  const [earlier, later] = [saved.at(-4), saved.at(-3)];
+  const first = await engineAt(later);
+  expect(await engineAt(later)).toBe(first);
+  expect(stateOf(first)).toEqual(later.state);
+  expect(stateOf(await engineAt(earlier))).toEqual(earlier.state);
 });
 
 test('a kept fold reads only the events that are new', async () => {

@@ -29,5 +29,6 @@ export { writeBrief } from './report/brief.ts';
 export { coverageOf, silenceCoverageSchema } from './silences/coverage.ts';
 export { caveatsOf, enginesAt, timeOf, type States } from './why/refold.ts';
 export { KeptFolds } from './why/keptFolds.ts';
+export { LastInstant } from './why/lastInstant.ts';
 export { statsOf, statsSchema } from './stats/stats.ts';
 export { isOfThePast, whyOf, whySchema } from './why/why.ts';

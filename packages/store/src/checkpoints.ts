@@ -21,7 +21,7 @@ export interface Checkpoint {
   pieces: number;
 }
 
-const PIECES_PER_CALL = 8;
+const PIECES_PER_CALL = 32;
 
 const OF_SITE = 'site = {site:String}';
 const POOL = `FROM stored_checkpoint_lines WHERE ${OF_SITE} AND pool = {pool:UInt64}`;
@@ -35,7 +35,7 @@ const LINES = `(SELECT piece, n, line,
   FROM (SELECT piece, splitByChar('\\n', body) AS lines FROM stored_snapshot_pieces WHERE id = {id:String} AND ${IS_NEEDED} LIMIT 1 BY piece)
   ARRAY JOIN lines AS line, arrayEnumerate(lines) AS n)`;
 
-/** A piece is a megabyte, and the engine's defaults would hold a whole snapshot in memory several times. */
+/** The engine's defaults would hold a whole snapshot in memory several times. */
 const SPARINGLY = `SETTINGS preferred_block_size_bytes = 1000000, min_insert_block_size_bytes = 16000000, max_threads = 1`;
 
 export async function packCheckpoint(db: Database, snapshot: SnapshotInfo): Promise<void> {

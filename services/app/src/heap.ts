@@ -2,7 +2,7 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { SECOND } from '@stallwatch/core';
 import { pause } from '@stallwatch/runtime';
 
-const LEAST_PERCENT = 50;
+const LEAST_PERCENT = 25;
 /** With less room than this, a small heap is collected in full every few seconds. */
 const LEAST_BYTES = 64 * 2 ** 20;
 

@@ -5,8 +5,8 @@ import { SnapshotStore, type Database } from '@stallwatch/store';
 import { foldOn, refold, type Refold } from './refold.ts';
 
 const FOLLOW_EVERY = 10 * SECOND;
-/** A piece of a snapshot has 2,000 items, so this is some 150,000 machines, and 600 MB. */
-const MAX_PIECES = 320;
+/** A piece of a snapshot has 500 items, so this is some 150,000 machines, and 600 MB. */
+const MAX_PIECES = 1280;
 
 /**
  * The present state of the sites whose alerter is in another process. It follows the archive, so that a question has

@@ -34,21 +34,23 @@ export interface States {
   engines?: ReadonlyMap<string, Engine>;
   /** The present state of the others, if this process keeps that. */
   kept?: { engineOf(site: string): Promise<Engine | undefined> };
+  /** Shares one fold among the questions about a past instant. */
+  past?: {
+    engineAt(db: Database, query: { site: string; at: number }): Promise<Engine | undefined>;
+  };
 }
 
 /** Each site's engine as it was `at`, or is now. A live engine goes on changing at each `await`. */
 export async function enginesAt(
-  { db, engines, kept }: States,
+  { db, engines, kept, past }: States,
   { at, site: only }: { at?: number; site?: string } = {},
 ): Promise<Engine[]> {
   const live = at === undefined ? new Map(engines) : new Map<string, Engine>();
   const found = [...live.values()].filter(({ site }) => (only ?? site.name) === site.name);
   for (const site of only ? [only] : await siteNames(db)) {
     if (live.has(site)) continue;
-    const engine =
-      kept && at === undefined
-        ? await kept.engineOf(site)
-        : (await refold(db, { site, at }))?.fold.engine;
+    const shared = at === undefined ? kept?.engineOf(site) : past?.engineAt(db, { site, at });
+    const engine = await (shared ?? refold(db, { site, at }).then((state) => state?.fold.engine));
     if (engine && engine.site.now > 0) found.push(engine);
   }
   return found;

@@ -1,10 +1,13 @@
 // The entry of a worker thread. The build makes it dist/worker.js.
 import { DamagedStore, UserError } from '@stallwatch/core';
+import { LastInstant } from '@stallwatch/review';
 import type { Database } from '@stallwatch/store';
 import { createBirpc } from 'birpc';
 import type { Context, Route } from '../route.ts';
 import { ROUTES } from '../routes/index.ts';
 import type { Host, Job, Outcome } from './job.ts';
+
+const past = new LastInstant();
 
 export default async function answer({ route: name, input, port }: Job): Promise<Outcome> {
   const host = createBirpc<Host>(
@@ -23,7 +26,7 @@ export default async function answer({ route: name, input, port }: Job): Promise
   };
   const route: Route = ROUTES[name];
   // A route that names a worker uses nothing else of its context.
-  const context = { db: { query }, policyOf: host.policyOf } as unknown as Context;
+  const context = { db: { query }, policyOf: host.policyOf, past } as unknown as Context;
   try {
     return { json: JSON.stringify(await route.handle(input, context)) };
   } catch (error) {
