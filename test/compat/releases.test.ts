@@ -98,7 +98,8 @@ describe.each(RELEASES)('from %s', (release) => {
     const fold = new Fold('default', VENDORS);
     for (const event of logged) {
       const read = readEvent(JSON.stringify(event));
-      expect(read).toMatchObject({ ...without(event, 'observed'), v: EVENT_VERSION });
+      expect(read).toMatchObject({ ...without(event, 'observed', 'repeats'), v: EVENT_VERSION });
+      if (event.repeats) expect(read.roll.left).toEqual(event.repeats.map((key) => [key, 0]));
       // These have moved within a record. The same answers after a rebuild show that they arrive.
       const kept = (event.observed ?? []).map((one) =>
         without(one, 'hypervisor', 'wants', 'owner', 'instanceId'),

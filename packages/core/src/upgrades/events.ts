@@ -14,7 +14,7 @@ const version1Schema = z.looseObject({
 });
 
 function fromVersion1(event: z.infer<typeof version1Schema>): object {
-  // Release 0.2 logged the key of each agent at each beat, and promised nothing about the time after.
+  // Version 1 has an agent's key for each beat, which says nothing of the time after. So it joins a roll and leaves it.
   const heard = [...(event.repeats ?? []), ...(event.deferred ?? [])];
   return {
     ...event,
