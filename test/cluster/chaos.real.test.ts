@@ -76,12 +76,15 @@ test('twenty kills, a broker restart, a database outage and a rebalance change n
   // Without the broker, ingest says when to come back, and nothing is ready.
   await kafka.kill();
   estate.breakOne();
-  const refused = await fetch(`${of('gateway')[0].url}/v1/heartbeats?site=north`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: '{"hostname":"north-steady-0"}',
-  });
-  expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '5']);
+  const beat = async () => {
+    const { status, headers } = await fetch(`${of('gateway')[0].url}/v1/heartbeats?site=north`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: '{"hostname":"north-steady-0"}',
+    });
+    return [status, headers.get('retry-after')];
+  };
+  await expect.poll(beat).toEqual([503, '5']);
   await expect
     .poll(() => Promise.all(members.map((one) => one.status('/readyz'))))
     .toEqual(members.map(() => 503));

@@ -371,8 +371,8 @@ describe('on a real broker with an authorizer', () => {
     const { open, product: configure } = await place();
     const product = await configure();
     const run = await product.start();
-    const beat = async () => (await product.post('/v1/heartbeats', { hostname: 'pine' })).status;
-    await expect.poll(beat).toBe(202);
+    const beat = async (hostname) => (await product.post('/v1/heartbeats', { hostname })).status;
+    await expect.poll(() => beat('pine')).toBe(202);
     const log = await open();
     const listening = listener(log);
     await listening.hears();
@@ -381,7 +381,8 @@ describe('on a real broker with an authorizer', () => {
     onTestFinished(kafka.thaw);
     const appends = Promise.allSettled(Array.from({ length: 30 }, () => log.append([tick()])));
     const health = healthOf(log);
-    expect(await beat()).toBe(503);
+    // The first has news, and waits for the log. The second has none.
+    expect([await beat('oak'), await beat('pine')]).toEqual([503, 503]);
     expect(run.stderr).toContain('Refusing heartbeats until the log is back: it does not answer');
     await listening.end();
     expect(await run.stop()).toBe(0);

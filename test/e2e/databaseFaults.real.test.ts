@@ -45,7 +45,7 @@ describe('on a ClickHouse server', () => {
     freeze();
     const frozenAt = Date.now();
     const read = fetch(`${product.url}/v1/status`);
-    expect(await beat('pine')).toBe(503);
+    expect(await beat('oak')).toBe(503);
     expect([(await read).status, await (await read).text()]).toEqual([
       503,
       expect.stringContaining(HANGS),

@@ -139,7 +139,7 @@ describe('installed', () => {
 
   test('agent finds the files that it prints', async () => {
     const args = ['agent', 'shell', '--url', 'http://stallwatch.example:9470'];
-    expect((await productIn(modules).command(args)).stdout).toContain('[Timer]');
+    expect((await productIn(modules).command(args)).stdout).toContain('[Service]');
   });
 
   // On Windows or Alpine, npm installs chDB's JavaScript and none of its engines.

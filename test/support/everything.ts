@@ -13,8 +13,10 @@ export function compareWithEverything(events) {
   let changes = 0;
   for (const [index, event] of events.entries()) {
     // An engine that is given only troubles does not know what has changed, and so looks at everything.
+    // Without `release` it would also take each event for an upgrade.
+    const { troubles, release, readers } = saved.sections;
     const everything = new Engine(site, {
-      engine: { version: saved.version, sections: { troubles: saved.sections.troubles } },
+      engine: { version: saved.version, sections: { troubles, release, readers } },
     });
     const step = project(site, event);
     if (!step) continue;
