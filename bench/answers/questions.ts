@@ -125,7 +125,7 @@ export function commandQuestions(past: Past): Record<string, Questions<Question>
       '': { ask: [ended], shows: '## Timeline' },
       ...twice(['--brief'], RULE, 'brief', '--to'),
     },
-    stats: twice([], 'model-', '', '--to'),
+    stats: twice([], 'Worst offenders', '', '--to'),
     durations: twice([], 'maas-0', '', '--to'),
     sql: { '': { ask: ['SELECT phase, count() FROM status GROUP BY phase'], shows: 'running' } },
     silence: {
@@ -155,7 +155,7 @@ export function screenQuestions(past: Past): Record<string, Questions<Question>>
     fleet: twice('/fleet', 'node-'),
     timeline: twice(`/timeline?name=${broken}`, 'Deploying'),
     find: twice(`/find?text=${healthy.slice(0, -2)}`, 'node-'),
-    stats: twice('/stats', 'model-'),
+    stats: twice('/stats', 'Worst offenders'),
     sources: twice('/sources', 'maas-0'),
     silences: twice('/silences', 'New disks'),
     runbook: { '': { ask: ['/runbook/provider-failed'], shows: 'provider-failed' } },
