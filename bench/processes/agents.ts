@@ -36,6 +36,7 @@ const chunk = (text: string) => `${text.length.toString(16)}\r\n${text}\r\n`;
 class Agent {
   #socket: Socket | undefined;
   #beats: number;
+  #awaitsReply = false;
 
   constructor(
     private readonly fleet: Fleet,
@@ -47,9 +48,10 @@ class Agent {
   }
 
   beat() {
-    const isLast = ++this.#beats % BEATS_PER_STREAM === 0;
-    if (this.#socket) this.#socket.write(chunk(isLast ? '' : '\n'));
-    else this.#request();
+    if (this.#awaitsReply) return;
+    if (!this.#socket) return this.#request();
+    this.#awaitsReply = ++this.#beats % BEATS_PER_STREAM === 0;
+    this.#socket.write(chunk(this.#awaitsReply ? '' : '\n'));
   }
 
   #request() {
@@ -79,6 +81,7 @@ class Agent {
     socket.once('data', (reply) => {
       note(Number(reply.toString('latin1', 9, 12)));
       socket.end();
+      this.#awaitsReply = false;
       if (streams) this.#request();
     });
   }
