@@ -1,10 +1,16 @@
 import { expect, test } from 'vitest';
 import { ReadingBuilder } from './readingBuilder.ts';
 
-function kept(text: string) {
+const wordsOf = (text: string) => ({
+  message: text,
+  error: text,
+  stage: text,
+  diagnosis: { text },
+});
+
+function kept(words: object) {
   const reading = new ReadingBuilder('lab', 0);
   const thing = { id: 'lab/job/a', role: 'workload', kind: 'job', name: 'a' } as const;
-  const words = { message: text, error: text, stage: text, diagnosis: { text } };
   reading.add({ ...thing, phase: 'failed', status: 'dead', ...words });
   return reading.finish().observed[0];
 }
@@ -18,8 +24,11 @@ test.each([
   'cannot connect with host=db.example password=hunter2',
   'bad settings for db.example: VAULT_TOKEN="hunter2 hunter2"',
 ])('a record keeps no credential of %j', (text) => {
-  expect(kept(text)?.message).toContain('.example');
-  expect(JSON.stringify(kept(text))).not.toContain('hunter2');
+  for (const [key, value] of Object.entries(wordsOf(text))) {
+    const record = JSON.stringify(kept({ [key]: value }));
+    expect(record).toContain('.example');
+    expect(record).not.toContain('hunter2');
+  }
 });
 
 test.each([
@@ -30,5 +39,5 @@ test.each([
   'unmounted volumes=[api-token], secret=db-login, taint auth=true:NoSchedule',
   'GET https://registry.example/token?scope=repository%3Aa&service=registry: 403',
 ])('a record keeps all of %j', (text) => {
-  expect(kept(text)?.message).toBe(text);
+  expect(kept(wordsOf(text))?.message).toBe(text);
 });

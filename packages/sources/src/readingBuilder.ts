@@ -89,8 +89,8 @@ export class ReadingBuilder {
     const { message, stage, since, labels, error, diagnosis, log } = observation;
     const hostname = 'hostname' in observation ? observation.hostname : undefined;
     // Most records of a large source are healthy replicas, which have none of these.
-    if ((message ?? since ?? labels ?? error ?? diagnosis ?? log ?? hostname) === undefined)
-      return observation;
+    const untidy = message ?? stage ?? since ?? labels ?? error ?? diagnosis ?? log ?? hostname;
+    if (untidy === undefined) return observation;
     return Object.assign({}, observation, {
       message: (message && quoted(message, MAX_MESSAGE_LENGTH)) || undefined,
       stage: stage && withoutCredentials(stage),
