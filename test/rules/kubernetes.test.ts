@@ -332,6 +332,16 @@ test.each([
   expect(s.run('40m').open).toEqual(open);
 });
 
+test('a lone CronJob with no time zone is overdue only once it is so in each zone that its last launch fits', () => {
+  const { s, data } = withCluster();
+  // In Berlin this was the day's last launch, and the next is at midnight UTC.
+  const status = { lastScheduleTime: '2026-12-01T08:00:00Z' };
+  data.cronJobs = [{ metadata: named('report'), spec: { schedule: '0 1-9 * * *' }, status }];
+  expect(s.run('40m').alerts).toEqual([]);
+  s.now = Date.parse('2026-12-02T00:05:00Z');
+  expect(s.run('40m').open).toEqual(['not-as-wanted shop/report']);
+});
+
 test.each([
   ['has emptied is not lost', 1, []],
   ['has yet to empty is lost', 0, ['agent-lost worker-1']],

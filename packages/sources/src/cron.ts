@@ -8,8 +8,9 @@ export const RETRIED_WITHIN = 10 * MINUTE;
 
 export interface Schedule {
   expressions: string[];
-  /** Without one, UTC. */
   timeZone?: string | null;
+  /** In minutes, where there is no `timeZone`. Default: 0. */
+  utcOffset?: number;
 }
 
 /** Infinity if there is none. Unset if the schedule cannot be understood. */
@@ -43,15 +44,14 @@ export function isNearClockChange({ timeZone }: Schedule, time: number): boolean
 }
 
 function timesBy(
-  { expressions, timeZone }: Schedule,
+  { expressions, timeZone, utcOffset = 0 }: Schedule,
   pick: (cron: Cron) => Date | null | undefined,
 ): number[] | undefined {
+  const zone = timeZone ? { timezone: timeZone } : { utcOffset };
   try {
     return expressions
       .slice(0, 100)
-      .flatMap(
-        (spec) => pick(new Cron(patternOf(spec), { timezone: timeZone || 'UTC' }))?.getTime() ?? [],
-      );
+      .flatMap((spec) => pick(new Cron(patternOf(spec), zone))?.getTime() ?? []);
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { DAY, type Condition } from '@stallwatch/core';
+import { DAY, SECOND, type Condition } from '@stallwatch/core';
 import { isNearClockChange, lastLaunch, LAUNCH_GRACE, nextLaunch } from '../cron.ts';
 import { instant } from '../wire.ts';
 import type { Cluster } from './cluster.ts';
@@ -19,29 +19,53 @@ const editedAt = (cronJob: CronJob): number =>
     createdAt(cronJob),
   );
 
-/** One with no time zone goes by the controller's. Unset if it has a zone, or no launch to tell by. */
-function fitsUtc(cronJob: CronJob): boolean | undefined {
-  const schedule = scheduleOf(cronJob);
-  const at = instant(cronJob.status?.lastScheduleTime);
-  const named = at && !schedule.timeZone && lastLaunch(schedule, at);
-  return named ? named === at : undefined;
+/** Those of the world's time zones, in minutes, by half hours. */
+const UTC_OFFSETS = Array.from({ length: 53 }, (_, n) => 30 * n - 12 * 60);
+
+const launchedAt = ({ status }: CronJob): number => instant(status?.lastScheduleTime) ?? 0;
+
+const launchAfter = (cronJob: CronJob, time: number, utcOffset: number): number | undefined =>
+  nextLaunch({ ...scheduleOf(cronJob), utcOffset }, time);
+
+const fits = (cronJob: CronJob, utcOffset: number): boolean =>
+  launchAfter(cronJob, launchedAt(cronJob) - SECOND, utcOffset) === launchedAt(cronJob);
+
+/** The offsets that the controller may have. Kubernetes does not tell, but a CronJob with no time zone goes by it. */
+function controllerOffsets(cronJobs: CronJob[]): number[] {
+  const telling = cronJobs.filter(
+    (one) =>
+      !scheduleOf(one).timeZone &&
+      !EVERY_HOUR.test(one.spec.schedule) &&
+      editedAt(one) < launchedAt(one) &&
+      launchAfter(one, launchedAt(one), 0),
+  );
+  return UTC_OFFSETS.filter((offset) => telling.every((one) => fits(one, offset)));
 }
 
-/**
- * `0 9-17 * * *` fits UTC at most hours in Berlin too, and would seem overdue each evening. So one CronJob that does
- * not fit, and has not since been edited, speaks for all.
- */
-const isOffUtc = (cronJob: CronJob): boolean =>
-  fitsUtc(cronJob) === false &&
-  editedAt(cronJob) < (instant(cronJob.status?.lastScheduleTime) ?? 0);
-
 export function addCronJobs(cronJobs: { cronJob: CronJob; runs: Job[] }[], cluster: Cluster): void {
-  const mayBeUtc = !cronJobs.some(({ cronJob }) => isOffUtc(cronJob));
+  const dueBy = cluster.now - LAUNCH_GRACE;
+  let offsets: number[] | undefined;
+  /** `0 9-17 * * *` last ran at 16:00 UTC. Is 17:00 overdue, or is the controller in Berlin and done for the day? */
+  function isSurelyDue(cronJob: CronJob, lastAt: number): boolean {
+    if (scheduleOf(cronJob).timeZone) return true;
+    if (!launchedAt(cronJob) || !fits(cronJob, 0)) return false;
+    if (EVERY_HOUR.test(cronJob.spec.schedule)) return true;
+    offsets ??= controllerOffsets(cronJobs.map((one) => one.cronJob));
+    // Only UTC is trusted to stay as it is, since the others may have summer time.
+    return (
+      offsets.includes(0) &&
+      offsets.every((offset) => (launchAfter(cronJob, lastAt, offset) ?? Infinity) <= dueBy)
+    );
+  }
   for (const { cronJob, runs } of cronJobs) {
-    const goesByUtc = (mayBeUtc || EVERY_HOUR.test(cronJob.spec.schedule)) && fitsUtc(cronJob);
-    const isZoneKnown = scheduleOf(cronJob).timeZone ?? goesByUtc;
-    const dueBy = cluster.now - (isZoneKnown ? LAUNCH_GRACE : DAY);
-    addCronJob(cronJob, launchesOf(cronJob, runs, dueBy), cluster);
+    const launches = launchesOf(cronJob, runs, dueBy);
+    const { dueAt = 0, lastAt = 0 } = launches ?? {};
+    const isInDoubt = dueAt > lastAt && !isSurelyDue(cronJob, lastAt);
+    addCronJob(
+      cronJob,
+      isInDoubt ? launchesOf(cronJob, runs, cluster.now - DAY) : launches,
+      cluster,
+    );
   }
 }
 
