@@ -32,6 +32,15 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** When a worker dies, as by a crash in chDB, Vitest does not say which file it was running. */
+const NAME_UNFINISHED = {
+  onTestRunEnd(modules) {
+    for (const { moduleId, children } of modules)
+      for (const { name } of children.allTests('pending'))
+        console.error(`Did not finish: ${moduleId} > ${name}`);
+  },
+};
+
 /** Node loads the built program itself. */
 const BUILT = /\/dist\/main\.js/;
 
@@ -75,6 +84,7 @@ export default defineConfig(({ mode }) => ({
     pool: 'forks',
     // More than there are cores, since many tests spend their time waiting.
     maxWorkers: 4,
+    reporters: ['default', NAME_UNFINISHED],
     sequence: { sequencer: LongestFirst },
     testTimeout: 180_000,
     hookTimeout: 300_000,
