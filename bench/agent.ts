@@ -10,11 +10,10 @@ import { startProduct, TOKENS } from './product.ts';
 import type { Size } from './size.ts';
 import { defined, eventually, withResources } from './support.ts';
 import { cpuWithChildrenOf } from './worker.ts';
-import { beatOf, systemId } from './workload.ts';
+import { beatOf, BEATS_PER_STREAM, systemId } from './workload.ts';
 
 /** The kernel counts CPU in hundredths of a second, which is too coarse for one. */
 const AGENTS = 10;
-const BEATS_PER_STREAM = 8;
 
 /** A Juju machine. Its stand-in for systemctl also starts the real one, which is most of what a call costs. */
 function machineOf(n: number) {

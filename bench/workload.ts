@@ -138,3 +138,6 @@ export class Workload {
     this.#planned.get(tick)?.push([n, state]);
   }
 }
+
+/** As the agent has it. */
+export const BEATS_PER_STREAM = 8;

@@ -5,7 +5,7 @@ import { connect, type AddressInfo, type Socket } from 'node:net';
 import { chunks } from '@stallwatch/core';
 import { serve } from '../serve.ts';
 import { defined, every } from '../support.ts';
-import { beatOf, hostname, systemId } from '../workload.ts';
+import { beatOf, BEATS_PER_STREAM, hostname, systemId } from '../workload.ts';
 
 interface Fleet {
   url: string;
@@ -24,7 +24,7 @@ const SPELLINGS = Array.from({ length: 512 }, (_, bits) =>
 );
 
 /** Those of infra/agent/stallwatch-heartbeat, whose pauses end on whole seconds. */
-const [BEATS_PER_STREAM, SECONDS_PER_BEAT] = [8, 30];
+const SECONDS_PER_BEAT = 30;
 
 /** How many replies have had each status. 0 stands for a connection that failed. */
 const replies: Record<number, number> = {};

@@ -54,6 +54,7 @@ afterAll(() => db.close().then(backend.stop));
 function counting() {
   const counted = {
     events: 0,
+    queryText: db.queryText,
     async query(sql, params) {
       const rows = await db.query(sql, params);
       counted.events += rows.filter((row) => row.body && 'offset' in row).length;

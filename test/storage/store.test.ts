@@ -50,6 +50,17 @@ function logged(s) {
   ]);
 }
 
+test('a query that comes after the embedded database is closed does not open it again', async () => {
+  for (const { path: dataDir, remove } of [scratchDirectory(), scratchDirectory()]) {
+    onTestFinished(remove);
+    // A process can have only one directory open, so the second fails if the first still is.
+    const db = await openStore({ dataDir });
+    expect(await db.query('SELECT 1 AS n')).toEqual([{ n: 1 }]);
+    await db.close();
+    await expect(db.query('SELECT 1')).rejects.toThrow();
+  }
+});
+
 describe.each([...engines(), ...servers()])('the store through %s', (_, start) => {
   const s = fiveDays();
   let backend, db;

@@ -3,6 +3,7 @@
 // checkpoint is only the places of its lines there.
 import {
   addPiece,
+  chunks,
   DamagedStore,
   type Position,
   type SavedState,
@@ -18,10 +19,13 @@ export interface Checkpoint {
   /** Wall time. */
   at: number;
   pool: string;
-  pieces: number;
+  /** How many lines each piece has. */
+  pieces: number[];
 }
 
-const PIECES_PER_CALL = 32;
+/** Some five megabytes. */
+const LINES_PER_CALL = 8000;
+const NEWLINE = 10;
 
 const OF_SITE = 'site = {site:String}';
 const POOL = `FROM stored_checkpoint_lines WHERE ${OF_SITE} AND pool = {pool:UInt64}`;
@@ -88,44 +92,57 @@ export async function checkpointAt(
     db,
     z
       .object({
-        ...{ epoch: z.number(), offset: z.number(), pieces: z.number() },
+        ...{ epoch: z.number(), offset: z.number(), pieces: z.array(z.number()) },
         ...{ at: z.string().transform(Date.parse), pool: z.string() },
       })
       .transform(({ epoch, offset, ...rest }) => ({ ...rest, position: { epoch, offset } })),
-    `SELECT epoch, offset, at, toString(pool) AS pool, places.size0 AS pieces FROM stored_checkpoints
+    `SELECT epoch, offset, at, toString(pool) AS pool, arrayMap(one -> length(one), places) AS pieces FROM stored_checkpoints
     WHERE ${OF_SITE} AND at <= ${timeParam('at')} ORDER BY at DESC, version DESC LIMIT 1`,
     query,
   );
   return found && { ...found, site: query.site };
 }
 
-const WANTED = `(SELECT piece, n, place FROM (
-    SELECT arraySlice(places, {from:UInt32} + 1, ${PIECES_PER_CALL}) AS some FROM stored_checkpoints
+const WANTED = `(SELECT n, place FROM (
+    SELECT arrayFlatten(arraySlice(places, {from:UInt32} + 1, {count:UInt32})) AS some FROM stored_checkpoints
     WHERE ${OF_SITE} AND version = {version:UInt64} AND pool = {pool:UInt64} LIMIT 1)
-  ARRAY JOIN some AS of_piece, arrayEnumerate(some) AS piece ARRAY JOIN of_piece AS place, arrayEnumerate(of_piece) AS n)`;
+  ARRAY JOIN some AS place, arrayEnumerate(some) AS n)`;
 
 export async function loadCheckpoint(db: Database, checkpoint: Checkpoint): Promise<SavedState> {
   const { site, pool, position, pieces } = checkpoint;
-  const read = (from: number) =>
-    select(
-      db,
-      z.object({ body: z.string(), missing: z.number() }),
-      `SELECT arrayStringConcat(arraySort((one, its) -> its, groupArray(line), groupArray(n))) AS body, countIf(line = '') AS missing
-      FROM ${WANTED} AS wanted LEFT ANY JOIN (SELECT place, line ${POOL} AND place IN (SELECT place FROM ${WANTED})) AS pooled USING place
-      GROUP BY piece ORDER BY piece`,
-      { site, pool, version: versionOf(position, 1), from },
+  const read = (from: number, lengths: number[]): Promise<Uint8Array> =>
+    db.queryText(
+      `SELECT line FROM ${WANTED} AS wanted
+      LEFT ANY JOIN (SELECT place, line ${POOL} AND place IN (SELECT place FROM ${WANTED})) AS pooled USING place
+      ORDER BY n SETTINGS optimize_move_to_prewhere = 0`,
+      { site, pool, version: versionOf(position, 1), from, count: lengths.length },
     );
+  const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
   const saved: SavedState = {};
-  for (let from = 0, next = read(0); from < pieces; from += PIECES_PER_CALL) {
-    const rows = await next;
-    if (rows.length !== Math.min(PIECES_PER_CALL, pieces - from) || rows.some((one) => one.missing))
-      throw new DamagedStore('some of it is missing');
+  let [from, next] = [0, calls[0] && read(0, calls[0])];
+  for (const [n, lengths] of calls.entries()) {
+    const [text = new Uint8Array(), following] = [await next, calls[n + 1]];
     // The database puts the next pieces together while we parse these.
-    if (from + PIECES_PER_CALL < pieces)
-      (next = read(from + PIECES_PER_CALL)).catch(() => undefined);
-    for (const { body } of rows) addPiece(saved, body);
+    next = following && read((from += lengths.length), following);
+    next?.catch(() => undefined);
+    for (const piece of piecesIn(text, lengths)) addPiece(saved, piece);
   }
   // It has passed the database's checksums, and nothing that is stored or sent is ever folded from it.
   for (const part of Object.values(saved)) part.isTrusted = true;
   return saved;
+}
+
+/** A line that the pool has lost comes as an empty one. */
+function* piecesIn(bytes: Uint8Array, lengths: number[]): Iterable<string> {
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  let end = 0;
+  for (const lines of lengths) {
+    const start = end;
+    for (let n = 0; n < lines; n++) {
+      const newline = text.indexOf(NEWLINE, end);
+      if (newline <= end) throw new DamagedStore('some of it is missing');
+      end = newline + 1;
+    }
+    yield text.toString('utf8', start, end);
+  }
 }

@@ -16,6 +16,8 @@ export interface Database {
   batchBytes: number;
   /** Rows as JSON objects. Values go in `params` and are named in the SQL as `{name:Type}`. */
   query(sql: string, params?: Params): Promise<unknown[]>;
+  /** One column of text in UTF-8, a row a line, with nothing escaped. For many megabytes it is far quicker than JSON. */
+  queryText(sql: string, params?: Params): Promise<Uint8Array>;
   command(sql: string, params?: Params): Promise<void>;
   insert(table: string, rows: object[] | Encoded): Promise<void>;
   /** Streams a result of any size in JSONEachRow, in chunks that end at a row's end. */

@@ -14,6 +14,15 @@ export const DATABASE = 'stallwatch';
 /** Writes are small, and threads would cost more to start than they save. */
 const ONE_THREAD = { max_threads: 1, input_format_parallel_parsing: 0 };
 
+/** Our queries are too short to gain from being compiled, or from reading files on other threads. Both take memory. */
+const LEAN = {
+  compile_expressions: 0,
+  compile_aggregate_expressions: 0,
+  compile_regular_expressions: 0,
+  compile_sort_description: 0,
+  local_filesystem_read_method: 'pread',
+};
+
 /** Where the engine keeps its files within a data directory. */
 export const enginePath = (dataDir: string): string => join(dataDir, 'clickhouse');
 
@@ -70,11 +79,14 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
 
   closeStandardInput();
   const sessions: Session[] = [];
+  let isClosed = false;
   const open = (extra: object = {}): Session => {
+    // Work that was given up at a shutdown can still ask. A new session would start the engine again, for good.
+    if (isClosed) throw new Error('The database has been closed.');
     const session = connect(() => new chdb.Session(path), dataDir);
     if (sessions.push(session) === 1) session.query(`CREATE DATABASE IF NOT EXISTS ${DATABASE}`);
     session.query(`USE ${DATABASE}`);
-    const settings = Object.entries({ ...SETTINGS, ...extra }).map(
+    const settings = Object.entries({ ...SETTINGS, ...LEAN, ...extra }).map(
       ([name, value]) => `${name} = '${String(value)}'`,
     );
     session.query(`SET ${settings.join(', ')}`);
@@ -108,10 +120,14 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   let exploreLane: typeof readLane | undefined;
 
   return {
-    batchBytes: 4 * 2 ** 20,
+    batchBytes: 2 * 2 ** 20,
     query: (sql, params = {}) =>
       readLane(async (session) =>
         lines((await session.queryBindAsync(sql, params, { format: 'JSONEachRow' })).text()),
+      ),
+    queryText: (sql, params = {}) =>
+      readLane(async (session) =>
+        (await session.queryBindAsync(sql, params, { format: 'TSVRaw' })).bytes(),
       ),
     async command(sql, params) {
       await writeLane((session) =>
@@ -143,6 +159,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
     async close() {
       for (const one of [logLane, writeLane, readLane, exploreLane])
         await one?.(() => Promise.resolve());
+      isClosed = true;
       for (const session of sessions) session.close();
       await chdb.drainPending();
     },

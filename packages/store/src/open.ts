@@ -56,6 +56,10 @@ function migrating(db: Database): Database {
       ready()
         .then(() => db.query(sql, params))
         .catch(explainCorruption),
+    queryText: (sql, params) =>
+      ready()
+        .then(() => db.queryText(sql, params))
+        .catch(explainCorruption),
     command: (sql, params) => ready().then(() => db.command(sql, params)),
     insert: (table, rows) => ready().then(() => db.insert(table, rows)),
     async *dump(sql) {

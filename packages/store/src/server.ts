@@ -1,5 +1,6 @@
 import { Agent } from 'node:https';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import {
   ClickHouseError,
   ClickHouseLogLevel,
@@ -90,6 +91,17 @@ export function openServer({ url, database, username, password, tls }: ClickHous
           await client.query({ query, query_params: params, format: 'JSONEachRow', abort_signal })
         ).json(),
       ),
+    queryText: (query, params) =>
+      run(async (abort_signal) => {
+        const { stream } = await client.exec({
+          query: `${query} FORMAT TSVRaw`,
+          query_params: params,
+          // An error could not be told from a row, so it must come as the reply's status.
+          clickhouse_settings: { wait_end_of_query: 1 },
+          abort_signal,
+        });
+        return buffer(stream);
+      }),
     async command(query, params) {
       await run((abort_signal) =>
         client.command({

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   addPiece,
   DamagedStore,
+  ITEMS_PER_PIECE,
   sitePart,
   type SavedState,
   type Snapshot,
@@ -10,7 +11,7 @@ import {
 import { z } from 'zod';
 import { select, timeValue, type Database } from './database.ts';
 
-const PIECES_PER_READ = 16;
+const PIECES_PER_READ = 4000 / ITEMS_PER_PIECE;
 /** An insert takes several times its size in memory. */
 const CHARACTERS_PER_WRITE = 1_000_000;
 

@@ -53,7 +53,7 @@ export interface Route<Input = unknown, Output = unknown> {
   input: z.ZodType<Input>;
   output: z.ZodType<Output>;
   /**
-   * The worker thread in which a listener is to run `handle`, which then has only `db.query` and
+   * The worker thread in which a listener is to run `handle`, which then has only the queries of `db` and
    * `policyOf` of its context. Without one it shares the alerter's thread, and must be cheap or paced.
    */
   worker?(input: Input, context: Context): WorkerName | undefined | Promise<WorkerName | undefined>;

@@ -1,12 +1,12 @@
-import { HOUR, MINUTE, SECOND } from '@stallwatch/core';
+import { HOUR, ITEMS_PER_PIECE, MINUTE, SECOND } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
 import { pause, Queue, unlessAborted } from '@stallwatch/runtime';
 import { SnapshotStore, type Database } from '@stallwatch/store';
-import { foldOn, refold, type Refold } from './refold.ts';
+import { resume, type Refold } from './refold.ts';
 
 const FOLLOW_EVERY = 10 * SECOND;
-/** A piece of a snapshot has 500 items, so this is some 150,000 machines, and 600 MB. */
-const MAX_PIECES = 1280;
+/** Some 150,000 machines, and 600 MB. */
+const MAX_PIECES = 640_000 / ITEMS_PER_PIECE;
 
 /**
  * The present state of the sites whose alerter is in another process. It follows the archive, so that a question has
@@ -27,15 +27,8 @@ export class KeptFolds {
   engineOf(site: string): Promise<Engine | undefined> {
     return this.#turns.run(async () => {
       const kept = this.#kept.get(site);
-      // A fold that has failed may be half changed. A new one passes over what made it fail.
       this.#kept.delete(site);
-      const followed =
-        kept &&
-        (await foldOn(this.db, kept).then(
-          () => kept,
-          () => undefined,
-        ));
-      const fresh = followed && !followed.hasGap ? followed : await refold(this.db, { site });
+      const fresh = await resume(this.db, kept, { site });
       if (fresh && this.#wanted.has(site)) this.#kept.set(site, fresh);
       return fresh?.fold.engine;
     });

@@ -1,7 +1,7 @@
 import { SECOND } from '@stallwatch/core';
 import type { Engine } from '@stallwatch/rules';
 import type { Database } from '@stallwatch/store';
-import { foldOn, refold, type Refold } from './refold.ts';
+import { resume, type Refold } from './refold.ts';
 
 const KEPT_FOR = 10 * SECOND;
 
@@ -21,16 +21,9 @@ export class LastInstant {
     if (at !== this.#at) this.#sites.clear();
     this.#at = at;
     const kept = this.#sites.get(site);
-    // A fold that fails may be half changed.
     this.#sites.delete(site);
     // Events from before a recent instant may have reached the archive since.
-    const isCurrent =
-      kept &&
-      (await foldOn(db, kept, { at }).then(
-        () => !kept.hasGap,
-        () => false,
-      ));
-    const state = isCurrent ? kept : await refold(db, { site, at });
+    const state = await resume(db, kept, { site, at });
     if (state) this.#sites.set(site, state);
     this.#expiry.refresh();
     return state?.fold.engine;

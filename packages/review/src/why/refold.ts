@@ -73,7 +73,7 @@ interface Start {
 }
 
 /** From the latest stored state that is intact. Gives nothing if the history does not go back to `at`. */
-export const refold = (db: Database, { site, at }: { site: string; at?: number }) =>
+const refold = (db: Database, { site, at }: { site: string; at?: number }) =>
   refolds.run(async (): Promise<Refold | undefined> => {
     let damage: DamagedStore | undefined;
     for await (const start of startsFor(db, site, at)) {
@@ -92,6 +92,22 @@ export const refold = (db: Database, { site, at }: { site: string; at?: number }
     if (damage) throw damage;
     return undefined;
   });
+
+/** Folds on from `kept` where that gives the same as `refold`. It may be left half changed, so keep only what this gives. */
+export async function resume(
+  db: Database,
+  kept: Refold | undefined,
+  { site, at }: { site: string; at?: number },
+): Promise<Refold | undefined> {
+  const isCurrent =
+    kept &&
+    (await foldOn(db, kept, { at }).then(
+      () => !kept.hasGap,
+      // A new fold passes over the event that made this one fail.
+      () => false,
+    ));
+  return isCurrent ? kept : refold(db, { site, at });
+}
 
 /** The latest first. */
 async function* startsFor(db: Database, site: string, at?: number): AsyncIterable<Start> {
@@ -114,7 +130,7 @@ function unlessDamaged(error: unknown): undefined {
 }
 
 /** Folds the archived events that follow, up to `at` or to the last. */
-export async function foldOn(
+async function foldOn(
   db: Database,
   state: Refold,
   { at = Infinity, quarantine }: { at?: number; quarantine?: Quarantine } = {},

@@ -31,7 +31,7 @@ function shownHealth(time?: string): string {
     role != 'source' AND (${isUnread.join(' OR ')}), 'unknown', one.health) AS health`;
 }
 
-const HANDOVERS = `(SELECT DISTINCT site, id, JSONExtractString(body, 'supersededBy') AS successor FROM stored_alerts
+const HANDOVERS = `(SELECT DISTINCT site, id, superseded_by AS successor FROM stored_alerts
   WHERE end_reason = 'superseded' AND successor != '')`;
 
 /** In a tuple, since `argMax` would pass over the null of an alert that is still open. */
@@ -48,6 +48,9 @@ export const health = [
       ADD COLUMN IF NOT EXISTS worst_phase String, ADD COLUMN IF NOT EXISTS labels_json String,
       ADD COLUMN IF NOT EXISTS labels Map(String, String) ALIAS ${LABELS}`,
   ),
+
+  // A timeline reads a few rows after each baseline. In blocks of 64 KB, most of what it unpacks is other granules'.
+  'ALTER TABLE stored_history MODIFY SETTING min_compress_block_size = 8192',
 
   `ALTER TABLE stored_alerts ADD COLUMN IF NOT EXISTS about Array(String) DEFAULT arraySlice(records, 1, 1)`,
 
@@ -95,14 +98,16 @@ export const health = [
     ADD COLUMN IF NOT EXISTS scopes Array(String) DEFAULT if(scope != '', [scope],
       arrayMap(one -> splitByChar('/', one)[1], arrayFilter(one -> position(one, '/') > 0, affected))),
     ADD COLUMN IF NOT EXISTS sources Array(String) DEFAULT arrayMap(one -> splitByChar('/', one)[1], records),
+    ADD COLUMN IF NOT EXISTS superseded_by String MATERIALIZED JSONExtractString(body, 'supersededBy'),
+    ADD COLUMN IF NOT EXISTS well_since Nullable(DateTime64(3, 'UTC'))
+      MATERIALIZED parseDateTime64BestEffortOrNull(JSONExtractString(body, 'wellSince'), 3, 'UTC'),
     ADD COLUMN IF NOT EXISTS words String DEFAULT
       arrayStringConcat(arrayConcat([id, incident, name, rule, title, summary, cause], hosts, affected), ' ') CODEC(ZSTD(1))`,
 
   `CREATE OR REPLACE VIEW alerts AS
   SELECT site, id, rule, severity, name, kind, source, scope, summary, cause, records, affected, since,
     opened_at, resolved_at, end_reason, preexisting, body, incident, title, hosts, zones,
-    JSONExtract(body, 'labels', 'Map(String, String)') AS labels, JSONExtractString(body, 'supersededBy') AS superseded_by,
-    parseDateTime64BestEffortOrNull(JSONExtractString(body, 'wellSince'), 3, 'UTC') AS well_since
+    JSONExtract(body, 'labels', 'Map(String, String)') AS labels, superseded_by, well_since
   FROM stored_alerts ORDER BY site, id, revision DESC LIMIT 1 BY site, id`,
 
   // Walks back from each alert that had the last word. ClickHouse gives up on a recursion that is 1,000 deep.

@@ -136,7 +136,7 @@ async function successorsOf(db: Database, incidents: string[]): Promise<Map<stri
       db,
       z.object({ incident: z.string(), id: z.string() }),
       `SELECT incident, argMax(successor, (successor NOT IN (SELECT id FROM stored_alerts WHERE end_reason IN ('recovered', 'retired')), resolved_at, successor)) AS id
-      FROM (SELECT incident, resolved_at, JSONExtractString(body, 'supersededBy') AS successor ${members} AND end_reason = 'superseded')
+      FROM (SELECT incident, resolved_at, superseded_by AS successor ${members} AND end_reason = 'superseded')
       WHERE successor != '' AND (incident, successor) NOT IN (SELECT incident, id ${members}) GROUP BY incident`,
       { incidents: some },
     );

@@ -22,7 +22,7 @@ const GROUPS: Record<StatsGrouping, string> = {
   day: 'toDate(at)',
   // Two models can each have a db/0.
   subject: `multiIf(kind IN ('machine', 'container') AND machine != '', machine,
-    has(['', 'default', name], scope) OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
+    scope IN ('', 'default') OR scope = name OR startsWith(name, concat(scope, '/')), name, concat(name, ' in ', scope))`,
   machine: 'machine',
   node: 'node',
   zone: 'zone',

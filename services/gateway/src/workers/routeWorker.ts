@@ -5,7 +5,7 @@ import { createBirpc } from 'birpc';
 import { Tinypool } from 'tinypool';
 import { HttpError } from '../httpError.ts';
 import type { Context } from '../route.ts';
-import type { Host, Job, Outcome } from './job.ts';
+import type { Damage, Host, Job, Outcome } from './job.ts';
 import type { WorkerLimits } from './limits.ts';
 
 const IDLE_MS = 30 * SECOND;
@@ -94,10 +94,12 @@ export class RouteWorker {
 const stopping = (): HttpError => new HttpError(503, 'stallwatch is stopping. Try again shortly.');
 
 const hostOf = (context: Context): Host => ({
-  query: (sql, params) =>
-    context.db.query(sql, params).catch((error: unknown) => {
-      if (error instanceof DamagedStore) return { damage: error.message };
-      throw error;
-    }),
+  query: (sql, params) => context.db.query(sql, params).catch(asDamage),
+  queryText: (sql, params) => context.db.queryText(sql, params).catch(asDamage),
   policyOf: (config) => context.policyOf(config),
 });
+
+function asDamage(error: unknown): Damage {
+  if (error instanceof DamagedStore) return { damage: error.message };
+  throw error;
+}

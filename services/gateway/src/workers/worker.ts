@@ -5,7 +5,7 @@ import type { Database } from '@stallwatch/store';
 import { createBirpc } from 'birpc';
 import type { Context, Route } from '../route.ts';
 import { ROUTES } from '../routes/index.ts';
-import type { Host, Job, Outcome } from './job.ts';
+import type { Damage, Host, Job, Outcome } from './job.ts';
 
 const past = new LastInstant();
 
@@ -19,14 +19,13 @@ export default async function answer({ route: name, input, port }: Job): Promise
       timeout: -1,
     },
   );
-  const query: Database['query'] = async (sql, params) => {
-    const rows = await host.query(sql, params);
-    if ('damage' in rows) throw new DamagedStore(rows.damage);
-    return rows;
+  const db: Pick<Database, 'query' | 'queryText'> = {
+    query: (sql, params) => host.query(sql, params).then(undamaged),
+    queryText: (sql, params) => host.queryText(sql, params).then(undamaged),
   };
   const route: Route = ROUTES[name];
   // A route that names a worker uses nothing else of its context.
-  const context = { db: { query }, policyOf: host.policyOf, past } as unknown as Context;
+  const context = { db, policyOf: host.policyOf, past } as unknown as Context;
   try {
     return { json: JSON.stringify(await route.handle(input, context)) };
   } catch (error) {
@@ -34,4 +33,9 @@ export default async function answer({ route: name, input, port }: Job): Promise
     if (!(error instanceof UserError)) throw error;
     return { userError: error.message, code: error.code, details: error.details };
   }
+}
+
+function undamaged<T extends object>(reply: T | Damage): T {
+  if ('damage' in reply) throw new DamagedStore(reply.damage);
+  return reply;
 }

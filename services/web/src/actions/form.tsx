@@ -16,7 +16,7 @@ import { proxyUser, session, signIn } from '../session.ts';
 
 const AUTHOR_KEY = 'stallwatch.author';
 
-export const lastAuthor = (): string => localStorage.getItem(AUTHOR_KEY) ?? '';
+const lastAuthor = (): string => localStorage.getItem(AUTHOR_KEY) ?? '';
 
 export function AuthorField({ label = 'Your name' }: { label?: string }): JSX.Element {
   const user = proxyUser.value;

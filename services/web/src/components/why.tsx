@@ -1,7 +1,7 @@
 import { count, endingOf, listOf, plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { ComponentChildren, JSX } from 'preact';
-import { useCostlyQuery } from '../query.ts';
+import { useCostlyQuery, type Query } from '../query.ts';
 import { alertLink, linkTo, timelineLink } from '../router.ts';
 import { age, useAtParam } from '../time.ts';
 import { AlertBadge, Status, Time } from './badges.tsx';
@@ -27,9 +27,11 @@ const foldedIn = ({ folded, subject: { scope } }: Node): ComponentChildren[] =>
     return well ? text : <a href={linkTo('/fleet', { kind, scope })}>{text}</a>;
   });
 
+export const useWhy = (name: string | undefined): Query<Why> =>
+  useCostlyQuery<'why'>(name && '/v1/why', { name, at: useAtParam() });
+
 /** What a model, job, unit or machine waits on, as `stallwatch why` tells it. The page has `told` one alert already. */
-export function WhyPanel({ name, told }: { name: string; told?: string }): JSX.Element {
-  const query = useCostlyQuery<'why'>('/v1/why', { name, at: useAtParam() });
+export function WhyPanel({ query, told }: { query: Query<Why>; told?: string }): JSX.Element {
   return (
     <section class="panel padded" aria-label="Why">
       <h2>

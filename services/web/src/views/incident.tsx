@@ -12,7 +12,7 @@ import { RunbookLink } from '../components/runbookLink.tsx';
 import { Stack } from '../components/stack.tsx';
 import { Loaded, useTitle } from '../components/states.tsx';
 import { Successor } from '../components/successor.tsx';
-import { WhyPanel } from '../components/why.tsx';
+import { useWhy, WhyPanel } from '../components/why.tsx';
 import { AlertWitnesses } from '../components/witnesses.tsx';
 import { useQuery } from '../query.ts';
 import { alertLink } from '../router.ts';
@@ -31,6 +31,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
   const members = { incident: id, order: 'worst', at: useAtParam() };
   const worst = useQuery<'alerts'>('/v1/alerts', { ...members, limit: 1 }).data?.items[0];
   const query = useQuery<'alerts'>('/v1/alerts', { ...members, ...pageParams() });
+  const why = useWhy(worst?.id);
   return (
     <>
       <div class="heading">
@@ -60,7 +61,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
             members={[worst, ...(query.data?.items ?? [])]}
           />
           <AlertWitnesses alert={worst} />
-          <WhyPanel name={worst.id} told={worst.id} />
+          <WhyPanel query={why} told={worst.id} />
         </>
       )}
       <Stack id={id} site={site} hasEnded={resolvedAt !== null} />

@@ -6,7 +6,7 @@ import { AlertBadge, Time } from '../components/badges.tsx';
 import { Icon } from '../components/icon.tsx';
 import { Labels } from '../components/names.tsx';
 import { Empty, Loaded, Notice, useTitle } from '../components/states.tsx';
-import { WhyPanel } from '../components/why.tsx';
+import { useWhy, WhyPanel } from '../components/why.tsx';
 import { Witnesses } from '../components/witnesses.tsx';
 import { Events } from '../lanes/events.tsx';
 import { Members } from '../lanes/members.tsx';
@@ -22,6 +22,8 @@ export function TimelineView(): JSX.Element {
   const name = param('name');
   // No `at` here: a rewound page needs the later changes too, to step forward to them.
   const query = useQuery<'timeline'>(name && '/v1/timeline', { name });
+  // Asked here, so that it does not wait for the timeline.
+  const why = <WhyPanel query={useWhy(name)} />;
   useTitle(plain(query.data?.subject?.name ?? name ?? 'Timeline'));
 
   if (!name || query.failure?.status === 404) {
@@ -44,7 +46,9 @@ export function TimelineView(): JSX.Element {
   return (
     <Loaded query={query}>
       {(timeline) =>
-        timeline.subject && <TimelineDetails timeline={timeline} subject={timeline.subject} />
+        timeline.subject && (
+          <TimelineDetails timeline={timeline} subject={timeline.subject} why={why} />
+        )
       }
     </Loaded>
   );
@@ -53,9 +57,11 @@ export function TimelineView(): JSX.Element {
 function TimelineDetails({
   timeline,
   subject,
+  why,
 }: {
   timeline: Timeline;
   subject: NonNullable<Timeline['subject']>;
+  why: JSX.Element;
 }): JSX.Element {
   const { at = Infinity, now } = useClock();
   const time = Math.min(at, Date.parse(timeline.to));
@@ -138,7 +144,7 @@ function TimelineDetails({
         </Notice>
       )}
       <Swimlanes timeline={timeline} range={range} />
-      {!isOver && <WhyPanel name={`${subject.site}:${subject.id}`} />}
+      {!isOver && why}
       <Members
         title="Replicas"
         lanes={timeline.lanes.filter(({ role, id }) => role === 'replica' && id !== subject.id)}

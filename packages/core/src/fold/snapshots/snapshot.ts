@@ -24,7 +24,8 @@ export interface Snapshot {
 
 export type SnapshotInfo = Omit<Snapshot, 'pieces'> & { id: string; pieces: number };
 
-const ITEMS_PER_PIECE = 500;
+/** So few keep a piece's text under 128 KB, above which V8 gives each string fresh memory of its own. */
+export const ITEMS_PER_PIECE = 125;
 
 const itemsSchema = z.array(z.unknown());
 const pieceSchema = z.union([
