@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { cpus } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
+import { sumBy } from '@stallwatch/core';
 
 /** For a value that is missing only if the benchmark is broken. */
 export function defined<T>(value: T | null | undefined): T {
@@ -77,4 +79,13 @@ export async function post(url: string, body: string | Buffer): Promise<string> 
   const text = await reply.text();
   if (!reply.ok) throw new Error(`${url} answered ${reply.status}: ${text}`);
   return text;
+}
+
+/** Waits until the machine has next to nothing to do, or for two seconds. */
+export async function untilIdle() {
+  const busyMs = () => sumBy(cpus(), ({ times }) => times.user + times.sys);
+  for (let n = 0, before = -Infinity; n < 20 && busyMs() - before > 30; n++) {
+    before = busyMs();
+    await setTimeout(100);
+  }
 }

@@ -6,7 +6,7 @@ import { createProgram } from '@stallwatch/cli';
 import { ROUTES, type RouteName } from '@stallwatch/gateway';
 import type { Browser } from 'playwright-core';
 import { ROOT, type Product } from '../../test/support/product.ts';
-import { defined, timed } from '../support.ts';
+import { defined, timed, untilIdle } from '../support.ts';
 import type { Past } from './past.ts';
 import {
   commandQuestions,
@@ -101,6 +101,8 @@ export const screenAskers = (product: Product, past: Past, browser: Browser): As
       }`);
       const failed: string[] = [];
       page.on('response', (reply) => reply.status() >= 400 && failed.push(reply.url()));
+      // Chromium goes on opening a tab for most of a CPU-second, which is none of the page's doing.
+      await untilIdle();
       await page.goto(defined(ask[0]), { waitUntil: 'commit' });
       const seconds =
         await page.evaluate<number>(`new Promise((resolve, reject) => setInterval(() => {

@@ -14,13 +14,14 @@ export const DATABASE = 'stallwatch';
 /** Writes are small, and threads would cost more to start than they save. */
 const ONE_THREAD = { max_threads: 1, input_format_parallel_parsing: 0 };
 
-/** Our queries are too short to gain from being compiled, or from reading files on other threads. Both take memory. */
+/** Our queries are too short to gain from being compiled, or from reading and formatting on other threads. */
 const LEAN = {
   compile_expressions: 0,
   compile_aggregate_expressions: 0,
   compile_regular_expressions: 0,
   compile_sort_description: 0,
   local_filesystem_read_method: 'pread',
+  output_format_parallel_formatting: 0,
 };
 
 /** Where the engine keeps its files within a data directory. */

@@ -6,14 +6,13 @@ import {
   renameSync,
   rmSync,
 } from 'node:fs';
-import { get, type IncomingMessage } from 'node:http';
 import { join, resolve } from 'node:path';
 import { pipeline as pipe } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { messageOf, UserError } from '@stallwatch/core';
-import { socketPath } from '@stallwatch/gateway';
+import { askOnSocket } from '@stallwatch/gateway/client';
 import { createLogger, tryParseJson } from '@stallwatch/runtime';
 import {
   checkWritable,
@@ -107,14 +106,7 @@ async function withRows<T>(
 const rowsFromInstance = (config: Config): RowSource =>
   async function* (table) {
     try {
-      const reply = await new Promise<IncomingMessage>((done, fail) => {
-        const request = {
-          socketPath: socketPath(config.dataDir),
-          path: `/v1/rows/${table}`,
-          agent: false,
-        };
-        get(request, done).on('error', fail);
-      });
+      const reply = await askOnSocket(config.dataDir, { path: `/v1/rows/${table}` });
       if (reply.statusCode === 200) {
         yield* wholeRows(reply);
         return;

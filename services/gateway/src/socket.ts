@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { request, type IncomingMessage, type RequestOptions } from 'node:http';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -21,3 +22,14 @@ export function isServing(dataDir: string): Promise<boolean> {
     socket.end();
   });
 }
+
+/** With Node's own client, since loading undici would take a command longer than most answers do. */
+export const askOnSocket = (
+  dataDir: string,
+  { body, ...options }: RequestOptions & { body?: string },
+): Promise<IncomingMessage> =>
+  new Promise((resolve, reject) => {
+    request({ ...options, socketPath: socketPath(dataDir), agent: false }, resolve)
+      .on('error', reject)
+      .end(body);
+  });

@@ -27,8 +27,9 @@ export const dateOf = (ms: number): string => local(ms).slice(0, 10);
 export const timeOfDay = (ms: number): string => local(ms).slice(11, 19);
 export const dateAndTime = (ms: number): string => `${dateOf(ms)} ${timeOfDay(ms)}`;
 
-const SHORT_DAY = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
-export const shortDate = (ms: number): string => SHORT_DAY.format(ms);
+/** As in "Dec 1". To set up `Intl` for that would hold up each load of the page. */
+export const shortDate = (ms: number): string =>
+  `${new Date(ms).toDateString().slice(4, 7)} ${new Date(ms).getDate()}`;
 
 export function zoneAt(ms: number): string {
   const offset = offsetAt(ms);

@@ -33,11 +33,17 @@ const MOST = 10;
 export async function writeBrief(states: States, period: Period): Promise<string> {
   const { db } = states;
   const { to } = period;
+  // The database lists these while we fold. We never leave a fold running, since the next one would wait for it.
+  const listing = openIncidentsAt(db, to);
+  listing.catch(() => undefined);
   const engines = await enginesAt(states, { at: to });
+  const open = await listing;
   const caveats = caveatsOf(engines, to ?? Date.now()).map((text) => `- **${md(text)}**`);
   const at = timeOf(engines, to);
-  const open = await openIncidentsAt(db, { to, at });
-  const pending = await pendingIn(engines);
+  const [ended, pending] = await Promise.all([
+    endedIn(db, { from: period.from ?? at - SHIFT, to, at }),
+    pendingIn(engines),
+  ]);
   const causes = groupBy(pending, ({ rule, commonCause }) => `${rule} ${commonCause?.title ?? ''}`);
   const setAside = await outOfServiceIn(engines.map(({ site }) => site));
   return (
@@ -45,7 +51,7 @@ export async function writeBrief(states: States, period: Period): Promise<string
       `# Handover at ${utc(iso(at))}`,
       list(caveats, 'stallwatch doctor'),
       `## Open: ${open.total > 0 ? count(open.total, 'incident') : 'nothing'}`,
-      open.items.join('\n'),
+      open.itemsAt(at).join('\n'),
       `## Pending: ${pending.length || 'nothing'}`,
       list(
         [...causes.values()].flatMap((some) => pendingItem(some, at)),
@@ -54,7 +60,7 @@ export async function writeBrief(states: States, period: Period): Promise<string
       `## Out of service for long: ${setAside.length || 'nothing'}`,
       outOfServiceItems(setAside).join('\n'),
       ...(await silencesIn(engines, at)),
-      ...(await endedIn(db, { from: period.from ?? at - SHIFT, to, at })),
+      ...ended,
     ]
       .filter(Boolean)
       .join('\n\n') + '\n'

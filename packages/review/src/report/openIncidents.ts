@@ -12,11 +12,11 @@ import { causeIn, md, utc } from './markdown.ts';
 /** So many get a cause, so many a line, and so many are counted by their rule. */
 const MOST = { explained: 20, listed: 100, read: 10_000 };
 
-/** A handover's account of every incident that is open at `to`. Ages are as of `at`. */
+/** A handover's account of every incident that is open at `to`. `itemsAt` takes the time up to which their ages count. */
 export async function openIncidentsAt(
   db: Database,
-  { to, at }: { to?: number; at: number },
-): Promise<{ total: number; items: string[] }> {
+  to: number | undefined,
+): Promise<{ total: number; itemsAt: (at: number) => string[] }> {
   const query = { state: 'open', at: to } as const;
   const { items: all, next } = await listIncidents(db, {
     ...query,
@@ -34,7 +34,7 @@ export async function openIncidentsAt(
   const ids = listed.map(({ id }) => id);
   const firsts =
     ids.length > 0 ? (await listAlerts(db, { ...query, ids, limit: ids.length })).items : [];
-  const items = [];
+  const lines: ((at: number) => string)[] = [];
   for (const [index, incident] of listed.entries()) {
     const example: Alert | undefined =
       index < MOST.explained
@@ -46,9 +46,10 @@ export async function openIncidentsAt(
       example && incident.openAlerts === 1
         ? `${example.rule} on ${example.subject.name}`
         : incident.title;
-    const line = lineOf({ ...incident, title }, hushes.get(incident.id), at);
-    items.push(example ? `${line}\n  ${causeIn(example)}` : line);
+    const cause = example ? `\n  ${causeIn(example)}` : '';
+    lines.push((at) => lineOf({ ...incident, title }, hushes.get(incident.id), at) + cause);
   }
+  const items: string[] = [];
   const rest = [
     ...groupBy(
       all.slice(MOST.listed),
@@ -67,7 +68,7 @@ export async function openIncidentsAt(
   if (total > all.length) items.push(`- And ${total - all.length} more, none of them worse`);
   if (total > MOST.explained)
     items.push('\n`stallwatch incidents ID` gives the cause of any of them.');
-  return { total, items };
+  return { total, itemsAt: (at) => [...lines.map((line) => line(at)), ...items] };
 }
 
 /** Its cause, and whom that hit. */

@@ -220,10 +220,12 @@ async function itemsOf(
         ...params,
       })
     : rows;
+  // By their ids the index finds them, and the rest of the fleet is not read.
   const records = await select(
     db,
     recordSchema,
-    `SELECT ${RECORD_COLUMNS} FROM ${table} WHERE ${listed} AND (NOT ${IS_PART} OR id IN {culprits:Array(String)}) ORDER BY id`,
+    `SELECT ${RECORD_COLUMNS} FROM ${table} WHERE ${listed} AND (NOT ${IS_PART} OR id IN {culprits:Array(String)})
+      ${isOld ? '' : `AND id IN (SELECT id FROM stored_names WHERE ${listed})`} ORDER BY id`,
     { ...params, culprits: fresh.map(({ culprit }) => culprit) },
   );
   const open = chosenAlerts({ state: 'open', at });

@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { UserError } from '@stallwatch/core';
 import { isGuarded, isLoopback } from '@stallwatch/gateway/access';
-import { parseConfig, readText, type Environment } from '@stallwatch/runtime';
+import { parseConfig, type Environment } from '@stallwatch/runtime';
+import { beside, dataDirOf, readConfigFile, type ConfigFile, type ConfigFlags } from './file.ts';
 import {
   configSchema,
   LISTEN_HINT,
@@ -12,13 +11,6 @@ import {
 } from './schema.ts';
 
 const SECRET_KEYS = ['sources', 'receivers', 'tokens', 'trustedProxy', 'watchdog'];
-const DEFAULT_FILE = 'stallwatch.yaml';
-
-export interface ConfigFlags {
-  config?: string;
-  dataDir?: string;
-  listen?: string;
-}
 
 /** With `secrets: false`, a command that only reads does not need the variables that hold credentials. */
 export async function loadConfig(
@@ -27,16 +19,10 @@ export async function loadConfig(
     secrets = true,
     env = process.env,
     unneeded = secrets ? [] : SECRET_KEYS,
-  }: { secrets?: boolean; env?: Environment; unneeded?: string[] } = {},
+    file: given,
+  }: { secrets?: boolean; env?: Environment; unneeded?: string[]; file?: ConfigFile } = {},
 ): Promise<Config> {
-  const path =
-    flags.config ??
-    (process.env.STALLWATCH_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
-  const file = {
-    name: path ?? 'defaults',
-    text: path ? await readText(path) : '',
-    env,
-  };
+  const file = { ...(given ?? (await readConfigFile(flags))), env };
   const config = parseConfig(configSchema, { ...file, unneeded });
   const unexpanded = secrets
     ? undefined
@@ -49,16 +35,14 @@ export async function loadConfig(
       'With `kafka`, the services share their state through a ClickHouse server. Set `clickhouse.url` too.',
     );
   }
-  const besideFile = (relative: string): string => resolve(dirname(path ?? '.'), relative);
-  const configured = config.dataDir === undefined ? undefined : besideFile(config.dataDir);
   // So a command is the same under systemd as under `doctor` in somebody's shell.
   for (const source of config.sources ?? [])
-    if (source.type === 'custom' && source.command) source.cwd = besideFile(source.cwd ?? '.');
+    if (source.type === 'custom' && source.command) source.cwd = beside(file, source.cwd ?? '.');
   return {
     ...config,
     unexpanded,
     listen,
-    dataDir: flags.dataDir ?? configured ?? 'stallwatch-data',
+    dataDir: dataDirOf(flags, file, config.dataDir),
   };
 }
 

@@ -25,17 +25,18 @@ export async function alerts(id: string | undefined, flags: Flags): Promise<void
   let pending = 0;
   const pages = await withApi(flags, async (api) => {
     if (!forPeople) return allOf(api, 'alerts', { ...query, state: flags.open ? 'open' : 'all' });
+    // The count of pending trouble is only a remark, so the list is shown even if this fails.
+    const counting =
+      (query.from ?? query.to)
+        ? undefined
+        : api('pending', { ...query, unclaimed: undefined, limit: 0 }).catch(() => undefined);
     const open = await allOf(api, 'alerts', { ...query, state: 'open' });
     if (open[0]?.items.length === 0) await noteIfUnwatched(api);
-    // The count of pending trouble is only a remark, so the list is shown even if this fails.
-    if (!query.from && !query.to)
-      pending = await api('pending', { ...query, unclaimed: undefined, limit: 0 }).then(
-        ({ total }) => total,
-        () => 0,
-      );
-    return flags.open
-      ? open
-      : [...open, ...(await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE))];
+    const ended = flags.open
+      ? []
+      : await allOf(api, 'alerts', { ...query, state: 'ended' }, ALERTS_IN_A_TABLE);
+    pending = (await counting)?.total ?? 0;
+    return [...open, ...ended];
   });
   const hushes = new Map(pages.flatMap((page) => Object.entries(page.hushes)));
   const stateOf = (alert: Alert): string => {

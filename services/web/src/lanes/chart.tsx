@@ -12,6 +12,8 @@ import { endOf, overlaps, packRows, witnessRows, type Interval } from './rows.ts
 import { positionOf, scaleOf, type TimeRange } from './scale.ts';
 
 const INITIAL_ROWS = 10;
+/** A bar narrower than this shows nothing of a label. A month can have hundreds of those. */
+const LEAST_LABELLED_PERCENT = 0.5;
 
 interface Props {
   timeline: Timeline;
@@ -69,7 +71,9 @@ export function Chart({ timeline, range, changes }: Props): JSX.Element {
                       ),
                     )}
                   >
-                    <Label icon={toneOf(span)} text={span.status} more={span.message} />
+                    {parseFloat(placementOf(span).width) >= LEAST_LABELLED_PERCENT && (
+                      <Label icon={toneOf(span)} text={span.status} more={span.message} />
+                    )}
                   </div>
                 )),
               )}

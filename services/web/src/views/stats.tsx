@@ -65,7 +65,7 @@ export function StatsView(): JSX.Element {
   const to = end === Infinity ? undefined : iso(end);
   const isReady = useGateway().sources !== undefined;
   const query = useQuery<'stats'>(
-    isReady ? '/v1/stats' : undefined,
+    isReady || !param('last') ? '/v1/stats' : undefined,
     month ? { by, month, to: at && iso(at) } : { by, from: param('last') && from, to },
     { everyMs: MINUTE },
   );
