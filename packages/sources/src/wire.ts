@@ -28,6 +28,15 @@ export function lenient<T extends object, Key extends string = never>(
   });
 }
 
+/** As `schema`, but it takes what it has itself given as it is, and makes no second copy. */
+export function idempotent<T extends object>(schema: z.ZodType<T>): z.ZodType<T> {
+  const given = new WeakSet<object>();
+  return z.union([
+    z.custom<T>((raw) => isObject(raw) && given.has(raw)),
+    schema.transform((parsed) => (given.add(parsed), parsed)),
+  ]);
+}
+
 /** Vendors say "nothing" with null, with an empty value, and by leaving the key out. */
 export const text = z.string().nullish();
 export const number = z.number().nullish();

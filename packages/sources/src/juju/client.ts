@@ -4,29 +4,23 @@ import { z } from 'zod';
 import { admits } from '../readingBuilder.ts';
 import { CONCURRENCY } from '../rest.ts';
 import type { Client, ClientContext, PollResult } from '../source.ts';
-import { isMalformed, lenient } from '../wire.ts';
 import type { Config, Login } from './config.ts';
 import { Controller, CONTROLLER_PATH, modelPath } from './controller.ts';
 import { isFinal, JujuError } from './errors.ts';
 import { ModelList, type ListedModel } from './modelList.ts';
 import { Probing, type ModelStatus } from './probing.ts';
-import { fullStatusSchema } from './schema.ts';
+import { replySchema } from './schema.ts';
 import type { Session } from './session.ts';
 import { qualifiedName } from './translate.ts';
 
-/** Most of a reply is of no use to us. Dropping that as each arrives keeps a whole controller's from being in memory at once. */
-const replySchema = lenient(
-  fullStatusSchema.extend({
-    model: fullStatusSchema.shape.model.extend({
-      'model-status': z
-        .looseObject({ status: z.string().min(1) })
-        .optional()
-        .catch(undefined),
-    }),
-  }),
-);
+const modelStatusSchema = z.object({
+  model: z.object({ 'model-status': z.looseObject({ status: z.string().min(1) }) }),
+});
 
-type Answer = Omit<ModelStatus, 'status'> & { status: z.infer<typeof replySchema> };
+type Answer = Omit<ModelStatus, 'status'> & {
+  status: z.infer<typeof replySchema>;
+  modelStatus?: object;
+};
 type Outcome = Answer | Fault;
 
 export class JujuClient implements Client {
@@ -119,22 +113,22 @@ export class JujuClient implements Client {
 
 /** Juju fails the whole call if it cannot describe one volume, which must not hide the model. */
 async function statusOf(session: Session, signal: AbortSignal): Promise<Answer> {
-  const ask = async (more: object): Promise<Answer['status']> =>
-    replySchema.parse(
-      await session.call('Client', 'FullStatus', { patterns: [], ...more }, signal),
-    );
-  if (!session.hasStorageInStatus) return { status: await ask({}), hasStorage: false };
+  const ask = async (more: object): Promise<Pick<Answer, 'status' | 'modelStatus'>> => {
+    const reply = await session.call('Client', 'FullStatus', { patterns: [], ...more }, signal);
+    const modelStatus = modelStatusSchema.safeParse(reply).data?.model['model-status'];
+    return { status: replySchema.parse(reply), modelStatus };
+  };
+  if (!session.hasStorageInStatus) return { ...(await ask({})), hasStorage: false };
   try {
-    return { status: await ask({ 'include-storage': true }), hasStorage: true };
+    return { ...(await ask({ 'include-storage': true })), hasStorage: true };
   } catch (error) {
     if (!(error instanceof JujuError) || error.phrase) throw error;
-    return { status: await ask({}), hasStorage: false, storageFailed: true };
+    return { ...(await ask({})), hasStorage: false, storageFailed: true };
   }
 }
 
 /** During an upgrade the summary is an old one, so the model's status is taken from `FullStatus` instead. */
 function withNewStatus({ raw, summary }: ListedModel, outcome: Outcome | undefined): unknown {
-  const fullStatus = outcome && 'status' in outcome ? outcome.status : undefined;
-  const status = fullStatus && !isMalformed(fullStatus) && fullStatus.model['model-status'];
+  const status = outcome && 'status' in outcome && outcome.modelStatus;
   return summary && status ? { ...summary, status } : raw;
 }

@@ -1,7 +1,7 @@
 import { MINUTE } from '@stallwatch/core';
 import { z } from 'zod';
 import { answersSchema } from '../probes.ts';
-import { faultKeys, flag, lenient, number, text, type Malformed } from '../wire.ts';
+import { faultKeys, flag, idempotent, lenient, number, text, type Malformed } from '../wire.ts';
 
 const statusSchema = z.object({
   status: z.string(),
@@ -110,7 +110,7 @@ export const PROBES = {
   history: { schema: historySchema },
 };
 
-export const fullStatusSchema = z.object({
+const fullStatusSchema = z.object({
   model: z.object({ name: text }),
   machines: byName(machineSchema),
   applications: byName(applicationSchema),
@@ -119,6 +119,12 @@ export const fullStatusSchema = z.object({
   relations: z.array(lenient(relationSchema, 'key')).nullish().catch(undefined),
 });
 export type FullStatus = z.infer<typeof fullStatusSchema>;
+
+/**
+ * Most of a reply is of no use to us. The client drops that as each arrives, which keeps a whole controller's from
+ * being in memory at once.
+ */
+export const replySchema = idempotent(lenient(fullStatusSchema));
 
 export const summarySchema = z.object({
   name: z.string(),
@@ -143,7 +149,7 @@ export const dataSchema = z.object({
     lenient(
       z.object({
         summary: lenient(summarySchema, 'uuid'),
-        status: lenient(fullStatusSchema).optional(),
+        status: replySchema.optional(),
         ...faultKeys,
         storageFailed: flag,
         /** In saved output: units may have been left out. */
