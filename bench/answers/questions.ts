@@ -70,7 +70,10 @@ export function routeQuestions(past: Past): {
     deliveries: once({}, ({ receivers }: Output<'deliveries'>) => receivers !== undefined),
     report: {
       ...once({ alert: ended }, names('## Timeline')),
-      period: { input: { from: hourBefore, to: then }, isReal: names('## Timeline') },
+      // One on more alerts than this is refused.
+      ...(defined(past.rows.openAlerts) < 2000 && {
+        period: { input: { from: hourBefore, to: then }, isReal: names('## Timeline') },
+      }),
       brief: { input: { brief: true }, isReal: names('provider-failed') },
       'brief past': { input: { brief: true, to: then }, isReal: names('provider-failed') },
     },

@@ -78,11 +78,16 @@ class Agent {
     const socket = connect({ port: Number(port), host: '127.0.0.1', localAddress });
     if (streams) this.#socket = socket;
     socket.on('error', () => note(0)).write(request.join('\r\n'));
-    socket.once('data', (reply) => {
-      note(Number(reply.toString('latin1', 9, 12)));
+    const drop = () => {
+      if (this.#socket === socket) [this.#socket, this.#awaitsReply] = [undefined, false];
+    };
+    socket.on('close', drop).once('data', (reply) => {
+      const status = Number(reply.toString('latin1', 9, 12));
+      note(status);
       socket.end();
-      this.#awaitsReply = false;
-      if (streams) this.#request();
+      drop();
+      // curl notices a stream that was cut short only when the next beat is written to it.
+      if (streams && status === 202) this.#request();
     });
   }
 }

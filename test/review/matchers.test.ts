@@ -1,10 +1,9 @@
 import { configSchema } from '@stallwatch/app/config';
-import { matches, parseInput } from '@stallwatch/core';
+import { matches, parseInput, SilenceIndex } from '@stallwatch/core';
 import { ROUTES } from '@stallwatch/gateway';
 import { parseConfig } from '@stallwatch/runtime';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { cardOf } from '../../packages/notify/src/card.ts';
-import { SilenceIndex } from '../../packages/notify/src/silenceIndex.ts';
 import { storeOf } from '../grafana/demoData.ts';
 import { scratchDirectory } from '../servers/process.ts';
 import { Scenario } from '../support/scenario.ts';

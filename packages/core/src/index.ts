@@ -56,6 +56,7 @@ export * from './model/resource.ts';
 export * from './model/runbook.ts';
 export * from './model/schedule.ts';
 export * from './model/silence.ts';
+export * from './model/silenceIndex.ts';
 export type * from './model/vendor.ts';
 export * from './model/witnesses.ts';
 export * from './upgrades/alerts.ts';

@@ -1,5 +1,4 @@
-import { appliesTo, type Alert, type Silence, type Site } from '@stallwatch/core';
-import { SilenceIndex } from './silenceIndex.ts';
+import { appliesTo, SilenceIndex, type Alert, type Silence, type Site } from '@stallwatch/core';
 
 /** Finds which of a site's silences cover an alert. Its times are site times. */
 export class Silences {

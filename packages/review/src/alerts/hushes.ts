@@ -1,4 +1,13 @@
-import { groupBy, iso, maxBy, holdsBack, unique, type Alert } from '@stallwatch/core';
+import {
+  compareText,
+  groupBy,
+  iso,
+  maxBy,
+  holdsBack,
+  SilenceIndex,
+  unique,
+  type Alert,
+} from '@stallwatch/core';
 import { acksAt, alertsTouchedBy, listSilences, type Database } from '@stallwatch/store';
 import { flatMapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
@@ -35,9 +44,12 @@ export async function hushesOf(
   const open = alerts.filter(({ resolvedAt }) => !resolvedAt);
   if (open.length === 0) return {};
   const acks = await acksAt(db, open, at);
-  const active = await listSilences(db, { from: at, to: at });
+  const active = new SilenceIndex(await listSilences(db, { from: at, to: at }));
   const hushes = await flatMapPaced(open, (alert) => {
-    const covering = active.filter((one) => one.site === alert.site && holdsBack(one, alert, at));
+    const covering = active
+      .covering(alert)
+      .filter((one) => one.site === alert.site && holdsBack(one, alert, at))
+      .sort((a, b) => a.startsAt - b.startsAt || compareText(a.id, b.id));
     const held = acks.of(alert);
     const ack = held
       ? {

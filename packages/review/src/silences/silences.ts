@@ -1,16 +1,16 @@
 import {
   alertSchema,
-  appliesTo,
   groupBy,
   iso,
   matchSchema,
   scheduleSchema,
+  SilenceIndex,
   unique,
   type Alert,
   type Silence,
 } from '@stallwatch/core';
 import { alertsTouchedBy, listAlerts, listSilences, type Database } from '@stallwatch/store';
-import { filterPaced, giveWay, mapPaced } from '@stallwatch/runtime/pace';
+import { eachPaced, mapPaced } from '@stallwatch/runtime/pace';
 import { z } from 'zod';
 
 const MAX_ENDED = 100;
@@ -81,23 +81,26 @@ export async function silencesAt(
   const named = await alertsWith(db, unique(chosen.flatMap(({ alerts }) => alerts.slice(0, 1))));
   const stateOf = ({ startsAt, endsAt }: Silence): string =>
     endsAt <= now ? 'ended' : startsAt > now ? 'upcoming' : 'current';
-  const coverage = [];
-  const holders = new Map<Alert, number>();
-  for (const silence of chosen) {
-    const covered = await filterPaced(open, (alert) => appliesTo(silence, alert));
-    const holds = Number(stateOf(silence) === 'current');
-    for (const alert of covered) holders.set(alert, (holders.get(alert) ?? 0) + holds);
-    coverage.push({ silence, covered, holds });
-    await giveWay();
-  }
-  return mapPaced(coverage, ({ silence, covered, holds }) =>
+  const index = new SilenceIndex(chosen);
+  const coverage = new Map(chosen.map((silence) => [silence, new Array<Alert>()]));
+  const holders = new Map<Alert, Silence[]>();
+  await eachPaced(open, (alert) => {
+    const covering = index.covering(alert);
+    for (const silence of covering) coverage.get(silence)?.push(alert);
+    holders.set(
+      alert,
+      covering.filter((one) => stateOf(one) === 'current'),
+    );
+  });
+  return mapPaced(coverage, ([silence, covered]) =>
     listedSilenceSchema.parse({
       ...viewOf(silence),
       state: stateOf(silence),
       endedBy: (state === 'ended' && silence.endedBy) || null,
       madeFor: named.find(({ id }) => id === silence.alerts[0]) ?? null,
       openAlerts: covered.length,
-      heldByOthers: covered.filter((alert) => (holders.get(alert) ?? 0) > holds).length,
+      heldByOthers: covered.filter((alert) => holders.get(alert)?.some((one) => one !== silence))
+        .length,
       examples: covered.slice(0, LISTED),
     }),
   );

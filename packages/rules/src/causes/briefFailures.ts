@@ -144,7 +144,7 @@ function onNode(site: Site, node: Machine): Finding | undefined {
   const shown = crashed.filter(({ since }) => times.includes(since));
   const cause = sameTrait(
     site,
-    { noun: 'node', name: node.name, key: node.id, place: node },
+    { noun: 'node', name: node.name, key: node.id, source: node.source, place: node },
     'Work fails',
   );
   return {

@@ -86,7 +86,7 @@ function byTrait(site: Site, own: Casualty, wave: Wave): Blame | undefined {
       amongTroubled(trait).troubled.length / FOR_EACH_EXCEPTION,
       healthyIn(
         site,
-        own.fleet,
+        { fleet: own.fleet, among: site.ofSource(trait.source) },
         (one) => seemsToHave(one, trait) && isPeer(one) && hasTrait(site, one, trait),
       ),
     );
@@ -100,7 +100,7 @@ function byTrait(site: Site, own: Casualty, wave: Wave): Blame | undefined {
   const contrastOver = site.memo(`contrasts ${wave.key}`, () =>
     contrastsAmong(site, {
       troubled: troubledOnes,
-      healthy: [...healthyIn(site, own.fleet, isPeer)],
+      healthy: [...healthyIn(site, own, isPeer)],
     }),
   );
   const telling = suspects.map(contrastOver).filter(({ isTelling }) => isTelling);
@@ -141,7 +141,7 @@ function byDependency(site: Site, dependency: string, wave: Wave): Blame | undef
   const hosts = unique(held.map(({ record }) => record.host));
   // If they are all on one hypervisor, it may as well be that.
   if (!first || held.length < FEWEST || (hosts.length === 1 && hosts[0])) return undefined;
-  const passed = healthyIn(site, first.fleet, ({ setOutAt = 0 }) => setOutAt >= first.since);
+  const passed = healthyIn(site, first, ({ setOutAt = 0 }) => setOutAt >= first.since);
   if (areMoreThan(held.length / FOR_EACH_EXCEPTION - wave.underWay, passed)) return undefined;
   const places = hosts.filter(Boolean).length;
   return {

@@ -85,9 +85,12 @@ function isExplained(site: Site, record: Resource): boolean {
 }
 
 /** One record for each machine or replica that `fits`. That test runs on the whole site, so it must be cheap. */
-function* eachThing(site: Site, fits: (record: Resource) => boolean): Generator<Resource> {
+function* eachThing(
+  records: Iterable<Resource>,
+  fits: (record: Resource) => boolean,
+): Generator<Resource> {
   const seen = new Set<string>();
-  for (const record of site.all()) {
+  for (const record of records) {
     if ((record.role !== 'machine' && record.role !== 'replica') || !fits(record)) continue;
     if (!seen.has(idOf(record))) yield record;
     seen.add(idOf(record));
@@ -106,7 +109,7 @@ export function waveOf(site: Site, own: Casualty): Wave | undefined {
   const waves = site.memo(`waves ${name}`, () => {
     const all = site.memo('casualties', () =>
       groupBy(
-        [...eachThing(site, isAmiss)].flatMap((record) => casualtyOf(site, record) ?? []),
+        [...eachThing(site.all(), isAmiss)].flatMap((record) => casualtyOf(site, record) ?? []),
         groupOf,
       ),
     );
@@ -128,13 +131,13 @@ export function waveOf(site: Site, own: Casualty): Wave | undefined {
   return waves.get(own.id);
 }
 
-/** The machines or replicas of a fleet that run, are well, and have a record that `fits`. */
+/** The machines or replicas of a fleet that run, are well, and have a record `among` these that `fits`. */
 export function* healthyIn(
   site: Site,
-  fleet: string,
+  { fleet, among = site.all() }: { fleet: string; among?: Iterable<Resource> },
   fits: (record: Resource) => boolean,
 ): Generator<Resource> {
-  for (const record of eachThing(site, (one) => one.phase === 'running' && fits(one))) {
+  for (const record of eachThing(among, (one) => one.phase === 'running' && fits(one))) {
     const witnesses = witnessesOf(site, record);
     // A log shipper that runs on every node goes on running on a broken one.
     const isEverywhere = site.get(record.parent, 'workload')?.onEveryNode;

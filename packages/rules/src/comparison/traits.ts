@@ -15,12 +15,14 @@ export interface Trait {
   name: string;
   /** The same for all that have it. */
   key: string;
+  /** That of the records which tell of it. */
+  source: string;
   /** Set for a place that has a record of its own. */
   place?: Resource;
 }
 
 const ofPlace = (noun: string, place: Resource | undefined): Trait[] =>
-  place ? [{ noun, name: place.name, key: place.id, place }] : [];
+  place ? [{ noun, name: place.name, key: place.id, source: place.source, place }] : [];
 
 /** The traits of a machine or a replica, the narrowest first. What runs on a machine has that one's traits too. */
 export function traitsOf(site: Site, record: Resource): Trait[] {
@@ -37,7 +39,7 @@ export function traitsOf(site: Site, record: Resource): Trait[] {
   const named = (noun: (typeof TRAITS)[number] | 'image'): Trait[] => {
     for (const { source, image, traits } of witnesses) {
       const name = noun === 'image' ? image : traits?.[noun];
-      if (name) return [{ noun, name, key: `${source} ${noun} ${name}` }];
+      if (name) return [{ noun, name, source, key: `${source} ${noun} ${name}` }];
     }
     return [];
   };

@@ -83,11 +83,17 @@ export class Engine {
 
   /** The trouble that has no alert yet, and follows from no other. The soonest due comes first. */
   pending(): Pending[] {
-    return this.#troubles
-      .all()
-      .filter(isPending)
-      .flatMap((trouble) => preview(this.site, trouble, this.#known) ?? [])
-      .sort((a, b) => compareText(a.dueAt, b.dueAt));
+    return [...this.pendingInTurn()].flat().sort((a, b) => compareText(a.dueAt, b.dueAt));
+  }
+
+  /** The same, a record's at a time and in no order. Events may be applied in between. */
+  *pendingInTurn(): Iterable<Pending[]> {
+    const troubles = this.#troubles.all().filter(isPending);
+    for (const anchor of new Set(troubles.map((trouble) => trouble.anchor)))
+      yield this.#troubles
+        .at(anchor)
+        .filter(isPending)
+        .flatMap((trouble) => preview(this.site, trouble, this.#known) ?? []);
   }
 
   /** The rule of each pending trouble. It is much cheaper than `pending`, which writes out each alert. */

@@ -99,6 +99,7 @@ export const health = [
       arrayMap(one -> splitByChar('/', one)[1], arrayFilter(one -> position(one, '/') > 0, affected))),
     ADD COLUMN IF NOT EXISTS sources Array(String) DEFAULT arrayMap(one -> splitByChar('/', one)[1], records),
     ADD COLUMN IF NOT EXISTS superseded_by String MATERIALIZED JSONExtractString(body, 'supersededBy'),
+    ADD COLUMN IF NOT EXISTS rolled_back Bool MATERIALIZED JSONExtractBool(body, 'rolledBack'),
     ADD COLUMN IF NOT EXISTS well_since Nullable(DateTime64(3, 'UTC'))
       MATERIALIZED parseDateTime64BestEffortOrNull(JSONExtractString(body, 'wellSince'), 3, 'UTC'),
     ADD COLUMN IF NOT EXISTS words String DEFAULT

@@ -103,7 +103,9 @@ export function alertsTouchedBy(
   return selectMany(
     db,
     alertRow,
-    `SELECT body FROM ${sql} ${mayBeAny ? '' : `AND incident IN (${incidents})`}`,
+    `SELECT body FROM stored_alerts WHERE (site, id, revision) IN (
+      SELECT site, id, revision FROM ${sql} ${mayBeAny ? '' : `AND incident IN (${incidents})`})
+    ORDER BY site, id LIMIT 1 BY site, id`,
     { ...params, named: mayBeAny ? [] : named },
   );
 }

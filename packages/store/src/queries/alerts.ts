@@ -105,7 +105,8 @@ export function chosenAlerts(query: AlertQuery): { sql: string; params: Params }
       ids: 'id IN {ids:Array(String)}',
       severity: 'severity = {severity:String}',
       incident: 'startsWith(incident, {incident:String})',
-      rolledBack: `JSONExtractBool(body, 'rolledBack') = {rolledBack:UInt8}`,
+      rolledBack:
+        '(id, revision) IN (SELECT id, revision FROM stored_alerts WHERE rolled_back = {rolledBack:UInt8})',
       from: `resolved_at IS NULL OR resolved_at >= ${timeParam('from')}`,
       to: `opened_at <= ${timeParam('to')}`,
       at: `opened_at <= ${timeParam('at')}`,
@@ -118,15 +119,35 @@ export function chosenAlerts(query: AlertQuery): { sql: string; params: Params }
 }
 
 /** Newest first, or worst. With `at`, each alert is as it was then. A period picks those open at any time in it. */
-export function listAlerts(db: Database, query: AlertQuery & Paging): Promise<Page<Alert>> {
+export async function listAlerts(db: Database, query: AlertQuery & Paging): Promise<Page<Alert>> {
   const { sql, params } = chosenAlerts(query);
   // Worst first ascends, so that the names of alerts that opened together do too.
   const descending = query.order !== 'worst';
   const rank = descending
     ? 'toString(opened_at)'
     : `toString(2 * (resolved_at IS NOT NULL) + (severity != 'critical')), toString(9999999999999 - toUnixTimestamp64Milli(opened_at))`;
-  const selection = `SELECT body, concatWithSeparator(' ', ${rank}, ${naturally('name')}, id) AS sort_key FROM ${sql}`;
-  return selectPage(db, alertRow, { sql: selection, params, paging: query, descending });
+  const selection = `SELECT id, revision, concatWithSeparator(' ', ${rank}, ${naturally('name')}, id) AS sort_key FROM ${sql}`;
+  const page = { sql: selection, params, paging: query, descending };
+  const { items, next } = await selectPage(db, revisionSchema, page);
+  return { items: await alertsAsOf(db, items), next };
+}
+
+const revisionSchema = z.object({ id: z.string(), revision: z.number() });
+
+/** Bodies are nearly all of the table. So a page is chosen without them, and then its own are read by the index. */
+async function alertsAsOf(db: Database, page: z.infer<typeof revisionSchema>[]): Promise<Alert[]> {
+  const found = new Map<string, Alert>();
+  for (const some of chunks(page, IDS_PER_QUERY)) {
+    const alerts = await selectMany(
+      db,
+      alertRow,
+      `SELECT body FROM stored_alerts WHERE id IN {ids:Array(String)}
+        AND toString(revision) = transform(id, {ids:Array(String)}, {revisions:Array(String)}, '')`,
+      { ids: some.map(({ id }) => id), revisions: some.map(({ revision }) => String(revision)) },
+    );
+    for (const alert of alerts) found.set(alert.id, alert);
+  }
+  return page.flatMap(({ id }) => found.get(id) ?? []);
 }
 
 export const tallySchema = z.object({ total: z.int(), critical: z.int() });

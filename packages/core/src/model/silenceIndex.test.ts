@@ -1,6 +1,6 @@
-import { appliesTo } from '@stallwatch/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { appliesTo } from './silence.ts';
 import { SilenceIndex } from './silenceIndex.ts';
 
 const wordOf = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 3 });

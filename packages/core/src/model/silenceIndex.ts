@@ -1,15 +1,9 @@
-import {
-  appliesTo,
-  compileGlob,
-  keysOf,
-  maxBy,
-  patternsOf,
-  valuesOf,
-  type Alert,
-  type Match,
-  type MatchKey,
-  type Silence,
-} from '@stallwatch/core';
+import { maxBy } from '../util/collections.ts';
+import { compileGlob } from '../util/text.ts';
+import type { Alert } from './alert.ts';
+import { keysOf, patternsOf, valuesOf, type MatchKey } from './match.ts';
+import type { Match } from './matchSchema.ts';
+import { appliesTo, type Silence } from './silence.ts';
 
 /** An alert's id and its incident's are filed as two more keys. */
 type Field = MatchKey | 'alertId' | 'incidentId';
@@ -18,11 +12,11 @@ type Field = MatchKey | 'alertId' | 'incidentId';
  * One key's patterns, filed by their head, which is the text before the first `*`. For the value
  * `prod-7`, only its prefixes that are as long as some head need be looked up.
  */
-interface Patterns {
-  byHead: Map<string, { fits: (value: string) => boolean; silence: Silence }[]>;
+interface Patterns<S> {
+  byHead: Map<string, { fits: (value: string) => boolean; silence: S }[]>;
   headLengths: Set<number>;
   /** A cache by value, since the alerts of a storm share their model, zone and so on. */
-  found: Map<string, Silence[]>;
+  found: Map<string, S[]>;
 }
 
 /** These keys have few values, and so rule out few alerts. */
@@ -30,10 +24,10 @@ const BROAD: MatchKey[] = ['rule', 'severity', 'site', 'source', 'kind', 'status
 const MAX_REMEMBERED = 10_000;
 
 /** Finds the silences that cover an alert without trying each. A silence is filed under its narrowest key. */
-export class SilenceIndex {
-  readonly #fields = new Map<Field, Patterns>();
+export class SilenceIndex<S extends Silence = Silence> {
+  readonly #fields = new Map<Field, Patterns<S>>();
 
-  constructor(silences: Iterable<Silence>) {
+  constructor(silences: Iterable<S>) {
     for (const silence of silences) {
       const { alerts, incident, match } = silence;
       this.#add(silence, 'alertId', alerts);
@@ -42,17 +36,17 @@ export class SilenceIndex {
     }
   }
 
-  covering(alert: Alert): Silence[] {
-    const candidates = new Set<Silence>();
+  covering(alert: Alert): S[] {
+    const candidates = new Set<S>();
     for (const [field, patterns] of this.#fields)
       for (const value of valuesFor(field, alert))
         for (const silence of lookUp(patterns, value.toLowerCase())) candidates.add(silence);
     return [...candidates].filter((silence) => appliesTo(silence, alert));
   }
 
-  #add(silence: Silence, field: Field, globs: string[]): void {
+  #add(silence: S, field: Field, globs: string[]): void {
     for (const glob of globs) {
-      const patterns: Patterns = this.#fields.get(field) ?? {
+      const patterns: Patterns<S> = this.#fields.get(field) ?? {
         byHead: new Map(),
         headLengths: new Set(),
         found: new Map(),
@@ -88,10 +82,10 @@ function valuesFor(field: Field, alert: Alert): string[] {
   return [...valuesOf(field, alert), ...((field === 'host' && alert.awayHosts?.flat()) || [])];
 }
 
-function lookUp({ byHead, headLengths, found }: Patterns, value: string): Silence[] {
+function lookUp<S>({ byHead, headLengths, found }: Patterns<S>, value: string): S[] {
   const known = found.get(value);
   if (known) return known;
-  const fitting = new Set<Silence>();
+  const fitting = new Set<S>();
   for (const length of headLengths) {
     if (length > value.length) continue;
     for (const { fits, silence } of byHead.get(value.slice(0, length)) ?? [])
