@@ -10,13 +10,14 @@ import { DirectoryInUse, requireCompleteCopy, SnapshotStore } from '@stallwatch/
 import { openBackend, type Backend } from './backend.ts';
 import { checkExposure } from './config/index.ts';
 import { Folds } from './folds.ts';
-import { limitHeapGrowth } from './heap.ts';
+import { collectIdleHeapOnlyOnce, limitHeapGrowth } from './heap.ts';
 import type { Instance } from './options.ts';
 import { listenerSettings, receiversOf, sendersOf, watchersOf } from './parts.ts';
 import { Reloader } from './reload.ts';
 
 /** Opens what the services need, and runs them until `signal` aborts. */
 export async function runInstance(instance: Instance, signal: AbortSignal): Promise<void> {
+  collectIdleHeapOnlyOnce();
   const { config, services, logger } = instance;
   checkExposure(config);
   const watchers = await watchersOf(instance, config, process.env);
