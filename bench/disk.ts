@@ -5,7 +5,8 @@ import { defined } from './support.ts';
 
 const GROWING = ['events', 'history', 'alerts', 'activity', 'polls', 'stages'];
 
-async function mergedSize(db: Database, table: string): Promise<number> {
+async function sizeBefore(db: Database, table: string, time: number): Promise<number> {
+  await db.command(`ALTER TABLE stored_${table} DELETE WHERE at >= ${time / 1000}`);
   await db.command(`OPTIMIZE TABLE stored_${table} FINAL`);
   return numberOf(
     db,
@@ -21,9 +22,9 @@ export async function bytesPerDay(
   const first: Record<string, number> = {};
   const added: Record<string, number> = {};
   for (const table of GROWING) {
-    const whole = await mergedSize(db, table);
-    await db.command(`ALTER TABLE stored_${table} DELETE WHERE at >= ${startedAt / 1000}`);
-    first[table] = await mergedSize(db, table);
+    // What came after the window includes a restart's full poll.
+    const whole = await sizeBefore(db, table, startedAt + minutes * 60_000);
+    first[table] = await sizeBefore(db, table, startedAt);
     added[table] = ((whole - first[table]) / minutes) * 1440;
   }
   const snapshot = await numberOf(

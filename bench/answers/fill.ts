@@ -99,16 +99,19 @@ export class Filler {
     const moved = (column: string) => `one.${column} + toIntervalMillisecond(shift) AS ${column}`;
     const inBody = (text: string, [key, column]: string[]) =>
       `replaceRegexpOne(${text}, '"${key}":"[^"]*"', concat('"${key}":"', ifNull(replaceOne(toString(${column}), ' ', 'T'), ''), 'Z"'))`;
+    const idAt = (ms: string) => `lower(hex(reinterpretAsFixedString(cityHash64(toInt64(${ms})))))`;
+    const [id, incident] = [idAt('ms'), idAt(`ms - turn.n % 2 * ${every}`)];
+    const named = (text: string, [key, value]: string[]) =>
+      `replaceRegexpOne(${text}, '"${key}":"[0-9a-f]{16}"', concat('"${key}":"', ${value}, '"'))`;
     const body = [
       ['openedAt', 'opened_at'],
       ['resolvedAt', 'resolved_at'],
       ['wellSince', 'resolved_at'],
-    ].reduce(inBody, 'replaceAll(replaceAll(one.body, one.id, id), one.incident, incident)');
-    const idAt = (ms: string) => `lower(hex(reinterpretAsFixedString(cityHash64(toInt64(${ms})))))`;
+    ].reduce(inBody, Object.entries({ id, incident }).reduce(named, 'one.body'));
     for (const { from, to } of options.gaps)
       await db.command(`INSERT INTO stored_alerts
         WITH ms - one.opened_ms AS shift
-        SELECT one.* EXCEPT (opened_ms, nth) REPLACE (${idAt('ms')} AS id, ${idAt(`ms - turn.n % 2 * ${every}`)} AS incident,
+        SELECT one.* EXCEPT (opened_ms, nth) REPLACE (${id} AS id, ${incident} AS incident,
           ${['at', 'since', 'opened_at', 'resolved_at'].map(moved).join(', ')}, ${body} AS body)
         FROM (SELECT number AS n, ${from} + number * ${every} AS ms, number % (SELECT max(nth) FROM template) + 1 AS nth
           FROM numbers(${Math.max(0, Math.floor((to - from - 30 * MINUTE) / every))})) AS turn
