@@ -24,6 +24,9 @@ const LEAN = {
   output_format_parallel_formatting: 0,
 };
 
+/** Two merges at a time, and not four. Each takes some 25 MB, and the tables of records all fall due together. */
+const ENGINE_ARGS = ['--background_merges_mutations_concurrency_ratio=1'];
+
 /** Where the engine keeps its files within a data directory. */
 export const enginePath = (dataDir: string): string => join(dataDir, 'clickhouse');
 
@@ -84,7 +87,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   const open = (extra: object = {}): Session => {
     // Work that was given up at a shutdown can still ask. A new session would start the engine again, for good.
     if (isClosed) throw new Error('The database has been closed.');
-    const session = connect(() => new chdb.Session(path), dataDir);
+    const session = connect(() => new chdb.Session(path, { connectionArgs: ENGINE_ARGS }), dataDir);
     if (sessions.push(session) === 1) session.query(`CREATE DATABASE IF NOT EXISTS ${DATABASE}`);
     session.query(`USE ${DATABASE}`);
     const settings = Object.entries({ ...SETTINGS, ...LEAN, ...extra }).map(

@@ -79,12 +79,13 @@ export const health = [
   SELECT ${RESOURCE}, day, version, change, ${ADDED}, health, labels FROM stored_history FINAL`,
 
   // Reading backwards in the table's own order gives each record's last row at half the cost of grouping them.
+  // A site has one day and one baseline here. With those in LIMIT BY, it compares neighbours and needs no hash table.
   `CREATE OR REPLACE VIEW status_at AS
   SELECT ${RESOURCE}, ${ADDED}, ${shownHealth(TIME)}, ${LABELS} AS labels FROM (
     SELECT ${RESOURCE}, ${ADDED}, health, labels_json, version, change FROM stored_history AS past
     WHERE past.at <= ${TIME} AND baseline = (SELECT maxMap(map(site, chosen.3)) FROM ${CHOSEN})[site]
       AND indexHint((site, day, baseline) IN (SELECT site, chosen.1, chosen.3 FROM ${CHOSEN}))
-    ORDER BY site DESC, day DESC, baseline DESC, id DESC, version DESC LIMIT 1 BY site, id
+    ORDER BY site DESC, day DESC, baseline DESC, id DESC, version DESC LIMIT 1 BY site, day, baseline, id
     SETTINGS optimize_move_to_prewhere = 0) AS one
   WHERE change != 'removed' AND version >= (SELECT maxMap(map(site, chosen.2)) FROM ${CHOSEN})[site]`,
 
