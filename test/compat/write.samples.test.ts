@@ -74,7 +74,7 @@ test(`writes the samples of ${RELEASE}`, async () => {
   for (const simulator of polled) simulator.intercept = () => new Promise(() => {});
   await product.json('forget', 'fir');
   const atRest = `SELECT (SELECT count() FROM polls) = countIf(type IN ('poll', 'poll-failed'))
-    AND countIf(type = 'forgotten') = 1 AS yes FROM events`;
+    AND countIf(type = 'forgotten') = 1 AND (SELECT count() FROM status WHERE name = 'fir') = 0 AS yes FROM events`;
   await run.until(async () => (await product.json('sql', atRest))[0].yes);
   await run.stop('SIGKILL');
   execFileSync(
