@@ -36,6 +36,29 @@ test('heartbeats that change nothing are archived with the next event, or soon w
   expect(await send({ ...quiet, beats: [{ hostname: 'new' }] }, 1)).toContainEqual(['heartbeats']);
 });
 
+test('the last rows of a backlog are written once the log is quiet, without the usual pause', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  let written = '';
+  const insert = async (_, { buffers }) => void (written += Buffer.concat(buffers));
+  const stop = new AbortController();
+  const db = { batchBytes: 1000, insert };
+  const projector = new Projector({ db, logger, problems: new Problems(), stopping: stop.signal });
+  const running = projector.run(stop.signal);
+  onTestFinished(() => (stop.abort(), vi.useRealTimers(), running));
+  async function read(text, ms) {
+    await projector.ready();
+    projector.add([['stored_rejected', { text }]]);
+    await vi.advanceTimersByTimeAsync(ms).then(() => setImmediate());
+  }
+
+  await read('first', 10);
+  await read('x'.repeat(1000), 10);
+  await read('last', 10);
+  expect(written).not.toContain('last');
+  await vi.advanceTimersByTimeAsync(300).then(() => setImmediate());
+  expect(written).toContain('last');
+});
+
 test('a snapshot that is written late has the records as they were when it was taken', () => {
   const s = new Scenario().running('prod/0', 'cedar').deploying('prod/1', 'elm');
   s.maas.set('cedar', 'Ready');

@@ -14,6 +14,7 @@ import {
   SnapshotStore,
 } from '@stallwatch/store';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { timeValue } from '../../packages/store/src/database.ts';
 import { scratchDirectory } from '../servers/process.ts';
 import { engines, servers } from '../servers/stores.ts';
 import { silent } from '../support/product.ts';
@@ -104,6 +105,17 @@ describe.each([...engines(), ...servers()])('the store through %s', (_, start) =
     ]);
     expect(await states({ at: '2026-11-30T00:00:00Z' })).toEqual([]);
   });
+
+  test.each([0, 7, 1234, 2_026_000, 20_261_201_000, START + 1, Date.UTC(2100, 0)])(
+    'stores the time %i to the millisecond',
+    async (at) => {
+      await db.command(`CREATE OR REPLACE TABLE times (at DateTime64(3, 'UTC')) ENGINE = Memory`);
+      await db.insert('times', [{ at: timeValue(at) }]);
+      const sql = `SELECT at, {at:DateTime64(3, 'UTC')} AS asked FROM times`;
+      const rows = await db.query(sql, { at: timeValue(at) });
+      expect(rows).toEqual([{ at: iso(at), asked: iso(at) }]);
+    },
+  );
 
   test('gives alerts as the rules raised them, now and as they were', async () => {
     expect((await ask('alerts')).items.reverse()).toEqual(JSON.parse(JSON.stringify(s.alerts)));

@@ -1,4 +1,4 @@
-import { iso } from '@stallwatch/core';
+import { storable } from '@stallwatch/core';
 import type { z } from 'zod';
 import type { Encoded } from './encode.ts';
 import { QueryError } from './queryError.ts';
@@ -36,13 +36,13 @@ export async function select<T>(
   return (await db.query(sql, params)).map((row) => schema.parse(row));
 }
 
-/** A one-item cache, since consecutive rows usually have the same time. */
-let last = { ms: NaN, text: '' };
-
-/** A time as text. ClickHouse releases disagree on the unit of a bare number, but not on this. */
+/**
+ * A time as seconds since 1970, which is cheaper than a date to write and to read. ClickHouse releases disagree on the
+ * unit of a whole number, and take a short one for a year, so it has a fraction and at least ten digits before that.
+ */
 export function timeValue(ms: number): string {
-  if (ms !== last.ms) last = { ms, text: iso(ms).slice(0, 23).replace('T', ' ') };
-  return last.text;
+  const digits = String(Math.trunc(storable(ms))).padStart(13, '0');
+  return `${digits.slice(0, -3)}.${digits.slice(-3)}`;
 }
 
 /** SQL for a parameter that holds milliseconds. */
@@ -53,6 +53,7 @@ export const timeParam = (name: string): string =>
 export const SETTINGS = {
   output_format_json_quote_64bit_integers: 0,
   date_time_output_format: 'iso',
+  date_time_input_format: 'basic',
   async_insert: 0,
   input_format_skip_unknown_fields: 1,
   input_format_null_as_default: 1,

@@ -2,6 +2,7 @@ import {
   Attempts,
   entrySchema,
   finishedStage,
+  iso,
   same,
   SnapshotPart,
   startOfDay,
@@ -204,6 +205,6 @@ export class HistoryRows {
 
   #stamp(at: number, version: string): RowStamp {
     const baseline = timeValue(Math.max(this.#baseline.at, startOfDay(at)));
-    return { at: timeValue(at), baseline, version };
+    return { at: timeValue(at), day: iso(at).slice(0, 10), baseline, version };
   }
 }

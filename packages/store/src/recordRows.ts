@@ -23,6 +23,7 @@ const MAX_UNREAD = 1000;
 
 export interface RowStamp {
   at: string;
+  day: string;
   baseline: string;
   version: string;
 }
@@ -83,7 +84,7 @@ export function recordRow(
     worst_phase: resource.worst?.phase,
     labels_json: resource.labels && JSON.stringify(resource.labels),
     at: stamp.at,
-    day: stamp.at.slice(0, 10),
+    day: stamp.day,
     baseline: stamp.baseline,
     version: stamp.version,
     change,

@@ -83,7 +83,7 @@ export function openServer({ url, database, username, password, tls }: ClickHous
   }
 
   return {
-    batchBytes: 32 * 2 ** 20,
+    batchBytes: 64 * 2 ** 20,
     query: (query, params) =>
       // With JSONEachRow the client detects an error that the server sends after a 200 status.
       run(async (abort_signal) =>

@@ -39,6 +39,9 @@ import { measure } from './measure.ts';
  */
 const FLUSH_INTERVAL = { min: SECOND / 2, max: 5 * SECOND, perRecord: 0.05 };
 
+/** A backlog has ended when the log has given nothing for this long. */
+const QUIET = SECOND / 4;
+
 /** These are flushed at once, so that a person sees the effect of what they just did. */
 const OPERATOR_EVENTS = new Set(['acknowledged', 'unacknowledged', 'silenced', 'forgotten']);
 
@@ -89,6 +92,8 @@ export class Projector implements Follower {
    */
   readonly #spare: Buffer[] = [];
   #filling: Batch | undefined;
+  /** Runs from the first full batch, so that the last rows of a backlog need not wait for the next flush. */
+  #backlogEnd: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: Options) {}
 
@@ -149,6 +154,7 @@ export class Projector implements Follower {
   async ready(): Promise<void> {
     while (sumBy(this.#batches, ({ bytes }) => bytes) >= 3 * this.options.db.batchBytes)
       await this.#write(this.#batches[0]);
+    this.#backlogEnd?.refresh();
   }
 
   flush(): Promise<void> {
@@ -182,6 +188,10 @@ export class Projector implements Follower {
     else this.#fill(this.#filling, row.rows);
     if (this.#filling.bytes < this.options.db.batchBytes) return;
     this.#filling = undefined;
+    this.#backlogEnd ??= setTimeout(() => {
+      this.#backlogEnd = undefined;
+      this.#flushNow.wake();
+    }, QUIET).unref();
     // If this fails the batch stays, and the next flush says so.
     this.#write(this.#batches.at(-1)).catch(() => undefined);
   }
