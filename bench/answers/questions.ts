@@ -158,7 +158,7 @@ export function screenQuestions(past: Past): Record<string, Questions<Question>>
     fleet: twice('/fleet', 'node-'),
     timeline: twice(`/timeline?name=${broken}`, 'Deploying'),
     find: twice(`/find?text=${healthy.slice(0, -2)}`, 'node-'),
-    stats: twice('/stats', 'Worst offenders'),
+    stats: twice('/stats', ', p95 '),
     sources: twice('/sources', 'maas-0'),
     silences: twice('/silences', 'New disks'),
     runbook: { '': { ask: ['/runbook/provider-failed'], shows: 'provider-failed' } },

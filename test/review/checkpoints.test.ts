@@ -26,7 +26,7 @@ const saved = [];
 const stateOf = (engine) => ({
   records: JSON.parse(JSON.stringify([...engine.site.all()])),
   alerts: engine.openAlerts(),
-  pending: engine.pending(),
+  pending: new Set([...engine.pending()].flat()),
 });
 
 beforeAll(async () => {

@@ -29,7 +29,7 @@ test('what runs on an ignored machine gets no alert in its place', () => {
   const prod = s.juju.model('prod').addUnit('db/0', '0').workload('db/0', 'active');
   s.run('2m');
   prod.connected('0', false).workload('db/0', 'unknown', '', ['lost', '']);
-  expect([s.run('1h').alerts, s.fold.engine.pending()]).toEqual([[], []]);
+  expect([s.run('1h').alerts, [...s.fold.engine.pending()].flat()]).toEqual([[], []]);
 });
 
 test('a dead hypervisor is not ignored for one of its guests', () => {

@@ -110,21 +110,23 @@ const WANTED = `(SELECT n, place FROM (
 
 export async function loadCheckpoint(db: Database, checkpoint: Checkpoint): Promise<SavedState> {
   const { site, pool, position, pieces } = checkpoint;
-  const read = (from: number, lengths: number[]): Promise<Uint8Array> =>
+  const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
+  const read = (call: number): Promise<Uint8Array> =>
     db.queryText(
       `SELECT line FROM ${WANTED} AS wanted
       LEFT ANY JOIN (SELECT place, line ${POOL} AND place IN (SELECT place FROM ${WANTED})) AS pooled USING place
       ORDER BY n SETTINGS optimize_move_to_prewhere = 0`,
-      { site, pool, version: versionOf(position, 1), from, count: lengths.length },
+      {
+        ...{ site, pool, version: versionOf(position, 1) },
+        ...{ from: calls.slice(0, call).flat().length, count: calls[call]?.length ?? 0 },
+      },
     );
-  const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
   const saved: SavedState = {};
-  let [from, next] = [0, calls[0] && read(0, calls[0])];
-  for (const [n, lengths] of calls.entries()) {
-    const [text = new Uint8Array(), following] = [await next, calls[n + 1]];
-    // The database puts the next pieces together while we parse these.
-    next = following && read((from += lengths.length), following);
-    next?.catch(() => undefined);
+  let reading = read(0);
+  for (const [call, lengths] of calls.entries()) {
+    const text = await reading;
+    // The database puts the next pieces together while we parse these. If these are damaged, nobody awaits those.
+    if (call + 1 < calls.length) (reading = read(call + 1)).catch(() => undefined);
     for (const piece of piecesIn(text, lengths)) addPiece(saved, piece);
   }
   // It has passed the database's checksums, and nothing that is stored or sent is ever folded from it.

@@ -1,5 +1,4 @@
 import {
-  compareText,
   HEARTBEATS,
   RELEASE,
   same,
@@ -81,13 +80,8 @@ export class Engine {
     return this.#troubles.all().flatMap(({ open }) => open?.alert ?? []);
   }
 
-  /** The trouble that has no alert yet, and follows from no other. The soonest due comes first. */
-  pending(): Pending[] {
-    return [...this.pendingInTurn()].flat().sort((a, b) => compareText(a.dueAt, b.dueAt));
-  }
-
-  /** The same, a record's at a time and in no order. Events may be applied in between. */
-  *pendingInTurn(): Iterable<Pending[]> {
+  /** The trouble that has no alert yet and follows from no other, a record's at a time. Events may be applied in between. */
+  *pending(): Iterable<Pending[]> {
     const troubles = this.#troubles.all().filter(isPending);
     for (const anchor of new Set(troubles.map((trouble) => trouble.anchor)))
       yield this.#troubles
