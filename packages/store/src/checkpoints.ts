@@ -25,6 +25,8 @@ export interface Checkpoint {
 
 /** Some five megabytes. */
 const LINES_PER_CALL = 8000;
+/** Asked one by one, each would wait behind the other queries of the screen that wants it. */
+const CALLS_AT_ONCE = 8;
 const NEWLINE = 10;
 
 const OF_SITE = 'site = {site:String}';
@@ -110,24 +112,27 @@ const WANTED = `(SELECT n, place FROM (
 
 export async function loadCheckpoint(db: Database, checkpoint: Checkpoint): Promise<SavedState> {
   const { site, pool, position, pieces } = checkpoint;
-  const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
-  const read = (call: number): Promise<Uint8Array> =>
+  const read = (from: number, count: number): Promise<Uint8Array> =>
     db.queryText(
       `SELECT line FROM ${WANTED} AS wanted
       LEFT ANY JOIN (SELECT place, line ${POOL} AND place IN (SELECT place FROM ${WANTED})) AS pooled USING place
       ORDER BY n SETTINGS optimize_move_to_prewhere = 0`,
-      {
-        ...{ site, pool, version: versionOf(position, 1) },
-        ...{ from: calls.slice(0, call).flat().length, count: calls[call]?.length ?? 0 },
-      },
+      { site, pool, version: versionOf(position, 1), from, count },
     );
   const saved: SavedState = {};
-  let reading = read(0);
-  for (const [call, lengths] of calls.entries()) {
-    const text = await reading;
-    // The database puts the next pieces together while we parse these. If these are damaged, nobody awaits those.
-    if (call + 1 < calls.length) (reading = read(call + 1)).catch(() => undefined);
-    for (const piece of piecesIn(text, lengths)) addPiece(saved, piece);
+  let from = 0;
+  const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
+  // We parse each reply while the database puts the next together.
+  for (const some of chunks(calls, CALLS_AT_ONCE, () => 1)) {
+    const replies = some.map((lengths) => {
+      const text = read(from, lengths.length);
+      from += lengths.length;
+      // Nobody awaits it if an earlier one is damaged.
+      text.catch(() => undefined);
+      return { text, lengths };
+    });
+    for (const { text, lengths } of replies)
+      for (const piece of piecesIn(await text, lengths)) addPiece(saved, piece);
   }
   // It has passed the database's checksums, and nothing that is stored or sent is ever folded from it.
   for (const part of Object.values(saved)) part.isTrusted = true;

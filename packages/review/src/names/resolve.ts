@@ -37,11 +37,14 @@ export const candidateOf = ({ site, id, name, kind, source, scope }: StatusRecor
   scope,
 });
 
-/** Each thing that has been called `name`: the records that had that name, and the one to show for them. */
-export async function thingsNamed(
-  db: Database,
-  name: string,
-): Promise<{ lead: StatusRecord; cluster: StatusRecord[] }[]> {
+/** The records that have had a name, and the one to show for them. */
+interface Thing {
+  lead: StatusRecord;
+  cluster: StatusRecord[];
+}
+
+/** Each thing that has been called `name`. */
+export async function thingsNamed(db: Database, name: string): Promise<Thing[]> {
   // A host's id is also the instance id of each machine that has run on it, and means the host.
   const isTenant = (record: StatusRecord): boolean =>
     record.witness === 'orchestrator' && record.instanceId.toLowerCase() === name.toLowerCase();
@@ -55,7 +58,7 @@ export async function thingsNamed(
 }
 
 /** Finds what a person means by `name`, or refuses with the candidates. */
-export async function resolveName(db: Database, name: string): Promise<NamedSubject> {
+export async function resolveThing(db: Database, name: string): Promise<Thing> {
   const things = await thingsNamed(db, name);
   if (!things[0]) {
     throw new UserError(
@@ -69,8 +72,12 @@ export async function resolveName(db: Database, name: string): Promise<NamedSubj
       { code: 'CONFLICT', details: { candidates: things.map(({ lead }) => candidateOf(lead)) } },
     );
   }
+  return things[0];
+}
 
-  const { lead, cluster } = things[0];
+/** As `resolveThing`, with every record that has described it. */
+export async function resolveName(db: Database, name: string): Promise<NamedSubject> {
+  const { lead, cluster } = await resolveThing(db, name);
   const linked = await recordsEverIn(db, lead.site, unique(cluster.map(({ subject }) => subject)));
   return subjectOf(lead, { cluster, linked });
 }

@@ -112,10 +112,12 @@ export async function resume(
 /** The latest first. */
 async function* startsFor(db: Database, site: string, at?: number): AsyncIterable<Start> {
   const store = new SnapshotStore(db);
-  const all = (await store.list('alerter')).filter((info) => info.site === site);
+  const [listed, checkpoint] = await Promise.all([
+    store.list('alerter'),
+    at === undefined ? undefined : checkpointAt(db, { site, at }).catch(unlessDamaged),
+  ]);
+  const all = listed.filter((info) => info.site === site);
   const snapshots = all.filter((info) => info.at <= (at ?? Infinity));
-  const checkpoint =
-    at === undefined ? undefined : await checkpointAt(db, { site, at }).catch(unlessDamaged);
   if (checkpoint && checkpoint.at > (snapshots[0]?.at ?? 0))
     yield { ...checkpoint, load: () => loadCheckpoint(db, checkpoint) };
   for (const info of snapshots) yield { ...info, load: () => store.load(info) };

@@ -13,7 +13,7 @@ import { z } from 'zod';
 import { statusEntries, timelineEntrySchema, type TimelineEntry } from '../timeline/entries.ts';
 import { utc } from '../report/markdown.ts';
 import { caveatsOf, enginesAt, timeOf, type States } from './refold.ts';
-import { resolveAlert, resolveName } from '../names/resolve.ts';
+import { resolveAlert, resolveThing } from '../names/resolve.ts';
 import { stateChanges } from '../timeline/spans.ts';
 import { Dependencies, treeNodeSchema, type TreeNode } from './tree.ts';
 
@@ -100,11 +100,8 @@ async function find(
   { name, at }: { name: string; at?: number },
 ): Promise<{ site: string; ids: string[]; at?: number }> {
   try {
-    const { lead } = await resolveName(db, name);
-    return {
-      site: lead.site,
-      ids: [lead.id],
-    };
+    const { lead } = await resolveThing(db, name);
+    return { site: lead.site, ids: [lead.id] };
   } catch (error) {
     if (!(error instanceof UserError && error.code === 'NOT_FOUND' && ALERT_ID.test(name)))
       throw error;

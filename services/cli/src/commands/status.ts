@@ -25,12 +25,13 @@ export async function status(flags: Flags): Promise<void> {
     id,
     label,
   };
-  const { records, sources } = await withApi(flags, async (api) => ({
-    records: byName(
-      (await allOf(api, 'status', { ...query, order: 'id' })).flatMap(({ items }) => items),
-    ),
-    sources: await api('sources', { at: query.at }),
-  }));
+  const [pages, sources] = await withApi(flags, (api) =>
+    Promise.all([
+      allOf(api, 'status', { ...query, order: 'id' }),
+      api('sources', { at: query.at }),
+    ]),
+  );
+  const records = byName(pages.flatMap(({ items }) => items));
   const columns: Column<StatusRecord>[] = [
     ...(records.some((record) => record.site !== 'default')
       ? [{ name: 'site', value: (record: StatusRecord) => record.site }]

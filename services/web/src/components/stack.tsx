@@ -1,28 +1,32 @@
 import { plain } from '@stallwatch/core';
 import type { Output } from '@stallwatch/gateway';
 import type { ComponentChildren, JSX } from 'preact';
-import { useCostlyQuery } from '../query.ts';
+import { useCostlyQuery, type Query } from '../query.ts';
 import { linkHere, linkTo, param } from '../router.ts';
 import { useAtParam } from '../time.ts';
 import { AlertBadge, Status, thousands, Time } from './badges.tsx';
 import { Loaded } from './states.tsx';
 import { Tree } from './tree.tsx';
 
+const showsAll = (): boolean => param('stack') === 'all';
+
+export const useStack = (incident: string): Query<Output<'stack'>> =>
+  useCostlyQuery<'stack'>(`/v1/incidents/${incident}/stack`, {
+    all: showsAll() ? 'true' : undefined,
+    at: useAtParam(),
+  });
+
 /** A picture of what an incident's subjects stand on, and of what stands on them. */
 export function Stack({
-  id,
+  query,
   site,
   hasEnded,
 }: {
-  id: string;
+  query: Query<Output<'stack'>>;
   site: string;
   hasEnded: boolean;
 }): JSX.Element {
-  const all = param('stack') === 'all';
-  const query = useCostlyQuery<'stack'>(`/v1/incidents/${id}/stack`, {
-    all: all ? 'true' : undefined,
-    at: useAtParam(),
-  });
+  const all = showsAll();
   const andMore = (more: number): ComponentChildren[] => {
     const text = `and ${thousands(more)} more`;
     return more === 0 ? [] : [all ? text : <a href={linkHere({ stack: 'all' })}>{text}</a>];

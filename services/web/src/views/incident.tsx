@@ -9,12 +9,12 @@ import { pageParams, Pager } from '../components/pager.tsx';
 import { Reach } from '../components/reach.tsx';
 import { ReportButton } from '../components/report.tsx';
 import { RunbookLink } from '../components/runbookLink.tsx';
-import { Stack } from '../components/stack.tsx';
+import { Stack, useStack } from '../components/stack.tsx';
 import { Loaded, useTitle } from '../components/states.tsx';
 import { Successor } from '../components/successor.tsx';
 import { useWhy, WhyPanel } from '../components/why.tsx';
 import { AlertWitnesses } from '../components/witnesses.tsx';
-import { useQuery } from '../query.ts';
+import { useQuery, type Query } from '../query.ts';
 import { alertLink } from '../router.ts';
 import { age, useAtParam, useClock } from '../time.ts';
 
@@ -22,11 +22,17 @@ type Incident = Output<'incident'>['incident'];
 
 export function IncidentView({ id }: { id: string }): JSX.Element {
   const query = useQuery<'incident'>(`/v1/incidents/${id}`, { at: useAtParam() });
+  // Asked here, so that it does not wait for the incident.
+  const stack = useStack(id);
   useTitle(plain(query.data?.incident.title ?? 'Incident'));
-  return <Loaded query={query}>{(data) => <Details {...data} />}</Loaded>;
+  return <Loaded query={query}>{(data) => <Details {...data} stack={stack} />}</Loaded>;
 }
 
-function Details({ incident, hush }: Output<'incident'>): JSX.Element {
+function Details({
+  incident,
+  hush,
+  stack,
+}: Output<'incident'> & { stack: Query<Output<'stack'>> }): JSX.Element {
   const { id, site, title, size, alerts, openAlerts, resolvedAt, supersededBy } = incident;
   const members = { incident: id, order: 'worst', at: useAtParam() };
   const worst = useQuery<'alerts'>('/v1/alerts', { ...members, limit: 1 }).data?.items[0];
@@ -64,7 +70,7 @@ function Details({ incident, hush }: Output<'incident'>): JSX.Element {
           <WhyPanel query={why} told={worst.id} />
         </>
       )}
-      <Stack id={id} site={site} hasEnded={resolvedAt !== null} />
+      <Stack query={stack} site={site} hasEnded={resolvedAt !== null} />
       <h2>
         Alerts{' '}
         <span>
