@@ -24,7 +24,7 @@ export interface Snapshot {
 
 export type SnapshotInfo = Omit<Snapshot, 'pieces'> & { id: string; pieces: number };
 
-/** So few keep a piece's text under 128 KB, above which V8 gives each string fresh memory of its own. */
+/** So few keep the text of a piece of records under 128 KB, above which V8 gives each string fresh memory of its own. */
 export const ITEMS_PER_PIECE = 125;
 
 const itemsSchema = z.array(z.unknown());
