@@ -2,7 +2,7 @@ import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { codeOf, DamagedStore, messageOf, UserError } from '@stallwatch/core';
+import { codeOf, DamagedStore, messageOf, sumBy, UserError } from '@stallwatch/core';
 import { DiskFull, Queue } from '@stallwatch/runtime';
 import type { Session } from 'chdb';
 import { EXPLORE_SETTINGS, lines, SETTINGS, tableOf, type Database } from './database.ts';
@@ -10,6 +10,8 @@ import { encodeRows } from './encode.ts';
 import { QueryError } from './queryError.ts';
 
 export const DATABASE = 'stallwatch';
+
+const BATCH_BYTES = 2 * 2 ** 20;
 
 /** Writes are small, and threads would cost more to start than they save. */
 const ONE_THREAD = { max_threads: 1, input_format_parallel_parsing: 0 };
@@ -61,8 +63,11 @@ const cannotWrite = (dataDir: string, cause: unknown): UserError =>
   );
 
 /** chDB is optional, so this says what to do where it is missing. */
-export const loadEngine = (): Promise<typeof import('chdb')> =>
-  import('chdb').catch((error: unknown) => {
+export function loadEngine(): Promise<typeof import('chdb')> {
+  // Its allocator reads this as it loads. By default it keeps freed memory for five seconds, so that the inserts and
+  // merges of a first poll would each add to the last one's.
+  process.env.JE_MALLOC_CONF ??= 'dirty_decay_ms:100';
+  return import('chdb').catch((error: unknown) => {
     throw new UserError(
       codeOf(error) === 'ERR_MODULE_NOT_FOUND'
         ? 'This needs the embedded database, which a light install leaves out. Install stallwatch again without --omit=optional, or set `clickhouse.url` to a ClickHouse server.'
@@ -70,6 +75,7 @@ export const loadEngine = (): Promise<typeof import('chdb')> =>
       { cause: error },
     );
   });
+}
 
 /** chDB, in this process. */
 export async function openEmbedded(dataDir: string): Promise<Database> {
@@ -121,10 +127,11 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   };
   // Appends to the log have a lane of their own, so they never wait for a review query.
   const [logLane, writeLane, readLane] = [lane(ONE_THREAD), lane(ONE_THREAD), lane()];
+  const [joinLog, joinRows] = [joiner(), joiner()];
   let exploreLane: typeof readLane | undefined;
 
   return {
-    batchBytes: 2 * 2 ** 20,
+    batchBytes: BATCH_BYTES,
     query: (sql, params = {}) =>
       readLane(async (session) =>
         lines((await session.queryBindAsync(sql, params, { format: 'JSONEachRow' })).text()),
@@ -140,9 +147,8 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
     },
     async insert(table, rows) {
       const { format, buffers } = encodeRows(rows);
-      await (table === 'stored_log' ? logLane : writeLane)((session) =>
-        session.insert({ table, format, values: Buffer.concat(buffers) }),
-      );
+      const [its, joined] = table === 'stored_log' ? [logLane, joinLog] : [writeLane, joinRows];
+      await its((session) => session.insert({ table, format, values: joined(buffers) }));
     },
     async *dump(sql) {
       // A stream holds its session until it ends, and two backups may overlap.
@@ -167,6 +173,20 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       for (const session of sessions) session.close();
       await chdb.drainPending();
     },
+  };
+}
+
+/**
+ * As `Buffer.concat`, but each result overwrites the last. V8 frees dead buffers only once there are 32 to 64 MB of them,
+ * which the inserts of one large poll would reach.
+ */
+function joiner(): (buffers: Buffer[]) => Buffer {
+  const kept = Buffer.allocUnsafeSlow(2 * BATCH_BYTES);
+  return (buffers) => {
+    if (sumBy(buffers, ({ length }) => length) > kept.length) return Buffer.concat(buffers);
+    let end = 0;
+    for (const buffer of buffers) end += buffer.copy(kept, end);
+    return kept.subarray(0, end);
   };
 }
 
