@@ -26,7 +26,7 @@ const saved = [];
 const stateOf = (engine) => ({
   records: JSON.parse(JSON.stringify([...engine.site.all()])),
   alerts: engine.openAlerts(),
-  pending: new Set([...engine.pending()].flat()),
+  pending: [...engine.pending()].flat().sort((a, b) => a.dueAt.localeCompare(b.dueAt)),
 });
 
 beforeAll(async () => {

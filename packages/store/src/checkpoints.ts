@@ -123,7 +123,7 @@ export async function loadCheckpoint(db: Database, checkpoint: Checkpoint): Prom
   let from = 0;
   const calls = chunks(pieces, LINES_PER_CALL, (lines) => lines);
   // We parse each reply while the database puts the next together.
-  for (const some of chunks(calls, CALLS_AT_ONCE, () => 1)) {
+  for (const some of chunks(calls, CALLS_AT_ONCE)) {
     const replies = some.map((lengths) => {
       const text = read(from, lengths.length);
       from += lengths.length;
