@@ -37,6 +37,8 @@ export async function playScenario(webhook?: Inbox) {
     body: JSON.stringify([{ id: 'vm-1', phase: 'provisioning', labels: { team: 'ci' } }]),
   });
   expect(pushed.ok).toBe(true);
+  // A counter shows its labels only once it has counted something.
+  expect((await product.post('/v1/heartbeats', {})).ok).toBe(false);
   await product.polled(run, 3);
   for (const hostname of ['elm', 'fir'])
     await product.post('/v1/heartbeats', { hostname, checks: { 'cloud-init': 'running' } });

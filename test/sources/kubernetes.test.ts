@@ -132,6 +132,15 @@ describe('lists and watches', () => {
     expect(listed(cluster)).toHaveLength(KINDS);
   });
 
+  test('etcd is not blamed by a server that has yet to connect to it', async () => {
+    const { cluster, poll } = await watching();
+    const body = ['etcd-readiness', 'informer-sync', 'poststarthook/rbac/bootstrap-roles']
+      .map((check) => `[-]${check} failed: reason withheld`)
+      .join('\n');
+    cluster.intercept = () => ({ status: 500, body });
+    await expect(poll()).rejects.toThrow(/^(?!.*etcd).*starting/s);
+  });
+
   test('a server that was away between two polls is listed again', async () => {
     const { cluster, pods, shows } = await watching();
     await cluster.close();

@@ -136,11 +136,14 @@ export class KubernetesClient implements Client {
    */
   async #ping(signal: AbortSignal): Promise<number> {
     const reply = await this.#api.get('readyz', { signal });
+    // A server that has just started fails this check until it has connected, though etcd is well.
     if (/^\[-\]etcd/m.test(reply.text))
-      throw new RemoteError(
-        'the API server cannot reach etcd',
-        "Look at etcd's log, its disk and its quorum.",
-      );
+      throw /^\[-\]poststarthook/m.test(reply.text)
+        ? new RemoteError('the API server is still starting', 'If that lasts, look at its log.')
+        : new RemoteError(
+            'the API server cannot reach etcd',
+            "Look at etcd's log, its disk and its quorum.",
+          );
     // A proxy may not pass this path on, and a check of something else may fail while all can be read.
     const isOfOtherCheck = reply.status === 500 && /^\[-\]/m.test(reply.text);
     if (reply.status >= 300 && reply.status !== 403 && reply.status !== 404 && !isOfOtherCheck)
