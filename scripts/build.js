@@ -11,7 +11,7 @@ const [{ bundle }, { runbookPlugin }, { build: buildPage }] = await Promise.all(
   console.error(
     process.env.npm_config_global === 'true'
       ? 'In a global install, npm does not fetch the tools that build stallwatch. Run `npm pack` with the same git URL, then `npm install --global` with the file that it writes.'
-      : 'The tools that build stallwatch are missing. Run `npm ci --include=dev`.',
+      : 'The tools that build stallwatch are missing. Run `npm install --include=dev` first.',
   );
   process.exit(1);
 });

@@ -105,7 +105,7 @@ test('the tarball holds what a user needs, and nothing else', async () => {
 describe('installed', () => {
   let modules;
   beforeAll(async () => {
-    modules = await install('whole');
+    modules = await install('whole', '--ignore-scripts');
   });
 
   test('it knows its version', async () => {

@@ -91,7 +91,7 @@ export async function diagnose(
 const showRoute = (subject: string, route: Route): Diagnosis => ({
   subject,
   level: 'ok',
-  text: `Its route is ${describeRoute(route)}.`,
+  text: `It is reached ${describeRoute(route)}.`,
 });
 
 /** The route of a receiver or the watchdog, to which the environment's proxy applies. */

@@ -39,7 +39,9 @@ export const routeOfKey = (proxy: ProxyConfig | undefined, setting = '`proxy`'):
   proxy ? { proxy: parseProxy(proxy, setting) } : {};
 
 export const describeRoute = ({ proxy }: Route): string =>
-  proxy ? `through the proxy ${proxy.name}, which ${proxy.setting} names` : 'direct';
+  proxy
+    ? `through the proxy ${proxy.name}, which ${proxy.setting} names`
+    : 'directly, with no proxy';
 
 /**
  * Whether the proxy is handed each request to pass on, and so can read it and answer it. undici

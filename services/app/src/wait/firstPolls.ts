@@ -102,7 +102,7 @@ async function ofWhatArrives(search: Search, signal: AbortSignal): Promise<Polle
   );
   if (unread.length > 0 && !(isComplete && isAllNamed)) {
     await closeAll(polls);
-    throw cannotTell(match, unread);
+    throw cannotTell(match, unread, polls);
   }
   // What is still to come may come anywhere.
   if (!isComplete && count > 0) {
@@ -169,7 +169,7 @@ async function ofWhatLeaves(search: Search, signal: AbortSignal): Promise<Polled
   const unread = polls.filter(({ poll }) => poll.fault);
   if (unread.length > 0) {
     await closeAll(polls);
-    throw cannotTell(search.goal.match, unread);
+    throw cannotTell(search.goal.match, unread, polls);
   }
   for (const miss of gate.misses()) search.onNote(`${miss} Otherwise it has gone already.`);
   return polls;
@@ -178,9 +178,9 @@ async function ofWhatLeaves(search: Search, signal: AbortSignal): Promise<Polled
 const reasonOf = ({ watcher, poll }: Polled): string =>
   `${watcher.config.name}: ${problemsIn(poll).join('; ')}`;
 
-const cannotTell = (match: Match, unread: Polled[]): UserError =>
+const cannotTell = (match: Match, unread: Polled[], all: Polled[]): UserError =>
   new UserError(
-    `Cannot tell what matches ${describeMatch(match)}. ${unread.map(reasonOf).join('\n')}\nMend that, or choose a source with source=NAME.`,
+    `Cannot tell what matches ${describeMatch(match)}. ${unread.map(reasonOf).join('\n')}${all.length > 1 ? '\nMend that, or choose a source with source=NAME.' : ''}`,
   );
 
 async function survey(

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join, relative, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import {
   configSchema,
   externalUrlOf,
@@ -63,7 +63,7 @@ async function standAlone(fleet: DemoFleet, flags: Flags, signal: AbortSignal): 
   const dataDir = resolve(flags.dataDir ?? join(folder, 'data'));
   const load = (): Promise<Config> => loadConfig({ config: file });
   const onReady = (url: string): Gateway => {
-    const program = relative('', process.argv[1] ?? '');
+    const program = process.argv[1] ?? '';
     print(`Open ${paint('cyan', url)}, or in another terminal try:`);
     print(shell`  node ${program} timeline cedar --url ${url}`);
     print(shell`  node ${program} why prod --url ${url}`);
