@@ -29,10 +29,9 @@ const LEAN = {
 const ENGINE_ARGS = [
   // Two merges at a time, and not four. Each takes some 25 MB, and the tables of records all fall due together.
   '--background_merges_mutations_concurrency_ratio=1',
-  // By default an idle engine wakes 150 times a second, to measure its memory and to look for work on each table. That
-  // was a tenth of all our CPU. An insert still starts its merge at once, and we have no streaming queries.
+  // By default an idle engine measures its memory twenty times a second, and asks each table every second for streaming
+  // queries, of which we have none. Its like pause between looks for merges must stay short: a DELETE waits for it.
   '--memory_worker_period_ms=1000',
-  '--background_processing_pool_thread_sleep_seconds_if_nothing_to_do=3',
   '--background_streaming_processing_pool_thread_sleep_seconds_if_nothing_to_do=600',
 ];
 
