@@ -17,7 +17,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { timeValue } from '../../packages/store/src/database.ts';
 import { scratchDirectory } from '../servers/process.ts';
 import { engines, servers } from '../servers/stores.ts';
-import { silent } from '../support/product.ts';
+import { during, silent } from '../support/product.ts';
 import { Scenario, START } from '../support/scenario.ts';
 
 const HOSTILE = `it's "odd" \\ {x:String} \t\n'); DROP TABLE stored_status; -- é`;
@@ -60,6 +60,16 @@ test('a query that comes after the embedded database is closed does not open it 
     await db.close();
     await expect(db.query('SELECT 1')).rejects.toThrow();
   }
+});
+
+test('a query does not wait for a slow command, such as the deletion of old history', async () => {
+  const { path: dataDir, remove } = scratchDirectory();
+  onTestFinished(remove);
+  const db = during(await openStore({ dataDir }));
+  await db.query('SELECT 1');
+  const slow = db.command('SELECT sleep({seconds:UInt8})', { seconds: 3 });
+  const quick = db.query('SELECT {n:UInt8} AS n', { n: 1 });
+  expect(await Promise.race([slow, quick])).toEqual([{ n: 1 }]);
 });
 
 describe.each([...engines(), ...servers()])('the store through %s', (_, start) => {
@@ -159,6 +169,19 @@ describe.each([...engines(), ...servers()])('the store through %s', (_, start) =
     const filters = { scope: HOSTILE, source: HOSTILE, zone: HOSTILE, search: HOSTILE };
     for (const list of ['alerts', 'incidents', 'fleet'])
       expect((await ask(list, filters)).total).toBe(0);
+  });
+
+  test("keeps text as text in a command's parameters", async () => {
+    const given = { one: HOSTILE, some: [HOSTILE, '', '\\N'], n: -1.5 };
+    await db.command(
+      'CREATE TABLE odd (one String, some Array(String), n Float64) ENGINE = Memory',
+    );
+    onTestFinished(() => db.command('DROP TABLE odd'));
+    await db.command(
+      'INSERT INTO odd SELECT {one:String}, {some:Array(String)}, {n:Float64}',
+      given,
+    );
+    expect(await db.query('SELECT * FROM odd')).toEqual([given]);
   });
 
   test('filters, counts and pages the lists of the web page', async () => {

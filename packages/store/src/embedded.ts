@@ -6,7 +6,7 @@ import { codeOf, DamagedStore, messageOf, sumBy, UserError } from '@stallwatch/c
 import { DiskFull, Queue } from '@stallwatch/runtime';
 import type { Session } from 'chdb';
 import { EXPLORE_SETTINGS, lines, SETTINGS, tableOf, type Database } from './database.ts';
-import { encodeRows } from './encode.ts';
+import { cell, encodeRows, quoted } from './encode.ts';
 import { QueryError } from './queryError.ts';
 
 export const DATABASE = 'stallwatch';
@@ -146,10 +146,13 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       readLane(async (session) =>
         (await session.queryBindAsync(sql, params, { format: 'TSVRaw' })).bytes(),
       ),
-    async command(sql, params) {
-      await writeLane((session) =>
-        params ? session.queryBindAsync(sql, params) : session.queryAsync(sql),
-      );
+    async command(sql, params = {}) {
+      await writeLane(async (session) => {
+        // chDB runs all that is given to `queryBindAsync` one at a time, so every read would wait for a slow DELETE.
+        for (const [name, value] of Object.entries(params))
+          await session.queryAsync(`SET param_${name} = ${quoted(cell(value))}`);
+        return session.queryAsync(sql);
+      });
     },
     async insert(table, rows) {
       const { format, buffers } = encodeRows(rows);

@@ -11,12 +11,15 @@ const CHUNK_BYTES = 2 ** 16;
 const NEWLINE = 10;
 const utf8 = new TextEncoder();
 
-function cell(value: unknown): string {
+/** A value as TSV has it, and so as ClickHouse reads a query's parameter. */
+export function cell(value: unknown): string {
   if (typeof value === 'string')
     return value.replace(SPECIAL, (special) => ESCAPES[special] ?? `\\${special}`);
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
-  return Array.isArray(value) ? `[${value.map((item) => `'${cell(item)}'`).join()}]` : '\\N';
+  return Array.isArray(value) ? `[${value.map(quoted).join()}]` : '\\N';
 }
+
+export const quoted = (value: unknown): string => `'${cell(value)}'`;
 
 /**
  * Buffers one table's rows as TSV, which is much cheaper than JSON to write and parse, and is kept
