@@ -1,6 +1,7 @@
 // What is asked. Every route, command and screen is either here with its questions, or with why it has none.
 import { HOUR, iso } from '@stallwatch/core';
 import type { Output, RouteName } from '@stallwatch/gateway';
+import { MAX_REPORTED_ALERTS } from '@stallwatch/review';
 import { defined } from '../support.ts';
 import { hostname } from '../workload.ts';
 import type { Past } from './past.ts';
@@ -70,8 +71,7 @@ export function routeQuestions(past: Past): {
     deliveries: once({}, ({ receivers }: Output<'deliveries'>) => receivers !== undefined),
     report: {
       ...once({ alert: ended }, names('## Timeline')),
-      // One on more alerts than this is refused.
-      ...(defined(past.rows.openAlerts) < 2000 && {
+      ...(defined(past.rows.openAlerts) < MAX_REPORTED_ALERTS && {
         period: { input: { from: hourBefore, to: then }, isReal: names('## Timeline') },
       }),
       brief: { input: { brief: true }, isReal: names('provider-failed') },

@@ -20,7 +20,7 @@ export { markOf, resolveIncident } from './alerts/incidents.ts';
 export { pendingIn } from './alerts/pending.ts';
 export { Playback } from './replay/playback.ts';
 export { replayRecording } from './replay/replay.ts';
-export { writeReport } from './report/report.ts';
+export { MAX_REPORTED_ALERTS, writeReport } from './report/report.ts';
 export { resolveAlert, resolveName, type Candidate } from './names/resolve.ts';
 export { CONTRADICTIONS } from './timeline/spans.ts';
 export { timelineSchema, type Timeline } from './timeline/schema.ts';

@@ -2,9 +2,9 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { SECOND } from '@stallwatch/core';
 import { pause } from '@stallwatch/runtime';
 
-const LEAST_PERCENT = 15;
+const LEAST_PERCENT = 25;
 /** With less room than this, a small heap is collected in full every few seconds. */
-const LEAST_BYTES = 20 * 2 ** 20;
+const LEAST_BYTES = 32 * 2 ** 20;
 
 /** No V8 collects an idle heap within eight seconds of its start. */
 const SURELY_NOT_IDLE_SECONDS = 6;

@@ -35,7 +35,7 @@ import { readTimelines } from '../timeline/subjects.ts';
 import type { Timeline } from '../timeline/schema.ts';
 import { isCollective, withMembers } from '../timeline/timeline.ts';
 
-const MAX_ALERTS = 2000;
+export const MAX_REPORTED_ALERTS = 2000;
 /** How many alerts are told in detail. */
 const MAX_DETAILED = 25;
 /** How many alerts of one incident are told in detail. */
@@ -66,7 +66,7 @@ export async function writeReport(
       state: 'all',
       incident: alert.id,
       at: to,
-      limit: MAX_ALERTS,
+      limit: MAX_REPORTED_ALERTS,
     });
     if (members.items.length < 2)
       return reportOn(db, await withWholeTroubles(db, [alert]), {
@@ -74,13 +74,18 @@ export async function writeReport(
         from,
         to,
       });
-    const title = `Incident: ${titleOf(alert)}${members.next ? `, in its last ${MAX_ALERTS} alerts` : ''}`;
+    const title = `Incident: ${titleOf(alert)}${members.next ? `, in its last ${MAX_REPORTED_ALERTS} alerts` : ''}`;
     return reportOn(db, await withWholeTroubles(db, members.items), { title, from, to });
   }
-  const { items, next } = await listAlerts(db, { state: 'all', from, at: to, limit: MAX_ALERTS });
+  const { items, next } = await listAlerts(db, {
+    state: 'all',
+    from,
+    at: to,
+    limit: MAX_REPORTED_ALERTS,
+  });
   if (next)
     throw new UserError(
-      `More than ${MAX_ALERTS} alerts were open in that period. Choose a shorter one.`,
+      `More than ${MAX_REPORTED_ALERTS} alerts were open in that period. Choose a shorter one.`,
     );
   const title = `Incidents from ${utc(iso(from ?? 0))} to ${utc(iso(to))}`;
   return reportOn(db, items, { title, from, to });
@@ -91,7 +96,7 @@ async function withWholeTroubles(db: Database, alerts: Alert[]): Promise<Alert[]
   const known = new Set(alerts.map(({ id }) => id));
   const ids = [...(await wholeTroublesOf(db, alerts)).keys()]
     .filter((id) => !known.has(id))
-    .slice(0, MAX_ALERTS);
+    .slice(0, MAX_REPORTED_ALERTS);
   if (ids.length === 0) return alerts;
   return [...alerts, ...(await listAlerts(db, { state: 'all', ids, limit: ids.length })).items];
 }
