@@ -30,7 +30,7 @@ const ENGINE_ARGS = [
   // Two merges at a time, and not four. Each takes some 25 MB, and the tables of records all fall due together.
   '--background_merges_mutations_concurrency_ratio=1',
   // By default an idle engine measures its memory twenty times a second, and asks each table every second for streaming
-  // queries, of which we have none. Its like pause between looks for merges must stay short: a DELETE waits for it.
+  // queries, of which we have none. Do not slow its looks for merges in the same way: a DELETE waits for several of those.
   '--memory_worker_period_ms=1000',
   '--background_streaming_processing_pool_thread_sleep_seconds_if_nothing_to_do=600',
 ];
